@@ -1,0 +1,1 @@
+"""What every part shares: errors, config sections, arrays, checkpoints and stored files."""

@@ -1,0 +1,124 @@
+"""One array vocabulary for NumPy, which serves the CPU and the robot, and torch, which serves CUDA.
+
+Robots, tasks and models use only functions that the two libraries spell alike, and never read a
+value back to the host, so the same lines run on a GPU without waiting for it.
+"""
+
+import sys
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from sim2real.core.state import Checkpoint, Stateful
+
+Array: TypeAlias = Any
+"""A NumPy array or a torch tensor, with the batch on its first axis."""
+
+
+def namespace(array: Array) -> Any:
+    """The library that `array` belongs to."""
+    return np if isinstance(array, np.ndarray | np.generic) else sys.modules["torch"]
+
+
+def select(mask: Array, chosen: Array, other: Array) -> Array:
+    """Rows of `chosen` where `mask` holds, and of `other` elsewhere."""
+    return namespace(other).where(mask.reshape(-1, *[1] * (other.ndim - 1)), chosen, other)
+
+
+def push(history: Array, newest: Array) -> Array:
+    """A (batch, age, …) history with `newest` at age 0 and the oldest entry dropped."""
+    return namespace(history).concatenate([newest[:, None], history[:, :-1]], axis=1)
+
+
+def sigmoid(x: Array) -> Array:
+    return 0.5 + 0.5 * namespace(x).tanh(0.5 * x)
+
+
+class Arrays(Stateful):
+    """Makes a batch's float32 arrays and random numbers, with NumPy."""
+
+    saved = ("generator",)
+    xp: Any = np
+    device: Any = "cpu"
+
+    def __init__(self, seed: int = 0) -> None:
+        self.seed(seed)
+
+    def seed(self, seed: int) -> None:
+        self.generator = np.random.default_rng(seed)
+
+    def asarray(self, values: Any) -> Array:
+        return self.xp.asarray(values, dtype=self.xp.float32, device=self.device)
+
+    def zeros(self, *shape: int) -> Array:
+        return self.xp.zeros(shape, dtype=self.xp.float32, device=self.device)
+
+    def flags(self, count: int, value: bool) -> Array:
+        return self.xp.full((count,), value, device=self.device)
+
+    def arange(self, count: int) -> Array:
+        return self.xp.arange(count, device=self.device)
+
+    def uniform(self, *shape: int) -> Array:
+        """Uniform on [-1, 1)."""
+        return 2 * self.generator.random(shape, dtype=np.float32) - 1
+
+    def normal(self, *shape: int) -> Array:
+        return self.generator.standard_normal(shape, dtype=np.float32)
+
+    def may_hold(self, mask: Array) -> bool:
+        """False only where `mask` is known, without waiting for a device, to be all false."""
+        return bool(mask.any())
+
+    def redraw(self, mask: Array, current: Array, draw: Callable[[Array], Array]) -> Array:
+        """`current`, with the rows under `mask` replaced by `draw(row indices)`."""
+        rows = np.flatnonzero(mask)
+        if len(rows):
+            current = current.copy()
+            current[rows] = draw(rows)
+        return current
+
+
+class DeviceArrays(Arrays):
+    """The same with torch. It computes rows that it will not use, in place of waiting for a mask."""
+
+    def __init__(self, device: str, seed: int = 0) -> None:
+        import torch
+
+        self.xp, self.device = torch, device
+        self._stream = torch.Generator("cuda" if device == "cuda" else "cpu")
+        super().__init__(seed)
+
+    def seed(self, seed: int) -> None:
+        super().seed(seed)
+        self._reseed_stream()
+
+    def uniform(self, *shape: int) -> Array:
+        return 2 * self.xp.rand(shape, generator=self._stream, device=self.device) - 1
+
+    def normal(self, *shape: int) -> Array:
+        return self.xp.randn(shape, generator=self._stream, device=self.device)
+
+    def permutation(self, count: int) -> Array:
+        return self.xp.randperm(count, generator=self._stream, device=self.device)
+
+    def may_hold(self, mask: Array) -> bool:
+        return True
+
+    def redraw(self, mask: Array, current: Array, draw: Callable[[Array], Array]) -> Array:
+        return select(mask, draw(self.arange(len(mask))), current)
+
+    # A torch generator's state fits one kind of device. So the stream restarts from the NumPy
+    # generator at every checkpoint, and a backup moves freely between CPU and GPU.
+    def checkpoint(self) -> Checkpoint:
+        checkpoint = super().checkpoint()
+        self._reseed_stream()
+        return checkpoint
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        super().restore(checkpoint)
+        self._reseed_stream()
+
+    def _reseed_stream(self) -> None:
+        self._stream.manual_seed(int(self.generator.integers(2**63)))

@@ -1,0 +1,23 @@
+"""The failures that a user is told about in one message, each with its exit status."""
+
+
+class Sim2RealError(Exception):
+    """A failure whose message is all that the user needs."""
+
+    exit_status = 1
+
+
+class InputError(Sim2RealError, ValueError):
+    """A config, log, folder or argument cannot be used."""
+
+    exit_status = 2
+
+
+class SafetyStop(Sim2RealError):
+    """The robot was stopped, because going on was not safe."""
+
+    exit_status = 3
+
+
+class Diverged(Sim2RealError):
+    """Training met a NaN or an infinity."""

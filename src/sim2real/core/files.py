@@ -1,0 +1,85 @@
+"""Files that survive a crash: written atomically, versioned, checksummed, and safe to open."""
+
+import hashlib
+import io
+import os
+import pickle
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sim2real.core.errors import InputError
+
+_DIGEST_BYTES = 32
+_ALLOWED = {
+    ("numpy", "dtype"): np.dtype,
+    ("numpy", "ndarray"): np.ndarray,
+    ("numpy._core.multiarray", "_reconstruct"): np.zeros(0).__reduce__()[0],
+    ("numpy._core.multiarray", "scalar"): np.float64().__reduce__()[0],
+}
+
+
+class Damaged(InputError):
+    """A stored file is not as it was written."""
+
+
+def write_atomically(path: Path, data: bytes, keep_old_as: Path | None = None) -> None:
+    """Leave `path` either as it was or holding all of `data`, wherever the process dies."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if keep_old_as and path.exists():
+            path.replace(keep_old_as)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class Format:
+    """A kind of stored file, at the newest version that this release reads and writes."""
+
+    name: str
+    version: int
+
+    @property
+    def header(self) -> dict[str, Any]:
+        return {"format": self.name, "version": self.version}
+
+    def check(self, header: Any, path: Path) -> None:
+        if not isinstance(header, dict) or header.get("format") != self.name:
+            raise InputError(f"{path} is not a sim2real {self.name}")
+        if header.get("version") not in range(1, self.version + 1):
+            raise InputError(
+                f"{path} is a {self.name} of format version {header.get('version')}, and this "
+                f"release reads up to {self.version}; upgrade sim2real"
+            )
+
+    def dumps(self, content: dict[str, Any]) -> bytes:
+        """A pickle followed by its SHA-256, which `pickle.load` ignores."""
+        data = pickle.dumps(self.header | content, protocol=4)
+        return data + hashlib.sha256(data).digest()
+
+    def load(self, path: Path) -> dict[str, Any]:
+        stored = path.read_bytes()
+        data, digest = stored[:-_DIGEST_BYTES], stored[-_DIGEST_BYTES:]
+        if hashlib.sha256(data).digest() != digest:
+            raise Damaged(f"{path} is damaged: its checksum does not match")
+        try:
+            content: dict[str, Any] = _DataUnpickler(io.BytesIO(data)).load()
+        except pickle.UnpicklingError as error:
+            raise InputError(f"{path} is refused: {error}") from error
+        self.check(content, path)
+        return content
+
+
+class _DataUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) not in _ALLOWED:
+            raise pickle.UnpicklingError(f"it names {module}.{name}, and may hold only plain data")
+        return _ALLOWED[module, name]

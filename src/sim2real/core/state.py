@@ -1,0 +1,70 @@
+"""Checkpoints: an object's changing attributes, as plain data and NumPy arrays."""
+
+import copy
+from typing import Any, ClassVar
+
+import numpy as np
+
+Checkpoint = dict[str, Any]
+
+
+class Stateful:
+    """Saves and restores the attributes named in `saved`. Those names are a stored format."""
+
+    saved: ClassVar[tuple[str, ...]] = ()
+
+    def checkpoint(self) -> Checkpoint:
+        """A copy of the state. From here on, this object and a restored one behave identically.
+
+        To keep that promise an object may drop what it cannot save, such as a contact cache. So
+        repeatable runs take their checkpoints at repeatable moments.
+        """
+        return {name: to_plain(getattr(self, name)) for name in self.saved}
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        for name in self.saved:
+            setattr(self, name, _revive(checkpoint[name], like=getattr(self, name)))
+
+
+def to_plain(value: Any) -> Any:
+    """A deep copy that holds only built-in types and NumPy arrays."""
+    if isinstance(value, Stateful):
+        return value.checkpoint()
+    if isinstance(value, np.random.Generator):
+        return value.bit_generator.state
+    if hasattr(value, "state_dict"):  # a torch module or optimiser
+        return to_plain(value.state_dict())
+    if hasattr(value, "detach"):  # a torch tensor
+        return value.detach().cpu().numpy().copy()
+    if hasattr(value, "_asdict"):
+        return to_plain(value._asdict())
+    if isinstance(value, dict):
+        return {key: to_plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [to_plain(item) for item in value]
+    return copy.copy(value)
+
+
+def _revive(plain: Any, like: Any) -> Any:
+    if isinstance(like, Stateful):
+        like.restore(plain)
+    elif isinstance(like, np.random.Generator):
+        like.bit_generator.state = plain
+    elif hasattr(like, "load_state_dict"):
+        like.load_state_dict(to_tensors(plain))
+    elif hasattr(like, "new_tensor"):
+        return like.new_tensor(plain)
+    elif hasattr(like, "_asdict"):
+        return type(like)(**{key: _revive(plain[key], old) for key, old in like._asdict().items()})
+    else:
+        return copy.deepcopy(plain)
+    return like
+
+
+def to_tensors(plain: Any) -> Any:
+    """A state dict as torch takes it, from `to_plain`'s copy of one."""
+    import torch
+
+    if isinstance(plain, dict):
+        return {key: to_tensors(item) for key, item in plain.items()}
+    return torch.tensor(plain) if isinstance(plain, np.ndarray) else plain
