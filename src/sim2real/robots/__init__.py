@@ -1,0 +1,1 @@
+"""A batch of bodies: commands in; pose, velocity and scan out."""

@@ -1,0 +1,262 @@
+"""Robots with wheels, motors and contact, several to a PyBullet world."""
+
+import math
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pybullet
+
+from sim2real.core.arrays import Array
+from sim2real.core.state import Checkpoint
+from sim2real.robots import geometry
+from sim2real.robots.base import Placement, Rig, Robot, RobotState
+from sim2real.robots.settings import Solver
+from sim2real.robots.spec import GRAVITY, HEADROOM
+from sim2real.robots.urdf import DRIVE_INERTIA, ballast_depth, urdf, wheels
+
+SPACING = 500.0
+"""Between the robots of a world (m): further than any drives or sees in an episode."""
+
+_RAYS, _SCENERY, _ROBOTS = 1, 2, 4  # collision groups; PyBullet puts rays in the first
+
+
+class BulletRobot(Robot):
+    saved = ("state", "obstacles")
+
+    def __init__(self, rig: Rig, count: int, solver: Solver) -> None:
+        super().__init__(rig, count)
+        self._solver = solver
+        self._substeps = math.ceil(round(rig.period * solver.rate, 6))
+        self._client = pybullet.connect(pybullet.DIRECT)
+        self._world = {"physicsClientId": self._client}
+        self._origins = np.zeros((count, 3))
+        self._origins[:, 1] = SPACING * np.arange(count)
+        self._ray_height = 2 * rig.spec.wheel_radius
+        self.state = self.blank_state()
+        self.obstacles = Placement.at_origin(self).obstacles
+        self._build()
+
+    def reset(self, mask: Array, placement: Placement) -> RobotState:
+        spec = self.rig.spec
+        holding = spec.command_for(placement.velocity)
+        spins, angles = self._wheel_spins(holding), self._knuckle_angles(holding)
+        for i in np.flatnonzero(mask):
+            (x, y, yaw), (forward, sideways, yaw_rate) = placement.pose[i], placement.velocity[i]
+            self.obstacles[i] = placement.obstacles[i]
+            self._place_posts(i)
+            self._set_base(
+                i,
+                self._origins[i] + (x, y, spec.wheel_radius - ballast_depth(spec)),
+                pybullet.getQuaternionFromEuler((0, 0, yaw)),
+                (*geometry.rotate(forward, sideways, yaw), 0),
+                (0, 0, yaw_rate),
+            )
+            self._set_joints(i, [(0, spin) for spin in spins[i]] + [(a, 0) for a in angles[i]])
+        velocity = np.where(mask[:, None], placement.velocity, self.state.velocity)
+        return self._sense(self._poses(), velocity, self.state.contact & ~mask)
+
+    def step(self, command: Array) -> RobotState:
+        if command.shape[1] > 2:
+            self._slide(command[:, 2] * self.rig.period)
+        self._drive(self.rig.spec.clamp(command, HEADROOM))
+        for _ in range(self._substeps):
+            pybullet.stepSimulation(**self._world)
+        pose = self._poses()
+        velocity = geometry.velocity_between(self.state.pose, pose, self.rig.period)
+        return self._sense(pose, velocity, self._contacts())
+
+    def checkpoint(self) -> Checkpoint:
+        checkpoint = super().checkpoint() | {
+            "bases": [self._base(i) for i in range(self.count)],
+            "joints": [
+                [joint[:2] for joint in pybullet.getJointStates(body, self._joints, **self._world)]
+                for body in self._bodies
+            ],
+        }
+        self.restore(checkpoint)  # PyBullet's contact cache cannot be saved, so go on without it
+        return checkpoint
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        super().restore(checkpoint)
+        self._build()
+        for i, (base, joints) in enumerate(
+            zip(checkpoint["bases"], checkpoint["joints"], strict=True)
+        ):
+            self._set_base(i, *base)
+            self._set_joints(i, joints)
+
+    def close(self) -> None:
+        if pybullet.isConnected(**self._world):
+            pybullet.disconnect(**self._world)
+            self._world = {"physicsClientId": -1}  # PyBullet gives the old id to the next world
+
+    def _build(self) -> None:
+        """Make the world afresh."""
+        spec, world = self.rig.spec, self._world
+        pybullet.resetSimulation(**world)
+        pybullet.setGravity(0, 0, -GRAVITY, **world)
+        pybullet.setPhysicsEngineParameter(
+            fixedTimeStep=self.rig.period / self._substeps,
+            numSolverIterations=self._solver.iterations,
+            deterministicOverlappingPairs=True,
+            **world,
+        )
+        plane = pybullet.createCollisionShape(pybullet.GEOM_PLANE, **world)
+        self._floor = self._add_scenery(plane, (0, 0, 0), spec.friction, meets=_ROBOTS)
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "base.urdf")
+            path.write_text(urdf(spec))
+            flags = pybullet.URDF_USE_INERTIA_FROM_FILE
+            self._bodies = [
+                pybullet.loadURDF(str(path), at, flags=flags, **world) for at in self._origins
+            ]
+
+        count = pybullet.getNumJoints(self._bodies[0], **world)
+        names = [
+            pybullet.getJointInfo(self._bodies[0], j, **world)[1].decode() for j in range(count)
+        ]
+        self._wheels = [names.index(wheel.name) for wheel in wheels(spec)]
+        self._knuckles = [j for j, name in enumerate(names) if name.endswith("_steering")]
+        self._joints = self._wheels + self._knuckles
+        for body in self._bodies:
+            pybullet.changeDynamics(
+                body, -1, linearDamping=0, angularDamping=0, maxJointVelocity=1e3, **world
+            )
+            for link in range(-1, count):
+                pybullet.changeDynamics(
+                    body, link, lateralFriction=float(link in self._wheels), **world
+                )
+                pybullet.setCollisionFilterGroupMask(body, link, _ROBOTS, _SCENERY, **world)
+
+        self._shapes: dict[float, int] = {}
+        self._posts: list[list[int]] = [[] for _ in self._bodies]
+        for i in range(self.count):
+            self._place_posts(i)
+
+    def _add_scenery(self, shape: int, position: Array, friction: float, meets: int) -> int:
+        body: int = pybullet.createMultiBody(
+            0, shape, -1, position, useMaximalCoordinates=True, **self._world
+        )
+        pybullet.changeDynamics(body, -1, lateralFriction=friction, **self._world)
+        pybullet.setCollisionFilterGroupMask(body, -1, _SCENERY, meets, **self._world)
+        return body
+
+    def _place_posts(self, i: int) -> None:
+        for post in self._posts[i]:
+            pybullet.removeBody(post, **self._world)
+        self._posts[i] = []
+        for x, y, radius in self.obstacles[i].tolist():
+            if radius not in self._shapes:
+                self._shapes[radius] = pybullet.createCollisionShape(
+                    pybullet.GEOM_CAPSULE, radius=radius, height=2.0, **self._world
+                )
+            position = self._origins[i] + (x, y, 0)
+            self._posts[i].append(
+                self._add_scenery(self._shapes[radius], position, 0, meets=_ROBOTS | _RAYS)
+            )
+
+    def _drive(self, command: np.ndarray) -> None:
+        spec, world = self.rig.spec, self._world
+        for body, angles in zip(self._bodies, self._knuckle_angles(command).tolist(), strict=True):
+            for knuckle, angle in zip(self._knuckles, angles, strict=True):
+                pybullet.setJointMotorControl2(
+                    body,
+                    knuckle,
+                    pybullet.POSITION_CONTROL,
+                    angle,
+                    positionGain=1.0,
+                    maxVelocity=spec.max_steering_rate,
+                    **world,
+                )
+        force = (1 + DRIVE_INERTIA) * spec.mass * spec.max_acceleration
+        torques = [force * spec.wheel_radius / len(self._wheels)] * len(self._wheels)
+        for body, spins in zip(self._bodies, self._wheel_spins(command).tolist(), strict=True):
+            pybullet.setJointMotorControlArray(
+                body,
+                self._wheels,
+                pybullet.VELOCITY_CONTROL,
+                targetVelocities=spins,
+                forces=torques,
+                **world,
+            )
+
+    def _wheel_spins(self, command: np.ndarray) -> np.ndarray:
+        """Each wheel's rad/s."""
+        spec = self.rig.spec
+        sides = spec.side_speeds(command)
+        speeds = np.tile(sides, len(self._wheels) // 2)
+        if spec.steered:  # the front wheels run on wider circles
+            speeds[:, 2:] /= np.cos(self._knuckle_angles(command))
+        return speeds / spec.wheel_radius
+
+    def _knuckle_angles(self, command: np.ndarray) -> np.ndarray:
+        """The (left, right) angles that turn both front wheels about one centre."""
+        spec = self.rig.spec
+        if not spec.steered:
+            return np.zeros((len(command), 0))
+        slope = np.tan(command[:, 1:])
+        return np.arctan2(slope, 1 + slope * np.array([-1, 1]) * spec.track / (2 * spec.wheelbase))
+
+    def _slide(self, distance: np.ndarray) -> None:
+        x, y = geometry.rotate(0, distance, self.state.pose[:, 2])
+        for i, (dx, dy) in enumerate(zip(x.tolist(), y.tolist(), strict=True)):
+            (px, py, pz), *rest = self._base(i)
+            self._set_base(i, (px + dx, py + dy, pz), *rest)
+
+    def _base(self, i: int) -> tuple[Array, ...]:
+        """Position, orientation, linear and angular velocity."""
+        return (
+            *pybullet.getBasePositionAndOrientation(self._bodies[i], **self._world),
+            *pybullet.getBaseVelocity(self._bodies[i], **self._world),
+        )
+
+    def _set_base(
+        self, i: int, position: Array, orientation: Array, linear: Array, angular: Array
+    ) -> None:
+        pybullet.resetBasePositionAndOrientation(
+            self._bodies[i], position, orientation, **self._world
+        )
+        pybullet.resetBaseVelocity(self._bodies[i], linear, angular, **self._world)
+
+    def _set_joints(self, i: int, states: list[tuple[float, float]]) -> None:
+        for joint, (angle, spin) in zip(self._joints, states, strict=True):
+            pybullet.resetJointState(self._bodies[i], joint, angle, spin, **self._world)
+
+    def _poses(self) -> np.ndarray:
+        bases = [
+            pybullet.getBasePositionAndOrientation(body, **self._world) for body in self._bodies
+        ]
+        pose = np.array([position for position, _ in bases]) - self._origins
+        pose[:, 2] = geometry.yaw_of(*np.array([orientation for _, orientation in bases]).T)
+        return pose.astype(np.float32)
+
+    def _contacts(self) -> np.ndarray:
+        contact = np.zeros(self.count, dtype=bool)
+        for i, body in enumerate(self._bodies if self.rig.obstacles else []):
+            points = pybullet.getContactPoints(body, linkIndexA=-1, **self._world)
+            contact[i] = any(
+                other != self._floor and gap < 0.002
+                for _, _, other, _, _, _, _, _, gap, *_ in points
+            )
+        return contact
+
+    def _sense(self, pose: np.ndarray, velocity: np.ndarray, contact: np.ndarray) -> RobotState:
+        self.state = RobotState(pose, velocity, self._scan(pose), contact)
+        return self.state
+
+    def _scan(self, pose: np.ndarray) -> np.ndarray:
+        reach = self.rig.spec.lidar.max_range
+        headings = pose[:, 2:] + np.array(self.rig.ray_angles)
+        centres = self._origins + np.column_stack(
+            [pose[:, :2], np.full(self.count, self._ray_height)]
+        )
+        starts = np.repeat(centres, headings.shape[1], axis=0)
+        ends = starts + reach * np.stack(
+            [np.cos(headings), np.sin(headings), 0 * headings], -1
+        ).reshape(-1, 3)
+        shares = []
+        for first in range(0, len(starts), batch := pybullet.MAX_RAY_INTERSECTION_BATCH_SIZE - 1):
+            rays = starts[first : first + batch].tolist(), ends[first : first + batch].tolist()
+            shares += [hit[2] for hit in pybullet.rayTestBatch(*rays, **self._world)]
+        return reach * np.array(shares, dtype=np.float32).reshape(headings.shape)

@@ -1,0 +1,69 @@
+"""The stand-in's MuJoCo model. It shares the simulator's dimensions, and none of its equations."""
+
+from sim2real.robots.base import Rig
+from sim2real.robots.settings import StandinSettings
+from sim2real.robots.urdf import wheels
+
+TIME_STEP = 0.005
+POST_GROUP = 3
+
+
+def mjcf(rig: Rig, settings: StandinSettings) -> str:
+    spec = rig.spec
+    radius, reach = spec.wheel_radius, spec.footprint_radius
+    wheel_mass = 0.03 * spec.mass
+    inertia = (
+        spec.mass * radius**2 / len(wheels(spec))
+    )  # the share of the robot that a wheel drives
+    max_torque = 20 * inertia / radius  # for 20 m/s², so that the floor gives way first
+
+    limbs, motors, servos = "", "", ""
+    for wheel in wheels(spec):
+        hinges = f'<joint name="{wheel.name}" axis="0 1 0" armature="{0.2 * inertia}"/>'
+        motors += _servo(wheel.name, settings.lag, 0, 100 * inertia, max_torque)
+        if wheel.steered:
+            hinges = f'<joint name="{wheel.name}_pivot" axis="0 0 1" armature="{inertia}"/>{hinges}'
+            servos += _servo(
+                f"{wheel.name}_pivot", settings.steering_lag, 1e4 * inertia, 200 * inertia, 1e3
+            )
+        limbs += (
+            f'<body pos="{wheel.x} {wheel.y} 0">{hinges}'
+            f'<geom class="tyre" size="{radius}" mass="{wheel_mass}"/></body>'
+        )
+    for x in (-0.8 * reach, 0.8 * reach) if spec.drive == "differential" else ():
+        limbs += f'<geom class="tyre" condim="1" size="{radius / 2}" pos="{x} 0 {-0.42 * radius}" mass="0"/>'
+    # Each post is made as large as it may become, for the sake of its bounding volume.
+    post = f'<body mocap="true" pos="50 0 0"><geom type="capsule" size="2 1" group="{POST_GROUP}" contype="2" conaffinity="0" condim="1"/></body>'
+
+    body_mass = spec.mass - wheel_mass * len(wheels(spec))
+    spin = body_mass * (spec.track**2 + spec.wheelbase**2) / 6
+    return f"""
+<mujoco>
+  <option timestep="{TIME_STEP}" integrator="implicitfast" cone="elliptic"/>
+  <default>
+    <default class="tyre">
+      <geom contype="1" conaffinity="0" priority="1" friction="{settings.friction}"
+            solimp="0.1 0.9 {0.2 * radius}"/>  <!-- soft: a rigid tyre hops when it skids -->
+    </default>
+  </default>
+  <worldbody>
+    <geom type="plane" size="0 0 1" contype="0" conaffinity="1"/>
+    <body>
+      <freejoint/>
+      <inertial pos="0 0 0" mass="{body_mass}" diaginertia="{0.6 * spin} {0.6 * spin} {spin}"/>
+      <geom type="cylinder" size="{reach} {radius / 2}" contype="0" conaffinity="2" condim="1"/>
+      {limbs}
+    </body>
+    {post * rig.obstacles}
+  </worldbody>
+  <actuator>{motors}{servos}</actuator>
+</mujoco>"""
+
+
+def _servo(joint: str, lag: float, stiffness: float, damping: float, max_torque: float) -> str:
+    """A position servo, or with no stiffness a speed servo, whose set point lags by `lag` seconds."""
+    return (
+        f'<general joint="{joint}" dyntype="filterexact" dynprm="{max(lag, 1e-3)}" '
+        f'gainprm="{stiffness or damping}" biastype="affine" biasprm="0 {-stiffness} {-damping}" '
+        f'forcerange="{-max_torque} {max_torque}"/>'
+    )

@@ -1,0 +1,87 @@
+"""The config sections of the back ends. They load without the back ends' libraries."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from sim2real.core.section import Section
+from sim2real.robots.spec import RobotSpec
+
+
+class Solver(Section):
+    """PyBullet's solver. Its stock settings are 240 Hz and 50 iterations."""
+
+    rate: PositiveFloat = 60.0
+    """Physics steps a second, rounded up to a whole number in each control period (Hz)."""
+    iterations: PositiveInt = 10
+    """Constraint solver iterations in each physics step."""
+
+
+class SimSettings(Section):
+    """The simulator."""
+
+    backend: Literal["pybullet", "planar", "ros"] = "pybullet"
+    """PyBullet; the batched planar model alone; or the PyBullet node of `sim.launch`."""
+    workers: NonNegativeInt = 2
+    """Processes or Ray actors that share the PyBullet robots, a world each. 0 keeps them in process."""
+    solver: Solver = Solver()
+
+
+class StandinSettings(Section):
+    """How the MuJoCo stand-in differs from an ideal robot. No model or learner sees these."""
+
+    delay: NonNegativeFloat = 0.0
+    """Time that a command takes to arrive (s)."""
+    delay_jitter: NonNegativeFloat = 0.0
+    """The delay varies evenly by up to this, either way (s)."""
+    lag: NonNegativeFloat = 0.0
+    """Time constant of the wheel motors (s)."""
+    dead_band: NonNegativeFloat = 0.0
+    """A wheel that is asked for less than this stays still (m/s)."""
+    gain_left: PositiveFloat = 1.0
+    """Left wheel speed over that asked for."""
+    gain_right: PositiveFloat = 1.0
+    """Right wheel speed over that asked for."""
+    friction: PositiveFloat = 0.9
+    """Between tyre and floor."""
+    steering_gain: PositiveFloat = 1.0
+    """Steering angle over that asked for."""
+    steering_bias: float = 0.0
+    """Added to the steering angle (rad)."""
+    steering_lag: NonNegativeFloat = 0.0
+    """Time constant of the steering servo (s)."""
+    position_noise: NonNegativeFloat = 0.002
+    """Standard deviation of each reported coordinate (m)."""
+    yaw_noise: NonNegativeFloat = 0.003
+    """Standard deviation of the reported heading (rad)."""
+    message_loss: float = Field(0.02, ge=0, lt=1)
+    """Share of commands and of poses that never arrive."""
+
+
+class Topics(Section):
+    """Where a ROS robot listens and reports. A relative name is resolved in the node's namespace."""
+
+    command: str = "cmd_vel"
+    """Takes `geometry_msgs/Twist`."""
+    pose: str = "odom"
+    """Gives Odometry, PoseStamped or PoseWithCovarianceStamped."""
+    scan: str | None = "scan"
+    """Gives `sensor_msgs/LaserScan`; null for a robot with no lidar."""
+    angular_z: Literal["yaw_rate", "steering_angle"] = "yaw_rate"
+    """What an Ackermann robot takes the Twist's `angular.z` to be."""
+
+    def to_twist(self, command: np.ndarray, spec: RobotSpec) -> np.ndarray:
+        """The (linear.x, angular.z) that say `command`."""
+        if not spec.steered or self.angular_z == "steering_angle":
+            return command
+        speed, steering = command.T
+        return np.stack([speed, speed * np.tan(steering) / spec.wheelbase], axis=-1)
+
+    def from_twist(self, twist: np.ndarray, spec: RobotSpec) -> np.ndarray:
+        if not spec.steered or self.angular_z == "steering_angle":
+            return twist
+        speed, yaw_rate = twist.T
+        return np.stack(
+            [speed, np.arctan2(spec.wheelbase * yaw_rate * np.sign(speed), abs(speed))], axis=-1
+        )

@@ -1,0 +1,167 @@
+"""The stand-in for a physical robot: another physics engine, behind a late and lossy link."""
+
+import mujoco
+import numpy as np
+
+from sim2real.core.arrays import Array, Arrays
+from sim2real.core.state import Checkpoint, Stateful
+from sim2real.robots import geometry
+from sim2real.robots.base import Placement, RealRobot, Rig, RobotState, Traffic
+from sim2real.robots.mjcf import POST_GROUP, TIME_STEP, mjcf
+from sim2real.robots.settings import StandinSettings
+from sim2real.robots.tracking import PoseTrack
+from sim2real.robots.urdf import wheels
+
+POSE_PERIOD = 0.02
+"""Seconds between the stand-in's pose messages."""
+
+_PHYSICS = mujoco.mjtState.mjSTATE_INTEGRATION
+
+
+class StandinRobot(RealRobot):
+    saved = ("arrays", "state")
+
+    def __init__(self, rig: Rig, count: int, settings: StandinSettings) -> None:
+        super().__init__(rig, count)
+        self._bodies = [_Body(rig, settings) for _ in range(count)]
+        self.state = self.blank_state()
+
+    def reset(self, mask: Array, placement: Placement) -> RobotState:
+        for i in np.flatnonzero(mask):
+            self._bodies[i].place(placement.pose[i], placement.obstacles[i], self.arrays)
+        return self._sense()
+
+    def step(self, command: Array) -> RobotState:
+        for i, sent in enumerate(self.rig.spec.clamp(command)):
+            self._bodies[i].follow(sent, self.arrays, None if i else self.traffic)
+        return self._sense()
+
+    def checkpoint(self) -> Checkpoint:
+        return super().checkpoint() | {"bodies": [body.checkpoint() for body in self._bodies]}
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        super().restore(checkpoint)
+        for body, saved in zip(self._bodies, checkpoint["bodies"], strict=True):
+            body.restore(saved)
+
+    def _sense(self) -> RobotState:
+        pose, velocity, scan, contact = zip(*(body.sense() for body in self._bodies), strict=True)
+        floats = self.arrays.asarray
+        self.state = RobotState(floats(pose), floats(velocity), floats(scan), np.array(contact))
+        return self.state
+
+
+class _Body(Stateful):
+    """One robot in its own MuJoCo world. Like some firmware, it holds its last command for ever."""
+
+    saved = ("clock", "in_transit", "track", "obstacles")
+
+    def __init__(self, rig: Rig, settings: StandinSettings) -> None:
+        self._rig, self._settings = rig, settings
+        self._wheels = len(wheels(rig.spec))
+        self._model = mujoco.MjModel.from_xml_string(mjcf(rig, settings))
+        self._data = mujoco.MjData(self._model)
+        self._posts = np.flatnonzero(self._model.geom_group == POST_GROUP)
+        self.clock = 0  # physics steps so far
+        self.in_transit: list[tuple[int, np.ndarray]] = []  # (arrival, command)
+        self.track = PoseTrack(rig.period)
+        self.obstacles = np.zeros((rig.obstacles, 3))
+
+    def place(self, pose: np.ndarray, obstacles: np.ndarray, arrays: Arrays) -> None:
+        """Stand still at `pose`, as if carried there."""
+        mujoco.mj_resetData(self._model, self._data)
+        x, y, yaw = pose.tolist()
+        self._data.qpos[:7] = (
+            x,
+            y,
+            self._rig.spec.wheel_radius,
+            np.cos(yaw / 2),
+            0,
+            0,
+            np.sin(yaw / 2),
+        )
+        self.obstacles = obstacles.astype(float)
+        self._place_posts()
+        self.in_transit, self.track = [], PoseTrack(self._rig.period)
+        self._publish_pose(arrays, None)
+
+    def follow(self, command: np.ndarray, arrays: Arrays, traffic: Traffic | None) -> None:
+        """Send `command`, then live through one control period."""
+        settings, random = self._settings, arrays.generator
+        if traffic:
+            traffic.commands.append(np.array([self.clock * TIME_STEP, *command]))
+        if random.random() >= settings.message_loss:
+            delay = settings.delay + settings.delay_jitter * random.uniform(-1, 1)
+            self.in_transit.append((self.clock + round(delay / TIME_STEP), command))
+
+        pose_steps = round(POSE_PERIOD / TIME_STEP)
+        end = self.clock + max(1, round(self._rig.period / TIME_STEP))
+        while self.clock < end:
+            while self.in_transit and self.in_transit[0][0] <= self.clock:
+                self._data.ctrl[:] = self._controls(self.in_transit.pop(0)[1])
+            next_pose = (self.clock // pose_steps + 1) * pose_steps
+            until = min(end, next_pose, self.in_transit[0][0] if self.in_transit else end)
+            mujoco.mj_step(self._model, self._data, until - self.clock)
+            self.clock = until
+            if until == next_pose and random.random() >= settings.message_loss:
+                self._publish_pose(arrays, traffic)
+
+    def sense(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
+        pose, velocity = self.track.at(self.clock * TIME_STEP)
+        scan = np.full(len(self._rig.ray_angles), self._rig.spec.lidar.max_range)
+        if not self._rig.obstacles:
+            return pose, velocity, scan, False
+        mujoco.mj_kinematics(self._model, self._data)
+        mujoco.mj_collision(self._model, self._data)
+        groups = (np.arange(6) == POST_GROUP).astype(np.uint8)
+        start, hit = self._data.qpos[:3].copy(), np.zeros(1, np.int32)
+        for i, heading in enumerate(self._true_pose()[2] + np.array(self._rig.ray_angles)):
+            direction = np.array([np.cos(heading), np.sin(heading), 0])
+            distance = mujoco.mj_ray(self._model, self._data, start, direction, groups, 1, -1, hit)
+            scan[i] = min(scan[i], distance) if distance >= 0 else scan[i]
+        return pose, velocity, scan, bool(np.isin(self._data.contact.geom, self._posts).any())
+
+    def checkpoint(self) -> Checkpoint:
+        physics = np.zeros(mujoco.mj_stateSize(self._model, _PHYSICS))
+        mujoco.mj_getState(self._model, self._data, physics, _PHYSICS)
+        return super().checkpoint() | {"physics": physics}
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        super().restore(checkpoint)
+        mujoco.mj_setState(self._model, self._data, checkpoint["physics"], _PHYSICS)
+        self._place_posts()
+
+    def _place_posts(self) -> None:
+        self._data.mocap_pos[:, :2] = self.obstacles[:, :2]
+        self._model.geom_size[self._posts, 0] = self.obstacles[:, 2]
+
+    def _controls(self, command: np.ndarray) -> np.ndarray:
+        """What the firmware asks of each wheel motor (rad/s), then of each steering servo (rad)."""
+        spec, settings = self._rig.spec, self._settings
+        steering = []
+        if spec.steered:
+            command = np.array(
+                [command[0], settings.steering_gain * command[1] + settings.steering_bias]
+            )
+            steering = [command[1]] * 2
+        sides = spec.side_speeds(command)
+        sides = (
+            sides * (abs(sides) >= settings.dead_band) * (settings.gain_left, settings.gain_right)
+        )
+        return np.array([*(sides / spec.wheel_radius).tolist() * (self._wheels // 2), *steering])
+
+    def _true_pose(self) -> tuple[float, float, float]:
+        x, y, _, qw, qx, qy, qz = self._data.qpos[:7].tolist()
+        return x, y, float(geometry.yaw_of(qx, qy, qz, qw))
+
+    def _publish_pose(self, arrays: Arrays, traffic: Traffic | None) -> None:
+        noise = (
+            self._settings.position_noise,
+            self._settings.position_noise,
+            self._settings.yaw_noise,
+        )
+        pose = self._true_pose() + arrays.generator.standard_normal(3) * noise
+        message = (self.clock * TIME_STEP, *pose.tolist())
+        self.track.add(*message)
+        if traffic:
+            traffic.poses.append(np.array(message))

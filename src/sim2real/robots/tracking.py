@@ -1,0 +1,32 @@
+"""A pose and a velocity at any moment, from poses that arrive late, unevenly or not at all."""
+
+import numpy as np
+
+from sim2real.core.state import Stateful
+from sim2real.robots import geometry
+
+
+class PoseTrack(Stateful):
+    """Velocity comes from the poses themselves: a driver's own figure may spike or echo the command."""
+
+    saved = ("samples",)
+
+    def __init__(self, period: float) -> None:
+        self._span = 0.9 * period
+        self.samples: list[tuple[float, ...]] = []  # (t, x, y, yaw), covering about one period
+
+    def add(self, time: float, x: float, y: float, yaw: float) -> None:
+        samples = [*self.samples, (time, x, y, yaw)]
+        while len(samples) > 2 and time - samples[1][0] >= self._span:
+            del samples[0]
+        self.samples = samples  # one assignment, so that another thread may read at any time
+
+    def at(self, time: float) -> tuple[np.ndarray, np.ndarray]:
+        """The newest pose carried forward to `time`, and the body velocity that carried it."""
+        samples = self.samples
+        oldest, newest = np.array(samples[0]), np.array(samples[-1])
+        duration = newest[0] - oldest[0]
+        if duration < self._span / 2:  # too short to tell motion from noise
+            return newest[1:], np.zeros(3)
+        velocity = geometry.velocity_between(oldest[1:], newest[1:], duration)
+        return geometry.advance(newest[1:], velocity, time - newest[0]), velocity

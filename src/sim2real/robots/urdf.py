@@ -1,0 +1,90 @@
+"""The URDF of a base, written from its dimensions.
+
+The body is the footprint's disc. It is built to be more agile than any robot that it must follow.
+Wheels are spheres, which touch the floor at one exact point and so roll true at long time steps.
+"""
+
+from typing import NamedTuple
+
+from sim2real.robots.spec import RobotSpec
+
+WHEEL_MASS_SHARE = 0.02
+
+DRIVE_INERTIA = 1.0
+"""The rotors' inertia through their gears, as a share of the robot's mass.
+
+With featherweight wheels PyBullet's solver spends all grip sideways, and a skid steer cannot turn.
+"""
+
+
+class Wheel(NamedTuple):
+    name: str
+    x: float
+    y: float
+    steered: bool = False
+
+
+def wheels(spec: RobotSpec) -> list[Wheel]:
+    """The driven wheels, left and right in turn."""
+    sides = {"left": spec.track / 2, "right": -spec.track / 2}
+    axles = {"rear_": -spec.wheelbase / 2, "front_": spec.wheelbase / 2}
+    if spec.drive == "differential":
+        axles = {"": 0.0}
+    return [
+        Wheel(f"{axle}{side}_wheel", x, y, spec.steered and x > 0)
+        for axle, x in axles.items()
+        for side, y in sides.items()
+    ]
+
+
+def ballast_depth(spec: RobotSpec) -> float:
+    """How far under the axles the body's mass hangs (m), so that no acceleration tips the robot."""
+    return (1 + DRIVE_INERTIA) * spec.wheel_radius
+
+
+def urdf(spec: RobotSpec) -> str:
+    radius, wheel_mass = spec.wheel_radius, WHEEL_MASS_SHARE * spec.mass
+    wheel_inertia = DRIVE_INERTIA * spec.mass * radius**2 / len(wheels(spec))
+    body_mass = spec.mass - wheel_mass * len(wheels(spec))
+    body_inertia = body_mass * (spec.track**2 + spec.wheelbase**2) / 5
+    body = _shape(f'<cylinder radius="{spec.footprint_radius}" length="{radius}"/>')
+    if spec.drive == "differential":
+        # Both casters clear the floor by a hair, which leaves the weight on the driven wheels.
+        for x in (-0.8 * spec.footprint_radius, 0.8 * spec.footprint_radius):
+            body += _shape(f'<sphere radius="{radius / 2}"/>', f"{x} 0 {-0.495 * radius}")
+    parts = [_link("base_link", body_mass, body_inertia, body, height=-ballast_depth(spec))]
+
+    for wheel in wheels(spec):
+        parent, place = "base_link", f"{wheel.x} {wheel.y} 0"
+        if wheel.steered:
+            knuckle = f"{wheel.name}_steering"
+            parts += [
+                _link(knuckle, wheel_mass, wheel_inertia),
+                _joint(knuckle, parent, place, "0 0 1"),
+            ]
+            parent, place = knuckle, "0 0 0"
+        tyre = _shape(f'<sphere radius="{radius}"/>')
+        parts += [
+            _link(wheel.name, wheel_mass, wheel_inertia, tyre),
+            _joint(wheel.name, parent, place, "0 1 0"),
+        ]
+    return '<robot name="base">\n' + "\n".join(parts) + "\n</robot>\n"
+
+
+def _shape(geometry: str, place: str = "0 0 0") -> str:
+    return f'<collision><origin xyz="{place}"/><geometry>{geometry}</geometry></collision>'
+
+
+def _link(name: str, mass: float, inertia: float, shapes: str = "", height: float = 0.0) -> str:
+    moments = f'ixx="{inertia}" iyy="{inertia}" izz="{inertia}" ixy="0" ixz="0" iyz="0"'
+    return (
+        f'<link name="{name}">'
+        f'<inertial><origin xyz="0 0 {height}"/><mass value="{mass}"/><inertia {moments}/></inertial>{shapes}</link>'
+    )
+
+
+def _joint(child: str, parent: str, place: str, axis: str) -> str:
+    return (
+        f'<joint name="{child}" type="continuous"><parent link="{parent}"/><child link="{child}"/>'
+        f'<origin xyz="{place}"/><axis xyz="{axis}"/></joint>'
+    )
