@@ -1,0 +1,18 @@
+"""Our tasks as Gymnasium environments, and other people's environments as batches.
+
+Importing this registers the ids.
+"""
+
+import gymnasium as gym
+
+for _name, _preset in {
+    "TurtleBot3Goal": "turtlebot3",
+    "NeatoGoal": "neato",
+    "JackalGoal": "jackal",
+}.items():
+    gym.register(
+        f"sim2real/{_name}-v0",
+        entry_point="sim2real.pipeline.environments:make",
+        vector_entry_point="sim2real.pipeline.environments:registered_vec",
+        kwargs={"config": _preset},
+    )

@@ -1,0 +1,100 @@
+"""A batch of episodes behind Gymnasium's two interfaces."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from sim2real.core.batch import Batch, Transition
+from sim2real.core.errors import InputError
+
+Info = dict[str, Any]
+
+
+class RobotEnv(gym.Env[np.ndarray, np.ndarray]):
+    """One robot. Each step's info holds `cost` and `continuous_cost`."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch = batch
+        self.observation_space, self.action_space = _spaces(batch)
+
+    def reset(
+        self, *, seed: int | None = None, options: Info | None = None
+    ) -> tuple[np.ndarray, Info]:
+        super().reset(seed=seed)
+        return self.batch.reset(_episode_seed(self.np_random))[0], {}
+
+    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, Info]:
+        step = self.batch.step(_checked(action, self.action_space)[None])
+        info = {name: float(values[0]) for name, values in _costs(step).items()}
+        return (
+            step.observation[0],
+            float(step.reward[0]),
+            bool(step.terminated[0]),
+            bool(step.truncated[0]),
+            info,
+        )
+
+    def close(self) -> None:
+        self.batch.close()
+
+
+class RobotVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
+    """Many robots. An episode restarts in the step that ends it; `info["final_obs"]` is its end."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch, self.num_envs = batch, batch.count
+        self.metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}
+        self.single_observation_space, self.single_action_space = _spaces(batch)
+        self.observation_space = batch_space(self.single_observation_space, batch.count)
+        self.action_space = batch_space(self.single_action_space, batch.count)
+
+    def reset(
+        self, *, seed: int | None = None, options: Info | None = None
+    ) -> tuple[np.ndarray, Info]:
+        super().reset(seed=seed)
+        return self.batch.reset(_episode_seed(self.np_random)), {}
+
+    def step(
+        self, actions: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
+        step = self.batch.step(_checked(actions, self.action_space))
+        ended = step.terminated | step.truncated
+        info = _masked(_costs(step), np.ones_like(ended))
+        if ended.any():
+            final = np.full(self.num_envs, None)
+            for i in np.flatnonzero(ended):
+                final[i] = step.observation[i]
+            info |= _masked({"final_obs": final, "final_info": _masked(_costs(step), ended)}, ended)
+        return self.batch.restart(ended), step.reward, step.terminated, step.truncated, info
+
+    def close_extras(self, **_: Any) -> None:
+        self.batch.close()
+
+
+def _spaces(batch: Batch) -> tuple[gym.spaces.Box, gym.spaces.Box]:
+    largest = np.finfo(np.float32).max
+    observations = gym.spaces.Box(-largest, largest, (batch.observation_size,))
+    return observations, gym.spaces.Box(batch.action_low, batch.action_high)
+
+
+def _episode_seed(generator: np.random.Generator) -> int:
+    return int(generator.integers(2**32))
+
+
+def _checked(action: Any, space: gym.Space[Any]) -> np.ndarray:
+    array = np.asarray(action, dtype=np.float32)
+    if array.shape != space.shape:
+        raise InputError(f"an action must have shape {space.shape}, not {array.shape}")
+    return array
+
+
+def _costs(step: Transition) -> Info:
+    return {"cost": step.cost, "continuous_cost": step.continuous_cost}
+
+
+def _masked(info: Info, mask: np.ndarray) -> Info:
+    """A vector info pairs each key with `_key`, the slots for which it holds."""
+    return info | {f"_{key}": mask for key in info}

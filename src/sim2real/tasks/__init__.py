@@ -1,0 +1,1 @@
+"""Robot state to observation, reward, cost and episode end."""

@@ -1,0 +1,54 @@
+"""The interface of every task."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from sim2real.core.arrays import Array, Arrays
+from sim2real.core.state import Stateful
+from sim2real.robots.base import Placement, RobotState
+from sim2real.tasks.settings import TaskSettings
+
+
+class Outcome(NamedTuple):
+    reward: Array
+    cost: Array
+    """What the cost limit counts."""
+    continuous_cost: Array
+    """A smooth version of it, which only shapes the gradient."""
+    terminated: Array
+
+
+class Task(Stateful, ABC):
+    """One implementation serves the simulators and the robot, so it sees only a `RobotState`."""
+
+    settings: TaskSettings
+    arrays: Arrays
+    sight: float
+    """How far the policy sees (m)."""
+    features: dict[str, int]
+    """The name and width of each part of `observe`'s result, in order."""
+    command_low: np.ndarray
+    command_high: np.ndarray
+    """The commands that the actions -1 and 1 stand for."""
+
+    @property
+    def layout(self) -> dict[str, int]:
+        """The parts of a whole observation: the features, then the last actions, newest first."""
+        return self.features | {"recent_actions": 2 * self.settings.action_history}
+
+    @abstractmethod
+    def place(self, mask: Array) -> Placement:
+        """Where a simulator should begin the episodes under `mask`."""
+
+    @abstractmethod
+    def begin(self, mask: Array, state: RobotState) -> None:
+        """Set up the episodes under `mask`, around wherever their robots turned out to be."""
+
+    @abstractmethod
+    def score(self, before: RobotState, after: RobotState) -> Outcome: ...
+
+    @abstractmethod
+    def observe(self, state: RobotState) -> list[Array]:
+        """One (batch, width) array for each of `features`."""

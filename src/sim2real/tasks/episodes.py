@@ -1,0 +1,68 @@
+"""A robot doing a task: the one control loop of training, evaluation, recording and deployment."""
+
+import numpy as np
+
+from sim2real.core.arrays import Array, push, select
+from sim2real.core.batch import Batch, Transition
+from sim2real.core.seeds import derive
+from sim2real.robots.base import Robot
+from sim2real.tasks.base import Task
+
+
+class Episodes(Batch):
+    """Actions run from -1 to 1, and stand for the task's range of commands."""
+
+    saved = ("robot", "task", "state", "actions", "age")
+
+    def __init__(self, robot: Robot, task: Task) -> None:
+        settings = task.settings
+        self.robot, self.task, self._steps = robot, task, settings.steps
+        self.count, self.arrays = robot.count, task.arrays
+        self.observation_size = sum(task.layout.values())
+        self.action_low, self.action_high = -np.ones(2, np.float32), np.ones(2, np.float32)
+        self._centre = self.arrays.asarray((task.command_high + task.command_low) / 2)
+        self._reach = self.arrays.asarray((task.command_high - task.command_low) / 2)
+        self.state = robot.blank_state()
+        self.actions = self.arrays.zeros(self.count, settings.action_history, 2)
+        self.age = self.arrays.zeros(self.count)
+        self._observation: Array = None
+
+    def reset(self, seed: int) -> Array:
+        self.arrays.seed(derive(seed, "task"))
+        self.robot.arrays.seed(derive(seed, "robot"))
+        return self.restart(self.arrays.flags(self.count, True))
+
+    def restart(self, mask: Array) -> Array:
+        if not self.arrays.may_hold(mask):
+            return self._observation
+        self.state = self.robot.reset(mask, self.task.place(mask))
+        self.task.begin(mask, self.state)
+        self.actions = select(mask, 0, self.actions)
+        self.age = select(mask, 0, self.age)
+        return self._observe()
+
+    def step(self, action: Array) -> Transition:
+        action = action.clip(-1, 1)
+        before, command = self.state, self.command_for(action)
+        self.state = self.robot.step(self.robot.rig.spec.clamp(command))
+        self.actions = push(self.actions, action)
+        self.age = self.age + 1
+        reward, cost, smooth_cost, terminated = self.task.score(before, self.state)
+        smooth_cost = smooth_cost + self.robot.doubt  # so the policy is careful where data is thin
+        return Transition(
+            self._observe(), reward, cost, smooth_cost, terminated, self.age >= self._steps
+        )
+
+    def command_for(self, action: Array) -> Array:
+        return self._centre + self._reach * action
+
+    def action_for(self, command: Array) -> Array:
+        return (command - self._centre) / self._reach
+
+    def close(self) -> None:
+        self.robot.close()
+
+    def _observe(self) -> Array:
+        parts = [*self.task.observe(self.state), self.actions.reshape(self.count, -1)]
+        self._observation = self.arrays.xp.concatenate(parts, axis=1)
+        return self._observation

@@ -1,0 +1,113 @@
+"""Reach one goal after another, without entering a hazard or touching an obstacle."""
+
+import math
+
+import numpy as np
+
+from sim2real.core.arrays import Array, Arrays, sigmoid
+from sim2real.robots import geometry
+from sim2real.robots.base import Placement, Rig, RobotState
+from sim2real.robots.spec import RobotSpec
+from sim2real.tasks.base import Outcome, Task
+from sim2real.tasks.settings import TaskSettings
+
+_CANDIDATES = 16  # spots drawn for each one needed: a fixed number, where a loop would stall a GPU
+_SOFTNESS = 0.1  # width of the smooth cost's edge, in hazard radii
+
+
+class GoalTask(Task):
+    saved = ("arrays", "goal", "hazards", "posts")
+
+    def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
+        self.settings, self.arrays, self._spec = settings, arrays, spec
+        self.features = {
+            "goal_direction": 2,
+            "goal_distance": 1,
+            "velocity": 2,
+            "nearness": settings.sectors,
+        }
+        held = [settings.max_speed or math.inf, settings.max_turn or math.inf]
+        self.command_high = np.minimum(spec.limits, held)
+        self.command_low = -self.command_high
+        self._angles = arrays.asarray(self.rig(settings, spec).ray_angles)
+        self.sight = settings.sight
+        self.goal = arrays.zeros(count, 2)
+        self.hazards = arrays.zeros(count, settings.hazards, 3)
+        self.posts = arrays.zeros(count, settings.obstacles, 3)
+
+    @staticmethod
+    def rig(settings: TaskSettings, spec: RobotSpec) -> Rig:
+        angles = tuple(geometry.fan(settings.sectors).tolist())
+        return Rig(spec, 1 / settings.rate, angles, settings.obstacles)
+
+    def place(self, mask: Array) -> Placement:
+        settings, count = self.settings, len(mask)
+        span = self.arrays.asarray([settings.arena / 2, settings.arena / 2, math.pi])
+        pose = self.arrays.uniform(count, 3) * span
+        self.posts = self._scatter(mask, self.posts, settings.obstacle_radius, pose)
+        return Placement(pose, self.arrays.zeros(count, 3), self.posts)
+
+    def begin(self, mask: Array, state: RobotState) -> None:
+        self.hazards = self._scatter(mask, self.hazards, self.settings.hazard_radius, state.pose)
+        self._move_goal(mask, state.pose)
+
+    def score(self, before: RobotState, after: RobotState) -> Outcome:
+        xp, settings = self.arrays.xp, self.settings
+        distance = self._goal_distance(after.pose)
+        reached = distance < settings.goal_radius
+        reward = self._goal_distance(before.pose) - distance + reached
+        self._move_goal(reached, after.pose)
+
+        to_hazards = geometry.clearance(after.pose, self.hazards)
+        cost = (to_hazards < 0).any(axis=1) | after.contact
+        to_solids = after.scan - self._spec.footprint_radius
+        nearest = xp.amin(xp.concatenate([to_hazards, to_solids], axis=1), axis=1)
+        smooth = sigmoid(-nearest / (_SOFTNESS * settings.hazard_radius))
+        return Outcome(reward, self.arrays.asarray(cost), smooth, xp.zeros_like(cost))
+
+    def observe(self, state: RobotState) -> list[Array]:
+        xp, pose = self.arrays.xp, state.pose
+        distance = self._goal_distance(pose)[:, None]
+        ahead, left = geometry.rotate(*(self.goal - pose[:, :2]).T, -pose[:, 2])
+        direction = xp.stack([ahead, left], axis=1) / distance.clip(min=1e-6)
+        # Hazards and solids share the sectors: either way, it is how far the centre may go.
+        to_hazards = geometry.cast(pose, self._angles, self.hazards, self.sight)
+        free = xp.minimum(to_hazards, state.scan - self._spec.footprint_radius)
+        nearness = (1 - free / self.sight) ** 2  # finest close by, where it matters
+        return [direction, distance.clip(max=2 * self.sight), state.velocity[:, ::2], nearness]
+
+    def _goal_distance(self, pose: Array) -> Array:
+        return self.arrays.xp.hypot(*(self.goal - pose[:, :2]).T)
+
+    def _move_goal(self, mask: Array, pose: Array) -> None:
+        def draw(rows: Array) -> Array:
+            robots = self._circles(pose[rows, None, :2], 2 * self.settings.goal_radius)
+            avoid = self.arrays.xp.concatenate(
+                [robots, self.hazards[rows], self.posts[rows]], axis=1
+            )
+            return self._clear_spots(1, avoid, self.settings.goal_radius)[:, 0]
+
+        self.goal = self.arrays.redraw(mask, self.goal, draw)
+
+    def _scatter(self, mask: Array, circles: Array, radius: float, pose: Array) -> Array:
+        """`circles`, with those under `mask` moved to new spots clear of their robot."""
+
+        def draw(rows: Array) -> Array:
+            robots = self._circles(pose[rows, None, :2], self._spec.footprint_radius)
+            return self._circles(self._clear_spots(circles.shape[1], robots, radius), radius)
+
+        return self.arrays.redraw(mask, circles, draw) if circles.shape[1] else circles
+
+    def _clear_spots(self, count: int, avoid: Array, margin: float) -> Array:
+        """(batch, count, 2) spots `margin` clear of `avoid`, or in a crowded arena the clearest drawn."""
+        xp = self.arrays.xp
+        spots = self.arrays.uniform(len(avoid), count, _CANDIDATES, 2) * (self.settings.arena / 2)
+        room = xp.amin(geometry.clearance(spots, avoid), axis=-1).clip(max=margin)
+        best = room.argmax(axis=-1).reshape(-1)
+        return spots.reshape(-1, _CANDIDATES, 2)[self.arrays.arange(len(best)), best].reshape(
+            -1, count, 2
+        )
+
+    def _circles(self, centres: Array, radius: float) -> Array:
+        xp = self.arrays.xp
+        return xp.concatenate([centres, xp.full_like(centres[..., :1], radius)], axis=-1)

@@ -1,0 +1,40 @@
+"""The `task` section."""
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from sim2real.core.section import Section
+
+
+class TaskSettings(Section):
+    """What the robot is to do."""
+
+    name: Literal["goal"] = "goal"
+    """`goal`: reach one goal after another without entering hazards."""
+    rate: float = Field(10.0, ge=1, le=200)
+    """Commands a second (Hz)."""
+    steps: PositiveInt = 300
+    """Steps in an episode."""
+    max_speed: PositiveFloat | None = None
+    """Holds the policy to less than the hardware's limit (m/s)."""
+    max_turn: PositiveFloat | None = None
+    """Likewise for yaw rate (rad/s), or for steering angle (rad)."""
+    sectors: PositiveInt = 16
+    """Directions in which the policy sees ranges."""
+    sight: PositiveFloat = 3.0
+    """How far it sees (m)."""
+    action_history: PositiveInt = 4
+    """Past actions that the policy sees, to make up for delay."""
+    arena: PositiveFloat = 6.0
+    """Side of the square that holds goals and hazards, centred where the robot starts (m)."""
+    goal_radius: PositiveFloat = 0.3
+    """A goal is reached from this near (m)."""
+    hazards: NonNegativeInt = 8
+    """Keep-out circles, placed at random in each episode."""
+    hazard_radius: PositiveFloat = 0.5
+    """(m)"""
+    obstacles: NonNegativeInt = 0
+    """Solid posts, placed at random in the simulators and the stand-in."""
+    obstacle_radius: float = Field(0.15, gt=0, le=2)
+    """(m)"""
