@@ -1,0 +1,1 @@
+"""Make a simulator move as the recorded robot does."""

@@ -1,0 +1,90 @@
+"""A grounding: the fitted models of one robot, and their folder."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from sim2real.core.errors import InputError
+from sim2real.core.files import Format, write_atomically
+from sim2real.core.section import differences
+from sim2real.grounding.ensemble import EnsembleModel
+from sim2real.grounding.inverse import InverseModel
+from sim2real.grounding.network import Network
+from sim2real.grounding.rivals import OneStepModel, RandomisedModel
+from sim2real.grounding.settings import Method
+from sim2real.grounding.transformer import GroundedRobot
+from sim2real.robots.base import Rig, Robot
+from sim2real.robots.spec import RobotSpec
+
+GROUNDING = Format("grounding", 1)
+FILE = "grounding.pkl"
+
+_FORWARD_MODELS = {
+    "ensemble": EnsembleModel,
+    "randomize": RandomisedModel,
+    "gat": OneStepModel,
+    "sgat": OneStepModel,
+}
+
+
+@dataclass(frozen=True)
+class Grounding:
+    method: Method
+    robot: dict[str, Any]
+    """The `robot` section that it was fitted for."""
+    period: float
+    forward: dict[str, Any]
+    """The forward model's fit. It belongs to the robot, and serves every simulator."""
+    inverses: dict[str, dict[str, np.ndarray]]
+    """Inverse networks, by the simulator that each belongs to."""
+    coverage: np.ndarray
+    validation: dict[str, Any]
+    """Errors and some paths on the held-out stretch, without and with a fit that did not see it."""
+
+    @classmethod
+    def load(cls, folder: Path, rig: Rig) -> Self:
+        path = folder / FILE
+        if not path.is_file():
+            raise InputError(f"no grounding in {folder}; make one with `sim2real ground`")
+        stored = GROUNDING.load(path)
+        grounding = cls(
+            **{key: value for key, value in stored.items() if key not in GROUNDING.header}
+        )
+        fitted_for = _motion_keys(RobotSpec(**grounding.robot), grounding.period)
+        if changed := differences(fitted_for, _motion_keys(rig.spec, rig.period)):
+            raise InputError(
+                f"the grounding in {folder} is for another robot: {'; '.join(changed.values())}"
+            )
+        return grounding
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / FILE, GROUNDING.dumps(asdict(self)))
+
+    @property
+    def identity(self) -> str:
+        """A digest of what decides how a grounded simulator moves."""
+        models = json.dumps(
+            [self.method, self.forward, self.inverses], default=np.ndarray.tolist, sort_keys=True
+        )
+        return hashlib.sha256(models.encode()).hexdigest()[:16]
+
+    def wrap(self, simulator: Robot, inverse: Network, stochastic: bool) -> Robot:
+        rig, arrays = simulator.rig, simulator.arrays
+        forward = _FORWARD_MODELS[self.method](
+            self.forward, rig, simulator.count, arrays, stochastic
+        )
+        return GroundedRobot(simulator, forward, InverseModel(inverse, rig.spec, arrays))
+
+
+def _motion_keys(spec: RobotSpec, period: float) -> dict[str, Any]:
+    keys = {
+        f"robot.{key}": value
+        for key, value in spec.dotted().items()
+        if not key.startswith(("name", "lidar"))
+    }
+    return keys | {"task.rate": round(1 / period, 6)}

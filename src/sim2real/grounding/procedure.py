@@ -1,0 +1,138 @@
+"""From recordings to a validated grounding."""
+
+import logging
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sim2real.core.errors import InputError
+from sim2real.core.seeds import derive
+from sim2real.grounding import inverse, replay
+from sim2real.grounding.coverage import Coverage
+from sim2real.grounding.fitting import EnsembleFitter
+from sim2real.grounding.grounding import Grounding
+from sim2real.grounding.network import Network
+from sim2real.grounding.rivals import OneStepModel, RandomisedModel
+from sim2real.grounding.settings import GroundingSettings
+from sim2real.recordings.recording import Recording, Windows
+from sim2real.robots.base import Rig, Robot
+
+log = logging.getLogger(__name__)
+
+Simulators = dict[str, Callable[[int], Robot]]
+"""By name, what makes a simulator of so many robots."""
+
+_STRIDE = 0.3  # seconds between the windows that are fitted
+_MOST_VALIDATED, _SHOWN = 128, 8  # held-out windows
+
+
+def ground(
+    recordings: list[Recording],
+    rig: Rig,
+    simulators: Simulators,
+    settings: GroundingSettings,
+    seed: int,
+) -> Grounding:
+    """Fit the forward model and each simulator's inverse. The last simulator validates them."""
+    training, held_out = _split(recordings, rig, settings)
+    validated, forward = _fit_forward(
+        training, held_out, rig, settings, np.random.default_rng(derive(seed, "forward"))
+    )
+    inverses = {
+        name: fit_inverse(make) for name, make in simulators.items() if settings.method != "none"
+    }
+    grounding = Grounding(
+        settings.method,
+        rig.spec.model_dump(mode="json"),
+        rig.period,
+        forward,
+        {name: network._asdict() for name, network in inverses.items()},
+        Coverage.of(recordings, rig.spec, rig.period).seconds,
+        validation={},
+    )
+
+    name, make = list(simulators.items())[-1]
+    held_out = held_out.take(_spread(len(held_out.poses), _MOST_VALIDATED))
+    paths = {"ungrounded": replay.play(make, held_out)}
+    candidate = replace(grounding, forward=validated)
+    paths["grounded"] = (
+        replay.play(
+            lambda count: candidate.wrap(make(count), inverses[name], stochastic=False), held_out
+        )
+        if inverses
+        else paths["ungrounded"]
+    )
+    shown = _spread(len(held_out.poses), _SHOWN)
+    validation = {kind: replay.errors(path, held_out) for kind, path in paths.items()} | {
+        "paths": {kind: path[shown] for kind, path in (paths | {"real": held_out.poses}).items()}
+    }
+    return replace(grounding, validation=validation)
+
+
+def fit_inverse(make_simulator: Callable[[int], Robot]) -> Network:
+    """The same simulator always gives the same inverse, whoever asks and when."""
+    with closing(make_simulator(inverse.ROBOTS)) as simulator:
+        return inverse.learn_inverse(simulator, np.random.default_rng(0))
+
+
+def _split(
+    recordings: list[Recording], rig: Rig, settings: GroundingSettings
+) -> tuple[Windows, Windows]:
+    """Windows to fit, and those of one stretch at the end of each log, which no fitted one overlaps."""
+    training, held_out = [], []
+    for recording in recordings:
+        starts, windows = replay.cut(
+            recording, rig.period, 1 + round(settings.memory / rig.period), _STRIDE
+        )
+        moving = (abs(windows.poses[:, -1]) > 0.05 * rig.spec.motion_scale).any(axis=1)
+        if not (moving & windows.commands.any(axis=(1, 2))).any():
+            raise InputError(
+                f"{recording.name} shows no commanded motion, so there is nothing to learn from"
+            )
+        if lost := np.diff(recording.span)[0] - recording.seconds:
+            log.warning(
+                "%s: %.1f s of gaps and jumps in the poses are left out", recording.name, lost
+            )
+        # Counted in windows with motion, so that standing about at the end validates nothing.
+        boundary = starts[moving][int((1 - settings.held_out) * moving.sum())]
+        training.append(windows.take(starts + replay.DURATION <= boundary))
+        held_out.append(windows.take(starts >= boundary))
+    if sum(len(part.poses) for part in training) < 10:
+        raise InputError(
+            "too little driving to fit and validate a model: record 10 s at the very least"
+        )
+    return Windows.join(training), Windows.join(held_out)
+
+
+def _fit_forward(
+    training: Windows,
+    held_out: Windows,
+    rig: Rig,
+    settings: GroundingSettings,
+    generator: np.random.Generator,
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A fit that has not seen `held_out`, and one that has."""
+    everything = Windows.join([training, held_out])
+    match settings.method:
+        case "ensemble":
+            return EnsembleFitter(everything, rig, settings.members, generator).fit(
+                training, held_out
+            )
+        case "gat" | "sgat":
+            validated, final = (
+                OneStepModel.fit(windows, rig, settings.method == "sgat", settings.blend, generator)
+                for windows in (training, everything)
+            )
+            return validated, final
+        case "randomize":
+            ranges = RandomisedModel.ranges(rig, training.history.shape[1])
+            return ranges, ranges
+        case "none":
+            return {}, {}
+
+
+def _spread(count: int, most: int) -> np.ndarray:
+    return np.linspace(0, count - 1, min(count, most)).astype(int)

@@ -1,0 +1,24 @@
+"""The `grounding` section."""
+
+from typing import Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from sim2real.core.section import Section
+
+Method = Literal["ensemble", "none", "randomize", "gat", "sgat"]
+
+
+class GroundingSettings(Section):
+    """How the simulator is made to move like the robot."""
+
+    method: Method = "ensemble"
+    """A physical fit with a residual ensemble; or, to compare with, no grounding, domain randomisation, or one-step GAT, plain or stochastic."""
+    memory: PositiveFloat = 0.6
+    """How far back the forward model sees commands: the longest delay that it can learn (s)."""
+    members: PositiveInt = 4
+    """Networks in the residual ensemble."""
+    held_out: float = Field(0.2, gt=0, le=0.5)
+    """The share of each log, at its end, that validates the fit."""
+    blend: float = Field(1.0, ge=0, le=1)
+    """For `gat` and `sgat` only: the share of the transformed command in the one that is sent."""

@@ -1,0 +1,1 @@
+"""Timestamped commands and poses: read, written, resampled and provoked."""
