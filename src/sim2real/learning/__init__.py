@@ -1,0 +1,1 @@
+"""Networks, rollouts, algorithms and the training loop. Knows nothing of robots."""

@@ -1,0 +1,62 @@
+"""The training loop: epoch after epoch, logged and backed up."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any
+
+from sim2real.core.errors import Diverged
+from sim2real.core.state import Checkpoint
+from sim2real.learning.learner import Learner
+from sim2real.runs.folder import RunFolder
+from sim2real.runs.metrics import Metrics, Row
+
+log = logging.getLogger(__name__)
+
+BACKUP_INTERVAL = 3.0
+"""Seconds, where epochs are shorter than that."""
+
+
+def train(
+    learner: Learner,
+    steps: int,
+    folder: RunFolder,
+    backup: dict[str, Any],
+    publish: Callable[[Checkpoint], None],
+    listeners: list[Callable[[Row], None]],
+) -> None:
+    """Train until `steps`, keeping `backup` current, and `publish` each best policy's weights.
+
+    Every epoch ends with a checkpoint in memory, so a run does not depend on which ones reach the
+    disk. Whatever cuts an epoch short, the last checkpoint is written and the epoch is done again.
+    """
+    rows: list[Row] = backup["rows"]
+    started = time.monotonic() - (rows[-1]["seconds"] if rows else 0.0)  # type: ignore[operator]
+    written, written_at, published = backup, -float("inf"), None
+    try:
+        with closing(Metrics(folder.path, rows)) as metrics:
+            while learner.steps < steps:
+                row: Row = {
+                    "epoch": len(rows) + 1,
+                    **learner.epoch(),
+                    "seconds": round(time.monotonic() - started, 3),
+                }
+                if learner.best and learner.best is not published:
+                    publish((published := learner.best)["policy"])
+                rows = [*rows, row]
+                backup = backup | {"rows": rows, "learner": learner.checkpoint()}
+                metrics.add(row)
+                if time.monotonic() - written_at > BACKUP_INTERVAL:
+                    folder.save_backup(backup)
+                    written, written_at = backup, time.monotonic()
+                for listener in listeners:
+                    listener(row)
+    except Diverged as error:
+        raise Diverged(
+            f"training stopped in epoch {len(rows) + 1}: {error}; the last good backup stays"
+        ) from error
+    finally:
+        if backup is not written:
+            folder.save_backup(backup)
+            log.info("Backed up at step %d", backup["learner"]["steps"])

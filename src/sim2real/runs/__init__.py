@@ -1,0 +1,1 @@
+"""The training folder: backup, metrics and lock."""

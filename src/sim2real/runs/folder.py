@@ -1,0 +1,79 @@
+"""A training folder: its lock, its config and its backups."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from sim2real.core.errors import InputError
+from sim2real.core.files import Damaged, Format, write_atomically
+
+log = logging.getLogger(__name__)
+
+BACKUP = Format("backup", 1)
+CONFIG_FILE, POLICY_FILE = "config.yaml", "policy.onnx"
+CONFIG_HEADING = "# Written by sim2real, with every key resolved.\n"
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._backup, self._previous = path / "backup.pkl", path / "backup.previous.pkl"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold the folder. The system frees the lock when its holder dies, however it does."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.path / ".lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise InputError(f"another process is using {self.path}") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def logging(self) -> Iterator[None]:
+        """Copy the package's log to `train.log`."""
+        handler, package = (
+            logging.FileHandler(self.path / "train.log"),
+            logging.getLogger("sim2real"),
+        )
+        handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+        level = package.level
+        package.setLevel(min(package.getEffectiveLevel(), logging.INFO))
+        package.addHandler(handler)
+        try:
+            yield
+        finally:
+            package.removeHandler(handler)
+            package.setLevel(level)
+            handler.close()
+
+    def write_config(self, text: str) -> None:
+        path = self.path / CONFIG_FILE
+        if path.exists() and not path.read_bytes().startswith(CONFIG_HEADING.encode()):
+            raise InputError(
+                f"{path} was not written by sim2real and would be lost; choose another folder"
+            )
+        write_atomically(path, (CONFIG_HEADING + text).encode())
+
+    def save_backup(self, content: dict[str, Any]) -> None:
+        write_atomically(self._backup, BACKUP.dumps(content), keep_old_as=self._previous)
+
+    def load_backup(self) -> dict[str, Any] | None:
+        """The newest backup that is whole, or None where training has not begun."""
+        if not self._backup.exists():  # also between the two renames of a save
+            return BACKUP.load(self._previous) if self._previous.exists() else None
+        try:
+            return BACKUP.load(self._backup)
+        except Damaged as damage:
+            if not self._previous.exists():
+                raise
+            log.warning("%s; using %s", damage, self._previous.name)
+            return BACKUP.load(self._previous)
