@@ -1,0 +1,20 @@
+# Clearpath Jackal, on ROS.
+robot:
+  name: jackal
+  drive: skid_steer
+  wheel_radius: 0.098
+  track: 0.376
+  track_multiplier: 1.5
+  wheelbase: 0.262
+  mass: 18.4
+  footprint_radius: 0.33
+  max_speed: 2.0
+  max_yaw_rate: 4.0
+  max_acceleration: 8.0
+task:
+  max_speed: 1.5
+  max_turn: 2.5
+train:
+  cost_limit: 3
+  pretrain:
+    share: 0.96

@@ -1,0 +1,26 @@
+# ROBOTIS TurtleBot3 Burger, on ROS.
+robot:
+  name: turtlebot3
+  wheel_radius: 0.033
+  track: 0.160
+  mass: 1.0
+  footprint_radius: 0.105
+  max_speed: 0.22
+  max_yaw_rate: 2.84
+  lidar:
+    beams: 360
+    min_range: 0.12
+    max_range: 3.5
+task:
+  arena: 2.0
+  sight: 1.0
+  goal_radius: 0.1
+  hazards: 6
+  hazard_radius: 0.17
+  obstacle_radius: 0.05
+record:
+  area: 2.0
+train:
+  cost_limit: 3
+  pretrain:
+    share: 0.96

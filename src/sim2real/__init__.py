@@ -1,0 +1,52 @@
+"""Train a robot's controller in a simulator grounded on real driving, under a cost limit.
+
+The names in `__all__` are the public interface. Each loads when it is first used, so that the
+command line starts quickly, and a robot needs neither torch nor a simulator.
+"""
+
+import importlib
+import sys
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sim2real.config import load_config
+    from sim2real.pipeline.environments import make, make_vec
+    from sim2real.pipeline.evaluation import evaluate
+    from sim2real.pipeline.folders import load_policy
+    from sim2real.pipeline.grounding import ground, replay
+    from sim2real.pipeline.recording import record
+    from sim2real.pipeline.training import train
+
+__all__ = [
+    "evaluate",
+    "ground",
+    "load_config",
+    "load_policy",
+    "make",
+    "make_vec",
+    "record",
+    "replay",
+    "train",
+]
+
+_HOMES = {
+    "load_config": "config",
+    "make": "pipeline.environments",
+    "make_vec": "pipeline.environments",
+    "record": "pipeline.recording",
+    "ground": "pipeline.grounding",
+    "replay": "pipeline.grounding",
+    "train": "pipeline.training",
+    "evaluate": "pipeline.evaluation",
+    "load_policy": "pipeline.folders",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sim2real' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"sim2real.{_HOMES[name]}"), name)
+
+
+if "gymnasium" in sys.modules:  # otherwise `gymnasium.make("sim2real:ID")` comes here in time
+    importlib.import_module("sim2real.envs")

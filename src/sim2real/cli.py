@@ -1,0 +1,223 @@
+"""The command line: parse, call the pipeline, print. Imports wait until a command needs them."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import sim2real
+from sim2real import summaries
+from sim2real.console import front_end
+from sim2real.core.errors import InputError
+
+if TYPE_CHECKING:
+    from sim2real.config import Config
+
+app = typer.Typer(
+    help="Train a robot's controller in a simulator grounded on real driving, under a cost limit.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+class Where(StrEnum):
+    sim = "sim"
+    real = "real"
+
+
+ConfigName = Annotated[str, typer.Argument(metavar="CONFIG", help="A YAML file or a preset.")]
+Trained = Annotated[
+    Path, typer.Argument(metavar="DIR", help="A folder that `train` or `run` wrote.")
+]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")]
+GroundingFolder = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="A folder that `ground` wrote.")
+]
+Episodes = Annotated[int | None, typer.Option(min=1, metavar="N", help="How many episodes.")]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a config key; repeatable."),
+]
+Json = Annotated[
+    bool, typer.Option("--json", help="Print one JSON object; all else goes to standard error.")
+]
+Yes = Annotated[bool, typer.Option("--yes", help="Move a ROS robot without asking first.")]
+
+
+@app.command()
+def run(
+    config: ConfigName, out: Out, set_: Set = None, as_json: Json = False, yes: Yes = False
+) -> None:
+    """Record, ground, train and evaluate. Repeated, it goes on where it stopped."""
+    with _command(as_json, summaries.run) as result:
+        loaded = _load(config, set_)
+        from sim2real.pipeline import running
+
+        result |= running.run(loaded, out, before_moving=lambda: _confirm(loaded, yes))
+
+
+@app.command()
+def record(
+    config: ConfigName,
+    out: Annotated[Path, typer.Option(metavar="LOG", help="The log folder to append to.")],
+    seconds: Annotated[float, typer.Option(metavar="S", help="How long to drive.")],
+    policy: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Drive with this training's policy.")
+    ] = None,
+    set_: Set = None,
+    as_json: Json = False,
+    yes: Yes = False,
+) -> None:
+    """Drive the real robot, and log its commands and poses."""
+    with _command(as_json, summaries.record) as result:
+        loaded = _load(config, set_)
+        _confirm(loaded, yes)
+        result |= sim2real.record(loaded, out, seconds, policy)
+
+
+@app.command()
+def ground(
+    config: ConfigName,
+    log: Annotated[
+        list[Path],
+        typer.Option("--log", metavar="LOG", help="A bag or a folder of CSV files; repeatable."),
+    ],
+    out: Out,
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Fit and validate the models that make the simulator move like the robot."""
+    with _command(as_json, summaries.ground) as result:
+        loaded = _load(config, set_)
+        result |= sim2real.ground(loaded, log, out)
+
+
+@app.command()
+def replay(
+    config: ConfigName,
+    log: Annotated[
+        Path, typer.Option("--log", metavar="LOG", help="A bag or a folder of CSV files.")
+    ],
+    grounding: GroundingFolder = None,
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Measure how far the simulator strays from a log in 2 s."""
+    with _command(as_json, summaries.replay) as result:
+        loaded = _load(config, set_)
+        result |= sim2real.replay(loaded, log, grounding)
+
+
+@app.command()
+def train(
+    config: ConfigName,
+    out: Out,
+    grounding: GroundingFolder = None,
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Train a policy, or resume from the backup in --out."""
+    with _command(as_json, summaries.train) as result:
+        loaded = _load(config, set_)
+        result |= sim2real.train(loaded, out, grounding)
+
+
+@app.command()
+def evaluate(
+    folder: Trained,
+    on: Annotated[
+        Where, typer.Option(help="The training's simulator, or the real robot.")
+    ] = Where.sim,
+    episodes: Episodes = None,
+    set_: Set = None,
+    as_json: Json = False,
+    yes: Yes = False,
+) -> None:
+    """Measure a policy's return and cost."""
+    with _command(as_json, summaries.evaluate) as result:
+        if on is Where.real:
+            _confirm(_load_trained(folder, set_), yes)
+        result |= sim2real.evaluate(folder, on.value, episodes, _overrides(set_))
+
+
+@app.command()
+def deploy(
+    folder: Trained,
+    episodes: Episodes = None,
+    set_: Set = None,
+    as_json: Json = False,
+    yes: Yes = False,
+) -> None:
+    """Run a policy on the real robot, behind the safety guard."""
+    with _command(as_json, summaries.deploy) as result:
+        _confirm(_load_trained(folder, set_), yes)
+        from sim2real.pipeline import deployment
+
+        result |= deployment.deploy(folder, episodes, _overrides(set_))
+
+
+@app.command()
+def export(
+    folder: Trained,
+    out: Annotated[Path, typer.Option(metavar="FILE.onnx", help="The file to write.")],
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Write the policy as ONNX, with normalisation, clipping and scaling inside."""
+    with _command(as_json, summaries.export) as result:
+        from sim2real.pipeline import deployment
+
+        result |= deployment.export(folder, out, _overrides(set_))
+
+
+@contextmanager
+def _command(as_json: bool, summarise: Callable[[dict[str, Any]], str]) -> Iterator[dict[str, Any]]:
+    """Gives the result to fill in, which is then all that standard output gets."""
+    result: dict[str, Any] = {}
+    with front_end():
+        stdout = os.dup(1)
+        os.dup2(2, 1)  # C libraries and child processes print too
+        try:
+            yield result
+        finally:
+            sys.stdout.flush()
+            os.dup2(stdout, 1)
+            os.close(stdout)
+        print(json.dumps(result) if as_json else summarise(result))
+
+
+def _overrides(assignments: list[str] | None) -> dict[str, Any]:
+    from sim2real.config import parse_overrides
+
+    return parse_overrides(assignments or [])
+
+
+def _load(config: str, assignments: list[str] | None) -> "Config":
+    return sim2real.load_config(config, _overrides(assignments))
+
+
+def _load_trained(folder: Path, assignments: list[str] | None) -> "Config":
+    from sim2real.pipeline.folders import load_trained
+
+    return load_trained(folder, _overrides(assignments))[0]
+
+
+def _confirm(config: "Config", yes: bool) -> None:
+    if yes or config.real.backend != "ros":
+        return
+    print(
+        f"This will move the robot on '{config.real.topics.command}'. Go on? [y/N] ",
+        end="",
+        file=sys.stderr,
+        flush=True,
+    )
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise InputError("not confirmed, so nothing moved; --yes skips the question")

@@ -1,0 +1,182 @@
+"""The config: every part's section, read from presets, YAML files and overrides."""
+
+import re
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, Self, TypeAlias
+
+import yaml
+from pydantic import NonNegativeInt, ValidationError, model_validator
+
+from sim2real.core.errors import InputError
+from sim2real.core.section import Section
+from sim2real.deploy.guard import GuardSettings
+from sim2real.grounding.settings import GroundingSettings
+from sim2real.learning.settings import TrainSettings
+from sim2real.recordings.settings import LogSettings, RecordSettings
+from sim2real.robots.settings import SimSettings, StandinSettings, Topics
+from sim2real.robots.spec import RobotSpec
+from sim2real.tasks.settings import TaskSettings
+
+PRESETS = Path(__file__).with_name("presets")
+
+
+class RealSettings(Section):
+    """The robot that is recorded and driven."""
+
+    backend: Literal["standin", "ros"] = "ros"
+    """A robot on ROS topics, or the MuJoCo stand-in in this process."""
+    topics: Topics = Topics()
+    guard: GuardSettings = GuardSettings()
+    standin: StandinSettings = StandinSettings()
+
+
+class RunSettings(Section):
+    """The stages of `sim2real run`."""
+
+    episodes: NonNegativeInt = 5
+    """Episodes on the real robot, to evaluate each policy. 0 leaves the robot alone."""
+    compare: bool = False
+    """Also train and evaluate a policy without grounding."""
+
+
+class Config(Section):
+    """Top level."""
+
+    version: Literal[1] = 1
+    """Of the config format."""
+    seed: NonNegativeInt = 0
+    """Decides every random draw."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """Where the learner and the planar simulator run."""
+    env: str | None = None
+    """A Gymnasium id, in place of `robot` and `task`."""
+    robot: RobotSpec | None = None
+    task: TaskSettings = TaskSettings()
+    sim: SimSettings = SimSettings()
+    real: RealSettings = RealSettings()
+    record: RecordSettings = RecordSettings()
+    log: LogSettings = LogSettings()
+    grounding: GroundingSettings = GroundingSettings()
+    train: TrainSettings = TrainSettings()
+    run: RunSettings = RunSettings()
+
+    @model_validator(mode="after")
+    def _something_to_control(self) -> Self:
+        if self.robot is None and self.env is None:
+            raise ValueError("give `robot`, or `env`, or begin with `extends: PRESET`")
+        return self
+
+    @property
+    def spec(self) -> RobotSpec:
+        """The robot, for the commands that need one."""
+        if self.robot is None or self.env:
+            raise InputError(
+                f"this needs a robot, and the config has `env: {self.env}` in its place"
+            )
+        return self.robot
+
+    def to_yaml(self) -> str:
+        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False)
+
+
+ConfigSource: TypeAlias = Config | str | PathLike[str]
+
+
+def load_config(config: ConfigSource, overrides: Mapping[str, Any] | None = None) -> Config:
+    """A preset's name, a YAML file or a loaded config, with `overrides` by dotted key on top."""
+    if isinstance(config, Config):
+        name, tree = "config", config.model_dump()
+    else:
+        name, tree = str(config), _read(_locate(str(config), Path()), including=())
+    for key, value in (overrides or {}).items():
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        tree = _merge(tree, value)
+    try:
+        return Config.model_validate(tree)
+    except ValidationError as error:
+        problems = "; ".join(dict.fromkeys(map(_describe, error.errors())))
+        raise InputError(
+            f"{name}{' with its overrides' if overrides else ''}: {problems}"
+        ) from None
+
+
+def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
+    """From `key=value` words, whose values are YAML."""
+    overrides = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not (key and equals):
+            raise InputError(f"the override '{assignment}' is not of the form key=value")
+        overrides[key.strip()] = _parse(value, f"the override '{assignment}'")
+    return overrides
+
+
+def _locate(name: str, folder: Path) -> Path:
+    presets = {path.stem: path for path in sorted(PRESETS.glob("*.yaml"))}
+    path = presets.get(name, folder / Path(name).expanduser())
+    if not path.is_file():
+        raise InputError(f"'{name}' is neither a file nor a preset ({', '.join(presets)})")
+    return path
+
+
+def _read(path: Path, including: tuple[Path, ...]) -> dict[str, Any]:
+    if path.resolve() in including:
+        raise InputError(f"{path}: `extends` leads back to this file")
+    tree = _parse(path.read_bytes(), str(path)) or {}
+    if not isinstance(tree, dict):
+        raise InputError(f"{path}: expected keys and values, such as `extends: turtlebot3`")
+    if (parent := tree.pop("extends", None)) is None:
+        return tree
+    return _merge(_read(_locate(str(parent), path.parent), (*including, path.resolve())), tree)
+
+
+def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        if isinstance(base.get(key), dict) and isinstance(
+            value, dict | None
+        ):  # None: an empty section
+            value = _merge(base[key], value or {})
+        merged[key] = value
+    return merged
+
+
+def _describe(error: Any) -> str:
+    key = ".".join(map(str, error["loc"]))
+    message = error["msg"].removeprefix("Value error, ")
+    given = "" if isinstance(error["input"], dict) else f" (got {error['input']!r:.60})"
+    return f"{key}: {message}{given}" if key else message
+
+
+class _Loader(yaml.SafeLoader):
+    """Reads `3e-4` as a number, and refuses a repeated key where YAML would keep the last."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node, seen = super().compose_mapping_node(anchor), []
+        for key, _ in node.value:
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"the key '{key.value}' is repeated", problem_mark=key.start_mark
+                )
+            seen.append(key.value)
+        return node
+
+
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float",
+    re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"),
+    list("-+.0123456789"),
+)
+
+
+def _parse(text: bytes | str, source: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{source}{line}: {error.problem}") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise InputError(f"{source} is not readable YAML: {str(error).splitlines()[0]}") from None

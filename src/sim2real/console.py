@@ -1,0 +1,47 @@
+"""What the command line and the ROS nodes share: the log, signals, and failing with one message."""
+
+import logging
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sim2real.core.errors import InputError, Sim2RealError
+
+INTERRUPTED = 130
+
+
+class _Stderr(logging.Handler):
+    """Looks `sys.stderr` up for each line, since a progress bar replaces it to keep lines above itself."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if not getattr(record, "shown", False):
+            prefix = "warning: " if record.levelno >= logging.WARNING else ""
+            print(prefix + record.getMessage(), file=sys.stderr, flush=True)
+
+
+_HANDLER = _Stderr()
+
+
+@contextmanager
+def front_end() -> Iterator[None]:
+    """Log to standard error, treat termination as Ctrl-C, and exit with the status of any failure."""
+    log = logging.getLogger("sim2real")
+    log.setLevel(logging.INFO)
+    log.addHandler(_HANDLER)
+    log.propagate = False
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        _exit("interrupted", INTERRUPTED)
+    except Sim2RealError as error:
+        _exit(f"error: {error}", error.exit_status)
+    except OSError as error:  # a full disk, a read-only folder, a file in a folder's place
+        _exit(f"error: {error}", InputError.exit_status)
+
+
+def _exit(message: str, status: int) -> None:
+    print(message, file=sys.stderr)
+    raise SystemExit(status)

@@ -1,0 +1,148 @@
+"""Simulators, real robots and their episodes, built from a config."""
+
+import importlib.util
+from dataclasses import replace
+from functools import partial
+from typing import Literal
+
+from sim2real.config import Config
+from sim2real.core.arrays import Arrays, DeviceArrays
+from sim2real.core.batch import Batch
+from sim2real.core.errors import InputError
+from sim2real.grounding.grounding import Grounding
+from sim2real.grounding.network import Network
+from sim2real.robots.base import RealRobot, Rig, Robot
+from sim2real.robots.planar import PlanarRobot
+from sim2real.robots.pool import RobotPool
+from sim2real.robots.process_worker import ProcessWorker
+from sim2real.robots.ray_worker import RayWorker
+from sim2real.robots.settings import Solver
+from sim2real.tasks.base import Task
+from sim2real.tasks.episodes import Episodes
+from sim2real.tasks.goal import GoalTask
+
+Where = Literal["sim", "real"]
+
+TASKS = {"goal": GoalTask}
+_WORTH_A_WORKER = 4  # robots; fewer are stepped sooner than they are sent
+
+
+def rig_of(config: Config) -> Rig:
+    return TASKS[config.task.name].rig(config.task, config.spec)
+
+
+def task_of(config: Config, count: int = 1, arrays: Arrays | None = None) -> Task:
+    return TASKS[config.task.name](config.task, config.spec, count, arrays or Arrays())
+
+
+def local_backend(config: Config) -> str:
+    """The final simulator, as it runs without ROS: the node of `sim.launch` is PyBullet too."""
+    return "planar" if config.sim.backend == "planar" else "pybullet"
+
+
+def simulator_name(config: Config, backend: str) -> str:
+    """Differs between simulators that need different inverse models."""
+    solver = config.sim.solver
+    return (
+        "planar"
+        if backend == "planar"
+        else f"pybullet {solver.rate:g} Hz {solver.iterations} iterations"
+    )
+
+
+def bare_simulator(config: Config, backend: str, count: int) -> Robot:
+    """In this process, on an empty floor, with no lidar: all that grounding needs."""
+    rig = replace(rig_of(config), ray_angles=(), obstacles=0)
+    return (
+        PlanarRobot(rig, count) if backend == "planar" else _bullet(config.sim.solver, rig, count)
+    )
+
+
+def simulator(config: Config, backend: str, count: int, device: str = "cpu") -> Robot:
+    rig = rig_of(config)
+    if backend == "planar":
+        return PlanarRobot(rig, count, Arrays() if device == "cpu" else DeviceArrays(device))
+    if backend == "ros":
+        _need_ros(count)
+        from sim2real.ros.lock_step import LockStepRobot
+
+        return LockStepRobot(rig, config.real.topics)
+    make, workers = (
+        partial(_bullet, config.sim.solver),
+        min(config.sim.workers, count // _WORTH_A_WORKER),
+    )
+    if not workers:
+        return make(rig, count)
+    address = config.train.ray_address
+    return RobotPool(
+        rig,
+        count,
+        workers,
+        partial(RayWorker, address, make, rig) if address else partial(ProcessWorker, make, rig),
+    )
+
+
+def grounded(
+    config: Config, robot: Robot, backend: str, grounding: Grounding | None, stochastic: bool = True
+) -> Robot:
+    """`robot` behind the grounding's transformer, with an inverse model learned now if it has none."""
+    if grounding is None or grounding.method == "none":
+        return robot
+    name = simulator_name(config, backend)
+    if name not in grounding.inverses:
+        from sim2real.grounding.procedure import fit_inverse
+
+        grounding.inverses[name] = fit_inverse(partial(bare_simulator, config, backend))._asdict()
+    return grounding.wrap(robot, Network(**grounding.inverses[name]), stochastic)
+
+
+def real_robot(config: Config, count: int = 1) -> RealRobot:
+    if config.real.backend == "standin":
+        from sim2real.robots.standin import StandinRobot
+
+        return StandinRobot(rig_of(config), count, config.real.standin)
+    _need_ros(count)
+    from sim2real.ros.robot import RosRobot
+
+    return RosRobot.with_own_guard(rig_of(config), config.real.topics, config.real.guard)
+
+
+def episodes(config: Config, robot: Robot) -> Episodes:
+    arrays = robot.arrays
+    own = DeviceArrays(arrays.device) if isinstance(arrays, DeviceArrays) else Arrays()
+    return Episodes(robot, task_of(config, robot.count, own))
+
+
+def sim_batch(
+    config: Config, backend: str, count: int, grounding: Grounding | None, device: str = "cpu"
+) -> Batch:
+    if config.env:
+        from sim2real.envs.adapter import GymBatch
+
+        return GymBatch(config.env, count)
+    return episodes(
+        config, grounded(config, simulator(config, backend, count, device), backend, grounding)
+    )
+
+
+def batch_on(config: Config, on: Where, count: int, grounding: Grounding | None) -> Batch:
+    if on not in ("sim", "real"):
+        raise InputError(f"`on` must be 'sim' or 'real', not {on!r}")
+    if on == "real":
+        return episodes(config, real_robot(config, count))
+    return sim_batch(config, config.sim.backend, count, grounding)
+
+
+def _bullet(solver: Solver, rig: Rig, count: int) -> Robot:
+    from sim2real.robots.bullet import BulletRobot
+
+    return BulletRobot(rig, count, solver)
+
+
+def _need_ros(count: int) -> None:
+    if importlib.util.find_spec("rospy") is None:
+        raise InputError(
+            "the `ros` back end needs rospy, which this Python cannot import; see docs/ros.md"
+        )
+    if count != 1:
+        raise InputError(f"the `ros` back end is one robot, not {count}")

@@ -1,0 +1,38 @@
+"""`make` and `make_vec`."""
+
+from sim2real.config import Config, ConfigSource, load_config
+from sim2real.core.batch import Batch
+from sim2real.core.errors import InputError
+from sim2real.envs.wrappers import RobotEnv, RobotVectorEnv
+from sim2real.pipeline.assembly import Where, batch_on
+from sim2real.pipeline.folders import StrPath, load_grounding
+
+
+def make(config: ConfigSource, on: Where = "sim", grounding: StrPath | None = None) -> RobotEnv:
+    """The config's task as a Gymnasium environment, on the simulator or on the real robot.
+
+    `grounding` is a folder that `ground` wrote, and corrects the simulator.
+    """
+    return RobotEnv(_batch(load_config(config), on, 1, grounding))
+
+
+def make_vec(
+    config: ConfigSource, n: int, on: Where = "sim", grounding: StrPath | None = None
+) -> RobotVectorEnv:
+    """As `make`, for `n` robots at once."""
+    if n < 1:
+        raise InputError(f"n must be at least 1, not {n}")
+    return RobotVectorEnv(_batch(load_config(config), on, n, grounding))
+
+
+def registered_vec(
+    num_envs: int, config: ConfigSource, on: Where = "sim", grounding: StrPath | None = None
+) -> RobotVectorEnv:
+    """`make_vec`, as `gymnasium.make_vec` calls it."""
+    return make_vec(config, num_envs, on, grounding)
+
+
+def _batch(config: Config, on: Where, count: int, grounding: StrPath | None) -> Batch:
+    if grounding is not None and on == "real":
+        raise InputError("a grounding corrects the simulator, and does not apply to on='real'")
+    return batch_on(config, on, count, load_grounding(config, grounding))

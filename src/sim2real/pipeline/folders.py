@@ -1,0 +1,92 @@
+"""Find what a user means by a folder: a grounding, a training, or the policy in one."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from sim2real.config import Config, load_config
+from sim2real.core.errors import InputError
+from sim2real.core.section import differences
+from sim2real.deploy.policy import POLICY, Policy
+from sim2real.grounding.grounding import FILE as GROUNDING_FILE
+from sim2real.grounding.grounding import Grounding
+from sim2real.pipeline import assembly
+from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE
+
+StrPath: TypeAlias = str | PathLike[str]
+Overrides: TypeAlias = Mapping[str, Any] | None
+
+
+def as_path(path: StrPath) -> Path:
+    return Path(path).expanduser()
+
+
+def round_folder(run: Path, number: int) -> Path:
+    return run / f"round-{number}"
+
+
+def training_folder(folder: StrPath) -> Path:
+    """`folder` itself, or for a `run` folder the training of its final grounded policy."""
+    path = as_path(folder)
+    if (training := round_folder(path, 1) / "training").is_dir():
+        return training
+    if not (path / CONFIG_FILE).is_file():
+        raise InputError(f"{path} is not a folder that `train` or `run` wrote")
+    return path
+
+
+def load_grounding(config: Config, folder: StrPath | None) -> Grounding | None:
+    return None if folder is None else Grounding.load(as_path(folder), assembly.rig_of(config))
+
+
+def own_grounding(config: Config, training: Path) -> Grounding | None:
+    """The copy that a training folder keeps, if it was grounded."""
+    return load_grounding(config, training) if (training / GROUNDING_FILE).exists() else None
+
+
+def load_policy(folder: StrPath) -> Policy:
+    """The best policy of a `train` or `run` folder, with `.reset()` and `.act(observation)`."""
+    path = training_folder(folder) / POLICY_FILE
+    if not path.is_file():
+        raise InputError(
+            f"{folder} holds no policy yet: training has not reached its first evaluation"
+        )
+    return Policy(path)
+
+
+def load_trained(folder: StrPath, overrides: Overrides) -> tuple[Config, Policy]:
+    """A training's policy, and its config with `overrides`, which must leave the policy fit to use."""
+    config, policy = (
+        load_config(training_folder(folder) / CONFIG_FILE, overrides),
+        load_policy(folder),
+    )
+    check_fit(policy, config)
+    return config, policy
+
+
+def policy_metadata(config: Config) -> dict[str, Any]:
+    """What a policy relies on: its robot, its rate, and the meaning of its inputs and outputs."""
+    if config.env:
+        return POLICY.header | {"env": config.env}
+    task = assembly.task_of(config)
+    return POLICY.header | {
+        "robot": config.spec.name,
+        "drive": config.spec.drive,
+        "task": config.task.name,
+        "rate": config.task.rate,
+        "observation": [list(feature) for feature in task.layout.items()],
+        "sight": task.sight,
+        "command_range": [task.command_low.tolist(), task.command_high.tolist()],
+    }
+
+
+def check_fit(policy: Policy, config: Config) -> None:
+    made_for, needed = (
+        {key: value for key, value in metadata.items() if key != "version"}
+        for metadata in (policy.metadata, policy_metadata(config))
+    )
+    if changed := differences(made_for, needed):
+        raise InputError(
+            f"the policy was trained for another robot or task: {'; '.join(changed.values())}"
+        )
