@@ -17,4 +17,4 @@ task:
 train:
   cost_limit: 3
   pretrain:
-    share: 0.96
+    share: 0.97

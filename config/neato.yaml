@@ -24,4 +24,4 @@ record:
 train:
   cost_limit: 3
   pretrain:
-    share: 0.96
+    share: 0.97

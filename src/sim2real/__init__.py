@@ -48,5 +48,7 @@ def __getattr__(name: str) -> Any:
     return getattr(importlib.import_module(f"sim2real.{_HOMES[name]}"), name)
 
 
-if "gymnasium" in sys.modules:  # otherwise `gymnasium.make("sim2real:ID")` comes here in time
+# Gymnasium is too slow to import for every `sim2real --help`. A program that has not imported it yet
+# registers the ids with `import sim2real.envs`.
+if "gymnasium" in sys.modules:
     importlib.import_module("sim2real.envs")

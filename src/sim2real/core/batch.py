@@ -25,6 +25,8 @@ class Batch(Stateful, ABC):
     """`count` episodes that advance together. None restarts until it is told to."""
 
     count: int
+    resumable = True
+    """Whether a checkpoint holds the episodes in flight."""
     arrays: Arrays
     observation_size: int
     action_low: np.ndarray

@@ -20,6 +20,8 @@ class GuardSettings(Section):
     """The longest silence of the pose topic (s)."""
     scan_timeout: PositiveFloat = 0.6
     """The longest silence of the scan topic (s)."""
+    guard_timeout: PositiveFloat = 0.15
+    """The longest silence of the guard itself, before the node that it guards sends zero and exits (s)."""
 
 
 class Mode(Enum):
@@ -56,13 +58,13 @@ def enable(guard: Guard, enabled: bool) -> Guard:
     )
 
 
-def judge(guard: Guard, now: float, rig: Rig, settings: GuardSettings, has_scan: bool) -> Guard:
+def judge(guard: Guard, now: float, rig: Rig, settings: GuardSettings) -> Guard:
     """The guard at `now`. Its `command` may then be sent to the motors."""
     silent = [
         name
         for name, silence, timeout in (
             ("pose", now - guard.pose_time, settings.pose_timeout),
-            ("scan", now - guard.scan_time if has_scan else 0, settings.scan_timeout),
+            ("scan", now - guard.scan_time, settings.scan_timeout),
         )
         if silence > timeout
     ]

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -12,6 +13,7 @@ from sim2real.core.errors import InputError
 from sim2real.core.files import Format, write_atomically
 from sim2real.core.section import differences
 from sim2real.grounding.ensemble import EnsembleModel
+from sim2real.grounding.forward import ForwardModel
 from sim2real.grounding.inverse import InverseModel
 from sim2real.grounding.network import Network
 from sim2real.grounding.rivals import OneStepModel, RandomisedModel
@@ -23,7 +25,7 @@ from sim2real.robots.spec import RobotSpec
 GROUNDING = Format("grounding", 1)
 FILE = "grounding.pkl"
 
-_FORWARD_MODELS = {
+_FORWARD_MODELS: dict[str, Callable[..., ForwardModel]] = {
     "ensemble": EnsembleModel,
     "randomize": RandomisedModel,
     "gat": OneStepModel,

@@ -1,12 +1,13 @@
 """From recordings to a validated grounding."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from sim2real.core.errors import InputError
 from sim2real.core.seeds import derive
@@ -22,13 +23,14 @@ from sim2real.robots.base import Rig, Robot
 
 log = logging.getLogger(__name__)
 
-Simulators = dict[str, Callable[[int], Robot]]
+Simulators = Mapping[str, Callable[[int], Robot]]
 """By name, what makes a simulator of so many robots."""
 
 _STRIDE = 0.3  # seconds between the windows that are fitted
 _MOST_VALIDATED, _SHOWN = 128, 8  # held-out windows
 
 
+@threadpool_limits.wrap(1, "blas")
 def ground(
     recordings: list[Recording],
     rig: Rig,

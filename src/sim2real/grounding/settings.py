@@ -18,7 +18,7 @@ class GroundingSettings(Section):
     """How far back the forward model sees commands: the longest delay that it can learn (s)."""
     members: PositiveInt = 4
     """Networks in the residual ensemble."""
-    held_out: float = Field(0.2, gt=0, le=0.5)
+    held_out: float = Field(default=0.2, gt=0, le=0.5)
     """The share of each log, at its end, that validates the fit."""
-    blend: float = Field(1.0, ge=0, le=1)
+    blend: float = Field(default=1.0, ge=0, le=1)
     """For `gat` and `sgat` only: the share of the transformed command in the one that is sent."""

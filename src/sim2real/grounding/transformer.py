@@ -16,6 +16,7 @@ class GroundedRobot(Robot):
     def __init__(self, simulator: Robot, forward: ForwardModel, inverse: InverseModel) -> None:
         super().__init__(simulator.rig, simulator.count, simulator.arrays)
         self.simulator, self.forward, self._inverse = simulator, forward, inverse
+        self.resumable = simulator.resumable
         zeros = self.arrays.zeros
         self._most_debt = self.arrays.asarray(self.rig.spec.motion_scale * _LONGEST_DEBT)
         self._sideways = self.arrays.asarray([0, 1, 0])

@@ -40,7 +40,7 @@ def to_onnx(
         np.array([weights["low"], weights["high"]]),
     )
     with torch.random.fork_rng(devices=[]):
-        policy = GaussianPolicy(size, *action_range, settings)
+        policy = GaussianPolicy(size, weights["low"], weights["high"], settings)
     policy.load_state_dict(to_tensors(weights))
     graph, names = io.BytesIO(), ["observation", "action", "command"]
     with warnings.catch_warnings():

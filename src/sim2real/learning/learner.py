@@ -1,8 +1,9 @@
 """Everything that changes while a policy trains, and one epoch of that change."""
 
+import logging
 import math
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,12 +14,15 @@ from sim2real.core.arrays import Array, DeviceArrays
 from sim2real.core.batch import Batch, play
 from sim2real.core.seeds import derive
 from sim2real.core.state import Checkpoint, Stateful, to_plain
+from sim2real.core.threads import torch_threads
 from sim2real.learning.networks import GaussianPolicy
 from sim2real.learning.ppo import Ppo
 from sim2real.learning.ppo_lagrangian import PpoLagrangian
 from sim2real.learning.rollout import Collector, hand_over
 from sim2real.learning.settings import TrainSettings
 from sim2real.runs.metrics import Row
+
+log = logging.getLogger(__name__)
 
 ALGORITHMS = {"ppo": Ppo, "ppo_lagrangian": PpoLagrangian}
 
@@ -54,7 +58,7 @@ class Learner(Stateful):
         self.phase = self._due_phase()
         self.collector = self._open(self.phase)
         batch = self.collector.batch
-        with torch.random.fork_rng(devices=[]), _threads(1):
+        with torch.random.fork_rng(devices=[]), torch_threads(1):
             torch.manual_seed(derive(seed, "weights"))
             policy = GaussianPolicy(
                 batch.observation_size, batch.action_low, batch.action_high, settings.network
@@ -74,7 +78,9 @@ class Learner(Stateful):
 
     def restore(self, checkpoint: Checkpoint) -> None:
         super().restore(checkpoint)
-        if checkpoint["phase"] == self.phase.name:  # otherwise new episodes have begun
+        if not self.collector.batch.resumable:
+            log.info("The interrupted episode starts afresh")
+        elif checkpoint["phase"] == self.phase.name:  # otherwise new episodes have begun
             self.collector.restore(checkpoint["collector"])
 
     def epoch(self) -> Row:
@@ -82,7 +88,9 @@ class Learner(Stateful):
         if (due := self._due_phase()) is not self.phase:
             self.close()
             self.phase, self.collector = due, self._open(due)
-        with _threads(1):  # idle torch threads spin, on cores that the simulator's workers need
+        with torch_threads(
+            1
+        ):  # idle torch threads spin, on cores that the simulator's workers need
             rollout = self.collector.collect(self.algorithm.policy, self.random)
             rollout.check_finite()
             finished = self.collector.finished_episodes()
@@ -97,7 +105,7 @@ class Learner(Stateful):
         episode_cost = rollout.result.cost.mean().item() * (
             length or self.collector.totals[2].max().item()
         )
-        with _threads(
+        with torch_threads(
             1 if self._settings.minibatch < _SMALL_MINIBATCH else torch.get_num_threads()
         ):
             figures = self.algorithm.update(
@@ -139,7 +147,7 @@ class Learner(Stateful):
     def _evaluate(self) -> tuple[float, float]:
         """Play the deterministic policy on the same episodes as ever, and keep it if it is the best."""
         policy = self.algorithm.policy
-        with closing(self.phase.open_for_evaluation()) as batch, _threads(1):
+        with closing(self.phase.open_for_evaluation()) as batch, torch_threads(1):
 
             def act(observation: Array) -> Array:
                 return hand_over(policy(torch.as_tensor(observation, device=self._device)), batch)
@@ -166,13 +174,3 @@ class Learner(Stateful):
 def merit(mean_return: float, mean_cost: float, limit: float | None) -> tuple[float, float]:
     """Orders policies: within the limit by return, and below those the rest, by cost."""
     return (1, mean_return) if limit is None or mean_cost <= limit else (0, -mean_cost)
-
-
-@contextmanager
-def _threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)

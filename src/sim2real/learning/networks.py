@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import partial
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor, nn
 
 from sim2real.learning.settings import NetworkSettings
 
-_ACTIVATIONS = {"relu": lambda: nn.ReLU(inplace=True), "tanh": nn.Tanh}
+_ACTIVATIONS = {"relu": partial(nn.ReLU, inplace=True), "tanh": partial(nn.Tanh)}
 _LARGEST_INPUT = 10.0  # standard deviations
 
 

@@ -1,5 +1,8 @@
 """Proximal policy optimisation (Schulman et al., 2017)."""
 
+import math
+from collections.abc import Iterator
+from statistics import fmean
 from typing import ClassVar
 
 import torch
@@ -26,10 +29,10 @@ class Ppo(Stateful):
         )
         self._parts = {
             "policy": list(policy.parameters()),
-            "critics": list(self.critics.parameters()),
+            "critic": list(self.critics.parameters()),
         }
         self.optimiser = torch.optim.Adam(
-            [*self._parts["policy"], *self._parts["critics"]], eps=1e-5, fused=True
+            [*self._parts["policy"], *self._parts["critic"]], eps=1e-5, fused=True
         )
 
     def objective(self, advantages: Tensor, episode_cost: float) -> tuple[Tensor, dict[str, float]]:
@@ -54,29 +57,27 @@ class Ppo(Stateful):
             action = rollout.action.flatten(0, 1)
             old_log_probability = policy.log_probability(rollout.mean_action.flatten(0, 1), action)
 
-        samples = inputs, action, old_log_probability, advantage, returns
-        for _ in range(settings.passes):
-            order = random.permutation(len(inputs))
-            minibatches = zip(
-                *(part.index_select(0, order).split(settings.minibatch) for part in samples),
-                strict=True,
-            )
-            policy_loss, critic_loss, kl = _checked(
-                torch.stack([self._descend(*batch) for batch in minibatches])
-            )
-            if settings.max_kl and kl > settings.max_kl:
+        steps = []
+        for minibatch in self._minibatches(
+            [inputs, action, old_log_probability, advantage, returns], random
+        ):
+            steps.append(self._descend(*minibatch))
+            if settings.max_kl and steps[-1]["kl"] > settings.max_kl:
                 break
 
         # Last, so that the update saw the same inputs as the policy that acted.
         policy.normaliser.update(rollout.observation.flatten(0, 1))
         std = policy.log_std.detach().exp().mean().item()
-        return figures | {
-            "learning_rate": rate,
-            "policy_loss": policy_loss,
-            "critic_loss": critic_loss,
-            "kl": kl,
-            "action_std": std,
-        }
+        figures |= {name: fmean(step[name] for step in steps) for name in steps[0]}
+        return figures | {"learning_rate": rate, "action_std": std}
+
+    def _minibatches(
+        self, samples: list[Tensor], random: DeviceArrays
+    ) -> Iterator[tuple[Tensor, ...]]:
+        for _ in range(self.settings.passes):
+            order = random.permutation(len(samples[0]))
+            shuffled = (part.index_select(0, order) for part in samples)
+            yield from zip(*(part.split(self.settings.minibatch) for part in shuffled), strict=True)
 
     def _values(self, inputs: Tensor) -> Tensor:
         return torch.cat([critic(inputs) for critic in self.critics], dim=-1)
@@ -108,8 +109,8 @@ class Ppo(Stateful):
         old_log_probability: Tensor,
         advantage: Tensor,
         returns: Tensor,
-    ) -> Tensor:
-        """One gradient step. Gives the figures that `_FIGURES` names."""
+    ) -> dict[str, float]:
+        """One gradient step."""
         settings, policy = self.settings, self.policy
         log_ratio = policy.log_probability(policy.mean(inputs), action) - old_log_probability
         ratio = log_ratio.exp()
@@ -121,27 +122,19 @@ class Ppo(Stateful):
 
         self.optimiser.zero_grad()
         (policy_loss + critic_loss).backward()
-        norms = [
-            nn.utils.clip_grad_norm_(part, settings.max_gradient_norm, foreach=True)
-            for part in self._parts.values()
-        ]
+        figures = {"policy_loss": policy_loss, "critic_loss": critic_loss}
+        figures["kl"] = (ratio - 1 - log_ratio).mean()
+        for name, part in self._parts.items():
+            figures[f"{name}_gradient"] = nn.utils.clip_grad_norm_(
+                part, settings.max_gradient_norm, foreach=True
+            )
         self.optimiser.step()
-        with torch.no_grad():
-            return torch.stack([policy_loss, critic_loss, (ratio - 1 - log_ratio).mean(), *norms])
+        return _finite(figures)
 
 
-_FIGURES = (
-    "policy's loss",
-    "critics' loss",
-    "KL divergence",
-    "policy's gradient",
-    "critics' gradient",
-)
-
-
-def _checked(figures: Tensor) -> list[float]:
-    """The mean losses and KL divergence of a pass, from a row of figures for each gradient step."""
-    if len(found := (~figures.isfinite()).nonzero()):
-        step, figure = found[0].tolist()
-        raise Diverged(f"{figures[step, figure].item()} first appeared in the {_FIGURES[figure]}")
-    return figures[:, :3].mean(dim=0).tolist()
+def _finite(figures: dict[str, Tensor]) -> dict[str, float]:
+    numbers = {name: value.item() for name, value in figures.items()}
+    for name, number in numbers.items():
+        if not math.isfinite(number):
+            raise Diverged(f"{number} first appeared in the {name.replace('_', ' ')}")
+    return numbers

@@ -36,7 +36,7 @@ class Rollout:
 
     @property
     def ended(self) -> Tensor:
-        return self.result.terminated | self.result.truncated  # type: ignore[no-any-return]
+        return self.result.terminated | self.result.truncated
 
     def check_finite(self) -> None:
         """Name the first NaN or infinity, since all later ones may follow from it."""

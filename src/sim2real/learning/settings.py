@@ -21,7 +21,7 @@ class NetworkSettings(Section):
 class MultiplierSettings(Section):
     """The PID controller of the Lagrange multiplier. Its error is (cost - aim) / limit."""
 
-    margin: float = Field(0.35, ge=0, lt=1)
+    margin: float = Field(default=0.35, ge=0, lt=1)
     """Training aims this share under the limit. Aimed at the limit, it would end above it half the time."""
     proportional: NonNegativeFloat = 0.1
     """Gain on the error."""
@@ -29,16 +29,16 @@ class MultiplierSettings(Section):
     """Gain on the error's sum over epochs."""
     derivative: NonNegativeFloat = 0.1
     """Gain on the error's rise since the last epoch."""
-    smoothing: float = Field(0.7, ge=0, lt=1)
+    smoothing: float = Field(default=0.7, ge=0, lt=1)
     """The share of the old error that each epoch keeps."""
 
 
 class PretrainSettings(Section):
     """The first part of training, on the planar simulator. It applies when `sim.backend` is another."""
 
-    share: float = Field(0.0, ge=0, lt=1)
+    share: float = Field(default=0.0, ge=0, lt=1)
     """Of `train.steps`."""
-    envs: PositiveInt = 512
+    envs: PositiveInt = 1024
     """Planar robots that run at once."""
 
 
@@ -47,7 +47,7 @@ class TrainSettings(Section):
 
     algorithm: Literal["ppo_lagrangian", "ppo"] = "ppo_lagrangian"
     """PPO under the cost limit, or without one."""
-    steps: PositiveInt = 4_000_000
+    steps: PositiveInt = 3_000_000
     """Environment steps in all, rounded up to a whole epoch."""
     cost_limit: NonNegativeFloat | None = None
     """On the mean, per episode, of the undiscounted `info["cost"]`."""
@@ -55,27 +55,27 @@ class TrainSettings(Section):
     """Environments that run at once. Unset: 64 on PyBullet, `train.pretrain.envs` on planar, 1 over ROS, 8 for `env`."""
     epoch_steps: PositiveInt = 16384
     """Steps collected between updates, over all environments."""
-    passes: PositiveInt = 2
+    passes: PositiveInt = 1
     """Times that an update goes through its steps."""
-    minibatch: PositiveInt = 2048
+    minibatch: PositiveInt = 1024
     """Steps for each gradient step."""
     learning_rate: PositiveFloat = 2e-3
     """At the start. It falls in a straight line."""
     final_learning_rate: NonNegativeFloat = 1e-4
     """At `train.steps`."""
-    discount: float = Field(0.98, gt=0, le=1)
+    discount: float = Field(default=0.98, gt=0, le=1)
     """Of reward and of cost."""
-    gae_lambda: float = Field(0.9, ge=0, le=1)
+    gae_lambda: float = Field(default=0.9, ge=0, le=1)
     """Of generalised advantage estimation."""
     clip: PositiveFloat = 0.2
     """How far the probability ratio may usefully move from 1."""
-    max_kl: PositiveFloat | None = 0.03
-    """An update ends after a pass that moved the policy further than this."""
+    max_kl: PositiveFloat | None = 0.05
+    """An update ends early once it has moved the policy further than this."""
     entropy_bonus: NonNegativeFloat = 0.0
     """Weight of the policy's entropy in the objective."""
     max_gradient_norm: PositiveFloat = 0.5
     """For the policy, and apart from it for the critics."""
-    evaluations: PositiveInt = 3
+    evaluations: PositiveInt = 2
     """Times that the policy is evaluated on each simulator, the last at its end. The best is kept."""
     evaluation_episodes: PositiveInt = 64
     """Episodes in each evaluation."""

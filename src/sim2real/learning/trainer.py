@@ -32,7 +32,7 @@ def train(
     disk. Whatever cuts an epoch short, the last checkpoint is written and the epoch is done again.
     """
     rows: list[Row] = backup["rows"]
-    started = time.monotonic() - (rows[-1]["seconds"] if rows else 0.0)  # type: ignore[operator]
+    started = time.monotonic() - (rows[-1]["seconds"] if rows else 0.0)
     written, written_at, published = backup, -float("inf"), None
     try:
         with closing(Metrics(folder.path, rows)) as metrics:

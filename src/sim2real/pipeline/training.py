@@ -3,8 +3,8 @@
 import json
 import logging
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any
 
@@ -48,7 +48,7 @@ def train_with(
     on_epoch: Callable[[Row], None] = lambda row: None,
 ) -> dict[str, Any]:
     started, device, folder = time.monotonic(), _device(config), RunFolder(as_path(out))
-    identity = grounding and grounding.identity
+    identity = grounding.identity if grounding else None
     with folder.locked(), folder.logging():
         backup = folder.load_backup() or {"rows": [], "learner": None}
         if resume := backup["learner"]:
@@ -75,8 +75,7 @@ def train_with(
                 resume,
             )
             bar = progress_bar(config.train.steps, first_step, config.train.cost_limit)
-            # NumPy's matrices are small here, and its idle threads would spin against torch's.
-            with closing(learner), threadpool_limits(1, "blas"), bar as show:
+            with closing(learner), _tuned_process(), bar as show:
                 trainer.train(
                     learner, config.train.steps, folder, backup, publish, [show, on_epoch]
                 )
@@ -118,6 +117,15 @@ def _check_same_grounding(was: str | None, now: str | None, folder: RunFolder) -
             else "ungrounded"
         )
         raise InputError(f"{folder.path} was begun {begun}")
+
+
+@contextmanager
+def _tuned_process() -> Iterator[None]:
+    # Until it has seen a larger block freed, glibc returns every big temporary to the kernel, and
+    # the page faults then take a third of the planar simulator's time.
+    np.empty(30_000_000, np.uint8)
+    with threadpool_limits(1, "blas"):  # NumPy's idle threads would spin against torch's
+        yield
 
 
 def _device(config: Config) -> str:

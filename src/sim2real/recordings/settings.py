@@ -12,7 +12,7 @@ class LogSettings(Section):
     """The file of commands, in the log's folder."""
     poses_file: str = "poses.csv"
     """The file of poses."""
-    time: tuple[str, ...] = Field(("t",), min_length=1, max_length=2)
+    time: tuple[str, ...] = Field(default=("t",), min_length=1, max_length=2)
     """The column of seconds, or those of seconds and of nanoseconds."""
     speed: str = "v"
     """The column of commanded speed (m/s)."""

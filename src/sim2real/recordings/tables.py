@@ -23,10 +23,8 @@ _PAUSE = 10.0  # seconds put between one drive and the next in a log, so that th
 
 def read_tables(folder: Path, names: LogSettings, steered: bool) -> tuple[np.ndarray, np.ndarray]:
     """Rows of (t, speed, turn) and of (t, x, y, yaw)."""
-    if (
-        _is_ours(folder)
-        or not (folder / names.commands_file).exists()
-        and (folder / "commands.csv").exists()
+    if _is_ours(folder) or (
+        not (folder / names.commands_file).exists() and (folder / "commands.csv").exists()
     ):
         names = LogSettings()
     stamp = len(names.time)

@@ -55,6 +55,8 @@ class Placement(NamedTuple):
 class Robot(Stateful, ABC):
     """`count` bodies that take a command every period. A single robot is a batch of one."""
 
+    resumable = True
+    """Whether a checkpoint holds the bodies' state. If not, their episodes restart on resuming."""
     doubt: Array = 0.0
     """How unsure a grounded simulator was of its last step, as a share of a large velocity."""
 

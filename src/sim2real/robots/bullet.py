@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pybullet
 
-from sim2real.core.arrays import Array
+from sim2real.core.arrays import Array, select
 from sim2real.core.state import Checkpoint
 from sim2real.robots import geometry
 from sim2real.robots.base import Placement, Rig, Robot, RobotState
@@ -41,7 +41,7 @@ class BulletRobot(Robot):
         spec = self.rig.spec
         holding = spec.command_for(placement.velocity)
         spins, angles = self._wheel_spins(holding), self._knuckle_angles(holding)
-        for i in np.flatnonzero(mask):
+        for i in np.flatnonzero(mask).tolist():
             (x, y, yaw), (forward, sideways, yaw_rate) = placement.pose[i], placement.velocity[i]
             self.obstacles[i] = placement.obstacles[i]
             self._place_posts(i)
@@ -53,7 +53,7 @@ class BulletRobot(Robot):
                 (0, 0, yaw_rate),
             )
             self._set_joints(i, [(0, spin) for spin in spins[i]] + [(a, 0) for a in angles[i]])
-        velocity = np.where(mask[:, None], placement.velocity, self.state.velocity)
+        velocity = select(mask, placement.velocity, self.state.velocity)
         return self._sense(self._poses(), velocity, self.state.contact & ~mask)
 
     def step(self, command: Array) -> RobotState:

@@ -1,6 +1,7 @@
 """The config sections of the back ends. They load without the back ends' libraries."""
 
-from typing import Literal
+from collections.abc import Callable
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -55,7 +56,7 @@ class StandinSettings(Section):
     """Standard deviation of each reported coordinate (m)."""
     yaw_noise: NonNegativeFloat = 0.003
     """Standard deviation of the reported heading (rad)."""
-    message_loss: float = Field(0.02, ge=0, lt=1)
+    message_loss: float = Field(default=0.02, ge=0, lt=1)
     """Share of commands and of poses that never arrive."""
 
 
@@ -70,6 +71,10 @@ class Topics(Section):
     """Gives `sensor_msgs/LaserScan`; null for a robot with no lidar."""
     angular_z: Literal["yaw_rate", "steering_angle"] = "yaw_rate"
     """What an Ackermann robot takes the Twist's `angular.z` to be."""
+
+    def renamed(self, rename: Callable[[str], str]) -> Self:
+        names = {"command": self.command, "pose": self.pose, "scan": self.scan}
+        return self.model_copy(update={key: name and rename(name) for key, name in names.items()})
 
     def to_twist(self, command: np.ndarray, spec: RobotSpec) -> np.ndarray:
         """The (linear.x, angular.z) that say `command`."""

@@ -20,7 +20,7 @@ class Lidar(Section):
 
     beams: PositiveInt = 360
     """Beams in a scan published by the simulator and stand-in nodes."""
-    field_of_view: float = Field(2 * math.pi, gt=0, le=6.2832)
+    field_of_view: float = Field(default=2 * math.pi, gt=0, le=6.2832)
     """Angle that those beams cover, centred on straight ahead (rad)."""
     min_range: NonNegativeFloat = 0.05
     """Nearer readings are not returns (m)."""
@@ -53,7 +53,7 @@ class RobotSpec(Section):
     """The hardware's limit, for differential and skid steer (rad/s)."""
     max_wheel_speed: PositiveFloat | None = None
     """The drive slows both sides in proportion, to keep each under this (m/s)."""
-    max_steering: float | None = Field(None, gt=0, lt=1)
+    max_steering: float | None = Field(default=None, gt=0, lt=1)
     """The hardware's limit, for Ackermann (rad)."""
     max_steering_rate: PositiveFloat = 3.2
     """How fast the steering servo turns (rad/s)."""

@@ -21,6 +21,9 @@ class PoseTrack(Stateful):
             del samples[0]
         self.samples = samples  # one assignment, so that another thread may read at any time
 
+    def forget(self) -> None:
+        self.samples = []
+
     def at(self, time: float) -> tuple[np.ndarray, np.ndarray]:
         """The newest pose carried forward to `time`, and the body velocity that carried it."""
         samples = self.samples

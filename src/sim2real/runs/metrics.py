@@ -3,12 +3,13 @@
 import csv
 import io
 from pathlib import Path
+from typing import Any
 
 from torch.utils.tensorboard import SummaryWriter
 
 from sim2real.core.files import write_atomically
 
-Row = dict[str, float | str | None]
+Row = dict[str, Any]
 """An epoch's figures, always under the same keys. None is one that was not measured."""
 
 
@@ -18,9 +19,7 @@ class Metrics:
     def __init__(self, folder: Path, rows: list[Row]) -> None:
         self._path, self._empty = folder / "progress.csv", not rows
         write_atomically(self._path, _lines(rows, header=True).encode())
-        self._board = SummaryWriter(
-            folder, purge_step=int(rows[-1]["steps"] or 0) + 1 if rows else 0
-        )
+        self._board = SummaryWriter(folder, purge_step=rows[-1]["steps"] + 1 if rows else 0)
 
     def add(self, row: Row) -> None:
         with self._path.open("a") as file:

@@ -5,6 +5,7 @@ import numpy as np
 from sim2real.core.arrays import Array, push, select
 from sim2real.core.batch import Batch, Transition
 from sim2real.core.seeds import derive
+from sim2real.core.state import Checkpoint
 from sim2real.robots.base import Robot
 from sim2real.tasks.base import Task
 
@@ -18,6 +19,7 @@ class Episodes(Batch):
         settings = task.settings
         self.robot, self.task, self._steps = robot, task, settings.steps
         self.count, self.arrays = robot.count, task.arrays
+        self.resumable = robot.resumable
         self.observation_size = sum(task.layout.values())
         self.action_low, self.action_high = -np.ones(2, np.float32), np.ones(2, np.float32)
         self._centre = self.arrays.asarray((task.command_high + task.command_low) / 2)
@@ -58,6 +60,10 @@ class Episodes(Batch):
 
     def action_for(self, command: Array) -> Array:
         return (command - self._centre) / self._reach
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        super().restore(checkpoint)
+        self._observe()
 
     def close(self) -> None:
         self.robot.close()

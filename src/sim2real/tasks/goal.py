@@ -68,7 +68,8 @@ class GoalTask(Task):
     def observe(self, state: RobotState) -> list[Array]:
         xp, pose = self.arrays.xp, state.pose
         distance = self._goal_distance(pose)[:, None]
-        ahead, left = geometry.rotate(*(self.goal - pose[:, :2]).T, -pose[:, 2])
+        east, north = (self.goal - pose[:, :2]).T
+        ahead, left = geometry.rotate(east, north, -pose[:, 2])
         direction = xp.stack([ahead, left], axis=1) / distance.clip(min=1e-6)
         # Hazards and solids share the sectors: either way, it is how far the centre may go.
         to_hazards = geometry.cast(pose, self._angles, self.hazards, self.sight)

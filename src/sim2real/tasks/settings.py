@@ -12,7 +12,7 @@ class TaskSettings(Section):
 
     name: Literal["goal"] = "goal"
     """`goal`: reach one goal after another without entering hazards."""
-    rate: float = Field(10.0, ge=1, le=200)
+    rate: float = Field(default=10.0, ge=1, le=200)
     """Commands a second (Hz)."""
     steps: PositiveInt = 300
     """Steps in an episode."""
@@ -36,5 +36,5 @@ class TaskSettings(Section):
     """(m)"""
     obstacles: NonNegativeInt = 0
     """Solid posts, placed at random in the simulators and the stand-in."""
-    obstacle_radius: float = Field(0.15, gt=0, le=2)
+    obstacle_radius: float = Field(default=0.15, gt=0, le=2)
     """(m)"""

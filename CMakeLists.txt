@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.10)
+project(sim2real)
+
+find_package(catkin REQUIRED)
+catkin_python_setup()
+catkin_package()
+
+catkin_install_python(
+  PROGRAMS
+    nodes/policy_runner
+    nodes/recorder
+    nodes/safety_guard
+    nodes/sim_robot
+    nodes/standin_robot
+    nodes/trainer
+  DESTINATION ${CATKIN_PACKAGE_BIN_DESTINATION}
+)
+install(DIRECTORY config launch DESTINATION ${CATKIN_PACKAGE_SHARE_DESTINATION})

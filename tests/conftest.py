@@ -1,0 +1,47 @@
+import importlib.util
+import shutil
+
+import pytest
+from support import in_ci, tiny
+
+import sim2real
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("ros") and not (
+        importlib.util.find_spec("rospy") and shutil.which("roslaunch")
+    ):
+        (pytest.fail if in_ci() else pytest.skip)(
+            "ROS 1 is not installed; `make ros` installs Debian's"
+        )
+    if item.get_closest_marker("cuda") and not importlib.import_module("torch").cuda.is_available():
+        pytest.skip("no GPU")
+
+
+@pytest.fixture(scope="session")
+def log(tmp_path_factory):
+    """A minute of the demo's stand-in."""
+    folder = tmp_path_factory.mktemp("log")
+    sim2real.record("demo", folder, 60)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def grounding(log, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("grounding")
+    sim2real.ground("demo", log, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A training folder whose policy has learned to head for the goal."""
+    folder = tmp_path_factory.mktemp("trained")
+    sizes = {
+        "train__steps": 65536,
+        "train__envs": 256,
+        "train__epoch_steps": 4096,
+        "train__minibatch": 512,
+    }
+    sim2real.train(tiny(task__steps=100, train__cost_limit=None, **sizes), folder)
+    return folder

@@ -1,0 +1,38 @@
+"""In a process of its own, which is how Ray's settings for loopback take effect."""
+
+import subprocess
+import sys
+
+from support import tiny
+
+import sim2real
+
+PROGRAM = """
+import gc, os, signal, sys, sim2real
+from sim2real.pipeline.training import train_with
+from sim2real.robots.ray_worker import RayWorker
+
+def kill_a_worker(row):
+    if row["epoch"] == 1:
+        import ray
+        assert ray.util.get_node_ip_address() == "127.0.0.1"
+        worker = next(thing for thing in gc.get_objects() if type(thing) is RayWorker)
+        os.kill(ray.get(worker.actor.__ray_call__.remote(lambda _: os.getpid())), signal.SIGKILL)
+
+train_with(sim2real.load_config(sys.argv[1], {"train.ray_address": "local"}), sys.argv[2], None, on_epoch=kill_a_worker)
+"""
+
+
+def test_ray_survives_a_killed_worker_and_matches_processes(tmp_path):
+    config = tiny(sim__backend="pybullet", train__pretrain__share=0, train__evaluations=1)
+    (tmp_path / "config.yaml").write_text(config.to_yaml())
+    subprocess.run(
+        [sys.executable, "-c", PROGRAM, tmp_path / "config.yaml", tmp_path / "ray"],
+        check=True,
+        timeout=300,
+    )
+    assert "died; starting another" in (tmp_path / "ray/train.log").read_text()
+    sim2real.train(config, tmp_path / "processes")
+    assert (tmp_path / "ray/policy.onnx").read_bytes() == (
+        tmp_path / "processes/policy.onnx"
+    ).read_bytes()

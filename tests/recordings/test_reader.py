@@ -1,0 +1,169 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from rosbags import rosbag1, rosbag2
+from rosbags.typesys import Stores, get_typestore
+from support import LOGS, needs_logs, rig
+
+from sim2real.core.errors import InputError
+from sim2real.recordings.reader import read_log
+from sim2real.recordings.settings import LogSettings
+from sim2real.recordings.tables import LogWriter
+from sim2real.robots.base import Traffic
+from sim2real.robots.settings import Topics
+
+COMMANDS = "t,v,w\n1.0,0.5,-0.25\n2.0,0.75,0\n"
+POSES = "t,x,y,yaw\n1.0,0,0,0\n1.5,0.25,0,-0.125\n2.0,0.5,0,-0.25\n"
+
+
+def read(path, names=None, **topics):
+    return read_log(path, rig().spec, Topics(**topics), names or LogSettings())
+
+
+def assert_is_the_sample(recording):
+    assert_allclose(
+        np.column_stack([recording.command_times, recording.commands]),
+        [[1, 0.5, -0.25], [2, 0.75, 0]],
+    )
+    assert_allclose(recording.pose_times, [1, 1.5, 2])
+    assert_allclose(recording.poses, [[0, 0, 0], [0.25, 0, -0.125], [0.5, 0, -0.25]])
+
+
+def write_tables(folder, change=str):
+    (folder / "commands.csv").write_bytes(change(COMMANDS).encode())
+    (folder / "poses.csv").write_bytes(change(POSES).encode())
+    return folder
+
+
+SAVED_AS = {
+    "clean": str,
+    "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "spaces": lambda text: text.replace(",", "   "),
+    "padded": lambda text: text.replace(",", " , "),
+    "titled": lambda text: "Drive of Monday\n\n# by hand\n" + text.upper().replace("\n", "\n\n"),
+    "no last newline": str.rstrip,
+    "cut short": lambda text: text + "2.5,0.",
+}
+
+
+@pytest.mark.parametrize("change", SAVED_AS.values(), ids=SAVED_AS)
+def test_tables_as_people_save_them(tmp_path, change):
+    assert_is_the_sample(read(write_tables(tmp_path, change)))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("0.75", "fast", "line 3: 'fast' in column v"),
+        ("yaw", "theta", "poses.csv has no column yaw"),
+    ],
+)
+def test_bad_tables_name_the_cause(tmp_path, old, new, message):
+    with pytest.raises(InputError, match=message):
+        read(write_tables(tmp_path, lambda text: text.replace(old, new)))
+
+
+def test_the_config_maps_files_and_columns(tmp_path):
+    (tmp_path / "c.csv").write_text(",s,ns,V,delta\n0,1,0,0.5,-0.25\n1,2,0,0.75,0\n")
+    rows = [
+        f"{1 + n // 2},{n % 2 * 5e8},{n / 4},0,0,0,{np.sin(-n / 16)},{np.cos(n / 16)}\n"
+        for n in range(3)
+    ]
+    (tmp_path / "p.csv").write_text("s,ns,x,y,a,b,c,d\n" + "".join(rows))
+    names = LogSettings(
+        commands_file="c.csv",
+        poses_file="p.csv",
+        time=("s", "ns"),
+        speed="V",
+        turn="delta",
+        heading=tuple("abcd"),
+    )
+    assert_is_the_sample(read(tmp_path, names))
+
+
+def write_bag(path, namespaces=("",)):
+    old = path.suffix == ".bag"
+    store = get_typestore(Stores.ROS1_NOETIC if old else Stores.ROS2_HUMBLE)
+
+    def new(kind, *fields):
+        package, name = kind.split("/") if "/" in kind else ("geometry_msgs", kind)
+        return store.types[f"{package}/msg/{name}"](*fields)
+
+    header = new("std_msgs/Header", *[0][:old], new("builtin_interfaces/Time", 99, 0), "odom")
+    messages = [
+        ("cmd_vel", t, new("Twist", new("Vector3", v, 0, 0), new("Vector3", 0, 0, w)))
+        for t, v, w in ((1, 0.5, -0.25), (2, 0.75, 0))
+    ]
+    for n in range(3):
+        pose = new(
+            "Pose",
+            new("Point", n / 4, 0, 0),
+            new("Quaternion", 0, 0, np.sin(-n / 16), np.cos(n / 16)),
+        )
+        messages.append(("odom", 1 + n / 2, new("PoseStamped", header, pose)))
+    plugin = rosbag2.StoragePlugin.MCAP if path.name == "mcap" else rosbag2.StoragePlugin.SQLITE3
+    with (
+        rosbag1.Writer(path)
+        if old
+        else rosbag2.Writer(path, version=9, storage_plugin=plugin) as bag
+    ):
+        connections = {}
+        for namespace in namespaces:
+            for name, t, message in messages:
+                topic, kind = f"{namespace}/{name}", message.__msgtype__
+                if topic not in connections:
+                    connections[topic] = bag.add_connection(topic, kind, typestore=store)
+                bag.write(
+                    connections[topic],
+                    int(t * 1e9),
+                    (store.serialize_ros1 if old else store.serialize_cdr)(message, kind),
+                )
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "inner"),
+    [("a.bag", ""), ("sqlite", ""), ("sqlite", "sqlite.db3"), ("mcap", ""), ("mcap", "mcap.mcap")],
+)
+def test_bags_are_read_by_receive_time(tmp_path, name, inner):
+    assert_is_the_sample(read(write_bag(tmp_path / name, ["/robot"]) / inner))
+
+
+def test_rival_topics_are_listed(tmp_path):
+    bag = write_bag(tmp_path / "a.bag", ["/a", "/b"])
+    with pytest.raises(
+        InputError, match=r"real\.topics\.command. Candidates: /a/cmd_vel, /b/cmd_vel"
+    ):
+        read(bag)
+    assert_is_the_sample(read(bag, command="/b/cmd_vel", pose="/b/odom"))
+
+
+def test_a_damaged_bag_is_bad_input(tmp_path):
+    (tmp_path / "a.bag").write_bytes(b"\xff" * 100)
+    with pytest.raises(InputError, match="not a readable bag"):
+        read(tmp_path / "a.bag")
+
+
+def test_a_second_drive_is_appended_after_a_break(tmp_path):
+    for _ in range(2):
+        rows = [np.loadtxt(text.splitlines()[1:], delimiter=",") for text in (COMMANDS, POSES)]
+        LogWriter(tmp_path, steered=False).drain(Traffic(*map(list, rows)))
+        with (tmp_path / "poses.csv").open("a") as file:
+            file.write("77,1,2,0.")  # as a crash leaves it
+    recording = read(tmp_path)
+    assert recording.pose_times.tolist() == [1, 1.5, 2, 12, 12.5, 13]
+    assert recording.breaks.tolist() == [[2, 12]]
+
+
+def test_the_writer_leaves_other_peoples_tables_alone(tmp_path):
+    with pytest.raises(InputError, match="did not write"):
+        LogWriter(write_tables(tmp_path), steered=False)
+
+
+@needs_logs
+def test_a_messy_log_is_clamped_and_unwrapped():
+    recording = read_log(LOGS / "turtlebot3/messy", rig("turtlebot3").spec, Topics(), LogSettings())
+    assert abs(recording.commands[:, 1]).max() == 2.84
+    assert abs(np.diff(recording.poses[:, 2])).max() < 1

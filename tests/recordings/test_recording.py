@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from support import rig
+
+from sim2real.core.errors import InputError
+from sim2real.recordings.recording import Recording
+
+TIMES = np.arange(0, 10.01, 0.05)
+COMMANDS = np.array([[0, 1, 0], [1.025, 2, 99], [10, 0, 0]])
+
+
+def straight(times=TIMES):
+    return np.column_stack([times, 0 * times, times, 0 * times + np.pi / 2])
+
+
+def clean(commands=COMMANDS, poses=None):
+    return Recording.clean("log", commands, straight() if poses is None else poses, rig().spec)
+
+
+def test_a_command_holds_until_the_next_and_is_clamped_to_the_hardware():
+    assert_allclose(
+        clean().mean_command(np.array([-0.05, 0.5, 1.0, 5]), 0.1),
+        [[0.5, 0], [1, 0], [1.75, 3], [2, 4]],
+    )
+
+
+def test_windows_are_seen_from_their_start():
+    windows = clean().windows(np.array([1.1]), steps=2, ages=2, period=0.1)
+    assert_allclose(windows.velocity, [[1, 0, 0]], atol=1e-9)
+    assert_allclose(windows.poses, [[[0.1, 0, 0], [0.2, 0, 0]]], atol=1e-9)
+    assert_allclose(windows.history, [[[1.75, 3], [1, 0]]])
+
+
+def test_disorder_repeats_and_nans_change_nothing():
+    poses = np.vstack([straight(), straight()[::7], [[3.33, np.nan, 0, 0]]])
+    assert_allclose(clean(poses=np.random.default_rng(0).permutation(poses)).poses, clean().poses)
+
+
+@pytest.mark.parametrize("fault", ["gap", "jump"])
+def test_no_window_spans_a_gap_or_a_jump(fault):
+    poses = straight(TIMES[(TIMES < 4.01) | (TIMES > 5.49)]) if fault == "gap" else straight()
+    poses[poses[:, 0] > 4.01, 1] += 3 * (fault == "jump")
+    starts = clean(poses=poses).window_starts(stride=1, duration=2, period=0.1)
+    assert starts.tolist() == ([1, 2, 6, 7, 8] if fault == "gap" else [1, 2, 5, 6, 7, 8])
+
+
+def test_commands_and_poses_must_overlap():
+    with pytest.raises(InputError, match="do not overlap"):
+        clean(COMMANDS + np.array([100, 0, 0]))

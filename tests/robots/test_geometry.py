@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from sim2real.robots import geometry
+from sim2real.robots.tracking import PoseTrack
+
+
+def test_advance_moves_in_the_body_frame():
+    pose = geometry.advance(np.array([1, 2, np.pi / 2]), np.array([2, 1, 0]), 0.5)
+    assert_allclose(pose, [0.5, 3, np.pi / 2])
+
+
+def test_velocity_between_undoes_advance_across_the_wrap():
+    before, velocity = np.array([1, 2, 3.1]), np.array([1.5, -0.2, 2.0])
+    after = geometry.advance(before, velocity, 0.1) - (0, 0, 2 * np.pi)
+    assert_allclose(geometry.velocity_between(before, after, 0.1), velocity)
+
+
+def test_rays_enter_the_nearest_circle():
+    circles = np.array([[[0, 3, 1], [0, 6, 1], [-2, 0.3, 0.5]]])
+    ranges = geometry.cast(
+        np.array([[0, 0, np.pi / 2]]), np.pi * np.array([0, 0.5, 1]), circles, 10
+    )
+    assert_allclose(ranges, [[2, 2 - 0.4, 10]])  # 0.3, 0.4 and 0.5 make a right triangle
+
+
+def test_from_inside_a_circle_ranges_are_negative():
+    ranges = geometry.cast(np.zeros((1, 3)), np.array([0, np.pi]), np.array([[[0.2, 0, 1]]]), 10)
+    assert_allclose(ranges, [[-0.8, -1.2]])
+
+
+@pytest.mark.parametrize("interval", [0.02, 0.21])
+def test_a_pose_is_carried_forward_to_the_tick(interval):
+    track = PoseTrack(period=0.1)
+    for t in interval * np.arange(10):
+        track.add(t, 0, 2 * t, np.pi / 2)
+    pose, velocity = track.at(t + 0.05)
+    assert_allclose(pose, [0, 2 * (t + 0.05), np.pi / 2], atol=1e-9)
+    assert_allclose(velocity, [2, 0, 0], atol=1e-9)

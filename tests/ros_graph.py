@@ -1,0 +1,132 @@
+"""A real ROS master on a free loopback port, and the processes that a test starts on it."""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import xmlrpc.client
+from pathlib import Path
+
+import numpy as np
+from support import ROOT, children, wait_for
+
+PATIENT = "real.guard.command_grace=0.5 real.guard.guard_timeout=0.8 real.guard.pose_timeout=1 real.guard.scan_timeout=1"
+"""Timeouts that a busy test machine does not trip by chance."""
+
+_LISTENER = """
+import json, rospy
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import Twist
+from nav_msgs.msg import Odometry
+import os
+def log(topic, kind, read):
+    rospy.Subscriber(topic, kind, lambda m: os.write(1, (json.dumps([topic, read(m)]) + "\\n").encode()))
+rospy.init_node("listener")
+log("cmd_vel", Twist, lambda m: [m.linear.x, m.angular.z])
+log("odom", Odometry, lambda m: [m.pose.pose.position.x, m.pose.pose.position.y])
+log("safety_guard/status", DiagnosticStatus, lambda m: m.message)
+rospy.spin()
+"""
+
+
+class Graph:
+    def __init__(self, folder):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            self.port = probe.getsockname()[1]
+        self.folder, self._processes = folder, []
+        self.env = {
+            key: value
+            for key, value in os.environ.items()
+            if key not in ("ROS_HOSTNAME", "ROS_NAMESPACE")
+        } | {
+            "ROS_MASTER_URI": f"http://127.0.0.1:{self.port}",
+            "ROS_IP": "127.0.0.1",
+            "ROS_HOME": str(folder / "ros"),
+            "ROS_PACKAGE_PATH": str(ROOT),
+            "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+            "PWD": str(folder),
+        }
+
+    def start_master(self):
+        self.master = self.start("rosmaster", "--core", "-p", self.port)
+        wait_for(lambda: self._ask("getPid"))
+        with (self.folder / "heard").open("a") as heard:
+            self.start(sys.executable, "-c", _LISTENER, stdout=heard)
+
+    def start(self, *command, **options):
+        process = subprocess.Popen(
+            list(map(str, command)),
+            env=self.env,
+            cwd=self.folder,
+            stdin=subprocess.DEVNULL,
+            **options,
+        )
+        self._processes.append(process)
+        return process
+
+    def launch(self, name, **arguments):
+        words = [f"{key}:={value}" for key, value in arguments.items()]
+        return self.start("roslaunch", "--skip-log-check", "sim2real", f"{name}.launch", *words)
+
+    def run(self, *command):
+        process = self.start(*command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        stdout, stderr = process.communicate(timeout=120)
+        return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
+
+    def enable(self):
+        assert (
+            "success: True"
+            in self.run("rosservice", "call", "--wait", "/safety_guard/enable", "true").stdout
+        )
+
+    def pid(self, node):
+        with xmlrpc.client.ServerProxy(
+            wait_for(lambda: self._ask("lookupNode", f"/{node}"))
+        ) as api:
+            return api.getPid("/test")[2]
+
+    def heard(self, topic):
+        lines = (self.folder / "heard").read_text().split("\n")[:-1]
+        return [value for name, value in map(json.loads, lines) if name == topic]
+
+    def status(self):
+        return (self.heard("safety_guard/status") or [None])[-1]
+
+    def wait_until_moving(self):
+        start = np.array(wait_for(lambda: self.heard("odom"))[-1])
+        wait_for(
+            lambda: (
+                np.hypot(*(self.heard("odom")[-1] - start)) > 0.2 and any(self.heard("cmd_vel")[-1])
+            )
+        )
+
+    def wait_until_stopped(self):
+        """The robot holds its last command for ever, so only a zero that arrived can stop it."""
+
+        def stopped():
+            return (
+                self.heard("cmd_vel")[-1] == [0, 0]
+                and np.ptp(self.heard("odom")[-50:], axis=0).max() < 0.02
+            )
+
+        wait_for(stopped, timeout=20)
+
+    def close(self):
+        for process in reversed(self._processes):
+            if process.poll() is None:
+                for pid in [*children(process.pid), process.pid]:
+                    with contextlib.suppress(ProcessLookupError):
+                        os.kill(pid, signal.SIGKILL)
+            process.wait()
+
+    def _ask(self, method, *arguments):
+        with (
+            contextlib.suppress(OSError),
+            xmlrpc.client.ServerProxy(self.env["ROS_MASTER_URI"]) as master,
+        ):
+            code, _, answer = getattr(master, method)("/test", *arguments)
+            return code == 1 and answer

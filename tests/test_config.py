@@ -1,0 +1,52 @@
+import pytest
+
+from sim2real import load_config
+from sim2real.config import PRESETS, parse_overrides
+from sim2real.core.errors import InputError
+
+
+@pytest.mark.parametrize("preset", [path.stem for path in PRESETS.glob("*.yaml")])
+def test_a_resolved_preset_reads_back_the_same(tmp_path, preset):
+    (tmp_path / "c.yaml").write_text(load_config(preset).to_yaml())
+    assert load_config(tmp_path / "c.yaml") == load_config(preset)
+
+
+def test_a_file_extends_a_file_beside_it_and_overrides_win(tmp_path):
+    (tmp_path / "base.yaml").write_text("extends: neato\nseed: 4\nrobot: {mass: 5}")
+    (tmp_path / "c.yaml").write_bytes(
+        b"\xef\xbb\xbfextends: base.yaml\r\ntask:\r\ntrain:\r\n  steps: 1e6\r\n  learning_rate: 3e-4\r\n"
+    )
+    config = load_config(tmp_path / "c.yaml", parse_overrides(["seed=7", "real.topics.scan=null"]))
+    assert (config.seed, config.robot.mass, config.robot.track, config.task.arena) == (
+        7,
+        5,
+        0.248,
+        2.5,
+    )
+    assert (config.train.steps, config.train.learning_rate, config.real.topics.scan) == (
+        1_000_000,
+        0.0003,
+        None,
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("extends: demo\ntrain: {stpes: 5}", "train: unknown key 'stpes'; did you mean 'steps'"),
+        ("extends: demo\ntrain: {steps: -5}", r"train\.steps: .*greater than 0"),
+        ("extends: demo\ntask: {rate: .nan}", r"task\.rate"),
+        ("extends: demo\nseed: 1\nseed: 2", "line 3: the key 'seed' is repeated"),
+        ("extends: demo\n\tseed: 1", "line 2"),
+        ("extends: c.yaml", "leads back"),
+        ("extends: turtle", "neither a file nor a preset"),
+        ("extends: demo\ntrain: {algorithm: ppo}", "cannot honour a cost limit"),
+        ("extends: demo\nrobot: {drive: ackermann}", "needs max_steering"),
+        ("- demo", "expected keys and values"),
+        ("", "give `robot`"),
+    ],
+)
+def test_a_bad_file_is_named_with_the_cause(tmp_path, text, message):
+    (tmp_path / "c.yaml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        load_config(tmp_path / "c.yaml")
