@@ -17,8 +17,14 @@ robot:
     beams: 1080
     field_of_view: 4.7
 task:
+  name: drive
   rate: 25
+  steps: 1000
   max_speed: 3.0
+  sectors: 19
+  sight: 8.0
+  action_history: 8
+  arena: 10.0
 sim:
   solver:
     rate: 100
@@ -34,5 +40,7 @@ log:
   heading: [q.x, q.y, q.z, q.w]
 train:
   cost_limit: 25
+  reward_scale: 0.04
+  evaluation_episodes: 32
   pretrain:
     share: 0.97

@@ -2,9 +2,10 @@ import importlib.util
 import shutil
 
 import pytest
-from support import in_ci, tiny
 
 import sim2real
+
+from support import in_ci, tiny
 
 
 def pytest_runtest_setup(item):

@@ -11,9 +11,13 @@ import xmlrpc.client
 from pathlib import Path
 
 import numpy as np
+
 from support import ROOT, children, wait_for
 
-PATIENT = "real.guard.command_grace=0.5 real.guard.guard_timeout=0.8 real.guard.pose_timeout=1 real.guard.scan_timeout=1"
+PATIENT = " ".join(
+    f"real.guard.{key}=0.8"
+    for key in ("command_grace", "guard_timeout", "pose_timeout", "scan_timeout")
+)
 """Timeouts that a busy test machine does not trip by chance."""
 
 _LISTENER = """
@@ -54,6 +58,7 @@ class Graph:
     def start_master(self):
         self.master = self.start("rosmaster", "--core", "-p", self.port)
         wait_for(lambda: self._ask("getPid"))
+        self._ask("setParam", "/run_id", "test")  # as roscore does; two launches would race for it
         with (self.folder / "heard").open("a") as heard:
             self.start(sys.executable, "-c", _LISTENER, stdout=heard)
 

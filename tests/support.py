@@ -70,11 +70,8 @@ def wait_for(condition, timeout=120):
 
 
 def children(pid):
-    return [
-        int(n)
-        for task in Path(f"/proc/{pid}/task").iterdir()
-        for n in (task / "children").read_text().split()
-    ]
+    found = subprocess.run(["pgrep", "--parent", str(pid)], capture_output=True, text=True)
+    return list(map(int, found.stdout.split()))
 
 
 def alive(pid):

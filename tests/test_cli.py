@@ -3,11 +3,13 @@ import subprocess
 import sys
 
 import pytest
+
 from support import cli, tiny
 
 
 def test_help_imports_nothing_heavy():
-    program = "import sys, sim2real.cli; print({'torch', 'numpy', 'gymnasium', 'pydantic'} & set(sys.modules))"
+    program = "import sys, sim2real.cli; "
+    program += "print({'torch', 'numpy', 'gymnasium', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
 
 

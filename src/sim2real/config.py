@@ -128,6 +128,8 @@ def _read(path: Path, including: tuple[Path, ...]) -> dict[str, Any]:
     tree = _parse(path.read_bytes(), str(path)) or {}
     if not isinstance(tree, dict):
         raise InputError(f"{path}: expected keys and values, such as `extends: turtlebot3`")
+    if isinstance(task := tree.get("task"), dict) and isinstance(task.get("map"), str):
+        task["map"] = path.parent / Path(task["map"]).expanduser()
     if (parent := tree.pop("extends", None)) is None:
         return tree
     return _merge(_read(_locate(str(parent), path.parent), (*including, path.resolve())), tree)

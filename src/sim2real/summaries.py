@@ -43,7 +43,7 @@ def evaluate(result: Result) -> str:
 
 
 def deploy(result: Result) -> str:
-    return f"Mean return {result['return']:.1f} and cost {result['cost']:.1f}, over {result['episodes']} episodes"
+    return "Mean return {return:.1f} and cost {cost:.1f}, over {episodes} episodes".format(**result)
 
 
 def export(result: Result) -> str:

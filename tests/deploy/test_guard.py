@@ -2,9 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import rig
 
 from sim2real.deploy.guard import Guard, GuardSettings, Mode, enable, judge
+
+from support import rig
 
 RIG = rig()
 DRIVING = Guard(Mode.DRIVING, "", (1.0, 0.5), command_time=10, pose_time=10, scan_time=10)

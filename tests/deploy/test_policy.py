@@ -36,7 +36,8 @@ def test_the_exported_policy_matches_torch(trained, tmp_path):
 
 
 def test_a_policy_loads_without_torch_or_a_simulator(trained):
-    program = "import sys, sim2real; sim2real.load_policy(sys.argv[1]); print({'torch', 'pybullet', 'mujoco'} & set(sys.modules))"
+    program = "import sys, sim2real; sim2real.load_policy(sys.argv[1]); "
+    program += "print({'torch', 'pybullet', 'mujoco'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program, trained], text=True) == "set()\n"
 
 

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from numpy.testing import assert_array_equal
-from support import tiny
 
 import sim2real
 import sim2real.envs
 from sim2real.envs.adapter import GymBatch
+
+from support import tiny
 
 
 @pytest.mark.filterwarnings("error")

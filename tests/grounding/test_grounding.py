@@ -2,7 +2,6 @@ import shutil
 
 import numpy as np
 import pytest
-from support import LOGS, drive, needs_logs, rig, tiny
 
 import sim2real
 from sim2real.core.errors import InputError
@@ -10,6 +9,8 @@ from sim2real.grounding.coverage import Coverage
 from sim2real.pipeline import assembly
 from sim2real.pipeline.folders import load_grounding
 from sim2real.robots.base import Placement
+
+from support import LOGS, drive, needs_logs, rig, tiny
 
 
 @pytest.fixture(scope="module")

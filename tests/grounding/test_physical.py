@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.integrate import solve_ivp
-from support import rig
 
 from sim2real.core.arrays import push
 from sim2real.grounding.fitting import integrate
 from sim2real.grounding.physical import Physics, as_arrays, parameters
+
+from support import rig
 
 
 def respond(command, steps, preset="jackal", **values):

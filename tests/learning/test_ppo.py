@@ -1,7 +1,6 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from support import progress, tiny
 
 import sim2real
 from sim2real.core.errors import Diverged
@@ -9,6 +8,8 @@ from sim2real.learning.learner import merit
 from sim2real.learning.ppo_lagrangian import PidMultiplier
 from sim2real.learning.settings import MultiplierSettings
 from sim2real.runs.folder import RunFolder
+
+from support import progress, tiny
 
 
 class Throttle(gym.Env):
@@ -45,7 +46,7 @@ def throttle(**overrides):
 
 
 def test_ppo_maximises_return(tmp_path):
-    config = throttle(train__algorithm="ppo", train__cost_limit=None, train__steps=5120)
+    config = throttle(train__algorithm="ppo", train__cost_limit=None)
     assert sim2real.train(config, tmp_path)["return"] > 9.5
 
 
@@ -81,7 +82,7 @@ def test_the_multiplier_by_hand():
 
 def test_policies_within_the_limit_rank_by_return_and_the_rest_by_cost():
     ranked = [(50, 9), (1, 4), (5, 0), (20, 3)]
-    assert sorted(reversed(ranked), key=lambda scores: merit(*scores, limit=3)) == ranked
+    assert sorted(set(ranked), key=lambda scores: merit(*scores, limit=3)) == ranked
 
 
 def test_the_learning_rate_falls_and_a_large_kl_ends_an_update(tmp_path):

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose
-from support import tiny
 
 from sim2real.core.arrays import DeviceArrays
 from sim2real.core.errors import Diverged
@@ -10,6 +9,8 @@ from sim2real.learning.networks import GaussianPolicy, Normaliser
 from sim2real.learning.rollout import Collector, Rollout, generalised_advantages
 from sim2real.learning.settings import NetworkSettings
 from sim2real.pipeline.assembly import sim_batch
+
+from support import tiny
 
 
 @pytest.mark.parametrize(

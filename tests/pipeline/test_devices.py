@@ -4,7 +4,6 @@ import sys
 
 import pytest
 import torch
-from support import TINY, tiny
 
 import sim2real
 from sim2real.core.arrays import DeviceArrays
@@ -12,6 +11,8 @@ from sim2real.learning.networks import GaussianPolicy
 from sim2real.learning.rollout import Collector
 from sim2real.pipeline.assembly import sim_batch
 from sim2real.pipeline.folders import load_grounding
+
+from support import TINY, tiny
 
 
 def test_the_planar_path_imports_neither_pybullet_nor_ros(log, tmp_path):

@@ -3,9 +3,9 @@
 import subprocess
 import sys
 
-from support import tiny
-
 import sim2real
+
+from support import tiny
 
 PROGRAM = """
 import gc, os, signal, sys, sim2real
@@ -19,7 +19,8 @@ def kill_a_worker(row):
         worker = next(thing for thing in gc.get_objects() if type(thing) is RayWorker)
         os.kill(ray.get(worker.actor.__ray_call__.remote(lambda _: os.getpid())), signal.SIGKILL)
 
-train_with(sim2real.load_config(sys.argv[1], {"train.ray_address": "local"}), sys.argv[2], None, on_epoch=kill_a_worker)
+config = sim2real.load_config(sys.argv[1], {"train.ray_address": "local"})
+train_with(config, sys.argv[2], None, on_epoch=kill_a_worker)
 """
 
 

@@ -5,13 +5,14 @@ import subprocess
 
 import numpy as np
 import pytest
-from support import CLI, alive, children, progress, tiny, wait_for
 
 import sim2real
 from sim2real.core.errors import InputError
 from sim2real.pipeline.folders import load_grounding
 from sim2real.pipeline.training import train_with
 from sim2real.runs.folder import RunFolder
+
+from support import CLI, alive, children, progress, tiny, wait_for
 
 SWITCHING = {"sim__backend": "pybullet", "train__pretrain__share": 0.5, "task__obstacles": 2}
 

@@ -3,7 +3,6 @@ import pytest
 from numpy.testing import assert_allclose
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
-from support import LOGS, needs_logs, rig
 
 from sim2real.core.errors import InputError
 from sim2real.recordings.reader import read_log
@@ -11,6 +10,8 @@ from sim2real.recordings.settings import LogSettings
 from sim2real.recordings.tables import LogWriter
 from sim2real.robots.base import Traffic
 from sim2real.robots.settings import Topics
+
+from support import LOGS, needs_logs, rig
 
 COMMANDS = "t,v,w\n1.0,0.5,-0.25\n2.0,0.75,0\n"
 POSES = "t,x,y,yaw\n1.0,0,0,0\n1.5,0.25,0,-0.125\n2.0,0.5,0,-0.25\n"

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from support import rig
 
 from sim2real.core.errors import InputError
 from sim2real.recordings.recording import Recording
+
+from support import rig
 
 TIMES = np.arange(0, 10.01, 0.05)
 COMMANDS = np.array([[0, 1, 0], [1.025, 2, 99], [10, 0, 0]])

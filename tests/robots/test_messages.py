@@ -3,10 +3,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from support import rig
 
 from sim2real.robots.messages import sectors_of
 from sim2real.robots.settings import Topics
+
+from support import rig
 
 FOUR = rig(ray_angles=tuple(np.pi * np.array([-1, -0.5, 0, 0.5])))  # behind, right, ahead, left
 

@@ -3,9 +3,10 @@ from contextlib import closing
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from support import drive, tiny
 
 from sim2real.pipeline.assembly import simulator
+
+from support import drive, tiny
 
 
 def journey(config, kill=lambda worker: None):

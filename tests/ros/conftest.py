@@ -1,4 +1,5 @@
 import pytest
+
 from ros_graph import Graph
 
 

@@ -5,10 +5,11 @@ import time
 
 import numpy as np
 import pytest
-from ros_graph import PATIENT
-from support import CLI, alive, wait_for
 
 import sim2real
+
+from ros_graph import PATIENT
+from support import CLI, alive, wait_for
 
 pytestmark = pytest.mark.ros
 

@@ -2,10 +2,11 @@ import signal
 import sys
 
 import pytest
-from support import progress, tiny, wait_for
 
 import sim2real
 from sim2real.runs.folder import RunFolder
+
+from support import progress, tiny, wait_for
 
 pytestmark = pytest.mark.ros
 

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose
-from support import tiny
 
 from sim2real.core.arrays import DeviceArrays
 from sim2real.pipeline import assembly
@@ -10,6 +9,8 @@ from sim2real.pipeline.folders import load_grounding
 from sim2real.robots import geometry
 from sim2real.robots.base import RobotState
 from sim2real.robots.planar import PlanarRobot
+
+from support import tiny
 
 
 def at(x, y, yaw=0.0, scan=(10, 10, 10, 10), contact=False):

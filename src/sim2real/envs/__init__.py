@@ -9,6 +9,7 @@ for _name, _preset in {
     "TurtleBot3Goal": "turtlebot3",
     "NeatoGoal": "neato",
     "JackalGoal": "jackal",
+    "F1TenthDrive": "f1tenth",
 }.items():
     gym.register(
         f"sim2real/{_name}-v0",

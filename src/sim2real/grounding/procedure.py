@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from sim2real.core.errors import InputError
 from sim2real.core.seeds import derive
+from sim2real.core.threads import tuned_numpy
 from sim2real.grounding import inverse, replay
 from sim2real.grounding.coverage import Coverage
 from sim2real.grounding.fitting import EnsembleFitter
@@ -30,7 +30,7 @@ _STRIDE = 0.3  # seconds between the windows that are fitted
 _MOST_VALIDATED, _SHOWN = 128, 8  # held-out windows
 
 
-@threadpool_limits.wrap(1, "blas")
+@tuned_numpy()
 def ground(
     recordings: list[Recording],
     rig: Rig,

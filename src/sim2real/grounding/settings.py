@@ -13,7 +13,8 @@ class GroundingSettings(Section):
     """How the simulator is made to move like the robot."""
 
     method: Method = "ensemble"
-    """A physical fit with a residual ensemble; or, to compare with, no grounding, domain randomisation, or one-step GAT, plain or stochastic."""
+    """A physical fit with a residual ensemble; or, to compare with, no grounding, domain
+    randomisation, or one-step GAT, plain or stochastic."""
     memory: PositiveFloat = 0.6
     """How far back the forward model sees commands: the longest delay that it can learn (s)."""
     members: PositiveInt = 4

@@ -50,7 +50,7 @@ class GroundedRobot(Robot):
         self.debt = (self.debt + (predicted - state.velocity) * period).clip(
             -self._most_debt, self._most_debt
         )
-        if self.rig.obstacles and self.arrays.may_hold(state.contact):
+        if self.rig.has_scenery and self.arrays.may_hold(state.contact):
             self._seat(state.contact, state)  # the model knows nothing of what the body has hit
         return state
 

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from functools import partial
 
 import numpy as np
 import torch
@@ -10,7 +9,6 @@ from torch import Tensor, nn
 
 from sim2real.learning.settings import NetworkSettings
 
-_ACTIVATIONS = {"relu": partial(nn.ReLU, inplace=True), "tanh": partial(nn.Tanh)}
 _LARGEST_INPUT = 10.0  # standard deviations
 
 
@@ -18,7 +16,10 @@ def mlp(inputs: int, outputs: int, settings: NetworkSettings, output_gain: float
     layers: list[nn.Module] = []
     widths = [inputs, *settings.hidden]
     for before, after in itertools.pairwise(widths):
-        layers += [_linear(before, after, math.sqrt(2)), _ACTIVATIONS[settings.activation]()]
+        layers += [
+            _linear(before, after, math.sqrt(2)),
+            nn.ReLU(inplace=True) if settings.activation == "relu" else nn.Tanh(),
+        ]
     return nn.Sequential(*layers, _linear(widths[-1], outputs, output_gain))
 
 

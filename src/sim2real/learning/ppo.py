@@ -86,6 +86,7 @@ class Ppo(Stateful):
         """(sample, signal) advantages, and the returns that the critics should have predicted."""
         result, settings = rollout.result, self.settings
         gains = torch.stack([getattr(result, signal) for signal in self.signals], dim=-1)
+        gains[..., 0] *= settings.reward_scale
         values = self._values(inputs).view_as(gains)
         # A step's next value is the next step's value, except where there is no such step.
         next_values, last = values.roll(-1, dims=0), rollout.ended

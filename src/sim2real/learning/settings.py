@@ -52,7 +52,8 @@ class TrainSettings(Section):
     cost_limit: NonNegativeFloat | None = None
     """On the mean, per episode, of the undiscounted `info["cost"]`."""
     envs: PositiveInt | None = None
-    """Environments that run at once. Unset: 64 on PyBullet, `train.pretrain.envs` on planar, 1 over ROS, 8 for `env`."""
+    """Environments that run at once. Unset: 64 on PyBullet, `train.pretrain.envs` on planar,
+    1 over ROS, 8 for `env`."""
     epoch_steps: PositiveInt = 16384
     """Steps collected between updates, over all environments."""
     passes: PositiveInt = 1
@@ -67,6 +68,8 @@ class TrainSettings(Section):
     """Of reward and of cost."""
     gae_lambda: float = Field(default=0.9, ge=0, le=1)
     """Of generalised advantage estimation."""
+    reward_scale: PositiveFloat = 1.0
+    """Multiplies rewards for the learner, which does best where they are about 0.1 a step."""
     clip: PositiveFloat = 0.2
     """How far the probability ratio may usefully move from 1."""
     max_kl: PositiveFloat | None = 0.05

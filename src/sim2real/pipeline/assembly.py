@@ -18,12 +18,13 @@ from sim2real.robots.process_worker import ProcessWorker
 from sim2real.robots.ray_worker import RayWorker
 from sim2real.robots.settings import Solver
 from sim2real.tasks.base import Task
+from sim2real.tasks.drive import DriveTask
 from sim2real.tasks.episodes import Episodes
 from sim2real.tasks.goal import GoalTask
 
 Where = Literal["sim", "real"]
 
-TASKS = {"goal": GoalTask}
+TASKS: dict[str, type[Task]] = {"goal": GoalTask, "drive": DriveTask}
 _WORTH_A_WORKER = 4  # robots; fewer are stepped sooner than they are sent
 
 
@@ -52,7 +53,7 @@ def simulator_name(config: Config, backend: str) -> str:
 
 def bare_simulator(config: Config, backend: str, count: int) -> Robot:
     """In this process, on an empty floor, with no lidar: all that grounding needs."""
-    rig = replace(rig_of(config), ray_angles=(), obstacles=0)
+    rig = replace(rig_of(config), ray_angles=(), obstacles=0, walls=0)
     return (
         PlanarRobot(rig, count) if backend == "planar" else _bullet(config.sim.solver, rig, count)
     )

@@ -76,7 +76,7 @@ def policy_metadata(config: Config) -> dict[str, Any]:
         "task": config.task.name,
         "rate": config.task.rate,
         "observation": [list(feature) for feature in task.layout.items()],
-        "sight": task.sight,
+        "sight": config.task.sight,
         "command_range": [task.command_low.tolist(), task.command_high.tolist()],
     }
 

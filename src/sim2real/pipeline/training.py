@@ -3,20 +3,20 @@
 import json
 import logging
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
-from threadpoolctl import threadpool_limits
 
 from sim2real.config import Config, ConfigSource, load_config
 from sim2real.core.errors import InputError
 from sim2real.core.files import write_atomically
 from sim2real.core.section import differences
 from sim2real.core.state import Checkpoint
+from sim2real.core.threads import tuned_numpy
 from sim2real.deploy.policy import METADATA_KEY
 from sim2real.grounding.grounding import Grounding
 from sim2real.learning import trainer
@@ -75,7 +75,7 @@ def train_with(
                 resume,
             )
             bar = progress_bar(config.train.steps, first_step, config.train.cost_limit)
-            with closing(learner), _tuned_process(), bar as show:
+            with closing(learner), tuned_numpy(), bar as show:
                 trainer.train(
                     learner, config.train.steps, folder, backup, publish, [show, on_epoch]
                 )
@@ -105,7 +105,8 @@ def check_unchanged(was: Config, now: Config, folder: RunFolder) -> None:
         del changed["train.steps"]
     if changed:
         raise InputError(
-            f"{folder.path} was begun with another config: {'; '.join(changed.values())}. Use another folder, or undo the change"
+            f"{folder.path} was begun with another config: {'; '.join(changed.values())}. "
+            "Use another folder, or undo the change"
         )
 
 
@@ -117,15 +118,6 @@ def _check_same_grounding(was: str | None, now: str | None, folder: RunFolder) -
             else "ungrounded"
         )
         raise InputError(f"{folder.path} was begun {begun}")
-
-
-@contextmanager
-def _tuned_process() -> Iterator[None]:
-    # Until it has seen a larger block freed, glibc returns every big temporary to the kernel, and
-    # the page faults then take a third of the planar simulator's time.
-    np.empty(30_000_000, np.uint8)
-    with threadpool_limits(1, "blas"):  # NumPy's idle threads would spin against torch's
-        yield
 
 
 def _device(config: Config) -> str:

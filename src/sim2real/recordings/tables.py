@@ -104,8 +104,8 @@ def _read(path: Path, columns: list[str]) -> np.ndarray:
         raise InputError(f"{path} is not UTF-8 text: {error}") from error
     wanted = [column.lower() for column in columns]
     header, separator = _find_header(path, lines, wanted)
-    # A last line with no end may have been cut short, in the middle of a number.
-    body = "\n".join(lines[header:-1] or lines[header:])
+    # `record` ends every line, so in its files a last line with no end was cut short by a crash.
+    body = "\n".join(lines[header : -1 if _is_ours(path.parent) else None])
     try:
         table = pd.read_csv(
             io.StringIO(body), sep=separator, dtype=str, comment="#", index_col=False,

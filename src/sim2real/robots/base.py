@@ -22,6 +22,12 @@ class Rig:
     """Evenly spaced directions in which the task wants ranges (rad)."""
     obstacles: int = 0
     """Solid posts around each robot."""
+    walls: int = 0
+    """Straight pieces of wall around each robot."""
+
+    @property
+    def has_scenery(self) -> bool:
+        return bool(self.obstacles or self.walls)
 
 
 class RobotState(NamedTuple):
@@ -42,14 +48,16 @@ class Placement(NamedTuple):
     velocity: Array
     obstacles: Array
     """(batch, obstacles, 3) circles."""
+    walls: Array
+    """(batch, walls, 4) segments."""
 
     @classmethod
     def at_origin(cls, robot: "Robot") -> "Placement":
-        """At rest, with any obstacles out of the way."""
-        zeros = robot.arrays.zeros
-        far_away = robot.arrays.asarray([50.0, 0.0, 0.1])
-        obstacles = zeros(robot.count, robot.rig.obstacles, 3) + far_away
-        return cls(zeros(robot.count, 3), zeros(robot.count, 3), obstacles)
+        """At rest, with any scenery out of the way."""
+        arrays, count, rig = robot.arrays, robot.count, robot.rig
+        obstacles = arrays.zeros(count, rig.obstacles, 3) + arrays.asarray([100, 0, 0.1])
+        walls = arrays.zeros(count, rig.walls, 4) + arrays.asarray([100, 0, 100, 1])
+        return cls(arrays.zeros(count, 3), arrays.zeros(count, 3), obstacles, walls)
 
 
 class Robot(Stateful, ABC):

@@ -11,6 +11,7 @@ from sim2real.core.arrays import Array, select
 from sim2real.core.state import Checkpoint
 from sim2real.robots import geometry
 from sim2real.robots.base import Placement, Rig, Robot, RobotState
+from sim2real.robots.bullet_scenery import BODIES, FLOOR, SCENERY, WHEELS, Scenery
 from sim2real.robots.settings import Solver
 from sim2real.robots.spec import GRAVITY, HEADROOM
 from sim2real.robots.urdf import DRIVE_INERTIA, ballast_depth, urdf, wheels
@@ -18,11 +19,9 @@ from sim2real.robots.urdf import DRIVE_INERTIA, ballast_depth, urdf, wheels
 SPACING = 500.0
 """Between the robots of a world (m): further than any drives or sees in an episode."""
 
-_RAYS, _SCENERY, _ROBOTS = 1, 2, 4  # collision groups; PyBullet puts rays in the first
-
 
 class BulletRobot(Robot):
-    saved = ("state", "obstacles")
+    saved = ("state", "obstacles", "walls")
 
     def __init__(self, rig: Rig, count: int, solver: Solver) -> None:
         super().__init__(rig, count)
@@ -34,17 +33,21 @@ class BulletRobot(Robot):
         self._origins[:, 1] = SPACING * np.arange(count)
         self._ray_height = 2 * rig.spec.wheel_radius
         self.state = self.blank_state()
-        self.obstacles = Placement.at_origin(self).obstacles
+        _, _, self.obstacles, self.walls = Placement.at_origin(self)
         self._build()
 
     def reset(self, mask: Array, placement: Placement) -> RobotState:
         spec = self.rig.spec
+        self.obstacles = select(mask, placement.obstacles, self.obstacles)
+        self.walls = select(mask, placement.walls, self.walls)
+        if mask.all():
+            self._build()  # so that nothing of earlier episodes lingers in the contact cache
+        else:
+            self._scenery.arrange(np.flatnonzero(mask), self.obstacles, self.walls)
         holding = spec.command_for(placement.velocity)
         spins, angles = self._wheel_spins(holding), self._knuckle_angles(holding)
         for i in np.flatnonzero(mask).tolist():
             (x, y, yaw), (forward, sideways, yaw_rate) = placement.pose[i], placement.velocity[i]
-            self.obstacles[i] = placement.obstacles[i]
-            self._place_posts(i)
             self._set_base(
                 i,
                 self._origins[i] + (x, y, spec.wheel_radius - ballast_depth(spec)),
@@ -102,8 +105,6 @@ class BulletRobot(Robot):
             deterministicOverlappingPairs=True,
             **world,
         )
-        plane = pybullet.createCollisionShape(pybullet.GEOM_PLANE, **world)
-        self._floor = self._add_scenery(plane, (0, 0, 0), spec.friction, meets=_ROBOTS)
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "base.urdf")
             path.write_text(urdf(spec))
@@ -127,34 +128,11 @@ class BulletRobot(Robot):
                 pybullet.changeDynamics(
                     body, link, lateralFriction=float(link in self._wheels), **world
                 )
-                pybullet.setCollisionFilterGroupMask(body, link, _ROBOTS, _SCENERY, **world)
+                group, meets = (WHEELS, FLOOR) if link >= 0 else (BODIES, FLOOR | SCENERY)
+                pybullet.setCollisionFilterGroupMask(body, link, group, meets, **world)
 
-        self._shapes: dict[float, int] = {}
-        self._posts: list[list[int]] = [[] for _ in self._bodies]
-        for i in range(self.count):
-            self._place_posts(i)
-
-    def _add_scenery(self, shape: int, position: Array, friction: float, meets: int) -> int:
-        body: int = pybullet.createMultiBody(
-            0, shape, -1, position, useMaximalCoordinates=True, **self._world
-        )
-        pybullet.changeDynamics(body, -1, lateralFriction=friction, **self._world)
-        pybullet.setCollisionFilterGroupMask(body, -1, _SCENERY, meets, **self._world)
-        return body
-
-    def _place_posts(self, i: int) -> None:
-        for post in self._posts[i]:
-            pybullet.removeBody(post, **self._world)
-        self._posts[i] = []
-        for x, y, radius in self.obstacles[i].tolist():
-            if radius not in self._shapes:
-                self._shapes[radius] = pybullet.createCollisionShape(
-                    pybullet.GEOM_CAPSULE, radius=radius, height=2.0, **self._world
-                )
-            position = self._origins[i] + (x, y, 0)
-            self._posts[i].append(
-                self._add_scenery(self._shapes[radius], position, 0, meets=_ROBOTS | _RAYS)
-            )
+        self._scenery = Scenery(self._client, self._origins, spec.friction)
+        self._scenery.arrange(np.arange(self.count), self.obstacles, self.walls)
 
     def _drive(self, command: np.ndarray) -> None:
         spec, world = self.rig.spec, self._world
@@ -233,10 +211,10 @@ class BulletRobot(Robot):
 
     def _contacts(self) -> np.ndarray:
         contact = np.zeros(self.count, dtype=bool)
-        for i, body in enumerate(self._bodies if self.rig.obstacles else []):
+        for i, body in enumerate(self._bodies if self.rig.has_scenery else []):
             points = pybullet.getContactPoints(body, linkIndexA=-1, **self._world)
             contact[i] = any(
-                other != self._floor and gap < 0.002
+                other != self._scenery.floor and gap < 0.002
                 for _, _, other, _, _, _, _, _, gap, *_ in points
             )
         return contact

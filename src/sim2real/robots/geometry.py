@@ -1,6 +1,7 @@
 """Plane geometry over batches.
 
-A pose is (x, y, yaw), a body velocity (forward, sideways, yaw rate), a circle (x, y, radius).
+A pose is (x, y, yaw), a body velocity (forward, sideways, yaw rate), a circle (x, y, radius), and a
+segment the x and y of its two ends.
 """
 
 import math
@@ -68,6 +69,30 @@ def cast(pose: Array, angles: Array, circles: Array, max_range: float) -> Array:
     missed = (square < 0) | (along < -half_chord)
     entry = xp.where(missed, max_range, along - half_chord)
     return xp.amin(entry, axis=0).T.clip(max=max_range)
+
+
+def cast_at_walls(pose: Array, angles: Array, segments: Array, max_range: float) -> Array:
+    """The (batch, rays) distance at which each ray meets one of (batch, k, 4) segments."""
+    xp = namespace(pose)
+    ax, ay = rotate(segments[..., 0].T - pose[:, 0], segments[..., 1].T - pose[:, 1], -pose[:, 2])
+    bx, by = rotate(segments[..., 2].T - pose[:, 0], segments[..., 3].T - pose[:, 1], -pose[:, 2])
+    # Write a ray's direction as p·a + q·b. It meets the segment from a to b where neither p nor q
+    # is negative, at a distance of 1 / (p + q).
+    directions = xp.stack([xp.cos(angles), xp.sin(angles)], axis=1)
+    area = (ax * by - ay * bx)[:, None]
+    area = xp.where(area == 0, 1e-12, area)
+    p = directions @ (xp.stack([by, -bx], axis=1) / area)
+    q = directions @ (xp.stack([-ay, ax], axis=1) / area)
+    nearness = (p + q) * (xp.minimum(p, q) > -1e-6)
+    return 1 / xp.amax(nearness, axis=0).T.clip(min=1 / max_range)
+
+
+def from_walls(pose: Array, segments: Array) -> tuple[Array, Array]:
+    """The (batch, k) x and y of the way to each pose from the nearest point of each segment."""
+    x, y = pose[:, :1] - segments[..., 0], pose[:, 1:2] - segments[..., 1]
+    run, rise = segments[..., 2] - segments[..., 0], segments[..., 3] - segments[..., 1]
+    share = ((x * run + y * rise) / (run * run + rise * rise)).clip(0, 1)
+    return x - share * run, y - share * rise
 
 
 def yaw_of(x: Array, y: Array, z: Array, w: Array) -> Array:

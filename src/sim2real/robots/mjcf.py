@@ -5,7 +5,7 @@ from sim2real.robots.settings import StandinSettings
 from sim2real.robots.urdf import wheels
 
 TIME_STEP = 0.005
-POST_GROUP = 3
+SCENERY_GROUP = 3
 
 
 def mjcf(rig: Rig, settings: StandinSettings) -> str:
@@ -21,6 +21,9 @@ def mjcf(rig: Rig, settings: StandinSettings) -> str:
     for wheel in wheels(spec):
         hinges = f'<joint name="{wheel.name}" axis="0 1 0" armature="{0.2 * inertia}"/>'
         motors += _servo(wheel.name, settings.lag, 0, 100 * inertia, max_torque)
+        if play := settings.backlash / 2:
+            limit = f'range="{-play} {play}" solreflimit="0.01 1" solimplimit="0.99 0.999 0.001"'
+            hinges += f'<joint axis="0 1 0" armature="{0.02 * inertia}" {limit}/>'
         if wheel.steered:
             hinges = f'<joint name="{wheel.name}_pivot" axis="0 0 1" armature="{inertia}"/>{hinges}'
             servos += _servo(
@@ -32,14 +35,20 @@ def mjcf(rig: Rig, settings: StandinSettings) -> str:
         )
     for x in (-0.8 * reach, 0.8 * reach) if spec.drive == "differential" else ():
         limbs += f'<geom class="tyre" condim="1" size="{radius / 2}" pos="{x} 0 {-0.42 * radius}" mass="0"/>'
-    # Each post is made as large as it may become, for the sake of its bounding volume.
-    post = f'<body mocap="true" pos="50 0 0"><geom type="capsule" size="2 1" group="{POST_GROUP}" contype="2" conaffinity="0" condim="1"/></body>'
+    # Scenery is placed and sized at each reset.
+    scenery = [_scenery("capsule", "1 1")] * rig.obstacles + [
+        _scenery("box", "1 0.005 1")
+    ] * rig.walls
+    payload = f'pos="{spec.wheelbase / 4} {spec.track / 4} 0" mass="{settings.payload}"'
 
     body_mass = spec.mass - wheel_mass * len(wheels(spec))
     spin = body_mass * (spec.track**2 + spec.wheelbase**2) / 6
     return f"""
 <mujoco>
-  <option timestep="{TIME_STEP}" integrator="implicitfast" cone="elliptic"/>
+  <compiler angle="radian"/>
+  <option timestep="{TIME_STEP}" integrator="implicitfast" cone="elliptic">
+    <flag midphase="disable"/>  <!-- its bounding boxes would not follow the scenery's sizes -->
+  </option>
   <default>
     <default class="tyre">
       <geom contype="1" conaffinity="0" priority="1" friction="{settings.friction}"
@@ -51,13 +60,19 @@ def mjcf(rig: Rig, settings: StandinSettings) -> str:
     <body>
       <freejoint/>
       <inertial pos="0 0 0" mass="{body_mass}" diaginertia="{0.6 * spin} {0.6 * spin} {spin}"/>
+      <body><geom size="{radius}" {payload} contype="0" conaffinity="0"/></body>
       <geom type="cylinder" size="{reach} {radius / 2}" contype="0" conaffinity="2" condim="1"/>
       {limbs}
     </body>
-    {post * rig.obstacles}
+    {"".join(scenery)}
   </worldbody>
   <actuator>{motors}{servos}</actuator>
 </mujoco>"""
+
+
+def _scenery(shape: str, size: str) -> str:
+    touch = f'group="{SCENERY_GROUP}" contype="2" conaffinity="0" condim="1"'
+    return f'<body mocap="true"><geom type="{shape}" size="{size}" {touch}/></body>'
 
 
 def _servo(joint: str, lag: float, stiffness: float, damping: float, max_torque: float) -> str:

@@ -7,7 +7,7 @@ from sim2real.robots.spec import GRAVITY, HEADROOM
 
 
 class PlanarRobot(Robot):
-    saved = ("state", "motors", "obstacles")
+    saved = ("state", "motors", "obstacles", "walls")
 
     def __init__(self, rig: Rig, count: int, arrays: Arrays | None = None) -> None:
         super().__init__(rig, count, arrays)
@@ -18,12 +18,13 @@ class PlanarRobot(Robot):
         self._angles = self.arrays.asarray(rig.ray_angles)
         self.state = self.blank_state()
         self.motors = self.arrays.zeros(count, 2)  # each side's speed, or speed and steering angle
-        self.obstacles = Placement.at_origin(self).obstacles
+        _, _, self.obstacles, self.walls = Placement.at_origin(self)
 
     def reset(self, mask: Array, placement: Placement) -> RobotState:
         holding = self._motor_targets(self.rig.spec.command_for(placement.velocity))
         self.motors = select(mask, holding, self.motors)
         self.obstacles = select(mask, placement.obstacles, self.obstacles)
+        self.walls = select(mask, placement.walls, self.walls)
         pose = select(mask, placement.pose, self.state.pose)
         velocity = select(mask, placement.velocity, self.state.velocity)
         return self._sense(pose, velocity, self.state.contact & ~mask)
@@ -38,7 +39,7 @@ class PlanarRobot(Robot):
         if command.shape[1] > 2:
             velocity[:, 1] += command[:, 2]
         pose = geometry.advance(self.state.pose, velocity, self.rig.period)
-        if not self.rig.obstacles:
+        if not self.rig.has_scenery:
             return self._sense(pose, velocity, self.state.contact)
         pose, contact = self._push_out(pose)
         velocity = geometry.velocity_between(self.state.pose, pose, self.rig.period)
@@ -60,16 +61,22 @@ class PlanarRobot(Robot):
         return xp.stack([(left + right) / 2, xp.zeros_like(left), yaw_rate], axis=1)
 
     def _push_out(self, pose: Array) -> tuple[Array, Array]:
-        """The pose moved out of any obstacle that it overlaps, and whether it did."""
-        xp = namespace(pose)
-        gap = geometry.clearance(pose, self.obstacles)
-        overlap = (self.rig.spec.footprint_radius - gap).clip(min=0)
-        distance = (gap + self.obstacles[..., 2]).clip(min=1e-6)
-        away = pose[:, None, :2] - self.obstacles[..., :2]
-        position = pose[:, :2] + (away * (overlap / distance)[..., None]).sum(axis=1)
-        return xp.concatenate([position, pose[:, 2:]], axis=1), (overlap > 0).any(axis=1)
+        """The pose moved out of the scenery that it overlaps most, and whether there is any."""
+        xp, posts = namespace(pose), self.obstacles
+        wall_x, wall_y = geometry.from_walls(pose, self.walls)
+        x = xp.concatenate([pose[:, :1] - posts[..., 0], wall_x], axis=1)
+        y = xp.concatenate([pose[:, 1:2] - posts[..., 1], wall_y], axis=1)
+        distance = xp.sqrt(x * x + y * y).clip(min=1e-6)
+        radius = xp.concatenate([posts[..., 2], xp.zeros_like(wall_x)], axis=1)
+        overlap = self.rig.spec.footprint_radius + radius - distance
+        worst = self.arrays.arange(self.count), overlap.argmax(axis=1)
+        share = overlap[worst].clip(min=0) / distance[worst]
+        return pose + xp.stack([share * x[worst], share * y[worst], 0 * share], axis=1), share > 0
 
     def _sense(self, pose: Array, velocity: Array, contact: Array) -> RobotState:
-        scan = geometry.cast(pose, self._angles, self.obstacles, self.rig.spec.lidar.max_range)
+        reach = self.rig.spec.lidar.max_range
+        scan = geometry.cast(pose, self._angles, self.obstacles, reach)
+        if self.rig.walls:
+            scan = scan.clip(max=geometry.cast_at_walls(pose, self._angles, self.walls, reach))
         self.state = RobotState(pose, velocity, scan, contact)
         return self.state

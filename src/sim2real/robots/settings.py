@@ -44,6 +44,12 @@ class StandinSettings(Section):
     """Left wheel speed over that asked for."""
     gain_right: PositiveFloat = 1.0
     """Right wheel speed over that asked for."""
+    backlash: NonNegativeFloat = 0.0
+    """Free play between each motor and its wheel (rad)."""
+    payload: NonNegativeFloat = 0.0
+    """Extra mass, carried half-way to the front left wheel (kg)."""
+    battery_sag: float = Field(default=0.0, ge=0, lt=1)
+    """The share of their speed that the motors lose over five minutes; then the battery is changed."""
     friction: PositiveFloat = 0.9
     """Between tyre and floor."""
     steering_gain: PositiveFloat = 1.0

@@ -7,7 +7,7 @@ from sim2real.core.arrays import Array, Arrays
 from sim2real.core.state import Checkpoint, Stateful
 from sim2real.robots import geometry
 from sim2real.robots.base import Placement, RealRobot, Rig, RobotState, Traffic
-from sim2real.robots.mjcf import POST_GROUP, TIME_STEP, mjcf
+from sim2real.robots.mjcf import SCENERY_GROUP, TIME_STEP, mjcf
 from sim2real.robots.settings import StandinSettings
 from sim2real.robots.tracking import PoseTrack
 from sim2real.robots.urdf import wheels
@@ -15,6 +15,9 @@ from sim2real.robots.urdf import wheels
 POSE_PERIOD = 0.02
 """Seconds between the stand-in's pose messages."""
 
+_CARRYING = 2.0  # seconds to a new placement, which a recording shows as a gap
+_BATTERY_LIFE = 300.0
+_SEEN = (np.arange(6) == SCENERY_GROUP).astype(np.uint8)
 _PHYSICS = mujoco.mjtState.mjSTATE_INTEGRATION
 
 
@@ -23,12 +26,16 @@ class StandinRobot(RealRobot):
 
     def __init__(self, rig: Rig, count: int, settings: StandinSettings) -> None:
         super().__init__(rig, count)
-        self._bodies = [_Body(rig, settings) for _ in range(count)]
+        self._bodies = [_Body(rig, settings, i / count) for i in range(count)]
         self.state = self.blank_state()
 
     def reset(self, mask: Array, placement: Placement) -> RobotState:
         for i in np.flatnonzero(mask):
-            self._bodies[i].place(placement.pose[i], placement.obstacles[i], self.arrays)
+            self._bodies[i].place(
+                Placement(*(part[i] for part in placement)),
+                self.arrays,
+                None if i else self.traffic,
+            )
         return self._sense()
 
     def step(self, command: Array) -> RobotState:
@@ -54,23 +61,28 @@ class StandinRobot(RealRobot):
 class _Body(Stateful):
     """One robot in its own MuJoCo world. Like some firmware, it holds its last command for ever."""
 
-    saved = ("clock", "in_transit", "track", "obstacles")
+    saved = ("clock", "in_transit", "track", "obstacles", "walls")
 
-    def __init__(self, rig: Rig, settings: StandinSettings) -> None:
-        self._rig, self._settings = rig, settings
+    def __init__(self, rig: Rig, settings: StandinSettings, discharge: float) -> None:
+        """`discharge` is how far through its battery it begins, from 0 to 1."""
+        self._rig, self._settings, self._discharge = rig, settings, discharge
         self._wheels = len(wheels(rig.spec))
         self._model = mujoco.MjModel.from_xml_string(mjcf(rig, settings))
         self._data = mujoco.MjData(self._model)
-        self._posts = np.flatnonzero(self._model.geom_group == POST_GROUP)
+        self._scenery = np.flatnonzero(self._model.geom_group == SCENERY_GROUP)
         self.clock = 0  # physics steps so far
         self.in_transit: list[tuple[int, np.ndarray]] = []  # (arrival, command)
         self.track = PoseTrack(rig.period)
         self.obstacles = np.zeros((rig.obstacles, 3))
+        self.walls = np.zeros((rig.walls, 4))
 
-    def place(self, pose: np.ndarray, obstacles: np.ndarray, arrays: Arrays) -> None:
-        """Stand still at `pose`, as if carried there."""
+    def place(self, placement: Placement, arrays: Arrays, traffic: Traffic | None) -> None:
+        """Stand still at the placement, as if carried there."""
+        if traffic and self.clock:
+            traffic.commands.append(np.array([self.clock * TIME_STEP, 0, 0]))
+            self.clock += round(_CARRYING / TIME_STEP)
         mujoco.mj_resetData(self._model, self._data)
-        x, y, yaw = pose.tolist()
+        x, y, yaw = placement.pose.tolist()
         self._data.qpos[:7] = (
             x,
             y,
@@ -80,8 +92,11 @@ class _Body(Stateful):
             0,
             np.sin(yaw / 2),
         )
-        self.obstacles = obstacles.astype(float)
-        self._place_posts()
+        self.obstacles, self.walls = (
+            placement.obstacles.astype(float),
+            placement.walls.astype(float),
+        )
+        self._place_scenery()
         self.in_transit, self.track = [], PoseTrack(self._rig.period)
         self._publish_pose(arrays, None)
 
@@ -109,17 +124,19 @@ class _Body(Stateful):
     def sense(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
         pose, velocity = self.track.at(self.clock * TIME_STEP)
         scan = np.full(len(self._rig.ray_angles), self._rig.spec.lidar.max_range)
-        if not self._rig.obstacles:
+        if not self._rig.has_scenery:
             return pose, velocity, scan, False
         mujoco.mj_kinematics(self._model, self._data)
         mujoco.mj_collision(self._model, self._data)
-        groups = (np.arange(6) == POST_GROUP).astype(np.uint8)
+        headings = self._true_pose()[2] + np.array(self._rig.ray_angles)
         start, hit = self._data.qpos[:3].copy(), np.zeros(1, np.int32)
-        for i, heading in enumerate(self._true_pose()[2] + np.array(self._rig.ray_angles)):
-            direction = np.array([np.cos(heading), np.sin(heading), 0])
-            distance = mujoco.mj_ray(self._model, self._data, start, direction, groups, 1, -1, hit)
-            scan[i] = min(scan[i], distance) if distance >= 0 else scan[i]
-        return pose, velocity, scan, bool(np.isin(self._data.contact.geom, self._posts).any())
+        for i, direction in enumerate(
+            np.column_stack([np.cos(headings), np.sin(headings), 0 * headings])
+        ):
+            distance = mujoco.mj_ray(self._model, self._data, start, direction, _SEEN, 1, -1, hit)
+            if 0 <= distance < scan[i]:
+                scan[i] = distance
+        return pose, velocity, scan, bool(np.isin(self._data.contact.geom, self._scenery).any())
 
     def checkpoint(self) -> Checkpoint:
         physics = np.zeros(mujoco.mj_stateSize(self._model, _PHYSICS))
@@ -129,11 +146,17 @@ class _Body(Stateful):
     def restore(self, checkpoint: Checkpoint) -> None:
         super().restore(checkpoint)
         mujoco.mj_setState(self._model, self._data, checkpoint["physics"], _PHYSICS)
-        self._place_posts()
+        self._place_scenery()
 
-    def _place_posts(self) -> None:
-        self._data.mocap_pos[:, :2] = self.obstacles[:, :2]
-        self._model.geom_size[self._posts, 0] = self.obstacles[:, 2]
+    def _place_scenery(self) -> None:
+        posts = self._rig.obstacles
+        start, run = self.walls[:, :2], self.walls[:, 2:] - self.walls[:, :2]
+        half_turn = np.arctan2(run[:, 1], run[:, 0]) / 2
+        self._data.mocap_pos[:, :2] = np.vstack([self.obstacles[:, :2], start + run / 2])
+        self._data.mocap_quat[posts:, ::3] = np.column_stack([np.cos(half_turn), np.sin(half_turn)])
+        sizes = np.concatenate([self.obstacles[:, 2], np.hypot(*run.T) / 2])
+        self._model.geom_size[self._scenery, 0] = sizes
+        self._model.geom_rbound[self._scenery] = sizes + 1.1  # each reaches 1 m up and down
 
     def _controls(self, command: np.ndarray) -> np.ndarray:
         """What the firmware asks of each wheel motor (rad/s), then of each steering servo (rad)."""
@@ -145,10 +168,15 @@ class _Body(Stateful):
             )
             steering = [command[1]] * 2
         sides = spec.side_speeds(command)
+        charge = 1 - settings.battery_sag * (
+            (self._discharge + self.clock * TIME_STEP / _BATTERY_LIFE) % 1
+        )
         sides = (
             sides * (abs(sides) >= settings.dead_band) * (settings.gain_left, settings.gain_right)
         )
-        return np.array([*(sides / spec.wheel_radius).tolist() * (self._wheels // 2), *steering])
+        return np.array(
+            [*(charge * sides / spec.wheel_radius).tolist() * (self._wheels // 2), *steering]
+        )
 
     def _true_pose(self) -> tuple[float, float, float]:
         x, y, _, qw, qx, qy, qz = self._data.qpos[:7].tolist()

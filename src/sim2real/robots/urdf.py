@@ -1,7 +1,7 @@
 """The URDF of a base, written from its dimensions.
 
-The body is the footprint's disc. It is built to be more agile than any robot that it must follow.
-Wheels are spheres, which touch the floor at one exact point and so roll true at long time steps.
+The body is the footprint's disc. Wheels are spheres, which touch the floor at one exact point and
+so roll true at long time steps.
 """
 
 from typing import NamedTuple
@@ -38,8 +38,8 @@ def wheels(spec: RobotSpec) -> list[Wheel]:
 
 
 def ballast_depth(spec: RobotSpec) -> float:
-    """How far under the axles the body's mass hangs (m), so that no acceleration tips the robot."""
-    return (1 + DRIVE_INERTIA) * spec.wheel_radius
+    """How far under the axles a car's mass hangs (m), so that no cornering tips it."""
+    return (1 + DRIVE_INERTIA) * spec.wheel_radius if spec.steered else 0.0
 
 
 def urdf(spec: RobotSpec) -> str:
@@ -79,7 +79,8 @@ def _link(name: str, mass: float, inertia: float, shapes: str = "", height: floa
     moments = f'ixx="{inertia}" iyy="{inertia}" izz="{inertia}" ixy="0" ixz="0" iyz="0"'
     return (
         f'<link name="{name}">'
-        f'<inertial><origin xyz="0 0 {height}"/><mass value="{mass}"/><inertia {moments}/></inertial>{shapes}</link>'
+        f'<inertial><origin xyz="0 0 {height}"/><mass value="{mass}"/>'
+        f"<inertia {moments}/></inertial>{shapes}</link>"
     )
 
 

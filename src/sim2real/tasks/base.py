@@ -7,7 +7,8 @@ import numpy as np
 
 from sim2real.core.arrays import Array, Arrays
 from sim2real.core.state import Stateful
-from sim2real.robots.base import Placement, RobotState
+from sim2real.robots.base import Placement, Rig, RobotState
+from sim2real.robots.spec import RobotSpec
 from sim2real.tasks.settings import TaskSettings
 
 
@@ -23,15 +24,22 @@ class Outcome(NamedTuple):
 class Task(Stateful, ABC):
     """One implementation serves the simulators and the robot, so it sees only a `RobotState`."""
 
-    settings: TaskSettings
-    arrays: Arrays
-    sight: float
-    """How far the policy sees (m)."""
     features: dict[str, int]
     """The name and width of each part of `observe`'s result, in order."""
     command_low: np.ndarray
     command_high: np.ndarray
     """The commands that the actions -1 and 1 stand for."""
+
+    def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
+        self.settings, self.spec, self.arrays = settings, spec, arrays
+        held = [settings.max_speed or np.inf, settings.max_turn or np.inf]
+        self.command_high = np.minimum(spec.limits, held)
+        self.command_low = -self.command_high
+
+    @staticmethod
+    @abstractmethod
+    def rig(settings: TaskSettings, spec: RobotSpec) -> Rig:
+        """What the task needs of a robot."""
 
     @property
     def layout(self) -> dict[str, int]:
@@ -42,7 +50,6 @@ class Task(Stateful, ABC):
     def place(self, mask: Array) -> Placement:
         """Where a simulator should begin the episodes under `mask`."""
 
-    @abstractmethod
     def begin(self, mask: Array, state: RobotState) -> None:
         """Set up the episodes under `mask`, around wherever their robots turned out to be."""
 

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from sim2real.core.arrays import Array, Arrays, sigmoid
 from sim2real.robots import geometry
 from sim2real.robots.base import Placement, Rig, RobotState
@@ -19,18 +17,14 @@ class GoalTask(Task):
     saved = ("arrays", "goal", "hazards", "posts")
 
     def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
-        self.settings, self.arrays, self._spec = settings, arrays, spec
+        super().__init__(settings, spec, count, arrays)
         self.features = {
             "goal_direction": 2,
             "goal_distance": 1,
             "velocity": 2,
             "nearness": settings.sectors,
         }
-        held = [settings.max_speed or math.inf, settings.max_turn or math.inf]
-        self.command_high = np.minimum(spec.limits, held)
-        self.command_low = -self.command_high
         self._angles = arrays.asarray(self.rig(settings, spec).ray_angles)
-        self.sight = settings.sight
         self.goal = arrays.zeros(count, 2)
         self.hazards = arrays.zeros(count, settings.hazards, 3)
         self.posts = arrays.zeros(count, settings.obstacles, 3)
@@ -45,7 +39,9 @@ class GoalTask(Task):
         span = self.arrays.asarray([settings.arena / 2, settings.arena / 2, math.pi])
         pose = self.arrays.uniform(count, 3) * span
         self.posts = self._scatter(mask, self.posts, settings.obstacle_radius, pose)
-        return Placement(pose, self.arrays.zeros(count, 3), self.posts)
+        return Placement(
+            pose, self.arrays.zeros(count, 3), self.posts, self.arrays.zeros(count, 0, 4)
+        )
 
     def begin(self, mask: Array, state: RobotState) -> None:
         self.hazards = self._scatter(mask, self.hazards, self.settings.hazard_radius, state.pose)
@@ -60,7 +56,7 @@ class GoalTask(Task):
 
         to_hazards = geometry.clearance(after.pose, self.hazards)
         cost = (to_hazards < 0).any(axis=1) | after.contact
-        to_solids = after.scan - self._spec.footprint_radius
+        to_solids = after.scan - self.spec.footprint_radius
         nearest = xp.amin(xp.concatenate([to_hazards, to_solids], axis=1), axis=1)
         smooth = sigmoid(-nearest / (_SOFTNESS * settings.hazard_radius))
         return Outcome(reward, self.arrays.asarray(cost), smooth, xp.zeros_like(cost))
@@ -72,10 +68,15 @@ class GoalTask(Task):
         ahead, left = geometry.rotate(east, north, -pose[:, 2])
         direction = xp.stack([ahead, left], axis=1) / distance.clip(min=1e-6)
         # Hazards and solids share the sectors: either way, it is how far the centre may go.
-        to_hazards = geometry.cast(pose, self._angles, self.hazards, self.sight)
-        free = xp.minimum(to_hazards, state.scan - self._spec.footprint_radius)
-        nearness = (1 - free / self.sight) ** 2  # finest close by, where it matters
-        return [direction, distance.clip(max=2 * self.sight), state.velocity[:, ::2], nearness]
+        to_hazards = geometry.cast(pose, self._angles, self.hazards, self.settings.sight)
+        free = xp.minimum(to_hazards, state.scan - self.spec.footprint_radius)
+        nearness = (1 - free / self.settings.sight) ** 2  # finest close by, where it matters
+        return [
+            direction,
+            distance.clip(max=2 * self.settings.sight),
+            state.velocity[:, ::2],
+            nearness,
+        ]
 
     def _goal_distance(self, pose: Array) -> Array:
         return self.arrays.xp.hypot(*(self.goal - pose[:, :2]).T)
@@ -94,7 +95,7 @@ class GoalTask(Task):
         """`circles`, with those under `mask` moved to new spots clear of their robot."""
 
         def draw(rows: Array) -> Array:
-            robots = self._circles(pose[rows, None, :2], self._spec.footprint_radius)
+            robots = self._circles(pose[rows, None, :2], self.spec.footprint_radius)
             return self._circles(self._clear_spots(circles.shape[1], robots, radius), radius)
 
         return self.arrays.redraw(mask, circles, draw) if circles.shape[1] else circles

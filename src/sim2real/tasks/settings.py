@@ -1,8 +1,16 @@
 """The `task` section."""
 
-from typing import Literal
+from pathlib import Path
+from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
 
 from sim2real.core.section import Section
 
@@ -10,8 +18,9 @@ from sim2real.core.section import Section
 class TaskSettings(Section):
     """What the robot is to do."""
 
-    name: Literal["goal"] = "goal"
-    """`goal`: reach one goal after another without entering hazards."""
+    name: Literal["goal", "drive"] = "goal"
+    """`goal`: reach one goal after another without entering hazards. `drive`: lap a walled course
+    by lidar alone."""
     rate: float = Field(default=10.0, ge=1, le=200)
     """Commands a second (Hz)."""
     steps: PositiveInt = 300
@@ -27,7 +36,8 @@ class TaskSettings(Section):
     action_history: PositiveInt = 4
     """Past actions that the policy sees, to make up for delay."""
     arena: PositiveFloat = 6.0
-    """Side of the square that holds goals and hazards, centred where the robot starts (m)."""
+    """Side of the square that holds goals and hazards, centred where the robot starts; or the
+    diameter of a generated course (m)."""
     goal_radius: PositiveFloat = 0.3
     """A goal is reached from this near (m)."""
     hazards: NonNegativeInt = 8
@@ -38,3 +48,9 @@ class TaskSettings(Section):
     """Solid posts, placed at random in the simulators and the stand-in."""
     obstacle_radius: float = Field(default=0.15, gt=0, le=2)
     """(m)"""
+    course_width: PositiveFloat = 2.2
+    """Between a generated course's walls, give or take a tenth (m)."""
+    map: Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())] | None = None
+    """A ROS map's YAML file, to drive in place of generated courses."""
+    crash_cost: NonNegativeFloat = 100.0
+    """Charged for a crash, which would otherwise be the cheap way to keep the limit."""

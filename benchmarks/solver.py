@@ -1,0 +1,62 @@
+"""PyBullet's solver settings, and the planar model, against PyBullet at its stock settings.
+
+Sixteen robots follow random steps of up to 70% of their limits, one a second or so. The error is the
+RMS difference in velocity, as a share of the stock RMS velocity.
+"""
+
+import time
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+
+import sim2real
+from sim2real.pipeline.assembly import rig_of
+from sim2real.robots.base import Robot
+from sim2real.robots.bullet import BulletRobot
+from sim2real.robots.planar import PlanarRobot
+from sim2real.robots.settings import Solver
+
+from common import save
+
+ROBOTS = 16
+SETTINGS = [(240, 50), (100, 10), (60, 20), (60, 10), (60, 5), (40, 10)]
+
+
+def follow(robot: Robot) -> tuple[np.ndarray, float]:
+    levels = np.random.default_rng(1).uniform(-0.7, 0.7, (12, ROBOTS, 2)) * robot.rig.spec.limits
+    commands = np.repeat(levels, 10, axis=0).astype(np.float32)
+    with closing(robot):
+        robot.start()
+        started = time.monotonic()
+        velocity = np.array([robot.step(command).velocity[:, ::2] for command in commands])
+        return velocity, ROBOTS * len(commands) / (time.monotonic() - started)
+
+
+def compare(preset: str) -> dict[str, dict[str, float]]:
+    rig = replace(rig_of(sim2real.load_config(preset)), walls=0)
+    runs = {
+        f"{rate} Hz, {iterations} iterations": follow(
+            BulletRobot(rig, ROBOTS, Solver(rate=rate, iterations=iterations))
+        )
+        for rate, iterations in SETTINGS
+    } | {"planar": follow(PlanarRobot(rig, ROBOTS))}
+    stock, _ = next(iter(runs.values()))
+    rows = {}
+    for name, (velocity, speed) in runs.items():
+        error = np.sqrt(
+            ((velocity - stock) ** 2).sum(axis=(0, 1)) / (stock**2).sum(axis=(0, 1))
+        ).tolist()
+        rows[name] = {
+            "speed_error": round(error[0], 3),
+            "yaw_rate_error": round(error[1], 3),
+            "steps_per_second": round(speed),
+        }
+    return rows
+
+
+if __name__ == "__main__":
+    save(
+        "solver",
+        {preset: compare(preset) for preset in ("turtlebot3", "neato", "jackal", "f1tenth")},
+    )
