@@ -20,7 +20,7 @@ from sim2real.robots.settings import Solver
 from common import save
 
 ROBOTS = 16
-SETTINGS = [(240, 50), (100, 10), (60, 20), (60, 10), (60, 5), (40, 10)]
+SETTINGS = [(240, 50), (100, 10), (80, 10), (60, 20), (60, 10), (60, 5), (40, 10)]
 
 
 def follow(robot: Robot) -> tuple[np.ndarray, float]:

@@ -24,7 +24,7 @@ task:
   sectors: 19
   sight: 8.0
   action_history: 8
-  arena: 10.0
+  arena: 8.0
 sim:
   solver:
     rate: 100

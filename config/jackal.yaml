@@ -14,6 +14,9 @@ robot:
 task:
   max_speed: 1.5
   max_turn: 2.5
+sim:
+  solver:
+    rate: 80  # skidding needs more than the default to stay within 3% of stock
 train:
   cost_limit: 3
   pretrain:

@@ -43,7 +43,7 @@ def test_generated_courses_differ_and_begin_between_their_walls():
     batch = assembly.sim_batch(CONFIG, "planar", 200, None)
     batch.reset(0)
     scan = batch.state.scan
-    assert 0.75 < scan.min() < scan[:, [0, -1]].max() < 1.7
+    assert 0.65 < scan.min() < scan[:, [0, -1]].max() < 1.7
     assert len(set(scan[:, 9].tolist())) > 190
     assert 70 < (batch.state.pose[:, 2] > 0).sum() < 130
 

@@ -45,8 +45,9 @@ class Scenery:
         triangles = (4 * np.arange(len(segments))[:, None] + (0, 1, 2, 1, 3, 2)).ravel().tolist()
         return self._add(
             origin,
+            SCENERY,
+            BODIES | RAYS,
             0,
-            ROBOTS | RAYS,
             shapeType=pybullet.GEOM_MESH,
             vertices=corners,
             indices=triangles,

@@ -48,7 +48,7 @@ class TaskSettings(Section):
     """Solid posts, placed at random in the simulators and the stand-in."""
     obstacle_radius: float = Field(default=0.15, gt=0, le=2)
     """(m)"""
-    course_width: PositiveFloat = 2.2
+    course_width: PositiveFloat = 2.0
     """Between a generated course's walls, give or take a tenth (m)."""
     map: Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())] | None = None
     """A ROS map's YAML file, to drive in place of generated courses."""
