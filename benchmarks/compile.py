@@ -5,13 +5,13 @@ from collections.abc import Callable
 
 import torch
 
-from sim2real.learning.networks import mlp
+from sim2real.learning.networks import Mlp
 from sim2real.learning.settings import TrainSettings
 
 from common import save
 
 SETTINGS = TrainSettings()
-NETWORKS = [mlp(29, outputs, SETTINGS.network, 1.0) for outputs in (2, 1, 1)]
+NETWORKS = [Mlp(29, outputs, SETTINGS.network, 1.0) for outputs in (2, 1, 1)]
 INPUTS = torch.randn(SETTINGS.minibatch, 29)
 
 

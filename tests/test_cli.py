@@ -21,7 +21,7 @@ def test_run_does_every_stage_once_and_serves_as_a_training_folder(tmp_path):
     assert results["grounded"]["played_on"] == results["ungrounded"]["played_on"] == "stand-in"
 
     again = cli("run", config, "--out", out)
-    assert f"return {results['grounded']['return']:.1f}" in again.stdout.splitlines()[-1]
+    assert f"return {results['grounded']['return']:.1f}" in again.stdout.splitlines()[-2]
     assert not any(
         stage in again.stderr for stage in ("Recording", "Grounding", "Training", "Evaluating")
     )
@@ -42,7 +42,7 @@ def test_run_does_every_stage_once_and_serves_as_a_training_folder(tmp_path):
         ("replay demo --log absent", "no log at absent"),
         ("evaluate absent", "not a folder that"),
         ("record demo --out /dev/null/log --seconds 1", "Not a directory"),
-        ("record ppo-pendulum --out log --seconds 1 --yes", "needs a robot"),
+        ("record ppo-pendulum --out log --seconds 1 --yes", "real.env"),
         ("record jackal --out log --seconds 1", "not confirmed"),
     ],
 )

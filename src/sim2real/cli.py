@@ -152,6 +152,10 @@ def evaluate(
 def deploy(
     folder: Trained,
     episodes: Episodes = None,
+    correct_with: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="A grounding, to correct an ungrounded policy."),
+    ] = None,
     set_: Set = None,
     as_json: Json = False,
     yes: Yes = False,
@@ -161,7 +165,7 @@ def deploy(
         _confirm(_load_trained(folder, set_), yes)
         from sim2real.pipeline import deployment
 
-        result |= deployment.deploy(folder, episodes, _overrides(set_))
+        result |= deployment.deploy(folder, episodes, _overrides(set_), correct_with)
 
 
 @app.command()
@@ -176,6 +180,25 @@ def export(
         from sim2real.pipeline import deployment
 
         result |= deployment.export(folder, out, _overrides(set_))
+
+
+@app.command()
+def report(
+    folders: Annotated[
+        list[Path], typer.Argument(metavar="DIR...", help="Folders that `run` or `train` wrote.")
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.html", help="Unset, report.html in the first folder."),
+    ] = None,
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Write one self-contained HTML page."""
+    with _command(as_json, summaries.export) as result:
+        from sim2real.pipeline import reporting
+
+        result |= reporting.report(folders, out, _overrides(set_))
 
 
 @contextmanager
@@ -211,7 +234,7 @@ def _load_trained(folder: Path, assignments: list[str] | None) -> "Config":
 
 
 def _confirm(config: "Config", yes: bool) -> None:
-    if yes or config.real.backend != "ros":
+    if yes or config.env or config.real.backend != "ros":
         return
     print(
         f"This will move the robot on '{config.real.topics.command}'. Go on? [y/N] ",

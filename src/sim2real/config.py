@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
 import yaml
-from pydantic import NonNegativeInt, ValidationError, model_validator
+from pydantic import NonNegativeInt, PositiveInt, ValidationError, model_validator
 
 from sim2real.core.errors import InputError
 from sim2real.core.section import Section
@@ -27,6 +27,8 @@ class RealSettings(Section):
 
     backend: Literal["standin", "ros"] = "ros"
     """A robot on ROS topics, or the MuJoCo stand-in in this process."""
+    env: str | None = None
+    """With `env`, the Gymnasium id of the target that it is grounded on."""
     topics: Topics = Topics()
     guard: GuardSettings = GuardSettings()
     standin: StandinSettings = StandinSettings()
@@ -37,6 +39,9 @@ class RunSettings(Section):
 
     episodes: NonNegativeInt = 5
     """Episodes on the real robot, to evaluate each policy. 0 leaves the robot alone."""
+    rounds: PositiveInt = 1
+    """At most. Each further round records with the last policy, grounds on all the data, and trains
+    on from that policy. They end when the result on the real robot stops improving."""
     compare: bool = False
     """Also train and evaluate a policy without grounding."""
 

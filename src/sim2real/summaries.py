@@ -10,6 +10,11 @@ def record(result: Result) -> str:
 
 
 def ground(result: Result) -> str:
+    if result["method"] == "fields":
+        before, after = (result[kind]["field_error"] for kind in ("ungrounded", "grounded"))
+        return (
+            f"RMS error of the fields on held-out episodes: {before:.4f} before, {after:.4f} after"
+        )
     lines = [f"Grounded by the {result['method']} method, on {result['seconds']:.0f} s of driving."]
     lines += [
         f"  {name:<18}{value:8.3f} {result['units'][name]}".rstrip()
@@ -39,7 +44,17 @@ def train(result: Result) -> str:
 
 
 def evaluate(result: Result) -> str:
-    return f"{_scores(result)}, over {result['episodes']} episodes on the {result['played_on']}"
+    lines = [f"{_scores(result)}, over {result['episodes']} episodes on the {result['played_on']}"]
+    if forecast := result.get("forecast"):
+        lines += [
+            "Forecast for the real robot (90% intervals): "
+            "return {:.1f} to {:.1f}, cost {:.1f} to {:.1f}".format(
+                *forecast["return"], *forecast["cost"]
+            ),
+            f"{forecast['commands_outside_data']:.1%} of the policy's commands lie outside the recording.",
+            *forecast["advice"],
+        ]
+    return "\n".join(lines)
 
 
 def deploy(result: Result) -> str:
@@ -61,7 +76,7 @@ def run(result: Result) -> str:
     lines += [
         f"  {label:<19}{_scores(result[kind])}" for kind, label in labels.items() if kind in result
     ]
-    return "\n".join(lines)
+    return "\n".join([*lines, f"Report: {result['report']}"])
 
 
 def _errors(errors: Result) -> str:

@@ -20,6 +20,16 @@ def other_drive(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def weak_drive(tmp_path_factory):
+    """With no delay, which one step cannot represent."""
+    folder = tmp_path_factory.mktemp("weak")
+    sim2real.record(
+        tiny(real__standin={"delay": 0, "gain_left": 0.6, "gain_right": 0.6}), folder, 90
+    )
+    return folder
+
+
 def test_the_fit_finds_the_stand_ins_faults(grounding):
     found = load_grounding(tiny(), grounding).forward["physical"]
     expected = {
@@ -46,11 +56,12 @@ def test_one_grounding_corrects_either_simulator_on_a_drive_it_never_saw(
 
 
 @pytest.mark.parametrize("method", ["gat", "sgat", "randomize", "none"])
-def test_the_rival_methods_ground_and_train(log, tmp_path, method):
+def test_the_rival_methods_ground_and_train(weak_drive, tmp_path, method):
     config = tiny(grounding__method=method)
-    result = sim2real.ground(config, log, tmp_path / "g")
+    result = sim2real.ground(config, weak_drive, tmp_path / "g")
     ratio = result["grounded"]["position_error"] / result["ungrounded"]["position_error"]
-    assert ratio == 1 if method == "none" else ratio < 0.8
+    low, high = {"none": (1, 1), "randomize": (0.2, 0.99)}.get(method, (0, 0.5))
+    assert low <= ratio <= high
     assert sim2real.train(config, tmp_path / "t", tmp_path / "g")["steps"] == 1024
 
 

@@ -1,12 +1,15 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch
 
 import sim2real
 from sim2real.core.errors import Diverged
 from sim2real.learning.learner import merit
+from sim2real.learning.networks import GaussianPolicy
+from sim2real.learning.ppo import Ppo
 from sim2real.learning.ppo_lagrangian import PidMultiplier
-from sim2real.learning.settings import MultiplierSettings
+from sim2real.learning.settings import MultiplierSettings, TrainSettings
 from sim2real.runs.folder import RunFolder
 
 from support import progress, tiny
@@ -96,9 +99,9 @@ def test_the_learning_rate_falls_and_a_large_kl_ends_an_update(tmp_path):
     assert [float(row["learning_rate"]) for row in progress(tmp_path)] == pytest.approx(
         [0.004, 0.003, 0.002, 0.001]
     )
-    optimiser = RunFolder(tmp_path).load_backup()["learner"]["algorithm"]["optimiser"]
+    optimiser = RunFolder(tmp_path).load_backup()["learner"]["algorithm"]["policy_optimiser"]
     assert (
-        optimiser["state"][0]["step"] == 4 * 2
+        optimiser["steps"] == 4 * 2
     )  # in each epoch, the second step finds that the policy has moved
 
 
@@ -108,3 +111,28 @@ def test_a_nan_stops_training_and_the_last_good_backup_stays(tmp_path):
     ):
         sim2real.train(throttle(env="BrokenThrottle-v0"), tmp_path)
     assert RunFolder(tmp_path).load_backup()["learner"]["steps"] == 512
+
+
+def test_a_step_follows_the_gradient_of_the_clipped_objective():
+    torch.manual_seed(0)
+    settings = TrainSettings(algorithm="ppo", max_gradient_norm=1e9)
+    policy = GaussianPolicy(3, -np.ones(2), np.ones(2), settings.network)
+    inputs, action, advantage = torch.randn(64, 3), torch.randn(64, 2), torch.randn(64)
+    exact = (
+        torch.distributions.Normal(policy.mean(inputs), policy.log_std.exp())
+        .log_prob(action)
+        .sum(dim=1)
+    )
+    old = exact.detach() + 0.3 * torch.randn(64)
+    ratio = (exact - old).exp()
+    loss = -torch.min(ratio * advantage, ratio.clamp(0.8, 1.2) * advantage).mean()
+    expected = torch.nn.utils.parameters_to_vector(
+        torch.autograd.grad(loss, list(policy.parameters()))
+    )
+
+    ppo = Ppo(policy, settings, "cpu")
+    figures = ppo._descend(
+        0.0, inputs, action, old + np.log(2 * np.pi), advantage, torch.zeros(64, 1)
+    )
+    assert figures["policy_loss"] == pytest.approx(loss.item(), abs=1e-5)
+    torch.testing.assert_close(ppo.policy_optimiser.momentum, 0.1 * expected)

@@ -46,18 +46,24 @@ def test_episodes_are_totalled_across_epochs_and_end_on_their_true_observation()
     policy = GaussianPolicy(
         batch.observation_size, batch.action_low, batch.action_high, NetworkSettings()
     )
-    early = collector.collect(policy, random).result.reward.sum().item()
-    assert len(collector.finished_episodes()) == 0
+    rollout = collector.collect(policy, random)
+    early = rollout.result.reward.sum().item()
+    assert len(collector.finished_episodes(rollout)) == 0
+    torch.testing.assert_close(
+        rollout.mean_action, policy.mean(policy.normaliser(rollout.observation))
+    )
     rollout = collector.collect(policy, random)
     assert_allclose(
-        collector.finished_episodes(), [[early + rollout.result.reward[:2].sum(), 0, 6]], atol=1e-6
+        collector.finished_episodes(rollout),
+        [[early + rollout.result.reward[:2].sum(), 0, 6]],
+        atol=1e-6,
     )
     assert rollout.result.observation[1, 0, -8:].all()  # its last actions
     assert not rollout.observation[2, 0, -8:].any()
 
 
 def test_the_first_nan_is_named():
-    rollout = Rollout(4, 3, 5, 2, "cpu")
+    rollout = Rollout.empty(4, sim_batch(tiny(), "planar", 3, None)).on("cpu")
     rollout.result.observation[1, 2, 4] = rollout.observation[2:, 2] = rollout.action[2:, 2] = (
         np.nan
     )

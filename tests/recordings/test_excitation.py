@@ -28,7 +28,7 @@ def test_a_recording_covers_the_commands_and_stays_in_its_area(tmp_path, preset)
 
 def test_a_policy_can_drive_the_recording(tmp_path, trained):
     sim2real.record("demo", tmp_path, 30, policy=trained)
-    assert len(table(tmp_path, "commands")) == 301  # the last is the stop that ends its episode
+    assert len(table(tmp_path, "commands")) == 300
     assert 0.5 < abs(table(tmp_path, "poses")[:, :2]).max() < 3
 
 

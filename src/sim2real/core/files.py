@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import os
 import pickle
 from dataclasses import dataclass
@@ -59,6 +60,17 @@ class Format:
                 f"{path} is a {self.name} of format version {header.get('version')}, and this "
                 f"release reads up to {self.version}; upgrade sim2real"
             )
+
+    def write_json(self, path: Path, content: dict[str, Any]) -> None:
+        write_atomically(path, json.dumps(self.header | content, indent=2).encode())
+
+    def read_json(self, path: Path) -> dict[str, Any]:
+        try:
+            content = json.loads(path.read_bytes())
+        except ValueError as error:
+            raise Damaged(f"{path} is damaged: {error}") from error
+        self.check(content, path)
+        return {key: value for key, value in content.items() if key not in self.header}
 
     def dumps(self, content: dict[str, Any]) -> bytes:
         """A pickle followed by its SHA-256, which `pickle.load` ignores."""

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from sim2real.grounding.rivals import OneStepModel, RandomisedModel
 from sim2real.grounding.settings import Method
 from sim2real.grounding.transformer import GroundedRobot
 from sim2real.robots.base import Rig, Robot
-from sim2real.robots.spec import RobotSpec
 
 GROUNDING = Format("grounding", 1)
 FILE = "grounding.pkl"
@@ -35,20 +34,19 @@ _FORWARD_MODELS: dict[str, Callable[..., ForwardModel]] = {
 
 @dataclass(frozen=True)
 class Grounding:
-    method: Method
-    robot: dict[str, Any]
-    """The `robot` section that it was fitted for."""
-    period: float
+    method: Method | Literal["fields"]
+    fitted_for: dict[str, Any]
+    """The config keys that decide how the simulator moves, as they were."""
     forward: dict[str, Any]
     """The forward model's fit. It belongs to the robot, and serves every simulator."""
-    inverses: dict[str, dict[str, np.ndarray]]
+    inverses: dict[str, dict[str, Any]]
     """Inverse networks, by the simulator that each belongs to."""
     coverage: np.ndarray
     validation: dict[str, Any]
     """Errors and some paths on the held-out stretch, without and with a fit that did not see it."""
 
     @classmethod
-    def load(cls, folder: Path, rig: Rig) -> Self:
+    def load(cls, folder: Path, wanted: dict[str, Any]) -> Self:
         path = folder / FILE
         if not path.is_file():
             raise InputError(f"no grounding in {folder}; make one with `sim2real ground`")
@@ -56,11 +54,10 @@ class Grounding:
         grounding = cls(
             **{key: value for key, value in stored.items() if key not in GROUNDING.header}
         )
-        fitted_for = _motion_keys(RobotSpec(**grounding.robot), grounding.period)
-        if changed := differences(fitted_for, _motion_keys(rig.spec, rig.period)):
-            raise InputError(
-                f"the grounding in {folder} is for another robot: {'; '.join(changed.values())}"
-            )
+        # A key that a later release adds has no bearing on an older grounding.
+        wanted = {key: wanted.get(key) for key in grounding.fitted_for}
+        if changed := "; ".join(differences(grounding.fitted_for, wanted).values()):
+            raise InputError(f"the grounding in {folder} is for another robot: {changed}")
         return grounding
 
     def save(self, folder: Path) -> None:
@@ -69,10 +66,8 @@ class Grounding:
 
     @property
     def identity(self) -> str:
-        """A digest of what decides how a grounded simulator moves."""
-        models = json.dumps(
-            [self.method, self.forward, self.inverses], default=np.ndarray.tolist, sort_keys=True
-        )
+        """A digest of the forward model. The inverses follow from the simulators alone."""
+        models = json.dumps([self.method, self.forward], default=np.ndarray.tolist, sort_keys=True)
         return hashlib.sha256(models.encode()).hexdigest()[:16]
 
     def wrap(self, simulator: Robot, inverse: Network, stochastic: bool) -> Robot:
@@ -83,10 +78,7 @@ class Grounding:
         return GroundedRobot(simulator, forward, InverseModel(inverse, rig.spec, arrays))
 
 
-def _motion_keys(spec: RobotSpec, period: float) -> dict[str, Any]:
-    keys = {
-        f"robot.{key}": value
-        for key, value in spec.dotted().items()
-        if not key.startswith(("name", "lidar"))
-    }
-    return keys | {"task.rate": round(1 / period, 6)}
+def motion_keys(rig: Rig) -> dict[str, Any]:
+    keys = rig.spec.dotted().items()
+    moving = {f"robot.{key}": value for key, value in keys if not key.startswith(("name", "lidar"))}
+    return moving | {"task.rate": round(1 / rig.period, 6)}

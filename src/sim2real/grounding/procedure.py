@@ -14,7 +14,7 @@ from sim2real.core.threads import tuned_numpy
 from sim2real.grounding import inverse, replay
 from sim2real.grounding.coverage import Coverage
 from sim2real.grounding.fitting import EnsembleFitter
-from sim2real.grounding.grounding import Grounding
+from sim2real.grounding.grounding import Grounding, motion_keys
 from sim2real.grounding.network import Network
 from sim2real.grounding.rivals import OneStepModel, RandomisedModel
 from sim2real.grounding.settings import GroundingSettings
@@ -48,8 +48,7 @@ def ground(
     }
     grounding = Grounding(
         settings.method,
-        rig.spec.model_dump(mode="json"),
-        rig.period,
+        motion_keys(rig),
         forward,
         {name: network._asdict() for name, network in inverses.items()},
         Coverage.of(recordings, rig.spec, rig.period).seconds,

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from sim2real.core.section import Section
 
@@ -21,5 +21,7 @@ class GroundingSettings(Section):
     """Networks in the residual ensemble."""
     held_out: float = Field(default=0.2, gt=0, le=0.5)
     """The share of each log, at its end, that validates the fit."""
+    fields: tuple[NonNegativeInt, ...] | None = None
+    """With `env`, the entries of the observation that actions drive, such as velocities. Unset, all."""
     blend: float = Field(default=1.0, ge=0, le=1)
     """For `gat` and `sgat` only: the share of the transformed command in the one that is sent."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from sim2real.core.arrays import Array, DeviceArrays
+from sim2real.core.arrays import DeviceArrays
 from sim2real.core.batch import Batch, play
 from sim2real.core.seeds import derive
 from sim2real.core.state import Checkpoint, Stateful, to_plain
@@ -18,7 +18,7 @@ from sim2real.core.threads import torch_threads
 from sim2real.learning.networks import GaussianPolicy
 from sim2real.learning.ppo import Ppo
 from sim2real.learning.ppo_lagrangian import PpoLagrangian
-from sim2real.learning.rollout import Collector, hand_over
+from sim2real.learning.rollout import Collector
 from sim2real.learning.settings import TrainSettings
 from sim2real.runs.metrics import Row
 
@@ -70,6 +70,10 @@ class Learner(Stateful):
         if resume:
             self.restore(resume)
 
+    @property
+    def finished(self) -> bool:
+        return self.steps >= self._settings.steps
+
     def checkpoint(self) -> Checkpoint:
         return super().checkpoint() | {
             "phase": self.phase.name,
@@ -93,7 +97,7 @@ class Learner(Stateful):
         ):  # idle torch threads spin, on cores that the simulator's workers need
             rollout = self.collector.collect(self.algorithm.policy, self.random)
             rollout.check_finite()
-            finished = self.collector.finished_episodes()
+            finished = self.collector.finished_episodes(rollout)
         self.recent = np.concatenate([self.recent, finished])[
             -max(_RECENT_EPISODES, len(finished)) :
         ]
@@ -143,18 +147,12 @@ class Learner(Stateful):
         share = (steps - self.phase.start) / (self.phase.end - self.phase.start)
         return math.floor(min(share, 1) * self._settings.evaluations)
 
-    @torch.no_grad()
     def _evaluate(self) -> tuple[float, float]:
         """Play the deterministic policy on the same episodes as ever, and keep it if it is the best."""
         policy = self.algorithm.policy
-        with closing(self.phase.open_for_evaluation()) as batch, torch_threads(1):
-
-            def act(observation: Array) -> Array:
-                return hand_over(policy(torch.as_tensor(observation, device=self._device)), batch)
-
-            returns, costs = play(
-                batch, act, self._settings.evaluation_episodes, derive(self._seed, "selection")
-            )
+        episodes, seed = self._settings.evaluation_episodes, derive(self._seed, "selection")
+        with closing(self.phase.open_for_evaluation()) as batch:
+            returns, costs = play(batch, policy.actor(batch.arrays).best, episodes, seed)
         mean_return, mean_cost = float(returns.mean()), float(costs.mean())
         rank = [
             self._phases.index(self.phase),

@@ -2,25 +2,48 @@
 
 import itertools
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from sim2real.core.arrays import Array, Arrays, namespace
 from sim2real.learning.settings import NetworkSettings
 
 _LARGEST_INPUT = 10.0  # standard deviations
 
 
-def mlp(inputs: int, outputs: int, settings: NetworkSettings, output_gain: float) -> nn.Sequential:
-    layers: list[nn.Module] = []
-    widths = [inputs, *settings.hidden]
-    for before, after in itertools.pairwise(widths):
-        layers += [
-            _linear(before, after, math.sqrt(2)),
-            nn.ReLU(inplace=True) if settings.activation == "relu" else nn.Tanh(),
-        ]
-    return nn.Sequential(*layers, _linear(widths[-1], outputs, output_gain))
+class Mlp(nn.Module):
+    def __init__(
+        self, inputs: int, outputs: int, settings: NetworkSettings, output_gain: float
+    ) -> None:
+        super().__init__()
+        widths, self._tanh = [inputs, *settings.hidden], settings.activation == "tanh"
+        hidden = [_linear(*sizes, math.sqrt(2)) for sizes in itertools.pairwise(widths)]
+        layers = [*hidden, _linear(widths[-1], outputs, output_gain)]
+        self.layers = nn.ModuleList(layers)
+        # Calling each layer as a module would take longer than its arithmetic.
+        self._weights = [(layer.weight, layer.bias) for layer in layers]
+
+    def forward(self, x: Tensor) -> Tensor:
+        for weight, bias in self._weights[:-1]:
+            x = nn.functional.linear(x, weight, bias)
+            x = x.tanh_() if self._tanh else x.relu_()
+        return nn.functional.linear(x, *self._weights[-1])
+
+    def frozen(self, convert: Callable[[Tensor], Array]) -> Callable[[Array], Array]:
+        """The same function, of the arrays that `convert` makes."""
+        *hidden, last = [(convert(weight.T), convert(bias)) for weight, bias in self._weights]
+
+        def forward(x: Array) -> Array:
+            for weight, bias in hidden:
+                x = x @ weight + bias
+                x = namespace(x).tanh(x) if self._tanh else x.clip(0, math.inf)
+            return x @ last[0] + last[1]
+
+        return forward
 
 
 def _linear(inputs: int, outputs: int, gain: float) -> nn.Linear:
@@ -44,8 +67,7 @@ class Normaliser(nn.Module):
         self.register_buffer("variance", torch.ones(size))
 
     def forward(self, observation: Tensor) -> Tensor:
-        scaled = (observation - self.mean) * torch.rsqrt(self.variance + 1e-6)
-        return scaled.clamp(-_LARGEST_INPUT, _LARGEST_INPUT)
+        return _normalised(observation, self.mean, self.variance)
 
     def update(self, observations: Tensor) -> None:
         mean = observations.mean(dim=0)
@@ -57,7 +79,7 @@ class Normaliser(nn.Module):
 
 
 class GaussianPolicy(nn.Module):
-    """Its own actions run from -1 to 1; `to_environment` clips and scales them."""
+    """Its own actions run from -1 to 1, and are clipped and scaled for the environment."""
 
     low: Tensor
     high: Tensor
@@ -67,20 +89,48 @@ class GaussianPolicy(nn.Module):
     ) -> None:
         super().__init__()
         self.normaliser = Normaliser(observation_size)
-        self.mean = mlp(observation_size, len(low), settings, output_gain=0.01)
+        self.mean = Mlp(observation_size, len(low), settings, output_gain=0.01)
         self.log_std = nn.Parameter(torch.full((len(low),), math.log(settings.initial_std)))
         self.register_buffer("low", torch.tensor(low, dtype=torch.float32))
         self.register_buffer("high", torch.tensor(high, dtype=torch.float32))
 
     def forward(self, observation: Tensor) -> Tensor:
         """The deterministic action, as the environment takes it."""
-        return self.to_environment(self.mean(self.normaliser(observation)))
+        return _scaled(self.mean(self.normaliser(observation)), self.low, self.high)
 
-    def to_environment(self, action: Tensor) -> Tensor:
-        return torch.addcmul(self.high + self.low, self.high - self.low, action.clamp(-1, 1)) / 2
+    def actor(self, arrays: Arrays) -> "Actor":
+        """The policy as it is now, in an environment's arrays: on the CPU, without torch's overhead."""
+
+        def convert(tensor: Tensor) -> Array:
+            return arrays.asarray(tensor.detach().to(arrays.device))
+
+        network = self.mean.frozen(convert)
+        parts = self.normaliser.mean, self.normaliser.variance, self.low, self.high
+        centre, variance, low, high = map(convert, parts)
+        return Actor(
+            mean=lambda observation: network(_normalised(observation, centre, variance)),
+            std=convert(self.log_std.exp()),
+            for_environment=lambda action: _scaled(action, low, high),
+        )
 
     def log_probability(self, mean: Tensor, action: Tensor) -> Tensor:
         """Less a constant, which cancels in every ratio."""
-        return (
-            -0.5 * ((action - mean) / self.log_std.exp()).square().sum(dim=-1) - self.log_std.sum()
-        )
+        deviation = (action - mean) / self.log_std.exp()
+        return torch.addcmul(self.log_std, deviation, deviation, value=0.5).sum(dim=-1).neg()
+
+
+class Actor(NamedTuple):
+    mean: Callable[[Array], Array]
+    std: Array
+    for_environment: Callable[[Array], Array]
+
+    def best(self, observation: Array) -> Array:
+        return self.for_environment(self.mean(observation))
+
+
+def _normalised(observation: Array, mean: Array, variance: Array) -> Array:
+    return ((observation - mean) * (variance + 1e-6) ** -0.5).clip(-_LARGEST_INPUT, _LARGEST_INPUT)
+
+
+def _scaled(action: Array, low: Array, high: Array) -> Array:
+    return (high + low + (high - low) * action.clip(-1, 1)) / 2

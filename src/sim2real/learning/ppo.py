@@ -11,29 +11,25 @@ from torch import Tensor, nn
 from sim2real.core.arrays import DeviceArrays
 from sim2real.core.errors import Diverged
 from sim2real.core.state import Stateful
-from sim2real.learning.networks import GaussianPolicy, mlp
+from sim2real.learning.networks import GaussianPolicy, Mlp
+from sim2real.learning.optimiser import ClippedAdam
 from sim2real.learning.rollout import Rollout, generalised_advantages
 from sim2real.learning.settings import TrainSettings
 
 
 class Ppo(Stateful):
-    saved: ClassVar[tuple[str, ...]] = ("policy", "critics", "optimiser")
+    saved: ClassVar[tuple[str, ...]] = ("policy", "critics", "policy_optimiser", "critic_optimiser")
     signals: tuple[str, ...] = ("reward",)
     """The fields of a transition that have a critic each."""
 
     def __init__(self, policy: GaussianPolicy, settings: TrainSettings, device: str) -> None:
         self.settings, self.policy = settings, policy.to(device)
         size = len(policy.normaliser.mean)
-        self.critics = nn.ModuleList(mlp(size, 1, settings.network, 1.0) for _ in self.signals).to(
+        self.critics = nn.ModuleList(Mlp(size, 1, settings.network, 1.0) for _ in self.signals).to(
             device
         )
-        self._parts = {
-            "policy": list(policy.parameters()),
-            "critic": list(self.critics.parameters()),
-        }
-        self.optimiser = torch.optim.Adam(
-            [*self._parts["policy"], *self._parts["critic"]], eps=1e-5, fused=True
-        )
+        self.policy_optimiser = ClippedAdam(self.policy, settings.max_gradient_norm)
+        self.critic_optimiser = ClippedAdam(self.critics, settings.max_gradient_norm)
 
     def objective(self, advantages: Tensor, episode_cost: float) -> tuple[Tensor, dict[str, float]]:
         """The one advantage that the policy follows, from one for each signal; and figures to log."""
@@ -47,7 +43,6 @@ class Ppo(Stateful):
         rate = settings.learning_rate + progress * (
             settings.final_learning_rate - settings.learning_rate
         )
-        self.optimiser.param_groups[0]["lr"] = rate
 
         with torch.no_grad():
             inputs = policy.normaliser(rollout.observation).flatten(0, 1)
@@ -61,7 +56,7 @@ class Ppo(Stateful):
         for minibatch in self._minibatches(
             [inputs, action, old_log_probability, advantage, returns], random
         ):
-            steps.append(self._descend(*minibatch))
+            steps.append(self._descend(rate, *minibatch))
             if settings.max_kl and steps[-1]["kl"] > settings.max_kl:
                 break
 
@@ -105,6 +100,7 @@ class Ppo(Stateful):
 
     def _descend(
         self,
+        rate: float,
         inputs: Tensor,
         action: Tensor,
         old_log_probability: Tensor,
@@ -113,27 +109,33 @@ class Ppo(Stateful):
     ) -> dict[str, float]:
         """One gradient step."""
         settings, policy = self.settings, self.policy
-        log_ratio = policy.log_probability(policy.mean(inputs), action) - old_log_probability
-        ratio = log_ratio.exp()
-        clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
-        policy_loss = -torch.min(ratio * advantage, clipped * advantage).mean()
+        log_probability = policy.log_probability(policy.mean(inputs), action)
+        with torch.no_grad():
+            log_ratio = log_probability - old_log_probability
+            ratio = log_ratio.exp()
+            gain = ratio * advantage
+            objective = torch.min(
+                gain, ratio.clamp(1 - settings.clip, 1 + settings.clip) * advantage
+            )
+            # The objective's slope in the log-probability is the gain, or where it is clipped nothing.
+            slope = gain * (objective == gain) / len(gain)
+        policy_loss = log_probability @ -slope
         if settings.entropy_bonus:
             policy_loss = policy_loss - settings.entropy_bonus * policy.log_std.sum()
         critic_loss = nn.functional.mse_loss(self._values(inputs), returns)
 
-        self.optimiser.zero_grad()
         (policy_loss + critic_loss).backward()
-        figures = {"policy_loss": policy_loss, "critic_loss": critic_loss}
-        figures["kl"] = (ratio - 1 - log_ratio).mean()
-        for name, part in self._parts.items():
-            figures[f"{name}_gradient"] = nn.utils.clip_grad_norm_(
-                part, settings.max_gradient_norm, foreach=True
+        with torch.no_grad():
+            return _finite(
+                policy_loss=-objective.mean(),
+                critic_loss=critic_loss,
+                kl=(ratio - 1 - log_ratio).mean(),
+                policy_gradient=self.policy_optimiser.step(rate),
+                critic_gradient=self.critic_optimiser.step(rate),
             )
-        self.optimiser.step()
-        return _finite(figures)
 
 
-def _finite(figures: dict[str, Tensor]) -> dict[str, float]:
+def _finite(**figures: Tensor) -> dict[str, float]:
     numbers = {name: value.item() for name, value in figures.items()}
     for name, number in numbers.items():
         if not math.isfinite(number):

@@ -1,37 +1,41 @@
 """An epoch of experience: collected into buffers that are made once, and turned into advantages."""
 
 import math
+from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from sim2real.core.arrays import Array, Arrays
+from sim2real.core.arrays import Array, DeviceArrays
 from sim2real.core.batch import Batch, Transition
 from sim2real.core.errors import Diverged
 from sim2real.core.state import Stateful
 from sim2real.learning.networks import GaussianPolicy
 
 
-class Rollout:
-    """Tensors of (step, environment, …), in the order in which a step produces them."""
+class Rollout(NamedTuple):
+    """Arrays of (step, environment, …), in the order in which a step produces them."""
 
-    def __init__(
-        self, steps: int, envs: int, observation_size: int, action_size: int, device: str
-    ) -> None:
-        def buffer(*shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
-            return torch.zeros(steps, envs, *shape, dtype=dtype, device=device)
+    observation: Array
+    mean_action: Array
+    action: Array
+    result: Transition
 
-        self.observation = buffer(observation_size)
-        self.mean_action = buffer(action_size)
-        self.action = buffer(action_size)
-        self.result = Transition(
-            buffer(observation_size),
-            buffer(),
-            buffer(),
-            buffer(),
-            buffer(dtype=torch.bool),
-            buffer(dtype=torch.bool),
+    @classmethod
+    def empty(cls, steps: int, batch: Batch) -> Self:
+        zeros = partial(batch.arrays.zeros, steps, batch.count)
+        seen, done = batch.observation_size, len(batch.action_low)
+        result = Transition(zeros(seen), zeros(), zeros(), zeros(), zeros() > 0, zeros() > 0)
+        return cls(zeros(seen), zeros(done), zeros(done), result)
+
+    def on(self, device: str) -> "Rollout":
+        """As torch tensors, which share its memory where they can."""
+        tensor = partial(torch.as_tensor, device=device)
+        result = Transition(*map(tensor, self.result))
+        return Rollout(
+            tensor(self.observation), tensor(self.mean_action), tensor(self.action), result
         )
 
     @property
@@ -67,44 +71,34 @@ class Collector(Stateful):
 
     def __init__(self, batch: Batch, epoch_steps: int, seed: int, device: str) -> None:
         self.batch, self._device = batch, device
-        steps = math.ceil(epoch_steps / batch.count)
-        self.rollout = Rollout(
-            steps, batch.count, batch.observation_size, len(batch.action_low), device
-        )
+        self._buffers = Rollout.empty(math.ceil(epoch_steps / batch.count), batch)
         self.observation = batch.reset(seed)
         self.totals = torch.zeros(3, batch.count, device=device)  # return, cost and length so far
 
-    @torch.no_grad()
-    def collect(self, policy: GaussianPolicy, random: Arrays) -> Rollout:
-        """Fill the rollout. Where the environment is on the GPU, nothing here waits for it."""
-        rollout = self.rollout
-        noise = random.normal(*rollout.action.shape) * policy.log_std.exp()
+    def collect(self, policy: GaussianPolicy, random: DeviceArrays) -> Rollout:
+        """Fill the buffers. Where the environment is on the GPU, nothing here waits for it."""
+        rollout, arrays = self._buffers, self.batch.arrays
+        actor = policy.actor(arrays)
+        noise = actor.std * arrays.asarray(random.normal(*rollout.action.shape).to(arrays.device))
         for step in range(len(noise)):
-            rollout.observation[step] = observation = torch.as_tensor(
-                self.observation, device=self._device
-            )
-            rollout.mean_action[step] = mean = policy.mean(policy.normaliser(observation))
+            rollout.observation[step] = self.observation
+            rollout.mean_action[step] = mean = actor.mean(self.observation)
             rollout.action[step] = action = mean + noise[step]
-            result = self.batch.step(hand_over(policy.to_environment(action), self.batch))
+            result = self.batch.step(actor.for_environment(action))
             for buffer, values in zip(rollout.result, result, strict=True):
-                buffer[step] = torch.as_tensor(values)
+                buffer[step] = values
             self.observation = self.batch.restart(result.terminated | result.truncated)
-        return rollout
+        return rollout.on(self._device)
 
-    def finished_episodes(self) -> np.ndarray:
-        """A row of return, cost and length for each episode that ended in the last rollout."""
-        result, ended = self.rollout.result, self.rollout.ended
+    def finished_episodes(self, rollout: Rollout) -> np.ndarray:
+        """A row of return, cost and length for each episode that ended in the newest rollout."""
+        result, ended = rollout.result, rollout.ended
         gains = torch.stack([result.reward, result.cost, torch.ones_like(result.cost)], dim=1)
         running = torch.empty_like(gains)
         for step, continues in enumerate(~ended):
             running[step] = self.totals + gains[step]
             self.totals = running[step] * continues
         return running.permute(0, 2, 1)[ended].cpu().numpy()
-
-
-def hand_over(action: Tensor, batch: Batch) -> Array:
-    """`action` as the kind of array that `batch` works with."""
-    return action.cpu().numpy() if batch.arrays.xp is np else action
 
 
 def generalised_advantages(

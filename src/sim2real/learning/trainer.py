@@ -20,13 +20,12 @@ BACKUP_INTERVAL = 3.0
 
 def train(
     learner: Learner,
-    steps: int,
     folder: RunFolder,
     backup: dict[str, Any],
     publish: Callable[[Checkpoint], None],
     listeners: list[Callable[[Row], None]],
-) -> None:
-    """Train until `steps`, keeping `backup` current, and `publish` each best policy's weights.
+) -> Checkpoint:
+    """Train to the end, keeping `backup` current, and `publish` each best policy's weights.
 
     Every epoch ends with a checkpoint in memory, so a run does not depend on which ones reach the
     disk. Whatever cuts an epoch short, the last checkpoint is written and the epoch is done again.
@@ -36,7 +35,7 @@ def train(
     written, written_at, published = backup, -float("inf"), None
     try:
         with closing(Metrics(folder.path, rows)) as metrics:
-            while learner.steps < steps:
+            while not learner.finished:
                 row: Row = {
                     "epoch": len(rows) + 1,
                     **learner.epoch(),
@@ -60,3 +59,4 @@ def train(
         if backup is not written:
             folder.save_backup(backup)
             log.info("Backed up at step %d", backup["learner"]["steps"])
+    return backup["learner"]

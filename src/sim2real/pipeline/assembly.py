@@ -9,6 +9,7 @@ from sim2real.config import Config
 from sim2real.core.arrays import Arrays, DeviceArrays
 from sim2real.core.batch import Batch
 from sim2real.core.errors import InputError
+from sim2real.grounding.fields import GroundedBatch
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.network import Network
 from sim2real.robots.base import RealRobot, Rig, Robot
@@ -120,7 +121,8 @@ def sim_batch(
     if config.env:
         from sim2real.envs.adapter import GymBatch
 
-        return GymBatch(config.env, count)
+        batch = GymBatch(config.env, count)
+        return GroundedBatch(batch, grounding) if grounding else batch
     return episodes(
         config, grounded(config, simulator(config, backend, count, device), backend, grounding)
     )
@@ -129,6 +131,10 @@ def sim_batch(
 def batch_on(config: Config, on: Where, count: int, grounding: Grounding | None) -> Batch:
     if on not in ("sim", "real"):
         raise InputError(f"`on` must be 'sim' or 'real', not {on!r}")
+    if on == "real" and config.env:
+        if not config.real.env:
+            raise InputError("with `env`, the real side is the environment that real.env names")
+        return sim_batch(config.model_copy(update={"env": config.real.env}), "env", count, None)
     if on == "real":
         return episodes(config, real_robot(config, count))
     return sim_batch(config, config.sim.backend, count, grounding)

@@ -18,6 +18,7 @@ from sim2real.pipeline.folders import (
     own_grounding,
     training_folder,
 )
+from sim2real.pipeline.forecast import forecast
 
 _AT_ONCE = 100
 
@@ -28,7 +29,8 @@ def evaluate(
     """The mean `return` and `cost` of a training's policy, with 95% confidence intervals.
 
     The simulator is grounded as it was in training. The episodes are ones that training never saw:
-    by default 100, or `run.episodes` on a ROS robot.
+    by default 100, or `run.episodes` on a ROS robot. With the default grounding, the simulator
+    also gives a `forecast` of as many episodes on the real robot.
     """
     config, policy = load_trained(folder, overrides)
     one_robot = not config.env and (config.real if on == "real" else config.sim).backend == "ros"
@@ -41,7 +43,7 @@ def evaluate(
         assembly.batch_on(config, on, 1 if one_robot else min(episodes, _AT_ONCE), grounding)
     ) as batch:
         returns, costs = play(batch, policy.act, episodes, derive(config.seed, "evaluation"))
-    return {
+    result: dict[str, Any] = {
         "played_on": "simulator" if on == "sim" else "robot" if one_robot else "stand-in",
         "episodes": episodes,
         "return": float(returns.mean()),
@@ -50,6 +52,9 @@ def evaluate(
         "cost_interval": interval(costs, least=0),
         "cost_limit": config.train.cost_limit,
     }
+    if on == "sim" and grounding and grounding.method == "ensemble":
+        result["forecast"] = forecast(config, policy, grounding, episodes)
+    return result
 
 
 def interval(samples: np.ndarray, least: float = -np.inf) -> list[float] | None:

@@ -7,15 +7,19 @@ from typing import Any, TypeAlias
 
 from sim2real.config import Config, load_config
 from sim2real.core.errors import InputError
+from sim2real.core.files import Format
 from sim2real.core.section import differences
 from sim2real.deploy.policy import POLICY, Policy
 from sim2real.grounding.grounding import FILE as GROUNDING_FILE
-from sim2real.grounding.grounding import Grounding
+from sim2real.grounding.grounding import Grounding, motion_keys
 from sim2real.pipeline import assembly
 from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE
 
 StrPath: TypeAlias = str | PathLike[str]
 Overrides: TypeAlias = Mapping[str, Any] | None
+
+RESULTS, RESULTS_FILE = Format("results", 1), "results.json"
+EVALUATION, EVALUATION_FILE = Format("evaluation", 1), "evaluation.json"
 
 
 def as_path(path: StrPath) -> Path:
@@ -29,15 +33,20 @@ def round_folder(run: Path, number: int) -> Path:
 def training_folder(folder: StrPath) -> Path:
     """`folder` itself, or for a `run` folder the training of its final grounded policy."""
     path = as_path(folder)
-    if (training := round_folder(path, 1) / "training").is_dir():
-        return training
+    if (path / RESULTS_FILE).exists():
+        return round_folder(path, RESULTS.read_json(path / RESULTS_FILE)["round"]) / "training"
+    if (first := round_folder(path, 1)).is_dir():
+        path = first / "training"
     if not (path / CONFIG_FILE).is_file():
         raise InputError(f"{path} is not a folder that `train` or `run` wrote")
     return path
 
 
 def load_grounding(config: Config, folder: StrPath | None) -> Grounding | None:
-    return None if folder is None else Grounding.load(as_path(folder), assembly.rig_of(config))
+    if folder is None:
+        return None
+    wanted = {"env": config.env} if config.env else motion_keys(assembly.rig_of(config))
+    return Grounding.load(as_path(folder), wanted)
 
 
 def own_grounding(config: Config, training: Path) -> Grounding | None:

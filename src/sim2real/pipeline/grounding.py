@@ -11,7 +11,7 @@ from sim2real.grounding import replay as replaying
 from sim2real.grounding.coverage import Coverage
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.physical import parameters
-from sim2real.pipeline import assembly
+from sim2real.pipeline import assembly, foreign
 from sim2real.pipeline.folders import StrPath, as_path, load_grounding
 from sim2real.recordings.reader import read_log
 from sim2real.recordings.recording import Recording
@@ -26,11 +26,12 @@ def ground(config: ConfigSource, logs: StrPath | Sequence[StrPath], out: StrPath
     from sim2real.grounding import procedure
 
     config = load_config(config)
-    recordings = [
-        _read(config, path) for path in ([logs] if isinstance(logs, str | PathLike) else logs)
-    ]
-    if not recordings:
+    paths = [as_path(path) for path in ([logs] if isinstance(logs, str | PathLike) else logs)]
+    if not paths:
         raise InputError("grounding needs at least one log")
+    if config.env:
+        return foreign.ground(config, paths, as_path(out))
+    recordings = [_read(config, path) for path in paths]
     as_path(out).mkdir(parents=True, exist_ok=True)  # fail before the work, not after it
     simulators = {
         assembly.simulator_name(config, backend): partial(assembly.bare_simulator, config, backend)

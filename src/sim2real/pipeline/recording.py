@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from sim2real.config import Config, ConfigSource, load_config
 from sim2real.core.errors import InputError
 from sim2real.core.seeds import derive
 from sim2real.deploy.policy import Policy
-from sim2real.pipeline import assembly
+from sim2real.pipeline import assembly, foreign
 from sim2real.pipeline.folders import StrPath, as_path, check_fit, load_policy
 from sim2real.recordings.excitation import Fence, excitation
 from sim2real.recordings.tables import LogWriter
@@ -24,7 +26,12 @@ def record(
 
     It follows test signals, or the policy in the folder `policy`, and stays inside `record.area`.
     """
-    return record_from(assembly.real_robot, load_config(config), out, seconds, policy)
+    config = load_config(config)
+    if not 0 < seconds < np.inf:
+        raise InputError(f"seconds must be a positive number, not {seconds}")
+    if config.env:
+        return foreign.record(config, as_path(out), seconds, policy)
+    return record_from(assembly.real_robot, config, out, seconds, policy)
 
 
 def record_from(
@@ -34,24 +41,17 @@ def record_from(
     seconds: float,
     policy: StrPath | None,
 ) -> dict[str, Any]:
-    if not 0 < seconds < np.inf:
-        raise InputError(f"seconds must be a positive number, not {seconds}")
     driver = None if policy is None else load_policy(policy)
     if driver:
         check_fit(driver, config)
     writer = LogWriter(as_path(out), config.spec.steered)
-    seed = derive(
-        config.seed, f"recording after {writer.rows_at_start} rows"
-    )  # so a second drive differs
+    # Each further drive in a log is a new one.
+    seed = derive(config.seed, f"recording after {writer.rows_at_start} rows")
+    drive = partial(_with_policy, driver) if driver else _with_signals
     with closing(connect(config)) as robot:
         traffic = robot.traffic = Traffic([], [])
-        drive = (
-            _with_policy(config, robot, seed, driver)
-            if driver
-            else _with_signals(config, robot, seed)
-        )
         try:
-            for _ in zip(range(round(seconds * config.task.rate)), drive, strict=False):
+            for _ in islice(drive(config, robot, seed), round(seconds * config.task.rate)):
                 writer.drain(traffic)
         finally:
             writer.drain(traffic)
@@ -62,21 +62,26 @@ def _with_signals(config: Config, robot: RealRobot, seed: int) -> Iterator[None]
     fence = Fence(config.record.area, assembly.task_of(config).command_high, config.spec)
     robot.arrays.seed(seed)
     state = robot.start()
-    for command in excitation(
-        fence.limits, robot.rig.period, np.random.default_rng(derive(seed, "signals"))
-    ):
+    generator = np.random.default_rng(derive(seed, "signals"))
+    for command in excitation(fence.limits, robot.rig.period, generator):
         state = robot.step(fence.steer(command, state)[None])
         yield
 
 
-def _with_policy(config: Config, robot: RealRobot, seed: int, policy: Policy) -> Iterator[None]:
-    area = config.record.area
-    task = config.task.model_copy(update={"arena": min(config.task.arena, 0.7 * area)})
-    episodes = assembly.episodes(config.model_copy(update={"task": task}), robot)
-    fence = Fence(area, episodes.task.command_high, config.spec)
+def _with_policy(policy: Policy, config: Config, robot: RealRobot, seed: int) -> Iterator[None]:
+    """On a course the walls keep the robot in. Elsewhere the arena shrinks to fit inside the fence."""
+    fence = None
+    if not robot.rig.walls:
+        fence = Fence(config.record.area, assembly.task_of(config).command_high, config.spec)
+        config = load_config(config, {"task.arena": min(config.task.arena, config.record.area / 2)})
+    episodes = assembly.episodes(config, robot)
     observation = episodes.reset(seed)
     while True:
-        command = fence.steer(episodes.command_for(policy.act(observation))[0], episodes.state)
-        step = episodes.step(episodes.action_for(command[None]))
-        observation = episodes.restart(step.terminated | step.truncated)
+        action = policy.act(observation)
+        if fence:
+            action = episodes.action_for(
+                fence.steer(episodes.command_for(action[0]), episodes.state)
+            )[None]
+        step = episodes.step(action)
         yield
+        observation = episodes.restart(step.terminated | step.truncated)

@@ -1,90 +1,124 @@
 """`run`: every stage in turn, going on from wherever it stopped."""
 
-import json
 import logging
 import shutil
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from sim2real.config import Config, load_config
 from sim2real.core.errors import InputError
-from sim2real.core.files import Format, write_atomically
-from sim2real.grounding.grounding import FILE as GROUNDING_FILE
+from sim2real.core.seeds import derive
 from sim2real.grounding.grounding import Grounding
-from sim2real.pipeline import assembly
+from sim2real.learning.learner import merit
+from sim2real.pipeline import assembly, folders
 from sim2real.pipeline.evaluation import evaluate
-from sim2real.pipeline.folders import StrPath, as_path, round_folder
+from sim2real.pipeline.folders import StrPath, as_path, own_grounding, round_folder
+from sim2real.pipeline.forecast import forecast
 from sim2real.pipeline.grounding import ground, summary
 from sim2real.pipeline.recording import record
+from sim2real.pipeline.reporting import report
 from sim2real.pipeline.training import check_unchanged, train_with
 from sim2real.recordings.reader import read_log
 from sim2real.runs.folder import CONFIG_FILE, RunFolder
 
 log = logging.getLogger(__name__)
 
-EVALUATION = Format("evaluation", 1)
+Result = dict[str, Any]
 
 
-def run(config: Config, out: StrPath, before_moving: Callable[[], None]) -> dict[str, Any]:
+def run(config: Config, out: StrPath, before_moving: Callable[[], None]) -> Result:
     """Record, ground, train and evaluate, skipping each stage whose result is already in `out`."""
-    rig, folder = assembly.rig_of(config), RunFolder(as_path(out))
+    assembly.rig_of(config)  # refuses a config with no robot
+    folder = RunFolder(as_path(out))
     with folder.locked():
-        if (folder.path / CONFIG_FILE).exists():
+        if (round_folder(folder.path, 1) / "recording").exists():
             check_unchanged(load_config(folder.path / CONFIG_FILE), config, folder)
         folder.write_config(config.to_yaml())
-
-        stage = round_folder(folder.path, 1)
-        _record(config, stage / "recording", before_moving)
-        if not (stage / "grounding" / GROUNDING_FILE).exists():
-            log.info("Grounding the simulator")
-            ground(config, stage / "recording", stage / "grounding")
-        grounding = Grounding.load(stage / "grounding", rig)
-        results = {"grounding": summary(config, grounding)}
-        results["grounded"] = _train_and_evaluate(
-            config, stage / "training", grounding, before_moving
-        )
+        stages = _Stages(config, folder.path, before_moving)
+        results = stages.rounds()
         if config.run.compare:
-            results["ungrounded"] = _train_and_evaluate(
-                config, folder.path / "ungrounded", None, before_moving
+            results["ungrounded"] = stages.train_and_evaluate(
+                folder.path / "ungrounded", None, None
             )
-    return results
+        folders.RESULTS.write_json(folder.path / folders.RESULTS_FILE, results)
+        return results | {"report": report([folder.path])["file"]}
 
 
-def _record(config: Config, out: Path, before_moving: Callable[[], None]) -> None:
-    if out.exists():
-        return
-    partial = out.with_suffix(".partial")
-    if config.real.backend == "standin":  # its drive can be had again, and the same
-        shutil.rmtree(partial, ignore_errors=True)
-    if (seconds := config.record.seconds - _seconds_in(config, partial)) > 0:
-        before_moving()
-        log.info("Recording %.0f s of driving", seconds)
-        record(config, partial, seconds)
-    partial.rename(out)
+@dataclass(frozen=True)
+class _Stages:
+    config: Config
+    folder: Path
+    before_moving: Callable[[], None]
 
+    def rounds(self) -> Result:
+        """The best round's results."""
 
-def _seconds_in(config: Config, folder: Path) -> float:
-    try:
-        return read_log(folder, config.spec, config.real.topics, config.log).seconds
-    except InputError:  # nothing yet, or too little to read
-        return 0.0
+        def rank(result: Result) -> tuple[float, float]:
+            scores = result["grounded"]
+            return merit(scores["return"], scores["cost"], self.config.train.cost_limit)
 
+        best = self.round(1)
+        for number in range(2, self.config.run.rounds + 1):
+            if rank(latest := self.round(number)) <= rank(best):
+                log.info("Round %d did no better, so round %d stands", number, number - 1)
+                break
+            best = latest
+        return best
 
-def _train_and_evaluate(
-    config: Config, out: Path, grounding: Grounding | None, before_moving: Callable[[], None]
-) -> dict[str, Any]:
-    steps = train_with(config, out, grounding)["steps"]
-    path = out / "evaluation.json"
-    if path.exists():
-        stored: dict[str, Any] = json.loads(path.read_bytes())
-        EVALUATION.check(stored, path)
-        if stored["steps"] == steps:
+    def round(self, number: int) -> Result:
+        here = round_folder(self.folder, number)
+        last_policy = round_folder(self.folder, number - 1) / "training" if number > 1 else None
+        self.record(here / "recording", last_policy)
+        while not (grounding := own_grounding(self.config, here / "grounding")):
+            log.info("Grounding the simulator")
+            logs = [round_folder(self.folder, n + 1) / "recording" for n in range(number)]
+            ground(self.config, logs, here / "grounding")
+        scores = self.train_and_evaluate(here / "training", grounding, last_policy)
+        return {"round": number, "grounding": summary(self.config, grounding), "grounded": scores}
+
+    def record(self, out: Path, policy: Path | None) -> None:
+        if out.exists():
+            return
+        config, partial = self.config, out.with_suffix(".partial")
+        if config.real.backend == "standin":  # its drive can be had again, and the same
+            shutil.rmtree(partial, ignore_errors=True)
+        if (seconds := config.record.seconds - self._seconds_in(partial)) > 0:
+            self.before_moving()
+            log.info("Recording %.0f s of driving", seconds)
+            if policy:
+                config = load_config(config, {"seed": derive(config.seed, out.parent.name)})
+            record(config, partial, seconds, policy)
+        partial.rename(out)
+
+    def train_and_evaluate(
+        self, out: Path, grounding: Grounding | None, start_from: Path | None
+    ) -> Result:
+        config, path = self.config, out / folders.EVALUATION_FILE
+        steps = train_with(config, out, grounding, start_from=start_from)["steps"]
+        if path.exists() and (stored := folders.EVALUATION.read_json(path))["steps"] == steps:
             return stored
-    if config.run.episodes:
-        before_moving()
-    log.info("Evaluating the %s policy", "grounded" if grounding else "ungrounded")
-    on: assembly.Where = "real" if config.run.episodes else "sim"
-    result = EVALUATION.header | {"steps": steps} | evaluate(out, on, config.run.episodes or None)
-    write_atomically(path, json.dumps(result, indent=2).encode())
-    return result
+
+        result: Result = {"steps": steps}
+        if episodes := config.run.episodes:
+            if grounding and grounding.method == "ensemble":
+                result["forecast"] = forecast(config, folders.load_policy(out), grounding, episodes)
+                log.info(
+                    "Forecast: return %.1f to %.1f, cost %.1f to %.1f",
+                    *result["forecast"]["return"],
+                    *result["forecast"]["cost"],
+                )
+            self.before_moving()
+        log.info("Evaluating the %s policy", "grounded" if grounding else "ungrounded")
+        result |= evaluate(out, "real" if episodes else "sim", episodes or None)
+        folders.EVALUATION.write_json(path, result)
+        return result
+
+    def _seconds_in(self, path: Path) -> float:
+        try:
+            return read_log(
+                path, self.config.spec, self.config.real.topics, self.config.log
+            ).seconds
+        except InputError:  # nothing yet, or too little to read
+            return 0.0

@@ -2,10 +2,12 @@
 
 import json
 import logging
+import math
 import time
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,7 +25,13 @@ from sim2real.learning import trainer
 from sim2real.learning.export import to_onnx
 from sim2real.learning.learner import Learner, Phase
 from sim2real.pipeline import assembly
-from sim2real.pipeline.folders import StrPath, as_path, load_grounding, policy_metadata
+from sim2real.pipeline.folders import (
+    StrPath,
+    as_path,
+    load_grounding,
+    own_grounding,
+    policy_metadata,
+)
 from sim2real.runs.folder import POLICY_FILE, RunFolder
 from sim2real.runs.metrics import Row
 from sim2real.runs.progress import progress_bar
@@ -44,50 +52,30 @@ def train_with(
     config: Config,
     out: StrPath,
     grounding: Grounding | None,
+    *,
+    start_from: Path | None = None,
     phases: list[Phase] | None = None,
     on_epoch: Callable[[Row], None] = lambda row: None,
 ) -> dict[str, Any]:
+    """`start_from` is another training folder, whose networks and multiplier a new one begins with."""
     started, device, folder = time.monotonic(), _device(config), RunFolder(as_path(out))
-    identity = grounding.identity if grounding else None
     with folder.locked(), folder.logging():
-        backup = folder.load_backup() or {"rows": [], "learner": None}
-        if resume := backup["learner"]:
-            check_unchanged(Config.model_validate(backup["config"]), config, folder)
-            _check_same_grounding(backup["grounding"], identity, folder)
-        folder.write_config(config.to_yaml())
-        if grounding:
-            grounding.save(folder.path)  # a copy, so that the folder stands alone
-
-        first_step = resume["steps"] if resume else 0
-        state, publish = resume, partial(_export, config, folder)
+        backup = _open_backup(folder, config, grounding)
+        state, publish = backup["learner"], partial(_export, config, folder)
+        first_step = state["steps"] if state else 0
         if first_step < config.train.steps:
-            log.info(
-                f"Resuming from step {first_step}"
-                if resume
-                else f"Training on {device}, {'grounded' if grounding else 'ungrounded'}"
-            )
-            backup |= {"config": config.model_dump(mode="json"), "grounding": identity}
-            learner = Learner(
-                phases or _phases(config, grounding, device),
-                config.train,
-                config.seed,
-                device,
-                resume,
-            )
+            opening = f"Resuming from step {first_step}" if state else "Training"
+            log.info("%s on %s, %s", opening, device, "grounded" if grounding else "ungrounded")
+            phases = phases or _phases(config, grounding, device)
+            learner = Learner(phases, config.train, config.seed, device, state)
+            if start_from and not state:
+                learner.algorithm.restore(_algorithm_of(start_from))
             bar = progress_bar(config.train.steps, first_step, config.train.cost_limit)
             with closing(learner), tuned_numpy(), bar as show:
-                trainer.train(
-                    learner, config.train.steps, folder, backup, publish, [show, on_epoch]
-                )
-            state = {"steps": learner.steps, "best": learner.best}
+                state = trainer.train(learner, folder, backup, publish, [show, on_epoch])
         best = state["best"]
-        publish(best["policy"])
-        log.info(
-            "The best policy, of step %d, has return %.2f and cost %.2f in training's simulator",
-            best["steps"],
-            best["return"],
-            best["cost"],
-        )
+        publish(best["policy"])  # a killed process may have exported one from beyond its backup
+        log.info("Best policy: step {steps}, return {return:.2f}, cost {cost:.2f}".format(**best))
     return {
         "steps": state["steps"],
         "steps_per_second": (state["steps"] - first_step) / (time.monotonic() - started),
@@ -95,6 +83,35 @@ def train_with(
         "return": best["return"],
         "cost": best["cost"],
     }
+
+
+def _open_backup(folder: RunFolder, config: Config, grounding: Grounding | None) -> dict[str, Any]:
+    """The folder's backup if it suits, or an empty one. Nothing is written until that is known."""
+    identity = grounding.identity if grounding else None
+    if backup := folder.load_backup():
+        check_unchanged(Config.model_validate(backup["config"]), config, folder)
+        if identity and not backup["grounding"]:
+            raise InputError(f"{folder.path} was begun ungrounded")
+        if identity != backup["grounding"]:
+            raise InputError(
+                f"{folder.path} was begun with another grounding. "
+                f"It keeps a copy: --grounding {folder.path}"
+            )
+    # The folder keeps a copy of its grounding, so that it may be moved.
+    kept = own_grounding(config, folder.path)
+    if kept and kept.identity != identity:
+        raise InputError(f"{folder.path} holds a grounding that --grounding does not name")
+    folder.write_config(config.to_yaml())
+    if grounding:
+        grounding.save(folder.path)
+    identities = {"config": config.model_dump(mode="json"), "grounding": identity}
+    return (backup or {"rows": [], "learner": None}) | identities
+
+
+def _algorithm_of(training: Path) -> Checkpoint:
+    if not (backup := RunFolder(training).load_backup()):
+        raise InputError(f"{training} holds no backup to start from")
+    return backup["learner"]["algorithm"]
 
 
 def check_unchanged(was: Config, now: Config, folder: RunFolder) -> None:
@@ -110,16 +127,6 @@ def check_unchanged(was: Config, now: Config, folder: RunFolder) -> None:
         )
 
 
-def _check_same_grounding(was: str | None, now: str | None, folder: RunFolder) -> None:
-    if was != now:
-        begun = (
-            f"with another grounding (a copy is in the folder itself: --grounding {folder.path})"
-            if was
-            else "ungrounded"
-        )
-        raise InputError(f"{folder.path} was begun {begun}")
-
-
 def _device(config: Config) -> str:
     if config.device == "cuda" and not torch.cuda.is_available():
         raise InputError("device: cuda, but torch finds no GPU; set device to cpu or auto")
@@ -129,26 +136,23 @@ def _device(config: Config) -> str:
 def _phases(config: Config, grounding: Grounding | None, device: str) -> list[Phase]:
     train = config.train
 
-    def phase(backend: str, judge: str, start: int, end: int, envs: int) -> Phase:
-        batch = partial(assembly.sim_batch, config, grounding=grounding, device=device)
-        return Phase(
-            backend,
-            start,
-            end,
-            partial(batch, backend, envs),
-            partial(batch, judge, train.evaluation_episodes),
-        )
+    batch = partial(assembly.sim_batch, config, grounding=grounding, device=device)
 
-    final = "env" if config.env else config.sim.backend
-    envs = train.envs or {"env": 8, "planar": train.pretrain.envs, "pybullet": 64, "ros": 1}[final]
-    epoch = -(-train.epoch_steps // train.pretrain.envs) * train.pretrain.envs
+    def phase(backend: str, judge: str, start: int, end: int, envs: int) -> Phase:
+        evaluation = partial(batch, judge, train.evaluation_episodes)
+        return Phase(backend, start, end, partial(batch, backend, envs), evaluation)
+
+    final, early_envs = "env" if config.env else config.sim.backend, train.pretrain.envs
+    final_envs = train.envs or {"env": 8, "planar": early_envs, "pybullet": 64, "ros": 1}[final]
+    share = 0 if final in ("env", "planar") else train.pretrain.share
+    epoch = math.ceil(train.epoch_steps / early_envs) * early_envs
     switch = (
-        0
-        if final in ("env", "planar")
-        else int(train.pretrain.share * train.steps) // epoch * epoch
-    )
-    finishing = phase(final, assembly.local_backend(config), switch, train.steps, envs)
-    return [phase("planar", "planar", 0, switch, train.pretrain.envs), finishing]
+        int(share * train.steps) // epoch * epoch
+    )  # rounded down, so the final phase is never empty
+    return [
+        phase("planar", "planar", 0, switch, early_envs),
+        phase(final, assembly.local_backend(config), switch, train.steps, final_envs),
+    ]
 
 
 def _export(config: Config, folder: RunFolder, weights: Checkpoint) -> None:

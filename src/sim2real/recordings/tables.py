@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 from pathlib import Path
 
 import numpy as np
@@ -50,7 +49,7 @@ class LogWriter:
                 f"{folder} holds CSV files that `record` did not write; choose another folder"
             )
         folder.mkdir(parents=True, exist_ok=True)
-        write_atomically(folder / MARKER, json.dumps(RECORDING.header).encode())
+        RECORDING.write_json(folder / MARKER, {})
         names = LogSettings()
         self._paths = folder / names.commands_file, folder / names.poses_file
         headers = f"t,v,{names.turn_column(steered)}\n", "t,x,y,yaw\n"
@@ -85,10 +84,7 @@ class LogWriter:
 def _is_ours(folder: Path) -> bool:
     marker = folder / MARKER
     if marker.exists():
-        try:
-            RECORDING.check(json.loads(marker.read_bytes()), marker)
-        except json.JSONDecodeError as error:
-            raise InputError(f"{marker} is damaged: {error}") from error
+        RECORDING.read_json(marker)
     return marker.exists()
 
 

@@ -225,6 +225,8 @@ class BulletRobot(Robot):
 
     def _scan(self, pose: np.ndarray) -> np.ndarray:
         reach = self.rig.spec.lidar.max_range
+        if not self.rig.has_scenery:  # there is nothing for a ray to meet
+            return np.full((self.count, len(self.rig.ray_angles)), reach, np.float32)
         headings = pose[:, 2:] + np.array(self.rig.ray_angles)
         centres = self._origins + np.column_stack(
             [pose[:, :2], np.full(self.count, self._ray_height)]

@@ -35,6 +35,7 @@ class Task(Stateful, ABC):
         held = [settings.max_speed or np.inf, settings.max_turn or np.inf]
         self.command_high = np.minimum(spec.limits, held)
         self.command_low = -self.command_high
+        self.hazards = arrays.zeros(count, 0, 3)  # keep-out circles
 
     @staticmethod
     @abstractmethod

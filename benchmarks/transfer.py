@@ -1,0 +1,250 @@
+"""The transfer benchmark: each method's policy, scored on stand-ins that differ from the simulator.
+
+    python benchmarks/transfer.py [PATTERN]
+
+runs the cells whose names (`robot method seed`) match PATTERN, seed by seed, and prints the table.
+A finished cell is a line of results/transfer.jsonl and is not run again; an unfinished one resumes.
+"""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from filelock import FileLock, Timeout
+
+import sim2real
+from sim2real.config import Config
+from sim2real.core.arrays import Array
+from sim2real.core.batch import play
+from sim2real.core.seeds import derive
+from sim2real.grounding.reverse import CorrectedRobot
+from sim2real.learning.learner import Phase
+from sim2real.pipeline import assembly
+from sim2real.pipeline.evaluation import interval
+from sim2real.pipeline.folders import load_grounding
+from sim2real.pipeline.forecast import forecast
+from sim2real.pipeline.recording import record_from
+from sim2real.pipeline.training import train_with
+from sim2real.robots.base import Placement, RealRobot, RobotState
+
+from common import RESULTS, WORK
+
+STAND_INS: dict[str, tuple[str, dict[str, float] | None]] = {
+    "matched": ("jackal", None),
+    "laggy": ("jackal", {"delay": 0.24, "delay_jitter": 0.02, "lag": 0.3}),
+    "worn": (
+        "jackal",
+        {
+            "gain_left": 0.75,
+            "gain_right": 1.05,
+            "dead_band": 0.15,
+            "backlash": 0.1,
+            "payload": 8,
+            "delay": 0.06,
+        },
+    ),
+    "slick": ("jackal", {"friction": 0.25, "delay": 0.1, "battery_sag": 0.1}),
+    "racer": (
+        "f1tenth",
+        {"steering_gain": 0.7, "steering_bias": 0.03, "steering_lag": 0.18, "lag": 0.5},
+    ),
+}
+METHODS = ["ensemble", "none", "reference", "ensemble-60", "randomize", "gat", "sgat", "corrected"]
+SEEDS, REFERENCE_SEEDS, EPISODES = 5, 3, 100
+REFERENCE = {"train.steps": 300_000, "train.learning_rate": 3e-4, "train.evaluations": 3}
+TABLE = RESULTS / "transfer.jsonl"
+
+
+class Matched(RealRobot):
+    """PyBullet itself in the robot's place."""
+
+    saved = ("simulator",)
+
+    def __init__(self, config: Config, count: int = 1) -> None:
+        self.simulator, self._clock = assembly.simulator(config, "pybullet", count), 0.0
+        super().__init__(self.simulator.rig, count)
+
+    def reset(self, mask: Array, placement: Placement) -> RobotState:
+        return self.simulator.reset(mask, placement)
+
+    def step(self, command: Array) -> RobotState:
+        state = self.simulator.step(command)
+        if self.traffic:
+            self.traffic.commands.append(np.array([self._clock, *command[0]]))
+            self._clock += self.rig.period
+            self.traffic.poses.append(np.array([self._clock, *state.pose[0]]))
+        return state
+
+    def close(self) -> None:
+        self.simulator.close()
+
+
+class Cell:
+    def __init__(self, robot: str, method: str, seed: int) -> None:
+        self.robot, self.method, self.seed = robot, method, seed
+        self.preset, faults = STAND_INS[robot]
+        self._connect = Matched if faults is None else assembly.real_robot
+        self._base = {"seed": seed, "device": "cpu", "sim.workers": 0}
+        self.config = self._config({"real.backend": "standin", "real.standin": faults})
+
+    def run(self) -> dict[str, Any]:
+        policy = sim2real.load_policy(
+            self._trained("none" if self.method == "corrected" else self.method)
+        )
+        robot, result = self._connect(self.config, EPISODES), {}
+        if self.method.startswith("ensemble"):
+            grounding = load_grounding(self.config, self._grounded(self.method))
+            result["forecast"] = forecast(self.config, policy, grounding, EPISODES)
+        if self.method == "corrected":
+            robot = CorrectedRobot(
+                robot, load_grounding(self.config, self._grounded("ensemble")).forward
+            )
+        with closing(assembly.episodes(self.config, robot)) as batch:
+            crashed, step = np.zeros(EPISODES, bool), batch.step
+
+            def watching(action: Array) -> Any:
+                transition = step(action)
+                crashed[:] |= transition.terminated
+                return transition
+
+            batch.step = watching
+            returns, costs = play(batch, policy.act, EPISODES, derive(self.seed, "benchmark"))
+        scores = {"return": returns.mean(), "cost": costs.mean(), "crashes": crashed.mean()}
+        return scores | {"limit": self.config.train.cost_limit} | result
+
+    def _config(self, overrides: dict[str, Any]) -> Config:
+        return sim2real.load_config(self.preset, self._base | overrides)
+
+    def _folder(self, name: str, shared: bool = False) -> Path:
+        return WORK / "transfer" / (self.preset if shared else self.robot) / str(self.seed) / name
+
+    def _grounded(self, method: str) -> Path:
+        """`randomize` reads the log only to print its validation."""
+        name, _, seconds = method.partition("-")
+        log, out = self._folder(f"log-{seconds or 300}"), self._folder(f"grounding-{method}")
+        if not log.exists():
+            partial_log = log.with_suffix(".partial")
+            for path in partial_log.glob("*"):
+                path.unlink()
+            record_from(self._connect, self.config, partial_log, float(seconds or 300), None)
+            partial_log.rename(log)
+        if not (out / "grounding.pkl").exists():
+            sim2real.ground(self._config({"grounding.method": name}), log, out)
+        return out
+
+    def _trained(self, method: str) -> Path:
+        out = self._folder(method, shared=method in ("none", "randomize"))
+        if method != "reference":
+            sim2real.train(
+                self._config({}), out, None if method == "none" else self._grounded(method)
+            )
+            return out
+        batch = partial(self._on_the_stand_in, 64)
+        phases = [Phase("standin", 0, REFERENCE["train.steps"], batch, batch)]
+        train_with(
+            self._config(REFERENCE), out, None, start_from=self._trained("ensemble"), phases=phases
+        )
+        return out
+
+    def _on_the_stand_in(self, count: int) -> Any:
+        return assembly.episodes(self.config, self._connect(self.config, count))
+
+
+def cells() -> Iterator[tuple[str, str, int]]:
+    for seed in range(SEEDS):
+        for method in METHODS:
+            if method != "reference" or seed < REFERENCE_SEEDS:
+                yield from ((robot, method, seed) for robot in STAND_INS)
+
+
+def finished() -> dict[tuple[str, str, int], dict[str, Any]]:
+    rows = map(json.loads, TABLE.read_text().splitlines() if TABLE.exists() else [])
+    return {(row["robot"], row["method"], row["seed"]): row for row in rows}
+
+
+def summarise(values: list[float]) -> str:
+    bounds = interval(np.array(values))
+    return f"{np.mean(values):.2f}" + (f" ± {bounds[1] - np.mean(values):.2f}" if bounds else "")
+
+
+def table() -> str:
+    rows = finished().values()
+    lines = [
+        "| stand-in | method | seeds | return | ÷ reference | cost ÷ limit | within the limit | crashes |",
+        "|---" * 8 + "|",
+    ]
+    for robot in STAND_INS:
+        reference = [
+            row["return"] for row in rows if (row["robot"], row["method"]) == (robot, "reference")
+        ]
+        for method in METHODS:
+            if seeds := [row for row in rows if (row["robot"], row["method"]) == (robot, method)]:
+                returns, costs = (
+                    [row["return"] for row in seeds],
+                    [row["cost"] / row["limit"] for row in seeds],
+                )
+                ratio = summarise(list(returns / np.mean(reference))) if reference else ""
+                crashes = (
+                    f"{np.mean([row['crashes'] for row in seeds]):.0%}" if robot == "racer" else ""
+                )
+                within = sum(cost <= 1 for cost in costs)
+                columns = (
+                    robot,
+                    method,
+                    len(seeds),
+                    f"{np.mean(returns):.1f}",
+                    ratio,
+                    summarise(costs),
+                    within,
+                    crashes,
+                )
+                lines.append("| " + " | ".join(map(str, columns)) + " |")
+    held = [
+        low <= row[name] <= high
+        for row in rows
+        if "forecast" in row
+        for name in ("return", "cost")
+        for low, high in [row["forecast"][name]]
+    ]
+    return "\n".join(
+        [*lines, "", f"The forecast held the outcome in {sum(held)} of {len(held)} intervals."]
+    )
+
+
+def main(pattern: str = "") -> None:
+    """One core each: start it as many times as there are cores."""
+    torch.set_num_threads(1)
+    for robot, method, seed in cells():
+        if not re.search(pattern, f"{robot} {method} {seed}"):
+            continue
+        shared = method in (
+            "none",
+            "randomize",
+            "corrected",
+        )  # these share a training between robots
+        owners = [robot, STAND_INS[robot][0] if shared else f"{robot}-own"]
+        first, second = (
+            FileLock(WORK / "transfer" / f"{owner}-{seed}.lock", blocking=False) for owner in owners
+        )
+        try:
+            with first, second:
+                if (robot, method, seed) not in finished():
+                    row = {"robot": robot, "method": method, "seed": seed} | Cell(
+                        robot, method, seed
+                    ).run()
+                    with TABLE.open("a") as file:
+                        print(json.dumps(row), file=file)
+        except Timeout:
+            continue  # another process has it; a later start takes up whatever is left
+    print(table())
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,77 @@
+"""`report`."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sim2real.config import Config, load_config
+from sim2real.core.errors import InputError
+from sim2real.core.files import write_atomically
+from sim2real.deploy.policy import Policy
+from sim2real.grounding.coverage import Coverage
+from sim2real.grounding.grounding import Grounding
+from sim2real.pipeline import assembly, folders
+from sim2real.pipeline.folders import Overrides
+from sim2real.pipeline.grounding import summary
+from sim2real.report.page import Training, render
+from sim2real.report.plots import Trace
+from sim2real.robots.planar import PlanarRobot
+from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE, RunFolder
+
+_EPISODES_SHOWN = 3
+
+
+def report(
+    sources: list[Path], out: Path | None = None, overrides: Overrides = None
+) -> dict[str, Any]:
+    """One offline HTML page about every training in the `train` and `run` folders `sources`."""
+    trainings = []
+    for source in map(folders.as_path, sources):
+        inside = [source, *sorted(source.glob("round-*/training")), source / "ungrounded"]
+        found = [(path, backup) for path in inside if (backup := RunFolder(path).load_backup())]
+        if not found:
+            raise InputError(f"{source} holds no training to report on")
+        for path, backup in found:
+            name = Path(source.resolve().name, path.relative_to(source))
+            trainings.append(_describe(str(name), path, backup["rows"], overrides))
+    out = folders.as_path(out or sources[0] / "report.html")
+    write_atomically(out, render(trainings).encode())
+    return {"file": str(out)}
+
+
+def _describe(
+    name: str, folder: Path, rows: list[dict[str, Any]], overrides: Overrides
+) -> Training:
+    config = load_config(folder / CONFIG_FILE, overrides)
+    training = Training(name, rows, config.train.cost_limit)
+    if (folder / folders.EVALUATION_FILE).exists():
+        training.evaluation = folders.EVALUATION.read_json(folder / folders.EVALUATION_FILE)
+    if config.env:
+        return training
+    if grounding := folders.own_grounding(config, folder):
+        training.grounding, training.paths = (
+            summary(config, grounding),
+            grounding.validation["paths"],
+        )
+        training.coverage = Coverage(config.spec, grounding.coverage)
+    if (folder / POLICY_FILE).exists():
+        training.traces = _traces(config, folders.load_trained(folder, overrides)[1], grounding)
+    return training
+
+
+def _traces(config: Config, policy: Policy, grounding: Grounding | None) -> list[Trace]:
+    planar = PlanarRobot(assembly.rig_of(config), _EPISODES_SHOWN)
+    batch = assembly.episodes(config, assembly.grounded(config, planar, "planar", grounding))
+    observation, steps = batch.reset(config.seed), []
+    for _ in range(config.task.steps):
+        step = batch.step(policy.act(observation))
+        observation = step.observation
+        steps.append((batch.state.pose, step.cost > 0, step.terminated | step.truncated))
+    poses, costly, ended = (np.stack(part, axis=1) for part in zip(*steps, strict=True))
+    circles = np.concatenate([planar.obstacles, batch.task.hazards], axis=1)
+    lengths = ended.argmax(axis=1) + 1
+    return [
+        Trace(poses[i, :n], costly[i, :n], circles[i], planar.walls[i])
+        for i, n in enumerate(lengths)
+    ]

@@ -1,0 +1,81 @@
+import json
+import re
+
+import pytest
+
+import sim2real
+from sim2real.pipeline import running
+from sim2real.pipeline.folders import load_grounding, training_folder
+from sim2real.pipeline.reporting import report
+from sim2real.runs.folder import RunFolder
+
+from support import tiny
+
+CONFIG = tiny(
+    task__steps=80,
+    record__seconds=15,
+    run={"rounds": 3, "episodes": 2, "compare": False},
+    grounding__method="gat",
+)
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("rounds") / "<b>run & $x$"
+    return folder, running.run(CONFIG, folder, before_moving=lambda: None)
+
+
+def test_rounds_accumulate_data_start_warm_and_keep_the_best(finished):
+    folder, results = finished
+    rounds = sorted(folder.glob("round-*"))
+    assert len(rounds) == min(3, results["round"] + 1)
+    assert training_folder(folder) == rounds[results["round"] - 1] / "training"
+    returns = [
+        json.loads((path / "training/evaluation.json").read_text())["return"] for path in rounds
+    ]
+    assert results["grounded"]["return"] == max(returns)
+
+    second = RunFolder(rounds[1] / "training").load_backup()["learner"]["algorithm"]
+    assert second["policy"]["normaliser.count"] == 2 * 1024
+    assert 20 < load_grounding(CONFIG, rounds[1] / "grounding").coverage.sum() <= 30
+
+
+def test_a_run_interrupted_at_each_drive_ends_the_same(finished, tmp_path):
+    moves = []
+
+    def every_other_time():
+        moves.append(None)
+        if len(moves) % 2:
+            raise KeyboardInterrupt
+
+    while True:
+        try:
+            results = running.run(CONFIG, tmp_path, every_other_time)
+            break
+        except KeyboardInterrupt:
+            pass
+    assert len(moves) >= 8
+    assert results["grounded"] == finished[1]["grounded"]
+
+
+def test_the_report_is_offline_and_names_stay_text(finished, trained, tmp_path):
+    report([finished[0], trained], tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text()
+    assert "&lt;b&gt;run &amp; $x$/round-1" in page
+    assert "<b>" not in page
+    assert set(re.findall(r'(?:src|href)="(\w*)', page)) == {"data"}
+
+
+def test_the_forecast_holds_the_stand_ins_result(grounding, tmp_path):
+    sizes = {
+        "train__steps": 131072,
+        "train__envs": 256,
+        "train__epoch_steps": 4096,
+        "train__minibatch": 512,
+    }
+    sim2real.train(tiny(task__steps=100, train__cost_limit=None, **sizes), tmp_path, grounding)
+    forecast, real = sim2real.evaluate(tmp_path)["forecast"], sim2real.evaluate(tmp_path, on="real")
+    low, high = forecast["return"]
+    assert low < real["return"] < high < 1.5 * low
+    assert forecast["cost"][0] < real["cost"] < forecast["cost"][1]
+    assert forecast["commands_outside_data"] < 0.5
