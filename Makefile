@@ -1,22 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test check ros
+.PHONY: setup demo test check ros benchmark
 
 setup: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,ray]'
-	scripts/link-ros $(BIN)/python
+	bash scripts/link-ros.sh $(BIN)/python
 	touch $@
 
 demo: setup
 	$(BIN)/sim2real run demo --out runs/demo
 
 ros: setup
-	scripts/install-ros
-	scripts/link-ros $(BIN)/python
+	bash scripts/install-ros.sh
+	bash scripts/link-ros.sh $(BIN)/python
 
 test: ros
 	$(BIN)/pytest
@@ -26,3 +26,6 @@ check: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+benchmark: setup
+	$(BIN)/python benchmarks/transfer.py

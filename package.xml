@@ -18,9 +18,11 @@
   <exec_depend>rosgraph</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>roslaunch</exec_depend>
-  <exec_depend>rosnode</exec_depend>
   <exec_depend>rospy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
+  <exec_depend>tf2_ros</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
 </package>

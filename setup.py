@@ -4,8 +4,6 @@ from setuptools import find_namespace_packages, setup
 
 setup(
     version="0.1.0",
-    packages=find_namespace_packages(
-        "src", include=["sim2real", "sim2real.*"], exclude=["*.__pycache__"]
-    ),
+    packages=find_namespace_packages("src", include=["sim2real", "sim2real.*"], exclude=["*.__pycache__"]),
     package_dir={"": "src"},
 )

@@ -19,18 +19,14 @@ CLI = str(Path(sys.executable).with_name("sim2real"))
 
 def megabytes(pid: int) -> float:
     """The resident memory of a process and its children. Pages that they share count for each."""
-    listing = subprocess.run(
-        ["ps", "-o", "rss=", "--pid", str(pid), "--ppid", str(pid)], capture_output=True
-    )
+    listing = subprocess.run(["ps", "-o", "rss=", "--pid", str(pid), "--ppid", str(pid)], capture_output=True)
     return sum(map(int, listing.stdout.split())) / 1024
 
 
 def measure(*arguments: str) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         started, peak = time.monotonic(), 0.0
-        process = subprocess.Popen(
-            [CLI, *arguments, "--out", folder, "--json"], stdout=subprocess.PIPE
-        )
+        process = subprocess.Popen([CLI, *arguments, "--out", folder, "--json"], stdout=subprocess.PIPE)
         while process.poll() is None:
             peak = max(peak, megabytes(process.pid))
             time.sleep(0.5)
@@ -46,10 +42,7 @@ def help_seconds() -> float:
 
 if __name__ == "__main__":
     if sys.argv[1:] != ["memory"]:
-        save(
-            "demo",
-            {"help_seconds": sorted(help_seconds() for _ in range(9))[4]} | measure("run", "demo"),
-        )
+        save("demo", {"help_seconds": sorted(help_seconds() for _ in range(9))[4]} | measure("run", "demo"))
     else:
         prepare_grounding()
         train = "train", "demo", "--grounding", str(GROUNDING), "--set"

@@ -31,7 +31,4 @@ def time_to_return(overrides: dict[str, Any]) -> dict[str, float]:
 if __name__ == "__main__":
     prepare_grounding()
     planar = [time_to_return({"sim.backend": "planar", "seed": seed}) for seed in range(3)]
-    save(
-        "learning_time",
-        {"planar": planar, "pybullet": [time_to_return({"train.pretrain.share": 0})]},
-    )
+    save("learning_time", {"planar": planar, "pybullet": [time_to_return({"train.pretrain.share": 0})]})

@@ -50,7 +50,4 @@ def compare(seed: int, folder: Path) -> dict[str, float]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as work:
-        save(
-            "pendulum",
-            {"return_on_target": [compare(seed, Path(work, str(seed))) for seed in range(3)]},
-        )
+        save("pendulum", {"return_on_target": [compare(seed, Path(work, str(seed))) for seed in range(3)]})

@@ -44,9 +44,7 @@ def compare(preset: str) -> dict[str, dict[str, float]]:
     stock, _ = next(iter(runs.values()))
     rows = {}
     for name, (velocity, speed) in runs.items():
-        error = np.sqrt(
-            ((velocity - stock) ** 2).sum(axis=(0, 1)) / (stock**2).sum(axis=(0, 1))
-        ).tolist()
+        error = np.sqrt(((velocity - stock) ** 2).sum(axis=(0, 1)) / (stock**2).sum(axis=(0, 1))).tolist()
         rows[name] = {
             "speed_error": round(error[0], 3),
             "yaw_rate_error": round(error[1], 3),
@@ -56,7 +54,4 @@ def compare(preset: str) -> dict[str, dict[str, float]]:
 
 
 if __name__ == "__main__":
-    save(
-        "solver",
-        {preset: compare(preset) for preset in ("turtlebot3", "neato", "jackal", "f1tenth")},
-    )
+    save("solver", {preset: compare(preset) for preset in ("turtlebot3", "neato", "jackal", "f1tenth")})

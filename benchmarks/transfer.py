@@ -51,10 +51,7 @@ STAND_INS: dict[str, tuple[str, dict[str, float] | None]] = {
         },
     ),
     "slick": ("jackal", {"friction": 0.25, "delay": 0.1, "battery_sag": 0.1}),
-    "racer": (
-        "f1tenth",
-        {"steering_gain": 0.7, "steering_bias": 0.03, "steering_lag": 0.18, "lag": 0.5},
-    ),
+    "racer": ("f1tenth", {"steering_gain": 0.7, "steering_bias": 0.03, "steering_lag": 0.18, "lag": 0.5}),
 }
 METHODS = ["ensemble", "none", "reference", "ensemble-60", "randomize", "gat", "sgat", "corrected"]
 SEEDS, REFERENCE_SEEDS, EPISODES = 5, 3, 100
@@ -95,17 +92,13 @@ class Cell:
         self.config = self._config({"real.backend": "standin", "real.standin": faults})
 
     def run(self) -> dict[str, Any]:
-        policy = sim2real.load_policy(
-            self._trained("none" if self.method == "corrected" else self.method)
-        )
+        policy = sim2real.load_policy(self._trained("none" if self.method == "corrected" else self.method))
         robot, result = self._connect(self.config, EPISODES), {}
         if self.method.startswith("ensemble"):
             grounding = load_grounding(self.config, self._grounded(self.method))
             result["forecast"] = forecast(self.config, policy, grounding, EPISODES)
         if self.method == "corrected":
-            robot = CorrectedRobot(
-                robot, load_grounding(self.config, self._grounded("ensemble")).forward
-            )
+            robot = CorrectedRobot(robot, load_grounding(self.config, self._grounded("ensemble")).forward)
         with closing(assembly.episodes(self.config, robot)) as batch:
             crashed, step = np.zeros(EPISODES, bool), batch.step
 
@@ -142,15 +135,11 @@ class Cell:
     def _trained(self, method: str) -> Path:
         out = self._folder(method, shared=method in ("none", "randomize"))
         if method != "reference":
-            sim2real.train(
-                self._config({}), out, None if method == "none" else self._grounded(method)
-            )
+            sim2real.train(self._config({}), out, None if method == "none" else self._grounded(method))
             return out
         batch = partial(self._on_the_stand_in, 64)
         phases = [Phase("standin", 0, REFERENCE["train.steps"], batch, batch)]
-        train_with(
-            self._config(REFERENCE), out, None, start_from=self._trained("ensemble"), phases=phases
-        )
+        train_with(self._config(REFERENCE), out, None, start_from=self._trained("ensemble"), phases=phases)
         return out
 
     def _on_the_stand_in(self, count: int) -> Any:
@@ -181,9 +170,7 @@ def table() -> str:
         "|---" * 8 + "|",
     ]
     for robot in STAND_INS:
-        reference = [
-            row["return"] for row in rows if (row["robot"], row["method"]) == (robot, "reference")
-        ]
+        reference = [row["return"] for row in rows if (row["robot"], row["method"]) == (robot, "reference")]
         for method in METHODS:
             if seeds := [row for row in rows if (row["robot"], row["method"]) == (robot, method)]:
                 returns, costs = (
@@ -191,9 +178,7 @@ def table() -> str:
                     [row["cost"] / row["limit"] for row in seeds],
                 )
                 ratio = summarise(list(returns / np.mean(reference))) if reference else ""
-                crashes = (
-                    f"{np.mean([row['crashes'] for row in seeds]):.0%}" if robot == "racer" else ""
-                )
+                crashes = f"{np.mean([row['crashes'] for row in seeds]):.0%}" if robot == "racer" else ""
                 within = sum(cost <= 1 for cost in costs)
                 columns = (
                     robot,
@@ -213,9 +198,7 @@ def table() -> str:
         for name in ("return", "cost")
         for low, high in [row["forecast"][name]]
     ]
-    return "\n".join(
-        [*lines, "", f"The forecast held the outcome in {sum(held)} of {len(held)} intervals."]
-    )
+    return "\n".join([*lines, "", f"The forecast held the outcome in {sum(held)} of {len(held)} intervals."])
 
 
 def main(pattern: str = "") -> None:
@@ -224,11 +207,7 @@ def main(pattern: str = "") -> None:
     for robot, method, seed in cells():
         if not re.search(pattern, f"{robot} {method} {seed}"):
             continue
-        shared = method in (
-            "none",
-            "randomize",
-            "corrected",
-        )  # these share a training between robots
+        shared = method in ("none", "randomize", "corrected")  # these share a training between robots
         owners = [robot, STAND_INS[robot][0] if shared else f"{robot}-own"]
         first, second = (
             FileLock(WORK / "transfer" / f"{owner}-{seed}.lock", blocking=False) for owner in owners
@@ -236,9 +215,7 @@ def main(pattern: str = "") -> None:
         try:
             with first, second:
                 if (robot, method, seed) not in finished():
-                    row = {"robot": robot, "method": method, "seed": seed} | Cell(
-                        robot, method, seed
-                    ).run()
+                    row = {"robot": robot, "method": method, "seed": seed} | Cell(robot, method, seed).run()
                     with TABLE.open("a") as file:
                         print(json.dumps(row), file=file)
         except Timeout:

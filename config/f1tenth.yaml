@@ -28,6 +28,9 @@ task:
 sim:
   solver:
     rate: 100
+real:
+  guard:
+    deceleration: 5.0
 record:
   area: 14.0
 # The layout of the FrictionMaps data set. A folder of commands.csv and poses.csv is read too.

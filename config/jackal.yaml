@@ -17,6 +17,9 @@ task:
 sim:
   solver:
     rate: 80  # skidding needs more than the default to stay within 3% of stock
+real:
+  guard:
+    geofence: 9.0
 train:
   cost_limit: 3
   pretrain:

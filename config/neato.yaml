@@ -21,6 +21,9 @@ task:
   obstacle_radius: 0.07
 record:
   area: 2.5
+real:
+  guard:
+    geofence: 3.75
 train:
   cost_limit: 3
   pretrain:

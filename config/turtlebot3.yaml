@@ -20,6 +20,9 @@ task:
   obstacle_radius: 0.05
 record:
   area: 2.0
+real:
+  guard:
+    geofence: 3.0
 train:
   cost_limit: 3
   pretrain:

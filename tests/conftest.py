@@ -12,9 +12,7 @@ def pytest_runtest_setup(item):
     if item.get_closest_marker("ros") and not (
         importlib.util.find_spec("rospy") and shutil.which("roslaunch")
     ):
-        (pytest.fail if in_ci() else pytest.skip)(
-            "ROS 1 is not installed; `make ros` installs Debian's"
-        )
+        (pytest.fail if in_ci() else pytest.skip)("ROS 1 is not installed; `make ros` installs Debian's")
     if item.get_closest_marker("cuda") and not importlib.import_module("torch").cuda.is_available():
         pytest.skip("no GPU")
 
@@ -38,11 +36,6 @@ def grounding(log, tmp_path_factory):
 def trained(tmp_path_factory):
     """A training folder whose policy has learned to head for the goal."""
     folder = tmp_path_factory.mktemp("trained")
-    sizes = {
-        "train__steps": 65536,
-        "train__envs": 256,
-        "train__epoch_steps": 4096,
-        "train__minibatch": 512,
-    }
+    sizes = {"train__steps": 65536, "train__envs": 256, "train__epoch_steps": 4096, "train__minibatch": 512}
     sim2real.train(tiny(task__steps=100, train__cost_limit=None, **sizes), folder)
     return folder

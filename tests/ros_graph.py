@@ -11,14 +11,15 @@ import xmlrpc.client
 from pathlib import Path
 
 import numpy as np
+import yaml
 
 from support import ROOT, children, wait_for
 
 PATIENT = " ".join(
-    f"real.guard.{key}=0.8"
-    for key in ("command_grace", "guard_timeout", "pose_timeout", "scan_timeout")
+    f"real.guard.{key}=0.8" for key in ("command_grace", "guard_timeout", "pose_timeout", "scan_timeout")
 )
 """Timeouts that a busy test machine does not trip by chance."""
+ON_ROS = [word for override in ["real.backend=ros", *PATIENT.split()] for word in ("--set", override)]
 
 _LISTENER = """
 import json, rospy
@@ -43,9 +44,7 @@ class Graph:
             self.port = probe.getsockname()[1]
         self.folder, self._processes = folder, []
         self.env = {
-            key: value
-            for key, value in os.environ.items()
-            if key not in ("ROS_HOSTNAME", "ROS_NAMESPACE")
+            key: value for key, value in os.environ.items() if key not in ("ROS_HOSTNAME", "ROS_NAMESPACE")
         } | {
             "ROS_MASTER_URI": f"http://127.0.0.1:{self.port}",
             "ROS_IP": "127.0.0.1",
@@ -64,11 +63,7 @@ class Graph:
 
     def start(self, *command, **options):
         process = subprocess.Popen(
-            list(map(str, command)),
-            env=self.env,
-            cwd=self.folder,
-            stdin=subprocess.DEVNULL,
-            **options,
+            list(map(str, command)), env=self.env, cwd=self.folder, stdin=subprocess.DEVNULL, **options
         )
         self._processes.append(process)
         return process
@@ -84,14 +79,18 @@ class Graph:
 
     def enable(self):
         assert (
-            "success: True"
-            in self.run("rosservice", "call", "--wait", "/safety_guard/enable", "true").stdout
+            "success: True" in self.run("rosservice", "call", "--wait", "/safety_guard/enable", "true").stdout
         )
 
+    def publish(self, topic, kind, message, *options):
+        """Latched, until the process that this returns is ended."""
+        return self.start("rostopic", "pub", *options, topic, kind, json.dumps(message))
+
+    def echo(self, topic):
+        return yaml.safe_load(self.run("rostopic", "echo", "-n", 1, topic).stdout.removesuffix("---\n"))
+
     def pid(self, node):
-        with xmlrpc.client.ServerProxy(
-            wait_for(lambda: self._ask("lookupNode", f"/{node}"))
-        ) as api:
+        with xmlrpc.client.ServerProxy(wait_for(lambda: self._ask("lookupNode", f"/{node}"))) as api:
             return api.getPid("/test")[2]
 
     def heard(self, topic):
@@ -103,20 +102,14 @@ class Graph:
 
     def wait_until_moving(self):
         start = np.array(wait_for(lambda: self.heard("odom"))[-1])
-        wait_for(
-            lambda: (
-                np.hypot(*(self.heard("odom")[-1] - start)) > 0.2 and any(self.heard("cmd_vel")[-1])
-            )
-        )
+        wait_for(lambda: np.hypot(*(self.heard("odom")[-1] - start)) > 0.2 and any(self.heard("cmd_vel")[-1]))
 
     def wait_until_stopped(self):
         """The robot holds its last command for ever, so only a zero that arrived can stop it."""
 
         def stopped():
-            return (
-                self.heard("cmd_vel")[-1] == [0, 0]
-                and np.ptp(self.heard("odom")[-50:], axis=0).max() < 0.02
-            )
+            low, high = np.percentile(self.heard("odom")[-50:], (10, 90), axis=0)  # less any spikes
+            return self.heard("cmd_vel")[-1] == [0, 0] and (high - low).max() < 0.015
 
         wait_for(stopped, timeout=20)
 
@@ -129,9 +122,6 @@ class Graph:
             process.wait()
 
     def _ask(self, method, *arguments):
-        with (
-            contextlib.suppress(OSError),
-            xmlrpc.client.ServerProxy(self.env["ROS_MASTER_URI"]) as master,
-        ):
+        with contextlib.suppress(OSError), xmlrpc.client.ServerProxy(self.env["ROS_MASTER_URI"]) as master:
             code, _, answer = getattr(master, method)("/test", *arguments)
             return code == 1 and answer

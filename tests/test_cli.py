@@ -22,16 +22,12 @@ def test_run_does_every_stage_once_and_serves_as_a_training_folder(tmp_path):
 
     again = cli("run", config, "--out", out)
     assert f"return {results['grounded']['return']:.1f}" in again.stdout.splitlines()[-2]
-    assert not any(
-        stage in again.stderr for stage in ("Recording", "Grounding", "Training", "Evaluating")
-    )
+    assert not any(stage in again.stderr for stage in ("Recording", "Grounding", "Training", "Evaluating"))
 
     evaluation = json.loads(cli("evaluate", out, "--on", "real", "--episodes", 3, "--json").stdout)
     assert evaluation["return"] == results["grounded"]["return"]
     assert json.loads(cli("deploy", out, "--json").stdout)["episodes"] == 1
-    assert (
-        json.loads(cli("export", out, "--out", tmp_path / "p.onnx", "--json").stdout)["rate"] == 10
-    )
+    assert json.loads(cli("export", out, "--out", tmp_path / "p.onnx", "--json").stdout)["rate"] == 10
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,13 @@
+import subprocess
+import sys
+
 import pytest
 
 from sim2real import load_config
 from sim2real.config import PRESETS, parse_overrides
 from sim2real.core.errors import InputError
+
+from support import ROOT
 
 
 @pytest.mark.parametrize("preset", [path.stem for path in PRESETS.glob("*.yaml")])
@@ -17,12 +22,7 @@ def test_a_file_extends_a_file_beside_it_and_overrides_win(tmp_path):
         b"\xef\xbb\xbfextends: base.yaml\r\ntask:\r\ntrain:\r\n  steps: 1e6\r\n  learning_rate: 3e-4\r\n"
     )
     config = load_config(tmp_path / "c.yaml", parse_overrides(["seed=7", "real.topics.scan=null"]))
-    assert (config.seed, config.robot.mass, config.robot.track, config.task.arena) == (
-        7,
-        5,
-        0.248,
-        2.5,
-    )
+    assert (config.seed, config.robot.mass, config.robot.track, config.task.arena) == (7, 5, 0.248, 2.5)
     assert (config.train.steps, config.train.learning_rate, config.real.topics.scan) == (
         1_000_000,
         0.0003,
@@ -50,3 +50,10 @@ def test_a_bad_file_is_named_with_the_cause(tmp_path, text, message):
     (tmp_path / "c.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
         load_config(tmp_path / "c.yaml")
+
+
+def test_the_reference_is_current():
+    generated = subprocess.check_output(
+        [sys.executable, ROOT / "scripts/configuration_reference.py"], text=True
+    )
+    assert (ROOT / "docs/configuration.md").read_text() == generated

@@ -1,7 +1,6 @@
 """The command line: parse, call the pipeline, print. Imports wait until a command needs them."""
 
 import json
-import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ import sim2real
 from sim2real import summaries
 from sim2real.console import front_end
 from sim2real.core.errors import InputError
+from sim2real.core.streams import STDERR, STDOUT, redirected
 
 if TYPE_CHECKING:
     from sim2real.config import Config
@@ -34,28 +34,19 @@ class Where(StrEnum):
 
 
 ConfigName = Annotated[str, typer.Argument(metavar="CONFIG", help="A YAML file or a preset.")]
-Trained = Annotated[
-    Path, typer.Argument(metavar="DIR", help="A folder that `train` or `run` wrote.")
-]
+Trained = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `train` or `run` wrote.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")]
-GroundingFolder = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="A folder that `ground` wrote.")
-]
+GroundingFolder = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder that `ground` wrote.")]
 Episodes = Annotated[int | None, typer.Option(min=1, metavar="N", help="How many episodes.")]
 Set = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Override a config key; repeatable."),
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a config key; repeatable.")
 ]
-Json = Annotated[
-    bool, typer.Option("--json", help="Print one JSON object; all else goes to standard error.")
-]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object; all else goes to standard error.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Move a ROS robot without asking first.")]
 
 
 @app.command()
-def run(
-    config: ConfigName, out: Out, set_: Set = None, as_json: Json = False, yes: Yes = False
-) -> None:
+def run(config: ConfigName, out: Out, set_: Set = None, as_json: Json = False, yes: Yes = False) -> None:
     """Record, ground, train and evaluate. Repeated, it goes on where it stopped."""
     with _command(as_json, summaries.run) as result:
         loaded = _load(config, set_)
@@ -87,8 +78,7 @@ def record(
 def ground(
     config: ConfigName,
     log: Annotated[
-        list[Path],
-        typer.Option("--log", metavar="LOG", help="A bag or a folder of CSV files; repeatable."),
+        list[Path], typer.Option("--log", metavar="LOG", help="A bag or a folder of CSV files; repeatable.")
     ],
     out: Out,
     set_: Set = None,
@@ -103,9 +93,7 @@ def ground(
 @app.command()
 def replay(
     config: ConfigName,
-    log: Annotated[
-        Path, typer.Option("--log", metavar="LOG", help="A bag or a folder of CSV files.")
-    ],
+    log: Annotated[Path, typer.Option("--log", metavar="LOG", help="A bag or a folder of CSV files.")],
     grounding: GroundingFolder = None,
     set_: Set = None,
     as_json: Json = False,
@@ -121,22 +109,28 @@ def train(
     config: ConfigName,
     out: Out,
     grounding: GroundingFolder = None,
+    start_from: Annotated[Path | None, typer.Option(metavar="DIR", help="A training to begin from.")] = None,
     set_: Set = None,
     as_json: Json = False,
+    yes: Yes = False,
 ) -> None:
     """Train a policy, or resume from the backup in --out."""
     with _command(as_json, summaries.train) as result:
         loaded = _load(config, set_)
-        result |= sim2real.train(loaded, out, grounding)
+        if loaded.train.target == "real":
+            _confirm(loaded, yes)
+        result |= sim2real.train(loaded, out, grounding, start_from)
 
 
 @app.command()
 def evaluate(
     folder: Trained,
-    on: Annotated[
-        Where, typer.Option(help="The training's simulator, or the real robot.")
-    ] = Where.sim,
+    on: Annotated[Where, typer.Option(help="The training's simulator, or the real robot.")] = Where.sim,
     episodes: Episodes = None,
+    show: Annotated[bool, typer.Option("--show", help="Watch in PyBullet's window.")] = False,
+    video: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Film into a .gif or .webp file.")
+    ] = None,
     set_: Set = None,
     as_json: Json = False,
     yes: Yes = False,
@@ -145,7 +139,22 @@ def evaluate(
     with _command(as_json, summaries.evaluate) as result:
         if on is Where.real:
             _confirm(_load_trained(folder, set_), yes)
-        result |= sim2real.evaluate(folder, on.value, episodes, _overrides(set_))
+        result |= sim2real.evaluate(folder, on.value, episodes, _overrides(set_), show=show, video=video)
+
+
+@app.command()
+def check(
+    config: ConfigName,
+    policy: Annotated[Path | None, typer.Option(metavar="DIR", help="A training that must fit too.")] = None,
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Test the link to the real robot, without moving it."""
+    with _command(as_json, summaries.check) as result:
+        loaded = _load(config, set_)
+        from sim2real.pipeline import deployment
+
+        result |= deployment.check(loaded, policy)
 
 
 @app.command()
@@ -153,8 +162,7 @@ def deploy(
     folder: Trained,
     episodes: Episodes = None,
     correct_with: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="A grounding, to correct an ungrounded policy."),
+        Path | None, typer.Option(metavar="DIR", help="A grounding, to correct an ungrounded policy.")
     ] = None,
     set_: Set = None,
     as_json: Json = False,
@@ -188,8 +196,7 @@ def report(
         list[Path], typer.Argument(metavar="DIR...", help="Folders that `run` or `train` wrote.")
     ],
     out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE.html", help="Unset, report.html in the first folder."),
+        Path | None, typer.Option(metavar="FILE.html", help="Unset, report.html in the first folder.")
     ] = None,
     set_: Set = None,
     as_json: Json = False,
@@ -206,14 +213,8 @@ def _command(as_json: bool, summarise: Callable[[dict[str, Any]], str]) -> Itera
     """Gives the result to fill in, which is then all that standard output gets."""
     result: dict[str, Any] = {}
     with front_end():
-        stdout = os.dup(1)
-        os.dup2(2, 1)  # C libraries and child processes print too
-        try:
+        with redirected(STDOUT, STDERR):
             yield result
-        finally:
-            sys.stdout.flush()
-            os.dup2(stdout, 1)
-            os.close(stdout)
         print(json.dumps(result) if as_json else summarise(result))
 
 

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import reduce
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias, cast
 
 import yaml
 from pydantic import NonNegativeInt, PositiveInt, ValidationError, model_validator
 
 from sim2real.core.errors import InputError
 from sim2real.core.section import Section
-from sim2real.deploy.guard import GuardSettings
+from sim2real.deploy.settings import GuardSettings
 from sim2real.grounding.settings import GroundingSettings
 from sim2real.learning.settings import TrainSettings
 from sim2real.recordings.settings import LogSettings, RecordSettings
@@ -20,6 +21,7 @@ from sim2real.robots.spec import RobotSpec
 from sim2real.tasks.settings import TaskSettings
 
 PRESETS = Path(__file__).with_name("presets")
+_FILE_KEYS = [("task", "map"), ("robot", "urdf", "file")]  # relative to the YAML file that gives them
 
 
 class RealSettings(Section):
@@ -29,6 +31,10 @@ class RealSettings(Section):
     """A robot on ROS topics, or the MuJoCo stand-in in this process."""
     env: str | None = None
     """With `env`, the Gymnasium id of the target that it is grounded on."""
+    between_episodes: Literal["go_on", "back_away", "wait"] = "go_on"
+    """A ROS robot stops, and then goes on; first backs away from what is near; or waits to be enabled."""
+    goals: Literal["random", "rviz"] = "random"
+    """In deployment, RViz's 2D Nav Goal always counts. Between those, draw goals, or rest."""
     topics: Topics = Topics()
     guard: GuardSettings = GuardSettings()
     standin: StandinSettings = StandinSettings()
@@ -77,9 +83,7 @@ class Config(Section):
     def spec(self) -> RobotSpec:
         """The robot, for the commands that need one."""
         if self.robot is None or self.env:
-            raise InputError(
-                f"this needs a robot, and the config has `env: {self.env}` in its place"
-            )
+            raise InputError(f"this needs a robot, and the config has `env: {self.env}` in its place")
         return self.robot
 
     def to_yaml(self) -> str:
@@ -103,9 +107,7 @@ def load_config(config: ConfigSource, overrides: Mapping[str, Any] | None = None
         return Config.model_validate(tree)
     except ValidationError as error:
         problems = "; ".join(dict.fromkeys(map(_describe, error.errors())))
-        raise InputError(
-            f"{name}{' with its overrides' if overrides else ''}: {problems}"
-        ) from None
+        raise InputError(f"{name}{' with its overrides' if overrides else ''}: {problems}") from None
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
@@ -133,8 +135,12 @@ def _read(path: Path, including: tuple[Path, ...]) -> dict[str, Any]:
     tree = _parse(path.read_bytes(), str(path)) or {}
     if not isinstance(tree, dict):
         raise InputError(f"{path}: expected keys and values, such as `extends: turtlebot3`")
-    if isinstance(task := tree.get("task"), dict) and isinstance(task.get("map"), str):
-        task["map"] = path.parent / Path(task["map"]).expanduser()
+    for *sections, key in _FILE_KEYS:
+        section = reduce(
+            lambda tree, name: tree.get(name) if isinstance(tree, dict) else None, sections, cast(Any, tree)
+        )
+        if isinstance(section, dict) and isinstance(section.get(key), str):
+            section[key] = path.parent / Path(section[key]).expanduser()
     if (parent := tree.pop("extends", None)) is None:
         return tree
     return _merge(_read(_locate(str(parent), path.parent), (*including, path.resolve())), tree)
@@ -143,9 +149,7 @@ def _read(path: Path, including: tuple[Path, ...]) -> dict[str, Any]:
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     merged = dict(base)
     for key, value in changes.items():
-        if isinstance(base.get(key), dict) and isinstance(
-            value, dict | None
-        ):  # None: an empty section
+        if isinstance(base.get(key), dict) and isinstance(value, dict | None):  # None: an empty section
             value = _merge(base[key], value or {})
         merged[key] = value
     return merged
@@ -173,9 +177,7 @@ class _Loader(yaml.SafeLoader):
 
 
 _Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float",
-    re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"),
-    list("-+.0123456789"),
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+.0123456789")
 )
 
 

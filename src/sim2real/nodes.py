@@ -5,88 +5,76 @@ import os
 import shlex
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
-import sim2real
 from sim2real import summaries
 from sim2real.config import Config, load_config, parse_overrides
 from sim2real.console import front_end
 from sim2real.core.errors import InputError, SafetyStop
-from sim2real.pipeline import assembly, deployment, recording
-from sim2real.pipeline.folders import load_trained
-from sim2real.robots import geometry
-from sim2real.robots.base import Rig
-from sim2real.ros import session
+from sim2real.pipeline import assembly, deployment, folders
+from sim2real.ros import messages, session
 from sim2real.ros.guard import GuardNode
-from sim2real.ros.robot import GuardLost, RosRobot
-from sim2real.ros.robot_node import RobotNode, SimulatorNode
+from sim2real.ros.guard_client import GuardLost
+from sim2real.ros.robot_node import SimulatorNode
+from sim2real.ros.standin_node import StandinNode
 
 log = logging.getLogger(__name__)
+
+_guarded_robot = partial(assembly.ros_robot, own_guard=False)
 
 
 def trainer() -> None:
     with _node("trainer"):
-        config, out = _config(), _text("out")
-        log.info(
-            summaries.train(sim2real.train(config, out, session.parameter("grounding", "") or None))
-        )
+        from sim2real.pipeline.training import train_with
+
+        config = _config()
+        if config.train.target == "real":
+            raise InputError("train on the real robot with `sim2real train`, which asks before it moves")
+        grounding = folders.load_grounding(config, session.parameter("grounding", "") or None)
+        result = train_with(config, _text("out"), grounding, on_epoch=messages.figures_publisher("~metrics"))
+        log.info(summaries.train(result))
 
 
 def sim_robot() -> None:
     with _node("sim_robot"):
-        from sim2real.robots.bullet import BulletRobot
-
         config = _config()
-        SimulatorNode(
-            BulletRobot(_with_full_lidar(config), 1, config.sim.solver), config.real.topics
-        ).spin()
+        SimulatorNode(assembly.node_simulator(config), config.real.topics).spin()
 
 
 def standin_robot() -> None:
     with _node("standin_robot"):
-        from sim2real.robots.standin import POSE_PERIOD, StandinRobot
-
         config = _config()
-        robot = StandinRobot(
-            replace(_with_full_lidar(config), period=POSE_PERIOD), 1, config.real.standin
-        )
-        RobotNode(robot, config.real.topics).spin()
+        robot, placement = assembly.node_standin(config)
+        StandinNode(robot, config.real.topics, placement).spin()
 
 
 def safety_guard() -> None:
     with _node("safety_guard"):
-        config = (
-            load_trained(_text("run"), _overrides())[0]
-            if session.parameter("run", "")
-            else _config()
-        )
-        autostart = session.parameter("autostart", False) is True
-        GuardNode(assembly.rig_of(config), config.real.topics, config.real.guard, autostart).spin()
+        run = session.parameter("run", "")
+        config = folders.load_trained(run, _overrides())[0] if run else _config()
+        GuardNode(assembly.link_of(config), session.parameter("autostart", False) is True).spin()
 
 
 def recorder() -> None:
     with _node("recorder"):
-        seconds = float(_text("seconds"))
-        log.info(
-            summaries.record(
-                recording.record_from(_guarded_robot, _config(), _text("out"), seconds, None)
-            )
-        )
+        from sim2real.pipeline.recording import record_from
+
+        result = record_from(_guarded_robot, _config(), _text("out"), float(_text("seconds")), None)
+        log.info(summaries.record(result))
 
 
 def policy_runner() -> None:
     with _node("policy_runner"):
-        config, policy = load_trained(_text("run"), _overrides())
+        config, policy = folders.load_trained(_text("run"), _overrides())
         with closing(_guarded_robot(config)) as robot:
+            driver = deployment.Driver(config, policy, robot, deployment.display_for(config, robot))
             while True:
                 try:
-                    deployment.drive(config, policy, robot, episodes=None)
+                    driver.episode()  # waits until the guard is enabled
                 except GuardLost:
                     raise
-                except (
-                    SafetyStop
-                ) as stop:  # the next episode waits until the guard is enabled again
+                except SafetyStop as stop:
                     log.warning("%s", stop)
 
 
@@ -115,15 +103,3 @@ def _overrides() -> dict[str, Any]:
 
 def _config() -> Config:
     return load_config(_text("config"), _overrides())
-
-
-def _guarded_robot(config: Config) -> RosRobot:
-    return RosRobot(assembly.rig_of(config), config.real.topics, config.real.guard)
-
-
-def _with_full_lidar(config: Config) -> Rig:
-    lidar = config.spec.lidar
-    return replace(
-        assembly.rig_of(config),
-        ray_angles=tuple(geometry.fan(lidar.beams, lidar.field_of_view).tolist()),
-    )

@@ -12,9 +12,7 @@ def record(result: Result) -> str:
 def ground(result: Result) -> str:
     if result["method"] == "fields":
         before, after = (result[kind]["field_error"] for kind in ("ungrounded", "grounded"))
-        return (
-            f"RMS error of the fields on held-out episodes: {before:.4f} before, {after:.4f} after"
-        )
+        return f"RMS error of the fields on held-out episodes: {before:.4f} before, {after:.4f} after"
     lines = [f"Grounded by the {result['method']} method, on {result['seconds']:.0f} s of driving."]
     lines += [
         f"  {name:<18}{value:8.3f} {result['units'][name]}".rstrip()
@@ -33,14 +31,8 @@ def replay(result: Result) -> str:
 
 
 def train(result: Result) -> str:
-    resumed = (
-        f", resumed from step {result['resumed_from_step']:,}"
-        if result["resumed_from_step"]
-        else ""
-    )
-    return (
-        f"Trained to step {result['steps']:,} at {result['steps_per_second']:,.0f} steps/s{resumed}"
-    )
+    resumed = f", resumed from step {result['resumed_from_step']:,}" if result["resumed_from_step"] else ""
+    return f"Trained to step {result['steps']:,} at {result['steps_per_second']:,.0f} steps/s{resumed}"
 
 
 def evaluate(result: Result) -> str:
@@ -48,13 +40,15 @@ def evaluate(result: Result) -> str:
     if forecast := result.get("forecast"):
         lines += [
             "Forecast for the real robot (90% intervals): "
-            "return {:.1f} to {:.1f}, cost {:.1f} to {:.1f}".format(
-                *forecast["return"], *forecast["cost"]
-            ),
+            "return {:.1f} to {:.1f}, cost {:.1f} to {:.1f}".format(*forecast["return"], *forecast["cost"]),
             f"{forecast['commands_outside_data']:.1%} of the policy's commands lie outside the recording.",
             *forecast["advice"],
         ]
     return "\n".join(lines)
+
+
+def check(result: Result) -> str:
+    return "The link to the robot is ready" if result["backend"] == "ros" else "The stand-in is ready"
 
 
 def deploy(result: Result) -> str:
@@ -73,9 +67,7 @@ def run(result: Result) -> str:
         f"On the {final['played_on']}, over {final['episodes']} episodes (95% intervals):",
     ]
     labels = {"ungrounded": "without grounding", "grounded": "with grounding"}
-    lines += [
-        f"  {label:<19}{_scores(result[kind])}" for kind, label in labels.items() if kind in result
-    ]
+    lines += [f"  {label:<19}{_scores(result[kind])}" for kind, label in labels.items() if kind in result]
     return "\n".join([*lines, f"Report: {result['report']}"])
 
 
@@ -86,14 +78,10 @@ def _errors(errors: Result) -> str:
 def _scores(result: Result) -> str:
     def score(name: str) -> str:
         bounds = result[f"{name}_interval"]
-        return f"{name} {result[name]:.1f}" + (
-            f" ({bounds[0]:.1f} to {bounds[1]:.1f})" if bounds else ""
-        )
+        return f"{name} {result[name]:.1f}" + (f" ({bounds[0]:.1f} to {bounds[1]:.1f})" if bounds else "")
 
     limit = result["cost_limit"]
     verdict = (
-        ""
-        if limit is None
-        else f", {'within' if result['cost'] <= limit else 'over'} the limit of {limit:g}"
+        "" if limit is None else f", {'within' if result['cost'] <= limit else 'over'} the limit of {limit:g}"
     )
     return f"{score('return')}, {score('cost')}{verdict}"

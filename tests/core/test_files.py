@@ -20,8 +20,7 @@ def test_a_stored_file_is_an_ordinary_pickle(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "damage",
-    [lambda data: data[:-1], lambda data: data.replace(b"text", b"next"), lambda data: b""],
+    "damage", [lambda data: data[:-1], lambda data: data.replace(b"text", b"next"), lambda data: b""]
 )
 def test_damage_is_noticed(tmp_path, damage):
     path = tmp_path / "a.pkl"
@@ -43,8 +42,7 @@ def test_a_pickle_that_names_a_function_is_not_run(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("other", "message"),
-    [(Format("notes", 3), "upgrade"), (Format("map", 1), "not a sim2real notes")],
+    ("other", "message"), [(Format("notes", 3), "upgrade"), (Format("map", 1), "not a sim2real notes")]
 )
 def test_other_formats_and_newer_versions_are_refused(tmp_path, other, message):
     (tmp_path / "a.pkl").write_bytes(other.dumps({}))

@@ -20,9 +20,7 @@ OBSERVATIONS = np.random.default_rng(0).normal(0, 2, (200, 29)).astype(np.float3
 
 def test_the_exported_policy_matches_torch(trained, tmp_path):
     policy = GaussianPolicy(29, -np.ones(2), np.ones(2), NetworkSettings())
-    policy.load_state_dict(
-        to_tensors(RunFolder(trained).load_backup()["learner"]["best"]["policy"])
-    )
+    policy.load_state_dict(to_tensors(RunFolder(trained).load_backup()["learner"]["best"]["policy"]))
     expected = policy(torch.tensor(OBSERVATIONS)).detach().numpy()
     assert abs(expected).max() == 1  # so clipping is under test too
 
@@ -41,9 +39,7 @@ def test_a_policy_loads_without_torch_or_a_simulator(trained):
     assert subprocess.check_output([sys.executable, "-c", program, trained], text=True) == "set()\n"
 
 
-@pytest.mark.parametrize(
-    "override", [{"task.rate": 20}, {"task.sectors": 8}, {"task.max_speed": 1}]
-)
+@pytest.mark.parametrize("override", [{"task.rate": 20}, {"task.sectors": 8}, {"task.max_speed": 1}])
 def test_a_policy_is_refused_for_a_task_it_was_not_made_for(trained, override):
     with pytest.raises(InputError, match="trained for another robot or task"):
         sim2real.evaluate(trained, overrides=override)

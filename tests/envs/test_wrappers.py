@@ -25,9 +25,7 @@ def test_registered_environments_pass_gymnasiums_checker(env_id):
 @pytest.mark.parametrize("where", ["real", "grounded"])
 def test_the_stand_in_and_a_grounded_simulator_pass_too(where, grounding):
     with closing(
-        sim2real.make("demo", on="real")
-        if where == "real"
-        else sim2real.make("demo", grounding=grounding)
+        sim2real.make("demo", on="real") if where == "real" else sim2real.make("demo", grounding=grounding)
     ) as env:
         check_env(env, skip_render_check=True)
 
@@ -58,6 +56,4 @@ def test_a_foreign_environment_resumes_in_mid_episode():
     for _ in range(7):
         first.step(np.float32([[1], [-2]]))
     second.restore(first.checkpoint())
-    assert_array_equal(
-        first.step(np.ones((2, 1))).observation, second.step(np.ones((2, 1))).observation
-    )
+    assert_array_equal(first.step(np.ones((2, 1))).observation, second.step(np.ones((2, 1))).observation)

@@ -29,8 +29,7 @@ def test_a_history_ends_at_its_episodes_start():
 
 def test_a_grounded_pendulum_swings_as_its_target_does(tmp_path):
     config = sim2real.load_config(
-        "ppo-pendulum",
-        {"real.env": "LateAndWeak-v0", "grounding.fields": [2], "grounding.memory": 0.2},
+        "ppo-pendulum", {"real.env": "LateAndWeak-v0", "grounding.fields": [2], "grounding.memory": 0.2}
     )
     sim2real.record(config, tmp_path / "log", 300)
     errors = sim2real.ground(config, tmp_path / "log", tmp_path / "g")

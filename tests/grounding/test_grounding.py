@@ -24,33 +24,20 @@ def other_drive(tmp_path_factory):
 def weak_drive(tmp_path_factory):
     """With no delay, which one step cannot represent."""
     folder = tmp_path_factory.mktemp("weak")
-    sim2real.record(
-        tiny(real__standin={"delay": 0, "gain_left": 0.6, "gain_right": 0.6}), folder, 90
-    )
+    sim2real.record(tiny(real__standin={"delay": 0, "gain_left": 0.6, "gain_right": 0.6}), folder, 90)
     return folder
 
 
 def test_the_fit_finds_the_stand_ins_faults(grounding):
     found = load_grounding(tiny(), grounding).forward["physical"]
-    expected = {
-        "delay": 0.18,
-        "speed_lag": 0.25,
-        "dead_band": 0.1,
-        "gain_left": 0.85,
-        "gain_right": 1.05,
-    }
+    expected = {"delay": 0.18, "speed_lag": 0.25, "dead_band": 0.1, "gain_left": 0.85, "gain_right": 1.05}
     assert {name: found[name] for name in expected} == pytest.approx(expected, abs=0.06)
 
 
 @pytest.mark.parametrize("backend", ["planar", "pybullet"])
-def test_one_grounding_corrects_either_simulator_on_a_drive_it_never_saw(
-    grounding, other_drive, backend
-):
+def test_one_grounding_corrects_either_simulator_on_a_drive_it_never_saw(grounding, other_drive, backend):
     config = tiny(sim__backend=backend)
-    before, after = (
-        sim2real.replay(config, other_drive),
-        sim2real.replay(config, other_drive, grounding),
-    )
+    before, after = (sim2real.replay(config, other_drive), sim2real.replay(config, other_drive, grounding))
     assert after["position_error"] < before["position_error"] / 4
     assert after["heading_error"] < before["heading_error"] / 4
 
@@ -91,9 +78,7 @@ def test_a_missing_or_unfit_grounding_is_an_error(grounding, tmp_path):
 
 def test_a_log_without_motion_is_refused(log, tmp_path):
     shutil.copy(log / "commands.csv", tmp_path)
-    (tmp_path / "poses.csv").write_text(
-        "t,x,y,yaw\n" + "".join(f"{t / 10},1,1,0\n" for t in range(600))
-    )
+    (tmp_path / "poses.csv").write_text("t,x,y,yaw\n" + "".join(f"{t / 10},1,1,0\n" for t in range(600)))
     with pytest.raises(InputError, match="no commanded motion"):
         sim2real.ground(tiny(), tmp_path, tmp_path / "out")
 

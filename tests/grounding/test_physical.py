@@ -29,9 +29,7 @@ def test_delay_and_lag_match_an_ode_solver():
         return y[1], ((t > 0.2) - y[1]) / 0.3
 
     distance = solve_ivp(motion, (0, 1), (0, 0), t_eval=np.linspace(0, 1, 11), max_step=1e-3).y[0]
-    assert_allclose(
-        respond((1, 0), 10, delay=0.2, speed_lag=0.3)[:, 0], np.diff(distance) / 0.1, atol=1e-3
-    )
+    assert_allclose(respond((1, 0), 10, delay=0.2, speed_lag=0.3)[:, 0], np.diff(distance) / 0.1, atol=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,4 @@ def test_a_corrected_stand_in_goes_straight_and_stops(grounding):
 
     fit = load_grounding(tiny(), grounding).forward
     assert heading_and_speed(assembly.real_robot(tiny()))[0] > 0.6
-    assert_allclose(
-        heading_and_speed(CorrectedRobot(assembly.real_robot(tiny()), fit)), (0, 1), atol=0.15
-    )
+    assert_allclose(heading_and_speed(CorrectedRobot(assembly.real_robot(tiny()), fit)), (0, 1), atol=0.15)

@@ -15,9 +15,7 @@ def test_it_takes_the_steps_of_torchs_own_adam_and_clipping():
         inputs = torch.randn(8, 3)
         for network in (ours, theirs):
             (scale * network(inputs).square().mean()).backward()
-        torch.testing.assert_close(
-            flat.step(0.01), nn.utils.clip_grad_norm_(theirs.parameters(), 0.5)
-        )
+        torch.testing.assert_close(flat.step(0.01), nn.utils.clip_grad_norm_(theirs.parameters(), 0.5))
         reference.step()
         reference.zero_grad()
     torch.testing.assert_close(list(ours.parameters()), list(theirs.parameters()))

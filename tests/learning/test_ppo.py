@@ -56,8 +56,7 @@ def test_ppo_maximises_return(tmp_path):
 def test_constrained_ppo_settles_at_the_limit(tmp_path):
     result = sim2real.train(
         throttle(
-            train__cost_limit=2.5,
-            train__multiplier={"margin": 0.1, "proportional": 1, "integral": 0.1},
+            train__cost_limit=2.5, train__multiplier={"margin": 0.1, "proportional": 1, "integral": 0.1}
         ),
         tmp_path,
     )
@@ -70,16 +69,10 @@ def test_a_policy_learns_to_reach_goals(trained):
 
 
 def test_the_multiplier_by_hand():
-    gains = MultiplierSettings(
-        margin=0.5, proportional=1, integral=0.1, derivative=2, smoothing=0.5
-    )
+    gains = MultiplierSettings(margin=0.5, proportional=1, integral=0.1, derivative=2, smoothing=0.5)
     multiplier = PidMultiplier(4, gains)
-    assert multiplier.update(6) == pytest.approx(
-        0.5 + 0.1 + 2 * 0.5
-    )  # (6 - 2) / 4 is an error of 1
-    assert multiplier.update(2) == pytest.approx(
-        0.25 + 0.1
-    )  # a falling cost has no derivative term
+    assert multiplier.update(6) == pytest.approx(0.5 + 0.1 + 2 * 0.5)  # (6 - 2) / 4 is an error of 1
+    assert multiplier.update(2) == pytest.approx(0.25 + 0.1)  # a falling cost has no derivative term
     assert multiplier.update(0) == 0
 
 
@@ -90,19 +83,14 @@ def test_policies_within_the_limit_rank_by_return_and_the_rest_by_cost():
 
 def test_the_learning_rate_falls_and_a_large_kl_ends_an_update(tmp_path):
     config = tiny(
-        train__learning_rate=0.004,
-        train__final_learning_rate=0,
-        train__passes=5,
-        train__max_kl=1e-12,
+        train__learning_rate=0.004, train__final_learning_rate=0, train__passes=5, train__max_kl=1e-12
     )
     sim2real.train(config, tmp_path)
     assert [float(row["learning_rate"]) for row in progress(tmp_path)] == pytest.approx(
         [0.004, 0.003, 0.002, 0.001]
     )
     optimiser = RunFolder(tmp_path).load_backup()["learner"]["algorithm"]["policy_optimiser"]
-    assert (
-        optimiser["steps"] == 4 * 2
-    )  # in each epoch, the second step finds that the policy has moved
+    assert optimiser["steps"] == 4 * 2  # in each epoch, the second step finds that the policy has moved
 
 
 def test_a_nan_stops_training_and_the_last_good_backup_stays(tmp_path):
@@ -118,21 +106,13 @@ def test_a_step_follows_the_gradient_of_the_clipped_objective():
     settings = TrainSettings(algorithm="ppo", max_gradient_norm=1e9)
     policy = GaussianPolicy(3, -np.ones(2), np.ones(2), settings.network)
     inputs, action, advantage = torch.randn(64, 3), torch.randn(64, 2), torch.randn(64)
-    exact = (
-        torch.distributions.Normal(policy.mean(inputs), policy.log_std.exp())
-        .log_prob(action)
-        .sum(dim=1)
-    )
+    exact = torch.distributions.Normal(policy.mean(inputs), policy.log_std.exp()).log_prob(action).sum(dim=1)
     old = exact.detach() + 0.3 * torch.randn(64)
     ratio = (exact - old).exp()
     loss = -torch.min(ratio * advantage, ratio.clamp(0.8, 1.2) * advantage).mean()
-    expected = torch.nn.utils.parameters_to_vector(
-        torch.autograd.grad(loss, list(policy.parameters()))
-    )
+    expected = torch.nn.utils.parameters_to_vector(torch.autograd.grad(loss, list(policy.parameters())))
 
     ppo = Ppo(policy, settings, "cpu")
-    figures = ppo._descend(
-        0.0, inputs, action, old + np.log(2 * np.pi), advantage, torch.zeros(64, 1)
-    )
+    figures = ppo._descend(0.0, inputs, action, old + np.log(2 * np.pi), advantage, torch.zeros(64, 1))
     assert figures["policy_loss"] == pytest.approx(loss.item(), abs=1e-5)
     torch.testing.assert_close(ppo.policy_optimiser.momentum, 0.1 * expected)

@@ -26,10 +26,7 @@ def test_advantages_by_hand(terminated, ended, expected):
     """The errors are 1, 4 and 2.5; or 0 in the middle, if it may not bootstrap from the 8."""
     gains, values, next_values = torch.tensor([[1.0, 2, 3], [1, 2, 1], [2, 8, 1]])[..., None, None]
     flags = [torch.tensor([[False], [flag], [False]]) for flag in (terminated, ended)]
-    assert (
-        generalised_advantages(gains, values, next_values, *flags, 0.5, 0.5).flatten().tolist()
-        == expected
-    )
+    assert generalised_advantages(gains, values, next_values, *flags, 0.5, 0.5).flatten().tolist() == expected
 
 
 def test_the_normaliser_matches_numpy_over_uneven_batches():
@@ -43,20 +40,14 @@ def test_the_normaliser_matches_numpy_over_uneven_batches():
 def test_episodes_are_totalled_across_epochs_and_end_on_their_true_observation():
     batch = sim_batch(tiny(task__steps=6), "planar", 1, None)
     collector, random = Collector(batch, 4, seed=0, device="cpu"), DeviceArrays("cpu")
-    policy = GaussianPolicy(
-        batch.observation_size, batch.action_low, batch.action_high, NetworkSettings()
-    )
+    policy = GaussianPolicy(batch.observation_size, batch.action_low, batch.action_high, NetworkSettings())
     rollout = collector.collect(policy, random)
     early = rollout.result.reward.sum().item()
     assert len(collector.finished_episodes(rollout)) == 0
-    torch.testing.assert_close(
-        rollout.mean_action, policy.mean(policy.normaliser(rollout.observation))
-    )
+    torch.testing.assert_close(rollout.mean_action, policy.mean(policy.normaliser(rollout.observation)))
     rollout = collector.collect(policy, random)
     assert_allclose(
-        collector.finished_episodes(rollout),
-        [[early + rollout.result.reward[:2].sum(), 0, 6]],
-        atol=1e-6,
+        collector.finished_episodes(rollout), [[early + rollout.result.reward[:2].sum(), 0, 6]], atol=1e-6
     )
     assert rollout.result.observation[1, 0, -8:].all()  # its last actions
     assert not rollout.observation[2, 0, -8:].any()
@@ -64,8 +55,6 @@ def test_episodes_are_totalled_across_epochs_and_end_on_their_true_observation()
 
 def test_the_first_nan_is_named():
     rollout = Rollout.empty(4, sim_batch(tiny(), "planar", 3, None)).on("cpu")
-    rollout.result.observation[1, 2, 4] = rollout.observation[2:, 2] = rollout.action[2:, 2] = (
-        np.nan
-    )
+    rollout.result.observation[1, 2, 4] = rollout.observation[2:, 2] = rollout.action[2:, 2] = np.nan
     with pytest.raises(Diverged, match=r"next observation\[4\] of environment 2, at step 1"):
         rollout.check_finite()

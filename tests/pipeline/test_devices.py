@@ -21,22 +21,14 @@ import json, sys, sim2real
 config = sim2real.load_config("demo", json.loads(sys.argv[1]))
 sim2real.ground(config, sys.argv[2], "g"), sim2real.train(config, "t", "g"), sim2real.evaluate("t")
 print({"pybullet", "rospy"} & set(sys.modules))"""
-    command = [
-        sys.executable,
-        "-c",
-        program,
-        json.dumps(TINY | {"grounding.method": "randomize"}),
-        log,
-    ]
+    command = [sys.executable, "-c", program, json.dumps(TINY | {"grounding.method": "randomize"}), log]
     assert subprocess.check_output(command, text=True, cwd=tmp_path) == "set()\n"
 
 
 def collector_on(device, grounding):
     config = tiny()
     batch = sim_batch(config, "planar", 8, load_grounding(config, grounding), device)
-    policy = GaussianPolicy(
-        batch.observation_size, batch.action_low, batch.action_high, config.train.network
-    )
+    policy = GaussianPolicy(batch.observation_size, batch.action_low, batch.action_high, config.train.network)
     return Collector(batch, 256, 0, device), policy.to(device)
 
 

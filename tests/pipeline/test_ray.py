@@ -28,12 +28,8 @@ def test_ray_survives_a_killed_worker_and_matches_processes(tmp_path):
     config = tiny(sim__backend="pybullet", train__pretrain__share=0, train__evaluations=1)
     (tmp_path / "config.yaml").write_text(config.to_yaml())
     subprocess.run(
-        [sys.executable, "-c", PROGRAM, tmp_path / "config.yaml", tmp_path / "ray"],
-        check=True,
-        timeout=300,
+        [sys.executable, "-c", PROGRAM, tmp_path / "config.yaml", tmp_path / "ray"], check=True, timeout=300
     )
     assert "died; starting another" in (tmp_path / "ray/train.log").read_text()
     sim2real.train(config, tmp_path / "processes")
-    assert (tmp_path / "ray/policy.onnx").read_bytes() == (
-        tmp_path / "processes/policy.onnx"
-    ).read_bytes()
+    assert (tmp_path / "ray/policy.onnx").read_bytes() == (tmp_path / "processes/policy.onnx").read_bytes()

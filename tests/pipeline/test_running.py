@@ -30,9 +30,7 @@ def test_rounds_accumulate_data_start_warm_and_keep_the_best(finished):
     rounds = sorted(folder.glob("round-*"))
     assert len(rounds) == min(3, results["round"] + 1)
     assert training_folder(folder) == rounds[results["round"] - 1] / "training"
-    returns = [
-        json.loads((path / "training/evaluation.json").read_text())["return"] for path in rounds
-    ]
+    returns = [json.loads((path / "training/evaluation.json").read_text())["return"] for path in rounds]
     assert results["grounded"]["return"] == max(returns)
 
     second = RunFolder(rounds[1] / "training").load_backup()["learner"]["algorithm"]
@@ -67,12 +65,7 @@ def test_the_report_is_offline_and_names_stay_text(finished, trained, tmp_path):
 
 
 def test_the_forecast_holds_the_stand_ins_result(grounding, tmp_path):
-    sizes = {
-        "train__steps": 131072,
-        "train__envs": 256,
-        "train__epoch_steps": 4096,
-        "train__minibatch": 512,
-    }
+    sizes = {"train__steps": 131072, "train__envs": 256, "train__epoch_steps": 4096, "train__minibatch": 512}
     sim2real.train(tiny(task__steps=100, train__cost_limit=None, **sizes), tmp_path, grounding)
     forecast, real = sim2real.evaluate(tmp_path)["forecast"], sim2real.evaluate(tmp_path, on="real")
     low, high = forecast["return"]

@@ -23,8 +23,7 @@ def read(path, names=None, **topics):
 
 def assert_is_the_sample(recording):
     assert_allclose(
-        np.column_stack([recording.command_times, recording.commands]),
-        [[1, 0.5, -0.25], [2, 0.75, 0]],
+        np.column_stack([recording.command_times, recording.commands]), [[1, 0.5, -0.25], [2, 0.75, 0]]
     )
     assert_allclose(recording.pose_times, [1, 1.5, 2])
     assert_allclose(recording.poses, [[0, 0, 0], [0.25, 0, -0.125], [0.5, 0, -0.25]])
@@ -56,10 +55,7 @@ def test_tables_as_people_save_them(tmp_path, change):
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
-    [
-        ("0.75", "fast", "line 3: 'fast' in column v"),
-        ("yaw", "theta", "poses.csv has no column yaw"),
-    ],
+    [("0.75", "fast", "line 3: 'fast' in column v"), ("yaw", "theta", "poses.csv has no column yaw")],
 )
 def test_bad_tables_name_the_cause(tmp_path, old, new, message):
     with pytest.raises(InputError, match=message):
@@ -69,8 +65,7 @@ def test_bad_tables_name_the_cause(tmp_path, old, new, message):
 def test_the_config_maps_files_and_columns(tmp_path):
     (tmp_path / "c.csv").write_text(",s,ns,V,delta\n0,1,0,0.5,-0.25\n1,2,0,0.75,0\n")
     rows = [
-        f"{1 + n // 2},{n % 2 * 5e8},{n / 4},0,0,0,{np.sin(-n / 16)},{np.cos(n / 16)}\n"
-        for n in range(3)
+        f"{1 + n // 2},{n % 2 * 5e8},{n / 4},0,0,0,{np.sin(-n / 16)},{np.cos(n / 16)}\n" for n in range(3)
     ]
     (tmp_path / "p.csv").write_text("s,ns,x,y,a,b,c,d\n" + "".join(rows))
     names = LogSettings(
@@ -99,17 +94,11 @@ def write_bag(path, namespaces=("",)):
     ]
     for n in range(3):
         pose = new(
-            "Pose",
-            new("Point", n / 4, 0, 0),
-            new("Quaternion", 0, 0, np.sin(-n / 16), np.cos(n / 16)),
+            "Pose", new("Point", n / 4, 0, 0), new("Quaternion", 0, 0, np.sin(-n / 16), np.cos(n / 16))
         )
         messages.append(("odom", 1 + n / 2, new("PoseStamped", header, pose)))
     plugin = rosbag2.StoragePlugin.MCAP if path.name == "mcap" else rosbag2.StoragePlugin.SQLITE3
-    with (
-        rosbag1.Writer(path)
-        if old
-        else rosbag2.Writer(path, version=9, storage_plugin=plugin) as bag
-    ):
+    with rosbag1.Writer(path) if old else rosbag2.Writer(path, version=9, storage_plugin=plugin) as bag:
         connections = {}
         for namespace in namespaces:
             for name, t, message in messages:
@@ -134,9 +123,7 @@ def test_bags_are_read_by_receive_time(tmp_path, name, inner):
 
 def test_rival_topics_are_listed(tmp_path):
     bag = write_bag(tmp_path / "a.bag", ["/a", "/b"])
-    with pytest.raises(
-        InputError, match=r"real\.topics\.command. Candidates: /a/cmd_vel, /b/cmd_vel"
-    ):
+    with pytest.raises(InputError, match=r"real\.topics\.command. Candidates: /a/cmd_vel, /b/cmd_vel"):
         read(bag)
     assert_is_the_sample(read(bag, command="/b/cmd_vel", pose="/b/odom"))
 

@@ -21,8 +21,7 @@ def clean(commands=COMMANDS, poses=None):
 
 def test_a_command_holds_until_the_next_and_is_clamped_to_the_hardware():
     assert_allclose(
-        clean().mean_command(np.array([-0.05, 0.5, 1.0, 5]), 0.1),
-        [[0.5, 0], [1, 0], [1.75, 3], [2, 4]],
+        clean().mean_command(np.array([-0.05, 0.5, 1.0, 5]), 0.1), [[0.5, 0], [1, 0], [1.75, 3], [2, 4]]
     )
 
 

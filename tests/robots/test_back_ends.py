@@ -38,9 +38,7 @@ def velocities(robot, commands):
 
 
 def relative_error(velocity, reference):
-    return np.sqrt(
-        ((velocity - reference) ** 2).mean(axis=(0, 1)) / (reference**2).mean(axis=(0, 1))
-    )
+    return np.sqrt(((velocity - reference) ** 2).mean(axis=(0, 1)) / (reference**2).mean(axis=(0, 1)))
 
 
 @every_back_end
@@ -53,9 +51,7 @@ def test_a_steady_command_gives_its_kinematic_motion(make, preset):
         velocity = [drive(robot, (speed, turn), 1).velocity[0] for _ in range(40)]
     forward, _, yaw_rate = np.mean(velocity[10:], axis=0)
     assert forward == pytest.approx(speed, rel=0.1)
-    assert yaw_rate == pytest.approx(
-        speed * np.tan(turn) / 0.33 if setup.spec.steered else turn, rel=0.3
-    )
+    assert yaw_rate == pytest.approx(speed * np.tan(turn) / 0.33 if setup.spec.steered else turn, rel=0.3)
 
 
 @every_back_end
@@ -95,9 +91,7 @@ def test_a_restored_robot_goes_on_bit_for_bit(make, preset):
     setup = rig(preset, ray_angles=(0.0,), obstacles=1)
     commands = random_commands(setup.spec, 0.7, count=3)
     with closing(make(setup, 3)) as first, closing(make(setup, 3)) as second:
-        first.start(
-            Placement.at_origin(first)._replace(obstacles=np.float32([[[0.7, 0, 0.3]]] * 3))
-        )
+        first.start(Placement.at_origin(first)._replace(obstacles=np.float32([[[0.7, 0, 0.3]]] * 3)))
         for command in commands[:35]:
             first.step(command)
         second.restore(first.checkpoint())
@@ -136,15 +130,12 @@ def test_the_presets_solver_is_within_3_percent_of_stock(preset):
     commands = random_commands(setup.spec, 0.7, count=16)
     stock = velocities(BulletRobot(setup, 16, Solver(rate=240, iterations=50)), commands)
     assert (
-        relative_error(velocities(BulletRobot(setup, 16, config.sim.solver), commands), stock)
-        < 0.03
+        relative_error(velocities(BulletRobot(setup, 16, config.sim.solver), commands), stock) < 0.03
     ).all()
 
 
 def test_the_stand_in_is_late_and_uneven():
-    robot = StandinRobot(
-        rig(), 1, StandinSettings(delay=0.2, gain_left=0.8, dead_band=0.1, **QUIET)
-    )
+    robot = StandinRobot(rig(), 1, StandinSettings(delay=0.2, gain_left=0.8, dead_band=0.1, **QUIET))
     robot.start()
     assert abs(drive(robot, (0.09, 0), 10).pose).max() < 1e-3
     assert abs(drive(robot, (1, 0), 2).pose).max() < 1e-3
@@ -154,7 +145,5 @@ def test_the_stand_in_is_late_and_uneven():
 
 
 def test_a_wheel_limit_slows_both_sides_in_proportion():
-    command = rig("neato").spec.clamp(
-        np.array([0.3, 0.1 / 0.124])
-    )  # asks 0.4 m/s of the right wheel
+    command = rig("neato").spec.clamp(np.array([0.3, 0.1 / 0.124]))  # asks 0.4 m/s of the right wheel
     assert_allclose(command, [0.225, 0.075 / 0.124])

@@ -3,7 +3,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sim2real.robots import geometry
-from sim2real.robots.tracking import PoseTrack
+from sim2real.robots.tracking import PoseTrack, Stitcher
+
+from support import rig
 
 
 def test_advance_moves_in_the_body_frame():
@@ -19,9 +21,7 @@ def test_velocity_between_undoes_advance_across_the_wrap():
 
 def test_rays_enter_the_nearest_circle():
     circles = np.array([[[0, 3, 1], [0, 6, 1], [-2, 0.3, 0.5]]])
-    ranges = geometry.cast(
-        np.array([[0, 0, np.pi / 2]]), np.pi * np.array([0, 0.5, 1]), circles, 10
-    )
+    ranges = geometry.cast(np.array([[0, 0, np.pi / 2]]), np.pi * np.array([0, 0.5, 1]), circles, 10)
     assert_allclose(ranges, [[2, 2 - 0.4, 10]])  # 0.3, 0.4 and 0.5 make a right triangle
 
 
@@ -38,3 +38,13 @@ def test_a_pose_is_carried_forward_to_the_tick(interval):
     pose, velocity = track.at(t + 0.05)
     assert_allclose(pose, [0, 2 * (t + 0.05), np.pi / 2], atol=1e-9)
     assert_allclose(velocity, [2, 0, 0], atol=1e-9)
+
+
+@pytest.mark.parametrize("elsewhere", [{5}, set(range(5, 20))], ids=["spike", "jump"])
+def test_odometry_that_leaps_is_stitched_into_one_path(elsewhere):
+    stitcher = Stitcher(rig().spec)
+    for n in range(20):
+        pose = np.array([0.02 * n, 0, 0])
+        reported = geometry.compose(np.array([40, -30, 2]), pose) if n in elsewhere else pose
+        assert_allclose(stitcher.follow(0.02 * n, reported), pose, atol=0.041)  # two steps are lost
+    assert_allclose(stitcher.reported(stitcher.stitched(reported)), reported, atol=1e-9)

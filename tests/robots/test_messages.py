@@ -3,19 +3,24 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from rosbags.highlevel import AnyReader
+from rosbags.typesys import Stores, get_typestore
 
-from sim2real.robots.messages import sectors_of
+from sim2real.robots.messages import returns_of, sectors_of
 from sim2real.robots.settings import Topics
+from sim2real.robots.spec import Lidar
 
-from support import rig
+from support import LOGS, needs_logs, rig
 
 FOUR = rig(ray_angles=tuple(np.pi * np.array([-1, -0.5, 0, 0.5])))  # behind, right, ahead, left
 
 
+def sectors(message, **lidar):
+    return sectors_of(returns_of(message, Lidar(**lidar)), FOUR)
+
+
 def scan(ranges, first=0.0, step=np.pi / 2):
-    return SimpleNamespace(
-        ranges=ranges, angle_min=first, angle_increment=step, range_min=0.1, range_max=8
-    )
+    return SimpleNamespace(ranges=ranges, angle_min=first, angle_increment=step, range_min=0.1, range_max=8)
 
 
 @pytest.mark.parametrize(
@@ -28,11 +33,11 @@ def scan(ranges, first=0.0, step=np.pi / 2):
     ],
 )
 def test_beams_go_by_angle(message):
-    assert_allclose(sectors_of(message, FOUR), [3, 4, 1, 2])
+    assert_allclose(sectors(message), [3, 4, 1, 2])
 
 
 def test_readings_follow_rep_117():
-    assert_allclose(sectors_of(scan([0, np.nan, np.inf, -np.inf]), FOUR), [10, 0.1, 10, 10])
+    assert_allclose(sectors(scan([0, np.nan, np.inf, -np.inf])), [10, 0.1, 10, 10])
 
 
 def test_an_ackermann_twist_carries_yaw_rate_or_steering():
@@ -40,3 +45,30 @@ def test_an_ackermann_twist_carries_yaw_rate_or_steering():
     assert_allclose(Topics().to_twist(command, spec), [-2, -2])
     assert_allclose(Topics().from_twist(np.array([-2.0, -2]), spec), command)
     assert_allclose(Topics(angular_z="steering_angle").to_twist(command, spec), command)
+
+
+def test_a_scan_is_moved_from_its_mount_to_the_centre():
+    assert_allclose(sectors(scan([1, 2, 3, 4]), upside_down=True), [3, 2, 1, 4])
+    assert_allclose(sectors(scan([1, 0, 3, 0]), mount=(0.25, 0, np.pi)), [0.75, 10, 3.25, 10])
+
+
+@needs_logs
+@pytest.mark.parametrize(
+    ("log", "preset", "shapes"), [("turtlebot3/messy", "turtlebot3", 10), ("neato/fit.bag", "neato", 1)]
+)
+def test_scans_of_physical_robots_match_a_beam_by_beam_reading(log, preset, shapes):
+    setup, counts = rig(preset, ray_angles=FOUR.ray_angles), set()
+    lidar = setup.spec.lidar
+    with AnyReader([LOGS / log], default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as bag:
+        for connection, _, raw in bag.messages([c for c in bag.connections if c.topic == "/scan"]):
+            message = bag.deserialize(raw, connection.msgtype)
+            counts.add((len(message.ranges), message.angle_min))
+            # Turned by a hair, so that no beam lies on the edge between two sectors.
+            message.angle_min += 1e-4
+            expected = [lidar.max_range] * 4
+            for beam, reading in enumerate(message.ranges.tolist()):
+                if max(lidar.min_range, message.range_min) <= reading <= message.range_max:
+                    sector = round((message.angle_min + beam * message.angle_increment) / (np.pi / 2) + 2) % 4
+                    expected[sector] = min(expected[sector], reading)
+            assert_allclose(sectors_of(returns_of(message, lidar), setup), expected, rtol=1e-6)
+    assert len(counts) >= shapes

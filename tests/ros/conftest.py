@@ -1,6 +1,7 @@
 import pytest
 
 from ros_graph import Graph
+from support import wait_for
 
 
 @pytest.fixture
@@ -11,3 +12,11 @@ def ros(tmp_path):
         yield graph
     finally:
         graph.close()
+
+
+@pytest.fixture
+def standin(ros):
+    """A master with the demo's stand-in on it."""
+    ros.launch("standin", config="demo")
+    wait_for(lambda: ros.heard("odom"))
+    return ros

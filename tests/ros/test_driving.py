@@ -8,33 +8,19 @@ import pytest
 
 import sim2real
 
-from ros_graph import PATIENT
+from ros_graph import ON_ROS, PATIENT
 from support import CLI, alive, wait_for
 
 pytestmark = pytest.mark.ros
 
-ON_ROS = [
-    word for override in ["real.backend=ros", *PATIENT.split()] for word in ("--set", override)
-]
-
-
-@pytest.fixture
-def standin(ros):
-    ros.launch("standin", config="demo")
-    wait_for(lambda: ros.heard("odom"))
-    return ros
-
 
 def test_record_launch_logs_a_drive_that_the_grounding_explains(standin, tmp_path, grounding):
-    standin.launch(
-        "record", config="demo", out="log", seconds=10, autostart="true", set=PATIENT
-    ).wait(120)
+    standin.launch("record", config="demo", out="log", seconds=10, autostart="true", set=PATIENT).wait(120)
     standin.wait_until_stopped()
     commands = np.loadtxt(tmp_path / "log/commands.csv", delimiter=",", skiprows=1)
     assert len(commands) >= 95
     before, after = (
-        sim2real.replay("demo", tmp_path / "log", folder)["position_error"]
-        for folder in (None, grounding)
+        sim2real.replay("demo", tmp_path / "log", folder)["position_error"] for folder in (None, grounding)
     )
     assert after < before / 2
 
@@ -83,14 +69,12 @@ def test_silent_sensors_are_a_safety_stop_on_the_command_line(standin, trained):
     standin.wait_until_moving()
     os.kill(standin.pid("standin_robot"), signal.SIGSTOP)
     assert deploy.wait(60) == 3
-    assert "went silent" in standin.status()
+    assert "is silent" in standin.status()
     assert standin.heard("cmd_vel")[-1] == [0, 0]
 
 
 def test_the_command_lines_guard_outlives_a_kill_9_to_stop_the_robot(standin, tmp_path):
-    record = standin.start(
-        *CLI, "record", "demo", "--out", "log", "--seconds", 60, "--yes", *ON_ROS
-    )
+    record = standin.start(*CLI, "record", "demo", "--out", "log", "--seconds", 60, "--yes", *ON_ROS)
     standin.wait_until_moving()
     guard = standin.pid("safety_guard")
     record.kill()

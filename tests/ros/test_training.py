@@ -40,23 +40,20 @@ def test_an_interrupted_launch_resumes_to_the_same_policy(ros, tmp_path, groundi
 
 def test_training_through_topics_backs_up_at_shutdown_and_resumes(ros, tmp_path, grounding):
     config = tiny(
-        sim__backend="ros",
-        train__envs=1,
-        train__epoch_steps=50,
-        train__steps=1500,
-        train__pretrain__share=0,
+        sim__backend="ros", train__envs=1, train__epoch_steps=50, train__steps=3000, train__pretrain__share=0
     )
     (tmp_path / "c.yaml").write_text(config.to_yaml())
     ros.launch("sim", config="c.yaml")
     launch = ros.launch("train", config="c.yaml", out="t", grounding=grounding)
     wait_for(lambda: progress(tmp_path / "t"))
+    assert "kl" in [figure["key"] for figure in ros.echo("/trainer/metrics")["values"]]
     ros.run("rosnode", "kill", "/trainer")
     launch.wait(60)
-    assert backed_up_steps(tmp_path / "t") < 1500
+    assert backed_up_steps(tmp_path / "t") < 3000
 
     ros.launch("train", config="c.yaml", out="t", grounding=grounding).wait(180)
     assert [(row["steps"], row["phase"]) for row in progress(tmp_path / "t")] == [
-        (str(n), "ros") for n in range(50, 1501, 50)
+        (str(n), "ros") for n in range(50, 3001, 50)
     ]
     assert "starts afresh" in (tmp_path / "t/train.log").read_text()
     assert not ros.heard("cmd_vel")

@@ -24,18 +24,14 @@ CONFIG = sim2real.load_config("f1tenth", {"real.backend": "standin", "sim.worker
     ],
 )
 def test_reward_and_cost_by_hand(nearest, cost, smooth, ends):
-    state = RobotState(
-        None, np.float32([[2.5, 0, 1]]), np.float32([[3, nearest, 5]]), np.array([False])
-    )
+    state = RobotState(None, np.float32([[2.5, 0, 1]]), np.float32([[3, nearest, 5]]), np.array([False]))
     outcome = assembly.task_of(CONFIG).score(state, state)
     assert [part[0] for part in outcome] == pytest.approx([2.5, cost, smooth, ends])
 
 
 def test_rays_meet_walls_by_hand():
     walls = np.array([[[-5, 2, 5, 2], [1, -5, 1, 0.5]]])
-    ranges = geometry.cast_at_walls(
-        np.zeros((1, 3)), np.pi * np.array([0, 0.25, 0.5, 1]), walls, 10
-    )
+    ranges = geometry.cast_at_walls(np.zeros((1, 3)), np.pi * np.array([0, 0.25, 0.5, 1]), walls, 10)
     assert_allclose(ranges, [[1, 2 * 2**0.5, 2, 10]])
 
 
@@ -52,9 +48,7 @@ def test_generated_courses_differ_and_begin_between_their_walls():
 def test_every_back_end_sees_the_same_course_and_crashes_into_it(back_end):
     planar = assembly.sim_batch(CONFIG, "planar", 3, None)
     planar.reset(0)
-    with closing(
-        assembly.batch_on(CONFIG, "sim" if back_end == "pybullet" else "real", 3, None)
-    ) as other:
+    with closing(assembly.batch_on(CONFIG, "sim" if back_end == "pybullet" else "real", 3, None)) as other:
         other.reset(0)
         assert np.percentile(abs(other.state.scan - planar.state.scan), 95) < 0.03
         for batch in (planar, other):
@@ -81,9 +75,7 @@ def test_a_ros_map_becomes_a_course(tmp_path):
     batch.reset(0)
     corners = batch.robot.walls[0].reshape(-1, 2)
     assert len(corners) <= 2 * 12
-    assert_allclose(
-        [corners.min(axis=0), corners.max(axis=0)], [[1.5, -2.75], [10.5, 3.25]], atol=0.03
-    )
+    assert_allclose([corners.min(axis=0), corners.max(axis=0)], [[1.5, -2.75], [10.5, 3.25]], atol=0.03)
     assert batch.state.scan.min() > 0.8
     assert batch.state.scan[:, 9].min() > 1.2
 

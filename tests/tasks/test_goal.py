@@ -15,10 +15,7 @@ from support import tiny
 
 def at(x, y, yaw=0.0, scan=(10, 10, 10, 10), contact=False):
     return RobotState(
-        np.float32([[x, y, yaw]]),
-        np.float32([[1, 0, 0.5]]),
-        np.float32([scan]),
-        np.array([contact]),
+        np.float32([[x, y, yaw]]), np.float32([[1, 0, 0.5]]), np.float32([scan]), np.array([contact])
     )
 
 
@@ -48,9 +45,7 @@ def test_contact_costs_too(task):
 
 
 def test_the_observation_is_in_the_body_frame(task):
-    direction, distance, velocity, nearness = task.observe(
-        at(0, 0, np.pi / 2, scan=(10, 10, 10, 1.33))
-    )
+    direction, distance, velocity, nearness = task.observe(at(0, 0, np.pi / 2, scan=(10, 10, 10, 1.33)))
     assert_allclose(np.hstack([direction, distance, velocity])[0], [0, -1, 2, 1, 0.5], atol=1e-6)
     assert_allclose(nearness[0], [0, 0, (1 - 1.5 / 3) ** 2, (1 - 1 / 3) ** 2], atol=1e-6)
 
@@ -83,9 +78,7 @@ def test_torch_and_numpy_give_the_same_episode(grounding):
     ours.reset(0)
     theirs.restore(ours.checkpoint())
     for action in np.random.default_rng(0).uniform(-0.2, 1, (15, 4, 2)).astype(np.float32):
-        for expected, actual in zip(
-            ours.step(action), theirs.step(torch.tensor(action)), strict=True
-        ):
+        for expected, actual in zip(ours.step(action), theirs.step(torch.tensor(action)), strict=True):
             assert_allclose(actual.numpy(), expected, atol=2e-3)
 
 

@@ -43,6 +43,9 @@ class Batch(Stateful, ABC):
     def restart(self, mask: Array) -> Array:
         """Begin new episodes under `mask`, and return the observations of all."""
 
+    def pause(self) -> None:
+        """The next step will be a while."""
+
     @abstractmethod
     def close(self) -> None: ...
 

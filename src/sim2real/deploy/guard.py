@@ -4,88 +4,98 @@ import math
 from dataclasses import dataclass, replace
 from enum import Enum
 
-import numpy as np
-from pydantic import PositiveFloat
-
-from sim2real.core.section import Section
+from sim2real.deploy.limits import Command, Surroundings, is_inside, limit
+from sim2real.deploy.settings import GuardSettings
 from sim2real.robots.base import Rig
 
-
-class GuardSettings(Section):
-    """When the guard stops the robot."""
-
-    command_grace: PositiveFloat = 0.08
-    """How long after it is due a command may come, while the robot is moving (s)."""
-    pose_timeout: PositiveFloat = 0.6
-    """The longest silence of the pose topic (s)."""
-    scan_timeout: PositiveFloat = 0.6
-    """The longest silence of the scan topic (s)."""
-    guard_timeout: PositiveFloat = 0.15
-    """The longest silence of the guard itself, before the node that it guards sends zero and exits (s)."""
+STILL = (0.0, 0.0)
 
 
 class Mode(Enum):
     DISABLED = "disabled"
     WAITING = "waiting"
-    """Enabled, but the sensors have yet to be heard."""
+    """Enabled, but something that driving needs has yet to be heard."""
     DRIVING = "driving"
     STOPPED = "stopped"
     """By a fault, until someone enables the guard again."""
 
 
 @dataclass(frozen=True)
-class Guard:
-    """All that the guard knows."""
+class Senses:
+    """What the guard has heard. Each time is that of the last message; infinity is never overdue."""
 
-    mode: Mode = Mode.DISABLED
-    reason: str = "not enabled"
-    command: tuple[float, float] = (0.0, 0.0)
-    command_time: float = -math.inf
+    surroundings: Surroundings
     pose_time: float = -math.inf
     scan_time: float = -math.inf
+    return_time: float = -math.inf
+    """Of the last scan that held a return."""
+    dead_man_time: float = -math.inf
+    """Of the last message, if it showed the button held."""
     e_stop: bool = False
+    master_lost: bool = False
+
+
+@dataclass(frozen=True)
+class Guard:
+    mode: Mode = Mode.DISABLED
+    reason: str = "not enabled"
+    request: Command = STILL
+    request_time: float = -math.inf
+    command: Command = STILL
+    """What the motors may be told."""
+    time: float = -math.inf
+    inside: bool = True
+    """Of the geofence."""
 
 
 def enable(guard: Guard, enabled: bool) -> Guard:
     if not enabled:
         return _halt(guard, Mode.DISABLED, "not enabled")
-    if guard.e_stop:
+    return guard if guard.mode is Mode.DRIVING else _halt(guard, Mode.WAITING, "starting")
+
+
+def judge(guard: Guard, senses: Senses, now: float, rig: Rig, settings: GuardSettings) -> Guard:
+    """The guard at `now`."""
+    before, guard = guard, replace(guard, time=now, inside=is_inside(senses.surroundings, settings))
+    missing = _missing(senses, now, settings)
+    if senses.e_stop:
         return _halt(guard, Mode.STOPPED, "the e-stop is pressed")
-    return (
-        guard
-        if guard.mode is Mode.DRIVING
-        else _halt(guard, Mode.WAITING, "waiting for the sensors")
+    if guard.mode is Mode.WAITING:
+        return _halt(guard, Mode.WAITING if missing else Mode.DRIVING, missing)
+    if guard.mode is not Mode.DRIVING:
+        return _halt(guard, guard.mode, guard.reason)
+
+    overdue = now - guard.request_time > rig.period + settings.command_grace
+    faults = {
+        missing: bool(missing),
+        "the robot left the geofence": before.inside and not guard.inside,
+        f"the command {guard.request} is not finite": not all(map(math.isfinite, guard.request)),
+        "the commands are silent": overdue and any(guard.request),
+    }
+    for reason, present in faults.items():
+        if present:
+            return _halt(guard, Mode.STOPPED, reason)
+    elapsed = min(now - before.time, rig.period)
+    return replace(
+        guard, command=limit(guard.request, before.command, elapsed, senses.surroundings, rig, settings)
     )
 
 
-def judge(guard: Guard, now: float, rig: Rig, settings: GuardSettings) -> Guard:
-    """The guard at `now`. Its `command` may then be sent to the motors."""
-    silent = [
-        name
-        for name, silence, timeout in (
-            ("pose", now - guard.pose_time, settings.pose_timeout),
-            ("scan", now - guard.scan_time, settings.scan_timeout),
-        )
-        if silence > timeout
-    ]
-    if guard.e_stop:
-        return _halt(guard, Mode.STOPPED, "the e-stop is pressed")
-    if guard.mode is Mode.WAITING:
-        return (
-            _halt(guard, Mode.WAITING, f"waiting for a {silent[0]}")
-            if silent
-            else _halt(guard, Mode.DRIVING, "")
-        )
-    if guard.mode is not Mode.DRIVING:
-        return _halt(guard, guard.mode, guard.reason)
-    if silent:
-        return _halt(guard, Mode.STOPPED, f"the {silent[0]} went silent")
-    if not all(map(math.isfinite, guard.command)):
-        return _halt(guard, Mode.STOPPED, f"the command {guard.command} is not finite")
-    if any(guard.command) and now - guard.command_time > rig.period + settings.command_grace:
-        return _halt(guard, Mode.STOPPED, "the commands went silent")
-    return replace(guard, command=tuple(rig.spec.clamp(np.array(guard.command)).tolist()))
+def _missing(senses: Senses, now: float, settings: GuardSettings) -> str:
+    """The first thing that driving needs and lacks, if any."""
+    dead_man_timeout = None if settings.dead_man_button is None else settings.dead_man_timeout
+    needs = {
+        "the pose is silent": (senses.pose_time, settings.pose_timeout),
+        "the scan is silent": (senses.scan_time, settings.scan_timeout),
+        "the scan holds no return (see real.guard.blind_timeout)": (
+            senses.return_time,
+            settings.blind_timeout,
+        ),
+        "the dead-man button is not held": (senses.dead_man_time, dead_man_timeout),
+    }
+    overdue = [reason for reason, (heard, timeout) in needs.items() if timeout and now - heard > timeout]
+    return "the ROS master is lost" if senses.master_lost else next(iter(overdue), "")
 
 
 def _halt(guard: Guard, mode: Mode, reason: str) -> Guard:
-    return replace(guard, mode=mode, reason=reason, command=(0.0, 0.0))
+    return replace(guard, mode=mode, reason=reason, request=STILL, command=STILL)

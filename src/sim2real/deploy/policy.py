@@ -40,7 +40,5 @@ class Policy:
             raise InputError(
                 f"the policy takes observations of {self._size} numbers, not of shape {observation.shape}"
             )
-        actions: np.ndarray = self._session.run(
-            ["action"], {"observation": np.atleast_2d(observation)}
-        )[0]
+        actions: np.ndarray = self._session.run(["action"], {"observation": np.atleast_2d(observation)})[0]
         return actions if observation.ndim == 2 else actions[0]

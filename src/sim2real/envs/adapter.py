@@ -24,9 +24,7 @@ class GymBatch(Batch):
         except (gym.error.Error, ImportError) as error:
             raise InputError(f"env: cannot make '{env_id}': {error}") from error
         self._seen, actions = self._envs[0].observation_space, self._envs[0].action_space
-        if not (
-            isinstance(actions, gym.spaces.Box) and actions.is_bounded() and len(actions.shape) == 1
-        ):
+        if not (isinstance(actions, gym.spaces.Box) and actions.is_bounded() and len(actions.shape) == 1):
             raise InputError(f"env: '{env_id}' acts in {actions}; a bounded, flat Box is needed")
         self.count, self.arrays = count, Arrays()
         self.observation_size = gym.spaces.flatdim(self._seen)
@@ -45,13 +43,9 @@ class GymBatch(Batch):
         return self.observations.copy()
 
     def step(self, action: Array) -> Transition:
-        results = np.array(
-            [self._advance(i, action[i].copy()) for i in range(self.count)], np.float32
-        ).T
+        results = np.array([self._advance(i, action[i].copy()) for i in range(self.count)], np.float32).T
         reward, cost, smooth_cost, terminated, truncated = results
-        return Transition(
-            self.observations.copy(), reward, cost, smooth_cost, terminated > 0, truncated > 0
-        )
+        return Transition(self.observations.copy(), reward, cost, smooth_cost, terminated > 0, truncated > 0)
 
     def checkpoint(self) -> Checkpoint:
         return super().checkpoint() | {"actions": [np.array(actions) for actions in self._actions]}
@@ -63,9 +57,7 @@ class GymBatch(Batch):
             for action in actions:
                 self._advance(i, action)
         if not np.array_equal(self.observations, checkpoint["observations"]):
-            log.warning(
-                "The environment does not repeat itself from a seed, so its episodes restart"
-            )
+            log.warning("The environment does not repeat itself from a seed, so its episodes restart")
             self.restart(self.arrays.flags(self.count, True))
 
     def close(self) -> None:

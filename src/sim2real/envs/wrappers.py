@@ -20,9 +20,7 @@ class RobotEnv(gym.Env[np.ndarray, np.ndarray]):
         self.batch = batch
         self.observation_space, self.action_space = _spaces(batch)
 
-    def reset(
-        self, *, seed: int | None = None, options: Info | None = None
-    ) -> tuple[np.ndarray, Info]:
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
         super().reset(seed=seed)
         return self.batch.reset(_episode_seed(self.np_random))[0], {}
 
@@ -51,15 +49,11 @@ class RobotVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         self.observation_space = batch_space(self.single_observation_space, batch.count)
         self.action_space = batch_space(self.single_action_space, batch.count)
 
-    def reset(
-        self, *, seed: int | None = None, options: Info | None = None
-    ) -> tuple[np.ndarray, Info]:
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
         super().reset(seed=seed)
         return self.batch.reset(_episode_seed(self.np_random)), {}
 
-    def step(
-        self, actions: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
+    def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
         step = self.batch.step(_checked(actions, self.action_space))
         ended = step.terminated | step.truncated
         info = _masked(_costs(step), np.ones_like(ended))

@@ -23,17 +23,13 @@ class Coverage:
     def of(cls, recordings: list[Recording], spec: RobotSpec, period: float) -> Self:
         seconds = np.zeros((_CELLS, _CELLS))
         for recording in recordings:
-            commands = recording.mean_command(
-                recording.window_starts(period, period, period), period
-            )
+            commands = recording.mean_command(recording.window_starts(period, period, period), period)
             np.add.at(seconds, _cells(commands, spec), period)
         return cls(spec, seconds)
 
     def outside(self, commands: np.ndarray) -> float:
         """The share of (n, 2) commands that are like none recorded."""
-        around = np.lib.stride_tricks.sliding_window_view(np.pad(self.seconds, 1), (3, 3)).sum(
-            axis=(2, 3)
-        )
+        around = np.lib.stride_tricks.sliding_window_view(np.pad(self.seconds, 1), (3, 3)).sum(axis=(2, 3))
         return float((around[_cells(commands, self.spec)] < _SEEN).mean())
 
     def advice(self, low: np.ndarray, high: np.ndarray) -> list[str]:
@@ -52,9 +48,7 @@ class Coverage:
             "sharply left, slowly": (top / 5, sharp),
             "sharply right, slowly": (top / 5, -sharp),
         }
-        if missing := [
-            name for name, command in manoeuvres.items() if self.outside(np.array([command]))
-        ]:
+        if missing := [name for name, command in manoeuvres.items() if self.outside(np.array([command]))]:
             advice.append(
                 f"The task allows driving that was never recorded. Drive next: {'; '.join(missing)}."
             )

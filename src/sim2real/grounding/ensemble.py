@@ -15,17 +15,13 @@ NOISE_TIME = 0.5
 """Seconds over which the motion that no model explains stays correlated."""
 
 
-def residual_inputs(
-    velocity: Array, change: Array, history: Array, scale: Array, limits: Array
-) -> Array:
+def residual_inputs(velocity: Array, change: Array, history: Array, scale: Array, limits: Array) -> Array:
     """What a member sees: the physical model's velocity, its motors' change, and the commands.
 
     It never sees its own output, so it cannot run away, however long the rollout.
     """
     commands = (history / limits).reshape(len(history), -1)
-    return namespace(velocity).concatenate(
-        [velocity / scale, 4 * change / limits, commands], axis=1
-    )
+    return namespace(velocity).concatenate([velocity / scale, 4 * change / limits, commands], axis=1)
 
 
 class EnsembleModel(ForwardModel):
@@ -33,21 +29,14 @@ class EnsembleModel(ForwardModel):
 
     saved = ("motors", "member", "noise")
 
-    def __init__(
-        self, fit: dict[str, Any], rig: Rig, count: int, arrays: Arrays, stochastic: bool
-    ) -> None:
+    def __init__(self, fit: dict[str, Any], rig: Rig, count: int, arrays: Arrays, stochastic: bool) -> None:
         self.ages, self._arrays, self._stochastic = fit["ages"], arrays, stochastic
         values = {name: arrays.asarray([value]) for name, value in fit["physical"].items()}
         self._physics = Physics(values, rig.spec, rig.period, self.ages)
         self._residual = Network(**fit["residual"]).map(arrays.asarray)
-        self._scale, self._limits = (
-            arrays.asarray(rig.spec.motion_scale),
-            arrays.asarray(rig.spec.limits),
-        )
+        self._scale, self._limits = (arrays.asarray(rig.spec.motion_scale), arrays.asarray(rig.spec.limits))
         self._persistence = math.exp(-rig.period / NOISE_TIME)
-        self._innovation = arrays.asarray(
-            np.array(fit["noise"]) * math.sqrt(1 - self._persistence**2)
-        )
+        self._innovation = arrays.asarray(np.array(fit["noise"]) * math.sqrt(1 - self._persistence**2))
         self._members = len(self._residual.direct)
         self.motors, self.noise = arrays.zeros(count, 2), arrays.zeros(count, 3)
         self.member = arrays.zeros(count, self._members)  # one-hot

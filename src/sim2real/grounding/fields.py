@@ -42,13 +42,9 @@ class Regression(NamedTuple):
 
     @classmethod
     def fit(cls, x: np.ndarray, y: np.ndarray, generator: np.random.Generator) -> "Regression":
-        inputs, outputs = (
-            np.array([part.mean(axis=0), part.std(axis=0) + 1e-6]) for part in (x, y)
-        )
+        inputs, outputs = (np.array([part.mean(axis=0), part.std(axis=0) + 1e-6]) for part in (x, y))
         x, y = (x - inputs[0]) / inputs[1], (y - outputs[0]) / outputs[1]
-        network = regress(
-            x, y, lambda output, target: abs(output - target), y.shape[1], 3000, generator
-        )
+        network = regress(x, y, lambda output, target: abs(output - target), y.shape[1], 3000, generator)
         return cls(network._asdict(), inputs, outputs)
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
@@ -56,17 +52,13 @@ class Regression(NamedTuple):
         return self.outputs[0] + self.outputs[1] * scaled
 
 
-def fit_forward(
-    real: Steps, fields: list[int], ages: int, generator: np.random.Generator
-) -> dict[str, Any]:
+def fit_forward(real: Steps, fields: list[int], ages: int, generator: np.random.Generator) -> dict[str, Any]:
     x = _beside(real.observation, real.histories(ages))
     model = Regression.fit(x, (real.result - real.observation)[:, fields], generator)
     return {"fields": fields, "ages": ages, "model": model._asdict()}
 
 
-def fit_inverse(
-    simulated: Steps, fields: list[int], generator: np.random.Generator
-) -> dict[str, Any]:
+def fit_inverse(simulated: Steps, fields: list[int], generator: np.random.Generator) -> dict[str, Any]:
     x = _beside(simulated.observation, (simulated.result - simulated.observation)[:, fields])
     return Regression.fit(x, simulated.action, generator)._asdict()
 
@@ -75,8 +67,7 @@ def held_out_errors(held_out: Steps, forward: dict[str, Any], own: dict[str, Any
     """The RMS error in the fields after one step, of the simulator's `own` model and of `forward`."""
     change = (held_out.result - held_out.observation)[:, forward["fields"]]
     predictions = (
-        _predict(fit, held_out.observation, held_out.histories(fit["ages"]))
-        for fit in (own, forward)
+        _predict(fit, held_out.observation, held_out.histories(fit["ages"])) for fit in (own, forward)
     )
     return [float(np.sqrt(((predicted - change) ** 2).mean())) for predicted in predictions]
 
@@ -90,11 +81,7 @@ class GroundedBatch(Batch):
             grounding.forward,
             Regression(**grounding.inverses["env"]),
         )
-        self.count, self.arrays, self.observation_size = (
-            batch.count,
-            batch.arrays,
-            batch.observation_size,
-        )
+        self.count, self.arrays, self.observation_size = (batch.count, batch.arrays, batch.observation_size)
         self.action_low, self.action_high = batch.action_low, batch.action_high
         self.history = self.arrays.zeros(self.count, self._forward["ages"], len(self.action_low))
         self.observation = self.arrays.zeros(self.count, self.observation_size)

@@ -22,16 +22,12 @@ _WORTH_KEEPING = 0.98  # held-out error with a residual channel, over that witho
 
 
 class EnsembleFitter:
-    def __init__(
-        self, everything: Windows, rig: Rig, members: int, generator: np.random.Generator
-    ) -> None:
+    def __init__(self, everything: Windows, rig: Rig, members: int, generator: np.random.Generator) -> None:
         self._rig, self._members, self._generator = rig, members, generator
         self._ages = everything.history.shape[1]
         self._table = parameters(rig.spec, (self._ages - 1) * rig.period)
         # Errors count against how much the robot moved, and grow as a random walk does.
-        speed, _, yaw_rate = (
-            np.sqrt((everything.velocity**2).mean(axis=0)) + 0.02 * rig.spec.motion_scale
-        )
+        speed, _, yaw_rate = np.sqrt((everything.velocity**2).mean(axis=0)) + 0.02 * rig.spec.motion_scale
         elapsed = rig.period * np.arange(1, everything.commands.shape[1] + 1)
         self._tolerance = _TYPICAL_ERROR * np.sqrt(elapsed)[:, None] * (speed, speed, yaw_rate)
 
@@ -42,9 +38,7 @@ class EnsembleFitter:
             {name: row.nominal for name, row in self._table.items()} | {"delay": share * longest}
             for share in (0.1, 0.55)
         ]
-        physical = min(
-            (self._fit_physical(training, start) for start in starts), key=lambda fit: fit[0]
-        )[1]
+        physical = min((self._fit_physical(training, start) for start in starts), key=lambda fit: fit[0])[1]
         residual = self._fit_residual(physical, training)
         channels = self._useful_channels(physical, residual, held_out)
         residual = _only(channels, residual)
@@ -57,9 +51,7 @@ class EnsembleFitter:
             residual = self._fit_residual(physical, everything, channels)
         return validated, self._plain(physical, residual, noise)
 
-    def _plain(
-        self, physical: dict[str, float], residual: Network, noise: np.ndarray
-    ) -> dict[str, Any]:
+    def _plain(self, physical: dict[str, float], residual: Network, noise: np.ndarray) -> dict[str, Any]:
         return {
             "ages": self._ages,
             "physical": physical,
@@ -67,23 +59,15 @@ class EnsembleFitter:
             "noise": noise.tolist(),
         }
 
-    def _fit_physical(
-        self, windows: Windows, start: dict[str, float]
-    ) -> tuple[float, dict[str, float]]:
-        windows = windows.take(
-            np.arange(0, len(windows.poses), 1 + len(windows.poses) // _MOST_WINDOWS)
-        )
-        _, nominal, low, high = (
-            np.array(column) for column in zip(*self._table.values(), strict=True)
-        )
+    def _fit_physical(self, windows: Windows, start: dict[str, float]) -> tuple[float, dict[str, float]]:
+        windows = windows.take(np.arange(0, len(windows.poses), 1 + len(windows.poses) // _MOST_WINDOWS))
+        _, nominal, low, high = (np.array(column) for column in zip(*self._table.values(), strict=True))
         scored = slice(None, None, -max(1, round(0.25 / self._rig.period)))
 
         def errors(x: np.ndarray) -> np.ndarray:
             velocity, _ = self._roll_out(dict(zip(self._table, x, strict=True)), windows)
             error = (integrate(velocity, self._rig.period) - windows.poses) / self._tolerance
-            return np.concatenate(
-                [error[:, scored].ravel(), _PRIOR * (x - nominal) / (high - low) * 10]
-            )
+            return np.concatenate([error[:, scored].ravel(), _PRIOR * (x - nominal) / (high - low) * 10])
 
         fit = least_squares(
             errors,
@@ -124,8 +108,7 @@ class EnsembleFitter:
             * spec.motion_scale
         )
         return [
-            part.astype(np.float32)
-            for part in (velocity, np.stack(inputs, axis=1), weight, windows.poses)
+            part.astype(np.float32) for part in (velocity, np.stack(inputs, axis=1), weight, windows.poses)
         ]
 
     def _fit_residual(
@@ -169,16 +152,10 @@ class EnsembleFitter:
 
         return min(map(np.array, np.ndindex(2, 2, 2)), key=score)
 
-    def _noise(
-        self, physical: dict[str, float], residual: Network, held_out: Windows
-    ) -> np.ndarray:
+    def _noise(self, physical: dict[str, float], residual: Network, held_out: Windows) -> np.ndarray:
         """The size of a velocity noise that would cause the held-out errors after one second."""
-        error = self._errors(self._examples(physical, held_out), residual)[
-            :, round(1 / self._rig.period) - 1
-        ]
-        spread = 1.4826 * np.median(
-            abs(error), axis=0
-        )  # a standard deviation that ignores outliers
+        error = self._errors(self._examples(physical, held_out), residual)[:, round(1 / self._rig.period) - 1]
+        spread = 1.4826 * np.median(abs(error), axis=0)  # a standard deviation that ignores outliers
         return spread / np.sqrt(2 * NOISE_TIME * (1 - NOISE_TIME * (1 - np.exp(-1 / NOISE_TIME))))
 
 
@@ -197,7 +174,5 @@ def _robust(error: Array) -> Array:
 def _only(channels: np.ndarray, network: Network) -> Network:
     keep = channels.astype(np.float32)
     return network._replace(
-        direct=network.direct * keep,
-        output=network.output * keep,
-        output_bias=network.output_bias * keep,
+        direct=network.direct * keep, output=network.output * keep, output_bias=network.output_bias * keep
     )

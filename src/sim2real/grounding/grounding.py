@@ -51,9 +51,7 @@ class Grounding:
         if not path.is_file():
             raise InputError(f"no grounding in {folder}; make one with `sim2real ground`")
         stored = GROUNDING.load(path)
-        grounding = cls(
-            **{key: value for key, value in stored.items() if key not in GROUNDING.header}
-        )
+        grounding = cls(**{key: value for key, value in stored.items() if key not in GROUNDING.header})
         # A key that a later release adds has no bearing on an older grounding.
         wanted = {key: wanted.get(key) for key in grounding.fitted_for}
         if changed := "; ".join(differences(grounding.fitted_for, wanted).values()):
@@ -72,13 +70,11 @@ class Grounding:
 
     def wrap(self, simulator: Robot, inverse: Network, stochastic: bool) -> Robot:
         rig, arrays = simulator.rig, simulator.arrays
-        forward = _FORWARD_MODELS[self.method](
-            self.forward, rig, simulator.count, arrays, stochastic
-        )
+        forward = _FORWARD_MODELS[self.method](self.forward, rig, simulator.count, arrays, stochastic)
         return GroundedRobot(simulator, forward, InverseModel(inverse, rig.spec, arrays))
 
 
 def motion_keys(rig: Rig) -> dict[str, Any]:
     keys = rig.spec.dotted().items()
-    moving = {f"robot.{key}": value for key, value in keys if not key.startswith(("name", "lidar"))}
+    moving = {f"robot.{key}": value for key, value in keys if not key.startswith(("name", "lidar", "urdf"))}
     return moving | {"task.rate": round(1 / rig.period, 6)}

@@ -33,9 +33,7 @@ def learn_inverse(simulator: Robot, generator: np.random.Generator) -> Network:
     """Drive at random, and learn each command from the motion that it turned out to cause."""
     spec, period, shape = simulator.rig.spec, simulator.rig.period, (simulator.count, 2)
     state, command, trend = simulator.start(), np.zeros(shape), np.zeros(shape)
-    vigour = (
-        np.geomspace(0.3, 4, simulator.count)[:, None] * spec.limits * period
-    )  # gentle to abrupt
+    vigour = np.geomspace(0.3, 4, simulator.count)[:, None] * spec.limits * period  # gentle to abrupt
     inputs, corrections = [], []
     for _ in range(_STEPS):
         inward = generator.normal(size=shape) - 0.7 * command / spec.limits
@@ -46,9 +44,7 @@ def learn_inverse(simulator: Robot, generator: np.random.Generator) -> Network:
         corrections.append((command - spec.command_for(state.velocity)) / spec.limits)
 
     def loss(output: Array, target: Array) -> Array:
-        return (
-            (output - target) ** 2 + 1e-4
-        ).sqrt()  # a median: where motors stall, many commands fit
+        return ((output - target) ** 2 + 1e-4).sqrt()  # a median: where motors stall, many commands fit
 
     return regress(np.concatenate(inputs), np.concatenate(corrections), loss, 2, 2000, generator)
 
@@ -57,11 +53,5 @@ def _inputs(wanted: Array, state: RobotState, scale: Array) -> Array:
     xp, yaw = namespace(wanted), state.pose[:, 2:]
     change = ((wanted - state.velocity) / scale)[:, ::2].clip(-0.5, 0.5)
     # PyBullet's friction varies with the heading, four times a turn.
-    parts = [
-        state.velocity / scale,
-        (wanted / scale)[:, ::2],
-        4 * change,
-        xp.sin(4 * yaw),
-        xp.cos(4 * yaw),
-    ]
+    parts = [state.velocity / scale, (wanted / scale)[:, ::2], 4 * change, xp.sin(4 * yaw), xp.cos(4 * yaw)]
     return xp.concatenate(parts, axis=1)

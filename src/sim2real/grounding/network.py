@@ -44,11 +44,7 @@ class Network(NamedTuple):
 
 
 def descend(
-    start: Network,
-    loss: Callable[[Network], Array],
-    steps: int,
-    learning_rate: float,
-    decay: float = 0.0,
+    start: Network, loss: Callable[[Network], Array], steps: int, learning_rate: float, decay: float = 0.0
 ) -> Network:
     """`start` after `steps` of AdamW on `loss`, which is given the network as torch tensors."""
     import torch

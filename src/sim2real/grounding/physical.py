@@ -34,10 +34,7 @@ def parameters(spec: RobotSpec, longest_delay: float) -> dict[str, Parameter]:
         "turn_gain": Parameter("", 1, 0.2, 2),
         "understeer": Parameter("s²/m²", 0, -0.3 / speed**2, 8 / speed**2),
         "slip_offset": Parameter(
-            "m",
-            spec.wheelbase / 2 * spec.steered,
-            -2 * spec.footprint_radius,
-            2 * spec.footprint_radius,
+            "m", spec.wheelbase / 2 * spec.steered, -2 * spec.footprint_radius, 2 * spec.footprint_radius
         ),
         "slip_gain": Parameter("s", 0, -0.5, 0.5),
     }
@@ -65,12 +62,8 @@ class Physics:
         self._taps = (1 - abs(values["delay"][:, None, None] / period - age)).clip(min=0)
         lag = xp.stack([values["speed_lag"], values["turn_lag"]], axis=1)
         self._closed = 1 - xp.exp(-period / lag)  # the share of a gap that one period closes
-        self._early = (
-            1 / self._closed - lag / period
-        )  # and of that change, the mean over the period
-        self._reach = period * xp.stack(
-            [values["max_acceleration"], values["max_turn_change"]], axis=1
-        )
+        self._early = 1 / self._closed - lag / period  # and of that change, the mean over the period
+        self._reach = period * xp.stack([values["max_acceleration"], values["max_turn_change"]], axis=1)
 
     def step(self, motors: Array, history: Array) -> tuple[Array, Array]:
         """The motors after the newest command of `history`, and the mean body velocity meanwhile."""
@@ -114,9 +107,7 @@ class Physics:
     def _body_velocity(self, motors: Array) -> Array:
         values, spec, xp = self._values, self._spec, namespace(motors)
         speed, turn = motors.T
-        yaw_rate = (
-            speed * xp.tan(turn) / spec.wheelbase if spec.steered else turn
-        ) / self._stiffening(speed)
+        yaw_rate = (speed * xp.tan(turn) / spec.wheelbase if spec.steered else turn) / self._stiffening(speed)
         sideways = (values["slip_offset"] + values["slip_gain"] * speed) * yaw_rate
         return xp.stack([speed, sideways, yaw_rate], axis=1)
 

@@ -32,20 +32,14 @@ _MOST_VALIDATED, _SHOWN = 128, 8  # held-out windows
 
 @tuned_numpy()
 def ground(
-    recordings: list[Recording],
-    rig: Rig,
-    simulators: Simulators,
-    settings: GroundingSettings,
-    seed: int,
+    recordings: list[Recording], rig: Rig, simulators: Simulators, settings: GroundingSettings, seed: int
 ) -> Grounding:
     """Fit the forward model and each simulator's inverse. The last simulator validates them."""
     training, held_out = _split(recordings, rig, settings)
     validated, forward = _fit_forward(
         training, held_out, rig, settings, np.random.default_rng(derive(seed, "forward"))
     )
-    inverses = {
-        name: fit_inverse(make) for name, make in simulators.items() if settings.method != "none"
-    }
+    inverses = {name: fit_inverse(make) for name, make in simulators.items() if settings.method != "none"}
     grounding = Grounding(
         settings.method,
         motion_keys(rig),
@@ -60,9 +54,7 @@ def ground(
     paths = {"ungrounded": replay.play(make, held_out)}
     candidate = replace(grounding, forward=validated)
     paths["grounded"] = (
-        replay.play(
-            lambda count: candidate.wrap(make(count), inverses[name], stochastic=False), held_out
-        )
+        replay.play(lambda count: candidate.wrap(make(count), inverses[name], stochastic=False), held_out)
         if inverses
         else paths["ungrounded"]
     )
@@ -79,32 +71,22 @@ def fit_inverse(make_simulator: Callable[[int], Robot]) -> Network:
         return inverse.learn_inverse(simulator, np.random.default_rng(0))
 
 
-def _split(
-    recordings: list[Recording], rig: Rig, settings: GroundingSettings
-) -> tuple[Windows, Windows]:
+def _split(recordings: list[Recording], rig: Rig, settings: GroundingSettings) -> tuple[Windows, Windows]:
     """Windows to fit, and those of one stretch at the end of each log, which no fitted one overlaps."""
     training, held_out = [], []
     for recording in recordings:
-        starts, windows = replay.cut(
-            recording, rig.period, 1 + round(settings.memory / rig.period), _STRIDE
-        )
+        starts, windows = replay.cut(recording, rig.period, 1 + round(settings.memory / rig.period), _STRIDE)
         moving = (abs(windows.poses[:, -1]) > 0.05 * rig.spec.motion_scale).any(axis=1)
         if not (moving & windows.commands.any(axis=(1, 2))).any():
-            raise InputError(
-                f"{recording.name} shows no commanded motion, so there is nothing to learn from"
-            )
+            raise InputError(f"{recording.name} shows no commanded motion, so there is nothing to learn from")
         if lost := np.diff(recording.span)[0] - recording.seconds:
-            log.warning(
-                "%s: %.1f s of gaps and jumps in the poses are left out", recording.name, lost
-            )
+            log.warning("%s: %.1f s of gaps and jumps in the poses are left out", recording.name, lost)
         # Counted in windows with motion, so that standing about at the end validates nothing.
         boundary = starts[moving][int((1 - settings.held_out) * moving.sum())]
         training.append(windows.take(starts + replay.DURATION <= boundary))
         held_out.append(windows.take(starts >= boundary))
     if sum(len(part.poses) for part in training) < 10:
-        raise InputError(
-            "too little driving to fit and validate a model: record 10 s at the very least"
-        )
+        raise InputError("too little driving to fit and validate a model: record 10 s at the very least")
     return Windows.join(training), Windows.join(held_out)
 
 
@@ -119,9 +101,7 @@ def _fit_forward(
     everything = Windows.join([training, held_out])
     match settings.method:
         case "ensemble":
-            return EnsembleFitter(everything, rig, settings.members, generator).fit(
-                training, held_out
-            )
+            return EnsembleFitter(everything, rig, settings.members, generator).fit(training, held_out)
         case "gat" | "sgat":
             validated, final = (
                 OneStepModel.fit(windows, rig, settings.method == "sgat", settings.blend, generator)

@@ -17,15 +17,11 @@ DURATION, STRIDE, SAMPLING = 2.0, 0.5, 0.1
 _AT_ONCE = 32
 
 
-def cut(
-    recording: Recording, period: float, ages: int, stride: float = STRIDE
-) -> tuple[np.ndarray, Windows]:
+def cut(recording: Recording, period: float, ages: int, stride: float = STRIDE) -> tuple[np.ndarray, Windows]:
     """The start times of a recording's windows, and the windows."""
     starts = recording.window_starts(stride, DURATION, period)
     if not len(starts):
-        raise InputError(
-            f"{recording.name} has no unbroken {DURATION:g} s with both commands and poses"
-        )
+        raise InputError(f"{recording.name} has no unbroken {DURATION:g} s with both commands and poses")
     return starts, recording.windows(starts, round(DURATION / period), ages, period)
 
 
@@ -40,15 +36,11 @@ def play(make_simulator: Callable[[int], Robot], windows: Windows) -> np.ndarray
             )
             placement = Placement.at_origin(robot)._replace(velocity=batch.velocity)
             if isinstance(robot, GroundedRobot):
-                robot.reset(
-                    np.ones(robot.count, bool), placement, batch.history[:, : robot.forward.ages]
-                )
+                robot.reset(np.ones(robot.count, bool), placement, batch.history[:, : robot.forward.ages])
             else:
                 robot.start(placement)
             paths.append(
-                np.stack(
-                    [robot.step(command).pose for command in batch.commands.swapaxes(0, 1)], axis=1
-                )
+                np.stack([robot.step(command).pose for command in batch.commands.swapaxes(0, 1)], axis=1)
             )
     return np.concatenate(paths)[:count]
 

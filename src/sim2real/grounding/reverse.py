@@ -23,14 +23,9 @@ class CorrectedRobot(Robot):
     def __init__(self, robot: Robot, fit: dict[str, Any]) -> None:
         super().__init__(robot.rig, robot.count, robot.arrays)
         self._robot = robot
-        self._physics = Physics(
-            as_arrays(fit["physical"]), self.rig.spec, self.rig.period, fit["ages"]
-        )
+        self._physics = Physics(as_arrays(fit["physical"]), self.rig.spec, self.rig.period, fit["ages"])
         self._horizon = math.ceil((fit["physical"]["delay"] + _SETTLING) / self.rig.period)
-        self._motors, self._history = (
-            np.zeros((self.count, 2)),
-            np.zeros((self.count, fit["ages"], 2)),
-        )
+        self._motors, self._history = (np.zeros((self.count, 2)), np.zeros((self.count, fit["ages"], 2)))
 
     def reset(self, mask: Array, placement: Placement) -> RobotState:
         self._motors, self._history = select(mask, 0, self._motors), select(mask, 0, self._history)
@@ -53,9 +48,7 @@ class CorrectedRobot(Robot):
 
     def _outcome(self, candidates: np.ndarray) -> np.ndarray:
         """The motion after holding each (robot, candidate) command, as the simulator's command for it."""
-        motors, history = (
-            part.repeat(len(_GRID), axis=0) for part in (self._motors, self._history)
-        )
+        motors, history = (part.repeat(len(_GRID), axis=0) for part in (self._motors, self._history))
         for _ in range(self._horizon):
             history = push(history, candidates.reshape(-1, 2))
             motors, velocity = self._physics.step(motors, history)

@@ -20,9 +20,7 @@ class RandomisedModel(ForwardModel):
 
     saved = ("motors", "draws")
 
-    def __init__(
-        self, fit: dict[str, Any], rig: Rig, count: int, arrays: Arrays, stochastic: bool
-    ) -> None:
+    def __init__(self, fit: dict[str, Any], rig: Rig, count: int, arrays: Arrays, stochastic: bool) -> None:
         self.ages, self._rig, self._arrays = fit["ages"], rig, arrays
         self._names = list(fit["ranges"])
         low, high = np.array(list(fit["ranges"].values())).T
@@ -78,14 +76,8 @@ class OneStepModel(ForwardModel):
     ages = 1
     catch_up = 0.0
 
-    def __init__(
-        self, fit: dict[str, Any], rig: Rig, count: int, arrays: Arrays, stochastic: bool
-    ) -> None:
-        self.blend, self._arrays, self._sampled = (
-            fit["blend"],
-            arrays,
-            fit["sampled"] and stochastic,
-        )
+    def __init__(self, fit: dict[str, Any], rig: Rig, count: int, arrays: Arrays, stochastic: bool) -> None:
+        self.blend, self._arrays, self._sampled = (fit["blend"], arrays, fit["sampled"] and stochastic)
         self._network = Network(**fit["network"]).map(arrays.asarray)
         self._input_scale = arrays.asarray(_input_scale(rig.spec))
         self._step_scale = arrays.asarray(_step_scale(rig))
@@ -97,9 +89,7 @@ class OneStepModel(ForwardModel):
         poses = np.concatenate([np.zeros_like(windows.poses[:, :1]), windows.poses], axis=1)
         after = geometry.velocity_between(poses[:, :-1], poses[:, 1:], rig.period)
         before = np.concatenate([windows.velocity[:, None], after[:, :-1]], axis=1)
-        x = np.concatenate([before, windows.commands], axis=-1).reshape(-1, 5) / _input_scale(
-            rig.spec
-        )
+        x = np.concatenate([before, windows.commands], axis=-1).reshape(-1, 5) / _input_scale(rig.spec)
         y = (after - before).reshape(-1, 3) / _step_scale(rig)
 
         def loss(output: Array, target: Array) -> Array:
@@ -111,9 +101,7 @@ class OneStepModel(ForwardModel):
 
     def predict(self, history: Array, simulated: Array) -> Array:
         xp = self._arrays.xp
-        output = self._network(
-            xp.concatenate([simulated, history[:, 0]], axis=1) / self._input_scale
-        )[0]
+        output = self._network(xp.concatenate([simulated, history[:, 0]], axis=1) / self._input_scale)[0]
         change = output[:, :3]
         if self._sampled:
             change = change + xp.exp(output[:, 3:].clip(max=0)) * self._arrays.normal(*change.shape)

@@ -26,19 +26,13 @@ class _Exported(nn.Module):
 
 
 def to_onnx(
-    weights: Checkpoint,
-    settings: NetworkSettings,
-    command_range: np.ndarray | None,
-    metadata: dict[str, str],
+    weights: Checkpoint, settings: NetworkSettings, command_range: np.ndarray | None, metadata: dict[str, str]
 ) -> bytes:
     """The graph takes `observation`, and gives `action` for the environment and `command` in its units.
 
     `command_range` holds the lowest and the highest command, where they are not the actions'.
     """
-    size, action_range = (
-        len(weights["normaliser.mean"]),
-        np.array([weights["low"], weights["high"]]),
-    )
+    size, action_range = (len(weights["normaliser.mean"]), np.array([weights["low"], weights["high"]]))
     with torch.random.fork_rng(devices=[]):
         policy = GaussianPolicy(size, weights["low"], weights["high"], settings)
     policy.load_state_dict(to_tensors(weights))

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,19 +39,15 @@ class Phase:
     end: int
     """Steps of the whole training."""
     open: Callable[[], Batch]
-    open_for_evaluation: Callable[[], Batch]
+    open_for_evaluation: Callable[[], Batch] | None
+    """None where there is only the one robot, whose training episode evaluation then cuts short."""
 
 
 class Learner(Stateful):
     saved = ("algorithm", "random", "steps", "recent", "best")
 
     def __init__(
-        self,
-        phases: list[Phase],
-        settings: TrainSettings,
-        seed: int,
-        device: str,
-        resume: Checkpoint | None,
+        self, phases: list[Phase], settings: TrainSettings, seed: int, device: str, resume: Checkpoint | None
     ) -> None:
         self._phases, self._settings, self._seed, self._device = phases, settings, seed, device
         self.steps: int = resume["steps"] if resume else 0
@@ -75,10 +71,7 @@ class Learner(Stateful):
         return self.steps >= self._settings.steps
 
     def checkpoint(self) -> Checkpoint:
-        return super().checkpoint() | {
-            "phase": self.phase.name,
-            "collector": self.collector.checkpoint(),
-        }
+        return super().checkpoint() | {"phase": self.phase.name, "collector": self.collector.checkpoint()}
 
     def restore(self, checkpoint: Checkpoint) -> None:
         super().restore(checkpoint)
@@ -92,26 +85,16 @@ class Learner(Stateful):
         if (due := self._due_phase()) is not self.phase:
             self.close()
             self.phase, self.collector = due, self._open(due)
-        with torch_threads(
-            1
-        ):  # idle torch threads spin, on cores that the simulator's workers need
+        with torch_threads(1):  # idle torch threads spin, on cores that the simulator's workers need
             rollout = self.collector.collect(self.algorithm.policy, self.random)
             rollout.check_finite()
             finished = self.collector.finished_episodes(rollout)
-        self.recent = np.concatenate([self.recent, finished])[
-            -max(_RECENT_EPISODES, len(finished)) :
-        ]
-        mean_return, mean_cost, length = (
-            self.recent.mean(axis=0).tolist() if len(self.recent) else [None] * 3
-        )
+        self.recent = np.concatenate([self.recent, finished])[-max(_RECENT_EPISODES, len(finished)) :]
+        mean_return, mean_cost, length = self.recent.mean(axis=0).tolist() if len(self.recent) else [None] * 3
 
         # Finished episodes tell of older policies. This epoch's cost per step is up to date.
-        episode_cost = rollout.result.cost.mean().item() * (
-            length or self.collector.totals[2].max().item()
-        )
-        with torch_threads(
-            1 if self._settings.minibatch < _SMALL_MINIBATCH else torch.get_num_threads()
-        ):
+        episode_cost = rollout.result.cost.mean().item() * (length or self.collector.totals[2].max().item())
+        with torch_threads(1 if self._settings.minibatch < _SMALL_MINIBATCH else torch.get_num_threads()):
             figures = self.algorithm.update(
                 rollout, episode_cost, self.steps / self._settings.steps, self.random
             )
@@ -140,8 +123,10 @@ class Learner(Stateful):
         return next((phase for phase in self._phases if self.steps < phase.end), self._phases[-1])
 
     def _open(self, phase: Phase) -> Collector:
-        seed = derive(self._seed, f"episodes from step {self.steps}")
-        return Collector(phase.open(), self._settings.epoch_steps, seed, self._device)
+        return Collector(phase.open(), self._settings.epoch_steps, self._episode_seed(), self._device)
+
+    def _episode_seed(self) -> int:
+        return derive(self._seed, f"episodes from step {self.steps}")
 
     def _evaluations_by(self, steps: int) -> int:
         share = (steps - self.phase.start) / (self.phase.end - self.phase.start)
@@ -151,13 +136,13 @@ class Learner(Stateful):
         """Play the deterministic policy on the same episodes as ever, and keep it if it is the best."""
         policy = self.algorithm.policy
         episodes, seed = self._settings.evaluation_episodes, derive(self._seed, "selection")
-        with closing(self.phase.open_for_evaluation()) as batch:
+        spare = self.phase.open_for_evaluation
+        with closing(spare()) if spare else nullcontext(self.collector.batch) as batch:
             returns, costs = play(batch, policy.actor(batch.arrays).best, episodes, seed)
+        if not spare:
+            self.collector.begin(self._episode_seed())
         mean_return, mean_cost = float(returns.mean()), float(costs.mean())
-        rank = [
-            self._phases.index(self.phase),
-            *merit(mean_return, mean_cost, self._settings.cost_limit),
-        ]
+        rank = [self._phases.index(self.phase), *merit(mean_return, mean_cost, self._settings.cost_limit)]
         if self.best is None or rank > self.best["rank"]:
             self.best = {
                 "rank": rank,

@@ -16,9 +16,7 @@ _LARGEST_INPUT = 10.0  # standard deviations
 
 
 class Mlp(nn.Module):
-    def __init__(
-        self, inputs: int, outputs: int, settings: NetworkSettings, output_gain: float
-    ) -> None:
+    def __init__(self, inputs: int, outputs: int, settings: NetworkSettings, output_gain: float) -> None:
         super().__init__()
         widths, self._tanh = [inputs, *settings.hidden], settings.activation == "tanh"
         hidden = [_linear(*sizes, math.sqrt(2)) for sizes in itertools.pairwise(widths)]

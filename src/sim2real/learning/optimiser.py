@@ -19,9 +19,7 @@ class ClippedAdam(Stateful):
     def __init__(self, part: nn.Module, max_norm: float) -> None:
         parameters, self._max_norm = list(part.parameters()), max_norm
         self._weights = nn.utils.parameters_to_vector(parameters).detach()
-        self._gradient, self.momentum, self.variance = (
-            torch.zeros_like(self._weights) for _ in range(3)
-        )
+        self._gradient, self.momentum, self.variance = (torch.zeros_like(self._weights) for _ in range(3))
         self.steps = self._weights.new_zeros(())
         sizes = [parameter.numel() for parameter in parameters]
         for parameter, weights, gradient in zip(

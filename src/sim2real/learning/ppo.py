@@ -25,9 +25,7 @@ class Ppo(Stateful):
     def __init__(self, policy: GaussianPolicy, settings: TrainSettings, device: str) -> None:
         self.settings, self.policy = settings, policy.to(device)
         size = len(policy.normaliser.mean)
-        self.critics = nn.ModuleList(Mlp(size, 1, settings.network, 1.0) for _ in self.signals).to(
-            device
-        )
+        self.critics = nn.ModuleList(Mlp(size, 1, settings.network, 1.0) for _ in self.signals).to(device)
         self.policy_optimiser = ClippedAdam(self.policy, settings.max_gradient_norm)
         self.critic_optimiser = ClippedAdam(self.critics, settings.max_gradient_norm)
 
@@ -40,9 +38,7 @@ class Ppo(Stateful):
     ) -> dict[str, float]:
         """Learn from an epoch. `progress` runs from 0 to 1 over the whole training."""
         settings, policy = self.settings, self.policy
-        rate = settings.learning_rate + progress * (
-            settings.final_learning_rate - settings.learning_rate
-        )
+        rate = settings.learning_rate + progress * (settings.final_learning_rate - settings.learning_rate)
 
         with torch.no_grad():
             inputs = policy.normaliser(rollout.observation).flatten(0, 1)
@@ -53,9 +49,7 @@ class Ppo(Stateful):
             old_log_probability = policy.log_probability(rollout.mean_action.flatten(0, 1), action)
 
         steps = []
-        for minibatch in self._minibatches(
-            [inputs, action, old_log_probability, advantage, returns], random
-        ):
+        for minibatch in self._minibatches([inputs, action, old_log_probability, advantage, returns], random):
             steps.append(self._descend(rate, *minibatch))
             if settings.max_kl and steps[-1]["kl"] > settings.max_kl:
                 break
@@ -66,9 +60,7 @@ class Ppo(Stateful):
         figures |= {name: fmean(step[name] for step in steps) for name in steps[0]}
         return figures | {"learning_rate": rate, "action_std": std}
 
-    def _minibatches(
-        self, samples: list[Tensor], random: DeviceArrays
-    ) -> Iterator[tuple[Tensor, ...]]:
+    def _minibatches(self, samples: list[Tensor], random: DeviceArrays) -> Iterator[tuple[Tensor, ...]]:
         for _ in range(self.settings.passes):
             order = random.permutation(len(samples[0]))
             shuffled = (part.index_select(0, order) for part in samples)
@@ -114,9 +106,7 @@ class Ppo(Stateful):
             log_ratio = log_probability - old_log_probability
             ratio = log_ratio.exp()
             gain = ratio * advantage
-            objective = torch.min(
-                gain, ratio.clamp(1 - settings.clip, 1 + settings.clip) * advantage
-            )
+            objective = torch.min(gain, ratio.clamp(1 - settings.clip, 1 + settings.clip) * advantage)
             # The objective's slope in the log-probability is the gain, or where it is clipped nothing.
             slope = gain * (objective == gain) / len(gain)
         policy_loss = log_probability @ -slope

@@ -22,15 +22,11 @@ class PidMultiplier(Stateful):
         if self._limit is None:
             return 0.0
         gains = self._gains
-        measured = min(
-            (episode_cost - (1 - gains.margin) * self._limit) / (self._limit or 1), _LARGEST_ERROR
-        )
+        measured = min((episode_cost - (1 - gains.margin) * self._limit) / (self._limit or 1), _LARGEST_ERROR)
         rise = (1 - gains.smoothing) * (measured - self.error)
         self.error += rise
         self.integral = max(0.0, self.integral + gains.integral * measured)
-        return max(
-            0.0, gains.proportional * self.error + self.integral + gains.derivative * max(0.0, rise)
-        )
+        return max(0.0, gains.proportional * self.error + self.integral + gains.derivative * max(0.0, rise))
 
 
 class PpoLagrangian(Ppo):

@@ -34,9 +34,7 @@ class Rollout(NamedTuple):
         """As torch tensors, which share its memory where they can."""
         tensor = partial(torch.as_tensor, device=device)
         result = Transition(*map(tensor, self.result))
-        return Rollout(
-            tensor(self.observation), tensor(self.mean_action), tensor(self.action), result
-        )
+        return Rollout(tensor(self.observation), tensor(self.mean_action), tensor(self.action), result)
 
     @property
     def ended(self) -> Tensor:
@@ -46,9 +44,7 @@ class Rollout(NamedTuple):
         """Name the first NaN or infinity, since all later ones may follow from it."""
         named = {"observation": self.observation, "action": self.action}
         named |= dict(
-            zip(
-                ["next observation", "reward", "cost", "continuous cost"], self.result, strict=False
-            )
+            zip(["next observation", "reward", "cost", "continuous cost"], self.result, strict=False)
         )
         if torch.stack([values.sum() for values in named.values()]).isfinite().all():
             return
@@ -56,12 +52,8 @@ class Rollout(NamedTuple):
             for name, values in named.items():
                 if len(found := (~values[step].isfinite()).nonzero()):
                     env, *entry = found[0].tolist()
-                    where = (
-                        f"the {name}{entry or ''} of environment {env}, at step {step} of the epoch"
-                    )
-                    raise Diverged(
-                        f"{values[step][tuple(found[0])].item()} first appeared in {where}"
-                    )
+                    where = f"the {name}{entry or ''} of environment {env}, at step {step} of the epoch"
+                    raise Diverged(f"{values[step][tuple(found[0])].item()} first appeared in {where}")
 
 
 class Collector(Stateful):
@@ -72,8 +64,13 @@ class Collector(Stateful):
     def __init__(self, batch: Batch, epoch_steps: int, seed: int, device: str) -> None:
         self.batch, self._device = batch, device
         self._buffers = Rollout.empty(math.ceil(epoch_steps / batch.count), batch)
-        self.observation = batch.reset(seed)
-        self.totals = torch.zeros(3, batch.count, device=device)  # return, cost and length so far
+        self.begin(seed)
+
+    def begin(self, seed: int) -> None:
+        """Abandon the episodes in flight for new ones."""
+        self.observation = self.batch.reset(seed)
+        self.batch.pause()
+        self.totals = torch.zeros(3, self.batch.count, device=self._device)  # return, cost and length so far
 
     def collect(self, policy: GaussianPolicy, random: DeviceArrays) -> Rollout:
         """Fill the buffers. Where the environment is on the GPU, nothing here waits for it."""
@@ -88,6 +85,7 @@ class Collector(Stateful):
             for buffer, values in zip(rollout.result, result, strict=True):
                 buffer[step] = values
             self.observation = self.batch.restart(result.terminated | result.truncated)
+        self.batch.pause()
         return rollout.on(self._device)
 
     def finished_episodes(self, rollout: Rollout) -> np.ndarray:

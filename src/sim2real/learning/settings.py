@@ -47,6 +47,8 @@ class TrainSettings(Section):
 
     algorithm: Literal["ppo_lagrangian", "ppo"] = "ppo_lagrangian"
     """PPO under the cost limit, or without one."""
+    target: Literal["sim", "real"] = "sim"
+    """Where it trains. `real` fine-tunes on the robot itself, from the policy that `--start-from` names."""
     steps: PositiveInt = 3_000_000
     """Environment steps in all, rounded up to a whole epoch."""
     cost_limit: NonNegativeFloat | None = None
@@ -91,7 +93,5 @@ class TrainSettings(Section):
     @model_validator(mode="after")
     def _limit_is_honoured(self) -> Self:
         if self.cost_limit is not None and self.algorithm != "ppo_lagrangian":
-            raise ValueError(
-                f"{self.algorithm} cannot honour a cost limit; set train.cost_limit to null"
-            )
+            raise ValueError(f"{self.algorithm} cannot honour a cost limit; set train.cost_limit to null")
         return self

@@ -1,23 +1,29 @@
 """Simulators, real robots and their episodes, built from a config."""
 
+import hashlib
 import importlib.util
 from dataclasses import replace
 from functools import partial
 from typing import Literal
 
+import numpy as np
+
 from sim2real.config import Config
 from sim2real.core.arrays import Arrays, DeviceArrays
 from sim2real.core.batch import Batch
 from sim2real.core.errors import InputError
+from sim2real.core.streams import STDERR, silenced
 from sim2real.grounding.fields import GroundedBatch
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.network import Network
-from sim2real.robots.base import RealRobot, Rig, Robot
+from sim2real.robots import geometry
+from sim2real.robots.base import Placement, RealRobot, Rig, Robot
 from sim2real.robots.planar import PlanarRobot
 from sim2real.robots.pool import RobotPool
 from sim2real.robots.process_worker import ProcessWorker
 from sim2real.robots.ray_worker import RayWorker
 from sim2real.robots.settings import Solver
+from sim2real.ros.link import Link
 from sim2real.tasks.base import Task
 from sim2real.tasks.drive import DriveTask
 from sim2real.tasks.episodes import Episodes
@@ -44,20 +50,17 @@ def local_backend(config: Config) -> str:
 
 def simulator_name(config: Config, backend: str) -> str:
     """Differs between simulators that need different inverse models."""
-    solver = config.sim.solver
-    return (
-        "planar"
-        if backend == "planar"
-        else f"pybullet {solver.rate:g} Hz {solver.iterations} iterations"
-    )
+    if backend == "planar":
+        return "planar"
+    solver, urdf = config.sim.solver, config.spec.urdf
+    model = f" {hashlib.sha256(urdf.file.read_bytes()).hexdigest()[:16]}" if urdf else ""
+    return f"pybullet {solver.rate:g} Hz {solver.iterations} iterations{model}"
 
 
 def bare_simulator(config: Config, backend: str, count: int) -> Robot:
     """In this process, on an empty floor, with no lidar: all that grounding needs."""
     rig = replace(rig_of(config), ray_angles=(), obstacles=0, walls=0)
-    return (
-        PlanarRobot(rig, count) if backend == "planar" else _bullet(config.sim.solver, rig, count)
-    )
+    return PlanarRobot(rig, count) if backend == "planar" else _bullet(config.sim.solver, rig, count)
 
 
 def simulator(config: Config, backend: str, count: int, device: str = "cpu") -> Robot:
@@ -69,19 +72,14 @@ def simulator(config: Config, backend: str, count: int, device: str = "cpu") -> 
         from sim2real.ros.lock_step import LockStepRobot
 
         return LockStepRobot(rig, config.real.topics)
-    make, workers = (
-        partial(_bullet, config.sim.solver),
-        min(config.sim.workers, count // _WORTH_A_WORKER),
-    )
-    if not workers:
+    make = partial(_bullet, config.sim.solver)
+    if not (workers := min(config.sim.workers, count // _WORTH_A_WORKER)):
         return make(rig, count)
+    if rig.spec.urdf:
+        make(rig, 1).close()  # so that a bad file is named here, and not by a dying worker
     address = config.train.ray_address
-    return RobotPool(
-        rig,
-        count,
-        workers,
-        partial(RayWorker, address, make, rig) if address else partial(ProcessWorker, make, rig),
-    )
+    worker = partial(RayWorker, address) if address else ProcessWorker
+    return RobotPool(rig, count, workers, partial(worker, make, rig))
 
 
 def grounded(
@@ -104,9 +102,43 @@ def real_robot(config: Config, count: int = 1) -> RealRobot:
 
         return StandinRobot(rig_of(config), count, config.real.standin)
     _need_ros(count)
+    return ros_robot(config, own_guard=True)
+
+
+def ros_robot(config: Config, own_guard: bool) -> RealRobot:
+    link = link_of(config)
     from sim2real.ros.robot import RosRobot
 
-    return RosRobot.with_own_guard(rig_of(config), config.real.topics, config.real.guard)
+    return RosRobot(link, own_guard)
+
+
+def link_of(config: Config) -> Link:
+    _need_ros(1)
+    return Link(rig_of(config), config.real.topics, config.real.guard, config.real.between_episodes)
+
+
+def node_simulator(config: Config) -> Robot:
+    """What `sim.launch` runs."""
+    return _bullet(config.sim.solver, _with_whole_lidar(config), 1)
+
+
+def node_standin(config: Config) -> tuple[Robot, Placement]:
+    """What `standin.launch` runs: the stand-in on its task's course, or else in the middle of a room."""
+    from sim2real.robots.standin import POSE_PERIOD, StandinRobot
+
+    rig = replace(_with_whole_lidar(config), period=POSE_PERIOD)
+    placement = task_of(config, arrays=Arrays(config.seed)).place(np.ones(1, bool))
+    if not rig.walls:
+        reach = 0.9 * max(config.task.arena, config.record.area)
+        corners = reach * np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])
+        walls = np.hstack([corners, np.roll(corners, 1, axis=0)])[None]
+        rig, placement = replace(rig, walls=4), placement._replace(pose=0 * placement.pose, walls=walls)
+    return StandinRobot(rig, 1, config.real.standin), placement
+
+
+def _with_whole_lidar(config: Config) -> Rig:
+    lidar = config.spec.lidar
+    return replace(rig_of(config), ray_angles=tuple(geometry.fan(lidar.beams, lidar.field_of_view).tolist()))
 
 
 def episodes(config: Config, robot: Robot) -> Episodes:
@@ -123,9 +155,7 @@ def sim_batch(
 
         batch = GymBatch(config.env, count)
         return GroundedBatch(batch, grounding) if grounding else batch
-    return episodes(
-        config, grounded(config, simulator(config, backend, count, device), backend, grounding)
-    )
+    return episodes(config, grounded(config, simulator(config, backend, count, device), backend, grounding))
 
 
 def batch_on(config: Config, on: Where, count: int, grounding: Grounding | None) -> Batch:
@@ -141,15 +171,14 @@ def batch_on(config: Config, on: Where, count: int, grounding: Grounding | None)
 
 
 def _bullet(solver: Solver, rig: Rig, count: int) -> Robot:
-    from sim2real.robots.bullet import BulletRobot
+    with silenced(STDERR):  # PyBullet announces its build time in every process
+        from sim2real.robots.bullet import BulletRobot
 
     return BulletRobot(rig, count, solver)
 
 
 def _need_ros(count: int) -> None:
     if importlib.util.find_spec("rospy") is None:
-        raise InputError(
-            "the `ros` back end needs rospy, which this Python cannot import; see docs/ros.md"
-        )
+        raise InputError("the `ros` back end needs rospy, which this Python cannot import; see docs/ros.md")
     if count != 1:
         raise InputError(f"the `ros` back end is one robot, not {count}")

@@ -1,9 +1,9 @@
-"""`deploy` and `export`."""
+"""`check`, `deploy` and `export`: all that the robot's own computer needs."""
 
 import itertools
 import logging
 from contextlib import closing
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,20 +14,46 @@ from sim2real.core.files import write_atomically
 from sim2real.core.seeds import derive
 from sim2real.deploy.policy import Policy
 from sim2real.grounding.reverse import CorrectedRobot
-from sim2real.pipeline import assembly
-from sim2real.pipeline.folders import (
-    Overrides,
-    StrPath,
-    as_path,
-    load_grounding,
-    load_trained,
-    own_grounding,
-    training_folder,
-)
+from sim2real.pipeline import assembly, folders
+from sim2real.pipeline.folders import Overrides, StrPath
 from sim2real.robots.base import Robot
 from sim2real.runs.folder import POLICY_FILE
 
+if TYPE_CHECKING:
+    from sim2real.ros.display import Display
+
 log = logging.getLogger(__name__)
+
+
+class Driver:
+    """Runs a policy on a robot, an episode at a time."""
+
+    def __init__(self, config: Config, policy: Policy, robot: Robot, display: "Display | None") -> None:
+        self._seed, self._policy, self._display = config.seed, policy, display
+        self._episodes, self._numbers = assembly.episodes(config, robot), itertools.count(1)
+
+    def episode(self) -> tuple[float, float]:
+        """Its return and cost."""
+        number = next(self._numbers)
+        self._policy.reset()
+        (total,), (cost,) = play(
+            self._episodes, self._act, 1, derive(self._seed, f"deployed episode {number}")
+        )
+        log.info("Episode %d: return %.1f, cost %.0f", number, total, cost)
+        return total, cost
+
+    def _act(self, observation: np.ndarray) -> np.ndarray:
+        return (
+            self._display.act(self._episodes, self._policy.act)
+            if self._display
+            else self._policy.act(observation)
+        )
+
+
+def display_for(config: Config, robot: Any) -> "Display":
+    from sim2real.ros.display import Display
+
+    return Display(robot, only_given_goals=config.real.goals == "rviz")
 
 
 def deploy(
@@ -40,40 +66,49 @@ def deploy(
 
     `correct_with` is a grounding, to correct on the robot a policy that was trained without one.
     """
-    config, policy = load_trained(folder, overrides)
+    config, policy = folders.load_trained(folder, overrides)
     fit = None if correct_with is None else _forward_fit(config, folder, correct_with)
-    if episodes is None and config.real.backend == "standin":
-        episodes = 1
+    on_ros = config.real.backend == "ros"
     with closing(assembly.real_robot(config)) as robot:
-        return drive(config, policy, CorrectedRobot(robot, fit) if fit else robot, episodes)
-
-
-def drive(config: Config, policy: Policy, robot: Robot, episodes: int | None) -> dict[str, Any]:
-    batch, results = assembly.episodes(config, robot), []
-    for number in itertools.islice(itertools.count(1), episodes):
-        policy.reset()
-        (total,), (cost,) = play(
-            batch, policy.act, 1, derive(config.seed, f"deployed episode {number}")
-        )
-        log.info("Episode %d: return %.1f, cost %.0f", number, total, cost)
-        results.append((total, cost))
+        display = display_for(config, robot) if on_ros else None
+        driver = Driver(config, policy, CorrectedRobot(robot, fit) if fit else robot, display)
+        count = episodes or (None if on_ros else 1)
+        results = [driver.episode() for _ in itertools.islice(itertools.count(), count)]
     mean_return, mean_cost = np.mean(results, axis=0).tolist()
-    return {"episodes": episodes, "return": mean_return, "cost": mean_cost}
+    return {"episodes": len(results), "return": mean_return, "cost": mean_cost}
 
 
 def _forward_fit(config: Config, folder: StrPath, correct_with: StrPath) -> dict[str, Any]:
-    if own_grounding(config, training_folder(folder)):
+    if folders.own_grounding(config, folders.training_folder(folder)):
         raise InputError("this policy was trained grounded, so its actions need no correcting")
-    grounding = load_grounding(config, correct_with)
+    grounding = folders.load_grounding(config, correct_with)
     if not grounding or grounding.method != "ensemble":
         raise InputError("correcting actions needs a grounding of the ensemble method")
     return grounding.forward
 
 
+def check(config: Config, policy: StrPath | None = None) -> dict[str, Any]:
+    """Test the link to the real robot without moving it, and that `policy` was made for it."""
+    if policy is not None:
+        folders.check_fit(folders.load_policy(policy), config)
+    if config.real.backend == "ros":
+        link = assembly.link_of(config)
+        from sim2real.ros.check import problems
+
+        if found := problems(link):
+            raise InputError(
+                "the link to the robot is not ready:" + "".join(f"\n- {problem}" for problem in found)
+            )
+    else:
+        with closing(assembly.real_robot(config)) as robot:
+            robot.start()
+    return {"backend": config.real.backend, "ready": True}
+
+
 def export(folder: StrPath, out: StrPath, overrides: Overrides = None) -> dict[str, Any]:
     """Copy a training's best policy to the ONNX file `out`."""
-    _, policy = load_trained(folder, overrides)
-    path = as_path(out)
+    _, policy = folders.load_trained(folder, overrides)
+    path = folders.as_path(out)
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, (training_folder(folder) / POLICY_FILE).read_bytes())
+    write_atomically(path, (folders.training_folder(folder) / POLICY_FILE).read_bytes())
     return {"file": str(path)} | policy.metadata

@@ -9,40 +9,50 @@ from scipy import stats
 from sim2real.core.batch import play
 from sim2real.core.errors import InputError
 from sim2real.core.seeds import derive
-from sim2real.pipeline import assembly
+from sim2real.pipeline import assembly, watching
 from sim2real.pipeline.assembly import Where
-from sim2real.pipeline.folders import (
-    Overrides,
-    StrPath,
-    load_trained,
-    own_grounding,
-    training_folder,
-)
+from sim2real.pipeline.folders import Overrides, StrPath, load_trained, own_grounding, training_folder
 from sim2real.pipeline.forecast import forecast
 
 _AT_ONCE = 100
 
 
 def evaluate(
-    folder: StrPath, on: Where = "sim", episodes: int | None = None, overrides: Overrides = None
+    folder: StrPath,
+    on: Where = "sim",
+    episodes: int | None = None,
+    overrides: Overrides = None,
+    *,
+    show: bool = False,
+    video: StrPath | None = None,
 ) -> dict[str, Any]:
     """The mean `return` and `cost` of a training's policy, with 95% confidence intervals.
 
     The simulator is grounded as it was in training. The episodes are ones that training never saw:
     by default 100, or `run.episodes` on a ROS robot. With the default grounding, the simulator
-    also gives a `forecast` of as many episodes on the real robot.
+    also gives a `forecast` of as many episodes on the real robot. `show` opens PyBullet's window, and
+    `video` names a .gif or .webp file to film into; with either, the default is one episode.
     """
     config, policy = load_trained(folder, overrides)
     one_robot = not config.env and (config.real if on == "real" else config.sim).backend == "ros"
+    watched = show or video is not None
+    if watched and (on == "real" or config.env):
+        raise InputError("only a robot in the simulator can be shown or filmed")
+    if episodes is None and watched:
+        episodes = 1
     if episodes is None:
         episodes = max(1, config.run.episodes) if one_robot and on == "real" else 100
     if episodes < 1:
         raise InputError(f"episodes must be at least 1, not {episodes}")
     grounding = own_grounding(config, training_folder(folder))
-    with closing(
-        assembly.batch_on(config, on, 1 if one_robot else min(episodes, _AT_ONCE), grounding)
-    ) as batch:
-        returns, costs = play(batch, policy.act, episodes, derive(config.seed, "evaluation"))
+    seed = derive(config.seed, "evaluation")
+    if watched:
+        returns, costs = watching.play_watched(config, policy, grounding, episodes, seed, show, video)
+    else:
+        with closing(
+            assembly.batch_on(config, on, 1 if one_robot else min(episodes, _AT_ONCE), grounding)
+        ) as batch:
+            returns, costs = play(batch, policy.act, episodes, seed)
     result: dict[str, Any] = {
         "played_on": "simulator" if on == "sim" else "robot" if one_robot else "stand-in",
         "episodes": episodes,

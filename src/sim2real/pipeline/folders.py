@@ -58,19 +58,16 @@ def load_policy(folder: StrPath) -> Policy:
     """The best policy of a `train` or `run` folder, with `.reset()` and `.act(observation)`."""
     path = training_folder(folder) / POLICY_FILE
     if not path.is_file():
-        raise InputError(
-            f"{folder} holds no policy yet: training has not reached its first evaluation"
-        )
+        raise InputError(f"{folder} holds no policy yet: training has not reached its first evaluation")
     return Policy(path)
 
 
 def load_trained(folder: StrPath, overrides: Overrides) -> tuple[Config, Policy]:
     """A training's policy, and its config with `overrides`, which must leave the policy fit to use."""
-    config, policy = (
-        load_config(training_folder(folder) / CONFIG_FILE, overrides),
-        load_policy(folder),
-    )
+    config, policy = (load_config(training_folder(folder) / CONFIG_FILE, overrides), load_policy(folder))
     check_fit(policy, config)
+    if config.real.guard.response_time is None:
+        config = load_config(config, {"real.guard.response_time": policy.metadata.get("response_time")})
     return config, policy
 
 
@@ -91,11 +88,6 @@ def policy_metadata(config: Config) -> dict[str, Any]:
 
 
 def check_fit(policy: Policy, config: Config) -> None:
-    made_for, needed = (
-        {key: value for key, value in metadata.items() if key != "version"}
-        for metadata in (policy.metadata, policy_metadata(config))
-    )
-    if changed := differences(made_for, needed):
-        raise InputError(
-            f"the policy was trained for another robot or task: {'; '.join(changed.values())}"
-        )
+    needed = {key: value for key, value in policy_metadata(config).items() if key not in POLICY.header}
+    if changed := differences({key: policy.metadata.get(key) for key in needed}, needed):
+        raise InputError(f"the policy was trained for another robot or task: {'; '.join(changed.values())}")

@@ -37,9 +37,7 @@ def forecast(config: Config, policy: Policy, grounding: Grounding, episodes: int
 
     members = np.array([scores(member, n) for n, member in enumerate(_members(grounding))])
     task, coverage = assembly.task_of(config), Coverage(config.spec, grounding.coverage)
-    commands = task.command_low + (np.concatenate(actions) + 1) / 2 * (
-        task.command_high - task.command_low
-    )
+    commands = task.command_low + (np.concatenate(actions) + 1) / 2 * (task.command_high - task.command_low)
 
     mean, within = members.mean(axis=(0, 2)), members.var(axis=2, ddof=1).mean(axis=0)
     chance = within / episodes + within / members[:, 0].size
@@ -58,12 +56,8 @@ def forecast(config: Config, policy: Policy, grounding: Grounding, episodes: int
 def _members(grounding: Grounding) -> list[Grounding]:
     """A grounding for each member of the ensemble alone."""
     residual = grounding.forward["residual"]
-    alone = [
-        {name: part[[n]] for name, part in residual.items()} for n in range(len(residual["direct"]))
-    ]
-    return [
-        replace(grounding, forward=grounding.forward | {"residual": member}) for member in alone
-    ]
+    alone = [{name: part[[n]] for name, part in residual.items()} for n in range(len(residual["direct"]))]
+    return [replace(grounding, forward=grounding.forward | {"residual": member}) for member in alone]
 
 
 def _remaining_error(grounding: Grounding) -> float:

@@ -24,15 +24,10 @@ _SIMULATED_STEPS = 20_000
 def record(config: Config, out: Path, seconds: float, policy: StrPath | None) -> dict[str, Any]:
     """Append `seconds` × `task.rate` steps to the log."""
     earlier = [_read(out)] if (out / STEPS_FILE).exists() else []
-    seed = derive(
-        config.seed, f"recording after {sum(len(steps.episode) for steps in earlier)} steps"
-    )
+    seed = derive(config.seed, f"recording after {sum(len(steps.episode) for steps in earlier)} steps")
     driver = None if policy is None else load_policy(policy)
     steps = _join(
-        [
-            *earlier,
-            _explore(config, "real", max(1, round(seconds * config.task.rate)), seed, driver),
-        ]
+        [*earlier, _explore(config, "real", max(1, round(seconds * config.task.rate)), seed, driver)]
     )
     out.mkdir(parents=True, exist_ok=True)
     write_atomically(out / STEPS_FILE, STEPS.dumps(steps._asdict()))
@@ -42,19 +37,14 @@ def record(config: Config, out: Path, seconds: float, policy: StrPath | None) ->
 def ground(config: Config, logs: list[Path], out: Path) -> dict[str, Any]:
     real = _join([_read(path) for path in logs])
     simulated = _explore(config, "sim", _SIMULATED_STEPS, derive(config.seed, "inverse"), None)
-    size, ages = (
-        simulated.observation.shape[1],
-        1 + round(config.grounding.memory * config.task.rate),
-    )
+    size, ages = (simulated.observation.shape[1], 1 + round(config.grounding.memory * config.task.rate))
     chosen = list(config.grounding.fields or range(size))
     if (real.observation.shape[1], real.action.shape[1]) != (size, simulated.action.shape[1]):
         raise InputError(f"the log's observations or actions are not those of {config.env}")
     if max(chosen) >= size:
         raise InputError(f"grounding.fields: {config.env} has only {size} observation fields")
     if len(real.episode) < 20 * ages:
-        raise InputError(
-            f"too few steps to fit and validate a model: record {20 * ages} at the very least"
-        )
+        raise InputError(f"too few steps to fit and validate a model: record {20 * ages} at the very least")
 
     generator = np.random.default_rng(derive(config.seed, "forward"))
     fitted = np.arange(len(real.episode)) < (1 - config.grounding.held_out) * len(real.episode)
@@ -69,9 +59,7 @@ def ground(config: Config, logs: list[Path], out: Path) -> dict[str, Any]:
     return {"method": "fields"} | validation
 
 
-def _explore(
-    config: Config, on: assembly.Where, count: int, seed: int, policy: Policy | None
-) -> Steps:
+def _explore(config: Config, on: assembly.Where, count: int, seed: int, policy: Policy | None) -> Steps:
     """Follow `policy`, or hold random actions for random spells."""
     generator, rows, episode = np.random.default_rng(seed), [], 0
     with closing(assembly.batch_on(config, on, 1, None)) as batch:
@@ -98,7 +86,6 @@ def _read(folder: Path) -> Steps:
 def _join(parts: list[Steps]) -> Steps:
     offsets = np.cumsum([0] + [part.episode[-1] + 1 for part in parts])
     parts = [
-        part._replace(episode=part.episode + offset)
-        for part, offset in zip(parts, offsets, strict=False)
+        part._replace(episode=part.episode + offset) for part, offset in zip(parts, offsets, strict=False)
     ]
     return Steps(*map(np.concatenate, zip(*parts, strict=True)))

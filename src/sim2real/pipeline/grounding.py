@@ -50,9 +50,7 @@ def summary(config: Config, grounding: Grounding) -> dict[str, Any]:
         "method": grounding.method,
         "seconds": round(float(coverage.seconds.sum()), 1),
         "parameters": grounding.forward.get("physical", {}),
-        "units": {
-            name: row.unit for name, row in parameters(config.spec, config.grounding.memory).items()
-        },
+        "units": {name: row.unit for name, row in parameters(config.spec, config.grounding.memory).items()},
         "ungrounded": grounding.validation["ungrounded"],
         "grounded": grounding.validation["grounded"],
         "advice": coverage.advice(task.command_low, task.command_high),
@@ -66,11 +64,7 @@ def replay(config: ConfigSource, log: StrPath, grounding: StrPath | None = None)
 
     def simulator(count: int) -> Robot:
         return assembly.grounded(
-            config,
-            assembly.bare_simulator(config, backend, count),
-            backend,
-            models,
-            stochastic=False,
+            config, assembly.bare_simulator(config, backend, count), backend, models, stochastic=False
         )
 
     recording = _read(config, log).resampled(replaying.SAMPLING)

@@ -79,9 +79,7 @@ def _with_policy(policy: Policy, config: Config, robot: RealRobot, seed: int) ->
     while True:
         action = policy.act(observation)
         if fence:
-            action = episodes.action_for(
-                fence.steer(episodes.command_for(action[0]), episodes.state)
-            )[None]
+            action = episodes.action_for(fence.steer(episodes.command_for(action[0]), episodes.state))[None]
         step = episodes.step(action)
         yield
         observation = episodes.restart(step.terminated | step.truncated)

@@ -22,9 +22,7 @@ from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE, RunFolder
 _EPISODES_SHOWN = 3
 
 
-def report(
-    sources: list[Path], out: Path | None = None, overrides: Overrides = None
-) -> dict[str, Any]:
+def report(sources: list[Path], out: Path | None = None, overrides: Overrides = None) -> dict[str, Any]:
     """One offline HTML page about every training in the `train` and `run` folders `sources`."""
     trainings = []
     for source in map(folders.as_path, sources):
@@ -40,9 +38,7 @@ def report(
     return {"file": str(out)}
 
 
-def _describe(
-    name: str, folder: Path, rows: list[dict[str, Any]], overrides: Overrides
-) -> Training:
+def _describe(name: str, folder: Path, rows: list[dict[str, Any]], overrides: Overrides) -> Training:
     config = load_config(folder / CONFIG_FILE, overrides)
     training = Training(name, rows, config.train.cost_limit)
     if (folder / folders.EVALUATION_FILE).exists():
@@ -50,10 +46,7 @@ def _describe(
     if config.env:
         return training
     if grounding := folders.own_grounding(config, folder):
-        training.grounding, training.paths = (
-            summary(config, grounding),
-            grounding.validation["paths"],
-        )
+        training.grounding, training.paths = (summary(config, grounding), grounding.validation["paths"])
         training.coverage = Coverage(config.spec, grounding.coverage)
     if (folder / POLICY_FILE).exists():
         training.traces = _traces(config, folders.load_trained(folder, overrides)[1], grounding)
@@ -71,7 +64,4 @@ def _traces(config: Config, policy: Policy, grounding: Grounding | None) -> list
     poses, costly, ended = (np.stack(part, axis=1) for part in zip(*steps, strict=True))
     circles = np.concatenate([planar.obstacles, batch.task.hazards], axis=1)
     lengths = ended.argmax(axis=1) + 1
-    return [
-        Trace(poses[i, :n], costly[i, :n], circles[i], planar.walls[i])
-        for i, n in enumerate(lengths)
-    ]
+    return [Trace(poses[i, :n], costly[i, :n], circles[i], planar.walls[i]) for i, n in enumerate(lengths)]

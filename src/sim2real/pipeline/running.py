@@ -39,9 +39,7 @@ def run(config: Config, out: StrPath, before_moving: Callable[[], None]) -> Resu
         stages = _Stages(config, folder.path, before_moving)
         results = stages.rounds()
         if config.run.compare:
-            results["ungrounded"] = stages.train_and_evaluate(
-                folder.path / "ungrounded", None, None
-            )
+            results["ungrounded"] = stages.train_and_evaluate(folder.path / "ungrounded", None, None)
         folders.RESULTS.write_json(folder.path / folders.RESULTS_FILE, results)
         return results | {"report": report([folder.path])["file"]}
 
@@ -92,9 +90,7 @@ class _Stages:
             record(config, partial, seconds, policy)
         partial.rename(out)
 
-    def train_and_evaluate(
-        self, out: Path, grounding: Grounding | None, start_from: Path | None
-    ) -> Result:
+    def train_and_evaluate(self, out: Path, grounding: Grounding | None, start_from: Path | None) -> Result:
         config, path = self.config, out / folders.EVALUATION_FILE
         steps = train_with(config, out, grounding, start_from=start_from)["steps"]
         if path.exists() and (stored := folders.EVALUATION.read_json(path))["steps"] == steps:
@@ -117,8 +113,6 @@ class _Stages:
 
     def _seconds_in(self, path: Path) -> float:
         try:
-            return read_log(
-                path, self.config.spec, self.config.real.topics, self.config.log
-            ).seconds
+            return read_log(path, self.config.spec, self.config.real.topics, self.config.log).seconds
         except InputError:  # nothing yet, or too little to read
             return 0.0

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,9 +27,12 @@ from sim2real.pipeline import assembly
 from sim2real.pipeline.folders import (
     StrPath,
     as_path,
+    check_fit,
     load_grounding,
+    load_policy,
     own_grounding,
     policy_metadata,
+    training_folder,
 )
 from sim2real.runs.folder import POLICY_FILE, RunFolder
 from sim2real.runs.metrics import Row
@@ -39,13 +41,16 @@ from sim2real.runs.progress import progress_bar
 log = logging.getLogger(__name__)
 
 
-def train(config: ConfigSource, out: StrPath, grounding: StrPath | None = None) -> dict[str, Any]:
+def train(
+    config: ConfigSource, out: StrPath, grounding: StrPath | None = None, start_from: StrPath | None = None
+) -> dict[str, Any]:
     """Train in the folder `out`, or go on from the backup there.
 
+    `start_from` is another training's folder, whose networks and multiplier a new one begins with.
     Gives `steps`, `steps_per_second`, `resumed_from_step`, and the best policy's `return` and `cost`.
     """
     config = load_config(config)
-    return train_with(config, out, load_grounding(config, grounding))
+    return train_with(config, out, load_grounding(config, grounding), start_from=start_from)
 
 
 def train_with(
@@ -53,23 +58,25 @@ def train_with(
     out: StrPath,
     grounding: Grounding | None,
     *,
-    start_from: Path | None = None,
+    start_from: StrPath | None = None,
     phases: list[Phase] | None = None,
     on_epoch: Callable[[Row], None] = lambda row: None,
 ) -> dict[str, Any]:
-    """`start_from` is another training folder, whose networks and multiplier a new one begins with."""
+    if config.train.target == "real" and grounding:
+        raise InputError("a grounding corrects the simulator, and train.target is real")
     started, device, folder = time.monotonic(), _device(config), RunFolder(as_path(out))
     with folder.locked(), folder.logging():
         backup = _open_backup(folder, config, grounding)
-        state, publish = backup["learner"], partial(_export, config, folder)
+        state, publish = backup["learner"], partial(_export, config, grounding, folder)
         first_step = state["steps"] if state else 0
         if first_step < config.train.steps:
             opening = f"Resuming from step {first_step}" if state else "Training"
             log.info("%s on %s, %s", opening, device, "grounded" if grounding else "ungrounded")
             phases = phases or _phases(config, grounding, device)
+            weights = _algorithm_of(start_from, config) if start_from and not state else None
             learner = Learner(phases, config.train, config.seed, device, state)
-            if start_from and not state:
-                learner.algorithm.restore(_algorithm_of(start_from))
+            if weights:
+                learner.algorithm.restore(weights)
             bar = progress_bar(config.train.steps, first_step, config.train.cost_limit)
             with closing(learner), tuned_numpy(), bar as show:
                 state = trainer.train(learner, folder, backup, publish, [show, on_epoch])
@@ -94,8 +101,7 @@ def _open_backup(folder: RunFolder, config: Config, grounding: Grounding | None)
             raise InputError(f"{folder.path} was begun ungrounded")
         if identity != backup["grounding"]:
             raise InputError(
-                f"{folder.path} was begun with another grounding. "
-                f"It keeps a copy: --grounding {folder.path}"
+                f"{folder.path} was begun with another grounding. It keeps a copy: --grounding {folder.path}"
             )
     # The folder keeps a copy of its grounding, so that it may be moved.
     kept = own_grounding(config, folder.path)
@@ -108,9 +114,13 @@ def _open_backup(folder: RunFolder, config: Config, grounding: Grounding | None)
     return (backup or {"rows": [], "learner": None}) | identities
 
 
-def _algorithm_of(training: Path) -> Checkpoint:
-    if not (backup := RunFolder(training).load_backup()):
-        raise InputError(f"{training} holds no backup to start from")
+def _algorithm_of(folder: StrPath, config: Config) -> Checkpoint:
+    check_fit(load_policy(folder), config)
+    if not (backup := RunFolder(training_folder(folder)).load_backup()):
+        raise InputError(f"{folder} holds no backup to start from")
+    theirs = Config.model_validate(backup["config"]).train
+    if (theirs.algorithm, theirs.network) != (config.train.algorithm, config.train.network):
+        raise InputError(f"{folder} was trained with another train.algorithm or train.network")
     return backup["learner"]["algorithm"]
 
 
@@ -136,6 +146,9 @@ def _device(config: Config) -> str:
 def _phases(config: Config, grounding: Grounding | None, device: str) -> list[Phase]:
     train = config.train
 
+    if train.target == "real":
+        count = 1 if config.real.backend == "ros" else train.envs or 8
+        return [Phase("real", 0, train.steps, partial(assembly.batch_on, config, "real", count, None), None)]
     batch = partial(assembly.sim_batch, config, grounding=grounding, device=device)
 
     def phase(backend: str, judge: str, start: int, end: int, envs: int) -> Phase:
@@ -146,17 +159,17 @@ def _phases(config: Config, grounding: Grounding | None, device: str) -> list[Ph
     final_envs = train.envs or {"env": 8, "planar": early_envs, "pybullet": 64, "ros": 1}[final]
     share = 0 if final in ("env", "planar") else train.pretrain.share
     epoch = math.ceil(train.epoch_steps / early_envs) * early_envs
-    switch = (
-        int(share * train.steps) // epoch * epoch
-    )  # rounded down, so the final phase is never empty
+    switch = int(share * train.steps) // epoch * epoch  # rounded down, so the final phase is never empty
     return [
         phase("planar", "planar", 0, switch, early_envs),
         phase(final, assembly.local_backend(config), switch, train.steps, final_envs),
     ]
 
 
-def _export(config: Config, folder: RunFolder, weights: Checkpoint) -> None:
+def _export(config: Config, grounding: Grounding | None, folder: RunFolder, weights: Checkpoint) -> None:
     metadata = policy_metadata(config)
+    if grounding and (fit := grounding.forward.get("physical")):
+        metadata["response_time"] = fit["delay"] + fit["speed_lag"]
     commands = np.array(metadata["command_range"]) if "command_range" in metadata else None
     graph = to_onnx(weights, config.train.network, commands, {METADATA_KEY: json.dumps(metadata)})
     write_atomically(folder.path / POLICY_FILE, graph)

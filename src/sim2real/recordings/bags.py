@@ -24,8 +24,7 @@ def read_bag(path: Path, command_topic: str, pose_topic: str) -> tuple[np.ndarra
         # Older ROS 2 bags do not carry their messages' definitions.
         with AnyReader([path], default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as bag:
             commands = [
-                (t, *command_of(m))
-                for t, m in _messages(bag, command_topic, COMMAND_TYPES, "command")
+                (t, *command_of(m)) for t, m in _messages(bag, command_topic, COMMAND_TYPES, "command")
             ]
             poses = [(t, *pose_of(m)) for t, m in _messages(bag, pose_topic, POSE_TYPES, "pose")]
     except InputError as error:
@@ -35,9 +34,7 @@ def read_bag(path: Path, command_topic: str, pose_topic: str) -> tuple[np.ndarra
     return np.array(commands).reshape(-1, 3), np.array(poses).reshape(-1, 4)
 
 
-def _messages(
-    bag: AnyReader, wanted: str, types: tuple[str, ...], role: str
-) -> Iterator[tuple[float, Any]]:
+def _messages(bag: AnyReader, wanted: str, types: tuple[str, ...], role: str) -> Iterator[tuple[float, Any]]:
     usable = [c for c in bag.connections if c.msgtype.replace("/msg/", "/") in types]
     topics = sorted({c.topic for c in usable})
     exact = [topic for topic in topics if topic.strip("/") == wanted.strip("/")]

@@ -13,9 +13,7 @@ from sim2real.robots.spec import RobotSpec
 _LOOK_AHEAD = 1.0  # seconds that a late, sluggish robot may go on for before it has stopped
 
 
-def excitation(
-    limits: np.ndarray, period: float, generator: np.random.Generator
-) -> Iterator[np.ndarray]:
+def excitation(limits: np.ndarray, period: float, generator: np.random.Generator) -> Iterator[np.ndarray]:
     """Steps, ramps, chirps, reversals and creeping within ±`limits`, for ever."""
 
     def level() -> np.ndarray:

@@ -20,7 +20,5 @@ def read_log(path: Path, spec: RobotSpec, topics: Topics, names: LogSettings) ->
     elif path.is_dir():
         commands, poses = read_tables(path, names, spec.steered)
     else:
-        raise InputError(
-            f"{path} is not a log: give a bag ({', '.join(SUFFIXES)}) or a folder of CSV files"
-        )
+        raise InputError(f"{path} is not a log: give a bag ({', '.join(SUFFIXES)}) or a folder of CSV files")
     return Recording.clean(str(path), commands, poses, spec)

@@ -46,34 +46,20 @@ class Recording:
     """(k, 2) spans of time in which poses are missing, or jump as no driving could make them."""
 
     @classmethod
-    def clean(
-        cls, name: str, commands: np.ndarray, poses: np.ndarray, spec: RobotSpec
-    ) -> "Recording":
+    def clean(cls, name: str, commands: np.ndarray, poses: np.ndarray, spec: RobotSpec) -> "Recording":
         """From rows of (t, speed, turn) and (t, x, y, yaw), as they were logged."""
         commands, poses = _in_order(commands), _in_order(poses)
         if len(commands) < 1 or len(poses) < 2:
-            raise InputError(
-                f"{name} holds {len(commands)} usable commands and {len(poses)} usable poses"
-            )
+            raise InputError(f"{name} holds {len(commands)} usable commands and {len(poses)} usable poses")
         if commands[0, 0] >= poses[-1, 0] or poses[0, 0] > commands[-1, 0]:
             spans = [f"{rows[0, 0]:.1f} to {rows[-1, 0]:.1f} s" for rows in (commands, poses)]
-            raise InputError(
-                f"{name}: commands ({spans[0]}) and poses ({spans[1]}) do not overlap in time"
-            )
+            raise InputError(f"{name}: commands ({spans[0]}) and poses ({spans[1]}) do not overlap in time")
         poses[:, 3] = np.unwrap(poses[:, 3])
 
-        gap, dx, dy, turn = np.diff(poses, axis=0).T
-        max_speed, _, max_yaw_rate = 3 * spec.motion_scale
-        allowed = gap + 0.1  # messages arrive in bunches, so two may be close in time and far apart
-        broken = (
-            (gap > LONGEST_GAP)
-            | (np.hypot(dx, dy) > max_speed * allowed)
-            | (abs(turn) > max_yaw_rate * allowed)
-        )
+        change = np.diff(poses, axis=0)
+        broken = (change[:, 0] > LONGEST_GAP) | spec.is_jump(change[:, 1:], change[:, 0])
         breaks = np.column_stack([poses[:-1, 0], poses[1:, 0]])[broken]
-        return cls(
-            name, commands[:, 0], spec.clamp(commands[:, 1:]), poses[:, 0], poses[:, 1:], breaks
-        )
+        return cls(name, commands[:, 0], spec.clamp(commands[:, 1:]), poses[:, 0], poses[:, 1:], breaks)
 
     @property
     def span(self) -> tuple[float, float]:
@@ -95,9 +81,7 @@ class Recording:
         """
         knots = np.append(self.command_times, max(self.command_times[-1], times.max()) + period)
         area = np.vstack([np.zeros(2), np.cumsum(self.commands * np.diff(knots)[:, None], axis=0)])
-        return (
-            _interpolate(times + period, knots, area) - _interpolate(times, knots, area)
-        ) / period
+        return (_interpolate(times + period, knots, area) - _interpolate(times, knots, area)) / period
 
     def pose_at(self, times: np.ndarray) -> np.ndarray:
         return _interpolate(times, self.pose_times, self.poses)
@@ -111,15 +95,10 @@ class Recording:
     def window_starts(self, stride: float, duration: float, period: float) -> np.ndarray:
         """A time every `stride` seconds, where the next `duration` holds no break."""
         start, end = self.span
-        edges = np.concatenate(
-            [[start - period], self.breaks.clip(start, end).ravel(), [end]]
-        ).reshape(-1, 2)
+        edges = np.concatenate([[start - period], self.breaks.clip(start, end).ravel(), [end]]).reshape(-1, 2)
         firsts = np.maximum(edges[:, 0], self.pose_times[0]) + period  # a period shows the velocity
         ticks = np.column_stack(
-            [
-                np.ceil((firsts - start) / stride - 1e-6),
-                (edges[:, 1] - duration - start) / stride + 1e-6,
-            ]
+            [np.ceil((firsts - start) / stride - 1e-6), (edges[:, 1] - duration - start) / stride + 1e-6]
         )
         return start + stride * np.concatenate([np.arange(first, last) for first, last in ticks])
 

@@ -27,9 +27,7 @@ def read_tables(folder: Path, names: LogSettings, steered: bool) -> tuple[np.nda
     ):
         names = LogSettings()
     stamp = len(names.time)
-    commands = _read(
-        folder / names.commands_file, [*names.time, names.speed, names.turn_column(steered)]
-    )
+    commands = _read(folder / names.commands_file, [*names.time, names.speed, names.turn_column(steered)])
     poses = _read(folder / names.poses_file, [*names.time, *names.position, *names.heading])
     heading = poses[:, stamp + 2 :].T
     yaw = heading[0] if len(heading) == 1 else geometry.yaw_of(*heading)
@@ -45,9 +43,7 @@ class LogWriter:
 
     def __init__(self, folder: Path, steered: bool) -> None:
         if folder.exists() and not _is_ours(folder) and any(folder.glob("*.csv")):
-            raise InputError(
-                f"{folder} holds CSV files that `record` did not write; choose another folder"
-            )
+            raise InputError(f"{folder} holds CSV files that `record` did not write; choose another folder")
         folder.mkdir(parents=True, exist_ok=True)
         RECORDING.write_json(folder / MARKER, {})
         names = LogSettings()
@@ -56,12 +52,8 @@ class LogWriter:
         for path, header in zip(self._paths, headers, strict=True):
             text = path.read_text() if path.exists() else header
             if not text.startswith(header):
-                raise InputError(
-                    f"{path} does not begin with '{header.strip()}'; choose another folder"
-                )
-            write_atomically(
-                path, text[: text.rindex("\n") + 1].encode()
-            )  # less any line cut short
+                raise InputError(f"{path} does not begin with '{header.strip()}'; choose another folder")
+            write_atomically(path, text[: text.rindex("\n") + 1].encode())  # less any line cut short
         logged = np.concatenate([_read(path, ["t"])[:, 0] for path in self._paths])
         self.rows_at_start = len(logged)
         self._earliest = logged.max(initial=-np.inf) + _PAUSE
@@ -73,10 +65,7 @@ class LogWriter:
         if self._shift is None and any(batches):
             self._shift = max(0.0, self._earliest - min(rows[0][0] for rows in batches if rows))
         for path, rows in zip(self._paths, batches, strict=True):
-            lines = [
-                ",".join(f"{value:.6f}" for value in (row[0] + self._shift, *row[1:]))
-                for row in rows
-            ]
+            lines = [",".join(f"{value:.6f}" for value in (row[0] + self._shift, *row[1:])) for row in rows]
             with path.open("a") as file:
                 file.write("".join(f"{line}\n" for line in lines))
 
@@ -91,9 +80,7 @@ def _is_ours(folder: Path) -> bool:
 def _read(path: Path, columns: list[str]) -> np.ndarray:
     """The named columns as numbers; empty cells become NaN."""
     if not path.is_file():
-        raise InputError(
-            f"{path} is missing; the `log` section of the config can name another file"
-        )
+        raise InputError(f"{path} is missing; the `log` section of the config can name another file")
     try:
         lines = path.read_text(encoding="utf-8-sig").split("\n")
     except UnicodeDecodeError as error:
@@ -119,9 +106,7 @@ def _find_header(path: Path, lines: list[str], wanted: list[str]) -> tuple[int, 
     for number, line in enumerate(lines[:100]):
         for separator in ",;\t ":
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            absent = [
-                name for name in wanted if name not in {cell.strip().lower() for cell in cells}
-            ]
+            absent = [name for name in wanted if name not in {cell.strip().lower() for cell in cells}]
             if not absent and not line.startswith("#"):
                 return number, separator
             missing = min(missing, absent or wanted, key=len)
@@ -135,7 +120,5 @@ def _numbers(path: Path, lines: list[str], cells: pd.Series) -> np.ndarray:
     numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce")  # a decimal comma
     if (unread := text[numbers.isna() & text.notna()]).size:
         line = next((n for n, line in enumerate(lines, 1) if unread.iloc[0] in line), "?")
-        raise InputError(
-            f"{path}, line {line}: '{unread.iloc[0]}' in column {cells.name} is not a number"
-        )
+        raise InputError(f"{path}, line {line}: '{unread.iloc[0]}' in column {cells.name} is not a number")
     return np.asarray(numbers, dtype=float)

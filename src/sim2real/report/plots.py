@@ -32,13 +32,9 @@ def replayed_paths(paths: dict[str, np.ndarray]) -> str:
         for kind, colour in COLOURS.items() if panel.get_visible() else ():
             x, y = np.vstack([[0, 0], paths[kind][number, :, :2]]).T
             width = 3.5 if kind == "real" else 1.5
-            panel.plot(
-                x, y, "-o", color=colour, label=kind, linewidth=width, markevery=[-1], markersize=5
-            )
+            panel.plot(x, y, "-o", color=colour, label=kind, linewidth=width, markevery=[-1], markersize=5)
         panel.set_aspect("equal", adjustable="datalim")
-    figure.legend(
-        *panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
-    )
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
     figure.supxlabel("metres, from each window's start; the dot is 2 s later", fontsize="medium")
     return _encoded(figure)
 
@@ -50,9 +46,7 @@ def coverage(data: Coverage) -> str:
     image = panel.imshow(
         seconds, origin="lower", extent=(-speed, speed, -turn, turn), aspect="auto", norm=LogNorm()
     )
-    panel.set(
-        xlabel="speed (m/s)", ylabel="steering (rad)" if data.spec.steered else "yaw rate (rad/s)"
-    )
+    panel.set(xlabel="speed (m/s)", ylabel="steering (rad)" if data.spec.steered else "yaw rate (rad/s)")
     figure.colorbar(image, label="seconds recorded")
     return _encoded(figure)
 

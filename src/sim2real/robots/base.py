@@ -82,14 +82,15 @@ class Robot(Stateful, ABC):
         A simulator also takes a third column: sideways slip (m/s) to add to the body's motion.
         """
 
+    def pause(self) -> None:
+        """The next step will be a while. A robot that lives in real time stops meanwhile."""
+
     def close(self) -> None:
         """Stop, and release what the back end holds."""
 
     def start(self, placement: Placement | None = None) -> RobotState:
         """Reset every body."""
-        return self.reset(
-            self.arrays.flags(self.count, True), placement or Placement.at_origin(self)
-        )
+        return self.reset(self.arrays.flags(self.count, True), placement or Placement.at_origin(self))
 
     def blank_state(self) -> RobotState:
         zeros, count = self.arrays.zeros, self.count

@@ -1,8 +1,6 @@
 """Robots with wheels, motors and contact, several to a PyBullet world."""
 
 import math
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pybullet
@@ -11,10 +9,11 @@ from sim2real.core.arrays import Array, select
 from sim2real.core.state import Checkpoint
 from sim2real.robots import geometry
 from sim2real.robots.base import Placement, Rig, Robot, RobotState
-from sim2real.robots.bullet_scenery import BODIES, FLOOR, SCENERY, WHEELS, Scenery
+from sim2real.robots.bullet_model import Bodies
+from sim2real.robots.bullet_scenery import Scenery
 from sim2real.robots.settings import Solver
 from sim2real.robots.spec import GRAVITY, HEADROOM
-from sim2real.robots.urdf import DRIVE_INERTIA, ballast_depth, urdf, wheels
+from sim2real.robots.urdf import DRIVE_INERTIA
 
 SPACING = 500.0
 """Between the robots of a world (m): further than any drives or sees in an episode."""
@@ -23,12 +22,12 @@ SPACING = 500.0
 class BulletRobot(Robot):
     saved = ("state", "obstacles", "walls")
 
-    def __init__(self, rig: Rig, count: int, solver: Solver) -> None:
+    def __init__(self, rig: Rig, count: int, solver: Solver, window: bool = False) -> None:
         super().__init__(rig, count)
-        self._solver = solver
+        self._solver, self.window = solver, window
         self._substeps = math.ceil(round(rig.period * solver.rate, 6))
-        self._client = pybullet.connect(pybullet.DIRECT)
-        self._world = {"physicsClientId": self._client}
+        self.client = pybullet.connect(pybullet.GUI if window else pybullet.DIRECT)
+        self._world = {"physicsClientId": self.client}
         self._origins = np.zeros((count, 3))
         self._origins[:, 1] = SPACING * np.arange(count)
         self._ray_height = 2 * rig.spec.wheel_radius
@@ -43,19 +42,16 @@ class BulletRobot(Robot):
         if mask.all():
             self._build()  # so that nothing of earlier episodes lingers in the contact cache
         else:
-            self._scenery.arrange(np.flatnonzero(mask), self.obstacles, self.walls)
+            self.scenery.arrange(np.flatnonzero(mask), self.obstacles, self.walls)
         holding = spec.command_for(placement.velocity)
         spins, angles = self._wheel_spins(holding), self._knuckle_angles(holding)
         for i in np.flatnonzero(mask).tolist():
             (x, y, yaw), (forward, sideways, yaw_rate) = placement.pose[i], placement.velocity[i]
-            self._set_base(
-                i,
-                self._origins[i] + (x, y, spec.wheel_radius - ballast_depth(spec)),
-                pybullet.getQuaternionFromEuler((0, 0, yaw)),
-                (*geometry.rotate(forward, sideways, yaw), 0),
-                (0, 0, yaw_rate),
-            )
-            self._set_joints(i, [(0, spin) for spin in spins[i]] + [(a, 0) for a in angles[i]])
+            frame = self._bodies.mass_frame(self._origins[i], x, y, yaw)
+            self._set_base(i, *frame, (*geometry.rotate(forward, sideways, yaw), 0), (0, 0, yaw_rate))
+            joints = np.zeros((len(self._bodies.joints), 2))
+            joints[self._bodies.knuckles, 0], joints[self._bodies.wheels, 1] = angles[i], spins[i]
+            self._set_joints(i, joints.tolist())
         velocity = select(mask, placement.velocity, self.state.velocity)
         return self._sense(self._poses(), velocity, self.state.contact & ~mask)
 
@@ -73,8 +69,8 @@ class BulletRobot(Robot):
         checkpoint = super().checkpoint() | {
             "bases": [self._base(i) for i in range(self.count)],
             "joints": [
-                [joint[:2] for joint in pybullet.getJointStates(body, self._joints, **self._world)]
-                for body in self._bodies
+                [joint[:2] for joint in pybullet.getJointStates(body, self._bodies.joints, **self._world)]
+                for body in self._bodies.ids
             ],
         }
         self.restore(checkpoint)  # PyBullet's contact cache cannot be saved, so go on without it
@@ -83,9 +79,7 @@ class BulletRobot(Robot):
     def restore(self, checkpoint: Checkpoint) -> None:
         super().restore(checkpoint)
         self._build()
-        for i, (base, joints) in enumerate(
-            zip(checkpoint["bases"], checkpoint["joints"], strict=True)
-        ):
+        for i, (base, joints) in enumerate(zip(checkpoint["bases"], checkpoint["joints"], strict=True)):
             self._set_base(i, *base)
             self._set_joints(i, joints)
 
@@ -105,54 +99,30 @@ class BulletRobot(Robot):
             deterministicOverlappingPairs=True,
             **world,
         )
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "base.urdf")
-            path.write_text(urdf(spec))
-            flags = pybullet.URDF_USE_INERTIA_FROM_FILE
-            self._bodies = [
-                pybullet.loadURDF(str(path), at, flags=flags, **world) for at in self._origins
-            ]
-
-        count = pybullet.getNumJoints(self._bodies[0], **world)
-        names = [
-            pybullet.getJointInfo(self._bodies[0], j, **world)[1].decode() for j in range(count)
-        ]
-        self._wheels = [names.index(wheel.name) for wheel in wheels(spec)]
-        self._knuckles = [j for j, name in enumerate(names) if name.endswith("_steering")]
-        self._joints = self._wheels + self._knuckles
-        for body in self._bodies:
-            pybullet.changeDynamics(
-                body, -1, linearDamping=0, angularDamping=0, maxJointVelocity=1e3, **world
-            )
-            for link in range(-1, count):
-                pybullet.changeDynamics(
-                    body, link, lateralFriction=float(link in self._wheels), **world
-                )
-                group, meets = (WHEELS, FLOOR) if link >= 0 else (BODIES, FLOOR | SCENERY)
-                pybullet.setCollisionFilterGroupMask(body, link, group, meets, **world)
-
-        self._scenery = Scenery(self._client, self._origins, spec.friction)
-        self._scenery.arrange(np.arange(self.count), self.obstacles, self.walls)
+        self._bodies = Bodies(spec, self._origins, self.client)
+        self.scenery = Scenery(self.client, self._origins, spec.friction)
+        self.scenery.arrange(np.arange(self.count), self.obstacles, self.walls)
 
     def _drive(self, command: np.ndarray) -> None:
         spec, world = self.rig.spec, self._world
-        for body, angles in zip(self._bodies, self._knuckle_angles(command).tolist(), strict=True):
-            for knuckle, angle in zip(self._knuckles, angles, strict=True):
+        for body, angles in zip(self._bodies.ids, self._knuckle_angles(command).tolist(), strict=True):
+            for knuckle, angle in zip(self._bodies.knuckles, angles, strict=True):
                 pybullet.setJointMotorControl2(
                     body,
                     knuckle,
                     pybullet.POSITION_CONTROL,
                     angle,
                     positionGain=1.0,
+                    force=1e5,
                     maxVelocity=spec.max_steering_rate,
                     **world,
                 )
         force = (1 + DRIVE_INERTIA) * spec.mass * spec.max_acceleration
-        torques = [force * spec.wheel_radius / len(self._wheels)] * len(self._wheels)
-        for body, spins in zip(self._bodies, self._wheel_spins(command).tolist(), strict=True):
+        torques = [force * spec.wheel_radius / len(self._bodies.wheels)] * len(self._bodies.wheels)
+        for body, spins in zip(self._bodies.ids, self._wheel_spins(command).tolist(), strict=True):
             pybullet.setJointMotorControlArray(
                 body,
-                self._wheels,
+                self._bodies.wheels,
                 pybullet.VELOCITY_CONTROL,
                 targetVelocities=spins,
                 forces=torques,
@@ -163,10 +133,10 @@ class BulletRobot(Robot):
         """Each wheel's rad/s."""
         spec = self.rig.spec
         sides = spec.side_speeds(command)
-        speeds = np.tile(sides, len(self._wheels) // 2)
+        speeds = np.tile(sides, len(self._bodies.wheels) // 2)
         if spec.steered:  # the front wheels run on wider circles
             speeds[:, 2:] /= np.cos(self._knuckle_angles(command))
-        return speeds / spec.wheel_radius
+        return speeds * self._bodies.forwards / spec.wheel_radius
 
     def _knuckle_angles(self, command: np.ndarray) -> np.ndarray:
         """The (left, right) angles that turn both front wheels about one centre."""
@@ -185,37 +155,30 @@ class BulletRobot(Robot):
     def _base(self, i: int) -> tuple[Array, ...]:
         """Position, orientation, linear and angular velocity."""
         return (
-            *pybullet.getBasePositionAndOrientation(self._bodies[i], **self._world),
-            *pybullet.getBaseVelocity(self._bodies[i], **self._world),
+            *pybullet.getBasePositionAndOrientation(self._bodies.ids[i], **self._world),
+            *pybullet.getBaseVelocity(self._bodies.ids[i], **self._world),
         )
 
-    def _set_base(
-        self, i: int, position: Array, orientation: Array, linear: Array, angular: Array
-    ) -> None:
-        pybullet.resetBasePositionAndOrientation(
-            self._bodies[i], position, orientation, **self._world
-        )
-        pybullet.resetBaseVelocity(self._bodies[i], linear, angular, **self._world)
+    def _set_base(self, i: int, position: Array, orientation: Array, linear: Array, angular: Array) -> None:
+        pybullet.resetBasePositionAndOrientation(self._bodies.ids[i], position, orientation, **self._world)
+        pybullet.resetBaseVelocity(self._bodies.ids[i], linear, angular, **self._world)
 
-    def _set_joints(self, i: int, states: list[tuple[float, float]]) -> None:
-        for joint, (angle, spin) in zip(self._joints, states, strict=True):
-            pybullet.resetJointState(self._bodies[i], joint, angle, spin, **self._world)
+    def _set_joints(self, i: int, states: Array) -> None:
+        for joint, (angle, spin) in zip(self._bodies.joints, states, strict=True):
+            pybullet.resetJointState(self._bodies.ids[i], joint, angle, spin, **self._world)
 
     def _poses(self) -> np.ndarray:
-        bases = [
-            pybullet.getBasePositionAndOrientation(body, **self._world) for body in self._bodies
-        ]
-        pose = np.array([position for position, _ in bases]) - self._origins
-        pose[:, 2] = geometry.yaw_of(*np.array([orientation for _, orientation in bases]).T)
+        positions, orientations = self._bodies.base_frames()
+        pose = positions - self._origins
+        pose[:, 2] = geometry.yaw_of(*orientations.T)
         return pose.astype(np.float32)
 
     def _contacts(self) -> np.ndarray:
         contact = np.zeros(self.count, dtype=bool)
-        for i, body in enumerate(self._bodies if self.rig.has_scenery else []):
-            points = pybullet.getContactPoints(body, linkIndexA=-1, **self._world)
+        for i, body in enumerate(self._bodies.ids if self.rig.has_scenery else []):
+            points = pybullet.getContactPoints(body, **self._world)
             contact[i] = any(
-                other != self._scenery.floor and gap < 0.002
-                for _, _, other, _, _, _, _, _, gap, *_ in points
+                other != self.scenery.floor and gap < 0.002 for _, _, other, _, _, _, _, _, gap, *_ in points
             )
         return contact
 
@@ -228,13 +191,11 @@ class BulletRobot(Robot):
         if not self.rig.has_scenery:  # there is nothing for a ray to meet
             return np.full((self.count, len(self.rig.ray_angles)), reach, np.float32)
         headings = pose[:, 2:] + np.array(self.rig.ray_angles)
-        centres = self._origins + np.column_stack(
-            [pose[:, :2], np.full(self.count, self._ray_height)]
-        )
+        centres = self._origins + np.column_stack([pose[:, :2], np.full(self.count, self._ray_height)])
         starts = np.repeat(centres, headings.shape[1], axis=0)
-        ends = starts + reach * np.stack(
-            [np.cos(headings), np.sin(headings), 0 * headings], -1
-        ).reshape(-1, 3)
+        ends = starts + reach * np.stack([np.cos(headings), np.sin(headings), 0 * headings], -1).reshape(
+            -1, 3
+        )
         shares = []
         for first in range(0, len(starts), batch := pybullet.MAX_RAY_INTERSECTION_BATCH_SIZE - 1):
             rays = starts[first : first + batch].tolist(), ends[first : first + batch].tolist()

@@ -13,30 +13,20 @@ class Scenery:
     def __init__(self, client: int, origins: np.ndarray, friction: float) -> None:
         self._world, self._origins = {"physicsClientId": client}, origins
         self._bodies: list[list[int]] = [[] for _ in origins]
-        self.floor = self._add(
-            (0, 0, 0), FLOOR, BODIES | WHEELS, friction, shapeType=pybullet.GEOM_PLANE
-        )
+        self.floor = self._add((0, 0, 0), FLOOR, BODIES | WHEELS, friction, shapeType=pybullet.GEOM_PLANE)
 
     def arrange(self, robots: np.ndarray, obstacles: np.ndarray, walls: np.ndarray) -> None:
         """Replace what stands around each of `robots`."""
         for i in robots:
             for body in self._bodies[i]:
                 pybullet.removeBody(body, **self._world)
-            self._bodies[i] = [
-                self._post(self._origins[i] + (x, y, 0), r) for x, y, r in obstacles[i]
-            ]
+            self._bodies[i] = [self._post(self._origins[i] + (x, y, 0), r) for x, y, r in obstacles[i]]
             if len(walls[i]):
                 self._bodies[i].append(self._walls(self._origins[i], walls[i]))
 
     def _post(self, position: np.ndarray, radius: float) -> int:
         return self._add(
-            position,
-            SCENERY,
-            BODIES | RAYS,
-            0,
-            shapeType=pybullet.GEOM_CAPSULE,
-            radius=radius,
-            height=2,
+            position, SCENERY, BODIES | RAYS, 0, shapeType=pybullet.GEOM_CAPSULE, radius=radius, height=2
         )
 
     def _walls(self, origin: np.ndarray, segments: np.ndarray) -> int:
@@ -55,9 +45,7 @@ class Scenery:
 
     def _add(self, position: Any, group: int, meets: int, friction: float, **form: Any) -> int:
         shape = pybullet.createCollisionShape(**form, **self._world)
-        body = pybullet.createMultiBody(
-            0, shape, -1, position, useMaximalCoordinates=True, **self._world
-        )
+        body = pybullet.createMultiBody(0, shape, -1, position, useMaximalCoordinates=True, **self._world)
         pybullet.changeDynamics(body, -1, lateralFriction=friction, **self._world)
         pybullet.setCollisionFilterGroupMask(body, -1, group, meets, **self._world)
         return body

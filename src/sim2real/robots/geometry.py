@@ -29,6 +29,12 @@ def relative(pose: Array, origin: Array) -> Array:
     return namespace(pose).stack([x, y, change[..., 2]], axis=-1)
 
 
+def compose(origin: Array, pose: Array) -> Array:
+    """The pose that is seen from `origin` as `pose`."""
+    x, y = rotate(pose[..., 0], pose[..., 1], origin[..., 2])
+    return origin + namespace(pose).stack([x, y, pose[..., 2]], axis=-1)
+
+
 def advance(pose: Array, velocity: Array, duration: float) -> Array:
     """The pose after `duration` seconds, moving along the heading of half-way."""
     change = velocity * duration

@@ -12,9 +12,7 @@ def mjcf(rig: Rig, settings: StandinSettings) -> str:
     spec = rig.spec
     radius, reach = spec.wheel_radius, spec.footprint_radius
     wheel_mass = 0.03 * spec.mass
-    inertia = (
-        spec.mass * radius**2 / len(wheels(spec))
-    )  # the share of the robot that a wheel drives
+    inertia = spec.mass * radius**2 / len(wheels(spec))  # the share of the robot that a wheel drives
     max_torque = 20 * inertia / radius  # for 20 m/s², so that the floor gives way first
 
     limbs, motors, servos = "", "", ""
@@ -26,9 +24,7 @@ def mjcf(rig: Rig, settings: StandinSettings) -> str:
             hinges += f'<joint axis="0 1 0" armature="{0.02 * inertia}" {limit}/>'
         if wheel.steered:
             hinges = f'<joint name="{wheel.name}_pivot" axis="0 0 1" armature="{inertia}"/>{hinges}'
-            servos += _servo(
-                f"{wheel.name}_pivot", settings.steering_lag, 1e4 * inertia, 200 * inertia, 1e3
-            )
+            servos += _servo(f"{wheel.name}_pivot", settings.steering_lag, 1e4 * inertia, 200 * inertia, 1e3)
         limbs += (
             f'<body pos="{wheel.x} {wheel.y} 0">{hinges}'
             f'<geom class="tyre" size="{radius}" mass="{wheel_mass}"/></body>'
@@ -36,9 +32,7 @@ def mjcf(rig: Rig, settings: StandinSettings) -> str:
     for x in (-0.8 * reach, 0.8 * reach) if spec.drive == "differential" else ():
         limbs += f'<geom class="tyre" condim="1" size="{radius / 2}" pos="{x} 0 {-0.42 * radius}" mass="0"/>'
     # Scenery is placed and sized at each reset.
-    scenery = [_scenery("capsule", "1 1")] * rig.obstacles + [
-        _scenery("box", "1 0.005 1")
-    ] * rig.walls
+    scenery = [_scenery("capsule", "1 1")] * rig.obstacles + [_scenery("box", "1 0.005 1")] * rig.walls
     payload = f'pos="{spec.wheelbase / 4} {spec.track / 4} 0" mass="{settings.payload}"'
 
     body_mass = spec.mass - wheel_mass * len(wheels(spec))

@@ -50,10 +50,7 @@ class RobotPool(Robot):
 
     def reset(self, mask: Array, placement: Placement) -> RobotState:
         return self._gather(
-            [
-                ("reset", mask[rows], Placement(*(part[rows] for part in placement)))
-                for rows in self._rows
-            ]
+            [("reset", mask[rows], Placement(*(part[rows] for part in placement))) for rows in self._rows]
         )
 
     def step(self, command: Array) -> RobotState:

@@ -1,13 +1,10 @@
 """A pool worker in a child process, whose states come back through shared memory.
 
-The child is started afresh, not through `multiprocessing`, so a user's script needs no main guard.
 The memory has no name, and the child ends with its socket: even `kill -9` leaves nothing behind.
 """
 
 import contextlib
 import mmap
-import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -17,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from sim2real.core.processes import start_module
 from sim2real.robots.base import Rig, Robot, RobotState
 from sim2real.robots.pool import WorkerDied
 
@@ -28,12 +26,7 @@ class ProcessWorker:
             memory.truncate(_layout(rig, count).itemsize)
             self._state = _shared_state(memory.fileno(), rig, count)
             handles = theirs.fileno(), memory.fileno()
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, *map(str, handles)],
-                pass_fds=handles,
-                env=os.environ | {"OMP_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(sys.path)},
-                start_new_session=True,  # Ctrl-C is for the parent to act on
-            )
+            self.process = start_module(__name__, *map(str, handles), pass_fds=handles)
         self._link.send((make_robot, rig, count))
 
     def send(self, method: str, *arguments: Any) -> None:

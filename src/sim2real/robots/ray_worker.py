@@ -24,16 +24,12 @@ def connect(address: str) -> Any:
         try:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
         except (ConnectionError, ValueError) as error:
-            raise InputError(
-                f"train.ray_address: no Ray cluster at '{address}': {error}"
-            ) from error
+            raise InputError(f"train.ray_address: no Ray cluster at '{address}': {error}") from error
     return ray
 
 
 class RayWorker:
-    def __init__(
-        self, address: str, make_robot: Callable[[Rig, int], Robot], rig: Rig, count: int
-    ) -> None:
+    def __init__(self, address: str, make_robot: Callable[[Rig, int], Robot], rig: Rig, count: int) -> None:
         self._ray = connect(address)
         # An actor that reserved a core would wait for ever, where training's pool holds them all
         # and evaluation's needs some. The two pools never run at once.

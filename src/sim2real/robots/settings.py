@@ -1,7 +1,6 @@
 """The config sections of the back ends. They load without the back ends' libraries."""
 
-from collections.abc import Callable
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -70,29 +69,34 @@ class Topics(Section):
     """Where a ROS robot listens and reports. A relative name is resolved in the node's namespace."""
 
     command: str = "cmd_vel"
-    """Takes `geometry_msgs/Twist`."""
+    """Takes the commands."""
+    command_type: Literal["Twist", "TwistStamped", "AckermannDriveStamped"] = "Twist"
+    """Their message type."""
     pose: str = "odom"
     """Gives Odometry, PoseStamped or PoseWithCovarianceStamped."""
+    pose_frames: tuple[str, str] | None = None
+    """Takes the pose from tf in place of that topic: the fixed frame and the robot's, as [map, base_link]."""
     scan: str | None = "scan"
     """Gives `sensor_msgs/LaserScan`; null for a robot with no lidar."""
     angular_z: Literal["yaw_rate", "steering_angle"] = "yaw_rate"
     """What an Ackermann robot takes the Twist's `angular.z` to be."""
 
-    def renamed(self, rename: Callable[[str], str]) -> Self:
-        names = {"command": self.command, "pose": self.pose, "scan": self.scan}
-        return self.model_copy(update={key: name and rename(name) for key, name in names.items()})
-
     def to_twist(self, command: np.ndarray, spec: RobotSpec) -> np.ndarray:
         """The (linear.x, angular.z) that say `command`."""
-        if not spec.steered or self.angular_z == "steering_angle":
+        if self._is_direct(spec):
             return command
         speed, steering = command.T
         return np.stack([speed, speed * np.tan(steering) / spec.wheelbase], axis=-1)
 
     def from_twist(self, twist: np.ndarray, spec: RobotSpec) -> np.ndarray:
-        if not spec.steered or self.angular_z == "steering_angle":
+        if self._is_direct(spec):
             return twist
         speed, yaw_rate = twist.T
-        return np.stack(
-            [speed, np.arctan2(spec.wheelbase * yaw_rate * np.sign(speed), abs(speed))], axis=-1
+        return np.stack([speed, np.arctan2(spec.wheelbase * yaw_rate * np.sign(speed), abs(speed))], axis=-1)
+
+    def _is_direct(self, spec: RobotSpec) -> bool:
+        return (
+            not spec.steered
+            or self.angular_z == "steering_angle"
+            or self.command_type.startswith("Ackermann")
         )

@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from sim2real.core.arrays import Array, namespace
-from sim2real.core.section import Section
+from sim2real.core.section import FilePath, Section
+from sim2real.robots import geometry
 
 HEADROOM = 1.5
 """Simulated motors exceed the hardware's limits by this factor, to match a robot that overshoots."""
@@ -16,7 +17,7 @@ GRAVITY = 9.81
 
 
 class Lidar(Section):
-    """The laser scanner, at the robot's centre."""
+    """The laser scanner. Real scans are moved to the robot's centre, where the simulators take theirs."""
 
     beams: PositiveInt = 360
     """Beams in a scan published by the simulator and stand-in nodes."""
@@ -26,6 +27,23 @@ class Lidar(Section):
     """Nearer readings are not returns (m)."""
     max_range: PositiveFloat = 10.0
     """The reading of a beam that meets nothing (m)."""
+    mount: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """Its x, y (m) and yaw (rad), from the robot's centre."""
+    upside_down: bool = False
+    """Whether it hangs the other way up, so that its angles run clockwise."""
+
+
+class Urdf(Section):
+    """A model for PyBullet, in place of the one that is written from the dimensions."""
+
+    file: FilePath
+    """Plain URDF, with the base link between the wheels, x ahead and z up."""
+    left_wheels: tuple[str, ...]
+    """The joints of the driven wheels, rear first."""
+    right_wheels: tuple[str, ...]
+    """Likewise."""
+    steering: tuple[str, ...] = ()
+    """For Ackermann, the left and the right steering joint."""
 
 
 class RobotSpec(Section):
@@ -62,6 +80,7 @@ class RobotSpec(Section):
     friction: PositiveFloat = 1.0
     """Between a simulated tyre and the floor. To follow the robot, it needs at least as much grip."""
     lidar: Lidar = Lidar()
+    urdf: Urdf | None = None
 
     @model_validator(mode="after")
     def _complete_for_its_drive(self) -> Self:
@@ -69,6 +88,12 @@ class RobotSpec(Section):
         needed += ["wheelbase"] if self.drive != "differential" else []
         if missing := [key for key in needed if not getattr(self, key)]:
             raise ValueError(f"a {self.drive} drive needs {' and '.join(missing)}")
+        a_side = 1 if self.drive == "differential" else 2
+        joints = self.urdf and (self.urdf.left_wheels, self.urdf.right_wheels, self.urdf.steering)
+        if joints and list(map(len, joints)) != [a_side, a_side, 2 * self.steered]:
+            raise ValueError(
+                f"urdf: {self.drive} needs {a_side} wheel(s) a side and {2 * self.steered} steering joints"
+            )
         return self
 
     @property
@@ -83,9 +108,7 @@ class RobotSpec(Section):
     @property
     def motion_scale(self) -> np.ndarray:
         """The size of a large body velocity: forward, sideways (m/s) and yaw (rad/s)."""
-        yaw_rate = (
-            self.max_speed * self.limits[1] / self.wheelbase / 2 if self.steered else self.limits[1]
-        )
+        yaw_rate = self.max_speed * self.limits[1] / self.wheelbase / 2 if self.steered else self.limits[1]
         return np.array([self.max_speed, self.max_speed, yaw_rate])
 
     @property
@@ -98,6 +121,13 @@ class RobotSpec(Section):
         """Wheel speed that really gives 1 rad/s: where Coulomb friction on the wheels balances."""
         wheelbase = self.wheelbase if self.drive == "skid_steer" else 0.0
         return (self.track + wheelbase**2 / self.track) / 2
+
+    def is_jump(self, change: np.ndarray, duration: Array) -> Array:
+        """Whether each (…, 3) change of pose is more than driving could make in `duration` seconds."""
+        # Messages arrive in bunches, so two may be close in time and far apart.
+        speed, _, yaw_rate = 3 * self.motion_scale
+        moved, turned = np.hypot(change[..., 0], change[..., 1]), abs(geometry.wrap(change[..., 2]))
+        return (moved > speed * (duration + 0.1)) | (turned > yaw_rate * (duration + 0.1))
 
     def clamp(self, command: Array, headroom: float = 1.0) -> Array:
         """`command` held to the hardware's limits, times `headroom`."""
@@ -115,9 +145,7 @@ class RobotSpec(Section):
         xp = namespace(command)
         speed, turn = command[..., 0], command[..., 1]
         yaw_rate = speed * xp.tan(turn) / self.wheelbase if self.steered else turn
-        return xp.stack(
-            [speed - yaw_rate * self.half_track, speed + yaw_rate * self.half_track], axis=-1
-        )
+        return xp.stack([speed - yaw_rate * self.half_track, speed + yaw_rate * self.half_track], axis=-1)
 
     def command_for(self, velocity: Array) -> Array:
         """The command that holds a body `velocity`, by kinematics alone."""

@@ -32,9 +32,7 @@ class StandinRobot(RealRobot):
     def reset(self, mask: Array, placement: Placement) -> RobotState:
         for i in np.flatnonzero(mask):
             self._bodies[i].place(
-                Placement(*(part[i] for part in placement)),
-                self.arrays,
-                None if i else self.traffic,
+                Placement(*(part[i] for part in placement)), self.arrays, None if i else self.traffic
             )
         return self._sense()
 
@@ -83,19 +81,8 @@ class _Body(Stateful):
             self.clock += round(_CARRYING / TIME_STEP)
         mujoco.mj_resetData(self._model, self._data)
         x, y, yaw = placement.pose.tolist()
-        self._data.qpos[:7] = (
-            x,
-            y,
-            self._rig.spec.wheel_radius,
-            np.cos(yaw / 2),
-            0,
-            0,
-            np.sin(yaw / 2),
-        )
-        self.obstacles, self.walls = (
-            placement.obstacles.astype(float),
-            placement.walls.astype(float),
-        )
+        self._data.qpos[:7] = (x, y, self._rig.spec.wheel_radius, np.cos(yaw / 2), 0, 0, np.sin(yaw / 2))
+        self.obstacles, self.walls = (placement.obstacles.astype(float), placement.walls.astype(float))
         self._place_scenery()
         self.in_transit, self.track = [], PoseTrack(self._rig.period)
         self._publish_pose(arrays, None)
@@ -129,13 +116,13 @@ class _Body(Stateful):
         mujoco.mj_kinematics(self._model, self._data)
         mujoco.mj_collision(self._model, self._data)
         headings = self._true_pose()[2] + np.array(self._rig.ray_angles)
-        start, hit = self._data.qpos[:3].copy(), np.zeros(1, np.int32)
-        for i, direction in enumerate(
-            np.column_stack([np.cos(headings), np.sin(headings), 0 * headings])
-        ):
-            distance = mujoco.mj_ray(self._model, self._data, start, direction, _SEEN, 1, -1, hit)
-            if 0 <= distance < scan[i]:
-                scan[i] = distance
+        directions = np.column_stack([np.cos(headings), np.sin(headings), 0 * headings]).ravel()
+        start, hits, count = self._data.qpos[:3].copy(), np.zeros(len(scan), np.int32), len(scan)
+        found = np.zeros(count)
+        mujoco.mj_multiRay(
+            self._model, self._data, start, directions, _SEEN, True, -1, hits, found, None, count, scan[0]
+        )
+        scan = np.where(hits < 0, scan, np.minimum(found, scan))
         return pose, velocity, scan, bool(np.isin(self._data.contact.geom, self._scenery).any())
 
     def checkpoint(self) -> Checkpoint:
@@ -163,31 +150,19 @@ class _Body(Stateful):
         spec, settings = self._rig.spec, self._settings
         steering = []
         if spec.steered:
-            command = np.array(
-                [command[0], settings.steering_gain * command[1] + settings.steering_bias]
-            )
+            command = np.array([command[0], settings.steering_gain * command[1] + settings.steering_bias])
             steering = [command[1]] * 2
         sides = spec.side_speeds(command)
-        charge = 1 - settings.battery_sag * (
-            (self._discharge + self.clock * TIME_STEP / _BATTERY_LIFE) % 1
-        )
-        sides = (
-            sides * (abs(sides) >= settings.dead_band) * (settings.gain_left, settings.gain_right)
-        )
-        return np.array(
-            [*(charge * sides / spec.wheel_radius).tolist() * (self._wheels // 2), *steering]
-        )
+        charge = 1 - settings.battery_sag * ((self._discharge + self.clock * TIME_STEP / _BATTERY_LIFE) % 1)
+        sides = sides * (abs(sides) >= settings.dead_band) * (settings.gain_left, settings.gain_right)
+        return np.array([*(charge * sides / spec.wheel_radius).tolist() * (self._wheels // 2), *steering])
 
     def _true_pose(self) -> tuple[float, float, float]:
         x, y, _, qw, qx, qy, qz = self._data.qpos[:7].tolist()
         return x, y, float(geometry.yaw_of(qx, qy, qz, qw))
 
     def _publish_pose(self, arrays: Arrays, traffic: Traffic | None) -> None:
-        noise = (
-            self._settings.position_noise,
-            self._settings.position_noise,
-            self._settings.yaw_noise,
-        )
+        noise = (self._settings.position_noise, self._settings.position_noise, self._settings.yaw_noise)
         pose = self._true_pose() + arrays.generator.standard_normal(3) * noise
         message = (self.clock * TIME_STEP, *pose.tolist())
         self.track.add(*message)

@@ -4,6 +4,7 @@ import numpy as np
 
 from sim2real.core.state import Stateful
 from sim2real.robots import geometry
+from sim2real.robots.spec import RobotSpec
 
 
 class PoseTrack(Stateful):
@@ -33,3 +34,30 @@ class PoseTrack(Stateful):
             return newest[1:], np.zeros(3)
         velocity = geometry.velocity_between(oldest[1:], newest[1:], duration)
         return geometry.advance(newest[1:], velocity, time - newest[0]), velocity
+
+
+class Stitcher:
+    """Joins poses into one unbroken path, taking each jump for a move of the frame, not of the robot.
+
+    A spike is two jumps, which cancel.
+    """
+
+    def __init__(self, spec: RobotSpec) -> None:
+        self._spec, self._frame = spec, np.zeros(3)  # where the reported frame lies in ours
+        self._last: tuple[float, np.ndarray] | None = None
+
+    def follow(self, time: float, reported: np.ndarray) -> np.ndarray:
+        if self._last:
+            then, before = self._last
+            if self._spec.is_jump(reported - before, time - then):
+                self._frame = geometry.compose(
+                    self.stitched(before), geometry.relative(np.zeros(3), reported)
+                )
+        self._last = time, reported
+        return self.stitched(reported)
+
+    def stitched(self, reported: np.ndarray) -> np.ndarray:
+        return geometry.compose(self._frame, reported)
+
+    def reported(self, stitched: np.ndarray) -> np.ndarray:
+        return geometry.relative(stitched, self._frame)

@@ -37,14 +37,25 @@ def wheels(spec: RobotSpec) -> list[Wheel]:
     ]
 
 
-def ballast_depth(spec: RobotSpec) -> float:
+def joint_names(spec: RobotSpec) -> tuple[list[str], list[str]]:
+    """The wheels' joints in the order of `wheels`, and the left and right steering joints."""
+    if spec.urdf:
+        pairs = zip(spec.urdf.left_wheels, spec.urdf.right_wheels, strict=True)
+        return [name for pair in pairs for name in pair], list(spec.urdf.steering)
+    return [wheel.name for wheel in wheels(spec)], [f"{w.name}_steering" for w in wheels(spec) if w.steered]
+
+
+def wheel_inertia(spec: RobotSpec) -> float:
+    return DRIVE_INERTIA * spec.mass * spec.wheel_radius**2 / len(wheels(spec))
+
+
+def _ballast_depth(spec: RobotSpec) -> float:
     """How far under the axles a car's mass hangs (m), so that no cornering tips it."""
     return (1 + DRIVE_INERTIA) * spec.wheel_radius if spec.steered else 0.0
 
 
 def urdf(spec: RobotSpec) -> str:
     radius, wheel_mass = spec.wheel_radius, WHEEL_MASS_SHARE * spec.mass
-    wheel_inertia = DRIVE_INERTIA * spec.mass * radius**2 / len(wheels(spec))
     body_mass = spec.mass - wheel_mass * len(wheels(spec))
     body_inertia = body_mass * (spec.track**2 + spec.wheelbase**2) / 5
     body = _shape(f'<cylinder radius="{spec.footprint_radius}" length="{radius}"/>')
@@ -52,20 +63,20 @@ def urdf(spec: RobotSpec) -> str:
         # Both casters clear the floor by a hair, which leaves the weight on the driven wheels.
         for x in (-0.8 * spec.footprint_radius, 0.8 * spec.footprint_radius):
             body += _shape(f'<sphere radius="{radius / 2}"/>', f"{x} 0 {-0.495 * radius}")
-    parts = [_link("base_link", body_mass, body_inertia, body, height=-ballast_depth(spec))]
+    parts = [_link("base_link", body_mass, body_inertia, body, height=-_ballast_depth(spec))]
 
     for wheel in wheels(spec):
         parent, place = "base_link", f"{wheel.x} {wheel.y} 0"
         if wheel.steered:
             knuckle = f"{wheel.name}_steering"
             parts += [
-                _link(knuckle, wheel_mass, wheel_inertia),
+                _link(knuckle, wheel_mass, wheel_inertia(spec)),
                 _joint(knuckle, parent, place, "0 0 1"),
             ]
             parent, place = knuckle, "0 0 0"
         tyre = _shape(f'<sphere radius="{radius}"/>')
         parts += [
-            _link(wheel.name, wheel_mass, wheel_inertia, tyre),
+            _link(wheel.name, wheel_mass, wheel_inertia(spec), tyre),
             _joint(wheel.name, parent, place, "0 1 0"),
         ]
     return '<robot name="base">\n' + "\n".join(parts) + "\n</robot>\n"

@@ -2,15 +2,19 @@
 
 import contextlib
 import math
-import time
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import rospy
-from geometry_msgs.msg import Twist, Vector3
+from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
+from geometry_msgs.msg import Transform, TransformStamped, Twist, Vector3
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import LaserScan
+from tf2_msgs.msg import TFMessage
 
 from sim2real.robots.base import Rig
+from sim2real.ros import session
 
 
 def twist(forward: float, turn: float, sideways: float = 0.0) -> Twist:
@@ -29,6 +33,7 @@ def odometry(stamp: rospy.Time, pose: np.ndarray, velocity: np.ndarray) -> Odome
 
 
 def laser_scan(stamp: rospy.Time, ranges: np.ndarray, rig: Rig) -> LaserScan:
+    """As a lidar at the centre sees it. One that is mounted elsewhere is not simulated."""
     lidar = rig.spec.lidar
     message = LaserScan(
         angle_min=rig.ray_angles[0],
@@ -38,15 +43,29 @@ def laser_scan(stamp: rospy.Time, ranges: np.ndarray, rig: Rig) -> LaserScan:
         range_max=lidar.max_range,
     )
     message.header.stamp, message.header.frame_id = stamp, "base_link"
-    beyond = [ranges < lidar.min_range, ranges >= np.float32(lidar.max_range)]
+    beyond = [(ranges > 0) & (ranges < lidar.min_range), ranges >= np.float32(lidar.max_range)]
     message.ranges = np.select(beyond, [-np.inf, np.inf], ranges).tolist()  # as REP 117 says
     return message
 
 
-def insist_on_zero(*publishers: rospy.Publisher) -> None:
-    """Send a stop several times, with time to leave: it may be this process's last act."""
-    with contextlib.suppress(rospy.ROSException):  # already shut down, after its own last stop
-        for _ in range(5):
-            for publisher in publishers:
-                publisher.publish(Twist())
-            time.sleep(0.01)
+def transform(odometry: Odometry) -> TFMessage:
+    pose = odometry.pose.pose
+    return TFMessage(
+        [
+            TransformStamped(
+                odometry.header, odometry.child_frame_id, Transform(pose.position, pose.orientation)
+            )
+        ]
+    )
+
+
+def figures_publisher(topic: str) -> Callable[[dict[str, Any]], None]:
+    """A function that publishes named figures, as a `diagnostic_msgs/DiagnosticStatus`."""
+    publisher = session.publisher(topic, DiagnosticStatus, latch=True)
+
+    def publish(figures: dict[str, Any]) -> None:
+        values = [KeyValue(name, str(value)) for name, value in figures.items() if value is not None]
+        with contextlib.suppress(rospy.ROSException):  # shutting down
+            publisher.publish(DiagnosticStatus(name=rospy.get_name(), values=values))
+
+    return publish

@@ -1,38 +1,21 @@
 """A robot on ROS topics, driven at a fixed rate through the safety guard."""
 
-import logging
-import math
-import os
-import pickle
-import subprocess
-import sys
 import time
-from collections.abc import Callable
-from typing import Self
 
 import numpy as np
-import rosnode
-import rospy
-from diagnostic_msgs.msg import DiagnosticStatus
-from geometry_msgs.msg import Twist
 
 from sim2real.core.arrays import Array
 from sim2real.core.errors import InputError, SafetyStop
-from sim2real.deploy.guard import GuardSettings
 from sim2real.robots import geometry
-from sim2real.robots.base import Placement, RealRobot, Rig, RobotState
-from sim2real.robots.messages import command_of
-from sim2real.robots.settings import Topics
-from sim2real.ros import guard, messages, session
+from sim2real.robots.base import Placement, RealRobot, RobotState
+from sim2real.robots.messages import sectors_of
+from sim2real.ros import motors, session
+from sim2real.ros.guard_client import GuardClient
+from sim2real.ros.link import Link
 from sim2real.ros.sensors import Sensors, touching
 
-log = logging.getLogger(__name__)
-
 _SETTLE = 3.0  # seconds that a reset waits for the robot to come to rest
-
-
-class GuardLost(SafetyStop):
-    """The guard itself has gone, so nothing can be enabled again."""
+_ROOM, _BACKING = 0.5, 8.0  # backing away ends with this much room (m), or after this long (s)
 
 
 class RosRobot(RealRobot):
@@ -40,152 +23,85 @@ class RosRobot(RealRobot):
 
     resumable = False
 
-    def __init__(
-        self,
-        rig: Rig,
-        topics: Topics,
-        settings: GuardSettings,
-        own_guard: subprocess.Popen[bytes] | None = None,
-    ) -> None:
-        """Without `own_guard`, a guard node runs beside this one, and a reset waits until it is enabled."""
-        super().__init__(rig, 1)
-        self._topics, self._settings, self._own_guard = topics, settings, own_guard
-        self._origin: np.ndarray | None = None
-        self._status, self._status_heard, self._tick = DiagnosticStatus(), -math.inf, 0.0
-        self._to_guard = session.publisher(guard.COMMAND, Twist)
-        self._standby = session.publisher(topics.command, Twist)  # only ever sends zero
-        self._sensors = Sensors(rig, topics, self._note_pose)
-        self._subscribers = [
-            session.subscriber(guard.STATUS, DiagnosticStatus, self._take_status),
-            session.subscriber(topics.command, Twist, self._note_command),
-        ]
-        rospy.on_shutdown(self._stop)
-
-    @classmethod
-    def with_own_guard(cls, rig: Rig, topics: Topics, settings: GuardSettings) -> Self:
-        """Starts an enabled guard, in a process that outlives this one just long enough to stop the robot."""
+    def __init__(self, link: Link, own_guard: bool) -> None:
+        super().__init__(link.rig, 1)
         session.join()
-        name = rospy.resolve_name(guard.NAME)
-        if name in rosnode.get_node_names() and rosnode.rosnode_ping(name, max_count=1):
-            raise InputError(f"{name} is running, so something else is in charge of this robot")
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-m", guard.__name__, f"__ns:={rospy.get_namespace()}"],
-            stdin=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            start_new_session=True,
-        )
-        assert process.stdin
-        pickle.dump((rig, topics.renamed(rospy.resolve_name), settings, True), process.stdin)
-        process.stdin.flush()
-        return cls(rig, topics, settings, process)
+        session.need_clock()
+        self.link, self.origin, self._tick = link, np.zeros(0), 0.0
+        self._echo = motors.listen(link.topics, self.rig.spec, self._note_command)
+        self._guard = GuardClient(link, own_guard)
+        self.sensors = Sensors(self.rig, link.topics, self._note_pose)
 
     def reset(self, mask: Array, placement: Placement) -> RobotState:
         """Stop where it is, and return a state that was sensed only after that."""
-        self._await_guard()
-        self._to_guard.publish(Twist())
-        session.wait_until(self._at_rest, _SETTLE)
-        self._sensors.track.forget()
+        self._guard.await_driving()
+        if self.origin.size:
+            self._between_episodes()
+        self.pause()
+        self._guard.wait_for(self._at_rest, _SETTLE)
+        self.sensors.track.forget()
         moment = time.monotonic()
-        self._wait(lambda: self._sensors.heard_since(moment))
+        if not self._guard.wait_for(
+            lambda: self.sensors.heard_since(moment) and bool(self.sensors.track.samples)
+        ):
+            raise SafetyStop("the guard hears the sensors, but this node does not")
         self._tick = session.now()
-        if self._origin is None:
-            self._origin = self._sensors.track.at(self._tick)[0]
+        if not self.origin.size:
+            self.origin, _ = self.sensors.track.at(self._tick)
         return self._sense()
 
     def step(self, command: Array) -> RobotState:
-        if self._origin is None:
+        if not self.origin.size:
             raise InputError("reset the robot before its first step")
-        if (
-            session.now() > self._tick + self.rig.period
-        ):  # a whole period late: don't hurry to catch up
+        if session.now() > self._tick + self.rig.period / 2:  # so late that catching up would be a rush
             self._tick = session.now()
-        self._check_guard()
-        self._to_guard.publish(messages.twist(*command[0].tolist()))
+        self._guard.send(*command[0].tolist())
         self._tick += self.rig.period
-        self._wait(lambda: session.now() >= self._tick - 1e-6)
+        if not self._guard.wait_for(lambda: session.now() >= self._tick - 1e-6):
+            raise SafetyStop("time stands still: use_sim_time is set, and /clock is silent")
         return self._sense()
 
+    def pause(self) -> None:
+        self._guard.send(0, 0)
+
     def close(self) -> None:
-        self._stop()
-        if self._own_guard:
-            self._own_guard.communicate()  # it ends with its input
-        self._sensors.close()
-        for topic in (self._to_guard, self._standby, *self._subscribers):
-            topic.unregister()
+        self._guard.close()
+        self.sensors.close()
+        self._echo.unregister()
 
-    def _await_guard(self) -> None:
-        if not session.wait_until(
-            lambda: self._status_heard > 0 and self._to_guard.get_num_connections()
-        ):
-            raise GuardLost(f"no safety guard answers on {rospy.resolve_name(guard.STATUS)}")
-        if self._status.level != DiagnosticStatus.OK and not self._own_guard:
-            log.info(
-                "Waiting for the guard (%s): rosservice call %s/enable true",
-                self._status.message,
-                rospy.resolve_name(guard.NAME),
-            )
+    def _between_episodes(self) -> None:
+        if self.link.between_episodes == "wait":
+            self.pause()
+            self._guard.hand_to_operator()
+        if self.link.between_episodes == "back_away":
+            self._back_away()
 
-        def ready() -> bool:
-            self._check_guard_lives()
-            if self._own_guard and self._status.level == DiagnosticStatus.ERROR:
-                raise SafetyStop(f"the guard stopped the robot: {self._status.message}")
-            return self._status.level == DiagnosticStatus.OK
-
-        if not session.wait_until(ready, session.PATIENCE if self._own_guard else math.inf):
-            raise InputError(f"nothing moved: the guard is still {self._status.message}")
-
-    def _wait(self, condition: Callable[[], bool]) -> None:
-        """Until `condition` holds, or the guard stops the robot."""
-
-        def checked() -> bool:
-            self._check_guard()
-            return condition()
-
-        if not session.wait_until(checked):
-            raise SafetyStop("time stands still: use_sim_time is set, and /clock is silent")
-
-    def _check_guard_lives(self) -> None:
-        if time.monotonic() - self._status_heard > self._settings.guard_timeout:
-            self._stop()
-            raise GuardLost("the safety guard went silent")
-
-    def _check_guard(self) -> None:
-        self._check_guard_lives()
-        if self._status.level != DiagnosticStatus.OK:
-            raise SafetyStop(f"the guard stopped the robot: {self._status.message}")
-
-    def _stop(self) -> None:
-        if (
-            self._origin is not None
-        ):  # otherwise it was never moved, and someone else may be driving
-            messages.insist_on_zero(self._to_guard, self._standby)
+    def _back_away(self) -> None:
+        """Slowly and straight, with whichever end faces away from the nearest return."""
+        spec = self.rig.spec
+        for _ in range(round(_BACKING / self.rig.period)):
+            returns = self.sensors.returns
+            distance = np.hypot(*returns.T)
+            if distance.min(initial=np.inf) > spec.footprint_radius + _ROOM:
+                return
+            way = -np.sign(returns[distance.argmin(), 0])
+            self.step(np.array([[way * min(0.3, spec.max_speed / 2), 0]]))
 
     def _at_rest(self) -> bool:
-        track = self._sensors.track
-        return bool(track.samples) and bool(
-            (abs(track.at(session.now())[1]) < 0.05 * self.rig.spec.motion_scale + 0.05).all()
-        )
+        track, noise = self.sensors.track, 0.05 * (1 + self.rig.spec.motion_scale)
+        return bool(track.samples) and bool((abs(track.at(session.now())[1]) < noise).all())
 
     def _sense(self) -> RobotState:
-        pose, velocity = self._sensors.track.at(self._tick)
-        ranges = self._sensors.ranges[None]
-        floats = self.arrays.asarray
-        return RobotState(
-            floats([geometry.relative(pose, self._origin)]),
-            floats([velocity]),
-            floats(ranges),
-            touching(ranges, self.rig),
-        )
-
-    def _take_status(self, status: DiagnosticStatus) -> None:
-        self._status, self._status_heard = status, time.monotonic()
+        pose, velocity = self.sensors.track.at(self._tick)
+        floats, ranges = self.arrays.asarray, sectors_of(self.sensors.returns, self.rig)[None]
+        pose = geometry.relative(pose, self.origin)
+        return RobotState(floats([pose]), floats([velocity]), floats(ranges), touching(ranges, self.rig))
 
     def _note_pose(self, row: np.ndarray) -> None:
-        if self.traffic and self._origin is not None:
+        if self.traffic and self.origin.size:
             self.traffic.poses.append(row)
 
-    def _note_command(self, sent: Twist) -> None:
+    def _note_command(self, sent: np.ndarray) -> None:
         """What the guard really sent, which may not be what was asked."""
-        if self.traffic and self._origin is not None:
-            command = self._topics.from_twist(np.array(command_of(sent)), self.rig.spec)
-            self.traffic.commands.append(np.array([session.now(), *command]))
+        if self.traffic and self.origin.size:
+            self.traffic.commands.append(np.array([session.now(), *sent]))

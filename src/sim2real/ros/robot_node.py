@@ -10,19 +10,14 @@ from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import LaserScan
-from std_srvs.srv import (
-    SetBool,
-    SetBoolRequest,
-    SetBoolResponse,
-    Trigger,
-    TriggerRequest,
-    TriggerResponse,
-)
+from std_srvs.srv import SetBool, SetBoolRequest, SetBoolResponse, Trigger, TriggerRequest, TriggerResponse
+from tf2_msgs.msg import TFMessage
 
-from sim2real.robots.base import Placement, Robot
+from sim2real.core.errors import InputError
+from sim2real.robots.base import Placement, Robot, RobotState
 from sim2real.robots.messages import command_of
 from sim2real.robots.settings import Topics
-from sim2real.ros import messages, session
+from sim2real.ros import messages, motors, session
 
 _SCAN_PERIOD = 0.1
 
@@ -30,13 +25,16 @@ _SCAN_PERIOD = 0.1
 class RobotNode:
     """Runs in real time. Like some firmware, it holds its last command for ever."""
 
-    def __init__(self, robot: Robot, topics: Topics) -> None:
-        self._robot, self._topics, self._lock = robot, topics, threading.RLock()
-        self._command, self._ticks, self._state = np.zeros(2), 0, robot.start()
+    def __init__(self, robot: Robot, topics: Topics, placement: Placement | None = None) -> None:
+        self._robot, self._lock = robot, threading.RLock()
+        if any(robot.rig.spec.lidar.mount) or robot.rig.spec.lidar.upside_down:
+            raise InputError("this node's lidar is at the centre: unset robot.lidar.mount and upside_down")
+        self._command, self._ticks, self._state = np.zeros(2), 0, robot.start(placement)
         self._poses = session.publisher(topics.pose, Odometry)
+        self._transforms = session.publisher("/tf", TFMessage)
         self._scans = session.publisher(topics.scan, LaserScan) if topics.scan else None
         self._ticks_a_scan = max(1, round(_SCAN_PERIOD / robot.rig.period))
-        session.subscriber(topics.command, Twist, self._take_command)
+        motors.listen(topics, robot.rig.spec, self._take_command)
 
     def spin(self) -> None:
         due = time.monotonic()
@@ -48,8 +46,7 @@ class RobotNode:
     def _tick(self) -> None:
         self._step(self._command)
 
-    def _take_command(self, message: Twist) -> None:
-        command = self._topics.from_twist(np.array(command_of(message)), self._robot.rig.spec)
+    def _take_command(self, command: np.ndarray) -> None:
         self._command = command if np.isfinite(command).all() else np.zeros(2)
 
     def _step(self, command: np.ndarray) -> None:
@@ -62,10 +59,19 @@ class RobotNode:
 
     def _publish(self) -> None:
         self._ticks += 1
-        stamp, state = self._stamp(), self._state
-        self._poses.publish(messages.odometry(stamp, state.pose[0], state.velocity[0]))
-        if self._scans and self._ticks % self._ticks_a_scan == 0:
-            self._scans.publish(messages.laser_scan(stamp, state.scan[0], self._robot.rig))
+        stamp = self._stamp()
+        self._publish_pose(stamp, self._state)
+        if self._ticks % self._ticks_a_scan == 0:
+            self._publish_scan(stamp, self._state.scan[0])
+
+    def _publish_pose(self, stamp: rospy.Time, state: RobotState) -> None:
+        odometry = messages.odometry(stamp, state.pose[0], state.velocity[0])
+        self._poses.publish(odometry)
+        self._transforms.publish(messages.transform(odometry))
+
+    def _publish_scan(self, stamp: rospy.Time, ranges: np.ndarray) -> None:
+        if self._scans:
+            self._scans.publish(messages.laser_scan(stamp, ranges, self._robot.rig))
 
 
 class SimulatorNode(RobotNode):

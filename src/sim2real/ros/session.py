@@ -24,16 +24,37 @@ def join(name: str = "sim2real", anonymous: bool = True) -> None:
     """Become a node, unless the program already is one. Signals stay with the program."""
     if rospy.core.is_initialized():
         return
-    uri = rosgraph.get_master_uri()
-    try:  # rospy itself would wait for a master for ever
-        socket.create_connection(
-            (urlsplit(uri).hostname, urlsplit(uri).port or 11311), timeout=3
-        ).close()
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"no ROS master at {uri} ({error}); start one, or set ROS_MASTER_URI"
-        ) from error
+    if not master_answers():  # rospy itself would wait for one for ever
+        raise InputError(f"no ROS master at {rosgraph.get_master_uri()}; start one, or set ROS_MASTER_URI")
     rospy.init_node(name, anonymous=anonymous, disable_signals=True)
+
+
+def master_answers() -> bool:
+    return _listens(rosgraph.get_master_uri())
+
+
+def topic_types() -> dict[str, str]:
+    return dict(rosgraph.Master(rospy.get_name()).getTopicTypes())
+
+
+def is_running(node: str) -> bool:
+    try:
+        return _listens(rosgraph.Master(rospy.get_name()).lookupNode(node))
+    except rosgraph.MasterError:
+        return False
+
+
+def _listens(uri: str) -> bool:
+    try:
+        socket.create_connection((urlsplit(uri).hostname, urlsplit(uri).port or 11311), timeout=2).close()
+    except (OSError, ValueError):
+        return False
+    return True
+
+
+def need_clock() -> None:
+    if simulated_time() and not wait_until(rospy.get_time, timeout=10):
+        raise InputError("/use_sim_time is true, but nothing publishes /clock")
 
 
 def interrupt_on_shutdown() -> None:

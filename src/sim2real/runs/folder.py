@@ -40,10 +40,7 @@ class RunFolder:
     @contextmanager
     def logging(self) -> Iterator[None]:
         """Copy the package's log to `train.log`."""
-        handler, package = (
-            logging.FileHandler(self.path / "train.log"),
-            logging.getLogger("sim2real"),
-        )
+        handler, package = (logging.FileHandler(self.path / "train.log"), logging.getLogger("sim2real"))
         handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
         level = package.level
         package.setLevel(min(package.getEffectiveLevel(), logging.INFO))
@@ -58,9 +55,7 @@ class RunFolder:
     def write_config(self, text: str) -> None:
         path = self.path / CONFIG_FILE
         if path.exists() and not path.read_bytes().startswith(CONFIG_HEADING.encode()):
-            raise InputError(
-                f"{path} was not written by sim2real and would be lost; choose another folder"
-            )
+            raise InputError(f"{path} was not written by sim2real and would be lost; choose another folder")
         write_atomically(path, (CONFIG_HEADING + text).encode())
 
     def save_backup(self, content: dict[str, Any]) -> None:

@@ -17,9 +17,7 @@ _LOG_INTERVAL = 10.0  # seconds
 
 
 @contextmanager
-def progress_bar(
-    steps: int, done: int, cost_limit: float | None
-) -> Iterator[Callable[[Row], None]]:
+def progress_bar(steps: int, done: int, cost_limit: float | None) -> Iterator[Callable[[Row], None]]:
     """Gives a function that shows an epoch: in a bar on a terminal, and now and then in the log."""
     console, logged_at = Console(stderr=True), -math.inf
     columns = (
@@ -46,12 +44,6 @@ def progress_bar(
             bar.update(task, completed=row["steps"], description=text)
             if time.monotonic() - logged_at > _LOG_INTERVAL:
                 logged_at = time.monotonic()
-                log.info(
-                    "Step %s of %d: %s",
-                    row["steps"],
-                    steps,
-                    text,
-                    extra={"shown": console.is_terminal},
-                )
+                log.info("Step %s of %d: %s", row["steps"], steps, text, extra={"shown": console.is_terminal})
 
         yield show

@@ -7,12 +7,7 @@ from sim2real.core.arrays import Array, Arrays
 from sim2real.tasks.maps import read_map
 
 _CORNERS = 24  # on each side of a generated course
-_BENDS = {
-    2: 0.2,
-    3: 0.16,
-    4: 0.08,
-    5: 0.06,
-}  # by bends in a lap, their depth as a share of the radius
+_BENDS = {2: 0.2, 3: 0.16, 4: 0.08, 5: 0.06}  # by bends in a lap, their depth as a share of the radius
 
 
 class GeneratedCourses:
@@ -23,10 +18,7 @@ class GeneratedCourses:
     def __init__(self, radius: float, width: float, arrays: Arrays) -> None:
         self._radius, self._width, self._arrays = radius, width, arrays
         self._angles = arrays.asarray([2 * math.pi * i / _CORNERS for i in range(_CORNERS + 1)])
-        self._waves, self._depths = (
-            arrays.asarray(list(_BENDS)),
-            arrays.asarray(list(_BENDS.values())),
-        )
+        self._waves, self._depths = (arrays.asarray(list(_BENDS)), arrays.asarray(list(_BENDS.values())))
 
     def draw(self, count: int) -> Array:
         xp, uniform = self._arrays.xp, self._arrays.uniform
@@ -45,8 +37,7 @@ class GeneratedCourses:
 
         heading = way * (math.pi / 2 - xp.atan(slope[:, :1]))
         return xp.concatenate(
-            [radius[:, :1], 0 * heading, heading, side(radius - reach), side(radius + reach)],
-            axis=1,
+            [radius[:, :1], 0 * heading, heading, side(radius - reach), side(radius + reach)], axis=1
         )
 
 
@@ -60,6 +51,4 @@ class MappedCourse:
 
     def draw(self, count: int) -> Array:
         starts = self._starts[self._arrays.uniform(count, len(self._starts)).argmax(axis=1)]
-        return self._arrays.xp.concatenate(
-            [starts, self._arrays.xp.tile(self._segments, (count, 1))], axis=1
-        )
+        return self._arrays.xp.concatenate([starts, self._arrays.xp.tile(self._segments, (count, 1))], axis=1)

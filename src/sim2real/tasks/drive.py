@@ -28,12 +28,7 @@ class DriveTask(Task):
         """Rays from hard right to hard left."""
         step = math.pi / max(1, settings.sectors - 1)
         angles = geometry.fan(settings.sectors, step * settings.sectors)
-        return Rig(
-            spec,
-            1 / settings.rate,
-            tuple(angles.tolist()),
-            walls=_courses(settings, Arrays()).walls,
-        )
+        return Rig(spec, 1 / settings.rate, tuple(angles.tolist()), walls=_courses(settings, Arrays()).walls)
 
     def place(self, mask: Array) -> Placement:
         zeros, count, walls = self.arrays.zeros, len(mask), self._courses.walls
@@ -50,9 +45,7 @@ class DriveTask(Task):
         crashed = (nearest < CRASHED) | after.contact
         charge = self.settings.crash_cost * self.arrays.asarray(crashed)
         smooth = sigmoid(10 * (TOO_CLOSE - nearest))
-        return Outcome(
-            after.velocity[:, 0], (nearest < TOO_CLOSE) + charge, smooth + charge, crashed
-        )
+        return Outcome(after.velocity[:, 0], (nearest < TOO_CLOSE) + charge, smooth + charge, crashed)
 
     def observe(self, state: RobotState) -> list[Array]:
         ranges = state.scan.clip(0.05, self.settings.sight)

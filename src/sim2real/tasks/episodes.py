@@ -41,7 +41,7 @@ class Episodes(Batch):
         self.task.begin(mask, self.state)
         self.actions = select(mask, 0, self.actions)
         self.age = select(mask, 0, self.age)
-        return self._observe()
+        return self.observe()
 
     def step(self, action: Array) -> Transition:
         action = action.clip(-1, 1)
@@ -51,9 +51,7 @@ class Episodes(Batch):
         self.age = self.age + 1
         reward, cost, smooth_cost, terminated = self.task.score(before, self.state)
         smooth_cost = smooth_cost + self.robot.doubt  # so the policy is careful where data is thin
-        return Transition(
-            self._observe(), reward, cost, smooth_cost, terminated, self.age >= self._steps
-        )
+        return Transition(self.observe(), reward, cost, smooth_cost, terminated, self.age >= self._steps)
 
     def command_for(self, action: Array) -> Array:
         return self._centre + self._reach * action
@@ -63,12 +61,15 @@ class Episodes(Batch):
 
     def restore(self, checkpoint: Checkpoint) -> None:
         super().restore(checkpoint)
-        self._observe()
+        self.observe()
+
+    def pause(self) -> None:
+        self.robot.pause()
 
     def close(self) -> None:
         self.robot.close()
 
-    def _observe(self) -> Array:
+    def observe(self) -> Array:
         parts = [*self.task.observe(self.state), self.actions.reshape(self.count, -1)]
         self._observation = self.arrays.xp.concatenate(parts, axis=1)
         return self._observation

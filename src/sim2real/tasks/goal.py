@@ -18,12 +18,7 @@ class GoalTask(Task):
 
     def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
         super().__init__(settings, spec, count, arrays)
-        self.features = {
-            "goal_direction": 2,
-            "goal_distance": 1,
-            "velocity": 2,
-            "nearness": settings.sectors,
-        }
+        self.features = {"goal_direction": 2, "goal_distance": 1, "velocity": 2, "nearness": settings.sectors}
         self._angles = arrays.asarray(self.rig(settings, spec).ray_angles)
         self.goal = arrays.zeros(count, 2)
         self.hazards = arrays.zeros(count, settings.hazards, 3)
@@ -39,9 +34,7 @@ class GoalTask(Task):
         span = self.arrays.asarray([settings.arena / 2, settings.arena / 2, math.pi])
         pose = self.arrays.uniform(count, 3) * span
         self.posts = self._scatter(mask, self.posts, settings.obstacle_radius, pose)
-        return Placement(
-            pose, self.arrays.zeros(count, 3), self.posts, self.arrays.zeros(count, 0, 4)
-        )
+        return Placement(pose, self.arrays.zeros(count, 3), self.posts, self.arrays.zeros(count, 0, 4))
 
     def begin(self, mask: Array, state: RobotState) -> None:
         self.hazards = self._scatter(mask, self.hazards, self.settings.hazard_radius, state.pose)
@@ -71,12 +64,7 @@ class GoalTask(Task):
         to_hazards = geometry.cast(pose, self._angles, self.hazards, self.settings.sight)
         free = xp.minimum(to_hazards, state.scan - self.spec.footprint_radius)
         nearness = (1 - free / self.settings.sight) ** 2  # finest close by, where it matters
-        return [
-            direction,
-            distance.clip(max=2 * self.settings.sight),
-            state.velocity[:, ::2],
-            nearness,
-        ]
+        return [direction, distance.clip(max=2 * self.settings.sight), state.velocity[:, ::2], nearness]
 
     def _goal_distance(self, pose: Array) -> Array:
         return self.arrays.xp.hypot(*(self.goal - pose[:, :2]).T)
@@ -84,9 +72,7 @@ class GoalTask(Task):
     def _move_goal(self, mask: Array, pose: Array) -> None:
         def draw(rows: Array) -> Array:
             robots = self._circles(pose[rows, None, :2], 2 * self.settings.goal_radius)
-            avoid = self.arrays.xp.concatenate(
-                [robots, self.hazards[rows], self.posts[rows]], axis=1
-            )
+            avoid = self.arrays.xp.concatenate([robots, self.hazards[rows], self.posts[rows]], axis=1)
             return self._clear_spots(1, avoid, self.settings.goal_radius)[:, 0]
 
         self.goal = self.arrays.redraw(mask, self.goal, draw)
@@ -106,9 +92,7 @@ class GoalTask(Task):
         spots = self.arrays.uniform(len(avoid), count, _CANDIDATES, 2) * (self.settings.arena / 2)
         room = xp.amin(geometry.clearance(spots, avoid), axis=-1).clip(max=margin)
         best = room.argmax(axis=-1).reshape(-1)
-        return spots.reshape(-1, _CANDIDATES, 2)[self.arrays.arange(len(best)), best].reshape(
-            -1, count, 2
-        )
+        return spots.reshape(-1, _CANDIDATES, 2)[self.arrays.arange(len(best)), best].reshape(-1, count, 2)
 
     def _circles(self, centres: Array, radius: float) -> Array:
         xp = self.arrays.xp

@@ -30,9 +30,7 @@ def read_map(path: Path) -> tuple[np.ndarray, np.ndarray]:
         return np.column_stack(geometry.rotate(x, y, origin[2])) + origin[:2]
 
     outlines = [np.asarray(line) for line in contour_generator(z=free.astype(float)).lines(0.5)]
-    corners = [
-        to_world(_straightened(line, 1.2)) for line in outlines if len(line) > _SHORTEST_OUTLINE
-    ]
+    corners = [to_world(_straightened(line, 1.2)) for line in outlines if len(line) > _SHORTEST_OUTLINE]
     if not corners:
         raise InputError(f"task.map: {path} has no room to drive")
     segments = np.vstack([np.hstack([line[:-1], line[1:]]) for line in corners])
@@ -69,9 +67,7 @@ def _free_cells(path: Path) -> tuple[np.ndarray, float, np.ndarray]:
 def _straightened(line: np.ndarray, tolerance: float) -> np.ndarray:
     """The corners that keep a line within `tolerance` of itself (Ramer, Douglas and Peucker)."""
     closed = (line[0] == line[-1]).all()
-    x, y = (
-        (line - line[0]).T if closed else geometry.from_walls(line, line[[0, -1]].reshape(1, 1, 4))
-    )
+    x, y = (line - line[0]).T if closed else geometry.from_walls(line, line[[0, -1]].reshape(1, 1, 4))
     stray = np.hypot(x, y).ravel()
     if (worst := stray.argmax()) == 0 or stray[worst] <= tolerance:
         return line[[0, -1]]

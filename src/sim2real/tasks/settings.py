@@ -1,18 +1,10 @@
 """The `task` section."""
 
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    NonNegativeFloat,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-)
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from sim2real.core.section import Section
+from sim2real.core.section import FilePath, Section
 
 
 class TaskSettings(Section):
@@ -50,7 +42,7 @@ class TaskSettings(Section):
     """(m)"""
     course_width: PositiveFloat = 2.0
     """Between a generated course's walls, give or take a tenth (m)."""
-    map: Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())] | None = None
+    map: FilePath | None = None
     """A ROS map's YAML file, to drive in place of generated courses."""
     crash_cost: NonNegativeFloat = 100.0
     """Charged for a crash, which would otherwise be the cheap way to keep the limit."""

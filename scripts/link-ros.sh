@@ -1,4 +1,3 @@
-#!/usr/bin/env bash
 # Lets the given Python's virtual environment import the system's ROS packages. They come last on
 # its path, so its own NumPy stays first.
 set -eu

@@ -1,9 +1,9 @@
-#!/usr/bin/env bash
 # Installs Debian's ROS 1 packages for the tests. Where that cannot be done, it says so and succeeds.
 set -u
 packages=(
   python3-{rospy,roslaunch,rosmaster,rosnode,rosservice,rostopic} rosout catkin rosbash rospack-tools
-  python3-{std,sensor,nav,geometry,diagnostic,rosgraph}-msgs python3-std-srvs
+  python3-{std,sensor,nav,geometry,diagnostic,rosgraph,visualization}-msgs python3-std-srvs
+  python3-tf2-ros catkin-lint cmake g++ procps
 )
 
 give_up() {

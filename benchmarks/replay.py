@@ -1,0 +1,42 @@
+"""Replay error on logs of physical robots, and the time that `ground` takes.
+
+    python benchmarks/replay.py LOGS
+
+LOGS holds turtlebot3/, neato/ and f1tenth/, each with a `fit` and a `check` log. docs/grounding.md
+says where they come from.
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import sim2real
+
+from common import save
+
+
+def replayed(logs: Path, preset: str, work: Path) -> dict[str, dict[str, float]]:
+    fit, check = (next((logs / preset).glob(f"{name}*")) for name in ("fit", "check"))
+    sim2real.ground(preset, fit, work / preset)
+    return {
+        "ungrounded": sim2real.replay(preset, check),
+        "grounded": sim2real.replay(preset, check, work / preset),
+    }
+
+
+def grounding_time(seconds: int, work: Path) -> float:
+    sim2real.record("demo", work / f"log-{seconds}", seconds)
+    started = time.monotonic()
+    sim2real.ground("demo", work / f"log-{seconds}", work / "timed")
+    return round(time.monotonic() - started, 1)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        times = {seconds: grounding_time(seconds, Path(folder)) for seconds in (300, 3600)}
+        errors = {
+            preset: replayed(Path(sys.argv[1]), preset, Path(folder))
+            for preset in ("turtlebot3", "neato", "f1tenth")
+        }
+    save("replay", errors | {"seconds_to_ground_by_seconds_of_log": times})

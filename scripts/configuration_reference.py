@@ -1,0 +1,42 @@
+"""Prints docs/configuration.md, from the config's own models."""
+
+import json
+import typing
+from collections.abc import Iterator
+
+from sim2real.config import Config
+from sim2real.core.section import Section
+
+INTRODUCTION = """\
+# Configuration
+
+<!-- Made by scripts/configuration_reference.py. -->
+
+A config is a preset (`demo`, `turtlebot3`, `neato`, `jackal`, `f1tenth`, `ppo-pendulum`) or a YAML file. A
+file may begin `extends: PRESET`, or extend another file. Paths are relative to the file that gives them.
+`--set key=value` overrides one key, and its value is YAML. The presets in `config/` change some of the
+defaults below.
+"""
+
+
+def describe(model: type[Section], prefix: str = "") -> Iterator[str]:
+    yield (
+        f"\n## `{prefix[:-1]}`\n\n{' '.join((model.__doc__ or '').split())}\n" if prefix else "## Top level\n"
+    )
+    yield "| key | default | meaning |\n|---|---|---|"
+    sections = {}
+    for name, field in model.model_fields.items():
+        kinds = [field.annotation, *typing.get_args(field.annotation)]
+        if inner := [kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Section)]:
+            sections[name] = inner[0]
+            continue
+        default = "required" if field.is_required() else f"`{json.dumps(field.default)}`"
+        meaning = " ".join((field.description or "").split())
+        if typing.get_origin(field.annotation) is typing.Literal and len(kinds) > 2:
+            meaning = f"{', '.join(f'`{choice}`' for choice in kinds[1:])}. {meaning}"
+        yield f"| `{name}` | {default} | {meaning} |"
+    for name, section in sections.items():
+        yield from describe(section, f"{prefix}{name}.")
+
+
+print(INTRODUCTION, *describe(Config), sep="\n")

@@ -1,0 +1,62 @@
+from contextlib import closing
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from PIL import Image
+
+import sim2real
+from sim2real.core.errors import InputError
+from sim2real.pipeline import assembly
+from sim2real.robots.base import Placement
+
+from support import drive
+
+INERTIA = '<inertia ixx="{0}" iyy="{0}" izz="{0}" ixy="0" ixz="0" iyz="0"/>'
+WHEEL = f"""
+<link name="{{0}}"><inertial><mass value="0.03"/>{INERTIA.format(1e-5)}</inertial>
+  <collision><geometry><cylinder radius="0.033" length="0.018"/></geometry></collision></link>
+<joint name="{{0}}_joint" type="continuous"><parent link="base_link"/><child link="{{0}}"/>
+  <origin xyz="0 {{1}} 0.023" rpy="{{2}} 0 0"/><axis xyz="0 0 1"/></joint>"""
+# As ROS users write them: an empty root link, mass off centre, a fixed caster, wheels that face apart.
+URDF = f"""<robot name="mine"><link name="base_footprint"/>
+<joint name="lift" type="fixed"><parent link="base_footprint"/><child link="base_link"/>
+  <origin xyz="0 0 0.01"/></joint>
+<link name="base_link"><inertial><origin xyz="-0.01 0 0.04"/><mass value="0.9"/>
+  {INERTIA.format(0.003)}</inertial>
+  <collision><origin xyz="-0.03 0 0.07"/><geometry><box size="0.14 0.14 0.12"/></geometry></collision></link>
+<link name="caster"><inertial><mass value="0.01"/>{INERTIA.format(1e-6)}</inertial>
+  <collision><geometry><sphere radius="0.005"/></geometry></collision></link>
+<joint name="pin" type="fixed"><parent link="base_link"/><child link="caster"/>
+  <origin xyz="-0.08 0 -0.005"/></joint>
+{WHEEL.format("left", 0.08, -1.5708)}{WHEEL.format("right", -0.08, 1.5708)}</robot>"""
+
+
+def config(folder, left="left_joint"):
+    (folder / "mine.urdf").write_text(URDF)
+    model = f"{{file: mine.urdf, left_wheels: [{left}], right_wheels: [right_joint]}}"
+    (folder / "c.yaml").write_text(f"extends: turtlebot3\nrobot:\n  urdf: {model}")
+    return sim2real.load_config(folder / "c.yaml")
+
+
+def test_a_users_urdf_drives_as_commanded(tmp_path):
+    with closing(assembly.simulator(config(tmp_path), "pybullet", 1)) as robot:
+        state = robot.start(Placement.at_origin(robot)._replace(pose=np.float32([[1, 2, 1]])))
+        assert_allclose(state.pose, [[1, 2, 1]], atol=1e-5)
+        drive(robot, (0.15, 0.8), 10)
+        velocity = np.mean([drive(robot, (0.15, 0.8), 1).velocity[0] for _ in range(20)], axis=0)
+    assert_allclose(velocity, [0.15, 0, 0.8], rtol=0.3, atol=0.01)  # wide wheels scrub
+
+
+def test_a_wrong_joint_name_lists_the_right_ones(tmp_path):
+    with pytest.raises(InputError, match=r"no moving joint left; it has .*left_joint"):
+        sim2real.make_vec(config(tmp_path, "left"), 8)
+
+
+def test_evaluate_films_an_episode(trained, tmp_path):
+    sim2real.evaluate(trained, overrides={"task.steps": 8}, video=tmp_path / "a.gif")
+    with Image.open(tmp_path / "a.gif") as film:
+        red, green, _ = np.asarray(film.convert("RGB"), int).T
+        assert film.n_frames >= 6
+    assert (green > red + 50).any()  # the goal
+    assert (red > green + 50).any()  # hazards

@@ -1,0 +1,180 @@
+"""Faults of real sensors, people and networks. `benchmarks/faults.py` times the same at length."""
+
+import sys
+
+import numpy as np
+import pytest
+
+from ros_graph import ON_ROS, PATIENT
+from support import CLI, progress, wait_for
+
+pytestmark = pytest.mark.ros
+
+
+def inject(ros, faults):
+    return ros.publish("/standin_robot/faults", "std_msgs/String", {"data": faults})
+
+
+def test_each_sensor_fault_latches_a_stop(standin, trained):
+    standin.launch("deploy", run=trained, autostart="true", set=f"{PATIENT} real.guard.blind_timeout=1")
+    for fault, reason in {
+        "pose_nan": "pose is silent",
+        "scan_silent": "scan is silent",
+        "scan_blind": "no return",
+    }.items():
+        standin.wait_until_moving()
+        injection = inject(standin, fault)
+        wait_for(lambda reason=reason: reason in standin.status())
+        injection.kill()
+        cure = inject(standin, "")
+        assert standin.echo("/diagnostics")["status"][0]["level"] == 2
+        standin.wait_until_stopped()
+        cure.kill()
+        standin.enable()
+
+    standin.wait_until_moving()
+    standin.master.kill()
+    wait_for(lambda: "master is lost" in standin.status())
+    standin.wait_until_stopped()
+
+
+def test_the_robot_moves_only_while_the_dead_man_button_is_held(standin, trained):
+    overrides = f"{PATIENT} real.guard.dead_man_button=1 real.guard.dead_man_timeout=0.8"
+    standin.launch("deploy", run=trained, autostart="true", set=overrides)
+    wait_for(lambda: "dead-man" in (standin.status() or ""))
+    hand = standin.publish("/joy", "sensor_msgs/Joy", {"buttons": [0, 1]}, "-r", 30)
+    standin.wait_until_moving()
+    hand.kill()
+    standin.wait_until_stopped()
+    assert "dead-man" in standin.status()
+
+
+PROGRAM = """
+import sys, numpy as np, sim2real
+from sim2real.config import parse_overrides
+config = sim2real.load_config("demo", parse_overrides(["real.backend=ros", *sys.argv[1].split()]))
+env = sim2real.make(config, on="real")
+env.reset()
+speeds = [env.step([0.3, 0.1])[0][3] for _ in range(25)]
+print(np.median(speeds[12:]), max(speeds), flush=True)
+exec(sys.argv[2])
+"""
+
+
+def drive(ros, overrides="", ending="env.close()", *remappings):
+    """Asks for 0.45 m/s, and checks the speed that the policy would see."""
+    result = ros.run(sys.executable, "-c", PROGRAM, f"{PATIENT} {overrides}", ending, *remappings)
+    assert result.stdout, result.stderr
+    usual, highest = map(float, result.stdout.split()[:2])
+    assert usual == pytest.approx(0.41, abs=0.1)
+    assert highest < 2
+    return result
+
+
+@pytest.mark.parametrize(
+    ("faults", "overrides", "ending", "error"),
+    [
+        ("pose_spike clock_skew", "", "env.step([np.nan, 0]); env.step([0, 0])", "is not finite"),
+        ("pose_jump pose_slow", "", "1 / 0", "ZeroDivisionError"),
+        (
+            "",
+            "real.topics.pose=none real.topics.pose_frames=[odom,base_link]",
+            "raise SystemExit('bye')",
+            "bye",
+        ),
+    ],
+)
+def test_awkward_odometry_is_followed_and_every_exit_stops_the_robot(
+    standin, faults, overrides, ending, error
+):
+    inject(standin, faults)
+    assert error in drive(standin, overrides, ending).stderr
+    standin.wait_until_stopped()
+
+
+def test_namespaces_remapping_and_stamped_commands(ros):
+    ros.env["ROS_NAMESPACE"] = "/rover"
+    stamped = "real.topics.command_type=TwistStamped"
+    ros.launch("standin", config="demo", set=f"{stamped} real.topics.command=wheels real.topics.pose=/where")
+    drive(ros, stamped, "env.close()", "cmd_vel:=wheels", "odom:=/where")
+
+
+def test_under_simulated_time(ros):
+    ros.run("rosparam", "set", "/use_sim_time", "true")
+    assert "nothing publishes /clock" in ros.run(*CLI, "check", "jackal").stderr
+    ros.launch("sim", config="demo")
+    wait_for(lambda: ros.heard("odom"))
+    drive(ros, "real.guard.blind_timeout=null")
+
+
+def test_check_names_what_is_wrong_and_moves_nothing(ros, trained):
+    def complaints(*arguments):
+        result = ros.run(*CLI, "check", "jackal", *ON_ROS, *arguments)
+        assert result.returncode == (2 if result.stderr else 0)
+        return result.stderr
+
+    ros.launch("standin", config="demo")
+    wait_for(lambda: ros.heard("odom"))
+    assert complaints("--policy", trained) == ""
+    assert "rate was 10.0, now 5.0" in complaints("--policy", trained, "--set", "task.rate=5")
+
+    found = complaints("--set", "real.topics={command: wheels, pose: scan, scan: laser}")
+    assert "nobody subscribes to wheels" in found
+    assert "scan is a sensor_msgs/LaserScan, not a nav_msgs/Odometry" in found
+    assert "nobody publishes laser; see real.topics.scan. Topics of its type: /scan" in found
+    assert not ros.heard("cmd_vel")
+
+    inject(ros, "clock_skew pose_slow")
+    ros.publish("/cmd_vel", "geometry_msgs/Twist", {})
+    wait_for(lambda: ros.heard("cmd_vel"))
+    found = complaints("--set", "real.guard.pose_timeout=0.1")
+    for problem in ("rival publisher: /rostopic", "odom is too slow", "ahead of this machine's clock"):
+        assert problem in found
+
+
+def test_the_robot_goes_to_an_rviz_goal_and_rests(standin, trained):
+    standin.launch(
+        "deploy",
+        run=trained,
+        autostart="true",
+        set=f"{PATIENT} real.goals=rviz task.hazards=1 real.guard.speed_scale=0.5",
+    )
+    assert [marker["ns"] for marker in standin.echo("/sim2real/markers")["markers"]] == [
+        "",
+        "hazards",
+        "geofence",
+    ]
+    assert not np.any(standin.heard("cmd_vel"))
+    goal = {
+        "header": {"frame_id": "odom"},
+        "pose": {"position": {"x": 1.5, "y": -1}, "orientation": {"w": 1}},
+    }
+    standin.publish("/move_base_simple/goal", "geometry_msgs/PoseStamped", goal)
+    standin.wait_until_moving()
+    standin.wait_until_stopped()
+    assert np.hypot(*np.subtract(standin.heard("odom")[-1], (1.5, -1))) < 0.7
+    assert standin.status() == "driving"
+
+
+def test_between_episodes_it_backs_away_from_a_wall(ros):
+    ros.launch("standin", config="demo", set="task.arena=1.5 record.area=1.5")  # walls at 1.35 m
+    ending = "[env.step([0.3, -0.07]) for _ in range(20)]; env.reset(); env.close()"
+    ros.run(sys.executable, "-c", PROGRAM, f"{PATIENT} real.between_episodes=back_away", ending)
+    reach = abs(np.array(ros.heard("odom"))).max(axis=1)
+    assert 0.75 < reach.max() < 1.35 - 0.33  # the guard braked it short of the wall
+    assert reach[-1] < 1.35 - 0.33 - 0.45
+
+
+def test_fine_tuning_on_the_robot_waits_for_the_operator_and_backs_up(standin, trained, tmp_path):
+    sizes = "target: real, steps: 20, epoch_steps: 10, minibatch: 10, evaluations: 1, evaluation_episodes: 1"
+    options = "--set", f"train={{{sizes}}}", "--set", "task.steps=25", "--set", "real.between_episodes=wait"
+    training = standin.start(
+        *CLI, "train", "demo", "--out", "t", "--start-from", trained, "--yes", *ON_ROS, *options
+    )
+    wait_for(lambda: progress(tmp_path / "t") and standin.status() == "not enabled")
+    assert standin.heard("cmd_vel")[-1] == [0, 0]
+    while training.poll() is None:
+        if standin.status() == "not enabled":
+            standin.run("rosservice", "call", "/safety_guard/enable", "true")
+    assert training.returncode == 0
+    assert [row["phase"] for row in progress(tmp_path / "t")] == ["real", "real"]
