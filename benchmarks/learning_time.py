@@ -1,4 +1,4 @@
-"""Seconds of grounded training until the last 100 episodes reach a return within the cost limit."""
+"""Seconds of grounded training until episodes reach a return within the cost limit."""
 
 import contextlib
 import tempfile

@@ -89,8 +89,10 @@ class Learner(Stateful):
             rollout = self.collector.collect(self.algorithm.policy, self.random)
             rollout.check_finite()
             finished = self.collector.finished_episodes(rollout)
-        self.recent = np.concatenate([self.recent, finished])[-max(_RECENT_EPISODES, len(finished)) :]
-        mean_return, mean_cost, length = self.recent.mean(axis=0).tolist() if len(self.recent) else [None] * 3
+        kept = max(_RECENT_EPISODES, len(finished))
+        self.recent = np.concatenate([self.recent, finished])[-kept:]
+        length = float(self.recent[:, 2].mean()) if len(self.recent) else None
+        mean_return, mean_cost = finished[:, :2].mean(axis=0).tolist() if len(finished) else (None, None)
 
         # Finished episodes tell of older policies. This epoch's cost per step is up to date.
         episode_cost = rollout.result.cost.mean().item() * (length or self.collector.totals[2].max().item())
@@ -110,6 +112,7 @@ class Learner(Stateful):
             "phase": self.phase.name,
             "return": mean_return,
             "cost": mean_cost,
+            "estimated_cost": episode_cost,
             "episode_length": length,
             "evaluation_return": evaluation[0],
             "evaluation_cost": evaluation[1],

@@ -57,7 +57,9 @@ def learning_curves(runs: list[list[Row]], limits: set[float]) -> str:
     for panel, name in zip(panels, ("return", "cost"), strict=True):
         for number, rows in enumerate(runs):
             for key, style in ((name, "-"), (f"evaluation_{name}", "o")):
-                points = np.array([(row["steps"], row[key]) for row in rows], float).reshape(-1, 2)
+                points = np.array([(row["steps"], row[key]) for row in rows if row[key] is not None]).reshape(
+                    -1, 2
+                )
                 panel.plot(*points.T, style, color=f"C{number}")
         panel.set(xlabel="steps", ylabel=f"{name} of an episode")
     for limit in limits:

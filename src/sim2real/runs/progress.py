@@ -20,6 +20,7 @@ _LOG_INTERVAL = 10.0  # seconds
 def progress_bar(steps: int, done: int, cost_limit: float | None) -> Iterator[Callable[[Row], None]]:
     """Gives a function that shows an epoch: in a bar on a terminal, and now and then in the log."""
     console, logged_at = Console(stderr=True), -math.inf
+    scores, limit = "", "" if cost_limit is None else f" / {cost_limit:g}"
     columns = (
         BarColumn(),
         TaskProgressColumn(),
@@ -36,11 +37,10 @@ def progress_bar(steps: int, done: int, cost_limit: float | None) -> Iterator[Ca
         task = bar.add_task("starting", total=steps, completed=done)
 
         def show(row: Row) -> None:
-            nonlocal logged_at
-            text = f"{row['phase']}"
+            nonlocal logged_at, scores
             if row["return"] is not None:
-                limit = "" if cost_limit is None else f" / {cost_limit:g}"
-                text += f"  return {row['return']:.1f}  cost {row['cost']:.1f}{limit}"
+                scores = f"  return {row['return']:.1f}  cost {row['cost']:.1f}{limit}"
+            text = row["phase"] + scores
             bar.update(task, completed=row["steps"], description=text)
             if time.monotonic() - logged_at > _LOG_INTERVAL:
                 logged_at = time.monotonic()
