@@ -90,7 +90,7 @@ def test_the_folder_holds_what_is_promised(folder):
     }
     assert any(name.startswith("events.out.tfevents") for name in names)
     assert sim2real.load_config(folder / "config.yaml") == tiny()
-    assert isinstance(pickle.loads((folder / "backup.pkl").read_bytes())["learner"]["recent"], np.ndarray)
+    assert isinstance(pickle.loads((folder / "backup.pkl").read_bytes())["learner"]["lengths"], np.ndarray)
 
 
 def test_more_steps_stretch_the_schedule(folder):

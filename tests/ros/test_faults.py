@@ -74,7 +74,7 @@ def drive(ros, overrides="", ending="env.close()", *remappings):
 @pytest.mark.parametrize(
     ("faults", "overrides", "ending", "error"),
     [
-        ("pose_spike clock_skew", "", "env.step([np.nan, 0]); env.step([0, 0])", "is not finite"),
+        ("pose_spike clock_skew", "", "env.step([np.inf, 0]); env.step([0, 0])", "is not finite"),
         ("pose_jump pose_slow", "", "1 / 0", "ZeroDivisionError"),
         (
             "",

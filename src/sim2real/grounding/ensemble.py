@@ -70,4 +70,4 @@ class EnsembleModel(ForwardModel):
 
 def in_motion(velocity: Array, scale: Array) -> Array:
     """1 while the physical model moves, fading to 0: a robot at rest neither drifts nor trembles."""
-    return (abs(velocity) @ (20 / scale)).clip(max=1)[:, None]
+    return (abs(velocity) @ (20 / scale)).clip(max=1)[..., None]

@@ -1,6 +1,6 @@
 """Fit the default forward model to rollouts of a recording, never to single steps."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,10 +15,22 @@ from sim2real.robots import geometry
 from sim2real.robots.base import Rig
 
 _TYPICAL_ERROR = 0.05  # of the recorded motion; errors far beyond it count as outliers
-_PRIOR = 0.3  # how hard a parameter is drawn to its nominal value, against the error of one window
+_PRIOR = 3.0  # a parameter that strays across its whole range counts as this many typical errors
 _MOST_WINDOWS = 1200  # a dozen parameters need no more
-_RESIDUAL_STEPS = 600
+_RESIDUAL_STEPS, _MINIBATCH, _WIDTH, _STRETCHES = 600, 32, 32, 20
 _WORTH_KEEPING = 0.98  # held-out error with a residual channel, over that without it
+
+
+class _Examples(NamedTuple):
+    """What the residual learns from, for each window and step."""
+
+    velocity: Array
+    """The physical model's."""
+    inputs: Array
+    weight: Array
+    """Turns the residual's output into velocity."""
+    poses: Array
+    """The robot's."""
 
 
 class EnsembleFitter:
@@ -67,7 +79,7 @@ class EnsembleFitter:
         def errors(x: np.ndarray) -> np.ndarray:
             velocity, _ = self._roll_out(dict(zip(self._table, x, strict=True)), windows)
             error = (integrate(velocity, self._rig.period) - windows.poses) / self._tolerance
-            return np.concatenate([error[:, scored].ravel(), _PRIOR * (x - nominal) / (high - low) * 10])
+            return np.concatenate([error[:, scored].ravel(), _PRIOR * (x - nominal) / (high - low)])
 
         fit = least_squares(
             errors,
@@ -95,47 +107,41 @@ class EnsembleFitter:
             steps.append((motors - before, history))
         return np.stack(velocities, axis=1), steps
 
-    def _examples(self, physical: dict[str, float], windows: Windows) -> list[np.ndarray]:
-        """For each window and step: physical velocity, residual's inputs and its weight, true pose."""
+    def _examples(self, physical: dict[str, float], windows: Windows) -> _Examples:
         spec = self._rig.spec
         velocity, steps = self._roll_out(physical, windows)
         inputs = [
             residual_inputs(velocity[:, i], *step, spec.motion_scale, spec.limits)
             for i, step in enumerate(steps)
         ]
-        weight = (
-            in_motion(velocity.reshape(-1, 3), spec.motion_scale).reshape(len(velocity), -1, 1)
-            * spec.motion_scale
-        )
-        return [
-            part.astype(np.float32) for part in (velocity, np.stack(inputs, axis=1), weight, windows.poses)
-        ]
+        weight = in_motion(velocity, spec.motion_scale) * spec.motion_scale
+        parts = velocity, np.stack(inputs, axis=1), weight, windows.poses
+        return _Examples(*(part.astype(np.float32) for part in parts))
 
     def _fit_residual(
         self, physical: dict[str, float], windows: Windows, channels: Array = (1, 1, 1)
     ) -> Network:
-        examples = [torch.from_numpy(part) for part in self._examples(physical, windows)]
-        examples[2] = examples[2] * torch.tensor(channels)
+        examples = _Examples(*map(torch.from_numpy, self._examples(physical, windows)))
+        examples.weight.mul_(torch.tensor(channels))
         tolerance = torch.tensor(self._tolerance, dtype=torch.float32)
         count, members = len(windows.poses), np.arange(self._members)[:, None]
         # Each member gets its own resample of stretches. Single windows overlap, and would agree.
-        stretch = max(1, count // 20)
-        firsts = self._generator.integers(count, size=(self._members, 20, 1))
+        stretch = max(1, count // _STRETCHES)
+        firsts = self._generator.integers(count, size=(self._members, _STRETCHES, 1))
         shares = ((firsts + np.arange(stretch)) % count).reshape(self._members, -1)
 
         def loss(network: Network) -> Array:
-            rows = torch.from_numpy(
-                shares[members, self._generator.integers(shares.shape[1], size=(self._members, 32))]
-            )
+            picks = self._generator.integers(shares.shape[1], size=(self._members, _MINIBATCH))
+            rows = torch.from_numpy(shares[members, picks])
             velocity, inputs, weight, poses = (part[rows] for part in examples)
             residual = network(inputs.flatten(1, 2)).reshape(velocity.shape)
             error = (integrate(velocity + weight * residual, self._rig.period) - poses) / tolerance
             return _robust(error)
 
-        start = Network.at_zero(self._members, examples[1].shape[-1], 32, 3, self._generator)
+        start = Network.at_zero(self._members, examples.inputs.shape[-1], _WIDTH, 3, self._generator)
         return _only(np.array(channels), descend(start, loss, _RESIDUAL_STEPS, 0.004, decay=0.1))
 
-    def _errors(self, examples: list[np.ndarray], residual: Network) -> np.ndarray:
+    def _errors(self, examples: _Examples, residual: Network) -> np.ndarray:
         velocity, inputs, weight, poses = examples
         mean = residual(inputs.reshape(-1, inputs.shape[-1])).mean(axis=0).reshape(velocity.shape)
         return integrate(velocity + weight * mean, self._rig.period) - poses

@@ -36,9 +36,8 @@ def ground(
 ) -> Grounding:
     """Fit the forward model and each simulator's inverse. The last simulator validates them."""
     training, held_out = _split(recordings, rig, settings)
-    validated, forward = _fit_forward(
-        training, held_out, rig, settings, np.random.default_rng(derive(seed, "forward"))
-    )
+    generator = np.random.default_rng(derive(seed, "forward"))
+    validated, forward = _fit_forward(training, held_out, rig, settings, generator)
     inverses = {name: fit_inverse(make) for name, make in simulators.items() if settings.method != "none"}
     grounding = Grounding(
         settings.method,
@@ -50,19 +49,12 @@ def ground(
     )
 
     name, make = list(simulators.items())[-1]
-    held_out = held_out.take(_spread(len(held_out.poses), _MOST_VALIDATED))
-    paths = {"ungrounded": replay.play(make, held_out)}
     candidate = replace(grounding, forward=validated)
-    paths["grounded"] = (
-        replay.play(lambda count: candidate.wrap(make(count), inverses[name], stochastic=False), held_out)
-        if inverses
-        else paths["ungrounded"]
-    )
-    shown = _spread(len(held_out.poses), _SHOWN)
-    validation = {kind: replay.errors(path, held_out) for kind, path in paths.items()} | {
-        "paths": {kind: path[shown] for kind, path in (paths | {"real": held_out.poses}).items()}
-    }
-    return replace(grounding, validation=validation)
+
+    def make_grounded(count: int) -> Robot:
+        return candidate.wrap(make(count), inverses[name], stochastic=False) if inverses else make(count)
+
+    return replace(grounding, validation=_validate({"ungrounded": make, "grounded": make_grounded}, held_out))
 
 
 def fit_inverse(make_simulator: Callable[[int], Robot]) -> Network:
@@ -113,6 +105,17 @@ def _fit_forward(
             return ranges, ranges
         case "none":
             return {}, {}
+
+
+def _validate(simulators: Simulators, held_out: Windows) -> dict[str, Any]:
+    """Each simulator's replay error, and a few of its paths beside the real ones."""
+    held_out = held_out.take(_spread(len(held_out.poses), _MOST_VALIDATED))
+    paths = {kind: replay.play(make, held_out) for kind, make in simulators.items()}
+    errors = {kind: replay.errors(path, held_out) for kind, path in paths.items()}
+    shown = _spread(len(held_out.poses), _SHOWN)
+    return errors | {
+        "paths": {kind: path[shown] for kind, path in (paths | {"real": held_out.poses}).items()}
+    }
 
 
 def _spread(count: int, most: int) -> np.ndarray:

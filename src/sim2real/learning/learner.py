@@ -44,7 +44,7 @@ class Phase:
 
 
 class Learner(Stateful):
-    saved = ("algorithm", "random", "steps", "recent", "best")
+    saved = ("algorithm", "random", "steps", "lengths", "best")
 
     def __init__(
         self, phases: list[Phase], settings: TrainSettings, seed: int, device: str, resume: Checkpoint | None
@@ -61,7 +61,7 @@ class Learner(Stateful):
             )
             self.algorithm = ALGORITHMS[settings.algorithm](policy, settings, device)
         self.random = DeviceArrays(device, derive(seed, "learner"))
-        self.recent = np.zeros((0, 3))  # return, cost and length of the last episodes
+        self.lengths = np.zeros(0)  # of the last episodes
         self.best: dict[str, Any] | None = None
         if resume:
             self.restore(resume)
@@ -90,23 +90,19 @@ class Learner(Stateful):
             rollout.check_finite()
             finished = self.collector.finished_episodes(rollout)
         kept = max(_RECENT_EPISODES, len(finished))
-        self.recent = np.concatenate([self.recent, finished])[-kept:]
-        length = float(self.recent[:, 2].mean()) if len(self.recent) else None
+        self.lengths = np.concatenate([self.lengths, finished[:, 2]])[-kept:]
+        length = float(self.lengths.mean()) if len(self.lengths) else None
         mean_return, mean_cost = finished[:, :2].mean(axis=0).tolist() if len(finished) else (None, None)
 
         # Finished episodes tell of older policies. This epoch's cost per step is up to date.
         episode_cost = rollout.result.cost.mean().item() * (length or self.collector.totals[2].max().item())
+        progress = self.steps / self._settings.steps
         with torch_threads(1 if self._settings.minibatch < _SMALL_MINIBATCH else torch.get_num_threads()):
-            figures = self.algorithm.update(
-                rollout, episode_cost, self.steps / self._settings.steps, self.random
-            )
+            figures = self.algorithm.update(rollout, episode_cost, progress, self.random)
 
         before, self.steps = self.steps, self.steps + rollout.result.cost.numel()
-        evaluation = (
-            self._evaluate()
-            if self._evaluations_by(self.steps) > self._evaluations_by(before)
-            else (None, None)
-        )
+        due_for_evaluation = self._evaluations_by(self.steps) > self._evaluations_by(before)
+        evaluation = self._evaluate() if due_for_evaluation else (None, None)
         return {
             "steps": self.steps,
             "phase": self.phase.name,

@@ -21,17 +21,15 @@ STEPS, STEPS_FILE = Format("steps", 1), "steps.pkl"
 _SIMULATED_STEPS = 20_000
 
 
-def record(config: Config, out: Path, seconds: float, policy: StrPath | None) -> dict[str, Any]:
-    """Append `seconds` × `task.rate` steps to the log."""
+def record(config: Config, out: Path, count: int, policy: StrPath | None) -> dict[str, Any]:
+    """Append `count` steps to the log."""
     earlier = [_read(out)] if (out / STEPS_FILE).exists() else []
     seed = derive(config.seed, f"recording after {sum(len(steps.episode) for steps in earlier)} steps")
     driver = None if policy is None else load_policy(policy)
-    steps = _join(
-        [*earlier, _explore(config, "real", max(1, round(seconds * config.task.rate)), seed, driver)]
-    )
+    steps = _join([*earlier, _explore(config, "real", count, seed, driver)])
     out.mkdir(parents=True, exist_ok=True)
     write_atomically(out / STEPS_FILE, STEPS.dumps(steps._asdict()))
-    return {"log": str(out), "seconds": seconds}
+    return {"log": str(out)}
 
 
 def ground(config: Config, logs: list[Path], out: Path) -> dict[str, Any]:

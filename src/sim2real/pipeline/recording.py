@@ -27,10 +27,8 @@ def record(
     It follows test signals, or the policy in the folder `policy`, and stays inside `record.area`.
     """
     config = load_config(config)
-    if not 0 < seconds < np.inf:
-        raise InputError(f"seconds must be a positive number, not {seconds}")
     if config.env:
-        return foreign.record(config, as_path(out), seconds, policy)
+        return foreign.record(config, as_path(out), _steps_in(seconds, config), policy) | {"seconds": seconds}
     return record_from(assembly.real_robot, config, out, seconds, policy)
 
 
@@ -41,6 +39,7 @@ def record_from(
     seconds: float,
     policy: StrPath | None,
 ) -> dict[str, Any]:
+    steps = _steps_in(seconds, config)
     driver = None if policy is None else load_policy(policy)
     if driver:
         check_fit(driver, config)
@@ -51,11 +50,17 @@ def record_from(
     with closing(connect(config)) as robot:
         traffic = robot.traffic = Traffic([], [])
         try:
-            for _ in islice(drive(config, robot, seed), round(seconds * config.task.rate)):
+            for _ in islice(drive(config, robot, seed), steps):
                 writer.drain(traffic)
         finally:
             writer.drain(traffic)
     return {"log": str(out), "seconds": seconds}
+
+
+def _steps_in(seconds: float, config: Config) -> int:
+    if not 0 < seconds < np.inf:
+        raise InputError(f"seconds must be a positive number, not {seconds}")
+    return max(1, round(seconds * config.task.rate))
 
 
 def _with_signals(config: Config, robot: RealRobot, seed: int) -> Iterator[None]:

@@ -31,6 +31,8 @@ Result = dict[str, Any]
 def run(config: Config, out: StrPath, before_moving: Callable[[], None]) -> Result:
     """Record, ground, train and evaluate, skipping each stage whose result is already in `out`."""
     assembly.rig_of(config)  # refuses a config with no robot
+    if config.train.target == "real":
+        raise InputError("`run` trains in the simulator; train.target: real is for `train`")
     folder = RunFolder(as_path(out))
     with folder.locked():
         if (round_folder(folder.path, 1) / "recording").exists():

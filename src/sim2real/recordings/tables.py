@@ -22,9 +22,8 @@ _PAUSE = 10.0  # seconds put between one drive and the next in a log, so that th
 
 def read_tables(folder: Path, names: LogSettings, steered: bool) -> tuple[np.ndarray, np.ndarray]:
     """Rows of (t, speed, turn) and of (t, x, y, yaw)."""
-    if _is_ours(folder) or (
-        not (folder / names.commands_file).exists() and (folder / "commands.csv").exists()
-    ):
+    only_standard = not (folder / names.commands_file).exists() and (folder / "commands.csv").exists()
+    if _is_ours(folder) or only_standard:
         names = LogSettings()
     stamp = len(names.time)
     commands = _read(folder / names.commands_file, [*names.time, names.speed, names.turn_column(steered)])

@@ -44,13 +44,16 @@ class Brake:
 
     def stop(self) -> None:
         """Several times, with time to leave: it may be this process's last act."""
-        with contextlib.suppress(rospy.ROSException):  # already shut down, after a stop of its own
-            for _ in range(5):
-                self._publisher.publish(self._blank())
-                time.sleep(0.01)
+        for _ in range(5):
+            self._publish(self._blank())
+            time.sleep(0.01)
 
     def close(self) -> None:
         self._publisher.unregister()
+
+    def _publish(self, message: Any) -> None:
+        with contextlib.suppress(rospy.ROSException):  # already shut down, after a stop of its own
+            self._publisher.publish(message)
 
     def _blank(self) -> Any:
         message = self._kind()
@@ -72,4 +75,4 @@ class Motors(Brake):
             message.twist = messages.twist(*values)
         else:
             message.drive.speed, message.drive.steering_angle = values
-        self._publisher.publish(message)
+        self._publish(message)

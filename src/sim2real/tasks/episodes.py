@@ -44,7 +44,8 @@ class Episodes(Batch):
         return self.observe()
 
     def step(self, action: Array) -> Transition:
-        action = action.clip(-1, 1)
+        # An infinite action is a fault for the guard to see, not a large one to clip.
+        action = self.arrays.xp.where(abs(action) == np.inf, np.nan, action.clip(-1, 1))
         before, command = self.state, self.command_for(action)
         self.state = self.robot.step(self.robot.rig.spec.clamp(command))
         self.actions = push(self.actions, action)

@@ -20,6 +20,7 @@ class GoalTask(Task):
         super().__init__(settings, spec, count, arrays)
         self.features = {"goal_direction": 2, "goal_distance": 1, "velocity": 2, "nearness": settings.sectors}
         self._angles = arrays.asarray(self.rig(settings, spec).ray_angles)
+        self._span = arrays.asarray([settings.arena / 2, settings.arena / 2, math.pi])
         self.goal = arrays.zeros(count, 2)
         self.hazards = arrays.zeros(count, settings.hazards, 3)
         self.posts = arrays.zeros(count, settings.obstacles, 3)
@@ -31,8 +32,7 @@ class GoalTask(Task):
 
     def place(self, mask: Array) -> Placement:
         settings, count = self.settings, len(mask)
-        span = self.arrays.asarray([settings.arena / 2, settings.arena / 2, math.pi])
-        pose = self.arrays.uniform(count, 3) * span
+        pose = self.arrays.uniform(count, 3) * self._span
         self.posts = self._scatter(mask, self.posts, settings.obstacle_radius, pose)
         return Placement(pose, self.arrays.zeros(count, 3), self.posts, self.arrays.zeros(count, 0, 4))
 
