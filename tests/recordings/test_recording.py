@@ -32,9 +32,10 @@ def test_windows_are_seen_from_their_start():
     assert_allclose(windows.history, [[[1.75, 3], [1, 0]]])
 
 
-def test_disorder_repeats_and_nans_change_nothing():
+def test_disorder_repeats_and_nans_change_nothing(caplog):
     poses = np.vstack([straight(), straight()[::7], [[3.33, np.nan, 0, 0]]])
     assert_allclose(clean(poses=np.random.default_rng(0).permutation(poses)).poses, clean().poses)
+    assert "1 rows with an empty or non-finite value" in caplog.text
 
 
 @pytest.mark.parametrize("fault", ["gap", "jump"])

@@ -1,5 +1,6 @@
 """A log's commands and poses, and the same on a regular clock."""
 
+import logging
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -8,6 +9,8 @@ import numpy as np
 from sim2real.core.errors import InputError
 from sim2real.robots import geometry
 from sim2real.robots.spec import RobotSpec
+
+log = logging.getLogger(__name__)
 
 LONGEST_GAP = 1.0
 """Where poses are further apart than this (s), what happened between them is unknown."""
@@ -48,6 +51,8 @@ class Recording:
     @classmethod
     def clean(cls, name: str, commands: np.ndarray, poses: np.ndarray, spec: RobotSpec) -> "Recording":
         """From rows of (t, speed, turn) and (t, x, y, yaw), as they were logged."""
+        if unusable := sum((~np.isfinite(rows)).any(axis=1).sum() for rows in (commands, poses)):
+            log.warning("%s: %d rows with an empty or non-finite value are left out", name, unusable)
         commands, poses = _in_order(commands), _in_order(poses)
         if len(commands) < 1 or len(poses) < 2:
             raise InputError(f"{name} holds {len(commands)} usable commands and {len(poses)} usable poses")
