@@ -35,6 +35,7 @@ def test_run_does_every_stage_once_and_serves_as_a_training_folder(tmp_path):
     [
         ("train demo --out t --set train.stpes=1", "did you mean 'steps'"),
         ("train demo --out t --set steps", "key=value"),
+        ("train ~nobody.yaml --out t", "neither a file nor a preset"),
         ("replay demo --log absent", "no log at absent"),
         ("evaluate absent", "not a folder that"),
         ("record demo --out /dev/null/log --seconds 1", "Not a directory"),

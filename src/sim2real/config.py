@@ -11,6 +11,7 @@ import yaml
 from pydantic import NonNegativeInt, PositiveInt, ValidationError, model_validator
 
 from sim2real.core.errors import InputError
+from sim2real.core.files import as_path
 from sim2real.core.section import Section
 from sim2real.deploy.settings import GuardSettings
 from sim2real.grounding.settings import GroundingSettings
@@ -123,7 +124,7 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
 
 def _locate(name: str, folder: Path) -> Path:
     presets = {path.stem: path for path in sorted(PRESETS.glob("*.yaml"))}
-    path = presets.get(name, folder / Path(name).expanduser())
+    path = presets.get(name, folder / as_path(name))
     if not path.is_file():
         raise InputError(f"'{name}' is neither a file nor a preset ({', '.join(presets)})")
     return path
@@ -140,7 +141,7 @@ def _read(path: Path, including: tuple[Path, ...]) -> dict[str, Any]:
             lambda tree, name: tree.get(name) if isinstance(tree, dict) else None, sections, cast(Any, tree)
         )
         if isinstance(section, dict) and isinstance(section.get(key), str):
-            section[key] = path.parent / Path(section[key]).expanduser()
+            section[key] = path.parent / as_path(section[key])
     if (parent := tree.pop("extends", None)) is None:
         return tree
     return _merge(_read(_locate(str(parent), path.parent), (*including, path.resolve())), tree)

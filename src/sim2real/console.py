@@ -38,6 +38,10 @@ def front_end() -> Iterator[None]:
         _exit("interrupted", INTERRUPTED)
     except Sim2RealError as error:
         _exit(f"error: {error}", error.exit_status)
+    except MemoryError as error:
+        _exit(
+            f"error: out of memory ({error}); lower train.envs or train.epoch_steps", InputError.exit_status
+        )
     except OSError as error:  # a full disk, a read-only folder, a file in a folder's place
         _exit(f"error: {error}", InputError.exit_status)
 

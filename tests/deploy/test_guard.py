@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sim2real.deploy.guard import Guard, Mode, Senses, enable, judge
+from sim2real.deploy.guard import Guard, Mode, Senses, enable, judge, must_insist
 from sim2real.deploy.limits import Surroundings
 from sim2real.deploy.settings import GuardSettings
 
@@ -62,3 +62,16 @@ def test_silence_after_a_zero_is_no_fault():
 
 def test_a_pressed_e_stop_cannot_be_overridden():
     assert judged(enable(Guard(), True), replace(WELL, e_stop=True)).mode is Mode.STOPPED
+
+
+@pytest.mark.parametrize(
+    ("mode", "insists"),
+    [
+        (Mode.STOPPED, [1, 1, 1]),
+        (Mode.DRIVING, [1, 1, 0]),
+        (Mode.WAITING, [1, 1, 0]),
+        (Mode.DISABLED, [1, 0, 0]),
+    ],
+)
+def test_a_stop_is_repeated_for_a_robot_that_may_reconnect(mode, insists):
+    assert [must_insist(Guard(mode), still_for) for still_for in (0.5, 3600, np.inf)] == insists

@@ -10,8 +10,8 @@ from sim2real.robots.standin import StandinRobot
 from support import rig
 
 
-def limited(request, last=(0, 0), pose=(0, 0, 0), speed=0, returns=(), preset="jackal", **settings):
-    around = Surroundings(np.array(pose), speed, np.reshape(returns, (-1, 2)))
+def limited(request, last=(0, 0), pose=(0, 0, 0), speed=0, returns=(), preset="jackal", age=0, **settings):
+    around = Surroundings(np.array(pose), speed, np.reshape(returns, (-1, 2)), age)
     return limit(request, last, 0.1, around, rig(preset), GuardSettings(**settings))
 
 
@@ -30,6 +30,7 @@ def test_braking_by_hand():
     post = {"returns": [(0.5 + 0.25 + 0.33 + 0.05, 0)], "response_time": 0.4}
     assert limited((2, 1), **post) == pytest.approx((1, 1))
     assert limited((2, 1), speed=1.2, **post) == (0, 1)
+    assert limited((2, 1), speed=0.9, age=0.5, **post) == (0, 1)  # it has gone 0.45 m since the scan
     assert limited((-2, 1), **post) == (-2, 1)
     assert limited((2, 1), returns=[(0.5, 0.34)]) == (2, 1)
 

@@ -4,6 +4,7 @@ import re
 import pytest
 
 import sim2real
+from sim2real.core.errors import InputError
 from sim2real.pipeline import running
 from sim2real.pipeline.folders import load_grounding, training_folder
 from sim2real.pipeline.reporting import report
@@ -72,3 +73,37 @@ def test_the_forecast_holds_the_stand_ins_result(grounding, tmp_path):
     assert low < real["return"] < high < 1.5 * low
     assert forecast["cost"][0] < real["cost"] < forecast["cost"][1]
     assert forecast["commands_outside_data"] < 0.5
+
+
+def test_stages_do_not_write_over_each_others_folders(finished, trained, log):
+    with pytest.raises(InputError, match="belongs to `run`"):
+        sim2real.train(CONFIG, finished[0])
+    with pytest.raises(InputError, match="belongs to `train`"):
+        running.run(CONFIG, trained, before_moving=pytest.fail)
+    with pytest.raises(InputError, match="holds a training"):
+        sim2real.ground(CONFIG, log, trained)
+    with pytest.raises(InputError, match="is a folder"):
+        report([trained], trained)
+
+
+def test_a_run_folder_serves_as_its_grounding(finished):
+    assert (
+        load_grounding(CONFIG, finished[0]).identity
+        == load_grounding(CONFIG, training_folder(finished[0])).identity
+    )
+
+
+def test_a_key_may_change_until_its_stage_has_run(tmp_path):
+    def run(overrides):
+        quick = {"run.rounds": 1, "run.episodes": 0, "grounding.method": "none"}
+        return running.run(
+            sim2real.load_config(CONFIG, quick | overrides), tmp_path, lambda: drives.append(1)
+        )
+
+    drives = []
+    with pytest.raises(InputError, match="too little driving"):
+        run({"grounding.held_out": 0.5, "record.seconds": 9})
+    run({"record.seconds": 9, "train.steps": 256})
+    assert len(drives) == 1
+    with pytest.raises(InputError, match=r"grounding\.held_out was 0.2, now 0.3"):
+        run({"record.seconds": 9, "train.steps": 256, "grounding.held_out": 0.3})

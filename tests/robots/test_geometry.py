@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sim2real.robots import geometry
-from sim2real.robots.tracking import PoseTrack, Stitcher
+from sim2real.robots.tracking import Freshness, PoseTrack, Stitcher
 
 from support import rig
 
@@ -48,3 +48,19 @@ def test_odometry_that_leaps_is_stitched_into_one_path(elsewhere):
         reported = geometry.compose(np.array([40, -30, 2]), pose) if n in elsewhere else pose
         assert_allclose(stitcher.follow(0.02 * n, reported), pose, atol=0.041)  # two steps are lost
     assert_allclose(stitcher.reported(stitcher.stitched(reported)), reported, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("stamps", "news"),
+    [
+        ([9000, 9001, 9002], [1, 1, 1]),
+        ([5, 6, 6], [1, 1, 0]),
+        ([5, 5.8, 6.2], [1, 1, 0]),
+        ([9000, 6, 7], [1, 1, 1]),
+        ([0, 0, 0], [1, 1, 1]),
+    ],
+    ids=["skewed", "frozen", "backlogged", "set back", "unstamped"],
+)
+def test_only_news_counts(stamps, news):
+    freshness = Freshness()
+    assert [freshness.is_news(stamp, now) for now, stamp in enumerate(stamps)] == news

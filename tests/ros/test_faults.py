@@ -21,6 +21,7 @@ def test_each_sensor_fault_latches_a_stop(standin, trained):
         "pose_nan": "pose is silent",
         "scan_silent": "scan is silent",
         "scan_blind": "no return",
+        "frozen": "is silent",
     }.items():
         standin.wait_until_moving()
         injection = inject(standin, fault)
@@ -178,3 +179,16 @@ def test_fine_tuning_on_the_robot_waits_for_the_operator_and_backs_up(standin, t
             standin.run("rosservice", "call", "/safety_guard/enable", "true")
     assert training.returncode == 0
     assert [row["phase"] for row in progress(tmp_path / "t")] == ["real", "real"]
+
+
+def test_a_blind_scan_does_not_release_the_brake_at_a_wall(ros):
+    ros.launch("standin", config="demo", set="task.arena=1.5 record.area=1.5")  # walls at 1.35 m
+    ending = """
+import rospy, std_msgs.msg
+blind = rospy.Publisher("standin_robot/faults", std_msgs.msg.String, queue_size=1, latch=True)
+for step in range(200):
+    env.step([0.3, -0.07])
+    if step == 20:
+        blind.publish("scan_blind")"""
+    assert "no return" in ros.run(sys.executable, "-c", PROGRAM, PATIENT, ending).stderr
+    assert 0.75 < abs(np.array(ros.heard("odom"))).max() < 1.35 - 0.33 - 0.015

@@ -9,8 +9,12 @@ from PIL import Image
 import sim2real
 from sim2real.core.errors import InputError
 from sim2real.pipeline import assembly
+from sim2real.pipeline.deployment import export
 from sim2real.robots import geometry
 from sim2real.robots.base import RobotState
+from sim2real.tasks.maps import read_map
+
+from support import TINY
 
 CONFIG = sim2real.load_config("f1tenth", {"real.backend": "standin", "sim.workers": 0})
 
@@ -78,6 +82,11 @@ def test_a_ros_map_becomes_a_course(tmp_path):
     assert_allclose([corners.min(axis=0), corners.max(axis=0)], [[1.5, -2.75], [10.5, 3.25]], atol=0.03)
     assert batch.state.scan.min() > 0.8
     assert batch.state.scan[:, 9].min() > 1.2
+
+    sim2real.train(sim2real.load_config(tmp_path / "c.yaml", TINY), tmp_path / "trained")
+    (tmp_path / "ring.yaml").unlink()  # as on the robot's computer
+    read_map.cache_clear()
+    assert export(tmp_path / "trained", tmp_path / "p.onnx")["task"] == "drive"
 
 
 def test_a_missing_map_is_named(tmp_path):

@@ -26,8 +26,15 @@ class Damaged(InputError):
     """A stored file is not as it was written."""
 
 
+def as_path(path: str | os.PathLike[str]) -> Path:
+    """With `~` expanded. `Path.expanduser` would fail on a file whose name merely begins with one."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def write_atomically(path: Path, data: bytes, keep_old_as: Path | None = None) -> None:
     """Leave `path` either as it was or holding all of `data`, wherever the process dies."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name a file")
     partial = path.with_name(f".{path.name}.partial")
     try:
         with partial.open("wb") as file:

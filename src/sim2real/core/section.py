@@ -6,7 +6,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
 
-FilePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+from sim2real.core.files import as_path
+
+FilePath = Annotated[Path, AfterValidator(lambda path: as_path(path).resolve())]
 """Absolute once loaded, so that a stored config means the same from any folder."""
 
 

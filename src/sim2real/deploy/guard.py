@@ -9,6 +9,7 @@ from sim2real.deploy.settings import GuardSettings
 from sim2real.robots.base import Rig
 
 STILL = (0.0, 0.0)
+_HANDOVER = 1.0  # seconds of zeros after being disabled
 
 
 class Mode(Enum):
@@ -79,6 +80,16 @@ def judge(guard: Guard, senses: Senses, now: float, rig: Rig, settings: GuardSet
     return replace(
         guard, command=limit(guard.request, before.command, elapsed, senses.surroundings, rig, settings)
     )
+
+
+def must_insist(guard: Guard, still_for: float) -> bool:
+    """Whether to go on sending zero, in case the link lost it or has been down.
+
+    A guard that is disabled, or that has never moved the robot, leaves the topic to other drivers.
+    """
+    if any(guard.command):
+        return False
+    return guard.mode is Mode.STOPPED or still_for < (_HANDOVER if guard.mode is Mode.DISABLED else math.inf)
 
 
 def _missing(senses: Senses, now: float, settings: GuardSettings) -> str:

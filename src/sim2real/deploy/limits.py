@@ -19,6 +19,7 @@ class Surroundings(NamedTuple):
     speed: float
     returns: np.ndarray
     """(n, 2) points of the last scan, in the body frame."""
+    scan_age: float = 0.0
 
 
 def limit(
@@ -32,9 +33,9 @@ def limit(
     if settings.max_acceleration:
         speed = min(speed, max(0, way * last[0]) + settings.max_acceleration * elapsed)
 
-    room = min(
-        _to_obstacle(around.returns, way, rig.spec.footprint_radius), _to_fence(around.pose, way, settings)
-    )
+    since_scan = max(0, way * around.speed) * around.scan_age
+    room = _to_obstacle(around.returns, way, rig.spec.footprint_radius) - since_scan
+    room = min(room, _to_fence(around.pose, way, settings))
     safe = _stoppable_speed(room - settings.clearance, rig.period, settings)
     # A robot that is already too fast needs all of the braking, not a lower target.
     return way * (min(speed, safe) if way * around.speed <= safe else 0.0), turn

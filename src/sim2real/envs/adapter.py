@@ -21,7 +21,7 @@ class GymBatch(Batch):
     def __init__(self, env_id: str, count: int) -> None:
         try:
             self._envs = [gym.make(env_id, disable_env_checker=True) for _ in range(count)]
-        except (gym.error.Error, ImportError) as error:
+        except (gym.error.Error, ImportError, ValueError) as error:
             raise InputError(f"env: cannot make '{env_id}': {error}") from error
         self._seen, actions = self._envs[0].observation_space, self._envs[0].action_space
         if not (isinstance(actions, gym.spaces.Box) and actions.is_bounded() and len(actions.shape) == 1):

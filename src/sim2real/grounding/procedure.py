@@ -70,13 +70,16 @@ def _split(recordings: list[Recording], rig: Rig, settings: GroundingSettings) -
         starts, windows = replay.cut(recording, rig.period, 1 + round(settings.memory / rig.period), _STRIDE)
         moving = (abs(windows.poses[:, -1]) > 0.05 * rig.spec.motion_scale).any(axis=1)
         if not (moving & windows.commands.any(axis=(1, 2))).any():
-            raise InputError(f"{recording.name} shows no commanded motion, so there is nothing to learn from")
+            log.warning("%s shows no commanded motion, and is left out", recording.name)
+            continue
         if lost := np.diff(recording.span)[0] - recording.seconds:
             log.warning("%s: %.1f s of gaps and jumps in the poses are left out", recording.name, lost)
         # Counted in windows with motion, so that standing about at the end validates nothing.
         boundary = starts[moving][int((1 - settings.held_out) * moving.sum())]
         training.append(windows.take(starts + replay.DURATION <= boundary))
         held_out.append(windows.take(starts >= boundary))
+    if not training:
+        raise InputError("no commanded motion was logged, so there is nothing to learn from")
     if sum(len(part.poses) for part in training) < 10:
         raise InputError("too little driving to fit and validate a model: record 10 s at the very least")
     return Windows.join(training), Windows.join(held_out)

@@ -10,7 +10,7 @@ import numpy as np
 from sim2real.config import Config
 from sim2real.core.batch import play
 from sim2real.core.errors import InputError
-from sim2real.core.files import write_atomically
+from sim2real.core.files import as_path, write_atomically
 from sim2real.core.seeds import derive
 from sim2real.deploy.policy import Policy
 from sim2real.grounding.reverse import CorrectedRobot
@@ -108,7 +108,7 @@ def check(config: Config, policy: StrPath | None = None) -> dict[str, Any]:
 def export(folder: StrPath, out: StrPath, overrides: Overrides = None) -> dict[str, Any]:
     """Copy a training's best policy to the ONNX file `out`."""
     _, policy = folders.load_trained(folder, overrides)
-    path = folders.as_path(out)
+    path = as_path(out)
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, (folders.training_folder(folder) / POLICY_FILE).read_bytes())
     return {"file": str(path)} | policy.metadata

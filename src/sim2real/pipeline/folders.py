@@ -1,5 +1,6 @@
 """Find what a user means by a folder: a grounding, a training, or the policy in one."""
 
+import logging
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any, TypeAlias
 
 from sim2real.config import Config, load_config
 from sim2real.core.errors import InputError
-from sim2real.core.files import Format
+from sim2real.core.files import Format, as_path
 from sim2real.core.section import differences
 from sim2real.deploy.policy import POLICY, Policy
 from sim2real.grounding.grounding import FILE as GROUNDING_FILE
@@ -15,15 +16,13 @@ from sim2real.grounding.grounding import Grounding, motion_keys
 from sim2real.pipeline import assembly
 from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE
 
+log = logging.getLogger(__name__)
+
 StrPath: TypeAlias = str | PathLike[str]
 Overrides: TypeAlias = Mapping[str, Any] | None
 
 RESULTS, RESULTS_FILE = Format("results", 1), "results.json"
 EVALUATION, EVALUATION_FILE = Format("evaluation", 1), "evaluation.json"
-
-
-def as_path(path: StrPath) -> Path:
-    return Path(path).expanduser()
 
 
 def round_folder(run: Path, number: int) -> Path:
@@ -45,6 +44,8 @@ def training_folder(folder: StrPath) -> Path:
 def load_grounding(config: Config, folder: StrPath | None) -> Grounding | None:
     if folder is None:
         return None
+    if round_folder(as_path(folder), 1).is_dir():
+        folder = training_folder(folder)
     wanted = {"env": config.env} if config.env else motion_keys(assembly.rig_of(config))
     return Grounding.load(as_path(folder), wanted)
 
@@ -65,10 +66,18 @@ def load_policy(folder: StrPath) -> Policy:
 def load_trained(folder: StrPath, overrides: Overrides) -> tuple[Config, Policy]:
     """A training's policy, and its config with `overrides`, which must leave the policy fit to use."""
     config, policy = (load_config(training_folder(folder) / CONFIG_FILE, overrides), load_policy(folder))
+    if config.task.map and not config.task.map.exists():  # as on the robot, whose policy needs none
+        log.warning("%s is not here, so any simulator uses generated courses", config.task.map)
+        config = load_config(config, {"task.map": None})
+    return fitted(config, policy), policy
+
+
+def fitted(config: Config, policy: Policy) -> Config:
+    """`config`, if `policy` fits it, with the response time that the policy's grounding measured."""
     check_fit(policy, config)
-    if config.real.guard.response_time is None:
-        config = load_config(config, {"real.guard.response_time": policy.metadata.get("response_time")})
-    return config, policy
+    if config.real.guard.response_time is not None:
+        return config
+    return load_config(config, {"real.guard.response_time": policy.metadata.get("response_time")})
 
 
 def policy_metadata(config: Config) -> dict[str, Any]:

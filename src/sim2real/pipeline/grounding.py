@@ -7,15 +7,17 @@ from typing import Any
 
 from sim2real.config import Config, ConfigSource, load_config
 from sim2real.core.errors import InputError
+from sim2real.core.files import as_path
 from sim2real.grounding import replay as replaying
 from sim2real.grounding.coverage import Coverage
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.physical import parameters
 from sim2real.pipeline import assembly, foreign
-from sim2real.pipeline.folders import StrPath, as_path, load_grounding
+from sim2real.pipeline.folders import StrPath, load_grounding
 from sim2real.recordings.reader import read_log
 from sim2real.recordings.recording import Recording
 from sim2real.robots.base import Robot
+from sim2real.runs.folder import RunFolder
 
 
 def ground(config: ConfigSource, logs: StrPath | Sequence[StrPath], out: StrPath) -> dict[str, Any]:
@@ -29,6 +31,8 @@ def ground(config: ConfigSource, logs: StrPath | Sequence[StrPath], out: StrPath
     paths = [as_path(path) for path in ([logs] if isinstance(logs, str | PathLike) else logs)]
     if not paths:
         raise InputError("grounding needs at least one log")
+    if RunFolder(as_path(out)).has_backup:
+        raise InputError(f"{out} holds a training, which a new grounding would spoil; choose another folder")
     if config.env:
         return foreign.ground(config, paths, as_path(out))
     recordings = [_read(config, path) for path in paths]

@@ -1,6 +1,8 @@
 """`record`."""
 
+import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from itertools import islice
@@ -10,10 +12,11 @@ import numpy as np
 
 from sim2real.config import Config, ConfigSource, load_config
 from sim2real.core.errors import InputError
+from sim2real.core.files import as_path
 from sim2real.core.seeds import derive
 from sim2real.deploy.policy import Policy
 from sim2real.pipeline import assembly, foreign
-from sim2real.pipeline.folders import StrPath, as_path, check_fit, load_policy
+from sim2real.pipeline.folders import StrPath, fitted, load_policy
 from sim2real.recordings.excitation import Fence, excitation
 from sim2real.recordings.tables import LogWriter
 from sim2real.robots.base import RealRobot, Traffic
@@ -42,18 +45,21 @@ def record_from(
     steps = _steps_in(seconds, config)
     driver = None if policy is None else load_policy(policy)
     if driver:
-        check_fit(driver, config)
+        config = fitted(config, driver)
     writer = LogWriter(as_path(out), config.spec.steered)
     # Each further drive in a log is a new one.
     seed = derive(config.seed, f"recording after {writer.rows_at_start} rows")
     drive = partial(_with_policy, driver) if driver else _with_signals
-    with closing(connect(config)) as robot:
-        traffic = robot.traffic = Traffic([], [])
+    with ThreadPoolExecutor(1) as background, closing(connect(config)) as robot:
+        robot.traffic, done = Traffic([], []), threading.Event()
+        writing = background.submit(writer.drain_until, done, robot.traffic)
         try:
             for _ in islice(drive(config, robot, seed), steps):
-                writer.drain(traffic)
+                if writing.done():  # it has failed, so there is no reason to move
+                    break
         finally:
-            writer.drain(traffic)
+            done.set()
+    writing.result()
     return {"log": str(out), "seconds": seconds}
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from sim2real.config import Config, load_config
 from sim2real.core.errors import InputError
-from sim2real.core.files import write_atomically
+from sim2real.core.files import as_path, write_atomically
 from sim2real.deploy.policy import Policy
 from sim2real.grounding.coverage import Coverage
 from sim2real.grounding.grounding import Grounding
@@ -25,7 +25,7 @@ _EPISODES_SHOWN = 3
 def report(sources: list[Path], out: Path | None = None, overrides: Overrides = None) -> dict[str, Any]:
     """One offline HTML page about every training in the `train` and `run` folders `sources`."""
     trainings = []
-    for source in map(folders.as_path, sources):
+    for source in map(as_path, sources):
         inside = [source, *sorted(source.glob("round-*/training")), source / "ungrounded"]
         found = [(path, backup) for path in inside if (backup := RunFolder(path).load_backup())]
         if not found:
@@ -33,7 +33,7 @@ def report(sources: list[Path], out: Path | None = None, overrides: Overrides = 
         for path, backup in found:
             name = Path(source.resolve().name, path.relative_to(source))
             trainings.append(_describe(str(name), path, backup["rows"], overrides))
-    out = folders.as_path(out or sources[0] / "report.html")
+    out = as_path(out or sources[0] / "report.html")
     write_atomically(out, render(trainings).encode())
     return {"file": str(out)}
 

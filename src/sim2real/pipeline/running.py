@@ -9,12 +9,14 @@ from typing import Any
 
 from sim2real.config import Config, load_config
 from sim2real.core.errors import InputError
+from sim2real.core.files import as_path
 from sim2real.core.seeds import derive
+from sim2real.grounding.grounding import FILE as GROUNDING_FILE
 from sim2real.grounding.grounding import Grounding
 from sim2real.learning.learner import merit
 from sim2real.pipeline import assembly, folders
 from sim2real.pipeline.evaluation import evaluate
-from sim2real.pipeline.folders import StrPath, as_path, own_grounding, round_folder
+from sim2real.pipeline.folders import StrPath, own_grounding, round_folder
 from sim2real.pipeline.forecast import forecast
 from sim2real.pipeline.grounding import ground, summary
 from sim2real.pipeline.recording import record
@@ -35,8 +37,7 @@ def run(config: Config, out: StrPath, before_moving: Callable[[], None]) -> Resu
         raise InputError("`run` trains in the simulator; train.target: real is for `train`")
     folder = RunFolder(as_path(out))
     with folder.locked():
-        if (round_folder(folder.path, 1) / "recording").exists():
-            check_unchanged(load_config(folder.path / CONFIG_FILE), config, folder)
+        _check_folder(config, folder)
         folder.write_config(config.to_yaml())
         stages = _Stages(config, folder.path, before_moving)
         results = stages.rounds()
@@ -44,6 +45,19 @@ def run(config: Config, out: StrPath, before_moving: Callable[[], None]) -> Resu
             results["ungrounded"] = stages.train_and_evaluate(folder.path / "ungrounded", None, None)
         folders.RESULTS.write_json(folder.path / folders.RESULTS_FILE, results)
         return results | {"report": report([folder.path])["file"]}
+
+
+def _check_folder(config: Config, folder: RunFolder) -> None:
+    """A key may change until a stage that reads it has stored its result, so no drive is wasted."""
+    if folder.has_backup:
+        raise InputError(f"{folder.path} belongs to `train`; choose another folder")
+    first, free = round_folder(folder.path, 1), list[str]()
+    if not RunFolder(first / "training").has_backup:
+        free += ["train.", "sim.", "run.", "real.guard."]
+    if not (first / "grounding" / GROUNDING_FILE).exists():
+        free += ["grounding."]
+    if (first / "recording").exists():
+        check_unchanged(load_config(folder.path / CONFIG_FILE), config, folder, tuple(free))
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ import torch
 
 from sim2real.config import Config, ConfigSource, load_config
 from sim2real.core.errors import InputError
-from sim2real.core.files import write_atomically
+from sim2real.core.files import as_path, write_atomically
 from sim2real.core.section import differences
 from sim2real.core.state import Checkpoint
 from sim2real.core.threads import tuned_numpy
@@ -26,12 +26,12 @@ from sim2real.learning.learner import Learner, Phase
 from sim2real.pipeline import assembly
 from sim2real.pipeline.folders import (
     StrPath,
-    as_path,
     check_fit,
     load_grounding,
     load_policy,
     own_grounding,
     policy_metadata,
+    round_folder,
     training_folder,
 )
 from sim2real.runs.folder import POLICY_FILE, RunFolder
@@ -94,6 +94,8 @@ def train_with(
 
 def _open_backup(folder: RunFolder, config: Config, grounding: Grounding | None) -> dict[str, Any]:
     """The folder's backup if it suits, or an empty one. Nothing is written until that is known."""
+    if round_folder(folder.path, 1).exists():
+        raise InputError(f"{folder.path} belongs to `run`; repeat that, or choose another folder")
     identity = grounding.identity if grounding else None
     if backup := folder.load_backup():
         check_unchanged(Config.model_validate(backup["config"]), config, folder)
@@ -124,15 +126,18 @@ def _algorithm_of(folder: StrPath, config: Config) -> Checkpoint:
     return backup["learner"]["algorithm"]
 
 
-def check_unchanged(was: Config, now: Config, folder: RunFolder) -> None:
-    """Refuse to go on under another config, but for more steps or another device."""
-    changed = differences(was.dotted(), now.dotted())
-    changed.pop("device", None)
-    if now.train.steps > was.train.steps:
-        del changed["train.steps"]
+def check_unchanged(was: Config, now: Config, folder: RunFolder, free: tuple[str, ...] = ()) -> None:
+    """Refuse to go on under another config, but for more steps or another device.
+
+    Keys that begin with any of `free` may change too.
+    """
+    free += ("device", "train.steps") if now.train.steps > was.train.steps else ("device",)
+    changed = [
+        text for key, text in differences(was.dotted(), now.dotted()).items() if not key.startswith(free)
+    ]
     if changed:
         raise InputError(
-            f"{folder.path} was begun with another config: {'; '.join(changed.values())}. "
+            f"{folder.path} was begun with another config: {'; '.join(changed)}. "
             "Use another folder, or undo the change"
         )
 

@@ -9,10 +9,11 @@ import numpy as np
 from sim2real.config import Config
 from sim2real.core.batch import play
 from sim2real.core.errors import InputError
+from sim2real.core.files import as_path
 from sim2real.deploy.policy import Policy
 from sim2real.grounding.grounding import Grounding
 from sim2real.pipeline import assembly
-from sim2real.pipeline.folders import StrPath, as_path
+from sim2real.pipeline.folders import StrPath
 from sim2real.tasks.goal import GoalTask
 
 _GREEN, _RED = (0.1, 0.8, 0.2, 1.0), (0.95, 0.5, 0.45, 1.0)

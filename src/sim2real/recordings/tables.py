@@ -2,6 +2,7 @@
 
 import csv
 import io
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ RECORDING = Format("recording", 1)
 MARKER = "recording.json"
 """Present in folders that `record` wrote. Those have the standard names, whatever the config maps."""
 
+_WRITE_INTERVAL = 0.2  # seconds: the most that a crash loses
 _PAUSE = 10.0  # seconds put between one drive and the next in a log, so that they read as two
 
 
@@ -57,6 +59,11 @@ class LogWriter:
         self.rows_at_start = len(logged)
         self._earliest = logged.max(initial=-np.inf) + _PAUSE
         self._shift: float | None = None
+
+    def drain_until(self, done: threading.Event, traffic: Traffic) -> None:
+        while not done.wait(_WRITE_INTERVAL):
+            self.drain(traffic)
+        self.drain(traffic)
 
     def drain(self, traffic: Traffic) -> None:
         """Move what `traffic` holds to the files. Another thread may be adding to it."""

@@ -1,5 +1,7 @@
 """A pose and a velocity at any moment, from poses that arrive late, unevenly or not at all."""
 
+import math
+
 import numpy as np
 
 from sim2real.core.state import Stateful
@@ -61,3 +63,22 @@ class Stitcher:
 
     def reported(self, stitched: np.ndarray) -> np.ndarray:
         return geometry.relative(stitched, self._frame)
+
+
+class Freshness:
+    """Tells news from a frozen or backlogged sensor by its stamps, whatever the skew of its clock."""
+
+    _BACKLOG = 0.5  # seconds later than its promptest message
+    _DRIFT = 0.001  # between two clocks, at worst
+
+    def __init__(self) -> None:
+        self._stamp, self._least_age = 0.0, math.inf
+
+    def is_news(self, stamp: float, now: float) -> bool:
+        if not stamp:  # this driver does not stamp
+            return True
+        advance, self._stamp = stamp - self._stamp, stamp
+        if advance < 0:  # its clock was set back
+            self._least_age = math.inf
+        self._least_age = min(self._least_age + self._DRIFT * abs(advance), now - stamp)
+        return advance != 0 and now - stamp - self._least_age < self._BACKLOG

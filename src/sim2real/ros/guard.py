@@ -22,7 +22,7 @@ from sensor_msgs.msg import Joy
 from std_msgs.msg import Bool, Header
 from std_srvs.srv import SetBool, SetBoolRequest, SetBoolResponse
 
-from sim2real.deploy.guard import Guard, Mode, Senses, enable, judge
+from sim2real.deploy.guard import Guard, Mode, Senses, enable, judge, must_insist
 from sim2real.deploy.limits import Surroundings
 from sim2real.robots import geometry
 from sim2real.robots.messages import command_of
@@ -36,14 +36,14 @@ COMMAND, STATUS, ENABLE = f"{NAME}/command", f"{NAME}/status", f"{NAME}/enable"
 
 _LEVELS = {Mode.DRIVING: DiagnosticStatus.OK, Mode.STOPPED: DiagnosticStatus.ERROR}
 _TICK = 0.01
-_INSIST = 1.0  # seconds for which a stop is repeated, in case the link loses it
+_REPEAT = 0.04  # seconds between repeats of a stop
 _HOUSEKEEPING = 0.5  # seconds between looks at the master, and between diagnostics
 
 
 class GuardNode:
     def __init__(self, link: Link, autostart: bool) -> None:
         self._link, self._guard, self._lock = link, enable(Guard(), autostart), threading.Lock()
-        self._moved_at = self._dead_man_time = -math.inf
+        self._moved_at = self._sent_at = self._dead_man_time = -math.inf
         self._e_stop = self._master_lost = False
         self._fence_centre: np.ndarray | None = None
         self._motors, self._sensors = Motors(link.topics, link.rig.spec), Sensors(link.rig, link.topics)
@@ -90,9 +90,10 @@ class GuardNode:
             guard = self._guard = judge(change(before), self._senses(), now, self._link.rig, self._link.guard)
             if any(guard.command):
                 self._moved_at = now
-            stopping = not any(guard.command) and now - self._moved_at < _INSIST
-            if stopping or guard.command != before.command or (forward and guard.mode is Mode.DRIVING):
+            repeat = must_insist(guard, now - self._moved_at) and now - self._sent_at > _REPEAT
+            if repeat or guard.command != before.command or (forward and guard.mode is Mode.DRIVING):
                 self._motors.send(guard.command)
+                self._sent_at = now
         if guard.mode is Mode.STOPPED and before.mode is not Mode.STOPPED:
             rospy.logerr("Stopped: %s", guard.reason)
         return guard
@@ -104,8 +105,13 @@ class GuardNode:
         if self._fence_centre is not None:
             pose, (speed, _, _) = sensors.track.at(session.now())
             pose = geometry.relative(pose, self._fence_centre)
+        # A blind scan does not clear the way, except where the user expects open ground.
+        returns, seen = sensors.last_returns, sensors.return_heard
+        if self._link.guard.blind_timeout is None:
+            returns, seen = sensors.returns, sensors.scan_heard
+        around = Surroundings(pose, speed, returns, scan_age=time.monotonic() - seen if len(returns) else 0)
         heard = sensors.pose_heard, sensors.scan_heard, sensors.return_heard, self._dead_man_time
-        return Senses(Surroundings(pose, speed, sensors.returns), *heard, self._e_stop, self._master_lost)
+        return Senses(around, *heard, self._e_stop, self._master_lost)
 
     def _keep_house(self) -> None:
         """On its own thread, since a lost master can make a call hang."""

@@ -28,6 +28,7 @@ class RosRobot(RealRobot):
         session.join()
         session.need_clock()
         self.link, self.origin, self._tick = link, np.zeros(0), 0.0
+        self._has_driven = False  # in this episode
         self._echo = motors.listen(link.topics, self.rig.spec, self._note_command)
         self._guard = GuardClient(link, own_guard)
         self.sensors = Sensors(self.rig, link.topics, self._note_pose)
@@ -35,8 +36,9 @@ class RosRobot(RealRobot):
     def reset(self, mask: Array, placement: Placement) -> RobotState:
         """Stop where it is, and return a state that was sensed only after that."""
         self._guard.await_driving()
-        if self.origin.size:
+        if self._has_driven:  # a robot that was resting stays at rest
             self._between_episodes()
+        self._has_driven = False
         self.pause()
         self._guard.wait_for(self._at_rest, _SETTLE)
         self.sensors.track.forget()
@@ -56,6 +58,7 @@ class RosRobot(RealRobot):
         if session.now() > self._tick + self.rig.period / 2:  # so late that catching up would be a rush
             self._tick = session.now()
         self._guard.send(*command[0].tolist())
+        self._has_driven |= bool(command.any())
         self._tick += self.rig.period
         if not self._guard.wait_for(lambda: session.now() >= self._tick - 1e-6):
             raise SafetyStop("time stands still: use_sim_time is set, and /clock is silent")

@@ -19,7 +19,7 @@ from sim2real.robots import geometry
 from sim2real.robots.base import Rig
 from sim2real.robots.messages import pose_of, returns_of
 from sim2real.robots.settings import Topics
-from sim2real.robots.tracking import PoseTrack, Stitcher
+from sim2real.robots.tracking import Freshness, PoseTrack, Stitcher
 from sim2real.ros import session
 
 POSE_MESSAGES = {kind._type: kind for kind in (Odometry, PoseStamped, PoseWithCovarianceStamped)}
@@ -36,7 +36,8 @@ class Sensors:
         self._rig, self._on_pose, self._closed = rig, on_pose, threading.Event()
         self.track, self.stitcher = PoseTrack(rig.period), Stitcher(rig.spec)
         self.frame = ""
-        self.returns = np.zeros((0, 2))
+        self.returns = self.last_returns = np.zeros((0, 2))  # of the last scan; of the last that had any
+        self._poses, self._scans = Freshness(), Freshness()
         # On the monotonic clock. A robot with no lidar is never overdue.
         self.pose_heard = -math.inf
         self.scan_heard = self.return_heard = -math.inf if topics.scan else math.inf
@@ -85,15 +86,18 @@ class Sensors:
 
     def _add_pose(self, header: Any, pose: tuple[float, float, float]) -> None:
         moment = header.stamp.to_sec() if session.simulated_time() else session.now()
-        if all(map(math.isfinite, pose)):  # anything else counts as silence
+        # Anything else counts as silence.
+        if self._poses.is_news(header.stamp.to_sec(), session.now()) and all(map(math.isfinite, pose)):
             self.track.add(moment, *self.stitcher.follow(moment, np.array(pose)))
             self.frame, self.pose_heard = header.frame_id, time.monotonic()
             self._on_pose(np.array([moment, *pose]))
 
     def _take_scan(self, message: LaserScan) -> None:
+        if not self._scans.is_news(message.header.stamp.to_sec(), session.now()):
+            return
         self.returns, self.scan_heard = returns_of(message, self._rig.spec.lidar), time.monotonic()
         if len(self.returns):
-            self.return_heard = self.scan_heard
+            self.last_returns, self.return_heard = self.returns, self.scan_heard
 
 
 def touching(ranges: np.ndarray, rig: Rig) -> Array:

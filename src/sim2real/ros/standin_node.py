@@ -18,6 +18,7 @@ FAULTS = {
     "pose_spike": "one pose in 20 from that frame",
     "scan_silent": "no scans",
     "scan_blind": "scans of zeros",
+    "frozen": "stamps that stand still",
     "clock_skew": "stamps an hour ahead",
 }
 
@@ -36,6 +37,8 @@ class StandinNode(RobotNode):
             rospy.logerr("No such fault: %s. There are: %s", ", ".join(unknown), ", ".join(FAULTS))
 
     def _stamp(self) -> rospy.Time:
+        if "frozen" in self._faults:
+            return rospy.Time(1)
         return super()._stamp() + rospy.Duration(3600 * ("clock_skew" in self._faults))
 
     def _publish_pose(self, stamp: rospy.Time, state: RobotState) -> None:

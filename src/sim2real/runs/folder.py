@@ -23,6 +23,10 @@ class RunFolder:
         self.path = path
         self._backup, self._previous = path / "backup.pkl", path / "backup.previous.pkl"
 
+    @property
+    def has_backup(self) -> bool:
+        return self._backup.exists() or self._previous.exists()
+
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Hold the folder. The system frees the lock when its holder dies, however it does."""
