@@ -192,3 +192,24 @@ for step in range(200):
         blind.publish("scan_blind")"""
     assert "no return" in ros.run(sys.executable, "-c", PROGRAM, PATIENT, ending).stderr
     assert 0.75 < abs(np.array(ros.heard("odom"))).max() < 1.35 - 0.33 - 0.015
+
+
+RELAY = """
+import sys, rospy, geometry_msgs.msg, nav_msgs.msg
+kind = getattr(geometry_msgs.msg, sys.argv[1])
+rospy.init_node("localiser")
+out = rospy.Publisher("where", kind, queue_size=1)
+def relay(odometry):
+    out.publish(kind(odometry.header, odometry.pose if "Covariance" in sys.argv[1] else odometry.pose.pose))
+rospy.Subscriber("odom", nav_msgs.msg.Odometry, relay)
+rospy.spin()
+"""
+
+
+@pytest.mark.parametrize("kind", ["PoseStamped", "PoseWithCovarianceStamped"])
+def test_a_localisers_pose_serves_and_the_geofence_holds(standin, kind):
+    standin.start(sys.executable, "-c", RELAY, kind)
+    limits = "real.guard.geofence=3.4 real.guard.max_acceleration=1"
+    drive(standin, f"real.topics.pose=where {limits}", "[env.step([0.6, 0]) for _ in range(25)]; env.close()")
+    assert 1.4 < abs(np.array(standin.heard("odom"))).max() < 1.7
+    assert np.diff(np.array(standin.heard("cmd_vel"))[:10, 0]).max() <= 0.1 + 1e-6
