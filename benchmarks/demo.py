@@ -31,6 +31,7 @@ def measure(*arguments: str) -> dict[str, Any]:
             peak = max(peak, megabytes(process.pid))
             time.sleep(0.5)
         result = json.loads(process.communicate()[0])
+    result.pop("report", None)  # a path into the folder that has just gone
     return {"seconds": round(time.monotonic() - started), "peak_megabytes": round(peak)} | result
 
 
