@@ -25,19 +25,22 @@ def forecast(config: Config, policy: Policy, grounding: Grounding, episodes: int
     That last is the difference that grounding makes to this policy, scaled by the share of the
     held-out error that remains.
     """
-    actions: list[np.ndarray] = []
-
-    def act(observation: np.ndarray) -> np.ndarray:
-        actions.append(policy.act(observation))
-        return actions[-1]
+    commands: list[np.ndarray] = []
 
     def scores(models: Grounding | None, number: int) -> np.ndarray:
-        batch = assembly.sim_batch(config, "planar", _EPISODES, models)
+        planar = assembly.simulator(config, "planar", _EPISODES)
+        batch = assembly.episodes(config, assembly.grounded(config, planar, "planar", models))
+
+        def act(observation: np.ndarray) -> np.ndarray:
+            action = policy.act(observation)
+            if models:
+                commands.append(batch.command_for(action))
+            return action
+
         return np.array(play(batch, act, _EPISODES, derive(config.seed, f"forecast {number}")))
 
     members = np.array([scores(member, n) for n, member in enumerate(_members(grounding))])
     task, coverage = assembly.task_of(config), Coverage(config.spec, grounding.coverage)
-    commands = task.command_low + (np.concatenate(actions) + 1) / 2 * (task.command_high - task.command_low)
 
     mean, within = members.mean(axis=(0, 2)), members.var(axis=2, ddof=1).mean(axis=0)
     chance = within / episodes + within / members[:, 0].size
@@ -48,7 +51,7 @@ def forecast(config: Config, policy: Policy, grounding: Grounding, episodes: int
     return {
         "return": [low[0], high[0]],
         "cost": [max(0.0, low[1]), high[1]],
-        "commands_outside_data": coverage.outside(commands),
+        "commands_outside_data": coverage.outside(np.concatenate(commands)),
         "advice": coverage.advice(task.command_low, task.command_high),
     }
 
