@@ -64,3 +64,9 @@ def test_odometry_that_leaps_is_stitched_into_one_path(elsewhere):
 def test_only_news_counts(stamps, news):
     freshness = Freshness()
     assert [freshness.is_news(stamp, now) for now, stamp in enumerate(stamps)] == news
+
+
+def test_a_sensor_heard_before_the_simulated_clock_stays_fresh():
+    freshness = Freshness(shared_clock=True)
+    arrivals = [(2.4, 0), (2.5, 2.5), (2.6, 2.6), (2.7, 4)]
+    assert [freshness.is_news(stamp, now) for stamp, now in arrivals] == [True, True, True, False]

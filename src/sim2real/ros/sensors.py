@@ -37,7 +37,7 @@ class Sensors:
         self.track, self.stitcher = PoseTrack(rig.period), Stitcher(rig.spec)
         self.frame = ""
         self.returns = self.last_returns = np.zeros((0, 2))  # of the last scan; of the last that had any
-        self._poses, self._scans = Freshness(), Freshness()
+        self._poses, self._scans = (Freshness(session.simulated_time()) for _ in range(2))
         # On the monotonic clock. A robot with no lidar is never overdue.
         self.pose_heard = -math.inf
         self.scan_heard = self.return_heard = -math.inf if topics.scan else math.inf
