@@ -6,23 +6,25 @@ runs the cells whose names (`robot method seed`) match PATTERN, seed by seed, an
 A finished cell is a line of results/transfer.jsonl and is not run again; an unfinished one resumes.
 """
 
+import itertools
 import json
+import math
 import re
 import sys
 from collections.abc import Iterator
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from filelock import FileLock, Timeout
 
 import sim2real
 from sim2real.config import Config
 from sim2real.core.arrays import Array
-from sim2real.core.batch import play
+from sim2real.core.batch import Batch, play
 from sim2real.core.seeds import derive
 from sim2real.grounding.reverse import CorrectedRobot
 from sim2real.learning.learner import Phase
@@ -53,9 +55,19 @@ STAND_INS: dict[str, tuple[str, dict[str, float] | None]] = {
     "slick": ("jackal", {"friction": 0.25, "delay": 0.1, "battery_sag": 0.1}),
     "racer": ("f1tenth", {"steering_gain": 0.7, "steering_bias": 0.03, "steering_lag": 0.18, "lag": 0.5}),
 }
-METHODS = ["ensemble", "none", "reference", "ensemble-60", "randomize", "gat", "sgat", "corrected"]
-SEEDS, REFERENCE_SEEDS, EPISODES = 5, 3, 100
-REFERENCE = {"train.steps": 300_000, "train.learning_rate": 3e-4, "train.evaluations": 3}
+STAGES = [["ensemble", "reference", "none"], ["ensemble-60", "randomize", "gat", "sgat", "corrected"]]
+METHODS = [method for stage in STAGES for method in stage]
+SEEDS = dict.fromkeys(METHODS, 5) | {"reference": 3, "corrected": 1}
+EPISODES = 100
+# A short finish in PyBullet, for every method alike: the presets' is most of a training's time.
+TRAINING = {
+    "train.steps": 183 * 16384,
+    "train.pretrain.share": 0.99,
+    "train.evaluations": 1,
+    "train.evaluation_episodes": 16,
+}
+REFERENCE = {"train.learning_rate": 2e-4, "train.final_learning_rate": 2e-4, "train.evaluation_episodes": 32}
+STRETCH, FLAT, MOST_STRETCHES = 6 * 16384, 1.02, 10
 TABLE = RESULTS / "transfer.jsonl"
 
 
@@ -88,7 +100,7 @@ class Cell:
         self.robot, self.method, self.seed = robot, method, seed
         self.preset, faults = STAND_INS[robot]
         self._connect = Matched if faults is None else assembly.real_robot
-        self._base = {"seed": seed, "device": "cpu", "sim.workers": 0}
+        self._base = {"seed": seed, "device": "cpu", "sim.workers": 0} | TRAINING
         self.config = self._config({"real.backend": "standin", "real.standin": faults})
 
     def run(self) -> dict[str, Any]:
@@ -134,23 +146,37 @@ class Cell:
 
     def _trained(self, method: str) -> Path:
         out = self._folder(method, shared=method in ("none", "randomize"))
-        if method != "reference":
+        if method == "reference":
+            self._train_until_flat(out)
+        else:
             sim2real.train(self._config({}), out, None if method == "none" else self._grounded(method))
-            return out
-        batch = partial(self._on_the_stand_in, 64)
-        phases = [Phase("standin", 0, REFERENCE["train.steps"], batch, batch)]
-        train_with(self._config(REFERENCE), out, None, start_from=self._trained("ensemble"), phases=phases)
         return out
 
-    def _on_the_stand_in(self, count: int) -> Any:
-        return assembly.episodes(self.config, self._connect(self.config, count))
+    def _train_until_flat(self, out: Path) -> None:
+        """On the stand-in, until a stretch gains under 2% on the one before and the limit is kept."""
+
+        def batch() -> Batch:
+            return assembly.episodes(self.config, self._connect(self.config, 32))
+
+        done = pd.read_csv(path)["steps"].max() if (path := out / "progress.csv").exists() else 0
+        for stretches in range(max(2, math.ceil(done / STRETCH)), MOST_STRETCHES + 1):
+            steps, start = stretches * STRETCH, self._trained("ensemble")
+            config, phases = (
+                self._config(REFERENCE | {"train.steps": steps}),
+                [Phase("standin", 0, steps, batch, batch)],
+            )
+            best = train_with(config, out, None, start_from=start, phases=phases)
+            curve = pd.read_csv(path)
+            *_, before, last = curve.groupby((curve["steps"] - 1) // STRETCH)["return"].mean()
+            if last <= FLAT * before and best["cost"] <= config.train.cost_limit:
+                return
+        raise RuntimeError(f"the reference for {self.robot} is still rising, or over the limit")
 
 
 def cells() -> Iterator[tuple[str, str, int]]:
-    for seed in range(SEEDS):
-        for method in METHODS:
-            if method != "reference" or seed < REFERENCE_SEEDS:
-                yield from ((robot, method, seed) for robot in STAND_INS)
+    for stage in STAGES:
+        for seed, method in itertools.product(range(max(SEEDS.values())), stage):
+            yield from ((robot, method, seed) for robot in STAND_INS if seed < SEEDS[method])
 
 
 def finished() -> dict[tuple[str, str, int], dict[str, Any]]:

@@ -63,7 +63,7 @@ def test_contact_reseats_the_forward_model(grounding):
     )
     robot.start(Placement.at_origin(robot)._replace(obstacles=np.float32([[[2.4, 0, 2]]])))
     assert drive(robot, (1.5, -0.5), 8).contact
-    assert robot.forward.motors[0, 0] < 0.6  # running free, it would be near 1.3
+    assert robot.forward.state[0, 0] < 0.6  # running free, it would be near 1.3
 
 
 def test_a_missing_or_unfit_grounding_is_an_error(grounding, tmp_path):

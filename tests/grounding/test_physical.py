@@ -5,7 +5,7 @@ from scipy.integrate import solve_ivp
 
 from sim2real.core.arrays import push
 from sim2real.grounding.fitting import integrate
-from sim2real.grounding.physical import Physics, as_arrays, parameters
+from sim2real.grounding.physical import STATE_SIZE, Physics, as_arrays, parameters
 
 from support import rig
 
@@ -14,12 +14,12 @@ def respond(command, steps, preset="jackal", **values):
     """The body velocity in each period after a step from rest."""
     spec = rig(preset).spec
     nominal = {name: row.nominal for name, row in parameters(spec, 0.6).items()}
-    ideal = {"delay": 0, "dead_band": 1e-3, "max_acceleration": 1e3, "max_turn_change": 1e3}
+    ideal = {"delay": 0, "dead_band": 1e-3, "max_acceleration": 1e3, "max_turn_change": 1e3, "grip": 1e4}
     physics = Physics(as_arrays(nominal | ideal | values), spec, 0.1, 7)
-    motors, history, velocities = np.zeros((1, 2)), np.zeros((1, 7, 2)), []
+    state, history, velocities = np.zeros((1, STATE_SIZE)), np.zeros((1, 7, 2)), []
     for _ in range(steps):
         history = push(history, np.array([command]))
-        motors, velocity = physics.step(motors, history)
+        state, velocity = physics.step(state, history)
         velocities.append(velocity[0])
     return np.array(velocities)
 
@@ -43,6 +43,15 @@ def test_delay_and_lag_match_an_ode_solver():
 )
 def test_steady_motion(command, values, expected):
     assert_allclose(respond(command, 30, **values)[-1], expected, atol=1e-4)
+
+
+def test_grip_limits_speeding_up_and_cornering():
+    forward = respond((2, 0), 5, grip=2, speed_lag=0.005)[:, 0]
+    assert_allclose(np.diff(forward), 0.2, rtol=1e-3)
+    # The wheels ask for 4 m/s² towards the centre. The body gets half, so it moves at 1 m/s.
+    forward, sideways, yaw_rate = respond((2, 2), 100, grip=2, turn_grip=5)[-1]
+    assert np.hypot(forward, sideways) * yaw_rate == pytest.approx(2, rel=0.01)
+    assert sideways < 0  # outwards
 
 
 def test_steering_has_gain_and_bias():

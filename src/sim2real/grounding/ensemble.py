@@ -8,7 +8,7 @@ import numpy as np
 from sim2real.core.arrays import Array, Arrays, namespace, select
 from sim2real.grounding.forward import ForwardModel
 from sim2real.grounding.network import Network
-from sim2real.grounding.physical import Physics
+from sim2real.grounding.physical import STATE_SIZE, Physics
 from sim2real.robots.base import Rig
 
 NOISE_TIME = 0.5
@@ -16,18 +16,18 @@ NOISE_TIME = 0.5
 
 
 def residual_inputs(velocity: Array, change: Array, history: Array, scale: Array, limits: Array) -> Array:
-    """What a member sees: the physical model's velocity, its motors' change, and the commands.
+    """What a member sees: the physical model's velocity, its state's change, and the commands.
 
     It never sees its own output, so it cannot run away, however long the rollout.
     """
     commands = (history / limits).reshape(len(history), -1)
-    return namespace(velocity).concatenate([velocity / scale, 4 * change / limits, commands], axis=1)
+    return namespace(velocity).concatenate([velocity / scale, 4 * change[:, :2] / limits, commands], axis=1)
 
 
 class EnsembleModel(ForwardModel):
     """Each episode draws one member, and noise. With `stochastic` off it gives their mean."""
 
-    saved = ("motors", "member", "noise")
+    saved = ("state", "member", "noise")
 
     def __init__(self, fit: dict[str, Any], rig: Rig, count: int, arrays: Arrays, stochastic: bool) -> None:
         self.ages, self._arrays, self._stochastic = fit["ages"], arrays, stochastic
@@ -38,7 +38,7 @@ class EnsembleModel(ForwardModel):
         self._persistence = math.exp(-rig.period / NOISE_TIME)
         self._innovation = arrays.asarray(np.array(fit["noise"]) * math.sqrt(1 - self._persistence**2))
         self._members = len(self._residual.direct)
-        self.motors, self.noise = arrays.zeros(count, 2), arrays.zeros(count, 3)
+        self.state, self.noise = arrays.zeros(count, STATE_SIZE), arrays.zeros(count, 3)
         self.member = arrays.zeros(count, self._members)  # one-hot
 
     def begin(self, mask: Array) -> None:
@@ -48,13 +48,13 @@ class EnsembleModel(ForwardModel):
         self.noise = select(mask, 0, self.noise)
 
     def seat(self, mask: Array, velocity: Array, history: Array) -> None:
-        self.motors = select(mask, self._physics.seat(velocity, history), self.motors)
+        self.state = select(mask, self._physics.seat(velocity, history), self.state)
 
     def predict(self, history: Array, simulated: Array) -> Array:
-        xp, before = self._arrays.xp, self.motors
-        self.motors, velocity = self._physics.step(before, history)
+        xp, before = self._arrays.xp, self.state
+        self.state, velocity = self._physics.step(before, history)
         opinions = self._residual(
-            residual_inputs(velocity, self.motors - before, history, self._scale, self._limits)
+            residual_inputs(velocity, self.state - before, history, self._scale, self._limits)
         )
         mean = opinions.mean(axis=0)
         activity = in_motion(velocity, self._scale)

@@ -46,10 +46,9 @@ class EnsembleFitter:
     def fit(self, training: Windows, held_out: Windows) -> tuple[dict[str, Any], dict[str, Any]]:
         """A model that never saw `held_out`, to validate; and the one to use, fitted to both."""
         longest = self._table["delay"].high
-        starts = [
-            {name: row.nominal for name, row in self._table.items()} | {"delay": share * longest}
-            for share in (0.1, 0.55)
-        ]
+        nominal = {name: row.nominal for name, row in self._table.items()}
+        nominal["grip"] /= 4  # from where grip is never short, nothing would lead the fit down
+        starts = [nominal | {"delay": share * longest} for share in (0.1, 0.55)]
         physical = min((self._fit_physical(training, start) for start in starts), key=lambda fit: fit[0])[1]
         residual = self._fit_residual(physical, training)
         channels = self._useful_channels(physical, residual, held_out)
@@ -95,16 +94,16 @@ class EnsembleFitter:
     def _roll_out(
         self, physical: dict[str, float], windows: Windows
     ) -> tuple[np.ndarray, list[tuple[Array, Array]]]:
-        """The physical model's (window, step, 3) velocity, and each step's motor change and history."""
+        """The physical model's (window, step, 3) velocity, and each step's change of state and history."""
         physics = Physics(as_arrays(physical), self._rig.spec, self._rig.period, self._ages)
         history = windows.history
-        motors = physics.seat(windows.velocity, history)
+        state = physics.seat(windows.velocity, history)
         velocities, steps = [], []
         for command in windows.commands.swapaxes(0, 1):
-            history, before = push(history, command), motors
-            motors, velocity = physics.step(motors, history)
+            history, before = push(history, command), state
+            state, velocity = physics.step(state, history)
             velocities.append(velocity)
-            steps.append((motors - before, history))
+            steps.append((state - before, history))
         return np.stack(velocities, axis=1), steps
 
     def _examples(self, physical: dict[str, float], windows: Windows) -> _Examples:

@@ -1,8 +1,9 @@
 """The structured part of the forward model: numbers that a person can check, and that hold
 outside the data.
 
-A command is delayed, passed through a dead band, gains and saturation, and followed with a lag.
-The model's state, its "motors", is (speed, yaw rate), or (speed, steering angle) for Ackermann.
+A command is delayed, passed through a dead band, gains and saturation, and followed with a lag. The
+body follows the wheels as far as their grip allows. The model's state is its motors, (speed, yaw rate)
+or for Ackermann (speed, steering angle), and then the body's velocity.
 """
 
 from typing import NamedTuple
@@ -10,7 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sim2real.core.arrays import Array, namespace
-from sim2real.robots.spec import RobotSpec
+from sim2real.robots import geometry
+from sim2real.robots.spec import GRAVITY, RobotSpec
+
+STATE_SIZE = 5
 
 
 class Parameter(NamedTuple):
@@ -31,6 +35,9 @@ def parameters(spec: RobotSpec, longest_delay: float) -> dict[str, Parameter]:
         "speed_lag": Parameter("s", 0.1, 0.005, 2),
         "turn_lag": Parameter("s", 0.1, 0.005, 2),
         "max_acceleration": Parameter("m/s²", 4 * speed, 0.1 * speed, 20 * speed),
+        "grip": Parameter("m/s²", 2 * GRAVITY, 0.1 * GRAVITY, 4 * GRAVITY),
+        "turn_arm": Parameter("m", spec.track / 2, 0, 2 * spec.track),
+        "turn_grip": Parameter("", 1, 0.2, 5),
         "turn_gain": Parameter("", 1, 0.2, 2),
         "understeer": Parameter("s²/m²", 0, -0.3 / speed**2, 8 / speed**2),
         "slip_offset": Parameter(
@@ -56,7 +63,7 @@ class Physics:
     """The model for one set of values, each an array with one entry, or one for each robot."""
 
     def __init__(self, values: dict[str, Array], spec: RobotSpec, period: float, ages: int) -> None:
-        self._values, self._spec = values, spec
+        self._values, self._spec, self._period = values, spec, period
         xp = namespace(values["delay"])
         age = xp.arange(ages, dtype=values["delay"].dtype, device=values["delay"].device)
         self._taps = (1 - abs(values["delay"][:, None, None] / period - age)).clip(min=0)
@@ -65,20 +72,24 @@ class Physics:
         self._early = 1 / self._closed - lag / period  # and of that change, the mean over the period
         self._reach = period * xp.stack([values["max_acceleration"], values["max_turn_change"]], axis=1)
 
-    def step(self, motors: Array, history: Array) -> tuple[Array, Array]:
-        """The motors after the newest command of `history`, and the mean body velocity meanwhile."""
+    def step(self, state: Array, history: Array) -> tuple[Array, Array]:
+        """The state after the newest command of `history`, and the mean body velocity meanwhile."""
+        xp, motors = namespace(state), state[:, :2]
         change = self._change(motors, history)
-        return motors + change, self._body_velocity(motors + self._early * change)
+        velocity = self._within_grip(self._body_velocity(motors + self._early * change), state[:, 2:])
+        return xp.concatenate([motors + change, velocity], axis=1), velocity
 
     def seat(self, velocity: Array, history: Array) -> Array:
-        """The motors at the end of a period in which `history` gave the mean `velocity`."""
+        """The state at the end of a period in which `history` gave the mean `velocity`."""
         turn = (
             self._set_point(history)[:, 1]
             if self._spec.steered
             else velocity[:, 2] * self._stiffening(velocity[:, 0])
         )
-        mean = namespace(velocity).stack([velocity[:, 0], turn], axis=1)
-        return mean + (1 - self._early) * self._change(mean, history)
+        xp = namespace(velocity)
+        mean = xp.stack([velocity[:, 0], turn], axis=1)
+        motors = mean + (1 - self._early) * self._change(mean, history)
+        return xp.concatenate([motors, velocity], axis=1)
 
     def _change(self, motors: Array, history: Array) -> Array:
         return ((self._set_point(history) - motors) * self._closed).clip(-self._reach, self._reach)
@@ -104,12 +115,29 @@ class Physics:
         """Many vehicles turn less readily at speed."""
         return (1 + self._values["understeer"] * speed * speed).clip(min=0.5)
 
-    def _body_velocity(self, motors: Array) -> Array:
+    def _body_velocity(self, motors: Array) -> tuple[Array, Array, Array]:
         values, spec, xp = self._values, self._spec, namespace(motors)
         speed, turn = motors.T
         yaw_rate = (speed * xp.tan(turn) / spec.wheelbase if spec.steered else turn) / self._stiffening(speed)
-        sideways = (values["slip_offset"] + values["slip_gain"] * speed) * yaw_rate
-        return xp.stack([speed, sideways, yaw_rate], axis=1)
+        return speed, (values["slip_offset"] + values["slip_gain"] * speed) * yaw_rate, yaw_rate
+
+    def _within_grip(self, driven: tuple[Array, Array, Array], before: Array) -> Array:
+        """Speeding up, cornering and turning share the grip. Beyond it, the body slides on."""
+        values, (forward, sideways, yaw_rate) = self._values, driven
+        ahead, aside = geometry.rotate(before[:, 0], before[:, 1], -self._period * before[:, 2])
+        push, pull, twist = forward - ahead, sideways - aside, yaw_rate - before[:, 2]
+        demand = (push**2 + pull**2 + (values["turn_arm"] * twist) ** 2) / (
+            values["grip"] * self._period
+        ) ** 2
+        moved, turned = _share_met(demand), _share_met(demand / values["turn_grip"] ** 2)
+        velocity = [ahead + moved * push, aside + moved * pull, before[:, 2] + turned * twist]
+        return namespace(before).stack(velocity, axis=1)
+
+
+def _share_met(squared_demand: Array) -> Array:
+    """1 for a demand under 1, and its reciprocal above: a limit that is smooth enough to fit."""
+    xp = namespace(squared_demand)
+    return 1 / xp.sqrt(xp.sqrt(1 + squared_demand * squared_demand))
 
 
 def as_arrays(values: dict[str, float]) -> dict[str, np.ndarray]:

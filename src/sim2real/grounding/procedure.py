@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +10,7 @@ import numpy as np
 from sim2real.core.errors import InputError
 from sim2real.core.seeds import derive
 from sim2real.core.threads import tuned_numpy
-from sim2real.grounding import inverse, replay
+from sim2real.grounding import replay
 from sim2real.grounding.coverage import Coverage
 from sim2real.grounding.fitting import EnsembleFitter
 from sim2real.grounding.grounding import Grounding, motion_keys
@@ -23,8 +22,8 @@ from sim2real.robots.base import Rig, Robot
 
 log = logging.getLogger(__name__)
 
-Simulators = Mapping[str, Callable[[int], Robot]]
-"""By name, what makes a simulator of so many robots."""
+Simulator = Callable[[int], Robot]
+"""What makes a simulator of so many robots."""
 
 _STRIDE = 0.3  # seconds between the windows that are fitted
 _MOST_VALIDATED, _SHOWN = 128, 8  # held-out windows
@@ -32,35 +31,32 @@ _MOST_VALIDATED, _SHOWN = 128, 8  # held-out windows
 
 @tuned_numpy()
 def ground(
-    recordings: list[Recording], rig: Rig, simulators: Simulators, settings: GroundingSettings, seed: int
+    recordings: list[Recording],
+    rig: Rig,
+    simulator: Simulator,
+    inverses: dict[str, Network],
+    settings: GroundingSettings,
+    seed: int,
 ) -> Grounding:
-    """Fit the forward model and each simulator's inverse. The last simulator validates them."""
+    """Fit the forward model, and validate it on `simulator`, which the last of `inverses` belongs to."""
     training, held_out = _split(recordings, rig, settings)
     generator = np.random.default_rng(derive(seed, "forward"))
     validated, forward = _fit_forward(training, held_out, rig, settings, generator)
-    inverses = {name: fit_inverse(make) for name, make in simulators.items() if settings.method != "none"}
-    grounding = Grounding(
+    candidate = Grounding(
         settings.method,
         motion_keys(rig),
-        forward,
+        validated,
         {name: network._asdict() for name, network in inverses.items()},
         Coverage.of(recordings, rig.spec, rig.period).seconds,
         validation={},
     )
 
-    name, make = list(simulators.items())[-1]
-    candidate = replace(grounding, forward=validated)
+    def grounded(count: int) -> Robot:
+        robot = simulator(count)
+        return candidate.wrap(robot, [*inverses.values()][-1], stochastic=False) if inverses else robot
 
-    def make_grounded(count: int) -> Robot:
-        return candidate.wrap(make(count), inverses[name], stochastic=False) if inverses else make(count)
-
-    return replace(grounding, validation=_validate({"ungrounded": make, "grounded": make_grounded}, held_out))
-
-
-def fit_inverse(make_simulator: Callable[[int], Robot]) -> Network:
-    """The same simulator always gives the same inverse, whoever asks and when."""
-    with closing(make_simulator(inverse.ROBOTS)) as simulator:
-        return inverse.learn_inverse(simulator, np.random.default_rng(0))
+    validation = _validate({"ungrounded": simulator, "grounded": grounded}, held_out)
+    return replace(candidate, forward=forward, validation=validation)
 
 
 def _split(recordings: list[Recording], rig: Rig, settings: GroundingSettings) -> tuple[Windows, Windows]:
@@ -110,7 +106,7 @@ def _fit_forward(
             return {}, {}
 
 
-def _validate(simulators: Simulators, held_out: Windows) -> dict[str, Any]:
+def _validate(simulators: Mapping[str, Simulator], held_out: Windows) -> dict[str, Any]:
     """Each simulator's replay error, and a few of its paths beside the real ones."""
     held_out = held_out.take(_spread(len(held_out.poses), _MOST_VALIDATED))
     paths = {kind: replay.play(make, held_out) for kind, make in simulators.items()}

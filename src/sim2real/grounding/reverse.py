@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sim2real.core.arrays import Array, push, select
-from sim2real.grounding.physical import Physics, as_arrays
+from sim2real.grounding.physical import STATE_SIZE, Physics, as_arrays
 from sim2real.robots.base import Placement, Robot, RobotState
 
 _GRID = np.stack(np.meshgrid(*[np.linspace(-1, 1, 7)] * 2), axis=-1).reshape(-1, 2)
@@ -25,10 +25,13 @@ class CorrectedRobot(Robot):
         self._robot = robot
         self._physics = Physics(as_arrays(fit["physical"]), self.rig.spec, self.rig.period, fit["ages"])
         self._horizon = math.ceil((fit["physical"]["delay"] + _SETTLING) / self.rig.period)
-        self._motors, self._history = (np.zeros((self.count, 2)), np.zeros((self.count, fit["ages"], 2)))
+        self._state, self._history = (
+            np.zeros((self.count, STATE_SIZE)),
+            np.zeros((self.count, fit["ages"], 2)),
+        )
 
     def reset(self, mask: Array, placement: Placement) -> RobotState:
-        self._motors, self._history = select(mask, 0, self._motors), select(mask, 0, self._history)
+        self._state, self._history = select(mask, 0, self._state), select(mask, 0, self._history)
         return self._robot.reset(mask, placement)
 
     def step(self, command: Array) -> RobotState:
@@ -40,7 +43,7 @@ class CorrectedRobot(Robot):
         # A stop stays a stop, and a NaN must reach the guard as one.
         best = select(np.isfinite(command).all(axis=1) & command.any(axis=1), best, command)
         self._history = push(self._history, best)
-        self._motors, _ = self._physics.step(self._motors, self._history)
+        self._state, _ = self._physics.step(self._state, self._history)
         return self._robot.step(best)
 
     def close(self) -> None:
@@ -48,8 +51,8 @@ class CorrectedRobot(Robot):
 
     def _outcome(self, candidates: np.ndarray) -> np.ndarray:
         """The motion after holding each (robot, candidate) command, as the simulator's command for it."""
-        motors, history = (part.repeat(len(_GRID), axis=0) for part in (self._motors, self._history))
+        state, history = (part.repeat(len(_GRID), axis=0) for part in (self._state, self._history))
         for _ in range(self._horizon):
             history = push(history, candidates.reshape(-1, 2))
-            motors, velocity = self._physics.step(motors, history)
+            state, velocity = self._physics.step(state, history)
         return self.rig.spec.command_for(velocity).reshape(candidates.shape)

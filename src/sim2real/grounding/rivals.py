@@ -8,17 +8,17 @@ from sim2real.core.arrays import Array, Arrays, select
 from sim2real.core.state import Checkpoint
 from sim2real.grounding.forward import ForwardModel
 from sim2real.grounding.network import Network, regress
-from sim2real.grounding.physical import Physics, parameters
+from sim2real.grounding.physical import STATE_SIZE, Physics, parameters
 from sim2real.recordings.recording import Windows
 from sim2real.robots import geometry
 from sim2real.robots.base import Rig
-from sim2real.robots.spec import RobotSpec
+from sim2real.robots.spec import GRAVITY, RobotSpec
 
 
 class RandomisedModel(ForwardModel):
     """Domain randomisation: each episode draws a robot from ranges that were fixed beforehand."""
 
-    saved = ("motors", "draws")
+    saved = ("state", "draws")
 
     def __init__(self, fit: dict[str, Any], rig: Rig, count: int, arrays: Arrays, stochastic: bool) -> None:
         self.ages, self._rig, self._arrays = fit["ages"], rig, arrays
@@ -28,7 +28,7 @@ class RandomisedModel(ForwardModel):
             arrays.asarray((high + low) / 2),
             arrays.asarray((high - low) / 2 * stochastic),
         )
-        self.motors, self.draws = arrays.zeros(count, 2), arrays.zeros(count, len(self._names))
+        self.state, self.draws = arrays.zeros(count, STATE_SIZE), arrays.zeros(count, len(self._names))
 
     @staticmethod
     def ranges(rig: Rig, ages: int) -> dict[str, Any]:
@@ -38,6 +38,7 @@ class RandomisedModel(ForwardModel):
             "speed_lag": (0.01, 0.6),
             "turn_lag": (0.01, 0.4),
             "dead_band": (0.002 * rig.spec.max_speed, 0.1 * rig.spec.max_speed),
+            "grip": (0.2 * GRAVITY, 2 * GRAVITY),
             "turn_gain": (0.6, 1.2),
             "steering_bias": (-0.05, 0.05),
         } | dict.fromkeys(["gain", "gain_left", "gain_right"], (0.7, 1.2))
@@ -56,10 +57,10 @@ class RandomisedModel(ForwardModel):
         self._build()
 
     def seat(self, mask: Array, velocity: Array, history: Array) -> None:
-        self.motors = select(mask, self._physics.seat(velocity, history), self.motors)
+        self.state = select(mask, self._physics.seat(velocity, history), self.state)
 
     def predict(self, history: Array, simulated: Array) -> Array:
-        self.motors, velocity = self._physics.step(self.motors, history)
+        self.state, velocity = self._physics.step(self.state, history)
         return velocity
 
     def _build(self) -> None:

@@ -2,8 +2,9 @@
 
 import hashlib
 import importlib.util
+from contextlib import closing
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Literal
 
 import numpy as np
@@ -13,6 +14,8 @@ from sim2real.core.arrays import Arrays, DeviceArrays
 from sim2real.core.batch import Batch
 from sim2real.core.errors import InputError
 from sim2real.core.streams import STDERR, silenced
+from sim2real.core.threads import tuned_numpy
+from sim2real.grounding import inverse
 from sim2real.grounding.fields import GroundedBatch
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.network import Network
@@ -59,8 +62,26 @@ def simulator_name(config: Config, backend: str) -> str:
 
 def bare_simulator(config: Config, backend: str, count: int) -> Robot:
     """In this process, on an empty floor, with no lidar: all that grounding needs."""
-    rig = replace(rig_of(config), ray_angles=(), obstacles=0, walls=0)
-    return PlanarRobot(rig, count) if backend == "planar" else _bullet(config.sim.solver, rig, count)
+    return _in_process(backend, _bare_rig(config), config.sim.solver, count)
+
+
+def inverse_for(config: Config, backend: str) -> Network:
+    return learned_inverse(simulator_name(config, backend), _bare_rig(config), config.sim.solver)
+
+
+@cache
+def learned_inverse(simulator_name: str, rig: Rig, solver: Solver) -> Network:
+    """The same simulator always gives the same inverse, whoever asks and when."""
+    with tuned_numpy(), closing(_in_process(simulator_name, rig, solver, inverse.ROBOTS)) as robot:
+        return inverse.learn_inverse(robot, np.random.default_rng(0))
+
+
+def _bare_rig(config: Config) -> Rig:
+    return replace(rig_of(config), ray_angles=(), obstacles=0, walls=0)
+
+
+def _in_process(backend: str, rig: Rig, solver: Solver, count: int) -> Robot:
+    return PlanarRobot(rig, count) if backend == "planar" else _bullet(solver, rig, count)
 
 
 def simulator(config: Config, backend: str, count: int, device: str = "cpu") -> Robot:
@@ -90,9 +111,7 @@ def grounded(
         return robot
     name = simulator_name(config, backend)
     if name not in grounding.inverses:
-        from sim2real.grounding.procedure import fit_inverse
-
-        grounding.inverses[name] = fit_inverse(partial(bare_simulator, config, backend))._asdict()
+        grounding.inverses[name] = inverse_for(config, backend)._asdict()
     return grounding.wrap(robot, Network(**grounding.inverses[name]), stochastic)
 
 

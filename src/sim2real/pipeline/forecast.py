@@ -16,14 +16,15 @@ from sim2real.pipeline import assembly
 
 _EPISODES = 128  # with each member of the ensemble
 _CONFIDENCE = 0.9
+_UNSEEN = np.array([0.03, 0.25])  # shares of return and of cost
 
 
 def forecast(config: Config, policy: Policy, grounding: Grounding, episodes: int) -> dict[str, Any]:
     """90% intervals for the mean return and cost of `episodes` real episodes.
 
-    Three things widen them: chance, the members' disagreement, and the gap that grounding has left.
-    That last is the difference that grounding makes to this policy, scaled by the share of the
-    held-out error that remains.
+    Four things widen them: chance; the members' disagreement; the gap that grounding has left, which is
+    the difference that it makes to this policy, times the share of the squared held-out error that
+    remains; and an allowance for what no recording of test signals shows.
     """
     commands: list[np.ndarray] = []
 
@@ -46,7 +47,9 @@ def forecast(config: Config, policy: Policy, grounding: Grounding, episodes: int
     chance = within / episodes + within / members[:, 0].size
     disagreement = (members.mean(axis=2).var(axis=0) - within / _EPISODES).clip(min=0)
     gap = _remaining_error(grounding) * (scores(None, 0).mean(axis=1) - mean)
-    reach = stats.norm.ppf((1 + _CONFIDENCE) / 2) * np.sqrt(chance + disagreement + gap**2)
+    reach = stats.norm.ppf((1 + _CONFIDENCE) / 2) * np.sqrt(
+        chance + disagreement + gap**2 + (_UNSEEN * mean) ** 2
+    )
     low, high = (mean - reach).tolist(), (mean + reach).tolist()
     return {
         "return": [low[0], high[0]],
@@ -65,4 +68,4 @@ def _members(grounding: Grounding) -> list[Grounding]:
 
 def _remaining_error(grounding: Grounding) -> float:
     before, after = grounding.validation["ungrounded"], grounding.validation["grounded"]
-    return min(1.0, float(np.mean([after[name] / max(before[name], 1e-9) for name in before])))
+    return min(1.0, float(np.mean([(after[name] / max(before[name], 1e-9)) ** 2 for name in before])))

@@ -37,12 +37,15 @@ def ground(config: ConfigSource, logs: StrPath | Sequence[StrPath], out: StrPath
         return foreign.ground(config, paths, as_path(out))
     recordings = [_read(config, path) for path in paths]
     as_path(out).mkdir(parents=True, exist_ok=True)  # fail before the work, not after it
-    simulators = {
-        assembly.simulator_name(config, backend): partial(assembly.bare_simulator, config, backend)
-        for backend in ("planar", assembly.local_backend(config))
+    final = assembly.local_backend(config)
+    inverses = {
+        assembly.simulator_name(config, backend): assembly.inverse_for(config, backend)
+        for backend in ("planar", final)
+        if config.grounding.method != "none"
     }
+    simulator = partial(assembly.bare_simulator, config, final)
     grounding = procedure.ground(
-        recordings, assembly.rig_of(config), simulators, config.grounding, config.seed
+        recordings, assembly.rig_of(config), simulator, inverses, config.grounding, config.seed
     )
     grounding.save(as_path(out))
     return summary(config, grounding)

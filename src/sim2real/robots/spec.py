@@ -15,6 +15,8 @@ HEADROOM = 1.5
 
 GRAVITY = 9.81
 
+_SCRUB = 1.8  # ideal Coulomb friction gives 1; PyBullet's bases of several shapes give 1.7 to 2
+
 
 class Lidar(Section):
     """The laser scanner. Real scans are moved to the robot's centre, where the simulators take theirs."""
@@ -118,9 +120,9 @@ class RobotSpec(Section):
 
     @property
     def skid_half_track(self) -> float:
-        """Wheel speed that really gives 1 rad/s: where Coulomb friction on the wheels balances."""
+        """Wheel speed that really gives 1 rad/s, once the wheels' sideways scrub is overcome."""
         wheelbase = self.wheelbase if self.drive == "skid_steer" else 0.0
-        return (self.track + wheelbase**2 / self.track) / 2
+        return (self.track + _SCRUB * wheelbase**2 / self.track) / 2
 
     def is_jump(self, change: np.ndarray, duration: Array) -> Array:
         """Whether each (…, 3) change of pose is more than driving could make in `duration` seconds."""
