@@ -66,6 +66,7 @@ TRAINING = {
     "train.evaluations": 1,
     "train.evaluation_episodes": 16,
 }
+TUNED = {"sgat": {"grounding.blend": 0.9}}  # on `demo`, which is not in the table
 REFERENCE = {"train.learning_rate": 2e-4, "train.final_learning_rate": 2e-4, "train.evaluation_episodes": 32}
 STRETCH, FLAT, MOST_STRETCHES = 6 * 16384, 1.02, 10
 TABLE = RESULTS / "transfer.jsonl"
@@ -141,7 +142,7 @@ class Cell:
             record_from(self._connect, self.config, partial_log, float(seconds or 300), None)
             partial_log.rename(log)
         if not (out / "grounding.pkl").exists():
-            sim2real.ground(self._config({"grounding.method": name}), log, out)
+            sim2real.ground(self._config({"grounding.method": name} | TUNED.get(name, {})), log, out)
         return out
 
     def _trained(self, method: str) -> Path:

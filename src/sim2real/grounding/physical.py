@@ -69,15 +69,17 @@ class Physics:
         self._taps = (1 - abs(values["delay"][:, None, None] / period - age)).clip(min=0)
         lag = xp.stack([values["speed_lag"], values["turn_lag"]], axis=1)
         self._closed = 1 - xp.exp(-period / lag)  # the share of a gap that one period closes
-        self._early = 1 / self._closed - lag / period  # and of that change, the mean over the period
+        # The share of that change by which the period's mean falls short of its end.
+        self._late = (1 - 1 / self._closed + lag / period)[:, [0, 1, 1]]
         self._reach = period * xp.stack([values["max_acceleration"], values["max_turn_change"]], axis=1)
 
     def step(self, state: Array, history: Array) -> tuple[Array, Array]:
         """The state after the newest command of `history`, and the mean body velocity meanwhile."""
-        xp, motors = namespace(state), state[:, :2]
-        change = self._change(motors, history)
-        velocity = self._within_grip(self._body_velocity(motors + self._early * change), state[:, 2:])
-        return xp.concatenate([motors + change, velocity], axis=1), velocity
+        xp, before = namespace(state), state[:, 2:]
+        motors = state[:, :2] + self._change(state[:, :2], history)
+        after, strain = self._within_grip(self._body_velocity(motors), before)
+        late = self._late + strain * (0.5 - self._late)  # at the limit of grip, velocity changes evenly
+        return xp.concatenate([motors, after], axis=1), after - late * (after - before)
 
     def seat(self, velocity: Array, history: Array) -> Array:
         """The state at the end of a period in which `history` gave the mean `velocity`."""
@@ -88,8 +90,10 @@ class Physics:
         )
         xp = namespace(velocity)
         mean = xp.stack([velocity[:, 0], turn], axis=1)
-        motors = mean + (1 - self._early) * self._change(mean, history)
-        return xp.concatenate([motors, velocity], axis=1)
+        rest = self._late[:, :2] * self._change(mean, history)
+        change = xp.stack(self._body_velocity(mean + rest), axis=1) - xp.stack(self._body_velocity(mean), axis=1)
+        most = self._values["grip"][:, None] * self._period / 2
+        return xp.concatenate([mean + rest, velocity + change.clip(-most, most)], axis=1)
 
     def _change(self, motors: Array, history: Array) -> Array:
         return ((self._set_point(history) - motors) * self._closed).clip(-self._reach, self._reach)
@@ -121,23 +125,21 @@ class Physics:
         yaw_rate = (speed * xp.tan(turn) / spec.wheelbase if spec.steered else turn) / self._stiffening(speed)
         return speed, (values["slip_offset"] + values["slip_gain"] * speed) * yaw_rate, yaw_rate
 
-    def _within_grip(self, driven: tuple[Array, Array, Array], before: Array) -> Array:
-        """Speeding up, cornering and turning share the grip. Beyond it, the body slides on."""
+    def _within_grip(self, driven: tuple[Array, Array, Array], before: Array) -> tuple[Array, Array]:
+        """Speeding up, cornering and turning share the grip. Beyond it, the body slides on.
+
+        Gives the velocity at the period's end, and the share of the grip that each part of it took.
+        """
         values, (forward, sideways, yaw_rate) = self._values, driven
         ahead, aside = geometry.rotate(before[:, 0], before[:, 1], -self._period * before[:, 2])
         push, pull, twist = forward - ahead, sideways - aside, yaw_rate - before[:, 2]
-        demand = (push**2 + pull**2 + (values["turn_arm"] * twist) ** 2) / (
-            values["grip"] * self._period
-        ) ** 2
-        moved, turned = _share_met(demand), _share_met(demand / values["turn_grip"] ** 2)
-        velocity = [ahead + moved * push, aside + moved * pull, before[:, 2] + turned * twist]
-        return namespace(before).stack(velocity, axis=1)
-
-
-def _share_met(squared_demand: Array) -> Array:
-    """1 for a demand under 1, and its reciprocal above: a limit that is smooth enough to fit."""
-    xp = namespace(squared_demand)
-    return 1 / xp.sqrt(xp.sqrt(1 + squared_demand * squared_demand))
+        xp, lever = namespace(before), values["turn_arm"] * twist
+        effort = xp.sqrt(push * push + pull * pull + lever * lever) / (values["grip"] * self._period)
+        demand = xp.stack([effort, effort, effort / values["turn_grip"]], axis=1)
+        square = demand * demand
+        met = 1 / xp.sqrt(xp.sqrt(1 + square * square))  # 1, and then 1 / demand; but smooth enough to fit
+        coasting = xp.stack([ahead, aside, before[:, 2]], axis=1)
+        return coasting + met * xp.stack([push, pull, twist], axis=1), met * demand
 
 
 def as_arrays(values: dict[str, float]) -> dict[str, np.ndarray]:

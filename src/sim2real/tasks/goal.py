@@ -18,7 +18,7 @@ class GoalTask(Task):
 
     def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
         super().__init__(settings, spec, count, arrays)
-        self.features = {"goal_direction": 2, "goal_distance": 1, "velocity": 2, "nearness": settings.sectors}
+        self.features = {"goal_direction": 3, "goal_distance": 1, "velocity": 2, "nearness": settings.sectors}
         self._angles = arrays.asarray(self.rig(settings, spec).ray_angles)
         self._span = arrays.asarray([settings.arena / 2, settings.arena / 2, math.pi])
         self.goal = arrays.zeros(count, 2)
@@ -60,6 +60,8 @@ class GoalTask(Task):
         east, north = (self.goal - pose[:, :2]).T
         ahead, left = geometry.rotate(east, north, -pose[:, 2])
         direction = xp.stack([ahead, left], axis=1) / distance.clip(min=1e-6)
+        # Their product says how to line either end up with the goal. Without it, few policies learn to reverse.
+        direction = xp.concatenate([direction, direction[:, :1] * direction[:, 1:]], axis=1)
         # Hazards and solids share the sectors: either way, it is how far the centre may go.
         to_hazards = geometry.cast(pose, self._angles, self.hazards, self.settings.sight)
         free = xp.minimum(to_hazards, state.scan - self.spec.footprint_radius)
