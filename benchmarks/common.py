@@ -23,3 +23,18 @@ def save(name: str, results: dict[str, Any]) -> None:
     text = json.dumps({"hardware": hardware()} | results, indent=1, ensure_ascii=False)
     write_atomically(RESULTS / f"{name}.json", f"{text}\n".encode())
     print(text)
+
+
+class Table:
+    """Results that take long, kept a line each as they come."""
+
+    def __init__(self, name: str) -> None:
+        self._path = RESULTS / f"{name}.jsonl"
+
+    def add(self, row: dict[str, Any]) -> None:
+        with self._path.open("a") as file:
+            print(json.dumps(row), file=file)
+
+    def rows(self, **wanted: Any) -> list[dict[str, Any]]:
+        rows = map(json.loads, self._path.read_text().splitlines() if self._path.exists() else [])
+        return [row for row in rows if wanted.items() <= row.items()]

@@ -5,14 +5,14 @@ from collections.abc import Callable
 
 import torch
 
-from sim2real.learning.networks import Mlp
+from sim2real.learning.networks.layers import Mlp
 from sim2real.learning.settings import TrainSettings
 
 from common import save
 
 SETTINGS = TrainSettings()
-NETWORKS = [Mlp(29, outputs, SETTINGS.network, 1.0) for outputs in (2, 1, 1)]
-INPUTS = torch.randn(SETTINGS.minibatch, 29)
+NETWORKS = [Mlp([30, *SETTINGS.network.hidden, outputs], "relu", 1.0) for outputs in (2, 1, 1)]
+INPUTS = torch.randn(SETTINGS.minibatch, 30)
 
 
 def loss(inputs: torch.Tensor) -> torch.Tensor:

@@ -7,7 +7,6 @@ A finished cell is a line of results/transfer.jsonl and is not run again; an unf
 """
 
 import itertools
-import json
 import math
 import re
 import sys
@@ -36,7 +35,7 @@ from sim2real.pipeline.recording import record_from
 from sim2real.pipeline.training import train_with
 from sim2real.robots.base import Placement, RealRobot, RobotState
 
-from common import RESULTS, WORK
+from common import WORK, Table
 
 STAND_INS: dict[str, tuple[str, dict[str, float] | None]] = {
     "matched": ("jackal", None),
@@ -59,17 +58,15 @@ STAGES = [["ensemble", "reference", "none"], ["ensemble-60", "randomize", "gat",
 METHODS = [method for stage in STAGES for method in stage]
 SEEDS = dict.fromkeys(METHODS, 5) | {"reference": 3, "corrected": 1}
 EPISODES = 100
-# A short finish in PyBullet, for every method alike: the presets' is most of a training's time.
-TRAINING = {
-    "train.steps": 183 * 16384,
-    "train.pretrain.share": 0.99,
-    "train.evaluations": 1,
-    "train.evaluation_episodes": 16,
-}
 TUNED = {"sgat": {"grounding.blend": 0.9}}  # on `demo`, which is not in the table
-REFERENCE = {"train.learning_rate": 2e-4, "train.final_learning_rate": 2e-4, "train.evaluation_episodes": 32}
+REFERENCE = {
+    "train.learning_rate": 2e-4,
+    "train.final_learning_rate": 2e-4,
+    "train.evaluations": 1,
+    "train.evaluation_episodes": 32,
+}
 STRETCH, FLAT, MOST_STRETCHES = 6 * 16384, 1.02, 10
-TABLE = RESULTS / "transfer.jsonl"
+TABLE = Table("transfer")
 
 
 class Matched(RealRobot):
@@ -101,7 +98,7 @@ class Cell:
         self.robot, self.method, self.seed = robot, method, seed
         self.preset, faults = STAND_INS[robot]
         self._connect = Matched if faults is None else assembly.real_robot
-        self._base = {"seed": seed, "device": "cpu", "sim.workers": 0} | TRAINING
+        self._base = {"seed": seed, "device": "cpu", "sim.backend": "planar", "sim.workers": 0}
         self.config = self._config({"real.backend": "standin", "real.standin": faults})
 
     def run(self) -> dict[str, Any]:
@@ -121,7 +118,7 @@ class Cell:
                 return transition
 
             batch.step = watching
-            returns, costs = play(batch, policy.act, EPISODES, derive(self.seed, "benchmark"))
+            returns, costs = play(batch, policy.player, EPISODES, derive(self.seed, "benchmark"))
         scores = {"return": returns.mean(), "cost": costs.mean(), "crashes": crashed.mean()}
         return scores | {"limit": self.config.train.cost_limit} | result
 
@@ -180,18 +177,13 @@ def cells() -> Iterator[tuple[str, str, int]]:
             yield from ((robot, method, seed) for robot in STAND_INS if seed < SEEDS[method])
 
 
-def finished() -> dict[tuple[str, str, int], dict[str, Any]]:
-    rows = map(json.loads, TABLE.read_text().splitlines() if TABLE.exists() else [])
-    return {(row["robot"], row["method"], row["seed"]): row for row in rows}
-
-
 def summarise(values: list[float]) -> str:
     bounds = interval(np.array(values))
     return f"{np.mean(values):.2f}" + (f" ± {bounds[1] - np.mean(values):.2f}" if bounds else "")
 
 
 def table() -> str:
-    rows = finished().values()
+    rows = TABLE.rows()
     lines = [
         "| stand-in | method | seeds | return | ÷ reference | cost ÷ limit | within the limit | crashes |",
         "|---" * 8 + "|",
@@ -241,10 +233,9 @@ def main(pattern: str = "") -> None:
         )
         try:
             with first, second:
-                if (robot, method, seed) not in finished():
+                if not TABLE.rows(robot=robot, method=method, seed=seed):
                     row = {"robot": robot, "method": method, "seed": seed} | Cell(robot, method, seed).run()
-                    with TABLE.open("a") as file:
-                        print(json.dumps(row), file=file)
+                    TABLE.add(row)
         except Timeout:
             continue  # another process has it; a later start takes up whatever is left
     print(table())

@@ -12,7 +12,8 @@ train:
   final_learning_rate: 1e-3
   discount: 0.9
   gae_lambda: 0.95
-  max_kl: null
+  ppo:
+    max_kl: null
   evaluation_episodes: 20
   network:
     activation: tanh

@@ -1,6 +1,7 @@
 """A real ROS master on a free loopback port, and the processes that a test starts on it."""
 
 import contextlib
+import copy
 import json
 import os
 import signal
@@ -58,6 +59,17 @@ class Graph:
         self.master = self.start("rosmaster", "--core", "-p", self.port)
         wait_for(lambda: self._ask("getPid"))
         self._ask("setParam", "/run_id", "test")  # as roscore does; two launches would race for it
+        self._listen()
+
+    def namespace(self, name):
+        """The same graph, as seen from inside a namespace."""
+        inside = copy.copy(self)
+        inside.env, inside.folder = self.env | {"ROS_NAMESPACE": name}, self.folder / name
+        inside.folder.mkdir()
+        inside._listen()
+        return inside
+
+    def _listen(self):
         with (self.folder / "heard").open("a") as heard:
             self.start(sys.executable, "-c", _LISTENER, stdout=heard)
 
@@ -79,7 +91,7 @@ class Graph:
 
     def enable(self):
         assert (
-            "success: True" in self.run("rosservice", "call", "--wait", "/safety_guard/enable", "true").stdout
+            "success: True" in self.run("rosservice", "call", "--wait", "safety_guard/enable", "true").stdout
         )
 
     def publish(self, topic, kind, message, *options):

@@ -11,7 +11,9 @@ import numpy as np
 import pytest
 
 import sim2real
+from sim2real.pipeline.training import train_with
 from sim2real.robots.base import Rig
+from sim2real.runs.folder import RunFolder
 
 ROOT = Path(__file__).parents[1]
 LOGS = ROOT.parent / "shared" / "robot-logs"
@@ -59,6 +61,28 @@ def progress(folder):
     path = Path(folder, "progress.csv")
     lines = path.read_text().splitlines() if path.exists() else []
     return [row | {"seconds": None} for row in csv.DictReader(lines)]
+
+
+def outcome(folder):
+    """The exported policy, the last weights and the log."""
+    weights = RunFolder(folder).load_backup()["learner"]["policy"]
+    exported = (folder / "policy.onnx").read_bytes()
+    return exported, {name: values.tobytes() for name, values in weights.items()}, progress(folder)
+
+
+def interrupt(row):
+    raise KeyboardInterrupt
+
+
+def assert_resumes_exactly(config, folder, grounding=None):
+    """Being interrupted after every epoch changes no bit."""
+    train_with(config, folder / "whole", grounding)
+    epochs = len(progress(folder / "whole"))
+    assert epochs > 2
+    for _ in range(epochs):
+        with pytest.raises(KeyboardInterrupt):
+            train_with(config, folder / "pieces", grounding, on_epoch=interrupt)
+    assert outcome(folder / "pieces") == outcome(folder / "whole")
 
 
 def wait_for(condition, timeout=120):

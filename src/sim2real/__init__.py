@@ -49,6 +49,6 @@ def __getattr__(name: str) -> Any:
 
 
 # Gymnasium is too slow to import for every `sim2real --help`. A program that has not imported it yet
-# registers the ids with `import sim2real.envs`.
+# registers the ids with `import sim2real.envs.ids`.
 if sys.modules.get("gymnasium"):
-    importlib.import_module("sim2real.envs")
+    importlib.import_module("sim2real.envs.ids")

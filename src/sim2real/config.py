@@ -14,6 +14,7 @@ from sim2real.core.errors import InputError
 from sim2real.core.files import as_path
 from sim2real.core.section import Section
 from sim2real.deploy.settings import GuardSettings
+from sim2real.envs.settings import AgentSettings
 from sim2real.grounding.settings import GroundingSettings
 from sim2real.learning.settings import TrainSettings
 from sim2real.recordings.settings import LogSettings, RecordSettings
@@ -36,6 +37,8 @@ class RealSettings(Section):
     """A ROS robot stops, and then goes on; first backs away from what is near; or waits to be enabled."""
     goals: Literal["random", "rviz"] = "random"
     """In deployment, RViz's 2D Nav Goal always counts. Between those, draw goals, or rest."""
+    fleet: tuple[str, ...] = ()
+    """To deploy a fleet on ROS, the namespace of each of its `task.robots`."""
     topics: Topics = Topics()
     guard: GuardSettings = GuardSettings()
     standin: StandinSettings = StandinSettings()
@@ -63,7 +66,12 @@ class Config(Section):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where the learner and the planar simulator run."""
     env: str | None = None
-    """A Gymnasium id, in place of `robot` and `task`."""
+    """A Gymnasium id, in place of `robot` and `task`. `module:Id` imports the module first."""
+    env_options: dict[str, Any] = {}  # noqa: RUF012
+    """Keyword arguments for that environment."""
+    env_vectorised: bool = False
+    """Use the environment's own vector form, in whichever autoreset mode it has."""
+    agents: AgentSettings = AgentSettings()
     robot: RobotSpec | None = None
     task: TaskSettings = TaskSettings()
     sim: SimSettings = SimSettings()
@@ -78,6 +86,10 @@ class Config(Section):
     def _something_to_control(self) -> Self:
         if self.robot is None and self.env is None:
             raise ValueError("give `robot`, or `env`, or begin with `extends: PRESET`")
+        if self.task.robots > 1 and (self.task.name != "goal" or self.run.rounds > 1):
+            raise ValueError("a fleet of task.robots does only `goal`, and in one round")
+        if self.agents.control and not self.env and self.task.robots == 1:
+            raise ValueError("agents.control needs several agents: task.robots, or a PettingZoo `env`")
         return self
 
     @property
@@ -86,6 +98,11 @@ class Config(Section):
         if self.robot is None or self.env:
             raise InputError(f"this needs a robot, and the config has `env: {self.env}` in its place")
         return self.robot
+
+    @property
+    def alone(self) -> "Config":
+        """With one robot of any fleet."""
+        return load_config(self, {"task.robots": 1, "agents.control": None})
 
     def to_yaml(self) -> str:
         return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False)
@@ -97,7 +114,7 @@ ConfigSource: TypeAlias = Config | str | PathLike[str]
 def load_config(config: ConfigSource, overrides: Mapping[str, Any] | None = None) -> Config:
     """A preset's name, a YAML file or a loaded config, with `overrides` by dotted key on top."""
     if isinstance(config, Config):
-        name, tree = "config", config.model_dump()
+        name, tree = "config", config.model_dump(exclude_unset=True)
     else:
         name, tree = str(config), _read(_locate(str(config), Path()), including=())
     for key, value in (overrides or {}).items():
@@ -107,7 +124,8 @@ def load_config(config: ConfigSource, overrides: Mapping[str, Any] | None = None
     try:
         return Config.model_validate(tree)
     except ValidationError as error:
-        problems = "; ".join(dict.fromkeys(map(_describe, error.errors())))
+        causes = [cause for cause in error.errors() if cause["type"] != "default_factory_not_called"]
+        problems = "; ".join(dict.fromkeys(map(_describe, causes)))
         raise InputError(f"{name}{' with its overrides' if overrides else ''}: {problems}") from None
 
 

@@ -68,7 +68,7 @@ def policy_runner() -> None:
     with _node("policy_runner"):
         config, policy = folders.load_trained(_text("run"), _overrides())
         with closing(_guarded_robot(config)) as robot:
-            driver = deployment.Driver(config, policy, robot, deployment.display_for(config, robot))
+            driver = deployment.Driver(config, policy, robot)
             while True:
                 try:
                     driver.episode()  # waits until the guard is enabled

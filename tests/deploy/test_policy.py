@@ -9,19 +9,23 @@ from numpy.testing import assert_allclose
 
 import sim2real
 from sim2real.core.errors import InputError
+from sim2real.core.spaces import Spaces
 from sim2real.core.state import to_tensors
-from sim2real.learning.networks import GaussianPolicy
-from sim2real.learning.settings import NetworkSettings
+from sim2real.learning.algorithms import learning_for
+from sim2real.learning.settings import TrainSettings
 from sim2real.pipeline.deployment import export
 from sim2real.runs.folder import RunFolder
 
-OBSERVATIONS = np.random.default_rng(0).normal(0, 2, (200, 29)).astype(np.float32)
+OBSERVATIONS = np.random.default_rng(0).normal(0, 2, (200, 30)).astype(np.float32)
 
 
 def test_the_exported_policy_matches_torch(trained, tmp_path):
-    policy = GaussianPolicy(29, -np.ones(2), np.ones(2), NetworkSettings())
-    policy.load_state_dict(to_tensors(RunFolder(trained).load_backup()["learner"]["best"]["policy"]))
-    expected = policy(torch.tensor(OBSERVATIONS)).detach().numpy()
+    state = RunFolder(trained).load_backup()["learner"]
+    policy = learning_for(Spaces(**state["spaces"]), TrainSettings(), "cpu", 0).policy
+    policy.load_state_dict(to_tensors(state["best"]["policy"]))
+    expected = (
+        policy.network.dense(policy.normaliser(torch.tensor(OBSERVATIONS))).detach().numpy().clip(-1, 1)
+    )
     assert abs(expected).max() == 1  # so clipping is under test too
 
     export(trained, tmp_path / "p.onnx")
@@ -43,3 +47,9 @@ def test_a_policy_loads_without_torch_or_a_simulator(trained):
 def test_a_policy_is_refused_for_a_task_it_was_not_made_for(trained, override):
     with pytest.raises(InputError, match="trained for another robot or task"):
         sim2real.evaluate(trained, overrides=override)
+
+
+def test_an_observation_of_the_wrong_size_is_refused(trained):
+    for observation in (np.zeros(60), np.zeros((2, 15)), {"goal": 1}):
+        with pytest.raises(InputError, match="not one that this policy takes"):
+            sim2real.load_policy(trained).act(observation)

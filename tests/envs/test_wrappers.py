@@ -9,8 +9,7 @@ from gymnasium.utils.env_checker import check_env
 from numpy.testing import assert_array_equal
 
 import sim2real
-import sim2real.envs
-from sim2real.envs.adapter import GymBatch
+import sim2real.envs.ids
 
 from support import tiny
 
@@ -30,7 +29,7 @@ def test_the_stand_in_and_a_grounded_simulator_pass_too(where, grounding):
         check_env(env, skip_render_check=True)
 
 
-@pytest.mark.parametrize("imports", ["sim2real.envs, gymnasium", "gymnasium, sim2real"])
+@pytest.mark.parametrize("imports", ["sim2real.envs.ids, gymnasium", "gymnasium, sim2real"])
 def test_ids_are_registered_whichever_is_imported_first(imports):
     program = f"import {imports}; print(gymnasium.spec('sim2real/JackalGoal-v0').kwargs)"
     assert "jackal" in subprocess.check_output([sys.executable, "-c", program], text=True)
@@ -48,12 +47,3 @@ def test_the_vector_environment_serves_gymnasiums_wrappers():
     assert_array_equal(infos[0]["final_obs"][-8:], 1)  # the last actions
     assert_array_equal(observation[0, -8:], 0)
     assert "cost" in infos[0]
-
-
-def test_a_foreign_environment_resumes_in_mid_episode():
-    first, second = GymBatch("Pendulum-v1", 2), GymBatch("Pendulum-v1", 2)
-    first.reset(0)
-    for _ in range(7):
-        first.step(np.float32([[1], [-2]]))
-    second.restore(first.checkpoint())
-    assert_array_equal(first.step(np.ones((2, 1))).observation, second.step(np.ones((2, 1))).observation)

@@ -1,14 +1,15 @@
 import json
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 import torch
 
 import sim2real
 from sim2real.core.arrays import DeviceArrays
-from sim2real.learning.networks import GaussianPolicy
-from sim2real.learning.rollout import Collector
+from sim2real.learning.algorithms import ALGORITHMS, learning_for
+from sim2real.learning.collector import Collector
 from sim2real.pipeline.assembly import sim_batch
 from sim2real.pipeline.folders import load_grounding
 
@@ -25,16 +26,23 @@ print({"pybullet", "rospy"} & set(sys.modules))"""
     assert subprocess.check_output(command, text=True, cwd=tmp_path) == "set()\n"
 
 
-def collector_on(device, grounding):
-    config = tiny()
-    batch = sim_batch(config, "planar", 8, load_grounding(config, grounding), device)
-    policy = GaussianPolicy(batch.observation_size, batch.action_low, batch.action_high, config.train.network)
-    return Collector(batch, 256, 0, device), policy.to(device)
+def ready_on(device, grounding, **overrides):
+    """What collects a rollout."""
+    config = tiny(**overrides)
+    collector = Collector(
+        partial(sim_batch, config, "planar", 8, load_grounding(config, grounding), device), 256, device
+    )
+    batch, random = collector.batch, DeviceArrays(device)
+    learning = learning_for(batch.spaces, config.train, device, 0)
+    collector.begin(0, learning.memory_size)
+    return lambda: collector.collect(
+        learning.explorer(batch.arrays, (collector.length, batch.count), 0, random)
+    )
 
 
-def test_collection_reads_nothing_back_from_the_device(grounding):
-    collector, policy = collector_on("meta", grounding)
-    assert collector.collect(policy, DeviceArrays("meta")).result.reward.is_meta
+@pytest.mark.parametrize("overrides", [{}, {"task__robots": 3, "train__network__kind": "lstm"}])
+def test_collection_reads_nothing_back_from_the_device(grounding, overrides):
+    assert ready_on("meta", grounding, **overrides)().result.reward.is_meta
 
 
 @pytest.fixture(scope="module")
@@ -46,10 +54,10 @@ def planar_grounding(log, tmp_path_factory):
 
 @pytest.mark.cuda
 def test_collection_never_synchronises_cuda(planar_grounding):
-    (collector, policy), random = collector_on("cuda", planar_grounding), DeviceArrays("cuda")
+    collect = ready_on("cuda", planar_grounding)
     torch.cuda.set_sync_debug_mode("error")
     try:
-        rollout = collector.collect(policy, random)
+        rollout = collect()
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert rollout.result.truncated.sum() == 8
@@ -61,3 +69,12 @@ def test_a_backup_moves_between_devices(tmp_path, planar_grounding, first, secon
     sim2real.train(tiny(device=first), tmp_path, planar_grounding)
     result = sim2real.train(tiny(device=second, train__steps=2048), tmp_path, planar_grounding)
     assert (result["resumed_from_step"], result["steps"]) == (1024, 2048)
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_every_algorithm_trains_on_cuda(tmp_path, planar_grounding, algorithm):
+    config = tiny(
+        device="cuda", train__algorithm=algorithm, train__cost_limit=None, train__replay__warm_up=256
+    )
+    assert sim2real.train(config, tmp_path, planar_grounding)["steps"] >= 1024

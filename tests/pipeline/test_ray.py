@@ -5,7 +5,7 @@ import sys
 
 import sim2real
 
-from support import tiny
+from support import outcome, tiny
 
 PROGRAM = """
 import gc, os, signal, sys, sim2real
@@ -33,3 +33,31 @@ def test_ray_survives_a_killed_worker_and_matches_processes(tmp_path):
     assert "died; starting another" in (tmp_path / "ray/train.log").read_text()
     sim2real.train(config, tmp_path / "processes")
     assert (tmp_path / "ray/policy.onnx").read_bytes() == (tmp_path / "processes/policy.onnx").read_bytes()
+
+
+ES_PROGRAM = """
+import gc, os, signal, sys, threading, sim2real
+from sim2real.learning.population import RayPopulation
+from sim2real.pipeline.training import train_with
+
+def kill_a_worker(row):
+    if row["epoch"] == 1:
+        import ray
+        actor = next(thing for thing in gc.get_objects() if type(thing) is RayPopulation).actors[0]
+        pid = ray.get(actor.__ray_call__.remote(lambda _: os.getpid()))
+        os.kill(pid, signal.SIGSTOP)  # so that it dies with a job in hand
+        threading.Timer(1, os.kill, (pid, signal.SIGKILL)).start()
+        print("killed")
+
+config = sim2real.load_config(sys.argv[1], {"train.ray_address": "local"})
+train_with(config, sys.argv[2], None, on_epoch=kill_a_worker)
+"""
+
+
+def test_es_on_ray_survives_a_killed_worker_and_matches_one_process(tmp_path):
+    config = tiny(train__algorithm="es", train__cost_limit=None, train__es__episodes=2, train__steps=1500)
+    (tmp_path / "config.yaml").write_text(config.to_yaml())
+    command = [sys.executable, "-c", ES_PROGRAM, tmp_path / "config.yaml", tmp_path / "ray"]
+    assert "killed" in subprocess.check_output(command, text=True, timeout=300)
+    sim2real.train(config, tmp_path / "here")
+    assert outcome(tmp_path / "ray") == outcome(tmp_path / "here")

@@ -9,26 +9,11 @@ import pytest
 import sim2real
 from sim2real.core.errors import InputError
 from sim2real.pipeline.folders import load_grounding
-from sim2real.pipeline.training import train_with
 from sim2real.runs.folder import RunFolder
 
-from support import CLI, alive, children, progress, tiny, wait_for
+from support import CLI, alive, assert_resumes_exactly, children, outcome, progress, tiny, wait_for
 
 SWITCHING = {"sim__backend": "pybullet", "train__pretrain__share": 0.5, "task__obstacles": 2}
-
-
-def outcome(folder):
-    """The exported policy, the last weights and the log."""
-    weights = RunFolder(folder).load_backup()["learner"]["algorithm"]["policy"]
-    return (
-        (folder / "policy.onnx").read_bytes(),
-        {name: w.tobytes() for name, w in weights.items()},
-        progress(folder),
-    )
-
-
-def interrupt(row):
-    raise KeyboardInterrupt
 
 
 @pytest.mark.parametrize(
@@ -39,11 +24,7 @@ def interrupt(row):
 def test_resuming_after_every_epoch_changes_no_bit(tmp_path, grounding, overrides):
     config = tiny(**overrides)
     models = None if config.env else load_grounding(config, grounding)
-    train_with(config, tmp_path / "whole", models)
-    for _ in range(4):
-        with pytest.raises(KeyboardInterrupt):
-            train_with(config, tmp_path / "pieces", models, on_epoch=interrupt)
-    assert outcome(tmp_path / "pieces") == outcome(tmp_path / "whole")
+    assert_resumes_exactly(config, tmp_path, models)
 
 
 def test_kill_9_and_ctrl_c_change_no_bit_and_leave_no_process(tmp_path, grounding):

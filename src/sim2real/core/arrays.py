@@ -103,6 +103,9 @@ class DeviceArrays(Arrays):
     def permutation(self, count: int) -> Array:
         return self.xp.randperm(count, generator=self._stream, device=self.device)
 
+    def integers(self, below: int, *shape: int) -> Array:
+        return self.xp.randint(below, shape, generator=self._stream, device=self.device)
+
     def may_hold(self, mask: Array) -> bool:
         return True
 

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from sim2real.core.arrays import Array, Arrays
+from sim2real.core.spaces import Spaces
 from sim2real.core.state import Stateful
 
 
@@ -20,17 +21,31 @@ class Transition(NamedTuple):
     terminated: Array
     truncated: Array
 
+    @property
+    def ended(self) -> Array:
+        return self.terminated | self.truncated
+
+
+class NotRepeatable(Exception):
+    """A checkpoint could not bring back the episodes in flight."""
+
 
 class Batch(Stateful, ABC):
-    """`count` episodes that advance together. None restarts until it is told to."""
+    """`count` rows that advance together, each an agent in an episode."""
 
     count: int
     resumable = True
     """Whether a checkpoint holds the episodes in flight."""
     arrays: Arrays
-    observation_size: int
-    action_low: np.ndarray
-    action_high: np.ndarray
+    spaces: Spaces
+
+    @property
+    def idle(self) -> Array | None:
+        """The rows whose next step is not a real one and pays nothing, if there can be such.
+
+        An agent that has left its episode is idle, and so is a row that takes a step to restart.
+        """
+        return None
 
     @abstractmethod
     def reset(self, seed: int) -> Array:
@@ -41,7 +56,7 @@ class Batch(Stateful, ABC):
 
     @abstractmethod
     def restart(self, mask: Array) -> Array:
-        """Begin new episodes under `mask`, and return the observations of all."""
+        """Begin anew under `mask`, which is the rows that just ended or all; and return all observations."""
 
     def pause(self) -> None:
         """The next step will be a while."""
@@ -50,27 +65,64 @@ class Batch(Stateful, ABC):
     def close(self) -> None: ...
 
 
-def play(
-    batch: Batch, act: Callable[[Array], Array], episodes: int, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The return and the cost of each of `episodes` episodes.
+class Wrapper(Batch):
+    """Another batch, but for what a subclass changes."""
 
-    Every slot plays a set number of whole episodes. Taking the first to finish would favour short
-    ones.
+    saved: ClassVar[tuple[str, ...]] = ("batch",)
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch, self.resumable = batch, batch.resumable
+        self.count, self.arrays, self.spaces = batch.count, batch.arrays, batch.spaces
+
+    @property
+    def idle(self) -> Array | None:
+        return self.batch.idle
+
+    def reset(self, seed: int) -> Array:
+        return self.batch.reset(seed)
+
+    def step(self, action: Array) -> Transition:
+        return self.batch.step(action)
+
+    def restart(self, mask: Array) -> Array:
+        return self.batch.restart(mask)
+
+    def pause(self) -> None:
+        self.batch.pause()
+
+    def close(self) -> None:
+        self.batch.close()
+
+
+class Player(NamedTuple):
+    act: Callable[[Array], Array]
+    reset: Callable[[], None]
+    """Forget the episodes so far."""
+
+
+def play(batch: Batch, player: Player, episodes: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The return and the cost of each of `episodes` episodes. A team's is the mean of its agents'.
+
+    Every row plays a set number of whole episodes. Taking the first to finish would favour short ones.
     """
-    totals = []
+    totals, team = np.zeros((2, 0)), batch.spaces.team
     observation = batch.reset(seed)
     while True:
+        player.reset()
         total, running = batch.arrays.zeros(2, batch.count), batch.arrays.flags(batch.count, True)
         while running.any():
-            step = batch.step(act(observation))
+            step = batch.step(player.act(observation))
             total[0] += step.reward * running
             total[1] += step.cost * running
-            ended = step.terminated | step.truncated
-            running = running & ~ended
-            observation = batch.restart(ended) if running.any() else step.observation
-        totals.append(np.array(total.tolist()))
-        if len(totals) * batch.count >= episodes:
-            returns, costs = np.concatenate(totals, axis=1)[:, :episodes]
-            return returns, costs
+            running = (running.reshape(-1, team) & ~episodes_over(batch, step)[:, None]).reshape(-1)
+            observation = batch.restart(step.ended) if running.any() else step.observation
+        totals = np.hstack([totals, np.reshape(total.tolist(), (2, -1, team)).mean(axis=2)])
+        if totals.shape[1] >= episodes:
+            return totals[0, :episodes], totals[1, :episodes]
         observation = batch.restart(~running)
+
+
+def episodes_over(batch: Batch, step: Transition) -> Array:
+    """For each team, whether `step` has left none of its agents playing."""
+    out = step.ended if batch.idle is None else step.ended | batch.idle
+    return out.reshape(-1, batch.spaces.team).all(axis=1)

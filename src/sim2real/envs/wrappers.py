@@ -9,6 +9,7 @@ from gymnasium.vector.utils import batch_space
 
 from sim2real.core.batch import Batch, Transition
 from sim2real.core.errors import InputError
+from sim2real.core.spaces import Spaces
 
 Info = dict[str, Any]
 
@@ -18,15 +19,15 @@ class RobotEnv(gym.Env[np.ndarray, np.ndarray]):
 
     def __init__(self, batch: Batch) -> None:
         self.batch = batch
-        self.observation_space, self.action_space = _spaces(batch)
+        self.observation_space, self.action_space = gym_spaces(batch.spaces)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
         super().reset(seed=seed)
         return self.batch.reset(_episode_seed(self.np_random))[0], {}
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, Info]:
-        step = self.batch.step(_checked(action, self.action_space)[None])
-        info = {name: float(values[0]) for name, values in _costs(step).items()}
+        step = self.batch.step(checked(action, self.action_space).reshape(1, -1))
+        info = {name: float(values[0]) for name, values in costs(step).items()}
         return (
             step.observation[0],
             float(step.reward[0]),
@@ -45,7 +46,7 @@ class RobotVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
     def __init__(self, batch: Batch) -> None:
         self.batch, self.num_envs = batch, batch.count
         self.metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}
-        self.single_observation_space, self.single_action_space = _spaces(batch)
+        self.single_observation_space, self.single_action_space = gym_spaces(batch.spaces)
         self.observation_space = batch_space(self.single_observation_space, batch.count)
         self.action_space = batch_space(self.single_action_space, batch.count)
 
@@ -54,38 +55,44 @@ class RobotVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         return self.batch.reset(_episode_seed(self.np_random)), {}
 
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
-        step = self.batch.step(_checked(actions, self.action_space))
-        ended = step.terminated | step.truncated
-        info = _masked(_costs(step), np.ones_like(ended))
+        step = self.batch.step(checked(actions, self.action_space).reshape(self.num_envs, -1))
+        ended = step.ended
+        info = _masked(costs(step), np.ones_like(ended))
         if ended.any():
             final = np.full(self.num_envs, None)
             for i in np.flatnonzero(ended):
                 final[i] = step.observation[i]
-            info |= _masked({"final_obs": final, "final_info": _masked(_costs(step), ended)}, ended)
+            info |= _masked({"final_obs": final, "final_info": _masked(costs(step), ended)}, ended)
         return self.batch.restart(ended), step.reward, step.terminated, step.truncated, info
 
     def close_extras(self, **_: Any) -> None:
         self.batch.close()
 
 
-def _spaces(batch: Batch) -> tuple[gym.spaces.Box, gym.spaces.Box]:
-    largest = np.finfo(np.float32).max
-    observations = gym.spaces.Box(-largest, largest, (batch.observation_size,))
-    return observations, gym.spaces.Box(batch.action_low, batch.action_high)
+def gym_spaces(spaces: Spaces) -> tuple[gym.Space[Any], gym.Space[Any]]:
+    """Of a row's observation, and of its action."""
+    largest, (low, high) = np.finfo(np.float32).max, np.array([spaces.low, spaces.high], np.float32)
+    observations = gym.spaces.Box(-largest, largest, (spaces.observation_size,))
+    if not spaces.choices:
+        return observations, gym.spaces.Box(low, high)
+    first, columns = int(spaces.low[0]), len(spaces.low)
+    if columns == 1:
+        return observations, gym.spaces.Discrete(spaces.choices, start=first)
+    return observations, gym.spaces.MultiDiscrete([spaces.choices] * columns, start=[first] * columns)
 
 
 def _episode_seed(generator: np.random.Generator) -> int:
     return int(generator.integers(2**32))
 
 
-def _checked(action: Any, space: gym.Space[Any]) -> np.ndarray:
+def checked(action: Any, space: gym.Space[Any]) -> np.ndarray:
     array = np.asarray(action, dtype=np.float32)
     if array.shape != space.shape:
         raise InputError(f"an action must have shape {space.shape}, not {array.shape}")
     return array
 
 
-def _costs(step: Transition) -> Info:
+def costs(step: Transition) -> Info:
     return {"cost": step.cost, "continuous_cost": step.continuous_cost}
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sim2real.core.arrays import Array, push, select
-from sim2real.core.batch import Batch, Transition
+from sim2real.core.batch import Batch, Transition, Wrapper
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.network import Network, regress
 
@@ -72,19 +72,14 @@ def held_out_errors(held_out: Steps, forward: dict[str, Any], own: dict[str, Any
     return [float(np.sqrt(((predicted - change) ** 2).mean())) for predicted in predictions]
 
 
-class GroundedBatch(Batch):
+class GroundedBatch(Wrapper):
     saved = ("batch", "history", "observation")
 
     def __init__(self, batch: Batch, grounding: Grounding) -> None:
-        self.batch, self._forward, self._inverse = (
-            batch,
-            grounding.forward,
-            Regression(**grounding.inverses["env"]),
-        )
-        self.count, self.arrays, self.observation_size = (batch.count, batch.arrays, batch.observation_size)
-        self.action_low, self.action_high = batch.action_low, batch.action_high
-        self.history = self.arrays.zeros(self.count, self._forward["ages"], len(self.action_low))
-        self.observation = self.arrays.zeros(self.count, self.observation_size)
+        super().__init__(batch)
+        self._forward, self._inverse = grounding.forward, Regression(**grounding.inverses["env"])
+        self.history = self.arrays.zeros(self.count, self._forward["ages"], len(self.spaces.low))
+        self.observation = self.arrays.zeros(self.count, self.spaces.observation_size)
 
     def reset(self, seed: int) -> Array:
         self.history, self.observation = 0 * self.history, self.batch.reset(seed)
@@ -98,12 +93,11 @@ class GroundedBatch(Batch):
         self.history = push(self.history, action)
         change = _predict(self._forward, self.observation, self.history)
         transformed = self._inverse(_beside(self.observation, change))
-        result = self.batch.step(transformed.clip(self.action_low, self.action_high))
+        if self.idle is not None:
+            self.history = select(self.idle, 0, self.history)
+        result = self.batch.step(transformed.clip(self.spaces.low, self.spaces.high))
         self.observation = result.observation
         return result
-
-    def close(self) -> None:
-        self.batch.close()
 
 
 def _predict(fit: dict[str, Any], observation: np.ndarray, history: np.ndarray) -> np.ndarray:

@@ -91,7 +91,9 @@ class Physics:
         xp = namespace(velocity)
         mean = xp.stack([velocity[:, 0], turn], axis=1)
         rest = self._late[:, :2] * self._change(mean, history)
-        change = xp.stack(self._body_velocity(mean + rest), axis=1) - xp.stack(self._body_velocity(mean), axis=1)
+        change = xp.stack(self._body_velocity(mean + rest), axis=1) - xp.stack(
+            self._body_velocity(mean), axis=1
+        )
         most = self._values["grip"][:, None] * self._period / 2
         return xp.concatenate([mean + rest, velocity + change.clip(-most, most)], axis=1)
 

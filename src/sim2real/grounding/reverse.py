@@ -46,6 +46,9 @@ class CorrectedRobot(Robot):
         self._state, _ = self._physics.step(self._state, self._history)
         return self._robot.step(best)
 
+    def pause(self) -> None:
+        self._robot.pause()
+
     def close(self) -> None:
         self._robot.close()
 

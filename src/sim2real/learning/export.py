@@ -7,46 +7,62 @@ import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
+from torch.jit import TracerWarning  # type: ignore[attr-defined]
 
+from sim2real.core.arrays import DeviceArrays
+from sim2real.core.spaces import Spaces
 from sim2real.core.state import Checkpoint, to_tensors
-from sim2real.learning.networks import GaussianPolicy
-from sim2real.learning.settings import NetworkSettings
+from sim2real.learning.algorithms import learning_for
+from sim2real.learning.settings import TrainSettings
 
 
 class _Exported(nn.Module):
-    def __init__(self, policy: GaussianPolicy, command_range: np.ndarray) -> None:
+    def __init__(
+        self, weights: Checkpoint, spaces: Spaces, settings: TrainSettings, commands: np.ndarray
+    ) -> None:
         super().__init__()
-        self.policy = policy
-        self.low, self.high = torch.tensor(command_range, dtype=torch.float32)
+        learning = learning_for(spaces, settings, "cpu", seed=0)
+        self.policy = learning.policy.requires_grad_(False)
+        self.policy.load_state_dict(to_tensors(weights))
+        self._actor = learning.actor(DeviceArrays("cpu"))
+        self.memory_size = learning.memory_size if settings.network.recurrent else 0
+        self._centre, self._reach = torch.tensor(commands, dtype=torch.float32)
 
-    def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
-        action = self.policy(observation)
-        share = (action - self.policy.low) / (self.policy.high - self.policy.low)
-        return action, self.low + share * (self.high - self.low)
+    def forward(self, observation: Tensor, *memory: Tensor) -> tuple[Tensor, ...]:
+        choice = self._actor(observation, memory[0] if memory else observation)  # unread, if it has none
+        action = choice.for_environment
+        return action, self._centre + self._reach * action, *[choice.memory][: len(memory)]
 
 
 def to_onnx(
-    weights: Checkpoint, settings: NetworkSettings, command_range: np.ndarray | None, metadata: dict[str, str]
+    weights: Checkpoint,
+    spaces: Spaces,
+    settings: TrainSettings,
+    command_range: np.ndarray | None,
+    metadata: dict[str, str],
 ) -> bytes:
     """The graph takes `observation`, and gives `action` for the environment and `command` in its units.
 
-    `command_range` holds the lowest and the highest command, where they are not the actions'.
+    A recurrent one also takes `memory`, which is zero at an episode's start, and gives `next_memory`.
+    `command_range` holds the commands that the actions -1 and 1 stand for, if they stand for any.
     """
-    size, action_range = (len(weights["normaliser.mean"]), np.array([weights["low"], weights["high"]]))
-    with torch.random.fork_rng(devices=[]):
-        policy = GaussianPolicy(size, weights["low"], weights["high"], settings)
-    policy.load_state_dict(to_tensors(weights))
-    graph, names = io.BytesIO(), ["observation", "action", "command"]
+    low, high = (-1, 1) if command_range is None else np.tile(command_range, len(spaces.low) // 2)
+    module = _Exported(weights, spaces, settings, np.array([high + low, high - low]) / 2).eval()
+    sizes, outputs = {"observation": spaces.observation_size}, ["action", "command"]
+    if module.memory_size:
+        sizes, outputs = sizes | {"memory": module.memory_size}, [*outputs, "next_memory"]
+    graph = io.BytesIO()
     with warnings.catch_warnings():
         # The tracing exporter is deprecated, but takes milliseconds where the new one takes seconds.
         warnings.simplefilter("ignore", DeprecationWarning)
+        warnings.simplefilter("ignore", TracerWarning)  # at weights, which should become constants
         torch.onnx.export(
-            _Exported(policy, action_range if command_range is None else command_range).eval(),
-            (torch.zeros(1, size),),
+            module,
+            tuple(torch.zeros(spaces.policies, size) for size in sizes.values()),
             graph,  # type: ignore[arg-type]
-            input_names=names[:1],
-            output_names=names[1:],
-            dynamic_axes={name: {0: "batch"} for name in names},
+            input_names=list(sizes),
+            output_names=outputs,
+            dynamic_axes={name: {0: "batch"} for name in [*sizes, *outputs]},
             opset_version=17,
             dynamo=False,
         )

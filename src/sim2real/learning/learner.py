@@ -3,28 +3,26 @@
 import logging
 import math
 from collections.abc import Callable
-from contextlib import closing, nullcontext
+from contextlib import ExitStack, closing, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 
-from sim2real.core.arrays import DeviceArrays
-from sim2real.core.batch import Batch, play
+from sim2real.core.arrays import Array, DeviceArrays
+from sim2real.core.batch import Batch, NotRepeatable, Player, play
 from sim2real.core.seeds import derive
 from sim2real.core.state import Checkpoint, Stateful, to_plain
 from sim2real.core.threads import torch_threads
-from sim2real.learning.networks import GaussianPolicy
-from sim2real.learning.ppo import Ppo
-from sim2real.learning.ppo_lagrangian import PpoLagrangian
-from sim2real.learning.rollout import Collector
+from sim2real.learning.algorithms import learning_for
+from sim2real.learning.algorithms.base import Standing
+from sim2real.learning.collector import Collector
+from sim2real.learning.rollout import Tally
 from sim2real.learning.settings import TrainSettings
 from sim2real.runs.metrics import Row
 
 log = logging.getLogger(__name__)
-
-ALGORITHMS = {"ppo": Ppo, "ppo_lagrangian": PpoLagrangian}
 
 _RECENT_EPISODES = 100
 _SMALL_MINIBATCH = 512  # under this, a second thread costs more than it gives
@@ -51,56 +49,63 @@ class Learner(Stateful):
     ) -> None:
         self._phases, self._settings, self._seed, self._device = phases, settings, seed, device
         self.steps: int = resume["steps"] if resume else 0
-        self.phase = self._due_phase()
-        self.collector = self._open(self.phase)
-        batch = self.collector.batch
-        with torch.random.fork_rng(devices=[]), torch_threads(1):
-            torch.manual_seed(derive(seed, "weights"))
-            policy = GaussianPolicy(
-                batch.observation_size, batch.action_low, batch.action_high, settings.network
-            )
-            self.algorithm = ALGORITHMS[settings.algorithm](policy, settings, device)
         self.random = DeviceArrays(device, derive(seed, "learner"))
         self.lengths = np.zeros(0)  # of the last episodes
         self.best: dict[str, Any] | None = None
-        if resume:
-            self.restore(resume)
+        self.phase = self._due_phase()
+        self.collector = Collector(self.phase.open, settings.update_steps, device)
+        with ExitStack() as on_failure:
+            on_failure.callback(self.collector.batch.close)
+            self.spaces = self.collector.batch.spaces
+            self.algorithm = learning_for(self.spaces, settings, device, seed)
+            self._begin_episodes()
+            if resume:
+                self.restore(resume)
+            on_failure.pop_all()
 
     @property
     def finished(self) -> bool:
         return self.steps >= self._settings.steps
 
     def checkpoint(self) -> Checkpoint:
-        return super().checkpoint() | {"phase": self.phase.name, "collector": self.collector.checkpoint()}
+        return super().checkpoint() | {
+            "spaces": self.spaces.model_dump(),
+            "policy": to_plain(self.algorithm.policy),
+            "phase": self.phase.name,
+            "collector": self.collector.checkpoint(),
+        }
 
     def restore(self, checkpoint: Checkpoint) -> None:
         super().restore(checkpoint)
-        if not self.collector.batch.resumable:
-            log.info("The interrupted episode starts afresh")
-        elif checkpoint["phase"] == self.phase.name:  # otherwise new episodes have begun
-            self.collector.restore(checkpoint["collector"])
+        if checkpoint["phase"] != self.phase.name:  # new episodes have begun in any case
+            return
+        if self.collector.batch.resumable:
+            with suppress(NotRepeatable):
+                return self.collector.restore(checkpoint["collector"])
+            self._begin_episodes()
+        log.warning("This environment cannot repeat itself, so the interrupted episodes restarted")
 
     def epoch(self) -> Row:
-        """Collect, update, and evaluate if that is due."""
+        """Gather and update until an epoch's steps are taken, and evaluate if that is due."""
+        settings, before, tallies = self._settings, self.steps, list[Tally]()
         if (due := self._due_phase()) is not self.phase:
             self.close()
-            self.phase, self.collector = due, self._open(due)
+            self.phase, self.collector = due, Collector(due.open, settings.update_steps, self._device)
+            self._begin_episodes()
+        threads = 1 if settings.minibatch < _SMALL_MINIBATCH else torch.get_num_threads()
+        bursts = math.ceil(settings.epoch_steps / (self.collector.length * self.collector.batch.count))
         with torch_threads(1):  # idle torch threads spin, on cores that the simulator's workers need
-            rollout = self.collector.collect(self.algorithm.policy, self.random)
-            rollout.check_finite()
-            finished = self.collector.finished_episodes(rollout)
-        kept = max(_RECENT_EPISODES, len(finished))
-        self.lengths = np.concatenate([self.lengths, finished[:, 2]])[-kept:]
-        length = float(self.lengths.mean()) if len(self.lengths) else None
+            for burst in range(1, bursts + 1):
+                progress = min(1.0, self.steps / settings.steps)
+                experience, tally = self.algorithm.gather(self.collector, progress, self.random)
+                tallies.append(tally)
+                self.steps += tally.steps
+                standing = Standing(progress, *self._estimate(tallies), ends_epoch=burst == bursts)
+                with torch_threads(threads):
+                    figures = self.algorithm.update(experience, standing, self.random)
+
+        finished = np.concatenate([tally.episodes for tally in tallies])
         mean_return, mean_cost = finished[:, :2].mean(axis=0).tolist() if len(finished) else (None, None)
-
-        # Finished episodes tell of older policies. This epoch's cost per step is up to date.
-        episode_cost = rollout.result.cost.mean().item() * (length or self.collector.totals[2].max().item())
-        progress = self.steps / self._settings.steps
-        with torch_threads(1 if self._settings.minibatch < _SMALL_MINIBATCH else torch.get_num_threads()):
-            figures = self.algorithm.update(rollout, episode_cost, progress, self.random)
-
-        before, self.steps = self.steps, self.steps + rollout.result.cost.numel()
         due_for_evaluation = self._evaluations_by(self.steps) > self._evaluations_by(before)
         evaluation = self._evaluate() if due_for_evaluation else (None, None)
         return {
@@ -108,24 +113,34 @@ class Learner(Stateful):
             "phase": self.phase.name,
             "return": mean_return,
             "cost": mean_cost,
-            "estimated_cost": episode_cost,
-            "episode_length": length,
+            "estimated_cost": standing.episode_cost,
+            "episode_length": standing.episode_length if len(self.lengths) else None,
             "evaluation_return": evaluation[0],
             "evaluation_cost": evaluation[1],
             **figures,
         }
 
     def close(self) -> None:
+        self.algorithm.close()
         self.collector.batch.close()
 
     def _due_phase(self) -> Phase:
         return next((phase for phase in self._phases if self.steps < phase.end), self._phases[-1])
 
-    def _open(self, phase: Phase) -> Collector:
-        return Collector(phase.open(), self._settings.epoch_steps, self._episode_seed(), self._device)
+    def _begin_episodes(self) -> None:
+        self.collector.begin(
+            derive(self._seed, f"episodes from step {self.steps}"), self.algorithm.memory_size
+        )
 
-    def _episode_seed(self) -> int:
-        return derive(self._seed, f"episodes from step {self.steps}")
+    def _estimate(self, tallies: list[Tally]) -> tuple[float, float]:
+        """An episode's cost and length, with the newest of this epoch's tallies taken in.
+
+        Finished episodes tell of older policies. This epoch's cost per step is up to date.
+        """
+        lengths = tallies[-1].episodes[:, 2]
+        self.lengths = np.concatenate([self.lengths, lengths])[-max(_RECENT_EPISODES, len(lengths)) :]
+        length = float(self.lengths.mean()) if len(self.lengths) else tallies[-1].longest
+        return length * sum(tally.cost for tally in tallies) / sum(tally.steps for tally in tallies), length
 
     def _evaluations_by(self, steps: int) -> int:
         share = (steps - self.phase.start) / (self.phase.end - self.phase.start)
@@ -133,24 +148,37 @@ class Learner(Stateful):
 
     def _evaluate(self) -> tuple[float, float]:
         """Play the deterministic policy on the same episodes as ever, and keep it if it is the best."""
-        policy = self.algorithm.policy
         episodes, seed = self._settings.evaluation_episodes, derive(self._seed, "selection")
         spare = self.phase.open_for_evaluation
-        with closing(spare()) if spare else nullcontext(self.collector.batch) as batch:
-            returns, costs = play(batch, policy.actor(batch.arrays).best, episodes, seed)
+        with closing(spare()) if spare else nullcontext(self.collector.batch) as batch, torch_threads(1):
+            returns, costs = play(batch, self._player(batch), episodes, seed)
         if not spare:
-            self.collector.begin(self._episode_seed())
+            self._begin_episodes()
         mean_return, mean_cost = float(returns.mean()), float(costs.mean())
         rank = [self._phases.index(self.phase), *merit(mean_return, mean_cost, self._settings.cost_limit)]
-        if self.best is None or rank > self.best["rank"]:
+        if self.best is None or rank >= self.best["rank"]:
             self.best = {
                 "rank": rank,
                 "steps": self.steps,
                 "return": mean_return,
                 "cost": mean_cost,
-                "policy": to_plain(policy),
+                "policy": to_plain(self.algorithm.policy),
             }
         return mean_return, mean_cost
+
+    def _player(self, batch: Batch) -> Player:
+        actor = self.algorithm.actor(batch.arrays)
+        memory = batch.arrays.zeros(batch.count, self.algorithm.memory_size)
+
+        def act(observation: Array) -> Array:
+            choice = actor(observation, memory)
+            memory[:] = choice.memory
+            return choice.for_environment
+
+        def reset() -> None:
+            memory[:] = 0
+
+        return Player(act, reset)
 
 
 def merit(mean_return: float, mean_cost: float, limit: float | None) -> tuple[float, float]:

@@ -4,6 +4,8 @@ With networks this small, the time goes on bookkeeping for each tensor. So each 
 gradients become views of one vector.
 """
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
@@ -11,29 +13,40 @@ from torch.optim.adam import adam
 from sim2real.core.state import Stateful
 
 
+def flattened(part: nn.Module) -> Tensor:
+    """All of the part's weights. To change this vector is to change them."""
+    weights = nn.utils.parameters_to_vector(part.parameters()).detach()
+    for parameter, view in _views(part, weights):
+        parameter.data = view
+    return weights
+
+
+def _views(part: nn.Module, vector: Tensor) -> Iterator[tuple[nn.Parameter, Tensor]]:
+    parameters = list(part.parameters())
+    for parameter, piece in zip(parameters, vector.split([p.numel() for p in parameters]), strict=True):
+        yield parameter, piece.view_as(parameter)
+
+
 class ClippedAdam(Stateful):
     """For one part of a learner, which must already be on its device."""
 
     saved = ("steps", "momentum", "variance")
 
-    def __init__(self, part: nn.Module, max_norm: float) -> None:
-        parameters, self._max_norm = list(part.parameters()), max_norm
-        self._weights = nn.utils.parameters_to_vector(parameters).detach()
-        self._gradient, self.momentum, self.variance = (torch.zeros_like(self._weights) for _ in range(3))
-        self.steps = self._weights.new_zeros(())
-        sizes = [parameter.numel() for parameter in parameters]
-        for parameter, weights, gradient in zip(
-            parameters, self._weights.split(sizes), self._gradient.split(sizes), strict=True
-        ):
-            parameter.data, parameter.grad = weights.view_as(parameter), gradient.view_as(parameter)
+    def __init__(self, part: nn.Module, max_norm: float | None) -> None:
+        self.weights, self._max_norm = flattened(part), max_norm
+        self.gradient, self.momentum, self.variance = (torch.zeros_like(self.weights) for _ in range(3))
+        self.steps = self.weights.new_zeros(())
+        for parameter, view in _views(part, self.gradient):
+            parameter.grad = view
 
     def step(self, learning_rate: float) -> Tensor:
         """Follow the gradient, clear it, and give the norm that it had before clipping."""
-        norm = torch.linalg.vector_norm(self._gradient)
-        self._gradient *= (self._max_norm / (norm + 1e-6)).clamp(max=1)
+        norm = torch.linalg.vector_norm(self.gradient)
+        if self._max_norm:
+            self.gradient *= (self._max_norm / (norm + 1e-6)).clamp(max=1)
         adam(
-            [self._weights],
-            [self._gradient],
+            [self.weights],
+            [self.gradient],
             [self.momentum],
             [self.variance],
             [],
@@ -47,5 +60,5 @@ class ClippedAdam(Stateful):
             amsgrad=False,
             maximize=False,
         )
-        self._gradient.zero_()
+        self.gradient.zero_()
         return norm

@@ -1,119 +1,81 @@
-"""An epoch of experience: collected into buffers that are made once, and turned into advantages."""
+"""Experience, as it was collected."""
 
-import math
-from functools import partial
-from typing import NamedTuple, Self
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from sim2real.core.arrays import Array, DeviceArrays
-from sim2real.core.batch import Batch, Transition
+from sim2real.core.batch import Transition
 from sim2real.core.errors import Diverged
-from sim2real.core.state import Stateful
-from sim2real.learning.networks import GaussianPolicy
+from sim2real.learning.networks.policy import Choice
+
+
+class Tally(NamedTuple):
+    """What the log and the cost limit need to know of some experience."""
+
+    steps: int
+    cost: float
+    """Of all those steps."""
+    episodes: np.ndarray
+    """A row of return, cost and length for each that ended."""
+    longest: float
+    """The most steps that any episode has had so far."""
 
 
 class Rollout(NamedTuple):
-    """Arrays of (step, environment, …), in the order in which a step produces them."""
+    """Tensors of (step, row, …)."""
 
-    observation: Array
-    mean_action: Array
-    action: Array
+    observation: Tensor
+    memory: Tensor
+    choice: Choice
     result: Transition
+    totals: Tensor
+    """The episode's return, cost and length, after each step."""
+    idle: Tensor | None
 
-    @classmethod
-    def empty(cls, steps: int, batch: Batch) -> Self:
-        zeros = partial(batch.arrays.zeros, steps, batch.count)
-        seen, done = batch.observation_size, len(batch.action_low)
-        result = Transition(zeros(seen), zeros(), zeros(), zeros(), zeros() > 0, zeros() > 0)
-        return cls(zeros(seen), zeros(done), zeros(done), result)
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Rollout":
+        observation, memory, choice, result, totals, idle = self
+        return Rollout(
+            change(observation),
+            change(memory),
+            Choice(*map(change, choice)),
+            Transition(*map(change, result)),
+            change(totals),
+            None if idle is None else change(idle),
+        )
 
-    def on(self, device: str) -> "Rollout":
-        """As torch tensors, which share its memory where they can."""
-        tensor = partial(torch.as_tensor, device=device)
-        result = Transition(*map(tensor, self.result))
-        return Rollout(tensor(self.observation), tensor(self.mean_action), tensor(self.action), result)
+    def flat(self, values: Tensor) -> Tensor:
+        """A sample for each real step. Where there is memory, each row's steps lie in order."""
+        if self.idle is not None:
+            return values.transpose(0, 1)[~self.idle.T]
+        return (values.transpose(0, 1) if self.memory.shape[-1] else values).flatten(0, 1)
 
-    @property
-    def ended(self) -> Tensor:
-        return self.result.terminated | self.result.truncated
+    def follows(self) -> Tensor:
+        """For each sample, whether it is the step after the sample before it."""
+        goes_on = ~self.result.ended if self.idle is None else ~(self.result.ended | self.idle)
+        goes_on[-1] = False
+        return self.flat(goes_on.roll(1, dims=0))
+
+    def tally(self) -> Tally:
+        ended, steps = self.result.ended, self.result.cost.numel()
+        if self.idle is not None:
+            ended, steps = ended & ~self.idle, steps - int(self.idle.sum())
+        episodes, longest = self.totals[ended].cpu().numpy(), self.totals[..., 2].max().item()
+        return Tally(steps, self.result.cost.sum().item(), episodes, longest)
 
     def check_finite(self) -> None:
         """Name the first NaN or infinity, since all later ones may follow from it."""
-        named = {"observation": self.observation, "action": self.action}
+        named = {"observation": self.observation, "action": self.choice.action}
         named |= dict(
             zip(["next observation", "reward", "cost", "continuous cost"], self.result, strict=False)
         )
         if torch.stack([values.sum() for values in named.values()]).isfinite().all():
             return
-        for step in range(len(self.action)):
+        for step in range(len(self.observation)):
             for name, values in named.items():
                 if len(found := (~values[step].isfinite()).nonzero()):
                     env, *entry = found[0].tolist()
                     where = f"the {name}{entry or ''} of environment {env}, at step {step} of the epoch"
                     raise Diverged(f"{values[step][tuple(found[0])].item()} first appeared in {where}")
-
-
-class Collector(Stateful):
-    """Keeps a batch of episodes going from epoch to epoch."""
-
-    saved = ("batch", "observation", "totals")
-
-    def __init__(self, batch: Batch, epoch_steps: int, seed: int, device: str) -> None:
-        self.batch, self._device = batch, device
-        self._buffers = Rollout.empty(math.ceil(epoch_steps / batch.count), batch)
-        self.begin(seed)
-
-    def begin(self, seed: int) -> None:
-        """Abandon the episodes in flight for new ones."""
-        self.observation = self.batch.reset(seed)
-        self.batch.pause()
-        self.totals = torch.zeros(3, self.batch.count, device=self._device)  # return, cost and length so far
-
-    def collect(self, policy: GaussianPolicy, random: DeviceArrays) -> Rollout:
-        """Fill the buffers. Where the environment is on the GPU, nothing here waits for it."""
-        rollout, arrays = self._buffers, self.batch.arrays
-        actor = policy.actor(arrays)
-        noise = actor.std * arrays.asarray(random.normal(*rollout.action.shape).to(arrays.device))
-        for step in range(len(noise)):
-            rollout.observation[step] = self.observation
-            rollout.mean_action[step] = mean = actor.mean(self.observation)
-            rollout.action[step] = action = mean + noise[step]
-            result = self.batch.step(actor.for_environment(action))
-            for buffer, values in zip(rollout.result, result, strict=True):
-                buffer[step] = values
-            self.observation = self.batch.restart(result.terminated | result.truncated)
-        self.batch.pause()
-        return rollout.on(self._device)
-
-    def finished_episodes(self, rollout: Rollout) -> np.ndarray:
-        """A row of return, cost and length for each episode that ended in the newest rollout."""
-        result, ended = rollout.result, rollout.ended
-        gains = torch.stack([result.reward, result.cost, torch.ones_like(result.cost)], dim=1)
-        running = torch.empty_like(gains)
-        for step, continues in enumerate(~ended):
-            running[step] = self.totals + gains[step]
-            self.totals = running[step] * continues
-        return running.permute(0, 2, 1)[ended].cpu().numpy()
-
-
-def generalised_advantages(
-    gains: Tensor,
-    values: Tensor,
-    next_values: Tensor,
-    terminated: Tensor,
-    ended: Tensor,
-    discount: float,
-    decay: float,
-) -> Tensor:
-    """GAE (Schulman et al., 2016) over (step, environment, signal) tensors.
-
-    A truncated episode bootstraps from `next_values`, and a terminated one does not.
-    """
-    advantages = gains + discount * next_values * ~terminated[..., None] - values
-    carry = discount * decay * ~ended[..., None]
-    for step in reversed(range(len(advantages) - 1)):
-        advantages[step].addcmul_(carry[step], advantages[step + 1])
-    return advantages

@@ -1,36 +1,91 @@
 """The `train` section."""
 
-from typing import Literal, Self
+import math
+from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from sim2real.core.section import Section
+from sim2real.learning.algorithm_settings import (
+    DdpgSettings,
+    DqnSettings,
+    EsSettings,
+    MultiplierSettings,
+    PpoSettings,
+    ReplaySettings,
+    SacSettings,
+    TrustRegionSettings,
+)
+
+_OFF_POLICY = ("sac", "ddpg", "dqn")
+_KEYS = ("steps", "epoch_steps", "passes", "minibatch", "learning_rate", "max_gradient_norm", "planar_envs")
+DEFAULTS = {
+    algorithm: dict(zip(_KEYS, values, strict=True))
+    for algorithms, values in {
+        ("ppo_lagrangian", "ppo"): (3_000_000, 16384, 1, 1024, 2e-3, 0.5, 1024),
+        ("cpo", "trpo"): (3_000_000, 16384, 2, 1024, 2e-3, 0.5, 256),
+        ("vpg",): (3_000_000, 16384, 2, 1024, 1e-2, 0.5, 256),
+        _OFF_POLICY: (100_000, 2048, 1, 256, 1e-3, 10.0, 16),
+        ("es",): (10_000_000, 16384, 1, 1024, 2e-2, None, 64),
+    }.items()
+    for algorithm in algorithms
+}
+"""Of the keys whose defaults follow `train.algorithm`."""
+
+
+def _by_algorithm(key: str) -> Any:
+    return Field(default_factory=lambda train: DEFAULTS[train["algorithm"]][key])
 
 
 class NetworkSettings(Section):
-    """The policy's network, and each critic's."""
+    """The policy's network. A critic is the same without memory, and sees the policy's."""
 
+    kind: Literal["mlp", "conv", "gru", "lstm"] = "mlp"
+    """What comes before the hidden layers: nothing, convolutions, or a recurrent cell."""
     hidden: tuple[PositiveInt, ...] = (64, 64)
     """Widths of the hidden layers."""
     activation: Literal["relu", "tanh"] = "relu"
-    """Between the layers."""
+    """Between the hidden layers."""
     initial_std: PositiveFloat = 0.6
-    """Exploration noise at the start, in actions that run from -1 to 1."""
+    """A Gaussian policy's exploration noise at the start, in actions that run from -1 to 1."""
+    convolutions: tuple[tuple[PositiveInt, PositiveInt, PositiveInt], ...] = ((16, 3, 1), (16, 3, 1))
+    """Each layer's filters, kernel size and stride. They take the observation's first Box of two or
+    three dimensions, whose channels are its first or last dimension, whichever is smaller."""
+    memory: PositiveInt = 64
+    """Width of the recurrent cell."""
+    features: Literal["none", "mlp", "conv"] = "none"
+    """A network in front of the recurrent cell."""
+    feature_widths: tuple[PositiveInt, ...] = Field(default=(64,), min_length=1)
+    """Of `features: mlp`."""
+    last_action: bool = False
+    """Whether the recurrent cell also sees the last action."""
+    layer_norm: bool = False
+    """Whether the recurrent cell normalises its gates' inputs."""
+    truncation: PositiveInt = 16
+    """Steps that a gradient goes back through time."""
 
+    @model_validator(mode="after")
+    def _only_a_cell_has_a_cells_options(self) -> Self:
+        if not self.recurrent and (self.features != "none" or self.last_action or self.layer_norm):
+            raise ValueError("features, last_action and layer_norm are for kind: gru or lstm")
+        return self
 
-class MultiplierSettings(Section):
-    """The PID controller of the Lagrange multiplier. Its error is (cost - aim) / limit."""
+    @property
+    def recurrent(self) -> bool:
+        return self.kind in ("gru", "lstm")
 
-    margin: float = Field(default=0.35, ge=0, lt=1)
-    """Training aims this share under the limit. Aimed at the limit, it would end above it half the time."""
-    proportional: NonNegativeFloat = 0.1
-    """Gain on the error."""
-    integral: NonNegativeFloat = 0.02
-    """Gain on the error's sum over epochs."""
-    derivative: NonNegativeFloat = 0.1
-    """Gain on the error's rise since the last epoch."""
-    smoothing: float = Field(default=0.7, ge=0, lt=1)
-    """The share of the old error that each epoch keeps."""
+    @property
+    def convolutional(self) -> bool:
+        return "conv" in (self.kind, self.features)
+
+    @property
+    def run(self) -> int:
+        """Consecutive steps that a minibatch must keep together."""
+        return self.truncation if self.recurrent else 1
+
+    def without_memory(self) -> "NetworkSettings":
+        plain = {"features": "none", "last_action": False, "layer_norm": False}
+        return self.model_copy(update=plain | {"kind": "conv" if self.convolutional else "mlp"})
 
 
 class PretrainSettings(Section):
@@ -38,60 +93,119 @@ class PretrainSettings(Section):
 
     share: float = Field(default=0.0, ge=0, lt=1)
     """Of `train.steps`."""
-    envs: PositiveInt = 1024
-    """Planar robots that run at once."""
+    envs: PositiveInt | None = None
+    """Planar robots that run at once. Unset: 1024 for PPO, 256 for `cpo`, `trpo` and `vpg`, 64 for
+    `es`, and 16 for the others."""
+
+
+class Stage(Section):
+    """A list of stages with other settings, to begin with. After the last, the config's own hold."""
+
+    until: PositiveInt
+    """The step at which it ends."""
+    set: dict[str, Any]
+    """Keys under `env_options` or `task`, dotted, with their values meanwhile."""
+
+    @model_validator(mode="after")
+    def _changes_only_the_environment(self) -> Self:
+        if others := [key for key in self.set if key.split(".")[0] not in ("env_options", "task")]:
+            raise ValueError(f"a stage may set keys under env_options or task, not {', '.join(others)}")
+        return self
 
 
 class TrainSettings(Section):
     """The learner."""
 
-    algorithm: Literal["ppo_lagrangian", "ppo"] = "ppo_lagrangian"
-    """PPO under the cost limit, or without one."""
+    algorithm: Literal["ppo_lagrangian", "ppo", "cpo", "trpo", "vpg", "sac", "ddpg", "dqn", "es"] = (
+        "ppo_lagrangian"
+    )
+    """Of these, `ppo_lagrangian`, `cpo` and `sac` honour a cost limit."""
     target: Literal["sim", "real"] = "sim"
     """Where it trains. `real` fine-tunes on the robot itself, from the policy that `--start-from` names."""
-    steps: PositiveInt = 3_000_000
-    """Environment steps in all, rounded up to a whole epoch."""
+    steps: PositiveInt = _by_algorithm("steps")
+    """Environment steps in all, rounded up to a whole epoch. Each agent's count, unless `centralized`."""
     cost_limit: NonNegativeFloat | None = None
     """On the mean, per episode, of the undiscounted `info["cost"]`."""
+    cost_margin: float = Field(default=0.35, ge=0, lt=1)
+    """Training aims this share under the limit. Aimed at the limit, it would end above it half the time."""
     envs: PositiveInt | None = None
     """Environments that run at once. Unset: 64 on PyBullet, `train.pretrain.envs` on planar,
     1 over ROS, 8 for `env`."""
-    epoch_steps: PositiveInt = 16384
-    """Steps collected between updates, over all environments."""
-    passes: PositiveInt = 1
-    """Times that an update goes through its steps."""
-    minibatch: PositiveInt = 1024
+    epoch_steps: PositiveInt = _by_algorithm("epoch_steps")
+    """The least steps, over all environments, between backups; and with no replay, between updates."""
+    passes: PositiveInt = _by_algorithm("passes")
+    """Times that PPO, and any network baseline, goes through an epoch's steps."""
+    minibatch: PositiveInt = _by_algorithm("minibatch")
     """Steps for each gradient step."""
-    learning_rate: PositiveFloat = 2e-3
+    learning_rate: PositiveFloat = _by_algorithm("learning_rate")
     """At the start. It falls in a straight line."""
-    final_learning_rate: NonNegativeFloat = 1e-4
-    """At `train.steps`."""
+    final_learning_rate: NonNegativeFloat = Field(default_factory=lambda train: train["learning_rate"] / 20)
+    """At `train.steps`. Unset, a twentieth of the first."""
     discount: float = Field(default=0.98, gt=0, le=1)
     """Of reward and of cost."""
-    gae_lambda: float = Field(default=0.9, ge=0, le=1)
-    """Of generalised advantage estimation."""
+    baseline: Literal["network", "linear", "zero"] = "network"
+    """What a policy gradient's returns are measured against."""
+    gae_lambda: float = Field(
+        default_factory=lambda train: 1.0 if train["baseline"] == "zero" else 0.9, ge=0, le=1
+    )
+    """Of GAE; 1 gives Monte Carlo returns. Unset, 0.9, or 1 with no baseline."""
     reward_scale: PositiveFloat = 1.0
     """Multiplies rewards for the learner, which does best where they are about 0.1 a step."""
-    clip: PositiveFloat = 0.2
-    """How far the probability ratio may usefully move from 1."""
-    max_kl: PositiveFloat | None = 0.05
-    """An update ends early once it has moved the policy further than this."""
     entropy_bonus: NonNegativeFloat = 0.0
-    """Weight of the policy's entropy in the objective."""
-    max_gradient_norm: PositiveFloat = 0.5
+    """Weight of the policy's entropy in a policy gradient's objective."""
+    max_gradient_norm: PositiveFloat | None = _by_algorithm("max_gradient_norm")
     """For the policy, and apart from it for the critics."""
     evaluations: PositiveInt = 2
     """Times that the policy is evaluated on each simulator, the last at its end. The best is kept."""
     evaluation_episodes: PositiveInt = 64
     """Episodes in each evaluation."""
+    snapshots: Literal["none", "last", "all"] | PositiveInt = "none"
+    """Epochs to keep in `snapshots/`, as training folders: `none`, `last`, `all`, or N for every Nth."""
+    wandb: str | None = None
+    """A Weights & Biases project to log to."""
     ray_address: str | None = None
-    """Runs the PyBullet workers on Ray: `local`, or a cluster's address."""
+    """Runs the workers of PyBullet, or of `es`, on Ray: `local`, or a cluster's address."""
+    curriculum: tuple[Stage, ...] = ()
     network: NetworkSettings = NetworkSettings()
-    multiplier: MultiplierSettings = MultiplierSettings()
     pretrain: PretrainSettings = PretrainSettings()
+    multiplier: MultiplierSettings = MultiplierSettings()
+    ppo: PpoSettings = PpoSettings()
+    trust_region: TrustRegionSettings = TrustRegionSettings()
+    replay: ReplaySettings = ReplaySettings()
+    sac: SacSettings = SacSettings()
+    ddpg: DdpgSettings = DdpgSettings()
+    dqn: DqnSettings = DqnSettings()
+    es: EsSettings = EsSettings()
 
     @model_validator(mode="after")
-    def _limit_is_honoured(self) -> Self:
-        if self.cost_limit is not None and self.algorithm != "ppo_lagrangian":
+    def _can_work(self) -> Self:
+        if self.cost_limit is not None and self.algorithm not in ("ppo_lagrangian", "cpo", "sac"):
             raise ValueError(f"{self.algorithm} cannot honour a cost limit; set train.cost_limit to null")
+        if self.network.kind != "mlp" and self.algorithm in ("sac", "ddpg", "es"):
+            raise ValueError(f"{self.algorithm} takes only train.network.kind: mlp")
+        if self.baseline == "zero" and self.gae_lambda < 1:
+            raise ValueError("with baseline: zero there is nothing to estimate from, so gae_lambda must be 1")
+        ends = [*(stage.until for stage in self.curriculum), self.steps]
+        if ends != sorted(set(ends)):
+            raise ValueError("each stage of the curriculum must end after the last, and before train.steps")
         return self
+
+    @property
+    def cost_aim(self) -> float:
+        return math.inf if self.cost_limit is None else (1 - self.cost_margin) * self.cost_limit
+
+    @property
+    def update_steps(self) -> int:
+        """The least steps between updates."""
+        return (
+            min(self.replay.burst_steps, self.epoch_steps)
+            if self.algorithm in _OFF_POLICY
+            else self.epoch_steps
+        )
+
+    @property
+    def planar_envs(self) -> int:
+        return self.pretrain.envs or int(DEFAULTS[self.algorithm]["planar_envs"] or 0)
+
+    def rate_at(self, progress: float) -> float:
+        return self.learning_rate + progress * (self.final_learning_rate - self.learning_rate)

@@ -22,17 +22,17 @@ def train(
     learner: Learner,
     folder: RunFolder,
     backup: dict[str, Any],
-    publish: Callable[[Checkpoint], None],
+    publish: Callable[[dict[str, Any]], None],
     listeners: list[Callable[[Row], None]],
 ) -> Checkpoint:
-    """Train to the end, keeping `backup` current, and `publish` each best policy's weights.
+    """Train to the end, keeping `backup` current, and `publish` it after each epoch.
 
     Every epoch ends with a checkpoint in memory, so a run does not depend on which ones reach the
     disk. Whatever cuts an epoch short, the last checkpoint is written and the epoch is done again.
     """
     rows: list[Row] = backup["rows"]
     started = time.monotonic() - (rows[-1]["seconds"] if rows else 0.0)
-    written, written_at, published = backup, -float("inf"), None
+    written, written_at = backup, -float("inf")
     try:
         with closing(Metrics(folder.path, rows)) as metrics:
             while not learner.finished:
@@ -41,10 +41,9 @@ def train(
                     **learner.epoch(),
                     "seconds": round(time.monotonic() - started, 3),
                 }
-                if learner.best and learner.best is not published:
-                    publish((published := learner.best)["policy"])
-                rows = [*rows, row]
-                backup = backup | {"rows": rows, "learner": learner.checkpoint()}
+                latest: dict[str, Any] = backup | {"rows": [*rows, row], "learner": learner.checkpoint()}
+                publish(latest)
+                backup, rows = latest, latest["rows"]
                 metrics.add(row)
                 if time.monotonic() - written_at > BACKUP_INTERVAL:
                     folder.save_backup(backup)

@@ -15,6 +15,7 @@ from sim2real.core.batch import Batch
 from sim2real.core.errors import InputError
 from sim2real.core.streams import STDERR, silenced
 from sim2real.core.threads import tuned_numpy
+from sim2real.envs.foreign import ForeignBatch
 from sim2real.grounding import inverse
 from sim2real.grounding.fields import GroundedBatch
 from sim2real.grounding.grounding import Grounding
@@ -30,6 +31,7 @@ from sim2real.ros.link import Link
 from sim2real.tasks.base import Task
 from sim2real.tasks.drive import DriveTask
 from sim2real.tasks.episodes import Episodes
+from sim2real.tasks.fleet import FleetTask
 from sim2real.tasks.goal import GoalTask
 
 Where = Literal["sim", "real"]
@@ -43,7 +45,8 @@ def rig_of(config: Config) -> Rig:
 
 
 def task_of(config: Config, count: int = 1, arrays: Arrays | None = None) -> Task:
-    return TASKS[config.task.name](config.task, config.spec, count, arrays or Arrays())
+    kind = FleetTask if config.task.robots > 1 else TASKS[config.task.name]
+    return kind(config.task, config.spec, count * config.task.robots, arrays or Arrays())
 
 
 def local_backend(config: Config) -> str:
@@ -85,7 +88,8 @@ def _in_process(backend: str, rig: Rig, solver: Solver, count: int) -> Robot:
 
 
 def simulator(config: Config, backend: str, count: int, device: str = "cpu") -> Robot:
-    rig = rig_of(config)
+    """The robots of `count` episodes."""
+    rig, count = rig_of(config), count * config.task.robots
     if backend == "planar":
         return PlanarRobot(rig, count, Arrays() if device == "cpu" else DeviceArrays(device))
     if backend == "ros":
@@ -98,7 +102,7 @@ def simulator(config: Config, backend: str, count: int, device: str = "cpu") -> 
         return make(rig, count)
     if rig.spec.urdf:
         make(rig, 1).close()  # so that a bad file is named here, and not by a dying worker
-    address = config.train.ray_address
+    address = config.train.ray_address if config.train.algorithm != "es" else None  # which has its own
     worker = partial(RayWorker, address) if address else ProcessWorker
     return RobotPool(rig, count, workers, partial(worker, make, rig))
 
@@ -116,6 +120,7 @@ def grounded(
 
 
 def real_robot(config: Config, count: int = 1) -> RealRobot:
+    count *= config.task.robots
     if config.real.backend == "standin":
         from sim2real.robots.standin import StandinRobot
 
@@ -146,12 +151,15 @@ def node_standin(config: Config) -> tuple[Robot, Placement]:
     from sim2real.robots.standin import POSE_PERIOD, StandinRobot
 
     rig = replace(_with_whole_lidar(config), period=POSE_PERIOD)
-    placement = task_of(config, arrays=Arrays(config.seed)).place(np.ones(1, bool))
+    placement = task_of(config.alone, arrays=Arrays(config.seed)).place(np.ones(1, bool))
     if not rig.walls:
         reach = 0.9 * max(config.task.arena, config.record.area)
         corners = reach * np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])
         walls = np.hstack([corners, np.roll(corners, 1, axis=0)])[None]
-        rig, placement = replace(rig, walls=4), placement._replace(pose=0 * placement.pose, walls=walls)
+        rig, placement = (
+            replace(rig, walls=4),
+            placement._replace(pose=np.array([config.real.standin.start]), walls=walls),
+        )
     return StandinRobot(rig, 1, config.real.standin), placement
 
 
@@ -163,16 +171,14 @@ def _with_whole_lidar(config: Config) -> Rig:
 def episodes(config: Config, robot: Robot) -> Episodes:
     arrays = robot.arrays
     own = DeviceArrays(arrays.device) if isinstance(arrays, DeviceArrays) else Arrays()
-    return Episodes(robot, task_of(config, robot.count, own))
+    return Episodes(robot, task_of(config, robot.count // config.task.robots, own))
 
 
 def sim_batch(
     config: Config, backend: str, count: int, grounding: Grounding | None, device: str = "cpu"
 ) -> Batch:
     if config.env:
-        from sim2real.envs.adapter import GymBatch
-
-        batch = GymBatch(config.env, count)
+        batch = _foreign_batch(config.env, config, count)
         return GroundedBatch(batch, grounding) if grounding else batch
     return episodes(config, grounded(config, simulator(config, backend, count, device), backend, grounding))
 
@@ -183,10 +189,21 @@ def batch_on(config: Config, on: Where, count: int, grounding: Grounding | None)
     if on == "real" and config.env:
         if not config.real.env:
             raise InputError("with `env`, the real side is the environment that real.env names")
-        return sim_batch(config.model_copy(update={"env": config.real.env}), "env", count, None)
+        return sim_batch(
+            config.model_copy(update={"env": config.real.env, "env_options": {}}), "env", count, None
+        )
     if on == "real":
         return episodes(config, real_robot(config, count))
     return sim_batch(config, config.sim.backend, count, grounding)
+
+
+def _foreign_batch(name: str, config: Config, count: int) -> Batch:
+    from sim2real.envs.gymnasium_games import gymnasium_games
+    from sim2real.envs.pettingzoo_games import pettingzoo_games
+
+    if config.agents.control:
+        return ForeignBatch(pettingzoo_games(name, config.env_options, count))
+    return ForeignBatch(gymnasium_games(name, config.env_options, count, config.env_vectorised))
 
 
 def _bullet(solver: Solver, rig: Rig, count: int) -> Robot:
@@ -200,4 +217,4 @@ def _need_ros(count: int) -> None:
     if importlib.util.find_spec("rospy") is None:
         raise InputError("the `ros` back end needs rospy, which this Python cannot import; see docs/ros.md")
     if count != 1:
-        raise InputError(f"the `ros` back end is one robot, not {count}")
+        raise InputError(f"the `ros` back end is one robot, not {count}; a fleet can only be deployed on it")

@@ -13,6 +13,7 @@ from sim2real.core.errors import InputError
 from sim2real.core.files import as_path, write_atomically
 from sim2real.core.seeds import derive
 from sim2real.deploy.policy import Policy
+from sim2real.envs.teams import OneAgentsScore
 from sim2real.grounding.reverse import CorrectedRobot
 from sim2real.pipeline import assembly, folders
 from sim2real.pipeline.folders import Overrides, StrPath
@@ -26,34 +27,44 @@ log = logging.getLogger(__name__)
 
 
 class Driver:
-    """Runs a policy on a robot, an episode at a time."""
+    """Runs a policy on the real robot, an episode at a time. `fit` is a forward model to correct it by."""
 
-    def __init__(self, config: Config, policy: Policy, robot: Robot, display: "Display | None") -> None:
-        self._seed, self._policy, self._display = config.seed, policy, display
-        self._episodes, self._numbers = assembly.episodes(config, robot), itertools.count(1)
+    def __init__(self, config: Config, policy: Policy, robot: Any, fit: dict[str, Any] | None = None) -> None:
+        self._seed, self._policy, self._numbers = config.seed, policy.player, itertools.count(1)
+        self._display: Display | None = None
+        driven: Robot = robot
+        seat = None
+        if config.real.backend == "ros":
+            from sim2real.ros import display, fleet
+
+            if config.task.robots > 1:
+                driven = fleet.FleetRobot(robot, _namespaces(config))
+                seat = driven.seat
+            self._display = display.Display(robot, seat or 0, only_given_goals=config.real.goals == "rviz")
+        self._episodes = assembly.episodes(config, CorrectedRobot(driven, fit) if fit else driven)
+        self._scored = self._episodes if seat is None else OneAgentsScore(self._episodes, seat)
 
     def episode(self) -> tuple[float, float]:
         """Its return and cost."""
-        number = next(self._numbers)
-        self._policy.reset()
-        (total,), (cost,) = play(
-            self._episodes, self._act, 1, derive(self._seed, f"deployed episode {number}")
-        )
+        number, player = next(self._numbers), self._policy._replace(act=self._act)
+        (total,), (cost,) = play(self._scored, player, 1, derive(self._seed, f"deployed episode {number}"))
         log.info("Episode %d: return %.1f, cost %.0f", number, total, cost)
         return total, cost
 
     def _act(self, observation: np.ndarray) -> np.ndarray:
-        return (
-            self._display.act(self._episodes, self._policy.act)
-            if self._display
-            else self._policy.act(observation)
+        if self._display:
+            return self._display.act(self._episodes, self._policy.act)
+        return self._policy.act(observation)
+
+
+def _namespaces(config: Config) -> tuple[str, ...]:
+    if config.agents.control == "centralized":
+        raise InputError(
+            "a centralized policy drives all its robots at once, and on ROS each has its own runner"
         )
-
-
-def display_for(config: Config, robot: Any) -> "Display":
-    from sim2real.ros.display import Display
-
-    return Display(robot, only_given_goals=config.real.goals == "rviz")
+    if len(set(config.real.fleet)) != config.task.robots:
+        raise InputError(f"real.fleet must name a namespace for each of the {config.task.robots} robots")
+    return config.real.fleet
 
 
 def deploy(
@@ -69,9 +80,8 @@ def deploy(
     config, policy = folders.load_trained(folder, overrides)
     fit = None if correct_with is None else _forward_fit(config, folder, correct_with)
     on_ros = config.real.backend == "ros"
-    with closing(assembly.real_robot(config)) as robot:
-        display = display_for(config, robot) if on_ros else None
-        driver = Driver(config, policy, CorrectedRobot(robot, fit) if fit else robot, display)
+    with closing(assembly.real_robot(config.alone if on_ros else config)) as robot:
+        driver = Driver(config, policy, robot, fit)
         count = episodes or (None if on_ros else 1)
         results = [driver.episode() for _ in itertools.islice(itertools.count(), count)]
     mean_return, mean_cost = np.mean(results, axis=0).tolist()

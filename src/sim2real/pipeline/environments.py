@@ -1,19 +1,30 @@
 """`make` and `make_vec`."""
 
+from typing import Any
+
 from sim2real.config import Config, ConfigSource, load_config
 from sim2real.core.batch import Batch
 from sim2real.core.errors import InputError
+from sim2real.core.extras import import_extra
+from sim2real.envs.teams import controlled
 from sim2real.envs.wrappers import RobotEnv, RobotVectorEnv
 from sim2real.pipeline.assembly import Where, batch_on
 from sim2real.pipeline.folders import StrPath, load_grounding
 
 
-def make(config: ConfigSource, on: Where = "sim", grounding: StrPath | None = None) -> RobotEnv:
+def make(config: ConfigSource, on: Where = "sim", grounding: StrPath | None = None) -> Any:
     """The config's task as a Gymnasium environment, on the simulator or on the real robot.
 
-    `grounding` is a folder that `ground` wrote, and corrects the simulator.
+    `grounding` is a folder that `ground` wrote, and corrects the simulator. A team that is not
+    `centralized` comes as a PettingZoo parallel environment.
     """
-    return RobotEnv(_batch(load_config(config), on, 1, grounding))
+    batch = _batch(load_config(config), on, 1, grounding)
+    if batch.spaces.team == 1:
+        return RobotEnv(batch)
+    import_extra("pettingzoo", "a team's environment")
+    from sim2real.envs.parallel import TeamEnv
+
+    return TeamEnv(batch)
 
 
 def make_vec(
@@ -22,7 +33,11 @@ def make_vec(
     """As `make`, for `n` robots at once."""
     if n < 1:
         raise InputError(f"n must be at least 1, not {n}")
-    return RobotVectorEnv(_batch(load_config(config), on, n, grounding))
+    batch = _batch(load_config(config), on, n, grounding)
+    if batch.spaces.team > 1 or batch.idle is not None:
+        batch.close()
+        raise InputError("make_vec takes a team only if it is centralized, and no `env` that is vectorised")
+    return RobotVectorEnv(batch)
 
 
 def registered_vec(
@@ -35,4 +50,4 @@ def registered_vec(
 def _batch(config: Config, on: Where, count: int, grounding: StrPath | None) -> Batch:
     if grounding is not None and on == "real":
         raise InputError("a grounding corrects the simulator, and does not apply to on='real'")
-    return batch_on(config, on, count, load_grounding(config, grounding))
+    return controlled(batch_on(config, on, count, load_grounding(config, grounding)), config.agents)

@@ -36,8 +36,8 @@ def evaluate(
     config, policy = load_trained(folder, overrides)
     one_robot = not config.env and (config.real if on == "real" else config.sim).backend == "ros"
     watched = show or video is not None
-    if watched and (on == "real" or config.env):
-        raise InputError("only a robot in the simulator can be shown or filmed")
+    if watched and (on == "real" or config.env or config.task.robots > 1):
+        raise InputError("only a lone robot in the simulator can be shown or filmed")
     if episodes is None and watched:
         episodes = 1
     if episodes is None:
@@ -52,7 +52,7 @@ def evaluate(
         with closing(
             assembly.batch_on(config, on, 1 if one_robot else min(episodes, _AT_ONCE), grounding)
         ) as batch:
-            returns, costs = play(batch, policy.act, episodes, seed)
+            returns, costs = play(batch, policy.player, episodes, seed)
     result: dict[str, Any] = {
         "played_on": "simulator" if on == "sim" else "robot" if one_robot else "stand-in",
         "episodes": episodes,

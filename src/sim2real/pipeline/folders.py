@@ -83,12 +83,14 @@ def fitted(config: Config, policy: Policy) -> Config:
 def policy_metadata(config: Config) -> dict[str, Any]:
     """What a policy relies on: its robot, its rate, and the meaning of its inputs and outputs."""
     if config.env:
-        return POLICY.header | {"env": config.env}
+        return POLICY.header | {"env": config.env, "control": config.agents.control}
     task = assembly.task_of(config)
     return POLICY.header | {
         "robot": config.spec.name,
         "drive": config.spec.drive,
         "task": config.task.name,
+        "robots": config.task.robots,
+        "control": config.agents.control or ("decentralized" if config.task.robots > 1 else None),
         "rate": config.task.rate,
         "observation": [list(feature) for feature in task.layout.items()],
         "sight": config.task.sight,

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 
 from sim2real.config import Config
-from sim2real.core.batch import play
+from sim2real.core.batch import Player, play
 from sim2real.core.seeds import derive
 from sim2real.deploy.policy import Policy
 from sim2real.grounding.coverage import Coverage
@@ -33,12 +33,14 @@ def forecast(config: Config, policy: Policy, grounding: Grounding, episodes: int
         batch = assembly.episodes(config, assembly.grounded(config, planar, "planar", models))
 
         def act(observation: np.ndarray) -> np.ndarray:
-            action = policy.act(observation)
+            action = policy.player.act(observation)
             if models:
                 commands.append(batch.command_for(action))
             return action
 
-        return np.array(play(batch, act, _EPISODES, derive(config.seed, f"forecast {number}")))
+        return np.array(
+            play(batch, Player(act, policy.reset), _EPISODES, derive(config.seed, f"forecast {number}"))
+        )
 
     members = np.array([scores(member, n) for n, member in enumerate(_members(grounding))])
     task, coverage = assembly.task_of(config), Coverage(config.spec, grounding.coverage)

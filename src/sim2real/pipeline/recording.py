@@ -42,7 +42,9 @@ def record_from(
     seconds: float,
     policy: StrPath | None,
 ) -> dict[str, Any]:
-    steps = _steps_in(seconds, config)
+    if policy is not None and config.task.robots > 1:
+        raise InputError("a fleet is recorded one robot at a time, with test signals and not with a policy")
+    steps, config = _steps_in(seconds, config), config.alone
     driver = None if policy is None else load_policy(policy)
     if driver:
         config = fitted(config, driver)
@@ -93,4 +95,6 @@ def _with_policy(policy: Policy, config: Config, robot: RealRobot, seed: int) ->
             action = episodes.action_for(fence.steer(episodes.command_for(action[0]), episodes.state))[None]
         step = episodes.step(action)
         yield
-        observation = episodes.restart(step.terminated | step.truncated)
+        observation = episodes.restart(step.ended)
+        if step.ended:
+            policy.reset()

@@ -32,20 +32,23 @@ def report(sources: list[Path], out: Path | None = None, overrides: Overrides = 
             raise InputError(f"{source} holds no training to report on")
         for path, backup in found:
             name = Path(source.resolve().name, path.relative_to(source))
-            trainings.append(_describe(str(name), path, backup["rows"], overrides))
+            trainings.append(_describe(str(name), path, backup, overrides))
     out = as_path(out or sources[0] / "report.html")
     write_atomically(out, render(trainings).encode())
     return {"file": str(out)}
 
 
-def _describe(name: str, folder: Path, rows: list[dict[str, Any]], overrides: Overrides) -> Training:
+def _describe(name: str, folder: Path, backup: dict[str, Any], overrides: Overrides) -> Training:
     config = load_config(folder / CONFIG_FILE, overrides)
-    training = Training(name, rows, config.train.cost_limit)
+    grounding = folders.own_grounding(config, folder)
+    stage = {"stage": folder.parent.name} if folder.parent.name.startswith("round-") else {}
+    settings = config.dotted() | {"grounding.method": grounding.method if grounding else "none"} | stage
+    training = Training(name, backup["rows"], config.train.cost_limit, settings, backup["learner"]["best"])
     if (folder / folders.EVALUATION_FILE).exists():
         training.evaluation = folders.EVALUATION.read_json(folder / folders.EVALUATION_FILE)
     if config.env:
         return training
-    if grounding := folders.own_grounding(config, folder):
+    if grounding:
         training.grounding, training.paths = (summary(config, grounding), grounding.validation["paths"])
         training.coverage = Coverage(config.spec, grounding.coverage)
     if (folder / POLICY_FILE).exists():
@@ -54,14 +57,20 @@ def _describe(name: str, folder: Path, rows: list[dict[str, Any]], overrides: Ov
 
 
 def _traces(config: Config, policy: Policy, grounding: Grounding | None) -> list[Trace]:
-    planar = PlanarRobot(assembly.rig_of(config), _EPISODES_SHOWN)
+    planar = PlanarRobot(assembly.rig_of(config), _EPISODES_SHOWN * config.task.robots)
     batch = assembly.episodes(config, assembly.grounded(config, planar, "planar", grounding))
     observation, steps = batch.reset(config.seed), []
     for _ in range(config.task.steps):
-        step = batch.step(policy.act(observation))
+        step = batch.step(policy.player.act(observation))
         observation = step.observation
-        steps.append((batch.state.pose, step.cost > 0, step.terminated | step.truncated))
+        steps.append((batch.state.pose, step.cost > 0, step.ended))
     poses, costly, ended = (np.stack(part, axis=1) for part in zip(*steps, strict=True))
     circles = np.concatenate([planar.obstacles, batch.task.hazards], axis=1)
     lengths = ended.argmax(axis=1) + 1
-    return [Trace(poses[i, :n], costly[i, :n], circles[i], planar.walls[i]) for i, n in enumerate(lengths)]
+    teams = np.arange(planar.count).reshape(_EPISODES_SHOWN, -1)
+    return [
+        Trace(
+            poses[team, : lengths[first]], costly[team, : lengths[first]], circles[first], planar.walls[first]
+        )
+        for team, first in zip(teams, teams[:, 0], strict=True)
+    ]

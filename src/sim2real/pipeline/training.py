@@ -1,42 +1,38 @@
 """`train`."""
 
-import json
 import logging
-import math
 import time
 from collections.abc import Callable
 from contextlib import closing
-from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 
 from sim2real.config import Config, ConfigSource, load_config
 from sim2real.core.errors import InputError
-from sim2real.core.files import as_path, write_atomically
+from sim2real.core.files import as_path
 from sim2real.core.section import differences
-from sim2real.core.state import Checkpoint
+from sim2real.core.state import Checkpoint, to_tensors
 from sim2real.core.threads import tuned_numpy
-from sim2real.deploy.policy import METADATA_KEY
 from sim2real.grounding.grounding import Grounding
 from sim2real.learning import trainer
-from sim2real.learning.export import to_onnx
 from sim2real.learning.learner import Learner, Phase
-from sim2real.pipeline import assembly
+from sim2real.learning.settings import TrainSettings
 from sim2real.pipeline.folders import (
     StrPath,
     check_fit,
     load_grounding,
     load_policy,
     own_grounding,
-    policy_metadata,
     round_folder,
     training_folder,
 )
-from sim2real.runs.folder import POLICY_FILE, RunFolder
+from sim2real.pipeline.outputs import Outputs
+from sim2real.pipeline.phases import phases_of
+from sim2real.runs.folder import RunFolder
 from sim2real.runs.metrics import Row
 from sim2real.runs.progress import progress_bar
+from sim2real.runs.wandb import wandb_log
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +42,7 @@ def train(
 ) -> dict[str, Any]:
     """Train in the folder `out`, or go on from the backup there.
 
-    `start_from` is another training's folder, whose networks and multiplier a new one begins with.
+    `start_from` is another training's folder, whose networks a new one begins with.
     Gives `steps`, `steps_per_second`, `resumed_from_step`, and the best policy's `return` and `cost`.
     """
     config = load_config(config)
@@ -67,21 +63,23 @@ def train_with(
     started, device, folder = time.monotonic(), _device(config), RunFolder(as_path(out))
     with folder.locked(), folder.logging():
         backup = _open_backup(folder, config, grounding)
-        state, publish = backup["learner"], partial(_export, config, grounding, folder)
+        state, outputs = backup["learner"], Outputs(config, grounding, folder)
         first_step = state["steps"] if state else 0
         if first_step < config.train.steps:
             opening = f"Resuming from step {first_step}" if state else "Training"
             log.info("%s on %s, %s", opening, device, "grounded" if grounding else "ungrounded")
-            phases = phases or _phases(config, grounding, device)
-            weights = _algorithm_of(start_from, config) if start_from and not state else None
-            learner = Learner(phases, config.train, config.seed, device, state)
-            if weights:
-                learner.algorithm.restore(weights)
-            bar = progress_bar(config.train.steps, first_step, config.train.cost_limit)
-            with closing(learner), tuned_numpy(), bar as show:
-                state = trainer.train(learner, folder, backup, publish, [show, on_epoch])
+            phases = phases or phases_of(config, grounding, device)
+            with (
+                closing(Learner(phases, config.train, config.seed, device, state)) as learner,
+                wandb_log(config.train.wandb, folder.path, config.dotted()) as send,
+                progress_bar(config.train.steps, first_step, config.train.cost_limit) as show,
+                tuned_numpy(),
+            ):
+                if start_from and not state:
+                    _start_from(start_from, config, learner)
+                state = trainer.train(learner, folder, backup, outputs.write, [show, send, on_epoch])
+        outputs.export_best(state)  # a killed process may have exported one from beyond its backup
         best = state["best"]
-        publish(best["policy"])  # a killed process may have exported one from beyond its backup
         log.info("Best policy: step {steps}, return {return:.2f}, cost {cost:.2f}".format(**best))
     return {
         "steps": state["steps"],
@@ -116,14 +114,31 @@ def _open_backup(folder: RunFolder, config: Config, grounding: Grounding | None)
     return (backup or {"rows": [], "learner": None}) | identities
 
 
-def _algorithm_of(folder: StrPath, config: Config) -> Checkpoint:
+def _start_from(folder: StrPath, config: Config, learner: Learner) -> None:
+    """With the same algorithm, take all that it learned. With another, take the policy alone."""
     check_fit(load_policy(folder), config)
     if not (backup := RunFolder(training_folder(folder)).load_backup()):
         raise InputError(f"{folder} holds no backup to start from")
-    theirs = Config.model_validate(backup["config"]).train
-    if (theirs.algorithm, theirs.network) != (config.train.algorithm, config.train.network):
-        raise InputError(f"{folder} was trained with another train.algorithm or train.network")
-    return backup["learner"]["algorithm"]
+    theirs, state = Config.model_validate(backup["config"]).train, backup["learner"]
+    if _shapes(state["policy"]) != _shapes(learner.algorithm.policy.state_dict()):
+        raise InputError(
+            f"the policy in {folder} has another network, or a head that {config.train.algorithm} cannot use"
+        )
+    if theirs.network.activation != config.train.network.activation:
+        raise InputError(f"the policy in {folder} has another train.network.activation")
+    if _parts(theirs) == _parts(config.train):
+        learner.algorithm.inherit(state["algorithm"])
+    else:
+        learner.algorithm.policy.load_state_dict(to_tensors(state["policy"]))
+
+
+def _shapes(weights: Checkpoint) -> dict[str, tuple[int, ...]]:
+    return {name: tuple(values.shape) for name, values in weights.items()}
+
+
+def _parts(train: TrainSettings) -> tuple[object, ...]:
+    """What decides which networks an algorithm has beside the policy."""
+    return train.algorithm, train.baseline, train.algorithm == "sac" and train.cost_limit is None
 
 
 def check_unchanged(was: Config, now: Config, folder: RunFolder, free: tuple[str, ...] = ()) -> None:
@@ -146,35 +161,3 @@ def _device(config: Config) -> str:
     if config.device == "cuda" and not torch.cuda.is_available():
         raise InputError("device: cuda, but torch finds no GPU; set device to cpu or auto")
     return "cuda" if config.device != "cpu" and torch.cuda.is_available() else "cpu"
-
-
-def _phases(config: Config, grounding: Grounding | None, device: str) -> list[Phase]:
-    train = config.train
-
-    if train.target == "real":
-        count = 1 if config.real.backend == "ros" else train.envs or 8
-        return [Phase("real", 0, train.steps, partial(assembly.batch_on, config, "real", count, None), None)]
-    batch = partial(assembly.sim_batch, config, grounding=grounding, device=device)
-
-    def phase(backend: str, judge: str, start: int, end: int, envs: int) -> Phase:
-        evaluation = partial(batch, judge, train.evaluation_episodes)
-        return Phase(backend, start, end, partial(batch, backend, envs), evaluation)
-
-    final, early_envs = "env" if config.env else config.sim.backend, train.pretrain.envs
-    final_envs = train.envs or {"env": 8, "planar": early_envs, "pybullet": 64, "ros": 1}[final]
-    share = 0 if final in ("env", "planar") else train.pretrain.share
-    epoch = math.ceil(train.epoch_steps / early_envs) * early_envs
-    switch = int(share * train.steps) // epoch * epoch  # rounded down, so the final phase is never empty
-    return [
-        phase("planar", "planar", 0, switch, early_envs),
-        phase(final, assembly.local_backend(config), switch, train.steps, final_envs),
-    ]
-
-
-def _export(config: Config, grounding: Grounding | None, folder: RunFolder, weights: Checkpoint) -> None:
-    metadata = policy_metadata(config)
-    if grounding and (fit := grounding.forward.get("physical")):
-        metadata["response_time"] = fit["delay"] + fit["speed_lag"]
-    commands = np.array(metadata["command_range"]) if "command_range" in metadata else None
-    graph = to_onnx(weights, config.train.network, commands, {METADATA_KEY: json.dumps(metadata)})
-    write_atomically(folder.path / POLICY_FILE, graph)

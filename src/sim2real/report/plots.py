@@ -19,7 +19,8 @@ COLOURS = {"real": "#222222", "ungrounded": "#d95f02", "grounded": "#1b78c2"}
 class Trace(NamedTuple):
     """An episode, seen from above."""
 
-    path: np.ndarray
+    paths: np.ndarray
+    """(robot, step, 3)"""
     costly: np.ndarray
     circles: np.ndarray
     walls: np.ndarray
@@ -51,16 +52,20 @@ def coverage(data: Coverage) -> str:
     return _encoded(figure)
 
 
-def learning_curves(runs: list[list[Row]], limits: set[float]) -> str:
-    """Run n gets matplotlib's colour n. Names stay in the page, where they are plain text."""
+def learning_curves(groups: list[tuple[str, list[list[Row]]]], limits: set[float]) -> str:
+    """In each group's colour, the mean and the range of its runs. Names stay in the page, as plain text."""
     figure, panels = _figure(1, 2, height=3.4)
     for panel, name in zip(panels, ("return", "cost"), strict=True):
-        for number, rows in enumerate(runs):
-            for key, style in ((name, "-"), (f"evaluation_{name}", "o")):
-                points = np.array([(row["steps"], row[key]) for row in rows if row[key] is not None]).reshape(
-                    -1, 2
+        for colour, runs in groups:
+            if curves := [curve for rows in runs if (curve := _points(rows, name)).size]:
+                steps = min((curve[0] for curve in curves), key=max)
+                values = np.array([np.interp(steps, *curve) for curve in curves])
+                panel.plot(steps, values.mean(axis=0), color=colour)
+                panel.fill_between(
+                    steps, values.min(axis=0), values.max(axis=0), color=colour, alpha=0.2, lw=0
                 )
-                panel.plot(*points.T, style, color=f"C{number}")
+            for rows in runs:
+                panel.plot(*_points(rows, f"evaluation_{name}"), "o", color=colour)
         panel.set(xlabel="steps", ylabel=f"{name} of an episode")
     for limit in limits:
         panels[1].axhline(limit, color="black", linestyle="--", linewidth=1)
@@ -75,10 +80,15 @@ def episodes(traces: list[Trace]) -> str:
         for x, y, radius in trace.circles:
             panel.add_patch(Circle((x, y), radius, color="#f3c7c0"))
         panel.add_collection(LineCollection(list(trace.walls.reshape(-1, 2, 2)), colors="black"))
-        panel.plot(*trace.path.T[:2], "-o", color=COLOURS["grounded"], linewidth=1, markevery=[0])
-        panel.plot(*trace.path[trace.costly].T[:2], ".", color="#c0392b")
+        for path in trace.paths:
+            panel.plot(*path.T[:2], "-o", linewidth=1, markevery=[0])
+        panel.plot(*trace.paths[trace.costly].T[:2], ".", color="#c0392b")
         panel.set_aspect("equal")
     return _encoded(figure)
+
+
+def _points(rows: list[Row], key: str) -> np.ndarray:
+    return np.reshape([(row["steps"], row[key]) for row in rows if row[key] is not None], (-1, 2)).T
 
 
 def _figure(rows: int, columns: int, height: float, width: float = 10) -> tuple[Figure, Any]:

@@ -57,6 +57,8 @@ class StandinSettings(Section):
     """Added to the steering angle (rad)."""
     steering_lag: NonNegativeFloat = 0.0
     """Time constant of the steering servo (s)."""
+    start: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """Where its node puts it in the room: x, y (m) and yaw (rad)."""
     position_noise: NonNegativeFloat = 0.002
     """Standard deviation of each reported coordinate (m)."""
     yaw_noise: NonNegativeFloat = 0.003

@@ -21,8 +21,12 @@ _GREEN, _RED, _YELLOW = ColorRGBA(0.1, 0.8, 0.2, 0.8), ColorRGBA(0.9, 0.2, 0.1, 
 
 
 class Display:
-    def __init__(self, robot: RosRobot, only_given_goals: bool) -> None:
-        """With `only_given_goals` the robot rests between them. Otherwise it draws its own meanwhile."""
+    def __init__(self, robot: RosRobot, seat: int, only_given_goals: bool) -> None:
+        """With `only_given_goals` the robot rests between them. Otherwise it draws its own meanwhile.
+
+        `seat` is the robot's row in a fleet.
+        """
+        self._seat = seat
         self._robot, self._only_given_goals = robot, only_given_goals
         self._given: np.ndarray | None = None  # in the frame of the robot's pose
         self._shown: list[object] = []
@@ -34,15 +38,18 @@ class Display:
         task, goals = episodes.task, np.zeros((0, 2))
         if isinstance(task, GoalTask):
             if (given := self._given) is not None:
-                task.goal[0] = geometry.relative(
+                task.goal[self._seat] = geometry.relative(
                     self._robot.sensors.stitcher.stitched(given), self._robot.origin
                 )[:2]
-                if np.hypot(*(task.goal[0] - episodes.state.pose[0, :2])) < task.settings.goal_radius:
+                if (
+                    np.hypot(*(task.goal[self._seat] - episodes.state.pose[self._seat, :2]))
+                    < task.settings.goal_radius
+                ):
                     self._given = None
             if self._only_given_goals and self._given is None:
                 self._show(goals, episodes)
-                return episodes.action_for(np.zeros((1, 2), np.float32))
-            goals = task.goal
+                return episodes.action_for(np.zeros((episodes.count, 2), np.float32))
+            goals = task.goal[[self._seat]]
         self._show(goals, episodes)
         return policy(episodes.observe())
 

@@ -70,10 +70,13 @@ class GuardClient:
             raise InputError(f"nothing moved: {self._status.message}. `sim2real check` tells more")
         self.check()
 
-    def hand_to_operator(self) -> None:
-        """Disable the guard, and wait until someone enables it."""
+    def disable(self) -> None:
         rospy.ServiceProxy(guard.ENABLE, SetBool)(False)
         session.wait_until(lambda: not self._is_driving(), timeout=1)
+
+    def hand_to_operator(self) -> None:
+        """Disable the guard, and wait until someone enables it."""
+        self.disable()
         self._await_operator()
 
     def stop(self) -> None:

@@ -1,6 +1,7 @@
 """A robot on ROS topics, driven at a fixed rate through the safety guard."""
 
 import time
+from typing import NoReturn
 
 import numpy as np
 
@@ -66,6 +67,12 @@ class RosRobot(RealRobot):
 
     def pause(self) -> None:
         self._guard.send(0, 0)
+
+    def halt(self, reason: str) -> NoReturn:
+        """Stop, until someone enables the guard again."""
+        self.pause()
+        self._guard.disable()
+        raise SafetyStop(reason)
 
     def close(self) -> None:
         self._guard.close()

@@ -5,6 +5,7 @@ import numpy as np
 from sim2real.core.arrays import Array, push, select
 from sim2real.core.batch import Batch, Transition
 from sim2real.core.seeds import derive
+from sim2real.core.spaces import Codec, Part, Spaces
 from sim2real.core.state import Checkpoint
 from sim2real.robots.base import Robot
 from sim2real.tasks.base import Task
@@ -20,8 +21,7 @@ class Episodes(Batch):
         self.robot, self.task, self._steps = robot, task, settings.steps
         self.count, self.arrays = robot.count, task.arrays
         self.resumable = robot.resumable
-        self.observation_size = sum(task.layout.values())
-        self.action_low, self.action_high = -np.ones(2, np.float32), np.ones(2, np.float32)
+        self.spaces = _spaces(sum(task.layout.values()), settings.robots)
         self._centre = self.arrays.asarray((task.command_high + task.command_low) / 2)
         self._reach = self.arrays.asarray((task.command_high - task.command_low) / 2)
         self.state = robot.blank_state()
@@ -74,3 +74,10 @@ class Episodes(Batch):
         parts = [*self.task.observe(self.state), self.actions.reshape(self.count, -1)]
         self._observation = self.arrays.xp.concatenate(parts, axis=1)
         return self._observation
+
+
+def _spaces(size: int, robots: int) -> Spaces:
+    low, high = (-1, -1), (1, 1)
+    codec = Codec(parts=(Part(shape=(size,)),), action_shape=(2,), low=low, high=high, discrete=False)
+    names = [f"robot_{seat}" for seat in range(robots)] if robots > 1 else [""]
+    return Spaces(observation_size=size, low=low, high=high, team=robots, codecs=dict.fromkeys(names, codec))

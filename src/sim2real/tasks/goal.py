@@ -31,13 +31,10 @@ class GoalTask(Task):
         return Rig(spec, 1 / settings.rate, angles, settings.obstacles)
 
     def place(self, mask: Array) -> Placement:
-        settings, count = self.settings, len(mask)
-        pose = self.arrays.uniform(count, 3) * self._span
-        self.posts = self._scatter(mask, self.posts, settings.obstacle_radius, pose)
-        return Placement(pose, self.arrays.zeros(count, 3), self.posts, self.arrays.zeros(count, 0, 4))
+        return self._placement(mask, self.arrays.uniform(len(mask), 3) * self._span)
 
     def begin(self, mask: Array, state: RobotState) -> None:
-        self.hazards = self._scatter(mask, self.hazards, self.settings.hazard_radius, state.pose)
+        self.hazards = self._scatter(mask, self.hazards, self.settings.hazard_radius, state.pose[:, None, :2])
         self._move_goal(mask, state.pose)
 
     def score(self, before: RobotState, after: RobotState) -> Outcome:
@@ -47,7 +44,7 @@ class GoalTask(Task):
         reward = self._goal_distance(before.pose) - distance + reached
         self._move_goal(reached, after.pose)
 
-        to_hazards = geometry.clearance(after.pose, self.hazards)
+        to_hazards = geometry.clearance(after.pose, self._keep_out(after.pose))
         cost = (to_hazards < 0).any(axis=1) | after.contact
         to_solids = after.scan - self.spec.footprint_radius
         nearest = xp.amin(xp.concatenate([to_hazards, to_solids], axis=1), axis=1)
@@ -60,13 +57,23 @@ class GoalTask(Task):
         east, north = (self.goal - pose[:, :2]).T
         ahead, left = geometry.rotate(east, north, -pose[:, 2])
         direction = xp.stack([ahead, left], axis=1) / distance.clip(min=1e-6)
-        # Their product says how to line either end up with the goal. Without it, few policies learn to reverse.
+        # The product says how to line either end up with the goal, so that policies learn to reverse.
         direction = xp.concatenate([direction, direction[:, :1] * direction[:, 1:]], axis=1)
         # Hazards and solids share the sectors: either way, it is how far the centre may go.
-        to_hazards = geometry.cast(pose, self._angles, self.hazards, self.settings.sight)
+        to_hazards = geometry.cast(pose, self._angles, self._keep_out(pose), self.settings.sight)
         free = xp.minimum(to_hazards, state.scan - self.spec.footprint_radius)
         nearness = (1 - free / self.settings.sight) ** 2  # finest close by, where it matters
         return [direction, distance.clip(max=2 * self.settings.sight), state.velocity[:, ::2], nearness]
+
+    def _placement(self, mask: Array, pose: Array) -> Placement:
+        self.posts = self._scatter(mask, self.posts, self.settings.obstacle_radius, pose[:, None, :2])
+        return Placement(
+            pose, self.arrays.zeros(len(pose), 3), self.posts, self.arrays.zeros(len(pose), 0, 4)
+        )
+
+    def _keep_out(self, pose: Array) -> Array:
+        """The circles that each robot's centre must stay out of."""
+        return self.hazards
 
     def _goal_distance(self, pose: Array) -> Array:
         return self.arrays.xp.hypot(*(self.goal - pose[:, :2]).T)
@@ -79,11 +86,11 @@ class GoalTask(Task):
 
         self.goal = self.arrays.redraw(mask, self.goal, draw)
 
-    def _scatter(self, mask: Array, circles: Array, radius: float, pose: Array) -> Array:
-        """`circles`, with those under `mask` moved to new spots clear of their robot."""
+    def _scatter(self, mask: Array, circles: Array, radius: float, spots: Array) -> Array:
+        """`circles`, with those under `mask` moved clear of robots at (batch, k, 2) `spots`."""
 
         def draw(rows: Array) -> Array:
-            robots = self._circles(pose[rows, None, :2], self.spec.footprint_radius)
+            robots = self._circles(spots[rows], self.spec.footprint_radius)
             return self._circles(self._clear_spots(circles.shape[1], robots, radius), radius)
 
         return self.arrays.redraw(mask, circles, draw) if circles.shape[1] else circles

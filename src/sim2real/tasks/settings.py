@@ -40,6 +40,10 @@ class TaskSettings(Section):
     """Solid posts, placed at random in the simulators and the stand-in."""
     obstacle_radius: float = Field(default=0.15, gt=0, le=2)
     """(m)"""
+    robots: PositiveInt = 1
+    """For `goal`, a fleet of this many in one arena, each with its own goals."""
+    separation: PositiveFloat | None = None
+    """It costs to bring two robots' centres nearer than this (m). Unset, where their footprints touch."""
     course_width: PositiveFloat = 2.0
     """Between a generated course's walls, give or take a tenth (m)."""
     map: FilePath | None = None

@@ -1,0 +1,4 @@
+# Gymnasium's Pendulum, by DDPG.
+extends: sac-pendulum
+train:
+  algorithm: ddpg

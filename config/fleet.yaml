@@ -1,0 +1,11 @@
+# Three of the demo's robots in one arena, each running the same policy.
+extends: demo
+task:
+  robots: 3
+train:
+  steps: 6000000
+  envs: 21
+  evaluation_episodes: 21
+  pretrain:
+    share: 0.985
+    envs: 341

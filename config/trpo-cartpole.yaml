@@ -1,0 +1,4 @@
+# Gymnasium's CartPole, by TRPO.
+extends: ppo-cartpole
+train:
+  algorithm: trpo

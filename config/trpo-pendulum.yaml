@@ -1,0 +1,17 @@
+# Gymnasium's Pendulum, by TRPO.
+env: Pendulum-v1
+device: cpu
+train:
+  algorithm: trpo
+  steps: 200000
+  envs: 8
+  epoch_steps: 2000
+  passes: 5
+  minibatch: 128
+  discount: 0.9
+  gae_lambda: 0.95
+  reward_scale: 0.1
+  evaluations: 4
+  evaluation_episodes: 20
+  network:
+    activation: tanh

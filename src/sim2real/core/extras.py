@@ -1,0 +1,16 @@
+"""Libraries that only an extra installs."""
+
+import importlib
+from types import ModuleType
+
+from sim2real.core.errors import InputError
+
+
+def import_extra(name: str, wanted_by: str) -> ModuleType:
+    """Each extra has its library's name."""
+    try:
+        return importlib.import_module(name)
+    except ImportError as error:
+        raise InputError(
+            f"{wanted_by} needs {name}: in sim2real's folder, pip install '.[{name}]'"
+        ) from error

@@ -1,0 +1,120 @@
+"""Gymnasium's environments, one at a time or vectorised."""
+
+import importlib
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import iterate
+
+from sim2real.core.errors import InputError
+from sim2real.envs import ids  # noqa: F401
+from sim2real.envs.foreign import Game, Score
+from sim2real.envs.spaces import codec_for, spaces_for
+
+_LONGEST_JOURNAL = 20_000  # steps of a vector environment, which can be repeated only from a reset of all
+
+
+def gymnasium_games(name: str, options: dict[str, Any], count: int, vectorised: bool) -> list[Game]:
+    """`name` is an id, with `module:` before it if importing that registers it."""
+    with making(name):
+        spec = gym.spec(registered(name))
+        if vectorised or not spec.entry_point:
+            return [VectorGame(gym.make_vec(spec, count, **options))]
+        # Gymnasium's TimeLimit cannot pass on a step of six values, so the game keeps the time.
+        limit = options.get("max_episode_steps", spec.max_episode_steps) or math.inf
+        options = options | {"max_episode_steps": -1, "disable_env_checker": True}
+        return [SingleGame(gym.make(spec.id, **options), limit) for _ in range(count)]
+
+
+def registered(name: str) -> str:
+    """The id in `module:id`, once the module is imported."""
+    module, _, env_id = name.rpartition(":")
+    if module:
+        importlib.import_module(module)
+    return env_id
+
+
+@contextmanager
+def making(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # a constructor may raise anything, at an option that it does not like
+        raise InputError(f"env: cannot make '{name}': {error}") from error
+
+
+class SingleGame(Game):
+    may_idle = False
+
+    def __init__(self, env: gym.Env[Any, Any], time_limit: float) -> None:
+        self._env, self._time_limit, self._age = env, time_limit, 0
+        self._codec = codec_for(env.observation_space, env.action_space)
+        super().__init__(spaces_for({"": self._codec}), seats=1)
+
+    def begin(self, seed: int) -> None:
+        self._codec.encode(self._env.reset(seed=seed)[0], self.observations[0])
+        self._age = 0
+
+    def advance(self, actions: np.ndarray) -> tuple[np.ndarray, list[Score]]:
+        step: tuple[Any, ...] = self._env.step(self._codec.decode(actions[0]))
+        observation, reward, *safety_gymnasium_cost, terminated, truncated, info = step
+        self._codec.encode(observation, self.observations[0])
+        self._age += 1
+        cost = safety_gymnasium_cost[0] if safety_gymnasium_cost else info.get("cost", 0.0)
+        truncated = truncated or self._age >= self._time_limit
+        return self.observations, [(reward, cost, info.get("continuous_cost", cost), terminated, truncated)]
+
+    def close(self) -> None:
+        self._env.close()
+
+
+class VectorGame(Game):
+    def __init__(self, envs: gym.vector.VectorEnv[Any, Any, Any]) -> None:
+        self._envs, self._age = envs, 0
+        self._mode = AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+        self._codec = codec_for(envs.single_observation_space, envs.single_action_space)
+        super().__init__(spaces_for({"": self._codec}), envs.num_envs)
+
+    def begin(self, seed: int) -> None:
+        self._see(self._envs.reset(seed=seed)[0])
+        self._age, self.idle[:] = 0, False
+
+    def advance(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        observation, reward, terminated, truncated, info = self._envs.step(self._codec.decode(actions))
+        self._see(observation)
+        reached, ended, real = self.observations.copy(), terminated | truncated, ~self.idle
+        costs = _costs(info, len(ended))
+        if self._mode is AutoresetMode.NEXT_STEP:
+            self.idle = ended
+        elif ended.any() and self._mode is AutoresetMode.DISABLED:
+            self._see(self._envs.reset(options={"reset_mask": ended.copy()})[0])
+        elif ended.any():
+            costs = np.where(ended, _costs(info.get("final_info", {}), len(ended)), costs)
+            for seat in np.flatnonzero(ended):
+                self._codec.encode(info["final_obs"][seat], reached[seat])
+        self._age += 1
+        cut = truncated | (self._age >= _LONGEST_JOURNAL)
+        return reached, np.column_stack([reward * real, *(costs * real), terminated, cut])
+
+    def close(self) -> None:
+        self._envs.close()
+
+    def _see(self, observations: Any) -> None:
+        if isinstance(self._envs.single_observation_space, gym.spaces.Box):
+            self.observations[:] = observations.reshape(self.observations.shape)
+            return
+        for row, one in zip(
+            self.observations, iterate(self._envs.observation_space, observations), strict=True
+        ):
+            self._codec.encode(one, row)
+
+
+def _costs(info: dict[str, Any], seats: int) -> np.ndarray:
+    cost = info.get("cost", np.zeros(seats))
+    return np.array([cost, info.get("continuous_cost", cost)], np.float32)

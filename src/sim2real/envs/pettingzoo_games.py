@@ -1,0 +1,63 @@
+"""PettingZoo's parallel environments."""
+
+import importlib
+from typing import Any
+
+import numpy as np
+
+from sim2real.core.extras import import_extra
+from sim2real.envs.foreign import Game, Score
+from sim2real.envs.gymnasium_games import making, registered
+from sim2real.envs.spaces import codec_for, spaces_for
+
+
+def pettingzoo_games(name: str, options: dict[str, Any], count: int) -> list[Game]:
+    """`name` is an id, perhaps after `module:`; or a module that has a `parallel_env`."""
+    pettingzoo = import_extra("pettingzoo", "agents.control with `env`")
+    # YAML has no tuples, and some environments insist on them.
+    options = {key: tuple(value) if isinstance(value, list) else value for key, value in options.items()}
+    with making(name):
+        if name.replace(".", "_").isidentifier():
+            return [ParallelGame(importlib.import_module(name).parallel_env(**options)) for _ in range(count)]
+        return [ParallelGame(pettingzoo.make("parallel", registered(name), **options)) for _ in range(count)]
+
+
+class ParallelGame(Game):
+    """An agent that is not in the episode sees zeros."""
+
+    def __init__(self, env: Any) -> None:
+        self._env, self._agents = env, list(env.possible_agents)
+        self._codecs = [
+            codec_for(env.observation_space(agent), env.action_space(agent)) for agent in self._agents
+        ]
+        super().__init__(
+            spaces_for(dict(zip(map(str, self._agents), self._codecs, strict=True))), len(self._agents)
+        )
+
+    def begin(self, seed: int) -> None:
+        self._see(self._env.reset(seed=seed)[0])
+
+    def advance(self, actions: np.ndarray) -> tuple[np.ndarray, list[Score]]:
+        seats = np.flatnonzero(~self.idle).tolist()
+        chosen = {self._agents[seat]: self._codecs[seat].decode(actions[seat]) for seat in seats}
+        observations, rewards, terminated, truncated, infos = self._env.step(chosen)
+        reached = self._see(observations)
+        scores: list[Score] = [(0, 0, 0, False, False)] * len(self._agents)
+        for seat, agent in zip(seats, chosen, strict=True):
+            info, cut = infos.get(agent, {}), truncated.get(agent, False)
+            cost, gone = info.get("cost", 0.0), terminated.get(agent, False) or (self.idle[seat] and not cut)
+            scores[seat] = rewards.get(agent, 0.0), cost, info.get("continuous_cost", cost), gone, cut
+        return reached, scores
+
+    def close(self) -> None:
+        self._env.close()
+
+    def _see(self, observations: dict[Any, Any]) -> np.ndarray:
+        """Gives them as rows, with the last ones of agents that have just left."""
+        rows = np.zeros_like(self.observations)
+        for agent, codec, row in zip(self._agents, self._codecs, rows, strict=True):
+            if agent in observations:
+                codec.encode(observations[agent], row)
+        self.idle = np.array([agent not in self._env.agents for agent in self._agents])
+        self.observations = rows * ~self.idle[:, None]
+        return rows

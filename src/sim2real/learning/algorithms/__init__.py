@@ -1,0 +1,43 @@
+"""One file for each algorithm, and for what a family of them shares."""
+
+import torch
+
+from sim2real.core.errors import InputError
+from sim2real.core.seeds import derive
+from sim2real.core.spaces import Spaces
+from sim2real.core.threads import torch_threads
+from sim2real.learning.algorithms.base import Algorithm, Learning
+from sim2real.learning.algorithms.concurrent import Concurrent
+from sim2real.learning.algorithms.cpo import Cpo
+from sim2real.learning.algorithms.ddpg import Ddpg
+from sim2real.learning.algorithms.dqn import Dqn
+from sim2real.learning.algorithms.es import EvolutionStrategies
+from sim2real.learning.algorithms.ppo import Ppo
+from sim2real.learning.algorithms.ppo_lagrangian import PpoLagrangian
+from sim2real.learning.algorithms.sac import Sac
+from sim2real.learning.algorithms.trpo import Trpo
+from sim2real.learning.algorithms.vpg import Vpg
+from sim2real.learning.settings import TrainSettings
+
+ALGORITHMS: dict[str, type[Algorithm]] = {
+    "ppo_lagrangian": PpoLagrangian,
+    "ppo": Ppo,
+    "cpo": Cpo,
+    "trpo": Trpo,
+    "vpg": Vpg,
+    "sac": Sac,
+    "ddpg": Ddpg,
+    "dqn": Dqn,
+    "es": EvolutionStrategies,
+}
+
+
+def learning_for(spaces: Spaces, settings: TrainSettings, device: str, seed: int) -> Learning:
+    """The settings' algorithm, once for each policy."""
+    kind = ALGORITHMS[settings.algorithm]
+    if objection := kind.objection(spaces):
+        raise InputError(f"train.algorithm: {settings.algorithm} {objection}")
+    with torch.random.fork_rng(devices=[]), torch_threads(1):
+        torch.manual_seed(derive(seed, "weights"))
+        members = [kind(spaces, settings, device) for _ in range(spaces.policies)]
+    return members[0] if len(members) == 1 else Concurrent(members)

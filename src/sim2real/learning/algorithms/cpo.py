@@ -1,0 +1,73 @@
+"""Constrained policy optimisation (Achiam et al., 2017)."""
+
+import math
+from enum import IntEnum
+from typing import NamedTuple
+
+import torch
+
+from sim2real.core.arrays import DeviceArrays
+from sim2real.learning.algorithms.base import Standing
+from sim2real.learning.algorithms.on_policy import Lesson, standardised
+from sim2real.learning.algorithms.trpo import Trpo
+from sim2real.learning.figures import Figures
+
+_TINY = 1e-12
+
+
+class Case(IntEnum):
+    FREE = 0
+    """TRPO's step keeps the limit."""
+    BOUND = 1
+    """The step ends on the limit, from either side of it."""
+    RECOVERY = 2
+    """No step in the region reaches the limit, so this one only lowers the cost."""
+
+
+class Solution(NamedTuple):
+    """The step is `reward` H⁻¹g - `cost` H⁻¹b. The dual variables are 1 / `reward` and `cost` / `reward`."""
+
+    case: Case
+    reward: float
+    cost: float
+
+
+def solve(q: float, r: float, s: float, excess: float, max_kl: float) -> Solution:
+    """The x that maximises g·x, subject to `excess` + b·x ≤ 0 and x·Hx / 2 ≤ `max_kl`.
+
+    It takes q = g·H⁻¹g, r = g·H⁻¹b and s = b·H⁻¹b.
+    """
+    free = math.sqrt(2 * max_kl / max(q, _TINY))
+    if excess + free * r <= 0 or s < _TINY:
+        return Solution(Case.FREE, free, 0.0)
+    room = 2 * max_kl - excess**2 / s  # what the shortest way to the limit leaves of the region
+    if room <= 0:
+        return Solution(Case.RECOVERY, 0.0, math.sqrt(2 * max_kl / s))
+    along = q - r**2 / s  # what of the reward's gradient runs along the limit
+    reward = math.sqrt(room / along) if along > 1e-6 * q + _TINY else 0.0
+    return Solution(Case.BOUND, reward, (reward * r + excess) / s)
+
+
+class Cpo(Trpo):
+    """The true cost says how far the limit is, and the smooth cost gives the direction."""
+
+    signals = ("reward", "continuous_cost")
+
+    def improve(self, lesson: Lesson, standing: Standing, random: DeviceArrays) -> Figures:
+        max_kl, excess = self.settings.trust_region.max_kl, standing.episode_cost - self.settings.cost_aim
+        reward, cost = lesson.advantages.T
+        per_episode = standing.episode_length * (cost - cost.mean())
+        lesson = lesson._replace(advantages=torch.stack([standardised(reward), per_episode], dim=1))
+        lesson, region, before = self.linearise(lesson)
+        g, b = map(region.gradient, before)
+        up, costly = region.natural(g), region.natural(b)
+        solution = solve(float(g @ up), float(g @ costly + b @ up) / 2, float(b @ costly), excess, max_kl)
+
+        def acceptable() -> bool:
+            gains, kl = self.surrogates(lesson)
+            gain, cost_rise = gains - before
+            # Over the limit, lowering the cost is worth any loss of reward.
+            return bool(kl <= max_kl and cost_rise <= max(-excess, 0) and (excess > 0 or gain > 0))
+
+        share = region.search(solution.reward * up - solution.cost * costly, acceptable)
+        return self.report(lesson, g, share) | {"case": float(solution.case)}

@@ -1,0 +1,77 @@
+"""Deep deterministic policy gradient (Lillicrap et al., 2016)."""
+
+import torch
+from torch import Tensor, nn
+
+from sim2real.core.arrays import Array, Arrays, DeviceArrays
+from sim2real.core.spaces import Spaces
+from sim2real.learning.algorithms.base import step_by_step
+from sim2real.learning.algorithms.off_policy import OffPolicy, needs_continuous_actions, target_of
+from sim2real.learning.networks.heads import Squashed
+from sim2real.learning.networks.layers import ActionValues
+from sim2real.learning.networks.policy import Actor, Choice, Policy
+from sim2real.learning.optimiser import ClippedAdam
+from sim2real.learning.replay import Steps
+from sim2real.learning.settings import TrainSettings
+
+
+class Ddpg(OffPolicy):
+    saved = (
+        *OffPolicy.saved,
+        "critic",
+        "target_policy",
+        "target_critic",
+        "policy_optimiser",
+        "critic_optimiser",
+    )
+    figures = ("critic_loss", "policy_loss")
+    objection = staticmethod(needs_continuous_actions)
+
+    def __init__(self, spaces: Spaces, settings: TrainSettings, device: str) -> None:
+        super().__init__(spaces, settings, device)
+        self.memory_size = len(spaces.low)  # the noise, which so begins each episode at zero
+        self.critic = ActionValues(1, spaces.observation_size + len(spaces.low), settings.network).to(device)
+        self.target_policy, self._target_policy_weights = target_of(self.policy)
+        self.target_critic, self._target_critic_weights = target_of(self.critic)
+        self.policy_optimiser = ClippedAdam(self.policy, settings.max_gradient_norm)
+        self.critic_optimiser = ClippedAdam(self.critic, settings.max_gradient_norm)
+        self._policy_parameters = list(self.policy.parameters())
+
+    @staticmethod
+    def make_policy(spaces: Spaces, settings: TrainSettings) -> Policy:
+        return Policy(spaces, Squashed(spaces), settings.network)
+
+    def explorer(
+        self, arrays: Arrays, shape: tuple[int, int], progress: float, random: DeviceArrays
+    ) -> Actor:
+        """Adds Ornstein-Uhlenbeck noise."""
+        if actor := self.warming_up(arrays, shape, random):
+            return actor
+        settings, head = self.settings.ddpg, self.policy.head
+        kicks, drift = step_by_step(settings.noise * random.normal(*shape, head.columns), arrays), None
+        noisy = self.policy.actor(arrays, lambda output: (head.best(output) + drift).clip(-1, 1))
+
+        def act(observation: Array, memory: Array) -> Choice:
+            nonlocal drift
+            drift = (1 - settings.reversion) * memory + next(kicks)
+            return noisy(observation, drift)
+
+        return act
+
+    def descend(self, steps: Steps, rate: float, random: DeviceArrays) -> tuple[Tensor, ...]:
+        with torch.no_grad():
+            action = self.target_policy.network.dense.forward(steps.next_observation).tanh()
+            ahead = self.target_critic(steps.next_observation, action)
+            wanted = steps.reward + self.settings.discount * ~steps.terminated * ahead
+        critic_loss = nn.functional.mse_loss(self.critic(steps.observation, steps.action), wanted)
+        critic_loss.backward()
+        self.critic_optimiser.step(rate)
+
+        action = self.policy.network.dense.forward(steps.observation).tanh()
+        policy_loss = -self.critic(steps.observation, action).mean()
+        policy_loss.backward(inputs=self._policy_parameters)
+        self.policy_optimiser.step(rate)
+
+        self._target_critic_weights.lerp_(self.critic_optimiser.weights, self.settings.replay.target_rate)
+        self._target_policy_weights.lerp_(self.policy_optimiser.weights, self.settings.replay.target_rate)
+        return critic_loss.detach(), policy_loss.detach()

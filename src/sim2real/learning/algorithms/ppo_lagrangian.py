@@ -1,0 +1,26 @@
+"""PPO under a cost limit."""
+
+from torch import Tensor
+
+from sim2real.core.spaces import Spaces
+from sim2real.learning.algorithms.base import Standing
+from sim2real.learning.algorithms.ppo import Ppo
+from sim2real.learning.figures import Figures
+from sim2real.learning.multiplier import PidMultiplier
+from sim2real.learning.settings import TrainSettings
+
+
+class PpoLagrangian(Ppo):
+    """The true cost sets the multiplier, and the smooth cost gives the direction."""
+
+    saved = (*Ppo.saved, "multiplier")
+    signals = ("reward", "continuous_cost")
+
+    def __init__(self, spaces: Spaces, settings: TrainSettings, device: str) -> None:
+        super().__init__(spaces, settings, device)
+        self.multiplier = PidMultiplier(settings)
+
+    def objective(self, advantages: Tensor, standing: Standing) -> tuple[Tensor, Figures]:
+        multiplier = self.multiplier.update(standing.episode_cost)
+        reward, cost = advantages.T
+        return reward - multiplier * cost, {"multiplier": multiplier}

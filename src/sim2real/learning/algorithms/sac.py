@@ -1,0 +1,115 @@
+"""Soft actor-critic with a learned temperature (Haarnoja et al., 2018), under a cost limit if one is set."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from sim2real.core.arrays import Array, Arrays, DeviceArrays, namespace
+from sim2real.core.spaces import Spaces
+from sim2real.learning.algorithms.base import Standing, step_by_step
+from sim2real.learning.algorithms.off_policy import OffPolicy, needs_continuous_actions, target_of
+from sim2real.learning.figures import Figures
+from sim2real.learning.multiplier import PidMultiplier
+from sim2real.learning.networks.heads import Squashed
+from sim2real.learning.networks.layers import ActionValues
+from sim2real.learning.networks.policy import Actor, Policy
+from sim2real.learning.optimiser import ClippedAdam
+from sim2real.learning.replay import Steps
+from sim2real.learning.rollout import Rollout
+from sim2real.learning.settings import TrainSettings
+
+_LOG_STD_RANGE = (-10, 2)
+
+
+class Sac(OffPolicy):
+    """Two critics estimate reward. With a cost limit, a third estimates the smooth cost."""
+
+    saved = (
+        *OffPolicy.saved,
+        *("critics", "targets", "log_temperature", "multiplier"),
+        *("policy_optimiser", "critic_optimiser", "temperature_optimiser"),
+    )
+    figures = ("critic_loss", "policy_loss", "entropy", "temperature")
+    objection = staticmethod(needs_continuous_actions)
+
+    def __init__(self, spaces: Spaces, settings: TrainSettings, device: str) -> None:
+        super().__init__(spaces, settings, device)
+        self._limited, columns = settings.cost_limit is not None, len(spaces.low)
+        self.critics = ActionValues(
+            2 + self._limited, spaces.observation_size + columns, settings.network
+        ).to(device)
+        self.targets, self._target_weights = target_of(self.critics)
+        self.log_temperature = nn.ParameterList(
+            [torch.tensor(math.log(settings.sac.initial_temperature))]
+        ).to(device)
+        self._target_entropy = settings.sac.entropy_per_action * columns
+        self.policy_optimiser = ClippedAdam(self.policy, settings.max_gradient_norm)
+        self.critic_optimiser = ClippedAdam(self.critics, settings.max_gradient_norm)
+        self.temperature_optimiser = ClippedAdam(self.log_temperature, None)
+        self._policy_parameters = list(self.policy.parameters())
+        self.multiplier = PidMultiplier(settings)
+
+    @staticmethod
+    def make_policy(spaces: Spaces, settings: TrainSettings) -> Policy:
+        return Policy(spaces, Squashed(spaces, outputs_per_column=2), settings.network)
+
+    def explorer(
+        self, arrays: Arrays, shape: tuple[int, int], progress: float, random: DeviceArrays
+    ) -> Actor:
+        if actor := self.warming_up(arrays, shape, random):
+            return actor
+        noise = step_by_step(random.normal(*shape, self.policy.head.columns), arrays)
+        return self.policy.actor(
+            arrays, lambda output: namespace(output).tanh(_unsquashed(output, next(noise))[0])
+        )
+
+    def update(self, experience: Rollout, standing: Standing, random: DeviceArrays) -> Figures:
+        if standing.ends_epoch:  # a single burst says little about the cost
+            self.multiplier.update(standing.episode_cost)
+        return super().update(experience, standing, random) | {"multiplier": self.multiplier.value}
+
+    def descend(self, steps: Steps, rate: float, random: DeviceArrays) -> tuple[Tensor, ...]:
+        temperature = self.temperature_optimiser.weights[0].exp()
+        with torch.no_grad():
+            action, log_probability = self._sample(steps.next_observation, random)
+            ahead, carry = (
+                self.targets(steps.next_observation, action),
+                self.settings.discount * ~steps.terminated,
+            )
+            soft_return = steps.reward + carry * (ahead[:2].amin(dim=0) - temperature * log_probability)
+            cost_return = [steps.continuous_cost + carry * ahead[2]] if self._limited else []
+        wanted = torch.stack([soft_return, soft_return, *cost_return])
+        critic_loss = nn.functional.mse_loss(self.critics(steps.observation, steps.action), wanted)
+        critic_loss.backward()
+        self.critic_optimiser.step(rate)
+        self._target_weights.lerp_(self.critic_optimiser.weights, self.settings.replay.target_rate)
+
+        action, log_probability = self._sample(steps.observation, random)
+        values = self.critics(steps.observation, action)
+        value = values[:2].amin(dim=0) - (self.multiplier.value * values[2] if self._limited else 0)
+        policy_loss = (temperature * log_probability - value).mean()
+        policy_loss.backward(inputs=self._policy_parameters)
+        self.policy_optimiser.step(rate)
+
+        entropy = -log_probability.detach().mean()
+        self.temperature_optimiser.gradient += entropy - self._target_entropy
+        self.temperature_optimiser.step(rate)
+        return critic_loss.detach(), policy_loss.detach(), entropy, temperature
+
+    def _sample(self, inputs: Tensor, random: DeviceArrays) -> tuple[Tensor, Tensor]:
+        noise = random.normal(len(inputs), self.policy.head.columns)
+        return squashed_sample(self.policy.network.dense.forward(inputs), noise)
+
+
+def squashed_sample(output: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
+    """Actions, and their log-probabilities."""
+    raw, log_std = _unsquashed(output, noise)
+    log_slope = 2 * (math.log(2) - raw - nn.functional.softplus(-2 * raw))  # of tanh, and finite for any raw
+    return raw.tanh(), -((noise.square() + math.log(2 * math.pi)) / 2 + log_std + log_slope).sum(dim=1)
+
+
+def _unsquashed(output: Array, noise: Array) -> tuple[Array, Array]:
+    columns = noise.shape[1]
+    log_std = output[:, columns:].clip(*_LOG_STD_RANGE)
+    return output[:, :columns] + namespace(output).exp(log_std) * noise, log_std

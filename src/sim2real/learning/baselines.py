@@ -1,0 +1,102 @@
+"""Advantages, and the estimates of value that they are measured against."""
+
+import torch
+from torch import Tensor, nn
+
+from sim2real.core.arrays import DeviceArrays
+from sim2real.core.spaces import Spaces
+from sim2real.core.state import Stateful
+from sim2real.learning.figures import Figures, means
+from sim2real.learning.minibatches import minibatches
+from sim2real.learning.networks.network import Network
+from sim2real.learning.optimiser import ClippedAdam
+from sim2real.learning.settings import TrainSettings
+
+_NO_MEMORY = torch.zeros(0)
+
+
+def generalised_advantages(
+    gains: Tensor,
+    values: Tensor,
+    next_values: Tensor,
+    terminated: Tensor,
+    ended: Tensor,
+    discount: float,
+    decay: float,
+) -> Tensor:
+    """GAE (Schulman et al., 2016) over (step, environment, signal) tensors.
+
+    A truncated episode bootstraps from `next_values`, and a terminated one does not.
+    """
+    advantages = gains + discount * next_values * ~terminated[..., None] - values
+    carry = discount * decay * ~ended[..., None]
+    for step in reversed(range(len(advantages) - 1)):
+        advantages[step].addcmul_(carry[step], advantages[step + 1])
+    return advantages
+
+
+class ZeroBaseline(Stateful):
+    """What the others build on. `inputs` hold the policy's memory too, so none needs its own."""
+
+    def __init__(self, spaces: Spaces, signals: int, settings: TrainSettings, device: str) -> None:
+        self._signals, self._settings = signals, settings
+
+    def values(self, inputs: Tensor, age: Tensor) -> Tensor:
+        """(sample, signal) values, of episodes that have had `age` steps."""
+        return inputs.new_zeros(len(inputs), self._signals)
+
+    def fit(self, inputs: Tensor, age: Tensor, returns: Tensor, rate: float, random: DeviceArrays) -> Figures:
+        return {}
+
+
+class LinearBaseline(ZeroBaseline):
+    """Least squares on the inputs, their squares and powers of time (Duan et al., 2016)."""
+
+    saved = ("weights",)
+
+    def __init__(self, spaces: Spaces, signals: int, settings: TrainSettings, device: str) -> None:
+        super().__init__(spaces, signals, settings, device)
+        self.weights = torch.zeros(
+            2 * spaces.observation_size + 4, signals, dtype=torch.float64, device=device
+        )
+
+    def values(self, inputs: Tensor, age: Tensor) -> Tensor:
+        return (_features(inputs, age) @ self.weights).float()
+
+    def fit(self, inputs: Tensor, age: Tensor, returns: Tensor, rate: float, random: DeviceArrays) -> Figures:
+        x = _features(inputs, age)
+        moments = x.T @ x
+        ridge = torch.diag(1e-3 + 1e-9 * moments.diagonal())
+        self.weights = torch.linalg.solve(moments + ridge, x.T @ returns.double())
+        return means([{"critic_loss": nn.functional.mse_loss(self.values(inputs, age), returns)}])
+
+
+def _features(inputs: Tensor, age: Tensor) -> Tensor:
+    time = age[:, None] / 100
+    return torch.cat([inputs, inputs**2, time, time**2, time**3, torch.ones_like(time)], dim=1).double()
+
+
+class NetworkBaseline(ZeroBaseline):
+    saved = ("critics", "optimiser")
+
+    def __init__(self, spaces: Spaces, signals: int, settings: TrainSettings, device: str) -> None:
+        super().__init__(spaces, signals, settings, device)
+        self._networks = [Network(spaces, 1, settings.network.without_memory(), 1.0) for _ in range(signals)]
+        self.critics = nn.ModuleList(self._networks).to(device)
+        self.optimiser = ClippedAdam(self.critics, settings.max_gradient_norm)
+
+    def values(self, inputs: Tensor, age: Tensor) -> Tensor:
+        return torch.cat([critic.forward(inputs, _NO_MEMORY)[0] for critic in self._networks], dim=1)
+
+    def fit(self, inputs: Tensor, age: Tensor, returns: Tensor, rate: float, random: DeviceArrays) -> Figures:
+        steps = []
+        for x, wanted in minibatches(
+            [inputs, returns], self._settings.minibatch, self._settings.passes, random
+        ):
+            loss = nn.functional.mse_loss(self.values(x, age), wanted)
+            loss.backward()
+            steps.append({"critic_loss": loss.detach(), "critic_gradient": self.optimiser.step(rate)})
+        return means(steps)
+
+
+BASELINES = {"network": NetworkBaseline, "linear": LinearBaseline, "zero": ZeroBaseline}

@@ -1,0 +1,28 @@
+"""The Lagrange multiplier, as a PID controller (Stooke et al., 2020)."""
+
+from sim2real.core.state import Stateful
+from sim2real.learning.settings import TrainSettings
+
+_LARGEST_ERROR = 3.0  # limits; an untrained policy's cost must not wind the integral up for good
+
+
+class PidMultiplier(Stateful):
+    saved = ("error", "integral", "value")
+
+    def __init__(self, settings: TrainSettings) -> None:
+        self._settings = settings
+        self.error = self.integral = self.value = 0.0
+
+    def update(self, episode_cost: float) -> float:
+        """The multiplier, given the latest estimate of an episode's true cost."""
+        limit, gains = self._settings.cost_limit, self._settings.multiplier
+        if limit is None:
+            return 0.0
+        measured = min((episode_cost - self._settings.cost_aim) / (limit or 1), _LARGEST_ERROR)
+        rise = (1 - gains.smoothing) * (measured - self.error)
+        self.error += rise
+        self.integral = max(0.0, self.integral + gains.integral * measured)
+        self.value = max(
+            0.0, gains.proportional * self.error + self.integral + gains.derivative * max(0.0, rise)
+        )
+        return self.value

@@ -1,0 +1,111 @@
+"""Networks with no memory."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from sim2real.core.arrays import Array, namespace
+from sim2real.core.errors import InputError
+from sim2real.core.spaces import Spaces
+from sim2real.learning.settings import NetworkSettings
+
+
+class Mlp(nn.Module):
+    def __init__(self, widths: Sequence[int], activation: str, output_gain: float) -> None:
+        """`widths` run from the inputs to the outputs."""
+        super().__init__()
+        *hidden, last = itertools.pairwise(widths)
+        layers = [*(_linear(*sizes, math.sqrt(2)) for sizes in hidden), _linear(*last, output_gain)]
+        self.layers, self.activation = nn.ModuleList(layers), activation
+        # Calling each layer as a module would take longer than its arithmetic.
+        self.weights = [(layer.weight, layer.bias) for layer in layers]
+
+    def forward(self, x: Tensor) -> Tensor:
+        for weight, bias in self.weights[:-1]:
+            x = activate_(nn.functional.linear(x, weight, bias), self.activation)
+        return nn.functional.linear(x, *self.weights[-1])
+
+
+def mlp_function(layers: Sequence[tuple[Array, Array]], activation: str) -> Callable[[Array], Array]:
+    """What an `Mlp` computes, from transposed weights and biases in either kind of array."""
+
+    def forward(x: Array) -> Array:
+        for weight, bias in layers[:-1]:
+            x = x @ weight + bias
+            x = namespace(x).tanh(x) if activation == "tanh" else x.clip(0, math.inf)
+        return x @ layers[-1][0] + layers[-1][1]
+
+    return forward
+
+
+class ActionValues(nn.Module):
+    """Several critics of an observation and an action, computed at once."""
+
+    def __init__(self, count: int, inputs: int, settings: NetworkSettings) -> None:
+        super().__init__()
+        self._activation, self.weights, self.biases = (
+            settings.activation,
+            nn.ParameterList(),
+            nn.ParameterList(),
+        )
+        for fan_in, fan_out in itertools.pairwise([inputs, *settings.hidden, 1]):
+            self.weights.append(torch.empty(count, fan_in, fan_out).uniform_(-1, 1) / math.sqrt(fan_in))
+            self.biases.append(torch.empty(count, 1, fan_out).uniform_(-1, 1) / math.sqrt(fan_in))
+        self._layers = list(zip(self.biases, self.weights, strict=True))
+
+    def forward(self, inputs: Tensor, action: Tensor) -> Tensor:
+        """(critic, sample) values."""
+        *hidden, (last_bias, last_weight) = self._layers
+        x = torch.cat([inputs, action], dim=1).expand(len(last_bias), -1, -1)
+        for bias, weight in hidden:
+            x = activate_(torch.baddbmm(bias, x, weight), self._activation)
+        return torch.baddbmm(last_bias, x, last_weight)[..., 0]
+
+
+class Convolutions(nn.Module):
+    """Turns each picture in a row into features, and passes the row's other columns on."""
+
+    others: Tensor
+
+    def __init__(self, spaces: Spaces, settings: NetworkSettings) -> None:
+        super().__init__()
+        if not spaces.picture:
+            raise InputError(
+                "train.network: convolutions need an observation with an image, and this has none"
+            )
+        self._shape = (1, *spaces.picture)[-3:]
+        self._channels_last = self._shape[2] < self._shape[0]
+        channels, *sides = (self._shape[2], *self._shape[:2]) if self._channels_last else self._shape
+        self.layers = nn.Sequential()
+        for filters, kernel, stride in settings.convolutions:
+            if kernel > min(sides):
+                raise InputError(f"train.network.convolutions leave nothing of a {spaces.picture} image")
+            self.layers.extend([nn.Conv2d(channels, filters, kernel, stride), nn.ReLU()])
+            channels, sides = filters, [(side - kernel) // stride + 1 for side in sides]
+        self._pictures = [slice(start, start + math.prod(self._shape)) for start in spaces.picture_starts]
+        others = torch.ones(spaces.observation_size, dtype=torch.bool)
+        for picture in self._pictures:
+            others[picture] = False
+        self.register_buffer("others", others.nonzero()[:, 0], persistent=False)
+        self._features = len(self._pictures) * channels * math.prod(sides)
+        self.size = self._features + len(self.others)
+
+    def forward(self, x: Tensor) -> Tensor:
+        pictures = torch.stack([x[:, picture] for picture in self._pictures], dim=1).reshape(-1, *self._shape)
+        features = self.layers(pictures.permute(0, 3, 1, 2) if self._channels_last else pictures)
+        features = features.reshape(-1, self._features)
+        return torch.cat([features, x[:, self.others]], dim=1) if len(self.others) else features
+
+
+def activate_(x: Tensor, activation: str) -> Tensor:
+    return x.tanh_() if activation == "tanh" else x.relu_()
+
+
+def _linear(inputs: int, outputs: int, gain: float) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    nn.init.orthogonal_(layer.weight, gain)
+    nn.init.zeros_(layer.bias)
+    return layer

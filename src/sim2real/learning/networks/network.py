@@ -1,0 +1,58 @@
+"""The network that `train.network` describes."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from sim2real.core.spaces import Spaces
+from sim2real.learning.networks.layers import Convolutions, Mlp
+from sim2real.learning.networks.recurrent import Recurrent
+from sim2real.learning.settings import NetworkSettings
+
+
+class Seen(NamedTuple):
+    """A row for each sample. With memory, an episode's samples lie in order."""
+
+    inputs: Tensor
+    """Normalised observations."""
+    memory: Tensor
+    """The recurrent state that the step began with, and then any last action."""
+    follows: Tensor
+    """Whether each sample is the step after the one before it."""
+
+
+class Network(nn.Module):
+    """Any features, then any recurrent cell, then dense layers."""
+
+    def __init__(
+        self, spaces: Spaces, outputs: int, settings: NetworkSettings, output_gain: float, recalled: int = 0
+    ) -> None:
+        """`recalled` is the width of a last action, for a recurrent cell to see."""
+        super().__init__()
+        size, self._truncation, self._width = spaces.observation_size, settings.truncation, settings.memory
+        self.features: nn.Module | None = None
+        if settings.convolutional:
+            self.features = Convolutions(spaces, settings)
+            size = self.features.size
+        elif settings.features == "mlp":
+            dense = Mlp([size, *settings.feature_widths], settings.activation, 1.0)
+            self.features, size = nn.Sequential(dense, nn.Tanh()), settings.feature_widths[-1]
+        self.cell = Recurrent(size + recalled, settings) if settings.recurrent else None
+        self.memory_size = self.cell.state_size + recalled if self.cell else 0
+        widths = [settings.memory if self.cell else size, *settings.hidden, outputs]
+        self.dense = Mlp(widths, settings.activation, output_gain)
+        self.is_mlp = not (self.features or self.cell)
+
+    def forward(self, inputs: Tensor, memory: Tensor, follows: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The outputs, and the recurrent state after each sample."""
+        if self.is_mlp:
+            return self.dense.forward(inputs), memory
+        x = inputs if self.features is None else self.features(inputs)
+        if self.cell is None:
+            return self.dense(x), memory
+        if follows is not None:
+            follows = follows & (torch.arange(len(x), device=x.device) % self._truncation > 0)
+        stored, last_action = memory[:, : self.cell.state_size], memory[:, self.cell.state_size :]
+        state = self.cell(torch.cat([x, last_action], dim=1), stored, follows)
+        return self.dense(state[:, : self._width]), state

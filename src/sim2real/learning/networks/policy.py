@@ -1,0 +1,84 @@
+"""A policy: normaliser, network and head."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from sim2real.core.arrays import Array, Arrays
+from sim2real.core.spaces import Spaces
+from sim2real.learning.networks.heads import Convert, Head
+from sim2real.learning.networks.layers import mlp_function
+from sim2real.learning.networks.network import Network, Seen
+from sim2real.learning.networks.normaliser import Normaliser, normalised
+from sim2real.learning.settings import NetworkSettings
+
+
+class Choice(NamedTuple):
+    output: Array
+    action: Array
+    """In the head's own units."""
+    for_environment: Array
+    memory: Array
+
+
+Actor = Callable[[Array, Array], Choice]
+"""From observations and memories, in an environment's arrays. An episode's first memory is zero."""
+
+
+class Policy(nn.Module):
+    def __init__(
+        self, spaces: Spaces, head: Head, settings: NetworkSettings, output_gain: float = 0.01
+    ) -> None:
+        super().__init__()
+        self._recalls = settings.last_action
+        self.normaliser = Normaliser(spaces.observation_size)
+        self.network = Network(spaces, head.outputs, settings, output_gain, head.recalled * self._recalls)
+        self.head = head
+
+    def forward(self, seen: Seen) -> Tensor:
+        """The output, for the head to read."""
+        return self.head.complete(self.network.forward(*seen)[0], lambda tensor: tensor)
+
+    def remember(self, state: Tensor, action: Tensor) -> Tensor:
+        """The next step's memory."""
+        return torch.cat([state, self.head.recall(action)], dim=1) if self._recalls else state
+
+    def actor(self, arrays: Arrays, choose: Callable[[Array], Array] | None = None) -> Actor:
+        """The policy until its next update. `choose` turns outputs into actions; by default, the best."""
+
+        def convert(tensor: Tensor) -> Array:
+            return arrays.asarray(tensor.detach().to(arrays.device))
+
+        think = self._mlp(convert) if self.network.is_mlp else self._with_torch(convert)
+        head, to_environment = self.head, self.head.to_environment(convert)
+        own = {id(parameter): convert(parameter) for parameter in head.parameters()}
+
+        def act(observation: Array, memory: Array) -> Choice:
+            output, state = think(observation, memory)
+            output = head.complete(output, lambda parameter: own[id(parameter)])
+            action = (choose or head.best)(output)
+            if self.network.memory_size:
+                memory = convert(self.remember(state, torch.as_tensor(action, device=state.device).float()))
+            return Choice(output, action, to_environment(action), memory)
+
+        return act
+
+    def _mlp(self, convert: Convert) -> Callable[[Array, Array], tuple[Array, Array]]:
+        """On the CPU, NumPy does this without torch's overhead."""
+        dense = self.network.dense
+        network = mlp_function([(convert(w.T), convert(b)) for w, b in dense.weights], dense.activation)
+        mean, variance = convert(self.normaliser.mean), convert(self.normaliser.variance)
+        return lambda observation, memory: (network(normalised(observation, mean, variance)), memory)
+
+    def _with_torch(self, convert: Convert) -> Callable[[Array, Array], tuple[Array, Array]]:
+        device = self.normaliser.mean.device
+
+        @torch.no_grad()
+        def think(observation: Array, memory: Array) -> tuple[Array, Tensor]:
+            inputs = self.normaliser(torch.as_tensor(observation, device=device))
+            output, state = self.network(inputs, torch.as_tensor(memory, device=device))
+            return convert(output), state
+
+        return think

@@ -1,0 +1,75 @@
+"""The replay buffer."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from sim2real.core.arrays import DeviceArrays
+from sim2real.core.state import Checkpoint, Stateful, to_plain
+from sim2real.learning.minibatches import runs
+from sim2real.learning.rollout import Rollout
+
+
+class Steps(NamedTuple):
+    """A row for each step."""
+
+    observation: Tensor
+    memory: Tensor
+    follows: Tensor
+    action: Tensor
+    reward: Tensor
+    continuous_cost: Tensor
+    terminated: Tensor
+    next_observation: Tensor
+
+    @classmethod
+    def of(cls, rollout: Rollout) -> "Steps":
+        result, flat = rollout.result, rollout.flat
+        before = (
+            flat(rollout.observation),
+            flat(rollout.memory),
+            rollout.follows(),
+            flat(rollout.choice.action),
+        )
+        after = result.reward, result.continuous_cost, result.terminated, result.observation
+        return cls(*before, *map(flat, after))
+
+
+class Replay(Stateful):
+    """The newest `capacity` steps, in a ring."""
+
+    def __init__(self, capacity: int, device: str) -> None:
+        self._capacity, self._device, self._ring = capacity, device, list[Tensor]()
+        self.added = 0
+
+    def __len__(self) -> int:
+        return min(self.added, self._capacity)
+
+    def add(self, steps: Steps) -> None:
+        if not self._ring:
+            self._ring = [part.new_empty(self._capacity, *part.shape[1:]) for part in steps]
+        count = len(steps.action)
+        kept = min(count, self._capacity)
+        self.added += count
+        rows = torch.arange(self.added - kept, self.added, device=self._device) % self._capacity
+        for stored, part in zip(self._ring, steps, strict=True):
+            stored[rows] = part[-kept:]
+        Steps(*self._ring).follows[self.added % self._capacity] = False  # the oldest has lost its past
+
+    def sample(self, size: int, together: int, random: DeviceArrays) -> Steps:
+        """About `size` steps, in runs of `together` as they were stored."""
+        rows = random.integers(len(self), max(1, size // together))
+        rows = rows if together == 1 else runs(rows, together, len(self))
+        return Steps(*(part.index_select(0, rows) for part in self._ring))
+
+    def checkpoint(self) -> Checkpoint:
+        steps = {name: part[: len(self)] for name, part in zip(Steps._fields, self._ring, strict=False)}
+        return {"added": self.added, "steps": to_plain(steps)}
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        self.added, self._ring = checkpoint["added"], []
+        for name in Steps._fields if self.added else ():
+            part = torch.tensor(checkpoint["steps"][name], device=self._device)
+            self._ring.append(part.new_empty(self._capacity, *part.shape[1:]))
+            self._ring[-1][: len(part)] = part

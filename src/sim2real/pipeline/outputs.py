@@ -1,0 +1,63 @@
+"""What a training writes beside its backup: the best policy, and snapshots."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from sim2real.config import Config
+from sim2real.core.files import write_atomically
+from sim2real.core.spaces import Spaces
+from sim2real.core.state import Checkpoint
+from sim2real.deploy.policy import METADATA_KEY
+from sim2real.grounding.grounding import Grounding
+from sim2real.learning.export import to_onnx
+from sim2real.pipeline.folders import policy_metadata
+from sim2real.runs.folder import POLICY_FILE, RunFolder
+
+
+class Outputs:
+    def __init__(self, config: Config, grounding: Grounding | None, folder: RunFolder) -> None:
+        self._config, self._grounding, self._folder = config, grounding, folder
+        self._exported_step = 0
+
+    def write(self, backup: dict[str, Any]) -> None:
+        """After each epoch."""
+        state, epoch, wanted = backup["learner"], len(backup["rows"]), self._config.train.snapshots
+        self.export_best(state)
+        if wanted == "last":
+            self._snapshot("last", backup)
+        elif wanted == "all" or (isinstance(wanted, int) and epoch % wanted == 0):
+            self._snapshot(f"epoch-{epoch}", backup)
+
+    def export_best(self, state: Checkpoint) -> None:
+        if (best := state["best"]) and best["steps"] != self._exported_step:
+            self._export(best["policy"], state, self._folder)
+            self._exported_step = best["steps"]
+
+    def _snapshot(self, name: str, backup: dict[str, Any]) -> None:
+        """A training folder of its own, whose policy is this epoch's and not the best."""
+        folder = RunFolder(self._folder.path / "snapshots" / name)
+        folder.path.mkdir(parents=True, exist_ok=True)
+        folder.write_config(self._config.to_yaml())
+        if self._grounding:
+            self._grounding.save(folder.path)
+        folder.save_backup(backup)
+        self._export(backup["learner"]["policy"], backup["learner"], folder)
+
+    def _export(self, weights: Checkpoint, state: Checkpoint, folder: RunFolder) -> None:
+        metadata = policy_metadata(self._config) | {"agents": state["spaces"]["codecs"]}
+        if self._grounding and (fit := self._grounding.forward.get("physical")):
+            metadata["response_time"] = response_time(
+                fit, metadata["command_range"][1][0], self._config.real.guard.deceleration
+            )
+        commands = np.array(metadata["command_range"]) if "command_range" in metadata else None
+        described = {METADATA_KEY: json.dumps(metadata)}
+        graph = to_onnx(weights, Spaces(**state["spaces"]), self._config.train, commands, described)
+        write_atomically(folder.path / POLICY_FILE, graph)
+
+
+def response_time(fit: dict[str, float], speed: float, deceleration: float) -> float:
+    """Delay and lag (s), plus whatever makes up for a robot that cannot brake from `speed` so hard."""
+    weakness = 1 / min(fit["grip"], fit["max_acceleration"]) - 1 / deceleration
+    return fit["delay"] + fit["speed_lag"] + speed / 2 * max(0.0, weakness)

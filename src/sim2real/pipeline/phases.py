@@ -1,0 +1,60 @@
+"""The stretches of a training: each simulator in turn, through each stage of a curriculum."""
+
+import math
+from contextlib import closing
+from functools import partial
+from itertools import pairwise
+
+from sim2real.config import Config, load_config
+from sim2real.core.batch import Batch
+from sim2real.core.errors import InputError
+from sim2real.envs.teams import controlled
+from sim2real.grounding.grounding import Grounding
+from sim2real.learning.learner import Phase
+from sim2real.pipeline import assembly
+from sim2real.pipeline.folders import policy_metadata
+
+
+def phases_of(config: Config, grounding: Grounding | None, device: str) -> list[Phase]:
+    train = config.train
+    final = "real" if train.target == "real" else "env" if config.env else config.sim.backend
+    epoch = math.ceil(train.epoch_steps / train.planar_envs) * train.planar_envs
+    share = train.pretrain.share if final in ("pybullet", "ros") else 0
+    switch = int(share * train.steps) // epoch * epoch  # rounded down, so the final phase is never empty
+    stages = {stage.until: _staged(config, number) for number, stage in enumerate(train.curriculum, 1)}
+
+    def phase(start: int, end: int) -> Phase:
+        backend, later = "planar" if start < switch else final, [until for until in stages if end <= until]
+        staged = stages[later[0]] if later else config
+        name = f"{backend}, stage {len(stages) - len(later) + 1}" if later else backend
+        batch = partial(_batch, staged, grounding, device)
+        judge = partial(batch, "pybullet" if backend == "ros" else backend, train.evaluation_episodes)
+        count = train.planar_envs if start < switch else _count(config, backend)
+        return Phase(name, start, end, partial(batch, backend, count), None if backend == "real" else judge)
+
+    return [phase(*ends) for ends in pairwise(sorted({0, switch, *stages, train.steps}))]
+
+
+def _batch(config: Config, grounding: Grounding | None, device: str, backend: str, count: int) -> Batch:
+    if backend == "real":
+        return controlled(assembly.batch_on(config, "real", count, None), config.agents)
+    return controlled(assembly.sim_batch(config, backend, count, grounding, device), config.agents)
+
+
+def _count(config: Config, backend: str) -> int:
+    if backend == "real" and config.real.backend == "ros" and not config.env:
+        return 1
+    return config.train.envs or {"planar": config.train.planar_envs, "pybullet": 64, "ros": 1}.get(backend, 8)
+
+
+def _staged(config: Config, number: int) -> Config:
+    """The config during a stage, which one policy must be able to serve."""
+    staged = load_config(config, config.train.curriculum[number - 1].set)
+
+    def interface(config: Config) -> object:
+        with closing(assembly.sim_batch(config, "planar", 1, None)) as batch:
+            return batch.spaces, policy_metadata(config)
+
+    if interface(staged) != interface(config):
+        raise InputError(f"train.curriculum: stage {number} changes the agents, or what they see or do")
+    return staged

@@ -1,0 +1,69 @@
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose
+
+from sim2real.core.arrays import DeviceArrays
+from sim2real.core.errors import Diverged
+from sim2real.learning.algorithms import learning_for
+from sim2real.learning.collector import Collector
+from sim2real.learning.networks.network import Seen
+from sim2real.pipeline.assembly import sim_batch
+
+from support import tiny
+from toys import toy
+
+
+def gatherer(config, rows, steps):
+    collector = Collector(partial(sim_batch, config, "planar", rows, None), steps, "cpu")
+    learning, random = learning_for(collector.batch.spaces, config.train, "cpu", 0), DeviceArrays("cpu")
+    collector.begin(0, learning.memory_size)
+    return learning, lambda: learning.gather(collector, 0, random)
+
+
+def test_episodes_are_totalled_across_epochs_and_end_on_their_true_observation():
+    _, gather = gatherer(tiny(task__steps=6), 1, 4)
+    rollout, tally = gather()
+    early = rollout.result.reward.sum().item()
+    assert (len(tally.episodes), tally.longest) == (0, 4)
+    rollout, tally = gather()
+    assert_allclose(tally.episodes, [[early + rollout.result.reward[:2].sum(), 0, 6]], atol=1e-6)
+    assert rollout.result.observation[1, 0, -8:].all()  # its last actions
+    assert not rollout.observation[2, 0, -8:].any()
+
+
+@pytest.mark.parametrize(
+    "network",
+    [{}, {"kind": "gru", "last_action": True}, {"kind": "lstm", "layer_norm": True, "features": "mlp"}],
+)
+def test_an_update_sees_the_outputs_that_acted(network):
+    """Through episodes' ends, idle steps and cut sequences, and so from the right memories."""
+    config = toy("Countdowns-v0", {"env_options.mode": "NEXT_STEP"}, network=network | {"truncation": 3})
+    learning, gather = gatherer(config, 4, 40)
+    gather()
+    rollout, _ = gather()
+    policy, flat = learning.policy, rollout.flat
+    seen = Seen(policy.normaliser(flat(rollout.observation)), flat(rollout.memory), rollout.follows())
+    torch.testing.assert_close(policy(seen), flat(rollout.choice.output))
+    first = flat(rollout.totals[..., 2]) == 1
+    assert first.any()
+    assert not seen.memory[first].any()
+    assert not seen.follows[first].any()
+    assert seen.memory[~first].any(dim=1).all() == bool(network)
+
+
+def test_ornstein_uhlenbeck_noise_persists_within_an_episode_only():
+    _, gather = gatherer(toy("Throttle-v0", algorithm="ddpg", replay__warm_up=0), 2000, 40000)
+    noise = gather()[0].choice.memory[..., 0].numpy()
+    assert_allclose(noise[[0, 1, 10]].std(axis=1), [0.2, 0.2 * np.hypot(1, 0.85), 0.2], rtol=0.06)
+    assert np.polyfit(noise[8], noise[9], 1)[0] == pytest.approx(0.85, abs=0.04)
+    assert np.polyfit(noise[9], noise[10], 1)[0] == pytest.approx(0, abs=0.04)
+
+
+def test_the_first_nan_is_named():
+    rollout, _ = gatherer(tiny(), 3, 12)[1]()
+    rollout.result.observation[1, 2, 4] = rollout.observation[2:, 2] = rollout.choice.action[2:, 2] = np.nan
+    with pytest.raises(Diverged, match=r"next observation\[4\] of environment 2, at step 1"):
+        rollout.check_finite()

@@ -1,0 +1,83 @@
+import math
+
+import pytest
+
+import sim2real
+from sim2real.core.errors import Diverged, InputError
+from sim2real.learning.algorithms import ALGORITHMS
+from sim2real.learning.learner import merit
+from sim2real.runs.folder import RunFolder
+
+from support import assert_resumes_exactly, progress
+from toys import toy
+
+SHORT = {"steps": 144, "epoch_steps": 48, "envs": 2, "evaluation_episodes": 1}
+SHORT |= {"replay": {"warm_up": 20, "capacity": 70, "burst_steps": 10}}
+SWINGS = {"env_options.max_episode_steps": 17}
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *({"algorithm": name} for name in ("trpo", "ddpg")),
+        {"algorithm": "ppo", "ppo__objective": "adaptive_kl", "network__kind": "lstm"},
+        {"algorithm": "vpg", "baseline": "linear"},
+        {"algorithm": "cpo", "cost_limit": 1, "network__kind": "gru"},
+        {"algorithm": "sac", "cost_limit": 1},
+        {"algorithm": "dqn", "dqn__target_interval": 7, "network": {"kind": "gru", "last_action": True}},
+        {"algorithm": "es", "steps": 300, "es__episodes": 2},
+    ],
+    ids=lambda settings: settings["algorithm"],
+)
+def test_every_algorithm_resumes_exactly(tmp_path, settings):
+    assert_resumes_exactly(toy("Pendulum-v1", SWINGS, **SHORT | settings), tmp_path)
+
+
+@pytest.mark.parametrize("algorithm", [name for name in ALGORITHMS if name != "es"])
+def test_epochs_of_one_step_give_no_nan(tmp_path, algorithm):
+    ones = {"epoch_steps": 1, "minibatch": 1, "envs": 1, "evaluation_episodes": 1, "replay__warm_up": 0}
+    limit = 1 if algorithm in ("ppo_lagrangian", "cpo", "sac") else None
+    sim2real.train(toy("Throttle-v0", algorithm=algorithm, steps=5, cost_limit=limit, **ones), tmp_path)
+    rows = progress(tmp_path)
+    assert [row["return"] for row in rows] == [""] * 5
+    assert all(math.isfinite(float(x)) for row in rows for name, x in row.items() if x and name != "phase")
+
+
+@pytest.mark.parametrize(
+    ("env", "settings", "reason"),
+    [
+        ("Throttle-v0", {"algorithm": "trpo", "cost_limit": 1}, "trpo cannot honour a cost limit"),
+        ("Throttle-v0", {"algorithm": "sac", "network__kind": "gru"}, "takes only train.network.kind: mlp"),
+        ("Throttle-v0", {"network__kind": "conv"}, "need an observation with an image"),
+        ("Throttle-v0", {"network__last_action": True}, "are for kind: gru or lstm"),
+        ("Throttle-v0", {"baseline": "zero", "gae_lambda": 0.9}, "gae_lambda must be 1"),
+        ("Throttle-v0", {"algorithm": "dqn", "dqn__grid": 2000}, "gives 2000 actions"),
+        ("Throttle-v0", {"algorithm": "sarsa"}, r"train.algorithm: Input should be [^;]*$"),
+        ("Echo-v0", {"algorithm": "ddpg"}, "ddpg needs continuous actions"),
+        ("Nothing-v0", {}, "cannot make 'Nothing-v0'"),
+        ("nowhere:Echo-v0", {}, "No module named 'nowhere'"),
+    ],
+)
+def test_what_cannot_work_is_refused_at_the_start(tmp_path, env, settings, reason):
+    with pytest.raises(InputError, match=reason):
+        sim2real.train(toy(env, **settings), tmp_path)
+    assert not progress(tmp_path)
+
+
+def test_defaults_follow_the_algorithm_unless_they_were_set():
+    config = sim2real.load_config("demo", {"train.minibatch": 77})
+    train = sim2real.load_config(config, {"train.algorithm": "sac"}).train
+    assert (config.train.steps, train.steps, train.minibatch) == (3_000_000, 100_000, 77)
+
+
+def test_policies_within_the_limit_rank_by_return_and_the_rest_by_cost():
+    ranked = [(50, 9), (1, 4), (5, 0), (20, 3)]
+    assert sorted(set(ranked), key=lambda scores: merit(*scores, limit=3)) == ranked
+
+
+def test_a_nan_stops_training_and_the_last_good_backup_stays(tmp_path):
+    with pytest.raises(
+        Diverged, match="epoch 3: nan first appeared in the reward of environment 0, at step 6"
+    ):
+        sim2real.train(toy("Throttle-v0", {"env_options.breaks_after": 70}), tmp_path)
+    assert RunFolder(tmp_path).load_backup()["learner"]["steps"] == 512

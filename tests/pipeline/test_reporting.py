@@ -1,0 +1,21 @@
+import re
+
+import sim2real
+from sim2real.pipeline.reporting import report
+
+from toys import toy
+
+
+def test_a_report_compares_algorithms_and_pools_their_seeds(tmp_path):
+    folders, returns = [], []
+    for algorithm, seed in (("ppo", 0), ("trpo", 0), ("ppo", 1)):
+        folders.append(tmp_path / f"{algorithm}-{seed}")
+        config = toy("Throttle-v0", {"seed": seed}, algorithm=algorithm, steps=768)
+        returns.append(sim2real.train(config, folders[-1])["return"])
+    report(folders, tmp_path / "page.html")
+    text = " ".join(re.sub("<[^>]*>", " ", (tmp_path / "page.html").read_text()).split())
+    low, high = sorted(returns[::2])
+    assert re.search(
+        rf"■ 2 {(low + high) / 2:.1f} \({low:.1f} to {high:.1f}\) [^■]* train.algorithm=ppo ", text
+    )
+    assert re.search(rf"■ 1 {returns[1]:.1f} [^■]* train.algorithm=trpo ", text)
