@@ -66,7 +66,7 @@ def recorder() -> None:
 
 def policy_runner() -> None:
     with _node("policy_runner"):
-        config, policy = folders.load_trained(_text("run"), _overrides())
+        config, policy = folders.load_trained(_text("run"), _overrides() | {"real.backend": "ros"})
         with closing(_guarded_robot(config)) as robot:
             driver = deployment.Driver(config, policy, robot)
             while True:

@@ -41,7 +41,8 @@ def ready_on(device, grounding, **overrides):
 
 
 @pytest.mark.parametrize("overrides", [{}, {"task__robots": 3, "train__network__kind": "lstm"}])
-def test_collection_reads_nothing_back_from_the_device(grounding, overrides):
+def test_collection_reads_nothing_back_from_the_device(grounding, overrides, monkeypatch):
+    monkeypatch.setattr(torch.__future__, "_swap_module_params_on_conversion", True)  # as moving to CUDA does
     assert ready_on("meta", grounding, **overrides)().result.reward.is_meta
 
 

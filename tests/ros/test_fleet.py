@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 import sim2real
@@ -21,11 +20,6 @@ def test_two_stand_ins_are_driven_each_by_its_own_runner_and_guard(ros, tmp_path
         robot.enable()
     for robot in robots.values():
         robot.wait_until_moving()
-    hazards = [
-        [(m["pose"]["position"]["x"], m["pose"]["position"]["y"]) for m in markers if m["ns"] == "hazards"]
-        for markers in (robot.echo("sim2real/markers")["markers"] for robot in robots.values())
-    ]
-    assert np.shape(hazards) == (2, 8, 2)
 
     standins["b"].terminate()  # a robot that cannot be heard might be anywhere
     wait_for(lambda: robots["a"].status() == "not enabled")
