@@ -4,19 +4,37 @@ import json
 import typing
 from collections.abc import Iterator
 
+from pydantic.fields import FieldInfo
+
 from sim2real.config import Config
 from sim2real.core.section import Section
+from sim2real.learning.settings import DEFAULTS, TrainSettings
 
 INTRODUCTION = """\
 # Configuration
 
 <!-- Made by scripts/configuration_reference.py. -->
 
-A config is a preset (`demo`, `turtlebot3`, `neato`, `jackal`, `f1tenth`, `ppo-pendulum`) or a YAML file. A
-file may begin `extends: PRESET`, or extend another file. Paths are relative to the file that gives them.
+A config is a YAML file, or the name of a preset in `config/`. A file may begin `extends: PRESET`, or extend
+another file. Paths are relative to the file that gives them. A file may have up to 1 MB, 20,000 values and
+32 levels.
 `--set key=value` overrides one key, and its value is YAML. The presets in `config/` change some of the
 defaults below.
 """
+
+
+def default_of(name: str, field: FieldInfo) -> str:
+    if not field.default_factory:
+        return f"`{json.dumps(field.default)}`"
+    return "[by algorithm](#defaults-by-algorithm)" if name in DEFAULTS["ppo"] else "unset"
+
+
+def by_algorithm() -> Iterator[str]:
+    keys = [key for key in DEFAULTS["ppo"] if key in TrainSettings.model_fields]
+    yield "\n## Defaults by algorithm\n"
+    yield f"| | {' | '.join(f'`{key}`' for key in keys)} |\n|---{'|---' * len(keys)}|"
+    for algorithm, values in DEFAULTS.items():
+        yield f"| `{algorithm}` | {' | '.join(json.dumps(values[key]) for key in keys)} |"
 
 
 def describe(model: type[Section], prefix: str = "") -> Iterator[str]:
@@ -30,7 +48,7 @@ def describe(model: type[Section], prefix: str = "") -> Iterator[str]:
         if inner := [kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Section)]:
             sections[name] = inner[0]
             continue
-        default = "required" if field.is_required() else f"`{json.dumps(field.default)}`"
+        default = "required" if field.is_required() else default_of(name, field)
         meaning = " ".join((field.description or "").split())
         if typing.get_origin(field.annotation) is typing.Literal and len(kinds) > 2:
             meaning = f"{', '.join(f'`{choice}`' for choice in kinds[1:])}. {meaning}"
@@ -39,4 +57,4 @@ def describe(model: type[Section], prefix: str = "") -> Iterator[str]:
         yield from describe(section, f"{prefix}{name}.")
 
 
-print(INTRODUCTION, *describe(Config), sep="\n")
+print(INTRODUCTION, *describe(Config), *by_algorithm(), sep="\n")

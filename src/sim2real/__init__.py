@@ -16,8 +16,15 @@ if TYPE_CHECKING:
     from sim2real.pipeline.grounding import ground, replay
     from sim2real.pipeline.recording import record
     from sim2real.pipeline.training import train
+    from sim2real.robots.base import Placement, Rig, RobotState
+    from sim2real.tasks.base import Outcome, Task
 
 __all__ = [
+    "Outcome",
+    "Placement",
+    "Rig",
+    "RobotState",
+    "Task",
     "evaluate",
     "ground",
     "load_config",
@@ -39,6 +46,11 @@ _HOMES = {
     "train": "pipeline.training",
     "evaluate": "pipeline.evaluation",
     "load_policy": "pipeline.folders",
+    "Task": "tasks.base",
+    "Outcome": "tasks.base",
+    "Rig": "robots.base",
+    "RobotState": "robots.base",
+    "Placement": "robots.base",
 }
 
 

@@ -1,6 +1,5 @@
 """The config: every part's section, read from presets, YAML files and overrides."""
 
-import re
 from collections.abc import Iterable, Mapping
 from functools import reduce
 from os import PathLike
@@ -13,6 +12,7 @@ from pydantic import NonNegativeInt, PositiveInt, ValidationError, model_validat
 from sim2real.core.errors import InputError
 from sim2real.core.files import as_path
 from sim2real.core.section import Section
+from sim2real.core.yaml_text import DEEPEST, parse_yaml
 from sim2real.deploy.settings import GuardSettings
 from sim2real.envs.settings import AgentSettings
 from sim2real.grounding.settings import GroundingSettings
@@ -23,6 +23,7 @@ from sim2real.robots.spec import RobotSpec
 from sim2real.tasks.settings import TaskSettings
 
 PRESETS = Path(__file__).with_name("presets")
+_LARGEST_FILE = 2**20
 _FILE_KEYS = [("task", "map"), ("robot", "urdf", "file")]  # relative to the YAML file that gives them
 
 
@@ -136,7 +137,7 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
         key, equals, value = assignment.partition("=")
         if not (key and equals):
             raise InputError(f"the override '{assignment}' is not of the form key=value")
-        overrides[key.strip()] = _parse(value, f"the override '{assignment}'")
+        overrides[key.strip()] = parse_yaml(value, f"the override '{assignment}'")
     return overrides
 
 
@@ -151,7 +152,9 @@ def _locate(name: str, folder: Path) -> Path:
 def _read(path: Path, including: tuple[Path, ...]) -> dict[str, Any]:
     if path.resolve() in including:
         raise InputError(f"{path}: `extends` leads back to this file")
-    tree = _parse(path.read_bytes(), str(path)) or {}
+    if len(including) > DEEPEST or path.stat().st_size > _LARGEST_FILE:
+        raise InputError(f"{path}: a config may have up to 1 MB, and extend up to {DEEPEST} others in a row")
+    tree = parse_yaml(path.read_bytes(), str(path)) or {}
     if not isinstance(tree, dict):
         raise InputError(f"{path}: expected keys and values, such as `extends: turtlebot3`")
     for *sections, key in _FILE_KEYS:
@@ -179,32 +182,3 @@ def _describe(error: Any) -> str:
     message = error["msg"].removeprefix("Value error, ")
     given = "" if isinstance(error["input"], dict) else f" (got {error['input']!r:.60})"
     return f"{key}: {message}{given}" if key else message
-
-
-class _Loader(yaml.SafeLoader):
-    """Reads `3e-4` as a number, and refuses a repeated key where YAML would keep the last."""
-
-    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        node, seen = super().compose_mapping_node(anchor), []
-        for key, _ in node.value:
-            if key.value in seen:
-                raise yaml.MarkedYAMLError(
-                    problem=f"the key '{key.value}' is repeated", problem_mark=key.start_mark
-                )
-            seen.append(key.value)
-        return node
-
-
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+.0123456789")
-)
-
-
-def _parse(text: bytes | str, source: str) -> Any:
-    try:
-        return yaml.load(text, _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{source}{line}: {error.problem}") from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise InputError(f"{source} is not readable YAML: {str(error).splitlines()[0]}") from None

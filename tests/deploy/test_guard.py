@@ -75,3 +75,26 @@ def test_a_pressed_e_stop_cannot_be_overridden():
 )
 def test_a_stop_is_repeated_for_a_robot_that_may_reconnect(mode, insists):
     assert [must_insist(Guard(mode), still_for) for still_for in (0.5, 3600, np.inf)] == insists
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_whatever_happens_a_stop_holds_and_no_command_exceeds_its_request(seed):
+    random, guard, allowed, moved = np.random.default_rng(seed), Guard(), False, 0
+    for now in np.arange(0, 20, 0.05):
+        if random.random() < 0.15:
+            guard = enable(guard, allowed := bool(random.random() < 0.9))
+        request = np.where(random.random(2) < 0.01, random.choice([np.nan, np.inf]), random.normal(0, 3, 2))
+        ages = np.where(random.random(4) < 0.01, 5, 0.01)
+        around = Surroundings(random.normal(0, 2, 3), random.normal(), random.normal(0, 3, (5, 2)))
+        senses = Senses(around, *(now - ages), *(random.random(2) < 0.01))
+        was_driving = guard.mode is Mode.DRIVING
+        guard = judge(replace(guard, request=tuple(request), request_time=now), senses, now, RIG, SETTINGS)
+        fault = senses.e_stop or senses.master_lost or ages.max() > 1 or not np.isfinite(request).all()
+        allowed &= not (senses.e_stop or (fault and was_driving))
+        if fault or not allowed:
+            assert guard.command == (0, 0)
+        else:
+            assert (np.abs(guard.command) <= np.minimum(abs(request), RIG.spec.limits)).all()
+            assert (guard.command * request >= 0).all()
+            moved += any(guard.command)
+    assert moved > 50

@@ -1,3 +1,6 @@
+import re
+import shutil
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -7,7 +10,8 @@ from rosbags.typesys import Stores, get_typestore
 from sim2real.core.errors import InputError
 from sim2real.recordings.reader import read_log
 from sim2real.recordings.settings import LogSettings
-from sim2real.recordings.tables import LogWriter
+from sim2real.recordings.writer import LogWriter
+from sim2real.robots import geometry
 from sim2real.robots.base import Traffic
 from sim2real.robots.settings import Topics
 
@@ -35,6 +39,10 @@ def write_tables(folder, change=str):
     return folder
 
 
+def stamped(text, spell):
+    return re.sub(r"(?m)^[\d.]+", lambda stamp: str(spell(float(stamp[0]))), text)
+
+
 SAVED_AS = {
     "clean": str,
     "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
@@ -45,6 +53,16 @@ SAVED_AS = {
     "titled": lambda text: "Drive of Monday\n\n# by hand\n" + text.upper().replace("\n", "\n\n"),
     "no last newline": str.rstrip,
     "cut short": lambda text: text + "2.5,0.",
+    "cut at a sign": lambda text: text + "2.5,-",
+    "units": lambda text: text.replace("t,", "t (s),").replace("yaw", "yaw [rad]"),
+    "numpy's header": lambda text: "# " + text,
+    "explained": lambda text: "# columns t v w, or t x y yaw\n" + text,
+    "milliseconds": lambda text: stamped(text, lambda t: round(1e3 * t)),
+    "nanoseconds": lambda text: stamped(text, lambda t: round(1e9 * t)),
+    "dates": lambda text: stamped(text, lambda t: f"1970-01-01T02:00:0{t}+02:00"),
+    "unsorted and repeated": lambda text: "\n".join(
+        [*text.split()[:1], *text.split()[:0:-1], *text.split()[1:]]
+    ),
 }
 
 
@@ -55,7 +73,13 @@ def test_tables_as_people_save_them(tmp_path, change):
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
-    [("0.75", "fast", "line 3: 'fast' in column v"), ("yaw", "theta", "poses.csv has no column yaw")],
+    [
+        ("0.75", "fast", "line 3: 'fast' in column v"),
+        ("yaw", "theta", "poses.csv has no column yaw"),
+        (",v,", ",v (cm/s),", "commands.csv has no column v;"),
+        (",w", ",w,V", "several columns that could be meant: v, V"),
+        ("0.75", "0,75", "more cells than headings"),
+    ],
 )
 def test_bad_tables_name_the_cause(tmp_path, old, new, message):
     with pytest.raises(InputError, match=message):
@@ -79,7 +103,50 @@ def test_the_config_maps_files_and_columns(tmp_path):
     assert_is_the_sample(read(tmp_path, names))
 
 
-def write_bag(path, namespaces=("",)):
+QUATERNIONS = [f"0,0,{np.sin(-n / 16)},{np.cos(n / 16)}" for n in range(3)]
+POSE_FIELDS = ["position.x", "position.y", *(f"orientation.{part}" for part in "xyzw")]
+
+
+def test_rostopics_export(tmp_path):
+    (tmp_path / "cmd_vel.csv").write_text(
+        "%time,field.linear.x,field.linear.y,field.angular.z\n1000000000,0.5,0,-0.25\n2000000000,0.75,0,0\n"
+    )
+    fields = ",".join(f"field.pose.pose.{name}" for name in POSE_FIELDS)
+    rows = [f"{(2 + n) * 500000000},99,odom,{n / 4},0,{q},7\n" for n, q in enumerate(QUATERNIONS)]
+    header = f"%time,field.header.stamp,field.header.frame_id,{fields},field.twist.twist.linear.x\n"
+    (tmp_path / "odom.csv").write_text(header + "".join(rows))
+    assert_is_the_sample(read(tmp_path))
+
+
+def test_plotjugglers_export(tmp_path, caplog):
+    fields = ",".join(f"/robot/odom/pose/pose/{name.replace('.', '/')}" for name in POSE_FIELDS)
+    header = (
+        f"__time,/robot/cmd_vel/angular/z,/robot/cmd_vel/linear/x,{fields},/robot/odom/twist/twist/linear/x"
+    )
+    rows = [f"{1 + n / 2},,,{n / 4},0,{q},7" for n, q in enumerate(QUATERNIONS)]
+    (tmp_path / "all.csv").write_text("\n".join([header, "1,-0.25,0.5,,,,,,,", *rows, "2,0,0.75,,,,,,,"]))
+    assert_is_the_sample(read(tmp_path / "all.csv"))
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1e-6, 1e-9])
+def test_stamps_since_1970_in_any_unit(tmp_path, unit):
+    write_tables(tmp_path, lambda text: stamped(text, lambda t: round((1.7e9 + t) / unit)))
+    assert_allclose(read(tmp_path).pose_times - 1.7e9, [1, 1.5, 2], atol=1e-5)
+
+
+@pytest.mark.parametrize("spell", [np.asarray, np.unwrap, np.degrees, lambda yaw: np.degrees(yaw) % 360])
+@pytest.mark.parametrize(
+    ("radius", "rate"), [(1, 0.5), (0, 1), (100, 0.003)], ids=["circle", "spin", "near straight"]
+)
+def test_yaw_in_degrees_is_told_from_yaw_in_radians(tmp_path, spell, radius, rate):
+    t = np.arange(0, 30, 0.1)
+    poses = [t, radius * np.sin(rate * t), radius * (1 - np.cos(rate * t)), spell(geometry.wrap(rate * t))]
+    np.savetxt(write_tables(tmp_path) / "poses.csv", np.transpose(poses), header="t x y yaw")
+    assert_allclose(read(tmp_path).poses[:, 2], rate * t, atol=1e-9)
+
+
+def write_bag(path, namespaces=("",), during=(0, 9), compressed=False):
     old = path.suffix == ".bag"
     store = get_typestore(Stores.ROS1_NOETIC if old else Stores.ROS2_HUMBLE)
 
@@ -98,8 +165,15 @@ def write_bag(path, namespaces=("",)):
         )
         messages.append(("odom", 1 + n / 2, new("PoseStamped", header, pose)))
     plugin = rosbag2.StoragePlugin.MCAP if path.name == "mcap" else rosbag2.StoragePlugin.SQLITE3
-    with rosbag1.Writer(path) if old else rosbag2.Writer(path, version=9, storage_plugin=plugin) as bag:
+    writer = rosbag1.Writer(path) if old else rosbag2.Writer(path, version=9, storage_plugin=plugin)
+    if compressed:
+        zstd = rosbag2.CompressionMode.FILE, rosbag2.CompressionFormat.ZSTD
+        writer.set_compression(*[rosbag1.Writer.CompressionFormat.LZ4] if old else zstd)
+    messages = [message for message in messages if during[0] <= message[1] <= during[1]]
+    with writer as bag:
         connections = {}
+        camera = bag.add_connection("/camera", "sensor_msgs/msg/Image", typestore=store)
+        bag.write(camera, 0, b"no decoder could read this")
         for namespace in namespaces:
             for name, t, message in messages:
                 topic, kind = f"{namespace}/{name}", message.__msgtype__
@@ -119,6 +193,31 @@ def write_bag(path, namespaces=("",)):
 )
 def test_bags_are_read_by_receive_time(tmp_path, name, inner):
     assert_is_the_sample(read(write_bag(tmp_path / name, ["/robot"]) / inner))
+
+
+@pytest.mark.parametrize("name", ["a.bag", "sqlite"])
+def test_a_compressed_bag(tmp_path, name):
+    assert_is_the_sample(read(write_bag(tmp_path / name, compressed=True)))
+
+
+def test_a_split_bag_with_a_part_that_lacks_a_topic(tmp_path):
+    for number, t in enumerate((1, 1.5, 2)):
+        write_bag(tmp_path / f"drive_{number}.bag", during=(t, t))
+    assert_is_the_sample(read(tmp_path))
+
+
+@pytest.mark.parametrize("name", ["sqlite", "mcap"])
+def test_a_ros_2_bag_whose_recorder_died_before_its_metadata(tmp_path, name):
+    (write_bag(tmp_path / name) / "metadata.yaml").unlink()
+    assert_is_the_sample(read(tmp_path / name))
+
+
+def test_an_unindexed_bag_is_named_with_its_cure(tmp_path):
+    bag = write_bag(tmp_path / "a.bag")
+    bag.write_bytes(re.sub(b"index_pos=.{8}", b"index_pos=" + bytes(8), bag.read_bytes(), flags=re.S))
+    for path in (bag, shutil.copy(bag, tmp_path / "b.bag.active")):
+        with pytest.raises(InputError, match="rosbag reindex"):
+            read(path)
 
 
 def test_rival_topics_are_listed(tmp_path):

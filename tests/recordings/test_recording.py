@@ -49,3 +49,39 @@ def test_no_window_spans_a_gap_or_a_jump(fault):
 def test_commands_and_poses_must_overlap():
     with pytest.raises(InputError, match="do not overlap"):
         clean(COMMANDS + np.array([100, 0, 0]))
+
+
+def test_being_carried_is_left_out():
+    t = np.arange(0, 20, 0.05)
+    noise = np.random.default_rng(0).normal(0, 0.002, (len(t), 3))
+    x = t.clip(0, 4) + 0.5 * (t - 10).clip(
+        0, 3
+    )  # it coasts from 3 s to 4 s, and is carried from 10 s to 13 s
+    recording = clean(
+        np.array([[0, 1, 0], [3, 0, 0], [20, 0, 0]]), np.column_stack([t, noise + x[:, None] * (1, 0, 0)])
+    )
+    assert_allclose(recording.breaks, [[9.7, 13.3]], atol=0.1)
+
+
+def test_another_robots_log_gets_only_a_warning(caplog):
+    assert (
+        Recording.clean(
+            "log", np.array([[0, 1, 0], [10, 1, 0]]), straight() / (1, 1, 5, 1), rig("turtlebot3").spec
+        ).seconds
+        == 10
+    )
+    assert "may be from another robot" in caplog.text
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_resampling_keeps_the_commanded_distance_in_any_order_of_rows(seed):
+    random = np.random.default_rng(seed)
+    times = np.concatenate([[0], np.sort(random.uniform(0, 10, 40)), [10]])
+    commands = np.column_stack([times, random.uniform(-2, 2, (42, 2))])
+    period = random.choice([0.04, 0.1, 0.5])
+    recording = clean(random.permutation(commands), random.permutation(straight())).resampled(period)
+    assert_allclose(np.diff(recording.pose_times), period)
+    assert_allclose(recording.poses[:, 1], recording.pose_times)
+    assert_allclose(
+        period * recording.commands[:-1].sum(axis=0), np.diff(times) @ commands[:-1, 1:], atol=1e-9
+    )

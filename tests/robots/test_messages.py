@@ -72,3 +72,24 @@ def test_scans_of_physical_robots_match_a_beam_by_beam_reading(log, preset, shap
                     expected[sector] = min(expected[sector], reading)
             assert_allclose(sectors_of(returns_of(message, lidar), setup), expected, rtol=1e-6)
     assert len(counts) >= shapes
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_room_looks_the_same_to_any_lidar(seed):
+    """A round room about the robot's centre, with one post ahead and to the left."""
+    random = np.random.default_rng(seed)
+    mount, way, flipped = (
+        random.uniform(-1, 1, 3) * (0.3, 0.3, 3),
+        random.choice([-1, 1]),
+        random.random() < 0.5,
+    )
+    first, step = random.uniform(-7, 7), way * 2 * np.pi / (count := random.integers(700, 1500))
+    angles = mount[2] + (-1 if flipped else 1) * (first + step * np.arange(count))
+    rays = np.column_stack([np.cos(angles), np.sin(angles)])
+    along, to_post = rays @ mount[:2], rays @ ((0.5, 2) - mount[:2])
+    chord = to_post**2 - np.sum(((0.5, 2) - mount[:2]) ** 2) + 0.2**2
+    ranges = np.sqrt(along**2 - mount[:2] @ mount[:2] + 5**2) - along
+    ranges = np.where((chord > 0) & (to_post > 0), to_post - np.sqrt(abs(chord)), ranges)
+    ranges = np.where(random.random(count) < 0.2, random.choice([0, np.nan, np.inf, 99], count), ranges)
+    seen = sectors(scan(ranges, first, step), mount=mount.tolist(), upside_down=flipped)
+    assert_allclose(seen, [5, 5, 5, np.hypot(0.5, 2) - 0.2], atol=0.01)

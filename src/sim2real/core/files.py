@@ -44,6 +44,8 @@ def write_atomically(path: Path, data: bytes, keep_old_as: Path | None = None) -
         if keep_old_as and path.exists():
             path.replace(keep_old_as)
         partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error  # a full disk names no file
     finally:
         partial.unlink(missing_ok=True)
 

@@ -69,7 +69,7 @@ def _split(recordings: list[Recording], rig: Rig, settings: GroundingSettings) -
             log.warning("%s shows no commanded motion, and is left out", recording.name)
             continue
         if lost := np.diff(recording.span)[0] - recording.seconds:
-            log.warning("%s: %.1f s of gaps and jumps in the poses are left out", recording.name, lost)
+            log.warning("%s: %.1f s of gaps, jumps and being carried are left out", recording.name, lost)
         # Counted in windows with motion, so that standing about at the end validates nothing.
         boundary = starts[moving][int((1 - settings.held_out) * moving.sum())]
         training.append(windows.take(starts + replay.DURATION <= boundary))

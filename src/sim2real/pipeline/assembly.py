@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib.util
+import pkgutil
 from contextlib import closing
 from dataclasses import replace
 from functools import cache, partial
@@ -33,20 +34,33 @@ from sim2real.tasks.drive import DriveTask
 from sim2real.tasks.episodes import Episodes
 from sim2real.tasks.fleet import FleetTask
 from sim2real.tasks.goal import GoalTask
+from sim2real.tasks.settings import TaskSettings
 
 Where = Literal["sim", "real"]
 
-TASKS: dict[str, type[Task]] = {"goal": GoalTask, "drive": DriveTask}
+_TASKS: dict[str, type[Task]] = {"goal": GoalTask, "drive": DriveTask}
 _WORTH_A_WORKER = 4  # robots; fewer are stepped sooner than they are sent
 
 
 def rig_of(config: Config) -> Rig:
-    return TASKS[config.task.name].rig(config.task, config.spec)
+    return _task_class(config.task).rig(config.task, config.spec)
 
 
 def task_of(config: Config, count: int = 1, arrays: Arrays | None = None) -> Task:
-    kind = FleetTask if config.task.robots > 1 else TASKS[config.task.name]
+    kind = _task_class(config.task)
     return kind(config.task, config.spec, count * config.task.robots, arrays or Arrays())
+
+
+def _task_class(settings: TaskSettings) -> type[Task]:
+    if settings.name in _TASKS:
+        return FleetTask if settings.robots > 1 else _TASKS[settings.name]
+    try:
+        kind = pkgutil.resolve_name(settings.name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"task.name: cannot load {settings.name}: {error}") from error
+    if not (isinstance(kind, type) and issubclass(kind, Task)):
+        raise InputError(f"task.name: {settings.name} is not a sim2real.Task")
+    return kind
 
 
 def local_backend(config: Config) -> str:

@@ -18,7 +18,7 @@ from sim2real.deploy.policy import Policy
 from sim2real.pipeline import assembly, foreign
 from sim2real.pipeline.folders import StrPath, fitted, load_policy
 from sim2real.recordings.excitation import Fence, excitation
-from sim2real.recordings.tables import LogWriter
+from sim2real.recordings.writer import LogWriter
 from sim2real.robots.base import RealRobot, Traffic
 
 

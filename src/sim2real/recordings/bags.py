@@ -1,6 +1,7 @@
 """ROS 1 and ROS 2 bags, read with no ROS installed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -12,36 +13,63 @@ from sim2real.core.errors import InputError
 from sim2real.robots.messages import COMMAND_TYPES, POSE_TYPES, command_of, pose_of
 
 SUFFIXES = (".bag", ".db3", ".mcap")
+_UNFINISHED = ".active"
 
 
-def is_bag(path: Path) -> bool:
-    return path.suffix in SUFFIXES or (path / "metadata.yaml").exists()
+def bag_parts(path: Path) -> list[Path]:
+    """The bag at `path`, or the parts of a split one in that folder; or nothing, if it is no bag."""
+    if (path / "metadata.yaml").exists():  # which a crash leaves unwritten
+        return [path]
+    files = sorted(path.iterdir()) if path.is_dir() else [path]
+    return [
+        file for file in files if file.suffix in (*SUFFIXES, _UNFINISHED) and ".orig" not in file.suffixes
+    ]
 
 
 def read_bag(path: Path, command_topic: str, pose_topic: str) -> tuple[np.ndarray, np.ndarray]:
     """Rows of (t, speed, turn) and of (t, x, y, yaw), by receive time. Other topics stay undecoded."""
+    types = get_typestore(Stores.ROS2_HUMBLE)  # older ROS 2 bags do not carry their messages' definitions
+    part = path
     try:
-        # Older ROS 2 bags do not carry their messages' definitions.
-        with AnyReader([path], default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as bag:
-            commands = [
-                (t, *command_of(m)) for t, m in _messages(bag, command_topic, COMMAND_TYPES, "command")
-            ]
-            poses = [(t, *pose_of(m)) for t, m in _messages(bag, pose_topic, POSE_TYPES, "pose")]
+        with ExitStack() as opened:
+            bags = []
+            for part in bag_parts(path):
+                if part.suffix == _UNFINISHED:
+                    raise InputError(
+                        f"it was cut short; run `rosbag reindex` on {part.name}, and rename it to .bag"
+                    )
+                bags.append(opened.enter_context(AnyReader([part], default_typestore=types)))
+            part = path
+            commands = _rows(bags, _topic(bags, command_topic, COMMAND_TYPES, "command"), command_of, 3)
+            return commands, _rows(bags, _topic(bags, pose_topic, POSE_TYPES, "pose"), pose_of, 4)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except Exception as error:  # a damaged bag fails in whichever decoder meets the damage
-        raise InputError(f"{path} is not a readable bag: {error}") from error
-    return np.array(commands).reshape(-1, 3), np.array(poses).reshape(-1, 4)
+        repair = {".bag": "rosbag reindex", ".mcap": "mcap recover"}.get(part.suffix)
+        hint = f" If its recording was cut short, `{repair}` may mend it." if repair else ""
+        raise InputError(f"{part} is not a readable bag: {str(error).rstrip('.')}.{hint}") from error
 
 
-def _messages(bag: AnyReader, wanted: str, types: tuple[str, ...], role: str) -> Iterator[tuple[float, Any]]:
-    usable = [c for c in bag.connections if c.msgtype.replace("/msg/", "/") in types]
-    topics = sorted({c.topic for c in usable})
+def _topic(bags: list[AnyReader], wanted: str, types: tuple[str, ...], role: str) -> str:
+    topics = sorted(
+        {c.topic for bag in bags for c in bag.connections if c.msgtype.replace("/msg/", "/") in types}
+    )
     exact = [topic for topic in topics if topic.strip("/") == wanted.strip("/")]
     matches = exact or [topic for topic in topics if topic.endswith(f"/{wanted}")]  # in a namespace
     if len(matches) != 1:
         problem = "several topics match" if matches else f"no {role} topic matches"
         candidates = ", ".join(matches or topics) or f"none, of type {' or '.join(types)}"
         raise InputError(f"{problem} '{wanted}'; set real.topics.{role}. Candidates: {candidates}")
-    for connection, nanoseconds, raw in bag.messages([c for c in usable if c.topic == matches[0]]):
-        yield nanoseconds / 1e9, bag.deserialize(raw, connection.msgtype)
+    return matches[0]
+
+
+def _rows(
+    bags: list[AnyReader], topic: str, values: Callable[[Any], tuple[float, ...]], width: int
+) -> np.ndarray:
+    rows = (
+        (nanoseconds / 1e9, *values(bag.deserialize(raw, connection.msgtype)))
+        for bag in bags
+        if (connections := [c for c in bag.connections if c.topic == topic])  # none would mean all
+        for connection, nanoseconds, raw in bag.messages(connections)
+    )
+    return np.fromiter(rows, (float, width))

@@ -15,6 +15,9 @@ log = logging.getLogger(__name__)
 LONGEST_GAP = 1.0
 """Where poses are further apart than this (s), what happened between them is unknown."""
 
+_COASTING = 2.5  # seconds that a robot may move on for, after its last command to move
+_FAR_BEYOND = 1.5
+
 
 class Windows(NamedTuple):
     """Short stretches of a drive, one a row, each seen from its own starting pose."""
@@ -46,7 +49,7 @@ class Recording:
     pose_times: np.ndarray
     poses: np.ndarray
     breaks: np.ndarray
-    """(k, 2) spans of time in which poses are missing, or jump as no driving could make them."""
+    """(k, 2) spans of time in which poses are missing, or move as no driving could make them."""
 
     @classmethod
     def clean(cls, name: str, commands: np.ndarray, poses: np.ndarray, spec: RobotSpec) -> "Recording":
@@ -63,7 +66,13 @@ class Recording:
 
         change = np.diff(poses, axis=0)
         broken = (change[:, 0] > LONGEST_GAP) | spec.is_jump(change[:, 1:], change[:, 0])
-        breaks = np.column_stack([poses[:-1, 0], poses[1:, 0]])[broken]
+        broken |= _carried(commands, poses, broken, spec)
+        edges = np.flatnonzero(np.diff(broken, prepend=False, append=False))
+        breaks = poses[edges, 0].reshape(-1, 2)
+        if ((abs(commands[:, 1:]) > _FAR_BEYOND * spec.limits).any(axis=1)).mean() > 0.1:
+            log.warning(
+                "%s may be from another robot: its commands go far beyond %s's limits", name, spec.name
+            )
         return cls(name, commands[:, 0], spec.clamp(commands[:, 1:]), poses[:, 0], poses[:, 1:], breaks)
 
     @property
@@ -115,6 +124,20 @@ class Recording:
         velocity = geometry.velocity_between(poses[:, 0], poses[:, 1], period)
         ahead = geometry.relative(poses[:, 2:], poses[:, 1:2])
         return Windows(velocity, commands[:, :ages][:, ::-1], commands[:, ages:], ahead)
+
+
+def _carried(commands: np.ndarray, poses: np.ndarray, broken: np.ndarray, spec: RobotSpec) -> np.ndarray:
+    """For each step between poses, whether it is part of a second's motion that nothing commanded."""
+    times = poses[:-1, 0]
+    held = np.searchsorted(commands[:, 0], times, side="right") - 1
+    driven = commands[held, 1:].any(axis=1) | (held < 0)
+    resting = times - np.maximum.accumulate(np.where(driven, poses[1:, 0], -np.inf)) > _COASTING
+    # Summed over a second, since noise would show in a single step.
+    path = np.vstack(
+        [np.zeros(3), np.cumsum(np.diff(poses[:, 1:], axis=0) * (resting & ~broken)[:, None], axis=0)]
+    )
+    first, last = np.searchsorted(poses[:, 0], [times - 0.5, times + 0.5]).clip(max=len(times))
+    return resting & (abs(path[last] - path[first]) > 0.05 * spec.motion_scale).any(axis=1)
 
 
 def _in_order(rows: np.ndarray) -> np.ndarray:

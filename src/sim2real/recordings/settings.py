@@ -1,5 +1,7 @@
 """The `log` and `record` sections."""
 
+from typing import Literal
+
 from pydantic import Field, PositiveFloat
 
 from sim2real.core.section import Section
@@ -13,7 +15,9 @@ class LogSettings(Section):
     poses_file: str = "poses.csv"
     """The file of poses."""
     time: tuple[str, ...] = Field(default=("t",), min_length=1, max_length=2)
-    """The column of seconds, or those of seconds and of nanoseconds."""
+    """The column of time, or those of seconds and of nanoseconds."""
+    time_unit: Literal["auto", "s", "ms", "us", "ns"] = "auto"
+    """Of a single column of time, unless it holds ISO dates. `auto` goes by the stamps' size and spacing."""
     speed: str = "v"
     """The column of commanded speed (m/s)."""
     turn: str | None = None
@@ -21,7 +25,7 @@ class LogSettings(Section):
     position: tuple[str, str] = ("x", "y")
     """The columns of position (m)."""
     heading: tuple[str] | tuple[str, str, str, str] = ("yaw",)
-    """The column of yaw (rad), or those of a quaternion's x, y, z and w."""
+    """The column of yaw, or those of a quaternion's x, y, z and w."""
 
     def turn_column(self, steered: bool) -> str:
         return self.turn or ("steer" if steered else "w")

@@ -1,130 +1,103 @@
-"""The CSV form of a log: a folder with one file of commands and one of poses."""
+"""Logs in CSV: named columns, or the exports of `rostopic echo -p` and PlotJuggler."""
 
-import csv
-import io
-import threading
+import logging
+import re
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from sim2real.core.errors import InputError
-from sim2real.core.files import Format, write_atomically
+from sim2real.recordings.csv_file import Column, CsvFile, column
 from sim2real.recordings.settings import LogSettings
+from sim2real.recordings.writer import is_ours
 from sim2real.robots import geometry
-from sim2real.robots.base import Traffic
+from sim2real.robots.settings import Topics
+from sim2real.robots.spec import RobotSpec
 
-RECORDING = Format("recording", 1)
-MARKER = "recording.json"
-"""Present in folders that `record` wrote. Those have the standard names, whatever the config maps."""
+log = logging.getLogger(__name__)
 
-_WRITE_INTERVAL = 0.2  # seconds: the most that a crash loses
-_PAUSE = 10.0  # seconds put between one drive and the next in a log, so that they read as two
+_SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+_LATEST_DATE = 4e9  # seconds since 1970
 
 
-def read_tables(folder: Path, names: LogSettings, steered: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of (t, speed, turn) and of (t, x, y, yaw)."""
-    only_standard = not (folder / names.commands_file).exists() and (folder / "commands.csv").exists()
-    if _is_ours(folder) or only_standard:
-        names = LogSettings()
-    stamp = len(names.time)
-    commands = _read(folder / names.commands_file, [*names.time, names.speed, names.turn_column(steered)])
-    poses = _read(folder / names.poses_file, [*names.time, *names.position, *names.heading])
-    heading = poses[:, stamp + 2 :].T
-    yaw = heading[0] if len(heading) == 1 else geometry.yaw_of(*heading)
-    to_seconds = np.array([1, 1e-9])[:stamp]
-    return (
-        np.column_stack([commands[:, :stamp] @ to_seconds, commands[:, stamp:]]),
-        np.column_stack([poses[:, :stamp] @ to_seconds, poses[:, stamp : stamp + 2], yaw]),
+def read_tables(
+    path: Path, names: LogSettings, spec: RobotSpec, topics: Topics
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of (t, speed, turn) and of (t, x, y, yaw), from a folder or from one file that has both."""
+    ours = is_ours(path)
+    if ours or (not (path / names.commands_file).exists() and (path / "commands.csv").exists()):
+        names = LogSettings(time_unit="s" if ours else names.time_unit)
+    commands_file = CsvFile(_file(path, names.commands_file, topics.command), ours)
+    poses_file = CsvFile(_file(path, names.poses_file, topics.pose), ours)
+
+    is_twist, commands = _stamped(
+        commands_file,
+        names,
+        [names.speed, names.turn_column(spec.steered)],
+        _fields(topics.command, "twist", ["linear.x", "angular.z"]),
+    )
+    if is_twist:
+        commands[:, 1:] = topics.from_twist(commands[:, 1:], spec)
+    pose_fields = ["position.x", "position.y", *(f"orientation.{part}" for part in "xyzw")]
+    _, poses = _stamped(
+        poses_file, names, [*names.position, *names.heading], _fields(topics.pose, "pose", pose_fields)
     )
 
-
-class LogWriter:
-    """Appends whole lines as they come, so that a crash leaves the log readable."""
-
-    def __init__(self, folder: Path, steered: bool) -> None:
-        if folder.exists() and not _is_ours(folder) and any(folder.glob("*.csv")):
-            raise InputError(f"{folder} holds CSV files that `record` did not write; choose another folder")
-        folder.mkdir(parents=True, exist_ok=True)
-        RECORDING.write_json(folder / MARKER, {})
-        names = LogSettings()
-        self._paths = folder / names.commands_file, folder / names.poses_file
-        headers = f"t,v,{names.turn_column(steered)}\n", "t,x,y,yaw\n"
-        for path, header in zip(self._paths, headers, strict=True):
-            text = path.read_text() if path.exists() else header
-            if not text.startswith(header):
-                raise InputError(f"{path} does not begin with '{header.strip()}'; choose another folder")
-            write_atomically(path, text[: text.rindex("\n") + 1].encode())  # less any line cut short
-        logged = np.concatenate([_read(path, ["t"])[:, 0] for path in self._paths])
-        self.rows_at_start = len(logged)
-        self._earliest = logged.max(initial=-np.inf) + _PAUSE
-        self._shift: float | None = None
-
-    def drain_until(self, done: threading.Event, traffic: Traffic) -> None:
-        while not done.wait(_WRITE_INTERVAL):
-            self.drain(traffic)
-        self.drain(traffic)
-
-    def drain(self, traffic: Traffic) -> None:
-        """Move what `traffic` holds to the files. Another thread may be adding to it."""
-        batches = [[rows.pop(0) for _ in range(len(rows))] for rows in traffic]
-        if self._shift is None and any(batches):
-            self._shift = max(0.0, self._earliest - min(rows[0][0] for rows in batches if rows))
-        for path, rows in zip(self._paths, batches, strict=True):
-            lines = [",".join(f"{value:.6f}" for value in (row[0] + self._shift, *row[1:])) for row in rows]
-            with path.open("a") as file:
-                file.write("".join(f"{line}\n" for line in lines))
+    unit = _time_unit(poses[:, 0]) if names.time_unit == "auto" else names.time_unit
+    commands[:, 0] *= _SECONDS[unit]
+    poses[:, 0] *= _SECONDS[unit]
+    if unit != "s":
+        log.info("%s: time is taken to be in %s", path, unit)
+    if poses.shape[1] > 4:
+        poses = np.column_stack([poses[:, :3], geometry.yaw_of(*poses[:, 3:].T)])
+    elif not ours and _in_degrees(poses, spec):
+        log.info("%s: yaw is taken to be in degrees", path)
+        poses[:, 3] = np.radians(poses[:, 3])
+    return commands, poses
 
 
-def _is_ours(folder: Path) -> bool:
-    marker = folder / MARKER
-    if marker.exists():
-        RECORDING.read_json(marker)
-    return marker.exists()
+def _file(log_path: Path, name: str, topic: str) -> Path:
+    """An export is commonly named after its topic."""
+    if log_path.is_file():
+        return log_path
+    by_topic = log_path / f"{topic.rpartition('/')[2]}.csv"
+    return by_topic if by_topic.exists() and not (log_path / name).exists() else log_path / name
 
 
-def _read(path: Path, columns: list[str]) -> np.ndarray:
-    """The named columns as numbers; empty cells become NaN."""
-    if not path.is_file():
-        raise InputError(f"{path} is missing; the `log` section of the config can name another file")
-    try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text: {error}") from error
-    wanted = [column.lower() for column in columns]
-    header, separator = _find_header(path, lines, wanted)
-    # `record` ends every line, so in its files a last line with no end was cut short by a crash.
-    body = "\n".join(lines[header : -1 if _is_ours(path.parent) else None])
-    try:
-        table = pd.read_csv(
-            io.StringIO(body), sep=separator, dtype=str, comment="#", index_col=False,
-            skipinitialspace=True, usecols=lambda name: name.strip().lower() in wanted,
-        )  # fmt: skip
-    except pd.errors.ParserError as error:
-        raise InputError(f"{path} is not a readable table: {error}") from error
-    table = table.rename(columns=lambda name: name.strip().lower())
-    return np.column_stack([_numbers(path, lines, table[name]) for name in wanted])
+def _fields(topic: str, wrapper: str, fields: list[str]) -> list[Column]:
+    """A message's columns, as rostopic heads them (`field.linear.x`) or PlotJuggler (`/cmd_vel/linear/x`)."""
+    start = rf"(field|(.*/)?{re.escape(topic.strip('/'))})([./]{wrapper}){{0,{1 + (wrapper == 'pose')}}}[./]"
+    named = (Column(f"{topic}/{field}", start + field.replace(".", "[./]")) for field in fields)
+    return [Column("time", "%time|__time"), *named]
 
 
-def _find_header(path: Path, lines: list[str], wanted: list[str]) -> tuple[int, str]:
-    """The line that names the columns, which titles may precede, and what separates them."""
-    missing = wanted
-    for number, line in enumerate(lines[:100]):
-        for separator in ",;\t ":
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            absent = [name for name in wanted if name not in {cell.strip().lower() for cell in cells}]
-            if not absent and not line.startswith("#"):
-                return number, separator
-            missing = min(missing, absent or wanted, key=len)
-    raise InputError(
-        f"{path} has no column {', '.join(missing)}; the `log` section of the config can name others"
+def _stamped(
+    file: CsvFile, names: LogSettings, columns: list[str], fields: list[Column]
+) -> tuple[bool, np.ndarray]:
+    """Whether the file holds messages' fields; and rows of time and values."""
+    layout, rows = file.read([[column(name) for name in (*names.time, *columns)], fields])
+    if len(names.time) == 2 and not layout:
+        rows = np.column_stack([rows[:, 0] + 1e-9 * rows[:, 1], rows[:, 2:]])
+    return bool(layout), rows[~np.isnan(rows[:, 1:]).all(axis=1)]  # less other topics' rows
+
+
+def _time_unit(stamps: np.ndarray) -> str:
+    """The largest unit in which the stamps are no later than a date, and come more than once a second."""
+    stamps = np.unique(stamps[np.isfinite(stamps)])
+    if len(stamps) < 2:
+        return "s"
+    size, spacing = np.median(stamps), np.median(np.diff(stamps))
+    return next((unit for unit, s in _SECONDS.items() if size * s < _LATEST_DATE and spacing * s <= 1), "ns")
+
+
+def _in_degrees(poses: np.ndarray, spec: RobotSpec) -> bool:
+    """Whether in radians the robot would spin impossibly fast, or mostly move sideways."""
+    poses = poses[np.isfinite(poses).all(axis=1)]
+    poses = poses[np.argsort(poses[:, 0])]
+    (duration, x, y, turn), yaw = np.diff(poses, axis=0).T, poses[:-1, 3]
+    if len(yaw) < 10:
+        return False
+    too_fast = (abs(turn) > 3 * spec.motion_scale[2] * (duration + 0.02)).mean() > 0.2
+    as_radians, as_degrees = (
+        np.sum(geometry.rotate(x, y, -angle)[1] ** 2) for angle in (yaw, np.radians(yaw))
     )
-
-
-def _numbers(path: Path, lines: list[str], cells: pd.Series) -> np.ndarray:
-    text = cells.str.strip().replace("", None)
-    numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce")  # a decimal comma
-    if (unread := text[numbers.isna() & text.notna()]).size:
-        line = next((n for n, line in enumerate(lines, 1) if unread.iloc[0] in line), "?")
-        raise InputError(f"{path}, line {line}: '{unread.iloc[0]}' in column {cells.name} is not a number")
-    return np.asarray(numbers, dtype=float)
+    return bool(too_fast or as_degrees < as_radians / 4)

@@ -53,8 +53,11 @@ class Placement(NamedTuple):
 
     @classmethod
     def at_origin(cls, robot: "Robot") -> "Placement":
-        """At rest, with any scenery out of the way."""
-        arrays, count, rig = robot.arrays, robot.count, robot.rig
+        return cls.clear(robot.rig, robot.count, robot.arrays)
+
+    @classmethod
+    def clear(cls, rig: Rig, count: int, arrays: Arrays) -> "Placement":
+        """At rest at the origin, with any scenery out of the way."""
         obstacles = arrays.zeros(count, rig.obstacles, 3) + arrays.asarray([100, 0, 0.1])
         walls = arrays.zeros(count, rig.walls, 4) + arrays.asarray([100, 0, 100, 1])
         return cls(arrays.zeros(count, 3), arrays.zeros(count, 3), obstacles, walls)

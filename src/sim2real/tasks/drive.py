@@ -15,8 +15,6 @@ TOO_CLOSE, CRASHED = 0.5, 0.2
 
 
 class DriveTask(Task):
-    saved = ("arrays",)
-
     def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
         super().__init__(settings, spec, count, arrays)
         self.command_low[0] = 0

@@ -4,7 +4,7 @@ import math
 
 from sim2real.core.arrays import Array, Arrays, sigmoid
 from sim2real.robots import geometry
-from sim2real.robots.base import Placement, Rig, RobotState
+from sim2real.robots.base import Placement, RobotState
 from sim2real.robots.spec import RobotSpec
 from sim2real.tasks.base import Outcome, Task
 from sim2real.tasks.settings import TaskSettings
@@ -24,11 +24,6 @@ class GoalTask(Task):
         self.goal = arrays.zeros(count, 2)
         self.hazards = arrays.zeros(count, settings.hazards, 3)
         self.posts = arrays.zeros(count, settings.obstacles, 3)
-
-    @staticmethod
-    def rig(settings: TaskSettings, spec: RobotSpec) -> Rig:
-        angles = tuple(geometry.fan(settings.sectors).tolist())
-        return Rig(spec, 1 / settings.rate, angles, settings.obstacles)
 
     def place(self, mask: Array) -> Placement:
         return self._placement(mask, self.arrays.uniform(len(mask), 3) * self._span)

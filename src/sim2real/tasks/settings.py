@@ -1,6 +1,6 @@
 """The `task` section."""
 
-from typing import Literal
+from typing import Any
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -10,9 +10,11 @@ from sim2real.core.section import FilePath, Section
 class TaskSettings(Section):
     """What the robot is to do."""
 
-    name: Literal["goal", "drive"] = "goal"
+    name: str = Field(default="goal", pattern=r"^(goal|drive|[\w.]+:\w+)$")
     """`goal`: reach one goal after another without entering hazards. `drive`: lap a walled course
-    by lidar alone."""
+    by lidar alone. Or `module:Class`, for a `sim2real.Task` of your own."""
+    options: dict[str, Any] = {}  # noqa: RUF012
+    """For a task of your own to read."""
     rate: float = Field(default=10.0, ge=1, le=200)
     """Commands a second (Hz)."""
     steps: PositiveInt = 300

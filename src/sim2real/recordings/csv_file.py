@@ -1,0 +1,129 @@
+"""Columns of numbers from a CSV file, as people and their tools save them."""
+
+import csv
+import os
+import re
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+import numpy as np
+import pandas as pd
+
+from sim2real.core.errors import InputError
+
+LARGEST_FILE = 4 * 2**30
+_TITLE_LINES, _LONGEST_LINE, _CHUNK_ROWS = 100, 100_000, 100_000
+_UNIT = r"( ?[\[(](s|ms|us|ns|m|m/s|rad|rad/s|deg)[\])])?"  # any other must not pass unnoticed
+_ISO_DATE = r"\d{4}-\d\d-\d\d[T ]\d"
+
+
+class Column(NamedTuple):
+    label: str
+    pattern: str
+    """Matches its whole heading, in any case."""
+
+
+def column(name: str) -> Column:
+    return Column(name, re.escape(name) + _UNIT)
+
+
+class _Header(NamedTuple):
+    layout: int
+    separator: str
+    headings: list[str]
+    wanted: list[int]
+
+
+class CsvFile(NamedTuple):
+    path: Path
+    ours: bool = False
+    """`record` ends every line, so in its files a last line with no end was cut short by a crash."""
+
+    def read(self, layouts: Sequence[Sequence[Column]]) -> tuple[int, np.ndarray]:
+        """Which layout the file has, and its columns. Empty cells become NaN, and dates seconds."""
+        if not self.path.is_file():
+            raise InputError(f"{self.path} is missing; the `log` section of the config can name another file")
+        if self.path.stat().st_size > LARGEST_FILE:
+            raise InputError(
+                f"{self.path} is over {LARGEST_FILE >> 30} GB; split it, and give each part as a log"
+            )
+        try:
+            with self.path.open(encoding="utf-8-sig") as file:
+                layout, separator, headings, wanted = self._find_header(file, layouts)
+                return layout, self._rows(file, separator, headings, wanted)
+        except UnicodeDecodeError as error:
+            raise InputError(f"{self.path} is not UTF-8 text: {error}") from error
+        except (pd.errors.ParserError, csv.Error) as error:
+            raise InputError(f"{self.path} is not a readable table: {error}") from error
+
+    def _find_header(self, file: TextIO, layouts: Sequence[Sequence[Column]]) -> _Header:
+        """Read past any titles to the line that names a layout's columns. Failing that, a comment may."""
+        lines = [(file.readline(_LONGEST_LINE), file.tell()) for _ in range(_TITLE_LINES)]
+        missing = [wanted.label for wanted in layouts[0]]
+        for line, end in sorted(lines, key=lambda entry: entry[0].startswith("#")):
+            for separator, (number, layout) in product(",;\t ", enumerate(layouts)):
+                cells = next(csv.reader([line.lstrip("# ")], delimiter=separator, skipinitialspace=True), [])
+                headings = [cell.strip() for cell in cells]
+                found = [
+                    [i for i, h in enumerate(headings) if re.fullmatch(c.pattern, h, re.I)] for c in layout
+                ]
+                if absent := [
+                    wanted.label for wanted, places in zip(layout, found, strict=True) if not places
+                ]:
+                    missing = min(missing, absent, key=len) if any(found) else missing
+                    continue
+                if len(rivals := max(found, key=len)) > 1:
+                    named = ", ".join(headings[i] for i in rivals)
+                    raise InputError(f"{self.path} has several columns that could be meant: {named}")
+                file.seek(end)
+                return _Header(number, separator, headings, [place for (place,) in found])
+        raise InputError(
+            f"{self.path} has no column {', '.join(missing)}; the `log` section of the config can name others"
+        )
+
+    def _rows(self, file: TextIO, separator: str, headings: list[str], wanted: list[int]) -> np.ndarray:
+        # One name more than there are headings, to notice a row whose cells do not line up with them.
+        chunks = pd.read_csv(
+            file, sep=separator, names=range(len(headings) + 1), dtype=str, comment="#",
+            index_col=False, skipinitialspace=True, chunksize=_CHUNK_ROWS,
+        )  # fmt: skip
+        parts, unread, count = [np.zeros((0, len(wanted)))], [], 0
+        for chunk in chunks:
+            if (surplus := chunk[len(headings)].dropna()).size:
+                raise InputError(
+                    f"{self.path} has a row with more cells than headings, ending '{surplus.iloc[0]}'"
+                )
+            cells = [chunk[i].str.strip().replace("", None) for i in wanted]
+            parts.append(np.column_stack([_numbers(texts) for texts in cells]))
+            for texts, numbers, i in zip(cells, parts[-1].T, wanted, strict=True):
+                unread += [
+                    (row, text, headings[i]) for row, text in texts[np.isnan(numbers)].dropna()[:2].items()
+                ]
+            count += len(chunk)
+        cut_short = not self._ends_its_last_line()
+        if unread := [cell for cell in unread if not (cut_short and cell[0] == count - 1)]:
+            _, text, heading = min(unread)
+            raise InputError(
+                f"{self.path}, line {self._line_with(text)}: '{text}' in column {heading} is not a number"
+            )
+        return np.concatenate(parts)[: -1 if cut_short and self.ours else None]
+
+    def _ends_its_last_line(self) -> bool:
+        with self.path.open("rb") as file:
+            file.seek(-1, os.SEEK_END)
+            return file.read() in b"\r\n"
+
+    def _line_with(self, text: str) -> int | str:
+        cell = re.compile(rf"(^|[,;\s\"]){re.escape(text)}($|[,;\s\"])")
+        with self.path.open(encoding="utf-8-sig") as file:
+            return next((number for number, line in enumerate(file, 1) if cell.search(line)), "?")
+
+
+def _numbers(texts: pd.Series) -> np.ndarray:
+    texts = texts.str.replace(",", ".")  # a decimal comma
+    if texts.dropna()[:1].str.match(_ISO_DATE).any():
+        dates = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)
+        return np.asarray((dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds(), dtype=float)
+    return np.asarray(pd.to_numeric(texts, errors="coerce"), dtype=float)

@@ -1,0 +1,65 @@
+"""The log that `record` writes."""
+
+import threading
+from pathlib import Path
+
+import numpy as np
+
+from sim2real.core.errors import InputError
+from sim2real.core.files import Format, write_atomically
+from sim2real.recordings.csv_file import CsvFile, column
+from sim2real.recordings.settings import LogSettings
+from sim2real.robots.base import Traffic
+
+RECORDING = Format("recording", 1)
+MARKER = "recording.json"
+"""Present in folders that `record` wrote. Those have the standard names, whatever the config maps."""
+
+_WRITE_INTERVAL = 0.2  # seconds: the most that a crash loses
+_PAUSE = 10.0  # seconds put between one drive and the next in a log, so that they read as two
+
+
+class LogWriter:
+    """Appends whole lines as they come, so that a crash leaves the log readable."""
+
+    def __init__(self, folder: Path, steered: bool) -> None:
+        if folder.exists() and not is_ours(folder) and any(folder.glob("*.csv")):
+            raise InputError(f"{folder} holds CSV files that `record` did not write; choose another folder")
+        folder.mkdir(parents=True, exist_ok=True)
+        RECORDING.write_json(folder / MARKER, {})
+        names = LogSettings()
+        self._paths = folder / names.commands_file, folder / names.poses_file
+        headers = f"t,v,{names.turn_column(steered)}\n", "t,x,y,yaw\n"
+        for path, header in zip(self._paths, headers, strict=True):
+            text = path.read_text() if path.exists() else header
+            if not text.startswith(header):
+                raise InputError(f"{path} does not begin with '{header.strip()}'; choose another folder")
+            write_atomically(path, text[: text.rindex("\n") + 1].encode())  # less any line cut short
+        logged = np.concatenate(
+            [CsvFile(path, ours=True).read([[column("t")]])[1][:, 0] for path in self._paths]
+        )
+        self.rows_at_start = len(logged)
+        self._earliest = logged.max(initial=-np.inf) + _PAUSE
+        self._shift: float | None = None
+
+    def drain_until(self, done: threading.Event, traffic: Traffic) -> None:
+        while not done.wait(_WRITE_INTERVAL):
+            self.drain(traffic)
+        self.drain(traffic)
+
+    def drain(self, traffic: Traffic) -> None:
+        """Move what `traffic` holds to the files. Another thread may be adding to it."""
+        batches = [[rows.pop(0) for _ in range(len(rows))] for rows in traffic]
+        if self._shift is None and any(batches):
+            self._shift = max(0.0, self._earliest - min(rows[0][0] for rows in batches if rows))
+        for path, rows in zip(self._paths, batches, strict=True):
+            lines = [",".join(f"{value:.6f}" for value in (row[0] + self._shift, *row[1:])) for row in rows]
+            with path.open("a") as file:
+                file.write("".join(f"{line}\n" for line in lines))
+
+
+def is_ours(folder: Path) -> bool:
+    marker = folder / MARKER
+    if marker.exists():
+        RECORDING.read_json(marker)
+    return marker.exists()
