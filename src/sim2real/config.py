@@ -87,10 +87,29 @@ class Config(Section):
     def _something_to_control(self) -> Self:
         if self.robot is None and self.env is None:
             raise ValueError("give `robot`, or `env`, or begin with `extends: PRESET`")
-        if self.task.robots > 1 and (self.task.name != "goal" or self.run.rounds > 1):
-            raise ValueError("a fleet of task.robots does only `goal`, and in one round")
-        if self.agents.control and not self.env and self.task.robots == 1:
-            raise ValueError("agents.control needs several agents: task.robots, or a PettingZoo `env`")
+        fleet, staged = (
+            self.task.robots > 1,
+            {key.split(".")[0] for stage in self.train.curriculum for key in stage.set},
+        )
+        zoo = bool(self.env and self.agents.control)
+        mistakes = {
+            "a fleet does only `goal`, in one round, and not on sim.backend: ros": fleet
+            and (self.task.name != "goal" or self.run.rounds > 1 or self.sim.backend == "ros"),
+            "`agents` needs several: task.robots, or agents.control with a PettingZoo `env`": not (
+                fleet or zoo
+            )
+            and self.agents != AgentSettings(),
+            "task.robots, and stages that set `task`, do nothing with `env`": self.env
+            and (fleet or "task" in staged),
+            "env_options do nothing without `env`": not self.env
+            and (self.env_options or "env_options" in staged),
+            "env_vectorised needs a Gymnasium `env`": self.env_vectorised and (zoo or not self.env),
+            "with `env`, only es has workers for train.ray_address": self.env
+            and self.train.ray_address
+            and self.train.algorithm != "es",
+        }
+        if mistake := next((text for text, made in mistakes.items() if made), None):
+            raise ValueError(mistake)
         return self
 
     @property
@@ -103,7 +122,7 @@ class Config(Section):
     @property
     def alone(self) -> "Config":
         """With one robot of any fleet."""
-        return load_config(self, {"task.robots": 1, "agents.control": None})
+        return load_config(self, {"task.robots": 1, "agents": AgentSettings().model_dump()})
 
     def to_yaml(self) -> str:
         return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False)

@@ -65,3 +65,9 @@ def test_a_loaded_policy_takes_the_environments_own_observations(tmp_path):
         policy.reset()
         observation, *_ = env.step(policy.act(env.reset(seed=seed)[0]))
         assert env.step(policy.act(observation))[1] == 1
+
+
+def test_an_episode_with_no_time_limit_still_ends():
+    env = sim2real.make(toy("Throttle-v0", {"env_options.max_episode_steps": -1}))
+    env.reset()
+    assert next(step for step in range(1, 30_000) if env.step([0])[3]) == 20_000

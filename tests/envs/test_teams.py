@@ -43,6 +43,16 @@ def test_unlike_agents_that_leave_in_turn_each_learn_their_part(tmp_path, contro
     assert policy.act({agent: observations[agent] for agent in env.agents}) == {"second": 1, "third": 2}
 
 
+def test_a_policy_forgets_absent_agents_and_refuses_other_ones(tmp_path):
+    sizes = {"steps": 1, "epoch_steps": 64, "evaluation_episodes": 1, "network": {"kind": "gru"}}
+    sim2real.train(sim2real.load_config("ppo-pursuit", PURSUIT | {"train": sizes}), tmp_path)
+    policy = sim2real.load_policy(tmp_path)
+    policy.act({"pursuer_1": np.ones((5, 5, 3))})
+    assert policy._memory.any(axis=1).tolist() == [False, True]
+    with pytest.raises(InputError, match="trained for other agents"):
+        sim2real.evaluate(tmp_path, overrides={"env_options.n_pursuers": 3})
+
+
 def test_an_agent_that_has_left_teaches_nothing(tmp_path):
     sim2real.train(relay("concurrent", steps=288, epoch_steps=288), tmp_path)
     weights = RunFolder(tmp_path).load_backup()["learner"]["policy"]
@@ -115,6 +125,9 @@ def test_a_curriculum_changes_the_environment_as_training_goes(tmp_path):
     [
         ({"agents.control": "centralized", "train.algorithm": "dqn"}, "cannot take joint"),
         ({"train.algorithm": "es"}, "needs agents.control: centralized"),
+        ({"env_options.constraint_window": 0.5}, "too little floor"),
+        ({"env_vectorised": True}, "needs a Gymnasium"),
+        ({"train.curriculum": [{"until": 9, "set": {"task.steps": 3}}]}, "do nothing with `env`"),
         ({"env_options.n_wolves": 1}, "n_wolves"),
         ({"train.curriculum": [{"until": 9, "set": {"env_options.obs_range": 3}}]}, "stage 1 changes"),
         ({"train.curriculum": [{"until": 9, "set": {"seed": 3}}]}, "not seed"),

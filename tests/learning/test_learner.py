@@ -81,3 +81,19 @@ def test_a_nan_stops_training_and_the_last_good_backup_stays(tmp_path):
     ):
         sim2real.train(toy("Throttle-v0", {"env_options.breaks_after": 70}), tmp_path)
     assert RunFolder(tmp_path).load_backup()["learner"]["steps"] == 512
+
+
+def test_the_last_stage_gets_an_epoch_however_short_it_is(tmp_path):
+    stages = [{"until": 500, "set": {"env_options.delay": 1}}]
+    sim2real.train(toy("Echo-v0", steps=510, curriculum=stages), tmp_path)
+    assert [row["phase"] for row in progress(tmp_path)] == ["env, stage 1", "env, stage 1", "env"]
+    assert RunFolder(tmp_path).load_backup()["learner"]["best"]["steps"] == 768
+
+
+def test_a_robot_is_never_handed_to_a_random_policy(tmp_path):
+    with pytest.raises(InputError, match="--start-from"):
+        sim2real.train(sim2real.load_config("jackal", {"train.target": "real"}), tmp_path)
+    config = toy("Echo-v0", algorithm="dqn", steps=256, replay__burst_steps=256)
+    sim2real.train(config, tmp_path / "first")
+    sim2real.train(config, tmp_path / "next", start_from=tmp_path / "first")
+    assert [progress(tmp_path / name)[0]["epsilon"] for name in ("first", "next")] == ["1.0", "0.05"]

@@ -17,7 +17,8 @@ def test_the_manuals_own_task_learns_resumes_and_drives_the_stand_in(tmp_path, m
     sim2real.train(
         tiny(task=task, train__steps=32768, train__envs=128, train__epoch_steps=1024), tmp_path / "t"
     )
-    assert sim2real.evaluate(tmp_path / "t", "real", 8)["return"] > -10  # standing still gives -20
+    assert sim2real.evaluate(tmp_path / "t")["return"] > -10  # standing still gives -20
+    assert sim2real.evaluate(tmp_path / "t", "real", 2)["played_on"] == "stand-in"
 
 
 @pytest.mark.parametrize(

@@ -96,8 +96,8 @@ class Wrapper(Batch):
 
 class Player(NamedTuple):
     act: Callable[[Array], Array]
-    reset: Callable[[], None]
-    """Forget the episodes so far."""
+    reset: Callable[[Array], None]
+    """Forget the episodes so far, in the rows under a mask."""
 
 
 def play(batch: Batch, player: Player, episodes: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -108,10 +108,13 @@ def play(batch: Batch, player: Player, episodes: int, seed: int) -> tuple[np.nda
     totals, team = np.zeros((2, 0)), batch.spaces.team
     observation = batch.reset(seed)
     while True:
-        player.reset()
         total, running = batch.arrays.zeros(2, batch.count), batch.arrays.flags(batch.count, True)
+        player.reset(running)
         while running.any():
+            idle = batch.idle
             step = batch.step(player.act(observation))
+            if idle is not None:
+                player.reset(idle)
             total[0] += step.reward * running
             total[1] += step.cost * running
             running = (running.reshape(-1, team) & ~episodes_over(batch, step)[:, None]).reshape(-1)

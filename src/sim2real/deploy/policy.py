@@ -11,7 +11,7 @@ import onnxruntime
 from sim2real.core.batch import Player
 from sim2real.core.errors import InputError
 from sim2real.core.files import Format
-from sim2real.core.spaces import Codec
+from sim2real.core.spaces import Codec, Spaces
 
 POLICY = Format("policy", 1)
 METADATA_KEY = "sim2real"
@@ -64,7 +64,17 @@ class Policy:
     @property
     def player(self) -> Player:
         """For a batch's rows, one for each agent."""
-        return Player(self._act_on_rows, self.reset)
+        return Player(self._act_on_rows, self._forget)
+
+    def check_spaces(self, spaces: Spaces) -> None:
+        if spaces.codecs != self._agents:
+            raise InputError("the policy was trained for other agents, or other observations or actions")
+
+    def _forget(self, rows: np.ndarray) -> None:
+        if rows.all():
+            self.reset()
+        elif self._memory is not None and len(self._memory) == len(rows):  # a joint memory stays
+            self._memory[rows] = 0
 
     def _act_as(self, observations: Mapping[Any, Any]) -> dict[Any, Any]:
         rows = np.zeros((len(self._agents), self._row_size), np.float32)
@@ -73,6 +83,7 @@ class Policy:
         for agent, (seat, codec) in seats.items():
             codec.encode(observations[agent], rows[seat])
         actions = self._act_on_rows(rows)
+        self._forget(~np.isin(range(len(rows)), [seat for seat, _ in seats.values()]))
         return {agent: codec.decode(actions[seat]) for agent, (seat, codec) in seats.items()}
 
     def _act_on_rows(self, rows: np.ndarray) -> np.ndarray:

@@ -27,7 +27,8 @@ class GuardSettings(Section):
     max_acceleration: PositiveFloat | None = None
     """How fast the commanded speed may rise (m/s²). Slowing is never limited."""
     geofence: PositiveFloat | None = None
-    """Side of the square that the robot's centre stays in, centred where it was first enabled (m)."""
+    """Side of the square that the robot's centre stays in, centred where it was first enabled, or for
+    a fleet on its frame's origin (m)."""
     response_time: NonNegativeFloat | None = None
     """The robot's delay plus lag, which braking allows for (s). Unset, it is what the policy's
     grounding measured, or else 0.6."""

@@ -1,7 +1,6 @@
 """Gymnasium's environments, one at a time or vectorised."""
 
 import importlib
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -16,7 +15,9 @@ from sim2real.envs import ids  # noqa: F401
 from sim2real.envs.foreign import Game, Score
 from sim2real.envs.spaces import codec_for, spaces_for
 
-_LONGEST_JOURNAL = 20_000  # steps of a vector environment, which can be repeated only from a reset of all
+_LONGEST_JOURNAL = 20_000
+"""Steps after which an episode with no time limit is truncated; and all those of a vector environment,
+which can be repeated only from a reset of all."""
 
 
 def gymnasium_games(name: str, options: dict[str, Any], count: int, vectorised: bool) -> list[Game]:
@@ -26,7 +27,8 @@ def gymnasium_games(name: str, options: dict[str, Any], count: int, vectorised: 
         if vectorised or not spec.entry_point:
             return [VectorGame(gym.make_vec(spec, count, **options))]
         # Gymnasium's TimeLimit cannot pass on a step of six values, so the game keeps the time.
-        limit = options.get("max_episode_steps", spec.max_episode_steps) or math.inf
+        limit = options.get("max_episode_steps", spec.max_episode_steps)
+        limit = _LONGEST_JOURNAL if limit in (None, -1) else limit
         options = options | {"max_episode_steps": -1, "disable_env_checker": True}
         return [SingleGame(gym.make(spec.id, **options), limit) for _ in range(count)]
 

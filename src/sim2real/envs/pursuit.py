@@ -9,6 +9,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 import pettingzoo
+from pettingzoo.sisl.pursuit.utils.two_d_maps import rectangle_map
 from pettingzoo.utils import BaseParallelWrapper
 
 Agents = dict[str, Any]
@@ -20,14 +21,24 @@ def parallel_env(maps: Sequence[str] = (), train_evaders: bool = False, **option
     if len({grid.shape for grid in pool}) > 1:
         raise ValueError("the maps differ in size")
     if pool:
-        # Pursuit places each side so that none touch, and searches for ever if there is no room.
-        most = max(options.get("n_pursuers", 8), options.get("n_evaders", 30))
-        if min((grid == 0).sum() for grid in pool) <= 5 * (most - 1):
-            raise ValueError("a map has too little floor: each pursuer or evader may need five cells")
         options |= {"x_size": pool[0].shape[0], "y_size": pool[0].shape[1], "center_box_size": (0, 0)}
+    size = options.get("x_size", 16), options.get("y_size", 16)
+    for grid in pool or [rectangle_map(*size, center_box_size=options.get("center_box_size"))]:
+        _check_room(grid, options)
     env = pettingzoo.make("parallel", "sisl/pursuit-v6", **options)
     env = MapPool(env, pool) if pool else env
     return LearningEvaders(env) if train_evaders else env
+
+
+def _check_room(grid: np.ndarray, options: dict[str, Any]) -> None:
+    """Pursuit starts each side in a window, so that none touch, and searches for ever if there is no room."""
+    window = [int(side * options.get("constraint_window", 1.0)) for side in grid.shape]
+    floor = np.lib.stride_tricks.sliding_window_view(grid == 0, window).sum(axis=(2, 3)).min()
+    if floor <= 5 * (max(options.get("n_pursuers", 8), options.get("n_evaders", 30)) - 1):
+        raise ValueError(
+            f"too little floor to start on ({floor} cells), as a pursuer or evader may need five; "
+            "have fewer, or a larger grid or constraint_window"
+        )
 
 
 def _parse(text: str) -> np.ndarray:

@@ -57,7 +57,7 @@ class ReplaySettings(Section):
     warm_up: NonNegativeInt = 1000
     """Steps before learning begins."""
     burst_steps: PositiveInt = 64
-    """Steps between bursts of gradient steps. A recurrent `dqn` learns from sequences within a burst."""
+    """Steps between bursts of gradient steps. For a recurrent `dqn`, at least a sequence for each row."""
     updates_per_step: PositiveFloat = 0.25
     """Gradient steps for each environment step."""
     target_rate: float = Field(default=0.005, gt=0, le=1)

@@ -16,9 +16,11 @@ from sim2real.learning.rollout import Rollout
 class Collector(Stateful):
     saved = ("batch", "observation", "memory", "totals")
 
-    def __init__(self, open_batch: Callable[[], Batch], least_steps: int, device: str) -> None:
+    def __init__(
+        self, open_batch: Callable[[], Batch], least_steps: int, device: str, least_length: int = 1
+    ) -> None:
         self.open_batch, self.batch, self._device = open_batch, open_batch(), device
-        self.length = math.ceil(least_steps / self.batch.count)
+        self.length = max(least_length, math.ceil(least_steps / self.batch.count))
         """The steps that each row takes in a rollout."""
         self._buffers: list[Array] = []
 

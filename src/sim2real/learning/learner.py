@@ -53,7 +53,7 @@ class Learner(Stateful):
         self.lengths = np.zeros(0)  # of the last episodes
         self.best: dict[str, Any] | None = None
         self.phase = self._due_phase()
-        self.collector = Collector(self.phase.open, settings.update_steps, device)
+        self.collector = self._open(self.phase)
         with ExitStack() as on_failure:
             on_failure.callback(self.collector.batch.close)
             self.spaces = self.collector.batch.spaces
@@ -65,7 +65,7 @@ class Learner(Stateful):
 
     @property
     def finished(self) -> bool:
-        return self.steps >= self._settings.steps
+        return is_finished(self.steps, self.best, self._settings)
 
     def checkpoint(self) -> Checkpoint:
         return super().checkpoint() | {
@@ -90,7 +90,7 @@ class Learner(Stateful):
         settings, before, tallies = self._settings, self.steps, list[Tally]()
         if (due := self._due_phase()) is not self.phase:
             self.close()
-            self.phase, self.collector = due, Collector(due.open, settings.update_steps, self._device)
+            self.phase, self.collector = due, self._open(due)
             self._begin_episodes()
         threads = 1 if settings.minibatch < _SMALL_MINIBATCH else torch.get_num_threads()
         bursts = math.ceil(settings.epoch_steps / (self.collector.length * self.collector.batch.count))
@@ -106,7 +106,9 @@ class Learner(Stateful):
 
         finished = np.concatenate([tally.episodes for tally in tallies])
         mean_return, mean_cost = finished[:, :2].mean(axis=0).tolist() if len(finished) else (None, None)
-        due_for_evaluation = self._evaluations_by(self.steps) > self._evaluations_by(before)
+        due_for_evaluation = self.steps >= self.phase.end or self._evaluations_by(
+            self.steps
+        ) > self._evaluations_by(before)
         evaluation = self._evaluate() if due_for_evaluation else (None, None)
         return {
             "steps": self.steps,
@@ -126,6 +128,9 @@ class Learner(Stateful):
 
     def _due_phase(self) -> Phase:
         return next((phase for phase in self._phases if self.steps < phase.end), self._phases[-1])
+
+    def _open(self, phase: Phase) -> Collector:
+        return Collector(phase.open, self._settings.update_steps, self._device, self._settings.update_length)
 
     def _begin_episodes(self) -> None:
         self.collector.begin(
@@ -155,7 +160,10 @@ class Learner(Stateful):
         if not spare:
             self._begin_episodes()
         mean_return, mean_cost = float(returns.mean()), float(costs.mean())
-        rank = [self._phases.index(self.phase), *merit(mean_return, mean_cost, self._settings.cost_limit)]
+        rank = [
+            self._phases.index(self.phase) + 1 - len(self._phases),
+            *merit(mean_return, mean_cost, self._settings.cost_limit),
+        ]
         if self.best is None or rank >= self.best["rank"]:
             self.best = {
                 "rank": rank,
@@ -175,10 +183,15 @@ class Learner(Stateful):
             memory[:] = choice.memory
             return choice.for_environment
 
-        def reset() -> None:
-            memory[:] = 0
+        def reset(rows: Array) -> None:
+            memory[rows] = 0
 
         return Player(act, reset)
+
+
+def is_finished(steps: int, best: dict[str, Any] | None, settings: TrainSettings) -> bool:
+    """Long epochs may overshoot the last phase, which ranks 0. It still gets one."""
+    return steps >= settings.steps and best is not None and best["rank"][0] == 0
 
 
 def merit(mean_return: float, mean_cost: float, limit: float | None) -> tuple[float, float]:

@@ -50,7 +50,7 @@ class NetworkSettings(Section):
     """A Gaussian policy's exploration noise at the start, in actions that run from -1 to 1."""
     convolutions: tuple[tuple[PositiveInt, PositiveInt, PositiveInt], ...] = ((16, 3, 1), (16, 3, 1))
     """Each layer's filters, kernel size and stride. They take the observation's first Box of two or
-    three dimensions, whose channels are its first or last dimension, whichever is smaller."""
+    three dimensions, whose channels are its first dimension if that is the smallest, and else its last."""
     memory: PositiveInt = 64
     """Width of the recurrent cell."""
     features: Literal["none", "mlp", "conv"] = "none"
@@ -202,6 +202,11 @@ class TrainSettings(Section):
             if self.algorithm in _OFF_POLICY
             else self.epoch_steps
         )
+
+    @property
+    def update_length(self) -> int:
+        """The least steps of each row between updates: a replay buffer stores no sequence across them."""
+        return self.network.run if self.algorithm in _OFF_POLICY else 1
 
     @property
     def planar_envs(self) -> int:

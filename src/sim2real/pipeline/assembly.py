@@ -152,7 +152,13 @@ def ros_robot(config: Config, own_guard: bool) -> RealRobot:
 
 def link_of(config: Config) -> Link:
     _need_ros(1)
-    return Link(rig_of(config), config.real.topics, config.real.guard, config.real.between_episodes)
+    return Link(
+        rig_of(config),
+        config.real.topics,
+        config.real.guard,
+        config.real.between_episodes,
+        bool(config.real.fleet),
+    )
 
 
 def node_simulator(config: Config) -> Robot:

@@ -52,6 +52,7 @@ def evaluate(
         with closing(
             assembly.batch_on(config, on, 1 if one_robot else min(episodes, _AT_ONCE), grounding)
         ) as batch:
+            policy.check_spaces(batch.spaces)
             returns, costs = play(batch, policy.player, episodes, seed)
     result: dict[str, Any] = {
         "played_on": "simulator" if on == "sim" else "robot" if one_robot else "stand-in",

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 
 from sim2real.config import Config
-from sim2real.core.batch import Player, play
+from sim2real.core.batch import play
 from sim2real.core.seeds import derive
 from sim2real.deploy.policy import Policy
 from sim2real.grounding.coverage import Coverage
@@ -39,7 +39,7 @@ def forecast(config: Config, policy: Policy, grounding: Grounding, episodes: int
             return action
 
         return np.array(
-            play(batch, Player(act, policy.reset), _EPISODES, derive(config.seed, f"forecast {number}"))
+            play(batch, policy.player._replace(act=act), _EPISODES, derive(config.seed, f"forecast {number}"))
         )
 
     members = np.array([scores(member, n) for n, member in enumerate(_members(grounding))])

@@ -64,6 +64,8 @@ def _explore(config: Config, on: assembly.Where, count: int, seed: int, policy: 
         spaces = batch.spaces
         if spaces.choices or spaces.team > 1:
             raise InputError("grounding an `env` needs one agent, with continuous actions")
+        if policy:
+            policy.check_spaces(spaces)
         observation, action = batch.reset(seed), np.array(spaces.low, np.float32)
         for _ in range(count):
             if policy:

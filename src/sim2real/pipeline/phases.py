@@ -17,6 +17,8 @@ from sim2real.pipeline.folders import policy_metadata
 
 def phases_of(config: Config, grounding: Grounding | None, device: str) -> list[Phase]:
     train = config.train
+    if train.algorithm == "es" and train.ray_address:
+        device = "cpu"  # its actors ask for no GPU
     final = "real" if train.target == "real" else "env" if config.env else config.sim.backend
     epoch = math.ceil(train.epoch_steps / train.planar_envs) * train.planar_envs
     share = train.pretrain.share if final in ("pybullet", "ros") else 0

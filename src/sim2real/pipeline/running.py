@@ -35,6 +35,8 @@ def run(config: Config, out: StrPath, before_moving: Callable[[], None]) -> Resu
     assembly.rig_of(config)  # refuses a config with no robot
     if config.train.target == "real":
         raise InputError("`run` trains in the simulator; train.target: real is for `train`")
+    if config.task.robots > 1 and config.real.backend == "ros" and config.run.episodes:
+        raise InputError("a fleet on ROS is deployed a robot at a time, so `run` needs run.episodes: 0")
     folder = RunFolder(as_path(out))
     with folder.locked():
         _check_folder(config, folder)

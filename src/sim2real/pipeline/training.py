@@ -16,7 +16,7 @@ from sim2real.core.state import Checkpoint, to_tensors
 from sim2real.core.threads import tuned_numpy
 from sim2real.grounding.grounding import Grounding
 from sim2real.learning import trainer
-from sim2real.learning.learner import Learner, Phase
+from sim2real.learning.learner import Learner, Phase, is_finished
 from sim2real.learning.settings import TrainSettings
 from sim2real.pipeline.folders import (
     StrPath,
@@ -60,12 +60,15 @@ def train_with(
 ) -> dict[str, Any]:
     if config.train.target == "real" and grounding:
         raise InputError("a grounding corrects the simulator, and train.target is real")
+    on_a_robot = config.train.target == "real" and config.real.backend == "ros" and not config.env
+    if on_a_robot and not (start_from or RunFolder(as_path(out)).has_backup):
+        raise InputError("a new policy would drive the robot at random; give --start-from a trained one")
     started, device, folder = time.monotonic(), _device(config), RunFolder(as_path(out))
     with folder.locked(), folder.logging():
         backup = _open_backup(folder, config, grounding)
         state, outputs = backup["learner"], Outputs(config, grounding, folder)
         first_step = state["steps"] if state else 0
-        if first_step < config.train.steps:
+        if not (state and is_finished(first_step, state["best"], config.train)):
             opening = f"Resuming from step {first_step}" if state else "Training"
             log.info("%s on %s, %s", opening, device, "grounded" if grounding else "ungrounded")
             phases = phases or phases_of(config, grounding, device)

@@ -7,7 +7,7 @@ from contextlib import closing
 import numpy as np
 
 from sim2real.config import Config
-from sim2real.core.batch import Player, play
+from sim2real.core.batch import play
 from sim2real.core.errors import InputError
 from sim2real.core.files import as_path
 from sim2real.deploy.policy import Policy
@@ -46,7 +46,7 @@ def play_watched(
             viewer.show(discs)
             return policy.act(observation)
 
-        scores = play(batch, Player(act, policy.reset), episodes, seed)
+        scores = play(batch, policy.player._replace(act=act), episodes, seed)
     if video is not None:
         viewer.save(as_path(video))
     return scores

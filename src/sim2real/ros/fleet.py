@@ -28,6 +28,7 @@ class FleetRobot(Robot):
         if topics.pose_frames or topics.pose.startswith("/"):
             raise InputError("a fleet's poses must come on a topic in each robot's namespace")
         self.own, self.seat = own, names.index(rospy.get_namespace())
+        self._checked = False
         self._others = {
             name: Sensors(self.rig, topics.model_copy(update={"pose": name + topics.pose, "scan": None}))
             for name in names
@@ -38,7 +39,10 @@ class FleetRobot(Robot):
         self._stay_in_the_shared_frame()
         state = self.own.reset(mask[:1], placement)
         session.wait_until(lambda: not self._silent())
-        return self._among_the_others(state)
+        state = self._among_the_others(state)
+        if not self._checked:
+            self._check_frames(state.pose)
+        return state
 
     def step(self, command: Array) -> RobotState:
         self._stay_in_the_shared_frame()
@@ -49,6 +53,14 @@ class FleetRobot(Robot):
 
     def _stay_in_the_shared_frame(self) -> None:
         self.own.origin = self.own.sensors.stitcher.stitched(np.zeros(3))
+
+    def _check_frames(self, poses: np.ndarray) -> None:
+        """Plain odometry begins at zero on every robot, and would hide them from each other."""
+        frames = {sensors.frame.strip("/") for sensors in (self.own.sensors, *self._others.values())}
+        overlapping = np.hypot(*(poses - poses[self.seat])[:, :2].T) < self.rig.spec.footprint_radius
+        if len(frames) > 1 or overlapping.sum() > 1:
+            self.own.halt("the robots' poses are not in one frame; point real.topics.pose at a localiser")
+        self._checked = True
 
     def _silent(self) -> list[str]:
         overdue = time.monotonic() - self.own.link.guard.pose_timeout

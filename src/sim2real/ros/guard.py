@@ -103,6 +103,8 @@ class GuardNode:
         if self._guard.mode is Mode.DRIVING and self._fence_centre is None:
             self._fence_centre, _ = sensors.track.at(session.now())
         if self._fence_centre is not None:
+            if self._link.shared_frame:
+                self._fence_centre = sensors.stitcher.stitched(np.zeros(3))
             pose, (speed, _, _) = sensors.track.at(session.now())
             pose = geometry.relative(pose, self._fence_centre)
         # A blind scan does not clear the way, except where the user expects open ground.

@@ -13,3 +13,5 @@ class Link:
     topics: Topics
     guard: GuardSettings
     between_episodes: str
+    shared_frame: bool = False
+    """Whether the arena and the geofence lie about the origin of the poses' frame, as a fleet's do."""

@@ -112,10 +112,14 @@ def test_a_policy_learns_to_reach_goals(trained):
     assert sim2real.evaluate(trained, episodes=20)["return"] > 8
 
 
-@pytest.mark.parametrize("algorithm", ["cpo", "sac", "dqn", "es"])
-def test_each_family_is_grounded_and_deployed(tmp_path, grounding, algorithm):
+@pytest.mark.parametrize(
+    ("algorithm", "kind"), [("cpo", "lstm"), ("sac", "mlp"), ("dqn", "gru"), ("es", "mlp")]
+)
+def test_each_family_is_grounded_and_deployed(tmp_path, grounding, algorithm, kind):
     limit = {} if algorithm in ("cpo", "sac") else {"train__cost_limit": None}
     sizes = {"train__steps": 512, "train__replay__warm_up": 256, "train__es__episodes": 2}
-    sim2real.train(tiny(train__algorithm=algorithm, **limit, **sizes), tmp_path, grounding)
+    sim2real.train(
+        tiny(train__algorithm=algorithm, train__network__kind=kind, **limit, **sizes), tmp_path, grounding
+    )
     assert progress(tmp_path)[-1]["estimated_cost"]
     assert abs(deploy(tmp_path)["return"]) < 5  # all that 2 s allow, and not a NaN

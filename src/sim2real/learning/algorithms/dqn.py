@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from sim2real.core.arrays import Array, Arrays, DeviceArrays, namespace
 from sim2real.core.spaces import Spaces
+from sim2real.core.state import Checkpoint
 from sim2real.learning.algorithms.base import Standing, step_by_step
 from sim2real.learning.algorithms.off_policy import OffPolicy, target_of
 from sim2real.learning.figures import Figures
@@ -19,13 +20,14 @@ from sim2real.learning.settings import TrainSettings
 class Dqn(OffPolicy):
     """The policy's outputs are the actions' values."""
 
-    saved = (*OffPolicy.saved, "target", "optimiser")
+    saved = (*OffPolicy.saved, "target", "optimiser", "initial_epsilon")
     figures = ("critic_loss", "value")
 
     def __init__(self, spaces: Spaces, settings: TrainSettings, device: str) -> None:
         super().__init__(spaces, settings, device)
         self.target, self._target_weights = target_of(self.policy.network)
         self.optimiser = ClippedAdam(self.policy.network, settings.max_gradient_norm)
+        self.initial_epsilon = settings.dqn.initial_epsilon
 
     @staticmethod
     def objection(spaces: Spaces) -> str | None:
@@ -56,6 +58,10 @@ class Dqn(OffPolicy):
     def update(self, experience: Rollout, standing: Standing, random: DeviceArrays) -> Figures:
         return super().update(experience, standing, random) | {"epsilon": self._epsilon(standing.progress)}
 
+    def inherit(self, checkpoint: Checkpoint) -> None:
+        """A policy that has learned does not go back to acting at random, perhaps on a robot."""
+        super().inherit(checkpoint | {"initial_epsilon": self.settings.dqn.final_epsilon})
+
     def descend(self, steps: Steps, rate: float, random: DeviceArrays) -> tuple[Tensor, ...]:
         if int(self.optimiser.steps) % self.settings.dqn.target_interval == 0:
             self._target_weights.copy_(self.optimiser.weights)
@@ -74,4 +80,4 @@ class Dqn(OffPolicy):
     def _epsilon(self, progress: float) -> float:
         settings = self.settings.dqn
         fallen = min(1.0, progress / settings.exploration_share)
-        return settings.initial_epsilon + fallen * (settings.final_epsilon - settings.initial_epsilon)
+        return self.initial_epsilon + fallen * (settings.final_epsilon - self.initial_epsilon)

@@ -110,7 +110,9 @@ class Categorical(Stochastic):
 
     def best(self, output: Array) -> Array:
         logits = output.reshape(-1, self.columns, self.choices)
-        return logits.argmax(-1) + 0 * logits[..., 0]  # as floats; and a NaN stays one
+        choice = 0 * logits[..., 0]  # so that it has their type, and a NaN stays one
+        choice += logits.argmax(-1)
+        return choice
 
     def recall(self, action: Tensor) -> Tensor:
         return (action[..., None] == torch.arange(self.choices, device=action.device)).flatten(1).float()

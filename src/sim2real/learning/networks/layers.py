@@ -77,7 +77,7 @@ class Convolutions(nn.Module):
                 "train.network: convolutions need an observation with an image, and this has none"
             )
         self._shape = (1, *spaces.picture)[-3:]
-        self._channels_last = self._shape[2] < self._shape[0]
+        self._channels_last = self._shape[0] >= min(self._shape[1:])
         channels, *sides = (self._shape[2], *self._shape[:2]) if self._channels_last else self._shape
         self.layers = nn.Sequential()
         for filters, kernel, stride in settings.convolutions:
