@@ -29,3 +29,4 @@ check: setup
 
 benchmark: setup
 	$(BIN)/python benchmarks/transfer.py
+	$(BIN)/python benchmarks/transfer_table.py

@@ -2,8 +2,9 @@
 
     python benchmarks/transfer.py [PATTERN]
 
-runs the cells whose names (`robot method seed`) match PATTERN, seed by seed, and prints the table.
+runs the cells whose names (`robot method seed`) match PATTERN, seed by seed.
 A finished cell is a line of results/transfer.jsonl and is not run again; an unfinished one resumes.
+transfer_table.py sums the results up.
 """
 
 import itertools
@@ -28,7 +29,6 @@ from sim2real.core.seeds import derive
 from sim2real.grounding.reverse import CorrectedRobot
 from sim2real.learning.learner import Phase
 from sim2real.pipeline import assembly
-from sim2real.pipeline.evaluation import interval
 from sim2real.pipeline.folders import load_grounding
 from sim2real.pipeline.forecast import forecast
 from sim2real.pipeline.recording import record_from
@@ -177,49 +177,6 @@ def cells() -> Iterator[tuple[str, str, int]]:
             yield from ((robot, method, seed) for robot in STAND_INS if seed < SEEDS[method])
 
 
-def summarise(values: list[float]) -> str:
-    bounds = interval(np.array(values))
-    return f"{np.mean(values):.2f}" + (f" ± {bounds[1] - np.mean(values):.2f}" if bounds else "")
-
-
-def table() -> str:
-    rows = TABLE.rows()
-    lines = [
-        "| stand-in | method | seeds | return | ÷ reference | cost ÷ limit | within the limit | crashes |",
-        "|---" * 8 + "|",
-    ]
-    for robot in STAND_INS:
-        reference = [row["return"] for row in rows if (row["robot"], row["method"]) == (robot, "reference")]
-        for method in METHODS:
-            if seeds := [row for row in rows if (row["robot"], row["method"]) == (robot, method)]:
-                returns, costs = (
-                    [row["return"] for row in seeds],
-                    [row["cost"] / row["limit"] for row in seeds],
-                )
-                ratio = summarise(list(returns / np.mean(reference))) if reference else ""
-                crashes = f"{np.mean([row['crashes'] for row in seeds]):.0%}" if robot == "racer" else ""
-                within = sum(cost <= 1 for cost in costs)
-                columns = (
-                    robot,
-                    method,
-                    len(seeds),
-                    f"{np.mean(returns):.1f}",
-                    ratio,
-                    summarise(costs),
-                    within,
-                    crashes,
-                )
-                lines.append("| " + " | ".join(map(str, columns)) + " |")
-    held = [
-        low <= row[name] <= high
-        for row in rows
-        if "forecast" in row
-        for name in ("return", "cost")
-        for low, high in [row["forecast"][name]]
-    ]
-    return "\n".join([*lines, "", f"The forecast held the outcome in {sum(held)} of {len(held)} intervals."])
-
-
 def main(pattern: str = "") -> None:
     """One core each: start it as many times as there are cores."""
     torch.set_num_threads(1)
@@ -238,7 +195,6 @@ def main(pattern: str = "") -> None:
                     TABLE.add(row)
         except Timeout:
             continue  # another process has it; a later start takes up whatever is left
-    print(table())
 
 
 if __name__ == "__main__":

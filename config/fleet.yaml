@@ -4,6 +4,7 @@ task:
   robots: 3
 train:
   steps: 6000000
+  cost_margin: 0.05  # much of the cost in training comes from the others' exploration
   envs: 21
   evaluation_episodes: 21
   pretrain:

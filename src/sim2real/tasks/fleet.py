@@ -10,6 +10,7 @@ from sim2real.tasks.goal import GoalTask
 from sim2real.tasks.settings import TaskSettings
 
 _NEIGHBOURS = 2  # the most that a robot sees in detail
+_LOOK_AHEAD = 0.5  # seconds
 
 
 class FleetTask(GoalTask):
@@ -55,6 +56,10 @@ class FleetTask(GoalTask):
     def _keep_out(self, pose: Array) -> Array:
         others = self._circles(pose[self._others, :2], self._separation)
         return self.arrays.xp.concatenate([self.hazards, others], axis=1)
+
+    def _shown(self, state: RobotState) -> Array:
+        """The others appear where they will be by the time that a late robot can do anything about it."""
+        return self._keep_out(geometry.advance(state.pose, state.velocity, _LOOK_AHEAD))
 
     def _scatter(self, mask: Array, circles: Array, radius: float, spots: Array) -> Array:
         """One draw for each arena, clear of all its robots."""

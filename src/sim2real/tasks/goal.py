@@ -55,7 +55,7 @@ class GoalTask(Task):
         # The product says how to line either end up with the goal, so that policies learn to reverse.
         direction = xp.concatenate([direction, direction[:, :1] * direction[:, 1:]], axis=1)
         # Hazards and solids share the sectors: either way, it is how far the centre may go.
-        to_hazards = geometry.cast(pose, self._angles, self._keep_out(pose), self.settings.sight)
+        to_hazards = geometry.cast(pose, self._angles, self._shown(state), self.settings.sight)
         free = xp.minimum(to_hazards, state.scan - self.spec.footprint_radius)
         nearness = (1 - free / self.settings.sight) ** 2  # finest close by, where it matters
         return [direction, distance.clip(max=2 * self.settings.sight), state.velocity[:, ::2], nearness]
@@ -68,6 +68,10 @@ class GoalTask(Task):
 
     def _keep_out(self, pose: Array) -> Array:
         """The circles that each robot's centre must stay out of."""
+        return self.hazards
+
+    def _shown(self, state: RobotState) -> Array:
+        """The circles that each robot sees."""
         return self.hazards
 
     def _goal_distance(self, pose: Array) -> Array:
