@@ -56,7 +56,7 @@ def fleet(robots: int, out: Path, seed: int) -> Result:
         sim2real.record(config, log, 300)
         sim2real.ground(config, log, grounding)
     sim2real.train(config, out, grounding)
-    scores = sim2real.evaluate(out, "real", EPISODES // robots)
+    scores = sim2real.evaluate(out, "real", EPISODES)
     return {"return": scores["return"], "cost": scores["cost"]}
 
 

@@ -29,6 +29,10 @@ def reach(values: pd.Series) -> float:
     return stats.t.ppf(0.975, len(values) - 1) * values.sem()
 
 
+def line(*cells: str) -> None:
+    print("|", " | ".join(cells), "|")
+
+
 def results(rows: pd.DataFrame) -> None:
     print("| stand-in | method | return | ÷ reference | cost ÷ limit | seeds within the limit | crashes |")
     print("|---" * 7 + "|")
@@ -41,9 +45,7 @@ def results(rows: pd.DataFrame) -> None:
                 )
                 crashes = f"{seeds.crashes.mean():.1%}" if robot == "racer" else ""
                 within = f"{(seeds.load <= 1).sum()} of {len(seeds)}"
-                print(
-                    f"| {robot} | {method} | {seeds['return'].mean():.1f} | {share} | {used} | {within} | {crashes} |"
-                )
+                line(robot, method, f"{seeds['return'].mean():.1f}", share, used, within, crashes)
 
 
 def challengers(rows: pd.DataFrame) -> None:
@@ -65,8 +67,12 @@ def forecasts(rows: pd.DataFrame) -> None:
             low, high = np.transpose([forecast[name] for forecast in runs.forecast])
             held = ((low <= runs[name]) & (runs[name] <= high)).sum()
             shares = (high - low) / 2 / (runs["return"] if name == "return" else runs.limit)
-            print(
-                f"| {data} | {name} | {held} of {len(runs)} | ±{shares.mean():.0%} of {unit} | ±{shares.max():.0%} |"
+            line(
+                data,
+                name,
+                f"{held} of {len(runs)}",
+                f"±{shares.mean():.0%} of {unit}",
+                f"±{shares.max():.0%}",
             )
 
 

@@ -3,10 +3,12 @@ extends: demo
 task:
   robots: 3
 train:
-  steps: 6000000
-  cost_margin: 0.05  # much of the cost in training comes from the others' exploration
-  envs: 21
+  steps: 8000000
+  passes: 2
+  cost_margin: 0.55  # near misses between robots leave less room for what grounding gets wrong
+  evaluations: 1
   evaluation_episodes: 21
+  network:
+    hidden: [96, 64]
   pretrain:
-    share: 0.985
-    envs: 341
+    share: 0.99

@@ -47,5 +47,7 @@ def differences(was: dict[str, Any], now: dict[str, Any]) -> dict[str, str]:
 def _flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in tree.items():
-        flat |= _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        flat |= (
+            _flatten(value, f"{prefix}{key}.") if value and isinstance(value, dict) else {prefix + key: value}
+        )
     return flat

@@ -18,7 +18,7 @@ from sim2real.learning.algorithm_settings import (
 )
 
 _OFF_POLICY = ("sac", "ddpg", "dqn")
-_KEYS = ("steps", "epoch_steps", "passes", "minibatch", "learning_rate", "max_gradient_norm", "planar_envs")
+_KEYS = ("steps", "epoch_steps", "passes", "minibatch", "learning_rate", "max_gradient_norm", "planar_robots")
 DEFAULTS = {
     algorithm: dict(zip(_KEYS, values, strict=True))
     for algorithms, values in {
@@ -94,8 +94,8 @@ class PretrainSettings(Section):
     share: float = Field(default=0.0, ge=0, lt=1)
     """Of `train.steps`."""
     envs: PositiveInt | None = None
-    """Planar robots that run at once. Unset: 1024 for PPO, 256 for `cpo`, `trpo` and `vpg`, 64 for
-    `es`, and 16 for the others."""
+    """Planar episodes that run at once. Unset, enough for 1024 robots with PPO; 256 with `cpo`, `trpo` and
+    `vpg`; 64 with `es`; and 16 with the others."""
 
 
 class Stage(Section):
@@ -129,7 +129,7 @@ class TrainSettings(Section):
     cost_margin: float = Field(default=0.35, ge=0, lt=1)
     """Training aims this share under the limit. Aimed at the limit, it would end above it half the time."""
     envs: PositiveInt | None = None
-    """Environments that run at once. Unset: 64 on PyBullet, `train.pretrain.envs` on planar,
+    """Environments that run at once. Unset: 64 robots on PyBullet, `train.pretrain.envs` on planar,
     1 over ROS, 8 for `env`."""
     epoch_steps: PositiveInt = _by_algorithm("epoch_steps")
     """The least steps, over all environments, between backups; and with no replay, between updates."""
@@ -209,8 +209,8 @@ class TrainSettings(Section):
         return self.network.run if self.algorithm in _OFF_POLICY else 1
 
     @property
-    def planar_envs(self) -> int:
-        return self.pretrain.envs or int(DEFAULTS[self.algorithm]["planar_envs"] or 0)
+    def planar_robots(self) -> int:
+        return int(DEFAULTS[self.algorithm]["planar_robots"] or 0)
 
     def rate_at(self, progress: float) -> float:
         return self.learning_rate + progress * (self.final_learning_rate - self.learning_rate)

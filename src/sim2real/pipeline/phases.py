@@ -20,7 +20,8 @@ def phases_of(config: Config, grounding: Grounding | None, device: str) -> list[
     if train.algorithm == "es" and train.ray_address:
         device = "cpu"  # its actors ask for no GPU
     final = "real" if train.target == "real" else "env" if config.env else config.sim.backend
-    epoch = math.ceil(train.epoch_steps / train.planar_envs) * train.planar_envs
+    early_envs = train.pretrain.envs or _arenas(config, train.planar_robots)
+    epoch = math.ceil(train.epoch_steps / early_envs) * early_envs
     share = train.pretrain.share if final in ("pybullet", "ros") else 0
     switch = int(share * train.steps) // epoch * epoch  # rounded down, so the final phase is never empty
     stages = {stage.until: _staged(config, number) for number, stage in enumerate(train.curriculum, 1)}
@@ -31,7 +32,7 @@ def phases_of(config: Config, grounding: Grounding | None, device: str) -> list[
         name = f"{backend}, stage {len(stages) - len(later) + 1}" if later else backend
         batch = partial(_batch, staged, grounding, device)
         judge = partial(batch, "pybullet" if backend == "ros" else backend, train.evaluation_episodes)
-        count = train.planar_envs if start < switch else _count(config, backend)
+        count = early_envs if start < switch else _count(config, backend)
         return Phase(name, start, end, partial(batch, backend, count), None if backend == "real" else judge)
 
     return [phase(*ends) for ends in pairwise(sorted({0, switch, *stages, train.steps}))]
@@ -46,7 +47,13 @@ def _batch(config: Config, grounding: Grounding | None, device: str, backend: st
 def _count(config: Config, backend: str) -> int:
     if backend == "real" and config.real.backend == "ros" and not config.env:
         return 1
-    return config.train.envs or {"planar": config.train.planar_envs, "pybullet": 64, "ros": 1}.get(backend, 8)
+    train = config.train
+    robots = {"planar": train.planar_robots, "pybullet": 64, "ros": 1}.get(backend, 8)
+    return train.envs or (backend == "planar" and train.pretrain.envs) or _arenas(config, robots)
+
+
+def _arenas(config: Config, robots: int) -> int:
+    return math.ceil(robots / config.task.robots)
 
 
 def _staged(config: Config, number: int) -> Config:

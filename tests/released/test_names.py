@@ -1,0 +1,31 @@
+"""Programs rely on every line of names.txt. Lines may be added, and never changed or removed."""
+
+import inspect
+import re
+from pathlib import Path
+
+import typer
+
+import sim2real
+from sim2real.cli import app
+from sim2real.config import PRESETS
+
+from support import ROOT
+
+
+def public_names():
+    for name in sim2real.__all__:
+        for place, parameter in enumerate(inspect.signature(getattr(sim2real, name)).parameters):
+            yield f"python {name} {place} {parameter}"
+    for name, command in typer.main.get_command(app).commands.items():
+        yield from (f"command {name} {parameter.opts[0]}" for parameter in command.params)
+    for path in ROOT.glob("launch/*.launch"):
+        for kind, name in re.findall(r'<(arg|node)[^>]* name="(\w+)"', path.read_text()):
+            yield f"launch {path.stem} {kind} {name}"
+    yield from (f"preset {path.stem}" for path in PRESETS.glob("*.yaml"))
+    urdf = {"file": "a.urdf", "left_wheels": ["l"], "right_wheels": ["r"]}
+    yield from (f"key {key}" for key in sim2real.load_config("neato", {"robot.urdf": urdf}).dotted())
+
+
+def test_the_public_names_are_the_pinned_ones():
+    assert sorted(public_names()) == Path(__file__).with_name("names.txt").read_text().splitlines()
