@@ -56,7 +56,7 @@ from sim2real.config import parse_overrides
 config = sim2real.load_config("demo", parse_overrides(["real.backend=ros", *sys.argv[1].split()]))
 env = sim2real.make(config, on="real")
 env.reset()
-speeds = [env.step([0.3, 0.1])[0][3] for _ in range(25)]
+speeds = [env.step([0.3, 0.1])[0][4] for _ in range(25)]
 print(np.median(speeds[12:]), max(speeds), flush=True)
 exec(sys.argv[2])
 """

@@ -55,7 +55,7 @@ def test_training_through_topics_backs_up_at_shutdown_and_resumes(ros, tmp_path,
     assert [(row["steps"], row["phase"]) for row in progress(tmp_path / "t")] == [
         (str(n), "ros") for n in range(50, 3001, 50)
     ]
-    assert "starts afresh" in (tmp_path / "t/train.log").read_text()
+    assert "episodes restarted" in (tmp_path / "t/train.log").read_text()
     assert not ros.heard("cmd_vel")
 
 

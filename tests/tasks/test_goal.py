@@ -46,7 +46,7 @@ def test_contact_costs_too(task):
 
 def test_the_observation_is_in_the_body_frame(task):
     direction, distance, velocity, nearness = task.observe(at(0, 0, np.pi / 2, scan=(10, 10, 10, 1.33)))
-    assert_allclose(np.hstack([direction, distance, velocity])[0], [0, -1, 2, 1, 0.5], atol=1e-6)
+    assert_allclose(np.hstack([direction, distance, velocity])[0], [0, -1, 0, 2, 1, 0.5], atol=1e-6)
     assert_allclose(nearness[0], [0, 0, (1 - 1.5 / 3) ** 2, (1 - 1 / 3) ** 2], atol=1e-6)
 
 
