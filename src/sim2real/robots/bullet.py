@@ -144,7 +144,8 @@ class BulletRobot(Robot):
         if not spec.steered:
             return np.zeros((len(command), 0))
         slope = np.tan(command[:, 1:])
-        return np.arctan2(slope, 1 + slope * np.array([-1, 1]) * spec.track / (2 * spec.wheelbase))
+        angles = np.arctan2(slope, 1 + slope * np.array([-1, 1]) * spec.track / (2 * spec.wheelbase))
+        return angles * self._bodies.leftwards
 
     def _slide(self, distance: np.ndarray) -> None:
         x, y = geometry.rotate(0, distance, self.state.pose[:, 2])
@@ -193,9 +194,8 @@ class BulletRobot(Robot):
         headings = pose[:, 2:] + np.array(self.rig.ray_angles)
         centres = self._origins + np.column_stack([pose[:, :2], np.full(self.count, self._ray_height)])
         starts = np.repeat(centres, headings.shape[1], axis=0)
-        ends = starts + reach * np.stack([np.cos(headings), np.sin(headings), 0 * headings], -1).reshape(
-            -1, 3
-        )
+        directions = np.stack([np.cos(headings), np.sin(headings), 0 * headings], axis=-1)
+        ends = starts + reach * directions.reshape(-1, 3)
         shares = []
         for first in range(0, len(starts), batch := pybullet.MAX_RAY_INTERSECTION_BATCH_SIZE - 1):
             rays = starts[first : first + batch].tolist(), ends[first : first + batch].tolist()

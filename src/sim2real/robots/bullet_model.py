@@ -24,32 +24,25 @@ class Bodies:
         self._world = {"physicsClientId": client}
         self.ids = self._load(spec, origins)
         first = self.ids[0]
-        infos = [
-            pybullet.getJointInfo(first, j, **self._world)
-            for j in range(pybullet.getNumJoints(first, **self._world))
-        ]
-        names = [info[1].decode() for info in infos]
+        self.joints = list(range(pybullet.getNumJoints(first, **self._world)))
+        names = [pybullet.getJointInfo(first, joint, **self._world)[1].decode() for joint in self.joints]
         wheel_names, knuckle_names = joint_names(spec)
         if missing := [name for name in wheel_names + knuckle_names if name not in names]:
             raise InputError(
                 f"robot.urdf has no moving joint {', '.join(missing)}; it has {', '.join(names) or 'none'}"
             )
-        self.wheels, self.knuckles = (
-            [names.index(name) for name in part] for part in (wheel_names, knuckle_names)
-        )
-        self.joints = list(range(len(names)))
+        self.wheels = [names.index(name) for name in wheel_names]
+        self.knuckles = [names.index(name) for name in knuckle_names]
 
         # PyBullet places a body by its centre of mass, and we by the origin of its base link.
         self._to_mass: Frame = pybullet.getDynamicsInfo(first, -1, **self._world)[3:5]
         self._from_mass: Frame = pybullet.invertTransform(*self._to_mass)
-        frames = [pybullet.getLinkState(first, j, **self._world)[4:6] for j in self.wheels]
-        self._height = spec.wheel_radius - frames[0][0][2]
-        axes = [
-            pybullet.rotateVector(turn, infos[j][13])
-            for j, (_, turn) in zip(self.wheels, frames, strict=True)
-        ]
-        self.forwards = np.sign([axis[1] for axis in axes])
+        hub = pybullet.getLinkState(first, self.wheels[0], **self._world)[4]
+        self._height = spec.wheel_radius - hub[2]
+        self.forwards = np.sign([self._axis(joint)[1] for joint in self.wheels])
         """The sign of the spin with which each wheel rolls forwards."""
+        self.leftwards = np.sign([self._axis(joint)[2] for joint in self.knuckles])
+        """The sign of the angle at which each knuckle steers left."""
         for body in self.ids:
             self._tune(body, spec)
 
@@ -69,6 +62,11 @@ class Bodies:
             strict=True,
         )
         return np.array([position for position, _ in masses]) + offsets, np.array(turns)
+
+    def _axis(self, joint: int) -> tuple[float, float, float]:
+        """In the world. PyBullet gives it in the link's inertial frame, which a URDF may turn any way."""
+        inertial = pybullet.getLinkState(self.ids[0], joint, **self._world)[1]
+        return pybullet.rotateVector(inertial, pybullet.getJointInfo(self.ids[0], joint, **self._world)[13])
 
     def _load(self, spec: RobotSpec, origins: np.ndarray) -> list[int]:
         flags = pybullet.URDF_USE_INERTIA_FROM_FILE | (pybullet.URDF_MERGE_FIXED_LINKS if spec.urdf else 0)
