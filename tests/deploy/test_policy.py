@@ -37,6 +37,13 @@ def test_the_exported_policy_matches_torch(trained, tmp_path):
     assert_allclose(sim2real.load_policy(trained).act(OBSERVATIONS[0]), expected[0], atol=1e-5)
 
 
+def test_a_nan_anywhere_in_an_observation_reaches_the_action(trained):
+    """So that the guard stops the robot. ONNX does not say what Clip and Relu make of one."""
+    observations = OBSERVATIONS[:30].copy()
+    np.fill_diagonal(observations, np.nan)
+    assert np.isnan(sim2real.load_policy(trained).act(observations)).all()
+
+
 def test_a_policy_loads_without_torch_or_a_simulator(trained):
     program = "import sys, sim2real; sim2real.load_policy(sys.argv[1]); "
     program += "print({'torch', 'pybullet', 'mujoco'} & set(sys.modules))"

@@ -47,3 +47,12 @@ def test_the_vector_environment_serves_gymnasiums_wrappers():
     assert_array_equal(infos[0]["final_obs"][-8:], 1)  # the last actions
     assert_array_equal(observation[0, -8:], 0)
     assert "cost" in infos[0]
+
+
+def test_a_reset_mask_restarts_only_its_robots():
+    with closing(sim2real.make_vec(tiny(), 2)) as envs:
+        envs.reset(seed=0)
+        before, *_ = envs.step(np.ones((2, 2)))
+        after, _ = envs.reset(options={"reset_mask": np.array([True, False])})
+    assert_array_equal(after[0, -8:], 0)
+    assert_array_equal(after[1], before[1])

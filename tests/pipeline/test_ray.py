@@ -16,9 +16,11 @@ def kill_a_worker(row):
     if row["epoch"] == 1:
         import ray
         assert ray.util.get_node_ip_address() == "127.0.0.1"
+        assert signal.getsignal(signal.SIGTERM) is signal.default_int_handler
         worker = next(thing for thing in gc.get_objects() if type(thing) is RayWorker)
         os.kill(ray.get(worker.actor.__ray_call__.remote(lambda _: os.getpid())), signal.SIGKILL)
 
+signal.signal(signal.SIGTERM, signal.default_int_handler)
 config = sim2real.load_config(sys.argv[1], {"train.ray_address": "local"})
 train_with(config, sys.argv[2], None, on_epoch=kill_a_worker)
 """

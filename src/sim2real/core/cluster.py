@@ -2,6 +2,8 @@
 
 import logging
 import os
+import signal
+import threading
 from types import ModuleType
 
 from sim2real.core.errors import InputError
@@ -20,8 +22,11 @@ def connect(address: str) -> ModuleType:
     ray = import_extra("ray", "train.ray_address")
     if not ray.is_initialized():
         options = {"include_dashboard": False} if address == "local" else {}
+        on_termination = signal.getsignal(signal.SIGTERM)
         try:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
         except (ConnectionError, ValueError) as error:
             raise InputError(f"train.ray_address: no Ray cluster at '{address}': {error}") from error
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_termination)  # Ray has put its own in place of the program's
     return ray

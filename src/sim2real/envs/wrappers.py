@@ -51,6 +51,8 @@ class RobotVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         self.action_space = batch_space(self.single_action_space, batch.count)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
+        if options and "reset_mask" in options:
+            return self.batch.restart(np.asarray(options["reset_mask"], bool)), {}
         super().reset(seed=seed)
         return self.batch.reset(_episode_seed(self.np_random)), {}
 
