@@ -1,4 +1,4 @@
-"""Makes tests/released/formats-N: a tiny recording, grounding and training, as this release stores them.
+"""Makes tests/released/formats-N: tiny recordings, groundings and trainings, as this release stores them.
 
 Run it once for each new format version, and never again for an old one.
 """
@@ -10,27 +10,45 @@ from pathlib import Path
 import numpy as np
 
 import sim2real
+from sim2real.learning.algorithms import ALGORITHMS
+from sim2real.pipeline.running import run
 
 TINY = {
     "device": "cpu",
-    "sim.backend": "planar",
+    "sim": {"backend": "planar", "workers": 0},
+    "record.seconds": 15,
     "grounding.members": 2,
     "task.steps": 20,
-    "train": {"steps": 192, "envs": 4, "epoch_steps": 64, "minibatch": 32, "evaluation_episodes": 2},
-    "train.network": {"kind": "gru", "memory": 4, "hidden": [4]},
+    "run": {"episodes": 2, "compare": False},
+    "train": {"steps": 64, "envs": 2, "epoch_steps": 32, "minibatch": 16, "evaluation_episodes": 2},
+    "train.network.hidden": [4],
+    "train.replay": {"warm_up": 16, "burst_steps": 16},
+    "train.es.episodes": 2,
 }
+GYMNASIUM = {"env": "Pendulum-v1", "env_options.max_episode_steps": 10, "train.cost_limit": None}
+TRAININGS = {
+    **{name: GYMNASIUM | {"train.algorithm": name} for name in ALGORITHMS},
+    "pybullet-pool": {
+        "sim": {"backend": "pybullet", "workers": 1},
+        "train": {"envs": 4, "pretrain": {"share": 0}},
+    },
+    "stand-in": {"train.target": "real", "task.name": "drive", "train.baseline": "linear"},
+    "fleet": {"task.robots": 2, "agents.control": "concurrent"},
+}
+"""One for each kind of state that a backup may hold, beside the run's."""
 
-folder, config = Path(sys.argv[1]), sim2real.load_config("demo", TINY)
+folder, tiny = Path(sys.argv[1]), sim2real.load_config("demo", TINY)
 folder.mkdir()
-sim2real.record(config, folder / "recording", 15)
-sim2real.ground(config, folder / "recording", folder / "training")
-sim2real.train(config, folder / "training", folder / "training")
-for pattern in ("events.*", "train.log", "backup.previous.pkl", ".lock"):
-    for path in (folder / "training").glob(pattern):
+config = sim2real.load_config(tiny, {"train.network": {"kind": "gru", "memory": 4}})
+run(config, folder / "run", before_moving=lambda: None)
+for name, overrides in TRAININGS.items():
+    sim2real.train(sim2real.load_config(tiny, overrides), folder / "trainings" / name)
+for pattern in ("events.*", "train.log", "progress.csv", "backup.previous.pkl", ".lock", "report.html"):
+    for path in folder.rglob(pattern):
         path.unlink()
-policy = sim2real.load_policy(folder / "training")
+policy = sim2real.load_policy(folder / "run")
 expected = {
     "actions": [policy.act(np.full(30, step / 2)).tolist() for step in range(3)],
-    "replay": sim2real.replay(config, folder / "recording", folder / "training"),
+    "replay": sim2real.replay(config, folder / "run/round-1/recording", folder / "run"),
 }
 (folder / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")

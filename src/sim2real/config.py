@@ -1,10 +1,9 @@
 """The config: every part's section, read from presets, YAML files and overrides."""
 
 from collections.abc import Iterable, Mapping
-from functools import reduce
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias, cast
+from typing import Any, Literal, Self, TypeAlias
 
 import yaml
 from pydantic import NonNegativeInt, PositiveInt, ValidationError, model_validator
@@ -24,7 +23,8 @@ from sim2real.tasks.settings import TaskSettings
 
 PRESETS = Path(__file__).with_name("presets")
 _LARGEST_FILE = 2**20
-_FILE_KEYS = [("task", "map"), ("robot", "urdf", "file")]  # relative to the YAML file that gives them
+FILE_KEYS = ("task.map", "robot.urdf.file")
+"""Each is relative to the YAML file that gives it."""
 
 
 class RealSettings(Section):
@@ -84,32 +84,23 @@ class Config(Section):
     run: RunSettings = RunSettings()
 
     @model_validator(mode="after")
-    def _something_to_control(self) -> Self:
+    def _sections_agree(self) -> Self:
         if self.robot is None and self.env is None:
             raise ValueError("give `robot`, or `env`, or begin with `extends: PRESET`")
-        fleet, staged = (
-            self.task.robots > 1,
-            {key.split(".")[0] for stage in self.train.curriculum for key in stage.set},
-        )
-        zoo = bool(self.env and self.agents.control)
-        mistakes = {
-            "a fleet does only `goal`, in one round, and not on sim.backend: ros": fleet
-            and (self.task.name != "goal" or self.run.rounds > 1 or self.sim.backend == "ros"),
-            "`agents` needs several: task.robots, or agents.control with a PettingZoo `env`": not (
-                fleet or zoo
-            )
-            and self.agents != AgentSettings(),
-            "task.robots, and stages that set `task`, do nothing with `env`": self.env
-            and (fleet or "task" in staged),
-            "env_options do nothing without `env`": not self.env
-            and (self.env_options or "env_options" in staged),
-            "env_vectorised needs a Gymnasium `env`": self.env_vectorised and (zoo or not self.env),
-            "with `env`, only es has workers for train.ray_address": self.env
-            and self.train.ray_address
-            and self.train.algorithm != "es",
-        }
-        if mistake := next((text for text, made in mistakes.items() if made), None):
-            raise ValueError(mistake)
+        fleet, zoo = self.task.robots > 1, self.env and self.agents.control
+        staged = {key.split(".")[0] for stage in self.train.curriculum for key in stage.set}
+        if fleet and (self.task.name != "goal" or self.run.rounds > 1 or self.sim.backend == "ros"):
+            raise ValueError("a fleet does only `goal`, in one round, and not on sim.backend: ros")
+        if self.agents != AgentSettings() and not (fleet or zoo):
+            raise ValueError("`agents` needs several: task.robots, or agents.control with a PettingZoo `env`")
+        if self.env and (fleet or "task" in staged):
+            raise ValueError("task.robots, and stages that set `task`, do nothing with `env`")
+        if not self.env and (self.env_options or "env_options" in staged):
+            raise ValueError("env_options do nothing without `env`")
+        if self.env_vectorised and (zoo or not self.env):
+            raise ValueError("env_vectorised needs a Gymnasium `env`")
+        if self.env and self.train.ray_address and self.train.algorithm != "es":
+            raise ValueError("with `env`, only es has workers for train.ray_address")
         return self
 
     @property
@@ -176,15 +167,21 @@ def _read(path: Path, including: tuple[Path, ...]) -> dict[str, Any]:
     tree = parse_yaml(path.read_bytes(), str(path)) or {}
     if not isinstance(tree, dict):
         raise InputError(f"{path}: expected keys and values, such as `extends: turtlebot3`")
-    for *sections, key in _FILE_KEYS:
-        section = reduce(
-            lambda tree, name: tree.get(name) if isinstance(tree, dict) else None, sections, cast(Any, tree)
-        )
-        if isinstance(section, dict) and isinstance(section.get(key), str):
-            section[key] = path.parent / as_path(section[key])
+    for key in FILE_KEYS:
+        _anchor(tree, key, path.parent)
     if (parent := tree.pop("extends", None)) is None:
         return tree
     return _merge(_read(_locate(str(parent), path.parent), (*including, path.resolve())), tree)
+
+
+def _anchor(tree: Any, key: str, folder: Path) -> None:
+    """Make the path under a dotted key, if there is one, relative to `folder`."""
+    name, _, rest = key.partition(".")
+    value = tree.get(name) if isinstance(tree, dict) else None
+    if rest:
+        _anchor(value, rest, folder)
+    elif isinstance(value, str):
+        tree[name] = folder / as_path(value)
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

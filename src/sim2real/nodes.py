@@ -12,7 +12,7 @@ from sim2real import summaries
 from sim2real.config import Config, load_config, parse_overrides
 from sim2real.console import front_end
 from sim2real.core.errors import InputError, SafetyStop
-from sim2real.pipeline import assembly, deployment, folders
+from sim2real.pipeline import assembly, deployment, folders, node_robots
 from sim2real.ros import messages, session
 from sim2real.ros.guard import GuardNode
 from sim2real.ros.guard_client import GuardLost
@@ -39,13 +39,13 @@ def trainer() -> None:
 def sim_robot() -> None:
     with _node("sim_robot"):
         config = _config()
-        SimulatorNode(assembly.node_simulator(config), config.real.topics).spin()
+        SimulatorNode(node_robots.simulator(config), config.real.topics).spin()
 
 
 def standin_robot() -> None:
     with _node("standin_robot"):
         config = _config()
-        robot, placement = assembly.node_standin(config)
+        robot, placement = node_robots.standin(config)
         StandinNode(robot, config.real.topics, placement).spin()
 
 

@@ -10,9 +10,10 @@ from sim2real.core.errors import Diverged
 from sim2real.learning.algorithms import learning_for
 from sim2real.learning.collector import Collector
 from sim2real.learning.networks.network import Seen
-from sim2real.pipeline.assembly import sim_batch
+from sim2real.pipeline.assembly import episodes, rig_of, sim_batch
+from sim2real.robots.planar import PlanarRobot
 
-from support import tiny
+from support import drive, tiny
 from toys import toy
 
 
@@ -60,6 +61,25 @@ def test_ornstein_uhlenbeck_noise_persists_within_an_episode_only():
     assert_allclose(noise[[0, 1, 10]].std(axis=1), [0.2, 0.2 * np.hypot(1, 0.85), 0.2], rtol=0.06)
     assert np.polyfit(noise[8], noise[9], 1)[0] == pytest.approx(0.85, abs=0.04)
     assert np.polyfit(noise[9], noise[10], 1)[0] == pytest.approx(0, abs=0.04)
+
+
+class Coasting(PlanarRobot):
+    """Rolls to a stop during a pause, as a physical robot does."""
+
+    def unpause(self):
+        return drive(self, (0, 0), 20)
+
+
+def test_after_an_update_a_robot_acts_on_what_it_has_come_to():
+    config = tiny(train__network__initial_std=2)
+    collector = Collector(lambda: episodes(config, Coasting(rig_of(config), 1)), 4, "cpu")
+    learning, random = learning_for(collector.batch.spaces, config.train, "cpu", 0), DeviceArrays("cpu")
+    collector.begin(0, 0)
+    velocity, actions = slice(4, 6), slice(-8, None)
+    assert learning.gather(collector, 0, random)[0].result.observation[-1, 0, velocity].all()
+    first = learning.gather(collector, 0, random)[0].observation[0, 0]
+    assert not first[velocity].any()
+    assert not first[actions].any()
 
 
 def test_the_first_nan_is_named():

@@ -2,6 +2,8 @@
 
 import os
 import resource
+import shutil
+import subprocess
 
 import pytest
 
@@ -10,7 +12,7 @@ from sim2real.core.errors import InputError
 from sim2real.core.files import Format
 from sim2real.runs.folder import BACKUP
 
-from support import cli, outcome, tiny
+from support import CLI, cli, outcome, tiny
 
 
 def test_a_disk_that_fills_up_loses_nothing(tmp_path):
@@ -28,6 +30,21 @@ def test_a_disk_that_fills_up_loses_nothing(tmp_path):
     for folder in ("full", "roomy"):
         assert sim2real.train(tiny(), tmp_path / folder)["resumed_from_step"] == 512
     assert outcome(tmp_path / "full") == outcome(tmp_path / "roomy")
+
+
+def test_a_read_only_folder_is_named_and_its_policy_still_serves(trained, tmp_path):
+    def as_a_user(*arguments):
+        prefix = [] if os.geteuid() else ["setpriv", "--bounding-set=-dac_override"]  # root writes anywhere
+        return subprocess.run([*prefix, *CLI, *arguments], capture_output=True, text=True)
+
+    folder = shutil.copytree(trained, tmp_path / "read-only")
+    for path in (*folder.iterdir(), folder):
+        path.chmod(0o555)
+    result = as_a_user("train", folder / "config.yaml", "--out", folder, "--set", "train.steps=1e6")
+    assert (result.returncode, len(result.stderr.splitlines())) == (2, 1)
+    assert f"Permission denied: '{folder}" in result.stderr
+    assert as_a_user("export", folder, "--out", tmp_path / "p.onnx").returncode == 0
+    assert outcome(folder) == outcome(trained)
 
 
 @pytest.mark.parametrize(

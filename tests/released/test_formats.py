@@ -9,18 +9,37 @@ import pytest
 from numpy.testing import assert_allclose
 
 import sim2real
+from sim2real.pipeline.running import run
+
+from support import progress
+
+HERE = Path(__file__).parent
 
 
-@pytest.mark.parametrize(
-    "stored", sorted(Path(__file__).parent.glob("formats-*")), ids=lambda path: path.name
-)
-def test_stored_files_load_act_the_same_and_resume(stored, tmp_path):
-    training = shutil.copytree(stored / "training", tmp_path / "moved")
-    expected, config = json.loads((stored / "expected.json").read_text()), training / "config.yaml"
-    policy = sim2real.load_policy(training)
+def every(pattern):
+    folders = sorted(HERE.glob(pattern))
+    assert folders
+    return pytest.mark.parametrize("stored", folders, ids=lambda path: str(path.relative_to(HERE)))
+
+
+@every("formats-*")
+def test_a_stored_run_acts_the_same_and_goes_on(stored, tmp_path):
+    folder = shutil.copytree(stored / "run", tmp_path / "moved")
+    expected, config = json.loads((stored / "expected.json").read_text()), folder / "config.yaml"
+    policy = sim2real.load_policy(folder)
     assert_allclose([policy.act(np.full(30, step / 2)) for step in range(3)], expected["actions"], atol=1e-6)
-    assert sim2real.replay(config, stored / "recording", training) == pytest.approx(
-        expected["replay"], rel=1e-3
-    )
-    result = sim2real.train(sim2real.load_config(config, {"train.steps": 256}), training, training)
-    assert (result["resumed_from_step"], result["steps"]) == (192, 256)
+    replayed = sim2real.replay(config, folder / "round-1/recording", folder)
+    assert replayed == pytest.approx(expected["replay"], rel=1e-3)
+
+    results = run(sim2real.load_config(config, {"train.steps": 96}), folder, before_moving=lambda: None)
+    assert results["grounded"]["steps"] == 96
+    assert "Resuming from step 64" in (folder / "round-1/training/train.log").read_text()
+
+
+@every("formats-*/trainings/*")
+def test_a_stored_training_is_evaluated_and_resumes(stored, tmp_path):
+    folder = shutil.copytree(stored, tmp_path / "moved")
+    assert np.isfinite(sim2real.evaluate(folder, episodes=1)["return"])
+    result = sim2real.train(sim2real.load_config(folder / "config.yaml", {"train.steps": 200}), folder)
+    assert 64 <= result["resumed_from_step"] < 200 <= result["steps"]
+    assert progress(folder)[0]["epoch"] == "1"

@@ -4,9 +4,11 @@ import inspect
 import re
 from pathlib import Path
 
+import gymnasium as gym
 import typer
 
 import sim2real
+import sim2real.envs.ids
 from sim2real.cli import app
 from sim2real.config import PRESETS
 
@@ -22,6 +24,7 @@ def public_names():
     for path in ROOT.glob("launch/*.launch"):
         for kind, name in re.findall(r'<(arg|node)[^>]* name="(\w+)"', path.read_text()):
             yield f"launch {path.stem} {kind} {name}"
+    yield from (f"gymnasium {name}" for name in gym.registry if name.startswith("sim2real/"))
     yield from (f"preset {path.stem}" for path in PRESETS.glob("*.yaml"))
     urdf = {"file": "a.urdf", "left_wheels": ["l"], "right_wheels": ["r"]}
     yield from (f"key {key}" for key in sim2real.load_config("neato", {"robot.urdf": urdf}).dotted())

@@ -76,6 +76,16 @@ def test_the_lidar_sees_a_post_and_the_body_stops_at_it(make):
 
 
 @every_back_end
+def test_the_lidar_sees_all_of_long_walls_and_wide_posts(make):
+    angles = (np.arange(16) - 8) * np.pi / 8
+    with closing(make(rig(ray_angles=tuple(angles), obstacles=1, walls=1), 1)) as robot:
+        scenery = {"obstacles": np.float32([[[-2.5, 0, 2]]]), "walls": np.float32([[[2, -8, 2, 30]]])}
+        scan = robot.start(Placement.at_origin(robot)._replace(**scenery)).scan[0]
+    assert_allclose(scan[5:12], 2 / np.cos(angles[5:12]), atol=0.03)
+    assert_allclose(scan[:3], [0.5, 0.553, 0.832], atol=0.01)
+
+
+@every_back_end
 def test_a_reset_leaves_the_other_bodies_alone(make):
     with closing(make(rig(), 2)) as robot:
         robot.start()

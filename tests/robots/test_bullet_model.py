@@ -9,8 +9,9 @@ import sim2real
 from sim2real.core.errors import InputError
 from sim2real.pipeline import assembly
 from sim2real.robots.base import Placement
+from sim2real.robots.urdf import joint_names, urdf
 
-from support import drive
+from support import TINY, drive
 
 INERTIA = '<inertia ixx="{0}" iyy="{0}" izz="{0}" ixy="0" ixz="0" iyz="0"/>'
 WHEEL = f"""
@@ -32,20 +33,47 @@ URDF = f"""<robot name="mine"><link name="base_footprint"/>
 {WHEEL.format("left", 0.08, -1.5708)}{WHEEL.format("right", -0.08, 1.5708)}</robot>"""
 
 
-def config(folder, left="left_joint"):
-    (folder / "mine.urdf").write_text(URDF)
+# CAD exports turn a link's inertial frame to its principal axes.
+FROM_CAD = URDF.replace(
+    '<inertial><mass value="0.03"/>', '<inertial><origin rpy="3 0 0"/><mass value="0.03"/>'
+)
+
+
+def config(folder, left="left_joint", text=URDF):
+    (folder / "mine.urdf").write_text(text)
     model = f"{{file: mine.urdf, left_wheels: [{left}], right_wheels: [right_joint]}}"
     (folder / "c.yaml").write_text(f"extends: turtlebot3\nrobot:\n  urdf: {model}")
     return sim2real.load_config(folder / "c.yaml")
 
 
-def test_a_users_urdf_drives_as_commanded(tmp_path):
-    with closing(assembly.simulator(config(tmp_path), "pybullet", 1)) as robot:
+@pytest.mark.parametrize("text", [URDF, FROM_CAD], ids=["plain", "from CAD"])
+def test_a_users_urdf_drives_as_commanded(tmp_path, text):
+    with closing(assembly.simulator(config(tmp_path, text=text), "pybullet", 1)) as robot:
         state = robot.start(Placement.at_origin(robot)._replace(pose=np.float32([[1, 2, 1]])))
         assert_allclose(state.pose, [[1, 2, 1]], atol=1e-5)
         drive(robot, (0.15, 0.8), 10)
         velocity = np.mean([drive(robot, (0.15, 0.8), 1).velocity[0] for _ in range(20)], axis=0)
     assert_allclose(velocity, [0.15, 0, 0.8], rtol=0.3, atol=0.01)  # wide wheels scrub
+
+
+def test_steering_joints_may_point_down(tmp_path):
+    config = sim2real.load_config("f1tenth")
+    (tmp_path / "car.urdf").write_text(urdf(config.spec).replace('axis xyz="0 0 1"', 'axis xyz="0 0 -1"'))
+    wheels, steering = joint_names(config.spec)
+    model = {"left_wheels": wheels[::2], "right_wheels": wheels[1::2], "steering": steering}
+    config = sim2real.load_config(config, {"robot.urdf": model | {"file": tmp_path / "car.urdf"}})
+    with closing(assembly.simulator(config, "pybullet", 1)) as robot:
+        robot.start()
+        assert drive(robot, (1, 0.2), 50).velocity[0, 2] == pytest.approx(np.tan(0.2) / 0.33, rel=0.1)
+
+
+def test_a_project_that_has_moved_resumes_unless_its_urdf_has_changed(tmp_path):
+    (tmp_path / "old").mkdir()
+    sim2real.train(sim2real.load_config(config(tmp_path / "old"), TINY), tmp_path / "old/run")
+    new = (tmp_path / "old").rename(tmp_path / "new")
+    assert sim2real.train(sim2real.load_config(config(new), TINY), new / "run")["resumed_from_step"] == 1024
+    with pytest.raises(InputError, match=r"another robot\.urdf\.file"):
+        sim2real.train(sim2real.load_config(config(new, text=FROM_CAD), TINY), new / "run")
 
 
 def test_a_wrong_joint_name_lists_the_right_ones(tmp_path):

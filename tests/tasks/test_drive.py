@@ -12,7 +12,6 @@ from sim2real.pipeline import assembly
 from sim2real.pipeline.deployment import export
 from sim2real.robots import geometry
 from sim2real.robots.base import RobotState
-from sim2real.tasks.maps import read_map
 
 from support import TINY
 
@@ -84,8 +83,12 @@ def test_a_ros_map_becomes_a_course(tmp_path):
     assert batch.state.scan[:, 9].min() > 1.2
 
     sim2real.train(sim2real.load_config(tmp_path / "c.yaml", TINY), tmp_path / "trained")
+    (tmp_path / "ring.yaml").write_text(about.replace("0.05", "5e-2"))  # the same map
+    sim2real.train(sim2real.load_config(tmp_path / "c.yaml", TINY), tmp_path / "trained")
+    (tmp_path / "ring.yaml").write_text(about.replace("0.05", "0.06"))
+    with pytest.raises(InputError, match=r"another task\.map"):
+        sim2real.train(sim2real.load_config(tmp_path / "c.yaml", TINY), tmp_path / "trained")
     (tmp_path / "ring.yaml").unlink()  # as on the robot's computer
-    read_map.cache_clear()
     assert export(tmp_path / "trained", tmp_path / "p.onnx")["task"] == "drive"
 
 

@@ -61,6 +61,10 @@ class Batch(Stateful, ABC):
     def pause(self) -> None:
         """The next step will be a while."""
 
+    def unpause(self, observation: Array) -> Array:
+        """What to act on next: the `observation` from before the pause, unless time has passed here too."""
+        return observation
+
     @abstractmethod
     def close(self) -> None: ...
 
@@ -89,6 +93,9 @@ class Wrapper(Batch):
 
     def pause(self) -> None:
         self.batch.pause()
+
+    def unpause(self, observation: Array) -> Array:
+        return self.batch.unpause(observation)
 
     def close(self) -> None:
         self.batch.close()

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import pickle
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -47,7 +48,8 @@ def write_atomically(path: Path, data: bytes, keep_old_as: Path | None = None) -
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error  # a full disk names no file
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):  # it has been renamed, or was never made
+            partial.unlink()
 
 
 @dataclass(frozen=True)

@@ -72,10 +72,8 @@ class LearningEvaders(BaseParallelWrapper):  # type: ignore[misc]
         self._world.evader_controller = self
         self._evaders = [f"evader_{number}" for number in range(self._world.n_evaders)]
         self.possible_agents = [*env.possible_agents, *self._evaders]
-        seen, choices = (
-            env.observation_space(env.possible_agents[0]),
-            env.action_space(env.possible_agents[0]).n,
-        )
+        pursuer = env.possible_agents[0]
+        seen, choices = env.observation_space(pursuer), env.action_space(pursuer).n
         self._seen = gym.spaces.Box(0, seen.high.max(), (*seen.shape[:2], 4))
         self._choices = {agent: gym.spaces.Discrete(choices) for agent in self.possible_agents}
 

@@ -57,10 +57,8 @@ class Joint(Wrapper):
 
     def step(self, action: Array) -> Transition:
         step = self.batch.step(action.reshape(self.batch.count, -1))
-        over, cut = (
-            episodes_over(self.batch, step),
-            self._joined(step.truncated & ~step.terminated).any(axis=1),
-        )
+        over = episodes_over(self.batch, step)
+        cut = self._joined(step.truncated & ~step.terminated).any(axis=1)
         reward, cost, smooth_cost = (self._joined(part).mean(axis=1) for part in step[1:4])
         return Transition(self._joined(step.observation), reward, cost, smooth_cost, over & ~cut, over & cut)
 

@@ -34,7 +34,7 @@ class EnsembleModel(ForwardModel):
         values = {name: arrays.asarray([value]) for name, value in fit["physical"].items()}
         self._physics = Physics(values, rig.spec, rig.period, self.ages)
         self._residual = Network(**fit["residual"]).map(arrays.asarray)
-        self._scale, self._limits = (arrays.asarray(rig.spec.motion_scale), arrays.asarray(rig.spec.limits))
+        self._scale, self._limits = arrays.asarray(rig.spec.motion_scale), arrays.asarray(rig.spec.limits)
         self._persistence = math.exp(-rig.period / NOISE_TIME)
         self._innovation = arrays.asarray(np.array(fit["noise"]) * math.sqrt(1 - self._persistence**2))
         self._members = len(self._residual.direct)
@@ -61,9 +61,8 @@ class EnsembleModel(ForwardModel):
         if not self._stochastic:
             return velocity + activity * mean * self._scale
         self.doubt = abs(opinions - mean).mean(axis=0) @ xp.full_like(self._scale, 1 / 3)
-        self.noise = self._persistence * self.noise + self._innovation * self._arrays.normal(
-            *self.noise.shape
-        )
+        kick = self._innovation * self._arrays.normal(*self.noise.shape)
+        self.noise = self._persistence * self.noise + kick
         drawn = (opinions * self.member.T[..., None]).sum(axis=0)
         return velocity + activity * (drawn * self._scale + self.noise)
 

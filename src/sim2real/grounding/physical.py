@@ -83,19 +83,16 @@ class Physics:
 
     def seat(self, velocity: Array, history: Array) -> Array:
         """The state at the end of a period in which `history` gave the mean `velocity`."""
-        turn = (
-            self._set_point(history)[:, 1]
-            if self._spec.steered
-            else velocity[:, 2] * self._stiffening(velocity[:, 0])
-        )
+        if self._spec.steered:
+            turn = self._set_point(history)[:, 1]
+        else:
+            turn = velocity[:, 2] * self._stiffening(velocity[:, 0])
         xp = namespace(velocity)
         mean = xp.stack([velocity[:, 0], turn], axis=1)
         rest = self._late[:, :2] * self._change(mean, history)
-        change = xp.stack(self._body_velocity(mean + rest), axis=1) - xp.stack(
-            self._body_velocity(mean), axis=1
-        )
+        end, middle = (xp.stack(self._body_velocity(motors), axis=1) for motors in (mean + rest, mean))
         most = self._values["grip"][:, None] * self._period / 2
-        return xp.concatenate([mean + rest, velocity + change.clip(-most, most)], axis=1)
+        return xp.concatenate([mean + rest, velocity + (end - middle).clip(-most, most)], axis=1)
 
     def _change(self, motors: Array, history: Array) -> Array:
         return ((self._set_point(history) - motors) * self._closed).clip(-self._reach, self._reach)

@@ -25,10 +25,8 @@ class CorrectedRobot(Robot):
         self._robot = robot
         self._physics = Physics(as_arrays(fit["physical"]), self.rig.spec, self.rig.period, fit["ages"])
         self._horizon = math.ceil((fit["physical"]["delay"] + _SETTLING) / self.rig.period)
-        self._state, self._history = (
-            np.zeros((self.count, STATE_SIZE)),
-            np.zeros((self.count, fit["ages"], 2)),
-        )
+        self._state = np.zeros((self.count, STATE_SIZE))
+        self._history = np.zeros((self.count, fit["ages"], 2))
 
     def reset(self, mask: Array, placement: Placement) -> RobotState:
         self._state, self._history = select(mask, 0, self._state), select(mask, 0, self._history)

@@ -24,10 +24,8 @@ class RandomisedModel(ForwardModel):
         self.ages, self._rig, self._arrays = fit["ages"], rig, arrays
         self._names = list(fit["ranges"])
         low, high = np.array(list(fit["ranges"].values())).T
-        self._centre, self._spread = (
-            arrays.asarray((high + low) / 2),
-            arrays.asarray((high - low) / 2 * stochastic),
-        )
+        self._centre = arrays.asarray((high + low) / 2)
+        self._spread = arrays.asarray((high - low) / 2 * stochastic)
         self.state, self.draws = arrays.zeros(count, STATE_SIZE), arrays.zeros(count, len(self._names))
 
     @staticmethod
@@ -78,7 +76,7 @@ class OneStepModel(ForwardModel):
     catch_up = 0.0
 
     def __init__(self, fit: dict[str, Any], rig: Rig, count: int, arrays: Arrays, stochastic: bool) -> None:
-        self.blend, self._arrays, self._sampled = (fit["blend"], arrays, fit["sampled"] and stochastic)
+        self.blend, self._arrays, self._sampled = fit["blend"], arrays, fit["sampled"] and stochastic
         self._network = Network(**fit["network"]).map(arrays.asarray)
         self._input_scale = arrays.asarray(_input_scale(rig.spec))
         self._step_scale = arrays.asarray(_step_scale(rig))

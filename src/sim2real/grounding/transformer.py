@@ -47,9 +47,8 @@ class GroundedRobot(Robot):
 
         state = self.simulator.step(self.arrays.xp.concatenate([sent, self.slip], axis=1))
         self.state, self.doubt = state, forward.doubt
-        self.debt = (self.debt + (predicted - state.velocity) * period).clip(
-            -self._most_debt, self._most_debt
-        )
+        debt = self.debt + (predicted - state.velocity) * period
+        self.debt = debt.clip(-self._most_debt, self._most_debt)
         if self.rig.has_scenery and self.arrays.may_hold(state.contact):
             self._seat(state.contact, state)  # the model knows nothing of what the body has hit
         return state

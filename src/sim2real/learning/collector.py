@@ -9,7 +9,7 @@ from torch import Tensor
 from sim2real.core.arrays import Array, select
 from sim2real.core.batch import Batch, Transition
 from sim2real.core.state import Stateful
-from sim2real.learning.networks.policy import Actor, Choice
+from sim2real.learning.networks.policy import Actor
 from sim2real.learning.rollout import Rollout
 
 
@@ -22,7 +22,7 @@ class Collector(Stateful):
         self.open_batch, self.batch, self._device = open_batch, open_batch(), device
         self.length = max(least_length, math.ceil(least_steps / self.batch.count))
         """The steps that each row takes in a rollout."""
-        self._buffers: list[Array] = []
+        self._buffers: Rollout | None = None
 
     def begin(self, seed: int, memory_size: int) -> None:
         """Abandon the episodes in flight for new ones."""
@@ -34,35 +34,32 @@ class Collector(Stateful):
     def collect(self, actor: Actor) -> Rollout:
         """Where the environment is on the GPU, nothing here waits for it."""
         batch = self.batch
+        self.observation = batch.unpause(self.observation)
         for step in range(self.length):
             idle = batch.idle
             choice = actor(self.observation, self.memory)
             result = batch.step(choice.for_environment)
-            self._store(
-                step, self.observation, self.memory, *choice, *result, *([] if idle is None else [idle])
+            rollout = self._store(
+                step, Rollout(self.observation, self.memory, choice, result, self.totals, idle)
             )
             ended = result.ended
             self.observation = batch.restart(ended)
             if self.memory.shape[1]:
                 self.memory = select(ended if idle is None else ended | idle, 0, choice.memory)
         batch.pause()
+        return rollout._replace(totals=self._totals(rollout.result, rollout.idle)).map(self._tensor)
 
-        observation, memory, *rest = self._buffers
-        choices, results, idles = Choice(*rest[:4]), Transition(*rest[4:10]), rest[10] if rest[10:] else None
-        return Rollout(observation, memory, choices, results, self._totals(results, idles), idles).map(
-            self._tensor
-        )
-
-    def _store(self, step: int, *parts: Array) -> None:
-        if not self._buffers:
-            xp, device = self.batch.arrays.xp, self.batch.arrays.device
-            kinds = (xp.bool if part.dtype == xp.bool else xp.float32 for part in parts)
-            self._buffers = [
-                xp.zeros((self.length, *part.shape), dtype=kind, device=device)
-                for part, kind in zip(parts, kinds, strict=True)
-            ]
-        for buffer, part in zip(self._buffers, parts, strict=True):
+    def _store(self, step: int, taken: Rollout) -> Rollout:
+        if self._buffers is None:
+            self._buffers = taken.map(self._buffer_for)
+        for buffer, part in zip(self._buffers.parts, taken.parts, strict=True):
             buffer[step] = part
+        return self._buffers
+
+    def _buffer_for(self, part: Array) -> Array:
+        xp, device = self.batch.arrays.xp, self.batch.arrays.device
+        kind = xp.bool if part.dtype == xp.bool else xp.float32
+        return xp.zeros((self.length, *part.shape), dtype=kind, device=device)
 
     def _totals(self, result: Transition, idle: Array | None) -> Array:
         xp = self.batch.arrays.xp

@@ -28,10 +28,10 @@ class _Exported(nn.Module):
         self.memory_size = learning.memory_size if settings.network.recurrent else 0
         self._centre, self._reach = torch.tensor(commands, dtype=torch.float32)
 
-    def forward(self, observation: Tensor, *memory: Tensor) -> tuple[Tensor, ...]:
-        choice = self._actor(observation, memory[0] if memory else observation)  # unread, if it has none
-        action = choice.for_environment
-        return action, self._centre + self._reach * action, *[choice.memory][: len(memory)]
+    def forward(self, observation: Tensor, memory: Tensor | None = None) -> tuple[Tensor, ...]:
+        choice = self._actor(observation, observation if memory is None else memory)  # unread, if it has none
+        outputs = choice.for_environment, self._centre + self._reach * choice.for_environment
+        return outputs if memory is None else (*outputs, choice.memory)
 
 
 def to_onnx(

@@ -106,10 +106,7 @@ class Learner(Stateful):
 
         finished = np.concatenate([tally.episodes for tally in tallies])
         mean_return, mean_cost = finished[:, :2].mean(axis=0).tolist() if len(finished) else (None, None)
-        due_for_evaluation = self.steps >= self.phase.end or self._evaluations_by(
-            self.steps
-        ) > self._evaluations_by(before)
-        evaluation = self._evaluate() if due_for_evaluation else (None, None)
+        evaluation = self._evaluate() if self._evaluation_is_due(since=before) else (None, None)
         return {
             "steps": self.steps,
             "phase": self.phase.name,
@@ -147,9 +144,13 @@ class Learner(Stateful):
         length = float(self.lengths.mean()) if len(self.lengths) else tallies[-1].longest
         return length * sum(tally.cost for tally in tallies) / sum(tally.steps for tally in tallies), length
 
-    def _evaluations_by(self, steps: int) -> int:
-        share = (steps - self.phase.start) / (self.phase.end - self.phase.start)
-        return math.floor(min(share, 1) * self._settings.evaluations)
+    def _evaluation_is_due(self, since: int) -> bool:
+        """They are evenly spaced over a phase, and the last is at its end."""
+        start, end = self.phase.start, self.phase.end
+        done, due = (
+            self._settings.evaluations * (steps - start) // (end - start) for steps in (since, self.steps)
+        )
+        return due > done or self.steps >= end
 
     def _evaluate(self) -> tuple[float, float]:
         """Play the deterministic policy on the same episodes as ever, and keep it if it is the best."""

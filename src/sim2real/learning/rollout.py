@@ -35,6 +35,11 @@ class Rollout(NamedTuple):
     """The episode's return, cost and length, after each step."""
     idle: Tensor | None
 
+    @property
+    def parts(self) -> tuple[Tensor, ...]:
+        idle = () if self.idle is None else (self.idle,)
+        return self.observation, self.memory, *self.choice, *self.result, self.totals, *idle
+
     def map(self, change: Callable[[Tensor], Tensor]) -> "Rollout":
         observation, memory, choice, result, totals, idle = self
         return Rollout(
@@ -67,10 +72,14 @@ class Rollout(NamedTuple):
 
     def check_finite(self) -> None:
         """Name the first NaN or infinity, since all later ones may follow from it."""
-        named = {"observation": self.observation, "action": self.choice.action}
-        named |= dict(
-            zip(["next observation", "reward", "cost", "continuous cost"], self.result, strict=False)
-        )
+        named = {
+            "observation": self.observation,
+            "action": self.choice.action,
+            "next observation": self.result.observation,
+            "reward": self.result.reward,
+            "cost": self.result.cost,
+            "continuous cost": self.result.continuous_cost,
+        }
         if torch.stack([values.sum() for values in named.values()]).isfinite().all():
             return
         for step in range(len(self.observation)):

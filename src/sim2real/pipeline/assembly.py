@@ -1,6 +1,5 @@
 """Simulators, real robots and their episodes, built from a config."""
 
-import hashlib
 import importlib.util
 import pkgutil
 from contextlib import closing
@@ -21,8 +20,7 @@ from sim2real.grounding import inverse
 from sim2real.grounding.fields import GroundedBatch
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.network import Network
-from sim2real.robots import geometry
-from sim2real.robots.base import Placement, RealRobot, Rig, Robot
+from sim2real.robots.base import RealRobot, Rig, Robot
 from sim2real.robots.planar import PlanarRobot
 from sim2real.robots.pool import RobotPool
 from sim2real.robots.process_worker import ProcessWorker
@@ -73,7 +71,7 @@ def simulator_name(config: Config, backend: str) -> str:
     if backend == "planar":
         return "planar"
     solver, urdf = config.sim.solver, config.spec.urdf
-    model = f" {hashlib.sha256(urdf.file.read_bytes()).hexdigest()[:16]}" if urdf else ""
+    model = f" {urdf.digest}" if urdf else ""
     return f"pybullet {solver.rate:g} Hz {solver.iterations} iterations{model}"
 
 
@@ -98,7 +96,7 @@ def _bare_rig(config: Config) -> Rig:
 
 
 def _in_process(backend: str, rig: Rig, solver: Solver, count: int) -> Robot:
-    return PlanarRobot(rig, count) if backend == "planar" else _bullet(solver, rig, count)
+    return PlanarRobot(rig, count) if backend == "planar" else bullet(solver, rig, count)
 
 
 def simulator(config: Config, backend: str, count: int, device: str = "cpu") -> Robot:
@@ -111,7 +109,7 @@ def simulator(config: Config, backend: str, count: int, device: str = "cpu") -> 
         from sim2real.ros.lock_step import LockStepRobot
 
         return LockStepRobot(rig, config.real.topics)
-    make = partial(_bullet, config.sim.solver)
+    make = partial(bullet, config.sim.solver)
     if not (workers := min(config.sim.workers, count // _WORTH_A_WORKER)):
         return make(rig, count)
     if rig.spec.urdf:
@@ -161,33 +159,6 @@ def link_of(config: Config) -> Link:
     )
 
 
-def node_simulator(config: Config) -> Robot:
-    """What `sim.launch` runs."""
-    return _bullet(config.sim.solver, _with_whole_lidar(config), 1)
-
-
-def node_standin(config: Config) -> tuple[Robot, Placement]:
-    """What `standin.launch` runs: the stand-in on its task's course, or else in the middle of a room."""
-    from sim2real.robots.standin import POSE_PERIOD, StandinRobot
-
-    rig = replace(_with_whole_lidar(config), period=POSE_PERIOD)
-    placement = task_of(config.alone, arrays=Arrays(config.seed)).place(np.ones(1, bool))
-    if not rig.walls:
-        reach = 0.9 * max(config.task.arena, config.record.area)
-        corners = reach * np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])
-        walls = np.hstack([corners, np.roll(corners, 1, axis=0)])[None]
-        rig, placement = (
-            replace(rig, walls=4),
-            placement._replace(pose=np.array([config.real.standin.start]), walls=walls),
-        )
-    return StandinRobot(rig, 1, config.real.standin), placement
-
-
-def _with_whole_lidar(config: Config) -> Rig:
-    lidar = config.spec.lidar
-    return replace(rig_of(config), ray_angles=tuple(geometry.fan(lidar.beams, lidar.field_of_view).tolist()))
-
-
 def episodes(config: Config, robot: Robot) -> Episodes:
     arrays = robot.arrays
     own = DeviceArrays(arrays.device) if isinstance(arrays, DeviceArrays) else Arrays()
@@ -226,7 +197,7 @@ def _foreign_batch(name: str, config: Config, count: int) -> Batch:
     return ForeignBatch(gymnasium_games(name, config.env_options, count, config.env_vectorised))
 
 
-def _bullet(solver: Solver, rig: Rig, count: int) -> Robot:
+def bullet(solver: Solver, rig: Rig, count: int) -> Robot:
     with silenced(STDERR):  # PyBullet announces its build time in every process
         from sim2real.robots.bullet import BulletRobot
 

@@ -35,7 +35,7 @@ def record(config: Config, out: Path, count: int, policy: StrPath | None) -> dic
 def ground(config: Config, logs: list[Path], out: Path) -> dict[str, Any]:
     real = _join([_read(path) for path in logs])
     simulated = _explore(config, "sim", _SIMULATED_STEPS, derive(config.seed, "inverse"), None)
-    size, ages = (simulated.observation.shape[1], 1 + round(config.grounding.memory * config.task.rate))
+    size, ages = simulated.observation.shape[1], 1 + round(config.grounding.memory * config.task.rate)
     chosen = list(config.grounding.fields or range(size))
     if (real.observation.shape[1], real.action.shape[1]) != (size, simulated.action.shape[1]):
         raise InputError(f"the log's observations or actions are not those of {config.env}")

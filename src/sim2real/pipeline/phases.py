@@ -14,28 +14,35 @@ from sim2real.learning.learner import Phase
 from sim2real.pipeline import assembly
 from sim2real.pipeline.folders import policy_metadata
 
+_ROBOTS = {"pybullet": 64, "ros": 1, "env": 8, "real": 8}  # at once, unless train.envs says
+
 
 def phases_of(config: Config, grounding: Grounding | None, device: str) -> list[Phase]:
     train = config.train
     if train.algorithm == "es" and train.ray_address:
         device = "cpu"  # its actors ask for no GPU
     final = "real" if train.target == "real" else "env" if config.env else config.sim.backend
-    early_envs = train.pretrain.envs or _arenas(config, train.planar_robots)
-    epoch = math.ceil(train.epoch_steps / early_envs) * early_envs
-    share = train.pretrain.share if final in ("pybullet", "ros") else 0
-    switch = int(share * train.steps) // epoch * epoch  # rounded down, so the final phase is never empty
+    switch = _pretraining_steps(config) if final in ("pybullet", "ros") else 0
     stages = {stage.until: _staged(config, number) for number, stage in enumerate(train.curriculum, 1)}
 
     def phase(start: int, end: int) -> Phase:
-        backend, later = "planar" if start < switch else final, [until for until in stages if end <= until]
-        staged = stages[later[0]] if later else config
+        backend, count = (
+            ("planar", _planar_count(config)) if start < switch else (final, _count(config, final))
+        )
+        later = [until for until in stages if end <= until]
         name = f"{backend}, stage {len(stages) - len(later) + 1}" if later else backend
-        batch = partial(_batch, staged, grounding, device)
+        batch = partial(_batch, stages[later[0]] if later else config, grounding, device)
         judge = partial(batch, "pybullet" if backend == "ros" else backend, train.evaluation_episodes)
-        count = early_envs if start < switch else _count(config, backend)
         return Phase(name, start, end, partial(batch, backend, count), None if backend == "real" else judge)
 
     return [phase(*ends) for ends in pairwise(sorted({0, switch, *stages, train.steps}))]
+
+
+def _pretraining_steps(config: Config) -> int:
+    """Rounded down to whole epochs, so that the final phase is never empty."""
+    train, count = config.train, _planar_count(config)
+    epoch = math.ceil(train.epoch_steps / count) * count
+    return int(train.pretrain.share * train.steps) // epoch * epoch
 
 
 def _batch(config: Config, grounding: Grounding | None, device: str, backend: str, count: int) -> Batch:
@@ -47,9 +54,13 @@ def _batch(config: Config, grounding: Grounding | None, device: str, backend: st
 def _count(config: Config, backend: str) -> int:
     if backend == "real" and config.real.backend == "ros" and not config.env:
         return 1
-    train = config.train
-    robots = {"planar": train.planar_robots, "pybullet": 64, "ros": 1}.get(backend, 8)
-    return train.envs or (backend == "planar" and train.pretrain.envs) or _arenas(config, robots)
+    if config.train.envs:
+        return config.train.envs
+    return _planar_count(config) if backend == "planar" else _arenas(config, _ROBOTS[backend])
+
+
+def _planar_count(config: Config) -> int:
+    return config.train.pretrain.envs or _arenas(config, config.train.planar_robots)
 
 
 def _arenas(config: Config, robots: int) -> int:

@@ -49,7 +49,7 @@ def _describe(name: str, folder: Path, backup: dict[str, Any], overrides: Overri
     if config.env:
         return training
     if grounding:
-        training.grounding, training.paths = (summary(config, grounding), grounding.validation["paths"])
+        training.grounding, training.paths = summary(config, grounding), grounding.validation["paths"]
         training.coverage = Coverage(config.spec, grounding.coverage)
     if (folder / POLICY_FILE).exists():
         training.traces = _traces(config, folders.load_trained(folder, overrides)[1], grounding)

@@ -16,12 +16,13 @@ from sim2real.grounding.grounding import Grounding
 from sim2real.learning.learner import merit
 from sim2real.pipeline import assembly, folders
 from sim2real.pipeline.evaluation import evaluate
-from sim2real.pipeline.folders import StrPath, own_grounding, round_folder
+from sim2real.pipeline.folders import StrPath, round_folder
 from sim2real.pipeline.forecast import forecast
 from sim2real.pipeline.grounding import ground, summary
 from sim2real.pipeline.recording import record
 from sim2real.pipeline.reporting import report
-from sim2real.pipeline.training import check_unchanged, train_with
+from sim2real.pipeline.resuming import check_unchanged
+from sim2real.pipeline.training import train_with
 from sim2real.recordings.reader import read_log
 from sim2real.runs.folder import CONFIG_FILE, RunFolder
 
@@ -87,10 +88,12 @@ class _Stages:
         here = round_folder(self.folder, number)
         last_policy = round_folder(self.folder, number - 1) / "training" if number > 1 else None
         self.record(here / "recording", last_policy)
-        while not (grounding := own_grounding(self.config, here / "grounding")):
+        if not (here / "grounding" / GROUNDING_FILE).exists():
             log.info("Grounding the simulator")
             logs = [round_folder(self.folder, n + 1) / "recording" for n in range(number)]
             ground(self.config, logs, here / "grounding")
+        grounding = folders.load_grounding(self.config, here / "grounding")
+        assert grounding
         scores = self.train_and_evaluate(here / "training", grounding, last_policy)
         return {"round": number, "grounding": summary(self.config, grounding), "grounded": scores}
 

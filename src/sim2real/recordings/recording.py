@@ -78,9 +78,8 @@ class Recording:
     @property
     def span(self) -> tuple[float, float]:
         """From when to when both commands and poses are known."""
-        return max(self.command_times[0], self.pose_times[0]), min(
-            self.command_times[-1], self.pose_times[-1]
-        )
+        commands, poses = self.command_times, self.pose_times
+        return max(commands[0], poses[0]), min(commands[-1], poses[-1])
 
     @property
     def seconds(self) -> float:

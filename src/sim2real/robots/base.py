@@ -88,6 +88,10 @@ class Robot(Stateful, ABC):
     def pause(self) -> None:
         """The next step will be a while. A robot that lives in real time stops meanwhile."""
 
+    def unpause(self) -> RobotState | None:
+        """The state that such a robot has come to. A simulator has stood still in time, and gives None."""
+        return None
+
     def close(self) -> None:
         """Stop, and release what the back end holds."""
 

@@ -82,7 +82,7 @@ class _Body(Stateful):
         mujoco.mj_resetData(self._model, self._data)
         x, y, yaw = placement.pose.tolist()
         self._data.qpos[:7] = (x, y, self._rig.spec.wheel_radius, np.cos(yaw / 2), 0, 0, np.sin(yaw / 2))
-        self.obstacles, self.walls = (placement.obstacles.astype(float), placement.walls.astype(float))
+        self.obstacles, self.walls = placement.obstacles.astype(float), placement.walls.astype(float)
         self._place_scenery()
         self.in_transit, self.track = [], PoseTrack(self._rig.period)
         self._publish_pose(arrays, None)

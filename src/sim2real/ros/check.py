@@ -1,9 +1,9 @@
 """What is wrong with the link to a robot. It only listens, so nothing moves."""
 
-import statistics
 import time
 from typing import Any
 
+import numpy as np
 import rosgraph
 import rospy
 from sensor_msgs.msg import LaserScan
@@ -47,11 +47,8 @@ class _Graph:
 
     def __init__(self) -> None:
         publishers, subscribers, _ = rosgraph.Master(rospy.get_name()).getSystemState()
-        self._publishers, self._subscribers, self._types = (
-            dict(publishers),
-            dict(subscribers),
-            session.topic_types(),
-        )
+        self._publishers, self._subscribers = dict(publishers), dict(subscribers)
+        self._types = session.topic_types()
 
     def type_of(self, topic: str) -> str:
         return self._types[rospy.resolve_name(topic)]
@@ -96,17 +93,14 @@ class _Listener:
         if not self._heard:
             return [f"{self._topic} has a publisher, but nothing arrives; check ROS_IP on both machines"]
         arrivals, ages = zip(*self._heard, strict=True)
-        gap = max(
-            later - earlier
-            for earlier, later in zip(arrivals, [*arrivals[1:], time.monotonic()], strict=True)
-        )
+        gap = np.diff(arrivals, append=time.monotonic()).max()
         found = []
         if gap > self._timeout:
             found.append(
                 f"{self._topic} is too slow: {len(arrivals) / _LISTENING:.1f} Hz, with gaps of {gap:.2f} s, "
                 f"and real.guard.{self._key}_timeout is {self._timeout:g} s"
             )
-        if abs(age := statistics.median(ages)) > _SKEW:
+        if abs(age := np.median(ages)) > _SKEW:
             side = "behind" if age > 0 else "ahead of"
             found.append(
                 f"{self._topic} is stamped {abs(age):.1f} s {side} this machine's clock; synchronise the two"

@@ -1,6 +1,7 @@
 """RViz: goals from its 2D Nav Goal, and markers for goal, hazards and geofence."""
 
 import logging
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -37,21 +38,21 @@ class Display:
         """The policy's action towards the goal that holds now."""
         task, goals = episodes.task, np.zeros((0, 2))
         if isinstance(task, GoalTask):
-            if (given := self._given) is not None:
-                task.goal[self._seat] = geometry.relative(
-                    self._robot.sensors.stitcher.stitched(given), self._robot.origin
-                )[:2]
-                if (
-                    np.hypot(*(task.goal[self._seat] - episodes.state.pose[self._seat, :2]))
-                    < task.settings.goal_radius
-                ):
-                    self._given = None
+            self._aim_at_given_goal(task, episodes.state.pose[self._seat])
             if self._only_given_goals and self._given is None:
                 self._show(goals, episodes)
                 return episodes.action_for(np.zeros((episodes.count, 2), np.float32))
             goals = task.goal[[self._seat]]
         self._show(goals, episodes)
         return policy(episodes.observe())
+
+    def _aim_at_given_goal(self, task: GoalTask, pose: np.ndarray) -> None:
+        if (given := self._given) is None:
+            return
+        goal = geometry.relative(self._robot.sensors.stitcher.stitched(given), self._robot.origin)[:2]
+        task.goal[self._seat] = goal
+        if math.dist(goal, pose[:2]) < task.settings.goal_radius:
+            self._given = None
 
     def _take_goal(self, goal: PoseStamped) -> None:
         frame = self._robot.sensors.frame
@@ -72,21 +73,12 @@ class Display:
         if side := self._robot.link.guard.geofence:
             corners = side / 2 * np.array([(1, 1), (-1, 1), (-1, -1), (1, -1), (1, 1)])
             points = [self._point(x, y) for x, y in corners]
-            markers.append(
-                Marker(
-                    ns="geofence",
-                    type=Marker.LINE_STRIP,
-                    color=_YELLOW,
-                    scale=Vector3(x=side / 200),
-                    points=points,
-                )
-            )
+            fence = Marker(ns="geofence", type=Marker.LINE_STRIP, color=_YELLOW, points=points)
+            fence.scale.x = side / 200
+            markers.append(fence)
         for number, marker in enumerate(markers):
-            marker.id, marker.header.frame_id, marker.pose.orientation.w = (
-                number,
-                self._robot.sensors.frame,
-                1,
-            )
+            marker.id, marker.header.frame_id = number, self._robot.sensors.frame
+            marker.pose.orientation.w = 1
         self._markers.publish(MarkerArray([Marker(action=Marker.DELETEALL), *markers]))
 
     def _disc(self, name: str, colour: ColorRGBA, x: float, y: float, radius: float) -> Marker:

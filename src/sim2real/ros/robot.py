@@ -68,6 +68,10 @@ class RosRobot(RealRobot):
     def pause(self) -> None:
         self._guard.send(0, 0)
 
+    def unpause(self) -> RobotState:
+        self._tick = session.now()
+        return self._sense()
+
     def halt(self, reason: str) -> NoReturn:
         """Stop, until someone enables the guard again."""
         self.pause()

@@ -44,7 +44,7 @@ class RunFolder:
     @contextmanager
     def logging(self) -> Iterator[None]:
         """Copy the package's log to `train.log`."""
-        handler, package = (logging.FileHandler(self.path / "train.log"), logging.getLogger("sim2real"))
+        handler, package = logging.FileHandler(self.path / "train.log"), logging.getLogger("sim2real")
         handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
         level = package.level
         package.setLevel(min(package.getEffectiveLevel(), logging.INFO))

@@ -18,7 +18,7 @@ class GeneratedCourses:
     def __init__(self, radius: float, width: float, arrays: Arrays) -> None:
         self._radius, self._width, self._arrays = radius, width, arrays
         self._angles = arrays.asarray([2 * math.pi * i / _CORNERS for i in range(_CORNERS + 1)])
-        self._waves, self._depths = (arrays.asarray(list(_BENDS)), arrays.asarray(list(_BENDS.values())))
+        self._waves, self._depths = arrays.asarray(list(_BENDS)), arrays.asarray(list(_BENDS.values()))
 
     def draw(self, count: int) -> Array:
         xp, uniform = self._arrays.xp, self._arrays.uniform

@@ -67,6 +67,13 @@ class Episodes(Batch):
     def pause(self) -> None:
         self.robot.pause()
 
+    def unpause(self, observation: Array) -> Array:
+        if (state := self.robot.unpause()) is None:
+            return observation
+        self.state = state
+        self.actions = self.arrays.xp.zeros_like(self.actions) + self.action_for(self.arrays.zeros(2))
+        return self.observe()
+
     def close(self) -> None:
         self.robot.close()
 

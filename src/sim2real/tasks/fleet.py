@@ -64,6 +64,5 @@ class FleetTask(GoalTask):
     def _scatter(self, mask: Array, circles: Array, radius: float, spots: Array) -> Array:
         """One draw for each arena, clear of all its robots."""
         team = self._team
-        return super()._scatter(mask[::team], circles[::team], radius, spots.reshape(-1, team, 2))[
-            self._arena
-        ]
+        by_arena = super()._scatter(mask[::team], circles[::team], radius, spots.reshape(-1, team, 2))
+        return by_arena[self._arena]

@@ -1,21 +1,33 @@
 """A ROS map (YAML and PGM) as straight walls, and as poses to start from."""
 
 import functools
+import hashlib
 from pathlib import Path
 
 import numpy as np
-import yaml
 
 from sim2real.core.errors import InputError
+from sim2real.core.yaml_text import parse_yaml
 from sim2real.robots import geometry
 
 _STARTS = 256
 _SHORTEST_OUTLINE = 8  # cells; anything smaller is noise in the map
 
 
-@functools.cache
 def read_map(path: Path) -> tuple[np.ndarray, np.ndarray]:
     """The (k, 4) outline of the largest free area, and (n, 3) poses along its middle."""
+    return _course(path, map_digest(path))
+
+
+def map_digest(path: Path) -> str:
+    """The same for two files that describe one map."""
+    free, resolution, origin = _free_cells(path)
+    return hashlib.sha256(np.array([*free.shape, resolution, *origin]).tobytes() + free.tobytes()).hexdigest()
+
+
+@functools.cache
+def _course(path: Path, digest: str) -> tuple[np.ndarray, np.ndarray]:
+    """`digest` is for the cache, in case the file is edited."""
     from contourpy import contour_generator
     from scipy import ndimage
 
@@ -52,7 +64,7 @@ def _free_cells(path: Path) -> tuple[np.ndarray, float, np.ndarray]:
     from PIL import Image
 
     try:
-        about = yaml.safe_load(path.read_bytes())
+        about = parse_yaml(path.read_bytes(), "it")
         with Image.open(path.parent / about["image"]) as image:
             whiteness = np.asarray(image.convert("L"))[::-1] / 255
         occupancy = whiteness if about.get("negate") else 1 - whiteness
@@ -60,7 +72,7 @@ def _free_cells(path: Path) -> tuple[np.ndarray, float, np.ndarray]:
         return occupancy < float(about["free_thresh"]), float(about["resolution"]), origin
     except KeyError as error:
         raise InputError(f"task.map: {path} lacks the key {error}") from error
-    except (OSError, TypeError, ValueError, yaml.YAMLError) as error:
+    except (OSError, TypeError, ValueError) as error:
         raise InputError(f"task.map: {path} is not a readable ROS map: {error}") from error
 
 

@@ -64,17 +64,13 @@ class OnPolicy(Algorithm):
             inputs = self.policy.normaliser(rollout.observation)
             known, age = self._with_memory(inputs, rollout.memory), rollout.totals[..., 2] - 1
             advantages, returns = map(flat, self._advantages(rollout, known, age))
-        seen, output = (
-            Seen(flat(inputs), flat(rollout.memory), rollout.follows()),
-            flat(rollout.choice.output),
-        )
-        figures = self.improve(
-            Lesson(seen, output, flat(rollout.choice.action), advantages), standing, random
-        )
+        seen = Seen(flat(inputs), flat(rollout.memory), rollout.follows())
+        lesson = Lesson(seen, flat(rollout.choice.output), flat(rollout.choice.action), advantages)
+        figures = self.improve(lesson, standing, random)
         figures |= self.baseline.fit(flat(known), flat(age), returns, rate, random)
         # Last, so that the update saw the same inputs as the policy that acted.
         self.policy.normaliser.update(flat(rollout.observation))
-        return figures | {"entropy": self.head.entropy(output).mean().item(), "learning_rate": rate}
+        return figures | {"entropy": self.head.entropy(lesson.output).mean().item(), "learning_rate": rate}
 
     def _advantages(self, rollout: Rollout, known: Tensor, age: Tensor) -> tuple[Tensor, Tensor]:
         """(step, row, signal) advantages, and the returns that the baseline should have predicted."""

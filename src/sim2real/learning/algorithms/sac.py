@@ -36,13 +36,11 @@ class Sac(OffPolicy):
     def __init__(self, spaces: Spaces, settings: TrainSettings, device: str) -> None:
         super().__init__(spaces, settings, device)
         self._limited, columns = settings.cost_limit is not None, len(spaces.low)
-        self.critics = ActionValues(
-            2 + self._limited, spaces.observation_size + columns, settings.network
-        ).to(device)
+        critics, inputs = 3 if self._limited else 2, spaces.observation_size + columns
+        self.critics = ActionValues(critics, inputs, settings.network).to(device)
         self.targets, self._target_weights = target_of(self.critics)
-        self.log_temperature = nn.ParameterList(
-            [torch.tensor(math.log(settings.sac.initial_temperature))]
-        ).to(device)
+        start = torch.tensor(math.log(settings.sac.initial_temperature), device=device)
+        self.log_temperature = nn.ParameterList([start])
         self._target_entropy = settings.sac.entropy_per_action * columns
         self.policy_optimiser = ClippedAdam(self.policy, settings.max_gradient_norm)
         self.critic_optimiser = ClippedAdam(self.critics, settings.max_gradient_norm)
@@ -73,10 +71,8 @@ class Sac(OffPolicy):
         temperature = self.temperature_optimiser.weights[0].exp()
         with torch.no_grad():
             action, log_probability = self._sample(steps.next_observation, random)
-            ahead, carry = (
-                self.targets(steps.next_observation, action),
-                self.settings.discount * ~steps.terminated,
-            )
+            ahead = self.targets(steps.next_observation, action)
+            carry = self.settings.discount * ~steps.terminated
             soft_return = steps.reward + carry * (ahead[:2].amin(dim=0) - temperature * log_probability)
             cost_return = [steps.continuous_cost + carry * ahead[2]] if self._limited else []
         wanted = torch.stack([soft_return, soft_return, *cost_return])

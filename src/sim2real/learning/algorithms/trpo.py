@@ -42,16 +42,13 @@ class Trpo(OnPolicy):
     def surrogates(self, lesson: Lesson) -> tuple[Tensor, Tensor]:
         """Each signal's mean advantage under the policy as it is now, and its KL from the one that acted."""
         head, output = self.head, self.policy(lesson.seen)
-        log_ratio = head.log_probability(output, lesson.action) - head.log_probability(
-            lesson.output, lesson.action
-        )
-        gains = log_ratio.exp() @ lesson.advantages / len(output)
+        now, then = (head.log_probability(each, lesson.action) for each in (output, lesson.output))
+        gains = (now - then).exp() @ lesson.advantages / len(output)
         bonus = self.settings.entropy_bonus * head.entropy(output).mean()
         return torch.cat([gains[:1] + bonus, gains[1:]]), head.kl(lesson.output, output).mean()
 
     @torch.no_grad()
     def report(self, lesson: Lesson, gradient: Tensor, share: float) -> Figures:
         gains, kl = self.surrogates(lesson)
-        return means([{"policy_gradient": gradient.norm(), "policy_loss": -gains[0], "kl": kl}]) | {
-            "step_share": share
-        }
+        figures = means([{"policy_gradient": gradient.norm(), "policy_loss": -gains[0], "kl": kl}])
+        return figures | {"step_share": share}

@@ -12,13 +12,11 @@ class Recurrent(nn.Module):
     def __init__(self, inputs: int, settings: NetworkSettings) -> None:
         super().__init__()
         self._lstm, self._width = settings.kind == "lstm", settings.memory
-        self.state_size, gates = (
-            (2 * self._width, 4 * self._width) if self._lstm else (self._width, 3 * self._width)
-        )
+        self.state_size = self._width * (2 if self._lstm else 1)
+        gates = self._width * (4 if self._lstm else 3)
         self.from_input, self.from_state = nn.Linear(inputs, gates), nn.Linear(self._width, gates)
-        self.input_norm, self.state_norm = (
-            nn.LayerNorm(gates) if settings.layer_norm else nn.Identity() for _ in range(2)
-        )
+        norm = nn.LayerNorm if settings.layer_norm else nn.Identity
+        self.input_norm, self.state_norm = norm(gates), norm(gates)
 
     def forward(self, x: Tensor, stored: Tensor, follows: Tensor | None) -> Tensor:
         """The state after each sample.
@@ -31,9 +29,8 @@ class Recurrent(nn.Module):
             return self._step(drive, stored)
         (firsts,), sequence = torch.nonzero(~follows, as_tuple=True), (~follows).cumsum(0) - 1
         age = torch.arange(len(x), device=x.device) - firsts[sequence]
-        padded = drive.new_zeros(int(age.max()) + 1, len(firsts), drive.shape[1]).index_put(
-            (age, sequence), drive
-        )
+        padded = drive.new_zeros(int(age.max()) + 1, len(firsts), drive.shape[1])
+        padded[age, sequence] = drive
         states = [stored[firsts]]
         for drives in padded.unbind():
             states.append(self._step(drives, states[-1]))

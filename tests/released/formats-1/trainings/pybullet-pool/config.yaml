@@ -57,8 +57,8 @@ task:
   map: null
   crash_cost: 100.0
 sim:
-  backend: planar
-  workers: 2
+  backend: pybullet
+  workers: 1
   solver:
     rate: 80.0
     iterations: 10
@@ -111,7 +111,7 @@ real:
     yaw_noise: 0.003
     message_loss: 0.02
 record:
-  seconds: 300.0
+  seconds: 15.0
   area: 6.0
 log:
   commands_file: commands.csv
@@ -136,13 +136,13 @@ grounding:
 train:
   algorithm: ppo_lagrangian
   target: sim
-  steps: 192
+  steps: 64
   cost_limit: 3.0
   cost_margin: 0.35
   envs: 4
-  epoch_steps: 64
+  epoch_steps: 32
   passes: 1
-  minibatch: 32
+  minibatch: 16
   learning_rate: 0.002
   final_learning_rate: 0.0001
   discount: 0.98
@@ -158,7 +158,7 @@ train:
   ray_address: null
   curriculum: []
   network:
-    kind: gru
+    kind: mlp
     hidden:
     - 4
     activation: relu
@@ -170,7 +170,7 @@ train:
     - - 16
       - 3
       - 1
-    memory: 4
+    memory: 64
     features: none
     feature_widths:
     - 64
@@ -178,7 +178,7 @@ train:
     layer_norm: false
     truncation: 16
   pretrain:
-    share: 0.97
+    share: 0.0
     envs: null
   multiplier:
     proportional: 0.1
@@ -198,8 +198,8 @@ train:
     shrink: 0.8
   replay:
     capacity: 200000
-    warm_up: 1000
-    burst_steps: 64
+    warm_up: 16
+    burst_steps: 16
     updates_per_step: 0.25
     target_rate: 0.005
   sac:
@@ -216,10 +216,10 @@ train:
     target_interval: 128
   es:
     noise: 0.05
-    episodes: 64
+    episodes: 2
     workers: 2
     weight_decay: 0.005
 run:
-  episodes: 100
+  episodes: 2
   rounds: 1
-  compare: true
+  compare: false

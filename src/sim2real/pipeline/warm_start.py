@@ -1,0 +1,41 @@
+"""Begin a training from what another has learned."""
+
+from sim2real.config import Config
+from sim2real.core.errors import InputError
+from sim2real.core.state import Checkpoint, to_tensors
+from sim2real.learning.learner import Learner
+from sim2real.learning.settings import TrainSettings
+from sim2real.pipeline.folders import (
+    StrPath,
+    check_fit,
+    load_policy,
+    training_folder,
+)
+from sim2real.runs.folder import RunFolder
+
+
+def warm_start(folder: StrPath, config: Config, learner: Learner) -> None:
+    """With the same algorithm, take all that it learned. With another, take the policy alone."""
+    check_fit(load_policy(folder), config)
+    if not (backup := RunFolder(training_folder(folder)).load_backup()):
+        raise InputError(f"{folder} holds no backup to start from")
+    theirs, state = Config.model_validate(backup["config"]).train, backup["learner"]
+    if _shapes(state["policy"]) != _shapes(learner.algorithm.policy.state_dict()):
+        raise InputError(
+            f"the policy in {folder} has another network, or a head that {config.train.algorithm} cannot use"
+        )
+    if theirs.network.activation != config.train.network.activation:
+        raise InputError(f"the policy in {folder} has another train.network.activation")
+    if _parts(theirs) == _parts(config.train):
+        learner.algorithm.inherit(state["algorithm"])
+    else:
+        learner.algorithm.policy.load_state_dict(to_tensors(state["policy"]))
+
+
+def _shapes(weights: Checkpoint) -> dict[str, tuple[int, ...]]:
+    return {name: tuple(values.shape) for name, values in weights.items()}
+
+
+def _parts(train: TrainSettings) -> tuple[object, ...]:
+    """What decides which networks an algorithm has beside the policy."""
+    return train.algorithm, train.baseline, train.algorithm == "sac" and train.cost_limit is None
