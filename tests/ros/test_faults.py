@@ -1,12 +1,13 @@
 """Faults of real sensors, people and networks. `benchmarks/faults.py` times the same at length."""
 
+import subprocess
 import sys
 
 import numpy as np
 import pytest
 
 from ros_graph import ON_ROS, PATIENT
-from support import CLI, progress, wait_for
+from support import CLI, ROOT, progress, wait_for
 
 pytestmark = pytest.mark.ros
 
@@ -131,6 +132,35 @@ def test_check_names_what_is_wrong_and_moves_nothing(ros, trained):
     found = complaints("--set", "real.guard.pose_timeout=0.1")
     for problem in ("rival publisher: /rostopic", "odom is too slow", "ahead of this machine's clock"):
         assert problem in found
+
+
+def test_check_asks_the_subscribers_for_the_commands_type(ros):
+    ros.launch("standin", config="demo", set="real.topics.command_type=TwistStamped")
+    wait_for(lambda: ros.heard("odom"))
+    ros.start("rostopic", "hz", "/cmd_vel", stdout=subprocess.DEVNULL)  # takes any type
+    ros.run("rostopic", "pub", "--once", "/cmd_vel", "geometry_msgs/Twist", "{}")  # the master remembers it
+    found = ros.run(*CLI, "check", "jackal", *ON_ROS).stderr
+    assert found.endswith(
+        "cmd_vel is a geometry_msgs/TwistStamped, not a geometry_msgs/Twist; see real.topics.command_type\n"
+    )
+
+
+def test_a_guard_that_is_told_to_shut_down_stops_the_robot_first(standin):
+    """With no guarded node, whose own brake would hide a failure."""
+    standin.start(ROOT / "nodes/safety_guard", "_config:=demo", "_autostart:=true", f"_set:={PATIENT}")
+    standin.publish("/safety_guard/command", "geometry_msgs/Twist", {"linear": {"x": 0.3}}, "-r", 10)
+    standin.wait_until_moving()
+    standin.run("rosnode", "kill", "/safety_guard")
+    standin.wait_until_stopped()
+    assert standin.heard("cmd_vel")[-3:] == [[0, 0]] * 3
+
+
+def test_joining_ros_leaves_a_programs_logging_alone(ros):
+    program = (
+        "import logging; from sim2real.ros import session; logging.basicConfig(format='mine: %(message)s')"
+    )
+    result = ros.run(sys.executable, "-c", f"{program}; session.join(); logging.warning('still here')")
+    assert result.stderr == "mine: still here\n"
 
 
 def test_the_robot_goes_to_an_rviz_goal_and_rests(standin, trained):

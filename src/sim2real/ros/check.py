@@ -54,13 +54,11 @@ class _Graph:
         return self._types[rospy.resolve_name(topic)]
 
     def command_problems(self, topic: str, kind: Any) -> list[str]:
-        found = []
-        if not _others(self._subscribers, topic):
+        found, taken = [], {session.type_taken(node, topic) for node in _others(self._subscribers, topic)}
+        if not taken:
             found.append(f"nobody subscribes to {topic}; see real.topics.command")
-        elif self.type_of(topic) != kind._type:
-            found.append(
-                f"{topic} is a {self.type_of(topic)}, not a {kind._type}; see real.topics.command_type"
-            )
+        elif wrong := ", ".join(sorted(taken - {kind._type, "*"})):
+            found.append(f"{topic} is a {wrong}, not a {kind._type}; see real.topics.command_type")
         if rivals := _others(self._publishers, topic):
             found.append(f"{topic} has a rival publisher: {', '.join(rivals)}")
         return found

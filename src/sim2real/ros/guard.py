@@ -63,6 +63,7 @@ class GuardNode:
                 self._status.publish(_status(self._update()))
                 time.sleep(_TICK)
         finally:
+            self._stop()  # `rosnode kill` runs the shutdown hooks on a thread that exit does not wait for
             rospy.signal_shutdown("the guard has ended")
 
     def _take_request(self, message: Twist) -> None:

@@ -71,7 +71,10 @@ class GuardClient:
         self.check()
 
     def disable(self) -> None:
-        rospy.ServiceProxy(guard.ENABLE, SetBool)(False)
+        try:
+            rospy.ServiceProxy(guard.ENABLE, SetBool)(False)
+        except (rospy.ServiceException, rospy.ROSException, OSError) as error:
+            raise GuardLost(f"the safety guard cannot be reached: {error}") from error
         session.wait_until(lambda: not self._is_driving(), timeout=1)
 
     def hand_to_operator(self) -> None:

@@ -1,5 +1,6 @@
 """This process as a ROS node."""
 
+import logging
 import signal
 import socket
 import threading
@@ -7,6 +8,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
+from xmlrpc.client import ServerProxy
 
 import rosgraph
 import rospy
@@ -26,7 +28,15 @@ def join(name: str = "sim2real", anonymous: bool = True) -> None:
         return
     if not master_answers():  # rospy itself would wait for one for ever
         raise InputError(f"no ROS master at {rosgraph.get_master_uri()}; start one, or set ROS_MASTER_URI")
+    root = logging.getLogger()
+    handlers, level = root.handlers[:], root.level
     rospy.init_node(name, anonymous=anonymous, disable_signals=True)
+    # That has sent all logging to ROS's file. The program gets its own back.
+    for ros_log in map(logging.getLogger, ("rospy", "rosout", "xmlrpc")):
+        ros_log.handlers, ros_log.propagate = ros_log.handlers + root.handlers, False
+        ros_log.setLevel(ros_log.getEffectiveLevel())
+    root.handlers = handlers
+    root.setLevel(level)
 
 
 def master_answers() -> bool:
@@ -34,7 +44,15 @@ def master_answers() -> bool:
 
 
 def topic_types() -> dict[str, str]:
-    return dict(rosgraph.Master(rospy.get_name()).getTopicTypes())
+    """Of the topics that have a publisher. The master also remembers those that once had."""
+    return dict(rosgraph.Master(rospy.get_name()).getPublishedTopics(""))
+
+
+def type_taken(node: str, topic: str) -> str:
+    """The type that a node subscribes with, or * for any. The master knows only the last publisher's."""
+    with ServerProxy(rosgraph.Master(rospy.get_name()).lookupNode(node)) as api:
+        answer: Any = api.getSubscriptions(rospy.get_name())
+    return dict(answer[2]).get(rospy.resolve_name(topic), "*")
 
 
 def is_running(node: str) -> bool:
