@@ -1,5 +1,7 @@
 """What must hold for every body, whichever engine moves it."""
 
+import gc
+import tracemalloc
 from contextlib import closing
 
 import numpy as np
@@ -83,6 +85,26 @@ def test_the_lidar_sees_all_of_long_walls_and_wide_posts(make):
         scan = robot.start(Placement.at_origin(robot)._replace(**scenery)).scan[0]
     assert_allclose(scan[5:12], 2 / np.cos(angles[5:12]), atol=0.03)
     assert_allclose(scan[:3], [0.5, 0.553, 0.832], atol=0.01)
+
+
+@every_back_end
+def test_a_long_wall_and_a_wide_post_are_solid_everywhere(make):
+    with closing(make(rig(ray_angles=(0.0,), obstacles=1, walls=1), 2)) as robot:
+        placement = Placement.at_origin(robot)
+        placement.walls[0], placement.obstacles[1] = (1, -1, 1, 9), (3, 0, 2)
+        robot.start(placement)
+        assert_allclose(drive(robot, (1, 0), 15).pose[:, 0], 1 - 0.33, atol=0.05)
+
+
+def test_new_walls_in_pybullet_keep_none_of_pythons_memory():
+    with closing(BulletRobot(rig(walls=48), 1, Solver())) as robot:
+        tracemalloc.start()
+        for _ in range(50):
+            robot.start()
+        gc.collect()
+        kept, _ = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+    assert kept < 100_000  # a list for each mesh would come to 1 MB
 
 
 @every_back_end

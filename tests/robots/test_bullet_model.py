@@ -56,6 +56,27 @@ def test_a_users_urdf_drives_as_commanded(tmp_path, text):
     assert_allclose(velocity, [0.15, 0, 0.8], rtol=0.3, atol=0.01)  # wide wheels scrub
 
 
+def test_links_that_are_only_frames_weigh_nothing(tmp_path):
+    frame = """<link name="{0}"/>
+    <joint name="{0}" type="fixed"><parent link="base_link"/><child link="{0}"/></joint>"""
+    text = URDF.replace("</robot>", frame.format("imu") + frame.format("laser") + "</robot>")
+    with closing(assembly.simulator(config(tmp_path, text=text), "pybullet", 1)) as robot:
+        robot.start()
+        assert drive(robot, (0, 1.5), 3).velocity[0, 2] == pytest.approx(1.5, rel=0.1)
+
+
+def test_a_mesh_is_found_in_its_package_or_named(tmp_path):
+    text = URDF.replace('<box size="0.14 0.14 0.12"/>', '<mesh filename="package://rover/body.obj"/>')
+    (tmp_path / "rover/urdf").mkdir(parents=True)
+    rover = config(tmp_path / "rover/urdf", text=text)
+    with pytest.raises(InputError, match=r"the mesh rover/body\.obj is not in"):
+        assembly.simulator(rover, "pybullet", 1)
+    (tmp_path / "rover/body.obj").write_text("v 0 0 0\nv .1 0 0\nv 0 .1 0\nv 0 0 .1\nf 1 2 3\nf 1 2 4\n")
+    with closing(assembly.simulator(rover, "pybullet", 1)) as robot:
+        robot.start()
+        assert drive(robot, (0.1, 0), 10).velocity[0, 0] == pytest.approx(0.1, rel=0.1)
+
+
 def test_steering_joints_may_point_down(tmp_path):
     config = sim2real.load_config("f1tenth")
     (tmp_path / "car.urdf").write_text(urdf(config.spec).replace('axis xyz="0 0 1"', 'axis xyz="0 0 -1"'))

@@ -30,3 +30,8 @@ def connect(address: str) -> ModuleType:
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_termination)  # Ray has put its own in place of the program's
     return ray
+
+
+def deaths(ray: ModuleType) -> tuple[type[Exception], ...]:
+    """What a call raises if its actor has died. Ray itself kills one when memory runs short."""
+    return ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError

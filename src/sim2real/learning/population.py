@@ -95,7 +95,7 @@ class RayPopulation:
         pending: list[Any] = [actor.play.remote(job) for actor, job in zip(self.actors, jobs, strict=True)]
         try:
             return self._ray.get(pending)
-        except self._ray.exceptions.RayActorError as error:
+        except cluster.deaths(self._ray) as error:
             raise Sim2RealError(f"a worker died, and so did its replacements: {error}") from error
 
     def close(self) -> None:

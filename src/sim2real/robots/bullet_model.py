@@ -12,6 +12,7 @@ from sim2real.core.streams import STDOUT, silenced
 from sim2real.robots.bullet_scenery import BODIES, FLOOR, SCENERY, WHEELS
 from sim2real.robots.spec import RobotSpec
 from sim2real.robots.urdf import joint_names, urdf, wheel_inertia
+from sim2real.robots.users_urdf import adapted
 
 Frame = tuple[Any, Any]
 """A position and a quaternion."""
@@ -72,15 +73,12 @@ class Bodies:
         flags = pybullet.URDF_USE_INERTIA_FROM_FILE | (pybullet.URDF_MERGE_FIXED_LINKS if spec.urdf else 0)
         # Silenced, because PyBullet lists the links of every copy that it loads.
         with tempfile.TemporaryDirectory() as folder, silenced(STDOUT):
-            path = spec.urdf.file if spec.urdf else Path(folder, "base.urdf")
-            if not spec.urdf:
-                path.write_text(urdf(spec))
+            path = Path(folder, "base.urdf")
+            path.write_text(adapted(spec.urdf.file) if spec.urdf else urdf(spec), encoding="utf-8")
             try:
                 return [pybullet.loadURDF(str(path), at, flags=flags, **self._world) for at in origins]
             except pybullet.error as error:
-                raise InputError(
-                    f"robot.urdf: PyBullet cannot load {path}; expand any xacro first"
-                ) from error
+                raise InputError("robot.urdf: PyBullet cannot load it or a mesh; expand any xacro") from error
 
     def _tune(self, body: int, spec: RobotSpec) -> None:
         """Only wheels grip, and only the rest meets scenery. Joints that we do not drive turn freely."""

@@ -1,5 +1,6 @@
 """The floor of a PyBullet world, and the posts and walls around each of its robots."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -31,8 +32,9 @@ class Scenery:
 
     def _walls(self, origin: np.ndarray, segments: np.ndarray) -> int:
         """One mesh for them all: a body for each would slow every step of the world."""
-        corners = [(x, y, z) for x, y in segments.reshape(-1, 2).tolist() for z in (-1, 1)]
-        triangles = (4 * np.arange(len(segments))[:, None] + (0, 1, 2, 1, 3, 2)).ravel().tolist()
+        corners, triangles = _mesh_lists(len(segments))
+        for corner, (x, y) in zip(corners, segments.reshape(-1, 2).repeat(2, axis=0).tolist(), strict=True):
+            corner[:2] = x, y
         return self._add(
             origin,
             SCENERY,
@@ -49,3 +51,10 @@ class Scenery:
         pybullet.changeDynamics(body, -1, lateralFriction=friction, **self._world)
         pybullet.setCollisionFilterGroupMask(body, -1, group, meets, **self._world)
         return body
+
+
+@cache
+def _mesh_lists(walls: int) -> tuple[list[list[float]], list[int]]:
+    """Corners to fill in, and triangles. PyBullet never frees such lists, so all meshes share one pair."""
+    corners = [[0.0, 0.0, z] for _ in range(2 * walls) for z in (-1, 1)]
+    return corners, (4 * np.arange(walls)[:, None] + (0, 1, 2, 1, 3, 2)).ravel().tolist()

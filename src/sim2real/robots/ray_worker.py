@@ -20,7 +20,7 @@ class RayWorker:
     def receive(self) -> Any:
         try:
             return self._ray.get(self._pending)
-        except self._ray.exceptions.RayActorError as error:
+        except cluster.deaths(self._ray) as error:
             raise WorkerDied from error
 
     def close(self) -> None:

@@ -143,7 +143,9 @@ class _Body(Stateful):
         self._data.mocap_quat[posts:, ::3] = np.column_stack([np.cos(half_turn), np.sin(half_turn)])
         sizes = np.concatenate([self.obstacles[:, 2], np.hypot(*run.T) / 2])
         self._model.geom_size[self._scenery, 0] = sizes
+        # MuJoCo works out the bounds that it culls contacts by only when it compiles a model.
         self._model.geom_rbound[self._scenery] = sizes + 1.1  # each reaches 1 m up and down
+        self._model.geom_aabb[self._scenery, 3:] = sizes[:, None] + (0, 0, 1)
 
     def _controls(self, command: np.ndarray) -> np.ndarray:
         """What the firmware asks of each wheel motor (rad/s), then of each steering servo (rad)."""
