@@ -1,5 +1,6 @@
 import re
 import shutil
+import struct
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
 from sim2real.core.errors import InputError
+from sim2real.recordings.bags import read_bag
 from sim2real.recordings.reader import read_log
 from sim2real.recordings.settings import LogSettings
 from sim2real.recordings.writer import LogWriter
@@ -218,6 +220,23 @@ def test_an_unindexed_bag_is_named_with_its_cure(tmp_path):
     for path in (bag, shutil.copy(bag, tmp_path / "b.bag.active")):
         with pytest.raises(InputError, match="rosbag reindex"):
             read(path)
+
+
+@pytest.mark.parametrize("name", ["a.bag", "sqlite"])
+def test_a_car_is_read_from_a_bag_that_defines_no_message(tmp_path, name):
+    old = name == "a.bag"
+    header = bytes(16) if old else b"\0\1\0\0" + bytes(8) + struct.pack("<I4x", 1)
+    drive, pose = "ackermann_msgs/msg/AckermannDriveStamped", "geometry_msgs/msg/PoseStamped"
+    undefined = {"msgdef": "", "md5sum": "0" * 32} if old else {"msgdef": "", "rihs01": "RIHS01_" + "0" * 64}
+    with rosbag1.Writer(tmp_path / name) if old else rosbag2.Writer(tmp_path / name, version=9) as bag:
+        bag.add_connection("/firmware", "board_msgs/msg/Status", **undefined)
+        commands, poses = (
+            bag.add_connection(*topic, **undefined) for topic in (("/drive", drive), ("/odom", pose))
+        )
+        bag.write(commands, 10**9, header + struct.pack("<5f", 0.25, 0, 1.5, 0, 0))
+        bag.write(poses, 2 * 10**9, header + struct.pack("<7d", 3, 4, 0, 0, 0, 0, 1))
+    commands, poses = read_bag(tmp_path / name, "drive", "odom")
+    assert (commands.tolist(), poses.tolist()) == ([[1, 1.5, 0.25]], [[2, 3, 4, 0]])
 
 
 def test_rival_topics_are_listed(tmp_path):

@@ -1,19 +1,30 @@
 """ROS 1 and ROS 2 bags, read with no ROS installed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rosbags.highlevel import AnyReader
-from rosbags.typesys import Stores, get_typestore
+from rosbags import rosbag1, rosbag2
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
 
 from sim2real.core.errors import InputError
 from sim2real.robots.messages import COMMAND_TYPES, POSE_TYPES, command_of, pose_of
 
 SUFFIXES = (".bag", ".db3", ".mcap")
 _UNFINISHED = ".active"
+_ACKERMANN = {
+    "AckermannDrive": [
+        f"float32 {name}"
+        for name in ("steering_angle", "steering_angle_velocity", "speed", "acceleration", "jerk")
+    ],
+    "AckermannDriveStamped": ["std_msgs/Header header", "AckermannDrive drive"],
+}
+
+Bag = rosbag1.Reader | rosbag2.Reader
 
 
 def bag_parts(path: Path) -> list[Path]:
@@ -28,17 +39,18 @@ def bag_parts(path: Path) -> list[Path]:
 
 def read_bag(path: Path, command_topic: str, pose_topic: str) -> tuple[np.ndarray, np.ndarray]:
     """Rows of (t, speed, turn) and of (t, x, y, yaw), by receive time. Other topics stay undecoded."""
-    types = get_typestore(Stores.ROS2_HUMBLE)  # older ROS 2 bags do not carry their messages' definitions
     part = path
     try:
         with ExitStack() as opened:
-            bags = []
+            bags: list[Bag] = []
             for part in bag_parts(path):
                 if part.suffix == _UNFINISHED:
                     raise InputError(
                         f"it was cut short; run `rosbag reindex` on {part.name}, and rename it to .bag"
                     )
-                bags.append(opened.enter_context(AnyReader([part], default_typestore=types)))
+                bags.append(
+                    opened.enter_context((rosbag1 if part.suffix == ".bag" else rosbag2).Reader(part))
+                )
             part = path
             commands = _rows(bags, _topic(bags, command_topic, COMMAND_TYPES, "command"), command_of, 3)
             return commands, _rows(bags, _topic(bags, pose_topic, POSE_TYPES, "pose"), pose_of, 4)
@@ -50,7 +62,16 @@ def read_bag(path: Path, command_topic: str, pose_topic: str) -> tuple[np.ndarra
         raise InputError(f"{part} is not a readable bag: {str(error).rstrip('.')}.{hint}") from error
 
 
-def _topic(bags: list[AnyReader], wanted: str, types: tuple[str, ...], role: str) -> str:
+@cache
+def message_types(distribution: Stores) -> Typestore:
+    """Used in place of a bag's own definitions, which older ROS 2 bags and rosserial's topics lack."""
+    store = get_typestore(distribution)
+    for name, fields in _ACKERMANN.items():
+        store.register(get_types_from_msg("\n".join(fields), f"ackermann_msgs/msg/{name}"))
+    return store
+
+
+def _topic(bags: list[Bag], wanted: str, types: tuple[str, ...], role: str) -> str:
     topics = sorted(
         {c.topic for bag in bags for c in bag.connections if c.msgtype.replace("/msg/", "/") in types}
     )
@@ -63,13 +84,16 @@ def _topic(bags: list[AnyReader], wanted: str, types: tuple[str, ...], role: str
     return matches[0]
 
 
-def _rows(
-    bags: list[AnyReader], topic: str, values: Callable[[Any], tuple[float, ...]], width: int
-) -> np.ndarray:
-    rows = (
-        (nanoseconds / 1e9, *values(bag.deserialize(raw, connection.msgtype)))
-        for bag in bags
-        if (connections := [c for c in bag.connections if c.topic == topic])  # none would mean all
-        for connection, nanoseconds, raw in bag.messages(connections)
-    )
+def _rows(bags: list[Bag], topic: str, values: Callable[[Any], tuple[float, ...]], width: int) -> np.ndarray:
+    rows = ((time, *values(message)) for bag in bags for time, message in _messages(bag, topic))
     return np.fromiter(rows, (float, width))
+
+
+def _messages(bag: Bag, topic: str) -> Iterator[tuple[float, Any]]:
+    if isinstance(bag, rosbag1.Reader):
+        decode = message_types(Stores.ROS1_NOETIC).deserialize_ros1
+    else:
+        decode = message_types(Stores.ROS2_HUMBLE).deserialize_cdr
+    if connections := [c for c in bag.connections if c.topic == topic]:  # none would mean all
+        for connection, nanoseconds, raw in bag.messages(connections):
+            yield nanoseconds / 1e9, decode(raw, connection.msgtype)
