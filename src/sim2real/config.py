@@ -71,7 +71,7 @@ class Config(Section):
     env_options: dict[str, Any] = {}  # noqa: RUF012
     """Keyword arguments for that environment."""
     env_vectorised: bool = False
-    """Use the environment's own vector form, in whichever autoreset mode it has."""
+    """Use the environment's own vector form, if it has one, in whichever autoreset mode."""
     agents: AgentSettings = AgentSettings()
     robot: RobotSpec | None = None
     task: TaskSettings = TaskSettings()

@@ -50,6 +50,12 @@ def test_a_policy_loads_without_torch_or_a_simulator(trained):
     assert subprocess.check_output([sys.executable, "-c", program, trained], text=True) == "set()\n"
 
 
+def test_onnx_runtime_keeps_no_telemetry(trained, tmp_path):
+    program = "import sys, sim2real; sim2real.load_policy(sys.argv[1])"
+    subprocess.check_call([sys.executable, "-c", program, trained], env={"HOME": tmp_path})
+    assert not any(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize("override", [{"task.rate": 20}, {"task.sectors": 8}, {"task.max_speed": 1}])
 def test_a_policy_is_refused_for_a_task_it_was_not_made_for(trained, override):
     with pytest.raises(InputError, match="trained for another robot or task"):

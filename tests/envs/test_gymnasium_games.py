@@ -22,6 +22,21 @@ def test_rows_are_what_gymnasium_flattens_to():
     assert_array_equal(row, spaces.flatten(space, observation))
 
 
+@pytest.mark.parametrize(
+    ("space", "expected"),
+    [
+        (spaces.Box(-0.1, 0.1, (1,), np.float64), 0.1),
+        (spaces.Box(-0.1, 0.1, (1,)), np.float32(0.1)),
+        (spaces.Box(0, 9, (1,), np.uint8), 3),
+        (spaces.MultiDiscrete([3], np.int32), 2),
+    ],
+)
+def test_an_action_is_one_that_its_space_contains(space, expected):
+    action = codec_for(spaces.Discrete(2), space).decode(np.float32([2.7]))
+    assert action in space
+    assert action == expected
+
+
 @every_mode
 def test_no_reset_step_reaches_a_buffer_or_a_normaliser(tmp_path, mode):
     sim2real.train(toy("Countdowns-v0", {"env_options.mode": mode}, algorithm="ddpg", steps=512), tmp_path)

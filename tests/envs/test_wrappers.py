@@ -17,7 +17,7 @@ from support import tiny
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("env_id", [name for name in gym.registry if name.startswith("sim2real/")])
 def test_registered_environments_pass_gymnasiums_checker(env_id):
-    with closing(gym.make(env_id)) as env:
+    with closing(gym.make(env_id, render_mode=None)) as env:
         check_env(env.unwrapped)
 
 

@@ -36,6 +36,8 @@ class Codec(Section):
     low: tuple[float, ...]
     high: tuple[float, ...]
     discrete: bool
+    dtype: str = "float32"
+    """Of an action."""
 
     @property
     def is_flat(self) -> bool:
@@ -52,7 +54,7 @@ class Codec(Section):
     def decode(self, rows: np.ndarray) -> Any:
         """The action in a row, or in each of several. A team's rows are made for its largest action."""
         actions = np.minimum(np.maximum(rows[..., : len(self.low)], self.low), self.high)
-        actions = actions.astype(np.int64 if self.discrete else np.float32)
+        actions = (actions.round() if "int" in self.dtype else actions).astype(self.dtype)
         return actions.reshape(rows.shape[:-1] + self.action_shape)[()]
 
 

@@ -10,7 +10,7 @@ for _name, _preset in {
 }.items():
     gym.register(
         f"sim2real/{_name}-v0",
-        entry_point="sim2real.pipeline.environments:make",
+        entry_point="sim2real.pipeline.environments:registered",
         vector_entry_point="sim2real.pipeline.environments:registered_vec",
         kwargs={"config": _preset},
     )

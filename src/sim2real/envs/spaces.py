@@ -28,6 +28,7 @@ def codec_for(observations: Space[Any], actions: Space[Any]) -> Codec:
         low=np.ravel(low).tolist(),
         high=np.ravel(high).tolist(),
         discrete=not isinstance(actions, spaces.Box),
+        dtype=str(actions.dtype),
     )
 
 

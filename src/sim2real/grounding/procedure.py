@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 Simulator = Callable[[int], Robot]
 """What makes a simulator of so many robots."""
 
-_STRIDE = 0.3  # seconds between the windows that are fitted
+_STRIDE, _MOST_WINDOWS = 0.3, 12_000  # seconds between those that are fitted; more for over an hour of log
 _MOST_VALIDATED, _SHOWN = 128, 8  # held-out windows
 
 
@@ -61,9 +61,10 @@ def ground(
 
 def _split(recordings: list[Recording], rig: Rig, settings: GroundingSettings) -> tuple[Windows, Windows]:
     """Windows to fit, and those of one stretch at the end of each log, which no fitted one overlaps."""
-    training, held_out = [], []
+    training, held_out, ages = [], [], 1 + round(settings.memory / rig.period)
+    stride = max(_STRIDE, sum(recording.seconds for recording in recordings) / _MOST_WINDOWS)
     for recording in recordings:
-        starts, windows = replay.cut(recording, rig.period, 1 + round(settings.memory / rig.period), _STRIDE)
+        starts, windows = replay.cut(recording, rig.period, ages, stride)
         moving = (abs(windows.poses[:, -1]) > 0.05 * rig.spec.motion_scale).any(axis=1)
         if not (moving & windows.commands.any(axis=(1, 2))).any():
             log.warning("%s shows no commanded motion, and is left out", recording.name)

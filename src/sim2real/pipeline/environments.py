@@ -40,6 +40,15 @@ def make_vec(
     return RobotVectorEnv(batch)
 
 
+def registered(
+    config: ConfigSource, on: Where = "sim", grounding: StrPath | None = None, render_mode: str | None = None
+) -> Any:
+    """`make`, as `gymnasium.make` calls it."""
+    if render_mode:  # the kind of error at which Stable-Baselines3 tries again without
+        raise TypeError("there is no render_mode; `sim2real evaluate --show` and `--video` show a policy")
+    return make(config, on, grounding)
+
+
 def registered_vec(
     num_envs: int, config: ConfigSource, on: Where = "sim", grounding: StrPath | None = None
 ) -> RobotVectorEnv:
