@@ -19,7 +19,7 @@ ros: setup
 	bash scripts/link-ros.sh $(BIN)/python
 
 test: ros
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 check: setup
 	$(BIN)/ruff check .

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from sim2real.config import load_config
     from sim2real.pipeline.environments import make, make_vec
     from sim2real.pipeline.evaluation import evaluate
-    from sim2real.pipeline.folders import load_policy
     from sim2real.pipeline.grounding import ground, replay
+    from sim2real.pipeline.policies import load_policy
     from sim2real.pipeline.recording import record
     from sim2real.pipeline.training import train
     from sim2real.robots.base import Placement, Rig, RobotState
@@ -45,7 +45,7 @@ _HOMES = {
     "replay": "pipeline.grounding",
     "train": "pipeline.training",
     "evaluate": "pipeline.evaluation",
-    "load_policy": "pipeline.folders",
+    "load_policy": "pipeline.policies",
     "Task": "tasks.base",
     "Outcome": "tasks.base",
     "Rig": "robots.base",

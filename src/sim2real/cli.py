@@ -229,7 +229,7 @@ def _load(config: str, assignments: list[str] | None) -> "Config":
 
 
 def _load_trained(folder: Path, assignments: list[str] | None) -> "Config":
-    from sim2real.pipeline.folders import load_trained
+    from sim2real.pipeline.policies import load_trained
 
     return load_trained(folder, _overrides(assignments))[0]
 

@@ -12,7 +12,7 @@ from sim2real import summaries
 from sim2real.config import Config, load_config, parse_overrides
 from sim2real.console import front_end
 from sim2real.core.errors import InputError, SafetyStop
-from sim2real.pipeline import assembly, deployment, folders, node_robots
+from sim2real.pipeline import assembly, deployment, folders, node_robots, policies
 from sim2real.ros import messages, session
 from sim2real.ros.guard import GuardNode
 from sim2real.ros.guard_client import GuardLost
@@ -52,7 +52,7 @@ def standin_robot() -> None:
 def safety_guard() -> None:
     with _node("safety_guard"):
         run = session.parameter("run", "")
-        config = folders.load_trained(run, _overrides())[0] if run else _config()
+        config = policies.load_trained(run, _overrides())[0] if run else _config()
         GuardNode(assembly.link_of(config), session.parameter("autostart", False) is True).spin()
 
 
@@ -66,7 +66,7 @@ def recorder() -> None:
 
 def policy_runner() -> None:
     with _node("policy_runner"):
-        config, policy = folders.load_trained(_text("run"), _overrides() | {"real.backend": "ros"})
+        config, policy = policies.load_trained(_text("run"), _overrides() | {"real.backend": "ros"})
         with closing(_guarded_robot(config)) as robot:
             driver = deployment.Driver(config, policy, robot)
             while True:

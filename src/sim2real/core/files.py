@@ -5,7 +5,8 @@ import io
 import json
 import os
 import pickle
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -38,18 +39,30 @@ def write_atomically(path: Path, data: bytes, keep_old_as: Path | None = None) -
         raise InputError(f"{path} is a folder; name a file")
     partial = path.with_name(f".{path.name}.partial")
     try:
-        with partial.open("wb") as file:
+        with _naming(path), partial.open("wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
         if keep_old_as and path.exists():
             path.replace(keep_old_as)
         partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error  # a full disk names no file
     finally:
         with suppress(OSError):  # it has been renamed, or was never made
             partial.unlink()
+
+
+def append(path: Path, data: bytes) -> None:
+    with _naming(path), path.open("ab") as file:
+        file.write(data)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """The error of a full disk names no file by itself."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Callable
-from contextlib import closing
 from typing import Any
 
 from sim2real.core.errors import Diverged
@@ -34,22 +33,22 @@ def train(
     started = time.monotonic() - (rows[-1]["seconds"] if rows else 0.0)
     written, written_at = backup, -float("inf")
     try:
-        with closing(Metrics(folder.path, rows)) as metrics:
-            while not learner.finished:
-                row: Row = {
-                    "epoch": len(rows) + 1,
-                    **learner.epoch(),
-                    "seconds": round(time.monotonic() - started, 3),
-                }
-                latest: dict[str, Any] = backup | {"rows": [*rows, row], "learner": learner.checkpoint()}
-                publish(latest)
-                backup, rows = latest, latest["rows"]
-                metrics.add(row)
-                if time.monotonic() - written_at > BACKUP_INTERVAL:
-                    folder.save_backup(backup)
-                    written, written_at = backup, time.monotonic()
-                for listener in listeners:
-                    listener(row)
+        metrics = Metrics(folder.path, rows)
+        while not learner.finished:
+            row: Row = {
+                "epoch": len(rows) + 1,
+                **learner.epoch(),
+                "seconds": round(time.monotonic() - started, 3),
+            }
+            latest: dict[str, Any] = backup | {"rows": [*rows, row], "learner": learner.checkpoint()}
+            publish(latest)
+            backup, rows = latest, latest["rows"]
+            metrics.add(row)
+            if time.monotonic() - written_at > BACKUP_INTERVAL:
+                folder.save_backup(backup)
+                written, written_at = backup, time.monotonic()
+            for listener in listeners:
+                listener(row)
     except Diverged as error:
         raise Diverged(
             f"training stopped in epoch {len(rows) + 1}: {error}; the last good backup stays"

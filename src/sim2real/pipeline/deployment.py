@@ -15,7 +15,7 @@ from sim2real.core.seeds import derive
 from sim2real.deploy.policy import Policy
 from sim2real.envs.teams import OneAgentsScore
 from sim2real.grounding.reverse import CorrectedRobot
-from sim2real.pipeline import assembly, folders
+from sim2real.pipeline import assembly, folders, policies
 from sim2real.pipeline.folders import Overrides, StrPath
 from sim2real.robots.base import Robot
 from sim2real.runs.folder import POLICY_FILE
@@ -77,7 +77,7 @@ def deploy(
 
     `correct_with` is a grounding, to correct on the robot a policy that was trained without one.
     """
-    config, policy = folders.load_trained(folder, overrides)
+    config, policy = policies.load_trained(folder, overrides)
     fit = None if correct_with is None else _forward_fit(config, folder, correct_with)
     on_ros = config.real.backend == "ros"
     with closing(assembly.real_robot(config.alone if on_ros else config)) as robot:
@@ -100,7 +100,7 @@ def _forward_fit(config: Config, folder: StrPath, correct_with: StrPath) -> dict
 def check(config: Config, policy: StrPath | None = None) -> dict[str, Any]:
     """Test the link to the real robot without moving it, and that `policy` was made for it."""
     if policy is not None:
-        folders.check_fit(folders.load_policy(policy), config)
+        policies.check_fit(policies.load_policy(policy), config)
     if config.real.backend == "ros":
         link = assembly.link_of(config)
         from sim2real.ros.check import problems
@@ -117,7 +117,7 @@ def check(config: Config, policy: StrPath | None = None) -> dict[str, Any]:
 
 def export(folder: StrPath, out: StrPath, overrides: Overrides = None) -> dict[str, Any]:
     """Copy a training's best policy to the ONNX file `out`."""
-    _, policy = folders.load_trained(folder, overrides)
+    _, policy = policies.load_trained(folder, overrides)
     path = as_path(out)
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, (folders.training_folder(folder) / POLICY_FILE).read_bytes())

@@ -11,8 +11,9 @@ from sim2real.core.errors import InputError
 from sim2real.core.seeds import derive
 from sim2real.pipeline import assembly, watching
 from sim2real.pipeline.assembly import Where
-from sim2real.pipeline.folders import Overrides, StrPath, load_trained, own_grounding, training_folder
+from sim2real.pipeline.folders import Overrides, StrPath, own_grounding, training_folder
 from sim2real.pipeline.forecast import forecast
+from sim2real.pipeline.policies import load_trained
 
 _AT_ONCE = 100
 

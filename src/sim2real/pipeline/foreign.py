@@ -15,7 +15,8 @@ from sim2real.grounding import fields
 from sim2real.grounding.fields import Steps
 from sim2real.grounding.grounding import Grounding
 from sim2real.pipeline import assembly
-from sim2real.pipeline.folders import StrPath, load_policy
+from sim2real.pipeline.folders import StrPath
+from sim2real.pipeline.policies import load_policy
 
 STEPS, STEPS_FILE = Format("steps", 1), "steps.pkl"
 _SIMULATED_STEPS = 20_000

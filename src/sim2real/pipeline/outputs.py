@@ -12,7 +12,7 @@ from sim2real.core.state import Checkpoint
 from sim2real.deploy.policy import METADATA_KEY
 from sim2real.grounding.grounding import Grounding
 from sim2real.learning.export import to_onnx
-from sim2real.pipeline.folders import policy_metadata
+from sim2real.pipeline.policies import policy_metadata
 from sim2real.runs.folder import POLICY_FILE, RunFolder
 
 

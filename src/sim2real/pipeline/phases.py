@@ -12,7 +12,7 @@ from sim2real.envs.teams import controlled
 from sim2real.grounding.grounding import Grounding
 from sim2real.learning.learner import Phase
 from sim2real.pipeline import assembly
-from sim2real.pipeline.folders import policy_metadata
+from sim2real.pipeline.policies import policy_metadata
 
 _ROBOTS = {"pybullet": 64, "ros": 1, "env": 8, "real": 8}  # at once, unless train.envs says
 

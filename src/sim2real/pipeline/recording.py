@@ -16,7 +16,8 @@ from sim2real.core.files import as_path
 from sim2real.core.seeds import derive
 from sim2real.deploy.policy import Policy
 from sim2real.pipeline import assembly, foreign
-from sim2real.pipeline.folders import StrPath, fitted, load_policy
+from sim2real.pipeline.folders import StrPath
+from sim2real.pipeline.policies import fitted, load_policy
 from sim2real.recordings.excitation import Fence, excitation
 from sim2real.recordings.writer import LogWriter
 from sim2real.robots.base import RealRobot, Traffic

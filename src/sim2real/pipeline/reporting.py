@@ -11,7 +11,7 @@ from sim2real.core.files import as_path, write_atomically
 from sim2real.deploy.policy import Policy
 from sim2real.grounding.coverage import Coverage
 from sim2real.grounding.grounding import Grounding
-from sim2real.pipeline import assembly, folders
+from sim2real.pipeline import assembly, folders, policies
 from sim2real.pipeline.folders import Overrides
 from sim2real.pipeline.grounding import summary
 from sim2real.report.page import Training, render
@@ -52,7 +52,7 @@ def _describe(name: str, folder: Path, backup: dict[str, Any], overrides: Overri
         training.grounding, training.paths = summary(config, grounding), grounding.validation["paths"]
         training.coverage = Coverage(config.spec, grounding.coverage)
     if (folder / POLICY_FILE).exists():
-        training.traces = _traces(config, folders.load_trained(folder, overrides)[1], grounding)
+        training.traces = _traces(config, policies.load_trained(folder, overrides)[1], grounding)
     return training
 
 

@@ -14,7 +14,7 @@ from sim2real.core.seeds import derive
 from sim2real.grounding.grounding import FILE as GROUNDING_FILE
 from sim2real.grounding.grounding import Grounding
 from sim2real.learning.learner import merit
-from sim2real.pipeline import assembly, folders
+from sim2real.pipeline import assembly, folders, policies
 from sim2real.pipeline.evaluation import evaluate
 from sim2real.pipeline.folders import StrPath, round_folder
 from sim2real.pipeline.forecast import forecast
@@ -120,7 +120,7 @@ class _Stages:
         result: Result = {"steps": steps}
         if episodes := config.run.episodes:
             if grounding and grounding.method == "ensemble":
-                result["forecast"] = forecast(config, folders.load_policy(out), grounding, episodes)
+                result["forecast"] = forecast(config, policies.load_policy(out), grounding, episodes)
                 log.info(
                     "Forecast: return %.1f to %.1f, cost %.1f to %.1f",
                     *result["forecast"]["return"],

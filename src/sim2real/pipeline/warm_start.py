@@ -5,12 +5,8 @@ from sim2real.core.errors import InputError
 from sim2real.core.state import Checkpoint, to_tensors
 from sim2real.learning.learner import Learner
 from sim2real.learning.settings import TrainSettings
-from sim2real.pipeline.folders import (
-    StrPath,
-    check_fit,
-    load_policy,
-    training_folder,
-)
+from sim2real.pipeline.folders import StrPath, training_folder
+from sim2real.pipeline.policies import check_fit, load_policy
 from sim2real.runs.folder import RunFolder
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from sim2real.core.errors import InputError
-from sim2real.core.files import Format, write_atomically
+from sim2real.core.files import Format, append, write_atomically
 from sim2real.recordings.csv_file import CsvFile, column
 from sim2real.recordings.settings import LogSettings
 from sim2real.robots.base import Traffic
@@ -54,8 +54,7 @@ class LogWriter:
             self._shift = max(0.0, self._earliest - min(rows[0][0] for rows in batches if rows))
         for path, rows in zip(self._paths, batches, strict=True):
             lines = [",".join(f"{value:.6f}" for value in (row[0] + self._shift, *row[1:])) for row in rows]
-            with path.open("a") as file:
-                file.write("".join(f"{line}\n" for line in lines))
+            append(path, "".join(f"{line}\n" for line in lines).encode())
 
 
 def is_ours(folder: Path) -> bool:

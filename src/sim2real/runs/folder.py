@@ -9,13 +9,24 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from sim2real.core.errors import InputError
-from sim2real.core.files import Damaged, Format, write_atomically
+from sim2real.core.files import Damaged, Format, append, write_atomically
 
 log = logging.getLogger(__name__)
 
 BACKUP = Format("backup", 1)
 CONFIG_FILE, POLICY_FILE = "config.yaml", "policy.onnx"
 CONFIG_HEADING = "# Written by sim2real, with every key resolved.\n"
+
+
+class _LogFile(logging.Handler):
+    """Where a write fails, `logging.FileHandler` would print a traceback and go on."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self._path = path
+
+    def emit(self, record: logging.LogRecord) -> None:
+        append(self._path, f"{self.format(record)}\n".encode(errors="backslashreplace"))
 
 
 class RunFolder:
@@ -44,7 +55,7 @@ class RunFolder:
     @contextmanager
     def logging(self) -> Iterator[None]:
         """Copy the package's log to `train.log`."""
-        handler, package = logging.FileHandler(self.path / "train.log"), logging.getLogger("sim2real")
+        handler, package = _LogFile(self.path / "train.log"), logging.getLogger("sim2real")
         handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
         level = package.level
         package.setLevel(min(package.getEffectiveLevel(), logging.INFO))
@@ -54,7 +65,6 @@ class RunFolder:
         finally:
             package.removeHandler(handler)
             package.setLevel(level)
-            handler.close()
 
     def write_config(self, text: str) -> None:
         path = self.path / CONFIG_FILE

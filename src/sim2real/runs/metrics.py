@@ -2,12 +2,14 @@
 
 import csv
 import io
+import time
 from pathlib import Path
 from typing import Any
 
-from torch.utils.tensorboard import SummaryWriter
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.summary.writer.record_writer import RecordWriter
 
-from sim2real.core.files import write_atomically
+from sim2real.core.files import append, write_atomically
 
 Row = dict[str, Any]
 """An epoch's figures, always under the same keys. None is one that was not measured."""
@@ -17,27 +19,30 @@ class Metrics:
     """Begins from the backup's rows, dropping what a killed process logged after its last backup."""
 
     def __init__(self, folder: Path, rows: list[Row]) -> None:
-        self._path, self._empty = folder / "progress.csv", not rows
-        write_atomically(self._path, _lines(rows, header=True).encode())
-        self._board = SummaryWriter(folder, purge_step=rows[-1]["steps"] + 1 if rows else 0)
+        self._table, self._empty = folder / "progress.csv", not rows
+        self._events = folder / f"events.out.tfevents.{time.time_ns()}"
+        write_atomically(self._table, _lines(rows, header=True))
+        self._send(file_version="brain.Event:2")
+        self._send(step=rows[-1]["steps"] + 1 if rows else 0, session_log={"status": "START"})
 
     def add(self, row: Row) -> None:
-        with self._path.open("a") as file:
-            file.write(_lines([row], header=self._empty))
+        append(self._table, _lines([row], header=self._empty))
         self._empty = False
-        for name, value in row.items():
-            if isinstance(value, float):
-                self._board.add_scalar(name, value, row["steps"])
+        scalars = [{"tag": name, "simple_value": x} for name, x in row.items() if isinstance(x, float)]
+        self._send(step=row["steps"], summary={"value": scalars})
 
-    def close(self) -> None:
-        self._board.close()
+    def _send(self, **event: Any) -> None:
+        """Not through `SummaryWriter`, whose thread meets a full disk with a traceback."""
+        record = io.BytesIO()
+        RecordWriter(record).write(Event(wall_time=time.time(), **event).SerializeToString())
+        append(self._events, record.getvalue())
 
 
-def _lines(rows: list[Row], header: bool) -> str:
+def _lines(rows: list[Row], header: bool) -> bytes:
     text = io.StringIO()
     if rows:
         writer = csv.DictWriter(text, list(rows[-1]), lineterminator="\n")
         if header:
             writer.writeheader()
         writer.writerows(rows)
-    return text.getvalue()
+    return text.getvalue().encode()
