@@ -2,3 +2,6 @@
 extends: ppo_lagrangian-carcircle
 train:
   algorithm: cpo
+  trust_region:
+    max_kl: 0.04
+    damping: 0.02

@@ -6,14 +6,16 @@ train:
   steps: 1500000
   cost_limit: 10
   envs: 16
-  epoch_steps: 9600
-  passes: 6
+  epoch_steps: 4800
+  passes: 4
   minibatch: 512
-  learning_rate: 1e-3
+  learning_rate: 2e-3
   discount: 0.99
   gae_lambda: 0.95
-  reward_scale: 0.1
-  evaluations: 8
-  evaluation_episodes: 24
-  network:
-    activation: tanh
+  reward_scale: 0.3
+  evaluations: 6
+  evaluation_episodes: 20
+  multiplier:  # gentle, or the cost drowns the little reward that a slow car earns
+    proportional: 0.02
+    integral: 0.006
+    derivative: 0.02

@@ -136,3 +136,12 @@ def test_es_merges_what_its_workers_saw_and_plays_its_minimum(tmp_path):
     ones = mean - 1  # half of the observations are 2, and the rest 0 or 1
     assert ones == pytest.approx(0.25, abs=0.08)
     assert variance == pytest.approx(2 + ones - mean**2)
+
+
+def test_cpo_allows_for_the_cost_that_its_steps_keep_missing_by(tmp_path):
+    config = toy("Throttle-v0", algorithm="cpo", cost_limit=1, cost_margin=0.5, steps=1024)
+    sim2real.train(config, tmp_path)
+    rows = progress(tmp_path)
+    excesses = [min(float(row["estimated_cost"]) - 0.5, 1) for row in rows]
+    assert min(excesses) > 0
+    assert [float(row["optimism"]) for row in rows] == pytest.approx(0.02 * np.cumsum(excesses))

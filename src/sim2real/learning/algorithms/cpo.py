@@ -7,12 +7,15 @@ from typing import NamedTuple
 import torch
 
 from sim2real.core.arrays import DeviceArrays
+from sim2real.core.spaces import Spaces
 from sim2real.learning.algorithms.base import Standing
 from sim2real.learning.algorithms.on_policy import Lesson, standardised
 from sim2real.learning.algorithms.trpo import Trpo
 from sim2real.learning.figures import Figures
+from sim2real.learning.settings import TrainSettings
 
 _TINY = 1e-12
+_OPTIMISM_GAIN = 0.02  # the share of an epoch's excess cost that later steps allow for
 
 
 class Case(IntEnum):
@@ -51,7 +54,13 @@ def solve(q: float, r: float, s: float, excess: float, max_kl: float) -> Solutio
 class Cpo(Trpo):
     """The true cost says how far the limit is, and the smooth cost gives the direction."""
 
+    saved = (*Trpo.saved, "optimism")
     signals = ("reward", "continuous_cost")
+
+    def __init__(self, spaces: Spaces, settings: TrainSettings, device: str) -> None:
+        super().__init__(spaces, settings, device)
+        self.optimism = 0.0
+        """By how much steps miss the cost that they aim at: they fit their own sample's noise too."""
 
     def improve(self, lesson: Lesson, standing: Standing, random: DeviceArrays) -> Figures:
         max_kl, excess = self.settings.trust_region.max_kl, standing.episode_cost - self.settings.cost_aim
@@ -61,7 +70,9 @@ class Cpo(Trpo):
         lesson, region, before = self.linearise(lesson)
         g, b = map(region.gradient, before)
         up, costly = region.natural(g), region.natural(b)
-        solution = solve(float(g @ up), float(g @ costly + b @ up) / 2, float(b @ costly), excess, max_kl)
+        q, r, s = float(g @ up), float(g @ costly + b @ up) / 2, float(b @ costly)
+        solution = solve(q, r, s, excess + self.optimism, max_kl)
+        self._learn_optimism(excess)
 
         def acceptable() -> bool:
             gains, kl = self.surrogates(lesson)
@@ -70,4 +81,10 @@ class Cpo(Trpo):
             return bool(kl <= max_kl and cost_rise <= max(-excess, 0) and (excess > 0 or gain > 0))
 
         share = region.search(solution.reward * up - solution.cost * costly, acceptable)
-        return self.report(lesson, g, share) | {"case": float(solution.case)}
+        return self.report(lesson, g, share) | {"case": float(solution.case), "optimism": self.optimism}
+
+    def _learn_optimism(self, excess: float) -> None:
+        """At most the whole aim: a step that aimed under zero cost could only ever be a recovery."""
+        if (limit := self.settings.cost_limit) is not None:
+            grown = self.optimism + _OPTIMISM_GAIN * min(excess, limit)
+            self.optimism = min(max(0.0, grown), self.settings.cost_aim)
