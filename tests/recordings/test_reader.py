@@ -235,8 +235,37 @@ def test_a_car_is_read_from_a_bag_that_defines_no_message(tmp_path, name):
         )
         bag.write(commands, 10**9, header + struct.pack("<5f", 0.25, 0, 1.5, 0, 0))
         bag.write(poses, 2 * 10**9, header + struct.pack("<7d", 3, 4, 0, 0, 0, 0, 1))
-    commands, poses = read_bag(tmp_path / name, "drive", "odom")
+    commands, poses = read_bag(tmp_path / name, rig("f1tenth").spec, Topics(command="drive"))
     assert (commands.tolist(), poses.tolist()) == ([[1, 1.5, 0.25]], [[2, 3, 4, 0]])
+
+
+@pytest.mark.parametrize(
+    ("stamp", "seconds"),
+    [(lambda t: t / 2, 10), (lambda t: t + 3600 * (t > 8), 20), (lambda t: 0, 20)],
+    ids=["a slow simulator", "a clock that is set", "no stamps"],
+)
+def test_a_bag_of_a_simulator_is_read_in_its_own_time(tmp_path, stamp, seconds):
+    with rosbag1.Writer(tmp_path / "a.bag") as bag:
+        commands, poses = (
+            bag.add_connection(topic, f"geometry_msgs/msg/{kind}", msgdef="", md5sum="0" * 32)
+            for topic, kind in (("/cmd_vel", "Twist"), ("/odom", "PoseStamped"))
+        )
+        for t in np.arange(201) / 10:
+            header = struct.pack("<4I", 0, *divmod(round(1e9 * stamp(t)), 10**9), 0)
+            bag.write(commands, round(1e9 * (100 + t)), struct.pack("<6d", 0.1, 0, 0, 0, 0, 0))
+            bag.write(poses, round(1e9 * (100 + t)), header + struct.pack("<7d", t / 20, 0, 0, 0, 0, 0, 1))
+    assert read(tmp_path / "a.bag").seconds == pytest.approx(seconds)
+
+
+def test_a_compressed_bag_without_metadata_is_named_with_its_cure(tmp_path):
+    (write_bag(tmp_path / "sqlite", compressed=True) / "metadata.yaml").unlink()
+    with pytest.raises(InputError, match="unzstd"):
+        read(tmp_path / "sqlite")
+
+
+def test_poses_from_tf_are_not_silently_replaced(tmp_path, caplog):
+    read(write_bag(tmp_path / "a.bag"), pose_frames=("map", "base_link"))
+    assert "tf is not read" in caplog.text
 
 
 def test_rival_topics_are_listed(tmp_path):

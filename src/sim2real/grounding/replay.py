@@ -21,7 +21,10 @@ def cut(recording: Recording, period: float, ages: int, stride: float = STRIDE) 
     """The start times of a recording's windows, and the windows."""
     starts = recording.window_starts(stride, DURATION, period)
     if not len(starts):
-        raise InputError(f"{recording.name} has no unbroken {DURATION:g} s with both commands and poses")
+        raise InputError(
+            f"{recording.name} has no unbroken {DURATION:g} s with both commands and poses: "
+            "it is too short, or full of gaps or jumps, as when its clock was set back"
+        )
     return starts, recording.windows(starts, round(DURATION / period), ages, period)
 
 

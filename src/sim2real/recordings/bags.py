@@ -1,7 +1,8 @@
 """ROS 1 and ROS 2 bags, read with no ROS installed."""
 
+import logging
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,16 @@ from rosbags.typesys.store import Typestore
 
 from sim2real.core.errors import InputError
 from sim2real.robots.messages import COMMAND_TYPES, POSE_TYPES, command_of, pose_of
+from sim2real.robots.settings import Topics
+from sim2real.robots.spec import RobotSpec
+
+log = logging.getLogger(__name__)
 
 SUFFIXES = (".bag", ".db3", ".mcap")
-_UNFINISHED = ".active"
+_REPAIRS = {
+    ".active": "it was cut short; run `rosbag reindex` on {}, and rename it to .bag",
+    ".zstd": "a compressed bag needs its folder's metadata.yaml; without that, run `unzstd --rm` on {}",
+}
 _ACKERMANN = {
     "AckermannDrive": [
         f"float32 {name}"
@@ -32,28 +40,40 @@ def bag_parts(path: Path) -> list[Path]:
     if (path / "metadata.yaml").exists():  # which a crash leaves unwritten
         return [path]
     files = sorted(path.iterdir()) if path.is_dir() else [path]
-    return [
-        file for file in files if file.suffix in (*SUFFIXES, _UNFINISHED) and ".orig" not in file.suffixes
-    ]
+    return [file for file in files if file.suffix in (*SUFFIXES, *_REPAIRS) and ".orig" not in file.suffixes]
 
 
-def read_bag(path: Path, command_topic: str, pose_topic: str) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of (t, speed, turn) and of (t, x, y, yaw), by receive time. Other topics stay undecoded."""
+def read_bag(path: Path, spec: RobotSpec, topics: Topics) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of (t, speed, turn) and of (t, x, y, yaw). Other topics stay undecoded."""
+    with _opened(path) as bags:
+        command_topic, kind = _topic(bags, topics.command, COMMAND_TYPES, "command")
+        pose_topic, _ = _topic(bags, topics.pose, POSE_TYPES, "pose")
+        commands = _rows(bags, command_topic, command_of, 3)
+        poses = _rows(bags, pose_topic, lambda message: (*pose_of(message), _stamp_of(message)), 5)
+    if (command_topic, pose_topic) != (f"/{topics.command.lstrip('/')}", f"/{topics.pose.lstrip('/')}"):
+        log.info("%s: reading %s and %s", path, command_topic, pose_topic)
+    commands[:, 1:] = topics.logged(twists="Twist" in kind).from_twist(commands[:, 1:], spec)
+    received, stamped = poses[np.argsort(poses[:, 0])][:, [0, 4]].T
+    if (pace := _pace(received, stamped)) > 0 and abs(pace - 1) > 0.05:
+        log.info("%s: its stamps run at %.2f times real time, as a simulator's may, and are used", path, pace)
+        for rows in (commands, poses):
+            rows[:, 0] = np.interp(rows[:, 0], received, stamped)
+    return commands, poses[:, :4]
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[list[Bag]]:
     part = path
     try:
-        with ExitStack() as opened:
+        with ExitStack() as stack:
             bags: list[Bag] = []
             for part in bag_parts(path):
-                if part.suffix == _UNFINISHED:
-                    raise InputError(
-                        f"it was cut short; run `rosbag reindex` on {part.name}, and rename it to .bag"
-                    )
-                bags.append(
-                    opened.enter_context((rosbag1 if part.suffix == ".bag" else rosbag2).Reader(part))
-                )
+                if part.suffix in _REPAIRS:
+                    raise InputError(_REPAIRS[part.suffix].format(part.name))
+                version = rosbag1 if part.suffix == ".bag" and part.is_file() else rosbag2
+                bags.append(stack.enter_context(version.Reader(part)))
             part = path
-            commands = _rows(bags, _topic(bags, command_topic, COMMAND_TYPES, "command"), command_of, 3)
-            return commands, _rows(bags, _topic(bags, pose_topic, POSE_TYPES, "pose"), pose_of, 4)
+            yield bags
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except Exception as error:  # a damaged bag fails in whichever decoder meets the damage
@@ -62,8 +82,21 @@ def read_bag(path: Path, command_topic: str, pose_topic: str) -> tuple[np.ndarra
         raise InputError(f"{part} is not a readable bag: {str(error).rstrip('.')}.{hint}") from error
 
 
+def _stamp_of(message: Any) -> float:
+    return message.header.stamp.sec + message.header.stamp.nanosec / 1e9
+
+
+def _pace(received: np.ndarray, stamped: np.ndarray) -> float:
+    """Stamped seconds for each of the recorder's. A median, so that a clock set once changes nothing."""
+    apart = len(received) // 4
+    if apart < 10 or received[apart] - received[0] < 1:  # too short to tell from jitter
+        return 1.0
+    real, own = (times[apart:] - times[:-apart] for times in (received, stamped))
+    return float(np.median(own) / np.median(real))
+
+
 @cache
-def message_types(distribution: Stores) -> Typestore:
+def _message_types(distribution: Stores) -> Typestore:
     """Used in place of a bag's own definitions, which older ROS 2 bags and rosserial's topics lack."""
     store = get_typestore(distribution)
     for name, fields in _ACKERMANN.items():
@@ -71,17 +104,17 @@ def message_types(distribution: Stores) -> Typestore:
     return store
 
 
-def _topic(bags: list[Bag], wanted: str, types: tuple[str, ...], role: str) -> str:
-    topics = sorted(
-        {c.topic for bag in bags for c in bag.connections if c.msgtype.replace("/msg/", "/") in types}
-    )
+def _topic(bags: list[Bag], wanted: str, types: tuple[str, ...], role: str) -> tuple[str, str]:
+    """Its whole name, and its type."""
+    kinds = {c.topic: c.msgtype.replace("/msg/", "/") for bag in bags for c in bag.connections}
+    topics = sorted(topic for topic, kind in kinds.items() if kind in types)
     exact = [topic for topic in topics if topic.strip("/") == wanted.strip("/")]
     matches = exact or [topic for topic in topics if topic.endswith(f"/{wanted}")]  # in a namespace
     if len(matches) != 1:
         problem = "several topics match" if matches else f"no {role} topic matches"
         candidates = ", ".join(matches or topics) or f"none, of type {' or '.join(types)}"
         raise InputError(f"{problem} '{wanted}'; set real.topics.{role}. Candidates: {candidates}")
-    return matches[0]
+    return matches[0], kinds[matches[0]]
 
 
 def _rows(bags: list[Bag], topic: str, values: Callable[[Any], tuple[float, ...]], width: int) -> np.ndarray:
@@ -91,9 +124,9 @@ def _rows(bags: list[Bag], topic: str, values: Callable[[Any], tuple[float, ...]
 
 def _messages(bag: Bag, topic: str) -> Iterator[tuple[float, Any]]:
     if isinstance(bag, rosbag1.Reader):
-        decode = message_types(Stores.ROS1_NOETIC).deserialize_ros1
+        decode = _message_types(Stores.ROS1_NOETIC).deserialize_ros1
     else:
-        decode = message_types(Stores.ROS2_HUMBLE).deserialize_cdr
+        decode = _message_types(Stores.ROS2_HUMBLE).deserialize_cdr
     if connections := [c for c in bag.connections if c.topic == topic]:  # none would mean all
         for connection, nanoseconds, raw in bag.messages(connections):
             yield nanoseconds / 1e9, decode(raw, connection.msgtype)

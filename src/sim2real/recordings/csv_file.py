@@ -15,7 +15,9 @@ from sim2real.core.errors import InputError
 
 LARGEST_FILE = 4 * 2**30
 _TITLE_LINES, _LONGEST_LINE, _CHUNK_ROWS = 100, 100_000, 100_000
-_UNIT = r"( ?[\[(](s|ms|us|ns|m|m/s|rad|rad/s|deg)[\])])?"  # any other must not pass unnoticed
+TO_SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+_TO_SI = TO_SECONDS | {"m": 1, "m/s": 1, "rad": 1, "rad/s": 1, "deg": np.pi / 180, "deg/s": np.pi / 180}
+_UNIT = rf" ?[\[(]({'|'.join(_TO_SI)})[\])]"  # a heading with any other matches no column
 _ISO_DATE = r"\d{4}-\d\d-\d\d[T ]\d"
 
 
@@ -26,7 +28,15 @@ class Column(NamedTuple):
 
 
 def column(name: str) -> Column:
-    return Column(name, re.escape(name) + _UNIT)
+    return Column(name, f"{re.escape(name)}({_UNIT})?")
+
+
+class Table(NamedTuple):
+    layout: int
+    rows: np.ndarray
+    """Empty cells are NaN."""
+    in_si: list[bool]
+    """For each column, whether its unit is known, from its heading or because it holds dates."""
 
 
 class _Header(NamedTuple):
@@ -41,8 +51,8 @@ class CsvFile(NamedTuple):
     ours: bool = False
     """`record` ends every line, so in its files a last line with no end was cut short by a crash."""
 
-    def read(self, layouts: Sequence[Sequence[Column]]) -> tuple[int, np.ndarray]:
-        """Which layout the file has, and its columns. Empty cells become NaN, and dates seconds."""
+    def read(self, layouts: Sequence[Sequence[Column]]) -> Table:
+        """The columns of whichever layout the file has."""
         if not self.path.is_file():
             raise InputError(f"{self.path} is missing; the `log` section of the config can name another file")
         if self.path.stat().st_size > LARGEST_FILE:
@@ -52,11 +62,14 @@ class CsvFile(NamedTuple):
         try:
             with self.path.open(encoding="utf-8-sig") as file:
                 layout, separator, headings, wanted = self._find_header(file, layouts)
-                return layout, self._rows(file, separator, headings, wanted)
+                rows, dated = self._rows(file, separator, headings, wanted)
         except UnicodeDecodeError as error:
             raise InputError(f"{self.path} is not UTF-8 text: {error}") from error
         except (pd.errors.ParserError, csv.Error) as error:
             raise InputError(f"{self.path} is not a readable table: {error}") from error
+        units = [re.search(f"{_UNIT}$", headings[i].lower()) for i in wanted]
+        rows *= [_TO_SI[unit[1]] if unit else 1 for unit in units]
+        return Table(layout, rows, [dated or bool(units[0]), *map(bool, units[1:])])
 
     def _find_header(self, file: TextIO, layouts: Sequence[Sequence[Column]]) -> _Header:
         """Read past any titles to the line that names a layout's columns. Failing that, a comment may."""
@@ -83,13 +96,17 @@ class CsvFile(NamedTuple):
             f"{self.path} has no column {', '.join(missing)}; the `log` section of the config can name others"
         )
 
-    def _rows(self, file: TextIO, separator: str, headings: list[str], wanted: list[int]) -> np.ndarray:
+    def _rows(
+        self, file: TextIO, separator: str, headings: list[str], wanted: list[int]
+    ) -> tuple[np.ndarray, bool]:
+        """And whether the first column holds dates."""
         # One name more than there are headings, to notice a row whose cells do not line up with them.
         chunks = pd.read_csv(
             file, sep=separator, names=range(len(headings) + 1), dtype=str, comment="#",
             index_col=False, skipinitialspace=True, chunksize=_CHUNK_ROWS,
         )  # fmt: skip
         parts, unread, count = [np.zeros((0, len(wanted)))], [], 0
+        dated = ends_mid_number = False
         for chunk in chunks:
             if (surplus := chunk[len(headings)].dropna()).size:
                 raise InputError(
@@ -101,14 +118,16 @@ class CsvFile(NamedTuple):
                 unread += [
                     (row, text, headings[i]) for row, text in texts[np.isnan(numbers)].dropna()[:2].items()
                 ]
-            count += len(chunk)
+            count, dated = count + len(chunk), dated or _holds_dates(cells[0])
+            widths = chunk[len(headings) - 1].iloc[-20:].str.len()
+            ends_mid_number = len(widths) == 20 and widths.iloc[-1] < widths.iloc[:-1].min()
         cut_short = not self._ends_its_last_line()
         if unread := [cell for cell in unread if not (cut_short and cell[0] == count - 1)]:
             _, text, heading = min(unread)
             raise InputError(
                 f"{self.path}, line {self._line_with(text)}: '{text}' in column {heading} is not a number"
             )
-        return np.concatenate(parts)[: -1 if cut_short and self.ours else None]
+        return np.concatenate(parts)[: -1 if cut_short and (self.ours or ends_mid_number) else None], dated
 
     def _ends_its_last_line(self) -> bool:
         with self.path.open("rb") as file:
@@ -121,9 +140,13 @@ class CsvFile(NamedTuple):
             return next((number for number, line in enumerate(file, 1) if cell.search(line)), "?")
 
 
+def _holds_dates(texts: pd.Series) -> bool:
+    return bool(texts.dropna()[:1].str.match(_ISO_DATE).any())
+
+
 def _numbers(texts: pd.Series) -> np.ndarray:
     texts = texts.str.replace(",", ".")  # a decimal comma
-    if texts.dropna()[:1].str.match(_ISO_DATE).any():
+    if _holds_dates(texts):
         dates = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)
         return np.asarray((dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds(), dtype=float)
     return np.asarray(pd.to_numeric(texts, errors="coerce"), dtype=float)

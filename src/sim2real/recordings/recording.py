@@ -56,7 +56,12 @@ class Recording:
         """From rows of (t, speed, turn) and (t, x, y, yaw), as they were logged."""
         if unusable := sum((~np.isfinite(rows)).any(axis=1).sum() for rows in (commands, poses)):
             log.warning("%s: %d rows with an empty or non-finite value are left out", name, unusable)
+        distinct = len(poses) and 1 + np.diff(poses, axis=0).any(axis=1).sum() - unusable
         commands, poses = _in_order(commands), _in_order(poses)
+        if len(poses) < 0.75 * distinct:
+            log.warning(
+                "%s has coarse stamps: only %d of %d poses have their own", name, len(poses), distinct
+            )
         if len(commands) < 1 or len(poses) < 2:
             raise InputError(f"{name} holds {len(commands)} usable commands and {len(poses)} usable poses")
         if commands[0, 0] >= poses[-1, 0] or poses[0, 0] > commands[-1, 0]:

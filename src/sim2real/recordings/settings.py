@@ -17,7 +17,8 @@ class LogSettings(Section):
     time: tuple[str, ...] = Field(default=("t",), min_length=1, max_length=2)
     """The column of time, or those of seconds and of nanoseconds."""
     time_unit: Literal["auto", "s", "ms", "us", "ns"] = "auto"
-    """Of a single column of time, unless it holds ISO dates. `auto` goes by the stamps' size and spacing."""
+    """Of a single column of time, unless it holds ISO dates or its heading names a unit. `auto` goes by
+    the stamps' size and spacing."""
     speed: str = "v"
     """The column of commanded speed (m/s)."""
     turn: str | None = None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sim2real.recordings.csv_file import Column, CsvFile, column
+from sim2real.recordings.csv_file import TO_SECONDS, Column, CsvFile, Table, column
 from sim2real.recordings.settings import LogSettings
 from sim2real.recordings.writer import is_ours
 from sim2real.robots import geometry
@@ -15,7 +15,6 @@ from sim2real.robots.spec import RobotSpec
 
 log = logging.getLogger(__name__)
 
-_SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 _LATEST_DATE = 4e9  # seconds since 1970
 
 
@@ -26,33 +25,28 @@ def read_tables(
     ours = is_ours(path)
     if ours or (not (path / names.commands_file).exists() and (path / "commands.csv").exists()):
         names = LogSettings(time_unit="s" if ours else names.time_unit)
-    commands_file = CsvFile(_file(path, names.commands_file, topics.command), ours)
-    poses_file = CsvFile(_file(path, names.poses_file, topics.pose), ours)
-
-    is_twist, commands = _stamped(
-        commands_file,
+    commands = _stamped(
+        CsvFile(_file(path, names.commands_file, topics.command), ours),
         names,
         [names.speed, names.turn_column(spec.steered)],
         _fields(topics.command, "twist", ["linear.x", "angular.z"]),
+        _fields(topics.command, "drive", ["speed", "steering_angle"]),
     )
-    if is_twist:
-        commands[:, 1:] = topics.from_twist(commands[:, 1:], spec)
     pose_fields = ["position.x", "position.y", *(f"orientation.{part}" for part in "xyzw")]
-    _, poses = _stamped(
-        poses_file, names, [*names.position, *names.heading], _fields(topics.pose, "pose", pose_fields)
+    poses = _stamped(
+        CsvFile(_file(path, names.poses_file, topics.pose), ours),
+        names,
+        [*names.position, *names.heading],
+        _fields(topics.pose, "pose", pose_fields),
     )
-
-    unit = _time_unit(poses[:, 0]) if names.time_unit == "auto" else names.time_unit
-    commands[:, 0] *= _SECONDS[unit]
-    poses[:, 0] *= _SECONDS[unit]
-    if unit != "s":
-        log.info("%s: time is taken to be in %s", path, unit)
-    if poses.shape[1] > 4:
-        poses = np.column_stack([poses[:, :3], geometry.yaw_of(*poses[:, 3:].T)])
-    elif not ours and _in_degrees(poses, spec):
+    commands.rows[:, 1:] = topics.logged(twists=commands.layout == 1).from_twist(commands.rows[:, 1:], spec)
+    _to_seconds([table.rows[:, 0] for table in (poses, commands) if not table.in_si[0]], names, path)
+    if poses.rows.shape[1] > 4:
+        return commands.rows, np.column_stack([poses.rows[:, :3], geometry.yaw_of(*poses.rows[:, 3:].T)])
+    if not (ours or poses.in_si[3]) and _in_degrees(poses.rows, spec):
         log.info("%s: yaw is taken to be in degrees", path)
-        poses[:, 3] = np.radians(poses[:, 3])
-    return commands, poses
+        poses.rows[:, 3] = np.radians(poses.rows[:, 3])
+    return commands.rows, poses.rows
 
 
 def _file(log_path: Path, name: str, topic: str) -> Path:
@@ -70,14 +64,24 @@ def _fields(topic: str, wrapper: str, fields: list[str]) -> list[Column]:
     return [Column("time", "%time|__time"), *named]
 
 
-def _stamped(
-    file: CsvFile, names: LogSettings, columns: list[str], fields: list[Column]
-) -> tuple[bool, np.ndarray]:
-    """Whether the file holds messages' fields; and rows of time and values."""
-    layout, rows = file.read([[column(name) for name in (*names.time, *columns)], fields])
+def _stamped(file: CsvFile, names: LogSettings, columns: list[str], *messages: list[Column]) -> Table:
+    """Rows of time and values: from the named `columns`, which are layout 0, or from a message's fields."""
+    layout, rows, in_si = file.read([[column(name) for name in (*names.time, *columns)], *messages])
     if len(names.time) == 2 and not layout:
-        rows = np.column_stack([rows[:, 0] + 1e-9 * rows[:, 1], rows[:, 2:]])
-    return bool(layout), rows[~np.isnan(rows[:, 1:]).all(axis=1)]  # less other topics' rows
+        fraction = rows[:, 1] if in_si[1] else 1e-9 * rows[:, 1]
+        rows, in_si = np.column_stack([rows[:, 0] + fraction, rows[:, 2:]]), [True, *in_si[2:]]
+    return Table(layout, rows[~np.isnan(rows[:, 1:]).all(axis=1)], in_si)  # less other topics' rows
+
+
+def _to_seconds(columns: list[np.ndarray], names: LogSettings, path: Path) -> None:
+    """In place. All are taken to be in the unit of the first."""
+    if not columns:
+        return
+    unit = _time_unit(columns[0]) if names.time_unit == "auto" else names.time_unit
+    if unit != "s":
+        log.info("%s: time is taken to be in %s", path, unit)
+    for stamps in columns:
+        stamps *= TO_SECONDS[unit]
 
 
 def _time_unit(stamps: np.ndarray) -> str:
@@ -86,7 +90,9 @@ def _time_unit(stamps: np.ndarray) -> str:
     if len(stamps) < 2:
         return "s"
     size, spacing = np.median(stamps), np.median(np.diff(stamps))
-    return next((unit for unit, s in _SECONDS.items() if size * s < _LATEST_DATE and spacing * s <= 1), "ns")
+    return next(
+        (unit for unit, s in TO_SECONDS.items() if size * s < _LATEST_DATE and spacing * s <= 1), "ns"
+    )
 
 
 def _in_degrees(poses: np.ndarray, spec: RobotSpec) -> bool:

@@ -36,7 +36,7 @@ class LogWriter:
                 raise InputError(f"{path} does not begin with '{header.strip()}'; choose another folder")
             write_atomically(path, text[: text.rindex("\n") + 1].encode())  # less any line cut short
         logged = np.concatenate(
-            [CsvFile(path, ours=True).read([[column("t")]])[1][:, 0] for path in self._paths]
+            [CsvFile(path, ours=True).read([[column("t")]]).rows[:, 0] for path in self._paths]
         )
         self.rows_at_start = len(logged)
         self._earliest = logged.max(initial=-np.inf) + _PAUSE

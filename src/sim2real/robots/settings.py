@@ -96,6 +96,10 @@ class Topics(Section):
         speed, yaw_rate = twist.T
         return np.stack([speed, np.arctan2(spec.wheelbase * yaw_rate * np.sign(speed), abs(speed))], axis=-1)
 
+    def logged(self, twists: bool) -> "Topics":
+        """For a log, whose messages may not be of the live link's type."""
+        return self.model_copy(update={"command_type": "Twist" if twists else "AckermannDriveStamped"})
+
     def _is_direct(self, spec: RobotSpec) -> bool:
         return (
             not spec.steered
