@@ -74,7 +74,7 @@ def main() -> None:
     results = {}
     for preset, steps in STEPS.items():
         sizes = {"steps": steps, "evaluations": 1, "evaluation_episodes": 1}
-        config = sim2real.load_config(preset, {"train": sizes, "env_vectorised": False})
+        config = sim2real.load_config(preset, {"train": sizes, "env_vectorized": False})
         speeds: dict[str, list[int]] = {"ours": [], "theirs": []}
         for train in [ours, theirs] * REPEATS:
             started = time.monotonic()

@@ -1,6 +1,6 @@
 # Gymnasium's CartPole, by PPO.
 env: CartPole-v1
-env_vectorised: true
+env_vectorized: true
 device: cpu
 train:
   algorithm: ppo

@@ -16,8 +16,7 @@ INTRODUCTION = """\
 <!-- Made by scripts/configuration_reference.py. -->
 
 A config is a YAML file, or the name of a preset in `config/`. A file may begin `extends: PRESET`, or extend
-another file. Paths are relative to the file that gives them. A file may have up to 1 MB, 20,000 values and
-32 levels.
+another file. Paths are relative to the file that gives them.
 `--set key=value` overrides one key, and its value is YAML. The presets in `config/` change some of the
 defaults below.
 """

@@ -43,7 +43,7 @@ config = sim2real.load_config(tiny, {"train.network": {"kind": "gru", "memory": 
 run(config, folder / "run", before_moving=lambda: None)
 for name, overrides in TRAININGS.items():
     sim2real.train(sim2real.load_config(tiny, overrides), folder / "trainings" / name)
-for pattern in ("events.*", "train.log", "progress.csv", "backup.previous.pkl", ".lock", "report.html"):
+for pattern in ("events.*", "train.log", "backup.previous.pkl", ".lock", "report.html"):
     for path in folder.rglob(pattern):
         path.unlink()
 policy = sim2real.load_policy(folder / "run")

@@ -37,6 +37,9 @@ def test_a_file_extends_a_file_beside_it_and_overrides_win(tmp_path):
         ("extends: demo\ntrain: {steps: -5}", r"train\.steps: .*greater than 0"),
         ("extends: demo\ntask: {rate: .nan}", r"task\.rate"),
         ("extends: demo\nseed: 1\nseed: 2", "line 3: the key 'seed' is repeated"),
+        ("extend: demo", "did you mean 'extends'"),
+        ("extends: demo\ntrain: {cost_limit: off}", "train: 'cost_limit' is not a switch"),
+        ("extends: demo\nreal: {guard: {response_time: no}}", "'response_time' is not a switch"),
         ("extends: demo\n\tseed: 1", "line 2"),
         pytest.param("seed: " + "[" * 9999, "nests over 32 deep", id="deep"),
         pytest.param("#" * 2**21, "up to 1 MB", id="large"),
@@ -58,6 +61,18 @@ def test_a_bad_file_is_named_with_the_cause(tmp_path, text, message):
     (tmp_path / "c.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
         load_config(tmp_path / "c.yaml")
+
+
+def test_any_section_or_list_may_be_left_empty(tmp_path):
+    (tmp_path / "c.yaml").write_text(
+        "extends: demo\nenv_options:\ntask:\n  options:\ntrain:\n  curriculum:\n"
+    )
+    assert load_config(tmp_path / "c.yaml").dotted() == load_config("demo").dotted()
+
+
+def test_an_override_can_unset_a_urdf():
+    config = load_config("neato", {"robot.urdf": {"file": "a", "left_wheels": ["l"], "right_wheels": ["r"]}})
+    assert load_config(config, {"robot.urdf": None}).robot.urdf is None
 
 
 def test_the_reference_is_current():

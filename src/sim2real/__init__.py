@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sim2real.config import load_config
+    from sim2real.core.errors import InputError, SafetyStop
     from sim2real.pipeline.environments import make, make_vec
     from sim2real.pipeline.evaluation import evaluate
     from sim2real.pipeline.grounding import ground, replay
@@ -20,10 +21,12 @@ if TYPE_CHECKING:
     from sim2real.tasks.base import Outcome, Task
 
 __all__ = [
+    "InputError",
     "Outcome",
     "Placement",
     "Rig",
     "RobotState",
+    "SafetyStop",
     "Task",
     "evaluate",
     "ground",
@@ -46,6 +49,8 @@ _HOMES = {
     "train": "pipeline.training",
     "evaluate": "pipeline.evaluation",
     "load_policy": "pipeline.policies",
+    "InputError": "core.errors",
+    "SafetyStop": "core.errors",
     "Task": "tasks.base",
     "Outcome": "tasks.base",
     "Rig": "robots.base",

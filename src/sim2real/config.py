@@ -60,6 +60,8 @@ class RunSettings(Section):
 class Config(Section):
     """Top level."""
 
+    read_elsewhere = ("extends",)
+
     version: Literal[1] = 1
     """Of the config format."""
     seed: NonNegativeInt = 0
@@ -70,7 +72,7 @@ class Config(Section):
     """A Gymnasium id, in place of `robot` and `task`. `module:Id` imports the module first."""
     env_options: dict[str, Any] = {}  # noqa: RUF012
     """Keyword arguments for that environment."""
-    env_vectorised: bool = False
+    env_vectorized: bool = False
     """Use the environment's own vector form, if it has one, in whichever autoreset mode."""
     agents: AgentSettings = AgentSettings()
     robot: RobotSpec | None = None
@@ -97,8 +99,8 @@ class Config(Section):
             raise ValueError("task.robots, and stages that set `task`, do nothing with `env`")
         if not self.env and (self.env_options or "env_options" in staged):
             raise ValueError("env_options do nothing without `env`")
-        if self.env_vectorised and (zoo or not self.env):
-            raise ValueError("env_vectorised needs a Gymnasium `env`")
+        if self.env_vectorized and (zoo or not self.env):
+            raise ValueError("env_vectorized needs a Gymnasium `env`")
         if self.env and self.train.ray_address and self.train.algorithm != "es":
             raise ValueError("with `env`, only es has workers for train.ray_address")
         return self
@@ -131,7 +133,7 @@ def load_config(config: ConfigSource, overrides: Mapping[str, Any] | None = None
     for key, value in (overrides or {}).items():
         for part in reversed(key.split(".")):
             value = {part: value}
-        tree = _merge(tree, value)
+        tree = _merge(tree, value, null_keeps_a_section=False)
     try:
         return Config.model_validate(tree)
     except ValidationError as error:
@@ -171,7 +173,8 @@ def _read(path: Path, including: tuple[Path, ...]) -> dict[str, Any]:
         _anchor(tree, key, path.parent)
     if (parent := tree.pop("extends", None)) is None:
         return tree
-    return _merge(_read(_locate(str(parent), path.parent), (*including, path.resolve())), tree)
+    base = _read(_locate(str(parent), path.parent), (*including, path.resolve()))
+    return _merge(base, tree, null_keeps_a_section=True)
 
 
 def _anchor(tree: Any, key: str, folder: Path) -> None:
@@ -184,11 +187,14 @@ def _anchor(tree: Any, key: str, folder: Path) -> None:
         tree[name] = folder / as_path(value)
 
 
-def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+def _merge(base: dict[str, Any], changes: dict[str, Any], null_keeps_a_section: bool) -> dict[str, Any]:
+    """In a file, a heading with nothing under it is null too."""
     merged = dict(base)
     for key, value in changes.items():
-        if isinstance(base.get(key), dict) and isinstance(value, dict | None):  # None: an empty section
-            value = _merge(base[key], value or {})
+        if isinstance(base.get(key), dict) and (
+            isinstance(value, dict) or (value is None and null_keeps_a_section)
+        ):
+            value = _merge(base[key], value or {}, null_keeps_a_section)
         merged[key] = value
     return merged
 

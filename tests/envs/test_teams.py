@@ -126,7 +126,7 @@ def test_a_curriculum_changes_the_environment_as_training_goes(tmp_path):
         ({"agents.control": "centralized", "train.algorithm": "dqn"}, "cannot take joint"),
         ({"train.algorithm": "es"}, "needs agents.control: centralized"),
         ({"env_options.constraint_window": 0.5}, "too little floor"),
-        ({"env_vectorised": True}, "needs a Gymnasium"),
+        ({"env_vectorized": True}, "needs a Gymnasium"),
         ({"train.curriculum": [{"until": 9, "set": {"task.steps": 3}}]}, "do nothing with `env`"),
         ({"env_options.n_wolves": 1}, "n_wolves"),
         ({"train.curriculum": [{"until": 9, "set": {"env_options.obs_range": 3}}]}, "stage 1 changes"),

@@ -16,6 +16,13 @@ from support import progress
 HERE = Path(__file__).parent
 
 
+def keys(tree):
+    inner = {
+        f"{key}.{name}" for key, value in tree.items() if isinstance(value, dict) for name in keys(value)
+    }
+    return {*tree, *inner}
+
+
 def every(pattern):
     folders = sorted(HERE.glob(pattern))
     assert folders
@@ -33,6 +40,10 @@ def test_a_stored_run_acts_the_same_and_goes_on(stored, tmp_path):
 
     results = run(sim2real.load_config(config, {"train.steps": 96}), folder, before_moving=lambda: None)
     assert results["grounded"]["steps"] == 96
+    assert keys(results) >= keys(json.loads((stored / "run/results.json").read_text())) - {
+        "format",
+        "version",
+    }
     assert "Resuming from step 64" in (folder / "round-1/training/train.log").read_text()
 
 
@@ -42,4 +53,4 @@ def test_a_stored_training_is_evaluated_and_resumes(stored, tmp_path):
     assert np.isfinite(sim2real.evaluate(folder, episodes=1)["return"])
     result = sim2real.train(sim2real.load_config(folder / "config.yaml", {"train.steps": 200}), folder)
     assert 64 <= result["resumed_from_step"] < 200 <= result["steps"]
-    assert progress(folder)[0]["epoch"] == "1"
+    assert progress(folder)[: len(progress(stored))] == progress(stored)

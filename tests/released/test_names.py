@@ -11,14 +11,29 @@ import sim2real
 import sim2real.envs.ids
 from sim2real.cli import app
 from sim2real.config import PRESETS
+from sim2real.core.arrays import Arrays
+from sim2real.deploy.policy import Policy
 
 from support import ROOT
 
 
+def signature(name, thing):
+    yield f"python {name}"
+    if not (isinstance(thing, type) and issubclass(thing, Exception)):
+        for place, parameter in enumerate(inspect.signature(thing).parameters):
+            yield f"python {name} {place} {parameter}"
+
+
 def public_names():
     for name in sim2real.__all__:
-        for place, parameter in enumerate(inspect.signature(getattr(sim2real, name)).parameters):
-            yield f"python {name} {place} {parameter}"
+        yield from signature(name, getattr(sim2real, name))
+    for kind, methods in {
+        sim2real.Task: ("rig", "place", "begin", "score", "observe"),
+        Arrays: ("zeros", "asarray", "uniform", "normal"),
+        Policy: ("reset", "act"),
+    }.items():
+        for method in methods:
+            yield from signature(f"{kind.__name__}.{method}", getattr(kind, method))
     for name, command in typer.main.get_command(app).commands.items():
         yield from (f"command {name} {parameter.opts[0]}" for parameter in command.params)
     for path in ROOT.glob("launch/*.launch"):

@@ -10,6 +10,7 @@ from sim2real.core.errors import InputError
 from sim2real.pipeline import assembly
 from sim2real.robots.base import Placement
 from sim2real.robots.urdf import joint_names, urdf
+from sim2real.robots.users_urdf import digest
 
 from support import TINY, drive
 
@@ -56,6 +57,15 @@ def test_a_users_urdf_drives_as_commanded(tmp_path, text):
     assert_allclose(velocity, [0.15, 0, 0.8], rtol=0.3, atol=0.01)  # wide wheels scrub
 
 
+def test_xml_that_only_ros_would_take_is_the_same_robot(tmp_path):
+    lax = "\n<?xml version='1.0'?><!-- -- wheels -- -->" + URDF.replace("\n", "\r\n  ")
+    assert digest(config(tmp_path, text=lax).robot.urdf.file) == digest(config(tmp_path).robot.urdf.file)
+    named = lax.replace('name="mine">', 'name="mine" xmlns="http://www.ros.org"><sensor:camera/>')
+    with closing(assembly.simulator(config(tmp_path, text=named), "pybullet", 1)) as robot:
+        robot.start()
+        assert drive(robot, (0, 1.5), 3).velocity[0, 2] == pytest.approx(1.5, rel=0.1)
+
+
 def test_links_that_are_only_frames_weigh_nothing(tmp_path):
     frame = """<link name="{0}"/>
     <joint name="{0}" type="fixed"><parent link="base_link"/><child link="{0}"/></joint>"""
@@ -92,6 +102,8 @@ def test_a_project_that_has_moved_resumes_unless_its_urdf_has_changed(tmp_path):
     (tmp_path / "old").mkdir()
     sim2real.train(sim2real.load_config(config(tmp_path / "old"), TINY), tmp_path / "old/run")
     new = (tmp_path / "old").rename(tmp_path / "new")
+    with pytest.raises(InputError, match=r"give --set robot\.urdf\.file"):
+        sim2real.evaluate(new / "run", overrides={"sim.backend": "pybullet"})
     assert sim2real.train(sim2real.load_config(config(new), TINY), new / "run")["resumed_from_step"] == 1024
     with pytest.raises(InputError, match=r"another robot\.urdf\.file"):
         sim2real.train(sim2real.load_config(config(new, text=FROM_CAD), TINY), new / "run")

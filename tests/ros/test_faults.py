@@ -1,5 +1,7 @@
 """Faults of real sensors, people and networks. `benchmarks/faults.py` times the same at length."""
 
+import os
+import signal
 import subprocess
 import sys
 
@@ -145,6 +147,14 @@ def test_check_asks_the_subscribers_for_the_commands_type(ros):
     )
 
 
+def test_check_names_a_driver_that_hangs(standin):
+    os.kill(standin.pid("standin_robot"), signal.SIGSTOP)
+    assert (
+        "/standin_robot subscribes to cmd_vel, but does not answer"
+        in standin.run(*CLI, "check", "jackal").stderr
+    )
+
+
 def test_a_guard_that_is_told_to_shut_down_stops_the_robot_first(standin):
     """With no guarded node, whose own brake would hide a failure."""
     standin.start(ROOT / "nodes/safety_guard", "_config:=demo", "_autostart:=true", f"_set:={PATIENT}")
@@ -155,12 +165,19 @@ def test_a_guard_that_is_told_to_shut_down_stops_the_robot_first(standin):
     assert standin.heard("cmd_vel")[-3:] == [[0, 0]] * 3
 
 
+LOGGING = """
+import logging
+from sim2real.ros import session
+logging.basicConfig(format="%(message)s", filename="mine.log", filemode="w")
+logging.warning("before")
+session.join()
+logging.warning("after")
+"""
+
+
 def test_joining_ros_leaves_a_programs_logging_alone(ros):
-    program = (
-        "import logging; from sim2real.ros import session; logging.basicConfig(format='mine: %(message)s')"
-    )
-    result = ros.run(sys.executable, "-c", f"{program}; session.join(); logging.warning('still here')")
-    assert result.stderr == "mine: still here\n"
+    ros.run(sys.executable, "-c", LOGGING)
+    assert (ros.folder / "mine.log").read_text() == "before\nafter\n"
 
 
 def test_the_robot_goes_to_an_rviz_goal_and_rests(standin, trained):

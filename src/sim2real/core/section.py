@@ -2,7 +2,7 @@
 
 import difflib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
 
@@ -16,19 +16,29 @@ class Section(BaseModel):
     """An immutable group of keys. The string under a field is its entry in the reference."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+    read_elsewhere: ClassVar[tuple[str, ...]] = ()
+    """Keys that never reach the model, but whose misspellings do."""
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys_only(cls, values: Any) -> Any:
+    def _as_people_write_it(cls, values: Any) -> Any:
         if values is None:  # a YAML heading with nothing under it
             return {}
-        if isinstance(values, dict):
-            for key in values:
-                if key not in cls.model_fields:
-                    close = difflib.get_close_matches(str(key), cls.model_fields, n=1)
-                    hint = f"did you mean '{close[0]}'?" if close else "see docs/configuration.md"
-                    raise ValueError(f"unknown key '{key}'; {hint}")
-        return values
+        if not isinstance(values, dict):
+            return values
+        for key, value in values.items():
+            if key not in cls.model_fields:
+                close = difflib.get_close_matches(str(key), [*cls.model_fields, *cls.read_elsewhere], n=1)
+                hint = f"did you mean '{close[0]}'?" if close else "see docs/configuration.md"
+                raise ValueError(f"unknown key '{key}'; {hint}")
+            if (
+                isinstance(value, bool) and cls.model_fields[key].annotation is not bool
+            ):  # or `off` would be 0
+                raise ValueError(
+                    f"'{key}' is not a switch, so it takes no true, false, yes, no, on or off; null unsets"
+                )
+        left_empty = {key for key, field in cls.model_fields.items() if field.default in ({}, ())}
+        return {key: value for key, value in values.items() if value is not None or key not in left_empty}
 
     def dotted(self) -> dict[str, Any]:
         """Every value as plain data, by its dotted key."""

@@ -20,6 +20,7 @@ from sim2real.grounding import inverse
 from sim2real.grounding.fields import GroundedBatch
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.network import Network
+from sim2real.robots import users_urdf
 from sim2real.robots.base import RealRobot, Rig, Robot
 from sim2real.robots.planar import PlanarRobot
 from sim2real.robots.pool import RobotPool
@@ -71,7 +72,7 @@ def simulator_name(config: Config, backend: str) -> str:
     if backend == "planar":
         return "planar"
     solver, urdf = config.sim.solver, config.spec.urdf
-    model = f" {urdf.digest}" if urdf else ""
+    model = f" {users_urdf.digest(urdf.file)}" if urdf else ""
     return f"pybullet {solver.rate:g} Hz {solver.iterations} iterations{model}"
 
 
@@ -194,7 +195,7 @@ def _foreign_batch(name: str, config: Config, count: int) -> Batch:
 
     if config.agents.control:
         return ForeignBatch(pettingzoo_games(name, config.env_options, count))
-    return ForeignBatch(gymnasium_games(name, config.env_options, count, config.env_vectorised))
+    return ForeignBatch(gymnasium_games(name, config.env_options, count, config.env_vectorized))
 
 
 def bullet(solver: Solver, rig: Rig, count: int) -> Robot:

@@ -7,6 +7,7 @@ from sim2real.core.errors import InputError
 from sim2real.core.section import differences
 from sim2real.grounding.grounding import Grounding
 from sim2real.pipeline.folders import own_grounding, round_folder
+from sim2real.robots import users_urdf
 from sim2real.runs.folder import RunFolder
 from sim2real.tasks.maps import map_digest
 
@@ -63,5 +64,5 @@ def _file_digests(config: Config) -> dict[str, str]:
     if config.task.map:
         digests["task.map"] = map_digest(config.task.map)
     if config.robot and config.robot.urdf:
-        digests["robot.urdf.file"] = config.robot.urdf.digest
+        digests["robot.urdf.file"] = users_urdf.digest(config.robot.urdf.file)
     return digests

@@ -1,6 +1,5 @@
 """What a robot is: its dimensions, its limits, and how its commands map to its wheels."""
 
-import hashlib
 import math
 from typing import Literal, Self
 
@@ -47,10 +46,6 @@ class Urdf(Section):
     """Likewise."""
     steering: tuple[str, ...] = ()
     """For Ackermann, the left and the right steering joint."""
-
-    @property
-    def digest(self) -> str:
-        return hashlib.sha256(self.file.read_bytes()).hexdigest()[:16]
 
 
 class RobotSpec(Section):

@@ -54,11 +54,13 @@ class _Graph:
         return self._types[rospy.resolve_name(topic)]
 
     def command_problems(self, topic: str, kind: Any) -> list[str]:
-        found, taken = [], {session.type_taken(node, topic) for node in _others(self._subscribers, topic)}
-        if not taken:
-            found.append(f"nobody subscribes to {topic}; see real.topics.command")
-        elif wrong := ", ".join(sorted(taken - {kind._type, "*"})):
-            found.append(f"{topic} is a {wrong}, not a {kind._type}; see real.topics.command_type")
+        taken = {node: session.type_taken(node, topic) for node in _others(self._subscribers, topic)}
+        found = [] if taken else [f"nobody subscribes to {topic}; see real.topics.command"]
+        for node, theirs in taken.items():
+            if theirs is None:
+                found.append(f"{node} subscribes to {topic}, but does not answer")
+            elif theirs not in (kind._type, "*"):
+                found.append(f"{topic} is a {theirs}, not a {kind._type}; see real.topics.command_type")
         if rivals := _others(self._publishers, topic):
             found.append(f"{topic} has a rival publisher: {', '.join(rivals)}")
         return found

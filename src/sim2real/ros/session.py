@@ -1,5 +1,6 @@
 """This process as a ROS node."""
 
+import contextlib
 import logging
 import signal
 import socket
@@ -8,7 +9,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
-from xmlrpc.client import ServerProxy
+from xmlrpc.client import ServerProxy, Transport
 
 import rosgraph
 import rospy
@@ -18,7 +19,7 @@ from sim2real.core.errors import InputError
 PATIENCE = 20.0
 """Seconds to wait for other nodes to come up."""
 
-_POLL = 0.002
+_POLL, _REPLY_TIME = 0.002, 2.0
 _WALL_OFFSET = time.time() - time.monotonic()
 
 
@@ -35,6 +36,9 @@ def join(name: str = "sim2real", anonymous: bool = True) -> None:
     for ros_log in map(logging.getLogger, ("rospy", "rosout", "xmlrpc")):
         ros_log.handlers, ros_log.propagate = ros_log.handlers + root.handlers, False
         ros_log.setLevel(ros_log.getEffectiveLevel())
+    for handler in handlers:
+        if isinstance(handler, logging.FileHandler):
+            handler.mode = "a"  # it has been closed, and opens again only to append
     root.handlers = handlers
     root.setLevel(level)
 
@@ -48,11 +52,17 @@ def topic_types() -> dict[str, str]:
     return dict(rosgraph.Master(rospy.get_name()).getPublishedTopics(""))
 
 
-def type_taken(node: str, topic: str) -> str:
-    """The type that a node subscribes with, or * for any. The master knows only the last publisher's."""
-    with ServerProxy(rosgraph.Master(rospy.get_name()).lookupNode(node)) as api:
+def type_taken(node: str, topic: str) -> str | None:
+    """The type that a node subscribes with, * for any, or None if it hangs.
+
+    The master knows only the last publisher's.
+    """
+    uri, transport = rosgraph.Master(rospy.get_name()).lookupNode(node), Transport()
+    transport.make_connection(urlsplit(uri).netloc).timeout = _REPLY_TIME
+    with contextlib.suppress(OSError), ServerProxy(uri, transport) as api:
         answer: Any = api.getSubscriptions(rospy.get_name())
-    return dict(answer[2]).get(rospy.resolve_name(topic), "*")
+        return dict(answer[2]).get(rospy.resolve_name(topic), "*")
+    return None
 
 
 def is_running(node: str) -> bool:
@@ -64,7 +74,7 @@ def is_running(node: str) -> bool:
 
 def _listens(uri: str) -> bool:
     try:
-        socket.create_connection((urlsplit(uri).hostname, urlsplit(uri).port or 11311), timeout=2).close()
+        socket.create_connection((urlsplit(uri).hostname, urlsplit(uri).port or 11311), _REPLY_TIME).close()
     except (OSError, ValueError):
         return False
     return True

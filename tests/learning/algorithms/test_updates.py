@@ -138,6 +138,11 @@ def test_es_merges_what_its_workers_saw_and_plays_its_minimum(tmp_path):
     assert variance == pytest.approx(2 + ones - mean**2)
 
 
+def test_cpo_takes_the_steps_that_its_allowance_asks_for(tmp_path):
+    sim2real.train(toy("Throttle-v0", algorithm="cpo", cost_limit=1.5, steps=256 * 40), tmp_path)
+    assert sum(float(row["step_share"]) == 0 for row in progress(tmp_path)) <= 2
+
+
 def test_cpo_allows_for_the_cost_that_its_steps_keep_missing_by(tmp_path):
     config = toy("Throttle-v0", algorithm="cpo", cost_limit=1, cost_margin=0.5, steps=1024)
     sim2real.train(config, tmp_path)

@@ -63,7 +63,9 @@ class Cpo(Trpo):
         """By how much steps miss the cost that they aim at: they fit their own sample's noise too."""
 
     def improve(self, lesson: Lesson, standing: Standing, random: DeviceArrays) -> Figures:
-        max_kl, excess = self.settings.trust_region.max_kl, standing.episode_cost - self.settings.cost_aim
+        max_kl, measured = self.settings.trust_region.max_kl, standing.episode_cost - self.settings.cost_aim
+        excess = measured + self.optimism
+        self._learn_optimism(measured)
         reward, cost = lesson.advantages.T
         per_episode = standing.episode_length * (cost - cost.mean())
         lesson = lesson._replace(advantages=torch.stack([standardised(reward), per_episode], dim=1))
@@ -71,8 +73,7 @@ class Cpo(Trpo):
         g, b = map(region.gradient, before)
         up, costly = region.natural(g), region.natural(b)
         q, r, s = float(g @ up), float(g @ costly + b @ up) / 2, float(b @ costly)
-        solution = solve(q, r, s, excess + self.optimism, max_kl)
-        self._learn_optimism(excess)
+        solution = solve(q, r, s, excess, max_kl)
 
         def acceptable() -> bool:
             gains, kl = self.surrogates(lesson)

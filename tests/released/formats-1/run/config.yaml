@@ -4,7 +4,7 @@ seed: 0
 device: cpu
 env: null
 env_options: {}
-env_vectorised: false
+env_vectorized: false
 agents:
   control: null
   reward: individual

@@ -5,7 +5,7 @@ device: cpu
 env: Pendulum-v1
 env_options:
   max_episode_steps: 10
-env_vectorised: false
+env_vectorized: false
 agents:
   control: null
   reward: individual
