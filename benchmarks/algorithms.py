@@ -37,18 +37,21 @@ def blind_cartpole(num_envs: int, **_: Any) -> gym.vector.VectorEnv:
 gym.register("BlindCartPole-v0", vector_entry_point=blind_cartpole)
 BLIND = {"env": "BlindCartPole-v0", "train.steps": 400_000, "train.envs": 32, "train.epoch_steps": 2048}
 BLIND |= {"train.minibatch": 512, "train.passes": 4, "train.learning_rate": 2e-3}
-RECURRENT = {"memory": 32, "hidden": [32], "last_action": True, "truncation": 8}
+LONGER = {"train.steps": 800_000, "train.evaluations": 20}
+
+
+def recurrent(kind: str) -> dict[str, Any]:
+    return {
+        "train.network": {"kind": kind, "memory": 32, "hidden": [32], "last_action": True, "truncation": 8}
+    }
+
 
 CASES = {
     **{f"{name}-pendulum": Case(f"{name}-pendulum") for name in ("sac", "ddpg", "ppo", "trpo", "es")},
     **{f"{name}-cartpole": Case(f"{name}-cartpole") for name in ("dqn", "ppo", "trpo", "vpg", "es")},
     "ppo-cartpole, velocities hidden, mlp": Case("ppo-cartpole", BLIND),
-    **{
-        f"ppo-cartpole, velocities hidden, {kind}": Case(
-            "ppo-cartpole", BLIND | {"train.network": RECURRENT | {"kind": kind}}
-        )
-        for kind in ("gru", "lstm")
-    },
+    "ppo-cartpole, velocities hidden, gru": Case("ppo-cartpole", BLIND | recurrent("gru")),
+    "ppo-cartpole, velocities hidden, lstm": Case("ppo-cartpole", BLIND | recurrent("lstm") | LONGER),
     "jackal, cpo": Case("jackal", {"train.algorithm": "cpo", "sim.backend": "planar"}),
     "ppo-bipedalwalker": Case("ppo-bipedalwalker", seeds=1, episodes=50),
     "ppo-halfcheetah": Case("ppo-halfcheetah", seeds=1, episodes=20),

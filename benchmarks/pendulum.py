@@ -31,9 +31,6 @@ SETTINGS = {
     "grounding.memory": 0.15,
     "task.rate": 20,
     "train.discount": 0.98,  # a heavier pendulum takes more swings
-    "train.reward_scale": 0.1,
-    "train.minibatch": 256,
-    "train.envs": 16,
 }
 
 

@@ -4,14 +4,13 @@ device: cpu
 train:
   algorithm: es
   steps: 2000000
-  envs: 8
+  envs: 16
   epoch_steps: 12800
-  learning_rate: 0.05
-  final_learning_rate: 0.01
+  learning_rate: 0.04
+  final_learning_rate: 0.015
   evaluations: 8
   evaluation_episodes: 32
   es:
-    noise: 0.1
+    noise: 0.07
   network:
-    hidden: [16]
-    activation: tanh
+    hidden: [64, 64]  # a smaller network often settles for swinging, and never balances

@@ -23,7 +23,8 @@ DEFAULTS = {
     algorithm: dict(zip(_KEYS, values, strict=True))
     for algorithms, values in {
         ("ppo_lagrangian", "ppo"): (3_000_000, 16384, 1, 1024, 2e-3, 0.5, 1024),
-        ("cpo", "trpo"): (3_000_000, 16384, 2, 1024, 2e-3, 0.5, 256),
+        ("cpo",): (3_000_000, 32768, 2, 1024, 2e-3, 0.5, 256),  # a cost's gradient needs a large sample
+        ("trpo",): (3_000_000, 16384, 2, 1024, 2e-3, 0.5, 256),
         ("vpg",): (3_000_000, 16384, 2, 1024, 1e-2, 0.5, 256),
         _OFF_POLICY: (100_000, 2048, 1, 256, 1e-3, 10.0, 16),
         ("es",): (10_000_000, 16384, 1, 1024, 2e-2, None, 64),
