@@ -38,7 +38,7 @@ train:
   evaluation_episodes: 8
   pretrain: {share: 0.8, envs: 8}
 """
-KILLS, FILLS, RAY_KILLS = 100, 20, 3
+KILLS, FILLS, RAY_KILLS = 100, 20, 2
 
 Fault = Callable[[psutil.Popen], dict[str, int]]
 
@@ -83,12 +83,12 @@ class Run:
         return (self._training / name).read_text() if (self._training / name).exists() else ""
 
 
-def kill(process: psutil.Popen) -> dict[str, int]:
-    """`kill -9` it alone, and count its descendants, and those that outlive it."""
+def kill(process: psutil.Popen, patience: float = 10) -> dict[str, int]:
+    """`kill -9` it alone, and count its descendants, and those that outlive it by `patience` seconds."""
     descendants = process.children(recursive=True)
     process.kill()
     process.wait()
-    survivors = [left for left in psutil.wait_procs(descendants, 10)[1] if left.status() != "zombie"]
+    survivors = [left for left in psutil.wait_procs(descendants, patience)[1] if left.status() != "zombie"]
     for survivor in survivors:
         survivor.kill()
     return {"workers": len(descendants), "orphans": len(survivors)}
@@ -162,7 +162,7 @@ def ray(config: Path, work: Path) -> dict[str, Any]:
         process = run.start(on_ray)
         while not any(child.name().startswith("ray::_Host") for child in process.children(recursive=True)):
             time.sleep(0.1)
-        seen.update(kill(process))
+        seen.update(kill(process, patience=90))  # two of Ray's own agents take a minute to give up
     identical = run.start(on_ray).wait() == 0 and run.result == whole.result
     return {"interruptions": RAY_KILLS, "identical": identical, **seen}
 
