@@ -1,4 +1,5 @@
 import re
+import shutil
 
 import sim2real
 from sim2real.pipeline.reporting import report
@@ -19,3 +20,9 @@ def test_a_report_compares_algorithms_and_pools_their_seeds(tmp_path):
         rf"■ 2 {(low + high) / 2:.1f} \({low:.1f} to {high:.1f}\) [^■]* train.algorithm=ppo ", text
     )
     assert re.search(rf"■ 1 {returns[1]:.1f} [^■]* train.algorithm=trpo ", text)
+
+
+def test_folders_of_one_name_are_told_apart(trained, tmp_path):
+    folders = [shutil.copytree(trained, tmp_path / name / "0") for name in ("sac", "ppo")]
+    report(folders, tmp_path / "r.html")
+    assert re.findall(r"■</span> (.*)", (tmp_path / "r.html").read_text()) == ["sac/0", "ppo/0"]

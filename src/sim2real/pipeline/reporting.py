@@ -1,5 +1,6 @@
 """`report`."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -24,16 +25,17 @@ _EPISODES_SHOWN = 3
 
 def report(sources: list[Path], out: Path | None = None, overrides: Overrides = None) -> dict[str, Any]:
     """One offline HTML page about every training in the `train` and `run` folders `sources`."""
-    trainings = []
-    for source in map(as_path, sources):
+    out = as_path(out or sources[0] / "report.html")
+    trainings, sources = [], [as_path(source).resolve() for source in sources]
+    shared = os.path.commonpath([source.parent for source in sources])  # names keep all that sets them apart
+    for source in sources:
         inside = [source, *sorted(source.glob("round-*/training")), source / "ungrounded"]
         found = [(path, backup) for path in inside if (backup := RunFolder(path).load_backup())]
         if not found:
             raise InputError(f"{source} holds no training to report on")
-        for path, backup in found:
-            name = Path(source.resolve().name, path.relative_to(source))
-            trainings.append(_describe(str(name), path, backup, overrides))
-    out = as_path(out or sources[0] / "report.html")
+        trainings += [
+            _describe(str(path.relative_to(shared)), path, backup, overrides) for path, backup in found
+        ]
     write_atomically(out, render(trainings).encode())
     return {"file": str(out)}
 

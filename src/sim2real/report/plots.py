@@ -9,6 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
+from matplotlib.ticker import EngFormatter
 
 from sim2real.grounding.coverage import Coverage
 from sim2real.runs.metrics import Row
@@ -67,6 +68,7 @@ def learning_curves(groups: list[tuple[str, list[list[Row]]]], limits: set[float
             for rows in runs:
                 panel.plot(*_points(rows, f"evaluation_{name}"), "o", color=colour)
         panel.set(xlabel="steps", ylabel=f"{name} of an episode")
+        panel.xaxis.set_major_formatter(EngFormatter(sep=""))
     for limit in limits:
         panels[1].axhline(limit, color="black", linestyle="--", linewidth=1)
     if any(limits):
