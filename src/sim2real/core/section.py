@@ -31,9 +31,8 @@ class Section(BaseModel):
                 close = difflib.get_close_matches(str(key), [*cls.model_fields, *cls.read_elsewhere], n=1)
                 hint = f"did you mean '{close[0]}'?" if close else "see docs/configuration.md"
                 raise ValueError(f"unknown key '{key}'; {hint}")
-            if (
-                isinstance(value, bool) and cls.model_fields[key].annotation is not bool
-            ):  # or `off` would be 0
+            # Pydantic would take `off` for the number 0.
+            if isinstance(value, bool) and cls.model_fields[key].annotation is not bool:
                 raise ValueError(
                     f"'{key}' is not a switch, so it takes no true, false, yes, no, on or off; null unsets"
                 )

@@ -20,12 +20,12 @@ _LONGEST_JOURNAL = 20_000
 which can be repeated only from a reset of all."""
 
 
-def gymnasium_games(name: str, options: dict[str, Any], count: int, vectorised: bool) -> list[Game]:
+def gymnasium_games(name: str, options: dict[str, Any], count: int, vectorized: bool) -> list[Game]:
     """`name` is an id, with `module:` before it if importing that registers it."""
     with making(name):
         spec = gym.spec(registered(name))
         # Gymnasium's generic vector form is no faster, and rounds all costs if the first is a whole number.
-        if spec.vector_entry_point and (vectorised or not spec.entry_point):
+        if spec.vector_entry_point and (vectorized or not spec.entry_point):
             return [VectorGame(gym.make_vec(spec, count, **options))]
         # Gymnasium's TimeLimit cannot pass on a step of six values, so the game keeps the time.
         limit = options.get("max_episode_steps", spec.max_episode_steps)

@@ -26,9 +26,8 @@ def phases_of(config: Config, grounding: Grounding | None, device: str) -> list[
     stages = {stage.until: _staged(config, number) for number, stage in enumerate(train.curriculum, 1)}
 
     def phase(start: int, end: int) -> Phase:
-        backend, count = (
-            ("planar", _planar_count(config)) if start < switch else (final, _count(config, final))
-        )
+        backend = "planar" if start < switch else final
+        count = _planar_count(config) if start < switch else _count(config, final)
         later = [until for until in stages if end <= until]
         name = f"{backend}, stage {len(stages) - len(later) + 1}" if later else backend
         batch = partial(_batch, stages[later[0]] if later else config, grounding, device)

@@ -119,7 +119,7 @@ class CsvFile(NamedTuple):
                     (row, text, headings[i]) for row, text in texts[np.isnan(numbers)].dropna()[:2].items()
                 ]
             count, dated = count + len(chunk), dated or _holds_dates(cells[0])
-            widths = chunk[len(headings) - 1].iloc[-20:].str.len()
+            widths = chunk[len(headings) - 1].iloc[-20:].fillna("").str.len()
             ends_mid_number = len(widths) == 20 and widths.iloc[-1] < widths.iloc[:-1].min()
         cut_short = not self._ends_its_last_line()
         if unread := [cell for cell in unread if not (cut_short and cell[0] == count - 1)]:
