@@ -25,6 +25,7 @@ class EnsembleFit(ForwardFit):
     residual: MlpEnsemble | None
     """None where the physics left nothing to learn."""
     time_constants: tuple[float, ...] = ()
+    load_times: tuple[float, ...] = ()
     """Of the residual's memory. An older one has none, and sees the last commands themselves."""
     noise: list[float]
     """The standard deviation of the velocity that neither explains, in each coordinate."""
@@ -62,7 +63,7 @@ class EnsembleModel(ForwardModel):
         self._delay = Delay(self._physics.delays, physical.period, self.history_length)
         self._residual = fit.residual.map(arrays.asarray) if fit.residual else None
         self._scale, self._limits = arrays.asarray(physical.motion_scale), arrays.asarray(physical.limits)
-        self._memory = Memory(fit.time_constants, physical.period, self._limits, self._scale)
+        self._memory = Memory(fit.time_constants, fit.load_times, physical.period, self._limits, self._scale)
         self._trust = fit.trust
         self._persistence = math.exp(-physical.period / NOISE_TIME)
         self._innovation = arrays.asarray(np.array(fit.noise) * math.sqrt(1 - self._persistence**2))

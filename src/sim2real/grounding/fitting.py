@@ -7,7 +7,7 @@ import numpy as np
 from sim2real.grounding.ensemble import NOISE_TIME, EnsembleFit
 from sim2real.grounding.identification import Identification, Values
 from sim2real.grounding.physical import PhysicalModel, as_arrays
-from sim2real.grounding.residual import TIME_CONSTANTS, Memory, fit_residual, in_motion
+from sim2real.grounding.residual import LOAD_TIMES, TIME_CONSTANTS, Memory, fit_residual, in_motion
 from sim2real.grounding.stretches import SPANS, Spans, Stretches, roll_out
 
 
@@ -46,6 +46,7 @@ class EnsembleFitter:
             parameters=values,
             residual=residual,
             time_constants=TIME_CONSTANTS,
+            load_times=LOAD_TIMES,
             noise=[0.0] * len(scale),
             exact=True,
         )
@@ -53,7 +54,7 @@ class EnsembleFitter:
 
     def _inputs(self, commands: np.ndarray, velocity: np.ndarray) -> np.ndarray:
         model = self._model
-        memory = Memory(TIME_CONSTANTS, model.period, model.limits, model.motion_scale)
+        memory = Memory(TIME_CONSTANTS, LOAD_TIMES, model.period, model.limits, model.motion_scale)
         state, inputs = memory.settled(commands[:, 0]), []
         for step in range(commands.shape[1]):
             state, seen = memory.step(state, commands[:, step], velocity[:, step])

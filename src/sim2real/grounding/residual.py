@@ -16,7 +16,9 @@ from sim2real.grounding.stretches import Spans, is_consistent
 TIME_CONSTANTS = (0.08, 0.16, 0.32, 0.64)
 """Of the filters (s). Each follows the one before."""
 
-_LOAD_TIMES = (0.7, 2.5)  # seconds
+LOAD_TIMES = (0.7, 2.5)
+"""Over which it remembers how hard the robot has been driven (s)."""
+
 _WIDTH, _BLOCKS = 96, 10
 _RIDGES = np.geomspace(1e-4, 3, 10)
 _LEAST_GAIN = 0.03  # the share of a coordinate's squared error that its residual must take away
@@ -25,10 +27,17 @@ _LEAST_GAIN = 0.03  # the share of a coordinate's squared error that its residua
 class Memory:
     """A memory holds each filter's commands, and then each recent load, in shares of the limits."""
 
-    def __init__(self, time_constants: tuple[float, ...], period: float, limits: Array, scale: Array) -> None:
+    def __init__(
+        self,
+        time_constants: tuple[float, ...],
+        load_times: tuple[float, ...],
+        period: float,
+        limits: Array,
+        scale: Array,
+    ) -> None:
         self._shares = [1 - math.exp(-period / each) for each in time_constants]
         self._limits, self._scale = limits, scale
-        self._load_shares = [1 - math.exp(-period / each) for each in _LOAD_TIMES if time_constants]
+        self._load_shares = [1 - math.exp(-period / each) for each in load_times]
         self.size = len(time_constants) * len(limits) + len(self._load_shares)
 
     def settled(self, command: Array) -> Array:

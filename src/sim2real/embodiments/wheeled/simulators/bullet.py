@@ -59,7 +59,8 @@ class BulletRobot(Simulator):
         return self._arrive(self._contacts())
 
     def follow(self, command: Array, velocity: Array) -> RobotState:
-        self._simulate(command)
+        if self.rig.has_scenery or self.window:  # with nothing to hit, the physics cannot change the outcome
+            self._simulate(command)
         pose, contact = self._poses(), self._contacts()
         lacking = geometry.advance(self.state.pose, velocity, self.rig.period) - pose
         lacking[contact, :2] = 0  # a disc can still turn

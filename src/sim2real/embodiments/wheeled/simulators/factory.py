@@ -67,7 +67,8 @@ class Simulators:
         if not (grounding and isinstance(grounding.forward, ForwardFit)):
             return simulator
         fit, name = grounding.forward, self.name(backend)
-        if fit.exact and backend == "planar":  # it has no dynamics that a network could learn to undo
+        # The planar model has no dynamics for a network to undo, and PyBullet's matter only in a collision.
+        if fit.exact and (backend == "planar" or not self.rig.has_scenery):
             return GroundedRobot(simulator, fit, None, stochastic)
         if name not in grounding.inverses:
             grounding.inverses[name] = self.inverse(backend)._asdict()
