@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from sim2real.core.files import write_atomically
 
 RESULTS = Path(__file__).with_name("results")
 WORK = Path(__file__).parents[1] / "runs" / "benchmarks"
+COMMIT = subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], cwd=RESULTS, text=True).strip()
 
 
 def hardware() -> str:

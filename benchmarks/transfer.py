@@ -9,7 +9,6 @@ transfer_table.py sums the results up.
 
 import itertools
 import re
-import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import closing
@@ -35,7 +34,7 @@ from sim2real.pipeline.folders import load_grounding
 from sim2real.pipeline.training import train_with
 from sim2real.robots.base import RealRobot
 
-from common import WORK, Table
+from common import COMMIT, WORK, Table
 
 STAND_INS: dict[str, tuple[str, dict[str, float] | None]] = {
     "matched": ("jackal", None),
@@ -64,9 +63,6 @@ STAGES = [["reference", "ensemble-60"], ["ensemble-300"], [f"{rival}-60" for riv
 SEEDS, EPISODES = 3, 100
 
 TABLE = Table("transfer")
-COMMIT = subprocess.check_output(
-    ["git", "rev-parse", "--short", "HEAD"], cwd=Path(__file__).parent, text=True
-).strip()
 
 
 class Matched(RealRobot):

@@ -1,0 +1,85 @@
+"""Gazebo's three stock vehicles, through ROS, from `record` to `evaluate --on real`.
+
+    python benchmarks/outside.py [WORLD ...]
+
+It installs Gazebo, and runs in a private network that has only loopback. Finished steps are not run again.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from common import COMMIT, WORK, Table
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from ros_graph import Graph
+
+FILES = Path(__file__).with_name("gazebo").absolute()
+GAZEBO = Path.home() / ".cache/sim2real/gazebo"
+WORLDS = ["diff_drive_skid", "diff_drive", "ackermann_steering"]
+SECONDS, EPISODES = 60, 10
+_ISOLATED = "SIM2REAL_BENCHMARK_ISOLATED"
+
+
+class Vehicle:
+    def __init__(self, world: str) -> None:
+        self._world, self._config = world, FILES / f"{world}.yaml"
+        self._folder = WORK / "gazebo" / COMMIT / world
+        self._folder.mkdir(parents=True, exist_ok=True)
+
+    def run(self) -> dict[str, Any]:
+        config = self._config
+        for seed, log in enumerate(["fit", "check"]):
+            if not (self._folder / f"{log}.json").exists():  # `record` would append to an unfinished one
+                shutil.rmtree(self._folder / log, ignore_errors=True)
+            self._step(
+                log, "record", config, "--out", log, "--seconds", SECONDS, f"--set=seed={seed}", "--yes"
+            )
+        grounded = self._step("ground", "ground", config, "--log", "fit", "--out", "grounding")
+        replay = "replay", config, "--log", "check"
+        before = self._step("before", *replay)
+        after = self._step("after", *replay, "--grounding", "grounding")
+        self._step("train", "train", config, "--grounding", "grounding", "--out", "run")
+        scores = self._step("real", "evaluate", "run", "--on", "real", "--episodes", EPISODES, "--yes")
+        simulated = self._step("forecast", "evaluate", "run", "--episodes", EPISODES)
+        return {
+            "verdict": grounded["verdict"],
+            "warnings": grounded["warnings"],
+            "replay": {"ungrounded": before, "grounded": after},
+            "real": scores,
+            "forecast": simulated["forecast"],
+        }
+
+    def _step(self, name: str, *words: object) -> dict[str, Any]:
+        """What a command printed. One that moves the vehicle gets a fresh Gazebo."""
+        kept = self._folder / f"{name}.json"
+        if not kept.exists():
+            with closing(Graph(self._folder)) as ros:
+                if "--yes" in words:
+                    ros.start_master()
+                    ros.run("rosparam", "set", "use_sim_time", "true").check_returncode()
+                    ros.start(sys.executable, FILES / "node.py", GAZEBO, self._world)
+                    ros.echo("pose")
+                command = ["sim2real", *map(str, words), "--json"]
+                kept.write_bytes(subprocess.check_output(command, env=ros.env, cwd=self._folder))
+        return json.loads(kept.read_text())
+
+
+def main(worlds: list[str]) -> None:
+    if _ISOLATED not in os.environ:  # Gazebo announces itself by multicast
+        os.environ[_ISOLATED] = "1"
+        subprocess.run(["bash", FILES / "install.sh", GAZEBO], check=True)
+        os.execvp("unshare", ["unshare", "--net", "--map-root-user", sys.executable, *sys.argv])
+    subprocess.run(["ip", "link", "set", "lo", "up", "multicast", "on"], check=True)
+    subprocess.run(["ip", "route", "replace", "224.0.0.0/4", "dev", "lo"], check=True)
+    for world in worlds:
+        Table("gazebo").add({"world": world, "commit": COMMIT} | Vehicle(world).run(), {"world": world})
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or WORLDS)
