@@ -22,7 +22,7 @@ from ros_graph import Graph
 FILES = Path(__file__).with_name("gazebo").absolute()
 GAZEBO = Path.home() / ".cache/sim2real/gazebo"
 WORLDS = ["diff_drive_skid", "diff_drive", "ackermann_steering"]
-SECONDS, EPISODES = 60, 10
+SECONDS, EPISODES = (60, 300), 10
 _ISOLATED = "SIM2REAL_BENCHMARK_ISOLATED"
 
 
@@ -34,26 +34,24 @@ class Vehicle:
 
     def run(self) -> dict[str, Any]:
         config = self._config
-        for seed, log in enumerate(["fit", "check"]):
-            if not (self._folder / f"{log}.json").exists():  # `record` would append to an unfinished one
-                shutil.rmtree(self._folder / log, ignore_errors=True)
-            self._step(
-                log, "record", config, "--out", log, "--seconds", SECONDS, f"--set=seed={seed}", "--yes"
-            )
-        grounded = self._step("ground", "ground", config, "--log", "fit", "--out", "grounding")
+        self._record("check", SECONDS[0], seed=1)
         replay = "replay", config, "--log", "check"
-        before = self._step("before", *replay)
-        after = self._step("after", *replay, "--grounding", "grounding")
-        self._step("train", "train", config, "--grounding", "grounding", "--out", "run")
+        result = {"ungrounded": self._step("ungrounded", *replay)}
+        for seconds in SECONDS:
+            log, grounding = f"log-{seconds}", f"grounding-{seconds}"
+            self._record(log, seconds, seed=0)
+            fit = self._step(grounding, "ground", config, "--log", log, "--out", grounding)
+            errors = self._step(f"replay-{seconds}", *replay, "--grounding", grounding)
+            result[f"{seconds} s"] = errors | {"warnings": fit["warnings"]}
+        self._step("train", "train", config, "--grounding", f"grounding-{SECONDS[0]}", "--out", "run")
         scores = self._step("real", "evaluate", "run", "--on", "real", "--episodes", EPISODES, "--yes")
-        simulated = self._step("forecast", "evaluate", "run", "--episodes", EPISODES)
-        return {
-            "verdict": grounded["verdict"],
-            "warnings": grounded["warnings"],
-            "replay": {"ungrounded": before, "grounded": after},
-            "real": scores,
-            "forecast": simulated["forecast"],
-        }
+        return result | {"policy": scores}
+
+    def _record(self, log: str, seconds: int, seed: int) -> None:
+        if not (self._folder / f"{log}.json").exists():  # `record` would append to an unfinished one
+            shutil.rmtree(self._folder / log, ignore_errors=True)
+        flags = f"--out={log}", f"--seconds={seconds}", f"--set=seed={seed}", "--yes"
+        self._step(log, "record", self._config, *flags)
 
     def _step(self, name: str, *words: object) -> dict[str, Any]:
         """What a command printed. One that moves the vehicle gets a fresh Gazebo."""

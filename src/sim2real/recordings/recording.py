@@ -15,6 +15,8 @@ log = logging.getLogger(__name__)
 LONGEST_GAP = 1.0
 """Where a state's samples are further apart than this (s), what happened between them is unknown."""
 
+_STEADY_BEAT = 0.5
+
 
 @dataclass(frozen=True)
 class Recording:
@@ -53,8 +55,16 @@ class Recording:
     def timed_out(self, timeout: float | None) -> Self:
         return replace(self, commands=timed_out(self.commands, timeout))
 
-    def resampled(self, period: float) -> Self:
+    def resampled(self, period: float, in_step: bool = False) -> Self:
+        """With `in_step`, its samples fall where most commands do, if those keep to this period.
+
+        Out of step, a mean blurs each command into the last, which sets off a rate-limited robot early.
+        """
         start, end = self.span
+        phases = (self.commands.times - start) % period
+        beat = np.exp(2j * np.pi * phases / period)
+        if in_step and abs(mean := beat.mean()) > _STEADY_BEAT:
+            start += phases[np.argsort(np.angle(beat / mean))[len(phases) // 2]]  # the median one
         times = np.arange(start, end + 1e-6, period)
         states = {kind: Stream(times, stream.at(times)) for kind, stream in self.states.items()}
         return replace(self, commands=Stream(times, self.commands.held_mean(times, period)), states=states)

@@ -244,10 +244,9 @@ class Wheeled(Embodiment):
                 self.simulators.bare(backend, count), backend, grounding, stochastic=False
             )
 
-        runs = [
-            run.timed_out(fit.command_timeout if fit else None).resampled(replay.SAMPLING)
-            for run in self.read(log)
-        ]
+        # An older grounding is scored as it always was.
+        timeout, in_step = (fit.command_timeout, fit.exact) if fit else (None, True)
+        runs = [run.timed_out(timeout).resampled(replay.SAMPLING, in_step) for run in self.read(log)]
         windows = replay.cut(runs, period, replay.history_for(fit, period))
         return replay.errors(replay.play(simulator, windows), windows.positions) | {
             "windows": len(windows.positions)
