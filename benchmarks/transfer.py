@@ -62,6 +62,8 @@ STAGES = [["reference", "ensemble-60"], ["ensemble-300"], [f"{rival}-60" for riv
 """A method is named with the seconds of driving that it is given."""
 SEEDS, EPISODES = 3, 100
 
+_FULL_RANGE = {"task.max_reverse": None, "task.turn_range": None}  # these robots have no lidar to be blind
+
 TABLE = Table("transfer")
 
 
@@ -109,7 +111,7 @@ class Cell:
         self._method, _, self._seconds = method.partition("-")
         preset, faults = STAND_INS.get(robot, ("jackal", None))
         overrides = {"seed": seed, "sim.workers": 0, "real.backend": "standin", "real.standin": faults}
-        self._config = sim2real.load_config(preset, overrides | {"device": "cpu"})
+        self._config = sim2real.load_config(preset, overrides | _FULL_RANGE | {"device": "cpu"})
         self._wheeled = with_robot(robot, self._config)
         sees_no_data = self._method in ("none", "randomize")  # so robots share its training
         self.folder = self._folder(preset if sees_no_data else robot) / method

@@ -1,4 +1,4 @@
-# Clearpath Jackal, on ROS.
+# Clearpath Jackal, on ROS, with its lidar in front.
 robot:
   name: jackal
   drive: skid_steer
@@ -11,13 +11,21 @@ robot:
   max_speed: 2.0
   max_yaw_rate: 4.0
   max_acceleration: 8.0
+  lidar:
+    field_of_view: 4.712
+    mount: [0.12, 0, 0]
 task:
   max_speed: 1.5
   max_turn: 2.5
+  max_reverse: 0.1  # it is blind behind
 sim:
   solver:
     rate: 80  # skidding needs more than the default to stay within 3% of stock
 real:
+  topics:
+    pose: odometry/filtered
+    scan: front/scan
+    joy: bluetooth_teleop/joy
   guard:
     geofence: 9.0
 train:

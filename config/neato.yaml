@@ -11,6 +11,7 @@ robot:
   lidar:
     beams: 361
     max_range: 5.0
+    mount: [-0.102, 0, 3.1416]  # it faces backwards
 task:
   max_turn: 1.5
   arena: 2.5
@@ -22,6 +23,12 @@ task:
 record:
   area: 2.5
 real:
+  standin:  # its lidar, as `ground` measured it in a bag of one
+    scan_rate: 4.55
+    scan_age: 0.08
+    scan_noise: 0.01
+    scan_dropout: 0.045
+    scan_gap: 0.023
   guard:
     geofence: 3.75
 train:

@@ -47,6 +47,23 @@ Yes = Annotated[bool, typer.Option("--yes", help="Move a live robot without aski
 
 
 @app.command()
+def init(
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[SOURCE]...", help="A bag, a URDF, or `ros`. Unset, the live ROS graph."),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="FILE.yaml", help="The config to write.")] = Path("robot.yaml"),
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Write a commented config for your robot. Nothing moves."""
+    with _command(as_json, summaries.init) as result:
+        from sim2real.pipeline import describing
+
+        result |= describing.init(sources or ["ros"], out, _overrides(set_))
+
+
+@app.command()
 def run(config: ConfigName, out: Out, set_: Set = None, as_json: Json = False, yes: Yes = False) -> None:
     """Record, ground, train and evaluate. Repeated, it goes on where it stopped."""
     with _command(as_json, summaries.run) as result:
@@ -184,6 +201,23 @@ def deploy(
         result |= deployment.deploy(
             folder, episodes, _overrides(set_), correct_with, partial(_confirm, yes=yes)
         )
+
+
+@app.command()
+def adapt(
+    folder: Trained,
+    out: Out,
+    log: Annotated[
+        Path | None, typer.Option("--log", metavar="LOG", help="A deployment's log. Unset, DIR's newest.")
+    ] = None,
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Ground again on what a deployment logged, and train on from its policy."""
+    with _command(as_json, summaries.adapt) as result:
+        from sim2real.pipeline import adapting
+
+        result |= adapting.adapt(folder, out, log, _overrides(set_))
 
 
 @app.command()

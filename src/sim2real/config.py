@@ -1,6 +1,6 @@
 """The config: every part's section, read from presets, YAML files and overrides."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
@@ -165,6 +165,13 @@ def load_config(config: ConfigSource, overrides: Mapping[str, Any] | None = None
         causes = [cause for cause in error.errors() if cause["type"] != "default_factory_not_called"]
         problems = "; ".join(dict.fromkeys(map(_describe, causes)))
         raise InputError(f"{name}{' with its overrides' if overrides else ''}: {problems}") from None
+
+
+def draft_config(sources: Sequence[str], given: Mapping[str, Any]) -> tuple[str, list[str]]:
+    """The text of a first config for the robot that `sources` tell of, and the keys that are guessed."""
+    from sim2real.embodiments.wheeled.drafting import draft
+
+    return draft(sources, given)
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:

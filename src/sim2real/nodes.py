@@ -69,7 +69,7 @@ def policy_runner() -> None:
         ros.await_clock()
         config, policy = policies.load_trained(_text(ros, "run"), _overrides(ros) | {"real.backend": "ros"})
         policies.warn_of(policy)
-        env, player = embodiment_of(config).deployed(policy, None, ros)
+        env, player, watch = deployment.deployed(config, policy, _text(ros, "run"), None, ros)
         with closing(env):
             for number in itertools.count(1):
                 try:
@@ -77,7 +77,7 @@ def policy_runner() -> None:
                 except GuardLost:
                     raise
                 except SafetyStop as stop:
-                    log.warning("%s", stop)
+                    log.warning("%s. %s", stop, deployment.what_is_saved(watch))
 
 
 @contextmanager

@@ -5,9 +5,11 @@ from typing import Any
 
 from sim2real.grounding.results import Errors, GroundResult, forecast_in_words, in_words
 from sim2real.pipeline.results import (
+    AdaptResult,
     CheckResult,
     DeployResult,
     Evaluation,
+    InitResult,
     RecordResult,
     RunResult,
     TrainResult,
@@ -22,7 +24,7 @@ def ground(result: GroundResult) -> str:
     lines = [f"Grounded by the {result['method']} method, on {result['seconds']:.0f} s of recording."]
     lines += [
         f"  {name:<18}{value:8.3f} {result['units'][name]:<7}{result['meanings'][name]}"
-        for name, value in result["parameters"].items()
+        for name, value in (result["parameters"] | result.get("sensors", {})).items()
     ]
     lines += [
         "Replay error on the held-out stretch:",
@@ -58,11 +60,22 @@ def evaluate(result: Evaluation) -> str:
 
 
 def check(result: CheckResult) -> str:
-    return "The stand-in is ready" if result["backend"] == "standin" else "The link to the robot is ready"
+    ready = "The stand-in is ready" if result["backend"] == "standin" else "The link to the robot is ready"
+    return "\n".join([*result["facts"], *_warnings(result["warnings"]), ready])
 
 
 def deploy(result: DeployResult) -> str:
-    return "Mean return {return:.1f} and cost {cost:.1f}, over {episodes} episodes".format(**result)
+    lines = ["Mean return {return:.1f} and cost {cost:.1f}, over {episodes} episodes".format(**result)]
+    return "\n".join(lines + ([f"Its log is {result['log']}"] if result["log"] else []))
+
+
+def adapt(result: AdaptResult) -> str:
+    return "\n".join([ground(result["grounding"]), train(result["training"])])
+
+
+def init(result: InitResult) -> str:
+    guesses = f"Nothing told of these, so check them first: {', '.join(result['guessed'])}"
+    return "\n".join([f"Wrote {result['file']}", *([guesses] if result["guessed"] else [])])
 
 
 def export(result: Mapping[str, Any]) -> str:

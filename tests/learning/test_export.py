@@ -13,15 +13,15 @@ from sim2real.learning.settings import TrainSettings
 
 
 @pytest.mark.parametrize(("width", "robots"), [(1, 1), (2, 2), (3, 1), (3, 2)])
-def test_a_command_of_any_width_is_scaled_for_each_robot(width, robots):
+def test_a_command_of_any_width_is_scaled_and_clipped_for_each_robot(width, robots):
     spaces = Spaces(observation_size=2, low=(-1,) * width * robots, high=(1,) * width * robots)
     weights = to_plain(make_algorithm(spaces, TrainSettings(), "cpu", 0).policy)
     weights["network.dense.layers.2.bias"] += 0.5  # the action, at an observation of zero
-    command_range = np.array([[0, -2, 10], [4, 2, 30]])[:, :width]
+    commands = np.array([[0, -2, 10], [4, 2, 30], [0, -2, 10], [4, 2, 24]])[:, :width]
 
-    session = onnxruntime.InferenceSession(to_onnx(weights, spaces, TrainSettings(), command_range, {}))
+    session = onnxruntime.InferenceSession(to_onnx(weights, spaces, TrainSettings(), commands, {}))
     (command,) = session.run(["command"], {"observation": np.zeros((1, 2), np.float32)})
-    assert_allclose(command, [[3, 1, 25][:width] * robots])
+    assert_allclose(command, [[3, 1, 24][:width] * robots])
 
 
 @pytest.mark.parametrize("layer_norm", [False, True])

@@ -14,7 +14,7 @@ RIG = rig()
 SETTINGS = GuardSettings(dead_man_button=0, geofence=100)
 RULES = WheeledRules(RIG, SETTINGS)
 DRIVING = Guard(Mode.DRIVING, "", request=(1.0, 0.5), request_time=10, command=(0, 0), time=10)
-UNHEARD = Surroundings(np.zeros(3), np.zeros(3), np.zeros((0, 2)))
+UNHEARD = Surroundings(np.zeros(3), np.zeros(3), np.zeros(0, complex))
 
 
 def around(**changes):
@@ -96,10 +96,13 @@ def test_whatever_happens_a_stop_holds_and_no_command_exceeds_its_request(seed):
             guard = enable(guard, allowed := bool(random.random() < 0.9))
         request = np.where(random.random(2) < 0.01, random.choice([np.nan, np.inf]), random.normal(0, 3, 2))
         ages = np.where(random.random(4) < 0.01, 5, 0.01)
-        sensed = random.normal(0, 2, 3), random.normal(size=3), random.normal(0, 3, (5, 2))
+        sensed = random.normal(0, 2, 3), random.normal(size=3), random.normal(0, 3, 10).view(complex)
         e_stop, lost = random.random(2) < 0.01
         senses = Senses(
-            Surroundings(*sensed, 0, *(now - ages[:3])), now - ages[3], e_stop, "lost" * int(lost)
+            Surroundings(*sensed, None, (0, 0, 0), *(now - ages[:3])),
+            now - ages[3],
+            e_stop,
+            "lost" * int(lost),
         )
         was_driving = guard.mode is Mode.DRIVING
         guard = judge(replace(guard, request=tuple(request), request_time=now), senses, now, RULES, SETTINGS)

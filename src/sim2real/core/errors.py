@@ -1,5 +1,8 @@
 """The failures that a user is told about in one message, each with its exit status."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class Sim2RealError(Exception):
     """A failure whose message is all that the user needs."""
@@ -21,3 +24,13 @@ class SafetyStop(Sim2RealError):
 
 class Diverged(Sim2RealError):
     """Training met a NaN or an infinity."""
+
+
+@contextmanager
+def telling_what_is_saved(sentence: str) -> Iterator[None]:
+    """Add `sentence` to the message of any stop."""
+    try:
+        yield
+    except SafetyStop as stop:
+        stop.args = (f"{str(stop).rstrip('.')}. {sentence}",)
+        raise

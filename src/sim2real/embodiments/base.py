@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, Protocol
 
@@ -12,7 +13,7 @@ from sim2real.core.stored import Stored
 from sim2real.core.vec_env import Player, VecEnv
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import Errors, Forecast, GroundResult
-from sim2real.live.link import Link
+from sim2real.live.link import Findings, Link
 from sim2real.live.transport import Graph
 
 if TYPE_CHECKING:
@@ -38,6 +39,17 @@ class RealSide(NamedTuple):
         return self.address is not None
 
 
+@dataclass
+class Deployment:
+    """What watches over a policy on the real side, and what that comes to."""
+
+    training: Path
+    grounding: Grounding | None
+    """The one that says how the robot should move."""
+    log: Path | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
 class Node(Protocol):
     def spin(self) -> None: ...
 
@@ -58,6 +70,10 @@ class Embodiment(ABC):
     @abstractmethod
     def interface(self) -> dict[str, Any]:
         """What a policy relies on: its robot, its rate, and the meaning of its inputs and outputs."""
+
+    def command_bounds(self) -> np.ndarray | None:
+        """The least and the greatest command that a policy's actions come to, if they stand for any."""
+        return None
 
     def measured(self, grounding: Grounding) -> dict[str, Any]:
         """What a policy should carry from its grounding to the robot."""
@@ -109,8 +125,8 @@ class Embodiment(ABC):
     def real_env(self, count: int) -> VecEnv: ...
 
     @abstractmethod
-    def check(self) -> list[str]:
-        """What is wrong with the real side, found without moving it."""
+    def check(self) -> Findings:
+        """About the real side, without moving it."""
 
     @abstractmethod
     def record(self, out: Path, steps: int, policy: "Policy | None", graph: Graph | None = None) -> None:
@@ -118,7 +134,11 @@ class Embodiment(ABC):
 
     @abstractmethod
     def deployed(
-        self, policy: "Policy", correction: Grounding | None, graph: Graph | None = None
+        self,
+        policy: "Policy",
+        correction: Grounding | None,
+        deployment: Deployment,
+        graph: Graph | None = None,
     ) -> tuple[VecEnv, Player]:
         """The real side, and what drives it. `correction` makes up for a training that was not grounded."""
 

@@ -42,6 +42,8 @@ class Grounding(Stored):
     validation: Validation
     warnings: list[str] = []  # noqa: RUF012
     """Sentences that say why it may be wrong."""
+    sensors: dict[str, float] = {}  # noqa: RUF012
+    """What the logs showed of the robot's sensors, by the embodiment's own names."""
 
     @classmethod
     def load(cls, folder: Path, wanted: dict[str, Any], fits: Mapping[str, type[Stored]]) -> Self:
@@ -63,8 +65,9 @@ class Grounding(Stored):
 
     @property
     def identity(self) -> str:
-        """A digest of the forward model. The inverses follow from the simulators alone."""
-        models = json.dumps([self.method, self._stored_fit()], default=np.ndarray.tolist, sort_keys=True)
+        """A digest of the forward model and the sensors. The inverses follow from the simulators alone."""
+        parts = [self.method, self._stored_fit(), *([self.sensors] if self.sensors else [])]
+        models = json.dumps(parts, default=np.ndarray.tolist, sort_keys=True)
         return hashlib.sha256(models.encode()).hexdigest()[:16]
 
     @property

@@ -19,9 +19,10 @@ class GroundResult(TypedDict):
     seconds: float
     """Of usable recording."""
     parameters: dict[str, float]
+    sensors: NotRequired[dict[str, float]]
     units: dict[str, str]
     meanings: dict[str, str]
-    """A sentence for each parameter."""
+    """A sentence for each of those figures."""
     ungrounded: Errors
     grounded: Errors
     following: NotRequired[dict[str, Errors]]

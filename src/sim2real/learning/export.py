@@ -26,38 +26,38 @@ class _Exported(nn.Module):
         self.policy.load_state_dict(to_tensors(weights))
         self._actor = algorithm.actor(DeviceArrays("cpu"))
         self.memory_size = algorithm.memory_size if settings.network.recurrent else 0
-        self._centre, self._reach = torch.tensor(command_scale, dtype=torch.float32)
+        self._centre, self._reach, self._least, self._most = torch.tensor(command_scale, dtype=torch.float32)
 
     def forward(self, observation: Tensor, memory: Tensor | None = None) -> tuple[Tensor, ...]:
         # A policy with no memory never reads that argument.
         step = self._actor(observation, observation if memory is None else memory)
         action = step.for_environment
-        command = self._centre + self._reach * action
+        command = (self._centre + self._reach * action).clip(self._least, self._most)
         return (action, command) if memory is None else (action, command, step.memory)
 
 
-def _command_scale(spaces: Spaces, command_range: np.ndarray | None) -> np.ndarray:
-    """The centre and the reach of the command, for each column of an action."""
-    if command_range is None:
-        return np.array([0.0, 1.0])
-    robots = len(spaces.low) // command_range.shape[1]  # a joint action holds a command for each
-    low, high = np.tile(command_range, robots)
-    return np.array([high + low, high - low]) / 2
+def _command_scale(spaces: Spaces, commands: np.ndarray | None) -> np.ndarray:
+    """The centre, the reach and the bounds of the command, for each column of an action."""
+    if commands is None:
+        return np.array([0.0, 1.0, -np.inf, np.inf])
+    robots = len(spaces.low) // commands.shape[1]  # a joint action holds a command for each
+    low, high, least, most = np.tile(commands, robots)
+    return np.array([(high + low) / 2, (high - low) / 2, least, most])
 
 
 def to_onnx(
     weights: Checkpoint,
     spaces: Spaces,
     settings: TrainSettings,
-    command_range: np.ndarray | None,
+    commands: np.ndarray | None,
     metadata: dict[str, str],
 ) -> bytes:
     """The graph takes `observation`, and gives `action` for the environment and `command` in its units.
 
     A recurrent one also takes `memory`, which is zero at an episode's start, and gives `next_memory`.
-    `command_range` holds the commands that the actions -1 and 1 stand for, if they stand for any.
+    Where actions stand for commands, the rows of `commands` are those of -1 and 1, the least and the most.
     """
-    module = _Exported(weights, spaces, settings, _command_scale(spaces, command_range)).eval()
+    module = _Exported(weights, spaces, settings, _command_scale(spaces, commands)).eval()
     sizes = {"observation": spaces.observation_size}
     outputs = ["action", "command"]
     if module.memory_size:

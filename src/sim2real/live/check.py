@@ -3,7 +3,7 @@
 import numpy as np
 
 from sim2real.core.errors import SafetyStop
-from sim2real.live.link import Link
+from sim2real.live.link import Findings, Link
 from sim2real.live.topics import Sample, Topic
 from sim2real.live.transport import RobotTransport
 
@@ -11,20 +11,22 @@ _LISTENING = 3.0  # seconds
 _SKEW = 0.5  # seconds between a stamp and its arrival, beyond which it is no mere latency
 
 
-def problems(link: Link, transport: RobotTransport) -> list[str]:
+def findings(link: Link, transport: RobotTransport) -> Findings:
+    transport.open_to_listen(link)
     surveyed = transport.survey(link)
-    found = [problem for problems in surveyed.values() for problem in problems]
+    found = Findings([problem for problems in surveyed.values() for problem in problems], [], [])
     listeners = [
         _Listener(transport, stream, topic, link.timeout(stream))
         for stream, topic in link.streams().items()
         if not surveyed.get(stream)
     ]
-    sensors = None if found else link.sensors(transport)
+    sensors = link.sensors(transport) if len(listeners) == len(link.streams()) else None
     if transport.wait_until(lambda: transport.fault, _LISTENING):
         raise SafetyStop(transport.fault)
-    found += [problem for listener in listeners for problem in listener.problems()]
+    for listener in listeners:
+        found.extend(listener.findings())
     if sensors and all(listener.heard for listener in listeners):
-        found += sensors.problems()
+        found.extend(sensors.findings())
     return found
 
 
@@ -34,26 +36,31 @@ class _Listener:
     def __init__(self, transport: RobotTransport, stream: str, topic: Topic, timeout: float) -> None:
         self._transport, self._stream, self._topic, self._timeout = transport, stream, topic, timeout
         self.heard: list[tuple[float, float]] = []  # arrival, and the stamp's age
+        self._last = Sample(None)
         transport.subscribe(topic, self._take)
 
-    def problems(self) -> list[str]:
+    def findings(self) -> Findings:
         if not self.heard:
-            return [self._transport.silence(self._stream, self._topic)]
+            return Findings([self._transport.silence(self._stream, self._topic)], [], [])
         name, (arrivals, ages) = self._topic.name, zip(*self.heard, strict=True)
-        gap = np.diff(arrivals, append=self._transport.monotonic()).max()
-        found = []
+        gap, age = np.diff(arrivals, append=self._transport.monotonic()).max(), np.median(ages)
+        rate = (len(arrivals) - 1) / (arrivals[-1] - arrivals[0] or _LISTENING)
+        timing, problems = f"{rate:.1f} Hz, with gaps of up to {gap:.2f} s", []
         if gap > self._timeout:
-            found.append(
-                f"{name} is too slow: {len(arrivals) / _LISTENING:.1f} Hz, with gaps of {gap:.2f} s, "
-                f"and real.guard.{self._stream}_timeout is {self._timeout:g} s"
+            problems.append(
+                f"{name} is too slow: {timing}, and real.guard.{self._stream}_timeout is {self._timeout:g} s"
             )
-        if abs(age := np.median(ages)) > _SKEW:
+        if abs(age) > _SKEW:
             side = "behind" if age > 0 else "ahead of"
-            found.append(
+            problems.append(
                 f"{name} is stamped {abs(age):.1f} s {side} this machine's clock; synchronise the two"
             )
-        return found
+        latency = f", {1000 * age:.0f} ms after its stamp" if self._last.stamp else ""
+        moving = f", of '{self._last.moving}'" if self._last.moving else ""
+        frame = f"{moving}, in the frame '{self._last.frame}'" if self._last.frame else ""
+        return Findings(problems, [], [f"{name}: {timing}{latency}{frame}"])
 
     def _take(self, sample: Sample) -> None:
         age = self._transport.now() - sample.stamp if sample.stamp else 0.0
         self.heard.append((self._transport.monotonic(), age))
+        self._last = sample

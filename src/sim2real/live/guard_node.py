@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from sim2real.live.link import Link
-from sim2real.live.topics import DIAGNOSTICS, E_STOP, ENABLE, GUARD, JOY, STATUS, Level, Sample, Status
+from sim2real.live.topics import DIAGNOSTICS, ENABLE, GUARD, STATUS, WARY, Level, Sample, Status
 from sim2real.live.transport import Reply, Transport
 from sim2real.safety.guard import Guard, Mode, Senses, enable, judge, must_insist
 from sim2real.safety.rules import Command
@@ -26,13 +26,14 @@ class GuardNode:
         self._guard, self._lock = enable(Guard(), autostart), threading.Lock()
         self._moved_at = self._sent_at = self._diagnosed_at = self._dead_man_time = -math.inf
         self._e_stop, self._name = False, transport.resolve(GUARD)
-        self._sensors = link.sensors(transport)
+        self._sensors = link.sensors(transport, for_guard=True)
         self._motors = transport.publisher(link.command(transport))
         self._status, self._diagnostics = transport.publisher(STATUS), transport.publisher(DIAGNOSTICS)
         transport.subscribe(link.request(), self._take_request)
-        transport.subscribe(E_STOP, self._take_e_stop)
+        transport.subscribe(link.e_stop(), self._take_e_stop)
+        transport.subscribe(WARY, self._take_wary)
         if link.guard.dead_man_button is not None:
-            transport.subscribe(JOY, self._take_buttons)
+            transport.subscribe(link.joy(), self._take_buttons)
         transport.serve_switch(switch, self._take_enable)
         transport.on_shutdown(self.stop)
 
@@ -67,6 +68,9 @@ class GuardNode:
     def _take_e_stop(self, pressed: bool) -> None:
         self._e_stop = pressed
         self._update()  # now, so that the briefest press latches
+
+    def _take_wary(self, wary: bool) -> None:
+        self._rules = self._link.rules(wary)
 
     def _take_buttons(self, buttons: Sequence[int]) -> None:
         held = dict(enumerate(buttons)).get(self._link.guard.dead_man_button or 0)

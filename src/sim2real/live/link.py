@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,19 @@ from sim2real.live.transport import Transport
 from sim2real.robots.base import BaseRig, State
 from sim2real.safety.rules import Command, Rules, Surroundings
 from sim2real.safety.settings import GuardSettings
+
+
+class Findings(NamedTuple):
+    """Each is a list of sentences."""
+
+    problems: list[str]
+    """Why the robot cannot be driven."""
+    warnings: list[str]
+    facts: list[str]
+
+    def extend(self, other: "Findings") -> None:
+        for ours, theirs in zip(self, other, strict=True):
+            ours.extend(theirs)
 
 
 class Sensors(ABC):
@@ -51,8 +64,8 @@ class Sensors(ABC):
         """A slow command that leads away from what is near, or None where there is room."""
 
     @abstractmethod
-    def problems(self) -> list[str]:
-        """What makes the samples so far useless, though they arrive."""
+    def findings(self) -> Findings:
+        """About the samples so far."""
 
 
 class Link(ABC):
@@ -77,6 +90,13 @@ class Link(ABC):
         """From the robot, under the names that a driver's `read` uses. Each value is a `Sample`."""
 
     @abstractmethod
+    def e_stop(self) -> Topic: ...
+
+    @abstractmethod
+    def joy(self) -> Topic:
+        """Its value is the buttons."""
+
+    @abstractmethod
     def timeout(self, stream: str) -> float:
         """The longest that the guard lets it be silent (s)."""
 
@@ -89,7 +109,9 @@ class Link(ABC):
         """Whether any robot that works would move under it."""
 
     @abstractmethod
-    def sensors(self, transport: Transport) -> Sensors: ...
+    def sensors(self, transport: Transport, for_guard: bool = False) -> Sensors:
+        """Only a guard's need to remember what is no longer in view."""
 
     @abstractmethod
-    def rules(self) -> Rules: ...
+    def rules(self, wary: bool = False) -> Rules:
+        """With `wary`, for a robot that no longer moves as it was measured to."""

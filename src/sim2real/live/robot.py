@@ -1,5 +1,6 @@
 """A robot behind the safety guard, driven at a fixed rate over any transport."""
 
+import logging
 from contextlib import ExitStack
 from typing import NoReturn
 
@@ -9,10 +10,14 @@ from sim2real.core.arrays import Array
 from sim2real.core.errors import InputError, SafetyStop
 from sim2real.live.guard_client import GuardClient
 from sim2real.live.link import Link
+from sim2real.live.topics import WARY
 from sim2real.live.transport import RobotTransport
 from sim2real.robots.base import RealRobot, Start, State
 from sim2real.safety.rules import Command
 
+log = logging.getLogger(__name__)
+
+_LATECOMERS = 5.0  # seconds for a robot's own nodes to subscribe, if they were started with ours
 _SETTLE = 3.0  # seconds that a reset waits for the robot to come to rest
 _BACKING = 8.0  # seconds of backing away, at most
 
@@ -25,11 +30,13 @@ class LiveRobot(RealRobot):
         self.link, self.transport, self._rules = link, transport, link.rules()
         self._tick: float | None = None
         self._has_driven = False  # in this episode
+        self._checked = False
         with ExitStack() as on_failure:
             on_failure.callback(transport.close)
             self.sensors = link.sensors(transport)
             self.sensors.on_row = self._note
             transport.subscribe(link.command(transport), self._note_command)
+            self._wary = transport.publisher(WARY)
             self._guard = GuardClient(link, transport, own_guard, self._safe_command)
             on_failure.pop_all()
 
@@ -39,7 +46,7 @@ class LiveRobot(RealRobot):
 
     def reset(self, mask: Array, placement: Start) -> State:
         """Stop where it is, and return a state that was sensed only after that."""
-        self._guard.await_driving()
+        self._await_guard()
         if self._has_driven:  # a robot that was resting stays at rest
             self._between_episodes()
         self._has_driven = False
@@ -51,6 +58,9 @@ class LiveRobot(RealRobot):
             raise SafetyStop("the guard hears the sensors, but this node does not")
         if not self.sensors.anchored:
             self.sensors.anchor()
+        for warning in [] if self._checked else self.sensors.findings().warnings:
+            log.warning("%s", warning)
+        self._checked = True
         return self.unpause()
 
     def step(self, command: Array) -> State:
@@ -72,6 +82,10 @@ class LiveRobot(RealRobot):
         self._tick = self.transport.now()
         return self.sensors.state(self._tick)
 
+    def be_wary(self) -> None:
+        """Have the guard slow the robot and allow for longer stops, from now on."""
+        self._wary(True)
+
     def halt(self, reason: str) -> NoReturn:
         """Stop, until someone enables the guard again."""
         self.pause()
@@ -83,6 +97,24 @@ class LiveRobot(RealRobot):
             self._guard.close()
         finally:
             self.transport.close()
+
+    def _await_guard(self) -> None:
+        """The first time, also see that the robot takes its commands, as `check` does."""
+        try:
+            self._guard.await_driving()
+        except InputError as error:
+            raise InputError("\n- ".join([str(error), *self._survey()])) from None
+        if self._checked:
+            return
+        if not self.transport.wait_until(lambda: not self._survey(), _LATECOMERS):
+            raise InputError("\n- ".join(["nothing moved, since the link is not ready:", *self._survey()]))
+        for rival in self.transport.survey(self.link).get("rivals", []):
+            log.warning("%s", rival)
+
+    def _survey(self) -> list[str]:
+        """Rivals are let be: an idle teleoperation node is one."""
+        surveyed = self.transport.survey(self.link)
+        return [problem for kind, problems in surveyed.items() if kind != "rivals" for problem in problems]
 
     def _between_episodes(self) -> None:
         if self.link.between_episodes == "wait":
@@ -103,5 +135,5 @@ class LiveRobot(RealRobot):
             self._note("commands", np.array([self.transport.now(), *sent]))
 
     def _note(self, stream: str, row: np.ndarray) -> None:
-        if self.traffic and self._tick is not None:
+        if self.traffic and stream in self.traffic and self._tick is not None:
             self.traffic[stream].append(row)

@@ -31,10 +31,13 @@ class Sample(NamedTuple):
     stamp: float = 0.0
     """By the sensor's own clock (s), or 0 if it does not stamp."""
     frame: str = ""
+    moving: str = ""
+    """Of a pose: the frame whose pose it is, where the message says."""
 
     @classmethod
     def of(cls, message: Any, value: Any) -> "Sample":
-        return cls(value, message.header.stamp.to_sec(), message.header.frame_id)
+        header = message.header
+        return cls(value, header.stamp.to_sec(), header.frame_id, getattr(message, "child_frame_id", ""))
 
     @property
     def header(self) -> Fields:
@@ -62,6 +65,7 @@ def _metrics(named: tuple[str, dict[str, Any]]) -> Fields:
 
 
 E_STOP = flag("e_stop")
+WARY = flag(f"{GUARD}/wary")._replace(latched=True)
 JOY = Topic("joy", ("sensor_msgs/Joy",), decode=lambda joy: joy.buttons)
 STATUS = Topic(
     f"{GUARD}/status",

@@ -113,8 +113,11 @@ class RobotTransport(Transport):
     def call_operator(self, switch: str, reason: str) -> None:
         """Tell a person how to turn `switch` on."""
 
+    def open_to_listen(self, link: "Link") -> None:
+        """Get ready to hear the robot, with no guard."""
+
     def survey(self, link: "Link") -> dict[str, list[str]]:
-        """Get ready to listen, with no guard. Gives what is plainly wrong, under "command" or a stream."""
+        """What is plainly wrong, under "command", "rivals" or a stream."""
         return {}
 
     def silence(self, stream: str, topic: Topic) -> str:
@@ -132,6 +135,10 @@ class Graph(RobotTransport):
     @abstractmethod
     def follow_frames(self, fixed: str, moving: str, callback: Callable[[Sample], object]) -> None:
         """Call back with each new tf transform from `fixed` to `moving`."""
+
+    @abstractmethod
+    def topic_types(self) -> dict[str, str]:
+        """Of each topic that another node publishes or subscribes to."""
 
     @abstractmethod
     def parameter(self, name: str, default: Any) -> Any: ...

@@ -9,15 +9,19 @@ from typing import Any
 import numpy as np
 
 from sim2real.config import Config
-from sim2real.core.errors import InputError
+from sim2real.core.errors import InputError, telling_what_is_saved
 from sim2real.core.files import as_path, write_atomically
 from sim2real.core.seeds import derive
 from sim2real.core.vec_env import Player, VecEnv, play
 from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.base import Deployment
+from sim2real.grounding.grounding import Grounding
+from sim2real.live.transport import Graph
 from sim2real.pipeline import folders, policies
 from sim2real.pipeline.folders import Overrides, StrPath
 from sim2real.pipeline.results import CheckResult, DeployResult
 from sim2real.runs.folder import POLICY_FILE
+from sim2real.runs.policy import Policy
 
 log = logging.getLogger(__name__)
 
@@ -41,13 +45,31 @@ def deploy(
     warnings = policies.warn_of(policy, correction)
     before_moving(config)
     count = episodes or (None if embodiment.real.real_time else 1)
-    env, player = embodiment.deployed(policy, correction)
-    with closing(env):
+    env, player, deployment = deployed(config, policy, folder, correction)
+    with closing(env), telling_what_is_saved(what_is_saved(deployment)):
         policy.check_spaces(env.spaces)
         numbers = itertools.islice(itertools.count(1), count)
         results = [episode(env, player, config.seed, number) for number in numbers]
     mean_return, mean_cost = np.mean(results, axis=0).tolist()
-    return {"episodes": len(results), "return": mean_return, "cost": mean_cost, "warnings": warnings}
+    return {
+        "episodes": len(results),
+        "return": mean_return,
+        "cost": mean_cost,
+        "warnings": warnings + deployment.warnings,
+        "log": str(deployment.log) if deployment.log else None,
+    }
+
+
+def deployed(
+    config: Config, policy: Policy, folder: StrPath, correction: Grounding | None, graph: Graph | None = None
+) -> tuple[VecEnv, Player, Deployment]:
+    training = folders.training_folder(folder)
+    deployment = Deployment(training, correction or folders.own_grounding(config, training))
+    return *embodiment_of(config).deployed(policy, correction, deployment, graph), deployment
+
+
+def what_is_saved(deployment: Deployment) -> str:
+    return f"What it drove is saved in {deployment.log}." if deployment.log else "No log of it is saved."
 
 
 def episode(env: VecEnv, player: Player, seed: int, number: int) -> tuple[float, float]:
@@ -61,13 +83,16 @@ def check(config: Config, policy: StrPath | None = None) -> CheckResult:
     """Test the link to the real robot without moving it, and that `policy` was made for it."""
     if policy is not None:
         loaded = policies.load_policy(policy)
-        policies.check_fit(loaded, config)
+        config = policies.fitted(config, loaded)
         policies.warn_of(loaded)
-    if found := embodiment_of(config).check():
-        raise InputError(
-            "the link to the robot is not ready:" + "".join(f"\n- {problem}" for problem in found)
-        )
-    return {"backend": config.real.backend, "ready": True}
+    problems, warnings, facts = embodiment_of(config).check()
+    if problems:
+        for fact in facts:
+            log.info("%s", fact)
+        for warning in warnings:
+            log.warning("%s", warning)
+        raise InputError("\n- ".join(["the link to the robot is not ready:", *problems]))
+    return {"backend": config.real.backend, "ready": True, "facts": facts, "warnings": warnings}
 
 
 def export(folder: StrPath, out: StrPath, overrides: Overrides = None) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import stats
 
 from sim2real.config import Config
-from sim2real.core.errors import InputError
+from sim2real.core.errors import InputError, telling_what_is_saved
 from sim2real.core.files import as_path
 from sim2real.core.seeds import derive
 from sim2real.core.vec_env import play
@@ -84,7 +84,10 @@ def evaluate_with(
         returns, costs = embodiment.watch(policy.player, grounding, episodes, seed, show, film)
     else:
         only_one = live or (on == "sim" and embodiment.simulator != embodiment.local_simulator)
-        with closing(env_on(config, on, 1 if only_one else min(episodes, _AT_ONCE), grounding)) as env:
+        with (
+            telling_what_is_saved("No result is saved, since the evaluation did not finish."),
+            closing(env_on(config, on, 1 if only_one else min(episodes, _AT_ONCE), grounding)) as env,
+        ):
             policy.check_spaces(env.spaces)
             returns, costs = play(env, policy.player, episodes, seed)
     result: Evaluation = {

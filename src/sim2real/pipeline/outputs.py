@@ -61,7 +61,8 @@ class Outputs:
         if grounding := self._grounding:
             metadata |= embodiment_of(self._config).measured(grounding)
             metadata |= {"verdict": grounding.verdict, "warnings": grounding.warnings + shortcomings}
-        commands = np.array(metadata["command_range"]) if "command_range" in metadata else None
+        bounds = embodiment_of(self._config).command_bounds()
+        commands = None if bounds is None else np.array([*metadata["command_range"], *bounds])
         described = {METADATA_KEY: json.dumps(metadata)}
         graph = to_onnx(weights, Spaces(**state["spaces"]), self._config.train, commands, described)
         write_atomically(folder.path / POLICY_FILE, graph)

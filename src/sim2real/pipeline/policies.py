@@ -33,11 +33,10 @@ def load_trained(folder: StrPath, overrides: Overrides) -> tuple[Config, Policy]
 
 
 def fitted(config: Config, policy: Policy) -> Config:
-    """`config`, if `policy` fits it, with the response time that the policy's grounding measured."""
+    """`config`, if `policy` fits it, with what the policy's grounding measured for the guard."""
     check_fit(policy, config)
-    if config.real.guard.response_time is not None:
-        return config
-    return load_config(config, {"real.guard.response_time": policy.metadata.get("response_time")})
+    unset = [key for key in ("response_time", "scan_lag") if getattr(config.real.guard, key) is None]
+    return load_config(config, {f"real.guard.{key}": policy.metadata.get(key) for key in unset})
 
 
 def warnings_of(policy: Policy | None, grounding: Grounding | None = None) -> list[str]:

@@ -3,7 +3,7 @@
 import math
 
 from sim2real.config import Config, ConfigSource, load_config
-from sim2real.core.errors import InputError
+from sim2real.core.errors import InputError, telling_what_is_saved
 from sim2real.core.files import as_path
 from sim2real.embodiments import embodiment_of
 from sim2real.live.transport import Graph
@@ -30,5 +30,6 @@ def record_on(
     if driving:
         config = fitted(config, driving)
         warn_of(driving)
-    embodiment_of(config).record(as_path(out), max(1, round(seconds * config.task.rate)), driving, graph)
+    with telling_what_is_saved(f"What was driven is saved in {out}, which `record` can add to."):
+        embodiment_of(config).record(as_path(out), max(1, round(seconds * config.task.rate)), driving, graph)
     return {"log": str(out), "seconds": seconds}

@@ -42,11 +42,27 @@ class Evaluation(Scores):
 class CheckResult(TypedDict):
     backend: str
     ready: bool
+    facts: list[str]
+    """Each stream's rate, latency and frame."""
+    warnings: list[str]
+
+
+class InitResult(TypedDict):
+    file: str
+    guessed: list[str]
+    """The keys that no source told of."""
 
 
 class DeployResult(Scores):
     episodes: int
     warnings: list[str]
+    """The training's, and any change that was noticed in the robot."""
+    log: str | None
+
+
+class AdaptResult(TypedDict):
+    grounding: GroundResult
+    training: TrainResult
 
 
 class RunResult(TypedDict):

@@ -1,14 +1,24 @@
 """Whether a folder may go on under this config and grounding."""
 
+import logging
 from typing import cast
 
-from sim2real.config import FILE_KEYS, Config
+from sim2real.config import FILE_KEYS, Config, load_config
 from sim2real.core.errors import InputError
 from sim2real.core.section import differences
 from sim2real.embodiments import embodiment_of
 from sim2real.grounding.grounding import Grounding
 from sim2real.pipeline.folders import own_grounding, round_folder
-from sim2real.runs.folder import Backup, RunFolder
+from sim2real.runs.folder import CONFIG_FILE, Backup, RunFolder
+
+log = logging.getLogger(__name__)
+
+_KEPT = ("task.sensors", "task.max_reverse", "task.turn_range")
+_UNUSED_WITH_IDEAL_SENSORS = (
+    *(f"robot.lidar.{key}" for key in ("beams", "field_of_view", "min_range", "mount", "upside_down")),
+    *("robot.base_link", "real.topics.", "real.standin.scan_"),
+)
+_GUARDS_OWN = "robot.footprint"  # which, as a prefix, would take in the radius
 
 
 def open_backup(folder: RunFolder, config: Config, grounding: Grounding | None) -> Backup:
@@ -18,7 +28,7 @@ def open_backup(folder: RunFolder, config: Config, grounding: Grounding | None) 
     identity, files = grounding.identity if grounding else None, embodiment_of(config).file_digests()
     if backup := folder.load_backup():
         check_unchanged(Config.model_validate(backup["config"]), config, folder)
-        if changed := differences(backup["files"], files):
+        if changed := differences(backup["files"], {key: files.get(key) for key in backup["files"]}):
             raise InputError(
                 f"{folder.path} was begun with another {' and '.join(changed)}: its content differs"
             )
@@ -39,16 +49,32 @@ def open_backup(folder: RunFolder, config: Config, grounding: Grounding | None) 
     return cast(Backup, {**(backup or {"rows": [], "learner": {}}), **identities})
 
 
+def as_begun(config: Config, folder: RunFolder) -> Config:
+    """A folder that was begun on ideal sensors goes on so, though its preset has since been corrected."""
+    if config.task.sensors == "ideal" or not (path := folder.path / CONFIG_FILE).is_file():
+        return config
+    if not (folder.has_backup or round_folder(folder.path, 1).exists()):
+        return config
+    if (was := load_config(path)).task.sensors != "ideal":
+        return config
+    log.info("%s was begun with ideal sensors, and keeps them and its range of commands", folder.path)
+    return load_config(config, {key: value for key, value in was.dotted().items() if key.startswith(_KEPT)})
+
+
 def check_unchanged(was: Config, now: Config, folder: RunFolder, free: tuple[str, ...] = ()) -> None:
     """Refuse to go on under another config, but for more steps, another device, or files that have moved.
 
     Keys that begin with any of `free` may change too.
     """
     free += ("device", *FILE_KEYS)
+    if was.task.sensors == "ideal":
+        free += _UNUSED_WITH_IDEAL_SENSORS
     if now.train.steps > was.train.steps:
         free += ("train.steps",)
     changed = [
-        text for key, text in differences(was.dotted(), now.dotted()).items() if not key.startswith(free)
+        text
+        for key, text in differences(was.dotted(), now.dotted()).items()
+        if not (key.startswith(free) or key == _GUARDS_OWN)
     ]
     if changed:
         raise InputError(

@@ -24,7 +24,7 @@ from sim2real.pipeline.grounding import ground
 from sim2real.pipeline.recording import record
 from sim2real.pipeline.reporting import report
 from sim2real.pipeline.results import Evaluation, RunResult
-from sim2real.pipeline.resuming import check_unchanged
+from sim2real.pipeline.resuming import as_begun, check_unchanged
 from sim2real.pipeline.training import train_with
 from sim2real.runs.folder import CONFIG_FILE, RunFolder
 
@@ -40,6 +40,7 @@ def run(config: Config, out: StrPath, before_moving: Callable[[], None]) -> RunR
         raise InputError("a live fleet is deployed a robot at a time, so `run` needs run.episodes: 0")
     folder = RunFolder(as_path(out))
     with folder.locked():
+        config = as_begun(config, folder)
         _check_folder(config, folder)
         folder.write_config(config.to_yaml())
         stages = _Stages(config, folder.path, before_moving)

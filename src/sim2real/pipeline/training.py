@@ -8,7 +8,7 @@ from contextlib import closing
 import torch
 
 from sim2real.config import Config, ConfigSource, load_config
-from sim2real.core.errors import InputError
+from sim2real.core.errors import InputError, telling_what_is_saved
 from sim2real.core.files import as_path
 from sim2real.core.threads import tuned_numpy
 from sim2real.embodiments import embodiment_of
@@ -22,7 +22,7 @@ from sim2real.pipeline.outputs import Outputs
 from sim2real.pipeline.phases import phases_of
 from sim2real.pipeline.policies import warn_of
 from sim2real.pipeline.results import TrainResult
-from sim2real.pipeline.resuming import open_backup
+from sim2real.pipeline.resuming import as_begun, open_backup
 from sim2real.pipeline.warm_start import warm_start
 from sim2real.runs.folder import RunFolder
 from sim2real.runs.metrics import Row
@@ -61,6 +61,7 @@ def train_with(
         raise InputError("a new policy would drive the robot at random; give --start-from a trained one")
     started, device, folder = time.monotonic(), _device(config), RunFolder(as_path(out))
     with folder.locked(), folder.logging():
+        config = as_begun(config, folder)
         backup = open_backup(folder, config, grounding)
         state, outputs = backup["learner"], Outputs(config, grounding, folder)
         first_step = state["steps"] if state else 0
@@ -73,6 +74,9 @@ def train_with(
                 _allowing_for(grounding, config),
             )
             with (
+                telling_what_is_saved(
+                    f"Every finished epoch is saved in {out}: repeat the command to go on."
+                ),
                 closing(Learner(phases, settings, config.seed, device, state)) as learner,
                 wandb_log(config.train.wandb, folder.path, config.dotted()) as send,
                 progress_bar(config.train.steps, first_step, config.train.cost_limit) as show,

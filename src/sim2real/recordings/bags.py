@@ -13,6 +13,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from sim2real.core.errors import InputError
+from sim2real.recordings.definitions import FIELDS
 
 log = logging.getLogger(__name__)
 
@@ -21,15 +22,10 @@ _REPAIRS = {
     ".active": "it was cut short; run `rosbag reindex` on {}, and rename it to .bag",
     ".zstd": "a compressed bag needs its folder's metadata.yaml; without that, run `unzstd --rm` on {}",
 }
-_ACKERMANN = {
-    "AckermannDrive": [
-        f"float32 {name}"
-        for name in ("steering_angle", "steering_angle_velocity", "speed", "acceleration", "jerk")
-    ],
-    "AckermannDriveStamped": ["std_msgs/Header header", "AckermannDrive drive"],
-}
 
 Bag = rosbag1.Reader | rosbag2.Reader
+Received = tuple[float, Any]
+"""When a message was, and the message."""
 
 
 def bag_parts(path: Path) -> list[Path]:
@@ -88,18 +84,27 @@ def _pace(received: np.ndarray, stamped: np.ndarray) -> float:
 def _message_types(distribution: Stores) -> Typestore:
     """Used in place of a bag's own definitions, which older ROS 2 bags and rosserial's topics lack."""
     store = get_typestore(distribution)
-    for name, fields in _ACKERMANN.items():
-        store.register(get_types_from_msg("\n".join(fields), f"ackermann_msgs/msg/{name}"))
+    for name, fields in FIELDS.items():
+        store.register(get_types_from_msg("\n".join(fields), name.replace("/", "/msg/")))
     return store
+
+
+def topic_types(bags: list[Bag]) -> dict[str, str]:
+    return {c.topic: c.msgtype.replace("/msg/", "/") for bag in bags for c in bag.connections}
+
+
+def matching_topics(bags: list[Bag], wanted: str, types: tuple[str, ...]) -> list[str]:
+    """The topic of that name, or else any that has it in a namespace."""
+    topics = sorted(topic for topic, kind in topic_types(bags).items() if kind in types)
+    exact = [topic for topic in topics if topic.strip("/") == wanted.strip("/")]
+    return exact or [topic for topic in topics if topic.endswith(f"/{wanted}")]
 
 
 def find_topic(bags: list[Bag], wanted: str, types: tuple[str, ...], role: str) -> tuple[str, str]:
     """Its whole name, and its type."""
-    kinds = {c.topic: c.msgtype.replace("/msg/", "/") for bag in bags for c in bag.connections}
-    topics = sorted(topic for topic, kind in kinds.items() if kind in types)
-    exact = [topic for topic in topics if topic.strip("/") == wanted.strip("/")]
-    matches = exact or [topic for topic in topics if topic.endswith(f"/{wanted}")]  # in a namespace
+    kinds, matches = topic_types(bags), matching_topics(bags, wanted, types)
     if len(matches) != 1:
+        topics = sorted(topic for topic, kind in kinds.items() if kind in types)
         problem = "several topics match" if matches else f"no {role} topic matches"
         candidates = ", ".join(matches or topics) or f"none, of type {' or '.join(types)}"
         raise InputError(f"{problem} '{wanted}'; set real.topics.{role}. Candidates: {candidates}")
@@ -110,11 +115,16 @@ def rows_of(
     bags: list[Bag], topic: str, values: Callable[[Any], tuple[float, ...]], width: int
 ) -> np.ndarray:
     """Rows of `width` numbers: when each message was received, and then its `values`."""
-    rows = ((time, *values(message)) for bag in bags for time, message in _messages(bag, topic))
+    rows = ((time, *values(message)) for time, message in messages(bags, topic))
     return np.fromiter(rows, (float, width))
 
 
-def _messages(bag: Bag, topic: str) -> Iterator[tuple[float, Any]]:
+def messages(bags: list[Bag], topic: str) -> Iterator[Received]:
+    for bag in bags:
+        yield from _messages(bag, topic)
+
+
+def _messages(bag: Bag, topic: str) -> Iterator[Received]:
     if isinstance(bag, rosbag1.Reader):
         decode = _message_types(Stores.ROS1_NOETIC).deserialize_ros1
     else:

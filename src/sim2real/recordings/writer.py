@@ -1,9 +1,9 @@
 """The log that `record` writes."""
 
 import threading
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -24,40 +24,48 @@ _PAUSE = 10.0  # seconds put between one drive and the next in a log, so that th
 class LogWriter:
     """Appends whole lines as they come, so that a crash leaves the log readable."""
 
-    def __init__(self, folder: Path, columns: dict[str, list[str]]) -> None:
-        """Each stream in `columns` gets a file of its name, with `t` and then those headings."""
+    def __init__(self, folder: Path, columns: dict[str, list[str]], ragged: tuple[str, ...] = ()) -> None:
+        """Each stream in `columns` gets a file of its name, with `t` and then those headings.
+
+        In a `ragged` one, the last cell holds all the rest of a row's numbers, with spaces between them.
+        """
         if folder.exists() and not is_ours(folder) and any(folder.glob("*.csv")):
             raise InputError(f"{folder} holds CSV files that `record` did not write; choose another folder")
         folder.mkdir(parents=True, exist_ok=True)
         RECORDING.write_json(folder / MARKER, {})
         self._paths = {stream: folder / f"{stream}.csv" for stream in columns}
+        self._fixed = {stream: len(columns[stream]) if stream in ragged else None for stream in columns}
         for stream, path in self._paths.items():
             header = ",".join(["t", *columns[stream]]) + "\n"
             text = path.read_text() if path.exists() else header
             if not text.startswith(header):
                 raise InputError(f"{path} does not begin with '{header.strip()}'; choose another folder")
             write_atomically(path, text[: text.rindex("\n") + 1].encode())  # less any line cut short
-        logged = np.concatenate(
-            [CsvFile(path, ours=True).read([[column("t")]]).rows[:, 0] for path in self._paths.values()]
-        )
+        tables = [CsvFile(path, ours=True) for stream, path in self._paths.items() if stream not in ragged]
+        logged = np.concatenate([table.read([[column("t")]]).rows[:, 0] for table in tables])
         self.rows_at_start = len(logged)
         self._earliest = logged.max(initial=-np.inf) + _PAUSE
         self._shift: float | None = None
 
     def record(self, robot: RealRobot, steps: Iterable[object]) -> None:
         """Log the robot's messages while going through `steps`, which drive it."""
-        traffic: Traffic = {stream: [] for stream in self._paths}
-        robot.traffic, done = traffic, threading.Event()
+        robot.traffic = {stream: [] for stream in self._paths}
+        # The robot is closed first, so that a slow disk cannot keep it moving.
+        with self.writing(robot.traffic) as writing, closing(robot):
+            for _ in steps:
+                if writing.done():  # it has failed, so there is no reason to move
+                    break
+        writing.result()
+
+    @contextmanager
+    def writing(self, traffic: Traffic) -> Iterator[Future[None]]:
+        """Drain `traffic` in the background. What this gives is done early only if that fails."""
+        done = threading.Event()
         with ThreadPoolExecutor(1) as background:
-            writing = background.submit(self._drain_until, done, traffic)
             try:
-                with closing(robot):  # first, so that a slow disk cannot keep it moving
-                    for _ in steps:
-                        if writing.done():  # it has failed, so there is no reason to move
-                            break
+                yield background.submit(self._drain_until, done, traffic)
             finally:
                 done.set()
-        writing.result()
 
     def _drain_until(self, done: threading.Event, traffic: Traffic) -> None:
         while not done.wait(_WRITE_INTERVAL):
@@ -70,9 +78,18 @@ class LogWriter:
         batches = [[rows.pop(0) for _ in range(len(rows))] for rows in queues]
         if self._shift is None and any(batches):
             self._shift = max(0.0, self._earliest - min(rows[0][0] for rows in batches if rows))
-        for path, rows in zip(self._paths.values(), batches, strict=True):
-            lines = [",".join(f"{value:.6f}" for value in (row[0] + self._shift, *row[1:])) for row in rows]
-            append(path, "".join(f"{line}\n" for line in lines).encode())
+        for (stream, path), rows in zip(self._paths.items(), batches, strict=True):
+            lines = [_line([row[0] + self._shift, *row[1:].tolist()], self._fixed[stream]) for row in rows]
+            append(path, "".join(lines).encode())
+
+
+def _line(numbers: list[float], fixed: int | None) -> str:
+    """Those past the first `fixed` share a cell, and are kept to a thousandth."""
+    cells = [f"{number:.6f}" for number in numbers[:fixed]]
+    if fixed:
+        rest = numbers[fixed:]
+        cells.append(("%.3f " * len(rest) % tuple(rest)).rstrip())
+    return ",".join(cells) + "\n"
 
 
 def is_ours(folder: Path) -> bool:

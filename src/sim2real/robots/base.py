@@ -73,6 +73,10 @@ class Robot(Stateful, ABC):
     def step(self, command: Array) -> State:
         """Follow a (batch, channels) command for one period."""
 
+    def sensed(self, state: State) -> State:
+        """The newest state as the robot's own sensors show it, where a simulation knows better."""
+        return state
+
     def uncertainty(self) -> Array:
         """How unsure a grounded simulator was of its last step, as a share of a large velocity."""
         return 0.0
@@ -133,6 +137,9 @@ class RobotWrapper(Robot):
 
     def step(self, command: Array) -> State:
         return self.robot.step(command)
+
+    def sensed(self, state: State) -> State:
+        return self.robot.sensed(state)
 
     def uncertainty(self) -> Array:
         return self.robot.uncertainty()

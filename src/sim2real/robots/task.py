@@ -30,6 +30,11 @@ class BaseTask(Stateful, ABC):
     command_high: np.ndarray
     """The commands that the actions -1 and 1 stand for."""
 
+    @property
+    def command_bounds(self) -> np.ndarray:
+        """The least and the greatest command. Narrower ones clip, so that each action keeps its meaning."""
+        return np.array([self.command_low, self.command_high], float)
+
     @abstractmethod
     def place(self, mask: Array) -> Start:
         """Where a simulator should begin the episodes under `mask`."""

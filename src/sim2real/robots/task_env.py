@@ -25,6 +25,8 @@ class TaskEnv(VecEnv):
         self.spaces = _spaces(sum(task.features.values()) + action_history * width, width, team)
         self._centre = self.arrays.asarray((task.command_high + task.command_low) / 2)
         self._reach = self.arrays.asarray((task.command_high - task.command_low) / 2)
+        shares = (task.command_bounds - task.command_low) / (task.command_high - task.command_low).clip(1e-9)
+        self._least, self._most = self.arrays.asarray(2 * shares - 1)
         self.state = robot.blank_state()
         self.actions = self.arrays.zeros(self.count, action_history, width)
         self.age = self.arrays.zeros(self.count)
@@ -46,7 +48,7 @@ class TaskEnv(VecEnv):
 
     def step(self, action: Array) -> Transition:
         # An infinite action is a fault for the guard to see, not a large one to clip.
-        action = self.arrays.xp.where(abs(action) == np.inf, np.nan, action.clip(-1, 1))
+        action = self.arrays.xp.where(abs(action) == np.inf, np.nan, action.clip(self._least, self._most))
         before, command = self.state, self.command_for(action)
         self.state = self.robot.step(self.robot.rig.clamp(command))
         self.actions = push(self.actions, action)
@@ -82,7 +84,7 @@ class TaskEnv(VecEnv):
         self.robot.close()
 
     def observe(self) -> Array:
-        parts = [*self.task.observe(self.state), self.actions.reshape(self.count, -1)]
+        parts = [*self.task.observe(self.robot.sensed(self.state)), self.actions.reshape(self.count, -1)]
         self._observation = self.arrays.xp.concatenate(parts, axis=1)
         return self._observation
 

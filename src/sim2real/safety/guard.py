@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from enum import Enum
 
-from sim2real.safety.rules import Command, Rules, Surroundings
+from sim2real.safety.rules import Command, Rules, Surroundings, overdue
 from sim2real.safety.settings import GuardSettings
 
 _HANDOVER = 1.0  # seconds of stops after being disabled
@@ -99,8 +99,11 @@ def _mode(
 
 
 def _dead_man(senses: Senses, now: float, settings: GuardSettings) -> str:
-    released = settings.dead_man_button is not None and now - senses.dead_man_time > settings.dead_man_timeout
-    return "the dead-man button is not held" if released else ""
+    if (button := settings.dead_man_button) is None:
+        return ""
+    if senses.dead_man_time == -math.inf:
+        return f"the dead-man button is not held (real.guard.dead_man_button is {button})"
+    return overdue("the dead-man button is silent", now - senses.dead_man_time, settings, "dead_man_timeout")
 
 
 def _bad_request(guard: Guard, senses: Senses, now: float, rules: Rules, settings: GuardSettings) -> str:
@@ -108,9 +111,7 @@ def _bad_request(guard: Guard, senses: Senses, now: float, rules: Rules, setting
         return ""
     if not all(map(math.isfinite, guard.request)):
         return f"the command {guard.request} is not finite"
-    overdue = now - guard.request_time > rules.period + settings.command_grace
-    return (
-        "the commands are silent"
-        if overdue and guard.request != rules.safe_command(senses.surroundings)
-        else ""
-    )
+    if guard.request == rules.safe_command(senses.surroundings):
+        return ""
+    late = now - guard.request_time - rules.period
+    return overdue("the commands are silent, and overdue", late, settings, "command_grace")

@@ -1,7 +1,10 @@
 """What the guard must be told about a kind of robot."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import Any, TypeAlias
+
+from sim2real.safety.settings import GuardSettings
 
 Command: TypeAlias = tuple[float, ...]
 """A number for each channel."""
@@ -31,3 +34,13 @@ class Rules(ABC):
     @abstractmethod
     def limit(self, request: Command, last: Command, elapsed: float, around: Surroundings) -> Command:
         """`request`, held to every limit. `last` was let through `elapsed` seconds ago."""
+
+
+def overdue(complaint: str, seconds: float, settings: GuardSettings, key: str) -> str:
+    """`complaint` with its figures, if `seconds` is over the timeout `key`; or nothing."""
+    timeout = getattr(settings, key)
+    if timeout is None or seconds <= timeout:
+        return ""
+    if seconds == math.inf:
+        return complaint
+    return f"{complaint} for {seconds:.2f} s (real.guard.{key} is {timeout:g})"

@@ -19,10 +19,10 @@ class GuardSettings(Section):
     guard_timeout: PositiveFloat = 0.15
     """The longest silence of the guard itself, before the node that it guards sends zero and exits (s)."""
     dead_man_button: NonNegativeInt | None = None
-    """A button that must be held, on the `joy` topic or among a driver's `buttons`. The joystick's node must
-    repeat its messages."""
+    """A button that must be held, on `real.topics.joy` or among a driver's `buttons`. The joystick's
+    node must repeat its messages."""
     dead_man_timeout: PositiveFloat = 0.15
-    """The longest silence of `joy` (s)."""
+    """The longest silence of the joystick (s)."""
     speed_scale: float = Field(default=1.0, gt=0, le=1)
     """Scales all motion and keeps its path. Use 0.3 for a policy's first run."""
     max_acceleration: PositiveFloat | None = None
@@ -33,7 +33,18 @@ class GuardSettings(Section):
     response_time: NonNegativeFloat | None = None
     """The robot's delay plus lag, which braking allows for (s). Unset, it is what the policy's
     grounding measured, or else 0.6."""
+    scan_lag: NonNegativeFloat | None = None
+    """How much older a scan is than the pose that arrives with it, where no stamps say (s). Unset, it is
+    what the policy's grounding measured, or else 0."""
     deceleration: PositiveFloat = 2.0
     """What braking counts on, once the robot has responded (m/s²)."""
     clearance: NonNegativeFloat = 0.05
     """Braking leaves this between the footprint and an obstacle, or the centre and the geofence (m)."""
+    creep: NonNegativeFloat = 0.1
+    """The speed that is allowed into space that the lidar has not seen lately (m/s). 0 forbids it."""
+    localiser_distance: PositiveFloat = 2.0
+    """How far the robot may go on odometry alone, where a localiser's tf gives `task.frame` (m)."""
+    wary_speed: float = Field(default=0.6, gt=0, le=1)
+    """Scales all motion, once a deployed robot no longer moves as its grounding says."""
+    wary_braking: float = Field(default=2.0, ge=1)
+    """From then on, a stop is taken to need this many times the distance."""

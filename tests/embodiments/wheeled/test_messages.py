@@ -7,7 +7,7 @@ from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
 from sim2real.embodiments.wheeled.live.topics import commands
-from sim2real.embodiments.wheeled.messages import returns_of, sectors_of
+from sim2real.embodiments.wheeled.scans import returns_of, sectors_of
 from sim2real.embodiments.wheeled.settings import Topics
 from sim2real.embodiments.wheeled.spec import Lidar
 
@@ -62,7 +62,7 @@ def test_a_scan_is_moved_from_its_mount_to_the_centre():
 )
 def test_scans_of_physical_robots_match_a_beam_by_beam_reading(log, preset, shapes):
     setup, counts = rig(preset, ray_angles=FOUR.ray_angles), set()
-    lidar = setup.spec.lidar
+    lidar = setup.spec.lidar.model_copy(update={"mount": (0, 0, 0)})
     with AnyReader([LOGS / log], default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as bag:
         for connection, _, raw in bag.messages([c for c in bag.connections if c.topic == "/scan"]):
             message = bag.deserialize(raw, connection.msgtype)

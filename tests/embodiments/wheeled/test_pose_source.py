@@ -67,7 +67,7 @@ def test_a_live_source(frames):
         pose = SimpleNamespace(position=point, orientation=quaternion)
         take(topic.decode(SimpleNamespace(header=header, pose=pose)))
     assert_allclose(sensors.track.at(1.0)[0], CENTRE)
-    assert sensors.frame == "map_floor"
+    assert sensors.frame.of_poses == "map_floor"
 
 
 def test_a_drivers_poses_are_converted_once_live_and_once_in_its_log(tmp_path):

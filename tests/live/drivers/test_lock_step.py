@@ -93,7 +93,9 @@ def test_a_robot_at_rest_may_repeat_its_pose_for_ever(diary):
 
 
 def test_check_sends_nothing_and_names_what_is_wrong(diary):
-    assert check(config(diary)) == {"backend": "driver", "ready": True}
+    found = check(config(diary))
+    assert (found["backend"], found["ready"], found["warnings"]) == ("driver", True, [])
+    assert found["facts"][0] == "odom: 10.0 Hz, with gaps of up to 0.10 s"
     with pytest.raises(SafetyStop, match=r"shape \(90,\), and robot.lidar.beams is 360"):
         check(config(diary, beams=90))
     assert check(config(diary, {"real.topics.scan": None}, beams=90))["ready"]

@@ -71,7 +71,7 @@ def test_a_driver_that_raises_or_hangs_is_a_safety_stop(diary, trained, fault):
 
 def test_check_sends_nothing_and_a_recording_replays(diary, tmp_path):
     flags = as_flags(on_driver("RealTime", diary))
-    assert json.loads(cli("check", "demo", "--json", *flags).stdout) == {"backend": "driver", "ready": True}
+    assert json.loads(cli("check", "demo", "--json", *flags).stdout)["ready"]
     assert entries(diary, "sent") == []
 
     assert cli("record", "demo", "--out", tmp_path / "log", "--seconds", 5, "--yes", *flags).returncode == 0

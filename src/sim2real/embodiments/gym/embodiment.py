@@ -12,7 +12,7 @@ from sim2real.core.arrays import take
 from sim2real.core.errors import InputError
 from sim2real.core.seeds import derive
 from sim2real.core.vec_env import Player, VecEnv, play
-from sim2real.embodiments.base import Embodiment, RealSide
+from sim2real.embodiments.base import Deployment, Embodiment, RealSide
 from sim2real.embodiments.gym import logs
 from sim2real.embodiments.gym.grounding import FieldsFit, GroundedVecEnv, Regression, doubts, fit_inverse
 from sim2real.embodiments.gym.logs import Transitions
@@ -22,6 +22,7 @@ from sim2real.envs.from_gymnasium import gymnasium_adapters
 from sim2real.envs.from_pettingzoo import pettingzoo_adapters
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import Errors, GroundResult
+from sim2real.live.link import Findings
 from sim2real.live.transport import Graph
 
 if TYPE_CHECKING:
@@ -90,15 +91,12 @@ class Gym(Embodiment):
         env = self._make(name, {}, count)
         return RealEnv(env, name) if may_be_hardware else env
 
-    def check(self) -> list[str]:
+    def check(self) -> Findings:
         """It is made and closed. Even a reset might move it."""
         with closing(self.real_env(1)) as real, closing(self.sim_env("env", 1, None)) as simulated:
             alike = real.spaces.codecs == simulated.spaces.codecs
-        return (
-            []
-            if alike
-            else [f"{self.config.real.env} has other observations or actions than {self.config.env}"]
-        )
+        problem = f"{self.config.real.env} has other observations or actions than {self.config.env}"
+        return Findings([] if alike else [problem], [], [])
 
     def record(self, out: Path, steps: int, policy: "Policy | None", graph: Graph | None = None) -> None:
         if graph:
@@ -115,7 +113,11 @@ class Gym(Embodiment):
                 logs.write(out, logs.in_turn([*earlier, _as_log(rows)]))
 
     def deployed(
-        self, policy: "Policy", correction: Grounding | None, graph: Graph | None = None
+        self,
+        policy: "Policy",
+        correction: Grounding | None,
+        deployment: Deployment,
+        graph: Graph | None = None,
     ) -> tuple[VecEnv, Player]:
         if graph:
             self._has_no_nodes()

@@ -1,28 +1,41 @@
 """A policy on a base: alone or in a fleet, perhaps corrected, and shown in RViz."""
 
+import logging
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from sim2real.core.errors import InputError
 from sim2real.core.vec_env import Player, VecEnv
+from sim2real.embodiments.base import Deployment
+from sim2real.embodiments.wheeled.grounding.monitor import Monitor
 from sim2real.embodiments.wheeled.grounding.reverse import CorrectedRobot
 from sim2real.embodiments.wheeled.live.display import Display
 from sim2real.embodiments.wheeled.live.fleet import FleetRobot
+from sim2real.embodiments.wheeled.pose_source import PLAIN
+from sim2real.embodiments.wheeled.recording import log_writer
 from sim2real.embodiments.wheeled.tasks.catalogue import WheeledEnv
+from sim2real.embodiments.wheeled.watched_robot import WatchedRobot
 from sim2real.envs.teams import OneAgentsScore
 from sim2real.grounding.ensemble import EnsembleFit
 from sim2real.grounding.grounding import Grounding
 from sim2real.live.robot import LiveRobot
 from sim2real.live.transport import Graph
-from sim2real.robots.base import Robot
+from sim2real.recordings.deployments import new_log
+from sim2real.robots.base import RealRobot, Robot
 
 if TYPE_CHECKING:
     from sim2real.config import Config
     from sim2real.embodiments.wheeled.embodiment import Wheeled
 
+log = logging.getLogger(__name__)
+
 
 def deployed(
-    wheeled: "Wheeled", player: Player, correction: Grounding | None, graph: Graph | None
+    wheeled: "Wheeled",
+    player: Player,
+    correction: Grounding | None,
+    deployment: Deployment,
+    graph: Graph | None,
 ) -> tuple[VecEnv, Player]:
     config, fit = wheeled.config, correction.forward if correction else None
     if correction and not isinstance(fit, EnsembleFit):
@@ -32,18 +45,31 @@ def deployed(
         return WheeledEnv(CorrectedRobot(robot, fit) if isinstance(fit, EnsembleFit) else robot, config.task)
 
     if config.real.backend != "ros":
-        return env_of(wheeled.real_robot()), player
+        return env_of(_watched(wheeled, wheeled.real_robot(), deployment)), player
     namespaces = _namespaces(config) if config.task.robots > 1 else ()
     own = wheeled.alone.real_robot(graph=graph)
     assert isinstance(own, LiveRobot)
     with ExitStack() as on_failure:
-        on_failure.callback(own.close)
-        fleet = FleetRobot(own, wheeled.link(), namespaces) if namespaces else None
-        env = env_of(fleet or own)
+        watched = _watched(wheeled, own, deployment)
+        on_failure.callback(watched.close)
+        fleet = FleetRobot(watched, own, wheeled.link(), namespaces) if namespaces else None
+        env = env_of(fleet or watched)
         display = Display(own, env, fleet.row if fleet else 0, only_given_goals=config.real.goals == "rviz")
         on_failure.pop_all()
     shown = player._replace(act=lambda observation: display.act(player.act))
     return OneAgentsScore(env, fleet.row) if fleet else env, shown
+
+
+def _watched(wheeled: "Wheeled", robot: RealRobot, deployment: Deployment) -> WatchedRobot:
+    fit, writer = deployment.grounding and deployment.grounding.forward, None
+    source = wheeled.config.real.pose if isinstance(robot, LiveRobot) else PLAIN
+    monitor = Monitor(fit, wheeled.rig, source) if isinstance(fit, EnsembleFit) else None
+    try:
+        folder = new_log(deployment.training)
+        writer, deployment.log = log_writer(wheeled, folder, scans=False), folder
+    except OSError as error:
+        log.warning("This deployment is not logged: %s", error)
+    return WatchedRobot(robot, writer, monitor, deployment)
 
 
 def _namespaces(config: "Config") -> tuple[str, ...]:

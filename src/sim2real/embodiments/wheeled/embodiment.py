@@ -1,5 +1,7 @@
 """A wheeled robot, as the pipeline sees it."""
 
+import logging
+from collections.abc import Iterable
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +12,8 @@ import numpy as np
 from sim2real.core.arrays import Arrays
 from sim2real.core.errors import InputError
 from sim2real.core.vec_env import Player, VecEnv
-from sim2real.embodiments.base import Embodiment, Node, RealSide
+from sim2real.embodiments.base import Deployment, Embodiment, Node, RealSide
+from sim2real.embodiments.wheeled import consistency
 from sim2real.embodiments.wheeled.grounding import procedure, replay
 from sim2real.embodiments.wheeled.grounding.coverage import Coverage
 from sim2real.embodiments.wheeled.grounding.physical import WheeledModel, response_time
@@ -21,7 +24,7 @@ from sim2real.embodiments.wheeled.live.rules import UNMEASURED_RESPONSE
 from sim2real.embodiments.wheeled.logs.cleaning import only_driving
 from sim2real.embodiments.wheeled.pose_source import PLAIN
 from sim2real.embodiments.wheeled.rig import Rig
-from sim2real.embodiments.wheeled.simulators import users_urdf
+from sim2real.embodiments.wheeled.sensing import DESCRIBED, SensedRobot, SensorFit, with_finer_rays
 from sim2real.embodiments.wheeled.simulators.factory import Simulators
 from sim2real.embodiments.wheeled.tasks.base import Task
 from sim2real.embodiments.wheeled.tasks.catalogue import WheeledEnv, task_class
@@ -33,6 +36,7 @@ from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.methods import FITS
 from sim2real.grounding.results import Errors, Forecast, GroundResult
 from sim2real.live import backends, check, ros1
+from sim2real.live.link import Findings
 from sim2real.live.robot import LiveRobot
 from sim2real.live.transport import Graph
 from sim2real.recordings.recording import Recording
@@ -41,6 +45,8 @@ from sim2real.robots.base import RealRobot, Robot, Simulator
 if TYPE_CHECKING:
     from sim2real.report.plots import Plot
     from sim2real.runs.policy import Policy
+
+log = logging.getLogger(__name__)
 
 
 class Wheeled(Embodiment):
@@ -60,7 +66,8 @@ class Wheeled(Embodiment):
     @cached_property
     def simulators(self) -> Simulators:
         train = self.config.train
-        return Simulators(self.rig, self.config.sim, None if train.traits.own_workers else train.ray_address)
+        rig = with_finer_rays(self.rig) if self.config.task.sensors == "real" else self.rig
+        return Simulators(rig, self.config.sim, None if train.traits.own_workers else train.ray_address)
 
     @property
     def alone(self) -> "Wheeled":
@@ -82,6 +89,9 @@ class Wheeled(Embodiment):
             "command_range": [self.task.command_low.tolist(), self.task.command_high.tolist()],
         }
 
+    def command_bounds(self) -> np.ndarray:
+        return self.task.command_bounds
+
     def measured(self, grounding: Grounding) -> dict[str, Any]:
         if not isinstance(fit := grounding.forward, EnsembleFit):
             return {}
@@ -89,14 +99,14 @@ class Wheeled(Embodiment):
         seconds = response_time(fit.parameters, top_speed, self.config.real.guard.deceleration)
         if grounding.verdict == "doubtful":  # it may make the guard more careful, and never less
             seconds = max(UNMEASURED_RESPONSE, seconds)
-        return {"response_time": seconds}
+        return {"response_time": seconds, "scan_lag": SensorFit(**grounding.sensors).scan_lag}
 
     def file_digests(self) -> dict[str, str]:
         digests = {}
         if self.config.task.map:
             digests["task.map"] = map_digest(self.config.task.map)
         if urdf := self.config.spec.urdf:
-            digests["robot.urdf.file"] = users_urdf.digest(urdf.file)
+            digests |= urdf.digests()
         return digests
 
     @property
@@ -114,12 +124,19 @@ class Wheeled(Embodiment):
         self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu"
     ) -> WheeledEnv:
         count *= self.config.task.robots
-        if backend == "ros":
-            _only_one("ros", count)
-            robot: Simulator = RemoteSimulator(self.rig, ros1.join(), self.config.real.topics)
-        else:
-            robot = self.simulators.open(backend, count, device)
-        return WheeledEnv(self.simulators.grounded(robot, backend, grounding), self.config.task)
+        if backend != "ros":
+            return self.env_on(self.simulators.open(backend, count, device), backend, grounding)
+        _only_one("ros", count)
+        remote = RemoteSimulator(self.rig, ros1.join(), self.config.real.topics)  # which has a whole lidar
+        return WheeledEnv(self.simulators.grounded(remote, backend, grounding), self.config.task)
+
+    def env_on(self, simulator: Simulator, backend: str, grounding: Grounding | None) -> WheeledEnv:
+        """The task on one of `simulators`: grounded, and seen through the robot's sensors."""
+        robot = self.simulators.grounded(simulator, backend, grounding)
+        measured = grounding.sensors if grounding else {}
+        if self.config.task.sensors == "real" and (self.rig.has_scenery or measured):
+            robot = SensedRobot(robot, self.rig, SensorFit(**measured))
+        return WheeledEnv(robot, self.config.task)
 
     def watch(
         self,
@@ -132,7 +149,7 @@ class Wheeled(Embodiment):
     ) -> tuple[np.ndarray, np.ndarray]:
         from sim2real.embodiments.wheeled.watching import play_watched
 
-        return play_watched(self.simulators, self.config.task, player, grounding, episodes, seed, show, video)
+        return play_watched(self, player, grounding, episodes, seed, show, video)
 
     @property
     def real(self) -> RealSide:
@@ -151,24 +168,43 @@ class Wheeled(Embodiment):
     def real_robot(self, count: int = 1, graph: Graph | None = None) -> RealRobot:
         real, count = self.config.real, count * self.config.task.robots
         if graph:
-            return LiveRobot(self.link(), graph, own_guard=False)
+            return LiveRobot(self._checked_link(), graph, own_guard=False)
         if real.backend == "standin":
             from sim2real.embodiments.wheeled.standin.robot import StandinRobot
 
-            return StandinRobot(self.rig, count, real.standin)
+            return StandinRobot(self.rig, count, real.standin, lidar=self.config.task.sensors == "real")
         _only_one(real.backend, count)
-        return LiveRobot(self.link(), backends.connect(real), own_guard=True)
+        return LiveRobot(self._checked_link(), backends.connect(real), own_guard=True)
 
     def real_env(self, count: int) -> VecEnv:
         return WheeledEnv(self.real_robot(count), self.config.task)
 
-    def check(self) -> list[str]:
+    def check(self) -> Findings:
+        config = self.config
+        found = Findings(
+            [*consistency.of_recording(config), *consistency.of_task(config)], self._cautions(), []
+        )
         if self.real.is_live:
-            with closing(backends.connect(self.config.real)) as transport:
-                return check.problems(self.link(), transport)
-        with closing(self.real_robot()) as robot:
-            robot.start()
-        return []
+            with closing(backends.connect(config.real)) as transport:
+                found.extend(check.findings(self.link(), transport))
+        else:
+            with closing(self.real_robot()) as robot:
+                robot.start()
+        return found
+
+    def _cautions(self) -> list[str]:
+        return [*consistency.warnings(self.config, fastest_reverse=-self.task.command_bounds[0, 0])]
+
+    def _checked_link(self) -> WheeledLink:
+        _refuse(consistency.of_task(self.config))
+        for caution in self._cautions():
+            log.warning("%s", caution)
+        return self.link()
+
+    @property
+    def has_scans(self) -> bool:
+        """On the real side. The stand-in in this process sees only what its task puts around it."""
+        return bool(self.config.real.topics.scan) and (self.real.is_live or self.rig.has_scenery)
 
     def record(self, out: Path, steps: int, policy: "Policy | None", graph: Graph | None = None) -> None:
         from sim2real.embodiments.wheeled.recording import record
@@ -179,14 +215,20 @@ class Wheeled(Embodiment):
             )
         if self.config.real.backend == "standin" and not graph:
             self._needs_plain_poses("the stand-in")
+        else:
+            _refuse(consistency.of_recording(self.config))
         record(self.alone, out, steps, policy, graph)
 
     def deployed(
-        self, policy: "Policy", correction: Grounding | None, graph: Graph | None = None
+        self,
+        policy: "Policy",
+        correction: Grounding | None,
+        deployment: Deployment,
+        graph: Graph | None = None,
     ) -> tuple[VecEnv, Player]:
         from sim2real.embodiments.wheeled.deployment import deployed
 
-        return deployed(self, policy.player, correction, graph)
+        return deployed(self, policy.player, correction, deployment, graph)
 
     def seconds_in(self, log: Path) -> float:
         return sum(recording.seconds for recording in self.read(log))
@@ -212,25 +254,40 @@ class Wheeled(Embodiment):
         grounding = procedure.ground(
             recordings, self.simulators, self.local_simulator, self.config.grounding, self.config.seed
         )
-        return grounding.model_copy(update={"warnings": [*grounding.warnings, *doubts]})
+        sensors = self._sensors(recordings) if grounding.forward else {}
+        return grounding.model_copy(update={"warnings": [*grounding.warnings, *doubts], "sensors": sensors})
+
+    def _sensors(self, recordings: list[Recording]) -> dict[str, float]:
+        """Each figure from the longest run that shows it."""
+        from sim2real.embodiments.wheeled.grounding.sensors import measure
+        from sim2real.embodiments.wheeled.logs.scans import read_scans
+
+        real, found = self.config.real, dict[str, float]()
+        for run in sorted(recordings, key=lambda run: -run.seconds):
+            found = measure(run, read_scans(Path(run.name), self.config.spec, real.topics, real.pose)) | found
+            if "scan_rate" in found:
+                break
+        return found
 
     def describe(self, grounding: Grounding) -> GroundResult:
         coverage, fit = Coverage(self.rig.drive, grounding.coverage), grounding.forward
         parameters, task = fit.described if isinstance(fit, EnsembleFit) else {}, self.config.task
         table = WheeledModel(self.rig).all_parameters() | {"command_timeout": TIMEOUT}
+        described = {name: (row.unit, row.meaning) for name, row in table.items()} | DESCRIBED
         return {
             "method": grounding.method,
             "seconds": round(float(coverage.seconds.sum()), 1),
             "parameters": parameters,
-            "units": {name: row.unit for name, row in table.items()},
-            "meanings": {name: row.meaning for name, row in table.items()},
+            "sensors": grounding.sensors,
+            "units": {name: unit for name, (unit, _) in described.items()},
+            "meanings": {name: meaning for name, (_, meaning) in described.items()},
             "ungrounded": grounding.validation["ungrounded"],
             "grounded": grounding.validation["grounded"],
             "following": grounding.validation.get("following", {}),
             "verdict": grounding.verdict,
             "warnings": grounding.warnings,
             "advice": [
-                *coverage.advice(self.task.command_low, self.task.command_high),
+                *coverage.advice(*self.task.command_bounds),
                 *verdict.forgotten(parameters.get("delay", 0), task.rate, task.action_history),
             ],
         }
@@ -271,7 +328,17 @@ class Wheeled(Embodiment):
         )
         if real.backend == "driver" and real.pose.up != "z":
             raise InputError("a driver gives x, y and yaw, so real.pose.axes must end in z or -z")
-        return WheeledLink(self.rig, topics, real.guard, real.between_episodes, bool(real.fleet), real.pose)
+        task = self.config.task
+        return WheeledLink(
+            self.rig,
+            topics,
+            real.guard,
+            real.between_episodes,
+            bool(real.fleet),
+            real.pose,
+            task.frame,
+            task.centre,
+        )
 
     def simulator_node(self, graph: Graph) -> Node:
         self._needs_plain_poses("this node")
@@ -284,6 +351,11 @@ class Wheeled(Embodiment):
     def _needs_plain_poses(self, robot: str) -> None:
         if self.config.real.pose != PLAIN:
             raise InputError(f"{robot} reports the pose of its centre, in our axes: set real.pose=null")
+
+
+def _refuse(contradictions: Iterable[str]) -> None:
+    if found := list(contradictions):
+        raise InputError("\n- ".join(["nothing moved, since the settings contradict each other:", *found]))
 
 
 def _only_one(backend: str, count: int) -> None:

@@ -10,7 +10,6 @@ from matplotlib.patches import Circle
 from sim2real.core.vec_env import Player
 from sim2real.embodiments.wheeled.drives.base import Drive
 from sim2real.embodiments.wheeled.simulators.planar import PlanarRobot
-from sim2real.embodiments.wheeled.tasks.catalogue import WheeledEnv
 from sim2real.grounding.grounding import Grounding
 from sim2real.report.plots import COLOURS, Plot, encoded, new_figure
 
@@ -30,8 +29,8 @@ def of_grounding(grounding: Grounding, drive: Drive) -> list[Plot]:
 def of_policy(wheeled: "Wheeled", player: Player, grounding: Grounding | None) -> Plot:
     """Some episodes, seen from above."""
     task = wheeled.config.task
-    planar = PlanarRobot(wheeled.rig, _EPISODES_SHOWN * task.robots)
-    env = WheeledEnv(wheeled.simulators.grounded(planar, "planar", grounding), task)
+    planar = PlanarRobot(wheeled.simulators.rig, _EPISODES_SHOWN * task.robots)
+    env = wheeled.env_on(planar, "planar", grounding)
     observation, steps = env.reset(wheeled.config.seed), []
     for _ in range(task.steps):
         step = env.step(player.act(observation))

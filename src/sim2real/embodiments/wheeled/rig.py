@@ -1,12 +1,13 @@
 """What a wheeled robot takes and gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from sim2real.core.arrays import Array, Arrays, namespace
 from sim2real.embodiments.wheeled.drives.base import Drive
 from sim2real.embodiments.wheeled.spec import RobotSpec
+from sim2real.robots import geometry
 from sim2real.robots.base import BaseRig, Channel, Robot
 
 
@@ -56,6 +57,8 @@ class Rig(BaseRig):
     """Solid posts around each robot."""
     walls: int = 0
     """Straight pieces of wall around each robot."""
+    ray_origin: tuple[float, float] = (0.0, 0.0)
+    """Where the rays start: ahead and left of the centre (m)."""
 
     @cached_property
     def drive(self) -> Drive:
@@ -68,6 +71,19 @@ class Rig(BaseRig):
     @property
     def has_scenery(self) -> bool:
         return bool(self.obstacles or self.walls)
+
+    def with_whole_lidar(self) -> "Rig":
+        """With a ray for each of its lidar's beams, in their order, from where that is mounted."""
+        lidar, (x, y, yaw) = self.spec.lidar, self.spec.lidar.mount
+        angles = yaw + (-1 if lidar.upside_down else 1) * geometry.fan(lidar.beams, lidar.field_of_view)
+        return replace(self, ray_angles=tuple(angles.tolist()), ray_origin=(x, y))
+
+    def ray_pose(self, pose: Array) -> Array:
+        """`pose`, moved to where the rays start."""
+        if not any(self.ray_origin):
+            return pose
+        x, y = geometry.rotate(*self.ray_origin, pose[..., 2])
+        return pose + namespace(pose).stack([x, y, 0 * x], axis=-1)
 
     def clamp(self, command: Array) -> Array:
         return self.drive.clamp(command)

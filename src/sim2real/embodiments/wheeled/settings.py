@@ -65,6 +65,16 @@ class StandinSettings(Section):
     """Standard deviation of each reported coordinate (m)."""
     yaw_noise: NonNegativeFloat = 0.003
     """Standard deviation of the reported heading (rad)."""
+    scan_rate: PositiveFloat | None = None
+    """Scans a second (Hz). Unset, one for each command, or from its node 10."""
+    scan_age: NonNegativeFloat = 0.0
+    """Time that a scan takes to arrive (s)."""
+    scan_noise: NonNegativeFloat = 0.0
+    """Standard deviation of each range (m)."""
+    scan_dropout: float = Field(default=0.0, ge=0, lt=1)
+    """Share of returns that a scan misses."""
+    scan_gap: NonNegativeFloat = 0.0
+    """They are missed together over this angle (rad), or else beam by beam."""
     message_loss: float = Field(default=0.02, ge=0, lt=1)
     """Share of commands and of poses that never arrive."""
 
@@ -82,6 +92,10 @@ class Topics(Section):
     """Takes the pose from tf in place of that topic: the fixed frame and the robot's, as [map, base_link]."""
     scan: str | None = "scan"
     """Gives `sensor_msgs/LaserScan`; null for a robot with no lidar, on ROS or behind a driver."""
+    joy: str = "joy"
+    """Gives `sensor_msgs/Joy`, for `real.guard.dead_man_button`."""
+    e_stop: str = "e_stop"
+    """Gives `std_msgs/Bool`. While that is true, the guard stops the robot."""
     angular_z: Literal["yaw_rate", "steering_angle"] = "yaw_rate"
     """What an Ackermann robot takes the Twist's `angular.z` to be."""
 

@@ -1,7 +1,7 @@
 """The `robot` section: a base's drive, dimensions and limits."""
 
 import math
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
@@ -10,26 +10,31 @@ from sim2real.core.arrays import Array
 from sim2real.core.section import FilePath, Section
 from sim2real.embodiments.wheeled import drives
 from sim2real.embodiments.wheeled.drives.base import Drive
+from sim2real.models import files
 
 if TYPE_CHECKING:
+    from sim2real.embodiments.wheeled.chassis import Chassis
+
     DriveName = str
 else:
     DriveName = Literal[drives.NAMES]
 
+_FROM_A_MODEL = ("wheel_radius", "track", "mass", "footprint_radius")
+
 
 class Lidar(Section):
-    """The laser scanner. Real scans are moved to the robot's centre, where the simulators take theirs."""
+    """The laser scanner. A policy sees only what it would, as ranges from the robot's centre."""
 
     beams: PositiveInt = 360
-    """Beams in a scan published by the simulator and stand-in nodes."""
+    """Beams in a scan of a driver, of the stand-in, or of the simulator's node."""
     field_of_view: float = Field(default=2 * math.pi, gt=0, le=6.2832)
-    """Angle that those beams cover, centred on straight ahead (rad)."""
+    """Angle that those beams cover, centred on the lidar's own forward direction (rad)."""
     min_range: NonNegativeFloat = 0.05
     """Nearer readings are not returns (m)."""
     max_range: PositiveFloat = 10.0
     """The reading of a beam that meets nothing (m)."""
     mount: tuple[float, float, float] = (0.0, 0.0, 0.0)
-    """Its x, y (m) and yaw (rad), from the robot's centre."""
+    """Its x, y (m) and yaw (rad), from the robot's centre. On ROS, what tf says comes first."""
     upside_down: bool = False
     """Whether it hangs the other way up, so that its angles run clockwise."""
 
@@ -38,13 +43,30 @@ class Urdf(Section):
     """A model for PyBullet, in place of the one that is written from the dimensions."""
 
     file: FilePath
-    """Plain URDF, with the base link between the wheels, x ahead and z up."""
-    left_wheels: tuple[str, ...]
-    """The joints of the driven wheels, rear first."""
-    right_wheels: tuple[str, ...]
+    """A URDF or a xacro, with x ahead and z up. It gives any dimension that `robot` leaves out."""
+    arguments: dict[str, Any] = {}  # noqa: RUF012
+    """For a xacro."""
+    left_wheels: tuple[str, ...] = ()
+    """The joints of the driven wheels. Unset, they are found."""
+    right_wheels: tuple[str, ...] = ()
     """The same, on the right."""
     steering: tuple[str, ...] = ()
     """For Ackermann, the left and the right steering joint."""
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
+
+    def chassis(self) -> "Chassis":
+        from sim2real.embodiments.wheeled.chassis import Chassis
+        from sim2real.models.description import Description
+
+        model = Description(files.read(self.file, self.arguments), self.file)
+        return Chassis(model, self.left_wheels, self.right_wheels, self.steering)
+
+    def digests(self) -> dict[str, str]:
+        robot = files.read(self.file, self.arguments)
+        meshes = files.digest_of_meshes(robot, self.file)
+        return {"robot.urdf.file": files.digest(robot, self.file), "mesh of robot.urdf.file": meshes}
 
 
 class RobotSpec(Section):
@@ -66,6 +88,11 @@ class RobotSpec(Section):
     """The whole robot's mass (kg)."""
     footprint_radius: PositiveFloat
     """Radius of the disc that encloses the body (m)."""
+    footprint: tuple[tuple[float, float], ...] = ()
+    """The corners of the body's outline in order, each ahead and left of the centre (m). The guard then
+    keeps this polygon clear, in place of the disc."""
+    base_link: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """Where that tf frame lies from the centre: x, y (m) and yaw (rad). A car's is often at its rear axle."""
     max_speed: PositiveFloat
     """The hardware's limit (m/s)."""
     max_yaw_rate: PositiveFloat | None = None
@@ -83,11 +110,30 @@ class RobotSpec(Section):
     lidar: Lidar = Lidar()
     urdf: Urdf | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_its_model(cls, values: Any) -> Any:
+        """A stored config lists every key, so the file is not needed where that is read."""
+        if not (isinstance(values, dict) and isinstance(given := values.get("urdf"), dict)):
+            return values
+        urdf = Urdf.model_validate(given)
+        needs = (
+            ("drive", "wheelbase", *["max_steering"] * bool(urdf.steering))
+            if len(urdf.left_wheels) > 1
+            else ()
+        )
+        if urdf.left_wheels and values.keys() >= {*_FROM_A_MODEL, *needs}:
+            return values
+        chassis = urdf.chassis()
+        return chassis.dimensions() | values | {"urdf": given | chassis.joints}
+
     @model_validator(mode="after")
     def _complete_for_its_drive(self) -> Self:
         drive = self.kinematics
         if missing := [key for key in drive.needs if not getattr(self, key)]:
             raise ValueError(f"a {self.drive} drive needs {' and '.join(missing)}")
+        if self.footprint and not len(set(self.footprint)) == len(self.footprint) >= 3:
+            raise ValueError("footprint needs three corners or more, and each only once")
         if urdf := self.urdf:
             drive.check_urdf(len(urdf.left_wheels), len(urdf.right_wheels), len(urdf.steering))
         return self

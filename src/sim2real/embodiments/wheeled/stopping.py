@@ -9,6 +9,7 @@ from sim2real.core.errors import SafetyStop
 from sim2real.embodiments.wheeled.fence import Fence
 from sim2real.embodiments.wheeled.rig import RobotState
 from sim2real.grounding.physical import LONGEST_DELAY
+from sim2real.robots import geometry
 from sim2real.robots.base import Robot
 
 _RUN_UP, _MOVED = 0.5, 0.1  # seconds' worth of the commanded speed
@@ -27,12 +28,26 @@ def stopping_trials(robot: Robot, state: RobotState, fence: Fence) -> Generator[
             fence.response_time = max(fence.response_time, trial.response_time)
         if share >= 1 and ever_moved:
             return state
-        if share > 1:  # so it has had its top speed both ways
+        if share > 1:  # so it has had its top speed
             raise SafetyStop(
                 f"the robot does not move, even when told to go at {fence.limits[0]:.2g} m/s. See that its "
                 "motors are on, that its way is clear, and that its pose is its own"
             )
-        share, way = share * 2 if trial.moved else share + 0.25, -way
+        share, way = share * 2 if trial.moved else share + 0.25, -way if fence.may_reverse else 1
+        if not fence.may_reverse:
+            state = yield from _turning_back(robot, state, fence)
+
+
+def _turning_back(robot: Robot, state: RobotState, fence: Fence) -> Generator[None, None, RobotState]:
+    """Until the robot has room ahead, as it must have for a trial."""
+    for _ in range(round(_LONGEST_STOP / robot.rig.period)):
+        ahead, left, _ = geometry.relative(np.zeros(3), state.pose[0])
+        if math.hypot(ahead, left) < 0.15 * fence.half or ahead > abs(left):
+            break
+        state = robot.step(0.7 * fence.towards_middle(state.pose[0])[None])
+        yield
+        fence.check(state)
+    return state
 
 
 class _Trial:

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,18 +10,17 @@ from sim2real.core.errors import InputError
 from sim2real.core.vec_env import Player, play
 from sim2real.embodiments.wheeled.simulators.bullet import BulletRobot
 from sim2real.embodiments.wheeled.simulators.bullet_viewer import Viewer
-from sim2real.embodiments.wheeled.simulators.factory import Simulators
-from sim2real.embodiments.wheeled.tasks.catalogue import WheeledEnv
 from sim2real.embodiments.wheeled.tasks.goal import GoalTask
-from sim2real.embodiments.wheeled.tasks.settings import TaskSettings
 from sim2real.grounding.grounding import Grounding
+
+if TYPE_CHECKING:
+    from sim2real.embodiments.wheeled.embodiment import Wheeled
 
 _GREEN, _RED = (0.1, 0.8, 0.2, 1.0), (0.95, 0.5, 0.45, 1.0)
 
 
 def play_watched(
-    simulators: Simulators,
-    task: TaskSettings,
+    wheeled: "Wheeled",
     player: Player,
     grounding: Grounding | None,
     episodes: int,
@@ -28,11 +28,12 @@ def play_watched(
     show: bool,
     video: Path | None,
 ) -> tuple[np.ndarray, np.ndarray]:
+    task = wheeled.config.task
     if task.robots > 1:
         raise InputError("only a lone robot in the simulator can be shown or filmed")
-    robot = BulletRobot(simulators.rig, 1, simulators.settings.solver, window=show)
+    robot = BulletRobot(wheeled.simulators.rig, 1, wheeled.config.sim.solver, window=show)
     viewer = Viewer(robot, task.arena * (1.7 if robot.rig.walls else 1.1), filming=video is not None)
-    with closing(WheeledEnv(simulators.grounded(robot, "pybullet", grounding), task)) as env:
+    with closing(wheeled.env_on(robot, "pybullet", grounding)) as env:
 
         def act(observation: np.ndarray) -> np.ndarray:
             discs = [(x, y, radius, _RED) for x, y, radius in env.task.hazards[0].tolist()]

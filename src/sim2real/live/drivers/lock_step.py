@@ -16,12 +16,12 @@ class LockStep(DriverTransport):
         self._ticks, self._period = 0, 0.0
         self._guard: GuardNode | None = None
 
-    def survey(self, link: Link) -> dict[str, list[str]]:
+    def open_to_listen(self, link: Link) -> None:
         self._period = link.rig.period
-        return super().survey(link)
+        super().open_to_listen(link)
 
     def start_guard(self, link: Link) -> None:
-        self.survey(link)
+        self.open_to_listen(link)
         self._guard = GuardNode(link, self, autostart=True)
 
     def now(self) -> float:

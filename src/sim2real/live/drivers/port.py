@@ -12,7 +12,7 @@ from sim2real.core.timeouts import OnOwnThread, OnThisThread
 from sim2real.live.drivers.bus import Bus
 from sim2real.live.drivers.driver import DriverFailed, DriverSource, SupervisedDriver
 from sim2real.live.link import Link
-from sim2real.live.topics import E_STOP, JOY, Sample
+from sim2real.live.topics import Sample
 from sim2real.safety.rules import Command
 
 _POLL = 0.01  # seconds between reads, in real time
@@ -94,9 +94,9 @@ class DriverPort:
     def _publish(self, stream: str, value: Any) -> None:
         try:
             if stream == "e_stop":
-                self._bus.publish(E_STOP.name, bool(value))
+                self._bus.publish(self._link.e_stop().name, bool(value))
             elif stream == "buttons":
-                self._bus.publish(JOY.name, list(value))
+                self._bus.publish(self._link.joy().name, list(value))
             elif stream in self._streams and self._is_news(stream, numbers := np.array(value, float)):
                 self._bus.publish(self._streams[stream].name, Sample(self._link.from_driver(stream, numbers)))
         except (TypeError, ValueError) as error:

@@ -19,10 +19,9 @@ class DriverTransport(Bus, RobotTransport):
         self.source = source
         self.port: DriverPort | None = None
 
-    def survey(self, link: Link) -> dict[str, list[str]]:
+    def open_to_listen(self, link: Link) -> None:
         """Open the driver in this process."""
         self.port = DriverPort(self.source, link, self)
-        return {}
 
     def close(self) -> None:
         port, self.port = self.port, None

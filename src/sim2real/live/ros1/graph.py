@@ -22,9 +22,20 @@ class Census:
                 found.append(f"{node} subscribes to {name}, but does not answer")
             elif theirs not in (ours, "*"):
                 found.append(f"{name} is a {theirs}, not a {ours}; see real.topics.command_type")
-        if rivals := _others(self._publishers, name):
-            found.append(f"{name} has a rival publisher: {', '.join(rivals)}")
         return found
+
+    def rivals(self, topic: Topic, guard: str) -> list[str]:
+        others = [node for node in _others(self._publishers, topic.name) if node != guard]
+        return [f"{topic.name} has a rival publisher: {', '.join(others)}"] if others else []
+
+    def topic_types(self) -> dict[str, str]:
+        taken = {
+            name: kind
+            for name in self._subscribers
+            for node in _others(self._subscribers, name)
+            if (kind := session.type_taken(node, name)) and kind != "*"
+        }
+        return self._types | taken
 
     def sensor_problems(self, topic: Topic, key: str) -> list[str]:
         if not _others(self._publishers, topic.name):

@@ -1,7 +1,6 @@
 """ROS 1, through rospy. Run as a module, it is a guard for the process that started it."""
 
 import contextlib
-import importlib
 import logging
 import os
 import pickle
@@ -11,7 +10,6 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import rospy
@@ -23,6 +21,7 @@ from sim2real.live.guard_node import GuardNode
 from sim2real.live.link import Link
 from sim2real.live.ros1 import session
 from sim2real.live.ros1.graph import Census
+from sim2real.live.ros1.messages import class_of, message_of
 from sim2real.live.topics import GUARD, Sample, Topic
 from sim2real.live.transport import PATIENCE, Graph, Publish, Reply, Unreachable
 from sim2real.safety.rules import Command
@@ -39,18 +38,21 @@ class Ros1(Graph):
         self.shared_clock = not rospy.rostime.is_wallclock()
         self._ends: list[tuple[str, Any]] = []  # each publisher and subscriber, by its topic
         self._guard: subprocess.Popen[bytes] | None = None
+        self._guard_name = ""  # once one guards this node
         self._closed = threading.Event()
         threading.Thread(target=self._watch_master, daemon=True).start()
 
     def publisher(self, topic: Topic) -> Publish:
         kind, encode = topic.types[0], topic.encode
         assert encode
-        end = rospy.Publisher(topic.name, _class(kind), queue_size=10, tcp_nodelay=True, latch=topic.latched)
+        end = rospy.Publisher(
+            topic.name, class_of(kind), queue_size=10, tcp_nodelay=True, latch=topic.latched
+        )
         self._ends.append((topic.name, end))
 
         def publish(value: Any) -> None:
             with contextlib.suppress(rospy.ROSException):  # already shut down
-                end.publish(_message(kind, encode(value)))
+                end.publish(message_of(kind, encode(value)))
 
         return publish
 
@@ -60,7 +62,7 @@ class Ros1(Graph):
 
         def listen(kind: str) -> None:
             end = rospy.Subscriber(
-                topic.name, _class(kind), lambda message: callback(decode(message)), tcp_nodelay=True
+                topic.name, class_of(kind), lambda message: callback(decode(message)), tcp_nodelay=True
             )
             self._ends.append((topic.name, end))
 
@@ -138,9 +140,15 @@ class Ros1(Graph):
 
     def survey(self, link: Link) -> dict[str, list[str]]:
         census, command = Census(), link.command(self)
-        _class(command.types[0])  # its package may be missing
+        class_of(command.types[0])  # its package may be missing
         sensors = {stream: census.sensor_problems(topic, stream) for stream, topic in link.streams().items()}
-        return {"command": census.command_problems(command)} | sensors
+        return {
+            "command": census.command_problems(command),
+            "rivals": census.rivals(command, self._guard_name),
+        } | sensors
+
+    def topic_types(self) -> dict[str, str]:
+        return Census().topic_types()
 
     def silence(self, stream: str, topic: Topic) -> str:
         return f"{topic.name} has a publisher, but nothing arrives; check ROS_IP on both machines"
@@ -156,7 +164,7 @@ class Ros1(Graph):
         self._guard.stdin.flush()
 
     def ready_brake(self, link: Link) -> None:
-        self._brake = self.publisher(link.command(self))
+        self._brake, self._guard_name = self.publisher(link.command(self)), self.resolve(GUARD)
 
     def brake(self, safe: Command) -> None:
         """Several times, with time to leave: it may be this process's last act."""
@@ -200,30 +208,6 @@ def _call(name: str, service: Any, *arguments: Any) -> Reply:
     except (rospy.ServiceException, rospy.ROSException, OSError) as error:
         raise Unreachable(error) from error
     return Reply(answer.success, answer.message)
-
-
-@cache
-def _class(kind: str) -> Any:
-    package, name = kind.split("/")
-    try:
-        return getattr(importlib.import_module(f"{package}.msg"), name)
-    except ImportError as error:
-        raise InputError(f"{name} messages need the ROS package {package}") from error
-
-
-def _message(kind: str, value: Any) -> Any:
-    """The message or the field of type `kind` that `value` describes."""
-    if kind == "time":
-        return rospy.Time(nsecs=round(1e9 * value))
-    if "/" not in kind:
-        return value
-    if kind.endswith("]"):
-        return [_message(kind.partition("[")[0], item) for item in value]
-    message = _class(kind)()
-    kinds = dict(zip(message.__slots__, message._slot_types, strict=True))
-    for name, field in value.items():
-        setattr(message, name, _message(kinds[name], field))
-    return message
 
 
 def _guard_for_parent(link: Link) -> None:

@@ -10,7 +10,6 @@ from sim2real.core.errors import InputError
 from sim2real.embodiments import embodiment_of
 from sim2real.embodiments.wheeled.rig import Placement
 from sim2real.embodiments.wheeled.simulators.urdf import joint_names, urdf
-from sim2real.embodiments.wheeled.simulators.users_urdf import digest
 
 from support import TINY, drive
 
@@ -59,7 +58,7 @@ def test_a_users_urdf_drives_as_commanded(tmp_path, text):
 
 def test_xml_that_only_ros_would_take_is_the_same_robot(tmp_path):
     lax = "\n<?xml version='1.0'?><!-- -- wheels -- -->" + URDF.replace("\n", "\r\n  ")
-    assert digest(config(tmp_path, text=lax).robot.urdf.file) == digest(config(tmp_path).robot.urdf.file)
+    assert config(tmp_path, text=lax).robot.urdf.digests() == config(tmp_path).robot.urdf.digests()
     named = lax.replace('name="mine">', 'name="mine" xmlns="http://www.ros.org"><sensor:camera/>')
     with closing(embodiment_of(config(tmp_path, text=named)).simulators.open("pybullet", 1)) as robot:
         robot.start()

@@ -40,7 +40,7 @@ def forecast(wheeled: "Wheeled", player: Player, grounding: Grounding, episodes:
     by_member = np.array([scores(member, number, count) for number, member in enumerate(members)])
     coverage = Coverage(wheeled.rig.drive, grounding.coverage)
     outside = coverage.outside(np.concatenate(commands))
-    advice = coverage.advice(wheeled.task.command_low, wheeled.task.command_high)
+    advice = coverage.advice(*wheeled.task.command_bounds)
     if reason := reason_to_decline(grounding, outside):
         return {"declined": reason, "commands_outside_data": outside, "advice": advice}
     bare = scores(None, 0, _EPISODES // 4)

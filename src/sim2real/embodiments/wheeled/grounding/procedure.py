@@ -64,7 +64,8 @@ def ground(
 def motion_keys(rig: Rig) -> dict[str, object]:
     """The config keys that decide how a simulator moves."""
     keys = rig.spec.dotted().items()
-    moving = {f"robot.{key}": value for key, value in keys if not key.startswith(("name", "lidar", "urdf"))}
+    idle = "name", "lidar", "urdf", "footprint", "base_link"
+    moving = {f"robot.{key}": value for key, value in keys if key.partition(".")[0] not in idle}
     return moving | {"task.rate": round(1 / rig.period, 6)}
 
 

@@ -39,7 +39,7 @@ class Display:
         assert isinstance(robot.sensors, WheeledSensors)
         self._sensors, self._geofence = robot.sensors, robot.link.guard.geofence
         self._env, self._task, self._row, self._only_given_goals = env, env.task, row, only_given_goals
-        self._given: Triple | None = None  # in the frame of the robot's pose
+        self._given: Sample | None = None
         self._shown: list[object] = []
         self._publish = robot.transport.publisher(_MARKERS)
         robot.transport.subscribe(_GOALS, self._take_goal)
@@ -59,17 +59,30 @@ class Display:
     def _aim_at_given_goal(self, task: GoalTask, pose: np.ndarray) -> None:
         if (given := self._given) is None:
             return
-        goal = relative(self._sensors.stitcher.stitched(given), self._sensors.origin)[:2]
-        task.goal[self._row] = goal
+        # A localiser moves its frame as it corrects the odometry.
+        goal = self._in_arena(self._sensors.frame.in_frame_of_poses(given.value, given.frame) or given.value)
+        task.aim(self._row, goal)
         if math.dist(goal, pose[:2]) < task.settings.goal_radius:
             self._given = None
 
     def _take_goal(self, goal: Sample) -> None:
+        if not np.isfinite(goal.value).all():
+            return
         frame = self._sensors.frame
-        if goal.frame.strip("/") != frame.strip("/"):
-            log.warning("A goal in '%s' is ignored: set RViz's fixed frame to '%s'", goal.frame, frame)
-        elif np.isfinite(goal.value).all():
-            self._given = goal.value
+        if not (goal.frame and frame.of_poses and (given := frame.in_frame_of_poses(goal.value, goal.frame))):
+            log.warning(
+                "A goal in '%s' is ignored: set RViz's fixed frame to '%s'", goal.frame, frame.of_poses
+            )
+        elif (out := max(map(abs, self._in_arena(given)))) > (side := self._geofence or math.inf) / 2:
+            log.warning(
+                "A goal is refused: it is %.1f m out, and real.guard.geofence is %g m across", out, side
+            )
+        else:
+            self._given = goal
+
+    def _in_arena(self, pose: Triple) -> tuple[float, float]:
+        """From the frame of the robot's pose."""
+        return relative(self._sensors.stitcher.stitched(pose), self._sensors.frame.origin)[:2]
 
     def _show(self, goals: np.ndarray) -> None:
         hazards = self._task.hazards[0].tolist()
@@ -92,11 +105,11 @@ class Display:
 
     def _marker(self, name: str, shape: int, colour: Fields, position: Fields) -> Fields:
         pose = {"position": position, "orientation": {"w": 1.0}}
-        header = {"frame_id": self._sensors.frame}
+        header = {"frame_id": self._sensors.frame.of_poses}
         return {"header": header, "ns": name, "type": shape, "color": colour, "pose": pose}
 
     def _point(self, x: float, y: float) -> Fields:
         """From the task's frame to that of the robot's pose."""
-        pose = compose(self._sensors.origin, (x, y, 0))
+        pose = compose(self._sensors.frame.origin, (x, y, 0))
         x, y, _ = self._sensors.stitcher.reported(pose)
         return {"x": round(x, 3), "y": round(y, 3)}

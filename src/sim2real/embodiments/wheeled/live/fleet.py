@@ -9,18 +9,19 @@ from sim2real.core.errors import InputError
 from sim2real.embodiments.wheeled.live.link import WheeledLink
 from sim2real.embodiments.wheeled.live.sensors import WheeledSensors
 from sim2real.embodiments.wheeled.rig import Placement, RobotState
+from sim2real.embodiments.wheeled.tracking import relative
 from sim2real.live.robot import LiveRobot
 from sim2real.live.transport import Graph
-from sim2real.robots.base import RobotWrapper
+from sim2real.robots.base import Robot, RobotWrapper
 
 
 class FleetRobot(RobotWrapper):
     """A row for each robot, of which only this node's is driven. All poses must be in one frame."""
 
-    robot: LiveRobot
-
-    def __init__(self, own: LiveRobot, link: WheeledLink, namespaces: tuple[str, ...]) -> None:
-        super().__init__(own)
+    def __init__(self, robot: Robot, own: LiveRobot, link: WheeledLink, namespaces: tuple[str, ...]) -> None:
+        """`robot` is `own`, or wraps it."""
+        super().__init__(robot)
+        self._own = own
         graph, topics = own.transport, link.topics
         assert isinstance(graph, Graph)
         assert isinstance(own.sensors, WheeledSensors)
@@ -43,7 +44,7 @@ class FleetRobot(RobotWrapper):
 
     def reset(self, mask: Array, placement: Placement) -> RobotState:
         state = self.robot.reset(mask[:1], placement)
-        self.robot.transport.wait_until(lambda: not self._silent())
+        self._own.transport.wait_until(lambda: not self._silent())
         state = self._among_the_others(state)
         if not self._checked:
             self._check_frames(state.pose)
@@ -53,25 +54,27 @@ class FleetRobot(RobotWrapper):
         return self._among_the_others(self.robot.step(command[[self.row]]))
 
     def unpause(self) -> RobotState:
-        return self._among_the_others(self.robot.unpause())
+        return self._among_the_others(self._own.unpause())
 
     def _check_frames(self, poses: np.ndarray) -> None:
         """Plain odometry begins at zero on every robot, and would hide them from each other."""
-        frames = {sensors.frame.strip("/") for sensors in (self._own_sensors, *self._others.values())}
+        frames = {
+            sensors.frame.of_poses.strip("/") for sensors in (self._own_sensors, *self._others.values())
+        }
         overlapping = np.hypot(*(poses - poses[self.row])[:, :2].T) < self._link.rig.spec.footprint_radius
         if len(frames) > 1 or overlapping.sum() > 1:
-            self.robot.halt("the robots' poses are not in one frame; point real.topics.pose at a localiser")
+            self._own.halt("the robots' poses are not in one frame; point real.topics.pose at a localiser")
         self._checked = True
 
     def _silent(self) -> list[str]:
-        overdue = self.robot.transport.monotonic() - self._link.guard.pose_timeout
+        overdue = self._own.transport.monotonic() - self._link.guard.pose_timeout
         return [self._names[row] for row, sensors in self._others.items() if sensors.pose_heard < overdue]
 
     def _among_the_others(self, own: RobotState) -> RobotState:
         if silent := self._silent():
-            self.robot.halt(f"the pose of {', '.join(silent)} is silent")
+            self._own.halt(f"the pose of {', '.join(silent)} is silent")
         state = RobotState(*(np.repeat(stream, self.count, axis=0) for stream in own))
         for row, sensors in self._others.items():
-            pose, state.velocity[row] = sensors.track.at(self.robot.transport.now())
-            state.pose[row] = sensors.stitcher.reported(pose)
+            pose, state.velocity[row] = sensors.track.at(self._own.transport.now())
+            state.pose[row] = relative(pose, sensors.frame.origin)
         return state

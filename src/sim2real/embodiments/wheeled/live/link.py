@@ -8,12 +8,12 @@ import numpy as np
 from sim2real.embodiments.wheeled.live import topics
 from sim2real.embodiments.wheeled.live.rules import WheeledRules
 from sim2real.embodiments.wheeled.live.sensors import WheeledSensors
-from sim2real.embodiments.wheeled.messages import Scan, returns_of
 from sim2real.embodiments.wheeled.pose_source import PLAIN, PoseSource
 from sim2real.embodiments.wheeled.rig import Rig
+from sim2real.embodiments.wheeled.scans import Scan
 from sim2real.embodiments.wheeled.settings import Topics
 from sim2real.live.link import Link
-from sim2real.live.topics import GUARD, Topic
+from sim2real.live.topics import E_STOP, GUARD, JOY, Topic
 from sim2real.live.transport import Transport
 from sim2real.safety.rules import Command
 from sim2real.safety.settings import GuardSettings
@@ -30,6 +30,9 @@ class WheeledLink(Link):
     shared_frame: bool = False
     """Whether the arena and the geofence lie about the origin of the poses' frame, as a fleet's do."""
     source: PoseSource = PLAIN
+    frame: str | None = None
+    centre: tuple[float, float] = (0.0, 0.0)
+    """`task.frame` and `task.centre`."""
 
     motion_stream = "pose"
 
@@ -41,9 +44,13 @@ class WheeledLink(Link):
 
     def streams(self) -> dict[str, Topic]:
         pose = {} if self.topics.pose_frames else {"pose": topics.poses(self.topics.pose, self.source)}
-        return pose | (
-            {"scan": topics.scans(self.topics.scan, self.rig.spec.lidar)} if self.topics.scan else {}
-        )
+        return pose | ({"scan": topics.scans(self.topics.scan)} if self.topics.scan else {})
+
+    def e_stop(self) -> Topic:
+        return E_STOP._replace(name=self.topics.e_stop)
+
+    def joy(self) -> Topic:
+        return JOY._replace(name=self.topics.joy)
 
     def timeout(self, stream: str) -> float:
         return self.guard.scan_timeout if stream == "scan" else self.guard.pose_timeout
@@ -54,7 +61,7 @@ class WheeledLink(Link):
             raise ValueError(f"it has the shape {numbers.shape}, and should be x, y and yaw")
         if stream == "scan" and numbers.shape != (lidar.beams,):
             raise ValueError(f"it has the shape {numbers.shape}, and robot.lidar.beams is {lidar.beams}")
-        return returns_of(Scan.spread(numbers, lidar), lidar) if stream == "scan" else numbers.tolist()
+        return Scan.spread(numbers, lidar) if stream == "scan" else numbers.tolist()
 
     def is_brisk(self, command: Command) -> bool:
         """By the motion that it asks for, since a car at rest may steer as it likes."""
@@ -65,8 +72,8 @@ class WheeledLink(Link):
         )
         return any(abs(part) > _BRISK * scale for part, scale in zip(motion, large, strict=True))
 
-    def sensors(self, transport: Transport) -> WheeledSensors:
-        return WheeledSensors(self, transport)
+    def sensors(self, transport: Transport, for_guard: bool = False) -> WheeledSensors:
+        return WheeledSensors(self, transport, for_guard)
 
-    def rules(self) -> WheeledRules:
-        return WheeledRules(self.rig, self.guard)
+    def rules(self, wary: bool = False) -> WheeledRules:
+        return WheeledRules(self.rig, self.guard, wary)

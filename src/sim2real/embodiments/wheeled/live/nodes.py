@@ -7,10 +7,8 @@ import numpy as np
 
 from sim2real.embodiments.wheeled.live.robot_node import SimulatorNode
 from sim2real.embodiments.wheeled.live.standin_node import StandinNode
-from sim2real.embodiments.wheeled.rig import Rig
 from sim2real.embodiments.wheeled.simulators.factory import bullet
 from sim2real.live.transport import Graph
-from sim2real.robots import geometry
 
 if TYPE_CHECKING:
     from sim2real.embodiments.wheeled.embodiment import Wheeled
@@ -19,7 +17,7 @@ if TYPE_CHECKING:
 def simulator(wheeled: "Wheeled", graph: Graph) -> SimulatorNode:
     config = wheeled.config
     return SimulatorNode(
-        bullet(config.sim.solver, _with_whole_lidar(wheeled.rig), 1), graph, config.real.topics
+        bullet(config.sim.solver, wheeled.rig.with_whole_lidar(), 1), graph, config.real.topics
     )
 
 
@@ -27,7 +25,7 @@ def standin(wheeled: "Wheeled", graph: Graph) -> StandinNode:
     """On its task's course, or else in a room."""
     from sim2real.embodiments.wheeled.standin.robot import POSE_PERIOD, StandinRobot
 
-    config, rig = wheeled.config, replace(_with_whole_lidar(wheeled.rig), period=POSE_PERIOD)
+    config, rig = wheeled.config, replace(wheeled.rig.with_whole_lidar(), period=POSE_PERIOD)
     wheeled.task.arrays.seed(config.seed)
     placement = wheeled.task.place(np.ones(1, bool))
     if not rig.walls:
@@ -36,9 +34,6 @@ def standin(wheeled: "Wheeled", graph: Graph) -> StandinNode:
         walls = np.hstack([corners, np.roll(corners, 1, axis=0)])
         rig = replace(rig, walls=len(walls))
         placement = placement._replace(pose=np.array([config.real.standin.start]), walls=walls[None])
-    return StandinNode(StandinRobot(rig, 1, config.real.standin), graph, config.real.topics, placement)
-
-
-def _with_whole_lidar(rig: Rig) -> Rig:
-    angles = geometry.fan(rig.spec.lidar.beams, rig.spec.lidar.field_of_view)
-    return replace(rig, ray_angles=tuple(angles.tolist()))
+    return StandinNode(
+        StandinRobot(rig, 1, config.real.standin), graph, config.real.topics, placement, config.real.standin
+    )

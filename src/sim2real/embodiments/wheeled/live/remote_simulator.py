@@ -12,8 +12,8 @@ from sim2real.core.errors import InputError, Sim2RealError
 from sim2real.embodiments.wheeled.live import topics
 from sim2real.embodiments.wheeled.live.robot_node import follows, steps
 from sim2real.embodiments.wheeled.live.sensors import touching
-from sim2real.embodiments.wheeled.messages import sectors_of
 from sim2real.embodiments.wheeled.rig import Placement, Rig, RobotState
+from sim2real.embodiments.wheeled.scans import returns_of, sectors_of
 from sim2real.embodiments.wheeled.settings import Topics
 from sim2real.live.topics import Sample
 from sim2real.live.transport import PATIENCE, Graph, Unreachable
@@ -36,7 +36,7 @@ class RemoteSimulator(Simulator):
 
         streams = {"odometry": topics.odometry(names.pose)}
         if names.scan:
-            streams["scan"] = topics.scans(names.scan, rig.spec.lidar)
+            streams["scan"] = topics.scans(names.scan)
         self._newest = dict.fromkeys(streams, Sample(None))
         self._stamp, self._arrived = 0.0, threading.Condition()
         self._step, self._follow = graph.publisher(steps(NODE)), graph.publisher(follows(NODE))
@@ -104,6 +104,6 @@ class RemoteSimulator(Simulator):
                 return None
             odometry, scan = self._newest["odometry"], self._newest.get("scan")
         self._stamp, (pose, velocity), floats = odometry.stamp, odometry.value, self.arrays.asarray
-        returns = scan.value if scan else np.zeros((0, 2))
+        returns = returns_of(scan.value, self.rig.spec.lidar) if scan else np.zeros((0, 2))
         ranges = floats([sectors_of(returns, self.rig)])
         return RobotState(floats([pose]), floats([velocity]), ranges, touching(ranges, self.rig))

@@ -6,17 +6,15 @@ import time
 
 import numpy as np
 
-from sim2real.core.errors import InputError
 from sim2real.embodiments.wheeled.live import topics
-from sim2real.embodiments.wheeled.messages import Scan, command_of
+from sim2real.embodiments.wheeled.messages import command_of
 from sim2real.embodiments.wheeled.rig import Placement, Rig, RobotState
+from sim2real.embodiments.wheeled.scans import Scan
 from sim2real.embodiments.wheeled.settings import Topics
 from sim2real.live.topics import CLOCK, Sample, Topic
 from sim2real.live.transport import Graph, Reply
 from sim2real.robots.base import Robot, Simulator
 from sim2real.safety.rules import Command
-
-_SCAN_PERIOD = 0.1
 
 
 class RobotNode:
@@ -25,13 +23,15 @@ class RobotNode:
     def __init__(self, robot: Robot, graph: Graph, names: Topics, placement: Placement | None = None) -> None:
         assert isinstance(robot.rig, Rig)
         self._robot, self._rig, self._graph, self._lock = robot, robot.rig, graph, threading.RLock()
-        if any(self._rig.spec.lidar.mount) or self._rig.spec.lidar.upside_down:
-            raise InputError("this node's lidar is at the centre: unset robot.lidar.mount and upside_down")
         self._ticks, self._state = 0, robot.start(placement)
         self._command = self._rig.safe_command(self._state)
         self._odometry, self._tf = graph.publisher(topics.odometry(names.pose)), graph.publisher(topics.TF)
-        self._scans = graph.publisher(topics.scans(names.scan, self._rig.spec.lidar)) if names.scan else None
-        self._ticks_a_scan = max(1, round(_SCAN_PERIOD / self._rig.period))
+        self._scans = graph.publisher(topics.scans(names.scan)) if names.scan else None
+        spec = self._rig.spec
+        is_off_centre = any(spec.lidar.mount) or any(spec.base_link) or spec.lidar.upside_down
+        self._lidar_frame = topics.LIDAR_FRAME if is_off_centre else topics.BODY_FRAME
+        if names.scan and is_off_centre:
+            graph.publisher(topics.MOUNT)(spec)
         graph.subscribe(topics.commands(names, self._rig.drive, graph.now), self._take_command)
 
     def spin(self) -> None:
@@ -56,20 +56,22 @@ class RobotNode:
         self._state, self._ticks = state, self._ticks + 1
         stamp = self._stamp()
         self._publish_pose(stamp, state)
-        if self._ticks % self._ticks_a_scan == 0:
-            self._publish_scan(stamp, state.scan[0])
+        self._scan(stamp, state.scan[0])
 
     def _publish_pose(self, stamp: float, state: RobotState) -> None:
         pose, velocity = state.pose[0].tolist(), state.velocity[0].tolist()
         self._odometry(Sample((pose, velocity), stamp, topics.FIXED_FRAME))
         self._tf(Sample(pose, stamp, topics.FIXED_FRAME))
 
+    def _scan(self, stamp: float, ranges: np.ndarray) -> None:
+        """Given the true ranges, at every tick."""
+        lidar = self._rig.spec.lidar
+        beyond = [(ranges > 0) & (ranges < lidar.min_range), ranges >= np.float32(lidar.max_range)]
+        self._publish_scan(stamp, np.select(beyond, [-np.inf, np.inf], ranges))  # as REP 117 says
+
     def _publish_scan(self, stamp: float, ranges: np.ndarray) -> None:
         if self._scans:
-            lidar = self._rig.spec.lidar
-            beyond = [(ranges > 0) & (ranges < lidar.min_range), ranges >= np.float32(lidar.max_range)]
-            ranges = np.select(beyond, [-np.inf, np.inf], ranges)  # as REP 117 says
-            self._scans(Sample(Scan.spread(ranges, lidar), stamp, topics.BODY_FRAME))
+            self._scans(Sample(Scan.spread(ranges, self._rig.spec.lidar), stamp, self._lidar_frame))
 
 
 def steps(node: str) -> Topic:
@@ -97,7 +99,7 @@ class SimulatorNode(RobotNode):
 
     def __init__(self, robot: Simulator, graph: Graph, names: Topics) -> None:
         super().__init__(robot, graph, names)
-        self._ticks_a_scan, self._lock_step = 1, False
+        self._lock_step = False
         self._clock = graph.publisher(CLOCK)
         graph.subscribe(steps(graph.name), self._take_step)
         graph.subscribe(follows(graph.name), self._take_motion)

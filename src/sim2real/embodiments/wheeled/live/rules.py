@@ -2,129 +2,119 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cache
 
 import numpy as np
 
+from sim2real.embodiments.wheeled.footprint import footprint_of
+from sim2real.embodiments.wheeled.live.room import Brakes, Room, Surroundings, stopping_room
 from sim2real.embodiments.wheeled.rig import Rig
-from sim2real.embodiments.wheeled.tracking import Triple
-from sim2real.safety.rules import Command, Rules
+from sim2real.safety.rules import Command, Rules, overdue
 from sim2real.safety.settings import GuardSettings
 
 UNMEASURED_RESPONSE = 0.6  # seconds; slower than any robot that we have logs of
 _AGAINST = -0.7  # the cosine between a command and the motion that it brakes
-
-Way = tuple[float, float]
-"""A direction in the body frame: ahead and left, of length 1."""
-
-
-class Surroundings(NamedTuple):
-    pose: Triple
-    """From the geofence's centre."""
-    velocity: Triple
-    returns: np.ndarray
-    """(n, 2) points of the last scan, in the body frame."""
-    scan_age: float = 0.0
-    pose_time: float = -math.inf
-    scan_time: float = -math.inf
-    return_time: float = -math.inf
-    """When the last pose came, the last scan, and the last that held a return. Infinity is never overdue."""
+_TRIES = 3  # at finding a speed that suits the turn that was asked for
+_CLOSE_ENOUGH = 0.98
 
 
 class WheeledRules(Rules):
-    def __init__(self, rig: Rig, settings: GuardSettings) -> None:
+    """Its travel is a complex number, ahead + i · left (m/s), as far as the drive commands it."""
+
+    def __init__(self, rig: Rig, settings: GuardSettings, wary: bool = False) -> None:
+        """With `wary`, the robot no longer moves as it was measured to."""
         self._drive, self._settings, self.period = rig.drive, settings, rig.period
-        self._limits = rig.drive.limits.tolist()
+        self._limits, self._footprint = rig.drive.limits.tolist(), footprint_of(rig.spec)
         self._speeds = len(rig.channels) - 1  # forward, and perhaps sideways
+        response = UNMEASURED_RESPONSE if settings.response_time is None else settings.response_time
+        allowance = settings.wary_braking if wary else 1
+        self._brakes = Brakes(allowance * response + rig.period, settings.deceleration / allowance)
+        self._scale = settings.speed_scale * (settings.wary_speed if wary else 1)
+
+    @property
+    def horizon(self) -> float:
+        """How far from the centre an obstacle can matter (m)."""
+        speed = math.hypot(*self._limits[:-1])
+        return stopping_room(speed * self._brakes.seconds(speed), self._settings) + self._footprint.reach
 
     def safe_command(self, around: Surroundings) -> Command:
         return (0.0,) * len(self._drive.channels)
 
     def missing(self, around: Surroundings, now: float) -> str:
         settings = self._settings
-        if now - around.pose_time > settings.pose_timeout:
-            return "the pose is silent"
-        if now - around.scan_time > settings.scan_timeout:
-            return "the scan is silent"
-        if now - around.return_time > (settings.blind_timeout or math.inf):
-            return "the scan holds no return (see real.guard.blind_timeout)"
-        return ""
+        return (
+            overdue("the pose is silent", now - around.pose_time, settings, "pose_timeout")
+            or overdue("the scan is silent", now - around.scan_time, settings, "scan_timeout")
+            or overdue("the scan holds no return", now - around.return_time, settings, "blind_timeout")
+            or around.lost
+        )
 
     def trespass(self, around: Surroundings) -> str:
-        x, y, _ = around.pose
+        (x, y, _), side = around.pose, self._settings.geofence
+        if side is None or max(abs(x), abs(y)) <= side / 2:
+            return ""
         return (
-            "the robot left the geofence"
-            if max(abs(x), abs(y)) > (self._settings.geofence or math.inf) / 2
-            else ""
+            f"the robot left the geofence, at x = {x:.2f} m, y = {y:.2f} m from its centre "
+            f"(real.guard.geofence is {side:g} m across)"
         )
 
     def limit(self, request: Command, last: Command, elapsed: float, around: Surroundings) -> Command:
-        settings = self._settings
-        asked = self._within_hardware(request)
-        speed, way = self._travel(asked)
-        if not speed:
-            return asked
-        if settings.max_acceleration:
-            speed = min(speed, self._speed_along(way, last) + settings.max_acceleration * elapsed)
-        safe = self._stoppable_speed(way, around)
+        *_, turn = asked = self._within_hardware(request)
+        travel, moving = self._travel(asked), self._travel(around.velocity)
+        if travel and (acceleration := self._settings.max_acceleration):
+            so_far = max(0.0, (self._travel(last) * abs(travel) / travel).real)
+            travel *= min(1.0, (so_far + acceleration * elapsed) / abs(travel))
+
+        room = Room(around, self._footprint, self._brakes, self._settings)
+        if abs(turn) > room.fastest_turn:
+            turn = self._stopped(turn, room.fastest_turn / abs(turn))
+        swinging = self._footprint.swing * max(abs(self._yaw_rate(travel, turn)), abs(around.velocity[2]))
+        if not room.is_open_for(max(abs(travel), abs(moving)) + swinging):
+            travel, turn = self._stoppable(travel, turn, last, room)
+        return *(travel.real, travel.imag)[: self._speeds], turn
+
+    def _stoppable(self, travel: complex, turn: float, last: Command, room: Room) -> tuple[complex, float]:
+        """Speed and turn take time to change, each its own. So the arcs between old and new count too."""
+        velocity, creep = room.around.velocity, self._settings.creep
+        moving, turning = self._travel(velocity), float(self._drive.command_for(np.array(velocity))[-1])
+
+        @cache
+        def share(travel: complex, turn: float, creep: float | None = None) -> float:
+            yaw_rate = self._yaw_rate(travel, turn)
+            return room.share(travel + 1j * self._drive.pivot_offset * yaw_rate, yaw_rate, creep)
+
         # A robot that is already too fast needs all of the braking, not a lower target.
-        too_fast = self._speed_along(way, around.velocity) > safe or self._must_brake(way, around)
-        speed = 0.0 if too_fast else min(speed, safe)
-        return *(speed * part for part in way[: self._speeds]), asked[-1]
+        going_on, swerving = share(moving, turning, 2 * creep), share(moving, turn)
+        reverses = travel and moving and (travel / moving).real < _AGAINST * abs(travel / moving)
+        if abs(moving) > creep and swerving < going_on:
+            return 0j, self._stopped(last[-1] if last else 0.0)  # so it keeps to its arc
+        if min(going_on, swerving) < 1 and not reverses:
+            travel = 0j
+
+        for _ in range(_TRIES):  # at a lower speed, the same turn is a tighter arc
+            between = share(travel, turning), share(travel, (turn + turning) / 2)
+            allowed = min(share(travel, turn, creep), *between)
+            if allowed >= _CLOSE_ENOUGH:
+                return allowed * travel, turn
+            travel *= allowed
+        return 0j, self._stopped(turn, share(0j, turn, creep))
+
+    def _stopped(self, turn: float, share: float = 0.0) -> float:
+        """A yaw rate at that share of itself. A steering angle stays."""
+        return float(self._drive.slowed(np.array(self._drive.per_channel(0.0, turn)), share)[-1])
 
     def _within_hardware(self, request: Command) -> Command:
         """And slowed by `speed_scale`. Most requests need neither, and are spared NumPy's overhead."""
-        drive, scale = self._drive, self._settings.speed_scale
+        drive = self._drive
         inside = all(abs(part) <= limit for part, limit in zip(request, self._limits, strict=True))
-        if inside and scale == 1 and not drive.spec.max_wheel_speed:
+        if inside and self._scale == 1 and not drive.spec.max_wheel_speed:
             return request
-        return tuple(drive.slowed(drive.clamp(np.array(request)), scale).tolist())
+        return tuple(drive.slowed(drive.clamp(np.array(request)), self._scale).tolist())
 
-    def _must_brake(self, asked: Way, around: Surroundings) -> bool:
-        """Whether it is running out of room in the way that it really goes, which `asked` does not check."""
-        speed, way = self._travel(around.velocity)
-        if not speed or way == asked or way[0] * asked[0] + way[1] * asked[1] < _AGAINST:
-            return False
-        return speed > self._stoppable_speed(way, around)
+    def _travel(self, motion: Sequence[float]) -> complex:
+        """Of a command or a velocity."""
+        return complex(*motion[: self._speeds])
 
-    def _travel(self, motion: Sequence[float]) -> tuple[float, Way]:
-        """The speed and the direction of a command or a velocity, as far as the drive commands them."""
-        ahead, left = motion[0], motion[1] if self._speeds > 1 else 0.0
-        speed = math.hypot(ahead, left)
-        return speed, (ahead / speed, left / speed) if speed else (1.0, 0.0)
-
-    def _speed_along(self, way: Way, motion: Sequence[float]) -> float:
-        speed, (ahead, left) = self._travel(motion)
-        return max(0.0, speed * (ahead * way[0] + left * way[1]))
-
-    def _stoppable_speed(self, way: Way, around: Surroundings) -> float:
-        """The v for which v · response + v² / (2 · deceleration) is the room along `way`."""
-        settings = self._settings
-        since_scan = self._speed_along(way, around.velocity) * around.scan_age
-        room = min(self._to_obstacle(way, around.returns) - since_scan, self._to_fence(way, around.pose))
-        room = max(0, room - settings.clearance)
-        response = UNMEASURED_RESPONSE if settings.response_time is None else settings.response_time
-        response, braking = response + self.period, settings.deceleration
-        return braking * (math.sqrt(response**2 + 2 * room / braking) - response)
-
-    def _to_obstacle(self, way: Way, returns: np.ndarray) -> float:
-        """How far the footprint can go straight along `way` before it meets a return."""
-        if not len(returns):
-            return math.inf
-        radius, (ahead, left) = self._drive.spec.footprint_radius, way
-        along, beside = np.dot([[ahead, left], [-left, ahead]], returns.T)
-        overlap = radius**2 - beside * beside
-        in_the_way = np.minimum(along, overlap) > 0
-        return float((along[in_the_way] - np.sqrt(overlap[in_the_way])).min(initial=math.inf))
-
-    def _to_fence(self, way: Way, pose: Triple) -> float:
-        """How far it can go before it is heading out. So from outside, it may still come back."""
-        if self._settings.geofence is None:
-            return math.inf
-        x, y, yaw = pose
-        heading = yaw + math.atan2(way[1], way[0])
-        return min(
-            (self._settings.geofence / 2 - math.copysign(1, rate) * place) / abs(rate)
-            for place, rate in ((x, math.cos(heading)), (y, math.sin(heading)))
-            if abs(rate) > 1e-9
-        )
+    def _yaw_rate(self, travel: complex, turn: float) -> float:
+        command = np.array([*(travel.real, travel.imag)[: self._speeds], turn])
+        return float(self._drive.with_yaw_rate(command)[-1])

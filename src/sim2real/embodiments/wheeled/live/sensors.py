@@ -6,12 +6,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sim2real.core.arrays import Array
-from sim2real.embodiments.wheeled.live.rules import Surroundings
-from sim2real.embodiments.wheeled.messages import sectors_of
+from sim2real.embodiments.wheeled.footprint import footprint_of
+from sim2real.embodiments.wheeled.live.lidar import LiveLidar
+from sim2real.embodiments.wheeled.live.memory import Memory, View, to_body
+from sim2real.embodiments.wheeled.live.room import Surroundings
+from sim2real.embodiments.wheeled.live.task_frame import TaskFrame
 from sim2real.embodiments.wheeled.rig import Rig, RobotState
-from sim2real.embodiments.wheeled.tracking import ZERO, PoseTrack, Stitcher, Triple, relative
+from sim2real.embodiments.wheeled.scans import Beams, sectors_of
+from sim2real.embodiments.wheeled.tracking import ZERO, PoseTrack, Stitcher, relative
+from sim2real.live.frames import LiveFrames
 from sim2real.live.freshness import Freshness
-from sim2real.live.link import Sensors
+from sim2real.live.link import Findings, Sensors
 from sim2real.live.topics import Sample
 from sim2real.live.transport import Graph, Transport
 from sim2real.safety.rules import Command
@@ -21,18 +26,25 @@ if TYPE_CHECKING:
 
 _TOUCHING = 0.02  # metres between a return and the footprint
 _ROOM = 0.5  # metres; backing away ends with this much
+_OLDEST_SCAN = 0.5  # seconds older than the pose; stamps that say more are from two clocks
+_NOTHING = np.zeros(0, complex)
 
 
 class WheeledSensors(Sensors):
     """Samples are timed as they arrive, since the robot's clock may differ."""
 
-    def __init__(self, link: "WheeledLink", transport: Transport) -> None:
+    def __init__(self, link: "WheeledLink", transport: Transport, for_guard: bool) -> None:
         self._link, self._rig, self._transport = link, link.rig, transport
         self.track, self.stitcher = PoseTrack(link.rig.period), Stitcher(link.rig.spec)
-        self.frame = ""
-        self._origin: Triple | None = None
-        self.returns = self._last_returns = np.zeros((0, 2))  # of the last scan; of the last that had any
+        frames = LiveFrames(transport) if link.topics.scan or link.frame else None
+        self.frame = TaskFrame(link, self.stitcher, frames)
+        self._lidar = LiveLidar(link, frames)
+        self.returns = np.zeros((0, 2))  # of the last scan
+        self._memory: Memory | None = None
+        if for_guard and link.topics.scan:
+            self._memory = Memory(footprint_of(link.rig.spec), link.rules(wary=True).horizon)
         self._poses, self._scans = Freshness(transport.shared_clock), Freshness(transport.shared_clock)
+        self._last_pose, self._pose_age = Sample(None), 0.0
         # On the monotonic clock. A robot with no lidar is never overdue.
         self.pose_heard = -math.inf
         self._scan_heard = self._return_heard = -math.inf if link.topics.scan else math.inf
@@ -44,35 +56,23 @@ class WheeledSensors(Sensors):
 
     @property
     def anchored(self) -> bool:
-        return self._origin is not None
+        return self.frame.is_anchored
 
     def anchor(self) -> None:
-        self._origin, _ = self.track.at(self._transport.now())
-
-    @property
-    def origin(self) -> Triple:
-        """Of the task's frame and the geofence, among the stitched poses."""
-        return self.stitcher.stitched(ZERO) if self._link.shared_frame else self._origin or ZERO
+        self.frame.anchor(self.track.at(self._transport.now())[0])
 
     def state(self, time: float) -> RobotState:
         pose, velocity = self.track.at(time)
-        motion = np.array([[relative(pose, self.origin)], [velocity]], np.float32)
+        motion = np.array([[relative(pose, self.frame.origin)], [velocity]], np.float32)
         ranges = sectors_of(self.returns, self._rig)[None].astype(np.float32)
         return RobotState(motion[0], motion[1], ranges, touching(ranges, self._rig))
 
     def surroundings(self) -> Surroundings:
-        pose = velocity = ZERO
-        if self.anchored and self.track.samples:
-            pose, velocity = self.track.at(self._transport.now())
-            pose = relative(pose, self.origin)
-        # A blind scan does not clear the way, except where the user expects open ground.
-        returns, seen = self._last_returns, self._return_heard
-        if self._link.guard.blind_timeout is None:
-            returns, seen = self.returns, self._scan_heard
-        age = self._transport.monotonic() - seen if len(returns) else 0
-        return Surroundings(
-            pose, velocity, returns, age, self.pose_heard, self._scan_heard, self._return_heard
-        )
+        stitched, velocity = self.track.at(self._transport.now()) if self.track.samples else (ZERO, ZERO)
+        pose, memory = relative(stitched, self.frame.origin) if self.anchored else ZERO, self._memory
+        returns = to_body(memory.obstacles, stitched) if memory else _NOTHING
+        heard = self.pose_heard, self._scan_heard, self._return_heard
+        return Surroundings(pose, velocity, returns, memory, stitched, *heard, self.frame.lost(stitched))
 
     def at_rest(self) -> bool:
         if not self.track.samples:
@@ -84,7 +84,8 @@ class WheeledSensors(Sensors):
         self.track.forget()
 
     def heard_since(self, moment: float) -> bool:
-        return min(self.pose_heard, self._scan_heard) > moment and bool(self.track.samples)
+        heard = min(self.pose_heard, self._scan_heard) > moment and bool(self.track.samples)
+        return heard and self.frame.is_known
 
     def retreat(self) -> Command | None:
         """Straight, and as nearly away from the nearest return as the drive can go."""
@@ -96,13 +97,15 @@ class WheeledSensors(Sensors):
         speed = min(0.3, spec.max_speed / 2)
         return tuple((speed * away / max(np.linalg.norm(away), 1e-9)).tolist())
 
-    def problems(self) -> list[str]:
-        topics, found = self._link.topics, []
+    def findings(self) -> Findings:
+        topics, found = self._link.topics, self._lidar.findings()
         if self.pose_heard == -math.inf:
             source = "tf from {} to {}".format(*topics.pose_frames) if topics.pose_frames else topics.pose
-            found.append(f"{source} gives no finite pose")
+            found.problems.append(f"{source} gives no finite pose")
+        elif lost := self.frame.lost(self.track.samples[-1][1:]):
+            found.problems.append(lost)
         if self._link.guard.blind_timeout and self._return_heard == -math.inf:
-            found.append(
+            found.problems.append(
                 f"{topics.scan} holds no return; on open ground, set real.guard.blind_timeout to null"
             )
         return found
@@ -119,17 +122,37 @@ class WheeledSensors(Sensors):
         source = self._link.source
         self.track.add(moment, *self.stitcher.follow(moment, source.of_centre(sample.value)))
         # Under other axes it is another frame, and a goal given in the source's would lead elsewhere.
-        self.frame = sample.frame if source.keeps_fixed_frame else f"{sample.frame}_floor"
+        self.frame.of_poses = sample.frame if source.keeps_fixed_frame else f"{sample.frame}_floor"
+        self._last_pose, self._pose_age = sample, moment - sample.stamp
         self.pose_heard = self._transport.monotonic()
         self.on_row("poses", np.array([moment, *sample.value]))  # reading the log applies `of_centre`
 
     def _take_scan(self, sample: Sample) -> None:
-        if not self._scans.is_news(sample.stamp, self._transport.now()):
+        now, heard = self._transport.now(), self._transport.monotonic()
+        if not self._scans.is_news(sample.stamp, now):
             return
-        self.returns = sample.value
-        self._scan_heard = self._transport.monotonic()
+        if not (lidar := self._lidar.of(sample, self._last_pose.moving, heard)):
+            return
+        beams, scan = Beams.of(sample.value, lidar), sample.value
+        self.returns = beams.returns.view(float).reshape(-1, 2)
+        # A blind scan does not clear the way, except where the user expects open ground.
+        if self._memory and (len(self.returns) or self._link.guard.blind_timeout is None):
+            if not self.track.samples:
+                return
+            pose, _ = self.track.at(now - self._age_of(sample, now))
+            view = View(beams, min(scan.range_max, lidar.max_range), pose, heard)
+            self._memory = self._memory.with_view(view)
+        self._scan_heard = heard
         if len(self.returns):
-            self._last_returns, self._return_heard = self.returns, self._scan_heard
+            self._return_heard = heard
+        self.on_row("scans", scan.as_row(now))
+
+    def _age_of(self, scan: Sample, now: float) -> float:
+        """On the poses' time line: by the stamps, where both have them, or else as a grounding measured."""
+        age = now - scan.stamp - self._pose_age
+        if scan.stamp and self._last_pose.stamp and abs(age) < _OLDEST_SCAN:
+            return max(0.0, age)
+        return self._link.guard.scan_lag or 0.0
 
 
 def touching(ranges: np.ndarray, rig: Rig) -> Array:

@@ -4,11 +4,14 @@ import numpy as np
 
 from sim2real.embodiments.wheeled.live.robot_node import RobotNode
 from sim2real.embodiments.wheeled.rig import Placement, RobotState
-from sim2real.embodiments.wheeled.settings import Topics
+from sim2real.embodiments.wheeled.settings import StandinSettings, Topics
+from sim2real.embodiments.wheeled.standin.lidar import FaultyLidar
 from sim2real.live.topics import Topic
 from sim2real.live.transport import Graph
 from sim2real.robots import geometry
 from sim2real.robots.base import Robot
+
+_USUAL_SCAN_RATE = 10.0
 
 FAULTS = {
     "pose_silent": "no poses",
@@ -26,9 +29,13 @@ FAULTS = {
 class StandinNode(RobotNode):
     """`~faults` takes the space-separated names of the faults that hold from then on."""
 
-    def __init__(self, robot: Robot, graph: Graph, names: Topics, placement: Placement) -> None:
+    def __init__(
+        self, robot: Robot, graph: Graph, names: Topics, placement: Placement, settings: StandinSettings
+    ) -> None:
         self._faults: set[str] = set()
         super().__init__(robot, graph, names, placement)
+        self._lidar = FaultyLidar(self._rig.spec.lidar, settings, _USUAL_SCAN_RATE)
+        self._scan_age = settings.scan_age
         graph.subscribe(
             Topic("~faults", ("std_msgs/String",), decode=lambda text: text.data), self._take_faults
         )
@@ -52,6 +59,10 @@ class StandinNode(RobotNode):
         if "pose_silent" not in faults and not ("pose_slow" in faults and self._ticks % 10):
             super()._publish_pose(stamp, state)
 
-    def _publish_scan(self, stamp: float, ranges: np.ndarray) -> None:
-        if "scan_silent" not in self._faults:
-            super()._publish_scan(stamp, ranges * ("scan_blind" not in self._faults))
+    def _scan(self, stamp: float, ranges: np.ndarray) -> None:
+        now = self._ticks * self._rig.period
+        if self._lidar.is_due(now):
+            self._lidar.take(now, ranges, self._robot.arrays.generator)
+        if (arrived := self._lidar.arrived(now)) is not None and "scan_silent" not in self._faults:
+            blind = "scan_blind" in self._faults
+            self._publish_scan(stamp - self._scan_age, np.zeros_like(arrived) if blind else arrived)

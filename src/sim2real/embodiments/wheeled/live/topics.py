@@ -8,15 +8,17 @@ import numpy as np
 
 from sim2real.core.errors import InputError
 from sim2real.embodiments.wheeled.drives.base import Drive
-from sim2real.embodiments.wheeled.messages import COMMAND_TYPES, POSE_TYPES, command_of, pose_of, returns_of
+from sim2real.embodiments.wheeled.messages import COMMAND_TYPES, POSE_TYPES, command_of, pose_of
 from sim2real.embodiments.wheeled.pose_source import PLAIN, PoseSource
+from sim2real.embodiments.wheeled.scans import Scan
 from sim2real.embodiments.wheeled.settings import Topics
-from sim2real.embodiments.wheeled.spec import Lidar
+from sim2real.embodiments.wheeled.spec import RobotSpec
+from sim2real.embodiments.wheeled.tracking import relative
 from sim2real.live.topics import Fields, Sample, Topic
 from sim2real.safety.rules import Command
 
 TWIST = "geometry_msgs/Twist"
-FIXED_FRAME, BODY_FRAME = "odom", "base_link"
+FIXED_FRAME, BODY_FRAME, LIDAR_FRAME = "odom", "base_link", "laser"
 
 
 def twists(name: str, drive: Drive) -> Topic:
@@ -77,8 +79,8 @@ def odometry(name: str) -> Topic:
     return Topic(name, ("nav_msgs/Odometry",), encode, decode)
 
 
-def scans(name: str, lidar: Lidar) -> Topic:
-    """A sample that is published holds a `Scan`. One that is heard holds its returns, in the body frame."""
+def scans(name: str) -> Topic:
+    """A sample's value is a `Scan`."""
 
     def encode(sample: Sample) -> Fields:
         scan = sample.value
@@ -86,7 +88,7 @@ def scans(name: str, lidar: Lidar) -> Topic:
         return scan._asdict() | {"header": sample.header, "angle_max": last, "ranges": scan.ranges.tolist()}
 
     def decode(message: Any) -> Sample:
-        return Sample.of(message, returns_of(message, lidar))
+        return Sample.of(message, Scan.of(message))
 
     return Topic(name, ("sensor_msgs/LaserScan",), encode, decode)
 
@@ -108,4 +110,15 @@ def _transforms(sample: Sample) -> Fields:
     return {"transforms": [{"header": sample.header, "child_frame_id": BODY_FRAME, "transform": transform}]}
 
 
+def _mount(spec: RobotSpec) -> Fields:
+    x, y, yaw = relative(spec.lidar.mount, spec.base_link)
+    translation, rotation = _placed((x, y, yaw))
+    if spec.lidar.upside_down:  # half a turn about its own x
+        rotation = {"x": rotation["w"], "y": rotation["z"]}
+    transform = {"translation": translation, "rotation": rotation}
+    header = {"frame_id": BODY_FRAME}
+    return {"transforms": [{"header": header, "child_frame_id": LIDAR_FRAME, "transform": transform}]}
+
+
 TF = Topic("/tf", ("tf2_msgs/TFMessage",), _transforms)
+MOUNT = Topic("/tf_static", TF.types, _mount, latched=True)

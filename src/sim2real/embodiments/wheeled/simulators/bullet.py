@@ -11,7 +11,7 @@ from sim2real.embodiments.wheeled.drives.base import GRAVITY, HEADROOM
 from sim2real.embodiments.wheeled.rig import Placement, Rig, RobotState
 from sim2real.embodiments.wheeled.settings import Solver
 from sim2real.embodiments.wheeled.simulators.bullet_body import Base, Body
-from sim2real.embodiments.wheeled.simulators.bullet_model import Model
+from sim2real.embodiments.wheeled.simulators.bullet_model import Blueprint, Model
 from sim2real.embodiments.wheeled.simulators.bullet_scenery import Scenery
 from sim2real.robots import geometry
 from sim2real.robots.base import Simulator
@@ -26,7 +26,7 @@ class BulletRobot(Simulator):
 
     def __init__(self, rig: Rig, count: int, solver: Solver, window: bool = False) -> None:
         super().__init__(rig, count)
-        self._solver, self.window = solver, window
+        self._solver, self.window, self._blueprint = solver, window, Blueprint.of(rig.spec)
         self._substeps = math.ceil(round(rig.period * solver.rate, 6))
         self.client = pybullet.connect(pybullet.GUI if window else pybullet.DIRECT)
         self._world = {"physicsClientId": self.client}
@@ -102,15 +102,15 @@ class BulletRobot(Simulator):
             enableConeFriction=all(wheel.side_grip == 1 and not wheel.rollers for wheel in wheels),
             **world,
         )
-        self._model = Model(spec, self._origins, self.client)
-        copies = zip(self._model.ids, self._origins, strict=True)
-        self._bodies = [Body(self._model, copy, origin, world) for copy, origin in copies]
+        self.model = Model(spec, self._blueprint, self._origins, self.client)
+        copies = zip(self.model.ids, self._origins, strict=True)
+        self._bodies = [Body(self.model, copy, origin, world) for copy, origin in copies]
         self.scenery = Scenery(self.client, self._origins, spec.friction)
         self.scenery.arrange(np.arange(self.count), self.obstacles, self.walls)
 
     def _joint_targets(self, command: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each wheel's spin (rad/s), and each steering joint's angle (rad)."""
-        drive, model = self.rig.drive, self._model
+        drive, model = self.rig.drive, self.model
         command = command * np.array(drive.per_channel(1, model.turn_share), np.float32)
         speeds, angles = drive.wheel_speeds(command), drive.steering_angles(command)
         speeds[:, drive.steered_wheels] /= np.cos(angles)  # they run on wider circles
@@ -128,7 +128,7 @@ class BulletRobot(Simulator):
         return self._sense(pose, geometry.velocity_between(self.state.pose, pose, self.rig.period), contact)
 
     def _poses(self) -> np.ndarray:
-        positions, orientations = self._model.base_frames()
+        positions, orientations = self.model.base_frames()
         pose = positions - self._origins
         pose[:, 2] = geometry.yaw_of(*orientations.T)
         return pose.astype(np.float32)
@@ -147,5 +147,5 @@ class BulletRobot(Simulator):
         if not self.rig.has_scenery:  # there is nothing for a ray to meet
             return np.full((self.count, len(self.rig.ray_angles)), reach, np.float32)
         heights = np.full(self.count, 2 * self.rig.spec.wheel_radius)
-        lidars = self._origins + np.column_stack([pose[:, :2], heights])
+        lidars = self._origins + np.column_stack([self.rig.ray_pose(pose)[:, :2], heights])
         return self.scenery.ranges(lidars, pose[:, 2:] + np.array(self.rig.ray_angles), reach)

@@ -2,7 +2,7 @@
 
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pybullet
@@ -12,7 +12,6 @@ from sim2real.core.streams import STDOUT, silenced
 from sim2real.embodiments.wheeled.drives.base import GRAVITY
 from sim2real.embodiments.wheeled.simulators.bullet_scenery import BODIES, FLOOR, SCENERY, WHEELS
 from sim2real.embodiments.wheeled.simulators.urdf import DRIVE_INERTIA, joint_names, urdf, wheel_inertia
-from sim2real.embodiments.wheeled.simulators.users_urdf import adapted
 from sim2real.embodiments.wheeled.spec import RobotSpec
 
 Frame = tuple[Any, Any]
@@ -28,20 +27,33 @@ def _motor_force(spec: RobotSpec) -> float:
     return max(force, 3 * scrub)  # with some to spare, for driving on while it turns
 
 
+class Blueprint(NamedTuple):
+    text: str
+    wheels: list[str]
+    knuckles: list[str]
+    """The joints' names, in the order of the drive's wheels."""
+
+    @classmethod
+    def of(cls, spec: RobotSpec) -> "Blueprint":
+        if not spec.urdf:
+            return cls(urdf(spec), *joint_names(spec))
+        from sim2real.embodiments.wheeled.simulators.users_urdf import adapted
+
+        chassis = spec.urdf.chassis()
+        wheels = [hub.joint.name for pair in zip(chassis.left, chassis.right, strict=True) for hub in pair]
+        return cls(adapted(chassis, spec), wheels, list(spec.urdf.steering))
+
+
 class Model:
     """A copy of the robot at each origin, and which of its joints are which."""
 
-    def __init__(self, spec: RobotSpec, origins: np.ndarray, client: int) -> None:
+    def __init__(self, spec: RobotSpec, blueprint: Blueprint, origins: np.ndarray, client: int) -> None:
         self._world = {"physicsClientId": client}
-        self.ids = self._load(spec, origins)
+        self.ids = self._load(blueprint.text, origins)
         first = self.ids[0]
         self.joints = list(range(pybullet.getNumJoints(first, **self._world)))
         names = [pybullet.getJointInfo(first, joint, **self._world)[1].decode() for joint in self.joints]
-        wheel_names, knuckle_names = joint_names(spec)
-        if missing := [name for name in wheel_names + knuckle_names if name not in names]:
-            raise InputError(
-                f"robot.urdf has no moving joint {', '.join(missing)}; it has {', '.join(names) or 'none'}"
-            )
+        wheel_names, knuckle_names = blueprint.wheels, blueprint.knuckles
         self.wheels = [names.index(name) for name in wheel_names]
         self.knuckles = [names.index(name) for name in knuckle_names]
         self.torques = [_motor_force(spec) * spec.wheel_radius / len(self.wheels)] * len(self.wheels)
@@ -64,6 +76,14 @@ class Model:
         """The share of a turn to ask of the wheels: a user's may be closer together than the drive's."""
         for body in self.ids:
             self._tune(body, spec)
+
+    def as_loaded(self) -> tuple[float, np.ndarray, list[Any]]:
+        """The first copy's mass, its centre of mass and its wheels' origins, as it lies when it is new."""
+        first, world = self.ids[0], self._world
+        links = [pybullet.getLinkState(first, joint, **world) for joint in self.joints]
+        centres = [pybullet.getBasePositionAndOrientation(first, **world)[0], *(link[0] for link in links)]
+        masses = [pybullet.getDynamicsInfo(first, link, **world)[0] for link in (-1, *self.joints)]
+        return sum(masses), np.average(centres, 0, masses), [links[wheel][4] for wheel in self.wheels]
 
     def mass_frame(self, origin: np.ndarray, x: float, y: float, yaw: float) -> Frame:
         """Where the centre of mass is when the robot stands at this pose."""
@@ -97,19 +117,19 @@ class Model:
         axle = np.abs(pybullet.getJointInfo(self.ids[0], joint, **self._world)[13]).argmax()
         return [self._wheel_at[joint].side_grip if axis == axle else 1.0 for axis in range(3)]
 
-    def _load(self, spec: RobotSpec, origins: np.ndarray) -> list[int]:
-        flags = pybullet.URDF_USE_INERTIA_FROM_FILE | (pybullet.URDF_MERGE_FIXED_LINKS if spec.urdf else 0)
+    def _load(self, text: str, origins: np.ndarray) -> list[int]:
+        flags = pybullet.URDF_USE_INERTIA_FROM_FILE
         # Silenced, because PyBullet lists the links of every copy that it loads.
         with tempfile.TemporaryDirectory() as folder, silenced(STDOUT):
             path = Path(folder, "base.urdf")
-            path.write_text(adapted(spec.urdf.file) if spec.urdf else urdf(spec), encoding="utf-8")
+            path.write_text(text, encoding="utf-8")
             try:
                 return [pybullet.loadURDF(str(path), at, flags=flags, **self._world) for at in origins]
             except pybullet.error as error:
-                raise InputError("robot.urdf: PyBullet cannot load it or a mesh; expand any xacro") from error
+                raise InputError("robot.urdf: PyBullet cannot load it, or one of its meshes") from error
 
     def _tune(self, body: int, spec: RobotSpec) -> None:
-        """Only wheels grip, and only the rest meets scenery. Joints that we do not drive turn freely."""
+        """Only wheels grip, and only the rest meets scenery."""
         world = self._world
         pybullet.changeDynamics(body, -1, linearDamping=0, angularDamping=0, maxJointVelocity=1e3, **world)
         pybullet.setJointMotorControlArray(

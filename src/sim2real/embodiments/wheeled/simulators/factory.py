@@ -3,6 +3,7 @@
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from sim2real.embodiments.wheeled.grounding import inverse
 from sim2real.embodiments.wheeled.grounding.grounded import GroundedRobot, SteeredRobot
 from sim2real.embodiments.wheeled.rig import Rig
 from sim2real.embodiments.wheeled.settings import SimSettings, Solver
-from sim2real.embodiments.wheeled.simulators import users_urdf
 from sim2real.embodiments.wheeled.simulators.planar import PlanarRobot
 from sim2real.grounding.forward import ForwardFit
 from sim2real.grounding.grounding import Grounding
@@ -22,6 +22,9 @@ from sim2real.robots.base import Robot, Simulator
 from sim2real.robots.pool import RobotPool
 from sim2real.robots.process_worker import ProcessWorker
 from sim2real.robots.ray_worker import RayWorker
+
+if TYPE_CHECKING:
+    from sim2real.embodiments.wheeled.simulators.bullet import BulletRobot
 
 _WORTH_A_WORKER = 4  # robots; fewer are stepped sooner than they are sent
 
@@ -37,24 +40,30 @@ class Simulators:
     def open(self, backend: str, count: int, device: str = "cpu") -> Simulator:
         if backend == "planar":
             return PlanarRobot(self.rig, count, Arrays() if device == "cpu" else DeviceArrays(device))
+        self.vet()
         make = partial(bullet, self.settings.solver)
         if not (workers := min(self.settings.workers, count // _WORTH_A_WORKER)):
             return make(self.rig, count)
-        if self.rig.spec.urdf:
-            make(self.rig, 1).close()  # so that a bad file is named here, and not by a dying worker
         worker = partial(RayWorker, self.ray_address) if self.ray_address else ProcessWorker
         return RobotPool(self.rig, count, workers, partial(worker, make, self.rig))
 
     def bare(self, backend: str, count: int) -> Simulator:
         """In this process, on an empty floor, with no lidar: all that grounding needs."""
+        if backend != "planar":
+            self.vet()
         return _in_process(backend, self._bare_rig, self.settings.solver, count)
+
+    def vet(self) -> None:
+        """A user's URDF, in this process, so that a bad one is not left to a dying worker to name."""
+        if self.rig.spec.urdf:
+            _vet_once(self.name("pybullet"), self._bare_rig, self.settings.solver)
 
     def name(self, backend: str) -> str:
         """Differs between simulators that need different inverse models."""
         if backend == "planar":
             return "planar"
         solver, urdf = self.settings.solver, self.rig.spec.urdf
-        model = f" {users_urdf.digest(urdf.file)}" if urdf else ""
+        model = f" {urdf.digests()['robot.urdf.file']}" if urdf else ""
         return f"pybullet {solver.rate:g} Hz {solver.iterations} iterations{model}"
 
     def inverse(self, backend: str) -> MlpEnsemble:
@@ -87,7 +96,17 @@ def learned_inverse(name: str, rig: Rig, solver: Solver) -> MlpEnsemble:
         return inverse.learn_inverse(robot, rig.drive, np.random.default_rng(0))
 
 
-def bullet(solver: Solver, rig: Rig, count: int) -> Simulator:
+@cache
+def _vet_once(name: str, rig: Rig, solver: Solver) -> None:
+    """`name` is for the cache, in case the file is edited."""
+    from sim2real.embodiments.wheeled.simulators.vetting import vet
+
+    assert rig.spec.urdf
+    with closing(bullet(solver, rig, 1)) as robot:
+        vet(robot, rig.spec.urdf.chassis())
+
+
+def bullet(solver: Solver, rig: Rig, count: int) -> "BulletRobot":
     with silenced(STDERR):  # PyBullet announces its build time in every process
         from sim2real.embodiments.wheeled.simulators.bullet import BulletRobot
 

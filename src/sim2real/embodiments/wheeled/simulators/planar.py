@@ -68,9 +68,9 @@ class PlanarRobot(Simulator):
         return pose + xp.stack([share * x[worst], share * y[worst], 0 * share], axis=1), share > 0
 
     def _sense(self, pose: Array, velocity: Array, contact: Array) -> RobotState:
-        reach = self.rig.spec.lidar.max_range
-        scan = geometry.cast(pose, self._angles, self.obstacles, reach)
+        reach, lidar = self.rig.spec.lidar.max_range, self.rig.ray_pose(pose)
+        scan = geometry.cast(lidar, self._angles, self.obstacles, reach)
         if self.rig.walls:
-            scan = scan.clip(max=geometry.cast_at_walls(pose, self._angles, self.walls, reach))
+            scan = scan.clip(max=geometry.cast_at_walls(lidar, self._angles, self.walls, reach))
         self.state = RobotState(pose, velocity, scan, contact)
         return self.state

@@ -18,9 +18,6 @@ With featherweight wheels PyBullet's solver spends all grip sideways, and a skid
 
 def joint_names(spec: RobotSpec) -> tuple[list[str], list[str]]:
     """The wheels' joints in the order of the drive's wheels, and the left and right steering joints."""
-    if spec.urdf:
-        pairs = zip(spec.urdf.left_wheels, spec.urdf.right_wheels, strict=True)
-        return [name for pair in pairs for name in pair], list(spec.urdf.steering)
     wheels = spec.kinematics.wheels
     return [wheel.name for wheel in wheels], [f"{wheel.name}_steering" for wheel in wheels if wheel.steered]
 

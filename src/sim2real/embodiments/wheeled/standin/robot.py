@@ -6,7 +6,9 @@ import numpy as np
 from sim2real.core.arrays import Array, Arrays, take
 from sim2real.core.state import Checkpoint, Stateful
 from sim2real.embodiments.wheeled.rig import Placement, Rig, RobotState
+from sim2real.embodiments.wheeled.scans import Scan, returns_of, sectors_of
 from sim2real.embodiments.wheeled.settings import StandinSettings
+from sim2real.embodiments.wheeled.standin.lidar import FaultyLidar
 from sim2real.embodiments.wheeled.standin.mjcf import SCENERY_GROUP, TIME_STEP, mjcf
 from sim2real.embodiments.wheeled.tracking import PoseTrack, Triple
 from sim2real.robots import geometry
@@ -23,10 +25,13 @@ _PHYSICS = mujoco.mjtState.mjSTATE_INTEGRATION
 
 class StandinRobot(RealRobot):
     saved = ("arrays", "state")
+    rig: Rig
 
-    def __init__(self, rig: Rig, count: int, settings: StandinSettings) -> None:
+    def __init__(self, rig: Rig, count: int, settings: StandinSettings, lidar: bool = False) -> None:
+        """Its states have true ranges. With `lidar` it also takes whole scans, which `sensed` shows."""
         super().__init__(rig, count)
-        self._bodies = [_Body(rig, settings, i / count) for i in range(count)]
+        self._has_lidar = lidar and rig.has_scenery
+        self._bodies = [_Body(rig, settings, i / count, self._has_lidar) for i in range(count)]
         self.state = self.blank_state()
 
     def reset(self, mask: Array, placement: Placement) -> RobotState:
@@ -38,6 +43,12 @@ class StandinRobot(RealRobot):
         for i, sent in enumerate(self.rig.clamp(command)):
             self._bodies[i].follow(sent, self.arrays, None if i else self.traffic)
         return self._sense()
+
+    def sensed(self, state: RobotState) -> RobotState:
+        if not self._has_lidar:
+            return state
+        returns = (returns_of(body.scan, self.rig.spec.lidar) for body in self._bodies)
+        return state._replace(scan=self.arrays.asarray([sectors_of(each, self.rig) for each in returns]))
 
     def checkpoint(self) -> Checkpoint:
         return super().checkpoint() | {"bodies": [body.checkpoint() for body in self._bodies]}
@@ -57,9 +68,9 @@ class StandinRobot(RealRobot):
 class _Body(Stateful):
     """One robot in its own MuJoCo world. Like some firmware, it holds its last command for ever."""
 
-    saved = ("clock", "in_transit", "track", "obstacles", "walls")
+    saved = ("clock", "in_transit", "track", "obstacles", "walls", "lidar", "ranges")
 
-    def __init__(self, rig: Rig, settings: StandinSettings, discharge: float) -> None:
+    def __init__(self, rig: Rig, settings: StandinSettings, discharge: float, lidar: bool) -> None:
         """`discharge` is how far through its battery it begins, from 0 to 1."""
         self._rig, self._settings, self._discharge = rig, settings, discharge
         sides = {1: settings.gain_left, 0: 1.0, -1: settings.gain_right}
@@ -72,6 +83,13 @@ class _Body(Stateful):
         self.track = PoseTrack(rig.period)
         self.obstacles = np.zeros((rig.obstacles, 3))
         self.walls = np.zeros((rig.walls, 4))
+        self._beams = rig.with_whole_lidar()
+        self.lidar = FaultyLidar(rig.spec.lidar, settings, 1 / rig.period) if lidar else None
+        self.ranges = np.zeros(0)  # of the newest scan to have arrived
+
+    @property
+    def scan(self) -> Scan:
+        return Scan.spread(self.ranges, self._rig.spec.lidar)
 
     def place(self, placement: Placement, arrays: Arrays, traffic: Traffic | None) -> None:
         """Stand still at the placement, as if carried there."""
@@ -85,6 +103,9 @@ class _Body(Stateful):
         self._place_scenery()
         self.in_transit, self.track = [], PoseTrack(self._rig.period)
         self._publish_pose(arrays, None)
+        if self.lidar:  # it has stood here for a while
+            self.lidar.due, self.lidar.in_transit = self.clock * TIME_STEP + self._rig.period, []
+            self.ranges = self.lidar.read(self._cast(self._beams), arrays.generator)
 
     def follow(self, command: np.ndarray, arrays: Arrays, traffic: Traffic | None) -> None:
         """Send `command`, then live through one control period."""
@@ -106,23 +127,38 @@ class _Body(Stateful):
             self.clock = until
             if until == next_pose and random.random() >= settings.message_loss:
                 self._publish_pose(arrays, traffic)
+            if self.lidar:
+                self._run_lidar(self.lidar, arrays, traffic)
 
     def sense(self) -> tuple[Triple, Triple, np.ndarray, bool]:
         pose, velocity = self.track.at(self.clock * TIME_STEP)
-        scan = np.full(len(self._rig.ray_angles), self._rig.spec.lidar.max_range)
         if not self._rig.has_scenery:
-            return pose, velocity, scan, False
-        mujoco.mj_kinematics(self._model, self._data)
+            return pose, velocity, np.full(len(self._rig.ray_angles), self._rig.spec.lidar.max_range), False
+        scan = self._cast(self._rig)
         mujoco.mj_collision(self._model, self._data)
-        headings = self._true_pose()[2] + np.array(self._rig.ray_angles)
-        directions = np.column_stack([np.cos(headings), np.sin(headings), 0 * headings]).ravel()
-        start, hits, count = self._data.qpos[:3].copy(), np.zeros(len(scan), np.int32), len(scan)
-        found = np.zeros(count)
-        mujoco.mj_multiRay(
-            self._model, self._data, start, directions, _SEEN, True, -1, hits, found, None, count, scan[0]
-        )
-        scan = np.where(hits < 0, scan, np.minimum(found, scan))
         return pose, velocity, scan, bool(np.isin(self._data.contact.geom, self._scenery).any())
+
+    def _cast(self, rig: Rig) -> np.ndarray:
+        """The true range along each of a rig's rays."""
+        mujoco.mj_kinematics(self._model, self._data)
+        x, y, yaw = rig.ray_pose(np.array(self._true_pose()))
+        headings, reach = yaw + np.array(rig.ray_angles), rig.spec.lidar.max_range
+        directions = np.column_stack([np.cos(headings), np.sin(headings), 0 * headings]).ravel()
+        start, count = np.array([x, y, self._data.qpos[2]]), len(headings)
+        hits, found = np.zeros(count, np.int32), np.zeros(count)
+        mujoco.mj_multiRay(
+            self._model, self._data, start, directions, _SEEN, True, -1, hits, found, None, count, reach
+        )
+        return np.where(hits < 0, reach, np.minimum(found, reach))
+
+    def _run_lidar(self, lidar: FaultyLidar, arrays: Arrays, traffic: Traffic | None) -> None:
+        now = self.clock * TIME_STEP
+        if lidar.is_due(now):
+            lidar.take(now, self._cast(self._beams), arrays.generator)
+        if (ranges := lidar.arrived(now)) is not None:
+            self.ranges = ranges
+            if traffic and "scans" in traffic:
+                traffic["scans"].append(self.scan.as_row(now))
 
     def checkpoint(self) -> Checkpoint:
         physics = np.zeros(mujoco.mj_stateSize(self._model, _PHYSICS))

@@ -31,9 +31,22 @@ class Task(BaseTask):
         )
 
     @property
+    def command_bounds(self) -> np.ndarray:
+        bounds, settings = super().command_bounds, self.settings
+        if settings.max_reverse is not None:
+            bounds[:, 0] = bounds[:, 0].clip(min=-settings.max_reverse)
+        if settings.turn_range:
+            bounds[:, -1] = bounds[:, -1].clip(*settings.turn_range)
+        return bounds
+
+    @property
     def layout(self) -> dict[str, int]:
         """The parts of a whole observation: the features, then the last actions, newest first."""
         return self.features | {"recent_actions": len(self.command_high) * self.settings.action_history}
+
+    def resting(self) -> Array | None:
+        """Which robots have nothing left to do, and are held still. None where that never happens."""
+        return None
 
     def place(self, mask: Array) -> Placement:
         """Where a simulator should begin the episodes under `mask`. By default, at rest at the origin."""

@@ -2,8 +2,9 @@
 
 import pkgutil
 
-from sim2real.core.arrays import Arrays, DeviceArrays
+from sim2real.core.arrays import Array, Arrays, DeviceArrays, select
 from sim2real.core.errors import InputError
+from sim2real.core.vec_env import Transition
 from sim2real.embodiments.wheeled.rig import Rig
 from sim2real.embodiments.wheeled.tasks.base import Task
 from sim2real.embodiments.wheeled.tasks.drive import DriveTask
@@ -37,3 +38,7 @@ class WheeledEnv(TaskEnv):
         arrays = DeviceArrays(robot.arrays.device) if isinstance(robot.arrays, DeviceArrays) else Arrays()
         task = task_class(settings)(settings, robot.rig.spec, robot.count, arrays)
         super().__init__(robot, task, settings.steps, settings.action_history, settings.robots)
+
+    def step(self, action: Array) -> Transition:
+        resting = self.task.resting()
+        return super().step(action if resting is None else select(resting, self.safe_action(), action))

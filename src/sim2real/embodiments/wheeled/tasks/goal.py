@@ -2,7 +2,7 @@
 
 import math
 
-from sim2real.core.arrays import Array, Arrays, sigmoid
+from sim2real.core.arrays import Array, Arrays, select, sigmoid
 from sim2real.embodiments.wheeled.rig import Placement, RobotState
 from sim2real.embodiments.wheeled.spec import RobotSpec
 from sim2real.embodiments.wheeled.tasks.base import Task
@@ -15,7 +15,7 @@ _SOFTNESS = 0.1  # width of the smooth cost's edge, in hazard radii
 
 
 class GoalTask(Task):
-    saved = ("arrays", "goal", "hazards", "posts")
+    saved = ("arrays", "goal", "hazards", "posts", "visited")
 
     def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
         super().__init__(settings, spec, count, arrays)
@@ -29,20 +29,43 @@ class GoalTask(Task):
         self._angles = arrays.asarray(self.rig(settings, spec).ray_angles)
         self._span = arrays.asarray([settings.arena / 2, settings.arena / 2, math.pi])
         self.goal = arrays.zeros(count, 2)
-        self.hazards = arrays.zeros(count, settings.hazards, 3)
+        self._route = arrays.asarray(settings.goals).reshape(-1, 2) - arrays.asarray(settings.centre)
+        self.visited = 0 * arrays.arange(count)  # of the route's goals, in this episode
+        zones = arrays.asarray(settings.keep_out).reshape(-1, 3) - arrays.asarray([*settings.centre, 0])
+        drawn = arrays.zeros(count, settings.hazards, 3)
+        self.hazards = arrays.xp.concatenate([drawn, zones + arrays.zeros(count, 1, 1)], axis=1)
         self.posts = arrays.zeros(count, settings.obstacles, 3)
 
     def place(self, mask: Array) -> Placement:
-        return self._placement(mask, self.arrays.uniform(len(mask), 3) * self._span)
+        pose = self.arrays.uniform(len(mask), 3) * self._span
+        if self.settings.keep_out:
+            spot = self._clear_spots(1, self.hazards[:, self.settings.hazards :], self.spec.footprint_radius)
+            pose[:, :2] = spot[:, 0]
+        return self._placement(mask, pose)
 
     def begin(self, mask: Array, state: RobotState) -> None:
-        self.hazards = self._scatter(mask, self.hazards, self.settings.hazard_radius, state.pose[:, None, :2])
+        drawn, zones = self.hazards[:, : self.settings.hazards], self.hazards[:, self.settings.hazards :]
+        drawn = self._scatter(mask, drawn, self.settings.hazard_radius, self._to_keep_clear(state.pose))
+        self.hazards = self.arrays.xp.concatenate([drawn, zones], axis=1)
+        self.visited = select(mask, 0, self.visited)
         self._move_goal(mask, state.pose)
+
+    def aim(self, row: int, goal: tuple[float, float]) -> None:
+        """Send one robot to a goal from outside the task."""
+        self.goal[row] = goal
+        if len(self._route) == 1:
+            self.visited[row] = 0
+
+    def resting(self) -> Array | None:
+        return self.visited > 0 if len(self._route) == 1 else None
 
     def score(self, before: RobotState, after: RobotState) -> Outcome:
         xp, settings = self.arrays.xp, self.settings
         distance = self._goal_distance(after.pose)
         reached = distance < settings.goal_radius
+        if (resting := self.resting()) is not None:
+            reached = reached & ~resting
+        self.visited = self.visited + reached
         reward = self._goal_distance(before.pose) - distance + reached
         self._move_goal(reached, after.pose)
 
@@ -69,7 +92,7 @@ class GoalTask(Task):
         return [direction, distance.clip(max=2 * self.settings.sight), velocity, nearness]
 
     def _placement(self, mask: Array, pose: Array) -> Placement:
-        self.posts = self._scatter(mask, self.posts, self.settings.obstacle_radius, pose[:, None, :2])
+        self.posts = self._scatter(mask, self.posts, self.settings.obstacle_radius, self._to_keep_clear(pose))
         return Placement(
             pose, self.arrays.zeros(len(pose), 3), self.posts, self.arrays.zeros(len(pose), 0, 4)
         )
@@ -86,12 +109,21 @@ class GoalTask(Task):
         return self.arrays.xp.hypot(*(self.goal - pose[:, :2]).T)
 
     def _move_goal(self, mask: Array, pose: Array) -> None:
+        if len(self._route):
+            self.goal = select(mask, self._route[self.visited % len(self._route)], self.goal)
+            return
+
         def draw(rows: Array) -> Array:
             robots = self._circles(pose[rows, None, :2], 2 * self.settings.goal_radius)
             avoid = self.arrays.xp.concatenate([robots, self.hazards[rows], self.posts[rows]], axis=1)
             return self._clear_spots(1, avoid, self.settings.goal_radius)[:, 0]
 
         self.goal = self.arrays.redraw(mask, self.goal, draw)
+
+    def _to_keep_clear(self, pose: Array) -> Array:
+        """(batch, k, 2) spots: each robot's own, and its route's."""
+        route = self._route + self.arrays.zeros(len(pose), 1, 1)
+        return self.arrays.xp.concatenate([pose[:, None, :2], route], axis=1)
 
     def _scatter(self, mask: Array, circles: Array, radius: float, spots: Array) -> Array:
         """`circles`, with those under `mask` moved clear of robots at (batch, k, 2) `spots`."""

@@ -1,10 +1,21 @@
 """The `task` section."""
 
-from typing import Any
+import math
+from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from sim2real.core.section import FilePath, Section
+
+_IN_EVERY_STORED_CONFIG = {
+    "name",
+    "options",
+    "rate",
+    "sectors",
+    "obstacle_radius",
+    "separation",
+    "crash_cost",
+}
 
 
 class TaskSettings(Section):
@@ -22,7 +33,13 @@ class TaskSettings(Section):
     max_speed: PositiveFloat | None = None
     """Holds the policy to less than the hardware's limit, forwards and sideways (m/s)."""
     max_turn: PositiveFloat | None = None
-    """Likewise for yaw rate (rad/s), or for steering angle (rad)."""
+    """Holds it to less than the hardware's yaw rate (rad/s), or steering angle (rad)."""
+    max_reverse: NonNegativeFloat | None = None
+    """The fastest that the policy and the test signals back up (m/s). Unset, as fast as they go forwards."""
+    turn_range: tuple[float, float] | None = None
+    """The policy's sharpest turn to the right, which is negative, and to the left, where the two differ."""
+    sensors: Literal["real", "ideal"] = "real"
+    """What a simulated policy sees: what the robot's lidar and pose would show, or the truth all round."""
     sectors: PositiveInt = 16
     """Directions in which the policy sees ranges."""
     sight: PositiveFloat = 3.0
@@ -30,8 +47,18 @@ class TaskSettings(Section):
     action_history: PositiveInt = 4
     """Past actions that the policy sees, to make up for delay."""
     arena: PositiveFloat = 6.0
-    """Side of the square that holds goals and hazards, centred where the robot starts; or the
+    """Side of the square that holds goals and hazards, centred where the robot starts or in `frame`; or the
     diameter of a generated course (m)."""
+    frame: str | None = Field(default=None, min_length=1)
+    """The fixed frame that a live robot's arena and geofence lie in: that of its poses, or one that tf
+    relates to it, such as a localiser's `map`. Unset, they lie about where it starts."""
+    centre: tuple[float, float] = (0.0, 0.0)
+    """The x and y of their centre in that frame (m)."""
+    goals: tuple[tuple[float, float], ...] = ()
+    """The x and y of goals to visit in turn, again and again, in place of random ones (m). With only one,
+    the robot goes there and stays."""
+    keep_out: tuple[tuple[float, float, PositiveFloat], ...] = ()
+    """The x, y and radius of hazards that are always there, beside the random ones (m)."""
     goal_radius: PositiveFloat = 0.3
     """A goal is reached from this near (m)."""
     hazards: NonNegativeInt = 8
@@ -52,3 +79,26 @@ class TaskSettings(Section):
     """A ROS map's YAML file, to drive in place of generated courses."""
     crash_cost: NonNegativeFloat = 100.0
     """Charged for a crash, which would otherwise be the cheap way to keep the limit."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_it_was_trained(cls, values: Any) -> Any:
+        """A stored config lists every key. One from before `sensors` was trained on ideal ones."""
+        if isinstance(values, dict) and values.keys() >= _IN_EVERY_STORED_CONFIG:
+            return {"sensors": "ideal"} | values
+        return values
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        if self.turn_range and not self.turn_range[0] < 0 < self.turn_range[1]:
+            raise ValueError("turn_range is a negative number and then a positive one")
+        if any(self.centre) and not self.frame:
+            raise ValueError("centre needs the frame that it is in: set task.frame")
+        if (self.goals or self.keep_out) and self.name == "drive":
+            raise ValueError("`drive` has no goals, and no keep_out")
+        if self.goals and self.robots > 1:
+            raise ValueError("a fleet cannot share one list of goals")
+        for goal in self.goals:
+            if any(math.dist(goal, (x, y)) < radius for x, y, radius in self.keep_out):
+                raise ValueError(f"the goal {list(goal)} lies in a keep_out zone")
+        return self

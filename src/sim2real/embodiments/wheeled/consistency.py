@@ -1,0 +1,45 @@
+"""Settings that contradict each other, found before a live robot moves."""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from sim2real.robots.geometry import wrap
+
+if TYPE_CHECKING:
+    from sim2real.config import Config
+
+_CREEPING = 3  # times the guard's creep
+
+
+def of_recording(config: "Config") -> Iterator[str]:
+    area, geofence = config.record.area, config.real.guard.geofence or math.inf
+    if area > geofence:
+        yield f"record.area ({area:g} m) reaches beyond real.guard.geofence ({geofence:g} m)"
+
+
+def of_task(config: "Config") -> Iterator[str]:
+    task, width, geofence = config.task, 2 * config.spec.footprint_radius, config.real.guard.geofence
+    if task.name == "goal" and task.arena < 2 * width and not task.goals:
+        yield f"task.arena ({task.arena:g} m) is too small for a robot {width:g} m across: give it twice that"
+    for goal in task.goals:
+        if (
+            geofence
+            and max(abs(part - middle) for part, middle in zip(goal, task.centre, strict=True)) > geofence / 2
+        ):
+            yield f"task.goals: {list(goal)} lies outside real.guard.geofence ({geofence:g} m across)"
+
+
+def warnings(config: "Config", fastest_reverse: float) -> Iterator[str]:
+    task, guard, lidar = config.task, config.real.guard, config.spec.lidar
+    if task.name == "goal" and not task.goals and task.arena > (guard.geofence or math.inf):
+        yield (
+            f"task.arena ({task.arena:g} m) reaches beyond real.guard.geofence ({guard.geofence:g} m), "
+            "so some goals cannot be reached."
+        )
+    blind_behind = abs(wrap(math.pi - lidar.mount[2])) > lidar.field_of_view / 2 + 1e-3
+    if config.real.topics.scan and blind_behind and fastest_reverse > _CREEPING * guard.creep:
+        yield (
+            f"The policy may back up at {fastest_reverse:g} m/s, where the lidar is blind and the guard "
+            f"allows only {guard.creep:g}. Train with task.max_reverse={guard.creep:g}."
+        )

@@ -1,0 +1,29 @@
+"""A first config for a user's robot: what each source tells of it, and the text that follows."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from typing import Any
+
+from sim2real.core.errors import InputError
+from sim2real.core.files import as_path
+from sim2real.embodiments.wheeled.drafting import sources
+from sim2real.embodiments.wheeled.drafting.text import drafted
+from sim2real.live import ros1
+from sim2real.recordings.bags import bag_parts
+
+
+def draft(names: Sequence[str], given: Mapping[str, Any]) -> tuple[str, list[str]]:
+    """Its text, and the keys that are guessed. Of two sources, the later one stands; `given` comes last."""
+    facts: sources.Facts = {}
+    for name in names:
+        facts |= _facts(name)
+    return drafted(facts | dict(given))
+
+
+def _facts(name: str) -> sources.Facts:
+    if name == "ros":
+        with closing(ros1.join()) as graph:
+            return sources.of_graph(graph)
+    if not (path := as_path(name).resolve()).exists():
+        raise InputError(f"there is no {name}; give a bag, a URDF, or `ros` for the live graph")
+    return sources.of_bag(path) if bag_parts(path) or path.is_dir() else sources.of_urdf(path)

@@ -1,0 +1,70 @@
+"""Where the arena and the geofence lie, among a live robot's stitched poses."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from sim2real.embodiments.wheeled.tracking import ZERO, Stitcher, Triple, compose
+from sim2real.live.frames import LiveFrames
+from sim2real.robots.frames import on_floor, plain
+
+if TYPE_CHECKING:
+    from sim2real.embodiments.wheeled.live.link import WheeledLink
+
+
+class TaskFrame:
+    """About where the robot started, or fixed in the poses' own frame, or in one that tf relates to that."""
+
+    def __init__(self, link: "WheeledLink", stitcher: Stitcher, frames: LiveFrames | None) -> None:
+        self._link, self._stitcher, self._frames = link, stitcher, frames
+        self.name, self._is_fixed = plain(link.frame or ""), bool(link.frame or link.shared_frame)
+        self.of_poses = ""
+        """The frame that the poses come in. A driver's have none, and are taken to be in `task.frame`."""
+        self._start: Triple | None = None
+        self._corrected_at: Sequence[float] | None = None
+        self._is_corrected = False
+        if frames:
+            frames.on_moved = self._note_correction
+
+    @property
+    def is_anchored(self) -> bool:
+        return self._is_fixed or self._start is not None
+
+    def anchor(self, pose: Triple) -> None:
+        self._start = pose
+
+    @property
+    def is_known(self) -> bool:
+        return self.in_frame_of_poses(ZERO, self.name) is not None
+
+    @property
+    def origin(self) -> Triple:
+        """The arena's centre."""
+        if not self._is_fixed:
+            return self._start or ZERO
+        return self._stitcher.stitched(self.in_frame_of_poses((*self._link.centre, 0), self.name) or ZERO)
+
+    def in_frame_of_poses(self, pose: Triple, frame: str) -> Triple | None:
+        """A pose that is given in `frame`; or None, if tf does not relate the two."""
+        if not (frame and self.of_poses) or plain(frame) == plain(self.of_poses):
+            return pose
+        place = self._frames.place(frame, within=self.of_poses) if self._frames else None
+        return None if place is None else compose(on_floor(place), pose)
+
+    def lost(self, pose: Sequence[float]) -> str:
+        """Why a stitched pose is not to be trusted in this frame; or nothing.
+
+        A localiser may be silent while the robot rests, so it is distance that counts, and not time.
+        """
+        if not self.is_known:
+            return f"tf does not relate task.frame '{self.name}' to the poses' frame '{self.of_poses}'"
+        if self._is_corrected:
+            self._is_corrected, self._corrected_at = False, pose
+        limit = self._link.guard.localiser_distance
+        if self._corrected_at and (gone := math.dist(pose[:2], self._corrected_at[:2])) > limit:
+            return f"the localiser is silent after {gone:.1f} m (real.guard.localiser_distance is {limit:g})"
+        return ""
+
+    def _note_correction(self, parent: str) -> None:
+        if parent == self.name and self.of_poses and parent != plain(self.of_poses):
+            self._is_corrected = True

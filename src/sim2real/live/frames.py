@@ -1,0 +1,28 @@
+"""tf, as it arrives."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sim2real.live.topics import Topic
+from sim2real.live.transport import Graph, Transport
+from sim2real.robots.frames import TYPES, FrameTree, plain
+
+_MOVING, _STATIC = (Topic(name, TYPES[:1], decode=lambda tf: tf.transforms) for name in ("/tf", "/tf_static"))
+
+
+class LiveFrames(FrameTree):
+    """It stays empty on a transport that has no tf."""
+
+    def __init__(self, transport: Transport) -> None:
+        super().__init__()
+        self.expected = isinstance(transport, Graph)
+        self.on_moved: Callable[[str], None] = lambda parent: None
+        """Is given the parent of each transform that is not static."""
+        if self.expected:
+            transport.subscribe(_STATIC, self.add)
+            transport.subscribe(_MOVING, self._add_moving)
+
+    def _add_moving(self, transforms: list[Any]) -> None:
+        self.add(transforms)
+        for each in transforms:
+            self.on_moved(plain(each.header.frame_id))

@@ -1,0 +1,1 @@
+"""Robot descriptions as people publish them: URDF and xacro."""

@@ -1,0 +1,43 @@
+"""`adapt`: ground again on what a deployment logged, and train on from its policy."""
+
+import logging
+
+from sim2real.config import load_config
+from sim2real.core.errors import InputError
+from sim2real.core.files import as_path
+from sim2real.embodiments import embodiment_of
+from sim2real.pipeline import folders
+from sim2real.pipeline.folders import Overrides, StrPath
+from sim2real.pipeline.results import AdaptResult
+from sim2real.pipeline.training import train_with
+from sim2real.recordings import deployments
+from sim2real.runs.folder import CONFIG_FILE, RunFolder
+
+log = logging.getLogger(__name__)
+
+
+def adapt(
+    folder: StrPath, out: StrPath, recording: StrPath | None = None, overrides: Overrides = None
+) -> AdaptResult:
+    """Make the training folder `out`, from that in `folder` and its newest deployment, or another log.
+
+    Where that deployment noticed a change in the robot, only what came after is used. Repeated, it resumes.
+    """
+    training, new = folders.training_folder(folder), as_path(out)
+    if new.resolve() == training.resolve():
+        raise InputError("the adapted policy needs a folder of its own")
+    config = load_config(training / CONFIG_FILE, overrides)
+    embodiment = embodiment_of(config)
+    grounding = folders.own_grounding(config, new)
+    if (grounding or RunFolder(new).has_backup) and not (new / "recording").is_dir():
+        raise InputError(f"{new} holds another training or grounding; choose another folder")
+    if not grounding:
+        source = as_path(recording) if recording else deployments.newest_log(training)
+        log.info("Grounding on %s", source)
+        deployments.copy_since_change(source, new / "recording")
+        grounding = embodiment.ground([new / "recording"])
+        if earlier := folders.own_grounding(config, training):  # a deployment logs no scans
+            grounding = grounding.model_copy(update={"sensors": earlier.sensors | grounding.sensors})
+        grounding.save(new)
+    trained = train_with(config, new, grounding, start_from=training)
+    return {"grounding": embodiment.describe(grounding), "training": trained}
