@@ -13,17 +13,22 @@ if TYPE_CHECKING:
     from sim2real.core.errors import InputError, SafetyStop
     from sim2real.embodiments.wheeled.rig import Placement, Rig, RobotState
     from sim2real.embodiments.wheeled.tasks.base import Task
+    from sim2real.embodiments.wheeled.tasks.drive import DriveTask
+    from sim2real.embodiments.wheeled.tasks.goal import GoalTask
     from sim2real.live.drivers.driver import Driver
-    from sim2real.pipeline.environments import make, make_vec
+    from sim2real.pipeline.environments import make, make_sb3, make_vec
     from sim2real.pipeline.evaluation import evaluate
     from sim2real.pipeline.grounding import ground, replay
     from sim2real.pipeline.policies import load_policy
     from sim2real.pipeline.recording import record
+    from sim2real.pipeline.seeds import train_seeds
     from sim2real.pipeline.training import train
     from sim2real.robots.task import Outcome
 
 __all__ = [
+    "DriveTask",
     "Driver",
+    "GoalTask",
     "InputError",
     "Outcome",
     "Placement",
@@ -36,16 +41,20 @@ __all__ = [
     "load_config",
     "load_policy",
     "make",
+    "make_sb3",
     "make_vec",
     "record",
     "replay",
     "train",
+    "train_seeds",
 ]
 
 _HOMES = {
     "load_config": "config",
     "make": "pipeline.environments",
     "make_vec": "pipeline.environments",
+    "make_sb3": "pipeline.environments",
+    "train_seeds": "pipeline.seeds",
     "record": "pipeline.recording",
     "ground": "pipeline.grounding",
     "replay": "pipeline.grounding",
@@ -56,6 +65,8 @@ _HOMES = {
     "SafetyStop": "core.errors",
     "Driver": "live.drivers.driver",
     "Task": "embodiments.wheeled.tasks.base",
+    "GoalTask": "embodiments.wheeled.tasks.goal",
+    "DriveTask": "embodiments.wheeled.tasks.drive",
     "Outcome": "robots.task",
     "Rig": "embodiments.wheeled.rig",
     "RobotState": "embodiments.wheeled.rig",

@@ -36,6 +36,13 @@ class Where(StrEnum):
 
 ConfigName = Annotated[str, typer.Argument(metavar="CONFIG", help="A YAML file or a preset.")]
 Trained = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `train` or `run` wrote.")]
+AnyPolicy = Annotated[
+    Path, typer.Argument(metavar="DIR", help="A folder that `train` or `run` wrote, or an ONNX file.")
+]
+ItsConfig = Annotated[
+    str | None, typer.Option("--config", metavar="CONFIG", help="The config of an ONNX file.")
+]
+ItsGrounding = Annotated[Path | None, typer.Option(metavar="DIR", help="The grounding of an ONNX file.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")]
 GroundingFolder = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder that `ground` wrote.")]
 Episodes = Annotated[int | None, typer.Option(min=1, metavar="N", help="How many episodes.")]
@@ -133,27 +140,35 @@ def train(
     out: Out,
     grounding: GroundingFolder = None,
     start_from: Annotated[Path | None, typer.Option(metavar="DIR", help="A training to begin from.")] = None,
+    seeds: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Train with this many seeds, and report on all.")
+    ] = None,
     set_: Set = None,
     as_json: Json = False,
     yes: Yes = False,
 ) -> None:
     """Train a policy, or resume from the backup in --out."""
-    with _command(as_json, summaries.train) as result:
+    with _command(as_json, summaries.seeds if seeds else summaries.train) as result:
         loaded = _load(config, set_)
         if loaded.train.target == "real":
             _confirm(loaded, yes)
-        result |= sim2real.train(loaded, out, grounding, start_from)
+        if seeds:
+            result |= sim2real.train_seeds(loaded, out, seeds, grounding, start_from)
+        else:
+            result |= sim2real.train(loaded, out, grounding, start_from)
 
 
 @app.command()
 def evaluate(
-    folder: Trained,
+    folder: AnyPolicy,
     on: Annotated[Where, typer.Option(help="The training's simulator, or the real robot.")] = Where.sim,
     episodes: Episodes = None,
     show: Annotated[bool, typer.Option("--show", help="Watch in the simulator's window.")] = False,
     video: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Film into a .gif or .webp file.")
+        Path | None, typer.Option(metavar="FILE", help="Film into a .mp4, .gif or .webp file.")
     ] = None,
+    config: ItsConfig = None,
+    grounding: ItsGrounding = None,
     set_: Set = None,
     as_json: Json = False,
     yes: Yes = False,
@@ -161,10 +176,12 @@ def evaluate(
     """Measure a policy's return and cost."""
     with _command(as_json, summaries.evaluate) as result:
         from sim2real.pipeline.evaluation import evaluate_with
+        from sim2real.pipeline.policies import open_trained
 
-        ask = partial(_confirm, yes=yes)
+        overrides, ask = _overrides(set_), partial(_confirm, yes=yes)
+        trained = open_trained(folder, overrides, config, grounding)
         result |= evaluate_with(
-            folder, on.value, episodes, _overrides(set_), show=show, video=video, before_moving=ask
+            trained, on.value, episodes, overrides, show=show, video=video, before_moving=ask
         )
 
 
@@ -185,11 +202,13 @@ def check(
 
 @app.command()
 def deploy(
-    folder: Trained,
+    folder: AnyPolicy,
     episodes: Episodes = None,
     correct_with: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A grounding, to correct an ungrounded policy.")
     ] = None,
+    config: ItsConfig = None,
+    grounding: ItsGrounding = None,
     set_: Set = None,
     as_json: Json = False,
     yes: Yes = False,
@@ -199,7 +218,13 @@ def deploy(
         from sim2real.pipeline import deployment
 
         result |= deployment.deploy(
-            folder, episodes, _overrides(set_), correct_with, partial(_confirm, yes=yes)
+            folder,
+            episodes,
+            _overrides(set_),
+            correct_with,
+            partial(_confirm, yes=yes),
+            config=config,
+            grounding=grounding,
         )
 
 

@@ -24,7 +24,7 @@ from sim2real.safety.settings import GuardSettings
 
 PRESETS = Path(__file__).with_name("presets")
 _LARGEST_FILE = 2**20
-FILE_KEYS = ("task.map", "robot.urdf.file", "real.driver_folder")
+FILE_KEYS = ("task.map", "robot.urdf.file", "real.driver_folder", "task.folder")
 """Each is relative to the YAML file that gives it."""
 
 
@@ -158,7 +158,7 @@ def load_config(config: ConfigSource, overrides: Mapping[str, Any] | None = None
         for part in reversed(key.split(".")):
             value = {part: value}
         tree = _merge(tree, value, null_keeps_a_section=False)
-    _look_for_driver_in(folder, tree)
+    _look_for_modules_in(folder, tree)
     try:
         return Config.model_validate(tree)
     except ValidationError as error:
@@ -203,7 +203,7 @@ def _read(path: Path, including: tuple[Path, ...]) -> dict[str, Any]:
         raise InputError(f"{path}: expected keys and values, such as `extends: turtlebot3`")
     for key in FILE_KEYS:
         _anchor(tree, key, path.parent)
-    _look_for_driver_in(path.parent, tree)
+    _look_for_modules_in(path.parent, tree)
     if (parent := tree.pop("extends", None)) is None:
         return tree
     base = _read(_locate(str(parent), path.parent), (*including, path.resolve()))
@@ -220,10 +220,12 @@ def _anchor(tree: Any, key: str, folder: Path) -> None:
         tree[name] = folder / as_path(value)
 
 
-def _look_for_driver_in(folder: Path, tree: dict[str, Any]) -> None:
-    """Unless another folder is given. A stored config can then find the driver from anywhere."""
-    if isinstance(real := tree.get("real"), dict) and real.get("driver") and not real.get("driver_folder"):
-        tree["real"] = real | {"driver_folder": folder}
+def _look_for_modules_in(folder: Path, tree: dict[str, Any]) -> None:
+    """Unless another folder is given. A stored config can then find a user's classes from anywhere."""
+    for name, class_key, folder_key in (("real", "driver", "driver_folder"), ("task", "name", "folder")):
+        section = tree.get(name)
+        if isinstance(section, dict) and ":" in str(section.get(class_key)) and not section.get(folder_key):
+            tree[name] = section | {folder_key: folder}
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any], null_keeps_a_section: bool) -> dict[str, Any]:

@@ -1,12 +1,15 @@
 """What the command line and the ROS nodes share: the log, signals, and failing with one message."""
 
 import logging
+import os
 import signal
+import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sim2real.core.errors import InputError, Sim2RealError
+from sim2real.core.streams import STDERR, STDOUT
 
 INTERRUPTED = 130
 
@@ -25,13 +28,15 @@ _HANDLER = _Stderr()
 
 @contextmanager
 def front_end() -> Iterator[None]:
-    """Log to standard error, treat termination as Ctrl-C, and exit with the status of any failure."""
+    """Log to standard error, treat termination and a hang-up as Ctrl-C, and exit with the status of any failure."""
     log = logging.getLogger("sim2real")
     log.setLevel(logging.INFO)
     log.addHandler(_HANDLER)
     log.propagate = False
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as `nohup` leaves it
+        signal.signal(signal.SIGHUP, _hang_up)
     try:
         yield
     except KeyboardInterrupt:
@@ -44,6 +49,15 @@ def front_end() -> Iterator[None]:
         )
     except OSError as error:  # a full disk, a read-only folder, a file in a folder's place
         _exit(f"error: {error}", InputError.exit_status)
+
+
+def _hang_up(number: int, frame: object) -> None:
+    """The terminal has gone. Neither a write to it nor a second signal may cut a backup short."""
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    for stream in (STDOUT, STDERR):
+        if stat.S_ISCHR(os.fstat(stream).st_mode):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    raise KeyboardInterrupt
 
 
 def _exit(message: str, status: int) -> None:

@@ -67,9 +67,9 @@ def recorder() -> None:
 def policy_runner() -> None:
     with _node("policy_runner") as ros:
         ros.await_clock()
-        config, policy = policies.load_trained(_text(ros, "run"), _overrides(ros) | {"real.backend": "ros"})
-        policies.warn_of(policy)
-        env, player, watch = deployment.deployed(config, policy, _text(ros, "run"), None, ros)
+        trained = policies.open_trained(_text(ros, "run"), _overrides(ros) | {"real.backend": "ros"})
+        deployment.warn_before_deploying(trained)
+        config, (env, player, watch) = trained.config, deployment.deployed(trained, None, ros)
         with closing(env):
             for number in itertools.count(1):
                 try:

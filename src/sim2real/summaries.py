@@ -10,8 +10,10 @@ from sim2real.pipeline.results import (
     DeployResult,
     Evaluation,
     InitResult,
+    MeanScores,
     RecordResult,
     RunResult,
+    SeedsResult,
     TrainResult,
 )
 
@@ -47,6 +49,16 @@ def train(result: TrainResult) -> str:
     resumed = f", resumed from step {result['resumed_from_step']:,}" if result["resumed_from_step"] else ""
     line = f"Trained to step {result['steps']:,} at {result['steps_per_second']:,.0f} steps/s{resumed}"
     return "\n".join([line, *_warnings(result["warnings"])])
+
+
+def seeds(result: SeedsResult) -> str:
+    lines = []
+    for each in result["seeds"]:
+        best = ", the best" * (each["seed"] == result["best_seed"])
+        lines.append("Seed {seed}: return {return:.1f}, cost {cost:.1f}".format(**each) + best)
+        lines += _warnings(each["warnings"])
+    together = f"Over {len(result['seeds'])} seeds, in the simulator (95% intervals): {_scores(result)}"
+    return "\n".join([*lines, together, f"Report: {result['report']}"])
 
 
 def evaluate(result: Evaluation) -> str:
@@ -106,7 +118,7 @@ def _warnings(sentences: list[str]) -> list[str]:
     return [f"Warning: {sentence}" for sentence in sentences]
 
 
-def _scores(result: Evaluation) -> str:
+def _scores(result: MeanScores) -> str:
     def score(mean: float, bounds: list[float] | None) -> str:
         return f"{mean:.1f}" + (f" ({bounds[0]:.1f} to {bounds[1]:.1f})" if bounds else "")
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock, Timeout
 
 from sim2real.core.errors import InputError
 
@@ -63,6 +64,21 @@ def folder_made_early(folder: Path) -> Iterator[None]:
             with suppress(OSError):  # it is not empty
                 folder.rmdir()
         raise
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Hold the folder. The system frees the lock when its holder dies, however it does."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"another process is using {folder}") from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def append(path: Path, data: bytes) -> None:

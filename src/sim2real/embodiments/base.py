@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, Protocol
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, Protocol
 import numpy as np
 
 from sim2real.core.errors import InputError
+from sim2real.core.spaces import Spaces
 from sim2real.core.stored import Stored
 from sim2real.core.vec_env import Player, VecEnv
 from sim2real.grounding.grounding import Grounding
@@ -71,6 +73,11 @@ class Embodiment(ABC):
     def interface(self) -> dict[str, Any]:
         """What a policy relies on: its robot, its rate, and the meaning of its inputs and outputs."""
 
+    def spaces(self) -> Spaces:
+        """Of its observations and actions."""
+        with closing(self.sim_env(self.fast_simulator or self.local_simulator, 1, None)) as env:
+            return env.spaces
+
     def command_bounds(self) -> np.ndarray | None:
         """The least and the greatest command that a policy's actions come to, if they stand for any."""
         return None
@@ -104,16 +111,8 @@ class Embodiment(ABC):
         """`count` episodes at once."""
 
     @abstractmethod
-    def watch(
-        self,
-        player: Player,
-        grounding: Grounding | None,
-        episodes: int,
-        seed: int,
-        show: bool,
-        video: Path | None,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """As `play`, in a window or on film."""
+    def watched(self, on: str, grounding: Grounding | None, show: bool, video: Path | None) -> VecEnv:
+        """One episode at a time, on "sim" or "real": in a window, or filmed into a file once it is closed."""
 
     # The real side
 

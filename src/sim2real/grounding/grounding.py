@@ -44,6 +44,8 @@ class Grounding(Stored):
     """Sentences that say why it may be wrong."""
     sensors: dict[str, float] = {}  # noqa: RUF012
     """What the logs showed of the robot's sensors, by the embodiment's own names."""
+    logs: list[str] = []  # noqa: RUF012
+    """In a run, the digest of each recording that it was fitted to."""
 
     @classmethod
     def load(cls, folder: Path, wanted: dict[str, Any], fits: Mapping[str, type[Stored]]) -> Self:

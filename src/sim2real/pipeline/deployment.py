@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sim2real.config import Config
+from sim2real.config import Config, ConfigSource
 from sim2real.core.errors import InputError, telling_what_is_saved
 from sim2real.core.files import as_path, write_atomically
 from sim2real.core.seeds import derive
@@ -21,7 +21,6 @@ from sim2real.pipeline import folders, policies
 from sim2real.pipeline.folders import Overrides, StrPath
 from sim2real.pipeline.results import CheckResult, DeployResult
 from sim2real.runs.folder import POLICY_FILE
-from sim2real.runs.policy import Policy
 
 log = logging.getLogger(__name__)
 
@@ -32,20 +31,25 @@ def deploy(
     overrides: Overrides = None,
     correct_with: StrPath | None = None,
     before_moving: Callable[[Config], None] = lambda config: None,
+    *,
+    config: ConfigSource | None = None,
+    grounding: StrPath | None = None,
 ) -> DeployResult:
     """Run a training's policy on the real robot: by default until stopped, or on a simulated one once.
 
     `correct_with` is a grounding, to correct on the robot a policy that was trained without one.
-    `before_moving` is called once the warnings have been logged.
+    `before_moving` is called once the warnings have been logged. With `config`, `folder` is an ONNX file
+    from anywhere, and `grounding` the folder that it trained on.
     """
-    config, policy = policies.load_trained(folder, overrides)
-    if correct_with is not None and folders.own_grounding(config, folders.training_folder(folder)):
+    trained = policies.open_trained(folder, overrides, config, grounding)
+    if correct_with is not None and (trained.grounding or trained.lacks):
         raise InputError("this policy was trained grounded, so its actions need no correcting")
+    config, policy = trained.config, trained.policy
     embodiment, correction = embodiment_of(config), folders.load_grounding(config, correct_with)
-    warnings = policies.warn_of(policy, correction)
+    warnings = warn_before_deploying(trained, correction)
     before_moving(config)
     count = episodes or (None if embodiment.real.real_time else 1)
-    env, player, deployment = deployed(config, policy, folder, correction)
+    env, player, deployment = deployed(trained, correction)
     with closing(env), telling_what_is_saved(what_is_saved(deployment)):
         policy.check_spaces(env.spaces)
         numbers = itertools.islice(itertools.count(1), count)
@@ -60,12 +64,16 @@ def deploy(
     }
 
 
+def warn_before_deploying(trained: policies.Trained, correction: Grounding | None = None) -> list[str]:
+    warnings = policies.warn_of(trained.policy, correction or trained.grounding)
+    return warnings + policies.warn_of_lack(trained, "a change in the robot will go unnoticed")
+
+
 def deployed(
-    config: Config, policy: Policy, folder: StrPath, correction: Grounding | None, graph: Graph | None = None
+    trained: policies.Trained, correction: Grounding | None, graph: Graph | None = None
 ) -> tuple[VecEnv, Player, Deployment]:
-    training = folders.training_folder(folder)
-    deployment = Deployment(training, correction or folders.own_grounding(config, training))
-    return *embodiment_of(config).deployed(policy, correction, deployment, graph), deployment
+    deployment = Deployment(trained.folder, correction or trained.grounding)
+    return *embodiment_of(trained.config).deployed(trained.policy, correction, deployment, graph), deployment
 
 
 def what_is_saved(deployment: Deployment) -> str:
@@ -82,7 +90,10 @@ def episode(env: VecEnv, player: Player, seed: int, number: int) -> tuple[float,
 def check(config: Config, policy: StrPath | None = None) -> CheckResult:
     """Test the link to the real robot without moving it, and that `policy` was made for it."""
     if policy is not None:
-        loaded = policies.load_policy(policy)
+        is_bare = as_path(policy).is_file()
+        loaded = (
+            policies.open_trained(policy, None, config).policy if is_bare else policies.load_policy(policy)
+        )
         config = policies.fitted(config, loaded)
         policies.warn_of(loaded)
     problems, warnings, facts = embodiment_of(config).check()

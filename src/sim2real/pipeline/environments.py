@@ -1,4 +1,4 @@
-"""`make` and `make_vec`."""
+"""`make`, `make_vec` and `make_sb3`."""
 
 from typing import Any, Literal
 
@@ -41,6 +41,19 @@ def make_vec(
         env.close()
         raise InputError("make_vec takes a team only if it is centralized, and no `env` that is vectorised")
     return RobotVectorEnv(env)
+
+
+def make_sb3(
+    config: ConfigSource,
+    n: int,
+    on: Where = "sim",
+    grounding: StrPath | None = None,
+    cost_weight: float = 0.0,
+) -> Any:
+    """As `make_vec`, for Stable-Baselines3. That has no cost limit: `cost_weight` gives a penalty."""
+    from sim2real.envs.to_stable_baselines import StableBaselinesEnv
+
+    return StableBaselinesEnv(make_vec(config, n, on, grounding), cost_weight)
 
 
 def registered(

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from scipy import stats
 
-from sim2real.config import Config
+from sim2real.config import Config, ConfigSource
 from sim2real.core.errors import InputError, telling_what_is_saved
 from sim2real.core.files import as_path
 from sim2real.core.seeds import derive
@@ -19,9 +19,10 @@ from sim2real.embodiments import embodiment_of
 from sim2real.grounding.results import forecast_in_words, outside_forecast
 from sim2real.pipeline import real_results
 from sim2real.pipeline.environments import Where, env_on
-from sim2real.pipeline.folders import Overrides, StrPath, own_grounding, training_folder
-from sim2real.pipeline.policies import load_trained, warn_of
+from sim2real.pipeline.folders import Overrides, StrPath
+from sim2real.pipeline.policies import Trained, open_trained, warn_of, warn_of_lack
 from sim2real.pipeline.results import Evaluation
+from sim2real.report.video import SUFFIXES
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,8 @@ def evaluate(
     *,
     show: bool = False,
     video: StrPath | None = None,
+    config: ConfigSource | None = None,
+    grounding: StrPath | None = None,
 ) -> Evaluation:
     """The mean `return` and `cost` of a training's policy, with 95% confidence intervals.
 
@@ -43,13 +46,16 @@ def evaluate(
     by default 100, or `run.episodes` on a live robot. With the default grounding, there is also a
     `forecast` of as many episodes on the real robot, made before it moves. A real result is stored in the
     folder, for the report. `warnings` repeats the training's. `show` opens the simulator's window, and
-    `video` names a .gif or .webp file to film into; with either, the default is one episode.
+    `video` names a .mp4, .gif or .webp file to film into; with either, the default is one episode.
+
+    With `config`, `folder` is an ONNX file from anywhere, and `grounding` the folder that it trained on.
     """
-    return evaluate_with(folder, on, episodes, overrides, show=show, video=video)
+    trained = open_trained(folder, overrides, config, grounding)
+    return evaluate_with(trained, on, episodes, overrides, show=show, video=video)
 
 
 def evaluate_with(
-    folder: StrPath,
+    trained: Trained,
     on: Where,
     episodes: int | None,
     overrides: Overrides = None,
@@ -60,19 +66,22 @@ def evaluate_with(
     store: bool = True,
 ) -> Evaluation:
     """`before_moving` is called once the warnings and the forecast have been logged."""
-    training = training_folder(folder)
-    config, policy = load_trained(training, overrides)
+    config, policy, training, grounding, lacks, is_bare = trained
+    if lacks and on == "sim":
+        raise InputError(f"{lacks}. Without it, the simulator is not the one that the policy learned in")
     embodiment, film = embodiment_of(config), None if video is None else as_path(video)
     live = on == "real" and embodiment.real.is_live
     if watched := bool(show or film):
-        _check_watchable(on, show, film)
+        _check_watchable(live, show, film)
+    if on not in ("sim", "real"):
+        raise InputError(f"`on` must be 'sim' or 'real', not {on!r}")
     if episodes is None:
         episodes = 1 if watched else max(1, config.run.episodes) if live else 100
     if episodes < 1:
         raise InputError(f"episodes must be at least 1, not {episodes}")
 
-    grounding = own_grounding(config, training)
-    warnings, changed = warn_of(policy, grounding), real_results.changed_keys(training, overrides)
+    warnings = warn_of(policy, grounding) + warn_of_lack(trained, "there is no forecast")
+    changed = dict(overrides or {}) if is_bare else real_results.changed_keys(training, overrides)
     forecast = embodiment.forecast(policy.player, grounding, episodes) if grounding else None
     if on == "real":
         if forecast:
@@ -80,14 +89,13 @@ def evaluate_with(
         before_moving(config)
 
     seed = derive(config.seed, "evaluation")
-    if watched:
-        returns, costs = embodiment.watch(policy.player, grounding, episodes, seed, show, film)
-    else:
-        only_one = live or (on == "sim" and embodiment.simulator != embodiment.local_simulator)
-        with (
-            telling_what_is_saved("No result is saved, since the evaluation did not finish."),
-            closing(env_on(config, on, 1 if only_one else min(episodes, _AT_ONCE), grounding)) as env,
-        ):
+    only_one = live or (on == "sim" and embodiment.simulator != embodiment.local_simulator)
+    with telling_what_is_saved("No result is saved, since the evaluation did not finish."):
+        if watched:
+            env = embodiment.watched(on, grounding, show, film)
+        else:
+            env = env_on(config, on, 1 if only_one else min(episodes, _AT_ONCE), grounding)
+        with closing(env):
             policy.check_spaces(env.spaces)
             returns, costs = play(env, policy.player, episodes, seed)
     result: Evaluation = {
@@ -107,16 +115,18 @@ def evaluate_with(
         for miss in outside_forecast(result):
             log.warning("%s", miss)
             warnings.append(miss)
-        if store:
+        if store and not is_bare:
             real_results.store(training, policy, result)
     return result
 
 
-def _check_watchable(on: Where, show: bool, film: Path | None) -> None:
-    if on != "sim":
-        raise InputError("only a lone robot in the simulator can be shown or filmed")
-    if film and film.suffix.lower() not in (".gif", ".webp"):
-        raise InputError(f"a video is a .gif or a .webp file, not {film}")
+def _check_watchable(live: bool, show: bool, film: Path | None) -> None:
+    if live and show:
+        raise InputError("a window would hold up a live robot's commands; use --video, or RViz")
+    if film and film.suffix.lower() not in SUFFIXES:
+        raise InputError(f"a video is a file that ends in {', '.join(SUFFIXES)}, and not {film}")
+    if film and not film.parent.is_dir():
+        raise InputError(f"there is no folder {film.parent} for the video")
     if show and sys.platform == "linux" and not os.environ.get("DISPLAY"):
         raise InputError("there is no display for a window; --video needs none")
 

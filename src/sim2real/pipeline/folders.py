@@ -11,35 +11,53 @@ from sim2real.core.files import Format, as_path
 from sim2real.embodiments import embodiment_of
 from sim2real.grounding.grounding import FILE as GROUNDING_FILE
 from sim2real.grounding.grounding import Grounding
-from sim2real.runs.folder import CONFIG_FILE
+from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE, RunFolder
 
 StrPath: TypeAlias = str | PathLike[str]
 Overrides: TypeAlias = Mapping[str, Any] | None
 
 RESULTS, RESULTS_FILE = Format("results", 1), "results.json"
 EVALUATION, EVALUATION_FILE = Format("evaluation", 1), "evaluation.json"
+SEEDS, SEEDS_FILE = Format("seeds", 1), "seeds.json"
+REWRITE = "repeat the command that trained there, which writes it again from the backup"
 
 
 def round_folder(run: Path, number: int) -> Path:
     return run / f"round-{number}"
 
 
+def seed_folder(out: Path, seed: int) -> Path:
+    return out / f"seed-{seed}"
+
+
 def training_folder(folder: StrPath) -> Path:
-    """`folder` itself, or for a `run` folder the training of its final grounded policy."""
-    path = as_path(folder)
+    """`folder` itself; or for a `run` folder, or one of several seeds, the training of its best policy."""
+    path = _training_in(as_path(folder))
+    if (path / CONFIG_FILE).is_file():
+        return path
+    if RunFolder(path).has_backup:
+        raise InputError(f"{path / CONFIG_FILE} is missing; {REWRITE}")
+    if (path / POLICY_FILE).is_file():
+        raise InputError(
+            f"{path / CONFIG_FILE} is missing. Copy it too, or give {path / POLICY_FILE} with --config"
+        )
+    if path.is_file():
+        raise InputError(f"{path} is a file. Give its folder, or an ONNX file with --config")
+    raise InputError(f"{path} is not a folder that `train` or `run` wrote")
+
+
+def _training_in(path: Path) -> Path:
     if (path / RESULTS_FILE).exists():
         return round_folder(path, RESULTS.read_json(path / RESULTS_FILE)["round"]) / "training"
-    if (first := round_folder(path, 1)).is_dir():
-        path = first / "training"
-    if not (path / CONFIG_FILE).is_file():
-        raise InputError(f"{path} is not a folder that `train` or `run` wrote")
-    return path
+    if (path / SEEDS_FILE).exists():
+        return seed_folder(path, SEEDS.read_json(path / SEEDS_FILE)["best_seed"])
+    return first / "training" if (first := round_folder(path, 1)).is_dir() else path
 
 
 def load_grounding(config: Config, folder: StrPath | None) -> Grounding | None:
     if folder is None:
         return None
-    if round_folder(as_path(folder), 1).is_dir():
+    if _training_in(as_path(folder)) != as_path(folder):
         folder = training_folder(folder)
     embodiment = embodiment_of(config)
     return Grounding.load(as_path(folder), embodiment.grounding_keys(), embodiment.fits)

@@ -58,6 +58,7 @@ class Outputs:
     ) -> None:
         metadata = policy_metadata(self._config) | {"agents": state["spaces"]["codecs"]}
         metadata |= {"digest": digest(weights), "warnings": shortcomings}
+        metadata |= {"grounding": self._grounding and self._grounding.identity}
         if grounding := self._grounding:
             metadata |= embodiment_of(self._config).measured(grounding)
             metadata |= {"verdict": grounding.verdict, "warnings": grounding.warnings + shortcomings}

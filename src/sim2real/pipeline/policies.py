@@ -1,26 +1,55 @@
 """A training's policy, and whether it fits a config."""
 
 import logging
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from sim2real.config import Config, load_config
+from sim2real.config import Config, ConfigSource, load_config
 from sim2real.core.errors import InputError
+from sim2real.core.files import as_path
 from sim2real.core.section import differences
 from sim2real.embodiments import embodiment_of
+from sim2real.grounding.grounding import FILE as GROUNDING_FILE
 from sim2real.grounding.grounding import Grounding
-from sim2real.pipeline.folders import Overrides, StrPath, training_folder
-from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE
+from sim2real.pipeline.folders import (
+    REWRITE,
+    Overrides,
+    StrPath,
+    load_grounding,
+    own_grounding,
+    training_folder,
+)
+from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE, RunFolder
 from sim2real.runs.policy import POLICY, Policy
 
 log = logging.getLogger(__name__)
 
+_UNNAMED = "some grounding"
+
+
+class Trained(NamedTuple):
+    """A policy, with the config that it fits and the grounding that it was trained on."""
+
+    config: Config
+    policy: Policy
+    folder: Path
+    """Its training's, or the one that a bare file lies in."""
+    grounding: Grounding | None
+    lacks: str = ""
+    """Says so, if it was trained on a grounding that is not at hand."""
+    is_bare: bool = False
+
 
 def load_policy(folder: StrPath) -> Policy:
-    """The best policy of a `train` or `run` folder, with `.reset()` and `.act(observation)`."""
-    path = training_folder(folder) / POLICY_FILE
-    if not path.is_file():
+    """The best policy of a `train` or `run` folder, or an exported file: `.reset()`, `.act(observation)`."""
+    if as_path(folder).is_file():
+        return Policy(as_path(folder))
+    training = training_folder(folder)
+    if (path := training / POLICY_FILE).is_file():
+        return Policy(path)
+    if (backup := RunFolder(training).load_backup()) and not backup["learner"]["best"]:
         raise InputError(f"{folder} holds no policy yet: training has not reached its first evaluation")
-    return Policy(path)
+    raise InputError(f"{path} is missing; {REWRITE if backup else 'copy it too, or train there'}")
 
 
 def load_trained(folder: StrPath, overrides: Overrides) -> tuple[Config, Policy]:
@@ -30,6 +59,57 @@ def load_trained(folder: StrPath, overrides: Overrides) -> tuple[Config, Policy]
         log.warning("task.map: %s is not here, so any simulator uses generated courses", config.task.map)
         config = load_config(config, {"task.map": None})
     return fitted(config, policy), policy
+
+
+def open_trained(
+    source: StrPath,
+    overrides: Overrides,
+    config: ConfigSource | None = None,
+    grounding: StrPath | None = None,
+) -> Trained:
+    """From a training's folder; or from an ONNX file, ours or not, with `config` and any `grounding`."""
+    if config is not None:
+        return _bare(as_path(source), load_config(config, overrides), grounding)
+    if grounding is not None:
+        raise InputError("--grounding goes with an ONNX file and --config; a training keeps its own")
+    folder = training_folder(source)
+    loaded, policy = load_trained(folder, overrides)
+    own, used = own_grounding(loaded, folder), _grounding_used(policy, folder)
+    if used and not own:
+        lacks = f"{folder / GROUNDING_FILE} is missing, and this policy was trained on it"
+        return Trained(loaded, policy, folder, None, lacks)
+    if own and used not in (own.identity, _UNNAMED):
+        lacks = f"{folder / GROUNDING_FILE} is not the grounding that this policy was trained on"
+        return Trained(loaded, policy, folder, None, lacks)
+    return Trained(loaded, policy, folder, own)
+
+
+def _grounding_used(policy: Policy, folder: Path) -> str | None:
+    """Its identity. An older policy does not name it, and may have been copied without its backup."""
+    if "grounding" in policy.metadata:
+        return policy.metadata["grounding"]
+    if backup := RunFolder(folder).load_backup():
+        return backup["grounding"]
+    was_grounded = "response_time" in policy.metadata or (folder / GROUNDING_FILE).exists()
+    return _UNNAMED if was_grounded else None
+
+
+def _bare(path: Path, config: Config, grounding_folder: StrPath | None) -> Trained:
+    if not path.is_file():
+        raise InputError(f"{path} is not a file; --config goes with an ONNX file, and a training has its own")
+    embodiment, grounding = embodiment_of(config), load_grounding(config, grounding_folder)
+    measured = embodiment.measured(grounding) | {"verdict": grounding.verdict} if grounding else {}
+    policy = Policy(path, lambda: _described(config) | measured)
+    lacks = ""
+    if not grounding and (policy.metadata.get("grounding") or "response_time" in policy.metadata):
+        lacks = f"{path} was trained on a grounding, which --grounding does not give"
+    return Trained(fitted(config, policy), policy, path.parent, grounding, lacks, is_bare=True)
+
+
+def _described(config: Config) -> dict[str, Any]:
+    """The metadata that a policy of ours would have."""
+    codecs = embodiment_of(config).spaces().codecs
+    return policy_metadata(config) | {"agents": {name: each.model_dump() for name, each in codecs.items()}}
 
 
 def fitted(config: Config, policy: Policy) -> Config:
@@ -53,6 +133,14 @@ def warn_of(policy: Policy | None, grounding: Grounding | None = None) -> list[s
     for warning in warnings:
         log.warning("%s", warning)
     return warnings
+
+
+def warn_of_lack(trained: Trained, outcome: str) -> list[str]:
+    """A robot can be driven without the grounding."""
+    if not trained.lacks:
+        return []
+    log.warning("%s", sentence := f"{trained.lacks}, so {outcome}.")
+    return [sentence]
 
 
 def policy_metadata(config: Config) -> dict[str, Any]:

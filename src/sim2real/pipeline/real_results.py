@@ -30,7 +30,7 @@ def store(training: Path, policy: Policy, result: Evaluation) -> None:
         log.info("The result is not stored, since it is not this training's with another %s", other[0])
         return
     try:
-        entry = {"policy": _digest(training, policy), "result": result}
+        entry = {"policy": policy_digest(training, policy), "result": result}
         if entry not in (entries := _entries(training)):  # a stand-in repeats itself
             REAL_RESULTS.write_json(training / REAL_RESULTS_FILE, {"results": [*entries, entry]})
     except (OSError, InputError) as error:
@@ -39,12 +39,12 @@ def store(training: Path, policy: Policy, result: Evaluation) -> None:
 
 def load(training: Path, policy: Policy) -> tuple[list[Evaluation], int]:
     """Those of `policy`, and the number that are of policies which it has replaced."""
-    entries, own = _entries(training), _digest(training, policy)
+    entries, own = _entries(training), policy_digest(training, policy)
     current = [cast(Evaluation, entry["result"]) for entry in entries if entry["policy"] == own]
     return current, len(entries) - len(current)
 
 
-def _digest(training: Path, policy: Policy) -> str | None:
+def policy_digest(training: Path, policy: Policy) -> str | None:
     if "digest" in policy.metadata:
         return str(policy.metadata["digest"])
     backup = RunFolder(training).load_backup()  # an older file has none

@@ -4,7 +4,7 @@ import math
 
 from sim2real.config import Config, ConfigSource, load_config
 from sim2real.core.errors import InputError, telling_what_is_saved
-from sim2real.core.files import as_path
+from sim2real.core.files import as_path, locked
 from sim2real.embodiments import embodiment_of
 from sim2real.live.transport import Graph
 from sim2real.pipeline.folders import StrPath
@@ -30,6 +30,9 @@ def record_on(
     if driving:
         config = fitted(config, driving)
         warn_of(driving)
-    with telling_what_is_saved(f"What was driven is saved in {out}, which `record` can add to."):
+    with (
+        locked(as_path(out)),
+        telling_what_is_saved(f"What was driven is saved in {out}, which `record` can add to."),
+    ):
         embodiment_of(config).record(as_path(out), max(1, round(seconds * config.task.rate)), driving, graph)
     return {"log": str(out), "seconds": seconds}

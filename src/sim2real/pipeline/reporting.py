@@ -23,6 +23,7 @@ def report(sources: list[Path], out: Path | None = None, overrides: Overrides = 
     shared = os.path.commonpath([source.parent for source in sources])  # names keep all that sets them apart
     for source in sources:
         inside = [source, *sorted(source.glob("round-*/training")), source / "ungrounded"]
+        inside += sorted(source.glob("seed-*"), key=lambda path: (len(path.name), path.name))
         found = [(path, backup) for path in inside if (backup := RunFolder(path).load_backup())]
         if not found:
             raise InputError(f"{source} holds no training to report on")
@@ -37,6 +38,8 @@ def report(sources: list[Path], out: Path | None = None, overrides: Overrides = 
 def _describe(name: str, folder: Path, backup: Backup, overrides: Overrides) -> Training:
     config = load_config(folder / CONFIG_FILE, overrides)
     grounding = folders.own_grounding(config, folder)
+    if backup["grounding"] != (grounding and grounding.identity):
+        raise InputError(f"{folder} lacks the grounding.pkl that it was trained on; copy that there too")
     stage = {"stage": folder.parent.name} if folder.parent.name.startswith("round-") else {}
     settings = config.dotted() | {"grounding.method": grounding.method if grounding else "none"} | stage
     embodiment, best = embodiment_of(config), backup["learner"]["best"]

@@ -23,13 +23,29 @@ class TrainResult(Scores):
     """Why its grounding is doubtful, and what is wrong with the policy."""
 
 
-class Evaluation(Scores):
-    played_on: str
-    episodes: int
+class MeanScores(Scores):
     return_interval: list[float] | None
     cost_interval: list[float] | None
-    """95% intervals, which one episode cannot give."""
+    """95% intervals, which one sample cannot give."""
     cost_limit: float | None
+
+
+class SeedResult(Scores):
+    seed: int
+    warnings: list[str]
+
+
+class SeedsResult(MeanScores):
+    """The means are over seeds."""
+
+    seeds: list[SeedResult]
+    best_seed: int
+    report: NotRequired[str]
+
+
+class Evaluation(MeanScores):
+    played_on: str
+    episodes: int
     forecast: NotRequired[Forecast]
     warnings: list[str]
     """The training's, and on the real robot any score that fell outside the forecast."""
@@ -37,6 +53,8 @@ class Evaluation(Scores):
     """The keys that differed from the training's config, with their values."""
     steps: NotRequired[int]
     """In a run, how long the policy had trained."""
+    made_from: NotRequired[dict[str, Any]]
+    """In a run, the digest of the policy, and `run.episodes`."""
 
 
 class CheckResult(TypedDict):

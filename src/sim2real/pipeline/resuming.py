@@ -8,12 +8,12 @@ from sim2real.core.errors import InputError
 from sim2real.core.section import differences
 from sim2real.embodiments import embodiment_of
 from sim2real.grounding.grounding import Grounding
-from sim2real.pipeline.folders import own_grounding, round_folder
+from sim2real.pipeline.folders import SEEDS_FILE, own_grounding, round_folder
 from sim2real.runs.folder import CONFIG_FILE, Backup, RunFolder
 
 log = logging.getLogger(__name__)
 
-_KEPT = ("task.sensors", "task.max_reverse", "task.turn_range")
+_KEPT = ("task.sensors", "task.max_reverse", "task.turn_range", "task.map_area")
 _UNUSED_WITH_IDEAL_SENSORS = (
     *(f"robot.lidar.{key}" for key in ("beams", "field_of_view", "min_range", "mount", "upside_down")),
     *("robot.base_link", "real.topics.", "real.standin.scan_"),
@@ -25,13 +25,11 @@ def open_backup(folder: RunFolder, config: Config, grounding: Grounding | None) 
     """The folder's backup if it suits, or an empty one. Nothing is written until that is known."""
     if round_folder(folder.path, 1).exists():
         raise InputError(f"{folder.path} belongs to `run`; repeat that, or choose another folder")
+    if (folder.path / SEEDS_FILE).exists():
+        raise InputError(f"{folder.path} holds several seeds; repeat --seeds, or choose another folder")
     identity, files = grounding.identity if grounding else None, embodiment_of(config).file_digests()
     if backup := folder.load_backup():
-        check_unchanged(Config.model_validate(backup["config"]), config, folder)
-        if changed := differences(backup["files"], {key: files.get(key) for key in backup["files"]}):
-            raise InputError(
-                f"{folder.path} was begun with another {' and '.join(changed)}: its content differs"
-            )
+        check_backup(backup, config, folder)
         if identity and not backup["grounding"]:
             raise InputError(f"{folder.path} was begun ungrounded")
         if identity != backup["grounding"]:
@@ -49,6 +47,23 @@ def open_backup(folder: RunFolder, config: Config, grounding: Grounding | None) 
     return cast(Backup, {**(backup or {"rows": [], "learner": {}}), **identities})
 
 
+def check_backup(backup: Backup, config: Config, folder: RunFolder) -> None:
+    """That it was begun with this config, and with the same content in each file that the config names."""
+    check_unchanged(Config.model_validate(backup["config"]), config, folder)
+    files = embodiment_of(config).file_digests()
+    if changed := differences(backup["files"], {key: files.get(key) for key in backup["files"]}):
+        raise InputError(f"{folder.path} was begun with another {' and '.join(changed)}: its content differs")
+
+
+def with_its_workers(config: Config, folder: RunFolder) -> Config:
+    """A backup holds a world for each worker, so a training keeps their number."""
+    backup = folder.load_backup()
+    if not backup or (workers := backup["config"]["sim"]["workers"]) == config.sim.workers:
+        return config
+    log.info("%s keeps the sim.workers that it began with, %d", folder.path, workers)
+    return load_config(config, {"sim.workers": workers})
+
+
 def as_begun(config: Config, folder: RunFolder) -> Config:
     """A folder that was begun on ideal sensors goes on so, though its preset has since been corrected."""
     if config.task.sensors == "ideal" or not (path := folder.path / CONFIG_FILE).is_file():
@@ -62,11 +77,11 @@ def as_begun(config: Config, folder: RunFolder) -> Config:
 
 
 def check_unchanged(was: Config, now: Config, folder: RunFolder, free: tuple[str, ...] = ()) -> None:
-    """Refuse to go on under another config, but for more steps, another device, or files that have moved.
+    """Refuse to go on under another config, but for more steps, other hardware, or files that have moved.
 
     Keys that begin with any of `free` may change too.
     """
-    free += ("device", *FILE_KEYS)
+    free += ("device", "run.", "sim.workers", *FILE_KEYS)
     if was.task.sensors == "ideal":
         free += _UNUSED_WITH_IDEAL_SENSORS
     if now.train.steps > was.train.steps:

@@ -1,11 +1,12 @@
 """`run`: every stage in turn, going on from wherever it stopped."""
 
+import itertools
 import logging
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from sim2real.config import Config, load_config
 from sim2real.core.errors import InputError
@@ -20,19 +21,24 @@ from sim2real.pipeline import folders
 from sim2real.pipeline.environments import Where
 from sim2real.pipeline.evaluation import evaluate_with
 from sim2real.pipeline.folders import StrPath, round_folder
-from sim2real.pipeline.grounding import ground
+from sim2real.pipeline.policies import open_trained
+from sim2real.pipeline.real_results import policy_digest
 from sim2real.pipeline.recording import record
 from sim2real.pipeline.reporting import report
-from sim2real.pipeline.results import Evaluation, RunResult
-from sim2real.pipeline.resuming import as_begun, check_unchanged
+from sim2real.pipeline.results import Evaluation, RunResult, TrainResult
+from sim2real.pipeline.resuming import as_begun, check_backup, check_unchanged
 from sim2real.pipeline.training import train_with
-from sim2real.runs.folder import CONFIG_FILE, RunFolder
+from sim2real.recordings.runs import digest_of
+from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE, RunFolder
 
 log = logging.getLogger(__name__)
 
 
 def run(config: Config, out: StrPath, before_moving: Callable[[], None]) -> RunResult:
-    """Record, ground, train and evaluate, skipping each stage whose result is already in `out`."""
+    """Record, ground, train and evaluate, skipping each stage whose result is already in `out`.
+
+    Each result names what it was made from. If that has changed, it is moved to `superseded` and made again.
+    """
     real = embodiment_of(config).real
     if config.train.target == "real":
         raise InputError("`run` trains in the simulator; train.target: real is for `train`")
@@ -56,13 +62,16 @@ def _check_folder(config: Config, folder: RunFolder) -> None:
     """A key may change until a stage that reads it has stored its result, so no drive is wasted."""
     if folder.has_backup:
         raise InputError(f"{folder.path} belongs to `train`; choose another folder")
-    first, free = round_folder(folder.path, 1), list[str]()
-    if not RunFolder(first / "training").has_backup:
-        free += ["train.", "sim.", "run.", "real.guard."]
-    if not (first / "grounding" / GROUNDING_FILE).exists():
-        free += ["grounding."]
-    if (first / "recording").exists():
-        check_unchanged(load_config(folder.path / CONFIG_FILE), config, folder, tuple(free))
+    if (folder.path / folders.SEEDS_FILE).exists():
+        raise InputError(f"{folder.path} belongs to `train --seeds`; choose another folder")
+    trainings = [*folder.path.glob("round-*/training"), folder.path / "ungrounded"]
+    backups = [backup for path in trainings if (backup := RunFolder(path).load_backup())]
+    is_grounded = any(folder.path.glob(f"round-*/grounding/{GROUNDING_FILE}"))
+    free = (() if backups else ("train.", "sim.", "real.guard.")) + (() if is_grounded else ("grounding.",))
+    if (backups or is_grounded or any(folder.path.glob("round-*/recording"))) and folder.has_config:
+        check_unchanged(load_config(folder.path / CONFIG_FILE), config, folder, free)
+    for backup in backups:
+        check_backup(backup, config, folder)
 
 
 @dataclass(frozen=True)
@@ -90,12 +99,8 @@ class _Stages:
         here = round_folder(self.folder, number)
         last_policy = round_folder(self.folder, number - 1) / "training" if number > 1 else None
         self.record(here / "recording", last_policy)
-        if not (here / "grounding" / GROUNDING_FILE).exists():
-            log.info("Grounding the simulator")
-            logs = [round_folder(self.folder, n + 1) / "recording" for n in range(number)]
-            ground(self.config, logs, here / "grounding")
-        grounding = folders.load_grounding(self.config, here / "grounding")
-        assert grounding
+        logs = [round_folder(self.folder, n + 1) / "recording" for n in range(number)]
+        grounding = self.ground(here / "grounding", logs)
         scores = self.train_and_evaluate(here / "training", grounding, last_policy)
         return {
             "round": number,
@@ -118,28 +123,62 @@ class _Stages:
             record(config, partial, seconds, policy)
         partial.rename(out)
 
+    def ground(self, out: Path, logs: list[Path]) -> Grounding:
+        digests, kept = list(map(digest_of, logs)), folders.own_grounding(self.config, out)
+        if kept and kept.logs in (digests, []):  # an older one names none
+            return kept
+        log.info("Grounding the simulator")
+        grounding = embodiment_of(self.config).ground(logs).model_copy(update={"logs": digests})
+        if kept:
+            self._set_aside(out, "its recording has changed")
+        grounding.save(out)
+        return grounding
+
     def train_and_evaluate(
         self, out: Path, grounding: Grounding | None, start_from: Path | None
     ) -> Evaluation:
         config, path = self.config, out / folders.EVALUATION_FILE
-        trained, episodes = train_with(config, out, grounding, start_from=start_from), config.run.episodes
-        if path.exists() and (stored := folders.EVALUATION.read_json(path))["steps"] == trained["steps"]:
+        backup, episodes = RunFolder(out).load_backup(), config.run.episodes
+        if backup and backup["grounding"] != (grounding and grounding.identity):
+            self._set_aside(out, "its grounding has changed")
+        elif not backup and (out / POLICY_FILE).exists():
+            self._set_aside(out, "its backup is gone")
+        trained = train_with(config, out, grounding, start_from=start_from)
+        result = open_trained(out, None)
+        made_from = {"policy": policy_digest(out, result.policy), "episodes": episodes}
+        if path.exists() and _is_current(stored := folders.EVALUATION.read_json(path), trained, made_from):
             warnings = trained["warnings"] + (outside_forecast(stored) if episodes else [])
-            return cast(
-                Evaluation, {"warnings": warnings, "overrides": {}} | stored
-            )  # an older one has neither
+            added_since = {"warnings": warnings, "overrides": {}}
+            return cast(Evaluation, added_since | stored)
 
         log.info("Evaluating the %s policy", "grounded" if grounding else "ungrounded")
         on: Where = "real" if episodes else "sim"
-        result = evaluate_with(
-            out, on, episodes or None, before_moving=lambda _: self.before_moving(), store=False
+        scores = evaluate_with(
+            result, on, episodes or None, before_moving=lambda _: self.before_moving(), store=False
         )
-        result["steps"] = trained["steps"]
-        folders.EVALUATION.write_json(path, result)
-        return result
+        scores["steps"], scores["made_from"] = trained["steps"], made_from
+        if path.exists():
+            self._set_aside(path, "it is of another policy, or of other episodes")
+        folders.EVALUATION.write_json(path, scores)
+        return scores
+
+    def _set_aside(self, stale: Path, why: str) -> None:
+        name = "-".join(stale.relative_to(self.folder).parts)
+        places = (self.folder / "superseded" / str(number) / name for number in itertools.count(1))
+        place = next(place for place in places if not place.exists())
+        place.parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / folders.RESULTS_FILE).unlink(missing_ok=True)
+        stale.rename(place)
+        log.warning("%s is made again, since %s. The old one is now %s", stale, why, place)
 
     def _seconds_in(self, path: Path) -> float:
         try:
             return embodiment_of(self.config).seconds_in(path)
         except InputError:  # nothing yet, or too little to read
             return 0.0
+
+
+def _is_current(stored: dict[str, Any], trained: TrainResult, made_from: dict[str, Any]) -> bool:
+    episodes = 0 if stored["played_on"] == "simulator" else stored["episodes"]
+    named = stored.get("made_from", made_from | {"episodes": episodes})  # an older one names no policy
+    return bool(stored["steps"] == trained["steps"] and named == made_from)

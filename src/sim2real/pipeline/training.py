@@ -22,7 +22,7 @@ from sim2real.pipeline.outputs import Outputs
 from sim2real.pipeline.phases import phases_of
 from sim2real.pipeline.policies import warn_of
 from sim2real.pipeline.results import TrainResult
-from sim2real.pipeline.resuming import as_begun, open_backup
+from sim2real.pipeline.resuming import as_begun, open_backup, with_its_workers
 from sim2real.pipeline.warm_start import warm_start
 from sim2real.runs.folder import RunFolder
 from sim2real.runs.metrics import Row
@@ -61,7 +61,7 @@ def train_with(
         raise InputError("a new policy would drive the robot at random; give --start-from a trained one")
     started, device, folder = time.monotonic(), _device(config), RunFolder(as_path(out))
     with folder.locked(), folder.logging():
-        config = as_begun(config, folder)
+        config = with_its_workers(as_begun(config, folder), folder)
         backup = open_backup(folder, config, grounding)
         state, outputs = backup["learner"], Outputs(config, grounding, folder)
         first_step = state["steps"] if state else 0

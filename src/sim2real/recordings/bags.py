@@ -1,6 +1,6 @@
 """ROS 1 and ROS 2 bags, read with no ROS installed."""
 
-import logging
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -15,13 +15,17 @@ from rosbags.typesys.store import Typestore
 from sim2real.core.errors import InputError
 from sim2real.recordings.definitions import FIELDS
 
-log = logging.getLogger(__name__)
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 SUFFIXES = (".bag", ".db3", ".mcap")
 _REPAIRS = {
     ".active": "it was cut short; run `rosbag reindex` on {}, and rename it to .bag",
     ".zstd": "a compressed bag needs its folder's metadata.yaml; without that, run `unzstd --rm` on {}",
 }
+_ZSTD = b"\x28\xb5\x2f\xfd"  # how compressed data begins, and no ROS 2 message does
 
 Bag = rosbag1.Reader | rosbag2.Reader
 Received = tuple[float, Any]
@@ -30,20 +34,11 @@ Received = tuple[float, Any]
 
 def bag_parts(path: Path) -> list[Path]:
     """The bag at `path`, or the parts of a split one in that folder; or nothing, if it is no bag."""
-    if (path / "metadata.yaml").exists():  # which a crash leaves unwritten
-        return [path]
+    folder = path.parent if path.suffix == ".zstd" else path
+    if (metadata := folder / "metadata.yaml").is_file() and metadata.stat().st_size:  # a crash leaves none
+        return [folder]
     files = sorted(path.iterdir()) if path.is_dir() else [path]
     return [file for file in files if file.suffix in (*SUFFIXES, *_REPAIRS) and ".orig" not in file.suffixes]
-
-
-def on_one_clock(path: Path, received: np.ndarray, stamped: np.ndarray, streams: list[np.ndarray]) -> None:
-    """Retime each stream's rows, in place, if the stamps show that the recorder's clock was off."""
-    order = np.argsort(received)
-    received, stamped = received[order], stamped[order]
-    if (pace := _pace(received, stamped)) > 0 and abs(pace - 1) > 0.05:
-        log.info("%s: its stamps run at %.2f times real time, as a simulator's may, and are used", path, pace)
-        for rows in streams:
-            rows[:, 0] = np.interp(rows[:, 0], received, stamped)
 
 
 @contextmanager
@@ -71,15 +66,6 @@ def stamp_of(message: Any) -> float:
     return message.header.stamp.sec + message.header.stamp.nanosec / 1e9
 
 
-def _pace(received: np.ndarray, stamped: np.ndarray) -> float:
-    """Stamped seconds for each of the recorder's. A median, so that a clock set once changes nothing."""
-    apart = len(received) // 4
-    if apart < 10 or received[apart] - received[0] < 1:  # too short to tell from jitter
-        return 1.0
-    real, own = (times[apart:] - times[:-apart] for times in (received, stamped))
-    return float(np.median(own) / np.median(real))
-
-
 @cache
 def _message_types(distribution: Stores) -> Typestore:
     """Used in place of a bag's own definitions, which older ROS 2 bags and rosserial's topics lack."""
@@ -103,6 +89,11 @@ def matching_topics(bags: list[Bag], wanted: str, types: tuple[str, ...]) -> lis
 def find_topic(bags: list[Bag], wanted: str, types: tuple[str, ...], role: str) -> tuple[str, str]:
     """Its whole name, and its type."""
     kinds, matches = topic_types(bags), matching_topics(bags, wanted, types)
+    if not matches and (others := matching_topics(bags, wanted, tuple(kinds.values()))):
+        raise InputError(
+            f"{others[0]} is a {kinds[others[0]]}, and a {role} is read from {' or '.join(types)}; "
+            f"set real.topics.{role}"
+        )
     if len(matches) != 1:
         topics = sorted(topic for topic, kind in kinds.items() if kind in types)
         problem = "several topics match" if matches else f"no {role} topic matches"
@@ -131,4 +122,7 @@ def _messages(bag: Bag, topic: str) -> Iterator[Received]:
         decode = _message_types(Stores.ROS2_HUMBLE).deserialize_cdr
     if connections := [c for c in bag.connections if c.topic == topic]:  # none would mean all
         for connection, nanoseconds, raw in bag.messages(connections):
-            yield nanoseconds / 1e9, decode(raw, connection.msgtype)
+            # Only metadata.yaml says that each message was compressed, and a file may come without it.
+            packed = isinstance(bag, rosbag2.Reader) and raw[:4] == _ZSTD
+            plain = zstd.decompress(raw) if packed else raw
+            yield nanoseconds / 1e9, decode(plain, connection.msgtype)

@@ -1,10 +1,11 @@
 """Columns of numbers from a CSV file, as people and their tools save them."""
 
 import csv
+import io
 import os
 import re
 from collections.abc import Sequence
-from itertools import product
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -12,24 +13,13 @@ import numpy as np
 import pandas as pd
 
 from sim2real.core.errors import InputError
+from sim2real.recordings.csv_headings import Column, Header, cells_of, find_header
 
 LARGEST_FILE = 4 * 2**30
 _TITLE_LINES, _LONGEST_LINE, _CHUNK_ROWS = 100, 100_000, 100_000
-TO_SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
-_MEASURES = {"m": 1, "cm": 1e-2, "mm": 1e-3, "rad": 1, "deg": np.pi / 180}
-_TO_SI = TO_SECONDS | _MEASURES | {f"{unit}/s": size for unit, size in _MEASURES.items()}
-_UNIT = rf" ?[\[(]({'|'.join(_TO_SI)})[\])]"  # a heading with any other matches no column
 _ISO_DATE = r"\d{4}-\d\d-\d\d[T ]\d"
-
-
-class Column(NamedTuple):
-    label: str
-    pattern: str
-    """Matches its whole heading, in any case."""
-
-
-def column(name: str) -> Column:
-    return Column(name, f"{re.escape(name)}({_UNIT})?")
+_NUMERIC = re.compile(r"[-+.]*\d")
+_PADDING = "\ufeff \t\r\n"
 
 
 class Table(NamedTuple):
@@ -40,20 +30,13 @@ class Table(NamedTuple):
     """For each column, whether its unit is known, from its heading or because it holds dates."""
 
 
-class _Header(NamedTuple):
-    layout: int
-    separator: str
-    headings: list[str]
-    wanted: list[int]
-
-
 class CsvFile(NamedTuple):
     path: Path
     ours: bool = False
     """`record` ends every line, so in its files a last line with no end was cut short by a crash."""
 
     def read(self, layouts: Sequence[Sequence[Column]]) -> Table:
-        """The columns of whichever layout the file has."""
+        """The columns of whichever layout the file has. The first of them is time."""
         if not self.path.is_file():
             raise InputError(f"{self.path} is missing; the `log` section of the config can name another file")
         if self.path.stat().st_size > LARGEST_FILE:
@@ -62,48 +45,26 @@ class CsvFile(NamedTuple):
             )
         try:
             with self.path.open(encoding="utf-8-sig") as file:
-                layout, separator, headings, wanted = self._find_header(file, layouts)
-                rows, dated = self._rows(file, separator, headings, wanted)
+                top = [file.readline(_LONGEST_LINE) for _ in range(_TITLE_LINES)]
+                header = find_header(self.path, top, layouts)
+                file.seek(0)
+                body = _Body(file, header, top)
+                rows, dated = self._rows(body, header)
         except UnicodeDecodeError as error:
             raise InputError(f"{self.path} is not UTF-8 text: {error}") from error
         except (pd.errors.ParserError, csv.Error) as error:
             raise InputError(f"{self.path} is not a readable table: {error}") from error
-        units = [re.search(f"{_UNIT}$", headings[i].lower()) for i in wanted]
-        rows *= [_TO_SI[unit[1]] if unit else 1 for unit in units]
-        return Table(layout, rows, [dated or bool(units[0]), *map(bool, units[1:])])
+        self._check_is_one_run(rows[:, 0], body.repeats, header)
+        sizes = [1 if dated else header.sizes[0], *header.sizes[1:]]
+        rows = rows[~np.isnan(rows).all(axis=1)] * [size or 1 for size in sizes]
+        return Table(header.layout, rows, list(map(bool, sizes)))
 
-    def _find_header(self, file: TextIO, layouts: Sequence[Sequence[Column]]) -> _Header:
-        """Read past any titles to the line that names a layout's columns. Failing that, a comment may."""
-        lines = [(file.readline(_LONGEST_LINE), file.tell()) for _ in range(_TITLE_LINES)]
-        missing = [wanted.label for wanted in layouts[0]]
-        for line, end in sorted(lines, key=lambda entry: entry[0].startswith("#")):
-            for separator, (number, layout) in product(",;\t ", enumerate(layouts)):
-                cells = next(csv.reader([line.lstrip("# ")], delimiter=separator, skipinitialspace=True), [])
-                headings = [cell.strip() for cell in cells]
-                found = [
-                    [i for i, h in enumerate(headings) if re.fullmatch(c.pattern, h, re.I)] for c in layout
-                ]
-                if absent := [
-                    wanted.label for wanted, places in zip(layout, found, strict=True) if not places
-                ]:
-                    missing = min(missing, absent, key=len) if any(found) else missing
-                    continue
-                if len(rivals := max(found, key=len)) > 1:
-                    named = ", ".join(headings[i] for i in rivals)
-                    raise InputError(f"{self.path} has several columns that could be meant: {named}")
-                file.seek(end)
-                return _Header(number, separator, headings, [place for (place,) in found])
-        raise InputError(
-            f"{self.path} has no column {', '.join(missing)}; the `log` section of the config can name others"
-        )
-
-    def _rows(
-        self, file: TextIO, separator: str, headings: list[str], wanted: list[int]
-    ) -> tuple[np.ndarray, bool]:
-        """And whether the first column holds dates."""
+    def _rows(self, body: "_Body", header: Header) -> tuple[np.ndarray, bool]:
+        """One for each line; and whether the first column holds dates."""
+        headings, wanted = header.headings, header.wanted
         # One name more than there are headings, to notice a row whose cells do not line up with them.
         chunks = pd.read_csv(
-            file, sep=separator, names=range(len(headings) + 1), dtype=str, comment="#",
+            body, sep=header.separator, names=range(len(headings) + 1), dtype=str, skip_blank_lines=False,
             index_col=False, skipinitialspace=True, chunksize=_CHUNK_ROWS,
         )  # fmt: skip
         parts, unread, count = [np.zeros((0, len(wanted)))], [], 0
@@ -111,7 +72,8 @@ class CsvFile(NamedTuple):
         for chunk in chunks:
             if (surplus := chunk[len(headings)].dropna()).size:
                 raise InputError(
-                    f"{self.path} has a row with more cells than headings, ending '{surplus.iloc[0]}'"
+                    f"{self.path}, line {header.lines + surplus.index[0] + 1}: "
+                    f"it has more cells than headings, ending '{surplus.iloc[0]}'"
                 )
             cells = [chunk[i].str.strip().replace("", None) for i in wanted]
             parts.append(np.column_stack([_numbers(texts) for texts in cells]))
@@ -124,9 +86,9 @@ class CsvFile(NamedTuple):
             ends_mid_number = len(widths) == 20 and widths.iloc[-1] < widths.iloc[:-1].min()
         cut_short = not self._ends_its_last_line()
         if unread := [cell for cell in unread if not (cut_short and cell[0] == count - 1)]:
-            _, text, heading = min(unread)
+            row, text, heading = min(unread)
             raise InputError(
-                f"{self.path}, line {self._line_with(text)}: '{text}' in column {heading} is not a number"
+                f"{self.path}, line {header.lines + row + 1}: '{text}' in column {heading} is not a number"
             )
         return np.concatenate(parts)[: -1 if cut_short and (self.ours or ends_mid_number) else None], dated
 
@@ -135,10 +97,55 @@ class CsvFile(NamedTuple):
             file.seek(-1, os.SEEK_END)
             return file.read() in b"\r\n"
 
-    def _line_with(self, text: str) -> int | str:
-        cell = re.compile(rf"(^|[,;\s\"]){re.escape(text)}($|[,;\s\"])")
-        with self.path.open(encoding="utf-8-sig") as file:
-            return next((number for number, line in enumerate(file, 1) if cell.search(line)), "?")
+    def _check_is_one_run(self, times: np.ndarray, repeats: list[int], header: Header) -> None:
+        """Files that were joined may each have counted time from zero, and sorting would shuffle them."""
+        parts = zip([0, *repeats], np.split(times, repeats), strict=True)
+        spans = sorted(
+            (np.nanmin(part), np.nanmax(part), row) for row, part in parts if np.isfinite(part).any()
+        )
+        for (start, end, row), (next_start, _, next_row) in pairwise(spans):
+            if next_start < (start + end) / 2:
+                raise InputError(
+                    f"{self.path}, line {header.lines + max(row, next_row) + 1}: the headings come again, "
+                    "and time starts over. Split it there, and give each part as a log"
+                )
+
+
+class _Body(io.TextIOBase):
+    """The lines under the headings, with comments and repeats of the headings left blank."""
+
+    def __init__(self, file: TextIO, header: Header, top: list[str]) -> None:
+        self._lines, self._header = enumerate(islice(file, header.lines, None)), header
+        self._titles = {line.strip(_PADDING) for line in top[: header.lines]} - {""}
+        first_cells = (line.split(header.separator)[0].strip(' "') for line in top[header.lines :])
+        self._begins_with_text = header.wanted[0] > 0 and not any(map(_NUMERIC.match, first_cells))
+        self.repeats: list[int] = []
+        """The rows where the headings came again."""
+
+    def read(self, size: int | None = -1) -> str:
+        return "".join(self._row(number, line) for number, line in islice(self._lines, 1000))
+
+    def _row(self, number: int, line: str) -> str:
+        if line.strip(_PADDING) in self._titles:
+            self.repeats.append(number)
+            return "\n"
+        return self._without_comment(line) if "#" in line else line
+
+    def _without_comment(self, line: str) -> str:
+        """A `#` is text, such as a lap's number, if the row needs what comes after it."""
+        is_marked = line.lstrip().startswith("#")
+        if is_marked and not self._begins_with_text:
+            return "\n"
+        shortened = [line[: mark.start()] + "\n" for mark in re.finditer("#", line)]
+        return next(filter(self._is_row, [line, *shortened[::-1]]), "\n" if is_marked else line)
+
+    def _is_row(self, line: str) -> bool:
+        cells, wanted = cells_of(line.rstrip(), self._header.separator), self._header.wanted
+        return (
+            max(wanted) < len(cells) <= len(self._header.headings)
+            and bool(_NUMERIC.match(cells[wanted[0]]))
+            and not any("#" in cells[place] for place in wanted)
+        )
 
 
 def _holds_dates(texts: pd.Series) -> bool:

@@ -16,6 +16,7 @@ LONGEST_GAP = 1.0
 """Where a state's samples are further apart than this (s), what happened between them is unknown."""
 
 _STEADY_BEAT = 0.5
+_COARSEST = 0.4  # seconds
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Recording:
         """From rows of a time and its values, as they were logged. It has no breaks yet."""
         if unusable := sum(map(_unusable, (commands, *states.values()))):
             log.warning("%s: %d rows with an empty or non-finite value are left out", name, unusable)
-        sent = Stream.of(commands)
+        sent = _finely_stamped(name, "commands", commands)
         checked = {kind: _checked(name, kind, rows, sent) for kind, rows in states.items()}
         return cls(name, sent, checked, np.zeros((0, 2)))
 
@@ -85,15 +86,30 @@ def _unusable(rows: np.ndarray) -> int:
     return int((~np.isfinite(rows)).any(axis=1).sum())
 
 
-def _checked(name: str, kind: str, rows: np.ndarray, commands: Stream) -> Stream:
-    """A state's stream, if it can be set beside `commands`."""
-    state = Stream.of(rows)
-    count = len(state.times)
+def _finely_stamped(name: str, kind: str, rows: np.ndarray) -> Stream:
+    """Of rows that share a stamp only the last is kept, which is too little where the stamps are coarse."""
+    stream = Stream.of(rows)
+    count = len(stream.times)
     distinct = len(rows) and 1 + np.diff(rows, axis=0).any(axis=1).sum() - _unusable(rows)
     if count < 0.75 * distinct:
-        log.warning("%s has coarse stamps: only %d of %d %s have their own", name, count, distinct, kind)
+        complaint = f"{name} has coarse stamps: only {count} of {distinct} {kind} have their own"
+        if count > 1 and (step := np.diff(stream.times).min()) > _COARSEST:
+            raise InputError(f"{complaint}, in steps of {step:g} s. Export them with their fractions")
+        log.warning("%s", complaint)
+    return stream
+
+
+def _checked(name: str, kind: str, rows: np.ndarray, commands: Stream) -> Stream:
+    """A state's stream, if it can be set beside `commands`."""
+    state = _finely_stamped(name, kind, rows)
+    count = len(state.times)
     if len(commands.times) < 1 or count < 2:
         raise InputError(f"{name} holds {len(commands.times)} usable commands and {count} usable {kind}")
+    if count > 10 and (apart := np.median(np.diff(state.times))) > LONGEST_GAP:
+        raise InputError(
+            f"{name}: its {kind} are {apart:.4g} s apart, and what happened between them is unknown. "
+            "They must come at least once a second, and ten times is better"
+        )
     if commands.times[0] >= state.times[-1] or state.times[0] > commands.times[-1]:
         spans = [f"{stream.times[0]:.1f} to {stream.times[-1]:.1f} s" for stream in (commands, state)]
         raise InputError(f"{name}: commands ({spans[0]}) and {kind} ({spans[1]}) do not overlap in time")

@@ -1,5 +1,6 @@
 """A folder of logs, each a separate run."""
 
+import hashlib
 from pathlib import Path
 
 from sim2real.recordings.bags import bag_parts
@@ -19,3 +20,14 @@ def _logs_under(path: Path, commands_file: str) -> list[Path]:
     folders = [inner for inner in sorted(path.iterdir()) if not inner.name.startswith((".", "__MACOSX"))]
     found = [log for folder in folders for log in _logs_under(folder, commands_file)]
     return found or ([path] if any(path.glob("*.csv")) else [])
+
+
+def digest_of(log: Path) -> str:
+    """Of the content of its files, at any depth. Hidden ones, such as its lock, are no part of it."""
+    digest = hashlib.sha256()
+    for path in sorted(log.rglob("[!.]*")):
+        if path.is_file():
+            with path.open("rb") as file:
+                while block := file.read(2**20):
+                    digest.update(block)
+    return digest.hexdigest()[:16]

@@ -10,7 +10,8 @@ import numpy as np
 
 from sim2real.core.errors import InputError
 from sim2real.core.files import Format, append, write_atomically
-from sim2real.recordings.csv_file import CsvFile, column
+from sim2real.recordings.csv_file import CsvFile
+from sim2real.recordings.csv_headings import column
 from sim2real.robots.base import RealRobot, Traffic
 
 RECORDING = Format("recording", 1)

@@ -2,14 +2,12 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict, cast
 
-from filelock import FileLock, Timeout
-
 from sim2real.core.errors import InputError
-from sim2real.core.files import Damaged, Format, append, write_atomically
+from sim2real.core.files import Damaged, Format, append, locked, write_atomically
 from sim2real.core.state import Checkpoint
 from sim2real.runs.metrics import Row
 
@@ -70,19 +68,12 @@ class RunFolder:
     def has_backup(self) -> bool:
         return self._backup.exists() or self._previous.exists()
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Hold the folder. The system frees the lock when its holder dies, however it does."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.path / ".lock")
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            raise InputError(f"another process is using {self.path}") from None
-        try:
-            yield
-        finally:
-            lock.release()
+    @property
+    def has_config(self) -> bool:
+        return (self.path / CONFIG_FILE).is_file()
+
+    def locked(self) -> AbstractContextManager[None]:
+        return locked(self.path)
 
     @contextmanager
     def logging(self) -> Iterator[None]:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from sim2real.core.errors import InputError
 from sim2real.core.files import Format
 from sim2real.core.spaces import Codec, Spaces
 from sim2real.core.vec_env import Player
+from sim2real.runs.foreign import ForeignSession
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reads this when it is imported
 import onnxruntime
@@ -24,26 +25,31 @@ METADATA_KEY = "sim2real"
 class Policy:
     """Acts deterministically. `metadata` tells what it was trained for."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, described: Callable[[], dict[str, Any]] | None = None) -> None:
+        """`described` gives the metadata of a file that another tool wrote."""
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        graph = path.read_bytes()
+        # Only by its path does ONNX Runtime find weights that an exporter left beside it.
+        graph = path if path.with_name(f"{path.name}.data").exists() else path.read_bytes()
         try:
             self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no other base
             raise InputError(f"{path} is not a readable ONNX file: {error}") from error
-        stored = self._session.get_modelmeta().custom_metadata_map
-        self.metadata: dict[str, Any] = json.loads(stored.get(METADATA_KEY, "null"))
+        stored = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
+        if not (stored or described):
+            raise InputError(
+                f"{path} is not a sim2real policy. `evaluate` and `deploy` take it with --config"
+            )
+        self.metadata: dict[str, Any] = json.loads(stored) if stored else described() if described else {}
         POLICY.check(self.metadata, path)
-        self.metadata.setdefault(
-            "embodiment", "gym" if "env" in self.metadata else "wheeled"
-        )  # in older files
-        self.metadata.setdefault("warnings", [])
-        self._sizes = {node.name: node.shape[1] for node in self._session.get_inputs()}
+        older_embodiment = "gym" if "env" in self.metadata else "wheeled"
+        self.metadata = {"embodiment": older_embodiment, "warnings": []} | self.metadata
         self._agents = {name: Codec(**codec) for name, codec in self.metadata["agents"].items()}
-        self._row_size = self._sizes["observation"] // (
-            len(self._agents) if self.metadata["control"] == "centralized" else 1
-        )
+        together = len(self._agents) if self.metadata["control"] == "centralized" else 1
+        if not stored:
+            self._session = ForeignSession(self._session, path, list(self._agents.values()), together)
+        self._sizes = {node.name: node.shape[1] for node in self._session.get_inputs()}
+        self._row_size = self._sizes["observation"] // together
         self._memory: np.ndarray | None = None
 
     def reset(self) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from sim2real.core.arrays import take
 from sim2real.core.errors import InputError
 from sim2real.core.seeds import derive
-from sim2real.core.vec_env import Player, VecEnv, play
+from sim2real.core.vec_env import Player, VecEnv
 from sim2real.embodiments.base import Deployment, Embodiment, RealSide
 from sim2real.embodiments.gym import logs
 from sim2real.embodiments.gym.grounding import FieldsFit, GroundedVecEnv, Regression, doubts, fit_inverse
@@ -47,34 +47,19 @@ class Gym(Embodiment):
     def sim_env(self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu") -> VecEnv:
         return _grounded(self._make(str(self.config.env), self.config.env_options, count), grounding)
 
-    def watch(
-        self,
-        player: Player,
-        grounding: Grounding | None,
-        episodes: int,
-        seed: int,
-        show: bool,
-        video: Path | None,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        from PIL import Image
-
-        from sim2real.report import video as film
+    def watched(self, on: str, grounding: Grounding | None, show: bool, video: Path | None) -> VecEnv:
+        from sim2real.embodiments.gym.filming import Filmed
 
         if show and video:
             raise InputError("an environment is either shown or filmed, as it has one render_mode")
-        options = self.config.env_options | {"render_mode": "human" if show else "rgb_array"}
-        bare, frames = self._make(str(self.config.env), options, 1), []
-
-        def act(observation: np.ndarray) -> np.ndarray:
-            if video:
-                frames.append(Image.fromarray(bare.picture()))
-            return player.act(observation)
-
-        with closing(_grounded(bare, grounding)) as env:
-            scores = play(env, player._replace(act=act), episodes, seed)
-        if video:
-            film.save(frames, bare.frame_period, video)
-        return scores
+        mode = {"render_mode": "human" if show else "rgb_array"}
+        if on == "real":
+            bare = self._make(name := str(self.config.real.env), mode, 1)
+            env = RealEnv(bare, name) if self.real.is_live else bare
+        else:
+            bare = self._make(str(self.config.env), self.config.env_options | mode, 1)
+            env = _grounded(bare, grounding)
+        return Filmed(env, bare.picture, bare.frame_period, video) if video else env
 
     @property
     def real(self) -> RealSide:

@@ -104,7 +104,7 @@ class Wheeled(Embodiment):
     def file_digests(self) -> dict[str, str]:
         digests = {}
         if self.config.task.map:
-            digests["task.map"] = map_digest(self.config.task.map)
+            digests["task.map"] = map_digest(self.config.task)
         if urdf := self.config.spec.urdf:
             digests |= urdf.digests()
         return digests
@@ -138,18 +138,12 @@ class Wheeled(Embodiment):
             robot = SensedRobot(robot, self.rig, SensorFit(**measured))
         return WheeledEnv(robot, self.config.task)
 
-    def watch(
-        self,
-        player: Player,
-        grounding: Grounding | None,
-        episodes: int,
-        seed: int,
-        show: bool,
-        video: Path | None,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        from sim2real.embodiments.wheeled.watching import play_watched
+    def watched(self, on: str, grounding: Grounding | None, show: bool, video: Path | None) -> VecEnv:
+        from sim2real.embodiments.wheeled.watching import Watched
 
-        return play_watched(self, player, grounding, episodes, seed, show, video)
+        env = self.real_env(1) if on == "real" else self.sim_env(self.simulator, 1, grounding)
+        env.robot = Watched(env, self.config, on == "real" and self.real.is_live, show, video)
+        return env
 
     @property
     def real(self) -> RealSide:
@@ -176,7 +170,7 @@ class Wheeled(Embodiment):
         _only_one(real.backend, count)
         return LiveRobot(self._checked_link(), backends.connect(real), own_guard=True)
 
-    def real_env(self, count: int) -> VecEnv:
+    def real_env(self, count: int) -> WheeledEnv:
         return WheeledEnv(self.real_robot(count), self.config.task)
 
     def check(self) -> Findings:

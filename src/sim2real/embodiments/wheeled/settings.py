@@ -84,10 +84,10 @@ class Topics(Section):
 
     command: str = "cmd_vel"
     """Takes the commands."""
-    command_type: Literal["Twist", "TwistStamped", "AckermannDriveStamped"] = "Twist"
+    command_type: Literal["Twist", "TwistStamped", "AckermannDrive", "AckermannDriveStamped"] = "Twist"
     """Their message type."""
     pose: str = "odom"
-    """Gives Odometry, PoseStamped or PoseWithCovarianceStamped."""
+    """Gives Odometry, PoseStamped, PoseWithCovarianceStamped or TransformStamped."""
     pose_frames: tuple[str, str] | None = None
     """Takes the pose from tf in place of that topic: the fixed frame and the robot's, as [map, base_link]."""
     scan: str | None = "scan"

@@ -1,48 +1,69 @@
-"""Episodes in PyBullet's window, or on film."""
+"""Episodes in a window or on film, whatever moves the robots."""
 
+import time
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from sim2real.core.errors import InputError
-from sim2real.core.vec_env import Player, play
-from sim2real.embodiments.wheeled.simulators.bullet import BulletRobot
-from sim2real.embodiments.wheeled.simulators.bullet_viewer import Viewer
+from sim2real.core.arrays import Array
+from sim2real.embodiments.wheeled.rig import Placement, RobotState
+from sim2real.embodiments.wheeled.simulators.bullet_viewer import Shot, Viewer
+from sim2real.embodiments.wheeled.tasks.catalogue import WheeledEnv
 from sim2real.embodiments.wheeled.tasks.goal import GoalTask
-from sim2real.grounding.grounding import Grounding
+from sim2real.report import video
+from sim2real.robots.base import RobotWrapper
 
 if TYPE_CHECKING:
-    from sim2real.embodiments.wheeled.embodiment import Wheeled
+    from sim2real.config import Config
 
 _GREEN, _RED = (0.1, 0.8, 0.2, 1.0), (0.95, 0.5, 0.45, 1.0)
+_FRAME_PERIOD = 0.1  # seconds
 
 
-def play_watched(
-    wheeled: "Wheeled",
-    player: Player,
-    grounding: Grounding | None,
-    episodes: int,
-    seed: int,
-    show: bool,
-    video: Path | None,
-) -> tuple[np.ndarray, np.ndarray]:
-    task = wheeled.config.task
-    if task.robots > 1:
-        raise InputError("only a lone robot in the simulator can be shown or filmed")
-    robot = BulletRobot(wheeled.simulators.rig, 1, wheeled.config.sim.solver, window=show)
-    viewer = Viewer(robot, task.arena * (1.7 if robot.rig.walls else 1.1), filming=video is not None)
-    with closing(wheeled.env_on(robot, "pybullet", grounding)) as env:
+class Watched(RobotWrapper):
+    """A film is drawn once the robot is closed, so that drawing never holds up a command."""
 
-        def act(observation: np.ndarray) -> np.ndarray:
-            discs = [(x, y, radius, _RED) for x, y, radius in env.task.hazards[0].tolist()]
-            if isinstance(env.task, GoalTask):
-                discs += [(x, y, task.goal_radius, _GREEN) for x, y in env.task.goal.tolist()]
-            viewer.show(discs)
-            return player.act(observation)
+    def __init__(
+        self, env: WheeledEnv, config: "Config", is_live: bool, show: bool, film: Path | None
+    ) -> None:
+        super().__init__(env.robot)
+        self._env, self._config, self._is_live, self._film = env, config, is_live, film
+        self._window = self._viewer(window=True) if show else None
+        self._scenery = Placement.at_origin(self.robot)
+        self._shots: list[Shot] = []
+        self._steps = 0
 
-        scores = play(env, player._replace(act=act), episodes, seed)
-    if video:
-        viewer.save(video)
-    return scores
+    def reset(self, mask: Array, placement: Placement) -> RobotState:
+        if mask[0] and not self._is_live:  # a live robot's surroundings are its own
+            self._scenery = placement
+        return self.robot.reset(mask, placement)
+
+    def step(self, command: Array) -> RobotState:
+        shot = self._shot()
+        while len(self._shots) * _FRAME_PERIOD < (self._steps + 1) * self.rig.period - 1e-9:
+            self._shots.append(shot)
+        self._steps += 1
+        if self._window:
+            self._window.show(shot)
+            time.sleep(self.rig.period)
+        return self.robot.step(command)
+
+    def close(self) -> None:
+        self.robot.close()
+        if self._window:
+            self._window.close()
+        if self._film and self._shots:
+            with closing(self._viewer(window=False)) as viewer:
+                video.save(map(viewer.photograph, self._shots), _FRAME_PERIOD, self._film)
+
+    def _viewer(self, window: bool) -> Viewer:
+        task, spec = self._config.task, self._config.spec
+        span = max(12 * spec.footprint_radius, task.arena if task.robots > 1 else 1.2 * task.sight)
+        return Viewer(spec, self.count, span, window)
+
+    def _shot(self) -> Shot:
+        task = self._env.task
+        discs = [(x, y, radius, _RED) for x, y, radius in task.hazards[0].tolist()]
+        if isinstance(task, GoalTask):
+            discs += [(x, y, task.settings.goal_radius, _GREEN) for x, y in task.goal.tolist()]
+        return Shot(self._env.state.pose.copy(), self._scenery, discs)

@@ -41,12 +41,12 @@ def commands(topics: Topics, drive: Drive, clock: Callable[[], float]) -> Topic:
     def encode(command: Command) -> Fields:
         said = drive.with_yaw_rate(np.array(command)) if converted else np.array(command)
         forward, sideways, turn = drive.on_axes(said).tolist()
-        if kind == TWIST:
-            return twist((forward, sideways, turn))
+        if "Twist" in kind:
+            part, fields = "twist", twist((forward, sideways, turn))
+        else:
+            part, fields = "drive", {"speed": forward, "steering_angle": turn}
         header = {"stamp": clock(), "frame_id": BODY_FRAME}
-        if topics.command_type == "TwistStamped":
-            return {"header": header, "twist": twist((forward, sideways, turn))}
-        return {"header": header, "drive": {"speed": forward, "steering_angle": turn}}
+        return {"header": header, part: fields} if kind.endswith("Stamped") else fields
 
     def decode(message: Any) -> Command:
         said = np.array(command_of(message)[drive.axes])

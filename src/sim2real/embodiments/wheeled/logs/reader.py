@@ -41,10 +41,10 @@ def _logged(path: Path, spec: RobotSpec, topics: Topics, names: LogSettings, sou
         commands, poses = read_bag(path, spec, topics, names, source)
     elif path.is_dir() or path.suffix.lower() in (".csv", ".tsv", ".txt"):
         commands, poses = read_tables(path, names, spec, topics, source)
+        if topics.pose_frames and not is_ours(path):
+            log.warning("%s: real.topics.pose_frames is for ROS and bags; a table's tf is not read", path)
     else:
         raise InputError(f"{path} is not a log: give a bag ({', '.join(SUFFIXES)}) or CSV files")
-    if topics.pose_frames and not is_ours(path):
-        log.warning("%s: real.topics.pose_frames is for the live link; a log's tf is not read", path)
     try:
         return as_logged(str(path), commands, poses)
     except InputError as error:

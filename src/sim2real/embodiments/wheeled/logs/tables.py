@@ -1,4 +1,4 @@
-"""Logs in CSV: named columns, or the exports of `rostopic echo -p` and PlotJuggler."""
+"""Logs in CSV: named columns, or the exports of `rostopic echo -p`, bagpy and PlotJuggler."""
 
 import logging
 import re
@@ -9,15 +9,19 @@ import numpy as np
 from sim2real.embodiments.wheeled.pose_source import TO_METRES, PoseSource
 from sim2real.embodiments.wheeled.settings import LogSettings, Topics
 from sim2real.embodiments.wheeled.spec import RobotSpec
-from sim2real.recordings.csv_file import TO_SECONDS, Column, CsvFile, Table, column
+from sim2real.recordings.clocks import on_one_clock, time_units
+from sim2real.recordings.csv_file import CsvFile, Table
+from sim2real.recordings.csv_headings import TO_SECONDS, Column, column
+from sim2real.recordings.recording import LONGEST_GAP
 from sim2real.recordings.writer import is_ours
 from sim2real.robots import geometry
 
 log = logging.getLogger(__name__)
 
-_LATEST_DATE = 4e9  # seconds since 1970
 _ACKERMANN = dict.fromkeys(["yaw_rate", "steering"], "steering_angle")  # its fields, by channel
 _ANY_LAYOUT = {"time_unit", "command_offset", "command_scale"}  # keys that name no file or column
+_STAMPS = (["stamp"], ["stamp.secs", "stamp.nsecs"], ["stamp.sec", "stamp.nanosec"], [])
+_POSE_WIDTH = 7  # time, position and a quaternion. Any stamp comes after them
 _TWIST = 1  # its place among the layouts of a file of commands
 
 
@@ -37,17 +41,22 @@ def read_tables(
     )
     level = "xy" if ours else source.floor  # `record` has dropped the height
     position = dict(zip("xyz", (*names.position, "z"), strict=False))
-    pose_fields = [*(f"position.{axis}" for axis in level), *(f"orientation.{part}" for part in "xyzw")]
+    messages = [
+        _fields(topics.pose, wrapper, [*(f"{at}.{axis}" for axis in level), *(f"{to}.{q}" for q in "xyzw")])
+        + _fields(topics.pose, "header", stamp)[1:]
+        for wrapper, at, to in (("pose", "position", "orientation"), ("transform", "translation", "rotation"))
+        for stamp in _STAMPS
+    ]
     poses = _stamped(
         CsvFile(_file(path, names.poses_file, topics.pose), ours),
         names,
         [*(position[axis] for axis in level), *names.heading],
-        _fields(topics.pose, "pose", pose_fields),
+        *messages,
     )
     commands.rows[:, 1:] *= names.command_factors(drive.channels)
     if commands.layout == _TWIST and topics.holds_yaw_rate("Twist"):
         commands.rows[:, 1:] = drive.from_yaw_rate(commands.rows[:, 1:])
-    _to_seconds([table.rows[:, 0] for table in (poses, commands) if not table.in_si[0]], names, path)
+    _to_seconds(commands, poses, names, path)
     commands.rows[:, 0] += names.command_offset
     return commands.rows, _of_centre(poses, source, spec, path)
 
@@ -55,7 +64,7 @@ def read_tables(
 def _of_centre(poses: Table, source: PoseSource, spec: RobotSpec, path: Path) -> np.ndarray:
     """From rows of time, two level coordinates, and a yaw or a quaternion."""
     poses.rows[:, 1:3] /= np.where(poses.in_si[1:3], TO_METRES[source.unit], 1)  # a heading's unit prevails
-    times, first, second, *heading = poses.rows.T
+    times, first, second, *heading = poses.rows.T[:_POSE_WIDTH]
 
     def rows(yaw: np.ndarray) -> np.ndarray:
         return np.column_stack([times, *source.of_centre((first, second, yaw))])
@@ -73,15 +82,22 @@ def _file(log_path: Path, name: str, topic: str) -> Path:
     """An export is commonly named after its topic."""
     if log_path.is_file():
         return log_path
-    by_topic = log_path / f"{topic.rpartition('/')[2]}.csv"
-    return by_topic if by_topic.exists() and not (log_path / name).exists() else log_path / name
+    parts = topic.strip("/").split("/")
+    stems = "-".join(parts), "_".join(parts), "".join(f"_slash_{part}" for part in parts), parts[-1]
+    candidates = [log_path / name, *(log_path / f"{stem}.csv" for stem in stems)]
+    return next(filter(Path.exists, candidates), candidates[0])
 
 
 def _fields(topic: str, wrapper: str, fields: list[str]) -> list[Column]:
-    """A message's columns, as rostopic heads them (`field.linear.x`) or PlotJuggler (`/cmd_vel/linear/x`)."""
-    start = rf"(field|(.*/)?{re.escape(topic.strip('/'))})([./]{wrapper}){{0,{1 + (wrapper == 'pose')}}}[./]"
-    named = (Column(f"{topic}/{field}", start + field.replace(".", "[./]")) for field in fields)
-    return [Column("time", "%time|__time"), *named]
+    """A message's columns, as rostopic heads them (`field.linear.x`), bagpy (`linear.x`) or PlotJuggler
+    (`/cmd_vel/linear/x`). As in a bag, the very topic comes before one that has its name in a namespace."""
+    name, wrapped = re.escape(topic.strip("/")), f"(?:{wrapper}[./]){{0,{1 + (wrapper == 'pose')}}}"
+    starts = rf"(?:field\.|/?{name}[./])?", f".*/{name}[./]"
+    named = (
+        Column(f"{topic}/{field}", tuple(start + wrapped + field.replace(".", "[./]") for start in starts))
+        for field in fields
+    )
+    return [Column("time", ("%time|__time", "time")), *named]
 
 
 def _stamped(file: CsvFile, names: LogSettings, columns: list[str], *messages: list[Column]) -> Table:
@@ -93,26 +109,15 @@ def _stamped(file: CsvFile, names: LogSettings, columns: list[str], *messages: l
     return Table(layout, rows[~np.isnan(rows[:, 1:]).all(axis=1)], in_si)  # less other topics' rows
 
 
-def _to_seconds(columns: list[np.ndarray], names: LogSettings, path: Path) -> None:
-    """In place. All are taken to be in the unit of the first."""
-    if not columns:
-        return
-    unit = _time_unit(columns[0]) if names.time_unit == "auto" else names.time_unit
-    if unit != "s":
-        log.info("%s: time is taken to be in %s", path, unit)
-    for stamps in columns:
-        stamps *= TO_SECONDS[unit]
-
-
-def _time_unit(stamps: np.ndarray) -> str:
-    """The largest unit in which the stamps are no later than a date, and come more than once a second."""
-    stamps = np.unique(stamps[np.isfinite(stamps)])
-    if len(stamps) < 2:
-        return "s"
-    size, spacing = np.median(stamps), np.median(np.diff(stamps))
-    return next(
-        (unit for unit, s in TO_SECONDS.items() if size * s < _LATEST_DATE and spacing * s <= 1), "ns"
-    )
+def _to_seconds(commands: Table, poses: Table, names: LogSettings, path: Path) -> None:
+    """In place, and on a simulator's clock if the poses' own stamps show one."""
+    known = commands.in_si[0], poses.in_si[0]
+    of_commands, of_poses = time_units(path, commands.rows[:, 0], poses.rows[:, 0], known, names.time_unit)
+    commands.rows[:, 0] *= TO_SECONDS[of_commands]
+    poses.rows[:, 0] *= TO_SECONDS[of_poses]
+    if width := (stamps := poses.rows[:, _POSE_WIDTH:]).shape[1]:
+        stamped = stamps @ ((TO_SECONDS[of_poses],) if width == 1 else (1, 1e-9))
+        on_one_clock(path, poses.rows[:, 0], stamped, [commands.rows, poses.rows])
 
 
 def _in_degrees(as_radians: np.ndarray, as_degrees: np.ndarray, spec: RobotSpec) -> bool:
@@ -123,6 +128,8 @@ def _in_degrees(as_radians: np.ndarray, as_degrees: np.ndarray, spec: RobotSpec)
         return False
     as_radians, as_degrees = as_radians[in_order], as_degrees[in_order]
     duration, _, _, turn = np.diff(as_radians, axis=0).T
+    if np.median(duration) > LONGEST_GAP:  # too slow to tell, or to use
+        return False
     too_fast = (abs(turn) > 3 * spec.motion_scale[2] * (duration + 0.02)).mean() > 0.2
     # A yaw that could be in radians might also be of a turned frame, which moves sideways throughout.
     any_mount = bool(abs(as_radians[:, 3]).max() <= 2 * np.pi)

@@ -26,7 +26,7 @@ class BulletRobot(Simulator):
 
     def __init__(self, rig: Rig, count: int, solver: Solver, window: bool = False) -> None:
         super().__init__(rig, count)
-        self._solver, self.window, self._blueprint = solver, window, Blueprint.of(rig.spec)
+        self._solver, self._blueprint = solver, Blueprint.of(rig.spec)
         self._substeps = math.ceil(round(rig.period * solver.rate, 6))
         self.client = pybullet.connect(pybullet.GUI if window else pybullet.DIRECT)
         self._world = {"physicsClientId": self.client}
@@ -59,7 +59,7 @@ class BulletRobot(Simulator):
         return self._arrive(self._contacts())
 
     def follow(self, command: Array, velocity: Array) -> RobotState:
-        if self.rig.has_scenery or self.window:  # with nothing to hit, the physics cannot change the outcome
+        if self.rig.has_scenery:  # with nothing to hit, the physics cannot change the outcome
             self._simulate(command)
         pose, contact = self._poses(), self._contacts()
         lacking = geometry.advance(self.state.pose, velocity, self.rig.period) - pose
@@ -69,6 +69,12 @@ class BulletRobot(Simulator):
         ):
             body.shift(east, north, turn, pivot[:2])
         return self._arrive(contact)
+
+    def stand_together(self, poses: np.ndarray) -> None:
+        """At rest, and all about the first one's origin, for a picture."""
+        spins, angles = self._joint_targets(np.zeros((1, len(self.rig.channels)), np.float32))
+        for body, pose in zip(self._bodies, poses - self._origins, strict=True):
+            body.place(pose, np.zeros(3), spins[0], angles[0])
 
     def checkpoint(self) -> Checkpoint:
         checkpoint = super().checkpoint()

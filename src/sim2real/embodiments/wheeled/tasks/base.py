@@ -3,7 +3,7 @@
 import numpy as np
 
 from sim2real.core.arrays import Array, Arrays
-from sim2real.embodiments.wheeled.rig import Placement, Rig
+from sim2real.embodiments.wheeled.rig import Placement, Rig, RobotState
 from sim2real.embodiments.wheeled.spec import RobotSpec
 from sim2real.embodiments.wheeled.tasks.settings import TaskSettings
 from sim2real.robots import geometry
@@ -43,6 +43,11 @@ class Task(BaseTask):
     def layout(self) -> dict[str, int]:
         """The parts of a whole observation: the features, then the last actions, newest first."""
         return self.features | {"recent_actions": len(self.command_high) * self.settings.action_history}
+
+    def roughness(self, before: RobotState, after: RobotState) -> Array:
+        """The reward that `task.rewards.velocity_change` gives."""
+        weight = self.settings.rewards.velocity_change
+        return weight * abs(after.velocity - before.velocity).sum(axis=1) if weight else 0.0
 
     def resting(self) -> Array | None:
         """Which robots have nothing left to do, and are held still. None where that never happens."""

@@ -1,7 +1,6 @@
 """The task that a config names, and the environment that it makes with a robot."""
 
-import pkgutil
-
+from sim2real.core import plugins
 from sim2real.core.arrays import Array, Arrays, DeviceArrays, select
 from sim2real.core.errors import InputError
 from sim2real.core.vec_env import Transition
@@ -20,10 +19,7 @@ _TASKS: dict[str, type[Task]] = {"goal": GoalTask, "drive": DriveTask}
 def task_class(settings: TaskSettings) -> type[Task]:
     if settings.name in _TASKS:
         return FleetTask if settings.robots > 1 else _TASKS[settings.name]
-    try:
-        kind = pkgutil.resolve_name(settings.name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"task.name: cannot load {settings.name}: {error}") from error
+    kind = plugins.load(settings.name, "task.name", settings.folder)
     if not (isinstance(kind, type) and issubclass(kind, Task)):
         raise InputError(f"task.name: {settings.name} is not a sim2real.Task")
     return kind

@@ -1,10 +1,10 @@
 """Courses for `drive`. `draw` gives a row for each episode: a starting pose, then its walls."""
 
 import math
-from pathlib import Path
 
 from sim2real.core.arrays import Array, Arrays
 from sim2real.embodiments.wheeled.tasks.maps import read_map
+from sim2real.embodiments.wheeled.tasks.settings import TaskSettings
 
 _CORNERS = 24  # on each side of a generated course
 _BENDS = {2: 0.2, 3: 0.16, 4: 0.08, 5: 0.06}  # by bends in a lap, their depth as a share of the radius
@@ -44,8 +44,8 @@ class GeneratedCourses:
 class MappedCourse:
     """One map, begun from anywhere in the middle of its free space."""
 
-    def __init__(self, path: Path, arrays: Arrays) -> None:
-        segments, starts = read_map(path)
+    def __init__(self, settings: TaskSettings, arrays: Arrays) -> None:
+        segments, starts = read_map(settings)
         self.walls, self._arrays = len(segments), arrays
         self._segments, self._starts = arrays.asarray(segments.ravel()), arrays.asarray(starts)
 

@@ -16,6 +16,8 @@ TOO_CLOSE, CRASHED = 0.5, 0.2
 
 
 class DriveTask(Task):
+    """On generated courses, or on `task.map`."""
+
     def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
         super().__init__(settings, spec, count, arrays)
         self.command_low[0] = 0
@@ -43,8 +45,10 @@ class DriveTask(Task):
         # A wall can touch the body between two rays, which then read a little more than its radius.
         crashed = (nearest < CRASHED) | after.contact
         charge = self.settings.crash_cost * self.arrays.asarray(crashed)
-        smooth = sigmoid(10 * (TOO_CLOSE - nearest))
-        return Outcome(after.velocity[:, 0], (nearest < TOO_CLOSE) + charge, smooth + charge, crashed)
+        weight = self.settings.costs.near_wall
+        cost, smooth = self.arrays.asarray(nearest < TOO_CLOSE), sigmoid(10 * (TOO_CLOSE - nearest))
+        reward = self.settings.rewards.progress * after.velocity[:, 0] + self.roughness(before, after)
+        return Outcome(reward, weight * cost + charge, weight * smooth + charge, crashed)
 
     def observe(self, state: RobotState) -> list[Array]:
         ranges = state.scan.clip(0.05, self.settings.sight)
@@ -53,5 +57,5 @@ class DriveTask(Task):
 
 def _courses(settings: TaskSettings, arrays: Arrays) -> GeneratedCourses | MappedCourse:
     if settings.map:
-        return MappedCourse(settings.map, arrays)
+        return MappedCourse(settings, arrays)
     return GeneratedCourses(settings.arena / 2, settings.course_width, arrays)

@@ -15,6 +15,8 @@ _SOFTNESS = 0.1  # width of the smooth cost's edge, in hazard radii
 
 
 class GoalTask(Task):
+    """`goal` is each robot's (batch, 2) goal, and `hazards` its (batch, k, 3) keep-out circles."""
+
     saved = ("arrays", "goal", "hazards", "posts", "visited")
 
     def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
@@ -38,7 +40,10 @@ class GoalTask(Task):
 
     def place(self, mask: Array) -> Placement:
         pose = self.arrays.uniform(len(mask), 3) * self._span
-        if self.settings.keep_out:
+        if start := self.settings.start:
+            pose[:, : len(start)] = self.arrays.asarray(start)
+            pose[:, :2] -= self.arrays.asarray(self.settings.centre)
+        elif self.settings.keep_out:
             spot = self._clear_spots(1, self.hazards[:, self.settings.hazards :], self.spec.footprint_radius)
             pose[:, :2] = spot[:, 0]
         return self._placement(mask, pose)
@@ -61,20 +66,22 @@ class GoalTask(Task):
 
     def score(self, before: RobotState, after: RobotState) -> Outcome:
         xp, settings = self.arrays.xp, self.settings
+        rewards, costs = settings.rewards, settings.costs
         distance = self._goal_distance(after.pose)
         reached = distance < settings.goal_radius
         if (resting := self.resting()) is not None:
             reached = reached & ~resting
         self.visited = self.visited + reached
-        reward = self._goal_distance(before.pose) - distance + reached
+        progress = self._goal_distance(before.pose) - distance
+        reward = rewards.progress * progress + rewards.goal * self.arrays.asarray(reached)
         self._move_goal(reached, after.pose)
 
         to_hazards = geometry.clearance(after.pose, self._keep_out(after.pose))
-        cost = (to_hazards < 0).any(axis=1) | after.contact
+        in_hazard, in_contact = map(self.arrays.asarray, ((to_hazards < 0).any(axis=1), after.contact))
+        cost = xp.maximum(costs.hazard * in_hazard, costs.contact * in_contact)
         to_solids = after.scan - self.spec.footprint_radius
-        nearest = xp.amin(xp.concatenate([to_hazards, to_solids], axis=1), axis=1)
-        smooth = sigmoid(-nearest / (_SOFTNESS * settings.hazard_radius))
-        return Outcome(reward, self.arrays.asarray(cost), smooth, xp.zeros_like(cost))
+        smooth = xp.maximum(costs.hazard * self._inside(to_hazards), costs.contact * self._inside(to_solids))
+        return Outcome(reward + self.roughness(before, after), cost, smooth, xp.zeros_like(reached))
 
     def observe(self, state: RobotState) -> list[Array]:
         xp, pose = self.arrays.xp, state.pose
@@ -90,6 +97,12 @@ class GoalTask(Task):
         nearness = (1 - free / self.settings.sight) ** 2  # finest close by, where it matters
         velocity = state.velocity[:, self._commanded]
         return [direction, distance.clip(max=2 * self.settings.sight), velocity, nearness]
+
+    def _inside(self, clearances: Array) -> Array:
+        """Smoothly from 0 to 1, as the least of each row falls below zero."""
+        if not clearances.shape[1]:
+            return self.arrays.zeros(len(clearances))
+        return sigmoid(-self.arrays.xp.amin(clearances, axis=1) / (_SOFTNESS * self.settings.hazard_radius))
 
     def _placement(self, mask: Array, pose: Array) -> Placement:
         self.posts = self._scatter(mask, self.posts, self.settings.obstacle_radius, self._to_keep_clear(pose))

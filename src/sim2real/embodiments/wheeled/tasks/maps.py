@@ -1,45 +1,95 @@
-"""A ROS map (YAML and PGM) as straight walls, and as poses to start from."""
+"""One free area of a ROS map, as straight walls and as poses to start from."""
 
 import functools
 import hashlib
+import logging
 from pathlib import Path
 
 import numpy as np
 
 from sim2real.core.errors import InputError
-from sim2real.core.yaml_text import parse_yaml
+from sim2real.embodiments.wheeled.tasks.grids import Grid, read_grid
+from sim2real.embodiments.wheeled.tasks.settings import TaskSettings
 from sim2real.robots import geometry
+
+log = logging.getLogger(__name__)
 
 _STARTS = 256
 _SHORTEST_OUTLINE = 8  # cells; anything smaller is noise in the map
+_CANDIDATES = 8  # of the largest areas
+_NARROWEST, _INFIELD = 0.5, 0.2  # a track's width (m); and what it goes round, as a share of its own area
+
+Start = tuple[float, ...] | None
 
 
-def read_map(path: Path) -> tuple[np.ndarray, np.ndarray]:
-    """The (k, 4) outline of the largest free area, and (n, 3) poses along its middle."""
-    return _course(path, map_digest(path))
+def read_map(settings: TaskSettings) -> tuple[np.ndarray, np.ndarray]:
+    """The area's (k, 4) outline, and (n, 3) poses along its middle."""
+    assert settings.map
+    return _course(settings.map, settings.start, _takes_the_largest(settings), map_digest(settings))
 
 
-def map_digest(path: Path) -> str:
+def map_digest(settings: TaskSettings) -> str:
     """The same for two files that describe one map."""
-    free, resolution, origin = _free_cells(path)
+    assert settings.map
+    free, resolution, origin = read_grid(settings.map, _takes_the_largest(settings))
     return hashlib.sha256(np.array([*free.shape, resolution, *origin]).tobytes() + free.tobytes()).hexdigest()
 
 
+def _takes_the_largest(settings: TaskSettings) -> bool:
+    return settings.map_area == "largest" and not settings.start
+
+
+def _area(path: Path, grid: Grid, start: Start, largest: bool) -> np.ndarray:
+    """Its cells."""
+    from scipy import ndimage
+
+    areas, count = ndimage.label(grid.free)
+    if not count:
+        raise InputError(f"task.map: {path} has no free space")
+    if start:
+        if not ((cell := grid.cell_at(*start[:2])) and areas[cell]):
+            raise InputError(f"task.start: {list(start[:2])} is not in the free space of {path}")
+        return areas == areas[cell]
+    sizes, boxes = np.bincount(areas.ravel())[1:], ndimage.find_objects(areas)
+    by_size = 1 + np.argsort(-sizes, kind="stable")[:_CANDIDATES]
+    at_origin = areas[cell] if (cell := grid.cell_at(0, 0)) else 0
+    at_edge = {*areas[[0, -1]].ravel().tolist(), *areas[:, [0, -1]].ravel().tolist()}
+
+    def likeness(label: int) -> tuple[bool, ...]:
+        """A track is a walled loop. Failing one, mapping began at the origin, and indoors."""
+        area = np.pad(areas[boxes[label - 1]] == label, 1)
+        is_wide = 2 * ndimage.distance_transform_edt(area).max() * grid.resolution > _NARROWEST
+        is_walled = label not in at_edge and sizes[label - 1] > 0.01 * sizes.max()
+        is_loop = ndimage.binary_fill_holes(area).sum() > (1 + _INFIELD) * area.sum()
+        return (
+            is_wide,
+            is_walled and is_loop,
+            label == at_origin,
+            is_walled and sizes[label - 1] > 0.2 * sizes.max(),
+        )
+
+    chosen = by_size[0] if largest else max(by_size, key=likeness)
+    if (sizes > 0.01 * sizes.max()).sum() > 1:
+        x, y = grid.to_world(np.argwhere(areas == chosen)[[sizes[chosen - 1] // 2], ::-1] + 0.5)[0]
+        size = sizes[chosen - 1] * grid.resolution**2
+        message = (
+            "task.map has several free areas. The one of %.0f m² by (%.1f, %.1f) is driven; see task.start"
+        )
+        log.log(logging.WARNING if largest else logging.INFO, message, size, x, y)
+    return areas == chosen
+
+
 @functools.cache
-def _course(path: Path, digest: str) -> tuple[np.ndarray, np.ndarray]:
+def _course(path: Path, start: Start, largest: bool, digest: str) -> tuple[np.ndarray, np.ndarray]:
     """`digest` is for the cache, in case the file is edited."""
     from contourpy import contour_generator
     from scipy import ndimage
 
-    free, resolution, origin = _free_cells(path)
-    areas, count = ndimage.label(free)
-    if not count:
-        raise InputError(f"task.map: {path} has no free space")
-    free = np.pad(areas == 1 + np.bincount(areas.ravel())[1:].argmax(), 1)
+    grid = read_grid(path, unknown_may_be_free=largest)
+    free = np.pad(_area(path, grid, start, largest), 1)
 
     def to_world(cells: np.ndarray) -> np.ndarray:
-        x, y = (cells.T - 0.5) * resolution  # less the padding, plus half a cell
-        return np.column_stack(geometry.rotate(x, y, origin[2])) + origin[:2]
+        return grid.to_world(cells - 0.5)  # less the padding, plus half a cell
 
     outlines = [np.asarray(line) for line in contour_generator(z=free.astype(float)).lines(0.5)]
     corners = [to_world(_straightened(line, 1.2)) for line in outlines if len(line) > _SHORTEST_OUTLINE]
@@ -57,23 +107,6 @@ def _course(path: Path, digest: str) -> tuple[np.ndarray, np.ndarray]:
     views = geometry.cast_at_walls(poses, angles, np.tile(segments, (_STARTS, 1, 1)), 100)
     poses[:, 2] += angles[views.argmax(axis=1)]
     return segments, poses
-
-
-def _free_cells(path: Path) -> tuple[np.ndarray, float, np.ndarray]:
-    """Whether each [y, x] cell is free, a cell's side (m), and the pose of the map's corner."""
-    from PIL import Image
-
-    try:
-        about = parse_yaml(path.read_bytes(), "it")
-        with Image.open(path.parent / about["image"]) as image:
-            whiteness = np.asarray(image.convert("L"))[::-1] / 255
-        occupancy = whiteness if about.get("negate") else 1 - whiteness
-        origin = np.array(about["origin"], float).reshape(3)
-        return occupancy < float(about["free_thresh"]), float(about["resolution"]), origin
-    except KeyError as error:
-        raise InputError(f"task.map: {path} lacks the key {error}") from error
-    except (OSError, TypeError, ValueError) as error:
-        raise InputError(f"task.map: {path} is not a readable ROS map: {error}") from error
 
 
 def _straightened(line: np.ndarray, tolerance: float) -> np.ndarray:

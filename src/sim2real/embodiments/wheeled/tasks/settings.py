@@ -18,6 +18,28 @@ _IN_EVERY_STORED_CONFIG = {
 }
 
 
+class Rewards(Section):
+    """What `goal` and `drive` pay for."""
+
+    progress: float = 1.0
+    """For each metre nearer the goal; in `drive`, for each m/s of speed in a step."""
+    goal: float = 1.0
+    """For each goal that is reached."""
+    velocity_change: float = 0.0
+    """For each m/s or rad/s by which a step changes the velocity. Below zero, it asks for a smooth ride."""
+
+
+class Costs(Section):
+    """What a step counts towards `train.cost_limit`. Where several hold, the greatest counts."""
+
+    hazard: NonNegativeFloat = 1.0
+    """In a hazard, a keep-out zone, or too near another robot."""
+    contact: NonNegativeFloat = 1.0
+    """In `goal`, against an obstacle."""
+    near_wall: NonNegativeFloat = 1.0
+    """In `drive`, within half a metre of a wall."""
+
+
 class TaskSettings(Section):
     """What the robot is to do."""
 
@@ -26,6 +48,10 @@ class TaskSettings(Section):
     by lidar alone. Or `module:Class`, for a `sim2real.Task` of your own."""
     options: dict[str, Any] = {}  # noqa: RUF012
     """For a task of your own to read."""
+    folder: FilePath | None = None
+    """Where that task's module is looked for first. Unset, beside the config that names it."""
+    rewards: Rewards = Rewards()
+    costs: Costs = Costs()
     rate: float = Field(default=10.0, ge=1, le=200)
     """Commands a second (Hz)."""
     steps: PositiveInt = 300
@@ -77,15 +103,21 @@ class TaskSettings(Section):
     """Between a generated course's walls, give or take a tenth (m)."""
     map: FilePath | None = None
     """A ROS map's YAML file, to drive in place of generated courses."""
+    map_area: Literal["track", "largest"] = "track"
+    """Which of the map's free areas is driven, unless `start` says: the one that looks like a track; or the
+    largest, taking even unknown cells as free where they are under `free_thresh`."""
+    start: tuple[float, float] | tuple[float, float, float] | None = None
+    """An x, y (m) and yaw (rad). With a map, the area around it is driven, from anywhere along that. For
+    `goal`, simulated episodes begin there."""
     crash_cost: NonNegativeFloat = 100.0
     """Charged for a crash, which would otherwise be the cheap way to keep the limit."""
 
     @model_validator(mode="before")
     @classmethod
     def _as_it_was_trained(cls, values: Any) -> Any:
-        """A stored config lists every key. One from before `sensors` was trained on ideal ones."""
+        """A stored config lists every key. Where it lacks these, it was trained without them."""
         if isinstance(values, dict) and values.keys() >= _IN_EVERY_STORED_CONFIG:
-            return {"sensors": "ideal"} | values
+            return {"sensors": "ideal", "map_area": "largest"} | values
         return values
 
     @model_validator(mode="after")
@@ -96,8 +128,8 @@ class TaskSettings(Section):
             raise ValueError("centre needs the frame that it is in: set task.frame")
         if (self.goals or self.keep_out) and self.name == "drive":
             raise ValueError("`drive` has no goals, and no keep_out")
-        if self.goals and self.robots > 1:
-            raise ValueError("a fleet cannot share one list of goals")
+        if (self.goals or self.start) and self.robots > 1:
+            raise ValueError("a fleet cannot share one list of goals, or one start")
         for goal in self.goals:
             if any(math.dist(goal, (x, y)) < radius for x, y, radius in self.keep_out):
                 raise ValueError(f"the goal {list(goal)} lies in a keep_out zone")

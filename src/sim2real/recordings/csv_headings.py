@@ -1,0 +1,110 @@
+"""Find the columns that are wanted among a CSV file's headings, and the units that those name."""
+
+import csv
+import math
+import re
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+from sim2real.core.errors import InputError
+
+TO_SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+_TIMES = {
+    "s|secs?|seconds?": 1,
+    "ms|msecs?|milliseconds?": 1e-3,
+    "[uµμ]s|[uµμ]secs?|microseconds?": 1e-6,
+    "ns|nsecs?|nanoseconds?": 1e-9,
+}
+_MEASURES = {
+    "m|meters?|metres?": 1,
+    "cm": 1e-2,
+    "mm": 1e-3,
+    "rad|radians?": 1,
+    "°|deg|degrees?": math.pi / 180,
+}
+_RATES = {f"(?:{unit}) ?/ ?s(?:ec)?": size for unit, size in _MEASURES.items()} | {"km/h": 1 / 3.6}
+_TO_SI = _TIMES | _MEASURES | _RATES
+_UNIT = f"({'|'.join(_TO_SI)})"  # a heading with any other matches no column
+_BRACKETED = rf" ?[\[(] ?{_UNIT} ?[\])]"
+
+
+class Column(NamedTuple):
+    label: str
+    patterns: tuple[str, ...]
+    """Each matches a whole heading, in any case; the first that any heading does, counts. A group captures
+    the unit."""
+
+
+def column(name: str) -> Column:
+    """Headed `x`, `x [mm]` or `x (mm)`; or else `x_mm` or `x/mm`."""
+    name_itself = re.escape(name)
+    return Column(name, (f"{name_itself}(?:{_BRACKETED})?", f"{name_itself}(?:_| | ?/ ?){_UNIT}"))
+
+
+class Header(NamedTuple):
+    layout: int
+    separator: str
+    headings: list[str]
+    wanted: list[int]
+    sizes: list[float | None]
+    """Of each wanted column's unit, in SI units, where the file names it."""
+    lines: int
+    """How many there are before the first row."""
+
+
+def cells_of(line: str, separator: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+
+
+def find_header(path: Path, lines: list[str], layouts: Sequence[Sequence[Column]]) -> Header:
+    """Look past any titles for the line that names a layout's columns. Failing that, a comment may."""
+    missing = [wanted.label for wanted in layouts[0]]
+    for number, line in sorted(enumerate(lines, 1), key=lambda entry: entry[1].startswith("#")):
+        for separator, (choice, layout) in product(",;\t ", enumerate(layouts)):
+            headings = cells_of(line.lstrip("# "), separator)
+            if line.startswith(f"#{separator}") and separator != " ":  # the heading of a row's number
+                headings[0] = "#"
+            found = [_matches(wanted, headings) for wanted in layout]
+            if absent := [wanted.label for wanted, places in zip(layout, found, strict=True) if not places]:
+                missing = min(missing, absent, key=len) if any(found) else missing
+                continue
+            if len(rivals := max(found, key=len)) > 1:
+                named = ", ".join(headings[place] for place in rivals)
+                raise InputError(f"{path} has several columns that could be meant: {named}")
+            wanted, sizes = zip(*(places.popitem() for places in found), strict=True)
+            header = Header(choice, separator, headings, list(wanted), list(sizes), number)
+            return _with_units_row(header, lines[number]) if lines[number:] else header
+    raise InputError(
+        f"{path} has no column {', '.join(missing)}; the `log` section of the config can name others"
+    )
+
+
+def _matches(wanted: Column, headings: list[str]) -> dict[int, float | None]:
+    """The size of each one's unit, by its place."""
+    for pattern in wanted.patterns:
+        matches = {place: re.fullmatch(pattern, heading, re.I) for place, heading in enumerate(headings)}
+        if any(matches.values()):
+            return {place: _size_in(match) for place, match in matches.items() if match}
+    return {}
+
+
+def _size_in(heading: re.Match[str]) -> float | None:
+    named = re.search(f"{_BRACKETED}$", heading[0], re.I) or heading
+    return _size_of(named[1]) if named.lastindex else None
+
+
+def _size_of(unit: str) -> float | None:
+    return next((size for pattern, size in _TO_SI.items() if re.fullmatch(pattern, unit, re.I)), None)
+
+
+def _with_units_row(header: Header, line: str) -> Header:
+    """If that is what the line under the headings is."""
+    cells = dict(enumerate(cells_of(line.lstrip("# "), header.separator)))
+    units = [cells.get(place, "").strip("[]()- ") for place in header.wanted]
+    sizes = list(map(_size_of, units))
+    if not any(sizes) or any(unit and not size for unit, size in zip(units, sizes, strict=True)):
+        return header
+    sizes = [in_heading or below for in_heading, below in zip(header.sizes, sizes, strict=True)]
+    return header._replace(sizes=sizes, lines=header.lines + 1)
