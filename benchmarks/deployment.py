@@ -106,20 +106,20 @@ def unchanged(preset: str) -> dict[str, Any]:
     """An hour's driving."""
     folder = trained(config := config_of(preset), preset)
     episodes = round(3600 * config.task.rate / config.task.steps)
-    result = deployment.deploy(folder, episodes, open_room(config))
+    result = deployment.deploy(folder, episodes, open_room(config, seed=100) | {"seed": 100})
     return {"seconds": round(Room.last.seconds), "warnings": result["warnings"]}
 
 
 def changed(name: str) -> dict[str, Any]:
     """How soon the warning comes, over several drives; and how the policy does, before and after `adapt`."""
     folder, waits = trained(config := config_of("jackal"), "jackal"), []
-    for seed in range(10):
-        room = open_room(config, seed=seed, change=CHANGES[name], unchanged_for=10 + seed)
+    for seed, begins in zip(range(100, 110), range(10, 20), strict=True):
+        room = open_room(config, seed=seed, change=CHANGES[name], unchanged_for=begins)
         seconds = []
         with patch("sim2real.live.robot.LiveRobot.be_wary", autospec=True) as be_wary:
             be_wary.side_effect = lambda robot, seconds=seconds: seconds.append(Room.last.seconds)
             deployment.deploy(folder, 2, room | {"seed": seed})
-        waits.append(round(seconds[0] - 10 - seed, 1) if seconds else None)
+        waits.append(round(seconds[0] - begins, 1) if seconds else None)
 
     out, now = FOLDER / "jackal" / name, {"real.standin": CHANGES[name]}
     if not out.exists():

@@ -17,7 +17,7 @@ from toy_drivers import on_driver
 
 CASES: dict[str, tuple[Any, dict[str, Any]]] = {
     "no lidar": (ROOT / "examples/serial_rover/simulated.yaml", {}),
-    "360 beams": ("jackal", on_driver("Simulated", "")),
+    "360 beams": ("demo", on_driver("Simulated", "")),
 }
 EPISODES, STEPS = 10, 300
 

@@ -11,8 +11,13 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+
 import sim2real
+from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.wheeled.grounding.monitor import Monitor
 from sim2real.embodiments.wheeled.simulators.factory import learned_inverse
+from sim2real.pipeline.folders import load_grounding
 
 from common import save
 
@@ -23,7 +28,24 @@ def replayed(logs: Path, preset: str, work: Path) -> dict[str, dict[str, float]]
     return {
         "ungrounded": sim2real.replay(preset, check),
         "grounded": sim2real.replay(preset, check, work / preset),
+        "monitor": monitored(preset, check, work / preset),
     }
+
+
+def monitored(preset: str, log: Path, grounding: Path) -> dict[str, float]:
+    """The greatest mismatch that a deployment would have seen, and that at which it would have warned."""
+    config, worst = sim2real.load_config(preset), 0.0
+    wheeled, fit = embodiment_of(config), load_grounding(config, grounding).forward
+    for run in wheeled.read(log):
+        monitor, poses = Monitor(fit, wheeled.rig), run.states["poses"]
+        commands = np.column_stack(run.timed_out(fit.command_timeout).commands)
+        sent = np.split(commands, np.searchsorted(commands[:, 0], poses.times))
+        for before, pose in zip(sent, np.column_stack(poses), strict=False):
+            monitor.commands.extend(before)
+            monitor.poses.append(pose)
+            monitor.update()
+            worst = max(worst, monitor.mismatch)
+    return {"worst": round(worst, 3), "limit": round(monitor.limit, 3)}
 
 
 def grounding_time(seconds: int, work: Path) -> float:

@@ -28,7 +28,7 @@ _HANDLER = _Stderr()
 
 @contextmanager
 def front_end() -> Iterator[None]:
-    """Log to standard error, treat termination and a hang-up as Ctrl-C, and exit with the status of any failure."""
+    """Log to standard error, treat termination as Ctrl-C, and exit with the status of any failure."""
     log = logging.getLogger("sim2real")
     log.setLevel(logging.INFO)
     log.addHandler(_HANDLER)

@@ -83,7 +83,7 @@ def test_a_doubtful_fit_may_only_lengthen_the_guards_response_time(folder, monke
     assert policies.load_trained(STORED, None)[0].real.guard.response_time < 0.6
     assert policies.load_trained(folder, None)[0].real.guard.response_time == 0.6
     monkeypatch.setattr("sim2real.embodiments.wheeled.embodiment.response_time", lambda *_: 1.2)
-    assert embodiment_of(CONFIG).measured(load_grounding(CONFIG, folder)) == {"response_time": 1.2}
+    assert embodiment_of(CONFIG).measured(load_grounding(CONFIG, folder))["response_time"] == 1.2
 
 
 def test_a_real_result_is_set_beside_its_forecast(folder, forecast):

@@ -84,6 +84,8 @@ def check_unchanged(was: Config, now: Config, folder: RunFolder, free: tuple[str
     free += ("device", "run.", "sim.workers", *FILE_KEYS)
     if was.task.sensors == "ideal":
         free += _UNUSED_WITH_IDEAL_SENSORS
+    if not was.task.map:
+        free += ("task.map_area",)
     if now.train.steps > was.train.steps:
         free += ("train.steps",)
     changed = [

@@ -90,8 +90,8 @@ def _finely_stamped(name: str, kind: str, rows: np.ndarray) -> Stream:
     """Of rows that share a stamp only the last is kept, which is too little where the stamps are coarse."""
     stream = Stream.of(rows)
     count = len(stream.times)
-    distinct = len(rows) and 1 + np.diff(rows, axis=0).any(axis=1).sum() - _unusable(rows)
-    if count < 0.75 * distinct:
+    usable = rows[np.isfinite(rows).all(axis=1)]
+    if count < 0.75 * len(usable) and count < 0.75 * (distinct := len(np.unique(usable, axis=0))):
         complaint = f"{name} has coarse stamps: only {count} of {distinct} {kind} have their own"
         if count > 1 and (step := np.diff(stream.times).min()) > _COARSEST:
             raise InputError(f"{complaint}, in steps of {step:g} s. Export them with their fractions")

@@ -76,23 +76,23 @@ def test_correcting_undoes_the_slip(grounded):
 
 def limited(request, returns, velocity=(0, 0, 0), pose=(0, 0, 0), **settings):
     rules = WheeledRules(rig("mecanum"), GuardSettings(response_time=0.4, **settings))
-    return rules.limit(request, (0, 0, 0), 0.1, Surroundings(pose, velocity, np.reshape(returns, (-1, 2))))
+    return rules.limit(request, (0, 0, 0), 0.1, Surroundings(pose, velocity, np.array(returns, complex)))
 
 
 def test_the_guard_brakes_in_the_direction_of_travel():
     """At 1 m/s it goes 0.5 m while responding and 0.25 m while braking; its radius is 0.33 m."""
-    post = 1.13 * np.array([0.6, -0.8])
-    assert limited((0.9, -1.2, 1), post) == pytest.approx((0.6, -0.8, 1))
-    assert limited((1.2, 0, 1), post) == (1.2, 0, 1)
+    post = [(0.33 + 1.15 * 0.75) * (0.6 - 0.8j)]  # and it may stray by 0.15 of that way
+    assert limited((0.9, -1.2, 0), post) == pytest.approx((0.6, -0.8, 0), abs=0.01)
+    assert limited((1.2, 0, 0), post) == (1.2, 0, 0)
     assert limited((-0.9, 1.2, 1), post) == pytest.approx((-0.9, 1.2, 1))
     facing_north = {"pose": (1.2, 0, np.pi / 2), "geofence": 4}
     assert limited((0, -1.2, 0), [], **facing_north) == pytest.approx((0, -1, 0))
 
 
 def test_a_base_that_is_sliding_at_a_wall_may_only_brake():
-    sliding = {"returns": (0, 0.6), "velocity": (0, 1, 0)}
-    assert limited((1, 0, 0.5), **sliding) == (0, 0, 0.5)
-    assert limited((0, -1, 0.5), **sliding) == (0, -1, 0.5)
+    sliding = {"returns": [0.6j], "velocity": (0, 1, 0)}
+    assert limited((1, 0, 0), **sliding) == (0, 0, 0)
+    assert limited((0, -1, 0), **sliding) == (0, -1, 0)
 
 
 @pytest.mark.parametrize("action", [(0, 1, 0), (0, -1, 0), (-0.7, 0.7, 0), (0.3, 1, 0.3)])

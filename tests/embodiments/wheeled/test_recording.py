@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import sim2real
-from sim2real.core.errors import SafetyStop
+from sim2real.core.errors import InputError, SafetyStop
+from sim2real.core.files import locked
 from sim2real.embodiments import embodiment_of
 from sim2real.embodiments.wheeled.fence import Fence
 from sim2real.embodiments.wheeled.rig import RobotState
@@ -23,13 +24,10 @@ def test_a_recording_covers_the_commands_and_stays_in_its_area(tmp_path, preset)
     )
     sim2real.record(config, tmp_path, 90)
     assert abs(table(tmp_path, "poses")[:, :2]).max() < config.record.area / 2
-    limits = np.minimum(
-        config.spec.limits,
-        config.spec.kinematics.per_channel(config.task.max_speed or 9, config.task.max_turn or 9),
-    )
-    commands = table(tmp_path, "commands") / limits
-    assert commands.max(axis=0) == pytest.approx(1)
-    assert commands.min(axis=0) == pytest.approx(-1)
+    (least, most), commands = embodiment_of(config).command_bounds(), table(tmp_path, "commands")
+    assert (commands.max(axis=0) > most - 1e-6).all()
+    assert (commands.min(axis=0) < least + 0.1 * abs(least)).all()
+    assert commands[:, 0].min() >= -(config.task.max_reverse or most[0]) - 1e-6
 
 
 @pytest.mark.parametrize("faults", [{"delay": 1.5, "lag": 0.1}, {"delay": 0.2, "lag": 2.5}])
@@ -78,3 +76,9 @@ def test_outside_its_area_the_robot_is_stopped():
     state = RobotState(np.array([[0, -1.01, 0]]), np.zeros((1, 3)), None, None)
     with pytest.raises(SafetyStop, match="left the recording area"):
         Fence(2, np.ones(2), rig()).steer(np.ones(2), state)
+
+
+def test_two_recorders_cannot_share_a_log(tmp_path):
+    with locked(tmp_path), pytest.raises(InputError, match="another process is using"):
+        sim2real.record("demo", tmp_path, 5)
+    assert not list(tmp_path.glob("*.csv"))

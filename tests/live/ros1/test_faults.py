@@ -8,6 +8,8 @@ import sys
 import numpy as np
 import pytest
 
+import sim2real
+
 from ros_graph import ON_ROS, PATIENT
 from support import CLI, ROOT, progress, wait_for
 
@@ -105,7 +107,7 @@ def test_namespaces_remapping_and_stamped_commands(ros):
 
 def test_under_simulated_time(ros):
     ros.run("rosparam", "set", "/use_sim_time", "true")
-    assert "nothing publishes /clock" in ros.run(*CLI, "check", "jackal").stderr
+    assert "nothing publishes /clock" in ros.run(*CLI, "check", "demo", *ON_ROS).stderr
     ros.launch("sim", config="demo")
     wait_for(lambda: ros.heard("odom"))
     drive(ros, "real.guard.blind_timeout=null")
@@ -113,7 +115,7 @@ def test_under_simulated_time(ros):
 
 def test_check_names_what_is_wrong_and_moves_nothing(ros, trained):
     def complaints(*arguments):
-        result = ros.run(*CLI, "check", "jackal", *ON_ROS, *arguments)
+        result = ros.run(*CLI, "check", "demo", *ON_ROS, *arguments)
         assert result.returncode == (2 if result.stderr else 0)
         return result.stderr
 
@@ -141,7 +143,7 @@ def test_check_asks_the_subscribers_for_the_commands_type(ros):
     wait_for(lambda: ros.heard("odom"))
     ros.start("rostopic", "hz", "/cmd_vel", stdout=subprocess.DEVNULL)  # takes any type
     ros.run("rostopic", "pub", "--once", "/cmd_vel", "geometry_msgs/Twist", "{}")  # the master remembers it
-    found = ros.run(*CLI, "check", "jackal", *ON_ROS).stderr
+    found = ros.run(*CLI, "check", "demo", *ON_ROS).stderr
     assert found.endswith(
         "cmd_vel is a geometry_msgs/TwistStamped, not a geometry_msgs/Twist; see real.topics.command_type\n"
     )
@@ -151,7 +153,7 @@ def test_check_names_a_driver_that_hangs(standin):
     os.kill(standin.pid("standin_robot"), signal.SIGSTOP)
     assert (
         "/standin_robot subscribes to cmd_vel, but does not answer"
-        in standin.run(*CLI, "check", "jackal").stderr
+        in standin.run(*CLI, "check", "demo", *ON_ROS).stderr
     )
 
 
@@ -260,3 +262,28 @@ def test_a_localisers_pose_serves_and_the_geofence_holds(standin, kind):
     drive(standin, f"real.topics.pose=where {limits}", "[env.step([0.6, 0]) for _ in range(25)]; env.close()")
     assert 1.4 < abs(np.array(standin.heard("odom"))).max() < 1.7
     assert np.diff(np.array(standin.heard("cmd_vel"))[:10, 0]).max() <= 0.1 + 1e-6
+
+
+def test_init_and_check_take_the_lidars_mount_from_tf(ros):
+    ros.launch("standin", config="neato")
+    wait_for(lambda: ros.heard("odom"))
+    assert ros.run(*CLI, "init", "--out", "mine.yaml").returncode == 0
+    lidar = sim2real.load_config(ros.folder / "mine.yaml").spec.lidar
+    assert (lidar.beams, *map(abs, lidar.mount)) == pytest.approx((361, 0.102, 0, 3.142))
+    found = ros.run(*CLI, "check", "neato", *ON_ROS, "--set", "robot.lidar.mount=[0,0,0]").stdout
+    assert "tf puts the lidar at [-0.102, 0," in found
+    assert "odom: " in found
+
+
+def test_record_says_so_when_the_base_takes_another_type(ros):
+    ros.launch("standin", config="demo", set="real.topics.command_type=TwistStamped")
+    wait_for(lambda: ros.heard("odom"))
+    result = ros.run(*CLI, "record", "demo", "--out", "log", "--seconds", 5, "--yes", *ON_ROS)
+    assert (result.returncode, "see real.topics.command_type" in result.stderr) == (2, True)
+
+
+def test_our_ackermann_messages_are_the_published_ones():
+    from sim2real.live.ros1.messages import class_of
+
+    assert class_of("ackermann_msgs/AckermannDriveStamped")._md5sum == "1fd5d7f58889cefd44d29f6653240d0c"
+    assert class_of("ackermann_msgs/AckermannDrive")._md5sum == "3512e91b48d69674a0e86fadf1ea8231"

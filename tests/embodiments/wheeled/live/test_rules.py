@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from sim2real.embodiments.wheeled.live.rules import Surroundings, WheeledRules
+from sim2real.embodiments.wheeled.footprint import Polygon
+from sim2real.embodiments.wheeled.live.room import Surroundings
+from sim2real.embodiments.wheeled.live.rules import WheeledRules
 from sim2real.embodiments.wheeled.settings import StandinSettings
 from sim2real.embodiments.wheeled.standin.robot import StandinRobot
 from sim2real.robots import geometry
@@ -10,8 +12,8 @@ from sim2real.safety.settings import GuardSettings
 from support import rig
 
 
-def limited(request, last=(0, 0), pose=(0, 0, 0), speed=0, returns=(), preset="jackal", age=0, **settings):
-    around = Surroundings(np.array(pose), np.array([speed, 0, 0]), np.reshape(returns, (-1, 2)), age)
+def limited(request, last=(0, 0), pose=(0, 0, 0), speed=0, returns=(), preset="demo", **settings):
+    around = Surroundings(pose, (speed, 0, 0), np.array(returns, complex))
     return WheeledRules(rig(preset), GuardSettings(**settings)).limit(request, last, 0.1, around)
 
 
@@ -26,13 +28,30 @@ def test_only_speeding_up_is_limited(last, asked, speed):
 
 
 def test_braking_by_hand():
-    """At 1 m/s it goes 0.5 m while responding and 0.25 m while braking; its radius is 0.33 m."""
-    post = {"returns": [(0.5 + 0.25 + 0.33 + 0.05, 0)], "response_time": 0.4}
-    assert limited((2, 1), **post) == pytest.approx((1, 1))
-    assert limited((2, 1), speed=1.2, **post) == (0, 1)
-    assert limited((2, 1), speed=0.9, age=0.5, **post) == (0, 1)  # it has gone 0.45 m since the scan
-    assert limited((-2, 1), **post) == (-2, 1)
-    assert limited((2, 1), returns=[(0.5, 0.34)]) == (2, 1)
+    """At 1 m/s it goes 0.5 m while responding and 0.25 m while braking, and may stray by 0.15 of that."""
+    post = {"returns": [1.15 * (0.5 + 0.25) + 0.33], "response_time": 0.4}
+    assert limited((2, 0), **post) == pytest.approx((1, 0), abs=0.01)
+    assert limited((2, 0), speed=1.2, **post) == (0, 0)
+    assert limited((-2, 0), **post) == (-2, 0)
+    assert limited((1, 0), returns=[0.5 + 0.45j], response_time=0.4) == (1, 0)
+
+
+def test_it_is_the_arc_that_counts():
+    """On a circle of 1 m, a post lies 0.9 m along."""
+    post = {"returns": [1j - 1j * np.exp(0.9j)], "response_time": 0.4}
+    assert limited((1, -1), **post) == (1, -1)
+    assert limited((1, 1), **post)[0] < 0.8
+
+
+def test_a_polygon_passes_where_its_disc_would_not():
+    door = {"returns": [0.6 + 0.28j, 0.6 - 0.28j], "response_time": 0.1}
+    assert limited((1.5, 0), preset="f1tenth", **door) == (1.5, 0)
+    assert limited((1.5, 0), **door)[0] < 1
+
+
+def test_distances_from_a_polygon_by_hand():
+    box = Polygon(np.array([2 + 1j, -2 + 1j, -2 - 1j, 2 - 1j]))
+    assert box.distance(np.array([3, 5 + 5j, 0.25j, -1.5])) == pytest.approx([1, 5, -0.75, -0.5])
 
 
 def test_from_outside_the_geofence_it_may_only_come_back():
@@ -49,8 +68,8 @@ def test_a_late_robot_at_full_throttle_stops_short(delay, lag, room, barrier):
     for _ in range(70):
         pose, speed = state.pose[0], state.velocity[0, 0]
         post = geometry.relative(np.array([room + 0.33, 0, 0]), pose)[:2]
-        around = {"returns": post} if barrier == "obstacle" else {"geofence": 2 * room}
+        around = {"returns": [complex(*post)]} if barrier == "obstacle" else {"geofence": 2 * room}
         command = limited((2, 0), pose=pose, speed=speed, response_time=delay + lag, **around)
         state = robot.step(np.array([command]))
         furthest = max(furthest, state.pose[0, 0])
-    assert room - 0.15 < furthest < room
+    assert 0.85 * room - 0.15 < furthest < room

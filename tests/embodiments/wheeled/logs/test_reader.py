@@ -57,6 +57,15 @@ SAVED_AS = {
     "cut short": lambda text: text + "2.5,0.",
     "cut at a sign": lambda text: text + "2.5,-",
     "units": lambda text: text.replace("t,", "t (s),").replace("yaw", "yaw [rad]"),
+    "spelt units": lambda text: text.replace("t,", "t (sec),").replace(",v,", ",v [m / s],"),
+    "a units row": lambda text: text.replace("w\n", "w\ns,[m/s],rad/s\n", 1) if "v" in text else text,
+    "laps": lambda text: re.sub(r"(?m)^(?=\d)", "lap #2,", text.replace("t,", "note,t,")),
+    "numbered laps": lambda text: re.sub(r"(?m)^(?=\d)", "#2,", text.replace("t,", "lap,t,")),
+    "remarks": lambda text: re.sub(r"(?m)(?<=\d)$", " # slowly, #3", text),
+    "a row put out of use": lambda text: text + "#3.0,9,9\n",
+    "joined": lambda text: re.sub(r"(?m)^(?=2)", "\ufeff" + text.split()[0] + "\n", text),
+    "commands alone in ms": lambda text: stamped(text, lambda t: 1e3 * t) if "v" in text else text,
+    "poses alone in ns": lambda text: text if "v" in text else stamped(text, lambda t: round(1e9 * t)),
     "numpy's header": lambda text: "# " + text,
     "explained": lambda text: "# columns t v w, or t x y yaw\n" + text,
     "milliseconds": lambda text: stamped(text, lambda t: round(1e3 * t)),
@@ -80,7 +89,9 @@ def test_tables_as_people_save_them(tmp_path, change):
         ("yaw", "theta", "poses.csv has no column yaw"),
         (",v,", ",v (ft/s),", "commands.csv has no column v;"),
         (",w", ",w,V", "several columns that could be meant: v, V"),
-        ("0.75", "0,75", "more cells than headings"),
+        ("0.75", "0,75", "line 3: it has more cells than headings"),
+        ("2.0,0.75", "\n# a remark\n2.0,#DIV/0!", "line 5: '#DIV/0!' in column v"),
+        ("0.75,0\n", "0.75,0\n" + COMMANDS, "line 4: the headings come again, and time starts over"),
     ],
 )
 def test_bad_tables_name_the_cause(tmp_path, old, new, message):
@@ -118,6 +129,39 @@ def test_rostopics_export(tmp_path):
     header = f"%time,field.header.stamp,field.header.frame_id,{fields},field.twist.twist.linear.x\n"
     (tmp_path / "odom.csv").write_text(header + "".join(rows))
     assert_is_the_sample(read(tmp_path))
+
+
+def test_bagpys_export(tmp_path):
+    (tmp_path / "robot-cmd_vel.csv").write_text(COMMANDS.replace("t,v,w", "Time,linear.x,angular.z"))
+    fields = ",".join(f"pose.pose.{name}" for name in POSE_FIELDS)
+    rows = [f"{1 + n / 2},9,0,{n / 4},0,{q}\n" for n, q in enumerate(QUATERNIONS)]
+    (tmp_path / "odom.csv").write_text(
+        f"Time,header.stamp.secs,header.stamp.nsecs,{fields}\n" + "".join(rows)
+    )
+    assert_is_the_sample(read(tmp_path, command="/robot/cmd_vel"))
+
+
+def test_of_two_topics_in_plotjugglers_export_the_very_one_wins(tmp_path):
+    fields = ",".join(f"/odom/transform/{name}" for name in POSE_FIELDS)
+    fields = fields.replace("position.", "translation/").replace("orientation.", "rotation/")
+    commands = "/mux/cmd_vel/linear/x,/mux/cmd_vel/angular/z,/cmd_vel/linear/x,/cmd_vel/angular/z"
+    sent = "9,9,0.5,-0.25", ",,,", "9,9,0.75,0"
+    rows = [f"{1 + n / 2},{sent[n]},{n / 4},0,{q}\n" for n, q in enumerate(QUATERNIONS)]
+    (tmp_path / "all.csv").write_text(f"__time,{commands},{fields}\n" + "".join(rows))
+    assert_is_the_sample(read(tmp_path / "all.csv"))
+
+
+@pytest.mark.parametrize("parts", [["stamp"], ["stamp.secs", "stamp.nsecs"]])
+def test_an_export_from_a_simulator_is_read_in_its_own_time(tmp_path, parts):
+    received = np.arange(201) * 10**8
+    (tmp_path / "cmd_vel.csv").write_text(
+        f"%time,field.linear.x,field.angular.z\n0,1,0\n{received[-1]},1,0\n"
+    )
+    stamps = [received // 4] if len(parts) == 1 else divmod(received // 4, 10**9)
+    header = ",".join(["%time", *(f"header.{part}" for part in parts), *POSE_FIELDS])
+    rows = np.column_stack([received, *stamps, np.tile([0, 0, 0, 0, 0, 1], (201, 1))])
+    np.savetxt(tmp_path / "odom.csv", rows, "%d", ",", header=header, comments="")
+    assert read(tmp_path).span == pytest.approx((0, 5))
 
 
 def test_plotjugglers_export(tmp_path, caplog):
@@ -169,7 +213,10 @@ def write_bag(path, namespaces=("",), during=(0, 9), compressed=False):
     plugin = rosbag2.StoragePlugin.MCAP if path.name == "mcap" else rosbag2.StoragePlugin.SQLITE3
     writer = rosbag1.Writer(path) if old else rosbag2.Writer(path, version=9, storage_plugin=plugin)
     if compressed:
-        zstd = rosbag2.CompressionMode.FILE, rosbag2.CompressionFormat.ZSTD
+        zstd = (
+            rosbag2.CompressionMode["FILE" if compressed is True else compressed],
+            rosbag2.CompressionFormat.ZSTD,
+        )
         writer.set_compression(*[rosbag1.Writer.CompressionFormat.LZ4] if old else zstd)
     messages = [message for message in messages if during[0] <= message[1] <= during[1]]
     with writer as bag:
@@ -202,6 +249,11 @@ def test_a_compressed_bag(tmp_path, name):
     assert_is_the_sample(read(write_bag(tmp_path / name, compressed=True)))
 
 
+@pytest.mark.parametrize(("name", "mode"), [("sqlite", "FILE"), ("sqlite", "MESSAGE"), ("mcap", "MESSAGE")])
+def test_a_compressed_bag_given_by_its_file(tmp_path, name, mode):
+    assert_is_the_sample(read(next(write_bag(tmp_path / name, compressed=mode).glob(f"{name}*"))))
+
+
 def test_a_split_bag_with_a_part_that_lacks_a_topic(tmp_path):
     for number, t in enumerate((1, 1.5, 2)):
         write_bag(tmp_path / f"drive_{number}.bag", during=(t, t))
@@ -210,7 +262,9 @@ def test_a_split_bag_with_a_part_that_lacks_a_topic(tmp_path):
 
 @pytest.mark.parametrize("name", ["sqlite", "mcap"])
 def test_a_ros_2_bag_whose_recorder_died_before_its_metadata(tmp_path, name):
-    (write_bag(tmp_path / name) / "metadata.yaml").unlink()
+    (write_bag(tmp_path / name) / "metadata.yaml").write_text("")
+    assert_is_the_sample(read(tmp_path / name))
+    (tmp_path / name / "metadata.yaml").unlink()
     assert_is_the_sample(read(tmp_path / name))
 
 
@@ -267,7 +321,52 @@ def test_a_compressed_bag_without_metadata_is_named_with_its_cure(tmp_path):
 
 def test_poses_from_tf_are_not_silently_replaced(tmp_path, caplog):
     read(write_bag(tmp_path / "a.bag"), pose_frames=("map", "base_link"))
-    assert "tf is not read" in caplog.text
+    assert "tf does not join" in caplog.text
+
+
+def transform(parent, child, x, yaw):
+    """As ROS 1 serialises a TransformStamped."""
+    names = b"".join(struct.pack("<I", len(name)) + name.encode() for name in (parent, child))
+    return bytes(12) + names + struct.pack("<7d", x, 0, 0, 0, 0, np.sin(yaw / 2), np.cos(yaw / 2))
+
+
+def bag_of_transforms(path):
+    """A car's unstamped commands; its poses in tf, 5 m along a map; and the same from motion capture."""
+    kinds = {"/cmd_vel": "ackermann_msgs/msg/AckermannDrive", "/tf_static": "tf2_msgs/msg/TFMessage"}
+    kinds["/tf"] = kinds["/tf_static"]
+    if "mocap" in path.name:
+        kinds["/car"] = "geometry_msgs/msg/TransformStamped"
+    with rosbag1.Writer(path) as bag:
+        topics = {
+            name: bag.add_connection(name, kind, msgdef="", md5sum="0" * 32) for name, kind in kinds.items()
+        }
+        one = struct.pack("<I", 1)
+        bag.write(topics["/tf_static"], 0, one + transform("base_footprint", "base_link", 0, 0))
+        for t, speed, steering in ((1, 0.5, -0.25), (2, 0.75, 0)):
+            bag.write(topics["/cmd_vel"], t * 10**9, struct.pack("<5f", steering, 0, speed, 0, 0))
+        for n in range(3):
+            moment, pose = (2 + n) * 5 * 10**8, transform("/odom", "base_footprint", n / 4, -n / 8)
+            bag.write(topics["/tf"], moment - 10**6, one + transform("map", "odom", 5, 0))
+            bag.write(topics["/tf"], moment, one + pose)
+            bag.write(topics["/tf"], moment + 10**6, one + transform("base_link", "wheel", 0, n))
+            if "/car" in topics:
+                bag.write(topics["/car"], moment, pose)
+    return path
+
+
+def test_poses_in_tf_or_in_transforms(tmp_path):
+    bag = bag_of_transforms(tmp_path / "a.bag")
+    assert_is_the_sample(read(bag))
+    assert_is_the_sample(read(bag_of_transforms(tmp_path / "mocap.bag"), pose="car"))
+    on_the_map = read(bag, pose_frames=("map", "base_link")).states["poses"].values
+    assert_allclose(on_the_map, [[5, 0, 0], [5.25, 0, -0.125], [5.5, 0, -0.25]], atol=1e-12)
+    with pytest.raises(InputError, match="tf does not join"):
+        read(bag, pose_frames=("world", "base_link"))
+
+
+def test_a_topic_of_another_type_is_said_to_be_that(tmp_path):
+    with pytest.raises(InputError, match="/camera is a sensor_msgs/Image, and a pose is read from"):
+        read(write_bag(tmp_path / "a.bag"), pose="camera")
 
 
 def test_rival_topics_are_listed(tmp_path):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from sim2real.core.errors import InputError
 from sim2real.embodiments.wheeled.logs.reader import read_log
 from sim2real.embodiments.wheeled.settings import LogSettings, Topics
 
@@ -51,13 +52,42 @@ def test_a_cars_commands_go_by_the_logged_type(tmp_path, fields, steering, live_
     assert_allclose(log.commands.values, [[2, steering]])
 
 
+def rows(heading, stamps, values):
+    return heading + "\n" + "".join(f"{stamp},{n / 200},{values}\n" for n, stamp in enumerate(stamps))
+
+
 def test_coarse_stamps_get_a_warning(tmp_path, caplog):
-    read(
-        tmp_path,
-        "t,v,steer\n0,1,0\n",
-        "t,x,y,yaw\n" + "".join(f"{n // 20},{n / 20},0,0\n" for n in range(100)),
-    )
-    assert "only 5 of 100 poses" in caplog.text
+    read(tmp_path, "t,v,steer\n0,1,0\n", rows("t,x,y,yaw", np.arange(100) // 5 / 10, "0,0"))
+    assert "only 20 of 100 poses" in caplog.text
+
+
+def test_stamps_in_whole_seconds_are_refused(tmp_path):
+    fine, whole = np.arange(100) / 10, np.arange(100) // 10
+    with pytest.raises(InputError, match="only 10 of 100 commands have their own, in steps of 1 s"):
+        read(tmp_path, rows("t,v,steer", whole, 0), rows("t,x,y,yaw", fine, "0,0"))
+    with pytest.raises(InputError, match="only 10 of 100 poses"):
+        read(tmp_path, rows("t,v,steer", fine, 0), rows("t,x,y,yaw", whole, "0,0"))
+
+
+@pytest.mark.parametrize(("apart", "seconds"), [(1.001, 60), (1.001, 3600), (2, 600)])
+def test_slow_poses_are_not_taken_for_milliseconds(tmp_path, apart, seconds):
+    commands, poses = (np.arange(0, seconds, step) for step in (0.1, apart))
+    with pytest.raises(InputError, match=f"its poses are {apart} s apart"):
+        read(tmp_path, rows("t,v,steer", commands, 0), rows("t,x,y,yaw", poses, "0,0"))
+
+
+def test_a_time_unit_that_suits_only_one_file_is_refused(tmp_path):
+    commands, poses = rows("t,v,steer", range(0, 9000, 100), 0), rows("t,x,y,yaw", np.arange(90) / 10, "0,0")
+    with pytest.raises(InputError, match="different clocks"):
+        read(tmp_path, commands, poses, time_unit="s")
+
+
+@pytest.mark.parametrize(
+    "headings", ["t,x_mm,y_mm,yaw_deg", "t,x / mm,y / mm,yaw (°)", "t,x,y,yaw\n,mm,mm,°"]
+)
+def test_units_however_they_are_given(tmp_path, headings):
+    poses = read(tmp_path, "t,v,steer\n0,1,0\n", f"{headings}\n0,0,0,0\n0.5,200,-100,9\n").states["poses"]
+    assert_allclose(poses.values[1], [0.2, -0.1, np.pi / 20])
 
 
 @pytest.mark.parametrize(("cut", "rows"), [(1, 30), (3, 29)], ids=["no last newline", "cut in a number"])

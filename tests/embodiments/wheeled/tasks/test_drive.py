@@ -77,7 +77,7 @@ def test_a_ros_map_becomes_a_course(tmp_path):
     (tmp_path / "c.yaml").write_text("extends: f1tenth\ntask: {map: ring.yaml}")
     env = embodiment_of(sim2real.load_config(tmp_path / "c.yaml")).sim_env("planar", 50, None)
     env.reset(0)
-    corners = env.robot.walls[0].reshape(-1, 2)
+    corners = env.robot.robot.walls[0].reshape(-1, 2)
     assert len(corners) <= 2 * 12
     assert_allclose([corners.min(axis=0), corners.max(axis=0)], [[1.5, -2.75], [10.5, 3.25]], atol=0.03)
     assert env.state.scan.min() > 0.8

@@ -16,7 +16,7 @@ from sim2real.recordings.recording import LONGEST_GAP
 from sim2real.robots import geometry
 
 _BLOCKS = 7  # seconds of driving, in most of which a mismatch must show
-_LEAST_LIMIT, _TIMES_THE_USUAL = 0.12, 2.5
+_LEAST_LIMIT, _TIMES_THE_USUAL = 0.18, 3.0
 _BACKLOG = 100  # rows; more pile up only while the robot waits, and would then hold up its first step
 _DRIVING = 0.05  # of a large velocity
 _NEVER_EXPLAINED = 0.25  # for a fit that did not measure what it misses

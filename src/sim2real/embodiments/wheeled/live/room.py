@@ -23,6 +23,7 @@ from sim2real.safety.settings import GuardSettings
 _SPACING, _MOST_POSES = 0.05, 64  # metres between the poses that an arc is checked at; and their number
 _ASTRAY = 0.15  # metres that a base may leave its arc by, in each that it goes
 _WANDER = 0.12  # of its reach: how far its centre may move as it turns through a radian
+_EDGE = 0.005  # metres beyond the footprint that count as its own
 _ROUNDING = 1e-9
 
 
@@ -179,7 +180,7 @@ class Room:
         if not memory or arc.length + footprint.reach < self._in_plain_view:
             return math.inf
         outline = arc.centres + arc.headings * footprint.outline
-        new = footprint.distance(outline, self.settings.clearance) > self.settings.clearance
+        new = footprint.distance(outline, _EDGE) > _EDGE
         new[new] = memory.unseen(to_world(outline[new], self.around.remembered_pose))
         return float(arc.times[new.any(axis=1).argmax() - 1, 0]) if new.any() else math.inf
 

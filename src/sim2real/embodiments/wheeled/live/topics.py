@@ -45,8 +45,9 @@ def commands(topics: Topics, drive: Drive, clock: Callable[[], float]) -> Topic:
             part, fields = "twist", twist((forward, sideways, turn))
         else:
             part, fields = "drive", {"speed": forward, "steering_angle": turn}
-        header = {"stamp": clock(), "frame_id": BODY_FRAME}
-        return {"header": header, part: fields} if kind.endswith("Stamped") else fields
+        if not kind.endswith("Stamped"):
+            return fields
+        return {"header": {"stamp": clock(), "frame_id": BODY_FRAME}, part: fields}
 
     def decode(message: Any) -> Command:
         said = np.array(command_of(message)[drive.axes])
