@@ -2,7 +2,9 @@
 
 import itertools
 import math
+import re
 import tempfile
+from collections import Counter
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -14,10 +16,14 @@ from scipy.spatial.transform import Rotation
 
 from sim2real.core.errors import InputError
 from sim2real.core.streams import STDERR, STDOUT, silenced
-from sim2real.models.files import find_mesh
+from sim2real.models.expanding import MISSING, not_found
+from sim2real.models.packages import find_mesh
 
 _CORNERS = np.array([*itertools.product((-0.5, 0.5), repeat=3)])
-_AROUND = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+_AROUND = np.linspace(0, 2 * np.pi, 128, endpoint=False)
+_RING = np.column_stack([np.cos(_AROUND), np.sin(_AROUND), np.zeros_like(_AROUND)])
+_BALL = np.vstack([np.roll(_RING, shift, axis=1) for shift in range(3)])
+_NO_POINTS = np.zeros((0, 3))
 
 
 class Joint(NamedTuple):
@@ -29,6 +35,10 @@ class Joint(NamedTuple):
     """In the root's frame."""
     travel: float
     """From one of its limits to the other."""
+
+    @property
+    def is_hinge(self) -> bool:
+        return self.kind in ("revolute", "continuous")
 
 
 class Mass(NamedTuple):
@@ -42,14 +52,12 @@ class Mass(NamedTuple):
         """By the parallel axis theorem."""
         if not (total := sum(part.kilograms for part in parts)):
             return cls(0.0, np.zeros(3), np.zeros((3, 3)))
-        centre, inertia = (
-            sum(part.kilograms * part.centre for part in parts) / np.float64(total),
-            np.zeros((3, 3)),
-        )
+        centre = np.sum([part.kilograms * part.centre for part in parts], axis=0) / total
+        inertia = np.zeros((3, 3))
         for part in parts:
             arm = part.centre - centre
             inertia += part.inertia + part.kilograms * (arm @ arm * np.eye(3) - np.outer(arm, arm))
-        return cls(total, np.asarray(centre), inertia)
+        return cls(total, centre, inertia)
 
 
 class Shape(NamedTuple):
@@ -59,58 +67,71 @@ class Shape(NamedTuple):
     mesh: Path | None
     """Its file, if it has one that can be found."""
 
-    @property
-    def is_missing(self) -> bool:
-        return self.geometry.tag == "mesh" and not self.mesh
+    def moved(self, by: np.ndarray) -> "Shape":
+        place = self.place.copy()
+        place[:3, 3] += by
+        return self._replace(place=place)
 
     def points(self) -> np.ndarray:
-        """(n, 3) points that span it, in the root's frame."""
+        """(n, 3) points that span it, in the root's frame. A mesh that cannot be had has none."""
+        return self._own_points() @ self.place[:3, :3].T + self.place[:3, 3]
+
+    def _own_points(self) -> np.ndarray:
         geometry = self.geometry
         if geometry.tag == "box":
-            own = _CORNERS * numbers(geometry, "size", "0 0 0")
-        elif geometry.tag == "mesh":
-            own = (
-                _vertices(self.mesh) * numbers(geometry, "scale", "1 1 1") if self.mesh else np.zeros((0, 3))
+            return _CORNERS * numbers(geometry, "size", "0 0 0")
+        if geometry.tag == "mesh":
+            return (
+                _vertices(self.mesh, self.mesh.stat().st_mtime_ns) * self.scale if self.mesh else _NO_POINTS
             )
-        else:
-            (radius,), (length,) = numbers(geometry, "radius", "0"), numbers(geometry, "length", "0")
-            if geometry.tag == "sphere":
-                return self.place[:3, 3] + radius * np.vstack([np.eye(3), -np.eye(3)])
-            own = np.array(
-                [(radius * np.cos(a), radius * np.sin(a), z * length) for a in _AROUND for z in (-0.5, 0.5)]
-            )
-        return own @ self.place[:3, :3].T + self.place[:3, 3]
+        (radius,), (length,) = numbers(geometry, "radius", "0"), numbers(geometry, "length", "0")
+        end = radius * (_RING if geometry.tag == "cylinder" else _BALL)
+        half = np.array([0, 0, length / 2])
+        return np.vstack([end - half, end + half])
+
+    @property
+    def scale(self) -> np.ndarray:
+        """A mesh's. PyBullet lets a file give one number for all three, or one too many."""
+        count = len(self.geometry.get("scale", "").split()) or 1
+        return np.resize(numbers(self.geometry, "scale", "1 " * count), 3)
 
 
 class Description:
     def __init__(self, robot: Element, path: Path) -> None:
         """Meshes are looked for from `path`."""
         self.path, self._links = path, {link.get("name", ""): link for link in robot.findall("link")}
+        self.missing_packages = {each.get("name", "") for each in robot.iter(MISSING)}
+        """Those that it includes files from, and is read without."""
+        if flaw := _flaw(robot):
+            cause = f". {not_found(self.missing_packages)}" if self.missing_packages else ""
+            raise InputError(f"{path} {flaw}{cause}")
         self.joints: dict[str, Joint] = {}
         """Parents first."""
-        elements = robot.findall("joint")
-        children = [_link_of(joint, "child") for joint in elements]
-        roots = {*self._links, *(_link_of(joint, "parent") for joint in elements)} - {*children}
-        if len(roots) != 1 or len(set(children)) < len(children):
-            raise InputError(
-                f"{path} is not one tree of links; its roots are: {', '.join(sorted(roots)) or 'none'}"
-            )
-        self.places = {roots.pop(): np.eye(4)}
+        self.root = _roots(robot)[0]
+        self.places = {self.root: np.eye(4)}
         """Of each link, in the root's frame."""
         for link in (queue := list(self.places)):
-            for element in (each for each in elements if _link_of(each, "parent") == link):
-                queue.append(self._add(element))
+            queue += [self._add(each) for each in robot.findall("joint") if _link_of(each, "parent") == link]
+        if looped := sorted(self._links.keys() - self.places.keys()):
+            raise InputError(f"{path} is not one tree of links: {', '.join(looped)} hang from each other")
+
+    @property
+    def moving(self) -> set[str]:
+        """The joints that are not fixed."""
+        return {name for name, joint in self.joints.items() if joint.kind != "fixed"}
 
     def mass_of(self, link: str) -> Mass:
         """A link with no <inertial> is a mere frame, and weighs nothing."""
         if (inertial := self._links.get(link, Element("")).find("inertial")) is None:
             return Mass.of_all([])
+        if (kilograms := float(numbers(inertial.find("mass"), "value", "0")[0])) < 0:
+            raise InputError(f"{self.path} gives {link} a negative mass")
         place, moments = self.places[link] @ _origin(inertial), inertial.find("inertia")
         own = np.array(
             [[numbers(moments, "i" + "".join(sorted(a + b)), "0")[0] for a in "xyz"] for b in "xyz"]
         )
         turn = place[:3, :3]
-        return Mass(float(numbers(inertial.find("mass"), "value", "0")[0]), place[:3, 3], turn @ own @ turn.T)
+        return Mass(kilograms, place[:3, 3], turn @ own @ turn.T)
 
     @property
     def mass(self) -> Mass:
@@ -126,12 +147,19 @@ class Description:
         return found
 
     def points(self, links: list[str]) -> np.ndarray:
-        """Those of their collision shapes, or if none can be had, of their visual ones."""
+        """Those of each one's collision shapes, or if none can be had, of its visual ones."""
+        return np.vstack([self._points_of(link) for link in links])
+
+    def unmeasured(self) -> list[str]:
+        """The collision meshes that cannot be found or read, on links with no other shape to go by."""
+        links = [link for link in self.places if not len(self._points_of(link))]
+        return [shape.geometry.get("filename", "") for link in links for shape in self.shapes(link)]
+
+    def _points_of(self, link: str) -> np.ndarray:
         for role in ("collision", "visual"):
-            points = [shape.points() for link in links for shape in self.shapes(link, role)]
-            if sum(map(len, points)):
-                return np.vstack(points)
-        return np.zeros((0, 3))
+            if len(points := np.vstack([_NO_POINTS, *(shape.points() for shape in self.shapes(link, role))])):
+                return points
+        return _NO_POINTS
 
     def carried_by(self, link: str, moving: set[str]) -> list[str]:
         """`link`, and all that hangs from it but through a joint in `moving`."""
@@ -159,13 +187,57 @@ class Description:
 
 
 def numbers(element: Element | None, attribute: str, default: str) -> np.ndarray:
-    text = default if element is None else element.get(attribute, "").strip() or default
+    """As many as `default` has."""
+    if element is None or not (text := element.get(attribute, "").strip()):
+        return np.array(default.split(), float)
+    count = len(default.split())
     try:
-        return np.array(text.split(), float).reshape(len(default.split()))
+        return np.asarray_chkfinite(text.split(), float).reshape(count)
     except ValueError:
+        wanted = f"{count} numbers" if count > 1 else "a number"
         raise InputError(
-            f'in the URDF, {attribute}="{text}" is not {len(default.split())} number(s)'
+            f'in the URDF, <{element.tag} {attribute}="{text}"> must be {wanted}, written as 0.5 is'
         ) from None
+
+
+def is_legible(mesh: Path) -> bool:
+    """Whether PyBullet may be given it. It crashes on COLLADA that holds nothing."""
+    if mesh.suffix.lower() == ".dae":
+        text = mesh.read_bytes()
+        return b"<library_geometries" in text and b"<library_visual_scenes" in text
+    return mesh.suffix.lower() in (".stl", ".obj") and not is_text_stl(mesh)
+
+
+def is_text_stl(mesh: Path) -> bool:
+    """PyBullet takes such a file for an empty one. A binary STL may begin with `solid` too."""
+    with mesh.open("rb") as file:
+        return mesh.suffix.lower() == ".stl" and b"facet normal" in file.read(1024)
+
+
+def _flaw(robot: Element) -> str | None:
+    """What keeps its links from being one tree."""
+    if robot.find("link") is None:
+        return "has no links. If it only defines macros, give the file that calls them"
+    joints = robot.findall("joint")
+    named = {
+        "links named": [link.get("name", "") for link in robot.findall("link")],
+        "joints named": [joint.get("name", "") for joint in joints],
+        "joints with the child": [_link_of(joint, "child") for joint in joints],
+    }
+    for what, names in named.items():
+        for name, count in Counter(names).items():
+            if count > 1:
+                return f"has {count} {what} {name}"
+    if len(roots := _roots(robot)) != 1:
+        return f"is not one tree of links; its roots are: {', '.join(roots) or 'none'}"
+    return None
+
+
+def _roots(robot: Element) -> list[str]:
+    joints = robot.findall("joint")
+    links = {link.get("name", "") for link in robot.findall("link")}
+    parents, children = ({_link_of(joint, end) for joint in joints} for end in ("parent", "child"))
+    return sorted((links | parents) - children)
 
 
 def _link_of(joint: Element, end: str) -> str:
@@ -180,21 +252,28 @@ def _origin(element: Element) -> np.ndarray:
 
 
 @cache
-def _vertices(mesh: Path) -> np.ndarray:
-    """Of its convex hull, as PyBullet reads it; or none."""
+def _vertices(mesh: Path, modified: int) -> np.ndarray:
+    """Those that span it, or none. `modified` is for the cache, in case the file is edited."""
+    if is_text_stl(mesh):
+        return np.array(re.findall(rb"vertex\s+(\S+)\s+(\S+)\s+(\S+)", mesh.read_bytes()), float).reshape(
+            -1, 3
+        )
+    return _hull(mesh) if is_legible(mesh) else _NO_POINTS
+
+
+def _hull(mesh: Path) -> np.ndarray:
+    """As PyBullet reads it. Only through a URDF does that read COLLADA."""
     with silenced(STDERR), silenced(STDOUT):
         import pybullet
 
         world = {"physicsClientId": pybullet.connect(pybullet.DIRECT)}
         shape = f"<collision><geometry><mesh filename={quoteattr(str(mesh))}/></geometry></collision>"
         try:
-            with tempfile.NamedTemporaryFile(
-                "w", suffix=".urdf", encoding="utf-8"
-            ) as file:  # only so does it read COLLADA
+            with tempfile.NamedTemporaryFile("w", suffix=".urdf", encoding="utf-8") as file:
                 print(f'<robot name="mesh"><link name="mesh">{shape}</link></robot>', file=file, flush=True)
                 body = pybullet.loadURDF(file.name, **world)
             return np.reshape(pybullet.getMeshData(body, **world)[1], (-1, 3))
         except pybullet.error:
-            return np.zeros((0, 3))
+            return _NO_POINTS
         finally:
             pybullet.disconnect(**world)

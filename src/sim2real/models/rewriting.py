@@ -5,64 +5,65 @@ are merged here, and each element gets a line.
 """
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
+from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
-from sim2real.core.errors import InputError
-from sim2real.models.description import Description, Mass, Shape
+from sim2real.models.description import Description, Mass, Shape, is_legible, is_text_stl
 
 _LEAST_MASS, _LEAST_INERTIA = 1e-6, 1e-9  # none at all would fix a link to the world
 
 
-def rewritten(model: Description, moving: set[str], base: np.ndarray, replaced: Mapping[str, Shape]) -> str:
-    """All joints but those in `moving` are locked at zero, and those turn without limit.
+def rewritten(
+    model: Description, solids: Mapping[str, Sequence[Shape]], base: np.ndarray, drawn: bool
+) -> dict[str, str]:
+    """The text of the URDF, and then of each mesh that must lie beside it, by their names.
 
-    The root's frame is put at the place `base`. A link in `replaced` collides as that shape alone.
+    `solids` has what each body collides as, by its first link. Every other link is locked to one of those,
+    and they turn without limit. The root's frame is at the point `base`, and every frame has the root's axes.
+    Visual shapes are slow to load, so they are kept only for a model that is `drawn`.
     """
-    robot, root = Element("robot", name="robot"), next(iter(model.places))
-    frames, owner = model.places | {root: base}, dict[str, str]()
-    joints = [joint for joint in model.joints.values() if joint.name in moving]
-    for body in [root, *(joint.child for joint in joints)]:
-        links, into_body = model.carried_by(body, moving), np.linalg.inv(frames[body])
+    robot, meshes = Element("robot", name="robot"), dict[str, str]()
+    joints = [joint for joint in model.joints.values() if joint.child in solids]
+    origins = {model.root: base} | {joint.child: model.places[joint.child][:3, 3] for joint in joints}
+    owner: dict[str, str] = {}
+    for body, origin in origins.items():
+        links = model.carried_by(body, {joint.name for joint in joints})
         owner |= dict.fromkeys(links, body)
         element = SubElement(robot, "link", name=body)
-        _add_mass(element, Mass.of_all([model.mass_of(link) for link in links]), into_body)
-        solids = [replaced[body]] if body in replaced else [s for link in links for s in model.shapes(link)]
-        if missing := next((shape for shape in solids if shape.is_missing), None):
-            name = missing.geometry.get("filename", "").rpartition("://")[2]
-            raise InputError(
-                f"robot.urdf: the mesh {name} is not in {model.path.parent}, or any folder above it"
-            )
-        looks = [shape for link in links for shape in model.shapes(link, "visual") if _can_be_drawn(shape)]
-        for role, shapes in (("collision", solids), ("visual", looks)):
+        mass = Mass.of_all([model.mass_of(link) for link in links])
+        _add_mass(element, mass if body == model.root else _on_its_axes(mass), origin)
+        looks = [shape for link in links if drawn for shape in model.shapes(link, "visual")]
+        for role, shapes in (("collision", solids[body]), ("visual", list(filter(_can_be_drawn, looks)))):
             for shape in shapes:
-                _add_shape(SubElement(element, role), shape, into_body)
+                _add_shape(SubElement(element, role), shape, origin, meshes)
 
     for joint in joints:
         element, parent = SubElement(robot, "joint", name=joint.name, type="continuous"), owner[joint.parent]
         SubElement(element, "parent", link=parent)
         SubElement(element, "child", link=joint.child)
-        _add_origin(element, np.linalg.inv(frames[parent]) @ frames[joint.child])
-        SubElement(element, "axis", xyz=_text(frames[joint.child][:3, :3].T @ joint.axis))
+        SubElement(element, "origin", xyz=_text(origins[joint.child] - origins[parent]))
+        SubElement(element, "axis", xyz=_text(joint.axis))
     ElementTree.indent(robot)
-    return ElementTree.tostring(robot, encoding="unicode")
+    return {"base.urdf": ElementTree.tostring(robot, encoding="unicode"), **meshes}
 
 
 def _can_be_drawn(shape: Shape) -> bool:
-    return shape.geometry.tag != "mesh" or bool(
-        shape.mesh and shape.mesh.suffix.lower() in (".stl", ".obj", ".dae")
-    )
+    return shape.geometry.tag != "mesh" or bool(shape.mesh and is_legible(shape.mesh))
 
 
-def _add_mass(link: Element, mass: Mass, into_body: np.ndarray) -> None:
-    turn, inertial = into_body[:3, :3], SubElement(link, "inertial")
-    centre = turn @ mass.centre + into_body[:3, 3] if mass.kilograms else np.zeros(3)
-    inertia = turn @ mass.inertia @ turn.T + _LEAST_INERTIA * np.eye(3)
-    SubElement(inertial, "origin", xyz=_text(centre))
+def _on_its_axes(mass: Mass) -> Mass:
+    """PyBullet turns a link to its principal axes, and with it the directions in which a tyre grips."""
+    return mass._replace(inertia=np.diag(np.diag(mass.inertia)))
+
+
+def _add_mass(link: Element, mass: Mass, origin: np.ndarray) -> None:
+    inertial, inertia = SubElement(link, "inertial"), mass.inertia + _LEAST_INERTIA * np.eye(3)
+    SubElement(inertial, "origin", xyz=_text(mass.centre - origin if mass.kilograms else np.zeros(3)))
     SubElement(inertial, "mass", value=f"{max(mass.kilograms, _LEAST_MASS):.9g}")
     moments = {
         f"i{a}{b}": f"{inertia[i, j]:.9g}" for i, a in enumerate("xyz") for j, b in enumerate("xyz") if i <= j
@@ -70,14 +71,28 @@ def _add_mass(link: Element, mass: Mass, into_body: np.ndarray) -> None:
     SubElement(inertial, "inertia", moments)
 
 
-def _add_shape(element: Element, shape: Shape, into_body: np.ndarray) -> None:
-    _add_origin(element, into_body @ shape.place)
-    attributes = shape.geometry.attrib | ({"filename": str(shape.mesh)} if shape.mesh else {})
+def _add_shape(element: Element, shape: Shape, origin: np.ndarray, meshes: dict[str, str]) -> None:
+    """A mesh that has to be converted is added to `meshes`."""
+    attributes = shape.geometry.attrib
+    if shape.mesh and is_text_stl(shape.mesh):
+        attributes = {"filename": f"{len(meshes)}.obj"}
+        meshes[attributes["filename"]] = _hull_as_obj(shape._replace(place=np.eye(4)).points())
+    elif shape.mesh:
+        attributes = {"filename": str(shape.mesh), "scale": _text(shape.scale)}
+    _add_origin(element, shape.moved(-origin).place)
     SubElement(SubElement(element, "geometry"), shape.geometry.tag, attributes)
 
 
+def _hull_as_obj(points: np.ndarray) -> str:
+    faces = ConvexHull(points, qhull_options="QJ").simplices  # joggled, since a plate has no volume
+    corners, numbered = np.unique(faces, return_inverse=True)
+    lines = [f"v {_text(point)}\n" for point in points[corners]]
+    return "".join(lines + [f"f {a} {b} {c}\n" for a, b, c in numbered.reshape(-1, 3) + 1])
+
+
 def _add_origin(element: Element, place: np.ndarray) -> None:
-    with warnings.catch_warnings(action="ignore"):  # of gimbal lock, where any of the answers will do
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of gimbal lock, where any of the answers will do
         angles = Rotation.from_matrix(place[:3, :3]).as_euler("xyz")
     SubElement(element, "origin", xyz=_text(place[:3, 3]), rpy=_text(angles))
 

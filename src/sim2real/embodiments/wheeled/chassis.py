@@ -1,27 +1,26 @@
 """The wheels in a robot's description, and the dimensions that follow from them."""
 
-import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
 
 import numpy as np
 
 from sim2real.core.errors import InputError
-from sim2real.models.description import Description, Joint
+from sim2real.models.description import Description
+from sim2real.models.expanding import not_found
+from sim2real.models.wheels import ALONG, Hub, driven_pairs, knuckles
 
-_ALONG = 0.9  # the cosine between two axes that count as one
-_PAIRED = 0.1  # of the track: how far two wheels of one axle may be from mirror images
+log = logging.getLogger(__name__)
 
-
-class Hub(NamedTuple):
-    joint: Joint
-    centre: np.ndarray
-    radius: float
-    """NaN where the description gives the wheel no shape."""
+_ALIKE = 0.04  # how far two wheels' radii may differ
+_SPRAWL = 10  # tracks: no body reaches so far
 
 
 class Chassis:
-    """With no joints named, the wheels are the largest pairs that stand on the floor and are not casters."""
+    """Joints that are not named are found. `steered` says whether it is a car, if that is known."""
 
     def __init__(
         self,
@@ -29,23 +28,23 @@ class Chassis:
         left: Sequence[str] = (),
         right: Sequence[str] = (),
         steering: Sequence[str] = (),
+        steered: bool | None = None,
     ) -> None:
         self.model = model
-        self._moving = {name for name, joint in model.joints.items() if joint.kind != "fixed"}
-        if missing := [name for name in (*left, *right, *steering) if name not in self._moving]:
-            has = ", ".join(name for name in model.joints if name in self._moving) or "none"
+        if missing := [name for name in (*left, *right, *steering) if name not in model.moving]:
+            has = ", ".join(name for name in model.joints if name in model.moving) or "none"
             raise InputError(f"robot.urdf has no moving joint {', '.join(missing)}; it has {has}")
         if len(left) != len(right):
             raise InputError("robot.urdf needs as many left_wheels as right_wheels")
-        sides = ([self._hub(model.joints[name]) for name in side] for side in (left, right))
-        self.left, self.right = (
-            sorted(side, key=lambda hub: hub.centre[0]) for side in (sides if left else self._find())
-        )
+        if left:
+            pairs = list(zip(self._rear_first(left), self._rear_first(right), strict=True))
+        else:
+            pairs = driven_pairs(model)
+            del pairs[1:-1]  # the middle axles of a longer base idle
+        self.left, self.right = [hub for hub, _ in pairs], [hub for _, hub in pairs]
         """Rear first."""
-        front = self.left[-1].joint, self.right[-1].joint
-        self.steering = list(steering) or [
-            joint.name for wheel in front for joint in self._knuckles(wheel)[:1]
-        ]
+        self._steered = steered
+        self.steering = list(steering) or self._find_steering()
         self._check_sides()
 
     @property
@@ -63,82 +62,97 @@ class Chassis:
         left, right = ([hub.joint.name for hub in side] for side in (self.left, self.right))
         return {"left_wheels": left, "right_wheels": right, "steering": self.steering}
 
+    @property
+    def track(self) -> float:
+        return self.left[0].centre[1] - self.right[0].centre[1]
+
     def dimensions(self) -> dict[str, Any]:
-        """The keys of `robot` that the description tells of."""
-        points = self.model.points(list(self.model.places))[:, :2] - self.centre[:2]
-        knuckles = [self.model.joints[name].travel / 2 for name in self.steering]
+        """The keys of `robot` that the description tells of. What makes them doubtful is logged."""
+        lock = min((self.model.joints[name].travel / 2 for name in self.steering), default=0)
         sizes = {
             "wheel_radius": np.mean([hub.radius for hub in self.hubs]),
-            "track": self.left[0].centre[1] - self.right[0].centre[1],
+            "track": self.track,
             "wheelbase": self.left[-1].centre[0] - self.left[0].centre[0],
             "mass": self.model.mass.kilograms,
-            "footprint_radius": np.hypot(*points.T).max(initial=0),
-            "max_steering": min(knuckles) if knuckles and min(knuckles) < 1 else 0,
+            "footprint_radius": self._footprint_radius(),
+            "max_steering": lock if lock < 1 else 0,  # more is a placeholder, and no car's true lock
         }
+        for doubt in self._doubts(sizes["footprint_radius"]):
+            _warn_once(f"{self.model.path.name}: {doubt}.")
         drive = "ackermann" if self.steering else "differential" if len(self.left) == 1 else "skid_steer"
         return {"drive": drive} | {key: float(f"{size:.4g}") for key, size in sizes.items() if size > 0}
 
-    def _hub(self, joint: Joint) -> Hub:
-        origin = self.model.places[joint.child][:3, 3]
-        if not len(offsets := self.model.points(self.model.carried_by(joint.child, self._moving)) - origin):
-            return Hub(joint, origin, math.nan)
-        along = offsets @ joint.axis
-        across = offsets - np.outer(along, joint.axis)
-        radius = abs(across[:, [0, 2]]).max()  # a box stands on a side, and not on a corner
-        return Hub(joint, origin + joint.axis * (along.min() + along.max()) / 2, float(radius))
+    def _footprint_radius(self) -> float:
+        """Zero if a part cannot be measured, since the guard would trust one that is too small."""
+        if self.model.unmeasured():
+            return 0.0
+        points = self.model.points(list(self.model.places))[:, :2] - self.centre[:2]
+        return np.hypot(*points.T).max(initial=0)
 
-    def _knuckles(self, wheel: Joint) -> list[Joint]:
-        return [
-            joint
-            for joint in self.model.above(wheel)
-            if joint.kind != "prismatic" and abs(joint.axis[2]) > _ALONG
-        ]
+    def _doubts(self, footprint_radius: float) -> Iterator[str]:
+        model, radii = self.model, [hub.radius for hub in self.hubs]
+        if model.missing_packages:
+            yield f"{not_found(model.missing_packages)}. Any part that they would add is left out"
+        for mesh in model.unmeasured()[:1]:
+            yield f"the mesh {mesh} is missing or cannot be read, so the robot's size is not known"
+        if max(radii) > (1 + _ALIKE) * min(radii):
+            yield f"its wheels' radii run from {min(radii):.3f} to {max(radii):.3f} m, and are taken as one"
+        if footprint_radius > _SPRAWL * self.track:
+            yield f"it reaches {footprint_radius:.0f} m from its centre. A mesh in millimetres needs a scale"
+        if "right" in (name := self.left[0].joint.name).lower():
+            yield f"{name} lies on the left. If the robot faces -x, it will drive backwards"
+        if len(self.left) > 1 and re.search("mecanum|omni", self._words(), re.IGNORECASE):
+            yield "its wheels seem to have rollers. If so, set robot.drive=holonomic, and no robot.urdf"
+        steers = [name for name in model.joints if name in model.moving and "steer" in name.lower()]
+        if steers and self._steered is None and not self.steering:
+            yield f"{steers[0]} does not turn a front wheel of its own about z, so nothing is steered"
 
-    def _find(self) -> tuple[list[Hub], list[Hub]]:
-        rolling = [
-            self._hub(joint)
-            for joint in self.model.joints.values()
-            if joint.kind != "prismatic"
-            and joint.travel > 6
-            and abs(joint.axis[1]) > _ALONG
-            and not any(word in joint.name.lower() for word in ("caster", "castor"))
+    def _words(self) -> str:
+        """The names of its links and their meshes, but for those of casters, which may have rollers."""
+        model = self.model
+        links = [
+            model.root,
+            *(hub.joint.parent for hub in self.hubs),
+            *(hub.joint.child for hub in self.hubs),
         ]
-        pairs = [
-            (left, right)
-            for left in rolling
-            for right in rolling
-            if (track := left.centre[1] - right.centre[1]) > 0.01
-            and math.dist(left.centre[::2], right.centre[::2]) < _PAIRED * track
-        ]
-        if not pairs:
+        shapes = [shape for link in links for shape in model.shapes(link, "visual")]
+        meshes = [shape.geometry.get("filename", "").rpartition("/")[2] for shape in shapes]
+        return " ".join([model.path.name, *links, *meshes])
+
+    def _rear_first(self, names: Sequence[str]) -> list[Hub]:
+        hubs = (Hub.of(self.model, self.model.joints[name]) for name in names)
+        return sorted(hubs, key=lambda hub: hub.centre[0])
+
+    def _find_steering(self) -> list[str]:
+        if len(self.left) == 1 or self._steered is False:
+            return []
+        if not self._steered and (rear := knuckles(self.model, self.left[0], self.right[0])):
             raise InputError(
-                f"{self.model.path} shows no pair of wheels that roll along x. Name their joints in "
-                "robot.urdf.left_wheels and right_wheels"
+                f"{self.model.path} steers its rear wheels, by {rear[0].name}, and no drive here does. "
+                "Set robot.drive to ackermann or skid_steer, to hold them straight"
             )
-        floor = min(left.centre[2] - np.nan_to_num(left.radius) for left, _ in pairs)
-        largest = max(np.nan_to_num(left.radius) for left, _ in pairs)
-        driven = [
-            (left, right)
-            for left, right in pairs
-            if not left.radius < 0.8 * largest
-            and left.centre[2] - np.nan_to_num(left.radius) < floor + 0.01 + 0.3 * largest
-        ]
-        return [left for left, _ in driven], [right for _, right in driven]
+        return [joint.name for joint in knuckles(self.model, self.left[-1], self.right[-1])]
 
     def _check_sides(self) -> None:
-        places = [self.model.places[self.model.joints[name].child][:3, 3] for name in self.steering]
-        pairs = [
-            (left.joint.name, left.centre, right.centre)
+        joints, places = self.model.joints, self.model.places
+        for name, axis in [(hub.joint.name, 1) for hub in self.hubs] + [(name, 2) for name in self.steering]:
+            if not joints[name].is_hinge or abs(joints[name].axis[axis]) < ALONG:
+                raise InputError(f"robot.urdf: {name} must turn about {'xyz'[axis]}, with x ahead and z up")
+        pairs = {
+            left.joint.name: left.centre - right.centre
             for left, right in zip(self.left, self.right, strict=True)
-        ]
-        for name, left, right in pairs + ([(self.steering[0], places[0], places[1])] if places[1:] else []):
-            ahead, aside, _ = left - right
-            if abs(ahead) > abs(aside):
-                raise InputError(
-                    f"robot.urdf: {name} is not beside its partner. The base link must have x ahead"
-                )
+        }
+        if len(self.steering) == 2:
+            left, right = (places[joints[name].child][:3, 3] for name in self.steering)
+            pairs[self.steering[0]] = left - right
+        for name, (ahead, aside, _) in pairs.items():
+            if abs(ahead) >= abs(aside):
+                raise InputError(f"robot.urdf: {name} is not beside its partner on the right")
             if aside < 0:
                 raise InputError(f"robot.urdf: left and right are swapped, since {name} lies on the right")
-        for hub in self.hubs:
-            if abs(hub.joint.axis[1]) < _ALONG:
-                raise InputError(f"robot.urdf: {hub.joint.name} does not turn about y, as a wheel does")
+
+
+@cache
+def _warn_once(sentence: str) -> None:
+    """A command reads the file several times."""
+    log.warning("%s", sentence)

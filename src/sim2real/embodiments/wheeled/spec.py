@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, TypeAdapter, model_validator
 
 from sim2real.core.arrays import Array
 from sim2real.core.section import FilePath, Section
@@ -19,7 +19,14 @@ if TYPE_CHECKING:
 else:
     DriveName = Literal[drives.NAMES]
 
-_FROM_A_MODEL = ("wheel_radius", "track", "mass", "footprint_radius")
+_FROM_A_MODEL = {
+    "wheel_radius": "its wheels have no shape that can be read",
+    "track": "its wheels are not side by side",
+    "mass": "no link has an <inertial>",
+    "footprint_radius": "it has no shapes, or a collision mesh is missing or cannot be read",
+}
+"""The keys that every drive needs, and why a model may not give each."""
+_FROM_A_CAR = {"max_steering": "its steering joints have no limits under 1 rad"}
 
 
 class Lidar(Section):
@@ -56,17 +63,29 @@ class Urdf(Section):
     def __hash__(self) -> int:
         return hash(self.model_dump_json())
 
-    def chassis(self) -> "Chassis":
+    def chassis(self, steered: bool | None = False) -> "Chassis":
+        """Where no `steering` is named, `steered` says whether to find some. None leaves it to the model."""
         from sim2real.embodiments.wheeled.chassis import Chassis
         from sim2real.models.description import Description
 
         model = Description(files.read(self.file, self.arguments), self.file)
-        return Chassis(model, self.left_wheels, self.right_wheels, self.steering)
+        return Chassis(model, self.left_wheels, self.right_wheels, self.steering, steered)
 
     def digests(self) -> dict[str, str]:
-        robot = files.read(self.file, self.arguments)
-        meshes = files.digest_of_meshes(robot, self.file)
-        return {"robot.urdf.file": files.digest(robot, self.file), "mesh of robot.urdf.file": meshes}
+        return {
+            "robot.urdf.file": files.digest(self.file, self.arguments),
+            "mesh or included file of robot.urdf.file": files.digest_of_parts(self.file, self.arguments),
+        }
+
+
+def _is_complete(values: dict[str, Any], urdf: Urdf) -> bool:
+    """Whether the `robot` section leaves nothing for its model to give."""
+    needs = set(_FROM_A_MODEL)
+    if len(urdf.left_wheels) > 1:
+        needs |= {"drive", "wheelbase"}
+    if is_car := values.get("drive") == "ackermann":
+        needs |= _FROM_A_CAR.keys()
+    return bool(urdf.left_wheels) and (bool(urdf.steering) or not is_car) and values.keys() >= needs
 
 
 class RobotSpec(Section):
@@ -116,22 +135,21 @@ class RobotSpec(Section):
         """A stored config lists every key, so the file is not needed where that is read."""
         if not (isinstance(values, dict) and isinstance(given := values.get("urdf"), dict)):
             return values
-        urdf = Urdf.model_validate(given)
-        needs = (
-            ("drive", "wheelbase", *["max_steering"] * bool(urdf.steering))
-            if len(urdf.left_wheels) > 1
-            else ()
-        )
-        if urdf.left_wheels and values.keys() >= {*_FROM_A_MODEL, *needs}:
+        urdf = TypeAdapter(dict[str, Urdf]).validate_python({"urdf": given})["urdf"]  # so an error names it
+        if _is_complete(values, urdf):
             return values
-        chassis = urdf.chassis()
-        return chassis.dimensions() | values | {"urdf": given | chassis.joints}
+        chassis = urdf.chassis(values["drive"] == "ackermann" if "drive" in values else None)
+        values = chassis.dimensions() | values | {"urdf": given | chassis.joints}
+        for key, cause in (_FROM_A_MODEL | (_FROM_A_CAR if chassis.steering else {})).items():
+            if key not in values:
+                raise ValueError(f"set robot.{key}, which {urdf.file.name} does not give: {cause}")
+        return values
 
     @model_validator(mode="after")
     def _complete_for_its_drive(self) -> Self:
         drive = self.kinematics
         if missing := [key for key in drive.needs if not getattr(self, key)]:
-            raise ValueError(f"a {self.drive} drive needs {' and '.join(missing)}")
+            raise ValueError(f"the {self.drive} drive needs {' and '.join(missing)}")
         if self.footprint and not len(set(self.footprint)) == len(self.footprint) >= 3:
             raise ValueError("footprint needs three corners or more, and each only once")
         if urdf := self.urdf:

@@ -94,5 +94,7 @@ class Body:
         return [joint[:2] for joint in pybullet.getJointStates(self._id, self._model.joints, **self._world)]
 
     def set_joints(self, states: Sequence[Sequence[float]]) -> None:
+        if len(states) != len(self._model.joints):  # in an older backup, a user's casters were joints too
+            return
         for joint, (angle, spin) in zip(self._model.joints, states, strict=True):
             pybullet.resetJointState(self._id, joint, angle, spin, **self._world)

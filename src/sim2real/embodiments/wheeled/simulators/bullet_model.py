@@ -28,20 +28,22 @@ def _motor_force(spec: RobotSpec) -> float:
 
 
 class Blueprint(NamedTuple):
-    text: str
+    files: dict[str, str]
+    """By name: the URDF first, and then any mesh that was written for it."""
     wheels: list[str]
     knuckles: list[str]
     """The joints' names, in the order of the drive's wheels."""
 
     @classmethod
-    def of(cls, spec: RobotSpec) -> "Blueprint":
+    def of(cls, spec: RobotSpec, drawn: bool = True) -> "Blueprint":
+        """A user's model that is not `drawn` goes without its visual meshes, and loads far sooner."""
         if not spec.urdf:
-            return cls(urdf(spec), *joint_names(spec))
+            return cls({"base.urdf": urdf(spec)}, *joint_names(spec))
         from sim2real.embodiments.wheeled.simulators.users_urdf import adapted
 
         chassis = spec.urdf.chassis()
         wheels = [hub.joint.name for pair in zip(chassis.left, chassis.right, strict=True) for hub in pair]
-        return cls(adapted(chassis, spec), wheels, list(spec.urdf.steering))
+        return cls(adapted(chassis, spec, drawn), wheels, chassis.steering)
 
 
 class Model:
@@ -49,7 +51,7 @@ class Model:
 
     def __init__(self, spec: RobotSpec, blueprint: Blueprint, origins: np.ndarray, client: int) -> None:
         self._world = {"physicsClientId": client}
-        self.ids = self._load(blueprint.text, origins)
+        self.ids = self._load(blueprint.files, origins)
         first = self.ids[0]
         self.joints = list(range(pybullet.getNumJoints(first, **self._world)))
         names = [pybullet.getJointInfo(first, joint, **self._world)[1].decode() for joint in self.joints]
@@ -85,6 +87,11 @@ class Model:
         masses = [pybullet.getDynamicsInfo(first, link, **world)[0] for link in (-1, *self.joints)]
         return sum(masses), np.average(centres, 0, masses), [links[wheel][4] for wheel in self.wheels]
 
+    def tilt(self) -> float:
+        """How far the first copy leans from upright (rad)."""
+        _, turns = self.base_frames()
+        return float(np.arccos(np.clip(pybullet.rotateVector(turns[0], (0, 0, 1))[2], -1, 1)))
+
     def mass_frame(self, origin: np.ndarray, x: float, y: float, yaw: float) -> Frame:
         """Where the centre of mass is when the robot stands at this pose."""
         position, turn = pybullet.multiplyTransforms(
@@ -117,12 +124,13 @@ class Model:
         axle = np.abs(pybullet.getJointInfo(self.ids[0], joint, **self._world)[13]).argmax()
         return [self._wheel_at[joint].side_grip if axis == axle else 1.0 for axis in range(3)]
 
-    def _load(self, text: str, origins: np.ndarray) -> list[int]:
+    def _load(self, files: dict[str, str], origins: np.ndarray) -> list[int]:
         flags = pybullet.URDF_USE_INERTIA_FROM_FILE
         # Silenced, because PyBullet lists the links of every copy that it loads.
         with tempfile.TemporaryDirectory() as folder, silenced(STDOUT):
-            path = Path(folder, "base.urdf")
-            path.write_text(text, encoding="utf-8")
+            for name, text in files.items():
+                Path(folder, name).write_text(text, encoding="utf-8")
+            path = Path(folder, next(iter(files)))
             try:
                 return [pybullet.loadURDF(str(path), at, flags=flags, **self._world) for at in origins]
             except pybullet.error as error:

@@ -9,6 +9,7 @@ import numpy as np
 
 from sim2real.core.errors import InputError
 from sim2real.embodiments.wheeled.chassis import Chassis
+from sim2real.embodiments.wheeled.simulators.users_urdf import sunken
 from sim2real.embodiments.wheeled.spec import RobotSpec
 
 if TYPE_CHECKING:
@@ -20,26 +21,48 @@ _TOLERANCES = {"wheel_radius": 0.04, "track": 0.04, "wheelbase": 0.04, "mass": 0
 _LOADED = 1e-3  # of the mass, and metres: how closely PyBullet must have what the file says
 _USELESS, _POOR = 0.25, 0.65  # of the motion that was asked for
 _DRIVE = 2.0  # seconds
+_GENTLE = 0.3  # of its limits
+_TIPPED = math.radians(10)
 
 
 def vet(robot: "BulletRobot", chassis: Chassis) -> None:
     """Refuse or warn. `robot` is one, on an empty floor."""
     spec = robot.rig.spec
-    for sentence in _disagreements(spec, chassis):
+    disagreements = list(_disagreements(spec, chassis))
+    for sentence in disagreements:
         log.warning("%s", sentence)
     _check_loaded(robot, chassis)
-    speed, *_, turn = 0.3 * spec.limits
-    for part, what, command in ((0, "speed", (speed, 0)), (1, "yaw rate", (speed, turn))):
-        asked = spec.kinematics.with_yaw_rate(spec.clamp(np.array(command)))[part]
-        share = _mean_velocity(robot, command)[2 * part] / asked
-        complaint = (
-            f"robot.urdf: in PyBullet it makes {share:.0%} of the {what} that it is asked for. See that only "
-            "its wheels and casters touch the floor, and that its mass lies over them."
+    shares, tilt = _test_drive(robot)
+    what, share = max(shares.items(), key=lambda item: abs(item[1] - 1))
+    causes = [
+        f"{link} reaches {1000 * depth:.0f} mm under its wheels."
+        for link, depth in sunken(chassis, spec).items()
+    ]
+    if tilt > _TIPPED and not causes:
+        causes.append(f"It tips by {math.degrees(tilt):.0f}°: see that its casters have collision shapes.")
+    if _POOR < share < 1 / _POOR and not causes:
+        return
+    cause = " ".join(causes + disagreements[:1]) or "See that its mass lies over its driven wheels."
+    complaint = f"robot.urdf: in PyBullet it makes {share:.0%} of the {what} that it is asked for. {cause}"
+    if not share > _USELESS:
+        raise InputError(complaint)
+    if causes or not disagreements:  # which have been told
+        log.warning("%s", complaint)
+
+
+def _test_drive(robot: "BulletRobot") -> tuple[dict[str, float], float]:
+    """The share that it makes of the planar simulator's speed and yaw rate, and the most that it leans."""
+    spec, drive = robot.rig.spec, robot.rig.drive
+    speed, turn = _GENTLE * spec.limits
+    speed = min(speed, 1.0, spec.max_acceleration * _DRIVE / 4)  # soon reached, and too slow to skid
+    shares, tilts = {}, []
+    for what, axis, command in (("speed", 0, (speed, 0)), ("yaw rate", 2, (speed, min(turn, 1.0)))):
+        held = drive.clamp(np.array([command], np.float32))
+        shares[what] = (
+            _mean_velocity(robot, held)[axis] / drive.body_velocity(drive.motor_targets(held))[0, axis]
         )
-        if not share > _USELESS:
-            raise InputError(complaint)
-        if not _POOR < share < 1 / _POOR:
-            log.warning("%s", complaint)
+        tilts.append(robot.model.tilt())
+    return shares, max(tilts)
 
 
 def _disagreements(spec: RobotSpec, chassis: Chassis) -> Iterator[str]:
@@ -74,9 +97,9 @@ def _check_loaded(robot: "BulletRobot", chassis: Chassis) -> None:
         )
 
 
-def _mean_velocity(robot: "BulletRobot", command: tuple[float, float]) -> np.ndarray:
+def _mean_velocity(robot: "BulletRobot", command: np.ndarray) -> np.ndarray:
     """Over the second half of a short drive."""
     robot.start()
     steps = math.ceil(_DRIVE / robot.rig.period)
-    velocities = [robot.step(np.array([command], np.float32)).velocity[0] for _ in range(steps)]
+    velocities = [robot.step(command).velocity[0] for _ in range(steps)]
     return np.mean(velocities[steps // 2 :], axis=0)

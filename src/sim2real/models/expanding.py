@@ -1,0 +1,76 @@
+"""Expand a xacro, with no ROS installed.
+
+Makers' files include the macros of every sensor that they sell, fitted or not. So a file from a package that
+cannot be found is left out, and a `MISSING` element stands in its place.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+from xml.dom import expatbuilder
+from xml.etree.ElementTree import Element
+
+from sim2real.core.errors import InputError
+from sim2real.models import markup
+from sim2real.models.packages import find_package
+
+MISSING = "missing_package"
+_NOWHERE = "/missing-package/"
+
+
+def needs_expanding(robot: Element) -> bool:
+    """Many a file that is named .urdf is a xacro."""
+    parts = [each for part in robot if part.tag in ("link", "joint") for each in part.iter()]
+    substitutes = any("${" in text or "$(" in text for part in parts for text in part.attrib.values())
+    return substitutes or any(each.tag.startswith("xacro:") for each in robot.iter())
+
+
+def expanded(path: Path, arguments: Mapping[str, object]) -> bytes:
+    missing: set[str] = set()
+
+    def find(package: str) -> str:
+        return str(find_package(package, path) or _NOWHERE + package)
+
+    def parse(_: None, name: str) -> Any:
+        if name.startswith(_NOWHERE):
+            package = Path(name).parts[2]
+            missing.add(package)
+            return _document(f'<robot><{MISSING} name="{package}"/></robot>'.encode(), name)
+        if not Path(name).is_file():  # as xacro says it, since an include may be optional
+            raise xacro.XacroException(exc=FileNotFoundError(f"there is no {name}"))
+        return _document(Path(name).read_bytes(), name)
+
+    mappings = {name: _as_ros_writes(value) for name, value in arguments.items()}
+    try:
+        import xacro.substitution_args
+
+        with (
+            patch.object(xacro, "parse", parse),
+            patch.object(xacro.substitution_args, "_eval_find", find),
+            patch.dict(xacro.substitution_args._eval_dict, find=find),
+        ):
+            return xacro.process_file(str(path), mappings=mappings).toxml().encode()
+    except Exception as error:  # a xacro may run any expression
+        raise InputError(f"{path} cannot be expanded: {error}{_advice(str(error), missing)}") from error
+
+
+def not_found(packages: set[str]) -> str:
+    return f"No package {', '.join(sorted(packages))} is beside it, or on ROS_PACKAGE_PATH"
+
+
+def _advice(error: str, missing: set[str]) -> str:
+    if "Undefined substitution argument" in error:
+        return ". Give it a value in robot.urdf.arguments"
+    return f". {not_found(missing)}" if missing else ""
+
+
+def _as_ros_writes(value: object) -> str:
+    if isinstance(value, list):
+        return " ".join(map(_as_ros_writes, value))
+    return str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
+
+
+def _document(text: bytes, name: str) -> Any:
+    markup.tree(text, name)  # for an error that names the file
+    return expatbuilder.parseString(markup.tidied(text), namespaces=False)

@@ -1,0 +1,26 @@
+"""XML as ROS takes it: with no heed to namespaces, `--` in comments, and space before the declaration."""
+
+import re
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
+
+from sim2real.core.errors import InputError
+
+
+def tree(text: bytes, name: str) -> Element:
+    """Its elements and their attributes, which is all that a URDF says."""
+    builder, parser = TreeBuilder(), expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    try:
+        parser.Parse(tidied(text), True)
+    except expat.ExpatError as error:
+        line = error.lineno + text.count(b"\n") - tidied(text).count(b"\n")
+        raise InputError(
+            f"{name} is not readable XML: {expat.ErrorString(error.code)}, on line {line}"
+        ) from error
+    return builder.close()
+
+
+def tidied(text: bytes) -> bytes:
+    """Comments leave their line breaks behind, so that an error can name its line."""
+    return re.sub(rb"(?s)<!--.*?-->", lambda comment: b"\n" * comment[0].count(b"\n"), text).lstrip()
