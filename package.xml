@@ -9,20 +9,30 @@
   <maintainer email="maintainers@sim2real.invalid">The sim2real authors</maintainer>
   <license>MIT</license>
 
-  <buildtool_depend>catkin</buildtool_depend>
-  <buildtool_depend>python3-setuptools</buildtool_depend>
+  <buildtool_depend condition="$ROS_VERSION != 2">catkin</buildtool_depend>
+  <buildtool_depend condition="$ROS_VERSION != 2">python3-setuptools</buildtool_depend>
+  <buildtool_depend condition="$ROS_VERSION == 2">ament_cmake</buildtool_depend>
 
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
-  <exec_depend>rosgraph</exec_depend>
+  <exec_depend condition="$ROS_VERSION != 2">rosgraph</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
-  <exec_depend>roslaunch</exec_depend>
-  <exec_depend>rospy</exec_depend>
+  <exec_depend condition="$ROS_VERSION != 2">roslaunch</exec_depend>
+  <exec_depend condition="$ROS_VERSION != 2">rospy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
-  <exec_depend>std_srvs</exec_depend>
+  <exec_depend condition="$ROS_VERSION != 2">std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
-  <exec_depend>tf2_ros</exec_depend>
+  <exec_depend condition="$ROS_VERSION != 2">tf2_ros</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
+  <exec_depend condition="$ROS_VERSION == 2">ackermann_msgs</exec_depend>
+  <exec_depend condition="$ROS_VERSION == 2">launch_ros</exec_depend>
+  <exec_depend condition="$ROS_VERSION == 2">rclpy</exec_depend>
+  <exec_depend condition="$ROS_VERSION == 2">ros2launch</exec_depend>
+
+  <export>
+    <build_type condition="$ROS_VERSION != 2">catkin</build_type>
+    <build_type condition="$ROS_VERSION == 2">ament_cmake</build_type>
+  </export>
 </package>

@@ -10,6 +10,7 @@ task:
 real:
   backend: standin
   topics: {pose: odom, scan: scan, joy: joy}
+  ros2: {remap: {e_stop: e_stop}}
   standin:
     delay: 0.18
     lag: 0.25

@@ -38,6 +38,10 @@ real:
     command: /vesc/high_level/ackermann_cmd_mux/input/nav_0
     command_type: AckermannDriveStamped
     pose: /vesc/odom
+  ros2:
+    remap:
+      /vesc/high_level/ackermann_cmd_mux/input/nav_0: drive
+      /vesc/odom: odom
   guard:
     deceleration: 5.0
     clearance: 0.1

@@ -1,4 +1,4 @@
-# Clearpath Jackal, on ROS, with its lidar in front.
+# Clearpath Jackal, on ROS 1 or 2, with its lidar in front.
 robot:
   name: jackal
   drive: skid_steer
@@ -26,6 +26,12 @@ real:
     pose: odometry/filtered
     scan: front/scan
     joy: bluetooth_teleop/joy
+  ros2:  # it also has a namespace, which `check` names
+    remap:
+      odometry/filtered: platform/odom/filtered
+      front/scan: sensors/lidar2d_0/scan
+      bluetooth_teleop/joy: joy_teleop/joy
+      e_stop: platform/emergency_stop
   guard:
     geofence: 9.0
 train:

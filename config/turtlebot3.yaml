@@ -1,4 +1,4 @@
-# ROBOTIS TurtleBot3 Burger, on ROS.
+# ROBOTIS TurtleBot3 Burger, on ROS 1 or 2.
 robot:
   name: turtlebot3
   wheel_radius: 0.033

@@ -1,9 +1,10 @@
-# Installs Debian's ROS 1 packages for the tests. Where that cannot be done, it says so and succeeds.
+# Installs Debian's ROS 1 packages, Fast DDS and colcon for the tests. Where that cannot be done, it says so and succeeds.
 set -u
 packages=(
   python3-{rospy,roslaunch,rosmaster,rosnode,rosservice,rostopic} rosout catkin rosbash rospack-tools
   python3-{std,sensor,nav,geometry,diagnostic,rosgraph,visualization}-msgs python3-std-srvs
   python3-tf2-ros catkin-lint cmake g++ procps
+  libfastrtps-dev libfastcdr-dev colcon python3-colcon-ros ament-cmake
 )
 
 give_up() {
@@ -15,7 +16,7 @@ give_up() {
 command -v apt-get >/dev/null || give_up "this system has no apt"
 [ "$(dpkg-query -W -f '${db:Status-Status}\n' "${packages[@]}" 2>/dev/null | grep -c ^installed)" = ${#packages[@]} ] && exit 0
 
-echo "The tests use ROS 1. Installing with apt: ${packages[*]}"
+echo "The tests use ROS 1 and Fast DDS. Installing with apt: ${packages[*]}"
 as_root=(env DEBIAN_FRONTEND=noninteractive)
 [ "$(id -u)" = 0 ] || as_root=(sudo "${as_root[@]}")
 "${as_root[@]}" apt-get update -qq &&

@@ -1,5 +1,6 @@
 import importlib.util
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +14,10 @@ def pytest_runtest_setup(item):
         importlib.util.find_spec("rospy") and shutil.which("roslaunch")
     ):
         (pytest.fail if in_ci() else pytest.skip)("ROS 1 is not installed; `make ros` installs Debian's")
+    if item.get_closest_marker("ros2") and not (
+        importlib.util.find_spec("cyclonedds") and Path("/usr/include/fastdds").is_dir()
+    ):
+        (pytest.fail if in_ci() else pytest.skip)("Fast DDS is not installed; `make ros` installs Debian's")
     if item.get_closest_marker("cuda") and not importlib.import_module("torch").cuda.is_available():
         pytest.skip("no GPU")
 

@@ -3,18 +3,15 @@
 import contextlib
 import copy
 import json
-import os
-import signal
 import socket
-import subprocess
 import sys
 import xmlrpc.client
-from pathlib import Path
 
 import numpy as np
 import yaml
 
-from support import ROOT, children, wait_for
+from processes import Processes
+from support import ROOT, wait_for
 
 PATIENT = " ".join(
     f"real.guard.{key}=0.8" for key in ("command_grace", "guard_timeout", "pose_timeout", "scan_timeout")
@@ -38,22 +35,13 @@ rospy.spin()
 """
 
 
-class Graph:
+class Graph(Processes):
     def __init__(self, folder):
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             self.port = probe.getsockname()[1]
-        self.folder, self._processes = folder, []
-        self.env = {
-            key: value for key, value in os.environ.items() if key not in ("ROS_HOSTNAME", "ROS_NAMESPACE")
-        } | {
-            "ROS_MASTER_URI": f"http://127.0.0.1:{self.port}",
-            "ROS_IP": "127.0.0.1",
-            "ROS_HOME": str(folder / "ros"),
-            "ROS_PACKAGE_PATH": str(ROOT),
-            "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
-            "PWD": str(folder),
-        }
+        master = {"ROS_MASTER_URI": f"http://127.0.0.1:{self.port}", "ROS_IP": "127.0.0.1"}
+        super().__init__(folder, ROS_PACKAGE_PATH=str(ROOT), **master)
 
     def start_master(self):
         self.master = self.start("rosmaster", "--core", "-p", self.port)
@@ -73,21 +61,9 @@ class Graph:
         with (self.folder / "heard").open("a") as heard:
             self.start(sys.executable, "-c", _LISTENER, stdout=heard)
 
-    def start(self, *command, **options):
-        process = subprocess.Popen(
-            list(map(str, command)), env=self.env, cwd=self.folder, stdin=subprocess.DEVNULL, **options
-        )
-        self._processes.append(process)
-        return process
-
     def launch(self, name, **arguments):
         words = [f"{key}:={value}" for key, value in arguments.items()]
         return self.start("roslaunch", "--skip-log-check", "sim2real", f"{name}.launch", *words)
-
-    def run(self, *command):
-        process = self.start(*command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-        stdout, stderr = process.communicate(timeout=120)
-        return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
 
     def enable(self):
         assert (
@@ -124,14 +100,6 @@ class Graph:
             return self.heard("cmd_vel")[-1] == [0, 0] and (high - low).max() < 0.015
 
         wait_for(stopped, timeout=20)
-
-    def close(self):
-        for process in reversed(self._processes):
-            if process.poll() is None:
-                for pid in [*children(process.pid), process.pid]:
-                    with contextlib.suppress(ProcessLookupError):
-                        os.kill(pid, signal.SIGKILL)
-            process.wait()
 
     def _ask(self, method, *arguments):
         with contextlib.suppress(OSError), xmlrpc.client.ServerProxy(self.env["ROS_MASTER_URI"]) as master:

@@ -58,7 +58,8 @@ class _Base:
             "list": list(self._pose),
             "e_stop": samples | {"e_stop": True},
         }
-        return broken.get(self._fault, samples)
+        broken |= {"pose_silent": {"scan": samples["scan"]}, "scan_silent": {"pose": samples["pose"]}}
+        return broken.get(self._fault, samples | {"e_stop": False})
 
     def close(self):
         self._note("closed", self._pose.tolist())
@@ -98,9 +99,13 @@ class Simulated(_Base):
 
 
 class RealTime(_Base):
+    """A file beside its diary may change its fault."""
+
     _moved_at = None
 
     def read(self):
+        if self._diary and (orders := Path(f"{self._diary}.fault")).exists():
+            self._fault = orders.read_text()
         now = time.monotonic()
         self._move(now - (self._moved_at or now))
         self._moved_at = now

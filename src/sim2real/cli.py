@@ -1,10 +1,11 @@
 """The command line: parse, call the pipeline, print. Imports wait until a command needs them."""
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from enum import StrEnum
+from enum import Enum
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -29,7 +30,7 @@ app = typer.Typer(
 )
 
 
-class Where(StrEnum):
+class Where(str, Enum):
     sim = "sim"
     real = "real"
 
@@ -43,6 +44,12 @@ ItsConfig = Annotated[
     str | None, typer.Option("--config", metavar="CONFIG", help="The config of an ONNX file.")
 ]
 ItsGrounding = Annotated[Path | None, typer.Option(metavar="DIR", help="The grounding of an ONNX file.")]
+OfGuard = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="[CONFIG]", help="The robot's config, or a training's folder. Unset, the sourced ROS."
+    ),
+]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")]
 GroundingFolder = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder that `ground` wrote.")]
 Episodes = Annotated[int | None, typer.Option(min=1, metavar="N", help="How many episodes.")]
@@ -57,7 +64,7 @@ Yes = Annotated[bool, typer.Option("--yes", help="Move a live robot without aski
 def init(
     sources: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[SOURCE]...", help="A bag, a URDF, or `ros`. Unset, the live ROS graph."),
+        typer.Argument(metavar="[SOURCE]...", help="A bag, a URDF, `ros` or `ros2`. Unset, the live graph."),
     ] = None,
     out: Annotated[Path, typer.Option(metavar="FILE.yaml", help="The config to write.")] = Path("robot.yaml"),
     set_: Set = None,
@@ -67,7 +74,7 @@ def init(
     with _command(as_json, summaries.init) as result:
         from sim2real.pipeline import describing
 
-        result |= describing.init(sources or ["ros"], out, _overrides(set_))
+        result |= describing.init(sources or [_sourced_ros()], out, _overrides(set_))
 
 
 @app.command()
@@ -229,6 +236,18 @@ def deploy(
 
 
 @app.command()
+def enable(config: OfGuard = None, set_: Set = None, as_json: Json = False) -> None:
+    """Let a waiting or stopped guard drive the robot."""
+    _switch(True, config, set_, as_json)
+
+
+@app.command()
+def stop(config: OfGuard = None, set_: Set = None, as_json: Json = False) -> None:
+    """Have the guard stop the robot, until it is enabled again."""
+    _switch(False, config, set_, as_json)
+
+
+@app.command()
 def adapt(
     folder: Trained,
     out: Out,
@@ -285,6 +304,18 @@ def _command(as_json: bool, summarise: Callable[[Any], str]) -> Iterator[dict[st
         with redirected(STDOUT, STDERR):
             yield result
         print(json.dumps(result) if as_json else summarise(result))
+
+
+def _switch(on: bool, config: str | None, assignments: list[str] | None, as_json: bool) -> None:
+    with _command(as_json, summaries.switch) as result:
+        from sim2real.pipeline.switching import switch
+
+        link = {} if config else {"real.backend": _sourced_ros()}
+        result |= switch(on, config, link | _overrides(assignments))
+
+
+def _sourced_ros() -> str:
+    return "ros2" if os.environ.get("ROS_VERSION") == "2" else "ros"
 
 
 def _overrides(assignments: list[str] | None) -> dict[str, Any]:

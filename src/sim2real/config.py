@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import yaml
 from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, model_validator
+from typing_extensions import Self
 
 from sim2real.core.errors import InputError
 from sim2real.core.files import as_path
@@ -19,6 +20,7 @@ from sim2real.embodiments.wheeled.tasks.settings import TaskSettings
 from sim2real.envs.settings import AgentSettings
 from sim2real.grounding.settings import GroundingSettings
 from sim2real.learning.settings import TrainSettings
+from sim2real.live.ros2.settings import Ros2Settings
 from sim2real.recordings.settings import RecordSettings
 from sim2real.safety.settings import GuardSettings
 
@@ -31,8 +33,8 @@ FILE_KEYS = ("task.map", "robot.urdf.file", "real.driver_folder", "task.folder")
 class RealSettings(Section):
     """The robot that is recorded and driven."""
 
-    backend: Literal["standin", "ros", "driver"] = "ros"
-    """The MuJoCo stand-in in this process, a robot on ROS topics, or one behind a Python class. With
+    backend: Literal["standin", "ros", "ros2", "driver"] = "ros"
+    """The MuJoCo stand-in in this process, a robot on ROS 1 or 2, or one behind a Python class. With
     `env`, `standin` says that `real.env` is only a simulation; otherwise it is taken to be hardware."""
     driver: str | None = Field(default=None, pattern=r"^[\w.]+:[\w.]+$")
     """That class, as `module:Class`. [Python drivers](drivers.md) says what it must do."""
@@ -49,6 +51,7 @@ class RealSettings(Section):
     fleet: tuple[str, ...] = ()
     """To deploy a fleet on ROS, the namespace of each of its `task.robots`."""
     topics: Topics = Topics()
+    ros2: Ros2Settings = Ros2Settings()
     pose: PoseSource = PoseSource()
     guard: GuardSettings = GuardSettings()
     standin: StandinSettings = StandinSettings()

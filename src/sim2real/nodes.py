@@ -1,10 +1,11 @@
-"""The ROS front end: each node reads its private parameters and calls the pipeline."""
+"""The ROS front end: each node reads its own parameters and calls the pipeline."""
 
 import itertools
 import logging
 import os
 import shlex
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
@@ -13,11 +14,12 @@ from sim2real.config import Config, load_config, parse_overrides
 from sim2real.console import front_end
 from sim2real.core.errors import InputError, SafetyStop
 from sim2real.embodiments import embodiment_of
+from sim2real.live import ros1, ros2
 from sim2real.live.guard_client import GuardLost
 from sim2real.live.guard_node import GuardNode
-from sim2real.live.ros1 import session
-from sim2real.live.ros1.transport import Ros1
+from sim2real.live.ros2.arguments import Arguments
 from sim2real.live.topics import GUARD, METRICS
+from sim2real.live.transport import Graph
 from sim2real.pipeline import deployment, folders, policies
 from sim2real.pipeline.recording import record_on
 
@@ -25,83 +27,105 @@ log = logging.getLogger(__name__)
 
 
 def trainer() -> None:
-    with _node("trainer") as ros:
+    with _node("trainer") as node:
         from sim2real.pipeline.training import train_with
 
-        config, publish = _config(ros), ros.publisher(METRICS)
+        config = node.config()
+        graph = node.join(config)
+        publish = graph.publisher(METRICS)
         if config.train.target == "real":
             raise InputError("train on the real robot with `sim2real train`, which asks before it moves")
-        grounding = folders.load_grounding(config, ros.parameter("~grounding", "") or None)
+        grounding = folders.load_grounding(config, node.text("grounding") or None)
         result = train_with(
-            config, _text(ros, "out"), grounding, on_epoch=lambda row: publish((ros.name, row))
+            config, node.required("out"), grounding, on_epoch=lambda row: publish((graph.name, row))
         )
         log.info(summaries.train(result))
 
 
 def sim_robot() -> None:
-    with _node("sim_robot") as ros:
-        embodiment_of(_config(ros)).simulator_node(ros).spin()
+    with _node("sim_robot") as node:
+        embodiment_of(config := node.config()).simulator_node(node.join(config)).spin()
 
 
 def standin_robot() -> None:
-    with _node("standin_robot") as ros:
-        embodiment_of(_config(ros)).standin_node(ros).spin()
+    with _node("standin_robot") as node:
+        embodiment_of(config := node.config()).standin_node(node.join(config)).spin()
 
 
 def safety_guard() -> None:
-    with _node(GUARD) as ros:
-        run = ros.parameter("~run", "")
-        config, policy = policies.load_trained(run, _overrides(ros)) if run else (_config(ros), None)
+    with _node(GUARD) as node:
+        run = node.text("run")
+        config, policy = policies.load_trained(run, node.overrides()) if run else (node.config(), None)
         policies.warn_of(policy)
-        autostart = ros.parameter("~autostart", False) is True
-        GuardNode(embodiment_of(config).link(), ros, autostart, f"{ros.name}/enable").spin()
+        graph, autostart = node.join(config), node.text("autostart").lower() == "true"
+        GuardNode(embodiment_of(config).link(), graph, autostart, f"{graph.name}/enable").spin()
 
 
 def recorder() -> None:
-    with _node("recorder") as ros:
-        ros.await_clock()
-        result = record_on(ros, _config(ros), _text(ros, "out"), float(_text(ros, "seconds")), None)
-        log.info(summaries.record(result))
+    with _node("recorder") as node:
+        config, out, seconds = node.config(), node.required("out"), float(node.required("seconds"))
+        graph = node.join(config)
+        graph.await_clock()
+        log.info(summaries.record(record_on(graph, config, out, seconds, None)))
 
 
 def policy_runner() -> None:
-    with _node("policy_runner") as ros:
-        ros.await_clock()
-        trained = policies.open_trained(_text(ros, "run"), _overrides(ros) | {"real.backend": "ros"})
+    with _node("policy_runner") as node:
+        trained = policies.open_trained(
+            node.required("run"), node.overrides() | {"real.backend": node.backend}
+        )
         deployment.warn_before_deploying(trained)
-        config, (env, player, watch) = trained.config, deployment.deployed(trained, None, ros)
+        graph = node.join(trained.config)
+        graph.await_clock()
+        env, player, watch = deployment.deployed(trained, None, graph)
         with closing(env):
             for number in itertools.count(1):
-                try:
-                    deployment.episode(env, player, config.seed, number)  # waits until the guard is enabled
+                try:  # each episode waits until the guard is enabled
+                    deployment.episode(env, player, trained.config.seed, number)
                 except GuardLost:
                     raise
                 except SafetyStop as stop:
                     log.warning("%s. %s", stop, deployment.what_is_saved(watch))
 
 
+class _Node:
+    """ROS 1 has a node's parameters on its master. ROS 2 has them on its command line, before it joins."""
+
+    def __init__(self, name: str) -> None:
+        self._name, self._ros1 = name, None
+        self._parameter: Callable[[str, Any], Any]
+        if ros2.was_launched():
+            self.backend, self._parameter = "ros2", Arguments.parse(sys.argv).parameters.get
+        else:
+            self._ros1 = ros1.join(name, anonymous=False)
+            self._ros1.interrupt_on_shutdown()
+            self.backend, self._parameter = "ros", self._ros1.parameter
+
+    def join(self, config: Config) -> Graph:
+        return self._ros1 or ros2.join(config.real.ros2, self._name)
+
+    def text(self, name: str) -> str:
+        return str(self._parameter(name, ""))
+
+    def required(self, name: str) -> str:
+        if not (value := self.text(name)):
+            raise InputError(f"the parameter ~{name} is not set")
+        return value
+
+    def overrides(self) -> dict[str, Any]:
+        try:
+            return parse_overrides(shlex.split(self.text("set")))
+        except ValueError as error:
+            raise InputError(f"set: {error}") from error
+
+    def config(self) -> Config:
+        return load_config(self.required("config"), self.overrides())
+
+
 @contextmanager
-def _node(name: str) -> Iterator[Ros1]:
+def _node(name: str) -> Iterator[_Node]:
     with front_end():
-        # roslaunch starts nodes in ROS_HOME, but the user's paths are relative to their shell's folder.
-        os.chdir(os.environ.get("PWD", "."))
-        ros = Ros1(name, anonymous=False)
-        session.interrupt_on_shutdown()
-        yield ros
-
-
-def _text(ros: Ros1, name: str) -> str:
-    if not (value := str(ros.parameter(f"~{name}", ""))):
-        raise InputError(f"the parameter ~{name} is not set")
-    return value
-
-
-def _overrides(ros: Ros1) -> dict[str, Any]:
-    try:
-        return parse_overrides(shlex.split(ros.parameter("~set", "")))
-    except ValueError as error:
-        raise InputError(f"set: {error}") from error
-
-
-def _config(ros: Ros1) -> Config:
-    return load_config(_text(ros, "config"), _overrides(ros))
+        if not ros2.was_launched():
+            # roslaunch starts nodes in ROS_HOME, but the user's paths are relative to their shell's folder.
+            os.chdir(os.environ.get("PWD", "."))
+        yield _Node(name)

@@ -81,6 +81,14 @@ def deploy(result: DeployResult) -> str:
     return "\n".join(lines + ([f"Its log is {result['log']}"] if result["log"] else []))
 
 
+def switch(result: Mapping[str, Any]) -> str:
+    return (
+        f"The guard is enabled: {result['status']}"
+        if result["enabled"]
+        else "The guard has stopped the robot"
+    )
+
+
 def adapt(result: AdaptResult) -> str:
     return "\n".join([ground(result["grounding"]), train(result["training"])])
 

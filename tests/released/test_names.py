@@ -1,5 +1,6 @@
 """Programs rely on every line of names.txt. Lines may be added, and never changed or removed."""
 
+import ast
 import inspect
 import re
 from pathlib import Path
@@ -40,6 +41,10 @@ def public_names():
     for path in ROOT.glob("launch/*.launch"):
         for kind, name in re.findall(r'<(arg|node)[^>]* name="(\w+)"', path.read_text()):
             yield f"launch {path.stem} {kind} {name}"
+    for path in ROOT.glob("launch/*.launch.py"):
+        call = ast.parse(path.read_text()).body[-1].body[-1].value
+        for kind, names in zip(("node", "arg"), map(ast.literal_eval, call.args), strict=True):
+            yield from (f"launch {path.name} {kind} {name}" for name in names)
     yield from (f"gymnasium {name}" for name in gym.registry if name.startswith("sim2real/"))
     yield from (f"preset {path.stem}" for path in PRESETS.glob("*.yaml"))
     urdf = {"file": "a.urdf", "left_wheels": ["l"], "right_wheels": ["r"]}

@@ -5,11 +5,13 @@ import subprocess
 import sys
 from typing import Any
 
+_SAFE_PATH = ["-P"] if sys.version_info >= (3, 11) else []
+
 
 def start_module(name: str, *arguments: str, **options: Any) -> "subprocess.Popen[bytes]":
     """Started afresh, not through `multiprocessing`, so that a user's script needs no main guard."""
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", name, *arguments],
+        [sys.executable, *_SAFE_PATH, "-m", name, *arguments],
         env=os.environ | {"OMP_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(sys.path)},
         start_new_session=True,  # Ctrl-C is for the parent to act on
         **options,

@@ -1,9 +1,9 @@
 """The default forward model: a physical fit, plus an ensemble of networks for what that misses."""
 
 import math
-from typing import Self
 
 import numpy as np
+from typing_extensions import Self
 
 from sim2real.core.arrays import Array, Arrays, namespace, select
 from sim2real.core.stored import stored_as

@@ -4,10 +4,10 @@ import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NotRequired, Self
+from typing import Any
 
 import numpy as np
-from typing_extensions import TypedDict  # the one that pydantic takes
+from typing_extensions import NotRequired, Self, TypedDict
 
 from sim2real.core.errors import InputError
 from sim2real.core.files import Format, write_atomically

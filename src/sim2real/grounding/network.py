@@ -1,9 +1,10 @@
 """Small networks that torch fits, and that then run on whichever arrays the simulator uses."""
 
 from collections.abc import Callable
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
+from typing_extensions import Self
 
 from sim2real.core.arrays import Array
 from sim2real.core.threads import torch_threads

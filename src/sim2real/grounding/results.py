@@ -1,7 +1,9 @@
 """What a grounding tells its user. The command line imports this, so it imports next to nothing."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
+from typing import Any, Literal, TypeAlias
+
+from typing_extensions import NotRequired, TypedDict
 
 Errors: TypeAlias = dict[str, float]
 """A simulator's mean errors against a log, by name, in SI units."""

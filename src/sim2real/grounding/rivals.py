@@ -1,8 +1,7 @@
 """The published methods that the default is measured against."""
 
-from typing import Self
-
 import numpy as np
+from typing_extensions import Self
 
 from sim2real.core.arrays import Array, Arrays, select
 from sim2real.core.state import Checkpoint

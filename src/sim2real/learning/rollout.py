@@ -96,6 +96,6 @@ class Rollout(NamedTuple):
                 found = (~values[step].isfinite()).nonzero()
                 if len(found):
                     env, *entry = found[0].tolist()
-                    value = values[step][env, *entry].item()
+                    value = values[step][(env, *entry)].item()
                     where = f"the {name}{entry or ''} of environment {env}, at step {step} of the epoch"
                     raise Diverged(f"{value} first appeared in {where}")

@@ -1,12 +1,15 @@
 """The transport for each live value of `real.backend`."""
 
+from contextlib import closing
 from typing import TYPE_CHECKING
 
-from sim2real.live import ros1
+from sim2real.live import ros1, ros2
+from sim2real.live.drivers import switchboard
 from sim2real.live.drivers.driver import DriverSource
 from sim2real.live.drivers.lock_step import LockStep
 from sim2real.live.drivers.real_time import RealTime
-from sim2real.live.transport import RobotTransport
+from sim2real.live.topics import ENABLE
+from sim2real.live.transport import Graph, Reply, RobotTransport
 
 if TYPE_CHECKING:
     from sim2real.config import RealSettings
@@ -15,9 +18,22 @@ if TYPE_CHECKING:
 def connect(real: "RealSettings") -> RobotTransport:
     if real.backend == "driver":
         return LockStep(_driver(real)) if is_simulated(real) else RealTime(_driver(real))
-    ros = ros1.join()
-    ros.await_clock()
-    return ros
+    graph = join(real)
+    graph.await_clock()
+    return graph
+
+
+def join(real: "RealSettings") -> Graph:
+    """ROS 2 where the config or a launch file says so, and otherwise ROS 1."""
+    return ros2.join(real.ros2) if real.backend == "ros2" or ros2.was_launched() else ros1.join()
+
+
+def switch_guard(real: "RealSettings", on: bool) -> Reply:
+    """From outside the program that it guards. Raises `Unreachable`."""
+    if real.backend == "driver":
+        return switchboard.call(_driver(real), on)
+    with closing(join(real)) as graph:
+        return graph.set_switch(ENABLE, on)
 
 
 def is_simulated(real: "RealSettings") -> bool:
@@ -26,11 +42,10 @@ def is_simulated(real: "RealSettings") -> bool:
 
 def address(real: "RealSettings") -> str:
     """The robot, as a person would know it."""
-    return (
-        f"the robot behind {real.driver}"
-        if real.backend == "driver"
-        else f"the robot on '{real.topics.command}'"
-    )
+    if real.backend == "driver":
+        return f"the robot behind {real.driver}"
+    renamed = real.ros2.remap if real.backend == "ros2" else {}
+    return f"the robot on '{renamed.get(real.topics.command, real.topics.command)}'"
 
 
 def _driver(real: "RealSettings") -> DriverSource:

@@ -12,6 +12,7 @@ _SKEW = 0.5  # seconds between a stamp and its arrival, beyond which it is no me
 
 
 def findings(link: Link, transport: RobotTransport) -> Findings:
+    transport.meet(link)
     transport.open_to_listen(link)
     surveyed = transport.survey(link)
     found = Findings([problem for problems in surveyed.values() for problem in problems], [], [])
@@ -42,7 +43,7 @@ class _Listener:
     def findings(self) -> Findings:
         if not self.heard:
             return Findings([self._transport.silence(self._stream, self._topic)], [], [])
-        name, (arrivals, ages) = self._topic.name, zip(*self.heard, strict=True)
+        name, (arrivals, ages) = self._transport.resolve(self._topic.name), zip(*self.heard, strict=True)
         gap, age = np.diff(arrivals, append=self._transport.monotonic()).max(), np.median(ages)
         rate = (len(arrivals) - 1) / (arrivals[-1] - arrivals[0] or _LISTENING)
         timing, problems = f"{rate:.1f} Hz, with gaps of up to {gap:.2f} s", []

@@ -7,7 +7,8 @@ from sim2real.live.topics import Topic
 from sim2real.live.transport import Graph, Transport
 from sim2real.robots.frames import TYPES, FrameTree, plain
 
-_MOVING, _STATIC = (Topic(name, TYPES[:1], decode=lambda tf: tf.transforms) for name in ("/tf", "/tf_static"))
+MOVING = Topic("/tf", TYPES[:1], decode=lambda tf: tf.transforms)
+STATIC = MOVING._replace(name="/tf_static", latched=True)
 
 
 class LiveFrames(FrameTree):
@@ -19,8 +20,8 @@ class LiveFrames(FrameTree):
         self.on_moved: Callable[[str], None] = lambda parent: None
         """Is given the parent of each transform that is not static."""
         if self.expected:
-            transport.subscribe(_STATIC, self.add)
-            transport.subscribe(_MOVING, self._add_moving)
+            transport.subscribe(STATIC, self.add)
+            transport.subscribe(MOVING, self._add_moving)
 
     def _add_moving(self, transforms: list[Any]) -> None:
         self.add(transforms)

@@ -22,6 +22,7 @@ _LAST_STOPS = 5  # each given a tick to leave, since the process is about to end
 class GuardNode:
     def __init__(self, link: Link, transport: Transport, autostart: bool, switch: str = ENABLE) -> None:
         """`switch` enables and disables it."""
+        transport.meet(link)
         self._link, self._transport, self._rules = link, transport, link.rules()
         self._guard, self._lock = enable(Guard(), autostart), threading.Lock()
         self._moved_at = self._sent_at = self._diagnosed_at = self._dead_man_time = -math.inf

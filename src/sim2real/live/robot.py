@@ -33,6 +33,7 @@ class LiveRobot(RealRobot):
         self._checked = False
         with ExitStack() as on_failure:
             on_failure.callback(transport.close)
+            transport.meet(link)
             self.sensors = link.sensors(transport)
             self.sensors.on_row = self._note
             transport.subscribe(link.command(transport), self._note_command)

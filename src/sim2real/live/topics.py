@@ -4,7 +4,7 @@ A transport turns `Fields` into its own messages. A message that arrives has ROS
 """
 
 from collections.abc import Callable
-from enum import IntEnum
+from enum import Enum, IntEnum, auto
 from typing import Any, NamedTuple, TypeAlias
 
 Fields: TypeAlias = dict[str, Any]
@@ -12,6 +12,15 @@ Fields: TypeAlias = dict[str, Any]
 
 GUARD = "safety_guard"
 ENABLE = f"{GUARD}/enable"
+
+
+class Delivery(Enum):
+    """What a subscriber needs, on a link that may lose messages."""
+
+    NEWEST = auto()
+    EVERY = auto()
+    ANY_WAY = auto()
+    """Whatever each publisher can give, even if some messages then come twice."""
 
 
 class Topic(NamedTuple):
@@ -22,6 +31,9 @@ class Topic(NamedTuple):
     decode: Callable[[Any], Any] | None = None
     """From the value that nodes deal in, and back to it. A transport that is not ROS carries the value."""
     latched: bool = False
+    delivery: Delivery = Delivery.NEWEST
+    others: tuple["Topic", ...] = ()
+    """The same in other types, for a transport that goes by what the robot subscribes to."""
 
 
 class Sample(NamedTuple):
@@ -37,7 +49,7 @@ class Sample(NamedTuple):
     @classmethod
     def of(cls, message: Any, value: Any) -> "Sample":
         header = message.header
-        return cls(value, header.stamp.to_sec(), header.frame_id, getattr(message, "child_frame_id", ""))
+        return cls(value, seconds_of(header.stamp), header.frame_id, getattr(message, "child_frame_id", ""))
 
     @property
     def header(self) -> Fields:
@@ -54,8 +66,29 @@ class Status(NamedTuple):
     message: str
 
 
+def seconds_of(time: Any) -> float:
+    """Of ROS 1's, or ROS 2's."""
+    return time.to_sec() if hasattr(time, "to_sec") else time.sec + time.nanosec / 1e9
+
+
+def plain(name: str, kind: str) -> Topic:
+    """For one of std_msgs, which holds only `data`."""
+    return Topic(
+        name,
+        (f"std_msgs/{kind}",),
+        lambda data: {"data": data},
+        lambda message: message.data,
+        delivery=Delivery.EVERY,
+    )
+
+
 def flag(name: str) -> Topic:
-    return Topic(name, ("std_msgs/Bool",), lambda value: {"data": value}, lambda message: message.data)
+    return plain(name, "Bool")
+
+
+def _status(message: Any) -> Status:
+    level = ord(message.level) if isinstance(message.level, bytes) else message.level  # as rclpy has it
+    return Status(level, message.name, message.message)
 
 
 def _metrics(named: tuple[str, dict[str, Any]]) -> Fields:
@@ -64,19 +97,20 @@ def _metrics(named: tuple[str, dict[str, Any]]) -> Fields:
     return {"name": name, "values": values}
 
 
-E_STOP = flag("e_stop")
+E_STOP = flag("e_stop")._replace(delivery=Delivery.ANY_WAY)
 WARY = flag(f"{GUARD}/wary")._replace(latched=True)
 JOY = Topic("joy", ("sensor_msgs/Joy",), decode=lambda joy: joy.buttons)
-STATUS = Topic(
-    f"{GUARD}/status",
-    ("diagnostic_msgs/DiagnosticStatus",),
-    Status._asdict,
-    lambda message: Status(message.level, message.name, message.message),
-)
+STATUS = Topic(f"{GUARD}/status", ("diagnostic_msgs/DiagnosticStatus",), Status._asdict, _status)
 DIAGNOSTICS = Topic(
     "/diagnostics",
     ("diagnostic_msgs/DiagnosticArray",),
     lambda sample: {"header": sample.header, "status": [sample.value._asdict()]},
 )
 METRICS = Topic("~metrics", ("diagnostic_msgs/DiagnosticStatus",), _metrics, latched=True)
-CLOCK = Topic("/clock", ("rosgraph_msgs/Clock",), lambda seconds: {"clock": seconds})
+CLOCK = Topic(
+    "/clock",
+    ("rosgraph_msgs/Clock",),
+    lambda seconds: {"clock": seconds},
+    lambda message: seconds_of(message.clock),
+)
+DESCRIPTION = plain("robot_description", "String")._replace(latched=True)

@@ -5,7 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from sim2real.live.topics import Sample, Topic, flag
+from sim2real.live.own_guard import OwnGuard
+from sim2real.live.topics import GUARD, Sample, Topic, flag
 from sim2real.safety.rules import Command
 
 if TYPE_CHECKING:
@@ -47,6 +48,9 @@ class Transport(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def meet(self, link: "Link") -> None:
+        """Learn what must be known of the robot, before any of its topics is opened."""
 
     def has_peer(self, topic: Topic) -> bool:
         """Whether the other end of a topic that was opened here has connected."""
@@ -132,6 +136,34 @@ class Graph(RobotTransport):
     namespace: str
     """This node's."""
 
+    _guard: OwnGuard | None = None
+    _guard_name = ""  # once one guards this node
+
+    def await_clock(self) -> None:
+        """Under simulated time that is known of before the robot is."""
+
+    def renamed(self, name: str) -> str:
+        """What a robot like this one calls a topic, within its own namespace."""
+        return name
+
+    def ready_brake(self, link: "Link") -> None:
+        self._brake, self._guard_name = self.publisher(link.command(self)), self.resolve(GUARD)
+
+    def brake(self, safe: Command) -> None:
+        """Several times, with time to leave: it may be this process's last act."""
+        for _ in range(5):
+            self._brake(safe)
+            time.sleep(0.01)
+
+    def end_guard(self) -> None:
+        guard, self._guard = self._guard, None
+        if guard:
+            guard.end()
+
+    def leave(self) -> None:
+        """End this process's node."""
+        self.close()
+
     @abstractmethod
     def follow_frames(self, fixed: str, moving: str, callback: Callable[[Sample], object]) -> None:
         """Call back with each new tf transform from `fixed` to `moving`."""
@@ -141,17 +173,19 @@ class Graph(RobotTransport):
         """Of each topic that another node publishes or subscribes to."""
 
     @abstractmethod
-    def parameter(self, name: str, default: Any) -> Any: ...
+    def description(self) -> str:
+        """The robot's URDF, or nothing."""
 
     @abstractmethod
-    def set_parameter(self, name: str, value: Any) -> None: ...
+    def parameter(self, name: str, default: Any) -> Any:
+        """One of this node's own."""
 
     @abstractmethod
     def serve_trigger(self, name: str, handler: Callable[[], Reply]) -> None: ...
 
     @abstractmethod
-    def trigger(self, name: str) -> Reply:
-        """Raises `Unreachable`."""
+    def trigger(self, name: str, parameters: dict[str, Any]) -> Reply:
+        """Having set those parameters of the node that serves it. Raises `Unreachable`."""
 
     @abstractmethod
     def await_service(self, name: str) -> bool:

@@ -1,6 +1,8 @@
 """What each stage gives. They are plain dicts, and `--json` prints them."""
 
-from typing import Any, NotRequired, TypedDict
+from typing import Any
+
+from typing_extensions import NotRequired, TypedDict
 
 from sim2real.grounding.results import Forecast, GroundResult
 

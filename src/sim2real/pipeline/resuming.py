@@ -81,7 +81,7 @@ def check_unchanged(was: Config, now: Config, folder: RunFolder, free: tuple[str
 
     Keys that begin with any of `free` may change too.
     """
-    free += ("device", "run.", "sim.workers", *FILE_KEYS)
+    free += ("device", "run.", "sim.workers", "real.ros2.", *FILE_KEYS)
     if was.task.sensors == "ideal":
         free += _UNUSED_WITH_IDEAL_SENSORS
     if not was.task.map:

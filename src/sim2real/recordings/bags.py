@@ -67,7 +67,7 @@ def stamp_of(message: Any) -> float:
 
 
 @cache
-def _message_types(distribution: Stores) -> Typestore:
+def message_types(distribution: Stores) -> Typestore:
     """Used in place of a bag's own definitions, which older ROS 2 bags and rosserial's topics lack."""
     store = get_typestore(distribution)
     for name, fields in FIELDS.items():
@@ -117,9 +117,9 @@ def messages(bags: list[Bag], topic: str) -> Iterator[Received]:
 
 def _messages(bag: Bag, topic: str) -> Iterator[Received]:
     if isinstance(bag, rosbag1.Reader):
-        decode = _message_types(Stores.ROS1_NOETIC).deserialize_ros1
+        decode = message_types(Stores.ROS1_NOETIC).deserialize_ros1
     else:
-        decode = _message_types(Stores.ROS2_HUMBLE).deserialize_cdr
+        decode = message_types(Stores.ROS2_HUMBLE).deserialize_cdr
     if connections := [c for c in bag.connections if c.topic == topic]:  # none would mean all
         for connection, nanoseconds, raw in bag.messages(connections):
             # Only metadata.yaml says that each message was compressed, and a file may come without it.

@@ -2,9 +2,9 @@
 
 import logging
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
+from typing_extensions import Self
 
 from sim2real.core.errors import InputError
 from sim2real.recordings.stream import Stream

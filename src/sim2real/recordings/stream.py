@@ -1,8 +1,9 @@
 """Values against time."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
+from typing_extensions import Self
 
 
 class Stream(NamedTuple):

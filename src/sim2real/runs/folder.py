@@ -4,7 +4,9 @@ import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict, cast
+from typing import Any, cast
+
+from typing_extensions import NotRequired, TypedDict
 
 from sim2real.core.errors import InputError
 from sim2real.core.files import Damaged, Format, append, locked, write_atomically

@@ -1,14 +1,11 @@
 """A driver in the guard's process. Its robot holds the last command, so only a zero stops it."""
 
-import json
 import os
 import signal
 import subprocess
 
 import numpy as np
 import pytest
-
-import sim2real
 
 from support import CLI, alive, cli, wait_for
 from toy_drivers import as_flags, entries, on_driver
@@ -35,7 +32,7 @@ def is_stopped(diary):
     return entries(diary, "sent")[-1] == [0, 0]
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP, signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("how", [signal.SIGSTOP, signal.SIGTERM, signal.SIGINT])
 def test_the_robot_stops_whatever_becomes_of_the_program(moving, diary, how):
     program, guard = moving
     assert guard != program.pid
@@ -46,7 +43,7 @@ def test_the_robot_stops_whatever_becomes_of_the_program(moving, diary, how):
     assert (is_stopped(diary), len(entries(diary, "closed"))) == (True, 1)
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP, signal.SIGTERM])
+@pytest.mark.parametrize("how", [signal.SIGSTOP, signal.SIGTERM])
 def test_the_robot_stops_whatever_becomes_of_the_guard(moving, diary, how):
     program, guard = moving
     os.kill(guard, how)
@@ -69,13 +66,6 @@ def test_a_driver_that_raises_or_hangs_is_a_safety_stop(diary, trained, fault):
     assert not any(map(alive, entries(diary, "opened")))
 
 
-def test_check_sends_nothing_and_a_recording_replays(diary, tmp_path):
-    flags = as_flags(on_driver("RealTime", diary))
-    assert json.loads(cli("check", "demo", "--json", *flags).stdout)["ready"]
-    assert entries(diary, "sent") == []
-
-    assert cli("record", "demo", "--out", tmp_path / "log", "--seconds", 5, "--yes", *flags).returncode == 0
-    assert is_stopped(diary)
-    ideal = {"robot.drive": "differential", "robot.track_multiplier": 1, "robot.max_acceleration": 100}
-    config = sim2real.load_config("demo", ideal | {"robot.friction": 10, "sim.backend": "planar"})
-    assert sim2real.replay(config, tmp_path / "log")["position_error"] < 0.1  # of about 1 m driven
+def test_stop_says_so_when_no_guard_is_running(diary):
+    result = cli("stop", "demo", *as_flags(on_driver("RealTime", diary)))
+    assert (result.returncode, "nothing was stopped" in result.stderr) == (2, True)

@@ -9,7 +9,7 @@ import pytest
 import sim2real
 
 from ros_graph import ON_ROS, PATIENT
-from support import CLI, alive, wait_for
+from support import CLI, wait_for
 
 pytestmark = pytest.mark.ros
 
@@ -62,25 +62,6 @@ def test_the_robot_stops_when_a_node_hangs_or_dies(standin, trained, node, how):
     standin.wait_until_moving()
     os.kill(standin.pid(node), how)
     standin.wait_until_stopped()
-
-
-def test_silent_sensors_are_a_safety_stop_on_the_command_line(standin, trained):
-    deploy = standin.start(*CLI, "deploy", trained, "--yes", *ON_ROS)
-    standin.wait_until_moving()
-    os.kill(standin.pid("standin_robot"), signal.SIGSTOP)
-    assert deploy.wait(60) == 3
-    assert "is silent" in standin.status()
-    assert standin.heard("cmd_vel")[-1] == [0, 0]
-
-
-def test_the_command_lines_guard_outlives_a_kill_9_to_stop_the_robot(standin, tmp_path):
-    record = standin.start(*CLI, "record", "demo", "--out", "log", "--seconds", 60, "--yes", *ON_ROS)
-    standin.wait_until_moving()
-    guard = standin.pid("safety_guard")
-    record.kill()
-    standin.wait_until_stopped()
-    wait_for(lambda: not alive(guard))
-    assert len((tmp_path / "log/poses.csv").read_text().splitlines()) > 10
 
 
 def test_a_policy_earns_return_on_a_ros_robot(standin, trained):

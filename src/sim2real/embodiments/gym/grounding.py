@@ -4,9 +4,8 @@ With no robot to give it structure, the forward model is a network. It predicts 
 from the observation and a history of actions, and the inverse model finds the action for that change.
 """
 
-from typing import Self
-
 import numpy as np
+from typing_extensions import Self
 
 from sim2real.core.arrays import Array, push, select
 from sim2real.core.stored import Stored, stored_as

@@ -44,7 +44,7 @@ def deployed(
     def env_of(robot: Robot) -> WheeledEnv:
         return WheeledEnv(CorrectedRobot(robot, fit) if isinstance(fit, EnsembleFit) else robot, config.task)
 
-    if config.real.backend != "ros":
+    if config.real.backend not in ("ros", "ros2"):
         return env_of(_watched(wheeled, wheeled.real_robot(), deployment)), player
     namespaces = _namespaces(config) if config.task.robots > 1 else ()
     own = wheeled.alone.real_robot(graph=graph)

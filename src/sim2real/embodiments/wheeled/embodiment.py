@@ -35,7 +35,7 @@ from sim2real.grounding.forward import ForwardFit
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.methods import FITS
 from sim2real.grounding.results import Errors, Forecast, GroundResult
-from sim2real.live import backends, check, ros1
+from sim2real.live import backends, check
 from sim2real.live.link import Findings
 from sim2real.live.robot import LiveRobot
 from sim2real.live.transport import Graph
@@ -127,7 +127,8 @@ class Wheeled(Embodiment):
         if backend != "ros":
             return self.env_on(self.simulators.open(backend, count, device), backend, grounding)
         _only_one("ros", count)
-        remote = RemoteSimulator(self.rig, ros1.join(), self.config.real.topics)  # which has a whole lidar
+        real = self.config.real
+        remote = RemoteSimulator(self.rig, backends.join(real), real.topics)  # which has a whole lidar
         return WheeledEnv(self.simulators.grounded(remote, backend, grounding), self.config.task)
 
     def env_on(self, simulator: Simulator, backend: str, grounding: Grounding | None) -> WheeledEnv:

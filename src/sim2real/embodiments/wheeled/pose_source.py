@@ -5,10 +5,11 @@ does the rest, as a pose arrives or a log is read. So a key that is set after re
 """
 
 from collections.abc import Sequence
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 from pydantic import model_validator
+from typing_extensions import Self
 
 from sim2real.core.arrays import Array
 from sim2real.core.section import Section

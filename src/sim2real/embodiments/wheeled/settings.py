@@ -85,7 +85,7 @@ class Topics(Section):
     command: str = "cmd_vel"
     """Takes the commands."""
     command_type: Literal["Twist", "TwistStamped", "AckermannDrive", "AckermannDriveStamped"] = "Twist"
-    """Their message type."""
+    """Their message type. On ROS 2, that which the robot subscribes to comes first."""
     pose: str = "odom"
     """Gives Odometry, PoseStamped, PoseWithCovarianceStamped or TransformStamped."""
     pose_frames: tuple[str, str] | None = None

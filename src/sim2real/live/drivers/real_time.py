@@ -6,11 +6,14 @@ guard's process that dies, the program opens the driver itself to send a stop.
 
 import contextlib
 import logging
+import math
 import os
+import select
 import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from queue import Full, Queue
@@ -21,13 +24,15 @@ import numpy as np
 from sim2real.core.errors import Sim2RealError
 from sim2real.core.processes import start_module
 from sim2real.core.timeouts import OnOwnThread
+from sim2real.live.drivers import switchboard
 from sim2real.live.drivers.bus import Bus
 from sim2real.live.drivers.driver import DriverFailed, DriverSource, SupervisedDriver
 from sim2real.live.drivers.port import DriverPort
 from sim2real.live.drivers.transport import DriverTransport
 from sim2real.live.guard_node import GuardNode
 from sim2real.live.link import Link
-from sim2real.live.transport import PATIENCE
+from sim2real.live.topics import STATUS, Level
+from sim2real.live.transport import PATIENCE, Reply
 from sim2real.safety.rules import Command
 
 log = logging.getLogger(__name__)
@@ -42,6 +47,8 @@ class RealTime(DriverTransport):
         super().__init__(source)
         self._ending = threading.Lock()
         self._guard: _GuardProcess | None = None
+        self._is_driving = False
+        self.subscribe(STATUS, lambda status: setattr(self, "_is_driving", status.level == Level.OK))
 
     def start_guard(self, link: Link) -> None:
         guard = self._guard = _GuardProcess(self.source, link, self)
@@ -51,6 +58,11 @@ class RealTime(DriverTransport):
             raise DriverFailed(
                 guard.failure or "the guard's process ended or hung while it opened the driver"
             )
+
+    def _await_keyboard(self) -> bool:
+        """Unless `sim2real enable` comes first."""
+        self.wait_until(lambda: self._is_driving or select.select([sys.stdin], [], [], 0)[0], math.inf)
+        return not self._is_driving
 
     def brake(self, safe: Command) -> None:
         with self._ending:
@@ -121,15 +133,21 @@ class _GuardProcess:
 class _GuardsEnd(Bus):
     """The program may hang, so nothing here waits for it to read."""
 
-    def __init__(self, from_program: Connection, to_program: Connection) -> None:
+    def __init__(self, source: DriverSource, from_program: Connection, to_program: Connection) -> None:
         super().__init__()
+        self._source, self._ending = source, contextlib.ExitStack()
         self._outbox: Queue[tuple[str, Any] | None] = Queue(_BACKLOG)
         self._talking = threading.Thread(target=self._talk, args=(to_program,), daemon=True)
         self.listening = threading.Thread(target=self._listen, args=(from_program,), daemon=True)
         self._talking.start()
         self.relay = lambda name, value: self._post((name, value))
 
+    def serve_switch(self, name: str, handler: Callable[[bool], Reply]) -> None:
+        super().serve_switch(name, handler)
+        self._ending.callback(switchboard.serve(self._source, handler))
+
     def close(self) -> None:
+        self._ending.close()
         self._post(None)
         self._talking.join(timeout=1)
 
@@ -152,7 +170,7 @@ def _guard_for_program(from_program: Connection, to_program: Connection) -> bool
     """Until the program closes its end, or dies. Gives whether the robot took the last command."""
     source, link = from_program.recv()
     port = None
-    with contextlib.closing(_GuardsEnd(from_program, to_program)) as bus:
+    with contextlib.closing(_GuardsEnd(source, from_program, to_program)) as bus:
         try:
             guard = GuardNode(link, bus, autostart=True)
             with (

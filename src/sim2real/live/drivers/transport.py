@@ -30,9 +30,13 @@ class DriverTransport(Bus, RobotTransport):
 
     def call_operator(self, switch: str, reason: str) -> None:
         print(f"Waiting ({reason}). Press Enter to go on. ", end="", file=sys.stderr, flush=True)
-        if not sys.stdin.readline():
+        if self._await_keyboard() and not sys.stdin.readline():
             raise SafetyStop("nobody is at the keyboard to let the robot go on")
         self.set_switch(switch, True)
+
+    def _await_keyboard(self) -> bool:
+        """Whether it is to be read."""
+        return True
 
     def silence(self, stream: str, topic: Topic) -> str:
         hint = "; for a robot with none, set real.topics.scan to null" if stream == "scan" else ""

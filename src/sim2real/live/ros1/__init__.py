@@ -11,7 +11,10 @@ if TYPE_CHECKING:
 
 def join(name: str = "sim2real", anonymous: bool = True) -> "Ros1":
     if importlib.util.find_spec("rospy") is None:
-        raise InputError("the `ros` back end needs rospy, which this Python cannot import; see docs/ros.md")
+        raise InputError(
+            "the `ros` back end needs rospy, which this Python cannot import. "
+            "For ROS 2, set real.backend=ros2; and see docs/ros.md"
+        )
     from sim2real.live.ros1.transport import Ros1
 
     return Ros1(name, anonymous)

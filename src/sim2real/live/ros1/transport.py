@@ -1,30 +1,24 @@
-"""ROS 1, through rospy. Run as a module, it is a guard for the process that started it."""
+"""ROS 1, through rospy."""
 
 import contextlib
 import logging
-import os
-import pickle
-import signal
-import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import rospy
 from std_srvs.srv import SetBool, Trigger
 
 from sim2real.core.errors import InputError
-from sim2real.core.processes import start_module
-from sim2real.live.guard_node import GuardNode
 from sim2real.live.link import Link
+from sim2real.live.own_guard import OwnGuard
 from sim2real.live.ros1 import session
 from sim2real.live.ros1.graph import Census
 from sim2real.live.ros1.messages import class_of, message_of
 from sim2real.live.topics import GUARD, Sample, Topic
 from sim2real.live.transport import PATIENCE, Graph, Publish, Reply, Unreachable
-from sim2real.safety.rules import Command
 
 log = logging.getLogger(__name__)
 
@@ -37,8 +31,6 @@ class Ros1(Graph):
         self.name, self.namespace = rospy.get_name(), rospy.get_namespace()
         self.shared_clock = not rospy.rostime.is_wallclock()
         self._ends: list[tuple[str, Any]] = []  # each publisher and subscriber, by its topic
-        self._guard: subprocess.Popen[bytes] | None = None
-        self._guard_name = ""  # once one guards this node
         self._closed = threading.Event()
         threading.Thread(target=self._watch_master, daemon=True).start()
 
@@ -108,10 +100,10 @@ class Ros1(Graph):
             raise InputError("/use_sim_time is true, but nothing publishes /clock")
 
     def parameter(self, name: str, default: Any) -> Any:
-        return rospy.get_param(name, default)
+        return rospy.get_param(f"~{name}", default)
 
-    def set_parameter(self, name: str, value: Any) -> None:
-        rospy.set_param(name, value)
+    def description(self) -> str:
+        return rospy.get_param("robot_description", "")
 
     def serve_switch(self, name: str, handler: Callable[[bool], Reply]) -> None:
         rospy.Service(name, SetBool, lambda request: tuple(handler(request.data)))
@@ -122,7 +114,9 @@ class Ros1(Graph):
     def serve_trigger(self, name: str, handler: Callable[[], Reply]) -> None:
         rospy.Service(name, Trigger, lambda request: tuple(handler()))
 
-    def trigger(self, name: str) -> Reply:
+    def trigger(self, name: str, parameters: dict[str, Any]) -> Reply:
+        for key, value in parameters.items():
+            rospy.set_param(f"{name.rpartition('/')[0]}/{key}", value)
         return _call(name, Trigger)
 
     def await_service(self, name: str) -> bool:
@@ -158,19 +152,11 @@ class Ros1(Graph):
             raise InputError(f"{name} is running, so something else is in charge of this robot")
         mappings = rospy.names.get_resolved_mappings().items()
         remappings = [f"{old}:={new}" for old, new in mappings if old.startswith("/")]
-        self._guard = start_module(__name__, f"__ns:={self.namespace}", *remappings, stdin=subprocess.PIPE)
-        assert self._guard.stdin
-        pickle.dump(link, self._guard.stdin)
-        self._guard.stdin.flush()
+        join = partial(Ros1, GUARD, anonymous=False)
+        self._guard = OwnGuard(join, link, f"__ns:={self.namespace}", *remappings)
 
-    def ready_brake(self, link: Link) -> None:
-        self._brake, self._guard_name = self.publisher(link.command(self)), self.resolve(GUARD)
-
-    def brake(self, safe: Command) -> None:
-        """Several times, with time to leave: it may be this process's last act."""
-        for _ in range(5):
-            self._brake(safe)
-            time.sleep(0.01)
+    def interrupt_on_shutdown(self) -> None:
+        session.interrupt_on_shutdown()
 
     def on_shutdown(self, callback: Callable[[], None]) -> None:
         rospy.on_shutdown(lambda: None if self._closed.is_set() else callback())
@@ -181,18 +167,11 @@ class Ros1(Graph):
 
     def close(self) -> None:
         self._closed.set()
-        if guard := self._guard:
-            self._guard = None
-            try:
-                guard.communicate(timeout=2)  # it ends with its input
-            except subprocess.TimeoutExpired:
-                guard.kill()
-                guard.wait()
+        self.end_guard()
         while self._ends:
             self._ends.pop()[1].unregister()
 
     def leave(self) -> None:
-        """End this process's node."""
         rospy.signal_shutdown("the node has ended")
 
     def _watch_master(self) -> None:
@@ -208,19 +187,3 @@ def _call(name: str, service: Any, *arguments: Any) -> Reply:
     except (rospy.ServiceException, rospy.ROSException, OSError) as error:
         raise Unreachable(error) from error
     return Reply(answer.success, answer.message)
-
-
-def _guard_for_parent(link: Link) -> None:
-    parent = threading.Thread(target=os.read, args=(0, 1), daemon=True)  # returns when the pipe closes
-    parent.start()
-    ros = Ros1(GUARD, anonymous=False)
-    try:
-        GuardNode(link, ros, autostart=True).spin(go_on=parent.is_alive)
-    finally:
-        ros.leave()
-
-
-if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with contextlib.suppress(KeyboardInterrupt):
-        _guard_for_parent(pickle.load(sys.stdin.buffer))

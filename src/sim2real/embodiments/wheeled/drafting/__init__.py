@@ -8,7 +8,8 @@ from sim2real.core.errors import InputError
 from sim2real.core.files import as_path
 from sim2real.embodiments.wheeled.drafting import sources
 from sim2real.embodiments.wheeled.drafting.text import drafted
-from sim2real.live import ros1
+from sim2real.live import ros1, ros2
+from sim2real.live.ros2.settings import Ros2Settings
 from sim2real.recordings.bags import bag_parts
 
 
@@ -16,14 +17,22 @@ def draft(names: Sequence[str], given: Mapping[str, Any]) -> tuple[str, list[str
     """Its text, and the keys that are guessed. Of two sources, the later one stands; `given` comes last."""
     facts: sources.Facts = {}
     for name in names:
-        facts |= _facts(name)
+        facts |= _facts(name, given)
     return drafted(facts | dict(given))
 
 
-def _facts(name: str) -> sources.Facts:
+def _facts(name: str, given: Mapping[str, Any]) -> sources.Facts:
+    if name == "ros2" or (name == "ros" and given.get("real.backend") == "ros2"):
+        keys = {
+            key.removeprefix("real.ros2."): value
+            for key, value in given.items()
+            if key.startswith("real.ros2.")
+        }
+        with closing(ros2.join(Ros2Settings.model_validate(keys))) as newer:
+            return sources.of_graph(newer) | {"real.backend": "ros2"}
     if name == "ros":
         with closing(ros1.join()) as graph:
             return sources.of_graph(graph)
     if not (path := as_path(name).resolve()).exists():
-        raise InputError(f"there is no {name}; give a bag, a URDF, or `ros` for the live graph")
+        raise InputError(f"there is no {name}; give a bag, a URDF, or `ros` or `ros2` for a live graph")
     return sources.of_bag(path) if bag_parts(path) or path.is_dir() else sources.of_urdf(path)

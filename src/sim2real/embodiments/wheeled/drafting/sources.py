@@ -59,7 +59,7 @@ def of_graph(graph: Graph) -> Facts:
         graph.subscribe(topics.scans(name), scans.append)
         graph.wait_until(lambda: False, _LISTENING)
         found |= _of_lidar(scans[0].value, scans[0].frame, frames) if scans else {}
-    if text := graph.parameter("robot_description", ""):
+    if text := graph.description():
         model = Description(
             files.parsed(text.encode(), "robot_description"), Path.cwd() / "robot_description"
         )

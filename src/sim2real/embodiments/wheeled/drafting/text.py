@@ -35,6 +35,7 @@ _COMMENTS = {
     "task.hazard_radius": "m",
     "task.obstacle_radius": "m",
     "record.area": "`record` keeps the robot's centre in a square of this side (m)",
+    "real.backend": "",
     "real.topics.command": "",
     "real.topics.command_type": "",
     "real.topics.pose": "",

@@ -1,9 +1,9 @@
 """Which commands a recording holds, and so where its grounding can be trusted."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
+from typing_extensions import Self
 
 from sim2real.embodiments.wheeled.drives.base import Drive
 from sim2real.recordings.recording import Recording

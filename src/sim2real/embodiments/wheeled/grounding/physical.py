@@ -3,9 +3,9 @@
 import itertools
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Self
 
 import numpy as np
+from typing_extensions import Self
 
 from sim2real.core.arrays import Array, namespace
 from sim2real.embodiments.wheeled.drives.base import GRAVITY, gain

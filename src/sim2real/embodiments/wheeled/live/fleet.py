@@ -30,13 +30,14 @@ class FleetRobot(RobotWrapper):
             raise InputError(
                 f"this node is in {graph.namespace}, not in one of real.fleet; set ROS_NAMESPACE"
             )
-        if topics.pose_frames or topics.pose.startswith("/"):
+        if topics.pose_frames or graph.renamed(topics.pose).startswith("/"):
             raise InputError("a fleet's poses must come on a topic in each robot's namespace")
         self.count, self.row = len(names), names.index(graph.namespace)
         self._link, self._own_sensors, self._names, self._checked = link, own.sensors, names, False
         self._others = {
             row: replace(
-                link, topics=topics.model_copy(update={"pose": name + topics.pose, "scan": None})
+                link,
+                topics=topics.model_copy(update={"pose": name + graph.renamed(topics.pose), "scan": None}),
             ).sensors(graph)
             for row, name in enumerate(names)
             if row != self.row

@@ -37,7 +37,15 @@ class WheeledLink(Link):
     motion_stream = "pose"
 
     def command(self, transport: Transport) -> Topic:
-        return topics.commands(self.topics, self.rig.drive, transport.now)
+        drive, kinds = self.rig.drive, ["Twist", "TwistStamped"]
+        kinds += ["AckermannDrive", "AckermannDriveStamped"] if drive.steered_wheels else []
+        alike = [
+            self.topics.model_copy(update={"command_type": kind})
+            for kind in kinds
+            if kind != self.topics.command_type
+        ]
+        named, *others = (topics.commands(each, drive, transport.now) for each in (self.topics, *alike))
+        return named._replace(others=tuple(others))
 
     def request(self) -> Topic:
         return topics.twists(f"{GUARD}/command", self.rig.drive)

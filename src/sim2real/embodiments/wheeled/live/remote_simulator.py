@@ -15,7 +15,7 @@ from sim2real.embodiments.wheeled.live.sensors import touching
 from sim2real.embodiments.wheeled.rig import Placement, Rig, RobotState
 from sim2real.embodiments.wheeled.scans import returns_of, sectors_of
 from sim2real.embodiments.wheeled.settings import Topics
-from sim2real.live.topics import Sample
+from sim2real.live.topics import Delivery, Sample
 from sim2real.live.transport import PATIENCE, Graph, Unreachable
 from sim2real.robots.base import Simulator
 
@@ -41,7 +41,7 @@ class RemoteSimulator(Simulator):
         self._stamp, self._arrived = 0.0, threading.Condition()
         self._step, self._follow = graph.publisher(steps(NODE)), graph.publisher(follows(NODE))
         for stream, topic in streams.items():
-            graph.subscribe(topic, partial(self._take, stream))
+            graph.subscribe(topic._replace(delivery=Delivery.EVERY), partial(self._take, stream))
         if not graph.wait_until(
             lambda: all(map(graph.has_peer, (steps(NODE), follows(NODE), *streams.values())))
         ):
@@ -53,12 +53,10 @@ class RemoteSimulator(Simulator):
         return False
 
     def reset(self, mask: Array, placement: Placement) -> RobotState:
-        self._graph.set_parameter(
-            f"{NODE}/placement", {name: part.tolist() for name, part in placement._asdict().items()}
-        )
+        parts = {name: part.tolist() for name, part in placement._asdict().items()}
         for _ in range(int(PATIENCE)):  # a connection only just made may miss the first answer
             try:
-                answer = self._graph.trigger(f"{NODE}/reset")
+                answer = self._graph.trigger(f"{NODE}/reset", {"placement": parts})
             except Unreachable as error:
                 raise Sim2RealError(f"{NODE} stopped answering: {error}") from error
             if not answer.success:

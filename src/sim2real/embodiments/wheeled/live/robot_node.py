@@ -11,7 +11,7 @@ from sim2real.embodiments.wheeled.messages import command_of
 from sim2real.embodiments.wheeled.rig import Placement, Rig, RobotState
 from sim2real.embodiments.wheeled.scans import Scan
 from sim2real.embodiments.wheeled.settings import Topics
-from sim2real.live.topics import CLOCK, Sample, Topic
+from sim2real.live.topics import CLOCK, Delivery, Sample, Topic, plain
 from sim2real.live.transport import Graph, Reply
 from sim2real.robots.base import Robot, Simulator
 from sim2real.safety.rules import Command
@@ -76,17 +76,12 @@ class RobotNode:
 
 def steps(node: str) -> Topic:
     """Forward, sideways and turn, for one period. For a drive with no sideways channel, sideways is slip."""
-    return Topic(f"{node}/step", (topics.TWIST,), topics.twist, command_of)
+    return Topic(f"{node}/step", (topics.TWIST,), topics.twist, command_of, delivery=Delivery.EVERY)
 
 
 def follows(node: str) -> Topic:
     """The same, from a grounding: a command, and then the body velocity that it must give."""
-    return Topic(
-        f"{node}/follow",
-        ("std_msgs/Float64MultiArray",),
-        lambda data: {"data": data},
-        lambda message: message.data,
-    )
+    return plain(f"{node}/follow", "Float64MultiArray")
 
 
 class SimulatorNode(RobotNode):
@@ -144,7 +139,7 @@ class SimulatorNode(RobotNode):
         """Goes to the parameter `~placement`, or the origin. Answers with the new state's stamp (ns)."""
         placement = Placement.at_origin(self._robot)
         try:
-            for name, values in self._graph.parameter("~placement", {}).items():
+            for name, values in self._graph.parameter("placement", {}).items():
                 part = getattr(placement, name)
                 part[:] = np.reshape(values, part.shape)
         except (AttributeError, ValueError) as error:

@@ -6,7 +6,7 @@ from sim2real.embodiments.wheeled.live.robot_node import RobotNode
 from sim2real.embodiments.wheeled.rig import Placement, RobotState
 from sim2real.embodiments.wheeled.settings import StandinSettings, Topics
 from sim2real.embodiments.wheeled.standin.lidar import FaultyLidar
-from sim2real.live.topics import Topic
+from sim2real.live.topics import plain
 from sim2real.live.transport import Graph
 from sim2real.robots import geometry
 from sim2real.robots.base import Robot
@@ -36,9 +36,7 @@ class StandinNode(RobotNode):
         super().__init__(robot, graph, names, placement)
         self._lidar = FaultyLidar(self._rig.spec.lidar, settings, _USUAL_SCAN_RATE)
         self._scan_age = settings.scan_age
-        graph.subscribe(
-            Topic("~faults", ("std_msgs/String",), decode=lambda text: text.data), self._take_faults
-        )
+        graph.subscribe(plain("~faults", "String"), self._take_faults)
 
     def _take_faults(self, names: str) -> None:
         self._faults = set(names.split())

@@ -16,6 +16,7 @@ from sim2real.embodiments.wheeled.simulators.bullet_scenery import Scenery
 from sim2real.robots import geometry
 from sim2real.robots.base import Simulator
 
+_ASTRAY = 1e-3  # metres or radians
 SPACING = 500.0
 """Between the robots of a world (m): further than any drives or sees in an episode."""
 
@@ -24,9 +25,12 @@ class BulletRobot(Simulator):
     saved = ("state", "obstacles", "walls")
     rig: Rig
 
-    def __init__(self, rig: Rig, count: int, solver: Solver, window: bool = False) -> None:
+    def __init__(
+        self, rig: Rig, count: int, solver: Solver, drawn: bool = False, window: bool = False
+    ) -> None:
+        """Only one that is to be `drawn` loads its visual meshes, which is slow."""
         super().__init__(rig, count)
-        self._solver, self._blueprint = solver, Blueprint.of(rig.spec)
+        self._solver, self._blueprint = solver, Blueprint.of(rig.spec, drawn=drawn)
         self._substeps = math.ceil(round(rig.period * solver.rate, 6))
         self.client = pybullet.connect(pybullet.GUI if window else pybullet.DIRECT)
         self._world = {"physicsClientId": self.client}
@@ -43,9 +47,7 @@ class BulletRobot(Simulator):
             self._build()  # so that nothing of earlier episodes lingers in the contact cache
         else:
             self.scenery.arrange(np.flatnonzero(mask), self.obstacles, self.walls)
-        spins, angles = self._joint_targets(self.rig.drive.command_for(placement.velocity))
-        for i in np.flatnonzero(mask).tolist():
-            self._bodies[i].place(placement.pose[i], placement.velocity[i], spins[i], angles[i])
+        self._place(mask, placement.pose, placement.velocity)
         velocity = select(mask, placement.velocity, self.state.velocity)
         return self._sense(self._poses(), velocity, self.state.contact & ~mask)
 
@@ -72,9 +74,7 @@ class BulletRobot(Simulator):
 
     def stand_together(self, poses: np.ndarray) -> None:
         """At rest, and all about the first one's origin, for a picture."""
-        spins, angles = self._joint_targets(np.zeros((1, len(self.rig.channels)), np.float32))
-        for body, pose in zip(self._bodies, poses - self._origins, strict=True):
-            body.place(pose, np.zeros(3), spins[0], angles[0])
+        self._place(np.ones(self.count, bool), poses - self._origins, np.zeros_like(poses))
 
     def checkpoint(self) -> Checkpoint:
         checkpoint = super().checkpoint()
@@ -89,11 +89,20 @@ class BulletRobot(Simulator):
         for body, base, joints in zip(self._bodies, checkpoint["bases"], checkpoint["joints"], strict=True):
             body.set_base(Base(*base))
             body.set_joints(joints)
+        # An older checkpoint of a user's URDF places the body by an inertial frame that was wrong.
+        offsets = geometry.relative(self._poses(), self.state.pose)
+        offsets[:, 2] = geometry.wrap(offsets[:, 2])
+        self._place(abs(offsets).max(axis=1) > _ASTRAY, self.state.pose, self.state.velocity)
 
     def close(self) -> None:
         if pybullet.isConnected(**self._world):
             pybullet.disconnect(**self._world)
             self._world["physicsClientId"] = -1  # PyBullet gives the old id to the next world
+
+    def _place(self, mask: np.ndarray, pose: np.ndarray, velocity: np.ndarray) -> None:
+        spins, angles = self._joint_targets(self.rig.drive.command_for(velocity))
+        for i in np.flatnonzero(mask).tolist():
+            self._bodies[i].place(pose[i], velocity[i], spins[i], angles[i])
 
     def _build(self) -> None:
         """Make the world afresh."""

@@ -33,7 +33,7 @@ class Viewer:
 
     def __init__(self, spec: RobotSpec, count: int, span: float, window: bool) -> None:
         """`span` is the width of floor to keep in view (m)."""
-        self._puppets = BulletRobot(Rig(spec, period=1), count, Solver(), window)
+        self._puppets = BulletRobot(Rig(spec, period=1), count, Solver(), drawn=True, window=window)
         self._world = {"physicsClientId": self._puppets.client}
         self._camera = {"distance": span, "yaw": 0, "pitch": -60}
         self._last: Shot | None = None

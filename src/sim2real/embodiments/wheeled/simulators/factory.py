@@ -63,7 +63,7 @@ class Simulators:
         if backend == "planar":
             return "planar"
         solver, urdf = self.settings.solver, self.rig.spec.urdf
-        model = f" {urdf.digests()['robot.urdf.file']}" if urdf else ""
+        model = f" {urdf.digests()['robot.urdf.file']} on spheres" if urdf else ""
         return f"pybullet {solver.rate:g} Hz {solver.iterations} iterations{model}"
 
     def inverse(self, backend: str) -> MlpEnsemble:

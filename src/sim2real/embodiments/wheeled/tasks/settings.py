@@ -1,9 +1,10 @@
 """The `task` section."""
 
 import math
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from typing_extensions import Self
 
 from sim2real.core.section import FilePath, Section
 

@@ -3,9 +3,10 @@
 A velocity on the floor is a complex number, forward + i · left, so that turning a frame is a product.
 """
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
+from typing_extensions import Self
 
 from sim2real.embodiments.wheeled.drives.base import Drive
 from sim2real.embodiments.wheeled.logs.cleaning import gaps_and_jumps

@@ -1,0 +1,8 @@
+"""Run a trained policy on the robot."""
+
+from launch import LaunchDescription
+from sim2real.live.ros2.launching import described
+
+
+def generate_launch_description() -> LaunchDescription:
+    return described(["safety_guard", "policy_runner"], {"run": None, "autostart": "false"})

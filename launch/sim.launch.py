@@ -1,0 +1,8 @@
+"""The PyBullet robot, which keeps the clock."""
+
+from launch import LaunchDescription
+from sim2real.live.ros2.launching import described
+
+
+def generate_launch_description() -> LaunchDescription:
+    return described(["sim_robot"], {"config": None})

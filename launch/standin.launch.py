@@ -1,0 +1,8 @@
+"""The MuJoCo stand-in, in a physical robot's place."""
+
+from launch import LaunchDescription
+from sim2real.live.ros2.launching import described
+
+
+def generate_launch_description() -> LaunchDescription:
+    return described(["standin_robot"], {"config": "demo"})

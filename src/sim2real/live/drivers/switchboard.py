@@ -1,0 +1,60 @@
+"""How `sim2real enable` and `stop` reach a driver's guard: a socket in a folder that is the user's alone."""
+
+import contextlib
+import hashlib
+import json
+import logging
+import os
+import socket
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from sim2real.core.files import as_path
+from sim2real.live.drivers.driver import DriverSource
+from sim2real.live.transport import Reply, Unreachable
+
+log = logging.getLogger(__name__)
+
+_REPLY_TIME = 2.0  # seconds
+
+
+def serve(source: DriverSource, handler: Callable[[bool], Reply]) -> Callable[[], None]:
+    """Gives what takes the socket away again."""
+    path, server = _address(source), socket.socket(socket.AF_UNIX)
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)  # a killed guard's
+        server.bind(str(path))
+        server.listen()
+    except OSError as error:
+        log.warning("`sim2real stop` cannot reach this guard: %s", error)
+        return server.close
+
+    def answer() -> None:
+        while True:
+            with server.accept()[0] as caller, contextlib.suppress(OSError):
+                caller.settimeout(_REPLY_TIME)
+                if word := caller.recv(1):
+                    caller.sendall(json.dumps(handler(word == b"1")).encode())
+
+    threading.Thread(target=answer, daemon=True).start()
+    return lambda: path.unlink(missing_ok=True)
+
+
+def call(source: DriverSource, on: bool) -> Reply:
+    try:
+        with socket.socket(socket.AF_UNIX) as guard:
+            guard.settimeout(_REPLY_TIME)
+            guard.connect(str(_address(source)))
+            guard.sendall(b"1" if on else b"0")
+            return Reply(*json.loads(guard.recv(4096)))
+    except (OSError, ValueError) as error:
+        raise Unreachable(f"none of this user's holds {source.name} with these options") from error
+
+
+def _address(source: DriverSource) -> Path:
+    """A driver's class and options tell one robot from another."""
+    robot = json.dumps([source.name, source.options], sort_keys=True, default=str)
+    folder = as_path(os.environ.get("XDG_RUNTIME_DIR") or "~/.cache") / "sim2real-guards"
+    return folder / hashlib.sha256(robot.encode()).hexdigest()[:16]

@@ -1,0 +1,47 @@
+"""What the ROS 2 launch files share."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from launch.actions import DeclareLaunchArgument, Shutdown
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from launch import LaunchDescription
+
+_MEANINGS = {
+    "config": "A YAML file or a preset",
+    "run": "A folder that train or run wrote",
+    "out": "The folder to write",
+    "grounding": "A folder that ground wrote; empty trains ungrounded",
+    "seconds": "How long to drive",
+    "autostart": "Move without waiting for `sim2real enable`",
+    "set": "Config overrides, as space-separated key=value",
+    "namespace": "The robot's; empty, ROS_NAMESPACE",
+}
+_TIME_TO_BACK_UP = "60"  # seconds before an interrupted node is terminated
+
+
+def described(nodes: Sequence[str], arguments: Mapping[str, str | None]) -> LaunchDescription:
+    """Each node gets every argument as a parameter, and ends the others with it. None has no default."""
+    defaults = {**arguments, "set": "", "namespace": os.environ.get("ROS_NAMESPACE", "")}
+    declared = [
+        DeclareLaunchArgument(name, default_value=default, description=_MEANINGS[name])
+        for name, default in defaults.items()
+    ]
+    parameters = {name: ParameterValue(LaunchConfiguration(name), value_type=str) for name in defaults}
+    started = [
+        Node(
+            package="sim2real",
+            executable=node,
+            name=node,
+            namespace=LaunchConfiguration("namespace"),
+            parameters=[parameters],
+            output="screen",
+            on_exit=Shutdown(),
+            sigterm_timeout=_TIME_TO_BACK_UP,
+        )
+        for node in nodes
+    ]
+    return LaunchDescription([*declared, *started])
