@@ -1,6 +1,6 @@
 """Gazebo's three stock vehicles, through ROS, from `record` to `evaluate --on real`.
 
-    python benchmarks/outside.py [WORLD ...]
+    python benchmarks/outside.py [ros|ros2 [WORLD ...]]
 
 It installs Gazebo, and runs in a private network that has only loopback. Finished steps are not run again.
 """
@@ -17,7 +17,9 @@ from typing import Any
 from common import COMMIT, WORK, Table
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from ros2_graph import Domain
 from ros_graph import Graph
+from support import wait_for
 
 FILES = Path(__file__).with_name("gazebo").absolute()
 GAZEBO = Path.home() / ".cache/sim2real/gazebo"
@@ -27,9 +29,10 @@ _ISOLATED = "SIM2REAL_BENCHMARK_ISOLATED"
 
 
 class Vehicle:
-    def __init__(self, world: str) -> None:
+    def __init__(self, world: str, backend: str) -> None:
+        self._backend = backend
         self._world, self._config = world, FILES / f"{world}.yaml"
-        self._folder = WORK / "gazebo" / COMMIT / world
+        self._folder = WORK / "gazebo" / COMMIT / backend / world
         self._folder.mkdir(parents=True, exist_ok=True)
 
     def run(self) -> dict[str, Any]:
@@ -57,27 +60,30 @@ class Vehicle:
         """What a command printed. One that moves the vehicle gets a fresh Gazebo."""
         kept = self._folder / f"{name}.json"
         if not kept.exists():
-            with closing(Graph(self._folder)) as ros:
+            with closing(Graph(self._folder) if self._backend == "ros" else Domain(self._folder)) as ros:
+                link = f"--set=real.backend={self._backend}"
                 if "--yes" in words:
-                    ros.start_master()
-                    ros.run("rosparam", "set", "use_sim_time", "true").check_returncode()
-                    ros.start(sys.executable, FILES / "node.py", GAZEBO, self._world)
-                    ros.echo("pose")
-                command = ["sim2real", *map(str, words), "--json"]
+                    if isinstance(ros, Graph):
+                        ros.start_master()
+                        ros.run("rosparam", "set", "use_sim_time", "true").check_returncode()
+                    ros.start(sys.executable, FILES / "node.py", GAZEBO, self._world, self._backend)
+                    wait_for(lambda: not ros.run("sim2real", "check", self._config, link).returncode)
+                command = ["sim2real", *map(str, words), link, "--json"]
                 kept.write_bytes(subprocess.check_output(command, env=ros.env, cwd=self._folder))
         return json.loads(kept.read_text())
 
 
-def main(worlds: list[str]) -> None:
+def main(backend: str = "ros", *worlds: str) -> None:
     if _ISOLATED not in os.environ:  # Gazebo announces itself by multicast
         os.environ[_ISOLATED] = "1"
         subprocess.run(["bash", FILES / "install.sh", GAZEBO], check=True)
         os.execvp("unshare", ["unshare", "--net", "--map-root-user", sys.executable, *sys.argv])
     subprocess.run(["ip", "link", "set", "lo", "up", "multicast", "on"], check=True)
     subprocess.run(["ip", "route", "replace", "224.0.0.0/4", "dev", "lo"], check=True)
-    for world in worlds:
-        Table("gazebo").add({"world": world, "commit": COMMIT} | Vehicle(world).run(), {"world": world})
+    for world in worlds or WORLDS:
+        case = {"world": world, "backend": backend}
+        Table("gazebo").add(case | {"commit": COMMIT} | Vehicle(world, backend).run(), replacing=case)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or WORLDS)
+    main(*sys.argv[1:])

@@ -1,6 +1,6 @@
 """One of Gazebo's stock vehicles as a ROS robot: `cmd_vel` in, and its true pose and `/clock` out.
 
-python node.py PREFIX WORLD
+python node.py PREFIX WORLD BACKEND
 """
 
 import math
@@ -8,12 +8,16 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
-import rospy
-from geometry_msgs.msg import PoseStamped, Twist
-from rosgraph_msgs.msg import Clock
+from sim2real.config import RealSettings
+from sim2real.embodiments.wheeled.live import topics
+from sim2real.embodiments.wheeled.messages import command_of
+from sim2real.live import backends
+from sim2real.live.topics import CLOCK, Topic
+from sim2real.live.transport import Graph
 
 VEHICLE = "vehicle_blue"
 PHYSICS_STEP, STEPS_A_POSE = 0.004, 5
@@ -32,26 +36,25 @@ def alone(world: Path) -> ElementTree.ElementTree:
     return tree
 
 
-def serve(stepper: subprocess.Popen[str]) -> None:
-    newest = [Twist()]
-    rospy.init_node("gazebo")
-    rospy.Subscriber("cmd_vel", Twist, lambda command: newest.__setitem__(0, command), tcp_nodelay=True)
-    clock = rospy.Publisher("/clock", Clock, queue_size=10, tcp_nodelay=True)
-    poses = rospy.Publisher("pose", PoseStamped, queue_size=10, tcp_nodelay=True)
-    while not rospy.is_shutdown():
+def serve(stepper: subprocess.Popen[str], graph: Graph) -> None:
+    newest = [(0.0, 0.0, 0.0)]
+    graph.subscribe(Topic("cmd_vel", (topics.TWIST,), decode=command_of), partial(newest.__setitem__, 0))
+    clock, poses = (
+        graph.publisher(CLOCK),
+        graph.publisher(Topic("pose", ("geometry_msgs/PoseStamped",), dict)),
+    )
+    while graph.is_open:
         due = time.monotonic() + PHYSICS_STEP * STEPS_A_POSE / PACE
-        print(newest[0].linear.x, newest[0].angular.z, file=stepper.stdin, flush=True)
+        speed, _, yaw_rate = newest[0]
+        print(speed, yaw_rate, file=stepper.stdin, flush=True)
         seconds, x, y, yaw = map(float, stepper.stdout.readline().split())
-        message = PoseStamped()
-        message.header.stamp, message.header.frame_id = rospy.Time.from_sec(seconds), "world"
-        message.pose.position.x, message.pose.position.y = x, y
-        message.pose.orientation.z, message.pose.orientation.w = math.sin(yaw / 2), math.cos(yaw / 2)
-        poses.publish(message)
-        clock.publish(message.header.stamp)
+        pose = {"position": {"x": x, "y": y}, "orientation": {"z": math.sin(yaw / 2), "w": math.cos(yaw / 2)}}
+        poses({"header": {"stamp": seconds, "frame_id": "world"}, "pose": pose})
+        clock(seconds)
         time.sleep(max(0, due - time.monotonic()))
 
 
-def main(prefix: Path, world: str) -> None:
+def main(prefix: Path, world: str, backend: str) -> None:
     with tempfile.TemporaryDirectory() as home:
         path = Path(home, "world.sdf")
         alone(prefix / f"share/gz/gz-sim8/worlds/{world}.sdf").write(path)
@@ -62,8 +65,8 @@ def main(prefix: Path, world: str) -> None:
             text=True,
             env={"HOME": home, "GZ_IP": "127.0.0.1"},
         ) as stepper:
-            serve(stepper)
+            serve(stepper, backends.join(RealSettings(backend=backend)))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2])
+    main(Path(sys.argv[1]), *sys.argv[2:])

@@ -1,6 +1,7 @@
 """Against a robot in C++, which shares nothing with us but the wire."""
 
 import json
+import os
 import sys
 
 import numpy as np
@@ -18,7 +19,6 @@ JACKAL = {
     "pose": "platform/odom/filtered",
     "scan": "sensors/lidar2d_0/scan",
     "e_stop": "platform/emergency_stop",
-    "id_bytes": 16,
 }
 
 
@@ -53,7 +53,8 @@ def test_under_simulated_time_it_is_recorded_grounded_and_driven(domain, trained
 
 
 def test_a_jazzy_jackal_needs_only_its_namespace(domain):
-    domain.start_robot(**JACKAL)
+    on_humble = domain.overrides["real.ros2.transport"] == "rclpy" and os.environ["ROS_DISTRO"] == "humble"
+    domain.start_robot(**JACKAL, id_bytes=24 if on_humble else 16)  # two distributions disturb each other
     assert "set real.ros2.namespace to /j100_0001" in complaint(domain, "check", "jackal")
     domain.env["ROS_NAMESPACE"] = "j100_0001"
     assert "at [0.1, 0, 0] by tf" in succeed(domain, "check", "jackal")["facts"][-1]

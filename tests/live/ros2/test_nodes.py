@@ -141,7 +141,7 @@ def workspace(tmp_path_factory):
 
 
 def sourced(workspace, command):
-    return "bash", "-c", f". {workspace}/local_setup.bash && exec {command}"
+    return "bash", "-c", f". {workspace}/local_setup.sh && exec {command}"
 
 
 def test_colcon_installs_nodes_that_run(workspace, tmp_path):

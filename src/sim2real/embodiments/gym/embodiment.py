@@ -55,7 +55,7 @@ class Gym(Embodiment):
         mode = {"render_mode": "human" if show else "rgb_array"}
         if on == "real":
             bare = self._make(name := str(self.config.real.env), mode, 1)
-            env = RealEnv(bare, name) if self.real.is_live else bare
+            env: VecEnv = RealEnv(bare, name) if self.real.is_live else bare
         else:
             bare = self._make(str(self.config.env), self.config.env_options | mode, 1)
             env = _grounded(bare, grounding)

@@ -20,7 +20,12 @@ log = logging.getLogger(__name__)
 
 _ACKERMANN = dict.fromkeys(["yaw_rate", "steering"], "steering_angle")  # its fields, by channel
 _ANY_LAYOUT = {"time_unit", "command_offset", "command_scale"}  # keys that name no file or column
-_STAMPS = (["stamp"], ["stamp.secs", "stamp.nsecs"], ["stamp.sec", "stamp.nanosec"], [])
+_STAMPS: tuple[list[str], ...] = (
+    ["stamp"],
+    ["stamp.secs", "stamp.nsecs"],
+    ["stamp.sec", "stamp.nanosec"],
+    [],
+)
 _POSE_WIDTH = 7  # time, position and a quaternion. Any stamp comes after them
 _TWIST = 1  # its place among the layouts of a file of commands
 
