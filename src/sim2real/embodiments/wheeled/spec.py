@@ -1,10 +1,11 @@
 """The `robot` section: a base's drive, dimensions and limits."""
 
 import math
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, TypeAdapter, model_validator
+from typing_extensions import Self
 
 from sim2real.core.arrays import Array
 from sim2real.core.section import FilePath, Section
