@@ -7,12 +7,20 @@ import site
 import subprocess
 import sys
 import venv
+from importlib import metadata
 from pathlib import Path
 
+import numpy as np
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from PIL import Image
+
+import sim2real
 
 from ros_graph import ON_ROS, Graph
-from support import ROOT, TINY, progress, wait_for
+from support import ROOT, TINY, progress, tiny, wait_for
+from toy_drivers import as_flags, on_driver
 
 
 def call(*command, **options):
@@ -100,12 +108,41 @@ def test_catkin_builds_installs_and_launches(tmp_path):
         ros.close()
 
 
-ROBOT_SIDE = """
+def robot_side():
+    """A program that runs sim2real with nothing but requirements-robot.txt, what that needs, and ROS."""
+    lines = (ROOT / "requirements-robot.txt").read_text().splitlines()
+    wanted, allowed = [Requirement(line) for line in lines if not line.startswith("#")], {"sim2real"}
+    for requirement in wanted:
+        name, marker = canonicalize_name(requirement.name), requirement.marker
+        if name not in allowed and (not marker or marker.evaluate({"extra": ""})):
+            allowed.add(name)
+            wanted += map(Requirement, metadata.requires(name) or [])
+    ours = {canonicalize_name(each.name) for each in metadata.distributions(path=site.getsitepackages()[:1])}
+    absent = [
+        module
+        for module, names in metadata.packages_distributions().items()
+        if canonicalize_name(names[0]) in ours - allowed - {"setuptools"}  # which ROS's own packages use
+    ]
+    assert {"torch", "pybullet", "tensorboard"} <= set(absent)
+    return f"""
 import sys
-for name in "torch pybullet mujoco scipy gymnasium rosbags onnx matplotlib jinja2 rich PIL".split():
-    sys.modules[name] = None  # importing it now fails
-import sim2real.nodes, sim2real.pipeline.recording, sim2real.__main__
-"""
+sys.modules.update(dict.fromkeys({absent}))  # importing any now fails
+import sim2real.nodes, sim2real.pipeline.switching, sim2real.__main__"""
+
+
+def test_the_robot_side_is_enough_for_a_task_on_a_map(tmp_path):
+    Image.fromarray(np.pad(np.full((80, 80), 254, np.uint8), 2)).save(tmp_path / "room.pgm")
+    (tmp_path / "room.yaml").write_text(
+        "{image: room.pgm, resolution: 0.1, origin: [0, 0, 0], free_thresh: 0.2}"
+    )
+    sim2real.train(tiny(task={"name": "drive", "map": tmp_path / "room.yaml"}), tmp_path / "t")
+    flags = as_flags(on_driver("Simulated", tmp_path / "diary"))
+    assert (
+        json.loads(
+            call(sys.executable, "-c", robot_side(), "deploy", tmp_path / "t", "--yes", "--json", *flags)
+        )["episodes"]
+        == 1
+    )
 
 
 @pytest.mark.ros
@@ -116,7 +153,7 @@ def test_the_robot_side_needs_only_its_short_list(tmp_path, trained):
         ros.launch("standin", config="demo")
         wait_for(lambda: ros.heard("odom"))
         options = "--yes", "--json", "--episodes", 1, "--set", "task.steps=10", *ON_ROS
-        result = ros.run(sys.executable, "-c", ROBOT_SIDE, "deploy", trained, *options)
+        result = ros.run(sys.executable, "-c", robot_side(), "deploy", trained, *options)
     finally:
         ros.close()
     assert result.returncode == 0, result.stderr

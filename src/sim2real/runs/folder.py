@@ -4,14 +4,16 @@ import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from typing_extensions import NotRequired, TypedDict
 
 from sim2real.core.errors import InputError
 from sim2real.core.files import Damaged, Format, append, locked, write_atomically
 from sim2real.core.state import Checkpoint
-from sim2real.runs.metrics import Row
+
+if TYPE_CHECKING:  # it imports TensorBoard, which the robot lacks
+    from sim2real.runs.metrics import Row
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +47,7 @@ class Backup(TypedDict):
     """The identity of the grounding that the training uses."""
     files: dict[str, str]
     """A digest of each file that the config names, by its key."""
-    rows: list[Row]
+    rows: list["Row"]
     learner: Checkpoint
     """Empty until the first epoch ends, and no backup is written before that."""
 
