@@ -121,7 +121,8 @@ def robot_side():
     absent = [
         module
         for module, names in metadata.packages_distributions().items()
-        if canonicalize_name(names[0]) in ours - allowed - {"setuptools"}  # which ROS's own packages use
+        if canonicalize_name(names[0])
+        in ours - allowed - {"setuptools", "pyparsing"}  # which ROS's own packages use
     ]
     assert {"torch", "pybullet", "tensorboard"} <= set(absent)
     return f"""
