@@ -85,6 +85,24 @@ def test_with_its_backup_gone_the_new_policy_is_the_one_that_is_scored(folder):
     assert (folder / "superseded/1/round-1-training/policy.onnx").read_bytes() == old
 
 
+def test_a_policy_with_no_backup_is_not_written_over(trained, log, tmp_path):
+    for name in ("config.yaml", "policy.onnx"):
+        shutil.copy(trained / name, tmp_path)
+    with pytest.raises(InputError, match="holds a training"):
+        sim2real.ground(tiny(), log, tmp_path)
+    sim2real.train(tiny(), tmp_path)
+    kept, was = (
+        sim2real.evaluate(path, episodes=2) for path in (tmp_path / "superseded/1/training", trained)
+    )
+    assert kept["return"] == was["return"]
+
+
+def test_the_keys_that_mend_a_log_may_change_until_it_is_grounded(original, tmp_path):
+    shutil.copytree(original / "round-1/recording", tmp_path / "round-1/recording")
+    shutil.copy(original / "config.yaml", tmp_path)
+    assert run(tmp_path, log__command_offset=0.01)[1] == 1
+
+
 def test_a_replaced_recording_is_grounded_again(folder, log):
     shutil.rmtree(folder / "round-1/recording")
     shutil.copytree(log, folder / "round-1/recording")
@@ -135,5 +153,6 @@ def test_several_seeds_are_trained_and_reported_together(tmp_path):
     assert result["return"] == pytest.approx((returns[3] + returns[4]) / 2)
     assert sim2real.evaluate(tmp_path, overrides={"seed": 3})["return"] == max(returns.values())
     assert all(f"seed-{seed}" in (tmp_path / "report.html").read_text() for seed in returns)
+    (tmp_path / "seeds.json").unlink()  # as if it had been interrupted
     with pytest.raises(InputError, match="several seeds"):
         sim2real.train(tiny(), tmp_path)

@@ -65,6 +65,22 @@ def test_a_file_of_other_shapes_moves_nothing(tmp_path, options, complaint):
     assert not entries(tmp_path / "diary", "opened")
 
 
+@pytest.mark.parametrize(
+    "outputs", [("action_log_prob", "actions"), ("value", "mu"), ("actions", "deterministic_actions")]
+)
+def test_the_action_is_told_from_the_other_outputs(tmp_path, outputs):
+    file = steering_at_the_goal(tmp_path / "p.onnx", actions=3, outputs=outputs)
+    with pytest.raises(InputError, match=f"3 numbers as '{outputs[1]}'"):
+        sim2real.evaluate(file, config=tiny())
+
+
+def test_weights_may_lie_beside_the_file(tmp_path):
+    whole, split = steering_at_the_goal(tmp_path / "p.onnx"), tmp_path / "q.onnx"
+    onnx.save(onnx.load(whole), split, save_as_external_data=True, location="weights.bin", size_threshold=0)
+    one, other = (sim2real.evaluate(file, episodes=2, config=tiny())["return"] for file in (whole, split))
+    assert one == other
+
+
 def test_our_own_file_gives_what_its_folder_does(trained, tmp_path):
     file, config = deployment.export(trained, tmp_path / "p.onnx")["file"], trained / "config.yaml"
     result = json.loads(cli("evaluate", file, "--config", config, "--episodes", 3, "--json").stdout)

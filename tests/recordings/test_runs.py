@@ -20,5 +20,5 @@ from sim2real.recordings.runs import runs_in
 def test_a_folder_is_one_log_or_holds_several(tmp_path, files, runs):
     for name in files.split():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text("something")
+        (tmp_path / name).write_text("rosbag2_bagfile_information:")
     assert runs_in(tmp_path, "commands.csv") == [tmp_path / run for run in runs.split()]

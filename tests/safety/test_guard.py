@@ -67,6 +67,15 @@ def test_a_fault_stops_the_robot_until_it_is_enabled_again(guard, senses, reason
     assert (enabled.mode, enabled.command) == (Mode.DRIVING, (0, 0))  # no stale command revives
 
 
+def test_an_enable_after_a_stop_lapses_if_the_sensors_stay_silent():
+    def mode_later(mode, senses):
+        return judge(enable(Guard(mode, time=-11), True), senses, 10, RULES, SETTINGS).mode
+
+    assert mode_later(Mode.STOPPED, Senses(UNHEARD)) is Mode.STOPPED
+    assert mode_later(Mode.DISABLED, Senses(UNHEARD)) is Mode.WAITING  # a robot that is starting up
+    assert mode_later(Mode.STOPPED, Senses(**around())) is Mode.WAITING  # for the dead-man button
+
+
 def test_silence_after_a_zero_is_no_fault():
     assert judged(replace(DRIVING, request=(0, 0), request_time=0)).mode is Mode.DRIVING
 

@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent import futures
 from queue import SimpleQueue
 from typing import Any, NoReturn, Protocol
 
@@ -28,11 +28,11 @@ class OnOwnThread:
         self._start()
 
     def run(self, call: Callable[[], Any], timeout: float) -> Any:
-        future: Future[Any] = Future()
+        future: futures.Future[Any] = futures.Future()
         self._queue.put((call, future))
         try:
             future.exception(timeout)  # so that a TimeoutError of the call's own is not taken for a hang
-        except TimeoutError:
+        except futures.TimeoutError:  # not the built-in one, before Python 3.11
             self.end()
             self._start()
             raise Overdue from None

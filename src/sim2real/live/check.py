@@ -5,7 +5,7 @@ import numpy as np
 from sim2real.core.errors import SafetyStop
 from sim2real.live.link import Findings, Link
 from sim2real.live.topics import Sample, Topic
-from sim2real.live.transport import RobotTransport
+from sim2real.live.transport import Graph, RobotTransport
 
 _LISTENING = 3.0  # seconds
 _SKEW = 0.5  # seconds between a stamp and its arrival, beyond which it is no mere latency
@@ -22,10 +22,15 @@ def findings(link: Link, transport: RobotTransport) -> Findings:
         if not surveyed.get(stream)
     ]
     sensors = link.sensors(transport) if len(listeners) == len(link.streams()) else None
+    if has_e_stop_topic := isinstance(transport, Graph) and not surveyed["e_stop"]:
+        transport.subscribe(link.e_stop(), lambda pressed: None)
     if transport.wait_until(lambda: transport.fault, _LISTENING):
         raise SafetyStop(transport.fault)
     for listener in listeners:
         found.extend(listener.findings())
+    if has_e_stop_topic:
+        state = "has a publisher" if transport.has_peer(link.e_stop()) else "has no publisher yet"
+        found.facts.append(f"{transport.resolve(link.e_stop().name)}, the e-stop, {state}")
     if sensors and all(listener.heard for listener in listeners):
         found.extend(sensors.findings())
     return found

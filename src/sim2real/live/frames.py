@@ -17,8 +17,8 @@ class LiveFrames(FrameTree):
     def __init__(self, transport: Transport) -> None:
         super().__init__()
         self.expected = isinstance(transport, Graph)
-        self.on_moved: Callable[[str], None] = lambda parent: None
-        """Is given the parent of each transform that is not static."""
+        self.on_moved: Callable[[str], None] = lambda child: None
+        """Is given the child of each transform that is not static."""
         if self.expected:
             transport.subscribe(STATIC, self.add)
             transport.subscribe(MOVING, self._add_moving)
@@ -26,4 +26,4 @@ class LiveFrames(FrameTree):
     def _add_moving(self, transforms: list[Any]) -> None:
         self.add(transforms)
         for each in transforms:
-            self.on_moved(plain(each.header.frame_id))
+            self.on_moved(plain(each.child_frame_id))

@@ -23,6 +23,7 @@ class GuardClient:
         self._link, self._transport, self._own, self._safe_command = link, transport, own, safe_command
         self._status, self._heard = Status(Level.WARN, GUARD, "starting"), -math.inf
         self._moved, self._lost, self._closed = False, False, threading.Event()
+        self._was_driving = False
         self._request = transport.publisher(link.request())
         transport.subscribe(STATUS, self._take_status)
         transport.ready_brake(link)
@@ -51,18 +52,19 @@ class GuardClient:
 
         return self._transport.wait_until(checked, timeout)
 
-    def await_driving(self) -> None:
-        """A launched guard may be enabled at any time. Our own has only its first chance."""
+    def await_driving(self) -> bool:
+        """Whether an operator had to enable it, as they may a launched one. Our own has only one chance."""
         transport = self._transport
         if not transport.wait_until(
             lambda: self._heard > -math.inf and transport.has_peer(self._link.request())
         ):
             raise GuardLost(f"no safety guard answers on {transport.resolve(STATUS.name)}")
-        if not self._own:
+        if needs_operator := not (self._own or self._is_driving()):
             self._await_operator()
-        elif not transport.wait_until(lambda: self._is_driving() or self._status.level == Level.ERROR):
+        elif not transport.wait_until(lambda: self._was_driving or self._status.level == Level.ERROR):
             raise InputError(f"nothing moved: {self._status.message}. `sim2real check` tells more")
         self.check()
+        return needs_operator
 
     def disable(self) -> None:
         try:
@@ -98,6 +100,7 @@ class GuardClient:
 
     def _take_status(self, status: Status) -> None:
         self._status, self._heard = status, self._transport.monotonic()
+        self._was_driving |= status.level == Level.OK
 
     def _watch(self) -> None:
         """On its own thread, so that a dead guard stops the robot whatever the program is doing."""

@@ -102,7 +102,8 @@ class LiveRobot(RealRobot):
     def _await_guard(self) -> None:
         """The first time, also see that the robot takes its commands, as `check` does."""
         try:
-            self._guard.await_driving()
+            if self._guard.await_driving() and self.link.between_episodes == "wait":
+                self._has_driven = False  # the operator has just let it go on
         except InputError as error:
             raise InputError("\n- ".join([str(error), *self._survey()])) from None
         if self._checked:

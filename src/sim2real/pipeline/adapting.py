@@ -11,6 +11,7 @@ from sim2real.pipeline.folders import Overrides, StrPath
 from sim2real.pipeline.results import AdaptResult
 from sim2real.pipeline.training import train_with
 from sim2real.recordings import deployments
+from sim2real.recordings.runs import digest_of
 from sim2real.runs.folder import CONFIG_FILE, RunFolder
 
 log = logging.getLogger(__name__)
@@ -31,11 +32,13 @@ def adapt(
     grounding = folders.own_grounding(config, new)
     if (grounding or RunFolder(new).has_backup) and not (new / "recording").is_dir():
         raise InputError(f"{new} holds another training or grounding; choose another folder")
+    if grounding and recording and grounding.logs != [digest_of(as_path(recording))]:
+        raise InputError(f"{new} was adapted to another log than {recording}; choose another folder")
     if not grounding:
         source = as_path(recording) if recording else deployments.newest_log(training)
         log.info("Grounding on %s", source)
         deployments.copy_since_change(source, new / "recording")
-        grounding = embodiment.ground([new / "recording"])
+        grounding = embodiment.ground([new / "recording"]).model_copy(update={"logs": [digest_of(source)]})
         if earlier := folders.own_grounding(config, training):  # a deployment logs no scans
             grounding = grounding.model_copy(update={"sensors": earlier.sensors | grounding.sensors})
         grounding.save(new)

@@ -46,6 +46,8 @@ def deploy(
         raise InputError("this policy was trained grounded, so its actions need no correcting")
     config, policy = trained.config, trained.policy
     embodiment, correction = embodiment_of(config), folders.load_grounding(config, correct_with)
+    if correction:
+        trained = trained._replace(config=policies.with_measured(config, embodiment.measured(correction)))
     warnings = warn_before_deploying(trained, correction)
     before_moving(config)
     count = episodes or (None if embodiment.real.real_time else 1)

@@ -1,5 +1,6 @@
 """Find what a user means by a folder: a grounding, a training, or a run that holds both."""
 
+import itertools
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -28,6 +29,19 @@ def round_folder(run: Path, number: int) -> Path:
 
 def seed_folder(out: Path, seed: int) -> Path:
     return out / f"seed-{seed}"
+
+
+def holds_seeds(folder: Path) -> bool:
+    """Finished or not."""
+    return (folder / SEEDS_FILE).exists() or any(folder.glob(f"seed-*/{CONFIG_FILE}"))
+
+
+def place_for_superseded(folder: Path, name: str) -> Path:
+    """Where a result that is to be made again is kept."""
+    places = (folder / "superseded" / str(number) / name for number in itertools.count(1))
+    place = next(place for place in places if not place.exists())
+    place.parent.mkdir(parents=True, exist_ok=True)
+    return place
 
 
 def training_folder(folder: StrPath) -> Path:

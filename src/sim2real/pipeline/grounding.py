@@ -9,7 +9,7 @@ from sim2real.core.files import as_path, folder_made_early
 from sim2real.embodiments import embodiment_of
 from sim2real.grounding.results import Errors, GroundResult
 from sim2real.pipeline.folders import StrPath, load_grounding
-from sim2real.runs.folder import RunFolder
+from sim2real.runs.folder import POLICY_FILE, RunFolder
 
 
 def ground(config: ConfigSource, logs: StrPath | Sequence[StrPath], out: StrPath) -> GroundResult:
@@ -21,7 +21,7 @@ def ground(config: ConfigSource, logs: StrPath | Sequence[StrPath], out: StrPath
     paths = [as_path(path) for path in ([logs] if isinstance(logs, str | PathLike) else logs)]
     if not paths:
         raise InputError("grounding needs at least one log")
-    if RunFolder(folder).has_backup:
+    if RunFolder(folder).has_backup or (folder / POLICY_FILE).exists():
         raise InputError(f"{out} holds a training, which a new grounding would spoil; choose another folder")
     with folder_made_early(folder):
         grounding = embodiment.ground(paths)

@@ -115,8 +115,13 @@ def _described(config: Config) -> dict[str, Any]:
 def fitted(config: Config, policy: Policy) -> Config:
     """`config`, if `policy` fits it, with what the policy's grounding measured for the guard."""
     check_fit(policy, config)
+    return with_measured(config, policy.metadata)
+
+
+def with_measured(config: Config, measured: dict[str, Any]) -> Config:
+    """For those of the guard's keys that the user has not set."""
     unset = [key for key in ("response_time", "scan_lag") if getattr(config.real.guard, key) is None]
-    return load_config(config, {f"real.guard.{key}": policy.metadata.get(key) for key in unset})
+    return load_config(config, {f"real.guard.{key}": measured.get(key) for key in unset})
 
 
 def warnings_of(policy: Policy | None, grounding: Grounding | None = None) -> list[str]:

@@ -1,15 +1,18 @@
 """Whether a folder may go on under this config and grounding."""
 
 import logging
+import shutil
+from pathlib import Path
 from typing import cast
 
 from sim2real.config import FILE_KEYS, Config, load_config
 from sim2real.core.errors import InputError
 from sim2real.core.section import differences
 from sim2real.embodiments import embodiment_of
+from sim2real.grounding.grounding import FILE as GROUNDING_FILE
 from sim2real.grounding.grounding import Grounding
-from sim2real.pipeline.folders import SEEDS_FILE, own_grounding, round_folder
-from sim2real.runs.folder import CONFIG_FILE, Backup, RunFolder
+from sim2real.pipeline.folders import holds_seeds, own_grounding, place_for_superseded, round_folder
+from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE, Backup, RunFolder
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +28,7 @@ def open_backup(folder: RunFolder, config: Config, grounding: Grounding | None) 
     """The folder's backup if it suits, or an empty one. Nothing is written until that is known."""
     if round_folder(folder.path, 1).exists():
         raise InputError(f"{folder.path} belongs to `run`; repeat that, or choose another folder")
-    if (folder.path / SEEDS_FILE).exists():
+    if holds_seeds(folder.path):
         raise InputError(f"{folder.path} holds several seeds; repeat --seeds, or choose another folder")
     identity, files = grounding.identity if grounding else None, embodiment_of(config).file_digests()
     if backup := folder.load_backup():
@@ -40,11 +43,22 @@ def open_backup(folder: RunFolder, config: Config, grounding: Grounding | None) 
     kept = own_grounding(config, folder.path)
     if kept and kept.identity != identity:
         raise InputError(f"{folder.path} holds a grounding that --grounding does not name")
+    if not backup and (folder.path / POLICY_FILE).exists():
+        _keep_policy(folder)
     folder.write_config(config.to_yaml())
     if grounding:
         grounding.save(folder.path)
     identities = {"config": config.model_dump(mode="json"), "grounding": identity, "files": files}
     return cast(Backup, {**(backup or {"rows": [], "learner": {}}), **identities})
+
+
+def _keep_policy(folder: RunFolder) -> None:
+    """With what it needs to be deployed. With no backup, training begins again, and would write over it."""
+    (place := place_for_superseded(folder.path, "training")).mkdir()
+    for path in filter(Path.exists, (folder.path / name for name in (CONFIG_FILE, GROUNDING_FILE))):
+        shutil.copy(path, place)
+    shutil.move(folder.path / POLICY_FILE, place)
+    log.warning("%s has no backup, so training begins again. Its policy is now in %s", folder.path, place)
 
 
 def check_backup(backup: Backup, config: Config, folder: RunFolder) -> None:

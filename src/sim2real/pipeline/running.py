@@ -1,6 +1,5 @@
 """`run`: every stage in turn, going on from wherever it stopped."""
 
-import itertools
 import logging
 import shutil
 from collections.abc import Callable
@@ -33,6 +32,11 @@ from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE, RunFolder
 
 log = logging.getLogger(__name__)
 
+_READ_BY_GROUNDING, _READ_BY_TRAINING = (
+    ("grounding.", "log.", "real.pose."),
+    ("train.", "sim.", "real.guard."),
+)
+
 
 def run(config: Config, out: StrPath, before_moving: Callable[[], None]) -> RunResult:
     """Record, ground, train and evaluate, skipping each stage whose result is already in `out`.
@@ -62,12 +66,12 @@ def _check_folder(config: Config, folder: RunFolder) -> None:
     """A key may change until a stage that reads it has stored its result, so no drive is wasted."""
     if folder.has_backup:
         raise InputError(f"{folder.path} belongs to `train`; choose another folder")
-    if (folder.path / folders.SEEDS_FILE).exists():
+    if folders.holds_seeds(folder.path):
         raise InputError(f"{folder.path} belongs to `train --seeds`; choose another folder")
     trainings = [*folder.path.glob("round-*/training"), folder.path / "ungrounded"]
     backups = [backup for path in trainings if (backup := RunFolder(path).load_backup())]
     is_grounded = any(folder.path.glob(f"round-*/grounding/{GROUNDING_FILE}"))
-    free = (() if backups else ("train.", "sim.", "real.guard.")) + (() if is_grounded else ("grounding.",))
+    free = (() if backups else _READ_BY_TRAINING) + (() if is_grounded else _READ_BY_GROUNDING)
     if (backups or is_grounded or any(folder.path.glob("round-*/recording"))) and folder.has_config:
         check_unchanged(load_config(folder.path / CONFIG_FILE), config, folder, free)
     for backup in backups:
@@ -164,9 +168,7 @@ class _Stages:
 
     def _set_aside(self, stale: Path, why: str) -> None:
         name = "-".join(stale.relative_to(self.folder).parts)
-        places = (self.folder / "superseded" / str(number) / name for number in itertools.count(1))
-        place = next(place for place in places if not place.exists())
-        place.parent.mkdir(parents=True, exist_ok=True)
+        place = folders.place_for_superseded(self.folder, name)
         (self.folder / folders.RESULTS_FILE).unlink(missing_ok=True)
         stale.rename(place)
         log.warning("%s is made again, since %s. The old one is now %s", stale, why, place)

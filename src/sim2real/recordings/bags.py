@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -35,9 +36,10 @@ Received = tuple[float, Any]
 def bag_parts(path: Path) -> list[Path]:
     """The bag at `path`, or the parts of a split one in that folder; or nothing, if it is no bag."""
     folder = path.parent if path.suffix == ".zstd" else path
-    if (metadata := folder / "metadata.yaml").is_file() and metadata.stat().st_size:  # a crash leaves none
+    metadata = folder / "metadata.yaml"  # a crash leaves it empty, and a user's notes may have its name
+    if metadata.is_file() and b"rosbag2_bagfile_information" in metadata.read_bytes():
         return [folder]
-    files = sorted(path.iterdir()) if path.is_dir() else [path]
+    files = sorted(path.glob("[!.]*")) if path.is_dir() else [path]  # macOS leaves a `._` beside each
     return [file for file in files if file.suffix in (*SUFFIXES, *_REPAIRS) and ".orig" not in file.suffixes]
 
 
@@ -60,6 +62,10 @@ def opened(path: Path) -> Iterator[list[Bag]]:
         repair = {".bag": "rosbag reindex", ".mcap": "mcap recover"}.get(part.suffix)
         hint = f" If its recording was cut short, `{repair}` may mend it." if repair else ""
         raise InputError(f"{part} is not a readable bag: {str(error).rstrip('.')}.{hint}") from error
+
+
+def is_of_ros2(bag: Bag) -> bool:
+    return isinstance(bag, rosbag2.Reader)
 
 
 def stamp_of(message: Any) -> float:
@@ -111,8 +117,15 @@ def rows_of(
 
 
 def messages(bags: list[Bag], topic: str) -> Iterator[Received]:
+    spans = []
     for bag in bags:
-        yield from _messages(bag, topic)
+        first = None
+        for time, message in _messages(bag, topic):
+            first = time if first is None else first
+            yield time, message
+        spans += [] if first is None else [(first, time)]
+    if any(next_start < (start + end) / 2 for (start, end), (next_start, _) in pairwise(sorted(spans))):
+        raise InputError(f"its bags overlap in time on {topic}, so they are not one run. Give each as a log")
 
 
 def _messages(bag: Bag, topic: str) -> Iterator[Received]:
@@ -123,6 +136,6 @@ def _messages(bag: Bag, topic: str) -> Iterator[Received]:
     if connections := [c for c in bag.connections if c.topic == topic]:  # none would mean all
         for connection, nanoseconds, raw in bag.messages(connections):
             # Only metadata.yaml says that each message was compressed, and a file may come without it.
-            packed = isinstance(bag, rosbag2.Reader) and raw[:4] == _ZSTD
+            packed = is_of_ros2(bag) and raw[:4] == _ZSTD
             plain = zstd.decompress(raw) if packed else raw
             yield nanoseconds / 1e9, decode(plain, connection.msgtype)

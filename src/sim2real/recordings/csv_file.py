@@ -19,6 +19,8 @@ LARGEST_FILE = 4 * 2**30
 _TITLE_LINES, _LONGEST_LINE, _CHUNK_ROWS = 100, 100_000, 100_000
 _ISO_DATE = r"\d{4}-\d\d-\d\d[T ]\d"
 _NUMERIC = re.compile(r"[-+.]*\d")
+_NUMBER = re.compile(rf"[-+.,\deE]*\d\.?|{_ISO_DATE}.*")
+_MOST_JOINED, _FEWEST_ROWS = 10, 10  # files in one; and rows in each, for time's starting over to show
 _PADDING = "\ufeff \t\r\n"
 
 
@@ -54,7 +56,9 @@ class CsvFile(NamedTuple):
             raise InputError(f"{self.path} is not UTF-8 text: {error}") from error
         except (pd.errors.ParserError, csv.Error) as error:
             raise InputError(f"{self.path} is not a readable table: {error}") from error
-        self._check_is_one_run(rows[:, 0], body.repeats, header)
+        of_no_account = np.isnan(rows[:, -1]) | pd.DataFrame(rows).duplicated()  # another topic's, or a copy
+        times = np.where(of_no_account, np.nan, rows[:, 0])
+        self._check_is_one_run(times, body.repeats or _restarts(times), header)
         sizes = [1 if dated else header.sizes[0], *header.sizes[1:]]
         rows = rows[~np.isnan(rows).all(axis=1)] * [size or 1 for size in sizes]
         return Table(header.layout, rows, list(map(bool, sizes)))
@@ -100,14 +104,12 @@ class CsvFile(NamedTuple):
     def _check_is_one_run(self, times: np.ndarray, repeats: list[int], header: Header) -> None:
         """Files that were joined may each have counted time from zero, and sorting would shuffle them."""
         parts = zip([0, *repeats], np.split(times, repeats), strict=True)
-        spans = sorted(
-            (np.nanmin(part), np.nanmax(part), row) for row, part in parts if np.isfinite(part).any()
-        )
+        spans = sorted((*_span(part), row) for row, part in parts if np.isfinite(part).any())
         for (start, end, row), (next_start, _, next_row) in pairwise(spans):
             if next_start < (start + end) / 2:
                 raise InputError(
-                    f"{self.path}, line {header.lines + max(row, next_row) + 1}: the headings come again, "
-                    "and time starts over. Split it there, and give each part as a log"
+                    f"{self.path}, line {header.lines + max(row, next_row) + 1}: time starts over. "
+                    "Split it there, and give each part as a log"
                 )
 
 
@@ -118,7 +120,7 @@ class _Body(io.TextIOBase):
         self._lines, self._header = enumerate(islice(file, header.lines, None)), header
         self._titles = {line.strip(_PADDING) for line in top[: header.lines]} - {""}
         first_cells = (line.split(header.separator)[0].strip(' "') for line in top[header.lines :])
-        self._begins_with_text = header.wanted[0] > 0 and not any(map(_NUMERIC.match, first_cells))
+        self._begins_with_text = header.wanted[0] > 0 and not any(map(_NUMBER.fullmatch, first_cells))
         self.repeats: list[int] = []
         """The rows where the headings came again."""
 
@@ -146,6 +148,21 @@ class _Body(io.TextIOBase):
             and bool(_NUMERIC.match(cells[wanted[0]]))
             and not any("#" in cells[place] for place in wanted)
         )
+
+
+def _restarts(times: np.ndarray) -> list[int]:
+    """The rows where time leaps back and goes on from there. A stray stamp is none, nor is a shuffle."""
+    (rows,) = np.nonzero(np.isfinite(times))
+    if len(rows) < 2 * _FEWEST_ROWS:
+        return []
+    leaps = 1 + np.flatnonzero(np.diff(times[rows]) < -np.ptp(_span(times)) / 4)
+    are_few = len(leaps) <= _MOST_JOINED and np.diff([0, *leaps, len(rows)]).min() >= _FEWEST_ROWS
+    return rows[leaps].tolist() if are_few else []
+
+
+def _span(times: np.ndarray) -> list[float]:
+    """Of all but the strays."""
+    return np.nanpercentile(times, [5, 95], method="nearest").tolist()
 
 
 def _holds_dates(texts: pd.Series) -> bool:

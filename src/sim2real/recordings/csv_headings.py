@@ -22,12 +22,11 @@ _MEASURES = {
     "cm": 1e-2,
     "mm": 1e-3,
     "rad|radians?": 1,
-    "°|deg|degrees?": math.pi / 180,
+    "[°º]|degs?|degrees?": math.pi / 180,
 }
-_RATES = {f"(?:{unit}) ?/ ?s(?:ec)?": size for unit, size in _MEASURES.items()} | {"km/h": 1 / 3.6}
-_TO_SI = _TIMES | _MEASURES | _RATES
-_UNIT = f"({'|'.join(_TO_SI)})"  # a heading with any other matches no column
-_BRACKETED = rf" ?[\[(] ?{_UNIT} ?[\])]"
+_RATES = {f"(?:{unit})(?: ?/ ?|_|p|_per_)s(?:ec)?": size for unit, size in _MEASURES.items()}
+_MOTIONS = _MEASURES | _RATES | {"1/s|ms": 1, "km/h|kmh|kph": 1 / 3.6}  # `v_ms` is in m/s
+_BRACKETED = r" *[\[(] ?({}) ?[\])]"
 
 
 class Column(NamedTuple):
@@ -35,12 +34,22 @@ class Column(NamedTuple):
     patterns: tuple[str, ...]
     """Each matches a whole heading, in any case; the first that any heading does, counts. A group captures
     the unit."""
+    is_time: bool = False
+
+    @property
+    def units(self) -> dict[str, float]:
+        """The size of each that it may be in, by the unit's pattern."""
+        return _TIMES if self.is_time else _MOTIONS
+
+    def size_of(self, unit: str) -> float | None:
+        return next((size for pattern, size in self.units.items() if re.fullmatch(pattern, unit, re.I)), None)
 
 
-def column(name: str) -> Column:
-    """Headed `x`, `x [mm]` or `x (mm)`; or else `x_mm` or `x/mm`."""
-    name_itself = re.escape(name)
-    return Column(name, (f"{name_itself}(?:{_BRACKETED})?", f"{name_itself}(?:_| | ?/ ?){_UNIT}"))
+def column(name: str, is_time: bool = False) -> Column:
+    """Headed `x`, `x [mm]` or `x (mm)`; or else `x_mm` or `x/mm`. With an unknown unit, it is not found."""
+    own, units = re.escape(name), "|".join(_TIMES if is_time else _MOTIONS)
+    patterns = f"{own}(?:{_BRACKETED.format(units)})?", f"{own}(?:_| +| ?/ ?|(?=[°º]))({units})"
+    return Column(name, patterns, is_time)
 
 
 class Header(NamedTuple):
@@ -67,7 +76,8 @@ def find_header(path: Path, lines: list[str], layouts: Sequence[Sequence[Column]
             if line.startswith(f"#{separator}") and separator != " ":  # the heading of a row's number
                 headings[0] = "#"
             found = [_matches(wanted, headings) for wanted in layout]
-            if absent := [wanted.label for wanted, places in zip(layout, found, strict=True) if not places]:
+            pairs = zip(layout, found, strict=True)
+            if absent := [_absent(wanted, headings) for wanted, places in pairs if not places]:
                 missing = min(missing, absent, key=len) if any(found) else missing
                 continue
             if len(rivals := max(found, key=len)) > 1:
@@ -75,7 +85,7 @@ def find_header(path: Path, lines: list[str], layouts: Sequence[Sequence[Column]
                 raise InputError(f"{path} has several columns that could be meant: {named}")
             wanted, sizes = zip(*(places.popitem() for places in found), strict=True)
             header = Header(choice, separator, headings, list(wanted), list(sizes), number)
-            return _with_units_row(header, lines[number]) if lines[number:] else header
+            return _with_units_row(header, layout, lines[number]) if lines[number:] else header
     raise InputError(
         f"{path} has no column {', '.join(missing)}; the `log` section of the config can name others"
     )
@@ -86,24 +96,26 @@ def _matches(wanted: Column, headings: list[str]) -> dict[int, float | None]:
     for pattern in wanted.patterns:
         matches = {place: re.fullmatch(pattern, heading, re.I) for place, heading in enumerate(headings)}
         if any(matches.values()):
-            return {place: _size_in(match) for place, match in matches.items() if match}
+            return {place: _size_in(match, wanted) for place, match in matches.items() if match}
     return {}
 
 
-def _size_in(heading: re.Match[str]) -> float | None:
-    named = re.search(f"{_BRACKETED}$", heading[0], re.I) or heading
-    return _size_of(named[1]) if named.lastindex else None
+def _absent(wanted: Column, headings: list[str]) -> str:
+    pattern = re.escape(wanted.label) + _BRACKETED.format(".*")
+    near = next((heading for heading in headings if re.fullmatch(pattern, heading, re.I)), None)
+    return f"{wanted.label} ('{near}' has an unknown unit)" if near else wanted.label
 
 
-def _size_of(unit: str) -> float | None:
-    return next((size for pattern, size in _TO_SI.items() if re.fullmatch(pattern, unit, re.I)), None)
+def _size_in(heading: re.Match[str], wanted: Column) -> float | None:
+    named = re.search(_BRACKETED.format("|".join(wanted.units)) + "$", heading[0], re.I) or heading
+    return wanted.size_of(named[1]) if named.lastindex else None
 
 
-def _with_units_row(header: Header, line: str) -> Header:
+def _with_units_row(header: Header, layout: Sequence[Column], line: str) -> Header:
     """If that is what the line under the headings is."""
     cells = dict(enumerate(cells_of(line.lstrip("# "), header.separator)))
     units = [cells.get(place, "").strip("[]()- ") for place in header.wanted]
-    sizes = list(map(_size_of, units))
+    sizes = list(map(Column.size_of, layout, units))
     if not any(sizes) or any(unit and not size for unit, size in zip(units, sizes, strict=True)):
         return header
     sizes = [in_heading or below for in_heading, below in zip(header.sizes, sizes, strict=True)]

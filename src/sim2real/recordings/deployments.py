@@ -25,9 +25,11 @@ def new_log(training: Path) -> Path:
 
 
 def newest_log(training: Path) -> Path:
-    if not (logs := sorted(training.glob(f"{FOLDER}/*/{MARKER}"))):
-        raise InputError(f"{training} holds no log of a deployment; `sim2real deploy` leaves one")
-    return logs[-1].parent
+    """In which the robot was sent a command: a deployment that was never enabled leaves a log too."""
+    for table in sorted(training.glob(f"{FOLDER}/*/commands.csv"), reverse=True):
+        if is_ours(table.parent) and table.read_bytes().count(b"\n") > 1:
+            return table.parent
+    raise InputError(f"{training} holds no log of a deployment; `sim2real deploy` leaves one")
 
 
 def mark_change(log: Path, moment: float) -> None:

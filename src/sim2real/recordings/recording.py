@@ -91,11 +91,12 @@ def _finely_stamped(name: str, kind: str, rows: np.ndarray) -> Stream:
     stream = Stream.of(rows)
     count = len(stream.times)
     usable = rows[np.isfinite(rows).all(axis=1)]
-    if count < 0.75 * len(usable) and count < 0.75 * (distinct := len(np.unique(usable, axis=0))):
+    if count < 0.75 * len(usable) and count < (distinct := len(np.unique(usable, axis=0))):
         complaint = f"{name} has coarse stamps: only {count} of {distinct} {kind} have their own"
         if count > 1 and (step := np.diff(stream.times).min()) > _COARSEST:
             raise InputError(f"{complaint}, in steps of {step:g} s. Export them with their fractions")
-        log.warning("%s", complaint)
+        if count < 0.75 * distinct:
+            log.warning("%s", complaint)
     return stream
 
 

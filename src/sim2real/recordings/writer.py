@@ -43,7 +43,7 @@ class LogWriter:
                 raise InputError(f"{path} does not begin with '{header.strip()}'; choose another folder")
             write_atomically(path, text[: text.rindex("\n") + 1].encode())  # less any line cut short
         tables = [CsvFile(path, ours=True) for stream, path in self._paths.items() if stream not in ragged]
-        logged = np.concatenate([table.read([[column("t")]]).rows[:, 0] for table in tables])
+        logged = np.concatenate([table.read([[column("t", is_time=True)]]).rows[:, 0] for table in tables])
         self.rows_at_start = len(logged)
         self._earliest = logged.max(initial=-np.inf) + _PAUSE
         self._shift: float | None = None

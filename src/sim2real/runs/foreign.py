@@ -1,5 +1,6 @@
 """An ONNX policy that another tool wrote, made to answer as ours do."""
 
+import re
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -10,10 +11,11 @@ from sim2real.core.errors import InputError
 from sim2real.core.spaces import Codec
 
 _TYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64}
+_NO_ACTION = "std|prob|var|value|shape|logit|mask"  # in the names of what exporters give beside it
 
 
 class ForeignSession:
-    """It takes observations alone. Its action is the output with `action` in its name, or else the first."""
+    """It takes observations alone. Its action is the output most plainly named so, or else the first."""
 
     def __init__(self, session: Any, path: Path, codecs: list[Codec], together: int) -> None:
         """`together` agents share a row. The graph is tried, so that it cannot fail once a robot moves."""
@@ -23,7 +25,7 @@ class ForeignSession:
             has = ", ".join(f"{node.name} ({node.type})" for node in inputs)
             raise InputError(f"{path} must take the observation alone, as floats, and it takes {has}")
         self._input, names = inputs[0], [node.name for node in session.get_outputs()]
-        self._output = next((name for name in names if "action" in name.lower()), names[0])
+        self._output = max(names, key=_likeness)
         *batch, width = self._input.shape or [None]
         if len(batch) > 1 or (isinstance(width, int) and width != self._size):
             raise InputError(
@@ -55,3 +57,14 @@ class ForeignSession:
         batches = [rows] if self._takes_any_number else [row.reshape(self._row_shape) for row in rows]
         actions = [self._session.run([self._output], {self._input.name: batch})[0] for batch in batches]
         return np.reshape(actions, (len(rows), -1))
+
+
+def _likeness(output: str) -> tuple[bool, ...]:
+    """To a deterministic action."""
+    name = output.lower()
+    return (
+        not re.search(_NO_ACTION, name),
+        "determin" in name,
+        name in ("action", "actions"),
+        "action" in name,
+    )

@@ -20,6 +20,7 @@ import onnxruntime
 
 POLICY = Format("policy", 1)
 METADATA_KEY = "sim2real"
+_WEIGHTS_FOLDER = "session.model_external_initializers_file_folder_path"  # some exporters keep them apart
 
 
 class Policy:
@@ -29,8 +30,8 @@ class Policy:
         """`described` gives the metadata of a file that another tool wrote."""
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        # Only by its path does ONNX Runtime find weights that an exporter left beside it.
-        graph = path if path.with_name(f"{path.name}.data").exists() else path.read_bytes()
+        options.add_session_config_entry(_WEIGHTS_FOLDER, os.fsencode(path.absolute().parent))
+        graph = path.read_bytes()
         try:
             self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no other base

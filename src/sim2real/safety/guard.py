@@ -8,6 +8,7 @@ from sim2real.safety.rules import Command, Rules, Surroundings, overdue
 from sim2real.safety.settings import GuardSettings
 
 _HANDOVER = 1.0  # seconds of stops after being disabled
+_GOOD_FOR = 20.0  # seconds that an enable after a stop waits for the sensors
 
 
 class Mode(Enum):
@@ -44,13 +45,18 @@ class Guard:
     """Whether that is anything but a stop."""
     time: float = -math.inf
     trespass: str = ""
+    lapses: float = math.inf
+    """When it gives up waiting. A robot must not set off long after someone cleared its stop."""
 
 
 def enable(guard: Guard, enabled: bool) -> Guard:
     """It takes effect when the guard is next judged."""
     if not enabled:
         return replace(guard, mode=Mode.DISABLED, reason="not enabled")
-    return guard if guard.mode is Mode.DRIVING else replace(guard, mode=Mode.WAITING, reason="starting")
+    if guard.mode in (Mode.DRIVING, Mode.WAITING):
+        return guard
+    lapses = guard.time + _GOOD_FOR if guard.mode is Mode.STOPPED else math.inf
+    return replace(guard, mode=Mode.WAITING, reason="starting", lapses=lapses)
 
 
 def judge(guard: Guard, senses: Senses, now: float, rules: Rules, settings: GuardSettings) -> Guard:
@@ -68,7 +74,7 @@ def judge(guard: Guard, senses: Senses, now: float, rules: Rules, settings: Guar
     else:
         command = rules.limit(request, guard.command, min(now - guard.time, rules.period), around)
         moving = command != safe
-    return Guard(mode, reason, request, guard.request_time, command, moving, now, trespass)
+    return Guard(mode, reason, request, guard.request_time, command, moving, now, trespass, guard.lapses)
 
 
 def must_insist(guard: Guard, still_for: float) -> bool:
@@ -91,8 +97,9 @@ def _mode(
         return guard.mode, guard.reason
     if senses.link_fault:
         return Mode.STOPPED, senses.link_fault
-    missing = rules.missing(senses.surroundings, now) or _dead_man(senses, now, settings)
-    if guard.mode is Mode.WAITING:
+    unheard = rules.missing(senses.surroundings, now)
+    missing = unheard or _dead_man(senses, now, settings)
+    if guard.mode is Mode.WAITING and not (unheard and now > guard.lapses):
         return Mode.WAITING if missing else Mode.DRIVING, missing
     fault = missing or _bad_request(guard, senses, now, rules, settings)
     return Mode.STOPPED if fault else Mode.DRIVING, fault

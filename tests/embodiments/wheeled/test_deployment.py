@@ -1,5 +1,8 @@
 """Before a robot moves, and while it does."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -42,7 +45,11 @@ def test_a_slower_link_is_noticed_slows_the_robot_and_can_be_adapted_to(grounded
     assert abs(commands[commands[:, 0] < 15, 1]).max() > 1
     assert abs(commands[commands[:, 0] > 27, 1]).max() <= 0.6 * 1.5 + 1e-6
 
+    idle = shutil.copytree(result["log"], f"{result['log']}-later")  # of a guard that was never enabled
+    Path(idle, "commands.csv").write_text("t,v,w\n")
     adapted = adapt(grounded, tmp_path, overrides={"train.steps": 4096})
+    with pytest.raises(InputError, match="adapted to another log"):
+        adapt(grounded, tmp_path, idle)
     assert adapted["grounding"]["parameters"]["delay"] == pytest.approx(0.5, abs=0.08)
     assert load_grounding(tiny(), tmp_path).identity != load_grounding(tiny(), grounded).identity
 

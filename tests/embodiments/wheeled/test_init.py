@@ -29,6 +29,11 @@ def test_it_writes_over_nothing(tmp_path):
     assert (tmp_path / "mine.yaml").read_text() == "mine"
 
 
+def test_a_size_that_is_no_number_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"robot\.track must be a positive number"):
+        init([], tmp_path / "mine.yaml", {"robot.track": "30cm"})
+
+
 @needs_logs
 def test_a_neatos_bag_gives_its_topics_and_its_turned_lidar(tmp_path):
     init([str(next((LOGS / "neato").glob("fit*")))], tmp_path / "mine.yaml")

@@ -3,9 +3,13 @@
 import os
 import signal
 import subprocess
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+
+from sim2real.live.drivers import switchboard
+from sim2real.live.transport import Reply
 
 from support import CLI, alive, cli, wait_for
 from toy_drivers import as_flags, entries, on_driver
@@ -69,3 +73,12 @@ def test_a_driver_that_raises_or_hangs_is_a_safety_stop(diary, trained, fault):
 def test_stop_says_so_when_no_guard_is_running(diary):
     result = cli("stop", "demo", *as_flags(on_driver("RealTime", diary)))
     assert (result.returncode, "nothing was stopped" in result.stderr) == (2, True)
+
+
+def test_a_second_guard_does_not_take_the_first_ones_stop(diary, caplog):
+    source = SimpleNamespace(name="rover", options={"diary": diary})
+    end = switchboard.serve(source, lambda on: Reply(True, "first"))
+    switchboard.serve(source, lambda on: Reply(True, "second"))()
+    assert switchboard.call(source, False).message == "first"
+    assert "cannot reach this guard" in caplog.text
+    end()

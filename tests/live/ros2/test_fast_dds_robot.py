@@ -57,7 +57,9 @@ def test_a_jazzy_jackal_needs_only_its_namespace(domain):
     domain.start_robot(**JACKAL, id_bytes=24 if on_humble else 16)  # two distributions disturb each other
     assert "set real.ros2.namespace to /j100_0001" in complaint(domain, "check", "jackal")
     domain.env["ROS_NAMESPACE"] = "j100_0001"
-    assert "at [0.1, 0, 0] by tf" in succeed(domain, "check", "jackal")["facts"][-1]
+    *_, e_stop, lidar = succeed(domain, "check", "jackal")["facts"]
+    assert e_stop == "/j100_0001/platform/emergency_stop, the e-stop, has a publisher"
+    assert "at [0.1, 0, 0] by tf" in lidar
     recorder = domain.start(*domain.command("record", "jackal", "--out", "log", "--seconds", 60, "--yes"))
     wait_for(lambda: np.any(domain.told("sent")))
     domain.inject("e_stop")  # once, and best-effort

@@ -61,13 +61,18 @@ def repeat(act, until):
 repeat(lambda: enable(True), lambda: "sim2real/markers" in seen)
 pose = {"position": {"x": 1.5, "y": -1}, "orientation": {"w": 1}}
 given = {"header": {"frame_id": "odom"}, "pose": pose}
-repeat(lambda: goal(given), lambda: "goal" in seen["sim2real/markers"])
-repeat(lambda: None, lambda: seen["odom"] < 0.5)
-graph.wait_until(lambda: "dead-man" in seen["/diagnostics"])""",
+repeat(lambda: (enable(True), goal(given)), lambda: "goal" in seen["sim2real/markers"])
+repeat(lambda: enable(True), lambda: seen["odom"] < 0.5)
+for _ in range(30):  # a publisher that was left running, which must not clear the stop
+    enable(True), time.sleep(0.1)
+graph.wait_until(lambda: "dead-man" in seen["/diagnostics"])
+for _ in range(10):
+    enable(True), joy({"buttons": [0, 1]}), time.sleep(0.1)""",
     )
     assert {"hazards", "geofence"} <= set(seen["sim2real/markers"])
     assert "dead-man" in seen["/diagnostics"]
     assert (domain.told("sent")[-1], domain.told("disturbed")) == ([0, 0], [])
+    assert domain.start_node("safety_guard", run=trained).wait(60) == 2  # a second one
 
 
 def test_a_fleet_of_stand_ins_halts_when_one_falls_silent(domain, tmp_path):
@@ -122,6 +127,8 @@ def test_names_and_parameters(tmp_path):
     assert list(resolved) == ["/where", "/rover/lidar", "/tf", "/rover/guard/faults", "/rover/goal_pose"]
     with pytest.raises(InputError, match="no ROS 2 name"):
         names.resolve("my-scan")
+    with pytest.raises(InputError, match=r"started in /rover, and real\.ros2\.namespace is /other"):
+        Names(Ros2Settings(namespace="other"), arguments, "guard")
 
 
 @pytest.fixture(scope="module")

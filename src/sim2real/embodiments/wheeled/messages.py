@@ -16,6 +16,8 @@ POSE_TYPES = (
     "geometry_msgs/PoseWithCovarianceStamped",
     "geometry_msgs/TransformStamped",
 )
+NOT_ITS_POSE = ("goal", "goal_pose", "initialpose", "amcl_pose")
+"""How the names of other topics of those types end. AMCL's pose is silent at rest."""
 
 
 def command_of(message: Any) -> tuple[float, ...]:

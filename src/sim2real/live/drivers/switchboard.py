@@ -24,11 +24,14 @@ def serve(source: DriverSource, handler: Callable[[bool], Reply]) -> Callable[[]
     path, server = _address(source), socket.socket(socket.AF_UNIX)
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path.unlink(missing_ok=True)  # a killed guard's
+        with socket.socket(socket.AF_UNIX) as probe:
+            probe.settimeout(_REPLY_TIME)
+            if probe.connect_ex(str(path)):  # nobody listens, so any socket there is a killed guard's
+                path.unlink(missing_ok=True)
         server.bind(str(path))
         server.listen()
     except OSError as error:
-        log.warning("`sim2real stop` cannot reach this guard: %s", error)
+        log.warning("`sim2real stop` cannot reach this guard. Does another hold the same driver? %s", error)
         return server.close
 
     def answer() -> None:

@@ -1,6 +1,7 @@
 """What the two ways of holding a driver share."""
 
 import sys
+import termios
 
 from sim2real.core.errors import SafetyStop
 from sim2real.live.drivers.bus import Bus
@@ -29,6 +30,8 @@ class DriverTransport(Bus, RobotTransport):
             port.close()
 
     def call_operator(self, switch: str, reason: str) -> None:
+        if sys.stdin.isatty():  # an Enter from before the question is no answer to it
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
         print(f"Waiting ({reason}). Press Enter to go on. ", end="", file=sys.stderr, flush=True)
         if self._await_keyboard() and not sys.stdin.readline():
             raise SafetyStop("nobody is at the keyboard to let the robot go on")

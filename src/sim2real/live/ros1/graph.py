@@ -41,7 +41,11 @@ class Census:
         if not _others(self._publishers, topic.name):
             alike = ", ".join(name for name, kind in self._types.items() if kind in topic.types) or "none"
             return [f"nobody publishes {topic.name}; see real.topics.{key}. Topics of its type: {alike}"]
-        if (theirs := self._types[rospy.resolve_name(topic.name)]) not in topic.types:
+        return self.type_problems(topic, key)
+
+    def type_problems(self, topic: Topic, key: str) -> list[str]:
+        theirs = self._types.get(rospy.resolve_name(topic.name))
+        if _others(self._publishers, topic.name) and theirs not in topic.types:
             return [f"{topic.name} is a {theirs}, not a {' or '.join(topic.types)}; see real.topics.{key}"]
         return []
 

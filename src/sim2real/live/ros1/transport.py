@@ -139,6 +139,7 @@ class Ros1(Graph):
         return {
             "command": census.command_problems(command),
             "rivals": census.rivals(command, self._guard_name),
+            "e_stop": census.type_problems(link.e_stop(), "e_stop"),
         } | sensors
 
     def topic_types(self) -> dict[str, str]:

@@ -14,6 +14,12 @@ _VALID = re.compile(r"(/[A-Za-z_]\w*)+", re.ASCII)
 class Names:
     def __init__(self, settings: Ros2Settings, arguments: Arguments, node: str) -> None:
         given = arguments.remappings
+        configured, launched = (settings.namespace or "").strip("/"), given.get("__ns", "").strip("/")
+        if configured and launched and configured != launched:
+            raise InputError(
+                f"this node was started in /{launched}, and real.ros2.namespace is /{configured}. "
+                "Set one to the other, so that the right robot is driven"
+            )
         namespace = settings.namespace or given.get("__ns") or os.environ.get("ROS_NAMESPACE", "")
         self.namespace = f"/{namespace.strip('/')}/".replace("//", "/")
         self.node = self._whole(node)

@@ -3,6 +3,7 @@
 import atexit
 import importlib.util
 import logging
+import math
 import os
 import time
 import uuid
@@ -31,6 +32,7 @@ log = logging.getLogger(__name__)
 
 _DISCOVERY, _QUIET = 4.0, 0.4  # seconds to find the robot in; and with no news, after which all is found
 _FIRST_MESSAGE = 2.0  # seconds
+_REPEATED = 1.5  # seconds; `ros2 topic pub` repeats every second
 
 
 class Ros2(Graph):
@@ -50,6 +52,8 @@ class Ros2(Graph):
 
     def meet(self, link: Link) -> None:
         self.discover([link.command(self), *link.streams().values()])
+        if self.name == self.resolve(GUARD):  # ROS 2 lets two nodes have one name
+            self._check_has_no_guard()
         for topic in (frames.MOVING, frames.STATIC):  # robots that share a graph each have a tf of their own
             if self._is_published(own := topic.name.lstrip("/")):
                 self._names.remapped.setdefault(topic.name, self.resolve(own))
@@ -105,7 +109,17 @@ class Ros2(Graph):
         return (self._first(DESCRIPTION) or "") if self._is_published(DESCRIPTION.name) else ""
 
     def serve_switch(self, name: str, handler: Callable[[bool], Reply]) -> None:
-        self.subscribe(flag(name), handler)
+        last_true = -math.inf
+
+        def take(on: bool) -> None:
+            """A publisher that was left running must not clear each stop as it comes."""
+            nonlocal last_true
+            is_repeat = on and self.monotonic() - last_true < _REPEATED
+            last_true = self.monotonic() if on else -math.inf
+            if not is_repeat:
+                handler(on)
+
+        self.subscribe(flag(name), take)
         calls.serve(self, name, lambda on: handler(on is True))
 
     def set_switch(self, name: str, on: bool) -> Reply:
@@ -126,8 +140,8 @@ class Ros2(Graph):
         return self.wait_until(lambda: self.has_peer(calls.requests(name)))
 
     def call_operator(self, switch: str, reason: str) -> None:
-        message = "Waiting (%s). To enable: `sim2real enable`, or publish a std_msgs/Bool of true on %s"
-        log.info(message, reason, self.resolve(switch))
+        message = "Waiting (%s). To enable: `sim2real enable`, or ros2 topic pub --once %s std_msgs/Bool %s"
+        log.info(message, reason, self.resolve(switch), "'data: true'")
 
     def alert(self, message: str) -> None:
         log.warning("%s", message)
@@ -152,11 +166,7 @@ class Ros2(Graph):
         )
 
     def start_guard(self, link: Link) -> None:
-        # A killed guard stays in the graph for a while, so it is its voice that counts.
-        if self._is_published(STATUS.name) and self._first(STATUS):
-            raise InputError(
-                f"{self.resolve(GUARD)} is running, so something else is in charge of this robot"
-            )
+        self._check_has_no_guard()
         clock = "simulated" if self.shared_clock else "wall"
         settings = self._settings.model_copy(update={"clock": clock, "namespace": self.namespace})
         remappings = {old: new for old, new in self._arguments.remappings.items() if old != "__node"}
@@ -181,6 +191,13 @@ class Ros2(Graph):
         for act in self._last_acts:
             act()
         self.close()
+
+    def _check_has_no_guard(self) -> None:
+        """A killed guard stays in the graph for a while, so it is its voice that counts."""
+        if self._is_published(STATUS.name) and self._first(STATUS):
+            raise InputError(
+                f"{self.resolve(GUARD)} is running, so something else is in charge of this robot"
+            )
 
     def _follow_clock(self, link: Link) -> None:
         self.subscribe(CLOCK, partial(setattr, self, "_clock"))

@@ -60,6 +60,9 @@ SAVED_AS = {
     "spelt units": lambda text: text.replace("t,", "t (sec),").replace(",v,", ",v [m / s],"),
     "a units row": lambda text: text.replace("w\n", "w\ns,[m/s],rad/s\n", 1) if "v" in text else text,
     "laps": lambda text: re.sub(r"(?m)^(?=\d)", "lap #2,", text.replace("t,", "note,t,")),
+    "a note that begins with a digit": lambda text: re.sub(
+        r"(?m)^(?=2)", "#2,", re.sub(r"(?m)^(?=1)", "1st lap,", text.replace("t,", "lap,t,"))
+    ),
     "numbered laps": lambda text: re.sub(r"(?m)^(?=\d)", "#2,", text.replace("t,", "lap,t,")),
     "remarks": lambda text: re.sub(r"(?m)(?<=\d)$", " # slowly, #3", text),
     "a row put out of use": lambda text: text + "#3.0,9,9\n",
@@ -87,11 +90,11 @@ def test_tables_as_people_save_them(tmp_path, change):
     [
         ("0.75", "fast", "line 3: 'fast' in column v"),
         ("yaw", "theta", "poses.csv has no column yaw"),
-        (",v,", ",v (ft/s),", "commands.csv has no column v;"),
+        (",v,", ",v (ft/s),", "commands.csv has no column v .* unknown unit"),
         (",w", ",w,V", "several columns that could be meant: v, V"),
         ("0.75", "0,75", "line 3: it has more cells than headings"),
         ("2.0,0.75", "\n# a remark\n2.0,#DIV/0!", "line 5: '#DIV/0!' in column v"),
-        ("0.75,0\n", "0.75,0\n" + COMMANDS, "line 4: the headings come again, and time starts over"),
+        ("0.75,0\n", "0.75,0\n" + COMMANDS.replace("5", "6"), "line 4: time starts over"),
     ],
 )
 def test_bad_tables_name_the_cause(tmp_path, old, new, message):
@@ -266,6 +269,20 @@ def test_a_ros_2_bag_whose_recorder_died_before_its_metadata(tmp_path, name):
     assert_is_the_sample(read(tmp_path / name))
     (tmp_path / name / "metadata.yaml").unlink()
     assert_is_the_sample(read(tmp_path / name))
+
+
+def test_other_files_beside_a_bag_are_let_be(tmp_path):
+    write_bag(tmp_path / "a.bag")
+    (tmp_path / "._a.bag").write_bytes(b"Mac OS X")
+    (tmp_path / "metadata.yaml").write_text("driver: me")
+    assert_is_the_sample(read(tmp_path))
+
+
+def test_bags_that_overlap_are_not_taken_for_parts_of_one(tmp_path):
+    for name in ("a.bag", "b.bag"):
+        write_bag(tmp_path / name)
+    with pytest.raises(InputError, match="overlap in time"):
+        read(tmp_path)
 
 
 def test_an_unindexed_bag_is_named_with_its_cure(tmp_path):

@@ -97,3 +97,30 @@ def test_a_last_number_that_is_cut_short_is_left_out(tmp_path, cut, rows):
         read(tmp_path, "t,v,steer\n0,1,0\n", poses[:-cut]).states["poses"].values[:, 2].tolist()
         == [2.102] * rows
     )
+
+
+def test_so_are_those_of_commands_that_are_held_for_long(tmp_path):
+    commands = "t,v,steer\n" + "".join(f"{n // 10},{n // 75},0\n" for n in range(600))
+    with pytest.raises(InputError, match="in steps of 1 s"):
+        read(tmp_path, commands, rows("t,x,y,yaw", np.arange(600) / 10, "0,0"))
+
+
+def test_time_that_starts_over_is_refused_and_a_stray_stamp_is_not(tmp_path):
+    stamps = 100 + np.arange(100) / 10
+    with pytest.raises(InputError, match="line 102: time starts over"):
+        read(tmp_path, "t,v,steer\n100,1,0\n", rows("t,x,y,yaw", [*stamps, *stamps + 0.03], "0,0"))
+    stamps[50] = 0
+    assert read(tmp_path, "t,v,steer\n100,1,0\n", rows("t,x,y,yaw", stamps, "0,0")).span[0] == 100
+
+
+@pytest.mark.parametrize(
+    ("speed", "size"), [("v_ms", 1), ("v_mps", 1), ("v_mm_s", 1e-3), ("v  [kph]", 1 / 3.6)]
+)
+def test_a_speeds_unit_is_never_one_of_time(tmp_path, speed, size):
+    log = read(tmp_path, f"t,{speed},steer°\n0,1,9\n", POSES)
+    assert_allclose(log.commands.values, [[size, np.pi / 20]])
+
+
+def test_an_unknown_unit_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"'x \[ft\]' has an unknown unit"):
+        read(tmp_path, "t,v,steer\n0,1,0\n", POSES.replace("x", "x [ft]"))

@@ -33,6 +33,13 @@ def test_the_track_is_driven_and_not_the_larger_areas_beside_it(track):
     assert reach(track) == (8, 9)
 
 
+def test_a_side_room_round_a_table_is_no_track(tmp_path):
+    cells = np.zeros((400, 400))
+    cells[120:280, 120:280] = cells[20:80, 20:80] = 255
+    cells[35:65, 35:65] = 0
+    assert reach(write_map(tmp_path, cells))[1] < 8
+
+
 def test_the_start_chooses_the_area(track):
     assert reach(track, start=(0, 0, 0))[1] < 8
     assert reach(track, start=(15, 0))[0] > 10
@@ -52,6 +59,7 @@ def test_a_training_from_before_the_key_keeps_its_area(track, caplog):
     ("cells", "about", "free"),
     [
         ([[254, 205, 0]], {}, [True, False, False]),
+        ([[254, 205, 0]], {"mode": "scale"}, [True, False, False]),
         ([[254, 205, 0]], {"negate": 1}, [False, False, True]),
         ([[0, 100, 255]], {"mode": "raw"}, [True, False, False]),
         ([[(255, 255, 0), (255, 150, 255)]], {}, [False, True]),  # by the mean, and not by brightness

@@ -11,7 +11,7 @@ from sim2real.embodiments.wheeled import mount
 from sim2real.embodiments.wheeled.chassis import Chassis
 from sim2real.embodiments.wheeled.live import topics
 from sim2real.embodiments.wheeled.logs.scans import SCAN_TYPES, tree_of
-from sim2real.embodiments.wheeled.messages import COMMAND_TYPES, POSE_TYPES, command_of
+from sim2real.embodiments.wheeled.messages import COMMAND_TYPES, NOT_ITS_POSE, POSE_TYPES, command_of
 from sim2real.embodiments.wheeled.pose_source import PLAIN
 from sim2real.embodiments.wheeled.scans import Scan
 from sim2real.embodiments.wheeled.spec import Lidar
@@ -34,7 +34,6 @@ _WANTED = {
     "joy": (("sensor_msgs/Joy",), ("joy",)),
 }
 """The types that each topic may have, and the names that it most likely ends in."""
-_NOT_POSES = ("goal", "initialpose", "amcl_pose")  # AMCL's is silent at rest
 
 
 def of_urdf(path: Path) -> Facts:
@@ -48,6 +47,7 @@ def of_bag(path: Path) -> Facts:
             for _, scan in bags.messages(parts, name):
                 found |= _of_lidar(Scan.of(scan), scan.header.frame_id, tree_of(parts))
                 break
+        found |= {"real.backend": "ros2"} if any(map(bags.is_of_ros2, parts)) else {}
         if name := found.get("real.topics.command"):
             found |= _of_commands(bags.rows_of(parts, name, command_of, 4)[:, 1:], found)
     return _relative(found, "/")
@@ -85,7 +85,7 @@ def _of_model(model: Description) -> Facts:
 def _of_topics(types: Mapping[str, str]) -> Facts:
     found: Facts = {"real.topics.scan": None}
     for role, (kinds, endings) in _WANTED.items():
-        names = [name for name, kind in types.items() if kind in kinds and not name.endswith(_NOT_POSES)]
+        names = [name for name, kind in types.items() if kind in kinds and not name.endswith(NOT_ITS_POSE)]
         ranked = [
             (next((n for n, end in enumerate(endings) if name.endswith(end)), 9), len(name), name)
             for name in names

@@ -4,6 +4,7 @@ import json
 import math
 from typing import Any
 
+from sim2real.core.errors import InputError
 from sim2real.embodiments.wheeled.drafting.sources import Facts
 from sim2real.embodiments.wheeled.tracking import compose
 from sim2real.robots.geometry import wrap
@@ -45,6 +46,11 @@ _COMMENTS = {
     "train.cost_limit": "steps in a hazard, in an episode",
     "train.pretrain.share": "of the training, on the fast simulator",
 }
+_SIZES = {
+    f"robot.{name}"
+    for name in ("track", "wheelbase", "footprint_radius", "max_speed", "max_steering", "lidar.field_of_view")
+}
+"""Those that the guesses are worked out from."""
 _PREAMBLE = """\
 # Written by `sim2real init`. docs/configuration.md lists every key.
 # Correct each line marked GUESS, see that your floor has room for record.area, and run `sim2real check`.
@@ -54,6 +60,9 @@ _PREAMBLE = """\
 def drafted(facts: Facts) -> tuple[str, list[str]]:
     """The text, and the keys that are guessed."""
     facts = dict(facts)
+    for key in facts.keys() & _SIZES:
+        if not (isinstance(facts[key], int | float) and (facts[key] > 0 or key == "robot.wheelbase")):
+            raise InputError(f"{key} must be a positive number, and is {facts[key]!r}")
     if from_base_link := facts.pop("tf mount", None):
         mount = compose(facts.get("robot.base_link", (0, 0, 0)), from_base_link)
         facts["robot.lidar.mount"] = [round(part, 3) for part in mount]

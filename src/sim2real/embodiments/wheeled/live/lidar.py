@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from sim2real.embodiments.wheeled import mount
-from sim2real.embodiments.wheeled.scans import Scan
+from sim2real.embodiments.wheeled.footprint import footprint_of
+from sim2real.embodiments.wheeled.scans import Beams, Scan
 from sim2real.embodiments.wheeled.spec import Lidar
 from sim2real.live.frames import LiveFrames
 from sim2real.live.link import Findings
@@ -41,12 +42,24 @@ class LiveLidar:
         scan, warnings = sample.value, [*_differences(sample.value, configured)]
         if self._from_tf and (disagreement := mount.disagreement(self._from_tf, configured)):
             warnings.append(disagreement)
+        warnings += self._own_body(Beams.of(scan, self._from_tf or configured))
         place = mount.in_words(self._from_tf or configured)
         fact = (
             f"lidar: {len(scan.ranges)} beams over {math.degrees(scan.field_of_view):.0f}°, "
             f"at {place} by {'tf' if self._from_tf else 'robot.lidar.mount'}"
         )
         return Findings([], warnings, [fact])
+
+    def _own_body(self, beams: Beams) -> Iterator[str]:
+        """The guard cannot tell a mast from a post that has come that near, so it stops for both."""
+        inside = footprint_of(self._spec).distance(beams.returns, 0.0) < -_SAME_RANGE
+        if inside.any():
+            furthest = beams.ranges[beams.returned][inside].max()
+            yield (
+                f"The lidar sees something inside the robot's footprint, in {inside.sum()} beams, so the "
+                "guard may not let it move. If that is a mast or a cable, set robot.lidar.min_range to "
+                f"{furthest + _SAME_RANGE:.2f}."
+            )
 
 
 def _differences(scan: Scan, lidar: Lidar) -> Iterator[str]:

@@ -11,6 +11,8 @@ from sim2real.robots.frames import on_floor, plain
 if TYPE_CHECKING:
     from sim2real.embodiments.wheeled.live.link import WheeledLink
 
+_STRIDE = 0.1  # metres; a path is summed in steps too long for the pose's noise to add up
+
 
 class TaskFrame:
     """About where the robot started, or fixed in the poses' own frame, or in one that tf relates to that."""
@@ -21,7 +23,8 @@ class TaskFrame:
         self.of_poses = ""
         """The frame that the poses come in. A driver's have none, and are taken to be in `task.frame`."""
         self._start: Triple | None = None
-        self._corrected_at: Sequence[float] | None = None
+        self._last: Sequence[float] | None = None  # of the path since the last correction
+        self._gone = 0.0
         self._is_corrected = False
         if frames:
             frames.on_moved = self._note_correction
@@ -59,12 +62,15 @@ class TaskFrame:
         if not self.is_known:
             return f"tf does not relate task.frame '{self.name}' to the poses' frame '{self.of_poses}'"
         if self._is_corrected:
-            self._is_corrected, self._corrected_at = False, pose
-        limit = self._link.guard.localiser_distance
-        if self._corrected_at and (gone := math.dist(pose[:2], self._corrected_at[:2])) > limit:
+            self._is_corrected, self._last, self._gone = False, pose, 0.0
+        if self._last and (stride := math.dist(pose[:2], self._last[:2])) > _STRIDE:
+            self._last, self._gone = pose, self._gone + stride
+        if (gone := self._gone) > (limit := self._link.guard.localiser_distance):
             return f"the localiser is silent after {gone:.1f} m (real.guard.localiser_distance is {limit:g})"
         return ""
 
-    def _note_correction(self, parent: str) -> None:
-        if parent == self.name and self.of_poses and parent != plain(self.of_poses):
-            self._is_corrected = True
+    def _note_correction(self, child: str) -> None:
+        """A localiser moves the poses' frame, or one above it, within the task's."""
+        frames = self._frames
+        if frames and self.name and child in frames.ancestry(self.of_poses):
+            self._is_corrected |= child not in frames.ancestry(self.name)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from sim2real.core.errors import InputError
-from sim2real.embodiments.wheeled.messages import COMMAND_TYPES, POSE_TYPES, command_of, pose_of
+from sim2real.embodiments.wheeled.messages import COMMAND_TYPES, NOT_ITS_POSE, POSE_TYPES, command_of, pose_of
 from sim2real.embodiments.wheeled.pose_source import PoseSource
 from sim2real.embodiments.wheeled.settings import LogSettings, Topics
 from sim2real.embodiments.wheeled.spec import RobotSpec
@@ -44,13 +44,15 @@ def read_bag(
 
 def _poses(path: Path, parts: list[bags.Bag], topics: Topics) -> tuple[str, Iterator[bags.Received]]:
     """Where they are, and the messages. tf serves where the config says so, or where nothing else can."""
-    has_no_others = not set(bags.topic_types(parts).values()) & set(POSE_TYPES)
+    others = [name for name, kind in bags.topic_types(parts).items() if kind in POSE_TYPES]
+    is_named = bags.matching_topics(parts, topics.pose, POSE_TYPES)
+    has_no_others = not is_named and all(name.endswith(NOT_ITS_POSE) for name in others)
     for frames in [topics.pose_frames] if topics.pose_frames else _USUAL_FRAMES if has_no_others else ():
         if next(_in_tf(parts, *frames), None):
             return "tf from {} to {}".format(*frames), _in_tf(parts, *frames)
     if topics.pose_frames:
         missing = "tf does not join real.topics.pose_frames, {} and {}".format(*topics.pose_frames)
-        if not bags.matching_topics(parts, topics.pose, POSE_TYPES):
+        if not is_named:
             raise InputError(missing)
         log.warning("%s: %s, so real.topics.pose is read", path, missing)
     try:

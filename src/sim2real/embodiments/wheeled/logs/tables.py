@@ -102,12 +102,13 @@ def _fields(topic: str, wrapper: str, fields: list[str]) -> list[Column]:
         Column(f"{topic}/{field}", tuple(start + wrapped + field.replace(".", "[./]") for start in starts))
         for field in fields
     )
-    return [Column("time", ("%time|__time", "time")), *named]
+    return [Column("time", ("%time|__time", "time"), is_time=True), *named]
 
 
 def _stamped(file: CsvFile, names: LogSettings, columns: list[str], *messages: list[Column]) -> Table:
     """Rows of time and values: from the named `columns`, which are layout 0, or from a message's fields."""
-    layout, rows, in_si = file.read([[column(name) for name in (*names.time, *columns)], *messages])
+    named = [*(column(name, is_time=True) for name in names.time), *map(column, columns)]
+    layout, rows, in_si = file.read([named, *messages])
     if len(names.time) == 2 and not layout:
         fraction = rows[:, 1] if in_si[1] else 1e-9 * rows[:, 1]
         rows, in_si = np.column_stack([rows[:, 0] + fraction, rows[:, 2:]]), [True, *in_si[2:]]

@@ -53,10 +53,9 @@ def _free(image: Any, about: dict[str, Any]) -> np.ndarray:
     else:
         colours = np.asarray(image.convert("RGBA"))
         shade, opaque = colours[..., :3].mean(axis=2), colours[..., 3] == 255
-    mode = about.get("mode", "trinary")
-    if mode == "raw":  # each shade is a percentage, and any over 100 is unknown
+    if str(about.get("mode")).lower() == "raw":  # each shade is a percentage, and any over 100 is unknown
         return shade < 100 * float(about["free_thresh"])
-    return _under_threshold(shade, about) & opaque & ((mode != "trinary") | (abs(shade - _UNKNOWN) > 1.5))
+    return _under_threshold(shade, about) & opaque & (abs(shade - _UNKNOWN) > 1.5)
 
 
 def _under_threshold(shade: Any, about: dict[str, Any]) -> np.ndarray:

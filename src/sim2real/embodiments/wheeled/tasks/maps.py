@@ -54,13 +54,15 @@ def _area(path: Path, grid: Grid, start: Start, largest: bool) -> np.ndarray:
     by_size = 1 + np.argsort(-sizes, kind="stable")[:_CANDIDATES]
     at_origin = areas[cell] if (cell := grid.cell_at(0, 0)) else 0
     at_edge = {*areas[[0, -1]].ravel().tolist(), *areas[:, [0, -1]].ravel().tolist()}
+    largest_walled = np.delete(sizes, [label - 1 for label in at_edge if label]).max(initial=0)
 
     def likeness(label: int) -> tuple[bool, ...]:
         """A track is a walled loop. Failing one, mapping began at the origin, and indoors."""
         area = np.pad(areas[boxes[label - 1]] == label, 1)
         is_wide = 2 * ndimage.distance_transform_edt(area).max() * grid.resolution > _NARROWEST
         is_walled = label not in at_edge and sizes[label - 1] > 0.01 * sizes.max()
-        is_loop = ndimage.binary_fill_holes(area).sum() > (1 + _INFIELD) * area.sum()
+        # A track goes round its infield, and a side room only round its table.
+        is_loop = ndimage.binary_fill_holes(area).sum() > max((1 + _INFIELD) * area.sum(), largest_walled / 2)
         return (
             is_wide,
             is_walled and is_loop,
