@@ -74,7 +74,9 @@ def test_the_policy_file_alone_warns_before_the_robot_moves(doubtful, tmp_path, 
         shutil.copy(doubtful[0] / name, tmp_path)
     logged = []
     result = deploy(tmp_path, before_moving=lambda config: logged.append(caplog.text))
-    assert result["warnings"] == doubtful[1]["warnings"]
+    *carried, about_the_folder = result["warnings"]
+    assert carried == doubtful[1]["warnings"]
+    assert "grounding.pkl is missing" in about_the_folder
     assert "grounding is doubtful" in logged[0]
     assert DOUBT in logged[0]
 

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import pickle
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -69,6 +70,7 @@ def folder_made_early(folder: Path) -> Iterator[None]:
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Hold the folder. The system frees the lock when its holder dies, however it does."""
+    is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / ".lock")
     try:
@@ -78,6 +80,8 @@ def locked(folder: Path) -> Iterator[None]:
     try:
         yield
     finally:
+        if is_new and set(folder.iterdir()) <= {folder / ".lock"}:  # a refused command leaves nothing behind
+            shutil.rmtree(folder)
         lock.release()
 
 

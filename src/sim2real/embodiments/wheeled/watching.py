@@ -58,7 +58,8 @@ class Watched(RobotWrapper):
 
     def _viewer(self, window: bool) -> Viewer:
         task, spec = self._config.task, self._config.spec
-        span = max(12 * spec.footprint_radius, task.arena if task.robots > 1 else 1.2 * task.sight)
+        has_far_goals = isinstance(self._env.task, GoalTask)
+        span = max(12 * spec.footprint_radius, 1.2 * (task.arena if has_far_goals else task.sight))
         return Viewer(spec, self.count, span, window)
 
     def _shot(self) -> Shot:

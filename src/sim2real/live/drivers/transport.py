@@ -32,7 +32,7 @@ class DriverTransport(Bus, RobotTransport):
     def call_operator(self, switch: str, reason: str) -> None:
         if sys.stdin.isatty():  # an Enter from before the question is no answer to it
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
-        print(f"Waiting ({reason}). Press Enter to go on. ", end="", file=sys.stderr, flush=True)
+        print(f"Waiting ({reason}). Press Enter to go on.", file=sys.stderr, flush=True)
         if self._await_keyboard() and not sys.stdin.readline():
             raise SafetyStop("nobody is at the keyboard to let the robot go on")
         self.set_switch(switch, True)

@@ -12,8 +12,8 @@ from sim2real.safety.settings import GuardSettings
 from support import rig
 
 
-def limited(request, last=(0, 0), pose=(0, 0, 0), speed=0, returns=(), preset="demo", **settings):
-    around = Surroundings(pose, (speed, 0, 0), np.array(returns, complex))
+def limited(request, last=(0, 0), pose=(0, 0, 0), speed=0, turn=0, returns=(), preset="demo", **settings):
+    around = Surroundings(pose, (speed, 0, turn), np.array(returns, complex))
     return WheeledRules(rig(preset), GuardSettings(**settings)).limit(request, last, 0.1, around)
 
 
@@ -39,8 +39,9 @@ def test_braking_by_hand():
 def test_it_is_the_arc_that_counts():
     """On a circle of 1 m, a post lies 0.9 m along."""
     post = {"returns": [1j - 1j * np.exp(0.9j)], "response_time": 0.4}
-    assert limited((1, -1), **post) == (1, -1)
-    assert limited((1, 1), **post)[0] < 0.8
+    assert limited((1, -1), turn=-1, **post) == (1, -1)
+    assert limited((1, 1), turn=1, **post)[0] < 0.8
+    assert limited((1, -1), **post)[0] < 0.9  # until its turn has begun, it would graze the post
 
 
 def test_a_polygon_passes_where_its_disc_would_not():

@@ -46,3 +46,14 @@ def test_with_no_creep_it_stays_out_of_unseen_space():
     with closing(guarded(config_of("jackal", **{"real.guard.creep": 0}), side=12)) as robot:
         robot.start()
         assert drive(robot, (-1.5, 0), 30).pose[0, 0] > -0.03
+
+
+def test_a_post_that_was_last_seen_from_afar_is_still_there():
+    config = config_of("jackal", **{"real.guard.response_time": 0.16, "real.guard.creep": 0.5})
+    with closing(guarded(config, side=19, posts=[(8, 0, 0.15)])) as robot:
+        robot.start()
+        for step in range(220):  # it turns its blind side to the post, and backs up to it
+            x, y, yaw = Room.last.path[-1]
+            bearing = np.angle(complex(x - 8, y) * np.exp(-1j * yaw))
+            robot.step(np.array([[-2.0 * (step > 30), np.clip(3 * bearing, -2, 2)]]))
+    assert 0 < Room.last.least_gap() < 0.15

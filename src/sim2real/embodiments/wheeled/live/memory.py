@@ -77,7 +77,7 @@ class Memory:
 
     def with_view(self, view: View) -> "Memory":
         returns = view.beams.returns
-        returns = to_world(returns[abs(returns) < self.horizon], view.pose)
+        returns = to_world(returns[abs(returns) < self._worth_keeping(view)], view.pose)
         kept = self._still_there(view) if len(self.points) else slice(None)
         points = np.concatenate([returns, self.points[kept]])
         times = np.concatenate([np.full(len(returns), view.time), self.times[kept]])
@@ -115,6 +115,10 @@ class Memory:
             unseen[unseen] = (distance < view.beams.least_range) | (distance > free)
         return unseen
 
+    def _worth_keeping(self, view: View) -> float:
+        """Out to what range (m). With a blind side, a far return may come near without being seen again."""
+        return self.horizon if view.beams.is_all_round else max(self.horizon, view.max_range)
+
     def _still_there(self, view: View) -> np.ndarray:
         """A return stays until a scan sees it again or sees through it. Out of sight, it stays."""
         distance, free = view.look_at(self.points)
@@ -123,7 +127,7 @@ class Memory:
         gone = looked_at & ((free < view.max_range) | (age > _DROPOUT))
         gap = self.footprint.distance(in_body, _BESIDE)
         of_the_robot = gap < -_CELL  # a mast or a cable
-        stale = (abs(in_body) > self.horizon) | ((age > _DRIFT) & (gap > _BESIDE))
+        stale = (abs(in_body) > self._worth_keeping(view)) | ((age > _DRIFT) & (gap > _BESIDE))
         return ~(gone | of_the_robot | stale)
 
 
