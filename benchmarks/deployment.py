@@ -31,7 +31,7 @@ from sim2real.pipeline.adapting import adapt
 
 from standin_driver import Room, hostile_episode, in_room
 
-PRESETS = ["jackal", "turtlebot3", "neato", "f1tenth", "robotino", "mecanum", "demo"]
+PRESETS = ["jackal", "turtlebot3", "turtlebot4", "neato", "f1tenth", "robotino", "mecanum", "demo"]
 USUAL_FAULTS = {"delay": 0.06, "lag": 0.1}
 """For presets that give their stand-in no drive faults of its own."""
 CHANGES = {"wet floor": {"friction": 0.25}, "slow link": {"delay": USUAL_FAULTS["delay"] + 0.15}}

@@ -36,7 +36,7 @@ FATAL = {
     "guard killed": ("safety_guard", signal.SIGKILL),
     "guard hangs": ("safety_guard", signal.SIGSTOP),
 }
-GENTLE_REPEATS, FATAL_REPEATS = {"ros1": 36, "driver": 36, "dds": 24, "rclpy": 24}, 3
+GENTLE_REPEATS, FATAL_REPEATS = {"ros1": 49, "driver": 49, "dds": 24, "rclpy": 24}, 3
 STEADY = 30  # seconds of plain driving, for the latency and for the share of a core
 
 

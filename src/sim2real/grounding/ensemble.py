@@ -15,6 +15,8 @@ from sim2real.grounding.residual import Memory, in_motion
 NOISE_TIME = 0.5
 """Seconds over which the motion that no model explains stays correlated."""
 
+_LOUDEST = 6.0  # times the steady noise; a glitch in a log must not drown the model
+
 TIMEOUT = Parameter(
     "s", math.inf, 0, math.inf, "It stops by itself when commands have been silent for this long."
 )
@@ -26,9 +28,15 @@ class EnsembleFit(ForwardFit):
     """None where the physics left nothing to learn."""
     time_constants: tuple[float, ...] = ()
     load_times: tuple[float, ...] = ()
+    motion_times: tuple[float, ...] = ()
     """Of the residual's memory. An older one has none, and sees the last commands themselves."""
     noise: list[float]
     """The standard deviation of the velocity that neither explains, in each coordinate."""
+    unrest: list[list[float]] | None = None
+    """(lead, coordinate): the noise's variance, as a multiple, for each unit of the memory's `unrest`.
+
+    Policies drive harder than test signals do, and errors grow with that. An older fit has steady noise.
+    """
     trust: float | None = None
     """How far a replay moves the model's state towards a measured velocity. An older fit takes only that."""
     unexplained: float | None = None
@@ -63,8 +71,10 @@ class EnsembleModel(ForwardModel):
         self._delay = Delay(self._physics.delays, physical.period, self.history_length)
         self._residual = fit.residual.map(arrays.asarray) if fit.residual else None
         self._scale, self._limits = arrays.asarray(physical.motion_scale), arrays.asarray(physical.limits)
-        self._memory = Memory(fit.time_constants, fit.load_times, physical.period, self._limits, self._scale)
-        self._trust = fit.trust
+        self._memory = Memory(
+            fit.time_constants, fit.load_times, fit.motion_times, physical.period, self._limits, self._scale
+        )
+        self._trust, self._unrest = fit.trust, arrays.asarray(fit.unrest) if fit.unrest else None
         self._persistence = math.exp(-physical.period / NOISE_TIME)
         self._innovation = arrays.asarray(np.array(fit.noise) * math.sqrt(1 - self._persistence**2))
         self.state = arrays.zeros(count, self._physics.state_size)
@@ -98,9 +108,11 @@ class EnsembleModel(ForwardModel):
     def predict(self, history: Array, simulated: Array) -> Prediction:
         command, before = self._delay(history), self.state
         self.state, velocity = self._physics.step(before, command)
-        correction, disagreement = 0.0, 0.0
+        correction, disagreement, loudness = 0.0, 0.0, 1.0
+        if self._residual or self._unrest is not None:
+            inputs = self._inputs(velocity, command, before, history)
         if self._residual:
-            residuals = self._residual(self._inputs(velocity, command, before, history))
+            residuals = self._residual(inputs)
             correction = mean = residuals.mean(axis=0)
             if self._stochastic:
                 correction = (residuals * self.member.T[..., None]).sum(axis=0)
@@ -110,7 +122,9 @@ class EnsembleModel(ForwardModel):
             self.noise = self._persistence * self.noise + self._innovation * self._arrays.normal(
                 *self.noise.shape
             )
-        added = in_motion(velocity, self._scale) * (correction * self._scale + self.noise)
+            if self._unrest is not None:
+                loudness = (self._memory.unrest(inputs) @ self._unrest).clip(1, _LOUDEST**2) ** 0.5
+        added = in_motion(velocity, self._scale) * (correction * self._scale + loudness * self.noise)
         return Prediction(velocity + added, disagreement)
 
     def _inputs(self, velocity: Array, command: Array, before: Array, history: Array) -> Array:

@@ -3,11 +3,19 @@
 import math
 
 import numpy as np
+from scipy.optimize import nnls
 
 from sim2real.grounding.ensemble import NOISE_TIME, EnsembleFit
 from sim2real.grounding.identification import Identification, Values
 from sim2real.grounding.physical import PhysicalModel, as_arrays
-from sim2real.grounding.residual import LOAD_TIMES, TIME_CONSTANTS, Memory, fit_residual, in_motion
+from sim2real.grounding.residual import (
+    LOAD_TIMES,
+    MOTION_TIMES,
+    TIME_CONSTANTS,
+    Memory,
+    fit_residual,
+    in_motion,
+)
 from sim2real.grounding.stretches import SPANS, Spans, Stretches, roll_out
 
 
@@ -16,13 +24,15 @@ class EnsembleFitter:
         """`model` has the stretches' period. With no `members`, the fit is the physics alone."""
         self._model, self._stretches, self._members, self._seed = model, stretches, members, seed
         self.identification = Identification(model, stretches)
+        times = TIME_CONSTANTS, LOAD_TIMES, MOTION_TIMES
+        self._memory = Memory(*times, model.period, model.limits, model.motion_scale)
 
     def fit(self, period: float) -> tuple[EnsembleFit, EnsembleFit]:
         """For a control `period`: a model that never saw the held-out steps, and one that has."""
         stretches = self._stretches
         values = self.identification.polish(self.identification.search(), with_held_out=False)
         validated, misses = self._learned(values, stretches.training, period)
-        left = self._what_is_left(misses)
+        left = self._what_is_left(values, misses)
         values = self.identification.polish(values, with_held_out=True)
         final, _ = self._learned(values, stretches.training | stretches.held_out, period)
         return validated.model_copy(update=left), final.model_copy(update=left)
@@ -47,21 +57,33 @@ class EnsembleFitter:
             residual=residual,
             time_constants=TIME_CONSTANTS,
             load_times=LOAD_TIMES,
+            motion_times=MOTION_TIMES,
             noise=[0.0] * len(scale),
             exact=True,
         )
         return fit, misses
 
     def _inputs(self, commands: np.ndarray, velocity: np.ndarray) -> np.ndarray:
-        model = self._model
-        memory = Memory(TIME_CONSTANTS, LOAD_TIMES, model.period, model.limits, model.motion_scale)
-        state, inputs = memory.settled(commands[:, 0]), []
+        memory = self._memory
+        state, inputs = memory.settled(commands[:, 0], velocity[:, 0]), []
         for step in range(commands.shape[1]):
             state, seen = memory.step(state, commands[:, step], velocity[:, step])
             inputs.append(seen)
         return np.stack(inputs, axis=1).astype(np.float32)
 
-    def _what_is_left(self, misses: np.ndarray) -> dict[str, object]:
+    def _unrest(self, values: Values, misses: np.ndarray, noise: np.ndarray) -> list[list[float]] | None:
+        """How the errors grow as commands change. Their constant part is the poses' noise, or the steady one."""
+        if not self._members:
+            return None
+        stretches = self._stretches
+        (commands,), (velocity,) = roll_out(self._model, stretches, [values])
+        spans = Spans(stretches.training | stretches.held_out, self._model.period)
+        unrest = np.insert(self._memory.unrest(self._inputs(commands, velocity)), 0, 1, axis=-1)
+        driving, errors = (spans.totals(each)[spans.kind == 1] for each in (unrest, misses))
+        weights = np.stack([nnls(driving / driving[:, :1], each**2)[0] for each in errors.T], axis=1)
+        return (weights[1:] / (_drift(SPANS[1]) * noise**2 + 1e-12)).tolist()
+
+    def _what_is_left(self, values: Values, misses: np.ndarray) -> dict[str, object]:
         """The fields of a fit that say what it fails to explain in the held-out steps."""
         model, stretches = self._model, self._stretches
         spans = Spans(stretches.held_out, model.period)
@@ -71,7 +93,8 @@ class EnsembleFitter:
         noise = np.sqrt((long - short).clip(min=0) / (drift[-1] - drift[0]))
         typical = model.typical_motion(stretches.velocity[stretches.training | stretches.held_out])
         unexplained = np.sqrt((errors[spans.kind == 1] ** 2).mean(axis=0)) / (SPANS[1] * typical)
-        return {"noise": noise.tolist(), "unexplained": float(unexplained.max())}
+        unrest = self._unrest(values, misses, noise)
+        return {"noise": noise.tolist(), "unrest": unrest, "unexplained": float(unexplained.max())}
 
 
 def _drift(seconds: float) -> float:

@@ -1,4 +1,4 @@
-"""The learned part of the forward model: what the physics misses, from a memory of the commands.
+"""The learned part of the forward model: what the physics misses, from a memory of commands and motion.
 
 Its state is a chain of low-pass filters, so it is stable whatever it learns. It never sees its own output.
 A network with a fixed, random hidden layer reads that state, so that fitting it is a ridge regression:
@@ -19,18 +19,22 @@ TIME_CONSTANTS = (0.08, 0.16, 0.32, 0.64)
 LOAD_TIMES = (0.7, 2.5)
 """Over which it remembers how hard the robot has been driven (s)."""
 
+MOTION_TIMES = (0.25, 0.5, 1.0)
+"""Of a second chain, for the modelled velocity (s). With the first, it shows what an integrator holds."""
+
 _WIDTH, _BLOCKS = 96, 10
 _RIDGES = np.geomspace(1e-4, 3, 10)
-_LEAST_GAIN = 0.03  # the share of a coordinate's squared error that its residual must take away
+_LEAST_GAIN = 0.05  # the share of a coordinate's squared error that its residual must take away
 
 
 class Memory:
-    """A memory holds each filter's commands, and then each recent load, in shares of the limits."""
+    """A memory holds the filtered commands, each recent load, and the filtered velocities, all as shares."""
 
     def __init__(
         self,
         time_constants: tuple[float, ...],
         load_times: tuple[float, ...],
+        motion_times: tuple[float, ...],
         period: float,
         limits: Array,
         scale: Array,
@@ -38,31 +42,44 @@ class Memory:
         self._shares = [1 - math.exp(-period / each) for each in time_constants]
         self._limits, self._scale = limits, scale
         self._load_shares = [1 - math.exp(-period / each) for each in load_times]
-        self.size = len(time_constants) * len(limits) + len(self._load_shares)
+        self._motion_shares = [1 - math.exp(-period / each) for each in motion_times]
+        self._loads = slice(first := len(time_constants) * len(limits), first + len(load_times))
+        self.size = self._loads.stop + len(motion_times) * len(scale)
 
-    def settled(self, command: Array) -> Array:
+    def settled(self, command: Array, velocity: Array) -> Array:
         parts = [command / self._limits] * len(self._shares) + [self._load(command)] * len(self._load_shares)
+        parts += [velocity / self._scale] * len(self._motion_shares)
         return namespace(command).concatenate(parts, axis=1)
 
     def step(self, memory: Array, command: Array, velocity: Array) -> tuple[Array, Array]:
         """The next memory; and the network's inputs: the velocity, the command, its changes and the load."""
-        xp, width = namespace(memory), len(self._limits)
-        source = command / self._limits
-        filters, inputs = [], [velocity / self._scale, source]
-        for number, share in enumerate(self._shares):
-            lead = source - memory[:, number * width : (number + 1) * width]
-            source = source - (1 - share) * lead
-            filters.append(source)
-            inputs.append((2 - share) * lead)  # twice its mean over the period, whatever the period
-        for share, load in zip(
-            self._load_shares, memory.T[width * len(self._shares) :, :, None], strict=True
-        ):
+        xp, asked, motion = namespace(memory), command / self._limits, velocity / self._scale
+        filters, leads = _chain(memory, asked, self._shares)
+        inputs = [motion, asked, *leads]
+        for share, load in zip(self._load_shares, memory.T[self._loads, :, None], strict=True):
             filters.append(load + share * (self._load(command) - load))
             inputs.append(filters[-1] * velocity / self._scale)  # batteries sag, and motors heat
-        return xp.concatenate(filters, axis=1), xp.concatenate(inputs, axis=1)
+        motions, leads = _chain(memory[:, self._loads.stop :], motion, self._motion_shares)
+        return xp.concatenate(filters + motions, axis=1), xp.concatenate(inputs + leads, axis=1)
+
+    def unrest(self, inputs: Array) -> Array:
+        """How much the commands have been changing: the squares of their leads, of what `step` gave."""
+        first = len(self._scale) + len(self._limits)
+        return inputs[..., first : first + self._loads.start] ** 2
 
     def _load(self, command: Array) -> Array:
         return abs(command / self._limits).mean(axis=1)[:, None]
+
+
+def _chain(memory: Array, source: Array, shares: list[float]) -> tuple[list[Array], list[Array]]:
+    """Each filter's next value, and by how much the one before it leads it."""
+    width, values, leads = source.shape[1], [], []
+    for number, share in enumerate(shares):
+        lead = source - memory[:, number * width : (number + 1) * width]
+        source = source - (1 - share) * lead
+        values.append(source)
+        leads.append((2 - share) * lead)  # twice its mean over the period, whatever the period
+    return values, leads
 
 
 def in_motion(velocity: Array, scale: Array) -> Array:

@@ -70,9 +70,9 @@ class WatchedRobot(RobotWrapper):
             self.robot.be_wary()
             slowed = " It now goes more slowly, and allows for longer stops."
         self._warn(
-            f"The robot has changed: its model misses {monitor.mismatch:.0%} of its motion, where it used to "
-            f"miss {monitor.usual:.0%}. Look for a slippery floor, a load, a weak battery or a slow "
-            f"link.{slowed} After a minute's driving, `sim2real adapt` can ground on this deployment "
+            f"The robot has changed: its model misses over {monitor.mismatch:.0%} of its motion, where it "
+            f"used to miss {monitor.usual:.0%}. Look for a slippery floor, a load, a weak battery or a "
+            f"slow link.{slowed} After a minute's driving, `sim2real adapt` can ground on this deployment "
             "and train on."
         )
         if self._writing and folder:

@@ -8,7 +8,9 @@ from scipy.signal import lfilter
 from toy_logs import STEP, Toy
 
 import sim2real
+from sim2real.core.arrays import Arrays, push
 from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.wheeled.grounding.physical import WheeledModel
 from sim2real.pipeline.folders import load_grounding
 
 from support import tiny
@@ -86,6 +88,49 @@ def test_the_learned_part_takes_a_fault_that_has_no_parameter(tmp_path):
         for method in ("physical", "ensemble")
     )
     assert ensemble < 0.7 * physical
+
+
+class Overshooting(Toy):
+    """Its speed loop has an integrator, which winds up while the motor is at its limit."""
+
+    def _answer(self, commands, limits):
+        states, speed, integral = super()._answer(commands, limits), 0.0, 0.0
+        for step, asked in enumerate(commands[:, 0]):
+            integral += STEP * 4 * (asked - speed)
+            states[step, 0] = speed = speed + STEP * np.clip(6 * (asked - speed) + integral, -2, 2)
+        return states
+
+
+def test_a_memory_of_the_motion_shows_what_an_integrator_holds(tmp_path, monkeypatch):
+    toy = Overshooting(seconds=200)
+    with_it = ground(tmp_path, toy)["grounded"]["position_error"]
+    monkeypatch.setattr("sim2real.grounding.fitting.MOTION_TIMES", ())
+    assert with_it < 0.9 * ground(tmp_path, toy)["grounded"]["position_error"]
+
+
+class Unreliable(Toy):
+    """For a quarter of the time nothing arrives, and the last command stands."""
+
+    def _answer(self, commands, limits):
+        steps = np.arange(len(commands))
+        arrives = np.random.default_rng(0).random(len(steps))[steps // 5] > 0.25
+        return super()._answer(commands[np.maximum.accumulate(steps * arrives)], limits)
+
+
+def test_where_errors_come_with_changes_of_command_so_does_the_noise(tmp_path):
+    ground(tmp_path, Unreliable(seconds=60))
+    fit, rig = load_grounding(tiny(), tmp_path / "grounding").forward, embodiment_of(tiny()).rig
+
+    def spread_of_yaw_rate(ways):
+        model = fit.model(WheeledModel(rig), 200, arrays := Arrays(), stochastic=True)
+        arrays.seed(0)
+        history = arrays.zeros(200, model.history_length, 2)
+        for way in ways:
+            history = push(history, arrays.zeros(200, 2) + np.float32([1 + way / 2, 2 * way]))
+            velocity, _ = model.predict(history, None)
+        return velocity[:, 2].std()
+
+    assert spread_of_yaw_rate([1, 1, -1, -1] * 15) > 2 * spread_of_yaw_rate([1] * 60)
 
 
 def test_a_timeout_is_found_between_slow_commands(tmp_path):

@@ -46,11 +46,15 @@ class Monitor:
 
     @property
     def mismatch(self) -> float:
-        """In the worst coordinate, for the median second of the last few."""
+        """In the worst coordinate, for the median second of the last few.
+
+        The robot's usual noise is taken off: on a straight, that alone is a large share of its turning.
+        """
         if len(self._blocks) < _BLOCKS:
             return 0.0
         _, errors, speeds = zip(*self._blocks, strict=True)
-        return float((np.median(errors, axis=0) / self._physical.typical_motion(np.array(speeds))).max())
+        excess = (np.median(errors, axis=0) - self._fit.noise).clip(min=0)
+        return float((excess / self._physical.typical_motion(np.array(speeds))).max())
 
     @property
     def since(self) -> float:
