@@ -138,7 +138,7 @@ class TimedDriver(RealTime):
         os.write(self._pipe, f"{time.monotonic()} {int(command.any())}\n".encode())
 
     def read(self) -> dict[str, Any]:
-        return super().read() | {"buttons": [self._fault != "dead man"]}
+        return super().read() | {"buttons": [self._fault != "dead man"], "e_stop": self._fault == "e_stop"}
 
     def _note(self, kind: str, value: Any) -> None:
         pass

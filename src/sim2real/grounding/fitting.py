@@ -72,7 +72,7 @@ class EnsembleFitter:
         return np.stack(inputs, axis=1).astype(np.float32)
 
     def _unrest(self, values: Values, misses: np.ndarray, noise: np.ndarray) -> list[list[float]] | None:
-        """How the errors grow as commands change. Their constant part is the poses' noise, or the steady one."""
+        """How errors grow as commands change. Their constant part is the poses' noise, or the steady one."""
         if not self._members:
             return None
         stretches = self._stretches
