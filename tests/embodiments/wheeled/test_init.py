@@ -22,6 +22,18 @@ def test_a_urdf_gives_its_dimensions_and_a_task_that_fits(tmp_path, preset):
     assert check(config)["warnings"] == []
 
 
+@pytest.mark.parametrize("given", [{"robot.urdf.arguments.load": 5}, {"robot.urdf.arguments": {"load": 5}}])
+def test_a_xacro_gets_its_arguments(tmp_path, given):
+    spec = sim2real.load_config("jackal").spec
+    load = """<link name="load"><inertial><mass value="$(arg load)"/>
+    <inertia ixx="1" ixy="0" ixz="0" iyy="1" iyz="0" izz="1"/></inertial></link>
+    <joint name="load" type="fixed"><parent link="base_link"/><child link="load"/></joint>"""
+    text = urdf(spec).replace("<robot ", '<robot xmlns:xacro="http://www.ros.org/wiki/xacro" ')
+    (tmp_path / "a.xacro").write_text(text.replace("</robot>", f"{load}</robot>"))
+    init([str(tmp_path / "a.xacro")], tmp_path / "mine.yaml", given)
+    assert sim2real.load_config(tmp_path / "mine.yaml").spec.mass == pytest.approx(spec.mass + 5, abs=0.1)
+
+
 def test_it_writes_over_nothing(tmp_path):
     (tmp_path / "mine.yaml").write_text("mine")
     with pytest.raises(InputError, match="already there"):

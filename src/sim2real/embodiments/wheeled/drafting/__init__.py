@@ -23,16 +23,21 @@ def draft(names: Sequence[str], given: Mapping[str, Any]) -> tuple[str, list[str
 
 def _facts(name: str, given: Mapping[str, Any]) -> sources.Facts:
     if name == "ros2" or (name == "ros" and given.get("real.backend") == "ros2"):
-        keys = {
-            key.removeprefix("real.ros2."): value
-            for key, value in given.items()
-            if key.startswith("real.ros2.")
-        }
-        with closing(ros2.join(Ros2Settings.model_validate(keys))) as newer:
+        with closing(ros2.join(Ros2Settings.model_validate(_section(given, "real.ros2")))) as newer:
             return sources.of_graph(newer) | {"real.backend": "ros2"}
     if name == "ros":
         with closing(ros1.join()) as graph:
             return sources.of_graph(graph)
     if not (path := as_path(name).resolve()).exists():
         raise InputError(f"there is no {name}; give a bag, a URDF, or `ros` or `ros2` for a live graph")
-    return sources.of_bag(path) if bag_parts(path) or path.is_dir() else sources.of_urdf(path)
+    if bag_parts(path) or path.is_dir():
+        return sources.of_bag(path)
+    return sources.of_urdf(path, _section(given, "robot.urdf.arguments"))
+
+
+def _section(given: Mapping[str, Any], name: str) -> dict[str, Any]:
+    """Whether it was set as a whole, or key by key."""
+    if not isinstance(whole := given.get(name, {}), dict):
+        raise InputError(f"{name} must be a mapping, and is {whole!r}")
+    prefix = f"{name}."
+    return whole | {key.removeprefix(prefix): value for key, value in given.items() if key.startswith(prefix)}

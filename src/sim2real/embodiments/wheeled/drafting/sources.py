@@ -36,8 +36,10 @@ _WANTED = {
 """The types that each topic may have, and the names that it most likely ends in."""
 
 
-def of_urdf(path: Path) -> Facts:
-    return _of_model(Description(files.read(path, {}), path))
+def of_urdf(path: Path, arguments: Mapping[str, Any]) -> Facts:
+    """A xacro's `arguments` go into the config, so it must then name the file too."""
+    found = _of_model(Description(files.read(path, arguments), path))
+    return found | ({"robot.urdf.file": str(path)} if arguments else {})
 
 
 def of_bag(path: Path) -> Facts:
