@@ -8,6 +8,7 @@ runs the cases whose names match PATTERN, unless this commit has their results. 
 import re
 import shutil
 import sys
+import time
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
@@ -26,6 +27,7 @@ from sim2real.config import Config
 from sim2real.core.vec_env import play
 from sim2real.embodiments import embodiment_of
 from sim2real.embodiments.wheeled.live.room import Room as GuardsRoom
+from sim2real.embodiments.wheeled.live.rules import WheeledRules
 from sim2real.pipeline import deployment, policies
 from sim2real.pipeline.adapting import adapt
 
@@ -72,6 +74,21 @@ def hostile(preset: str) -> dict[str, Any]:
         "least_gap": gaps.min(),
         "median_gap": np.median(gaps),
     }
+
+
+def braking_time(preset: str) -> dict[str, float]:
+    """What the guard's rules take for each hostile command (ms). Run it on an idle machine."""
+    limit, seconds = WheeledRules.limit, []
+
+    def timed(*arguments: Any) -> Any:
+        started, command = time.perf_counter(), limit(*arguments)
+        seconds.append(time.perf_counter() - started)
+        return command
+
+    with patch.object(WheeledRules, "limit", timed):
+        for seed in range(1000, 1003):
+            hostile_episode(config_of(preset), seed, seconds=10)
+    return {f"p{p}": round(1000 * np.percentile(seconds, p), 1) for p in (50, 99)}
 
 
 def guard_cost(preset: str) -> dict[str, float]:
@@ -135,7 +152,9 @@ def changed(name: str) -> dict[str, Any]:
 def cases() -> dict[str, Callable[[], dict[str, Any]]]:
     found = {f"change {name}": partial(changed, name) for name in CHANGES}
     for preset in PRESETS:
-        found |= {f"{case.__name__} {preset}": partial(case, preset) for case in (hostile, guard_cost)}
+        found |= {
+            f"{case.__name__} {preset}": partial(case, preset) for case in (hostile, braking_time, guard_cost)
+        }
     found |= {f"unchanged {preset}": partial(unchanged, preset) for preset in ("jackal", "neato", "demo")}
     for seed in range(2):
         for preset in ("neato", "turtlebot3"):

@@ -138,9 +138,10 @@ class Room:
             return 1.0
         seconds = self.brakes.seconds(speed)
         arc = Arc(velocity, yaw_rate, seconds, speed * seconds)
-        share = self.brakes.share(speed, min(self._to_obstacle(arc), self._to_fence(arc)))
+        clear = min(self._to_obstacle(arc), self._to_fence(arc))
+        share = self.brakes.share(speed, clear)
         if creep is not None and share * speed > creep:
-            share = min(share, max(creep / speed, self.brakes.share(speed, self._to_unseen(arc))))
+            share = min(share, max(creep / speed, self.brakes.share(speed, self._to_unseen(arc, clear))))
         return share
 
     def _to_obstacle(self, arc: Arc) -> float:
@@ -174,12 +175,16 @@ class Room:
         gaps = self.settings.geofence / 2 - (centres * (1, 1j, -1, -1j)).real
         return arc.first_below_zero(gaps - np.minimum(gaps[0], self.settings.clearance))
 
-    def _to_unseen(self, arc: Arc) -> float:
-        """The last moment that is checked before any of the outline is in unseen space."""
+    def _to_unseen(self, arc: Arc, clear: float) -> float:
+        """The last moment that is checked before any of the outline is in unseen space.
+
+        It looks no further than the time `clear`: what lies behind a wall would be sought in every view.
+        """
         memory, footprint = self.around.memory, self.footprint
         if not memory or arc.length + footprint.reach < self._in_plain_view:
             return math.inf
-        outline = arc.centres + arc.headings * footprint.outline
+        poses = np.searchsorted(arc.times[:, 0], clear) + 1
+        outline = arc.centres[:poses] + arc.headings[:poses] * footprint.outline
         new = footprint.distance(outline, _EDGE) > _EDGE
         new[new] = memory.unseen(to_world(outline[new], self.around.remembered_pose))
         return float(arc.times[new.any(axis=1).argmax() - 1, 0]) if new.any() else math.inf
