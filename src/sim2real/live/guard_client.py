@@ -104,10 +104,15 @@ class GuardClient:
 
     def _watch(self) -> None:
         """On its own thread, so that a dead guard stops the robot whatever the program is doing."""
-        silences, timeout = 0, self._link.guard.guard_timeout
+        timeout, now, deadline = self._link.guard.guard_timeout, self._transport.monotonic(), math.inf
         while not self._closed.wait(0.01):
-            silences = silences + 1 if timeout < self._transport.monotonic() - self._heard < math.inf else 0
-            if silences > 1:  # twice, in case it was this process that stood still
+            before, now = now, self._transport.monotonic()
+            if not timeout < now - self._heard < math.inf:
+                deadline = math.inf
+            elif deadline == math.inf:
+                # If it was this process that stood still, it needs a moment to read what came meanwhile.
+                deadline = now + min((now - before) / 2, timeout)
+            elif now > deadline:
                 self._lost = True
                 self.stop()
                 return
