@@ -11,10 +11,12 @@ A point is a complex number in the body frame: ahead + i · left (m).
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
+from sim2real.core.arrays import Array
 from sim2real.embodiments.wheeled.footprint import Footprint
 from sim2real.embodiments.wheeled.live.memory import Memory, to_world
 from sim2real.embodiments.wheeled.tracking import ZERO, Triple
@@ -25,6 +27,7 @@ _ASTRAY = 0.15  # metres that a base may leave its arc by, in each that it goes
 _WANDER = 0.12  # of its reach: how far its centre may move as it turns through a radian
 _EDGE = 0.005  # metres beyond the footprint that count as its own
 _ROUNDING = 1e-9
+_SIDES = np.array([1, 1j, -1, -1j])  # of the geofence
 
 
 class Surroundings(NamedTuple):
@@ -49,7 +52,7 @@ class Brakes(NamedTuple):
     response: float
     deceleration: float
 
-    def seconds(self, speed: float) -> float:
+    def seconds(self, speed: Array) -> Array:
         """How long, at a steady `speed`, the distance that a stop takes would take."""
         return self.response + speed / (2 * self.deceleration)
 
@@ -66,34 +69,50 @@ def stopping_room(distance: float, settings: GuardSettings) -> float:
     return distance + max(settings.clearance, _ASTRAY * distance)
 
 
-class Arc:
-    """Poses on the way, at a steady body velocity."""
+class Motion(NamedTuple):
+    """A steady body velocity."""
 
-    def __init__(self, velocity: complex, yaw_rate: float, seconds: float, length: float) -> None:
-        self.velocity, self.yaw_rate, self.length = velocity, yaw_rate, length
-        self.times = np.linspace(0, seconds, min(_MOST_POSES, 2 + int(length / _SPACING)))[:, None]
-        half_turns = yaw_rate * self.times / 2
-        self.centres = velocity * self.times * np.sinc(half_turns / np.pi) * np.exp(1j * half_turns)
-        self.headings = np.exp(2j * half_turns)
-        self.astray = _ASTRAY * abs(velocity) * self.times
+    velocity: complex
+    yaw_rate: float
+    creep: float | None = None
+    """The speed that space which was never seen holds it to. With None, that is not checked."""
 
-    def passes(self, points: np.ndarray, reach: float) -> np.ndarray:
-        """Whether the centre may come within `reach` of each. It spares most points the full check."""
-        near = abs(points) < self.length + reach
-        if not self.velocity:
-            return near
-        bend, ahead = self.yaw_rate / abs(self.velocity), points * abs(self.velocity) / self.velocity
+
+class Arcs:
+    """Poses on the way, by (pose, arc). A short arc stays at its last. NumPy takes many as fast as one."""
+
+    def __init__(
+        self, velocities: np.ndarray, yaw_rates: np.ndarray, seconds: np.ndarray, lengths: np.ndarray
+    ) -> None:
+        self.velocities, self.yaw_rates, self.lengths = velocities, yaw_rates, lengths
+        steps = np.minimum(_MOST_POSES - 1, 1 + (lengths / _SPACING).astype(int))
+        self.times = np.minimum(np.arange(steps.max() + 1)[:, None], steps) * (seconds / steps)
+        half_turns = yaw_rates * self.times / 2
+        halfway = np.exp(1j * half_turns)
+        self.centres = velocities * self.times * np.sinc(half_turns / np.pi) * halfway
+        self.headings = halfway * halfway
+        self.astray = _ASTRAY * abs(velocities) * self.times
+
+    def passing(self, points: np.ndarray, reaches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each arc and point, by number, where the centre may come within reach. The rest need no check."""
+        arcs, near = np.nonzero(abs(points) < (self.lengths + reaches)[:, None])
+        speeds = abs(self.velocities)
+        bends = (self.yaw_rates / np.maximum(speeds, _ROUNDING))[arcs]
+        ahead = points[near] * np.exp(-1j * np.angle(self.velocities))[arcs]
         # The distance from the arc's circle, in a form that holds for a straight line too.
-        beside = (bend * abs(ahead) ** 2 - 2 * ahead.imag) / (1 + abs(bend * ahead - 1j))
-        return near & (abs(beside) < reach)
+        beside = (bends * abs(ahead) ** 2 - 2 * ahead.imag) / (1 + abs(bends * ahead - 1j))
+        passed = abs(beside) < reaches[arcs]
+        return arcs[passed], near[passed]
 
-    def first_below_zero(self, margins: np.ndarray) -> float:
-        """When any column of (pose, …) `margins` first is, or infinity."""
-        below = margins < -_ROUNDING
-        if not (row := below.any(axis=1).argmax()):
-            return math.inf
-        before, after = margins[row - 1, below[row]], margins[row, below[row]]
-        return float(self.times[row - 1, 0] + self.times[1, 0] * (before / (before - after)).min().clip(0))
+    def first_below_zero(self, margins: np.ndarray, arcs: np.ndarray) -> np.ndarray:
+        """When any of each arc's (pose, …) `margins` first is, or infinity. `arcs` has each column's."""
+        rows, firsts = (margins < -_ROUNDING).argmax(axis=0), np.full(len(self.lengths), np.inf)
+        (columns,) = rows.nonzero()
+        rows, arcs = rows[columns], arcs[columns]
+        before, after = margins[rows - 1, columns], margins[rows, columns]
+        crossings = rows - 1 + np.maximum(before / (before - after), 0)
+        np.minimum.at(firsts, arcs, crossings * self.times[1, arcs])
+        return firsts
 
 
 @dataclass(frozen=True)
@@ -122,38 +141,47 @@ class Room:
         spare = max(0.0, self._gap - self.settings.clearance / 4)
         return spare / (_WANDER * self.footprint.reach * self.brakes.response)
 
-    def share(self, velocity: complex, yaw_rate: float, creep: float | None) -> float:
-        """σ. Space that was never seen holds it to the speed `creep`, and with None is not checked."""
-        share, sideways = self._share(velocity, yaw_rate, creep), abs(velocity * yaw_rate)
-        if sideways <= self.brakes.deceleration:
-            return share
+    def shares(self, *motions: Motion) -> list[float]:
+        """σ for each."""
         # Its tyres may hold no harder a turn than a stop. It then runs wide, unless it is slowed enough.
-        held = self.brakes.deceleration / sideways
-        wide = min(self._share(velocity, part * yaw_rate, creep) for part in (held, (1 + held) / 2))
-        return min(share, max(wide, math.sqrt(held)))
+        held, wider = {}, {}
+        for motion in motions:
+            held[motion] = 1 / max(1, abs(motion.velocity * motion.yaw_rate) / self.brakes.deceleration)
+            parts = held[motion], (1 + held[motion]) / 2
+            wider[motion] = [motion._replace(yaw_rate=part * motion.yaw_rate) for part in parts]
+        share = self._on_their_arcs({*motions, *chain(*wider.values())})
+        wide = {motion: min(share[each] for each in wider[motion]) for motion in motions}
+        return [min(share[motion], max(wide[motion], math.sqrt(held[motion]))) for motion in motions]
 
-    def _share(self, velocity: complex, yaw_rate: float, creep: float | None) -> float:
-        speed = abs(velocity) + abs(yaw_rate) * self.footprint.swing
-        if not speed:
-            return 1.0
-        seconds = self.brakes.seconds(speed)
-        arc = Arc(velocity, yaw_rate, seconds, speed * seconds)
-        clear = min(self._to_obstacle(arc), self._to_fence(arc))
-        share = self.brakes.share(speed, clear)
-        if creep is not None and share * speed > creep:
-            share = min(share, max(creep / speed, self.brakes.share(speed, self._to_unseen(arc, clear))))
-        return share
+    def _on_their_arcs(self, motions: set[Motion]) -> dict[Motion, float]:
+        velocities, yaw_rates, creeps = zip(*motions, strict=True)
+        speeds = np.abs(velocities) + np.abs(yaw_rates) * self.footprint.swing
+        seconds = self.brakes.seconds(speeds)
+        arcs = Arcs(np.array(velocities), np.array(yaw_rates), seconds, speeds * seconds)
+        clears = np.minimum(self._to_obstacles(arcs), self._to_fence(arcs))
+        shares = []
+        for arc, (speed, clear, creep) in enumerate(
+            zip(speeds.tolist(), clears.tolist(), creeps, strict=True)
+        ):
+            share = self.brakes.share(speed, clear)
+            if creep is not None and share * speed > creep:
+                share = min(
+                    share, max(creep / speed, self.brakes.share(speed, self._to_unseen(arcs, arc, clear)))
+                )
+            shares.append(share)
+        return dict(zip(motions, shares, strict=True))
 
-    def _to_obstacle(self, arc: Arc) -> float:
-        clearance = self.settings.clearance
-        passed = arc.passes(self.around.returns, self.footprint.reach + max(clearance, arc.astray[-1, 0]))
-        if not passed.any():
+    def _to_obstacles(self, arcs: Arcs) -> np.ndarray | float:
+        clearance, returns = self.settings.clearance, self.around.returns
+        whose, passed = arcs.passing(returns, self.footprint.reach + np.maximum(clearance, arcs.astray[-1]))
+        if not len(passed):
             return math.inf
-        seen_from_arc = (self.around.returns[passed] - arc.centres) * arc.headings.conj()
-        gaps = self.footprint.distance(seen_from_arc, np.maximum(arc.astray, clearance) + _SPACING)
+        seen_from_arc = (returns[passed] - arcs.centres[:, whose]) * arcs.headings.conj()[:, whose]
+        astray = arcs.astray[:, whose]
+        gaps = self.footprint.distance(seen_from_arc, np.maximum(astray, clearance) + _SPACING)
         # A base that is already too near a wall may still follow it, or it could not get away.
-        least = np.minimum(gaps[0], np.clip(self._gap, clearance / 2, clearance))
-        return arc.first_below_zero(gaps - np.maximum(least, arc.astray + least.clip(max=0)))
+        least = np.minimum(gaps[0], min(max(self._gap, clearance / 2), clearance))
+        return arcs.first_below_zero(gaps - np.maximum(least, astray + np.minimum(least, 0)), whose)
 
     @cached_property
     def _nearest(self) -> float:
@@ -167,27 +195,28 @@ class Room:
             return self._nearest - self.footprint.reach
         return float(self.footprint.distance(self.around.returns, self.footprint.reach).min())
 
-    def _to_fence(self, arc: Arc) -> float:
+    def _to_fence(self, arcs: Arcs) -> np.ndarray:
         """From outside, it may still come back."""
         if self.settings.geofence is None:
-            return math.inf
-        centres = to_world(arc.centres, self.around.pose)
-        gaps = self.settings.geofence / 2 - (centres * (1, 1j, -1, -1j)).real
-        return arc.first_below_zero(gaps - np.minimum(gaps[0], self.settings.clearance))
+            return np.full(len(arcs.lengths), np.inf)
+        whose = np.arange(len(arcs.lengths)).repeat(len(_SIDES))
+        centres = to_world(arcs.centres, self.around.pose)[..., None]
+        gaps = self.settings.geofence / 2 - (centres * _SIDES).real.reshape(len(centres), -1)
+        return arcs.first_below_zero(gaps - np.minimum(gaps[0], self.settings.clearance), whose)
 
-    def _to_unseen(self, arc: Arc, clear: float) -> float:
+    def _to_unseen(self, arcs: Arcs, arc: int, clear: float) -> float:
         """The last moment that is checked before any of the outline is in unseen space.
 
         It looks no further than the time `clear`: what lies behind a wall would be sought in every view.
         """
         memory, footprint = self.around.memory, self.footprint
-        if not memory or arc.length + footprint.reach < self._in_plain_view:
+        if not memory or arcs.lengths[arc] + footprint.reach < self._in_plain_view:
             return math.inf
-        poses = np.searchsorted(arc.times[:, 0], clear) + 1
-        outline = arc.centres[:poses] + arc.headings[:poses] * footprint.outline
+        poses = np.searchsorted(arcs.times[:, arc], clear) + 1
+        outline = arcs.centres[:poses, arc, None] + arcs.headings[:poses, arc, None] * footprint.outline
         new = footprint.distance(outline, _EDGE) > _EDGE
         new[new] = memory.unseen(to_world(outline[new], self.around.remembered_pose))
-        return float(arc.times[new.any(axis=1).argmax() - 1, 0]) if new.any() else math.inf
+        return float(arcs.times[new.any(axis=1).argmax() - 1, arc]) if new.any() else math.inf
 
     @cached_property
     def _in_plain_view(self) -> float:

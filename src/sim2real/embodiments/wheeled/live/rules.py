@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 
 from sim2real.embodiments.wheeled.footprint import footprint_of
-from sim2real.embodiments.wheeled.live.room import Brakes, Room, Surroundings, stopping_room
+from sim2real.embodiments.wheeled.live.room import Brakes, Motion, Room, Surroundings, stopping_room
 from sim2real.embodiments.wheeled.rig import Rig
 from sim2real.safety.rules import Command, Rules, overdue
 from sim2real.safety.settings import GuardSettings
@@ -78,13 +77,12 @@ class WheeledRules(Rules):
         velocity, creep = room.around.velocity, self._settings.creep
         moving, turning = self._travel(velocity), float(self._drive.command_for(np.array(velocity))[-1])
 
-        @cache
-        def share(travel: complex, turn: float, creep: float | None = None) -> float:
+        def motion(travel: complex, turn: float, creep: float | None = None) -> Motion:
             yaw_rate = self._yaw_rate(travel, turn)
-            return room.share(travel + 1j * self._drive.pivot_offset * yaw_rate, yaw_rate, creep)
+            return Motion(travel + 1j * self._drive.pivot_offset * yaw_rate, yaw_rate, creep)
 
         # A robot that is already too fast needs all of the braking, not a lower target.
-        going_on, swerving = share(moving, turning, 2 * creep), share(moving, turn)
+        going_on, swerving = room.shares(motion(moving, turning, 2 * creep), motion(moving, turn))
         reverses = travel and moving and (travel / moving).real < _AGAINST * abs(travel / moving)
         if abs(moving) > creep and swerving < going_on:
             return 0j, self._stopped(last[-1] if last else 0.0)  # so it keeps to its arc
@@ -92,12 +90,12 @@ class WheeledRules(Rules):
             travel = 0j
 
         for _ in range(_TRIES):  # at a lower speed, the same turn is a tighter arc
-            between = share(travel, turning), share(travel, (turn + turning) / 2)
-            allowed = min(share(travel, turn, creep), *between)
+            between = motion(travel, turning), motion(travel, (turn + turning) / 2)
+            allowed = min(room.shares(motion(travel, turn, creep), *between))
             if allowed >= _CLOSE_ENOUGH:
                 return allowed * travel, turn
             travel *= allowed
-        return 0j, self._stopped(turn, share(0j, turn, creep))
+        return 0j, self._stopped(turn, *room.shares(motion(0j, turn, creep)))
 
     def _stopped(self, turn: float, share: float = 0.0) -> float:
         """A yaw rate at that share of itself. A steering angle stays."""
