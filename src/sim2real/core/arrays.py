@@ -20,7 +20,7 @@ Parts = TypeVar("Parts", bound=tuple[Any, ...])
 
 def namespace(array: Array) -> Any:
     """The library that `array` belongs to."""
-    return np if isinstance(array, np.ndarray | np.generic) else sys.modules["torch"]
+    return sys.modules["torch"] if hasattr(array, "is_cuda") else np
 
 
 def select(mask: Array, chosen: Array, other: Array) -> Array:

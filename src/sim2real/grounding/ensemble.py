@@ -6,6 +6,7 @@ import numpy as np
 from typing_extensions import Self
 
 from sim2real.core.arrays import Array, Arrays, namespace, select
+from sim2real.core.fusion import fused
 from sim2real.core.stored import stored_as
 from sim2real.grounding.forward import ForwardFit, ForwardModel, Prediction
 from sim2real.grounding.network import MlpEnsemble
@@ -81,6 +82,7 @@ class EnsembleModel(ForwardModel):
         self.memory = arrays.zeros(count, self._memory.size)
         self.noise = arrays.zeros(count, len(fit.noise))
         self.member = arrays.zeros(count, len(fit.members()))  # one-hot
+        self._no_residuals = arrays.zeros(count, 1, len(fit.noise))
 
     def begin(self, mask: Array) -> None:
         draw = self._arrays.uniform(*self.member.shape)
@@ -89,7 +91,11 @@ class EnsembleModel(ForwardModel):
         self.noise, self.memory = select(mask, 0, self.noise), select(mask, 0, self.memory)
 
     def synchronise(self, mask: Array, velocity: Array, history: Array) -> None:
-        self.state = select(mask, self._physics.state_for(velocity, self._delay(history)), self.state)
+        self.state = self._synchronised(mask, velocity, history, self.state)
+
+    @fused
+    def _synchronised(self, mask: Array, velocity: Array, history: Array, state: Array) -> Array:
+        return select(mask, self._physics.state_for(velocity, self._delay(history)), state)
 
     def lead_in(self, everyone: Array, velocity: Array, commands: Array) -> None:
         """A velocity shows only part of the state. The commands give the rest, and with less noise."""
@@ -106,31 +112,41 @@ class EnsembleModel(ForwardModel):
         self.state = self.state + self._trust * (measured - modelled)
 
     def predict(self, history: Array, simulated: Array) -> Prediction:
-        command, before = self._delay(history), self.state
-        self.state, velocity = self._physics.step(before, command)
-        correction, disagreement, loudness = 0.0, 0.0, 1.0
-        if self._residual or self._unrest is not None:
-            inputs = self._inputs(velocity, command, before, history)
-        if self._residual:
-            residuals = self._residual(inputs)
-            correction = mean = residuals.mean(axis=0)
-            if self._stochastic:
-                correction = (residuals * self.member.T[..., None]).sum(axis=0)
-                evenly = self._arrays.xp.full_like(self._scale, 1 / len(self._scale))
-                disagreement = abs(residuals - mean).mean(axis=0) @ evenly
-        if self._stochastic:
-            self.noise = self._persistence * self.noise + self._innovation * self._arrays.normal(
-                *self.noise.shape
-            )
-            if self._unrest is not None:
-                loudness = (self._memory.unrest(inputs) @ self._unrest).clip(1, _LOUDEST**2) ** 0.5
-        added = in_motion(velocity, self._scale) * (correction * self._scale + loudness * self.noise)
-        return Prediction(velocity + added, disagreement)
+        self.state, self.memory, velocity, inputs = self._by_physics(self.state, self.memory, history)
+        residuals = self._residual(inputs).swapaxes(0, 1) if self._residual else self._no_residuals
+        if not self._stochastic:
+            return Prediction(self._with_mean(velocity, residuals))
+        draws = self._arrays.normal(*self.noise.shape)
+        self.noise, *prediction = self._with_own(velocity, residuals, self.member, self.noise, draws, inputs)
+        return Prediction(*prediction)
 
-    def _inputs(self, velocity: Array, command: Array, before: Array, history: Array) -> Array:
+    @fused
+    def _by_physics(self, before: Array, memory: Array, history: Array) -> tuple[Array, Array, Array, Array]:
+        """The next state and memory, the velocity, and the networks' inputs."""
+        command = self._delay(history)
+        state, velocity = self._physics.step(before, command)
         if self._memory.size:
-            self.memory, inputs = self._memory.step(self.memory, command, velocity)
-            return inputs
-        change = 4 * (self.state - before)[:, : len(self._limits)] / self._limits
+            memory, inputs = self._memory.step(memory, command, velocity)
+            return state, memory, velocity, inputs
+        change = 4 * (state - before)[:, : len(self._limits)] / self._limits
         commands = (history / self._limits).reshape(len(history), -1)
-        return namespace(velocity).concatenate([velocity / self._scale, change, commands], axis=1)
+        inputs = namespace(velocity).concatenate([velocity / self._scale, change, commands], axis=1)
+        return state, memory, velocity, inputs
+
+    @fused
+    def _with_mean(self, velocity: Array, residuals: Array) -> Array:
+        """`residuals` are (batch, member, coordinate)."""
+        return velocity + in_motion(velocity, self._scale) * residuals.mean(axis=1) * self._scale
+
+    @fused
+    def _with_own(
+        self, velocity: Array, residuals: Array, member: Array, noise: Array, draws: Array, inputs: Array
+    ) -> tuple[Array, Array, Array]:
+        """The next noise; the velocity with that and its member's residual; and the members' disagreement."""
+        correction = (residuals * member[..., None]).sum(axis=1)
+        disagreement = abs(residuals - residuals.mean(axis=1)[:, None]).mean(axis=1).mean(axis=1)
+        noise, loudness = self._persistence * noise + self._innovation * draws, 1.0
+        if self._unrest is not None:
+            loudness = (self._memory.unrest(inputs) @ self._unrest).clip(1, _LOUDEST**2) ** 0.5
+        added = in_motion(velocity, self._scale) * (correction * self._scale + loudness * noise)
+        return noise, velocity + added, disagreement

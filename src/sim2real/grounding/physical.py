@@ -119,7 +119,7 @@ class Delay:
         self._taps = (1 - abs(delays[:, None] / period - age[:, None])).clip(min=0)  # between two commands
 
     def __call__(self, history: Array) -> Array:
-        return namespace(history).einsum("...ac,...ac->...c", history, self._taps)
+        return (history * self._taps).sum(axis=-2)
 
 
 def as_arrays(values: Mapping[str, float]) -> dict[str, np.ndarray]:

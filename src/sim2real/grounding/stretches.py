@@ -5,10 +5,13 @@ stretch's start. The first seconds after that are not scored, and let its hidden
 """
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from sim2real.core.arrays import Array
+from sim2real.core.fusion import Fused
 from sim2real.grounding.physical import LONGEST_DELAY, PhysicalModel
 
 LEAD = LONGEST_DELAY + 0.6
@@ -52,12 +55,23 @@ def roll_out(model: PhysicalModel, stretches: Stretches, sets: Sequence[Mapping[
     )
     by_step = np.ascontiguousarray(commands.swapaxes(0, 1))
     state = physics.state_for(np.tile(stretches.first_velocity, (len(sets), 1)), by_step[0])
+    step, rows = _stepper(model, tuple(values)), np.array(list(values.values())).T
     velocities = []
     for command in by_step[1:]:
-        state, velocity = physics.step(state, command)
+        state, velocity = step(rows, state, command)
         velocities.append(velocity)
     shape = len(sets), count, steps, -1
     return Rollouts(commands[:, 1:].reshape(shape), np.stack(velocities, axis=1).reshape(shape))
+
+
+@lru_cache(maxsize=8)
+def _stepper(model: PhysicalModel, names: tuple[str, ...]) -> Fused:
+    """The values are an argument, with a column for each name, so that one trace serves a whole fit."""
+
+    def step(values: Array, state: Array, command: Array) -> tuple[Array, Array]:
+        return model.physics(dict(zip(names, values.T, strict=True))).step(state, command)
+
+    return Fused(step)
 
 
 def _arriving(stretches: Stretches, lateness: np.ndarray) -> np.ndarray:

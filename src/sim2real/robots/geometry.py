@@ -5,10 +5,12 @@ segment the x and y of its two ends.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from sim2real.core.arrays import Array, namespace
+from sim2real.core.fusion import is_worth_compiling
 
 
 def wrap(angle: Array) -> Array:
@@ -67,6 +69,8 @@ def cast(pose: Array, angles: Array, circles: Array, max_range: float) -> Array:
     xp = namespace(pose)
     if circles.shape[1] == 0:
         return xp.full((len(pose), len(angles)), max_range, dtype=pose.dtype, device=pose.device)
+    if is_worth_compiling(pose, angles, circles):
+        return _compiled("cast", pose, angles, circles, max_range)
     # Laid out as (circle, ray, robot), so that every operation runs along the long axis.
     x, y = rotate(circles[..., 0].T - pose[:, 0], circles[..., 1].T - pose[:, 1], -pose[:, 2])
     along = x[:, None] * xp.cos(angles)[:, None] + y[:, None] * xp.sin(angles)[:, None]
@@ -79,6 +83,8 @@ def cast(pose: Array, angles: Array, circles: Array, max_range: float) -> Array:
 
 def cast_at_walls(pose: Array, angles: Array, segments: Array, max_range: float) -> Array:
     """The (batch, rays) distance at which each ray meets one of (batch, k, 4) segments."""
+    if is_worth_compiling(pose, angles, segments):
+        return _compiled("cast_at_walls", pose, angles, segments, max_range)
     xp = namespace(pose)
     ax, ay = rotate(segments[..., 0].T - pose[:, 0], segments[..., 1].T - pose[:, 1], -pose[:, 2])
     bx, by = rotate(segments[..., 2].T - pose[:, 0], segments[..., 3].T - pose[:, 1], -pose[:, 2])
@@ -99,6 +105,28 @@ def from_walls(pose: Array, segments: Array) -> tuple[Array, Array]:
     run, rise = segments[..., 2] - segments[..., 0], segments[..., 3] - segments[..., 1]
     share = ((x * run + y * rise) / (run * run + rise * rise)).clip(0, 1)
     return x - share * run, y - share * rise
+
+
+def push_out(pose: Array, radius: float, circles: Array, segments: Array) -> Array:
+    """The change of pose that takes a disc out of whichever circle or segment it overlaps most."""
+    if is_worth_compiling(pose, circles, segments):
+        return _compiled("push_out", pose, radius, circles, segments)
+    xp, (wall_x, wall_y) = namespace(pose), from_walls(pose, segments)
+    x = xp.concatenate([pose[:, :1] - circles[..., 0], wall_x], axis=1)
+    y = xp.concatenate([pose[:, 1:2] - circles[..., 1], wall_y], axis=1)
+    distance = xp.sqrt(x * x + y * y).clip(min=1e-6)
+    overlap = radius + xp.concatenate([circles[..., 2], xp.zeros_like(wall_x)], axis=1) - distance
+    worst = xp.arange(len(pose), device=pose.device), overlap.argmax(axis=1)
+    share = overlap[worst].clip(min=0) / distance[worst]
+    return xp.stack([share * x[worst], share * y[worst], 0 * share], axis=1)
+
+
+def _compiled(name: str, *arguments: Any) -> np.ndarray:
+    """The kernel of that name. It is compiled anew for each type and layout, so all are given one."""
+    from sim2real.robots import kernels
+
+    alike = (np.ascontiguousarray(each) if np.ndim(each) else np.float32(each) for each in arguments)
+    return getattr(kernels, name)(*alike)
 
 
 def yaw_of(x: Array, y: Array, z: Array, w: Array) -> Array:

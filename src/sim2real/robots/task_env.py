@@ -3,6 +3,7 @@
 import numpy as np
 
 from sim2real.core.arrays import Array, push, select
+from sim2real.core.fusion import fused
 from sim2real.core.seeds import derive
 from sim2real.core.spaces import Codec, Part, Spaces
 from sim2real.core.state import Checkpoint
@@ -47,15 +48,19 @@ class TaskEnv(VecEnv):
         return self.observe()
 
     def step(self, action: Array) -> Transition:
-        # An infinite action is a fault for the guard to see, not a large one to clip.
-        action = self.arrays.xp.where(abs(action) == np.inf, np.nan, action.clip(self._least, self._most))
-        before, command = self.state, self.command_for(action)
-        self.state = self.robot.step(self.robot.rig.clamp(command))
-        self.actions = push(self.actions, action)
+        self.actions, command = self._taken(self.actions, action)
+        before, self.state = self.state, self.robot.step(command)
         self.age = self.age + 1
         reward, cost, smooth_cost, terminated = self.task.score(before, self.state)
         smooth_cost = smooth_cost + self.robot.uncertainty()  # so the policy is careful where data is thin
         return Transition(self.observe(), reward, cost, smooth_cost, terminated, self.age >= self._steps)
+
+    @fused
+    def _taken(self, actions: Array, action: Array) -> tuple[Array, Array]:
+        """The last actions with this one, and its command."""
+        # An infinite action is a fault for the guard to see, not a large one to clip.
+        action = self.arrays.xp.where(abs(action) == np.inf, np.nan, action.clip(self._least, self._most))
+        return push(actions, action), self.robot.rig.clamp(self.command_for(action))
 
     def command_for(self, action: Array) -> Array:
         return self._centre + self._reach * action

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from sim2real.core.arrays import Array, push, select
+from sim2real.core.fusion import fused
 from sim2real.core.stored import Stored
 from sim2real.embodiments.wheeled.rig import Placement, Rig, RobotState
 from sim2real.robots import geometry
@@ -118,12 +119,15 @@ class SensedRobot(RobotWrapper):
     def _tracked(self) -> tuple[Array, Array]:
         """As the live link has them: the velocity between the last two poses carries the newest forward."""
         if not self._pose_interval:
-            newest = self.poses[:, 0]
-            return newest, geometry.velocity_between(self.poses[:, 1], newest, self.rig.period)
+            return self.poses[:, 0], self._velocity(self.poses[:, :2])
         age = self._since_last(self._pose_interval, self.clock)
         newest, earlier = self._pose_at(age), self._pose_at(age + self._pose_interval)
         velocity = geometry.velocity_between(earlier, newest, self._pose_interval)
         return geometry.advance(newest, velocity, age[:, None]), velocity
+
+    @fused
+    def _velocity(self, poses: Array) -> Array:
+        return geometry.velocity_between(poses[:, 1], poses[:, 0], self.rig.period)
 
     def _pose_at(self, age: Array) -> Array:
         steps = self._steps(age)

@@ -4,7 +4,7 @@ import copy
 from functools import cached_property
 
 import numpy as np
-from scipy.stats import rankdata
+#from scipy.stats import rankdata
 
 from sim2real.core.arrays import Arrays, DeviceArrays
 from sim2real.core.errors import Diverged

@@ -3,6 +3,7 @@
 import numpy as np
 
 from sim2real.core.arrays import Array, Arrays, namespace
+from sim2real.core.fusion import fused
 from sim2real.embodiments.wheeled.drives.base import HEADROOM, Drive
 from sim2real.embodiments.wheeled.rig import RobotState
 from sim2real.grounding.network import MlpEnsemble, regress
@@ -27,9 +28,13 @@ class InverseModel:
 
     def command(self, wanted: Array, state: RobotState) -> Array:
         if not self._network:
-            return self._drive.command_for(wanted)
+            return self._by_kinematics(wanted)
         correction = self._network(_inputs(wanted, state, self._scale, self._drive.axes))[0] * self._limits
-        return self._drive.clamp(self._drive.command_for(wanted) + correction, HEADROOM)
+        return self._drive.clamp(self._by_kinematics(wanted) + correction, HEADROOM)
+
+    @fused
+    def _by_kinematics(self, wanted: Array) -> Array:
+        return self._drive.command_for(wanted)
 
 
 def learn_inverse(simulator: Robot, drive: Drive, generator: np.random.Generator) -> MlpEnsemble:

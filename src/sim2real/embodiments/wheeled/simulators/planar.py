@@ -1,6 +1,7 @@
 """The batched simulator: thousands of discs with rate-limited motors, as arrays on any device."""
 
-from sim2real.core.arrays import Array, Arrays, namespace, select
+from sim2real.core.arrays import Array, Arrays, select
+from sim2real.core.fusion import fused
 from sim2real.embodiments.wheeled.drives.base import GRAVITY, HEADROOM
 from sim2real.embodiments.wheeled.rig import Placement, Rig, RobotState
 from sim2real.robots import geometry
@@ -31,13 +32,7 @@ class PlanarRobot(Simulator):
 
     def step(self, command: Array, slip: Array | None = None) -> RobotState:
         """`slip` is (batch, 1), and sideways (m/s)."""
-        drive = self.rig.drive
-        target = drive.motor_targets(drive.clamp(command, HEADROOM))
-        change = (target - self.motors).clip(-self._reach, self._reach)
-        mean = self.motors + change * (1 - abs(change) / (2 * self._reach))  # a ramp, then level
-        self.motors = self.motors + change
-
-        velocity = drive.body_velocity(mean)
+        self.motors, velocity = self._driven(self.motors, command)
         if slip is not None:
             velocity[:, 1:2] += slip
         return self._move(velocity)
@@ -46,26 +41,31 @@ class PlanarRobot(Simulator):
         self.motors = self.rig.drive.motor_targets(command)
         return self._move(velocity)
 
+    @fused
+    def _driven(self, motors: Array, command: Array) -> tuple[Array, Array]:
+        """The motors one period on, and the body's mean velocity."""
+        drive = self.rig.drive
+        target = drive.motor_targets(drive.clamp(command, HEADROOM))
+        change = (target - motors).clip(-self._reach, self._reach)
+        mean = motors + change * (1 - abs(change) / (2 * self._reach))  # a ramp, then level
+        return motors + change, drive.body_velocity(mean)
+
     def _move(self, velocity: Array) -> RobotState:
-        pose = geometry.advance(self.state.pose, velocity, self.rig.period)
+        pose = self._advanced(self.state.pose, velocity)
         if not self.rig.has_scenery:
             return self._sense(pose, velocity, self.state.contact)
-        pose, contact = self._push_out(pose)
-        velocity = geometry.velocity_between(self.state.pose, pose, self.rig.period)
-        return self._sense(pose, velocity, contact)
+        push = geometry.push_out(pose, self.rig.spec.footprint_radius, self.obstacles, self.walls)
+        return self._sense(*self._pushed(self.state.pose, pose, push))
 
-    def _push_out(self, pose: Array) -> tuple[Array, Array]:
-        """The pose moved out of the scenery that it overlaps most, and whether there is any."""
-        xp, posts = namespace(pose), self.obstacles
-        wall_x, wall_y = geometry.from_walls(pose, self.walls)
-        x = xp.concatenate([pose[:, :1] - posts[..., 0], wall_x], axis=1)
-        y = xp.concatenate([pose[:, 1:2] - posts[..., 1], wall_y], axis=1)
-        distance = xp.sqrt(x * x + y * y).clip(min=1e-6)
-        radius = xp.concatenate([posts[..., 2], xp.zeros_like(wall_x)], axis=1)
-        overlap = self.rig.spec.footprint_radius + radius - distance
-        worst = self.arrays.arange(self.count), overlap.argmax(axis=1)
-        share = overlap[worst].clip(min=0) / distance[worst]
-        return pose + xp.stack([share * x[worst], share * y[worst], 0 * share], axis=1), share > 0
+    @fused
+    def _advanced(self, pose: Array, velocity: Array) -> Array:
+        return geometry.advance(pose, velocity, self.rig.period)
+
+    @fused
+    def _pushed(self, before: Array, after: Array, push: Array) -> tuple[Array, Array, Array]:
+        """The pose, the velocity that led to it, and whether there was contact."""
+        pose = after + push
+        return pose, geometry.velocity_between(before, pose, self.rig.period), (abs(push) > 0).any(axis=1)
 
     def _sense(self, pose: Array, velocity: Array, contact: Array) -> RobotState:
         reach, lidar = self.rig.spec.lidar.max_range, self.rig.ray_pose(pose)

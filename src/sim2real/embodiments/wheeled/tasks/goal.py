@@ -2,7 +2,8 @@
 
 import math
 
-from sim2real.core.arrays import Array, Arrays, select, sigmoid
+from sim2real.core.arrays import Array, Arrays, namespace, select, sigmoid
+from sim2real.core.fusion import fused
 from sim2real.embodiments.wheeled.rig import Placement, RobotState
 from sim2real.embodiments.wheeled.spec import RobotSpec
 from sim2real.embodiments.wheeled.tasks.base import Task
@@ -65,38 +66,49 @@ class GoalTask(Task):
         return self.visited > 0 if len(self._route) == 1 else None
 
     def score(self, before: RobotState, after: RobotState) -> Outcome:
-        xp, settings = self.arrays.xp, self.settings
-        rewards, costs = settings.rewards, settings.costs
-        distance = self._goal_distance(after.pose)
-        reached = distance < settings.goal_radius
+        progress, reached = self._progress(self.goal, before.pose, after.pose)
         if (resting := self.resting()) is not None:
             reached = reached & ~resting
         self.visited = self.visited + reached
-        progress = self._goal_distance(before.pose) - distance
+        rewards = self.settings.rewards
         reward = rewards.progress * progress + rewards.goal * self.arrays.asarray(reached)
         self._move_goal(reached, after.pose)
-
-        to_hazards = geometry.clearance(after.pose, self._keep_out(after.pose))
-        in_hazard, in_contact = map(self.arrays.asarray, ((to_hazards < 0).any(axis=1), after.contact))
-        cost = xp.maximum(costs.hazard * in_hazard, costs.contact * in_contact)
-        to_solids = after.scan - self.spec.footprint_radius
-        smooth = xp.maximum(costs.hazard * self._inside(to_hazards), costs.contact * self._inside(to_solids))
-        return Outcome(reward + self.roughness(before, after), cost, smooth, xp.zeros_like(reached))
+        cost, smooth = self._costs(after.pose, after.scan, after.contact, self._keep_out(after.pose))
+        return Outcome(reward + self.roughness(before, after), cost, smooth, self.arrays.xp.zeros_like(reached))
 
     def observe(self, state: RobotState) -> list[Array]:
-        xp, pose = self.arrays.xp, state.pose
-        distance = self._goal_distance(pose)[:, None]
-        east, north = (self.goal - pose[:, :2]).T
+        to_hazards = geometry.cast(state.pose, self._angles, self._shown(state), self.settings.sight)
+        direction, distance, nearness = self._view(self.goal, state.pose, state.scan, to_hazards)
+        return [direction, distance, state.velocity[:, self._commanded], nearness]
+
+    @fused
+    def _progress(self, goal: Array, before: Array, after: Array) -> tuple[Array, Array]:
+        """How much nearer the goal is, and whether it is reached."""
+        distance = _distance(goal, after)
+        return _distance(goal, before) - distance, distance < self.settings.goal_radius
+
+    @fused
+    def _costs(self, pose: Array, scan: Array, contact: Array, keep_out: Array) -> tuple[Array, Array]:
+        """The true one, and the smooth one."""
+        xp, costs = self.arrays.xp, self.settings.costs
+        to_hazards, to_solids = geometry.clearance(pose, keep_out), scan - self.spec.footprint_radius
+        none = xp.zeros_like(pose[:, 0])
+        cost = xp.maximum(xp.where((to_hazards < 0).any(axis=1), costs.hazard, none), xp.where(contact, costs.contact, none))
+        smooth = xp.maximum(costs.hazard * self._inside(to_hazards), costs.contact * self._inside(to_solids))
+        return cost, smooth
+
+    @fused
+    def _view(self, goal: Array, pose: Array, scan: Array, to_hazards: Array) -> tuple[Array, Array, Array]:
+        xp, distance = self.arrays.xp, _distance(goal, pose)[:, None]
+        east, north = (goal - pose[:, :2]).T
         ahead, left = geometry.rotate(east, north, -pose[:, 2])
         direction = xp.stack([ahead, left], axis=1) / distance.clip(min=1e-6)
         # The product says how to line either end up with the goal, so that policies learn to reverse.
         direction = xp.concatenate([direction, direction[:, :1] * direction[:, 1:]], axis=1)
         # Hazards and solids share the sectors: either way, it is how far the centre may go.
-        to_hazards = geometry.cast(pose, self._angles, self._shown(state), self.settings.sight)
-        free = xp.minimum(to_hazards, state.scan - self.spec.footprint_radius)
+        free = xp.minimum(to_hazards, scan - self.spec.footprint_radius)
         nearness = (1 - free / self.settings.sight) ** 2  # finest close by, where it matters
-        velocity = state.velocity[:, self._commanded]
-        return [direction, distance.clip(max=2 * self.settings.sight), velocity, nearness]
+        return direction, distance.clip(max=2 * self.settings.sight), nearness
 
     def _inside(self, clearances: Array) -> Array:
         """Smoothly from 0 to 1, as the least of each row falls below zero."""
@@ -117,9 +129,6 @@ class GoalTask(Task):
     def _shown(self, state: RobotState) -> Array:
         """The circles that each robot sees."""
         return self.hazards
-
-    def _goal_distance(self, pose: Array) -> Array:
-        return self.arrays.xp.hypot(*(self.goal - pose[:, :2]).T)
 
     def _move_goal(self, mask: Array, pose: Array) -> None:
         if len(self._route):
@@ -158,3 +167,8 @@ class GoalTask(Task):
     def _circles(self, centres: Array, radius: float) -> Array:
         xp = self.arrays.xp
         return xp.concatenate([centres, xp.full_like(centres[..., :1], radius)], axis=-1)
+
+
+def _distance(goal: Array, pose: Array) -> Array:
+    east, north = (goal - pose[:, :2]).T
+    return namespace(pose).sqrt(east * east + north * north)
