@@ -35,6 +35,12 @@ class Where(str, Enum):
     real = "real"
 
 
+class Device(str, Enum):
+    auto = "auto"
+    cpu = "cpu"
+    cuda = "cuda"
+
+
 ConfigName = Annotated[str, typer.Argument(metavar="CONFIG", help="A YAML file or a preset.")]
 Trained = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `train` or `run` wrote.")]
 AnyPolicy = Annotated[
@@ -58,6 +64,19 @@ Set = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object; all else goes to standard error.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Move a live robot without asking first.")]
+
+
+@app.command()
+def doctor(
+    device: Annotated[Device, typer.Option(help="Where the self-test runs.")] = Device.auto,
+    seconds: Annotated[float, typer.Option(min=0, metavar="S", help="How long it trains for.")] = 10,
+    as_json: Json = False,
+) -> None:
+    """Say what this machine has, and test how fast it trains."""
+    with _command(as_json, summaries.doctor) as result:
+        from sim2real.pipeline.doctor import doctor
+
+        result |= doctor(device.value, seconds)
 
 
 @app.command()

@@ -8,6 +8,7 @@ from sim2real.pipeline.results import (
     AdaptResult,
     CheckResult,
     DeployResult,
+    DoctorResult,
     Evaluation,
     InitResult,
     MeanScores,
@@ -74,6 +75,17 @@ def evaluate(result: Evaluation) -> str:
 def check(result: CheckResult) -> str:
     ready = "The stand-in is ready" if result["backend"] == "standin" else "The link to the robot is ready"
     return "\n".join([*result["facts"], *_warnings(result["warnings"]), ready])
+
+
+def doctor(result: DoctorResult) -> str:
+    lines = [f"{name:<18}{found}" for name, found in result["found"].items()]
+    if not (test := result["self_test"]):
+        return "\n".join([*lines, "There is no self-test without torch."])
+    passed = (
+        "The self-test passed on {device}: {steps_per_second:,.0f} steps/s of planar training, "
+        "in which the return rose from {return_before:.1f} to {return_after:.1f}."
+    )
+    return "\n".join([*lines, passed.format(**test)])
 
 
 def deploy(result: DeployResult) -> str:

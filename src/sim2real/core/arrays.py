@@ -6,6 +6,7 @@ value back to the host, so the same lines run on a GPU without waiting for it.
 
 import sys
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -100,7 +101,18 @@ class DeviceArrays(Arrays):
 
         self.xp, self.device = torch, device
         self._stream = torch.Generator("cuda" if device == "cuda" else "cpu")
+        self._constant = lru_cache(super().asarray)
         super().__init__(seed)
+
+    def asarray(self, values: Any) -> Array:
+        """A few plain numbers are sent only once, since sending waits for the device."""
+        if isinstance(values, list | tuple) and all(isinstance(each, int | float) for each in values):
+            return self._constant(tuple(values)).clone()
+        return super().asarray(values)
+
+    def fork(self) -> "DeviceArrays":
+        """Another stream, for another thread."""
+        return DeviceArrays(self.device, int(self.generator.integers(2**63)))
 
     def seed(self, seed: int) -> None:
         super().seed(seed)

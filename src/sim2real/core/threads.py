@@ -1,10 +1,18 @@
-"""Thread counts. Idle threads of torch and of NumPy spin, on cores that others need."""
+"""Threads. Those of torch and of NumPy spin while they wait, on cores that others need, and their sums
+round by their number. So each operation gets one, and whole jobs run side by side.
+"""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import cache
+from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
+
+Result = TypeVar("Result")
 
 
 @contextmanager
@@ -17,6 +25,27 @@ def torch_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def side_by_side(first: Callable[[], Result], second: Callable[[], Result]) -> tuple[Result, Result]:
+    """The results of two jobs in torch that share nothing which they change."""
+    helped = _helper().submit(second)
+    try:
+        return first(), helped.result()
+    finally:
+        wait([helped])
+
+
+@cache
+def _helper() -> ThreadPoolExecutor:
+    import torch
+
+    return ThreadPoolExecutor(1, "sim2real", initializer=torch.set_num_threads, initargs=(1,))
+
+
+def may_use_two_cores() -> bool:
+    """Not under OMP_NUM_THREADS=1, with which people share a machine among trainings."""
+    return os.environ.get("OMP_NUM_THREADS") != "1"
 
 
 @contextmanager

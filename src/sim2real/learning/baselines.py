@@ -1,4 +1,4 @@
-"""Advantages, and the estimates of value that they are measured arewardst."""
+"""Advantages, and the estimates of value that they are measured against."""
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +10,7 @@ from sim2real.learning.minibatches import minibatches
 from sim2real.learning.networks.network import Network
 from sim2real.learning.optimiser import ClippedAdam
 from sim2real.learning.settings import TrainSettings
-from sim2real.learning.stats import Stats, mean_stats
+from sim2real.learning.stats import Measures, means
 
 _NO_MEMORY = torch.zeros(0)
 
@@ -45,7 +45,9 @@ class ZeroBaseline(Stateful):
         """(sample, signal) values, of episodes that have had `age` steps."""
         return inputs.new_zeros(len(inputs), self._signals)
 
-    def fit(self, inputs: Tensor, age: Tensor, returns: Tensor, rate: float, random: DeviceArrays) -> Stats:
+    def fit(
+        self, inputs: Tensor, age: Tensor, returns: Tensor, rate: Tensor, random: DeviceArrays
+    ) -> Measures:
         return {}
 
 
@@ -63,12 +65,14 @@ class LinearBaseline(ZeroBaseline):
     def values(self, inputs: Tensor, age: Tensor) -> Tensor:
         return (_features(inputs, age) @ self.weights).float()
 
-    def fit(self, inputs: Tensor, age: Tensor, returns: Tensor, rate: float, random: DeviceArrays) -> Stats:
+    def fit(
+        self, inputs: Tensor, age: Tensor, returns: Tensor, rate: Tensor, random: DeviceArrays
+    ) -> Measures:
         x = _features(inputs, age)
         moments = x.T @ x
         ridge = torch.diag(1e-3 + 1e-9 * moments.diagonal())
         self.weights = torch.linalg.solve(moments + ridge, x.T @ returns.double())
-        return mean_stats([{"critic_loss": nn.functional.mse_loss(self.values(inputs, age), returns)}])
+        return {"critic_loss": nn.functional.mse_loss(self.values(inputs, age), returns)}
 
 
 def _features(inputs: Tensor, age: Tensor) -> Tensor:
@@ -86,17 +90,27 @@ class NetworkBaseline(ZeroBaseline):
         self.optimiser = ClippedAdam(self.critics, settings.max_gradient_norm)
 
     def values(self, inputs: Tensor, age: Tensor) -> Tensor:
-        return torch.cat([critic.forward(inputs, _NO_MEMORY)[0] for critic in self._networks], dim=1)
+        pieces = inputs.split(self._settings.minibatch)  # which stay in the processor's cache
+        by_critic = [
+            torch.cat([critic.forward(x, _NO_MEMORY)[0] for x in pieces]) for critic in self._networks
+        ]
+        return torch.cat(by_critic, dim=1)
 
-    def fit(self, inputs: Tensor, age: Tensor, returns: Tensor, rate: float, random: DeviceArrays) -> Stats:
+    def fit(
+        self, inputs: Tensor, age: Tensor, returns: Tensor, rate: Tensor, random: DeviceArrays
+    ) -> Measures:
+        """By the mean squared error."""
         settings = self._settings
         steps = []
         for x, targets in minibatches([inputs, returns], settings.minibatch, settings.passes, random):
-            loss = nn.functional.mse_loss(self.values(x, age), targets)
-            loss.backward()
+            errors = []
+            for critic, target in zip(self._networks, targets.split(1, dim=1), strict=True):
+                values, backward = critic.differentiable(x, _NO_MEMORY)
+                errors.append(values - target)
+                backward(errors[-1] * (2 / targets.numel()))
             norm = self.optimiser.step(rate)
-            steps.append({"critic_loss": loss.detach(), "critic_gradient": norm})
-        return mean_stats(steps)
+            steps.append({"critic_loss": torch.cat(errors).square().mean(), "critic_gradient": norm})
+        return means(steps)
 
 
 BASELINES = {"network": NetworkBaseline, "linear": LinearBaseline, "zero": ZeroBaseline}

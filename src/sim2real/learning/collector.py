@@ -7,9 +7,10 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from sim2real.core.arrays import Array, select
-from sim2real.core.state import Stateful
+from sim2real.core.arrays import Array, DeviceArrays, select
+from sim2real.core.state import Checkpoint, Stateful
 from sim2real.core.vec_env import Transition, VecEnv
+from sim2real.learning.capture import Captured
 from sim2real.learning.networks.policy import Actor
 from sim2real.learning.rollout import Rollout
 
@@ -27,13 +28,25 @@ class Collector(Stateful):
         self.length = max(least_length, math.ceil(least_steps / self.env.count))
         """The steps that each row takes in a rollout."""
         self._buffers: Rollout | None = None
+        self.is_on_gpu = self.env.arrays.device != "cpu"
+        self._graph: Captured[Rollout] | None = None
 
     def begin(self, seed: int, memory_size: int) -> None:
         """Abandon the episodes in flight for new ones."""
+        self._graph = None
         self.observation = self.env.reset(seed)
         self.env.pause()
         self.memory = self.env.arrays.zeros(self.env.count, memory_size)
         self.totals = self.env.arrays.zeros(self.env.count, 3)  # return, cost and length so far
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        self._graph = None
+        super().restore(checkpoint)
+
+    def collect_captured(self, explorer: Callable[[], Actor], random: DeviceArrays) -> Rollout:
+        """As a CUDA graph, which makes its `explorer` too. That draws from `random`."""
+        self._graph = self._graph or Captured("Collection", self, random)
+        return self._graph(lambda: self.collect(explorer()))
 
     def collect(self, actor: Actor) -> Rollout:
         """Where the environment is on the GPU, nothing here waits for it."""

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
-import torch
 
 from sim2real.core.arrays import DeviceArrays
 from sim2real.core.seeds import derive
@@ -28,7 +27,6 @@ from sim2real.runs.metrics import EpochResult
 log = logging.getLogger(__name__)
 
 _RECENT_EPISODES = 100
-_SMALL_MINIBATCH = 512  # under this, a second thread costs more than it gives
 
 
 @dataclass(frozen=True)
@@ -133,10 +131,9 @@ class Learner(Stateful):
         settings = self._settings
         rollout_steps = self.collector.length * self.collector.env.count
         rollouts = math.ceil(settings.epoch_steps / rollout_steps)
-        update_threads = 1 if settings.minibatch < _SMALL_MINIBATCH else torch.get_num_threads()
 
         summaries: list[RolloutSummary] = []
-        with torch_threads(1):  # idle torch threads spin, on cores that the simulator's workers need
+        with torch_threads(1):
             for _ in range(rollouts):
                 progress = min(1.0, self.steps / settings.steps)
                 experience, summary = self.algorithm.collect(self.collector, progress, self.random)
@@ -146,8 +143,7 @@ class Learner(Stateful):
                 length = self._update_episode_length(summary)
                 cost = _episode_cost(summaries, length)
                 status = TrainingStatus(progress, cost, length, ends_epoch=len(summaries) == rollouts)
-                with torch_threads(update_threads):
-                    stats = self.algorithm.update(experience, status, self.random)
+                stats = self.algorithm.update(experience, status, self.random)
         episodes = np.concatenate([summary.episodes for summary in summaries])
         return episodes, status, stats
 

@@ -41,8 +41,11 @@ class ClippedAdam(Stateful):
         for parameter, view in _views(part, self.gradient):
             parameter.grad = view
 
-    def step(self, learning_rate: float) -> Tensor:
-        """Follow the gradient, clear it, and give the norm that it had before clipping."""
+    def step(self, learning_rate: float | Tensor, skip: Tensor | None = None) -> Tensor:
+        """Follow the gradient, clear it, and give the norm that it had before clipping.
+
+        Where `skip` is 1, nothing is followed. The host need not know whether it is.
+        """
         norm = torch.linalg.vector_norm(self.gradient)
         if self._max_norm:
             self.gradient *= (self._max_norm / (norm + 1e-6)).clamp(max=1)
@@ -54,6 +57,7 @@ class ClippedAdam(Stateful):
             [],
             [self.steps],
             fused=True,
+            found_inf=skip,
             lr=learning_rate,
             beta1=0.9,
             beta2=0.999,

@@ -1,13 +1,13 @@
 """Plays perturbed copies of a policy, one in each row of a VecEnv, here or on Ray actors."""
 
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sim2real.core import cluster
-from sim2real.core.arrays import Array, Arrays
+from sim2real.core.arrays import Array, Arrays, select
 from sim2real.core.errors import Sim2RealError
 from sim2real.core.vec_env import VecEnv
 from sim2real.learning.networks.heads import Head
@@ -78,8 +78,11 @@ def _play(env: VecEnv, spec: PopulationSpec, job: Job, weights: np.ndarray) -> t
     running = arrays.flags(env.count, True)
     totals = arrays.zeros(3, env.count)
     moments = arrays.zeros(2, len(job.mean))
-    while running.any():
-        deviation: Array = (observation - mean)[running]
+    between_checks = 1 if xp is np else 50  # steps; each check waits for a GPU
+    for steps in count():
+        if steps % between_checks == 0 and not running.any():
+            break
+        deviation = select(running, observation - mean, xp.zeros_like(observation))
         moments += xp.stack([deviation.sum(axis=0), (deviation**2).sum(axis=0)])
         inputs = normalised(observation, mean, variance)
         output = network(inputs[:, None])[:, 0]  # each row is a batch of one, for its own weights

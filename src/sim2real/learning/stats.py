@@ -11,13 +11,24 @@ from sim2real.core.errors import Diverged
 Stats = dict[str, float | None]
 """Under the same keys at every update. None is one that was not measured."""
 
+Measures = dict[str, Tensor | float | None]
+"""The same, with some still on the device."""
+
+
+def means(steps: Sequence[dict[str, Tensor]]) -> Measures:
+    """Each statistic's mean over some gradient steps."""
+    return {name: torch.stack([step[name] for step in steps]).mean() for name in steps[0]}
+
+
+def read(measures: Measures) -> Stats:
+    """What was on the device must be finite."""
+    stats: Stats = {}
+    for name, value in measures.items():
+        if isinstance(value, Tensor) and not math.isfinite(value := value.item()):
+            raise Diverged(f"{value} first appeared in the {name.replace('_', ' ')}")
+        stats[name] = value
+    return stats
+
 
 def mean_stats(steps: Sequence[dict[str, Tensor]]) -> Stats:
-    """Each statistic's mean over some gradient steps, which must be finite."""
-    stats: Stats = {}
-    for name in steps[0]:
-        mean = torch.stack([step[name] for step in steps]).mean().item()
-        if not math.isfinite(mean):
-            raise Diverged(f"{mean} first appeared in the {name.replace('_', ' ')}")
-        stats[name] = mean
-    return stats
+    return read(means(steps))

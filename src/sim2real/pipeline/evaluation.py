@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtrit
 
 from sim2real.config import Config, ConfigSource
 from sim2real.core.errors import InputError, telling_what_is_saved
@@ -135,5 +135,5 @@ def interval(samples: np.ndarray, least: float = -np.inf) -> list[float] | None:
     """Student's 95% interval for the mean; None for a single sample."""
     if len(samples) < 2:
         return None
-    reach = stats.t.ppf(0.975, len(samples) - 1) * stats.sem(samples)
+    reach = stdtrit(len(samples) - 1, 0.975) * samples.std(ddof=1) / np.sqrt(len(samples))
     return [float(max(least, samples.mean() - reach)), float(samples.mean() + reach)]

@@ -67,6 +67,20 @@ class CheckResult(TypedDict):
     warnings: list[str]
 
 
+class SelfTest(TypedDict):
+    device: str
+    steps_per_second: float
+    return_before: float
+    return_after: float
+
+
+class DoctorResult(TypedDict):
+    found: dict[str, str]
+    """Each part's version, or what is wrong with it."""
+    self_test: SelfTest | None
+    """None with no torch, as on a robot's computer."""
+
+
 class InitResult(TypedDict):
     file: str
     guessed: list[str]

@@ -5,9 +5,8 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 
-import torch
-
 from sim2real.config import Config, ConfigSource, load_config
+from sim2real.core.devices import capacity, choose_device
 from sim2real.core.errors import InputError, telling_what_is_saved
 from sim2real.core.files import as_path
 from sim2real.core.threads import tuned_numpy
@@ -17,6 +16,7 @@ from sim2real.grounding.grounding import Grounding
 from sim2real.learning import trainer
 from sim2real.learning.learner import Learner, Phase, is_finished
 from sim2real.learning.settings import TrainSettings
+from sim2real.pipeline.batch_sizes import batch_scale, scaled
 from sim2real.pipeline.folders import StrPath, load_grounding
 from sim2real.pipeline.outputs import Outputs
 from sim2real.pipeline.phases import phases_of
@@ -59,7 +59,7 @@ def train_with(
     needs_a_start = config.train.target == "real" and embodiment_of(config).real.needs_trained_policy
     if needs_a_start and not (start_from or RunFolder(as_path(out)).has_backup):
         raise InputError("a new policy would drive the robot at random; give --start-from a trained one")
-    started, device, folder = time.monotonic(), _device(config), RunFolder(as_path(out))
+    started, device, folder = time.monotonic(), choose_device(config.device), RunFolder(as_path(out))
     with folder.locked(), folder.logging():
         config = with_its_workers(as_begun(config, folder), folder)
         backup = open_backup(folder, config, grounding)
@@ -69,10 +69,10 @@ def train_with(
         if not (state and is_finished(first_step, state["best"], config.train)):
             opening = f"Resuming from step {first_step}" if state else "Training"
             log.info("%s on %s, %s", opening, device, "grounded" if grounding else "ungrounded")
-            phases, settings = (
-                phases or phases_of(config, grounding, device),
-                _allowing_for(grounding, config),
-            )
+            if not state:
+                backup["scale"] = batch_scale(config, capacity(device))
+            sized = scaled(config, backup.get("scale", 1))
+            phases, settings = phases or phases_of(sized, grounding, device), _allowing_for(grounding, sized)
             with (
                 telling_what_is_saved(
                     f"Every finished epoch is saved in {out}: repeat the command to go on."
@@ -110,9 +110,3 @@ def _allowing_for(grounding: Grounding | None, config: Config) -> TrainSettings:
             "The grounding leaves motion unexplained, so training aims at a cost of %.2g", settings.cost_aim
         )
     return settings
-
-
-def _device(config: Config) -> str:
-    if config.device == "cuda" and not torch.cuda.is_available():
-        raise InputError("device: cuda, but torch finds no GPU; set device to cpu or auto")
-    return "cuda" if config.device != "cpu" and torch.cuda.is_available() else "cpu"

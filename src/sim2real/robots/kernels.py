@@ -19,7 +19,10 @@ def cast(pose: np.ndarray, angles: np.ndarray, circles: np.ndarray, max_range: f
     for robot in range(len(pose)):
         cos, sin = math.cos(pose[robot, 2]), math.sin(pose[robot, 2])
         for circle in range(circles.shape[1]):
-            east, north = circles[robot, circle, 0] - pose[robot, 0], circles[robot, circle, 1] - pose[robot, 1]
+            east, north = (
+                circles[robot, circle, 0] - pose[robot, 0],
+                circles[robot, circle, 1] - pose[robot, 1],
+            )
             radius, square = circles[robot, circle, 2], east * east + north * north
             if square > (max_range + radius) ** 2:
                 continue
@@ -44,7 +47,12 @@ def cast_at_walls(pose: np.ndarray, angles: np.ndarray, segments: np.ndarray, ma
             bx, by = segments[robot, wall, 2] - pose[robot, 0], segments[robot, wall, 3] - pose[robot, 1]
             if max(min(ax, bx), min(ay, by), -max(ax, bx), -max(ay, by)) > max_range:
                 continue
-            ax, ay, bx, by = cos * ax + sin * ay, cos * ay - sin * ax, cos * bx + sin * by, cos * by - sin * bx
+            ax, ay, bx, by = (
+                cos * ax + sin * ay,
+                cos * ay - sin * ax,
+                cos * bx + sin * by,
+                cos * by - sin * bx,
+            )
             area = ax * by - ay * bx
             per_area = float32(1) / (area if area != 0 else float32(1e-12))
             for ray in range(len(angles)):

@@ -47,6 +47,8 @@ class Backup(TypedDict):
     """The identity of the grounding that the training uses."""
     files: dict[str, str]
     """A digest of each file that the config names, by its key."""
+    scale: NotRequired[int]
+    """How many times larger than the config's its batches are, for the device that it began on."""
     rows: list["Row"]
     learner: Checkpoint
     """Empty until the first epoch ends, and no backup is written before that."""

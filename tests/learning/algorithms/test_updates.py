@@ -44,7 +44,7 @@ def test_a_ppo_step_follows_its_objectives_gradient(objective):
     loss = -(gain + 0.1 * now.entropy().sum(dim=1)).mean()
     expected = torch.nn.utils.parameters_to_vector(torch.autograd.grad(loss, list(ppo.policy.parameters())))
 
-    ppo._gradient_step(0.0, network_input, old, action, ppo.head.log_probability(old, action), advantage)
+    ppo._gradient_step(None, network_input, old, action, ppo.head.log_probability(old, action), advantage)
     first_gradient = ppo.optimiser.momentum / 0.1
     torch.testing.assert_close(first_gradient, expected, atol=1e-6, rtol=1e-4)
 

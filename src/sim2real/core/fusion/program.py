@@ -38,7 +38,7 @@ class Program:
         results = [tape.numbers(each)[0] for each in traced]
         entries = list(tape.entries)
         self._instructions, registers = _allocate(entries, {int(n) for each in results for n in each.flat})
-        self._outputs = [registers[each.T] for each in results]
+        self._outputs = [np.array([registers[each.T]]) for each in results]  # as arrays, which index by copying
         self._constants = {registers[n]: each for n, each in enumerate(entries) if isinstance(each, bytes)}
         self._size, self._rows = registers.max(initial=0) + 1, 0
 
@@ -50,8 +50,10 @@ class Program:
         for stage in self._stages:
             stage()
         # Each column stays in one piece, for the next function's sake.
-        results = [self._registers[each].T for each in self._outputs]
-        results = [each != 0 if is_truth else each for each, is_truth in zip(results, self._truths, strict=True)]
+        results = [self._registers[each][0].T for each in self._outputs]
+        results = [
+            each != 0 if is_truth else each for each, is_truth in zip(results, self._truths, strict=True)
+        ]
         return results[0] if self._gives_one else tuple(results)
 
     def _lay_out(self, rows: int) -> None:
@@ -68,11 +70,16 @@ class Program:
         self._stages: list[Callable[[], Any]] = []
         for is_compiled, instructions in groupby(self._instructions, lambda each: each.function in OPCODES):
             if is_compiled:
-                code = [[OPCODES[function], result, *(3 * operands)[:3]] for function, result, operands in instructions]
+                code = [
+                    [OPCODES[function], result, *(3 * operands)[:3]]
+                    for function, result, operands in instructions
+                ]
                 self._stages.append(partial(run, np.array(code, np.uint32), padded, rows))
             else:
                 for function, result, operands in instructions:
-                    self._stages.append(partial(function, *(registers[each] for each in operands), out=registers[result]))
+                    self._stages.append(
+                        partial(function, *(registers[each] for each in operands), out=registers[result])
+                    )
 
 
 def _allocate(entries: list[Entry], results: set[int]) -> tuple[list[Instruction], np.ndarray]:
@@ -94,7 +101,9 @@ def _allocate(entries: list[Entry], results: set[int]) -> tuple[list[Instruction
             registers[number] = next(fresh)
         elif number in last_use:
             registers[number] = free.pop() if free else next(fresh)
-            instructions.append(Instruction(entry.function, registers[number], [registers[n] for n in entry.operands]))
+            instructions.append(
+                Instruction(entry.function, registers[number], [registers[n] for n in entry.operands])
+            )
             spent = [n for n in dict.fromkeys(entry.operands) if last_use[n] == number]
             free += [registers[n] for n in spent if isinstance(entries[n], Operation)]
     return instructions, registers

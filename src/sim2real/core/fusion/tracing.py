@@ -46,7 +46,9 @@ class Tape:
         if isinstance(values, Traced):
             return values.numbers
         constants = np.asarray(values, np.float32)
-        return np.array([self._number(each.tobytes()) for each in constants.flat], int).reshape(constants.shape)
+        return np.array([self._number(each.tobytes()) for each in constants.flat], int).reshape(
+            constants.shape
+        )
 
     def record(self, function: Callable[..., Any], *operands: Any) -> "Traced":
         by_entry = np.broadcast(*map(self.numbers, operands))
@@ -106,7 +108,11 @@ class Traced(NDArrayOperatorsMixin):
             return NotImplemented
         if ufunc is np.matmul:
             left, right = operands
-            result = (left * right).sum(-1) if right.ndim == 1 else (left[..., None] * right[..., None, :, :]).sum(-2)
+            result = (
+                (left * right).sum(-1)
+                if right.ndim == 1
+                else (left[..., None] * right[..., None, :, :]).sum(-2)
+            )
         elif ufunc is np.power and isinstance(operands[1], int | float) and operands[1] in _POWERS:
             result = self._tape.record(_POWERS[operands[1]], operands[0])
         else:

@@ -124,6 +124,8 @@ class Wheeled(Embodiment):
         self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu"
     ) -> WheeledEnv:
         count *= self.config.task.robots
+        if backend == "pybullet" and self.simulators.all_move_alike(grounding):
+            backend, device = "planar", "cpu"
         if backend != "ros":
             return self.env_on(self.simulators.open(backend, count, device), backend, grounding)
         _only_one("ros", count)

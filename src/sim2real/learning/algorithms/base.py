@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from torch import Tensor, nn
@@ -33,6 +34,8 @@ class Algorithm(Stateful, ABC):
     policy: nn.Module
     memory_size: int
     """Of what an explorer carries from step to step."""
+    explores_alike = False
+    """Whether an explorer depends only on its policy's weights and its draws, and so can be captured."""
 
     @abstractmethod
     def actor(self, arrays: Arrays) -> Actor:
@@ -49,8 +52,11 @@ class Algorithm(Stateful, ABC):
     ) -> tuple[Any, RolloutSummary]:
         """The experience that `update` takes."""
         shape = collector.length, collector.env.count
-        explorer = self.explorer(collector.env.arrays, shape, progress, random)
-        rollout = collector.collect(explorer)
+        explorer = partial(self.explorer, collector.env.arrays, shape, progress, random)
+        if self.explores_alike and collector.is_on_gpu:
+            rollout = collector.collect_captured(explorer, random)
+        else:
+            rollout = collector.collect(explorer())
         rollout.check_finite()
         return rollout, rollout.summary()
 

@@ -12,7 +12,7 @@ from sim2real.learning.algorithms.base import TrainingStatus
 from sim2real.learning.algorithms.on_policy import Samples, standardised
 from sim2real.learning.algorithms.trpo import Trpo
 from sim2real.learning.settings import TrainSettings
-from sim2real.learning.stats import Stats
+from sim2real.learning.stats import Measures
 
 _TINY = 1e-12
 _OPTIMISM_GAIN = 0.02  # the share of an epoch's excess cost that later steps allow for
@@ -62,7 +62,7 @@ class Cpo(Trpo):
         self.optimism = 0.0
         """By how much steps miss the cost that they aim at: they fit their own sample's noise too."""
 
-    def update_policy(self, samples: Samples, status: TrainingStatus, random: DeviceArrays) -> Stats:
+    def update_policy(self, samples: Samples, status: TrainingStatus, random: DeviceArrays) -> Measures:
         max_kl = self.settings.trust_region.max_kl
         measured = status.episode_cost - self.settings.cost_aim
         excess = measured + self.optimism

@@ -57,8 +57,8 @@ class Dqn(OffPolicy):
         super().warm_start(checkpoint | {"initial_epsilon": self.settings.dqn.final_epsilon})
 
     def gradient_step(self, batch: ReplayBatch, rate: float, random: DeviceArrays) -> tuple[Tensor, ...]:
-        if int(self.optimiser.steps) % self.settings.dqn.target_interval == 0:
-            self._target_weights.copy_(self.optimiser.weights)
+        is_due = self.optimiser.steps % self.settings.dqn.target_interval == 0
+        self._target_weights.copy_(torch.where(is_due, self.optimiser.weights, self._target_weights))
         network_input = NetworkInput(batch.observation, batch.memory, batch.follows)
         with torch.no_grad():
             next_memory = batch.memory

@@ -4,7 +4,6 @@ import copy
 from functools import cached_property
 
 import numpy as np
-#from scipy.stats import rankdata
 
 from sim2real.core.arrays import Arrays, DeviceArrays
 from sim2real.core.errors import Diverged
@@ -108,4 +107,6 @@ class EvolutionStrategies(SinglePolicy):
 
 def centred_ranks(returns: np.ndarray) -> np.ndarray:
     """From -0.5 to 0.5. Ties share a rank, so that equal returns pull nowhere."""
-    return (rankdata(returns).reshape(returns.shape) - 1) / (returns.size - 1) - 0.5
+    _, place, ties = np.unique(returns.ravel(), return_inverse=True, return_counts=True)
+    ranks = ties.cumsum() - (ties + 1) / 2
+    return ranks[place].reshape(returns.shape) / (returns.size - 1) - 0.5

@@ -1,6 +1,8 @@
 """What the policy-gradient algorithms share: a stochastic policy, a baseline, and advantages."""
 
 from abc import abstractmethod
+from functools import partial
+from types import EllipsisType
 from typing import ClassVar, NamedTuple
 
 import torch
@@ -8,6 +10,7 @@ from torch import Tensor
 
 from sim2real.core.arrays import Arrays, DeviceArrays
 from sim2real.core.spaces import Spaces
+from sim2real.core.threads import may_use_two_cores, side_by_side
 from sim2real.learning.algorithms.base import SinglePolicy, TrainingStatus, step_by_step
 from sim2real.learning.baselines import BASELINES, generalised_advantages
 from sim2real.learning.networks.heads import Categorical, Gaussian, Stochastic
@@ -15,7 +18,9 @@ from sim2real.learning.networks.network import NetworkInput
 from sim2real.learning.networks.policy import Actor, TorchPolicy
 from sim2real.learning.rollout import LENGTH, Rollout
 from sim2real.learning.settings import TrainSettings
-from sim2real.learning.stats import Stats
+from sim2real.learning.stats import Measures, Stats, read
+
+_SMALL_MINIBATCH = 512  # under this, two threads mostly wait for Python's lock
 
 
 class Samples(NamedTuple):
@@ -33,6 +38,7 @@ class OnPolicy(SinglePolicy):
     saved: ClassVar[tuple[str, ...]] = ("policy", "baseline")
     signals: tuple[str, ...] = ("reward",)
     """The fields of a transition that get advantages."""
+    explores_alike = True
 
     def __init__(self, spaces: Spaces, settings: TrainSettings, device: str) -> None:
         super().__init__(spaces, settings, device)
@@ -42,6 +48,9 @@ class OnPolicy(SinglePolicy):
             update={"observation_size": spaces.observation_size + self.memory_size}
         )
         self.baseline = BASELINES[settings.baseline](with_memory, len(self.signals), settings, device)
+        self.rate = torch.zeros((), device=device)
+        """The learning rate. A CUDA graph would hold a plain number at its first value."""
+        self.on_gpu = device != "cpu"
 
     @staticmethod
     def make_policy(spaces: Spaces, settings: TrainSettings) -> TorchPolicy:
@@ -55,12 +64,16 @@ class OnPolicy(SinglePolicy):
         return self.policy.actor(arrays, lambda output: self.head.sample(output, next(noise)))
 
     @abstractmethod
-    def update_policy(self, samples: Samples, status: TrainingStatus, random: DeviceArrays) -> Stats:
+    def update_policy(self, samples: Samples, status: TrainingStatus, random: DeviceArrays) -> Measures:
         """Change the policy."""
 
     def update(self, experience: Rollout, status: TrainingStatus, random: DeviceArrays) -> Stats:
-        rollout, flat = experience, experience.flat
         rate = self.settings.rate_at(status.progress)
+        self.rate.fill_(rate)
+        return read(self.learn(experience, status, random)) | {"learning_rate": rate}
+
+    def learn(self, rollout: Rollout, status: TrainingStatus, random: DeviceArrays) -> Measures:
+        flat = rollout.flat
         with torch.no_grad():
             inputs = self.policy.normaliser(rollout.observation)
             critic_inputs = self._with_memory(inputs, rollout.memory)
@@ -73,12 +86,17 @@ class OnPolicy(SinglePolicy):
             action=flat(rollout.policy_step.action),
             advantages=flat(advantages),
         )
-        stats = self.update_policy(samples, status, random)
-        stats |= self.baseline.fit(flat(critic_inputs), flat(age), flat(returns), rate, random)
+        improve = partial(self.update_policy, samples, status, random)
+        own_random = random if self.on_gpu else random.fork()
+        fit = partial(self.baseline.fit, flat(critic_inputs), flat(age), flat(returns), self.rate, own_random)
+        of_policy, of_baseline = side_by_side(improve, fit) if self._has_work_for_two else (improve(), fit())
         # Last, so that the update saw the same inputs as the policy that acted.
         self.policy.normaliser.update(flat(rollout.observation))
-        entropy = self.head.entropy(samples.output).mean().item()
-        return stats | {"entropy": entropy, "learning_rate": rate}
+        return of_policy | of_baseline | {"entropy": self.head.entropy(samples.output).mean()}
+
+    @property
+    def _has_work_for_two(self) -> bool:
+        return not self.on_gpu and self.settings.minibatch >= _SMALL_MINIBATCH and may_use_two_cores()
 
     def _advantages(self, rollout: Rollout, critic_inputs: Tensor, age: Tensor) -> tuple[Tensor, Tensor]:
         """(step, row, signal) advantages, and the returns that the baseline should have predicted."""
@@ -87,13 +105,17 @@ class OnPolicy(SinglePolicy):
         rewards[..., 0] *= settings.reward_scale
         values = self.baseline.values(critic_inputs.flatten(0, 1), age.flatten()).view_as(rewards)
 
-        # A step's next value is the next step's value, except at the end of an episode or of the rollout.
-        next_values = values.roll(-1, dims=0)
-        last = result.ended
-        last[-1] = True
-        final_inputs = self.policy.normaliser(result.observation[last])
-        final_inputs = self._with_memory(final_inputs, rollout.policy_step.memory[last])
-        next_values[last] = self.baseline.values(final_inputs, age[last] + 1)
+        def values_after(steps: Tensor | EllipsisType) -> Tensor:
+            inputs = self.policy.normaliser(result.observation[steps])
+            inputs = self._with_memory(inputs, rollout.policy_step.memory[steps])
+            return self.baseline.values(inputs.flatten(0, -2), age[steps].flatten() + 1)
+
+        if self.on_gpu:  # picking some steps out would wait for it
+            next_values = values_after(...).view_as(values)
+        else:  # a step's next value is the next step's value, but at the end of an episode or the rollout
+            next_values, last = values.roll(-1, dims=0), result.ended
+            last[-1] = True
+            next_values[last] = values_after(last)
 
         advantages = generalised_advantages(
             rewards,

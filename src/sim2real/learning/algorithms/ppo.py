@@ -1,5 +1,6 @@
 """Proximal policy optimisation (Schulman et al., 2017), clipped or with an adaptive KL penalty."""
 
+from functools import partial
 from typing import ClassVar
 
 import torch
@@ -9,11 +10,13 @@ from sim2real.core.arrays import DeviceArrays
 from sim2real.core.spaces import Spaces
 from sim2real.learning.algorithms.base import TrainingStatus
 from sim2real.learning.algorithms.on_policy import OnPolicy, Samples, standardised
+from sim2real.learning.capture import Captured
 from sim2real.learning.minibatches import minibatches
 from sim2real.learning.networks.network import NetworkInput
 from sim2real.learning.optimiser import ClippedAdam
+from sim2real.learning.rollout import Rollout
 from sim2real.learning.settings import TrainSettings
-from sim2real.learning.stats import Stats, mean_stats
+from sim2real.learning.stats import Measures, Stats, means
 
 
 class Ppo(OnPolicy):
@@ -23,15 +26,30 @@ class Ppo(OnPolicy):
         super().__init__(spaces, settings, device)
         self.optimiser = ClippedAdam(self.policy, settings.max_gradient_norm)
         self.kl_penalty = 1.0
+        self._kl_weight = torch.ones((), device=device)
+        self._graph: Captured[Measures] | None = None
 
-    def objective(self, advantages: Tensor, status: TrainingStatus) -> tuple[Tensor, Stats]:
-        """The one advantage that the policy follows, from one for each signal; and stats to log."""
-        return advantages[:, 0], {}
+    def objective(self, advantages: Tensor) -> Tensor:
+        """The one advantage that the policy follows, from one for each signal."""
+        return advantages[:, 0]
 
-    def update_policy(self, samples: Samples, status: TrainingStatus, random: DeviceArrays) -> Stats:
-        settings = self.settings
-        rate = settings.rate_at(status.progress)
-        advantage, stats = self.objective(samples.advantages, status)
+    def update(self, experience: Rollout, status: TrainingStatus, random: DeviceArrays) -> Stats:
+        self._kl_weight.fill_(self.kl_penalty)
+        stats = super().update(experience, status, random)
+        if (kl := stats.pop("final_kl", None)) is not None:
+            stats["kl_penalty"] = self._adapt_penalty(kl)
+        return stats
+
+    def learn(self, rollout: Rollout, status: TrainingStatus, random: DeviceArrays) -> Measures:
+        learn = partial(super().learn, rollout, status, random)
+        # Idle rows leave another number of samples each time, and least squares waits for its solver.
+        if not self.on_gpu or rollout.idle is not None or self.settings.baseline == "linear":
+            return learn()
+        self._graph = self._graph or Captured("The update", self, random)
+        return self._graph(learn, rollout)
+
+    def update_policy(self, samples: Samples, status: TrainingStatus, random: DeviceArrays) -> Measures:
+        settings, advantage = self.settings, self.objective(samples.advantages)
         old_log_probability = self.head.log_probability(samples.output, samples.action)
         parts = [
             *samples.network_input,
@@ -44,28 +62,32 @@ class Ppo(OnPolicy):
             parts, settings.minibatch, settings.passes, random, settings.network.sequence_length
         )
 
-        steps = []
+        steps, too_far = [], None
         for inputs, memory, follows, *rest in batches:
-            step = self._gradient_step(rate, NetworkInput(inputs, memory, follows), *rest)
-            steps.append(step)
-            if settings.ppo.max_kl and step["kl"] > settings.ppo.max_kl:
-                break
+            steps.append(self._gradient_step(too_far, NetworkInput(inputs, memory, follows), *rest))
+            if settings.ppo.max_kl:
+                beyond = (steps[-1]["kl"] > settings.ppo.max_kl).float()
+                too_far = beyond if too_far is None else torch.maximum(too_far, beyond)
+                if not self.on_gpu and too_far:  # a GPU goes on, and skips each step
+                    break
+        measures = means(steps)
         if settings.ppo.objective == "adaptive_kl":
-            stats["kl_penalty"] = self._adapt_penalty(samples)
-        return stats | mean_stats(steps)
+            with torch.no_grad():
+                measures["final_kl"] = self.head.kl(samples.output, self.policy(samples.network_input)).mean()
+        return measures
 
     def _gradient_step(
         self,
-        rate: float,
+        skip: Tensor | None,
         network_input: NetworkInput,
         old: Tensor,
         action: Tensor,
         old_log_probability: Tensor,
         advantage: Tensor,
     ) -> dict[str, Tensor]:
-        """One gradient step."""
         settings = self.settings
-        output = self.policy.forward(network_input)
+        from_network, backward = self.policy.network.differentiable(*network_input)
+        output = self.head.complete(from_network.requires_grad_(), lambda parameter: parameter)
         log_ratio = self.head.log_probability(output, action) - old_log_probability
         ratio = log_ratio.exp()
 
@@ -75,20 +97,19 @@ class Ppo(OnPolicy):
             loss = policy_loss
         else:
             policy_loss = -(ratio * advantage).mean()
-            loss = policy_loss + self.kl_penalty * self.head.kl(old, output).mean()
+            loss = policy_loss + self._kl_weight * self.head.kl(old, output).mean()
         if settings.entropy_bonus:
             loss = loss - settings.entropy_bonus * self.head.entropy(output).mean()
         loss.backward()
-        norm = self.optimiser.step(rate)
+        assert from_network.grad is not None
+        backward(from_network.grad)
+        norm = self.optimiser.step(self.rate, skip)
 
         with torch.no_grad():
             kl = (ratio - 1 - log_ratio).mean()  # an estimate that is never negative
         return {"policy_loss": policy_loss.detach(), "kl": kl, "policy_gradient": norm}
 
-    @torch.no_grad()
-    def _adapt_penalty(self, samples: Samples) -> float:
-        output = self.policy(samples.network_input)
-        kl = self.head.kl(samples.output, output).mean()
+    def _adapt_penalty(self, kl: float) -> float:
         target = self.settings.ppo.target_kl
         if kl > 1.5 * target:
             self.kl_penalty *= 2

@@ -9,7 +9,7 @@ from sim2real.learning.algorithms.base import TrainingStatus
 from sim2real.learning.algorithms.on_policy import OnPolicy, Samples, standardised
 from sim2real.learning.optimiser import flattened
 from sim2real.learning.settings import TrainSettings
-from sim2real.learning.stats import Stats, mean_stats
+from sim2real.learning.stats import Measures
 from sim2real.learning.trust_region import TrustRegion
 
 
@@ -18,7 +18,7 @@ class Trpo(OnPolicy):
         super().__init__(spaces, settings, device)
         self.weights = flattened(self.policy)
 
-    def update_policy(self, samples: Samples, status: TrainingStatus, random: DeviceArrays) -> Stats:
+    def update_policy(self, samples: Samples, status: TrainingStatus, random: DeviceArrays) -> Measures:
         max_kl = self.settings.trust_region.max_kl
         samples = samples._replace(advantages=standardised(samples.advantages[:, :1]))
         samples, region, (before,) = self.linearise(samples)
@@ -54,7 +54,6 @@ class Trpo(OnPolicy):
         return gains, self.head.kl(samples.output, output).mean()
 
     @torch.no_grad()
-    def report(self, samples: Samples, gradient: Tensor, share: float) -> Stats:
+    def report(self, samples: Samples, gradient: Tensor, share: float) -> Measures:
         gains, kl = self.surrogates(samples)
-        stats = mean_stats([{"policy_gradient": gradient.norm(), "policy_loss": -gains[0], "kl": kl}])
-        return stats | {"step_share": share}
+        return {"policy_gradient": gradient.norm(), "policy_loss": -gains[0], "kl": kl, "step_share": share}

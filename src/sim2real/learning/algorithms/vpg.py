@@ -6,7 +6,7 @@ from sim2real.learning.algorithms.base import TrainingStatus
 from sim2real.learning.algorithms.on_policy import OnPolicy, Samples, standardised
 from sim2real.learning.optimiser import ClippedAdam
 from sim2real.learning.settings import TrainSettings
-from sim2real.learning.stats import Stats, mean_stats
+from sim2real.learning.stats import Measures
 
 
 class Vpg(OnPolicy):
@@ -16,12 +16,12 @@ class Vpg(OnPolicy):
         super().__init__(spaces, settings, device)
         self.optimiser = ClippedAdam(self.policy, settings.max_gradient_norm)
 
-    def update_policy(self, samples: Samples, status: TrainingStatus, random: DeviceArrays) -> Stats:
+    def update_policy(self, samples: Samples, status: TrainingStatus, random: DeviceArrays) -> Measures:
         output = self.policy(samples.network_input)
         advantage = standardised(samples.advantages[:, 0])
         objective = self.head.log_probability(output, samples.action) * advantage
         bonus = self.settings.entropy_bonus * self.head.entropy(output)
         loss = -(objective + bonus).mean()
         loss.backward()
-        norm = self.optimiser.step(self.settings.rate_at(status.progress))
-        return mean_stats([{"policy_loss": loss.detach(), "policy_gradient": norm}])
+        norm = self.optimiser.step(self.rate)
+        return {"policy_loss": loss.detach(), "policy_gradient": norm}

@@ -18,7 +18,7 @@ from sim2real.core.spaces import Spaces
 Convert = Callable[[Tensor], Array]
 
 _LARGEST_GRID = 1024
-_UNIT_NORMAL_ENTROPY = math.log(2 * math.pi * math.e) / 2
+_LOG_ROOT_2_PI = math.log(2 * math.pi) / 2
 
 
 class Head(nn.Module, ABC):
@@ -95,9 +95,15 @@ class Gaussian(Stochastic):
         mean, log_std = output.chunk(2, dim=1)
         return distributions.Normal(mean, log_std.exp(), validate_args=False)
 
+    def log_probability(self, output: Tensor, action: Tensor) -> Tensor:
+        # With the samples along each row: torch is several times slower over rows of two or three.
+        mean, log_std = output.T.contiguous().chunk(2)
+        deviation = (mean - action.T) * (-log_std).exp()
+        return -(deviation * deviation / 2 + log_std).sum(dim=0) - self.action_size * _LOG_ROOT_2_PI
+
     def entropy(self, output: Tensor) -> Tensor:
         """Above that of a standard deviation of 1, which is how progress.csv gives it."""
-        return super().entropy(output) - self.action_size * _UNIT_NORMAL_ENTROPY
+        return output[:, self.action_size :].sum(dim=1)
 
 
 class Categorical(Stochastic):

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -29,6 +30,23 @@ class Mlp(nn.Module):
         for weight, bias in self.weights[:-1]:
             x = activate_(nn.functional.linear(x, weight, bias), self.activation)
         return nn.functional.linear(x, *self.weights[-1])
+
+    @torch.no_grad()
+    def differentiable(self, x: Tensor) -> tuple[Tensor, Callable[[Tensor], None]]:
+        """The outputs, and backpropagation from their gradient. Autograd takes half as long again."""
+        inputs = [x]
+        for weight, bias in self.weights[:-1]:
+            inputs.append(activate_(nn.functional.linear(inputs[-1], weight, bias), self.activation))
+
+        @torch.no_grad()
+        def backward(gradient: Tensor) -> None:
+            for (weight, bias), layer_input in zip(self.weights[::-1], inputs[::-1], strict=True):
+                cast(Tensor, weight.grad).addmm_(gradient.T, layer_input)  # its optimiser has made these
+                cast(Tensor, bias.grad).add_(gradient.sum(dim=0))
+                if layer_input is not x:
+                    gradient = _through_activation(gradient @ weight, layer_input, self.activation)
+
+        return nn.functional.linear(inputs[-1], *self.weights[-1]), backward
 
 
 def mlp_function(layers: Sequence[tuple[Array, Array]], activation: str) -> Callable[[Array], Array]:
@@ -107,6 +125,12 @@ class Convolutions(nn.Module):
 
 def activate_(x: Tensor, activation: str) -> Tensor:
     return x.tanh_() if activation == "tanh" else x.relu_()
+
+
+def _through_activation(gradient: Tensor, activated: Tensor, activation: str) -> Tensor:
+    if activation == "tanh":
+        return torch.ops.aten.tanh_backward.default(gradient, activated)
+    return torch.ops.aten.threshold_backward.default(gradient, activated, 0)
 
 
 def _linear(inputs: int, outputs: int, gain: float) -> nn.Linear:

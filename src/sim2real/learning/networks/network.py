@@ -1,5 +1,6 @@
 """The network that `train.network` describes."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -35,7 +36,6 @@ class Network(nn.Module):
     ) -> None:
         """`last_action_size` is the width of a last action, for a recurrent cell to see."""
         super().__init__()
-        self._truncation = settings.truncation
         self._cell_width = settings.memory
 
         size = spaces.observation_size  # of what the next part takes
@@ -66,10 +66,14 @@ class Network(nn.Module):
         x = inputs if self.features is None else self.features(inputs)
         if self.cell is None:
             return self.dense(x), memory
-        if follows is not None:
-            cut = torch.arange(len(x), device=x.device) % self._truncation == 0  # no gradient passes these
-            follows = follows & ~cut
         stored = memory[:, : self.cell.state_size]
         last_action = memory[:, self.cell.state_size :]
         state = self.cell(torch.cat([x, last_action], dim=1), stored, follows)
         return self.dense(state[:, : self._cell_width]), state
+
+    def differentiable(self, *network_input: Tensor) -> tuple[Tensor, Callable[[Tensor], None]]:
+        """The outputs, and what adds to the weights' gradients given the outputs' own."""
+        if self.is_mlp:
+            return self.dense.differentiable(network_input[0])
+        outputs, _ = self.forward(*network_input)
+        return outputs.detach(), outputs.backward

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -13,6 +14,8 @@ from sim2real.learning.networks.layers import mlp_function
 from sim2real.learning.networks.network import Network, NetworkInput
 from sim2real.learning.networks.normaliser import Normaliser, normalised
 from sim2real.learning.settings import NetworkSettings
+
+_MANY = 256  # rows, from which torch is faster than NumPy
 
 
 class PolicyStep(NamedTuple):
@@ -53,7 +56,8 @@ class TorchPolicy(nn.Module):
         def convert(tensor: Tensor) -> Array:
             return arrays.asarray(tensor.detach().to(arrays.device))
 
-        network = self._mlp(convert) if self.network.is_mlp else self._with_torch(convert)
+        for_many = self._with_torch(convert)
+        for_few = self._mlp(convert) if self.network.is_mlp else for_many
         head = self.head
         choose_action = choose or head.mode
         to_environment = head.to_environment(convert)
@@ -61,7 +65,8 @@ class TorchPolicy(nn.Module):
         head_parameters = {id(parameter): convert(parameter) for parameter in head.parameters()}
 
         def act(observation: Array, memory: Array) -> PolicyStep:
-            output, state = network(observation, memory)
+            is_many = isinstance(observation, np.ndarray) and len(observation) >= _MANY
+            output, state = (for_many if is_many else for_few)(observation, memory)
             output = head.complete(output, lambda parameter: head_parameters[id(parameter)])
             action = choose_action(output)
             if self.network.memory_size:
@@ -84,7 +89,7 @@ class TorchPolicy(nn.Module):
         @torch.no_grad()
         def forward(observation: Array, memory: Array) -> tuple[Array, Tensor]:
             inputs = self.normaliser(torch.as_tensor(observation, device=device))
-            output, state = self.network(inputs, torch.as_tensor(memory, device=device))
+            output, state = self.network.forward(inputs, torch.as_tensor(memory, device=device))
             return convert(output), state
 
         return forward

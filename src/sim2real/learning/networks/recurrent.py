@@ -13,6 +13,7 @@ class Recurrent(nn.Module):
         super().__init__()
         self._lstm = settings.kind == "lstm"
         self._width = settings.memory
+        self._truncation = settings.truncation
         self.state_size = self._width * (2 if self._lstm else 1)
         gates = self._width * (4 if self._lstm else 3)
         # Not an `nn.GRUCell`'s weights: backups hold these by name, and Adam's moments in their order.
@@ -23,23 +24,22 @@ class Recurrent(nn.Module):
         """The state after each sample.
 
         A sample that `follows` the one before goes on from that one's new state, and passes gradients
-        back to it. Any other begins from the state that was `stored` with it.
+        back to it. Any other begins from the state that was `stored` with it, and so does the first of
+        every `truncation` samples.
         """
         if follows is None:
             return self._step(x, stored)
 
-        # Lay the sequences side by side, so that one step of the cell serves them all.
-        (firsts,) = torch.nonzero(~follows, as_tuple=True)
-        sequence = (~follows).cumsum(0) - 1
-        age = torch.arange(len(x), device=x.device) - firsts[sequence]
-        padded = x.new_zeros(int(age.max()) + 1, len(firsts), x.shape[1])
-        padded[age, sequence] = x
-
+        # Lay the stretches between cuts side by side, so that one step of the cell serves them all.
         # Step by step, since `nn.LSTM` gives only the last cell state, and DQN needs every one.
-        states = [stored[firsts]]
-        for inputs in padded.unbind():
-            states.append(self._step(inputs, states[-1]))
-        return torch.stack(states[1:])[age, sequence]
+        states = [stored[:: self._truncation]]
+        for inputs, start, goes_on in zip(*map(self._by_age, (x, stored, follows[:, None])), strict=True):
+            states.append(self._step(inputs, torch.where(goes_on, states[-1], start)))
+        return torch.stack(states[1:], dim=1).flatten(0, 1)[: len(x)]
+
+    def _by_age(self, rows: Tensor) -> tuple[Tensor, ...]:
+        padded = nn.functional.pad(rows, (0, 0, 0, -len(rows) % self._truncation))
+        return padded.unflatten(0, (-1, self._truncation)).unbind(1)
 
     def _step(self, x: Tensor, state: Tensor) -> Tensor:
         weights = self.from_input.weight, self.from_state.weight, self.from_input.bias, self.from_state.bias

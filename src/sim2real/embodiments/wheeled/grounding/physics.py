@@ -79,7 +79,7 @@ class WheeledPhysics(Physics):
         # The share of a change by which the period's mean falls short of its end.
         sluggishness = lag + 2 * inertia
         self._late = 1 - 1 / (1 - xp.exp(-period / sluggishness)) + sluggishness / period
-        self._body_late = self._late[:, [0, 1, -1]]  # with no sideways channel, slip follows the turn
+        self._body_late = _by_axis(self._late)
 
         ramped = "speed_ramp_up" in values or "turn_ramp_up" in values
         widths = [width, width * self._springy, width * ramped, int("reverse_pause" in values), 3]
@@ -94,7 +94,7 @@ class WheeledPhysics(Physics):
         after, strain = self._within_grip(self._driven_velocity(actuators), old.velocity)
         # At the limit of the tyres or of the motors, velocity changes evenly.
         if self._exact:
-            strain = namespace(state).maximum(strain, load[:, [0, 1, -1]])
+            strain = namespace(state).maximum(strain, _by_axis(load))
         late = self._body_late + strain * (0.5 - self._body_late)
         state = namespace(state).concatenate(_State(actuators, rates, ramps, reversing, after), axis=1)
         return state, after - late * (after - old.velocity)
@@ -207,6 +207,11 @@ class WheeledPhysics(Physics):
         met = 1 / xp.sqrt(xp.sqrt(1 + square * square))  # 1, and then 1 / demand; but smooth enough to fit
         coasting = xp.stack([ahead, aside, before[:, 2]], axis=1)
         return coasting + met * xp.stack([push, pull, twist], axis=1), met * demand
+
+
+def _by_axis(by_channel: Array) -> Array:
+    """With no sideways channel, slip follows the turn. A list of columns would have to be sent to a GPU."""
+    return namespace(by_channel).concatenate([by_channel[:, :2], by_channel[:, -1:]], axis=1)
 
 
 def _reach(value: Array, way: Array, growing: Array, falling: Array) -> Array:

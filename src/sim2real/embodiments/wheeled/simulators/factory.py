@@ -69,6 +69,11 @@ class Simulators:
     def inverse(self, backend: str) -> MlpEnsemble:
         return learned_inverse(self.name(backend), self._bare_rig, self.settings.solver)
 
+    def all_move_alike(self, grounding: Grounding | None) -> bool:
+        """Whether the forward model alone decides the motion: the body is given it, and hits nothing."""
+        fit = grounding and grounding.forward
+        return isinstance(fit, ForwardFit) and fit.exact and not self.rig.has_scenery
+
     def grounded(
         self, simulator: Simulator, backend: str, grounding: Grounding | None, stochastic: bool = True
     ) -> Robot:
@@ -77,7 +82,7 @@ class Simulators:
             return simulator
         fit, name = grounding.forward, self.name(backend)
         # The planar model has no dynamics for a network to undo, and PyBullet's matter only in a collision.
-        if fit.exact and (backend == "planar" or not self.rig.has_scenery):
+        if (fit.exact and backend == "planar") or self.all_move_alike(grounding):
             return GroundedRobot(simulator, fit, None, stochastic)
         if name not in grounding.inverses:
             grounding.inverses[name] = self.inverse(backend)._asdict()

@@ -74,7 +74,7 @@ class _Body(Stateful):
         """`discharge` is how far through its battery it begins, from 0 to 1."""
         self._rig, self._settings, self._discharge = rig, settings, discharge
         sides = {1: settings.gain_left, 0: 1.0, -1: settings.gain_right}
-        self._gains = [sides[np.sign(round(wheel.y, 9))] * wheel.gearing for wheel in rig.drive.wheels]
+        self._gains = np.array([sides[np.sign(round(each.y, 9))] * each.gearing for each in rig.drive.wheels])
         self._model = mujoco.MjModel.from_xml_string(mjcf(rig, settings))
         self._data = mujoco.MjData(self._model)
         self._scenery = np.flatnonzero(self._model.geom_group == SCENERY_GROUP)
@@ -182,7 +182,7 @@ class _Body(Stateful):
         self._model.geom_rbound[self._scenery] = sizes + 1.1  # each reaches 1 m up and down
         self._model.geom_aabb[self._scenery, 3:] = sizes[:, None] + (0, 0, 1)
 
-    def _controls(self, command: np.ndarray) -> np.ndarray:
+    def _controls(self, command: np.ndarray) -> list[float]:
         """What the firmware asks of each wheel motor (rad/s), then of each steering servo (rad)."""
         drive, settings = self._rig.drive, self._settings
         command = self._as_followed(command)
@@ -190,7 +190,7 @@ class _Body(Stateful):
         speeds = speeds * (abs(speeds) >= settings.dead_band) * self._gains
         charge = 1 - settings.battery_sag * ((self._discharge + self.clock * TIME_STEP / _BATTERY_LIFE) % 1)
         spins = charge * speeds / self._rig.spec.wheel_radius
-        return np.array([*spins, *[command[-1]] * len(drive.steered_wheels)])
+        return spins.tolist() + [command[-1]] * len(drive.steered_wheels)
 
     def _as_followed(self, command: np.ndarray) -> np.ndarray:
         """`command`, with the faults that belong to one channel."""
@@ -209,9 +209,9 @@ class _Body(Stateful):
         return x, y, float(geometry.yaw_of(qx, qy, qz, qw))
 
     def _publish_pose(self, arrays: Arrays, traffic: Traffic | None) -> None:
-        noise = (self._settings.position_noise, self._settings.position_noise, self._settings.yaw_noise)
-        pose = self._true_pose() + arrays.generator.standard_normal(3) * noise
-        message = (self.clock * TIME_STEP, *pose.tolist())
+        (x, y, yaw), (east, north, turn) = self._true_pose(), arrays.generator.standard_normal(3).tolist()
+        metres, radians = self._settings.position_noise, self._settings.yaw_noise
+        message = self.clock * TIME_STEP, x + metres * east, y + metres * north, yaw + radians * turn
         self.track.add(*message)
         if traffic:
             traffic["poses"].append(np.array(message))

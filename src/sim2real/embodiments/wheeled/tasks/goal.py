@@ -74,7 +74,9 @@ class GoalTask(Task):
         reward = rewards.progress * progress + rewards.goal * self.arrays.asarray(reached)
         self._move_goal(reached, after.pose)
         cost, smooth = self._costs(after.pose, after.scan, after.contact, self._keep_out(after.pose))
-        return Outcome(reward + self.roughness(before, after), cost, smooth, self.arrays.xp.zeros_like(reached))
+        return Outcome(
+            reward + self.roughness(before, after), cost, smooth, self.arrays.xp.zeros_like(reached)
+        )
 
     def observe(self, state: RobotState) -> list[Array]:
         to_hazards = geometry.cast(state.pose, self._angles, self._shown(state), self.settings.sight)
@@ -93,7 +95,9 @@ class GoalTask(Task):
         xp, costs = self.arrays.xp, self.settings.costs
         to_hazards, to_solids = geometry.clearance(pose, keep_out), scan - self.spec.footprint_radius
         none = xp.zeros_like(pose[:, 0])
-        cost = xp.maximum(xp.where((to_hazards < 0).any(axis=1), costs.hazard, none), xp.where(contact, costs.contact, none))
+        cost = xp.maximum(
+            xp.where((to_hazards < 0).any(axis=1), costs.hazard, none), xp.where(contact, costs.contact, none)
+        )
         smooth = xp.maximum(costs.hazard * self._inside(to_hazards), costs.contact * self._inside(to_solids))
         return cost, smooth
 

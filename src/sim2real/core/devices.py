@@ -1,0 +1,64 @@
+"""The GPU, if torch can use it."""
+
+import logging
+import shutil
+import warnings
+
+import torch
+
+from sim2real.core.errors import InputError
+
+log = logging.getLogger(__name__)
+
+_PROCESSORS_A_SCALE = 8  # multiprocessors that a batch of the CPU's size keeps busy
+
+
+def why_no_gpu() -> str | None:
+    """None if there is one that runs a kernel. torch also lists those that it has no kernels for."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # torch's own, which say the same at length
+        if not torch.cuda.is_available():
+            return (
+                "torch finds no GPU"
+                if torch.version.cuda
+                else "torch finds no GPU, since this is its CPU build"
+            )
+        try:
+            (torch.ones(1, device="cuda") + 1).item()
+        except RuntimeError as error:
+            name, (major, minor) = torch.cuda.get_device_name(), torch.cuda.get_device_capability()
+            return (
+                f"torch cannot use the {name} (sm_{major}{minor}): {str(error).splitlines()[0]}. "
+                f"It is built for {', '.join(torch.cuda.get_arch_list())}"
+            )
+    return None
+
+
+def gpu_in_words() -> str:
+    gpu = torch.cuda.get_device_properties("cuda")
+    return f"{gpu.name}, sm_{gpu.major}{gpu.minor}, {gpu.total_memory / 2**30:.0f} GiB; torch can use it"
+
+
+def _has_gpu() -> bool:
+    """Usable or not."""
+    return torch.cuda.is_available() or shutil.which("nvidia-smi") is not None
+
+
+def choose_device(wanted: str) -> str:
+    """For the config's `device`."""
+    if wanted == "cpu":
+        return "cpu"
+    if not (reason := why_no_gpu()):
+        return "cuda"
+    if wanted == "cuda":
+        raise InputError(f"device: cuda, but {reason}; set device to cpu or auto")
+    if _has_gpu():
+        log.warning("Training on the CPU: %s", reason)
+    return "cpu"
+
+
+def capacity(device: str) -> int:
+    """How many times larger than the CPU's a batch can be there, and take about as long."""
+    if device != "cuda":
+        return 1
+    return max(1, torch.cuda.get_device_properties(device).multi_processor_count // _PROCESSORS_A_SCALE)
