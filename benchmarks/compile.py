@@ -55,7 +55,8 @@ def array_parts(arrays: Arrays) -> Parts:
     grounded.start()
     state = grounded.step(command)
     casts = {
-        name: partial(geometry.cast, *map(arrays.asarray, scene(*size)), SIGHT) for name, size in SCENES.items()
+        name: partial(geometry.cast, *map(arrays.asarray, scene(*size)), SIGHT)
+        for name, size in SCENES.items()
     }
     return casts | {
         "forward model": lambda: grounded.forward.predict(grounded.history, state.velocity),

@@ -1,8 +1,8 @@
-"""Whole-training speed beside Stable-Baselines3. Run it on an idle machine.
+"""Whole-training speed beside Stable-Baselines3 and rsl_rl (`pip install rsl-rl-lib`), on an idle machine.
 
 Every case runs in a fresh process, and the cases take turns, so that a slow minute of the machine
 falls on all alike. A case is timed from building its environments to the end of training. Ours
-include their evaluation, backups and export; the baseline has none of those.
+include their evaluation, backups and export; the others have none of those.
 """
 
 import json
@@ -16,13 +16,14 @@ from typing import Any
 
 import sim2real
 
-from common import WORK, save
+from common import COMMIT, WORK, save
 
 REPEATS = 3
 GROUNDING = WORK / "speed" / "grounding"
 STOCK = {"sim.solver.rate": 240, "sim.solver.iterations": 50}
-PYBULLET = {"train.pretrain.share": 0, "train.steps": 5 * 16384, "train.evaluations": 1}
+PYBULLET = {"train.pretrain.share": 0, "train.steps": 3 * 16384, "train.evaluations": 1}
 PLANAR = {"sim.backend": "planar"}
+PLAIN_PPO = PLANAR | {"train.algorithm": "ppo", "train.cost_limit": None}
 ZOO = {"envs": 4, "epoch_steps": 4096, "minibatch": 64, "learning_rate": 1e-3, "discount": 0.9}
 """RL Baselines3 Zoo's settings for PPO on Pendulum, less its gSDE noise."""
 PENDULUM = {"train": ZOO | {"steps": 8 * 4096, "evaluations": 1}, "train.network.activation": "tanh"}
@@ -65,21 +66,37 @@ def stable_baselines(preset: str, overrides: dict[str, Any]) -> float:
     return model.num_timesteps / (time.monotonic() - started)
 
 
+def rsl_rl(threads: int) -> float:
+    import torch
+
+    from rival_ppo import steps_per_second
+
+    torch.set_num_threads(threads)
+    return steps_per_second(sim2real.load_config("demo", PLAIN_PPO), GROUNDING)
+
+
 CASES = {
-    "baseline": partial(stable_baselines, "demo", STOCK | {"train.steps": 16384}),
-    "pybullet grounded": partial(ours, "demo", PYBULLET, grounded=True),
-    "pybullet ungrounded": partial(ours, "demo", PYBULLET),
+    "pybullet stock, sb3": partial(stable_baselines, "demo", STOCK | {"train.steps": 16384}),
+    "pybullet stock": partial(ours, "demo", STOCK | PYBULLET),
+    "pybullet tuned, sb3": partial(stable_baselines, "demo", {"train.steps": 16384}),
+    "pybullet tuned": partial(ours, "demo", PYBULLET),
     "planar grounded": partial(ours, "demo", PLANAR, grounded=True),
     "planar ungrounded": partial(ours, "demo", PLANAR),
-    "pendulum ours": partial(ours, "ppo-pendulum", PENDULUM),
-    "pendulum baseline": partial(stable_baselines, "ppo-pendulum", PENDULUM),
+    "planar ppo": partial(ours, "demo", PLAIN_PPO, grounded=True),
+    "planar ppo, rsl_rl on 1 thread": partial(rsl_rl, 1),
+    "planar ppo, rsl_rl on 2 threads": partial(rsl_rl, 2),
+    "pendulum": partial(ours, "ppo-pendulum", PENDULUM),
+    "pendulum, sb3": partial(stable_baselines, "ppo-pendulum", PENDULUM),
 }
 RATIOS = [
-    ("pybullet grounded", "baseline"),
-    ("planar grounded", "baseline"),
-    ("pybullet grounded", "pybullet ungrounded"),
+    ("pybullet stock", "pybullet stock, sb3"),
+    ("pybullet tuned", "pybullet tuned, sb3"),
+    ("pybullet tuned", "pybullet stock, sb3"),
+    ("planar grounded", "pybullet stock, sb3"),
     ("planar grounded", "planar ungrounded"),
-    ("pendulum ours", "pendulum baseline"),
+    ("planar ppo", "planar ppo, rsl_rl on 1 thread"),
+    ("planar ppo", "planar ppo, rsl_rl on 2 threads"),
+    ("pendulum", "pendulum, sb3"),
 ]
 
 
@@ -100,7 +117,7 @@ def main() -> None:
             print(name, speeds, file=sys.stderr)
     median = {name: statistics.median(speeds) for name, speeds in runs.items()}
     ratios = {f"{a} / {b}": round(median[a] / median[b], 2) for a, b in RATIOS}
-    save("speed", {"steps_per_second": runs, "ratios_of_medians": ratios})
+    save("speed", {"commit": COMMIT, "steps_per_second": runs, "ratios_of_medians": ratios})
 
 
 if __name__ == "__main__":

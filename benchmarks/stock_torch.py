@@ -42,12 +42,12 @@ def _stock_init(self: Any, part: nn.Module, max_norm: float | None) -> None:
     self.stock = torch.optim.Adam(self.parameters, eps=1e-5, fused=True)
 
 
-def _stock_step(self: Any, learning_rate: float) -> Tensor:
+def _stock_step(self: Any, learning_rate: float | Tensor, skip: Tensor | None = None) -> Tensor:
     if self._max_norm:
         norm = nn.utils.clip_grad_norm_(self.parameters, self._max_norm, foreach=True)
     else:
         norm = torch.zeros(())
-    self.stock.param_groups[0]["lr"] = learning_rate
+    self.stock.param_groups[0]["lr"], self.stock.found_inf = learning_rate, skip
     self.stock.step()
     self.stock.zero_grad(set_to_none=len(self.parameters) > 1)  # SAC writes its temperature's in place
     return norm

@@ -27,7 +27,9 @@ SEEDS = 3
 
 def seconds(checkout: Path, *arguments: object) -> float:
     command, started = [sys.executable, "-m", "sim2real", *map(str, arguments)], time.monotonic()
-    subprocess.run(command, env=os.environ | {"PYTHONPATH": str(checkout / "src")}, capture_output=True, check=True)
+    subprocess.run(
+        command, env=os.environ | {"PYTHONPATH": str(checkout / "src")}, capture_output=True, check=True
+    )
     return time.monotonic() - started
 
 

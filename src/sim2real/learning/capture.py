@@ -39,6 +39,7 @@ class Captured(Generic[Result]):
     def _forget(self) -> None:
         self._calls, self._shapes = 0, list[torch.Size]()
         self._replay: Callable[[], None] | None = None
+        self._inputs: list[Tensor] = []
 
     def __call__(self, work: Callable[[], Result], inputs: Any = ()) -> Result:
         """`inputs` hold the tensors that the work reads beside its owners'. A result lasts for one call."""
@@ -165,7 +166,7 @@ def _walk(value: Any, path: Path = (), within: tuple[int, ...] = ()) -> Iterator
 
 
 def _has_state(value: Any) -> bool:
-    opaque = Tensor | Captured | type | ModuleType | FunctionType | MethodType | logging.Logger
+    opaque = Tensor, Captured, type, ModuleType, FunctionType, MethodType, logging.Logger
     return hasattr(value, "__dict__") and not isinstance(value, opaque)
 
 

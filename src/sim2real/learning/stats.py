@@ -24,8 +24,10 @@ def read(measures: Measures) -> Stats:
     """What was on the device must be finite."""
     stats: Stats = {}
     for name, value in measures.items():
-        if isinstance(value, Tensor) and not math.isfinite(value := value.item()):
-            raise Diverged(f"{value} first appeared in the {name.replace('_', ' ')}")
+        if isinstance(value, Tensor):
+            value = value.item()
+            if not math.isfinite(value):
+                raise Diverged(f"{value} first appeared in the {name.replace('_', ' ')}")
         stats[name] = value
     return stats
 

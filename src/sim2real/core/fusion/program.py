@@ -38,7 +38,8 @@ class Program:
         results = [tape.numbers(each)[0] for each in traced]
         entries = list(tape.entries)
         self._instructions, registers = _allocate(entries, {int(n) for each in results for n in each.flat})
-        self._outputs = [np.array([registers[each.T]]) for each in results]  # as arrays, which index by copying
+        # As arrays, which index by copying.
+        self._outputs = [np.array([registers[each.T]]) for each in results]
         self._constants = {registers[n]: each for n, each in enumerate(entries) if isinstance(each, bytes)}
         self._size, self._rows = registers.max(initial=0) + 1, 0
 
