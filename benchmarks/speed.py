@@ -23,7 +23,7 @@ GROUNDING = WORK / "speed" / "grounding"
 STOCK = {"sim.solver.rate": 240, "sim.solver.iterations": 50}
 PYBULLET = {"train.pretrain.share": 0, "train.steps": 3 * 16384, "train.evaluations": 1}
 PLANAR = {"sim.backend": "planar"}
-PLAIN_PPO = PLANAR | {"train.algorithm": "ppo", "train.cost_limit": None}
+PLAIN_PPO = PLANAR | {"train.algorithm": "ppo", "train.cost_limit": None, "train.steps": 2**20}
 ZOO = {"envs": 4, "epoch_steps": 4096, "minibatch": 64, "learning_rate": 1e-3, "discount": 0.9}
 """RL Baselines3 Zoo's settings for PPO on Pendulum, less its gSDE noise."""
 PENDULUM = {"train": ZOO | {"steps": 8 * 4096, "evaluations": 1}, "train.network.activation": "tanh"}
