@@ -45,7 +45,7 @@ def one_core_taken() -> Iterator[None]:
 def turn(checkout: Path, log: Path, seed: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        grounding = seconds(checkout, "ground", "demo", log, "--out", folder / "grounding")
+        grounding = seconds(checkout, "ground", "demo", "--log", log, "--out", folder / "grounding")
         train = "train", "demo", "--grounding", folder / "grounding", "--set", f"seed={seed}"
         planar = *train, "--set", "sim.backend=planar"
         figures = {
