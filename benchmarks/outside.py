@@ -73,13 +73,18 @@ class Vehicle:
         return json.loads(kept.read_text())
 
 
-def main(backend: str = "ros", *worlds: str) -> None:
-    if _ISOLATED not in os.environ:  # Gazebo announces itself by multicast
+def isolate() -> None:
+    """Install Gazebo, and begin this program again in a private network: Gazebo announces itself by multicast."""
+    if _ISOLATED not in os.environ:
         os.environ[_ISOLATED] = "1"
         subprocess.run(["bash", FILES / "install.sh", GAZEBO], check=True)
         os.execvp("unshare", ["unshare", "--net", "--map-root-user", sys.executable, *sys.argv])
     subprocess.run(["ip", "link", "set", "lo", "up", "multicast", "on"], check=True)
     subprocess.run(["ip", "route", "replace", "224.0.0.0/4", "dev", "lo"], check=True)
+
+
+def main(backend: str = "ros", *worlds: str) -> None:
+    isolate()
     for world in worlds or WORLDS:
         case = {"world": world, "backend": backend}
         Table("gazebo").add(case | {"commit": COMMIT} | Vehicle(world, backend).run(), replacing=case)

@@ -11,6 +11,7 @@ from tensordict import TensorDict
 from sim2real.config import Config
 from sim2real.core.threads import tuned_numpy
 from sim2real.core.vec_env import VecEnv
+from sim2real.embodiments import embodiment_of
 from sim2real.pipeline.environments import env_on
 from sim2real.pipeline.folders import load_grounding
 
@@ -34,7 +35,7 @@ class RslEnv:
 
 def steps_per_second(config: Config, grounding: Path) -> float:
     train, started = config.train, time.monotonic()
-    env = env_on(config, "sim", train.planar_robots, load_grounding(config, grounding))
+    env = env_on(embodiment_of(config), "sim", train.planar_robots, load_grounding(config, grounding))
     network = {
         "class_name": "MLPModel",
         "hidden_dims": train.network.hidden,

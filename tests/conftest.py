@@ -6,6 +6,7 @@ import pytest
 
 import sim2real
 
+from buildings import GENTLE
 from support import in_ci, tiny
 
 
@@ -43,4 +44,14 @@ def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     sizes = {"train__steps": 65536, "train__envs": 256, "train__epoch_steps": 4096, "train__minibatch": 512}
     sim2real.train(tiny(task__steps=100, train__cost_limit=None, **sizes), folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def navigator(grounding, tmp_path_factory):
+    """A training folder whose policy has learned to follow a route, slowly."""
+    folder = tmp_path_factory.mktemp("navigator")
+    sizes = {"steps": 262144, "envs": 256, "epoch_steps": 4096, "minibatch": 512, "evaluation_episodes": 16}
+    task = GENTLE | {"task.difficulty": [0, 0.3], "train": sizes | {"cost_limit": None}}
+    sim2real.train(sim2real.load_config("navigate", task), folder, grounding)
     return folder

@@ -18,6 +18,8 @@ from sim2real.pipeline.results import (
     TrainResult,
 )
 
+_LISTED = 10  # failed trips
+
 
 def record(result: RecordResult) -> str:
     return f"Recorded {result['seconds']:g} s to {result['log']}"
@@ -64,6 +66,7 @@ def seeds(result: SeedsResult) -> str:
 
 def evaluate(result: Evaluation) -> str:
     lines = [f"{_scores(result)}, over {result['episodes']} episodes on the {result['played_on']}"]
+    lines += _trips(result)
     if forecast := result.get("forecast"):
         lines.append(forecast_in_words(forecast))
         if (outside := forecast.get("commands_outside_data")) is not None:
@@ -90,6 +93,7 @@ def doctor(result: DoctorResult) -> str:
 
 def deploy(result: DeployResult) -> str:
     lines = ["Mean return {return:.1f} and cost {cost:.1f}, over {episodes} episodes".format(**result)]
+    lines += [f"Its last trip: {result['outcome']}"] if "outcome" in result else []
     return "\n".join(lines + ([f"Its log is {result['log']}"] if result["log"] else []))
 
 
@@ -131,7 +135,20 @@ def run(result: RunResult) -> str:
     if "ungrounded" in result:
         lines.append(f"  without grounding  {_scores(result['ungrounded'])}")
     lines.append(f"  with grounding     {_scores(final)}")
-    return "\n".join([*lines, f"Report: {result['report']}"])
+    return "\n".join([*lines, *_trips(final), f"Report: {result['report']}"])
+
+
+def _trips(result: Evaluation) -> list[str]:
+    if "trips" not in result:
+        return []
+    trips, seconds = result["trips"], result["seconds_to_goal"]
+    failed = [trip for trip in trips if trip["outcome"] != "arrived"]
+    time = "" if seconds is None else f", in {seconds:.1f} s on average"
+    lines = [f"It arrived in {len(trips) - len(failed)} of {len(trips)} trips{time}."]
+    lines += [
+        "  {world}: {outcome}, at ({end[0]:.1f}, {end[1]:.1f})".format(**each) for each in failed[:_LISTED]
+    ]
+    return lines + [f"  and {len(failed) - _LISTED} more"] * (len(failed) > _LISTED)
 
 
 def _warnings(sentences: list[str]) -> list[str]:
@@ -139,11 +156,13 @@ def _warnings(sentences: list[str]) -> list[str]:
 
 
 def _scores(result: MeanScores) -> str:
-    def score(mean: float, bounds: list[float] | None) -> str:
-        return f"{mean:.1f}" + (f" ({bounds[0]:.1f} to {bounds[1]:.1f})" if bounds else "")
+    def score(mean: float, bounds: list[float] | None, places: int = 1) -> str:
+        return f"{mean:.{places}f}" + (
+            f" ({bounds[0]:.{places}f} to {bounds[1]:.{places}f})" if bounds else ""
+        )
 
     text = f"return {score(result['return'], result['return_interval'])}"
-    text += f", cost {score(result['cost'], result['cost_interval'])}"
+    text += f", cost {score(result['cost'], result['cost_interval'], 3 if 0 < (result['cost_limit'] or 0) < 1 else 1)}"
     if (limit := result["cost_limit"]) is not None:
         text += f", {'within' if result['cost'] <= limit else 'over'} the limit of {limit:g}"
     return text

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,15 @@ class Transition(NamedTuple):
     @property
     def ended(self) -> Array:
         return self.terminated | self.truncated
+
+
+class Account(NamedTuple):
+    """What an environment can tell of its episodes, beyond return and cost. Both parts are plain data."""
+
+    measures: dict[str, Any]
+    """For an evaluation's result."""
+    examples: list[Any]
+    """For its embodiment to draw."""
 
 
 class NotRepeatable(Exception):
@@ -65,6 +74,10 @@ class VecEnv(Stateful, ABC):
         """What to act on next: the `observation` from before the pause, unless time has passed here too."""
         return observation
 
+    def account(self) -> Account | None:
+        """Of the episodes that it has begun."""
+        return None
+
     @abstractmethod
     def close(self) -> None: ...
 
@@ -97,6 +110,9 @@ class VecEnvWrapper(VecEnv):
 
     def unpause(self, observation: Array) -> Array:
         return self.env.unpause(observation)
+
+    def account(self) -> Account | None:
+        return self.env.account()
 
     def close(self) -> None:
         self.env.close()

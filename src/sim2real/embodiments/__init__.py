@@ -1,4 +1,4 @@
-"""A folder for each kind of robot. In its `embodiment.py`, `EMBODIMENT` is the class."""
+"""A folder for each kind of robot. In its `embodiment.py`, `EMBODIMENT` makes one from a config."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -50,6 +50,10 @@ class Deployment:
     """The one that says how the robot should move."""
     log: Path | None = None
     warnings: list[str] = field(default_factory=list)
+    outcome: str | None = None
+    """How its last trip ended, for a task that has trips."""
+    is_over: bool = False
+    """Whether it has nothing left to do, and no way to be given more."""
 
 
 class Node(Protocol):
@@ -91,6 +95,16 @@ class Embodiment(ABC):
         return {}
 
     # Simulation
+
+    @property
+    def in_training(self) -> "Embodiment":
+        """The same, with any cheaper form of its task that serves for learning."""
+        return self
+
+    @property
+    def episodes_at_once(self) -> int:
+        """The most that an evaluation plays side by side."""
+        return 100
 
     @property
     @abstractmethod
@@ -168,6 +182,10 @@ class Embodiment(ABC):
     def plots(self, grounding: Grounding | None, player: Player | None) -> list["Plot"]:
         """For the report."""
         return []
+
+    def plot_of(self, examples: list[Any], played_on: str) -> "Plot | None":
+        """For the report: those of an `Account`."""
+        return None
 
     # ROS nodes
 

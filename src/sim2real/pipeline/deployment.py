@@ -55,15 +55,19 @@ def deploy(
     with closing(env), telling_what_is_saved(what_is_saved(deployment)):
         policy.check_spaces(env.spaces)
         numbers = itertools.islice(itertools.count(1), count)
-        results = [episode(env, player, config.seed, number) for number in numbers]
+        numbers_left = itertools.takewhile(lambda _: not deployment.is_over, numbers)
+        results = [episode(env, player, config.seed, number) for number in numbers_left]
     mean_return, mean_cost = np.mean(results, axis=0).tolist()
-    return {
+    result: DeployResult = {
         "episodes": len(results),
         "return": mean_return,
         "cost": mean_cost,
         "warnings": warnings + deployment.warnings,
         "log": str(deployment.log) if deployment.log else None,
     }
+    if deployment.outcome:
+        result["outcome"] = deployment.outcome
+    return result
 
 
 def warn_before_deploying(trained: policies.Trained, correction: Grounding | None = None) -> list[str]:

@@ -7,6 +7,7 @@ from sim2real.core.errors import InputError
 from sim2real.core.extras import import_extra
 from sim2real.core.vec_env import VecEnv
 from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.base import Embodiment
 from sim2real.envs.teams import controlled
 from sim2real.envs.to_gymnasium import RobotEnv, RobotVectorEnv
 from sim2real.grounding.grounding import Grounding
@@ -72,10 +73,9 @@ def registered_vec(
     return make_vec(config, num_envs, on, grounding)
 
 
-def env_on(config: Config, on: Where, count: int, grounding: Grounding | None) -> VecEnv:
+def env_on(embodiment: Embodiment, on: Where, count: int, grounding: Grounding | None) -> VecEnv:
     if on not in ("sim", "real"):
         raise InputError(f"`on` must be 'sim' or 'real', not {on!r}")
-    embodiment = embodiment_of(config)
     return (
         embodiment.real_env(count)
         if on == "real"
@@ -86,4 +86,5 @@ def env_on(config: Config, on: Where, count: int, grounding: Grounding | None) -
 def _env(config: Config, on: Where, count: int, grounding: StrPath | None) -> VecEnv:
     if grounding is not None and on == "real":
         raise InputError("a grounding corrects the simulator, and does not apply to on='real'")
-    return controlled(env_on(config, on, count, load_grounding(config, grounding)), config.agents)
+    env = env_on(embodiment_of(config).in_training, on, count, load_grounding(config, grounding))
+    return controlled(env, config.agents)

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from scipy.special import stdtrit
@@ -17,7 +18,7 @@ from sim2real.core.seeds import derive
 from sim2real.core.vec_env import play
 from sim2real.embodiments import embodiment_of
 from sim2real.grounding.results import forecast_in_words, outside_forecast
-from sim2real.pipeline import real_results
+from sim2real.pipeline import examples, real_results
 from sim2real.pipeline.environments import Where, env_on
 from sim2real.pipeline.folders import Overrides, StrPath
 from sim2real.pipeline.policies import Trained, open_trained, warn_of, warn_of_lack
@@ -25,8 +26,6 @@ from sim2real.pipeline.results import Evaluation
 from sim2real.report.video import SUFFIXES
 
 log = logging.getLogger(__name__)
-
-_AT_ONCE = 100
 
 
 def evaluate(
@@ -94,10 +93,13 @@ def evaluate_with(
         if watched:
             env = embodiment.watched(on, grounding, show, film)
         else:
-            env = env_on(config, on, 1 if only_one else min(episodes, _AT_ONCE), grounding)
+            env = env_on(
+                embodiment, on, 1 if only_one else min(episodes, embodiment.episodes_at_once), grounding
+            )
         with closing(env):
             policy.check_spaces(env.spaces)
             returns, costs = play(env, policy.player, episodes, seed)
+            account = env.account()
     result: Evaluation = {
         "played_on": "simulator" if on == "sim" else embodiment.real.name,
         "episodes": episodes,
@@ -109,6 +111,10 @@ def evaluate_with(
         "warnings": warnings,
         "overrides": changed,
     }
+    if account:
+        result.update(cast(Evaluation, account.measures))
+        if not is_bare:
+            examples.store(training, policy, result["played_on"], account.examples)
     if forecast:
         result["forecast"] = forecast
     if on == "real":

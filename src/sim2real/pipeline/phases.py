@@ -46,7 +46,7 @@ def _pretraining_steps(config: Config) -> int:
 
 
 def _env(config: Config, grounding: Grounding | None, device: str, backend: str, count: int) -> VecEnv:
-    embodiment = embodiment_of(config)
+    embodiment = embodiment_of(config).in_training
     env = (
         embodiment.real_env(count)
         if backend == _REAL

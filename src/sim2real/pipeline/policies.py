@@ -56,7 +56,9 @@ def load_trained(folder: StrPath, overrides: Overrides) -> tuple[Config, Policy]
     """A training's policy, and its config with `overrides`, which must leave the policy fit to use."""
     config, policy = load_config(training_folder(folder) / CONFIG_FILE, overrides), load_policy(folder)
     if config.task.map and not config.task.map.exists():  # as on the robot, whose policy needs none
-        log.warning("task.map: %s is not here, so any simulator uses generated courses", config.task.map)
+        if "task.map" in (overrides or {}):
+            raise InputError(f"task.map: {config.task.map} does not exist")
+        log.warning("task.map: %s is not here, so any simulator uses generated ones", config.task.map)
         config = load_config(config, {"task.map": None})
     return fitted(config, policy), policy
 

@@ -9,7 +9,7 @@ from sim2real.core.errors import InputError
 from sim2real.core.files import as_path, write_atomically
 from sim2real.embodiments import embodiment_of
 from sim2real.grounding.grounding import Grounding
-from sim2real.pipeline import folders, policies, real_results
+from sim2real.pipeline import examples, folders, policies, real_results
 from sim2real.pipeline.folders import Overrides
 from sim2real.report.page import Training, render
 from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE, Backup, RunFolder
@@ -45,6 +45,10 @@ def _describe(name: str, folder: Path, backup: Backup, overrides: Overrides) -> 
     embodiment, best = embodiment_of(config), backup["learner"]["best"]
     policy = policies.load_trained(folder, overrides)[1] if (folder / POLICY_FILE).exists() else None
     evaluations, stale = _evaluations(folder, backup, policy) if policy else ([], 0)
+    # With overrides, the user asks to see other episodes than those that were last evaluated.
+    kept = examples.load(folder, policy) if policy and not overrides else None
+    drawn = embodiment.plot_of(*kept) if kept else None
+    plots = embodiment.plots(grounding, policy.player if policy and not drawn else None)
     return Training(
         name=name,
         rows=backup["rows"],
@@ -56,7 +60,7 @@ def _describe(name: str, folder: Path, backup: Backup, overrides: Overrides) -> 
         stale_evaluations=stale,
         warnings=policies.warnings_of(policy, grounding),
         grounding=embodiment.describe(grounding) if grounding else None,
-        plots=embodiment.plots(grounding, policy.player if policy else None),
+        plots=[*plots, drawn] if drawn else plots,
     )
 
 

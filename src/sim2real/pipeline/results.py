@@ -49,6 +49,12 @@ class Evaluation(MeanScores):
     played_on: str
     episodes: int
     forecast: NotRequired[Forecast]
+    success_rate: NotRequired[float]
+    collision_rate: NotRequired[float]
+    seconds_to_goal: NotRequired[float | None]
+    """For `navigate`. The time is the mean of the successes'."""
+    trips: NotRequired[list[dict[str, Any]]]
+    """For `navigate`, each episode's `world`, `outcome`, `seconds`, and the x and y of its `end`."""
     warnings: list[str]
     """The training's, and on the real robot any score that fell outside the forecast."""
     overrides: dict[str, Any]
@@ -92,6 +98,8 @@ class DeployResult(Scores):
     warnings: list[str]
     """The training's, and any change that was noticed in the robot."""
     log: str | None
+    outcome: NotRequired[str]
+    """For `navigate`, how its last trip ended."""
 
 
 class AdaptResult(TypedDict):

@@ -28,7 +28,7 @@ class _Endless(Exception):
 
 def yardsticks(config: Config, grounding: Grounding | None) -> dict[str, Score]:
     """By name, on the episodes that policies are chosen on, in the cheapest simulator."""
-    embodiment, episodes = embodiment_of(config), config.train.evaluation_episodes
+    embodiment, episodes = embodiment_of(config).in_training, config.train.evaluation_episodes
     bare = embodiment.sim_env(embodiment.fast_simulator or embodiment.local_simulator, episodes, grounding)
     with closing(controlled(bare, config.agents)) as env:
         untrained = make_algorithm(env.spaces, config.train, "cpu", config.seed)

@@ -77,6 +77,9 @@ class Robot(Stateful, ABC):
         """The newest state as the robot's own sensors show it, where a simulation knows better."""
         return state
 
+    def rearrange(self, obstacles: Array) -> None:
+        """Move those that a simulation's `Start` placed. A physical robot's surroundings are its own."""
+
     def uncertainty(self) -> Array:
         """How unsure a grounded simulator was of its last step, as a share of a large velocity."""
         return 0.0
@@ -140,6 +143,9 @@ class RobotWrapper(Robot):
 
     def sensed(self, state: State) -> State:
         return self.robot.sensed(state)
+
+    def rearrange(self, obstacles: Array) -> None:
+        self.robot.rearrange(obstacles)
 
     def uncertainty(self) -> Array:
         return self.robot.uncertainty()

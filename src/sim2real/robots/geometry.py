@@ -69,7 +69,7 @@ def cast(pose: Array, angles: Array, circles: Array, max_range: float) -> Array:
     xp = namespace(pose)
     if circles.shape[1] == 0:
         return xp.full((len(pose), len(angles)), max_range, dtype=pose.dtype, device=pose.device)
-    if is_worth_compiling(pose, angles, circles):
+    if is_worth_compiling(pose, angles, circles, work=_meetings(pose, angles, circles)):
         return _compiled("cast", pose, angles, circles, max_range)
     # Laid out as (circle, ray, robot), so that every operation runs along the long axis.
     x, y = rotate(circles[..., 0].T - pose[:, 0], circles[..., 1].T - pose[:, 1], -pose[:, 2])
@@ -83,7 +83,7 @@ def cast(pose: Array, angles: Array, circles: Array, max_range: float) -> Array:
 
 def cast_at_walls(pose: Array, angles: Array, segments: Array, max_range: float) -> Array:
     """The (batch, rays) distance at which each ray meets one of (batch, k, 4) segments."""
-    if is_worth_compiling(pose, angles, segments):
+    if is_worth_compiling(pose, angles, segments, work=_meetings(pose, angles, segments)):
         return _compiled("cast_at_walls", pose, angles, segments, max_range)
     xp = namespace(pose)
     ax, ay = rotate(segments[..., 0].T - pose[:, 0], segments[..., 1].T - pose[:, 1], -pose[:, 2])
@@ -119,6 +119,10 @@ def push_out(pose: Array, radius: float, circles: Array, segments: Array) -> Arr
     worst = xp.arange(len(pose), device=pose.device), overlap.argmax(axis=1)
     share = overlap[worst].clip(min=0) / distance[worst]
     return xp.stack([share * x[worst], share * y[worst], 0 * share], axis=1)
+
+
+def _meetings(pose: Array, angles: Array, shapes: Array) -> int:
+    return len(pose) * len(angles) * shapes.shape[1]
 
 
 def _compiled(name: str, *arguments: Any) -> np.ndarray:

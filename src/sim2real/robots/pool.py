@@ -59,6 +59,9 @@ class RobotPool(Simulator):
     def follow(self, command: Array, velocity: Array) -> State:
         return self._gather([("follow", command[rows], velocity[rows]) for rows in self._rows])
 
+    def rearrange(self, obstacles: Array) -> None:
+        self._call([("rearrange", obstacles[rows]) for rows in self._rows])
+
     def checkpoint(self) -> Checkpoint:
         worlds = self._call([("checkpoint",)] * len(self.workers))
         self._journals = [[("restore", world)] for world in worlds]

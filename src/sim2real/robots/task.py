@@ -7,6 +7,7 @@ import numpy as np
 
 from sim2real.core.arrays import Array, Arrays
 from sim2real.core.state import Stateful
+from sim2real.core.vec_env import Account
 from sim2real.robots.base import Start, State
 
 
@@ -41,6 +42,10 @@ class BaseTask(Stateful, ABC):
 
     def begin(self, mask: Array, state: State) -> None:
         """Set up the episodes under `mask`, around wherever their robots turned out to be."""
+
+    def account(self) -> Account | None:
+        """What it adds to an evaluation of the episodes that it has begun."""
+        return None
 
     @abstractmethod
     def score(self, before: State, after: State) -> Outcome: ...

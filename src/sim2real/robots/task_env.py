@@ -7,7 +7,7 @@ from sim2real.core.fusion import fused
 from sim2real.core.seeds import derive
 from sim2real.core.spaces import Codec, Part, Spaces
 from sim2real.core.state import Checkpoint
-from sim2real.core.vec_env import Transition, VecEnv
+from sim2real.core.vec_env import Account, Transition, VecEnv
 from sim2real.robots.base import Robot
 from sim2real.robots.task import BaseTask
 
@@ -84,6 +84,9 @@ class TaskEnv(VecEnv):
         self.state = state
         self.actions = self.arrays.xp.zeros_like(self.actions) + self.safe_action()[:, None]
         return self.observe()
+
+    def account(self) -> Account | None:
+        return self.task.account()
 
     def close(self) -> None:
         self.robot.close()

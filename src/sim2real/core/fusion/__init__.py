@@ -21,12 +21,14 @@ if TYPE_CHECKING:
 LEAST_ROWS = 16
 """Smaller batches stay with NumPy, so that nothing which drives a robot waits for a compiler."""
 
+_LEAST_WORK = 20_000  # elements, such as one simulated robot's rays among a building's walls
 
-def is_worth_compiling(*arrays: Array) -> bool:
+
+def is_worth_compiling(*arrays: Array, work: int = 0) -> bool:
     """Whether they are a batch for compiled code, on a machine that has it: a robot's own need not."""
     if not all(isinstance(each, np.ndarray) and each.dtype.char in "f?" for each in arrays):
         return False
-    return len(arrays[0]) >= LEAST_ROWS and _has_numba()
+    return (len(arrays[0]) >= LEAST_ROWS or work >= _LEAST_WORK) and _has_numba()
 
 
 @cache

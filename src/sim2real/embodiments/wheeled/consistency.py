@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from sim2real.embodiments.wheeled.tracking import relative
 from sim2real.robots.geometry import wrap
 
 if TYPE_CHECKING:
@@ -22,11 +23,11 @@ def of_task(config: "Config") -> Iterator[str]:
     task, width, geofence = config.task, 2 * config.spec.footprint_radius, config.real.guard.geofence
     if task.name == "goal" and task.arena < 2 * width and not task.goals:
         yield f"task.arena ({task.arena:g} m) is too small for a robot {width:g} m across: give it twice that"
+    if task.name == "navigate" and not config.real.topics.scan:
+        yield "`navigate` needs a lidar, and real.topics.scan is null"
     for goal in task.goals:
-        if (
-            geofence
-            and max(abs(part - middle) for part, middle in zip(goal, task.centre, strict=True)) > geofence / 2
-        ):
+        x, y, _ = relative((*goal, 0), task.live_origin)
+        if geofence and max(abs(x), abs(y)) > geofence / 2:
             yield f"task.goals: {list(goal)} lies outside real.guard.geofence ({geofence:g} m across)"
 
 

@@ -37,30 +37,37 @@ def deployed(
     deployment: Deployment,
     graph: Graph | None,
 ) -> tuple[VecEnv, Player]:
-    config, fit = wheeled.config, correction.forward if correction else None
-    if correction and not isinstance(fit, EnsembleFit):
-        raise InputError("correcting actions needs a grounding of the ensemble method")
+    config = wheeled.config
 
     def env_of(robot: Robot) -> WheeledEnv:
-        return WheeledEnv(CorrectedRobot(robot, fit) if isinstance(fit, EnsembleFit) else robot, config.task)
+        return WheeledEnv(corrected(robot, correction), config.task)
 
     if config.real.backend not in ("ros", "ros2"):
-        return env_of(_watched(wheeled, wheeled.real_robot(), deployment)), player
+        return env_of(watched(wheeled, wheeled.real_robot(), deployment)), player
     namespaces = _namespaces(config) if config.task.robots > 1 else ()
     own = wheeled.alone.real_robot(graph=graph)
     assert isinstance(own, LiveRobot)
     with ExitStack() as on_failure:
-        watched = _watched(wheeled, own, deployment)
-        on_failure.callback(watched.close)
-        fleet = FleetRobot(watched, own, wheeled.link(), namespaces) if namespaces else None
-        env = env_of(fleet or watched)
+        robot = watched(wheeled, own, deployment)
+        on_failure.callback(robot.close)
+        fleet = FleetRobot(robot, own, wheeled.link(), namespaces) if namespaces else None
+        env = env_of(fleet or robot)
         display = Display(own, env, fleet.row if fleet else 0, only_given_goals=config.real.goals == "rviz")
         on_failure.pop_all()
     shown = player._replace(act=lambda observation: display.act(player.act))
     return OneAgentsScore(env, fleet.row) if fleet else env, shown
 
 
-def _watched(wheeled: "Wheeled", robot: RealRobot, deployment: Deployment) -> WatchedRobot:
+def corrected(robot: Robot, correction: Grounding | None) -> Robot:
+    if not correction:
+        return robot
+    if not isinstance(correction.forward, EnsembleFit):
+        robot.close()
+        raise InputError("correcting actions needs a grounding of the ensemble method")
+    return CorrectedRobot(robot, correction.forward)
+
+
+def watched(wheeled: "Wheeled", robot: RealRobot, deployment: Deployment) -> WatchedRobot:
     fit, writer = deployment.grounding and deployment.grounding.forward, None
     source = wheeled.config.real.pose if isinstance(robot, LiveRobot) else PLAIN
     monitor = Monitor(fit, wheeled.rig, source) if isinstance(fit, EnsembleFit) else None

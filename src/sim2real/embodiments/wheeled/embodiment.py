@@ -43,6 +43,7 @@ from sim2real.recordings.recording import Recording
 from sim2real.robots.base import RealRobot, Robot, Simulator
 
 if TYPE_CHECKING:
+    from sim2real.config import Config
     from sim2real.report.plots import Plot
     from sim2real.runs.policy import Policy
 
@@ -53,15 +54,19 @@ class Wheeled(Embodiment):
     fits = FITS
     fast_simulator = "planar"
 
+    @property
+    def task_class(self) -> type[Task]:
+        return task_class(self.config.task)
+
     @cached_property
     def rig(self) -> Rig:
-        return task_class(self.config.task).rig(self.config.task, self.config.spec)
+        return self.task_class.rig(self.config.task, self.config.spec)
 
     @cached_property
     def task(self) -> Task:
         """For its range of commands and its layout. Each environment makes its own."""
         settings = self.config.task
-        return task_class(settings)(settings, self.config.spec, settings.robots, Arrays())
+        return self.task_class(settings, self.config.spec, settings.robots, Arrays())
 
     @cached_property
     def simulators(self) -> Simulators:
@@ -72,7 +77,7 @@ class Wheeled(Embodiment):
     @property
     def alone(self) -> "Wheeled":
         """With one robot of any fleet."""
-        return Wheeled(self.config.alone)
+        return type(self)(self.config.alone)
 
     def interface(self) -> dict[str, Any]:
         config = self.config
@@ -104,10 +109,13 @@ class Wheeled(Embodiment):
     def file_digests(self) -> dict[str, str]:
         digests = {}
         if self.config.task.map:
-            digests["task.map"] = map_digest(self.config.task)
+            digests["task.map"] = self._map_digest()
         if urdf := self.config.spec.urdf:
             digests |= urdf.digests()
         return digests
+
+    def _map_digest(self) -> str:
+        return map_digest(self.config.task)
 
     @property
     def simulator(self) -> str:
@@ -131,7 +139,9 @@ class Wheeled(Embodiment):
         _only_one("ros", count)
         real = self.config.real
         remote = RemoteSimulator(self.rig, backends.join(real), real.topics)  # which has a whole lidar
-        return WheeledEnv(self.simulators.grounded(remote, backend, grounding), self.config.task)
+        return WheeledEnv(
+            self.simulators.grounded(remote, backend, grounding), self.config.task, self.task_class
+        )
 
     def env_on(self, simulator: Simulator, backend: str, grounding: Grounding | None) -> WheeledEnv:
         """The task on one of `simulators`: grounded, and seen through the robot's sensors."""
@@ -139,7 +149,7 @@ class Wheeled(Embodiment):
         measured = grounding.sensors if grounding else {}
         if self.config.task.sensors == "real" and (self.rig.has_scenery or measured):
             robot = SensedRobot(robot, self.rig, SensorFit(**measured))
-        return WheeledEnv(robot, self.config.task)
+        return WheeledEnv(robot, self.config.task, self.task_class)
 
     def watched(self, on: str, grounding: Grounding | None, show: bool, video: Path | None) -> VecEnv:
         from sim2real.embodiments.wheeled.watching import Watched
@@ -167,14 +177,22 @@ class Wheeled(Embodiment):
         if graph:
             return LiveRobot(self._checked_link(), graph, own_guard=False)
         if real.backend == "standin":
-            from sim2real.embodiments.wheeled.standin.robot import StandinRobot
-
-            return StandinRobot(self.rig, count, real.standin, lidar=self.config.task.sensors == "real")
+            return self._standin(count)
         _only_one(real.backend, count)
         return LiveRobot(self._checked_link(), backends.connect(real), own_guard=True)
 
     def real_env(self, count: int) -> WheeledEnv:
-        return WheeledEnv(self.real_robot(count), self.config.task)
+        return self.real_task_on(self.real_robot(count))
+
+    def real_task_on(self, robot: Robot) -> WheeledEnv:
+        return WheeledEnv(robot, self.config.task, self.task_class)
+
+    def _standin(self, count: int) -> RealRobot:
+        from sim2real.embodiments.wheeled.standin.robot import StandinRobot
+
+        return StandinRobot(
+            self.rig, count, self.config.real.standin, lidar=self.config.task.sensors == "real"
+        )
 
     def check(self) -> Findings:
         config = self.config
@@ -315,7 +333,12 @@ class Wheeled(Embodiment):
         from sim2real.embodiments.wheeled import plots
 
         found = plots.of_grounding(grounding, self.rig.drive) if grounding else []
-        return found + ([plots.of_policy(self, player, grounding)] if player else [])
+        return found + ([self._plot_of_policy(player, grounding)] if player else [])
+
+    def _plot_of_policy(self, player: Player, grounding: Grounding | None) -> "Plot":
+        from sim2real.embodiments.wheeled import plots
+
+        return plots.of_policy(self, player, grounding)
 
     def link(self) -> WheeledLink:
         real = self.config.real
@@ -362,4 +385,12 @@ def _only_one(backend: str, count: int) -> None:
         )
 
 
-EMBODIMENT = Wheeled
+def _for_its_task(config: "Config") -> Wheeled:
+    if config.task.name != "navigate":
+        return Wheeled(config)
+    from sim2real.embodiments.wheeled.navigation.embodiment import Navigating
+
+    return Navigating(config)
+
+
+EMBODIMENT = _for_its_task

@@ -84,7 +84,9 @@ def _with_policy(wheeled: "Wheeled", policy: Policy, robot: Robot, fence: Fence,
         task = task.model_copy(update={"arena": min(task.arena, wheeled.config.record.area / 2)})
         robot.arrays.seed(seed)
         yield from stopping_trials(robot, robot.start(), fence)
-    env = WheeledEnv(robot, task)
+        env = WheeledEnv(robot, task)
+    else:
+        env = wheeled.real_task_on(robot)
     observation = env.reset(seed)
     while True:
         action = policy.act(observation)

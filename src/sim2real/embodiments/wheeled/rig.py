@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from sim2real.core.arrays import Array, Arrays, namespace
 from sim2real.embodiments.wheeled.drives.base import Drive
 from sim2real.embodiments.wheeled.spec import RobotSpec
@@ -59,6 +61,9 @@ class Rig(BaseRig):
     """Straight pieces of wall around each robot."""
     ray_origin: tuple[float, float] = (0.0, 0.0)
     """Where the rays start: ahead and left of the centre (m)."""
+    navigates: bool = False
+    """Whether the body is solid as `robot.footprint`, where that is given, and any touch within a period
+    counts; and whether each scan is moved to the pose that it is shown with, as a map needs."""
 
     @cached_property
     def drive(self) -> Drive:
@@ -71,6 +76,16 @@ class Rig(BaseRig):
     @property
     def has_scenery(self) -> bool:
         return bool(self.obstacles or self.walls)
+
+    @property
+    def outline(self) -> np.ndarray | None:
+        """The (k, 2) corners of the solid body, unless that is a disc."""
+        return _hull(self.spec) if self.navigates and self.spec.footprint else None
+
+    @cached_property
+    def edge(self) -> np.ndarray:
+        """How far the body reaches along each ray, for a rig that navigates (m)."""
+        return edge_ranges(self.spec, np.array(self.ray_angles))
 
     def with_whole_lidar(self) -> "Rig":
         """With a ray for each of its lidar's beams, in their order, from where that is mounted."""
@@ -97,3 +112,19 @@ class Rig(BaseRig):
 
     def home(self, count: int, arrays: Arrays) -> Placement:
         return Placement.clear(self, count, arrays)
+
+
+def edge_ranges(spec: RobotSpec, angles: np.ndarray) -> np.ndarray:
+    """From the centre to the edge of the footprint's convex hull, in each direction (m)."""
+    if not spec.footprint:
+        return np.full(len(angles), spec.footprint_radius)
+    corners = _hull(spec)
+    sides = np.hstack([corners, np.roll(corners, 1, axis=0)])
+    return geometry.cast_at_walls(np.zeros((1, 3)), angles, sides[None], np.hypot(*corners.T).max())[0]
+
+
+def _hull(spec: RobotSpec) -> np.ndarray:
+    """Anticlockwise."""
+    from scipy.spatial import ConvexHull
+
+    return np.array(spec.footprint)[ConvexHull(spec.footprint).vertices]

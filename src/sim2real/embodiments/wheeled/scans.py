@@ -8,6 +8,7 @@ import numpy as np
 
 from sim2real.embodiments.wheeled.rig import Rig
 from sim2real.embodiments.wheeled.spec import Lidar
+from sim2real.embodiments.wheeled.tracking import Triple, relative
 
 
 class Scan(NamedTuple):
@@ -103,6 +104,12 @@ def _directions(first: float, step: float, count: int) -> np.ndarray:
 def returns_of(scan: Scan, lidar: Lidar) -> np.ndarray:
     """As (n, 2) points in the body frame."""
     return Beams.of(scan, lidar).returns.view(float).reshape(-1, 2)
+
+
+def moved(returns: np.ndarray, taken_at: Triple, pose: Triple) -> np.ndarray:
+    """(n, 2) returns in the body frame of one pose, as they lie from another."""
+    x, y, yaw = relative(taken_at, pose)
+    return returns @ [[math.cos(yaw), math.sin(yaw)], [-math.sin(yaw), math.cos(yaw)]] + (x, y)
 
 
 def sectors_of(returns: np.ndarray, rig: Rig) -> np.ndarray:

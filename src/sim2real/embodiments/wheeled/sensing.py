@@ -69,6 +69,11 @@ class SensedRobot(RobotWrapper):
         self.rig, self._fit, arrays = rig, fit, robot.arrays
         self._has_lidar = rig.has_scenery and bool(rig.ray_angles)
         self._pose_interval, self._scan_interval = self._if_slow(fit.pose_rate), self._if_slow(fit.scan_rate)
+        self._scan_lag = fit.scan_lag
+        if (
+            rig.navigates
+        ):  # an old scan is moved to the present pose, and then shows much what a new one would
+            self._scan_interval = self._scan_lag = 0.0
         self._pose_noise = arrays.asarray([fit.pose_noise, fit.pose_noise, fit.yaw_noise])
         angles = np.array(with_finer_rays(rig).ray_angles)
         self._directions = arrays.asarray(np.cos(angles)), arrays.asarray(np.sin(angles))
@@ -78,7 +83,7 @@ class SensedRobot(RobotWrapper):
         self.clock = arrays.zeros(self.count)  # seconds, from a random moment
         # Newest first.
         self.poses = arrays.zeros(self.count, 2 + math.ceil(2 * self._pose_interval / rig.period), 3)
-        oldest_scan = math.ceil((fit.scan_lag + self._scan_interval) / rig.period)
+        oldest_scan = math.ceil((self._scan_lag + self._scan_interval) / rig.period)
         self.scans = arrays.zeros(self.count, 1 + oldest_scan, len(rig.ray_angles))
 
     def reset(self, mask: Array, placement: Placement) -> RobotState:
@@ -86,7 +91,9 @@ class SensedRobot(RobotWrapper):
         self.clock = select(mask, 10 + self.arrays.uniform(self.count), self.clock)
         self.poses = select(mask, self._noisy(state.pose)[:, None], self.poses)
         if self._has_lidar:
-            self.scans = select(mask, self._scan(state.scan)[:, None], self.scans)
+            self.scans = self.arrays.redraw(
+                mask, self.scans, lambda rows: self._scan(state.scan[rows])[:, None]
+            )
         return self._show(state)
 
     def step(self, command: Array) -> RobotState:
@@ -110,7 +117,7 @@ class SensedRobot(RobotWrapper):
         if not self._has_lidar:
             self.shown = state._replace(pose=pose, velocity=velocity)
             return state
-        age = self._fit.scan_lag + self._since_last(self._scan_interval, self.clock - self._fit.scan_lag)
+        age = self._scan_lag + self._since_last(self._scan_interval, self.clock - self._scan_lag)
         self.shown = RobotState(
             pose, velocity, self.scans[self._rows, self._steps(age + 0.499 * self.rig.period)], state.contact
         )
@@ -164,4 +171,4 @@ class SensedRobot(RobotWrapper):
         if fit.scan_noise:
             ranges = ranges + fit.scan_noise * self.arrays.normal(*ranges.shape)
         seen = xp.where(returned, ranges, lidar.max_range)
-        return xp.amin(seen.reshape(self.count, -1, RAYS_A_SECTOR), axis=2)
+        return xp.amin(seen.reshape(len(seen), -1, RAYS_A_SECTOR), axis=2)

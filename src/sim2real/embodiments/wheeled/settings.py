@@ -96,6 +96,8 @@ class Topics(Section):
     """Gives `sensor_msgs/Joy`, for `real.guard.dead_man_button`."""
     e_stop: str = "e_stop"
     """Gives `std_msgs/Bool`. While that is true, the guard stops the robot."""
+    route: str = "plan"
+    """Gives `nav_msgs/Path`, for `task.route: topic`."""
     angular_z: Literal["yaw_rate", "steering_angle"] = "yaw_rate"
     """What an Ackermann robot takes the Twist's `angular.z` to be."""
 

@@ -110,7 +110,7 @@ class RobotSpec(Section):
     """Radius of the disc that encloses the body (m)."""
     footprint: tuple[tuple[float, float], ...] = ()
     """The corners of the body's outline in order, each ahead and left of the centre (m). The guard then
-    keeps this polygon clear, in place of the disc."""
+    keeps this polygon clear, in place of the disc; and in `navigate` its convex hull is the solid body."""
     base_link: tuple[float, float, float] = (0.0, 0.0, 0.0)
     """Where that tf frame lies from the centre: x, y (m) and yaw (rad). A car's is often at its rear axle."""
     max_speed: PositiveFloat

@@ -38,6 +38,10 @@ class Watched(RobotWrapper):
             self._scenery = placement
         return self.robot.reset(mask, placement)
 
+    def rearrange(self, obstacles: Array) -> None:
+        self._scenery = self._scenery._replace(obstacles=obstacles)
+        self.robot.rearrange(obstacles)
+
     def step(self, command: Array) -> RobotState:
         shot = self._shot()
         while len(self._shots) * _FRAME_PERIOD < (self._steps + 1) * self.rig.period - 1e-9:
@@ -65,6 +69,5 @@ class Watched(RobotWrapper):
     def _shot(self) -> Shot:
         task = self._env.task
         discs = [(x, y, radius, _RED) for x, y, radius in task.hazards[0].tolist()]
-        if isinstance(task, GoalTask):
-            discs += [(x, y, task.settings.goal_radius, _GREEN) for x, y in task.goal.tolist()]
+        discs += [(x, y, task.settings.goal_radius, _GREEN) for x, y in task.goals_shown()]
         return Shot(self._env.state.pose.copy(), self._scenery, discs)

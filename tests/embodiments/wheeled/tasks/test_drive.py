@@ -52,7 +52,9 @@ def test_generated_courses_differ_and_begin_between_their_walls():
 def test_every_back_end_sees_the_same_course_and_crashes_into_it(back_end):
     planar = embodiment_of(CONFIG).sim_env("planar", 3, None)
     planar.reset(0)
-    with closing(env_on(CONFIG, "sim" if back_end == "pybullet" else "real", 3, None)) as other:
+    with closing(
+        env_on(embodiment_of(CONFIG), "sim" if back_end == "pybullet" else "real", 3, None)
+    ) as other:
         other.reset(0)
         assert np.percentile(abs(other.state.scan - planar.state.scan), 95) < 0.03
         for env in (planar, other):

@@ -1,4 +1,4 @@
-"""RViz: goals from its 2D Nav Goal, and markers for goal, hazards and geofence."""
+"""RViz: goals from its 2D Nav Goal, and markers for goal, route, hazards and geofence."""
 
 import logging
 import math
@@ -24,6 +24,7 @@ _MARKERS = Topic(
     latched=True,
 )
 _CYLINDER, _LINE_STRIP, _DELETE_ALL = 3, 4, 3  # two of a Marker's types, and one of its actions
+_NO_ROUTE = np.zeros((0, 2))
 _GREEN, _RED, _YELLOW = (
     dict(zip("rgba", colour, strict=True))
     for colour in ((0.1, 0.8, 0.2, 0.8), (0.9, 0.2, 0.1, 0.5), (1, 0.8, 0, 1))
@@ -57,13 +58,17 @@ class Display:
         return policy(self._env.observe())
 
     def _aim_at_given_goal(self, task: GoalTask, pose: np.ndarray) -> None:
-        if (given := self._given) is None:
+        if (goal := self._given_goal()) is None:
             return
-        # A localiser moves its frame as it corrects the odometry.
-        goal = self._in_arena(self._sensors.frame.in_frame_of_poses(given.value, given.frame) or given.value)
         task.aim(self._row, goal)
         if math.dist(goal, pose[:2]) < task.settings.goal_radius:
             self._given = None
+
+    def _given_goal(self) -> tuple[float, float] | None:
+        """Where it lies now: a localiser moves its frame as it corrects the odometry."""
+        if (given := self._given) is None:
+            return None
+        return self._in_arena(self._sensors.frame.in_frame_of_poses(given.value, given.frame) or given.value)
 
     def _take_goal(self, goal: Sample) -> None:
         if not np.isfinite(goal.value).all():
@@ -84,9 +89,9 @@ class Display:
         """From the frame of the robot's pose."""
         return relative(self._sensors.stitcher.stitched(pose), self._sensors.frame.origin)[:2]
 
-    def _show(self, goals: np.ndarray) -> None:
+    def _show(self, goals: np.ndarray, route: np.ndarray = _NO_ROUTE) -> None:
         hazards = self._task.hazards[0].tolist()
-        scene = [goals.tolist(), hazards, self._point(0, 0)]
+        scene = [goals.tolist(), route.tolist(), hazards, self._point(0, 0)]
         if scene == self._shown:
             return
         self._shown, radius = scene, self._task.settings.goal_radius
@@ -94,10 +99,17 @@ class Display:
         markers += [self._disc("hazards", _RED, *circle) for circle in hazards]
         if side := self._geofence:
             corners = side / 2 * np.array([(1, 1), (-1, 1), (-1, -1), (1, -1), (1, 1)])
-            points = [self._point(x, y) for x, y in corners]
-            outline = self._marker("geofence", _LINE_STRIP, _YELLOW, position={})
-            markers.append(outline | {"points": points, "scale": {"x": side / 200}})
+            markers.append(self._line("geofence", _YELLOW, corners, side / 200))
+        if len(route) > 1:
+            markers.append(self._line("route", _GREEN, route, radius / 8))
         self._publish([{"action": _DELETE_ALL}, *(marker | {"id": n} for n, marker in enumerate(markers))])
+
+    def _line(self, name: str, colour: Fields, corners: np.ndarray, width: float) -> Fields:
+        points = [self._point(x, y) for x, y in corners.tolist()]
+        return self._marker(name, _LINE_STRIP, colour, position={}) | {
+            "points": points,
+            "scale": {"x": width},
+        }
 
     def _disc(self, name: str, colour: Fields, x: float, y: float, radius: float) -> Fields:
         scale = {"x": 2 * radius, "y": 2 * radius, "z": 0.02}

@@ -12,7 +12,7 @@ from sim2real.embodiments.wheeled.live.memory import Memory, View, to_body
 from sim2real.embodiments.wheeled.live.room import Surroundings
 from sim2real.embodiments.wheeled.live.task_frame import TaskFrame
 from sim2real.embodiments.wheeled.rig import Rig, RobotState
-from sim2real.embodiments.wheeled.scans import Beams, sectors_of
+from sim2real.embodiments.wheeled.scans import Beams, moved, sectors_of
 from sim2real.embodiments.wheeled.tracking import ZERO, PoseTrack, Stitcher, relative
 from sim2real.live.frames import LiveFrames
 from sim2real.live.freshness import Freshness
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from sim2real.embodiments.wheeled.live.link import WheeledLink
 
 _TOUCHING = 0.02  # metres between a return and the footprint
+_TOUCHING_RAYS = 3
 _ROOM = 0.5  # metres; backing away ends with this much
 _OLDEST_SCAN = 0.5  # seconds older than the pose; stamps that say more are from two clocks
 _NOTHING = np.zeros(0, complex)
@@ -40,6 +41,7 @@ class WheeledSensors(Sensors):
         self.frame = TaskFrame(link, self.stitcher, frames)
         self._lidar = LiveLidar(link, frames)
         self.returns = np.zeros((0, 2))  # of the last scan
+        self._last_view = self.returns, ZERO  # those, and the pose that they were seen from
         self._memory: Memory | None = None
         if for_guard and link.topics.scan:
             self._memory = Memory(footprint_of(link.rig.spec), link.rules(wary=True).horizon)
@@ -64,7 +66,8 @@ class WheeledSensors(Sensors):
     def state(self, time: float) -> RobotState:
         pose, velocity = self.track.at(time)
         motion = np.array([[relative(pose, self.frame.origin)], [velocity]], np.float32)
-        ranges = sectors_of(self.returns, self._rig)[None].astype(np.float32)
+        returns = moved(*self._last_view, pose) if self._rig.navigates else self.returns
+        ranges = sectors_of(returns, self._rig)[None].astype(np.float32)
         return RobotState(motion[0], motion[1], ranges, touching(ranges, self._rig))
 
     def surroundings(self) -> Surroundings:
@@ -135,6 +138,10 @@ class WheeledSensors(Sensors):
             return
         beams, scan = Beams.of(sample.value, lidar), sample.value
         self.returns = beams.returns.view(float).reshape(-1, 2)
+        if self._rig.navigates:
+            if not self.track.samples:
+                return
+            self._last_view = self.returns, self.track.at(now - self._age_of(sample, now))[0]
         # A blind scan does not clear the way, except where the user expects open ground.
         if self._memory and (len(self.returns) or self._link.guard.blind_timeout is None):
             if not self.track.samples:
@@ -157,4 +164,6 @@ class WheeledSensors(Sensors):
 
 def touching(ranges: np.ndarray, rig: Rig) -> Array:
     """Contact, for a robot with no bumper: a return at the edge of its footprint."""
+    if rig.navigates:  # it passes close by things, and one noisy range must not end its trip
+        return (ranges < rig.edge + _TOUCHING / 2).sum(axis=-1) >= _TOUCHING_RAYS
     return (ranges < rig.spec.footprint_radius + _TOUCHING).any(axis=-1)

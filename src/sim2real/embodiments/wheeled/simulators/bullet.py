@@ -30,7 +30,7 @@ class BulletRobot(Simulator):
     ) -> None:
         """Only one that is to be `drawn` loads its visual meshes, which is slow."""
         super().__init__(rig, count)
-        self._solver, self._blueprint = solver, Blueprint.of(rig.spec, drawn=drawn)
+        self._solver, self._blueprint = solver, Blueprint.of(rig.spec, drawn, rig.outline)
         self._substeps = math.ceil(round(rig.period * solver.rate, 6))
         self.client = pybullet.connect(pybullet.GUI if window else pybullet.DIRECT)
         self._world = {"physicsClientId": self.client}
@@ -50,6 +50,11 @@ class BulletRobot(Simulator):
         self._place(mask, placement.pose, placement.velocity)
         velocity = select(mask, placement.velocity, self.state.velocity)
         return self._sense(self._poses(), velocity, self.state.contact & ~mask)
+
+    def rearrange(self, obstacles: Array) -> None:
+        for robot, post in np.argwhere((obstacles != self.obstacles).any(axis=2)).tolist():
+            self.scenery.move(robot, post, obstacles[robot, post])
+        self.obstacles = obstacles
 
     def step(self, command: Array, slip: Array | None = None) -> RobotState:
         """`slip` is (batch, 1), and sideways (m/s)."""

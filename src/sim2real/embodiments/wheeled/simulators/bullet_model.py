@@ -11,7 +11,13 @@ from sim2real.core.errors import InputError
 from sim2real.core.streams import STDOUT, silenced
 from sim2real.embodiments.wheeled.drives.base import GRAVITY
 from sim2real.embodiments.wheeled.simulators.bullet_scenery import BODIES, FLOOR, SCENERY, WHEELS
-from sim2real.embodiments.wheeled.simulators.urdf import DRIVE_INERTIA, joint_names, urdf, wheel_inertia
+from sim2real.embodiments.wheeled.simulators.urdf import (
+    DRIVE_INERTIA,
+    joint_names,
+    prism,
+    urdf,
+    wheel_inertia,
+)
 from sim2real.embodiments.wheeled.spec import RobotSpec
 
 Frame = tuple[Any, Any]
@@ -35,10 +41,14 @@ class Blueprint(NamedTuple):
     """The joints' names, in the order of the drive's wheels."""
 
     @classmethod
-    def of(cls, spec: RobotSpec, drawn: bool = True) -> "Blueprint":
-        """A user's model that is not `drawn` goes without its visual meshes, and loads far sooner."""
+    def of(cls, spec: RobotSpec, drawn: bool = True, outline: np.ndarray | None = None) -> "Blueprint":
+        """A user's model that is not `drawn` goes without its visual meshes, and loads far sooner.
+
+        Our own takes any `outline` for its body. A user's keeps the shapes that it has.
+        """
         if not spec.urdf:
-            return cls({"base.urdf": urdf(spec)}, *joint_names(spec))
+            mesh = {} if outline is None else {"outline.obj": prism(outline, spec.wheel_radius)}
+            return cls({"base.urdf": urdf(spec, *mesh)} | mesh, *joint_names(spec))
         from sim2real.embodiments.wheeled.simulators.users_urdf import adapted
 
         chassis = spec.urdf.chassis()

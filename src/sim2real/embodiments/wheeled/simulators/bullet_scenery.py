@@ -27,6 +27,13 @@ class Scenery:
             if len(walls[i]):
                 self._bodies[i].append(self._walls(self._origins[i], walls[i]))
 
+    def move(self, robot: int, post: int, circle: np.ndarray) -> None:
+        """It keeps its radius."""
+        position = self._origins[robot] + (*circle[:2], 0)
+        pybullet.resetBasePositionAndOrientation(
+            self._bodies[robot][post], position, (0, 0, 0, 1), **self._world
+        )
+
     def ranges(self, lidars: np.ndarray, headings: np.ndarray, reach: float) -> np.ndarray:
         """How far level rays go, from (robot, 3) positions along (robot, ray) headings (m)."""
         starts = np.repeat(lidars, headings.shape[1], axis=0)

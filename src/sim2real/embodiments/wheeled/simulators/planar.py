@@ -1,4 +1,4 @@
-"""The batched simulator: thousands of discs with rate-limited motors, as arrays on any device."""
+"""The batched simulator: thousands of bases with rate-limited motors, as arrays on any device."""
 
 from sim2real.core.arrays import Array, Arrays, select
 from sim2real.core.fusion import fused
@@ -17,6 +17,7 @@ class PlanarRobot(Simulator):
         acceleration = min(rig.spec.max_acceleration, rig.spec.friction * GRAVITY)
         self._reach = self.arrays.asarray(rig.drive.motor_rates(acceleration)) * rig.period
         self._angles = self.arrays.asarray(rig.ray_angles)
+        self._edge = self.arrays.asarray(rig.edge) if rig.navigates else None
         self.state = self.blank_state()
         self.motors = self.arrays.zeros(count, len(self._reach))
         _, _, self.obstacles, self.walls = Placement.at_origin(self)
@@ -24,11 +25,17 @@ class PlanarRobot(Simulator):
     def reset(self, mask: Array, placement: Placement) -> RobotState:
         drive = self.rig.drive
         self.motors = select(mask, drive.motor_targets(drive.command_for(placement.velocity)), self.motors)
-        self.obstacles = select(mask, placement.obstacles, self.obstacles)
-        self.walls = select(mask, placement.walls, self.walls)
+        redraw = self.arrays.redraw  # a few rows of a large world are far quicker than all
+        self.obstacles = redraw(mask, self.obstacles, lambda rows: placement.obstacles[rows])
+        self.walls = redraw(mask, self.walls, lambda rows: placement.walls[rows])
         pose = select(mask, placement.pose, self.state.pose)
         velocity = select(mask, placement.velocity, self.state.velocity)
-        return self._sense(pose, velocity, self.state.contact & ~mask)
+        scan = redraw(mask, self.state.scan, lambda rows: self._scan(pose, rows))
+        self.state = RobotState(pose, velocity, scan, self.state.contact & ~mask)
+        return self.state
+
+    def rearrange(self, obstacles: Array) -> None:
+        self.obstacles = obstacles
 
     def step(self, command: Array, slip: Array | None = None) -> RobotState:
         """`slip` is (batch, 1), and sideways (m/s)."""
@@ -54,6 +61,8 @@ class PlanarRobot(Simulator):
         pose = self._advanced(self.state.pose, velocity)
         if not self.rig.has_scenery:
             return self._sense(pose, velocity, self.state.contact)
+        if self.rig.navigates:
+            return self._unless_blocked(pose, velocity)
         push = geometry.push_out(pose, self.rig.spec.footprint_radius, self.obstacles, self.walls)
         return self._sense(*self._pushed(self.state.pose, pose, push))
 
@@ -67,10 +76,21 @@ class PlanarRobot(Simulator):
         pose = after + push
         return pose, geometry.velocity_between(before, pose, self.rig.period), (abs(push) > 0).any(axis=1)
 
-    def _sense(self, pose: Array, velocity: Array, contact: Array) -> RobotState:
-        reach, lidar = self.rig.spec.lidar.max_range, self.rig.ray_pose(pose)
-        scan = geometry.cast(lidar, self._angles, self.obstacles, reach)
-        if self.rig.walls:
-            scan = scan.clip(max=geometry.cast_at_walls(lidar, self._angles, self.walls, reach))
-        self.state = RobotState(pose, velocity, scan, contact)
+    def _unless_blocked(self, pose: Array, velocity: Array) -> RobotState:
+        """A body of any shape touches what one of its rays meets within it. It then stays where it was."""
+        scan, was = self._scan(pose), self.state
+        contact = (scan < self._edge).any(axis=1)
+        scan = self.arrays.redraw(contact, scan, lambda rows: was.scan[rows])
+        self.state = RobotState(select(contact, was.pose, pose), select(contact, 0, velocity), scan, contact)
         return self.state
+
+    def _sense(self, pose: Array, velocity: Array, contact: Array) -> RobotState:
+        self.state = RobotState(pose, velocity, self._scan(pose), contact)
+        return self.state
+
+    def _scan(self, pose: Array, rows: Array = slice(None)) -> Array:
+        reach, lidar = self.rig.spec.lidar.max_range, self.rig.ray_pose(pose[rows])
+        scan = geometry.cast(lidar, self._angles, self.obstacles[rows], reach)
+        if self.rig.walls:
+            scan = scan.clip(max=geometry.cast_at_walls(lidar, self._angles, self.walls[rows], reach))
+        return scan

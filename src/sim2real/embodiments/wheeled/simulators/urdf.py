@@ -4,6 +4,8 @@ The body is the footprint's disc. Wheels are spheres, which touch the floor at o
 so roll true at long time steps.
 """
 
+import numpy as np
+
 from sim2real.embodiments.wheeled.drives.base import GRAVITY
 from sim2real.embodiments.wheeled.spec import RobotSpec
 
@@ -48,11 +50,19 @@ def _needs_ballast(spec: RobotSpec) -> bool:
     return shift > 0.9 * aside  # it drives on with an axle in the air, so long as it does not roll over
 
 
-def urdf(spec: RobotSpec) -> str:
+def prism(outline: np.ndarray, height: float) -> str:
+    """An OBJ file. PyBullet takes the convex hull of the corners that its faces name."""
+    corners = [f"v {x} {y} {z}" for x, y in outline.tolist() for z in (-height / 2, height / 2)]
+    return "\n".join([*corners, *(f"f {n} {n + 1} {n + 2}" for n in range(1, len(corners) - 1)), ""])
+
+
+def urdf(spec: RobotSpec, mesh: str = "") -> str:
+    """`mesh` names a file that is the body, in place of the disc."""
     radius, wheel_mass = spec.wheel_radius, WHEEL_MASS_SHARE * spec.mass
     body_mass = spec.mass - wheel_mass * len(spec.kinematics.wheels)
     body_inertia = body_mass * (spec.track**2 + spec.wheelbase**2) / 5
-    body = _shape(f'<cylinder radius="{spec.footprint_radius}" length="{radius}"/>')
+    disc = f'<cylinder radius="{spec.footprint_radius}" length="{radius}"/>'
+    body = _shape(f'<mesh filename="{mesh}"/>' if mesh else disc)
     # With its mass as far under the axles as its leverage, nothing tips it, and it hangs level by itself.
     depth = _leverage(spec) if _needs_ballast(spec) else 0.0
     caster_depth = (0.3 if depth else 0.495) * radius  # clear of the floor, to leave the weight on the wheels

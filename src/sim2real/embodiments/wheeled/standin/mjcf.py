@@ -6,6 +6,12 @@ from sim2real.embodiments.wheeled.settings import StandinSettings
 TIME_STEP = 0.005
 SCENERY_GROUP = 3
 _ROLLER_FRICTION = 0.01
+_MOST_POSTS, _MOST_WALLS = 24, 48
+
+
+def solids_of(rig: Rig) -> tuple[int, int]:
+    """How many of the rig's posts and walls the model has."""
+    return min(rig.obstacles, _MOST_POSTS), min(rig.walls, _MOST_WALLS)
 
 
 def mjcf(rig: Rig, settings: StandinSettings) -> str:
@@ -40,7 +46,12 @@ def mjcf(rig: Rig, settings: StandinSettings) -> str:
     for x in rig.drive.casters:
         limbs += f'<geom class="tyre" condim="1" size="{radius / 2}" pos="{x} 0 {-0.42 * radius}" mass="0"/>'
     # Scenery is placed and sized at each reset.
-    scenery = [_scenery("capsule", "1 1")] * rig.obstacles + [_scenery("box", "1 0.005 1")] * rig.walls
+    posts, walls = solids_of(rig)
+    scenery = [_scenery("capsule", "1 1")] * posts + [_scenery("box", "1 0.005 1")] * walls
+    hull, meshes = f'type="cylinder" size="{reach} {radius / 2}"', ""
+    if (outline := rig.outline) is not None:
+        corners = " ".join(f"{x} {y} {z}" for x, y in outline.tolist() for z in (-radius / 2, radius / 2))
+        hull, meshes = 'type="mesh" mesh="outline"', f'<mesh name="outline" vertex="{corners}"/>'
     payload = f'pos="{spec.wheelbase / 4} {spec.track / 4} 0" mass="{settings.payload}"'
 
     body_mass = spec.mass - wheel_mass * len(wheels)
@@ -56,13 +67,14 @@ def mjcf(rig: Rig, settings: StandinSettings) -> str:
       <geom contype="1" conaffinity="0" priority="1" friction="{settings.friction}" {soft}/>
     </default>
   </default>
+  <asset>{meshes}</asset>
   <worldbody>
     <geom name="floor" type="plane" size="0 0 1" contype="0" conaffinity="1"/>
     <body>
       <freejoint/>
       <inertial pos="0 0 0" mass="{body_mass}" diaginertia="{0.6 * spin} {0.6 * spin} {spin}"/>
       <body><geom size="{radius}" {payload} contype="0" conaffinity="0"/></body>
-      <geom type="cylinder" size="{reach} {radius / 2}" contype="0" conaffinity="2" condim="1"/>
+      <geom {hull} contype="0" conaffinity="2" condim="1"/>
       {limbs}
     </body>
     {"".join(scenery)}

@@ -6,11 +6,12 @@ import numpy as np
 from sim2real.core.arrays import Array, Arrays, take
 from sim2real.core.state import Checkpoint, Stateful
 from sim2real.embodiments.wheeled.rig import Placement, Rig, RobotState
-from sim2real.embodiments.wheeled.scans import Scan, returns_of, sectors_of
+from sim2real.embodiments.wheeled.scans import Scan, moved, returns_of, sectors_of
 from sim2real.embodiments.wheeled.settings import StandinSettings
 from sim2real.embodiments.wheeled.standin.lidar import FaultyLidar
-from sim2real.embodiments.wheeled.standin.mjcf import SCENERY_GROUP, TIME_STEP, mjcf
-from sim2real.embodiments.wheeled.tracking import PoseTrack, Triple
+from sim2real.embodiments.wheeled.standin.mjcf import TIME_STEP, mjcf
+from sim2real.embodiments.wheeled.standin.scenery import Scenery
+from sim2real.embodiments.wheeled.tracking import ZERO, PoseTrack, Triple
 from sim2real.robots import geometry
 from sim2real.robots.base import RealRobot, Traffic
 
@@ -19,8 +20,9 @@ POSE_PERIOD = 0.02
 
 _CARRYING = 2.0  # seconds to a new placement, which a recording shows as a gap
 _BATTERY_LIFE = 300.0
-_SEEN = (np.arange(6) == SCENERY_GROUP).astype(np.uint8)
-_PHYSICS = mujoco.mjtState.mjSTATE_INTEGRATION
+_PHYSICS = sum(
+    int(getattr(mujoco.mjtState, f"mjSTATE_{part}")) for part in ("FULLPHYSICS", "WARMSTART", "CTRL")
+)
 
 
 class StandinRobot(RealRobot):
@@ -47,8 +49,11 @@ class StandinRobot(RealRobot):
     def sensed(self, state: RobotState) -> RobotState:
         if not self._has_lidar:
             return state
-        returns = (returns_of(body.scan, self.rig.spec.lidar) for body in self._bodies)
-        return state._replace(scan=self.arrays.asarray([sectors_of(each, self.rig) for each in returns]))
+        return state._replace(scan=self.arrays.asarray([body.sectors() for body in self._bodies]))
+
+    def rearrange(self, obstacles: Array) -> None:
+        for body, own in zip(self._bodies, obstacles, strict=True):
+            body.rearrange(own)
 
     def checkpoint(self) -> Checkpoint:
         return super().checkpoint() | {"bodies": [body.checkpoint() for body in self._bodies]}
@@ -68,7 +73,7 @@ class StandinRobot(RealRobot):
 class _Body(Stateful):
     """One robot in its own MuJoCo world. Like some firmware, it holds its last command for ever."""
 
-    saved = ("clock", "in_transit", "track", "obstacles", "walls", "lidar", "ranges")
+    saved = ("clock", "in_transit", "track", "obstacles", "walls", "lidar", "ranges", "viewpoints")
 
     def __init__(self, rig: Rig, settings: StandinSettings, discharge: float, lidar: bool) -> None:
         """`discharge` is how far through its battery it begins, from 0 to 1."""
@@ -77,7 +82,7 @@ class _Body(Stateful):
         self._gains = np.array([sides[np.sign(round(each.y, 9))] * each.gearing for each in rig.drive.wheels])
         self._model = mujoco.MjModel.from_xml_string(mjcf(rig, settings))
         self._data = mujoco.MjData(self._model)
-        self._scenery = np.flatnonzero(self._model.geom_group == SCENERY_GROUP)
+        self._scenery, self._has_touched = Scenery(rig, self._model, self._data), False
         self.clock = 0  # physics steps so far
         self.in_transit: list[tuple[int, np.ndarray]] = []  # (arrival, command)
         self.track = PoseTrack(rig.period)
@@ -86,36 +91,51 @@ class _Body(Stateful):
         self._beams = rig.with_whole_lidar()
         self.lidar = FaultyLidar(rig.spec.lidar, settings, 1 / rig.period) if lidar else None
         self.ranges = np.zeros(0)  # of the newest scan to have arrived
+        self.viewpoints = [ZERO]  # the poses that it, and then each one in transit, was taken from
+
+    @property
+    def now(self) -> float:
+        return self.clock * TIME_STEP
 
     @property
     def scan(self) -> Scan:
         return Scan.spread(self.ranges, self._rig.spec.lidar)
 
+    def sectors(self) -> np.ndarray:
+        returns = returns_of(self.scan, self._rig.spec.lidar)
+        if self._rig.navigates:
+            returns = moved(returns, self.viewpoints[0], self.track.at(self.now)[0])
+        return sectors_of(returns, self._rig)
+
     def place(self, placement: Placement, arrays: Arrays, traffic: Traffic | None) -> None:
         """Stand still at the placement, as if carried there."""
         if traffic and self.clock:
-            traffic["commands"].append(np.array([self.clock * TIME_STEP, *np.zeros(len(self._rig.channels))]))
+            traffic["commands"].append(np.array([self.now, *np.zeros(len(self._rig.channels))]))
             self.clock += round(_CARRYING / TIME_STEP)
         mujoco.mj_resetData(self._model, self._data)
         x, y, yaw = placement.pose.tolist()
         self._data.qpos[:7] = (x, y, self._rig.spec.wheel_radius, np.cos(yaw / 2), 0, 0, np.sin(yaw / 2))
-        self.obstacles, self.walls = placement.obstacles.astype(float), placement.walls.astype(float)
-        self._place_scenery()
+        self.walls, self._has_touched = placement.walls.astype(float), False
+        self.rearrange(placement.obstacles)
         self.in_transit, self.track = [], PoseTrack(self._rig.period)
         self._publish_pose(arrays, None)
         if self.lidar:  # it has stood here for a while
-            self.lidar.due, self.lidar.in_transit = self.clock * TIME_STEP + self._rig.period, []
+            self.lidar.due, self.lidar.in_transit = self.now + self._rig.period, []
             self.ranges = self.lidar.read(self._cast(self._beams), arrays.generator)
+            self.viewpoints = [self.track.at(self.now)[0]]
 
     def follow(self, command: np.ndarray, arrays: Arrays, traffic: Traffic | None) -> None:
         """Send `command`, then live through one control period."""
         settings, random = self._settings, arrays.generator
         if traffic:
-            traffic["commands"].append(np.array([self.clock * TIME_STEP, *command]))
+            traffic["commands"].append(np.array([self.now, *command]))
         if random.random() >= settings.message_loss:
             delay = settings.delay + settings.delay_jitter * random.uniform(-1, 1)
             self.in_transit.append((self.clock + round(delay / TIME_STEP), command))
 
+        if not self._scenery.is_whole:
+            self.rearrange(self.obstacles)
+        self._has_touched = False
         pose_steps = round(POSE_PERIOD / TIME_STEP)
         end = self.clock + max(1, round(self._rig.period / TIME_STEP))
         while self.clock < end:
@@ -125,40 +145,38 @@ class _Body(Stateful):
             until = min(end, next_pose, self.in_transit[0][0] if self.in_transit else end)
             mujoco.mj_step(self._model, self._data, until - self.clock)
             self.clock = until
+            if self._rig.navigates and not self._has_touched:
+                self._has_touched = self._scenery.is_touched()
             if until == next_pose and random.random() >= settings.message_loss:
                 self._publish_pose(arrays, traffic)
             if self.lidar:
                 self._run_lidar(self.lidar, arrays, traffic)
 
     def sense(self) -> tuple[Triple, Triple, np.ndarray, bool]:
-        pose, velocity = self.track.at(self.clock * TIME_STEP)
+        pose, velocity = self.track.at(self.now)
         if not self._rig.has_scenery:
             return pose, velocity, np.full(len(self._rig.ray_angles), self._rig.spec.lidar.max_range), False
-        scan = self._cast(self._rig)
+        mujoco.mj_kinematics(self._model, self._data)
         mujoco.mj_collision(self._model, self._data)
-        return pose, velocity, scan, bool(np.isin(self._data.contact.geom, self._scenery).any())
+        return pose, velocity, self._cast(self._rig), self._has_touched or self._scenery.is_touched()
+
+    def rearrange(self, obstacles: np.ndarray) -> None:
+        self.obstacles = obstacles.astype(float)
+        self._scenery.arrange(self.obstacles, self.walls, np.array(self._true_pose()))
 
     def _cast(self, rig: Rig) -> np.ndarray:
         """The true range along each of a rig's rays."""
-        mujoco.mj_kinematics(self._model, self._data)
-        x, y, yaw = rig.ray_pose(np.array(self._true_pose()))
-        headings, reach = yaw + np.array(rig.ray_angles), rig.spec.lidar.max_range
-        directions = np.column_stack([np.cos(headings), np.sin(headings), 0 * headings]).ravel()
-        start, count = np.array([x, y, self._data.qpos[2]]), len(headings)
-        hits, found = np.zeros(count, np.int32), np.zeros(count)
-        mujoco.mj_multiRay(
-            self._model, self._data, start, directions, _SEEN, True, -1, hits, found, None, count, reach
-        )
-        return np.where(hits < 0, reach, np.minimum(found, reach))
+        pose = rig.ray_pose(np.array(self._true_pose()))
+        return self._scenery.ranges(pose, np.array(rig.ray_angles), rig.spec.lidar.max_range)
 
     def _run_lidar(self, lidar: FaultyLidar, arrays: Arrays, traffic: Traffic | None) -> None:
-        now = self.clock * TIME_STEP
-        if lidar.is_due(now):
-            lidar.take(now, self._cast(self._beams), arrays.generator)
-        if (ranges := lidar.arrived(now)) is not None:
-            self.ranges = ranges
+        if lidar.is_due(self.now):
+            lidar.take(self.now, self._cast(self._beams), arrays.generator)
+            self.viewpoints.append(self.track.at(self.now)[0])
+        if (ranges := lidar.arrived(self.now)) is not None:
+            self.ranges, self.viewpoints = ranges, self.viewpoints[-1 - len(lidar.in_transit) :]
             if traffic and "scans" in traffic:
-                traffic["scans"].append(self.scan.as_row(now))
+                traffic["scans"].append(self.scan.as_row(self.now))
 
     def checkpoint(self) -> Checkpoint:
         physics = np.zeros(mujoco.mj_stateSize(self._model, _PHYSICS))
@@ -166,21 +184,11 @@ class _Body(Stateful):
         return super().checkpoint() | {"physics": physics}
 
     def restore(self, checkpoint: Checkpoint) -> None:
+        """An older one goes on to say where its scenery was, which `rearrange` does anyway."""
         super().restore(checkpoint)
-        mujoco.mj_setState(self._model, self._data, checkpoint["physics"], _PHYSICS)
-        self._place_scenery()
-
-    def _place_scenery(self) -> None:
-        posts = self._rig.obstacles
-        start, run = self.walls[:, :2], self.walls[:, 2:] - self.walls[:, :2]
-        half_turn = np.arctan2(run[:, 1], run[:, 0]) / 2
-        self._data.mocap_pos[:, :2] = np.vstack([self.obstacles[:, :2], start + run / 2])
-        self._data.mocap_quat[posts:, ::3] = np.column_stack([np.cos(half_turn), np.sin(half_turn)])
-        sizes = np.concatenate([self.obstacles[:, 2], np.hypot(*run.T) / 2])
-        self._model.geom_size[self._scenery, 0] = sizes
-        # MuJoCo works out the bounds that it culls contacts by only when it compiles a model.
-        self._model.geom_rbound[self._scenery] = sizes + 1.1  # each reaches 1 m up and down
-        self._model.geom_aabb[self._scenery, 3:] = sizes[:, None] + (0, 0, 1)
+        physics = checkpoint["physics"][: mujoco.mj_stateSize(self._model, _PHYSICS)]
+        mujoco.mj_setState(self._model, self._data, physics, _PHYSICS)
+        self.rearrange(self.obstacles)
 
     def _controls(self, command: np.ndarray) -> list[float]:
         """What the firmware asks of each wheel motor (rad/s), then of each steering servo (rad)."""
@@ -188,7 +196,7 @@ class _Body(Stateful):
         command = self._as_followed(command)
         speeds = drive.wheel_speeds(command)
         speeds = speeds * (abs(speeds) >= settings.dead_band) * self._gains
-        charge = 1 - settings.battery_sag * ((self._discharge + self.clock * TIME_STEP / _BATTERY_LIFE) % 1)
+        charge = 1 - settings.battery_sag * ((self._discharge + self.now / _BATTERY_LIFE) % 1)
         spins = charge * speeds / self._rig.spec.wheel_radius
         return spins.tolist() + [command[-1]] * len(drive.steered_wheels)
 
@@ -211,7 +219,7 @@ class _Body(Stateful):
     def _publish_pose(self, arrays: Arrays, traffic: Traffic | None) -> None:
         (x, y, yaw), (east, north, turn) = self._true_pose(), arrays.generator.standard_normal(3).tolist()
         metres, radians = self._settings.position_noise, self._settings.yaw_noise
-        message = self.clock * TIME_STEP, x + metres * east, y + metres * north, yaw + radians * turn
+        message = self.now, x + metres * east, y + metres * north, yaw + radians * turn
         self.track.add(*message)
         if traffic:
             traffic["poses"].append(np.array(message))

@@ -53,6 +53,14 @@ class Task(BaseTask):
         """Which robots have nothing left to do, and are held still. None where that never happens."""
         return None
 
+    def goals_shown(self) -> list[list[float]]:
+        """The x and y of each, for a picture."""
+        return []
+
+    def moved(self, state: RobotState) -> Array | None:
+        """Before each step: all the circles of its `Placement`, if any has moved."""
+        return None
+
     def place(self, mask: Array) -> Placement:
         """Where a simulator should begin the episodes under `mask`. By default, at rest at the origin."""
         return Placement.clear(self.rig(self.settings, self.spec), len(mask), self.arrays)

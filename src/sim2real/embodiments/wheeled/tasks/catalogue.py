@@ -17,6 +17,7 @@ _TASKS: dict[str, type[Task]] = {"goal": GoalTask, "drive": DriveTask}
 
 
 def task_class(settings: TaskSettings) -> type[Task]:
+    """For any but `navigate`, which has several forms."""
     if settings.name in _TASKS:
         return FleetTask if settings.robots > 1 else _TASKS[settings.name]
     kind = plugins.load(settings.name, "task.name", settings.folder)
@@ -28,13 +29,16 @@ def task_class(settings: TaskSettings) -> type[Task]:
 class WheeledEnv(TaskEnv):
     task: Task
 
-    def __init__(self, robot: Robot, settings: TaskSettings) -> None:
+    def __init__(self, robot: Robot, settings: TaskSettings, kind: type[Task] | None = None) -> None:
+        """`kind` is the task, unless its name in `settings` is enough."""
         assert isinstance(robot.rig, Rig)
         # The task draws from a generator of its own, on the robot's device.
         arrays = DeviceArrays(robot.arrays.device) if isinstance(robot.arrays, DeviceArrays) else Arrays()
-        task = task_class(settings)(settings, robot.rig.spec, robot.count, arrays)
+        task = (kind or task_class(settings))(settings, robot.rig.spec, robot.count, arrays)
         super().__init__(robot, task, settings.steps, settings.action_history, settings.robots)
 
     def step(self, action: Array) -> Transition:
+        if (obstacles := self.task.moved(self.state)) is not None:
+            self.robot.rearrange(obstacles)
         resting = self.task.resting()
         return super().step(action if resting is None else select(resting, self.safe_action(), action))

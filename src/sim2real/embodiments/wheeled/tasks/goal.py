@@ -62,6 +62,9 @@ class GoalTask(Task):
         if len(self._route) == 1:
             self.visited[row] = 0
 
+    def goals_shown(self) -> list[list[float]]:
+        return self.goal.tolist()
+
     def resting(self) -> Array | None:
         return self.visited > 0 if len(self._route) == 1 else None
 

@@ -31,6 +31,44 @@ class Grid(NamedTuple):
         column, row = (int(offset // self.resolution) for offset in offsets)
         return (row, column) if 0 <= row < self.free.shape[0] and 0 <= column < self.free.shape[1] else None
 
+    def is_free(self, points: np.ndarray) -> np.ndarray:
+        """For complex numbers, x + i · y (m). None is, off the map."""
+        cells = (points - complex(*self.origin[:2])) * np.exp(-1j * self.origin[2]) / self.resolution
+        rows, columns = (np.floor(each).astype(int) + 1 for each in (cells.imag, cells.real))
+        bordered = np.pad(self.free, 1)
+        return bordered[rows.clip(0, len(bordered) - 1), columns.clip(0, bordered.shape[1] - 1)]
+
+    def corners(self) -> np.ndarray:
+        """Those of the box around its free cells, as complex numbers."""
+        x, y = (np.flatnonzero(self.free.any(axis=axis))[[0, -1]] + (0, 1) for axis in (0, 1))
+        return self.to_world(np.array(np.meshgrid(x, y)).reshape(2, -1).T) @ (1, 1j)
+
+
+def outline_of(grid: Grid, tolerance: float, shortest: int = 0) -> list[np.ndarray]:
+    """The (k, 4) segments of each border of its free cells, straightened by up to `tolerance` cells.
+
+    One that is no more than `shortest` cells long is left out.
+    """
+    from contourpy import contour_generator
+
+    if min(grid.free.shape) < 2:
+        return []
+    lines = [np.asarray(line) for line in contour_generator(z=grid.free.astype(float)).lines(0.5)]
+    corners = [grid.to_world(_straightened(line, tolerance) + 0.5) for line in lines if len(line) > shortest]
+    return [np.hstack([line[:-1], line[1:]]) for line in corners]
+
+
+def _straightened(line: np.ndarray, tolerance: float) -> np.ndarray:
+    """The corners that keep a line within `tolerance` of itself (Ramer, Douglas and Peucker)."""
+    closed = (line[0] == line[-1]).all()
+    x, y = (line - line[0]).T if closed else geometry.from_walls(line, line[[0, -1]].reshape(1, 1, 4))
+    stray = np.hypot(x, y).ravel()
+    if (worst := stray.argmax()) == 0 or stray[worst] <= tolerance:
+        return line[[0, -1]]
+    return np.vstack(
+        [_straightened(line[: worst + 1], tolerance)[:-1], _straightened(line[worst:], tolerance)]
+    )
+
 
 def read_grid(path: Path, unknown_may_be_free: bool = False) -> Grid:
     from PIL import Image

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from sim2real.core.errors import InputError
-from sim2real.embodiments.wheeled.tasks.grids import Grid, read_grid
+from sim2real.embodiments.wheeled.tasks.grids import Grid, outline_of, read_grid
 from sim2real.embodiments.wheeled.tasks.settings import TaskSettings
 from sim2real.robots import geometry
 
@@ -84,40 +84,22 @@ def _area(path: Path, grid: Grid, start: Start, largest: bool) -> np.ndarray:
 @functools.cache
 def _course(path: Path, start: Start, largest: bool, digest: str) -> tuple[np.ndarray, np.ndarray]:
     """`digest` is for the cache, in case the file is edited."""
-    from contourpy import contour_generator
     from scipy import ndimage
 
     grid = read_grid(path, unknown_may_be_free=largest)
     free = np.pad(_area(path, grid, start, largest), 1)
-
-    def to_world(cells: np.ndarray) -> np.ndarray:
-        return grid.to_world(cells - 0.5)  # less the padding, plus half a cell
-
-    outlines = [np.asarray(line) for line in contour_generator(z=free.astype(float)).lines(0.5)]
-    corners = [to_world(_straightened(line, 1.2)) for line in outlines if len(line) > _SHORTEST_OUTLINE]
-    if not corners:
+    padded = Grid(free, grid.resolution, np.append(grid.to_world(-np.ones((1, 2))), grid.origin[2]))
+    if not (outlines := outline_of(padded, 1.2, _SHORTEST_OUTLINE)):
         raise InputError(f"task.map: {path} has no room to drive")
-    segments = np.vstack([np.hstack([line[:-1], line[1:]]) for line in corners])
+    segments = np.vstack(outlines)
 
     room = ndimage.distance_transform_edt(free)
     middle = np.argwhere(room >= np.percentile(room[free], 85))[:, ::-1]
     generator = np.random.default_rng(0)
-    spots = to_world(generator.choice(middle, _STARTS))
+    spots = padded.to_world(generator.choice(middle, _STARTS) + 0.5)
     # Face the longest view within half a turn of a random heading, so that both ways are driven.
     poses = np.column_stack([spots, generator.uniform(-np.pi, np.pi, _STARTS)])
     angles = geometry.fan(18, np.pi)
     views = geometry.cast_at_walls(poses, angles, np.tile(segments, (_STARTS, 1, 1)), 100)
     poses[:, 2] += angles[views.argmax(axis=1)]
     return segments, poses
-
-
-def _straightened(line: np.ndarray, tolerance: float) -> np.ndarray:
-    """The corners that keep a line within `tolerance` of itself (Ramer, Douglas and Peucker)."""
-    closed = (line[0] == line[-1]).all()
-    x, y = (line - line[0]).T if closed else geometry.from_walls(line, line[[0, -1]].reshape(1, 1, 4))
-    stray = np.hypot(x, y).ravel()
-    if (worst := stray.argmax()) == 0 or stray[worst] <= tolerance:
-        return line[[0, -1]]
-    return np.vstack(
-        [_straightened(line[: worst + 1], tolerance)[:-1], _straightened(line[worst:], tolerance)]
-    )

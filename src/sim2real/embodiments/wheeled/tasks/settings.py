@@ -1,12 +1,15 @@
 """The `task` section."""
 
 import math
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 from typing_extensions import Self
 
 from sim2real.core.section import FilePath, Section
+
+Share = Annotated[float, Field(ge=0, le=1)]
+WorldKind = Literal["clutter", "caves", "rooms", "doors"]
 
 _IN_EVERY_STORED_CONFIG = {
     "name",
@@ -20,14 +23,16 @@ _IN_EVERY_STORED_CONFIG = {
 
 
 class Rewards(Section):
-    """What `goal` and `drive` pay for."""
+    """What the built-in tasks pay for."""
 
     progress: float = 1.0
-    """For each metre nearer the goal; in `drive`, for each m/s of speed in a step."""
+    """For each metre nearer the goal, or along the route; in `drive`, for each m/s of speed in a step."""
     goal: float = 1.0
     """For each goal that is reached."""
     velocity_change: float = 0.0
     """For each m/s or rad/s by which a step changes the velocity. Below zero, it asks for a smooth ride."""
+    haste: float = -1.0
+    """In `navigate`, for a step with no `task.headway` left, as a share of a step's progress at full speed."""
 
 
 class Costs(Section):
@@ -36,7 +41,7 @@ class Costs(Section):
     hazard: NonNegativeFloat = 1.0
     """In a hazard, a keep-out zone, or too near another robot."""
     contact: NonNegativeFloat = 1.0
-    """In `goal`, against an obstacle."""
+    """Against an obstacle. In `navigate` that ends the episode, so the limit is in collisions an episode."""
     near_wall: NonNegativeFloat = 1.0
     """In `drive`, within half a metre of a wall."""
 
@@ -44,9 +49,9 @@ class Costs(Section):
 class TaskSettings(Section):
     """What the robot is to do."""
 
-    name: str = Field(default="goal", pattern=r"^(goal|drive|[\w.]+:\w+)$")
+    name: str = Field(default="goal", pattern=r"^(goal|drive|navigate|[\w.]+:\w+)$")
     """`goal`: reach one goal after another without entering hazards. `drive`: lap a walled course
-    by lidar alone. Or `module:Class`, for a `sim2real.Task` of your own."""
+    by lidar alone. `navigate`: follow a route through clutter to a goal. Or `module:Class`, for a `sim2real.Task` of your own."""
     options: dict[str, Any] = {}  # noqa: RUF012
     """For a task of your own to read."""
     folder: FilePath | None = None
@@ -74,8 +79,8 @@ class TaskSettings(Section):
     action_history: PositiveInt = 4
     """Past actions that the policy sees, to make up for delay."""
     arena: PositiveFloat = 6.0
-    """Side of the square that holds goals and hazards, centred where the robot starts or in `frame`; or the
-    diameter of a generated course (m)."""
+    """Side of the square that holds goals and hazards, centred where the robot starts or in `frame`; the
+    diameter of a generated course; or the side of a generated world (m)."""
     frame: str | None = Field(default=None, min_length=1)
     """The fixed frame that a live robot's arena and geofence lie in: that of its poses, or one that tf
     relates to it, such as a localiser's `map`. Unset, they lie about where it starts."""
@@ -83,7 +88,7 @@ class TaskSettings(Section):
     """The x and y of their centre in that frame (m)."""
     goals: tuple[tuple[float, float], ...] = ()
     """The x and y of goals to visit in turn, again and again, in place of random ones (m). With only one,
-    the robot goes there and stays."""
+    the robot goes there and stays. `navigate` visits them once."""
     keep_out: tuple[tuple[float, float, PositiveFloat], ...] = ()
     """The x, y and radius of hazards that are always there, beside the random ones (m)."""
     goal_radius: PositiveFloat = 0.3
@@ -103,15 +108,36 @@ class TaskSettings(Section):
     course_width: PositiveFloat = 2.0
     """Between a generated course's walls, give or take a tenth (m)."""
     map: FilePath | None = None
-    """A ROS map's YAML file, to drive in place of generated courses."""
+    """A ROS map's YAML file, in place of generated courses or worlds. `navigate` also takes a folder of
+    them, each in turn."""
     map_area: Literal["track", "largest"] = "track"
     """Which of the map's free areas is driven, unless `start` says: the one that looks like a track; or the
     largest, taking even unknown cells as free where they are under `free_thresh`."""
     start: tuple[float, float] | tuple[float, float, float] | None = None
-    """An x, y (m) and yaw (rad). With a map, the area around it is driven, from anywhere along that. For
-    `goal`, simulated episodes begin there."""
+    """An x, y (m) and yaw (rad). `drive` takes a map's area around it, from anywhere along that. For the
+    others, simulated episodes begin there; and with no `frame`, `navigate` takes a live robot to start there."""
     crash_cost: NonNegativeFloat = 100.0
     """Charged for a crash, which would otherwise be the cheap way to keep the limit."""
+    route: Literal["scans", "map", "topic"] = "scans"
+    """Where `navigate` gets its route after training: from our planner, on what the lidar has seen; from the
+    same, knowing `task.map`; or from your own planner, on `real.topics.route`."""
+    worlds: tuple[WorldKind, ...] = Field(default=get_args(WorldKind), min_length=1)
+    """The kinds that are generated for `navigate`, in turn."""
+    difficulty: tuple[Share, Share] = (0.0, 1.0)
+    """The range of theirs, from 0, with wide ways through, to 1, with little more than the robot needs."""
+    people: Share = 0.2
+    """The share of them in which people walk."""
+    training_worlds: PositiveInt = 384
+    """How many of them a training has."""
+    headway: PositiveFloat = 0.9
+    """`navigate` learns to keep this much of its present motion clear, so that the guard seldom brakes (s)."""
+
+    @property
+    def live_origin(self) -> tuple[float, float, float]:
+        """The pose that a live robot's own are measured from, in the frame of `goals`."""
+        if self.name == "navigate" and self.start and not self.frame:
+            return (*self.start, 0.0)[:3]
+        return *self.centre, 0.0
 
     @model_validator(mode="before")
     @classmethod
@@ -129,6 +155,12 @@ class TaskSettings(Section):
             raise ValueError("centre needs the frame that it is in: set task.frame")
         if (self.goals or self.keep_out) and self.name == "drive":
             raise ValueError("`drive` has no goals, and no keep_out")
+        if self.keep_out and self.name == "navigate":
+            raise ValueError(
+                "`navigate` has no keep_out: draw the zones on task.map, and set task.route: map"
+            )
+        if self.difficulty[0] > self.difficulty[1]:
+            raise ValueError("difficulty is the least and then the greatest")
         if (self.goals or self.start) and self.robots > 1:
             raise ValueError("a fleet cannot share one list of goals, or one start")
         for goal in self.goals:

@@ -1,0 +1,28 @@
+# The demo's stand-in finds its way through clutter by lidar, at up to 2 m/s.
+extends: demo
+robot:
+  footprint: [[0.21, 0.165], [-0.21, 0.165], [-0.21, -0.165], [0.21, -0.165]]
+  lidar:
+    field_of_view: 4.712
+task:
+  name: navigate
+  steps: 1000
+  max_speed: 2.0
+  max_reverse: 0.1  # it is blind behind
+  sectors: 36
+  arena: 8.0
+  hazards: 0
+sim:
+  backend: planar  # a collision ends an episode, so PyBullet would have nothing to add
+real:
+  guard:
+    geofence: null  # a building's own walls keep it in
+train:
+  steps: 12_000_000
+  cost_limit: 0.02
+  evaluation_episodes: 512
+  pretrain:
+    share: 0
+run:
+  compare: false
+  episodes: 24

@@ -1,0 +1,32 @@
+"""The episodes of a training's last evaluation, kept for its report to draw."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from sim2real.core.files import Format
+from sim2real.pipeline.real_results import policy_digest
+from sim2real.runs.policy import Policy
+
+log = logging.getLogger(__name__)
+
+EXAMPLES, EXAMPLES_FILE = Format("examples", 1), "examples.json"
+
+
+def store(training: Path, policy: Policy, played_on: str, examples: list[Any]) -> None:
+    """Failing to must not lose the result."""
+    kept = {"policy": policy_digest(training, policy), "played_on": played_on, "examples": examples}
+    try:
+        EXAMPLES.write_json(training / EXAMPLES_FILE, kept)
+    except OSError as error:
+        log.warning("The episodes are not kept for the report: %s", error)
+
+
+def load(training: Path, policy: Policy) -> tuple[list[Any], str] | None:
+    """With where they were played; unless the training has since kept another policy."""
+    if not (path := training / EXAMPLES_FILE).exists():
+        return None
+    kept = EXAMPLES.read_json(path)
+    return (
+        (kept["examples"], kept["played_on"]) if kept["policy"] == policy_digest(training, policy) else None
+    )

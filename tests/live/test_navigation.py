@@ -1,0 +1,66 @@
+"""`navigate` on ROS 1 and ROS 2, with the stand-in's node in a mapped hall."""
+
+import json
+import sys
+from contextlib import closing
+
+import pytest
+
+from buildings import write_map
+from ros2_graph import Domain
+from ros_graph import PATIENT, Graph
+from support import CLI, ROOT
+
+_OPERATOR = """
+import json, sys, time
+from sim2real.config import RealSettings
+from sim2real.live import backends
+from sim2real.live.topics import Topic
+graph, seen = backends.join(RealSettings(backend=sys.argv[1])), {"told": [], "markers": set()}
+def note(name, kind, take, latched=False):
+    graph.subscribe(Topic(name, (kind,), decode=lambda message: message, latched=latched), take)
+note("sim2real/navigation", "std_msgs/String", lambda m: seen["told"].append(m.data), True)
+note("sim2real/markers", "visualization_msgs/MarkerArray", lambda m: seen["markers"].update(k.ns for k in m.markers), True)
+def moved(odometry):
+    seen["at"] = at = [odometry.pose.pose.position.x, odometry.pose.pose.position.y]
+    seen["top"] = max(seen.get("top", 0), at[1])
+note("odom", "nav_msgs/Odometry", moved)
+stamped = lambda x, y: {"header": {"frame_id": "odom"}, "pose": {"position": {"x": x, "y": y}, "orientation": {"w": 1}}}
+if sys.argv[2] == "topic":
+    topic = Topic("plan", ("nav_msgs/Path",), dict)
+    message = {"header": {"frame_id": "odom"}, "poses": [stamped(1, 1), stamped(1.5, 2.2), stamped(3, 2.2), stamped(3.5, 1)]}
+else:
+    topic, message = Topic("move_base_simple/goal", ("geometry_msgs/PoseStamped",), dict), stamped(3.5, 1)
+publish, deadline = graph.publisher(topic), time.monotonic() + 90
+while "arrived" not in seen["told"] and time.monotonic() < deadline:
+    if seen["told"] == ["idle"]:
+        publish(message)
+    time.sleep(0.2)
+print(json.dumps(seen, default=list))
+graph.close()
+"""
+
+
+@pytest.mark.parametrize(
+    ("backend", "route"),
+    [
+        pytest.param("ros", "scans", marks=pytest.mark.ros),
+        pytest.param("ros2", "topic", marks=pytest.mark.ros2),
+    ],
+)
+def test_it_goes_where_it_is_told_shows_its_route_and_tells_of_arrival(navigator, tmp_path, backend, route):
+    hall = write_map(tmp_path / "hall.yaml", (2.1, 0, 2.3, 1.4), size=(4.5, 3))
+    world = f"task.map={hall} task.start=[1,1,0] real.backend={backend}"
+    with closing(Graph(tmp_path) if backend == "ros" else Domain(tmp_path)) as ros:
+        if backend == "ros":
+            ros.start_master()
+            ros.start(ROOT / "nodes/standin_robot", "_config:=navigate", f"_set:={world}")
+        else:
+            ros.start_node("standin_robot", config="navigate", set=world)
+        keys = f"{PATIENT} task.route={route} real.backend={backend}".split()
+        ros.start(*CLI, "deploy", navigator, "--yes", *(f"--set={key}" for key in keys))
+        seen = json.loads(ros.run(sys.executable, "-c", _OPERATOR, backend, route).stdout)
+    assert seen["told"] == ["idle", "under way", "arrived"]
+    assert {"goal", "route"} <= set(seen["markers"])
+    assert seen["at"] == pytest.approx([3.5, 1], abs=0.4)
+    assert seen["top"] > 1.6
