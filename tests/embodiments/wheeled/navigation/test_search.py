@@ -43,7 +43,7 @@ def test_a_sweep_by_tiles_finds_what_one_search_does(goal):
     ends = ending_at(costs.shape, goal)
     whole, swept = search(costs, ends), finished(sweep(costs, ends))
     assert swept.values == pytest.approx(whole.values, rel=0.005, abs=0.5)
-    assert swept.way_from(110 + 10j)[-1] == complex(*goal)
+    assert swept.way_from(100 + 10j)[-1] == complex(*goal)
 
 
 def test_points_lie_along_the_route_and_stop_at_its_end():

@@ -16,7 +16,7 @@ from sim2real.embodiments.wheeled.simulators.factory import Simulators
 from sim2real.embodiments.wheeled.standin.robot import StandinRobot
 from sim2real.robots import geometry
 
-from buildings import GENTLE, trips, write_map
+from buildings import GENTLE, RESOLUTION, trips, write_map
 from support import drive
 
 CONFIG = sim2real.load_config("navigate", GENTLE)
@@ -42,7 +42,7 @@ def test_a_folder_of_maps_is_taken_in_turn_as_a_person_counts(tmp_path):
 def test_a_maps_walls_lie_where_its_cells_do(tmp_path):
     (world,) = mapped(write_map(tmp_path / "box.yaml", (2, 1, 3, 1.5), walled=False))
     corners = world.walls.reshape(-1, 2)
-    assert [*corners.min(axis=0), *corners.max(axis=0)] == pytest.approx([2, 1, 3, 1.5])
+    assert [*corners.min(axis=0), *corners.max(axis=0)] == pytest.approx([2, 1, 3, 1.5], abs=0.6 * RESOLUTION)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Takes one robot to its goals in turn, or says why not. Evaluation and deployment share it."""
 
+import cmath
+import math
 from collections.abc import Sequence
 from enum import Enum
 
@@ -12,7 +14,7 @@ from sim2real.embodiments.wheeled.spec import RobotSpec
 from sim2real.embodiments.wheeled.tasks.settings import TaskSettings
 
 _PATIENCE = 4.0  # seconds to wait for a way to clear, or for a robot that has one to move
-_WITHIN = 0.7  # of the goal's radius: where a route may end, since the policy follows it only roughly
+_TURN = 0.5  # rad towards its route, which count as moving on
 _TRIES = 8  # at other routes, where a robot will not take the one that it has
 
 
@@ -77,19 +79,33 @@ class Navigator:
         else:
             assert self.planner
             self.route = self.planner.plan(pose, scan)
-        self._waited += 1 / self._settings.rate
-        if abs(position - self._moved_to) > self._body.reach:
-            self._moved_to, self._waited = position, 0.0
+        self._waited = 0.0 if self._gets_on(position, pose[2]) else self._waited + 1 / self._settings.rate
         if self._waited > _PATIENCE:
             self._recover(position)
 
     def _set_out(self, position: complex) -> None:
-        self._moved_to, self._waited, self._tries, self._has_forgotten = position, 0.0, 0, False
+        self._moved_to, self._bearing = position, math.inf
+        self._waited, self._tries, self._has_forgotten = 0.0, 0, False
+
+    def _gets_on(self, position: complex, yaw: float) -> bool:
+        """Whether it has moved by its own reach, or turned towards its route, since it last did."""
+        if abs(position - self._moved_to) > self._body.reach:
+            self._moved_to, self._bearing = position, math.inf
+            return True
+        if self.route is None:
+            return False
+        bearing = abs(cmath.phase((self._just_ahead(self.route) - position) * cmath.rect(1, -yaw)))
+        if has_turned := bearing < self._bearing - _TURN:
+            self._bearing = bearing
+        return has_turned
+
+    def _just_ahead(self, route: np.ndarray) -> complex:
+        return complex(points_along(route, np.array([2 * self._body.reach]))[0])
 
     def _aim(self, position: complex) -> None:
         self.planner = self.planner or Planner(self._spec, position, self._known)
         try:
-            self.planner.aim(position, self.goals[0], _WITHIN * self._settings.goal_radius)
+            self.planner.aim(position, self.goals[0], self._settings.goal_radius)
         except TooFar:
             self.stop(Status.TOO_FAR)
 
@@ -100,9 +116,9 @@ class Navigator:
             if self._tries > _TRIES:
                 self.stop(Status.STUCK)
             elif planner:
-                planner.costmap.shun(points_along(self.route, np.array([2 * self._body.reach]))[0])
+                planner.costmap.shun(self._just_ahead(self.route))
         elif planner and planner.is_blocked and self._has_forgotten:
-            self.stop(Status.STUCK if self._tries else Status.NO_WAY)
+            self.stop(Status.NO_WAY)
         elif planner and planner.is_blocked:  # a door may have opened out of sight, or the odometry drifted
             self.planner, self._has_forgotten, self._waited = None, True, 0.0
             self._aim(position)

@@ -127,10 +127,9 @@ class Planner:
         if (first := self._first_cell(near.values, window, position)) is None:
             return None
         *way, last = (corner + cell for cell in near.way_from(first))
-        route = costmap.corner + costmap.cell * np.array([*way, last])
-        if abs(route[-1] - self._goal) > self._tolerance:
-            route = costmap.corner + costmap.cell * np.array([*way, *beyond.way_from(last)])
-        return np.append(route[:-1], self._goal) if abs(route[-1] - self._goal) < costmap.cell else route
+        is_there = abs(costmap.corner + costmap.cell * last - self._goal) <= self._tolerance
+        route = costmap.corner + costmap.cell * np.array(way + ([last] if is_there else beyond.way_from(last)))
+        return np.append(route, self._goal) if abs(route[-1] - self._goal) <= self._tolerance else route
 
     def _first_cell(self, values: np.ndarray, window: Window, position: complex) -> complex | None:
         """The robot's own; or if that is too near an obstacle, the nearest that has a way."""

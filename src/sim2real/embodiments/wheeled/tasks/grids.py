@@ -60,6 +60,8 @@ def outline_of(grid: Grid, tolerance: float, shortest: int = 0) -> list[np.ndarr
 
 def _straightened(line: np.ndarray, tolerance: float) -> np.ndarray:
     """The corners that keep a line within `tolerance` of itself (Ramer, Douglas and Peucker)."""
+    if len(line) < 3:
+        return line
     closed = (line[0] == line[-1]).all()
     x, y = (line - line[0]).T if closed else geometry.from_walls(line, line[[0, -1]].reshape(1, 1, 4))
     stray = np.hypot(x, y).ravel()
