@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from sim2real.core.vec_env import decimals_of_cost
 from sim2real.grounding.results import Errors, GroundResult, forecast_in_words, in_words
 from sim2real.pipeline.results import (
     AdaptResult,
@@ -55,10 +56,10 @@ def train(result: TrainResult) -> str:
 
 
 def seeds(result: SeedsResult) -> str:
-    lines = []
+    lines, places = [], decimals_of_cost(result["cost_limit"])
     for each in result["seeds"]:
         best = ", the best" * (each["seed"] == result["best_seed"])
-        lines.append("Seed {seed}: return {return:.1f}, cost {cost:.1f}".format(**each) + best)
+        lines.append(f"Seed {each['seed']}: return {each['return']:.1f}, cost {each['cost']:.{places}f}{best}")
         lines += _warnings(each["warnings"])
     together = f"Over {len(result['seeds'])} seeds, in the simulator (95% intervals): {_scores(result)}"
     return "\n".join([*lines, together, f"Report: {result['report']}"])
@@ -162,7 +163,7 @@ def _scores(result: MeanScores) -> str:
         )
 
     text = f"return {score(result['return'], result['return_interval'])}"
-    text += f", cost {score(result['cost'], result['cost_interval'], 3 if 0 < (result['cost_limit'] or 0) < 1 else 1)}"
+    text += f", cost {score(result['cost'], result['cost_interval'], decimals_of_cost(result['cost_limit']))}"
     if (limit := result["cost_limit"]) is not None:
         text += f", {'within' if result['cost'] <= limit else 'over'} the limit of {limit:g}"
     return text

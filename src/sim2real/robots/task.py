@@ -43,6 +43,10 @@ class BaseTask(Stateful, ABC):
     def begin(self, mask: Array, state: State) -> None:
         """Set up the episodes under `mask`, around wherever their robots turned out to be."""
 
+    def allowed(self, command: Array, state: State) -> Array:
+        """What the robot is given in place of `command`. `state` is as it was sensed."""
+        return command
+
     def account(self) -> Account | None:
         """What it adds to an evaluation of the episodes that it has begun."""
         return None

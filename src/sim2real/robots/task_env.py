@@ -49,6 +49,7 @@ class TaskEnv(VecEnv):
 
     def step(self, action: Array) -> Transition:
         self.actions, command = self._taken(self.actions, action)
+        command = self.task.allowed(command, self.robot.sensed(self.state))
         before, self.state = self.state, self.robot.step(command)
         self.age = self.age + 1
         reward, cost, smooth_cost, terminated = self.task.score(before, self.state)

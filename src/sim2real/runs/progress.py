@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from sim2real.core.vec_env import decimals_of_cost
 from sim2real.runs.metrics import Row
 
 log = logging.getLogger(__name__)
@@ -39,7 +40,7 @@ def progress_bar(steps: int, done: int, cost_limit: float | None) -> Iterator[Ca
         def show(row: Row) -> None:
             nonlocal logged_at, scores
             if row["return"] is not None:
-                scores = f"  return {row['return']:.1f}  cost {row['cost']:.1f}{limit}"
+                scores = f"  return {row['return']:.1f}  cost {row['cost']:.{decimals_of_cost(cost_limit)}f}{limit}"
             text = row["phase"] + scores
             bar.update(task, completed=row["steps"], description=text)
             if time.monotonic() - logged_at > _LOG_INTERVAL:

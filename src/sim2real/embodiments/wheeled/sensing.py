@@ -156,7 +156,19 @@ class SensedRobot(RobotWrapper):
 
     def _scan(self, ranges: Array) -> Array:
         """Each sector's nearest point among those that the lidar would return."""
-        xp, fit, lidar = self.arrays.xp, self._fit, self.rig.spec.lidar
+        fit, measured = self._fit, ranges
+        if fit.scan_dropout:
+            # A ray stands for many beams, and is lost only where a gap covers them all.
+            gaps = max(1.0, _sector_width(self.rig) / RAYS_A_SECTOR / fit.scan_gap)
+            is_lost = self.arrays.uniform(*ranges.shape) < 2 * fit.scan_dropout**gaps - 1
+            ranges = self.arrays.xp.where(is_lost, self.rig.spec.lidar.max_range, ranges)
+        if fit.scan_noise:
+            measured = ranges + fit.scan_noise * self.arrays.normal(*ranges.shape)
+        return self._nearest(ranges, measured)
+
+    @fused
+    def _nearest(self, ranges: Array, measured: Array) -> Array:
+        xp, lidar = self.arrays.xp, self.rig.spec.lidar
         (mount_x, mount_y, mount_yaw), (cos, sin) = lidar.mount, self._directions
         x, y = ranges * cos - mount_x, ranges * sin - mount_y
         distance = xp.sqrt(x * x + y * y)
@@ -164,11 +176,5 @@ class SensedRobot(RobotWrapper):
         if lidar.field_of_view < 6.28:
             forwards = x * math.cos(mount_yaw) + y * math.sin(mount_yaw)
             returned = returned & (forwards >= distance * math.cos(lidar.field_of_view / 2))
-        if fit.scan_dropout:
-            # A ray stands for many beams, and is lost only where a gap covers them all.
-            gaps = max(1.0, _sector_width(self.rig) / RAYS_A_SECTOR / fit.scan_gap)
-            returned = returned & (self.arrays.uniform(*ranges.shape) >= 2 * fit.scan_dropout**gaps - 1)
-        if fit.scan_noise:
-            ranges = ranges + fit.scan_noise * self.arrays.normal(*ranges.shape)
-        seen = xp.where(returned, ranges, lidar.max_range)
+        seen = xp.where(returned, measured, lidar.max_range)
         return xp.amin(seen.reshape(len(seen), -1, RAYS_A_SECTOR), axis=2)

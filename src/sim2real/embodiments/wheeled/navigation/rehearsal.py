@@ -9,6 +9,7 @@ import numpy as np
 from sim2real.core.arrays import Array, Arrays, select
 from sim2real.embodiments.wheeled.navigation.body import Body
 from sim2real.embodiments.wheeled.navigation.crowd import PEOPLE, Crowd
+from sim2real.embodiments.wheeled.navigation.headway import Headway
 from sim2real.embodiments.wheeled.navigation.survey import Survey, far_from
 from sim2real.embodiments.wheeled.navigation.task import NavigateTask
 from sim2real.embodiments.wheeled.navigation.worlds import World, nth_world, scenery_needed
@@ -55,6 +56,8 @@ class Rehearsal(NavigateTask):
         self.trip = 0 * arrays.arange(count)
         self.crowd = Crowd(count, arrays, self.body.reach, 1 / settings.rate)
         self.moved_to, self.waited = arrays.zeros(count, 2), arrays.zeros(count)
+        self._headway = Headway(settings, spec, float(self.command_high[0]), arrays)
+        self._is_guarded = arrays.arange(count) % 2 == 0
 
     @staticmethod
     def rig(settings: TaskSettings, spec: RobotSpec) -> Rig:
@@ -87,6 +90,13 @@ class Rehearsal(NavigateTask):
         self.crowd.walk(state)
         return self._circles()
 
+    def allowed(self, command: Array, state: RobotState) -> Array:
+        """Every other robot is slowed, so that a policy learns both to need no guard and to get on with one."""
+        refused = command[:, :-1] * (1 - self._headway.share(command, state.velocity, state.scan))[:, None]
+        self._haste = abs(refused).sum(axis=1) / self.settings.rate
+        speeds = command[:, :-1] - select(self._is_guarded, refused, 0 * refused)
+        return self.arrays.xp.concatenate([speeds, command[:, -1:]], axis=1)
+
     def score(self, before: RobotState, after: RobotState) -> Outcome:
         settings = self.settings
         reached = self._distance(self._table.goals[self.trip], after.pose) < settings.goal_radius
@@ -98,7 +108,8 @@ class Rehearsal(NavigateTask):
         thinks_again = abs(self.arrays.uniform(len(reached))) < 1 / (_SECOND_THOUGHTS * settings.rate)
         self.trip = select(thinks_again, self.trip ^ 1, self.trip)
         self._look_up(after.pose)
-        return outcome
+        haste = settings.rewards.progress * settings.rewards.haste * self._haste
+        return outcome._replace(reward=outcome.reward + haste)
 
     def observe(self, state: RobotState) -> list[Array]:
         return self.view(state, state.scan)

@@ -5,6 +5,7 @@ import numpy as np
 from sim2real.core.arrays import Array, Arrays, sigmoid
 from sim2real.core.fusion import fused
 from sim2real.embodiments.wheeled.navigation.body import Body
+from sim2real.embodiments.wheeled.navigation.headway import CLEARANCE
 from sim2real.embodiments.wheeled.rig import RobotState, edge_ranges
 from sim2real.embodiments.wheeled.spec import RobotSpec
 from sim2real.embodiments.wheeled.tasks.base import Task
@@ -13,8 +14,6 @@ from sim2real.robots import geometry
 from sim2real.robots.task import Outcome
 
 _AHEAD = np.array([0.15, 0.3, 0.6])  # of task.sight: how far along the route the policy's points lie
-_CLEARANCE, _ASTRAY = 0.05, 0.15  # as the guard allows: metres, and metres for each that a stop takes
-_LOOKS = 4  # poses at which the headway is checked
 _GRAZING = 0.05  # the smooth cost of a step beside an obstacle, as a share of a collision's
 
 
@@ -35,7 +34,6 @@ class NavigateTask(Task):
             arrays.asarray(edge_ranges(spec, angles)),
             arrays.asarray(self.distances),
         )
-        self._cos, self._sin = arrays.asarray(np.cos(angles)), arrays.asarray(np.sin(angles))
 
     def view(self, state: RobotState, ranges: Array) -> list[Array]:
         """The features, given a range for each sector."""
@@ -74,34 +72,10 @@ class NavigateTask(Task):
         progress = self._distance(ahead[:, 0], before) - self._distance(ahead[:, 0], after)
         # It is told to stop at its goal, and should not then coast far past.
         bonus = xp.where(reached & ~contact, 1 - abs(velocity[:, 0]) / top_speed, none)
-        haste = self._haste(velocity, ranges) * top_speed / self.settings.rate
-        reward = rewards.progress * (progress + rewards.haste * haste) + rewards.goal * bonus
+        reward = rewards.progress * progress + rewards.goal * bonus
         cost = xp.where(contact, weight, none)
-        grazing = sigmoid(4 * (1 - xp.amin(ranges - self._edge, axis=1) / _CLEARANCE))
+        grazing = sigmoid(4 * (1 - xp.amin(ranges - self._edge, axis=1) / CLEARANCE))
         return reward, cost, cost + weight * _GRAZING * grazing
-
-    def _haste(self, velocity: Array, ranges: Array) -> Array:
-        """From 0, where the arc that it is on is clear for `task.headway`, to 1, where it is about to hit."""
-        xp, (forward, sideways, yaw_rate) = self.arrays.xp, velocity.T[:, :, None]
-        x, y = ranges * self._cos, ranges * self._sin
-        (back, right), (front, left), radius = self._box
-        haste = xp.zeros_like(ranges[:, 0])
-        for look in range(1, _LOOKS + 1):
-            seconds = self.settings.headway * look / _LOOKS
-            east, north = geometry.rotate(forward * seconds, sideways * seconds, yaw_rate * seconds / 2)
-            along, across = geometry.rotate(x - east, y - north, -yaw_rate * seconds)
-            along, across = along - along.clip(back, front), across - across.clip(right, left)
-            gap = xp.sqrt(xp.amin(along * along + across * across, axis=1)) - radius
-            margin = (_ASTRAY * abs(forward[:, 0]) * seconds).clip(min=_CLEARANCE)
-            haste = xp.maximum(haste, (1 - gap / margin).clip(0, 1) * (1 - (look - 1) / _LOOKS))
-        return haste
-
-    @property
-    def _box(self) -> tuple[list[float], list[float], float]:
-        """Two opposite corners, and a radius about them, which together enclose the body."""
-        corners = np.array(self.spec.footprint or [(0.0, 0.0)])
-        radius = 0.0 if self.spec.footprint else self.spec.footprint_radius
-        return corners.min(axis=0).tolist(), corners.max(axis=0).tolist(), radius
 
     def _distance(self, point: Array, pose: Array) -> Array:
         east, north = (point - pose[:, :2]).T

@@ -31,8 +31,8 @@ class Rewards(Section):
     """For each goal that is reached."""
     velocity_change: float = 0.0
     """For each m/s or rad/s by which a step changes the velocity. Below zero, it asks for a smooth ride."""
-    haste: float = -1.0
-    """In `navigate`, for a step with no `task.headway` left, as a share of a step's progress at full speed."""
+    haste: float = -0.3
+    """In `navigate`'s training, for each metre that was asked for and lacked `task.headway`, as a share of `progress`."""
 
 
 class Costs(Section):
@@ -129,8 +129,8 @@ class TaskSettings(Section):
     """The share of them in which people walk."""
     training_worlds: PositiveInt = 384
     """How many of them a training has."""
-    headway: PositiveFloat = 0.9
-    """`navigate` learns to keep this much of its present motion clear, so that the guard seldom brakes (s)."""
+    headway: PositiveFloat = 1.1
+    """`navigate` learns to keep this much of its motion clear at top speed, and half as much at rest, as a guard would have it (s)."""
 
     @property
     def live_origin(self) -> tuple[float, float, float]:

@@ -1,0 +1,58 @@
+"""A cheap likeness of the guard's braking rule, for many simulated robots at once."""
+
+import numpy as np
+
+from sim2real.core.arrays import Array, Arrays
+from sim2real.core.fusion import fused
+from sim2real.embodiments.wheeled.spec import RobotSpec
+from sim2real.embodiments.wheeled.tasks.settings import TaskSettings
+from sim2real.robots import geometry
+
+CLEARANCE, _ASTRAY = 0.05, 0.15
+"""As the guard allows: metres, and metres for each that a stop takes."""
+
+_LOOKS = 4  # poses at which an arc is checked
+_SLACK = 0.005  # metres by which a robot that is already too near may come nearer, as scans scatter
+
+
+class Headway:
+    def __init__(self, settings: TaskSettings, spec: RobotSpec, top_speed: float, arrays: Arrays) -> None:
+        self._seconds, self._top_speed, self._drive, self._xp = settings.headway, top_speed, spec.kinematics, arrays.xp
+        angles = geometry.fan(settings.sectors)
+        self._cos, self._sin = arrays.asarray(np.cos(angles)), arrays.asarray(np.sin(angles))
+        # Two opposite corners, and a radius about them, which together enclose the body.
+        corners = np.array(spec.footprint or [(0.0, 0.0)])
+        self._least, self._most = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
+        self._radius = 0.0 if spec.footprint else spec.footprint_radius
+
+    @fused
+    def share(self, command: Array, velocity: Array, ranges: Array) -> Array:
+        """Of the command's speed that is allowed. It is none, where the robot is already too fast."""
+        xp, asked = self._xp, self._drive.body_velocity(self._drive.motor_targets(command))
+        x, y = ranges * self._cos, ranges * self._sin
+        clearance = (self._gap(x, y) - _SLACK).clip(max=CLEARANCE)
+        going_on = self._clear(velocity, x, y, clearance)
+        unturned = self._clear(xp.concatenate([asked[:, :2], velocity[:, 2:]], axis=1), x, y, clearance)
+        is_braking = (asked[:, 0] * velocity[:, 0] > 0) & (going_on < 1)
+        return xp.where(is_braking, 0, xp.minimum(unturned, self._clear(asked, x, y, clearance)))
+
+    def _clear(self, velocity: Array, x: Array, y: Array, clearance: Array) -> Array:
+        """The share of its headway for which a steady velocity keeps clear of the points."""
+        xp, (forward, sideways, yaw_rate) = self._xp, velocity.T[:, :, None]
+        speed = xp.sqrt(forward * forward + sideways * sideways)
+        headway = self._seconds * (1 + speed / self._top_speed) / 2
+        spare, is_clear, share = self._gap(x, y) - clearance, speed[:, 0] >= 0, 0.0
+        for look in range(1, _LOOKS + 1):
+            seconds = headway * look / _LOOKS
+            east, north = geometry.rotate(forward * seconds, sideways * seconds, yaw_rate * seconds / 2)
+            gap = self._gap(*geometry.rotate(x - east, y - north, -yaw_rate * seconds))
+            before, spare = spare, gap - xp.maximum(clearance, _ASTRAY * (speed * seconds)[:, 0])
+            part = xp.where(spare < 0, before / (before - spare).clip(min=1e-6), 1)
+            share, is_clear = share + xp.where(is_clear, part, 0) / _LOOKS, is_clear & (spare >= 0)
+        return share
+
+    def _gap(self, x: Array, y: Array) -> Array:
+        """From the body to the nearest of the points."""
+        (back, right), (front, left) = self._least, self._most
+        along, across = x - x.clip(back, front), y - y.clip(right, left)
+        return self._xp.sqrt(self._xp.amin(along * along + across * across, axis=1)) - self._radius
