@@ -6,6 +6,7 @@ task:
   max_turn: 1.8
   sectors: 36
   sight: 1.5
+  headway: 0.8
   arena: 3.5
   goal_radius: 0.15
   hazards: 0
@@ -18,7 +19,7 @@ real:
   guard:
     geofence: null  # a building's own walls keep it in
 train:
-  steps: 12_000_000
+  steps: 6_000_000
   cost_limit: 0.02
   evaluation_episodes: 512
   pretrain:

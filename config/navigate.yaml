@@ -11,14 +11,17 @@ task:
   max_reverse: 0.1  # it is blind behind
   sectors: 36
   arena: 8.0
+  difficulty: [0.3, 1.0]
   hazards: 0
+  rewards:
+    velocity_change: -0.01  # the guard brakes for a swerve
 sim:
   backend: planar  # a collision ends an episode, so PyBullet would have nothing to add
 real:
   guard:
     geofence: null  # a building's own walls keep it in
 train:
-  steps: 12_000_000
+  steps: 6_000_000
   cost_limit: 0.02
   evaluation_episodes: 512
   pretrain:

@@ -59,7 +59,9 @@ def seeds(result: SeedsResult) -> str:
     lines, places = [], decimals_of_cost(result["cost_limit"])
     for each in result["seeds"]:
         best = ", the best" * (each["seed"] == result["best_seed"])
-        lines.append(f"Seed {each['seed']}: return {each['return']:.1f}, cost {each['cost']:.{places}f}{best}")
+        lines.append(
+            f"Seed {each['seed']}: return {each['return']:.1f}, cost {each['cost']:.{places}f}{best}"
+        )
         lines += _warnings(each["warnings"])
     together = f"Over {len(result['seeds'])} seeds, in the simulator (95% intervals): {_scores(result)}"
     return "\n".join([*lines, together, f"Report: {result['report']}"])

@@ -21,29 +21,49 @@ def test_training_resumes_exactly_among_people(tmp_path):
     assert_resumes_exactly(config, tmp_path)
 
 
-def test_a_step_is_paid_for_its_progress_less_its_haste():
-    config = sim2real.load_config(
-        "navigate", {"task.training_worlds": 1, "task.headway": 1, "task.rewards.haste": -2}
+def rehearsal(count):
+    keys = {"training_worlds": 1, "headway": 2, "rewards": {"haste": -2, "velocity_change": 0}}
+    return (
+        embodiment_of(sim2real.load_config("navigate", {"task": keys}))
+        .in_training.sim_env("planar", count, None)
+        .task
     )
-    task = embodiment_of(config).in_training.task
+
+
+def before_a_post(distance, speed, x=0, contact=False, count=1, sector=18):
+    ranges = np.where(np.arange(36) == sector, np.float32(distance), np.float32(9))
+    parts = np.float32([x, 0, 0]), np.float32([speed, 0, 0]), ranges, np.array(contact)
+    return RobotState(*(np.stack([part] * count) for part in parts))
+
+
+@pytest.mark.parametrize("count", [2, 32], ids=["plain", "fused"])
+@pytest.mark.parametrize(
+    ("asked", "state", "allowed"),
+    [
+        ([1, 0], {"distance": 3, "speed": 1}, [1, 0]),
+        # At 1 m/s its headway is 1.5 s. Half of that takes its front to 0.96 m, with a margin of 0.1125 m.
+        ([1, 0], {"distance": 1.0725, "speed": 0}, [0.5, 0]),
+        ([0.2, 0], {"distance": 1.0725, "speed": 1}, [0, 0]),
+        ([1, 1], {"distance": 0.9, "speed": 1, "sector": 21}, [0, 0]),
+        ([1, -1], {"distance": 0.9, "speed": 1, "sector": 21}, [1, -1]),
+    ],
+    ids=["clear", "slowed", "too fast", "swerving at it", "swerving from it"],
+)
+def test_in_training_every_other_robot_is_slowed_as_a_guard_would(count, asked, state, allowed):
+    given = rehearsal(count).allowed(np.float32([asked] * count), before_a_post(**state, count=count))
+    assert given == pytest.approx(np.array([allowed, asked] * (count // 2)), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("post", "contact", "reward"), [(3, False, 0.1), (0.5, False, -0.1), (0.2, True, -0.1)]
+)
+def test_a_step_is_paid_for_its_progress_less_its_haste(post, contact, reward):
+    task, before = rehearsal(1), before_a_post(post, 1)
     task.ahead[:] = 1, 0
-
-    def outcome(post_at, contact=False):
-        ranges = np.where(np.arange(36) == 18, np.float32([[post_at]]), 3)
-        before, after = (
-            RobotState(np.float32([[x, 0, 0]]), np.float32([[1, 0, 0]]), ranges, np.array([contact]))
-            for x in (0, 0.1)
-        )
-        return task.outcome(before, after, ranges, np.array([False]), np.array([False]))
-
-    # In a second its front is at 1.21 m. A post half the margin beyond that is half a quarter's haste.
-    assert [outcome(at).reward[0] for at in (2, 1.285, 0.4)] == pytest.approx(
-        [0.1, 0.1 - 0.4 / 8, 0.1 - 0.4], abs=1e-5
-    )
-    assert [(each.cost[0], each.terminated[0]) for each in (outcome(2), outcome(0.2, True))] == [
-        (0, False),
-        (1, True),
-    ]
+    task.allowed(np.float32([[1, 0]]), before)
+    outcome = task.score(before, before_a_post(post, 1, 0.1, contact))
+    assert outcome.reward[0] == pytest.approx(reward, abs=1e-5)
+    assert (outcome.cost[0], outcome.terminated[0]) == (contact, contact)
 
 
 def test_evaluate_tries_the_users_maps_and_the_report_draws_that(navigator, tmp_path):

@@ -11,13 +11,19 @@ from sim2real.robots import geometry
 CLEARANCE, _ASTRAY = 0.05, 0.15
 """As the guard allows: metres, and metres for each that a stop takes."""
 
+_CREEP = 0.1  # m/s, below which it may turn as it likes
 _LOOKS = 4  # poses at which an arc is checked
 _SLACK = 0.005  # metres by which a robot that is already too near may come nearer, as scans scatter
 
 
 class Headway:
     def __init__(self, settings: TaskSettings, spec: RobotSpec, top_speed: float, arrays: Arrays) -> None:
-        self._seconds, self._top_speed, self._drive, self._xp = settings.headway, top_speed, spec.kinematics, arrays.xp
+        self._seconds, self._top_speed, self._drive, self._xp = (
+            settings.headway,
+            top_speed,
+            spec.kinematics,
+            arrays.xp,
+        )
         angles = geometry.fan(settings.sectors)
         self._cos, self._sin = arrays.asarray(np.cos(angles)), arrays.asarray(np.sin(angles))
         # Two opposite corners, and a radius about them, which together enclose the body.
@@ -26,21 +32,23 @@ class Headway:
         self._radius = 0.0 if spec.footprint else spec.footprint_radius
 
     @fused
-    def share(self, command: Array, velocity: Array, ranges: Array) -> Array:
-        """Of the command's speed that is allowed. It is none, where the robot is already too fast."""
+    def allowed(self, command: Array, velocity: Array, ranges: Array) -> Array:
+        """A robot that is already too fast brakes fully, and on its own arc if a swerve would be worse."""
         xp, asked = self._xp, self._drive.body_velocity(self._drive.motor_targets(command))
         x, y = ranges * self._cos, ranges * self._sin
-        clearance = (self._gap(x, y) - _SLACK).clip(max=CLEARANCE)
-        going_on = self._clear(velocity, x, y, clearance)
-        unturned = self._clear(xp.concatenate([asked[:, :2], velocity[:, 2:]], axis=1), x, y, clearance)
-        is_braking = (asked[:, 0] * velocity[:, 0] > 0) & (going_on < 1)
-        return xp.where(is_braking, 0, xp.minimum(unturned, self._clear(asked, x, y, clearance)))
+        swerve = xp.concatenate([velocity[:, :2], asked[:, 2:]], axis=1)
+        going_on, swerving, wanted = (self._clear(each, x, y) for each in (velocity, swerve, asked))
+        keeps_its_arc = (swerving < going_on) & (abs(velocity[:, 0]) > _CREEP)
+        is_braking = (xp.minimum(going_on, swerving) < 1) & (asked[:, 0] * velocity[:, 0] > 0)
+        speeds = command[:, :-1] * xp.where(keeps_its_arc | is_braking, 0, wanted)[:, None]
+        return xp.concatenate([speeds, xp.where(keeps_its_arc[:, None], 0, command[:, -1:])], axis=1)
 
-    def _clear(self, velocity: Array, x: Array, y: Array, clearance: Array) -> Array:
+    def _clear(self, velocity: Array, x: Array, y: Array) -> Array:
         """The share of its headway for which a steady velocity keeps clear of the points."""
         xp, (forward, sideways, yaw_rate) = self._xp, velocity.T[:, :, None]
         speed = xp.sqrt(forward * forward + sideways * sideways)
         headway = self._seconds * (1 + speed / self._top_speed) / 2
+        clearance = (self._gap(x, y) - _SLACK).clip(max=CLEARANCE)
         spare, is_clear, share = self._gap(x, y) - clearance, speed[:, 0] >= 0, 0.0
         for look in range(1, _LOOKS + 1):
             seconds = headway * look / _LOOKS

@@ -128,7 +128,9 @@ class Planner:
             return None
         *way, last = (corner + cell for cell in near.way_from(first))
         is_there = abs(costmap.corner + costmap.cell * last - self._goal) <= self._tolerance
-        route = costmap.corner + costmap.cell * np.array(way + ([last] if is_there else beyond.way_from(last)))
+        route = costmap.corner + costmap.cell * np.array(
+            way + ([last] if is_there else beyond.way_from(last))
+        )
         return np.append(route, self._goal) if abs(route[-1] - self._goal) <= self._tolerance else route
 
     def _first_cell(self, values: np.ndarray, window: Window, position: complex) -> complex | None:

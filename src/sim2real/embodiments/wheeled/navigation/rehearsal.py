@@ -92,10 +92,9 @@ class Rehearsal(NavigateTask):
 
     def allowed(self, command: Array, state: RobotState) -> Array:
         """Every other robot is slowed, so that a policy learns both to need no guard and to get on with one."""
-        refused = command[:, :-1] * (1 - self._headway.share(command, state.velocity, state.scan))[:, None]
-        self._haste = abs(refused).sum(axis=1) / self.settings.rate
-        speeds = command[:, :-1] - select(self._is_guarded, refused, 0 * refused)
-        return self.arrays.xp.concatenate([speeds, command[:, -1:]], axis=1)
+        allowed = self._headway.allowed(command, state.velocity, state.scan)
+        self._haste = abs(command - allowed)[:, :-1].sum(axis=1) / self.settings.rate
+        return select(self._is_guarded, allowed, command)
 
     def score(self, before: RobotState, after: RobotState) -> Outcome:
         settings = self.settings

@@ -31,7 +31,7 @@ class Rewards(Section):
     """For each goal that is reached."""
     velocity_change: float = 0.0
     """For each m/s or rad/s by which a step changes the velocity. Below zero, it asks for a smooth ride."""
-    haste: float = -0.3
+    haste: float = -0.2
     """In `navigate`'s training, for each metre that was asked for and lacked `task.headway`, as a share of `progress`."""
 
 
@@ -129,7 +129,7 @@ class TaskSettings(Section):
     """The share of them in which people walk."""
     training_worlds: PositiveInt = 384
     """How many of them a training has."""
-    headway: PositiveFloat = 1.1
+    headway: PositiveFloat = 1.2
     """`navigate` learns to keep this much of its motion clear at top speed, and half as much at rest, as a guard would have it (s)."""
 
     @property
