@@ -2,8 +2,9 @@
 
     python benchmarks/barn.py TABLES [PATTERN]
 
-TABLES is the folder that `barn_worlds.py` describes. PATTERN picks cases, such as `'grounded [01]'`. `run 0` and
-`step 0` are timings, and need an idle machine. Finished cases are not run again, and trainings resume.
+TABLES is the folder that `barn_worlds.py` describes. PATTERN picks cases, such as `'grounded [01]'`.
+`run 0` and `step 0` are timings, and need an idle machine. Finished cases are not run again, and
+trainings resume.
 """
 
 import json
@@ -17,10 +18,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from barn_worlds import RADIUS, RULES, START, Barn
-from demo import measure
-from mppi import Mppi, Tuning
-from outside import FILES, isolate
 
 import sim2real
 from sim2real.core.vec_env import play
@@ -29,7 +26,11 @@ from sim2real.embodiments.wheeled.footprint import footprint_of
 from sim2real.embodiments.wheeled.live.memory import to_body
 from sim2real.pipeline.policies import load_trained
 
+from barn_worlds import RADIUS, RULES, START, Barn
 from common import COMMIT, WORK, Table, hardware
+from demo import measure
+from mppi import Mppi, Tuning
+from outside import FILES, isolate
 
 FOLDER = WORK / "barn" / COMMIT
 METHODS = {"grounded": "ensemble", "ungrounded": None, "randomized": "randomize"}
@@ -105,7 +106,7 @@ def tuned_mppi(config: sim2real.Config) -> Tuning:
 
 
 def control_step(barn: Barn, training: Path) -> dict[str, Any]:
-    """On one core: the scan's sectors, planning, the policy, and the guard's memory and rules. Not the physics."""
+    """On one core: the scan's sectors, planning, the policy, and the guard. Not the physics."""
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     config, policy = load_trained(training, RULES | {"task.map": str(barn.maps)})
     seconds = [0.0]

@@ -1,4 +1,4 @@
-"""The BARN Challenge's test worlds (Xuesu Xiao, Zifan Xu and others, MIT licence), as ROS maps; and its score.
+"""The BARN Challenge's test worlds (Xuesu Xiao, Zifan Xu and others, MIT licence) as ROS maps, and its score.
 
 They are read from a folder of two tables, each of `world,x,y`: `posts.csv` with the posts' centres, and
 `routes.csv` with the reference paths. Nothing is trained or tuned on them.

@@ -1,7 +1,7 @@
-"""A sampling controller to set beside the policy: model predictive path integral control (Williams et al., 2016).
+"""A sampling controller to set beside the policy: MPPI (Williams and others, 2016).
 
-As in Nav2's, its model is ideal kinematics under limits on acceleration, and its critics are for obstacles, for
-keeping to the route, for following it, and for driving forwards. It shares the policy's planner and costmap.
+As in Nav2's, its model is ideal kinematics under limits on acceleration, and its critics are for obstacles,
+for keeping to the route, for following it, and for driving forwards. It has the policy's planner and costmap.
 """
 
 from dataclasses import dataclass

@@ -74,7 +74,7 @@ class Vehicle:
 
 
 def isolate() -> None:
-    """Install Gazebo, and begin this program again in a private network: Gazebo announces itself by multicast."""
+    """Install Gazebo, and begin again in a private network, since Gazebo announces itself by multicast."""
     if _ISOLATED not in os.environ:
         os.environ[_ISOLATED] = "1"
         subprocess.run(["bash", FILES / "install.sh", GAZEBO], check=True)

@@ -20,15 +20,17 @@ graph, seen = backends.join(RealSettings(backend=sys.argv[1])), {"told": [], "ma
 def note(name, kind, take, latched=False):
     graph.subscribe(Topic(name, (kind,), decode=lambda message: message, latched=latched), take)
 note("sim2real/navigation", "std_msgs/String", lambda m: seen["told"].append(m.data), True)
-note("sim2real/markers", "visualization_msgs/MarkerArray", lambda m: seen["markers"].update(k.ns for k in m.markers), True)
+drawn = lambda message: seen["markers"].update(marker.ns for marker in message.markers)
+note("sim2real/markers", "visualization_msgs/MarkerArray", drawn, True)
 def moved(odometry):
     seen["at"] = at = [odometry.pose.pose.position.x, odometry.pose.pose.position.y]
     seen["top"] = max(seen.get("top", 0), at[1])
 note("odom", "nav_msgs/Odometry", moved)
-stamped = lambda x, y: {"header": {"frame_id": "odom"}, "pose": {"position": {"x": x, "y": y}, "orientation": {"w": 1}}}
+header = {"frame_id": "odom"}
+stamped = lambda x, y: {"header": header, "pose": {"position": {"x": x, "y": y}, "orientation": {"w": 1}}}
 if sys.argv[2] == "topic":
     topic = Topic("plan", ("nav_msgs/Path",), dict)
-    message = {"header": {"frame_id": "odom"}, "poses": [stamped(1, 1), stamped(1.5, 2.2), stamped(3, 2.2), stamped(3.5, 1)]}
+    message = {"header": header, "poses": list(map(stamped, (1, 1.5, 3, 3.5), (1, 2.2, 2.2, 1)))}
 else:
     topic, message = Topic("move_base_simple/goal", ("geometry_msgs/PoseStamped",), dict), stamped(3.5, 1)
 publish, deadline = graph.publisher(topic), time.monotonic() + 90

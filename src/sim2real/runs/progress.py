@@ -22,6 +22,7 @@ def progress_bar(steps: int, done: int, cost_limit: float | None) -> Iterator[Ca
     """Gives a function that shows an epoch: in a bar on a terminal, and now and then in the log."""
     console, logged_at = Console(stderr=True), -math.inf
     scores, limit = "", "" if cost_limit is None else f" / {cost_limit:g}"
+    places = decimals_of_cost(cost_limit)
     columns = (
         BarColumn(),
         TaskProgressColumn(),
@@ -40,7 +41,7 @@ def progress_bar(steps: int, done: int, cost_limit: float | None) -> Iterator[Ca
         def show(row: Row) -> None:
             nonlocal logged_at, scores
             if row["return"] is not None:
-                scores = f"  return {row['return']:.1f}  cost {row['cost']:.{decimals_of_cost(cost_limit)}f}{limit}"
+                scores = f"  return {row['return']:.1f}  cost {row['cost']:.{places}f}{limit}"
             text = row["phase"] + scores
             bar.update(task, completed=row["steps"], description=text)
             if time.monotonic() - logged_at > _LOG_INTERVAL:

@@ -8,6 +8,7 @@ import sim2real
 from sim2real.core.errors import InputError
 from sim2real.embodiments import embodiment_of
 from sim2real.embodiments.wheeled.rig import RobotState
+from sim2real.pipeline.deployment import deploy
 
 from buildings import GENTLE, write_map
 from standin_driver import Room, in_room
@@ -93,14 +94,14 @@ def on_a_driver(navigator, posts, **task):
 
 
 def test_on_a_driver_it_tells_of_arrival_and_stops(navigator):
-    result = sim2real.deploy(navigator, 3, on_a_driver(navigator, [[0.3, 1, 0.3]]))
+    result = deploy(navigator, 3, on_a_driver(navigator, [[0.3, 1, 0.3]]))
     assert (result["outcome"], result["episodes"]) == ("arrived", 1)
     assert Room.last.path[-1][:2] == pytest.approx((2, 1), abs=0.35)
     assert not Room.last.touched
 
 
 def test_on_a_driver_it_warns_that_there_is_no_way_through(navigator):
-    result = sim2real.deploy(navigator, overrides=on_a_driver(navigator, WALL))
+    result = deploy(navigator, overrides=on_a_driver(navigator, WALL))
     assert result["outcome"] == "no way through"
     assert "There is no way through" in result["warnings"][-1]
     assert not Room.last.touched
@@ -117,6 +118,6 @@ def test_a_live_evaluation_goes_there_and_back(navigator):
     [({"goals": []}, "task.goals"), ({"route": "map"}, "one map"), ({"route": "topic"}, "scans or map")],
 )
 def test_a_live_robot_that_lacks_something_says_what(navigator, task, cause):
-    for command in (sim2real.deploy, lambda *folder, **keys: sim2real.evaluate(*folder, "real", **keys)):
+    for command in (deploy, lambda *folder, **keys: sim2real.evaluate(*folder, "real", **keys)):
         with pytest.raises(InputError, match=cause):
             command(navigator, overrides=on_a_driver(navigator, [], **task))

@@ -13,7 +13,7 @@ from sim2real.embodiments.wheeled.live.memory import to_world
 from sim2real.embodiments.wheeled.messages import pose_of
 from sim2real.embodiments.wheeled.navigation.errands import Errands
 from sim2real.embodiments.wheeled.navigation.navigator import Status
-from sim2real.embodiments.wheeled.navigation.planned import position_of
+from sim2real.embodiments.wheeled.navigation.planned import NOTHING, position_of
 from sim2real.embodiments.wheeled.tasks.catalogue import WheeledEnv
 from sim2real.embodiments.wheeled.tracking import ZERO, Triple, relative
 from sim2real.live.robot import LiveRobot
@@ -77,14 +77,15 @@ class Dispatcher(Display):
         )
         if settings.route == "topic":  # RViz's goals are then for the user's planner
             self._follow_new_route(position)
-        elif goal := self._given_goal():
-            if self._aimed_at is None or abs(complex(*goal) - self._aimed_at) > _DRIFT * settings.goal_radius:
-                self._aimed_at = complex(*goal)
-                navigator.visit([self._aimed_at], position)
+        elif (goal := self._given_goal()) and self._is_new(complex(*goal)):
+            self._aimed_at = complex(*goal)
+            navigator.visit([self._aimed_at], position)
         if navigator.status is Status.UNDER_WAY:
             self._publish_status(Status.UNDER_WAY)
         if self._steps % math.ceil(_SHOWN_EVERY * settings.rate) == 0:
-            route = [] if navigator.route is None else navigator.route[:: 1 + len(navigator.route) // 100]
+            route = (
+                NOTHING if navigator.route is None else navigator.route[:: 1 + len(navigator.route) // 100]
+            )
             self._show(_xy(navigator.goals), _xy(route))
         self._steps += 1
         return policy(self._env.observe())
@@ -111,10 +112,12 @@ class Dispatcher(Display):
     def _tell(self, status: Status, position: complex) -> None:
         tell(self._deployment, self._task.settings.live_origin, status, position)
         self._publish_status(status)
-        if (goal := self._given_goal()) and self._aimed_at is not None:
-            is_new = abs(complex(*goal) - self._aimed_at) > _DRIFT * self._task.settings.goal_radius
-            self._given = self._given if is_new else None
+        if (goal := self._given_goal()) and not self._is_new(complex(*goal)):
+            self._given = None
         self._aimed_at = None
+
+    def _is_new(self, goal: complex) -> bool:
+        return self._aimed_at is None or abs(goal - self._aimed_at) > _DRIFT * self._task.settings.goal_radius
 
     def _publish_status(self, status: Status) -> None:
         if status is not self._told:

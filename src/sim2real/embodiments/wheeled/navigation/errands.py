@@ -40,7 +40,7 @@ class _Live(Planned):
 
 
 class LiveTrial(_Live):
-    """Each episode visits `task.goals`. One that would begin at the only goal goes back to the first's start."""
+    """Each episode visits `task.goals`. With only one goal, they go there and back in turn."""
 
     def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
         if not settings.goals or settings.route == "topic":

@@ -35,7 +35,7 @@ class Builder:
 
     def clutter(self) -> Layout:
         """Posts and boxes, a little fewer than would close every way through."""
-        radius, boxes = self.reach * self.random.uniform(0.15, 0.7), self.random.integers(8)
+        radius, boxes = self.reach * self.random.uniform(0.15, 0.7), self._up_to(8)
         crowding = self.random.uniform(0.5, 1.0)  # at 1.13, discs that are dropped at random form a barrier
         count = round(crowding * self.side**2 / (math.pi * (radius + self.gap / 2) ** 2)) - 2 * boxes
         return self._posts(max(count, 0), radius), self._boxes(boxes)
@@ -50,13 +50,13 @@ class Builder:
         islands = outline_of(Grid(free, cell, np.array([corner, corner, 0])), tolerance=0.5)
         counts = np.cumsum([len(island) for island in islands])
         whole = [island for island, count in zip(islands, counts, strict=True) if count <= MOST_WALLS - 4]
-        return self._posts(self.random.integers(16), self.reach / 4), np.vstack([np.zeros((0, 4)), *whole])
+        return self._posts(self._up_to(16), self.reach / 4), np.vstack([np.zeros((0, 4)), *whole])
 
     def rooms(self) -> Layout:
         """Rooms and corridors, with a little furniture."""
         walls = self._partitions(0j, self.side, self.side, 1j ** self.random.integers(2))
-        furniture = self._boxes(self.random.integers(4))
-        return self._posts(self.random.integers(10), self.reach / 6), np.vstack([furniture, *walls])
+        furniture = self._boxes(self._up_to(4))
+        return self._posts(self._up_to(10), self.reach / 6), np.vstack([furniture, *walls])
 
     def doors(self) -> Layout:
         """Walls from side to side, each with one narrow door."""
@@ -82,6 +82,9 @@ class Builder:
         second = max(length - door - first, 0.01)
         pieces = (first, (first - length) / 2), (second, (length - second) / 2)
         return np.vstack([_box(centre + way * middle, piece, thickness, way) for piece, middle in pieces])
+
+    def _up_to(self, bound: int) -> int:
+        return int(self.random.integers(bound))
 
     def _posts(self, count: int, radius: float) -> np.ndarray:
         radii = radius * self.random.uniform(0.7, 1.3, count)

@@ -41,6 +41,7 @@ class Navigator:
         self.route: np.ndarray | None = None
         """None while the robot is to stand still."""
         self._given: np.ndarray | None = None
+        self._waited = 0.0
 
     def visit(self, goals: Sequence[complex], position: complex) -> None:
         self.goals, self._given, self.status = list(goals), None, Status.UNDER_WAY

@@ -1,6 +1,7 @@
 """`navigate` after training: one robot, whose route is planned as it goes."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -97,5 +98,5 @@ def position_of(state: RobotState) -> complex:
     return complex(*state.pose[0, :2].tolist())
 
 
-def _rounded(metres: np.ndarray) -> list:
+def _rounded(metres: np.ndarray) -> list[Any]:
     return metres.astype(float).round(3).tolist()

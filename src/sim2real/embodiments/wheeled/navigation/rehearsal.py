@@ -91,7 +91,7 @@ class Rehearsal(NavigateTask):
         return self._circles()
 
     def allowed(self, command: Array, state: RobotState) -> Array:
-        """Every other robot is slowed, so that a policy learns both to need no guard and to get on with one."""
+        """Every other robot is slowed, so that a policy learns both to need no guard and to bear one."""
         allowed = self._headway.allowed(command, state.velocity, state.scan)
         self._haste = abs(command - allowed)[:, :-1].sum(axis=1) / self.settings.rate
         return select(self._is_guarded, allowed, command)
@@ -152,7 +152,8 @@ def _two_trips(
         starts = [far_from(goal, spots, random, among=3) for _ in range(_STARTS)]
         parts = posts, walls, lanes, _xy(goal), _xy(starts), _xy(survey.centres[0, 0])
         routes = _xy(survey.routes_to(goal, distances)).reshape(-1, len(distances), 2)
-        return Table(*(np.float32([part]) for part in parts), np.array([survey.centres.shape]), None, routes)
+        rows = [np.array([part], np.float32) for part in parts]
+        return Table._make([*rows, np.array([survey.centres.shape]), np.zeros(1, int), routes])
 
     return [trip(one), trip(far_from(one, spots, random, among=2))]
 

@@ -44,7 +44,7 @@ class Survey:
         return self.centres[is_roomy & (areas == area)]
 
     def lanes(self, random: np.random.Generator) -> np.ndarray:
-        """For each person, the ends of a straight walk and a speed (m/s); which is 0 for one who is absent."""
+        """For each person, the ends of a straight walk and a speed (m/s), which is 0 if they are absent."""
         lanes, has_room = np.zeros((crowd.PEOPLE, 5)), self._on_floor & (self._clearance > crowd.RADIUS)
         for lane in lanes if self._world.has_people and has_room.any() else ():
             starts, ends = random.choice(self.centres[has_room], (2, 32 * _CANDIDATES, 1))

@@ -45,7 +45,7 @@ class Scenery:
         """How far level rays go from `pose`."""
         if not self.is_whole:
             at, rays, posts, walls = (
-                np.float32(each) for each in ([pose], angles, [self._obstacles], [self._walls])
+                np.asarray(each, np.float32) for each in ([pose], angles, [self._obstacles], [self._walls])
             )
             to_posts = geometry.cast(at, rays, posts, reach)[0].astype(float)
             return to_posts.clip(

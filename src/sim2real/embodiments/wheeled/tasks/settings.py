@@ -32,7 +32,7 @@ class Rewards(Section):
     velocity_change: float = 0.0
     """For each m/s or rad/s by which a step changes the velocity. Below zero, it asks for a smooth ride."""
     haste: float = -0.2
-    """In `navigate`'s training, for each metre that was asked for and lacked `task.headway`, as a share of `progress`."""
+    """In `navigate`'s training, for a metre asked for without `task.headway`, as a share of `progress`."""
 
 
 class Costs(Section):
@@ -51,7 +51,8 @@ class TaskSettings(Section):
 
     name: str = Field(default="goal", pattern=r"^(goal|drive|navigate|[\w.]+:\w+)$")
     """`goal`: reach one goal after another without entering hazards. `drive`: lap a walled course
-    by lidar alone. `navigate`: follow a route through clutter to a goal. Or `module:Class`, for a `sim2real.Task` of your own."""
+    by lidar alone. `navigate`: follow a route through clutter to a goal. Or `module:Class`, for a
+    `sim2real.Task` of your own."""
     options: dict[str, Any] = {}  # noqa: RUF012
     """For a task of your own to read."""
     folder: FilePath | None = None
@@ -115,7 +116,8 @@ class TaskSettings(Section):
     largest, taking even unknown cells as free where they are under `free_thresh`."""
     start: tuple[float, float] | tuple[float, float, float] | None = None
     """An x, y (m) and yaw (rad). `drive` takes a map's area around it, from anywhere along that. For the
-    others, simulated episodes begin there; and with no `frame`, `navigate` takes a live robot to start there."""
+    others, simulated episodes begin there; and with no `frame`, `navigate` takes a live robot to
+    start there."""
     crash_cost: NonNegativeFloat = 100.0
     """Charged for a crash, which would otherwise be the cheap way to keep the limit."""
     route: Literal["scans", "map", "topic"] = "scans"
@@ -130,13 +132,13 @@ class TaskSettings(Section):
     training_worlds: PositiveInt = 384
     """How many of them a training has."""
     headway: PositiveFloat = 1.2
-    """`navigate` learns to keep this much of its motion clear at top speed, and half as much at rest, as a guard would have it (s)."""
+    """`navigate` learns to keep this much of its motion clear at top speed, and half as much at rest (s)."""
 
     @property
     def live_origin(self) -> tuple[float, float, float]:
         """The pose that a live robot's own are measured from, in the frame of `goals`."""
         if self.name == "navigate" and self.start and not self.frame:
-            return (*self.start, 0.0)[:3]
+            return self.start[0], self.start[1], self.start[2] if len(self.start) == 3 else 0.0
         return *self.centre, 0.0
 
     @model_validator(mode="before")
