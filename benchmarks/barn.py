@@ -42,7 +42,7 @@ CASES = [
 ]
 
 _TUNING_WORLDS = {"task.worlds": ["clutter", "caves"], "task.difficulty": [0.5, 1], "task.people": 0}
-_TUNING_TRIPS = 16
+_TUNING_TRIPS = 12
 _CHOICES = {
     "top_speed": (0.5, 0.75, 1.5, 2.0),
     "horizon": (1.8,),

@@ -21,6 +21,8 @@ real:
 train:
   steps: 6_000_000
   cost_limit: 0.02
+  cost_margin: 0.6  # an evaluation holds only a few collisions, so its count scatters widely
+  evaluations: 1
   evaluation_episodes: 512
   pretrain:
     share: 0

@@ -21,6 +21,7 @@ CASES = {
     "posts": {"task__obstacles": 3, "task__start": [0, 0, 0], "train__ppo__max_kl": 1e-4},
     "fleet": {"task__robots": 2, "train__network__kind": "lstm", "train__ppo__objective": "adaptive_kl"},
     "drive": {"task__name": "drive", "train__algorithm": "ppo", "train__cost_limit": None},
+    "navigate": {"task__name": "navigate", "task__training_worlds": 2, "task__people": 1},
 }
 
 
