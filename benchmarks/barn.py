@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 
 import sim2real
+from sim2real.config import Config
 from sim2real.core.vec_env import play
 from sim2real.embodiments import embodiment_of
 from sim2real.embodiments.wheeled.footprint import footprint_of
@@ -77,13 +78,13 @@ def of_mppi(barn: Barn, seed: int) -> dict[str, Any]:
     return barn.summary(mppi_trips(on_barn, tuning, len(barn.posts))) | {"tuning": asdict(tuning)}
 
 
-def mppi_trips(config: sim2real.Config, tuning: Tuning, count: int) -> list[dict[str, Any]]:
+def mppi_trips(config: Config, tuning: Tuning, count: int) -> list[dict[str, Any]]:
     with closing(embodiment_of(config).real_env(1)) as env:
         play(env, Mppi(env, tuning).player, count, config.seed)
         return env.task.trips
 
 
-def tuned_mppi(config: sim2real.Config) -> Tuning:
+def tuned_mppi(config: Config) -> Tuning:
     """From Nav2's defaults, a setting at a time, on generated worlds, by BARN's kind of score."""
 
     def score(tuning: Tuning) -> float:
