@@ -44,14 +44,16 @@ CASES = [
 
 _TUNING_WORLDS = {"task.worlds": ["clutter", "caves"], "task.difficulty": [0.5, 1], "task.people": 0}
 _TUNING_TRIPS = 12
-_CHOICES = {
-    "top_speed": (0.5, 0.75, 1.5, 2.0),
-    "horizon": (1.8,),
-    "noise": (0.4,),
-    "obstacles": (12.0,),
-    "alignment": (6.0,),
-    "top_turn": (1.2,),
-}
+_CHOICES = (
+    ("top_speed", (0.5, 0.75, 1.5, 2.0)),
+    ("horizon", (1.8,)),
+    ("noise", (0.4,)),
+    ("obstacles", (12.0,)),
+    ("alignment", (6.0,)),
+    ("top_turn", (1.2,)),
+    ("horizon", (1.2,)),
+    ("top_speed", (1.25, 1.5, 2.0)),
+)
 
 
 def trained(name: str, seed: int, config: object = "navigate") -> Path:
@@ -99,7 +101,7 @@ def tuned_mppi(config: Config) -> Tuning:
 
     if not (kept := FOLDER / "mppi.json").exists():
         best = score(Tuning()), Tuning()
-        for key, values in _CHOICES.items():
+        for key, values in _CHOICES:
             rivals = [replace(best[1], **{key: value}) for value in values]
             best = max([best, *((score(each), each) for each in rivals)], key=lambda scored: scored[0])
         kept.write_text(json.dumps(asdict(best[1])))
