@@ -25,6 +25,7 @@
   <exec_depend condition="$ROS_VERSION != 2">std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend condition="$ROS_VERSION != 2">tf2_ros</exec_depend>
+  <exec_depend>trajectory_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
   <exec_depend condition="$ROS_VERSION == 2">ackermann_msgs</exec_depend>
   <exec_depend condition="$ROS_VERSION == 2">launch_ros</exec_depend>

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from pydantic.fields import FieldInfo
 
-from sim2real.config import Config
+from sim2real.config import Config, JointedConfig
 from sim2real.core.section import Section
 from sim2real.learning.traits import TRAITS, Defaults
 
@@ -40,9 +40,11 @@ def by_algorithm() -> Iterator[str]:
         yield f"| `{algorithm}` | {' | '.join(values)} |"
 
 
-def describe(model: type[Section], prefix: str = "") -> Iterator[str]:
+def describe(model: type[Section], prefix: str = "", level: str = "##") -> Iterator[str]:
     yield (
-        f"\n## `{prefix[:-1]}`\n\n{' '.join((model.__doc__ or '').split())}\n" if prefix else "## Top level\n"
+        f"\n{level} `{prefix[:-1]}`\n\n{' '.join((model.__doc__ or '').split())}\n"
+        if prefix
+        else "## Top level\n"
     )
     yield "| key | default | meaning |\n|---|---|---|"
     sections = {}
@@ -57,7 +59,13 @@ def describe(model: type[Section], prefix: str = "") -> Iterator[str]:
             meaning = f"{', '.join(f'`{choice}`' for choice in kinds[1:])}. {meaning}"
         yield f"| `{name}` | {default} | {meaning} |"
     for name, section in sections.items():
-        yield from describe(section, f"{prefix}{name}.")
+        yield from describe(section, f"{prefix}{name}.", level)
 
 
-print(INTRODUCTION, *describe(Config), *by_algorithm(), sep="\n")
+def for_joints() -> Iterator[str]:
+    yield f"\n## Jointed robots\n\n{JointedConfig.__doc__}"
+    for name in ("robot", "task", "sim", "real", "record", "log"):
+        yield from describe(JointedConfig.model_fields[name].annotation, f"{name}.", "###")
+
+
+print(INTRODUCTION, *describe(Config), *by_algorithm(), *for_joints(), sep="\n")

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sim2real.config import load_config
     from sim2real.core.errors import InputError, SafetyStop
+    from sim2real.embodiments.jointed.rig import FreeObject, JointState
+    from sim2real.embodiments.jointed.tasks.base import JointTask
     from sim2real.embodiments.wheeled.rig import Placement, Rig, RobotState
     from sim2real.embodiments.wheeled.tasks.base import Task
     from sim2real.embodiments.wheeled.tasks.drive import DriveTask
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
     from sim2real.live.drivers.driver import Driver
     from sim2real.pipeline.environments import make, make_sb3, make_vec
     from sim2real.pipeline.evaluation import evaluate
-    from sim2real.pipeline.grounding import ground, replay
+    from sim2real.pipeline.grounding import export_model, ground, replay
     from sim2real.pipeline.policies import load_policy
     from sim2real.pipeline.recording import record
     from sim2real.pipeline.seeds import train_seeds
@@ -28,8 +30,11 @@ if TYPE_CHECKING:
 __all__ = [
     "DriveTask",
     "Driver",
+    "FreeObject",
     "GoalTask",
     "InputError",
+    "JointState",
+    "JointTask",
     "Outcome",
     "Placement",
     "Rig",
@@ -37,6 +42,7 @@ __all__ = [
     "SafetyStop",
     "Task",
     "evaluate",
+    "export_model",
     "ground",
     "load_config",
     "load_policy",
@@ -57,6 +63,7 @@ _HOMES = {
     "train_seeds": "pipeline.seeds",
     "record": "pipeline.recording",
     "ground": "pipeline.grounding",
+    "export_model": "pipeline.grounding",
     "replay": "pipeline.grounding",
     "train": "pipeline.training",
     "evaluate": "pipeline.evaluation",
@@ -67,6 +74,9 @@ _HOMES = {
     "Task": "embodiments.wheeled.tasks.base",
     "GoalTask": "embodiments.wheeled.tasks.goal",
     "DriveTask": "embodiments.wheeled.tasks.drive",
+    "JointTask": "embodiments.jointed.tasks.base",
+    "JointState": "embodiments.jointed.rig",
+    "FreeObject": "embodiments.jointed.rig",
     "Outcome": "robots.task",
     "Rig": "embodiments.wheeled.rig",
     "RobotState": "embodiments.wheeled.rig",

@@ -131,7 +131,9 @@ def ground(
     log: Annotated[
         list[Path],
         typer.Option(
-            "--log", metavar="LOG", help="A bag, a folder of CSV files, or a folder of those; repeatable."
+            "--log",
+            metavar="LOG",
+            help="A bag, a LeRobot dataset, a folder of CSV files, or a folder of those; repeatable.",
         ),
     ],
     out: Out,
@@ -295,6 +297,19 @@ def export(
         from sim2real.pipeline import deployment
 
         result |= deployment.export(folder, out, _overrides(set_))
+
+
+@app.command()
+def export_model(
+    config: ConfigName,
+    grounding: Annotated[Path, typer.Option(metavar="DIR", help="A folder that `ground` or `run` wrote.")],
+    out: Annotated[Path, typer.Option(metavar="FILE.xml", help="The file to write.")],
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Write a jointed robot's grounded model as MJCF, with a table of its actuators."""
+    with _command(as_json, summaries.export_model) as result:
+        result |= sim2real.export_model(_load(config, set_), grounding, out)
 
 
 @app.command()

@@ -13,6 +13,8 @@ from sim2real.core.errors import InputError
 from sim2real.core.files import as_path
 from sim2real.core.section import FilePath, Section
 from sim2real.core.yaml_text import DEEPEST, parse_yaml
+from sim2real.embodiments.jointed import settings as jointed
+from sim2real.embodiments.jointed.spec import JointedSpec
 from sim2real.embodiments.wheeled.pose_source import PoseSource
 from sim2real.embodiments.wheeled.settings import LogSettings, SimSettings, StandinSettings, Topics
 from sim2real.embodiments.wheeled.spec import RobotSpec
@@ -26,15 +28,22 @@ from sim2real.safety.settings import GuardSettings
 
 PRESETS = Path(__file__).with_name("presets")
 _LARGEST_FILE = 2**20
-FILE_KEYS = ("task.map", "robot.urdf.file", "real.driver_folder", "task.folder")
+FILE_KEYS = (
+    "task.map",
+    "robot.urdf.file",
+    "robot.model",
+    "log.calibration",
+    "real.driver_folder",
+    "task.folder",
+)
 """Each is relative to the YAML file that gives it."""
 
 
-class RealSettings(Section):
-    """The robot that is recorded and driven."""
+class LinkSettings(Section):
+    """How any robot is reached."""
 
     backend: Literal["standin", "ros", "ros2", "driver"] = "ros"
-    """The MuJoCo stand-in in this process, a robot on ROS 1 or 2, or one behind a Python class. With
+    """The stand-in in this process, a robot on ROS 1 or 2, or one behind a Python class. With
     `env`, `standin` says that `real.env` is only a simulation; otherwise it is taken to be hardware."""
     driver: str | None = Field(default=None, pattern=r"^[\w.]+:[\w.]+$")
     """That class, as `module:Class`. [Python drivers](drivers.md) says what it must do."""
@@ -42,6 +51,18 @@ class RealSettings(Section):
     """Keyword arguments for it."""
     driver_folder: FilePath | None = None
     """Where its module is looked for first. Unset, beside the config that names it."""
+    ros2: Ros2Settings = Ros2Settings()
+
+    @model_validator(mode="after")
+    def _names_its_driver(self) -> Self:
+        if self.backend == "driver" and not self.driver:
+            raise ValueError("backend: driver needs real.driver, as module:Class")
+        return self
+
+
+class RealSettings(LinkSettings):
+    """The robot that is recorded and driven."""
+
     env: str | None = None
     """With `env`, the Gymnasium id of the target that it is grounded on."""
     between_episodes: Literal["go_on", "back_away", "wait"] = "go_on"
@@ -51,16 +72,19 @@ class RealSettings(Section):
     fleet: tuple[str, ...] = ()
     """To deploy a fleet on ROS, the namespace of each of its `task.robots`."""
     topics: Topics = Topics()
-    ros2: Ros2Settings = Ros2Settings()
     pose: PoseSource = PoseSource()
     guard: GuardSettings = GuardSettings()
     standin: StandinSettings = StandinSettings()
 
-    @model_validator(mode="after")
-    def _names_its_driver(self) -> Self:
-        if self.backend == "driver" and not self.driver:
-            raise ValueError("backend: driver needs real.driver, as module:Class")
-        return self
+
+class JointedRealSettings(LinkSettings):
+    """The robot that is recorded and moved."""
+
+    between_episodes: Literal["go_on", "wait"] = "go_on"
+    """A live robot stops, and then goes on; or waits to be enabled."""
+    topics: jointed.Topics = jointed.Topics()
+    guard: jointed.GuardSettings = jointed.GuardSettings()
+    standin: jointed.StandinSettings = jointed.StandinSettings()
 
 
 class RunSettings(Section):
@@ -146,6 +170,29 @@ class Config(Section):
         return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False)
 
 
+class JointedConfig(Config):
+    """With `robot.kind: jointed`, these sections take the place of a wheeled robot's."""
+
+    env: None = None
+    robot: JointedSpec  # type: ignore[assignment]
+    task: jointed.TaskSettings = jointed.TaskSettings()  # type: ignore[assignment]
+    sim: jointed.SimSettings = jointed.SimSettings()  # type: ignore[assignment]
+    real: JointedRealSettings = JointedRealSettings()  # type: ignore[assignment]
+    record: jointed.RecordSettings = jointed.RecordSettings()  # type: ignore[assignment]
+    log: jointed.LogSettings = jointed.LogSettings()  # type: ignore[assignment]
+
+    @property
+    def kind(self) -> str:
+        return "jointed"
+
+
+def config_of(tree: Mapping[str, Any]) -> Config:
+    """From plain data. Raises pydantic's errors."""
+    robot = tree.get("robot")
+    is_jointed = isinstance(robot, dict) and robot.get("kind") == "jointed"
+    return (JointedConfig if is_jointed else Config).model_validate(tree)
+
+
 ConfigSource: TypeAlias = Config | str | PathLike[str]
 
 
@@ -162,8 +209,9 @@ def load_config(config: ConfigSource, overrides: Mapping[str, Any] | None = None
             value = {part: value}
         tree = _merge(tree, value, null_keeps_a_section=False)
     _look_for_modules_in(folder, tree)
+    _find_presets_model(tree)
     try:
-        return Config.model_validate(tree)
+        return config_of(tree)
     except ValidationError as error:
         causes = [cause for cause in error.errors() if cause["type"] != "default_factory_not_called"]
         problems = "; ".join(dict.fromkeys(map(_describe, causes)))
@@ -229,6 +277,14 @@ def _look_for_modules_in(folder: Path, tree: dict[str, Any]) -> None:
         section = tree.get(name)
         if isinstance(section, dict) and ":" in str(section.get(class_key)) and not section.get(folder_key):
             tree[name] = section | {folder_key: folder}
+
+
+def _find_presets_model(tree: dict[str, Any]) -> None:
+    """A config that was stored on another computer names a preset's model where that had it."""
+    robot = tree.get("robot")
+    path = Path(str(robot.get("model"))) if isinstance(robot, dict) else Path()
+    if path.parent.name in ("presets", "config") and not path.exists() and (PRESETS / path.name).is_file():
+        tree["robot"] = tree["robot"] | {"model": PRESETS / path.name}
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any], null_keeps_a_section: bool) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from sim2real.pipeline.results import (
     Evaluation,
     InitResult,
     MeanScores,
+    ModelResult,
     RecordResult,
     RunResult,
     SeedsResult,
@@ -28,6 +29,7 @@ def record(result: RecordResult) -> str:
 
 def ground(result: GroundResult) -> str:
     lines = [f"Grounded by the {result['method']} method, on {result['seconds']:.0f} s of recording."]
+    lines += _by_joint(result.get("joints", {}), result["units"])
     lines += [
         f"  {name:<18}{value:8.3f} {result['units'][name]:<7}{result['meanings'][name]}"
         for name, value in (result["parameters"] | result.get("sensors", {})).items()
@@ -43,6 +45,29 @@ def ground(result: GroundResult) -> str:
     ]
     lines += [*result["advice"], f"Verdict: {result['verdict']}", *_warnings(result["warnings"])]
     return "\n".join(lines)
+
+
+def _by_joint(joints: Mapping[str, Mapping[str, float | None]], units: Mapping[str, str]) -> list[str]:
+    """A column for each, in tables that fit a terminal."""
+    lines, width = [], 2 + max(8, *map(len, joints), 0)
+    for first in range(0, len(joints), count := max(1, 80 // width)):
+        names = list(joints)[first : first + count]
+        lines.append(" " * 24 + "".join(name.rjust(width) for name in names))
+        for key in joints[names[0]]:
+            cells = ("-" if (value := joints[name][key]) is None else f"{value:.3g}" for name in names)
+            lines.append(f"  {key:<14}{units[key]:<8}" + "".join(cell.rjust(width) for cell in cells))
+    return lines
+
+
+def export_model(result: ModelResult) -> str:
+    lines = [f"Wrote {result['file']}, and each actuator's parameters to {result['table']}"]
+    if result["lacks"]:
+        lines.append(f"The MJCF lacks these of the grounding: {', '.join(result['lacks'])}.")
+    errors = (in_words(result[key]) for key in ("exported", "grounded", "ungrounded"))
+    lines.append(
+        "Replay error on the held-out stretch: {} as exported, {} whole, {} ungrounded.".format(*errors)
+    )
+    return "\n".join(lines + _warnings(result["warnings"]))
 
 
 def replay(result: Errors) -> str:
@@ -143,7 +168,7 @@ def run(result: RunResult) -> str:
 
 def _trips(result: Evaluation) -> list[str]:
     if "trips" not in result:
-        return []
+        return [f"It succeeded in {result['success_rate']:.0%} of them."] if "success_rate" in result else []
     trips, seconds = result["trips"], result["seconds_to_goal"]
     failed = [trip for trip in trips if trip["outcome"] != "arrived"]
     time = "" if seconds is None else f", in {seconds:.1f} s on average"

@@ -15,11 +15,12 @@ from sim2real.core.stored import Stored
 from sim2real.core.vec_env import Player, VecEnv
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import Errors, Forecast, GroundResult
+from sim2real.live import backends
 from sim2real.live.link import Findings, Link
 from sim2real.live.transport import Graph
 
 if TYPE_CHECKING:
-    from sim2real.config import Config
+    from sim2real.config import Config, JointedRealSettings, RealSettings
     from sim2real.report.plots import Plot
     from sim2real.runs.policy import Policy
 
@@ -35,6 +36,16 @@ class RealSide(NamedTuple):
     """Whether its time passes with the wall's, as that of anything physical does."""
     needs_trained_policy: bool = False
     """Whether training on it must start from one. An environment is made to be explored."""
+
+    @classmethod
+    def of(cls, real: "RealSettings | JointedRealSettings") -> "RealSide":
+        """For a robot."""
+        if real.backend == "standin":
+            return cls("stand-in")
+        address = backends.address(real, real.topics.command)
+        if backends.is_simulated(real):
+            return cls("simulated robot", address)
+        return cls("robot", address, real_time=True, needs_trained_policy=True)
 
     @property
     def is_live(self) -> bool:
@@ -54,6 +65,17 @@ class Deployment:
     """How its last trip ended, for a task that has trips."""
     is_over: bool = False
     """Whether it has nothing left to do, and no way to be given more."""
+
+
+class ExportedModel(NamedTuple):
+    """A grounded robot, for other people's simulators."""
+
+    mjcf: str
+    joints: dict[str, dict[str, float | None]]
+    """Each one's parameters."""
+    units: dict[str, str]
+    lacks: list[str]
+    """What the grounding has, and the MJCF cannot say."""
 
 
 class Node(Protocol):
@@ -174,6 +196,9 @@ class Embodiment(ABC):
     @abstractmethod
     def replay(self, log: Path, grounding: Grounding | None) -> Errors:
         """The simulator's errors, and the number of `windows` that they are the mean of."""
+
+    def exported_model(self, grounding: Grounding) -> ExportedModel:
+        raise InputError("only a jointed robot's grounding can be exported as a model")
 
     def forecast(self, player: Player, grounding: Grounding, episodes: int) -> Forecast | None:
         """None where this grounding cannot give one."""

@@ -24,6 +24,8 @@ class Validation(TypedDict):
 
     ungrounded: Errors
     grounded: Errors
+    exported: NotRequired[Errors]
+    """With only what an exported model holds."""
     following: NotRequired[dict[str, Errors]]
     """By simulator, how far it strays from the forward model's own prediction."""
     paths: NotRequired[dict[str, np.ndarray]]

@@ -13,6 +13,7 @@ Verdict: TypeAlias = Literal["good", "doubtful"]
 _WORDS = {
     "position_error": lambda metres: f"{1000 * metres:.1f} mm",
     "heading_error": lambda radians: f"{radians:.3f} rad",
+    "joint_error": lambda radians: f"{1000 * radians:.1f} mrad",
 }
 
 
@@ -21,6 +22,8 @@ class GroundResult(TypedDict):
     seconds: float
     """Of usable recording."""
     parameters: dict[str, float]
+    joints: NotRequired[dict[str, dict[str, float | None]]]
+    """For a jointed robot, each joint's parameters. None is no limit."""
     sensors: NotRequired[dict[str, float]]
     units: dict[str, str]
     meanings: dict[str, str]

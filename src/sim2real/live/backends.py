@@ -12,10 +12,10 @@ from sim2real.live.topics import ENABLE
 from sim2real.live.transport import Graph, Reply, RobotTransport
 
 if TYPE_CHECKING:
-    from sim2real.config import RealSettings
+    from sim2real.config import LinkSettings
 
 
-def connect(real: "RealSettings") -> RobotTransport:
+def connect(real: "LinkSettings") -> RobotTransport:
     if real.backend == "driver":
         return LockStep(_driver(real)) if is_simulated(real) else RealTime(_driver(real))
     graph = join(real)
@@ -23,12 +23,12 @@ def connect(real: "RealSettings") -> RobotTransport:
     return graph
 
 
-def join(real: "RealSettings") -> Graph:
+def join(real: "LinkSettings") -> Graph:
     """ROS 2 where the config or a launch file says so, and otherwise ROS 1."""
     return ros2.join(real.ros2) if real.backend == "ros2" or ros2.was_launched() else ros1.join()
 
 
-def switch_guard(real: "RealSettings", on: bool) -> Reply:
+def switch_guard(real: "LinkSettings", on: bool) -> Reply:
     """From outside the program that it guards. Raises `Unreachable`."""
     if real.backend == "driver":
         return switchboard.call(_driver(real), on)
@@ -36,17 +36,17 @@ def switch_guard(real: "RealSettings", on: bool) -> Reply:
         return graph.set_switch(ENABLE, on)
 
 
-def is_simulated(real: "RealSettings") -> bool:
+def is_simulated(real: "LinkSettings") -> bool:
     return real.backend == "driver" and _driver(real).is_simulated
 
 
-def address(real: "RealSettings") -> str:
+def address(real: "LinkSettings", command_topic: str) -> str:
     """The robot, as a person would know it."""
     if real.backend == "driver":
         return f"the robot behind {real.driver}"
     renamed = real.ros2.remap if real.backend == "ros2" else {}
-    return f"the robot on '{renamed.get(real.topics.command, real.topics.command)}'"
+    return f"the robot on '{renamed.get(command_topic, command_topic)}'"
 
 
-def _driver(real: "RealSettings") -> DriverSource:
+def _driver(real: "LinkSettings") -> DriverSource:
     return DriverSource(str(real.driver), real.driver_folder, real.driver_options)

@@ -17,7 +17,7 @@ def findings(link: Link, transport: RobotTransport) -> Findings:
     surveyed = transport.survey(link)
     found = Findings([problem for problems in surveyed.values() for problem in problems], [], [])
     listeners = [
-        _Listener(transport, stream, topic, link.timeout(stream))
+        _Listener(transport, stream, topic, link)
         for stream, topic in link.streams().items()
         if not surveyed.get(stream)
     ]
@@ -39,8 +39,9 @@ def findings(link: Link, transport: RobotTransport) -> Findings:
 class _Listener:
     """Times a topic."""
 
-    def __init__(self, transport: RobotTransport, stream: str, topic: Topic, timeout: float) -> None:
-        self._transport, self._stream, self._topic, self._timeout = transport, stream, topic, timeout
+    def __init__(self, transport: RobotTransport, stream: str, topic: Topic, link: Link) -> None:
+        self._transport, self._stream, self._topic = transport, stream, topic
+        self._key, self._timeout = link.key_of(stream), link.timeout(stream)
         self.heard: list[tuple[float, float]] = []  # arrival, and the stamp's age
         self._last = Sample(None)
         transport.subscribe(topic, self._take)
@@ -54,7 +55,7 @@ class _Listener:
         timing, problems = f"{rate:.1f} Hz, with gaps of up to {gap:.2f} s", []
         if gap > self._timeout:
             problems.append(
-                f"{name} is too slow: {timing}, and real.guard.{self._stream}_timeout is {self._timeout:g} s"
+                f"{name} is too slow: {timing}, and real.guard.{self._key}_timeout is {self._timeout:g} s"
             )
         if abs(age) > _SKEW:
             side = "behind" if age > 0 else "ahead of"

@@ -58,8 +58,12 @@ class GuardNode:
     def stop(self) -> None:
         guard = self._update(lambda guard: enable(guard, False))
         if self._moved_at > -math.inf:  # otherwise someone else may be driving
+            rules = self._rules
+            last = (
+                guard.command if rules.keeps_a_stop() else rules.parting_command(self._sensors.surroundings())
+            )
             for _ in range(_LAST_STOPS):
-                self._motors(guard.command)
+                self._motors(last)
                 time.sleep(_TICK)
 
     def _take_request(self, request: Command) -> None:
@@ -91,9 +95,11 @@ class GuardNode:
             guard = self._guard = judge(change(before), self._senses(), now, self._rules, self._link.guard)
             if guard.moving:
                 self._moved_at = now
-            changed = guard.command != before.command and (guard.moving or before.moving)
-            repeat = must_insist(guard, now - self._moved_at) and now - self._sent_at > _REPEAT
-            if changed or repeat or (forward and guard.mode is Mode.DRIVING):
+            insists = must_insist(guard, now - self._moved_at)
+            changed = guard.command != before.command and (guard.moving or before.moving or insists)
+            repeat = insists and now - self._sent_at > _REPEAT
+            if guard.command and (changed or repeat or (forward and guard.mode is Mode.DRIVING)):
+                self._sensors.note(guard.command, guard.moving)
                 self._motors(guard.command)
                 self._sent_at = now
         if guard.mode is Mode.STOPPED and before.mode is not Mode.STOPPED:

@@ -10,7 +10,7 @@ from sim2real.live.topics import Topic
 from sim2real.live.transport import Transport
 from sim2real.robots.base import BaseRig, State
 from sim2real.safety.rules import Command, Rules, Surroundings
-from sim2real.safety.settings import GuardSettings
+from sim2real.safety.settings import BaseGuardSettings
 
 
 class Findings(NamedTuple):
@@ -39,6 +39,9 @@ class Sensors(ABC):
     @abstractmethod
     def anchor(self) -> None:
         """Measure from where the robot now is, since odometry may start anywhere."""
+
+    def note(self, command: Command, moving: bool) -> None:
+        """What the robot has just been sent, and whether that is anything but a stop."""
 
     @abstractmethod
     def state(self, time: float) -> State:
@@ -72,7 +75,7 @@ class Link(ABC):
     """One robot's topics, sensors and rules. It is pickled for the guard's process."""
 
     rig: BaseRig
-    guard: GuardSettings
+    guard: BaseGuardSettings
     between_episodes: str
     motion_stream: str
     """The stream that must change while the robot is driven."""
@@ -88,6 +91,10 @@ class Link(ABC):
     @abstractmethod
     def streams(self) -> dict[str, Topic]:
         """From the robot, under the names that a driver's `read` uses. Each value is a `Sample`."""
+
+    def key_of(self, stream: str) -> str:
+        """What the config calls it."""
+        return stream
 
     @abstractmethod
     def e_stop(self) -> Topic: ...

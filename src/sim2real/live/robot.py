@@ -129,10 +129,11 @@ class LiveRobot(RealRobot):
                 self.step(np.array([away]))
 
     def _safe_command(self) -> Command:
-        return self._rules.safe_command(self.sensors.surroundings())
+        return self._rules.parting_command(self.sensors.surroundings())
 
     def _note_command(self, sent: Command) -> None:
         """What the guard really sent, which may not be what was asked."""
+        self.sensors.note(sent, moving=False)
         if self.traffic:
             self._note("commands", np.array([self.transport.now(), *sent]))
 

@@ -36,7 +36,7 @@ def rewritten(
         owner |= dict.fromkeys(links, body)
         element = SubElement(robot, "link", name=body)
         mass = Mass.of_all([model.mass_of(link) for link in links])
-        _add_mass(element, mass if body == model.root else _on_its_axes(mass), origin)
+        add_mass(element, mass if body == model.root else _on_its_axes(mass), origin)
         looks = [shape for link in links if drawn for shape in model.shapes(link, "visual")]
         for role, shapes in (("collision", solids[body]), ("visual", list(filter(_can_be_drawn, looks)))):
             for shape in shapes:
@@ -46,8 +46,8 @@ def rewritten(
         element, parent = SubElement(robot, "joint", name=joint.name, type="continuous"), owner[joint.parent]
         SubElement(element, "parent", link=parent)
         SubElement(element, "child", link=joint.child)
-        SubElement(element, "origin", xyz=_text(origins[joint.child] - origins[parent]))
-        SubElement(element, "axis", xyz=_text(joint.axis))
+        SubElement(element, "origin", xyz=text_of(origins[joint.child] - origins[parent]))
+        SubElement(element, "axis", xyz=text_of(joint.axis))
     ElementTree.indent(robot)
     return {"base.urdf": ElementTree.tostring(robot, encoding="unicode"), **meshes}
 
@@ -61,9 +61,9 @@ def _on_its_axes(mass: Mass) -> Mass:
     return mass._replace(inertia=np.diag(np.diag(mass.inertia)))
 
 
-def _add_mass(link: Element, mass: Mass, origin: np.ndarray) -> None:
+def add_mass(link: Element, mass: Mass, origin: np.ndarray) -> None:
     inertial, inertia = SubElement(link, "inertial"), mass.inertia + _LEAST_INERTIA * np.eye(3)
-    SubElement(inertial, "origin", xyz=_text(mass.centre - origin if mass.kilograms else np.zeros(3)))
+    SubElement(inertial, "origin", xyz=text_of(mass.centre - origin if mass.kilograms else np.zeros(3)))
     SubElement(inertial, "mass", value=f"{max(mass.kilograms, _LEAST_MASS):.9g}")
     moments = {
         f"i{a}{b}": f"{inertia[i, j]:.9g}" for i, a in enumerate("xyz") for j, b in enumerate("xyz") if i <= j
@@ -76,26 +76,26 @@ def _add_shape(element: Element, shape: Shape, origin: np.ndarray, meshes: dict[
     attributes = shape.geometry.attrib
     if shape.mesh and is_text_stl(shape.mesh):
         attributes = {"filename": f"{len(meshes)}.obj"}
-        meshes[attributes["filename"]] = _hull_as_obj(shape._replace(place=np.eye(4)).points())
+        meshes[attributes["filename"]] = hull_as_obj(shape._replace(place=np.eye(4)).points())
     elif shape.mesh:
-        attributes = {"filename": str(shape.mesh), "scale": _text(shape.scale)}
-    _add_origin(element, shape.moved(-origin).place)
+        attributes = {"filename": str(shape.mesh), "scale": text_of(shape.scale)}
+    add_origin(element, shape.moved(-origin).place)
     SubElement(SubElement(element, "geometry"), shape.geometry.tag, attributes)
 
 
-def _hull_as_obj(points: np.ndarray) -> str:
+def hull_as_obj(points: np.ndarray) -> str:
     faces = ConvexHull(points, qhull_options="QJ").simplices  # joggled, since a plate has no volume
     corners, numbered = np.unique(faces, return_inverse=True)
-    lines = [f"v {_text(point)}\n" for point in points[corners]]
+    lines = [f"v {text_of(point)}\n" for point in points[corners]]
     return "".join(lines + [f"f {a} {b} {c}\n" for a, b, c in numbered.reshape(-1, 3) + 1])
 
 
-def _add_origin(element: Element, place: np.ndarray) -> None:
+def add_origin(element: Element, place: np.ndarray) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of gimbal lock, where any of the answers will do
         angles = Rotation.from_matrix(place[:3, :3]).as_euler("xyz")
-    SubElement(element, "origin", xyz=_text(place[:3, 3]), rpy=_text(angles))
+    SubElement(element, "origin", xyz=text_of(place[:3, 3]), rpy=text_of(angles))
 
 
-def _text(values: np.ndarray) -> str:
+def text_of(values: np.ndarray) -> str:
     return " ".join(f"{value:.9f}" for value in values)

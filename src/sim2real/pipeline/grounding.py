@@ -1,14 +1,17 @@
-"""`ground` and `replay`."""
+"""`ground`, `replay` and `export-model`."""
 
+import csv
+import io
 from collections.abc import Sequence
 from os import PathLike
 
 from sim2real.config import ConfigSource, load_config
 from sim2real.core.errors import InputError
-from sim2real.core.files import as_path, folder_made_early
+from sim2real.core.files import as_path, folder_made_early, write_atomically
 from sim2real.embodiments import embodiment_of
 from sim2real.grounding.results import Errors, GroundResult
 from sim2real.pipeline.folders import StrPath, load_grounding
+from sim2real.pipeline.results import ModelResult
 from sim2real.runs.folder import POLICY_FILE, RunFolder
 
 
@@ -32,8 +35,36 @@ def ground(config: ConfigSource, logs: StrPath | Sequence[StrPath], out: StrPath
 def replay(config: ConfigSource, log: StrPath, grounding: StrPath | None = None) -> Errors:
     """The simulator's mean errors under a log's commands.
 
-    For a wheeled robot they are `position_error` (m) and `heading_error` (rad), after 2 s. For an `env`,
-    it is `field_error`, after one step.
+    For a wheeled robot they are `position_error` (m) and `heading_error` (rad), after 2 s. For a jointed
+    one, it is `joint_error` (rad), after 1 s. For an `env`, it is `field_error`, after one step.
     """
     config = load_config(config)
     return embodiment_of(config).replay(as_path(log), load_grounding(config, grounding))
+
+
+def export_model(config: ConfigSource, grounding: StrPath, out: StrPath) -> ModelResult:
+    """Write a jointed robot's grounded model to the MJCF file `out`, with a CSV table beside it."""
+    config, path = load_config(config), as_path(out)
+    if path.suffix != ".xml" or str(path.resolve()) == config.dotted().get("robot.model"):
+        raise InputError(f"the model must go to an .xml file of its own, and not to {path}")
+    loaded = load_grounding(config, grounding)
+    assert loaded
+    model, table = embodiment_of(config).exported_model(loaded), io.StringIO()
+    headings = [
+        f"{key} [{model.units[key]}]".removesuffix(" []") for key in next(iter(model.joints.values()))
+    ]
+    csv.writer(table).writerows(
+        [["joint", *headings], *([name, *own.values()] for name, own in model.joints.items())]
+    )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, model.mjcf.encode())
+    write_atomically(path.with_suffix(".csv"), table.getvalue().encode())
+    return {
+        "file": str(path),
+        "table": str(path.with_suffix(".csv")),
+        "lacks": model.lacks,
+        "exported": loaded.validation["exported"],
+        "grounded": loaded.validation["grounded"],
+        "ungrounded": loaded.validation["ungrounded"],
+        "warnings": loaded.warnings,
+    }

@@ -122,7 +122,7 @@ def fitted(config: Config, policy: Policy) -> Config:
 
 def with_measured(config: Config, measured: dict[str, Any]) -> Config:
     """For those of the guard's keys that the user has not set."""
-    unset = [key for key in ("response_time", "scan_lag") if getattr(config.real.guard, key) is None]
+    unset = [key for key in ("response_time", "scan_lag") if getattr(config.real.guard, key, 0) is None]
     return load_config(config, {f"real.guard.{key}": measured.get(key) for key in unset})
 
 

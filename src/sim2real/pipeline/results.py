@@ -4,7 +4,7 @@ from typing import Any
 
 from typing_extensions import NotRequired, TypedDict
 
-from sim2real.grounding.results import Forecast, GroundResult
+from sim2real.grounding.results import Errors, Forecast, GroundResult
 
 # `return` cannot be an attribute's name.
 Scores = TypedDict("Scores", {"return": float, "cost": float})
@@ -45,11 +45,24 @@ class SeedsResult(MeanScores):
     report: NotRequired[str]
 
 
+class ModelResult(TypedDict):
+    file: str
+    table: str
+    lacks: list[str]
+    """What the grounding has, and the MJCF cannot say."""
+    exported: Errors
+    grounded: Errors
+    ungrounded: Errors
+    """On the held-out stretch."""
+    warnings: list[str]
+
+
 class Evaluation(MeanScores):
     played_on: str
     episodes: int
     forecast: NotRequired[Forecast]
     success_rate: NotRequired[float]
+    """For `navigate` and `swing_up`."""
     collision_rate: NotRequired[float]
     seconds_to_goal: NotRequired[float | None]
     """For `navigate`. The time is the mean of the successes'."""

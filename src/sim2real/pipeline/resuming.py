@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 from typing import cast
 
-from sim2real.config import FILE_KEYS, Config, load_config
+from sim2real.config import FILE_KEYS, Config, config_of, load_config
 from sim2real.core.errors import InputError
 from sim2real.core.section import differences
 from sim2real.embodiments import embodiment_of
@@ -63,7 +63,7 @@ def _keep_policy(folder: RunFolder) -> None:
 
 def check_backup(backup: Backup, config: Config, folder: RunFolder) -> None:
     """That it was begun with this config, and with the same content in each file that the config names."""
-    check_unchanged(Config.model_validate(backup["config"]), config, folder)
+    check_unchanged(config_of(backup["config"]), config, folder)
     files = embodiment_of(config).file_digests()
     if changed := differences(backup["files"], {key: files.get(key) for key in backup["files"]}):
         raise InputError(f"{folder.path} was begun with another {' and '.join(changed)}: its content differs")

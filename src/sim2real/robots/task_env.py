@@ -23,7 +23,7 @@ class TaskEnv(VecEnv):
         self.count, self.arrays = robot.count, task.arrays
         self.resumable = robot.resumable
         width = len(robot.rig.channels)
-        self.spaces = _spaces(sum(task.features.values()) + action_history * width, width, team)
+        self.spaces = spaces_of(task, action_history, team)
         self._centre = self.arrays.asarray((task.command_high + task.command_low) / 2)
         self._reach = self.arrays.asarray((task.command_high - task.command_low) / 2)
         shares = (task.command_bounds - task.command_low) / (task.command_high - task.command_low).clip(1e-9)
@@ -98,7 +98,9 @@ class TaskEnv(VecEnv):
         return self._observation
 
 
-def _spaces(observation_size: int, width: int, team: int) -> Spaces:
+def spaces_of(task: BaseTask, action_history: int, team: int) -> Spaces:
+    width = len(task.command_high)
+    observation_size = sum(task.features.values()) + action_history * width
     low, high = (-1,) * width, (1,) * width
     parts = (Part(shape=(observation_size,)),)
     codec = Codec(parts=parts, action_shape=(width,), low=low, high=high, discrete=False)

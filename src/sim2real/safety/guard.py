@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import Enum
 
 from sim2real.safety.rules import Command, Rules, Surroundings, overdue
-from sim2real.safety.settings import GuardSettings
+from sim2real.safety.settings import BaseGuardSettings
 
 _HANDOVER = 1.0  # seconds of stops after being disabled
 _GOOD_FOR = 20.0  # seconds that an enable after a stop waits for the sensors
@@ -59,7 +59,7 @@ def enable(guard: Guard, enabled: bool) -> Guard:
     return replace(guard, mode=Mode.WAITING, reason="starting", lapses=lapses)
 
 
-def judge(guard: Guard, senses: Senses, now: float, rules: Rules, settings: GuardSettings) -> Guard:
+def judge(guard: Guard, senses: Senses, now: float, rules: Rules, settings: BaseGuardSettings) -> Guard:
     """The guard at `now`."""
     around = senses.surroundings
     safe, trespass = rules.safe_command(around), rules.trespass(around)
@@ -69,8 +69,8 @@ def judge(guard: Guard, senses: Senses, now: float, rules: Rules, settings: Guar
 
     request = guard.request if mode is guard.mode is Mode.DRIVING else None
     if request is None:
-        # A stop is chosen once. To hold a sagging arm wherever it now is would let it sink.
-        command, moving = safe if guard.moving or not guard.command else guard.command, False
+        is_chosen = guard.command and not guard.moving and rules.keeps_a_stop()
+        command, moving = guard.command if is_chosen else safe, False
     else:
         command = rules.limit(request, guard.command, min(now - guard.time, rules.period), around)
         moving = command != safe
@@ -88,7 +88,7 @@ def must_insist(guard: Guard, still_for: float) -> bool:
 
 
 def _mode(
-    guard: Guard, senses: Senses, now: float, rules: Rules, settings: GuardSettings
+    guard: Guard, senses: Senses, now: float, rules: Rules, settings: BaseGuardSettings
 ) -> tuple[Mode, str]:
     """And the reason for it."""
     if senses.e_stop:
@@ -105,7 +105,7 @@ def _mode(
     return Mode.STOPPED if fault else Mode.DRIVING, fault
 
 
-def _dead_man(senses: Senses, now: float, settings: GuardSettings) -> str:
+def _dead_man(senses: Senses, now: float, settings: BaseGuardSettings) -> str:
     if (button := settings.dead_man_button) is None:
         return ""
     if senses.dead_man_time == -math.inf:
@@ -113,12 +113,12 @@ def _dead_man(senses: Senses, now: float, settings: GuardSettings) -> str:
     return overdue("the dead-man button is silent", now - senses.dead_man_time, settings, "dead_man_timeout")
 
 
-def _bad_request(guard: Guard, senses: Senses, now: float, rules: Rules, settings: GuardSettings) -> str:
+def _bad_request(guard: Guard, senses: Senses, now: float, rules: Rules, settings: BaseGuardSettings) -> str:
     if guard.request is None:
         return ""
     if not all(map(math.isfinite, guard.request)):
         return f"the command {guard.request} is not finite"
-    if guard.request == rules.safe_command(senses.surroundings):
+    if guard.request == rules.parting_command(senses.surroundings):
         return ""
     late = now - guard.request_time - rules.period
     return overdue("the commands are silent, and overdue", late, settings, "command_grace")

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from typing import Any, TypeAlias
 
-from sim2real.safety.settings import GuardSettings
+from sim2real.safety.settings import BaseGuardSettings
 
 Command: TypeAlias = tuple[float, ...]
 """A number for each channel."""
@@ -23,6 +23,14 @@ class Rules(ABC):
     def safe_command(self, around: Surroundings) -> Command:
         """What stops the robot from here."""
 
+    def parting_command(self, around: Surroundings) -> Command:
+        """A stop that may be left with the robot, where the safe one would have to be kept up."""
+        return self.safe_command(around)
+
+    def keeps_a_stop(self) -> bool:
+        """Whether a stop is chosen once. To hold a sagging arm wherever it now is would let it sink."""
+        return True
+
     @abstractmethod
     def missing(self, around: Surroundings, now: float) -> str:
         """The first sensor that driving needs and lacks, as a reason to stop; or nothing."""
@@ -36,7 +44,7 @@ class Rules(ABC):
         """`request`, held to every limit. `last` was let through `elapsed` seconds ago."""
 
 
-def overdue(complaint: str, seconds: float, settings: GuardSettings, key: str) -> str:
+def overdue(complaint: str, seconds: float, settings: BaseGuardSettings, key: str) -> str:
     """`complaint` with its figures, if `seconds` is over the timeout `key`; or nothing."""
     timeout = getattr(settings, key)
     if timeout is None or seconds <= timeout:

@@ -5,24 +5,29 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 from sim2real.core.section import Section
 
 
-class GuardSettings(Section):
-    """When the guard stops a live robot, and how far it lets it go."""
+class BaseGuardSettings(Section):
+    """Those of any kind of robot."""
 
     command_grace: PositiveFloat = 0.06
     """How long after it is due a command may come, while the robot is moving (s)."""
+    guard_timeout: PositiveFloat = 0.15
+    """The longest silence of the guard itself, before the node that it guards sends a stop and exits (s)."""
+    dead_man_button: NonNegativeInt | None = None
+    """A button that must be held, on `real.topics.joy` or among a driver's `buttons`. The joystick's
+    node must repeat its messages."""
+    dead_man_timeout: PositiveFloat = 0.15
+    """The longest silence of the joystick (s)."""
+
+
+class GuardSettings(BaseGuardSettings):
+    """When the guard stops a live robot, and how far it lets it go."""
+
     pose_timeout: PositiveFloat = 0.6
     """The longest silence of the pose, and the longest call of a real-time driver (s)."""
     scan_timeout: PositiveFloat = 0.6
     """The longest silence of the scan (s)."""
     blind_timeout: PositiveFloat | None = 3.0
     """The longest time for which scans may hold no return (s); null for open ground."""
-    guard_timeout: PositiveFloat = 0.15
-    """The longest silence of the guard itself, before the node that it guards sends zero and exits (s)."""
-    dead_man_button: NonNegativeInt | None = None
-    """A button that must be held, on `real.topics.joy` or among a driver's `buttons`. The joystick's
-    node must repeat its messages."""
-    dead_man_timeout: PositiveFloat = 0.15
-    """The longest silence of the joystick (s)."""
     speed_scale: float = Field(default=1.0, gt=0, le=1)
     """Scales all motion and keeps its path. Use 0.3 for a policy's first run."""
     max_acceleration: PositiveFloat | None = None

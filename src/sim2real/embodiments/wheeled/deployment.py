@@ -1,12 +1,12 @@
 """A policy on a base: alone or in a fleet, perhaps corrected, and shown in RViz."""
 
-import logging
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from sim2real.core.errors import InputError
 from sim2real.core.vec_env import Player, VecEnv
 from sim2real.embodiments.base import Deployment
+from sim2real.embodiments.logged import open_log
 from sim2real.embodiments.wheeled.grounding.monitor import Monitor
 from sim2real.embodiments.wheeled.grounding.reverse import CorrectedRobot
 from sim2real.embodiments.wheeled.live.display import Display
@@ -20,14 +20,11 @@ from sim2real.grounding.ensemble import EnsembleFit
 from sim2real.grounding.grounding import Grounding
 from sim2real.live.robot import LiveRobot
 from sim2real.live.transport import Graph
-from sim2real.recordings.deployments import new_log
 from sim2real.robots.base import RealRobot, Robot
 
 if TYPE_CHECKING:
     from sim2real.config import Config
     from sim2real.embodiments.wheeled.embodiment import Wheeled
-
-log = logging.getLogger(__name__)
 
 
 def deployed(
@@ -68,14 +65,10 @@ def corrected(robot: Robot, correction: Grounding | None) -> Robot:
 
 
 def watched(wheeled: "Wheeled", robot: RealRobot, deployment: Deployment) -> WatchedRobot:
-    fit, writer = deployment.grounding and deployment.grounding.forward, None
+    fit = deployment.grounding and deployment.grounding.forward
     source = wheeled.config.real.pose if isinstance(robot, LiveRobot) else PLAIN
     monitor = Monitor(fit, wheeled.rig, source) if isinstance(fit, EnsembleFit) else None
-    try:
-        folder = new_log(deployment.training)
-        writer, deployment.log = log_writer(wheeled, folder, scans=False), folder
-    except OSError as error:
-        log.warning("This deployment is not logged: %s", error)
+    writer = open_log(deployment, lambda folder: log_writer(wheeled, folder, scans=False))
     return WatchedRobot(robot, writer, monitor, deployment)
 
 

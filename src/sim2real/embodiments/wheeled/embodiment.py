@@ -160,17 +160,7 @@ class Wheeled(Embodiment):
 
     @property
     def real(self) -> RealSide:
-        real = self.config.real
-        if real.backend == "standin":
-            return RealSide("stand-in")
-        if backends.is_simulated(real):
-            return RealSide("simulated robot", backends.address(real))
-        return RealSide(
-            "robot",
-            backends.address(real),
-            real_time=True,
-            needs_trained_policy=True,
-        )
+        return RealSide.of(self.config.real)
 
     def real_robot(self, count: int = 1, graph: Graph | None = None) -> RealRobot:
         real, count = self.config.real, count * self.config.task.robots

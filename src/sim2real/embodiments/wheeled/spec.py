@@ -92,6 +92,8 @@ def _is_complete(values: dict[str, Any], urdf: Urdf) -> bool:
 class RobotSpec(Section):
     """A wheeled base. Its drive decides what a command is."""
 
+    kind: Literal["wheeled"] = "wheeled"
+    """Or `jointed`, which has [keys of its own](#jointed-robots)."""
     name: str = "robot"
     """A label for messages."""
     drive: DriveName = "differential"

@@ -1,21 +1,19 @@
 """A deployed robot: logged, and set beside its forward model."""
 
-import logging
 from collections import deque
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 
 import numpy as np
 
 from sim2real.core.arrays import Array
 from sim2real.embodiments.base import Deployment
+from sim2real.embodiments.logged import LoggedRobot
 from sim2real.embodiments.wheeled.grounding.monitor import Monitor
 from sim2real.embodiments.wheeled.rig import RobotState
 from sim2real.live.robot import LiveRobot
 from sim2real.recordings.deployments import mark_change
 from sim2real.recordings.writer import LogWriter
-from sim2real.robots.base import RealRobot, RobotWrapper
-
-log = logging.getLogger(__name__)
+from sim2real.robots.base import RealRobot
 
 
 class _Tapped(list[np.ndarray]):
@@ -30,37 +28,23 @@ class _Tapped(list[np.ndarray]):
         self._tap.append(row)
 
 
-class WatchedRobot(RobotWrapper):
-    """A log that cannot be written is no reason to stop."""
-
-    robot: RealRobot
-
+class WatchedRobot(LoggedRobot):
     def __init__(
         self, robot: RealRobot, writer: LogWriter | None, monitor: Monitor | None, deployment: Deployment
     ) -> None:
-        super().__init__(robot)
-        self._monitor, self._deployment, self._ending = monitor, deployment, ExitStack()
         taps = (monitor.commands, monitor.poses) if monitor else (deque(maxlen=0), deque(maxlen=0))
-        self._traffic = robot.traffic = dict(zip(("commands", "poses"), map(_Tapped, taps), strict=True))
-        self._writing = self._ending.enter_context(writer.writing(robot.traffic)) if writer else None
+        super().__init__(
+            robot, dict(zip(("commands", "poses"), map(_Tapped, taps), strict=True)), writer, deployment
+        )
+        self._monitor = monitor
 
     def step(self, command: Array) -> RobotState:
-        state = self.robot.step(command)
-        if self._writing and self._writing.done():
-            self._warn(f"This deployment is no longer logged: {self._writing.exception()}")
-            self._writing = None
-        if not self._writing:
-            for rows in self._traffic.values():
-                rows.clear()
+        state = super().step(command)
         if monitor := self._monitor:
             monitor.update()
             if monitor.mismatch > monitor.limit:
                 self._notice(monitor)
         return state
-
-    def close(self) -> None:
-        with self._ending:
-            self.robot.close()
 
     def _notice(self, monitor: Monitor) -> None:
         """Once: it stays wary until it is deployed again."""
@@ -78,7 +62,3 @@ class WatchedRobot(RobotWrapper):
         if self._writing and folder:
             with suppress(OSError):  # the log's own failure is told
                 mark_change(folder, monitor.since)
-
-    def _warn(self, sentence: str) -> None:
-        log.warning("%s", sentence)
-        self._deployment.warnings.append(sentence)

@@ -28,7 +28,7 @@ class Driver(Protocol):
         """Follow `command` until the next. It is in SI units, in the order of the command channels."""
 
     def read(self) -> Mapping[str, Any]:
-        """The newest sample of each stream: `pose`, and any of `scan`, `e_stop` and `buttons`."""
+        """By stream, the newest `pose` or `joint_positions`, and any of `scan`, `e_stop` and `buttons`."""
 
     def close(self) -> None: ...
 

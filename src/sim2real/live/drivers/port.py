@@ -27,7 +27,7 @@ class DriverPort:
     def __init__(self, source: DriverSource, link: Link, bus: Bus) -> None:
         self._link, self._bus, self._streams = link, bus, link.streams()
         if bus.real_time:  # a hang is found a little before the pose is missed, so the stop names its cause
-            self._driver = SupervisedDriver(source, OnOwnThread(), 0.9 * link.guard.pose_timeout)
+            self._driver = SupervisedDriver(source, OnOwnThread(), 0.9 * link.timeout(link.motion_stream))
         else:
             self._driver = SupervisedDriver(source, OnThisThread(), _SIMULATED_CALL)
         self._unsent: SimpleQueue[Command] = SimpleQueue()

@@ -52,7 +52,7 @@ class RealTime(DriverTransport):
 
     def start_guard(self, link: Link) -> None:
         guard = self._guard = _GuardProcess(self.source, link, self)
-        self.relay, self._call_timeout = guard.send, link.guard.pose_timeout
+        self.relay, self._call_timeout = guard.send, link.timeout(link.motion_stream)
         self.wait_until(lambda: guard.opened or not guard.listening.is_alive(), 2 * PATIENCE)
         if not guard.opened:
             raise DriverFailed(

@@ -30,8 +30,8 @@ def class_of(kind: str) -> Any:
 
 def message_of(kind: str, value: Any) -> Any:
     """The message or the field of type `kind` that `value` describes."""
-    if kind == "time":
-        return rospy.Time(nsecs=round(1e9 * value))
+    if kind in ("time", "duration"):
+        return (rospy.Time if kind == "time" else rospy.Duration)(nsecs=round(1e9 * value))
     if "/" not in kind:
         return value
     if kind.endswith("]"):

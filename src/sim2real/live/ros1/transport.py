@@ -135,7 +135,10 @@ class Ros1(Graph):
     def survey(self, link: Link) -> dict[str, list[str]]:
         census, command = Census(), link.command(self)
         class_of(command.types[0])  # its package may be missing
-        sensors = {stream: census.sensor_problems(topic, stream) for stream, topic in link.streams().items()}
+        sensors = {
+            stream: census.sensor_problems(topic, link.key_of(stream))
+            for stream, topic in link.streams().items()
+        }
         return {
             "command": census.command_problems(command),
             "rivals": census.rivals(command, self._guard_name),

@@ -74,7 +74,7 @@ def _value_of(field: Any, value: Any) -> Any:
     if form == Nodetype.BASE:
         return value or ("" if detail[0] == "string" else 0)
     if form == Nodetype.NAME:
-        given = time_fields(value or 0) if detail == "builtin_interfaces/msg/Time" else value or {}
+        given = time_fields(value or 0) if detail.startswith("builtin_interfaces/") else value or {}
         parts = (_value_of(part, given.get(name)) for name, part in _TYPES.fielddefs[detail][1])
         return _TYPES.types[detail](*parts)
     (item_form, item), length = detail

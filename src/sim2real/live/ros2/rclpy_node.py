@@ -111,6 +111,6 @@ def _value_of(kind: str, value: Any) -> Any:
         return _CONVERTED[kind](value) if kind in _CONVERTED else value
     message = _class_of(kind)()
     kinds = message.get_fields_and_field_types()
-    for name, field in (time_fields(value) if kind == "builtin_interfaces/Time" else value).items():
+    for name, field in (time_fields(value) if kind.startswith("builtin_interfaces/") else value).items():
         setattr(message, name, _value_of(kinds[name], field))
     return message

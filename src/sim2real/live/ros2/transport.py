@@ -148,7 +148,10 @@ class Ros2(Graph):
 
     def survey(self, link: Link) -> dict[str, list[str]]:
         census, command = Census(self._middleware.endpoints(), self.resolve, self._domain), link.command(self)
-        sensors = {stream: census.sensor_problems(topic, stream) for stream, topic in link.streams().items()}
+        sensors = {
+            stream: census.sensor_problems(topic, link.key_of(stream))
+            for stream, topic in link.streams().items()
+        }
         return {
             "domain": census.domain_problems(self._guard_name),
             "command": census.command_problems(command),

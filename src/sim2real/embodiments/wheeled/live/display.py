@@ -13,6 +13,7 @@ from sim2real.embodiments.wheeled.tasks.goal import GoalTask
 from sim2real.embodiments.wheeled.tracking import Triple, compose, relative
 from sim2real.live.robot import LiveRobot
 from sim2real.live.topics import Fields, Sample, Topic
+from sim2real.safety.settings import GuardSettings
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +39,7 @@ class Display:
         `row` is the robot's place in a fleet.
         """
         assert isinstance(robot.sensors, WheeledSensors)
+        assert isinstance(robot.link.guard, GuardSettings)
         self._sensors, self._geofence = robot.sensors, robot.link.guard.geofence
         self._env, self._task, self._row, self._only_given_goals = env, env.task, row, only_given_goals
         self._given: Sample | None = None

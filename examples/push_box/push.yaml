@@ -1,0 +1,2 @@
+extends: so101
+task: {name: "push:Push", steps: 100}

@@ -1,0 +1,283 @@
+"""A jointed robot, as the pipeline sees it."""
+
+from contextlib import closing
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sim2real.core.arrays import Arrays
+from sim2real.core.errors import InputError
+from sim2real.core.spaces import Spaces
+from sim2real.core.vec_env import Player, VecEnv, play
+from sim2real.embodiments.base import Deployment, Embodiment, ExportedModel, Node, RealSide
+from sim2real.embodiments.jointed import recording
+from sim2real.embodiments.jointed.grounding import export, findings, procedure
+from sim2real.embodiments.jointed.grounding.coverage import Coverage
+from sim2real.embodiments.jointed.grounding.fitting import ActuatorFit
+from sim2real.embodiments.jointed.grounding.forecast import forecast
+from sim2real.embodiments.jointed.grounding.windows import Replayer, joint_error
+from sim2real.embodiments.jointed.live import standin_node
+from sim2real.embodiments.jointed.live.link import JointedLink
+from sim2real.embodiments.jointed.parameters import LEARNED, PARAMETERS, Values, nominal, stacked
+from sim2real.embodiments.jointed.rig import JointRig
+from sim2real.embodiments.jointed.simulator import JointSimulator
+from sim2real.embodiments.jointed.standin import JointStandin
+from sim2real.embodiments.jointed.tasks.base import JointTask
+from sim2real.embodiments.jointed.tasks.catalogue import JointedEnv, commanded, task_class
+from sim2real.embodiments.logged import LoggedRobot, open_log
+from sim2real.grounding import verdict
+from sim2real.grounding.grounding import Grounding
+from sim2real.grounding.results import Errors, Forecast, GroundResult
+from sim2real.live import backends, check
+from sim2real.live.link import Findings
+from sim2real.live.robot import LiveRobot
+from sim2real.live.transport import Graph
+from sim2real.recordings.recording import Recording
+from sim2real.robots.base import RealRobot, Robot
+from sim2real.robots.task_env import spaces_of
+
+if TYPE_CHECKING:
+    from sim2real.config import JointedConfig
+    from sim2real.report.plots import Plot
+    from sim2real.runs.policy import Policy
+
+
+class Jointed(Embodiment):
+    config: "JointedConfig"
+    fits = dict.fromkeys(procedure.METHODS, ActuatorFit)
+    is_training = False
+
+    @cached_property
+    def task_class(self) -> type[JointTask]:
+        return task_class(self.config.task, self.is_training)
+
+    @cached_property
+    def rig(self) -> JointRig:
+        return JointRig(
+            self.config.robot, 1 / self.config.task.rate, self.task_class.objects(self.config.task)
+        )
+
+    @cached_property
+    def task(self) -> JointTask:
+        """For its range of commands and its layout. Each environment makes its own."""
+        return self.task_class(self.config.task, self.rig, 1, Arrays())
+
+    def interface(self) -> dict[str, Any]:
+        config, channels = self.config, commanded(self.rig).channels
+        layout = self.task.features | {"recent_actions": config.task.action_history * len(channels)}
+        return {
+            "robot": config.robot.name,
+            "model": self.rig.digest,
+            "home": self.rig.home_positions.round(6).tolist(),
+            "task": config.task.name,
+            "control": None,  # of a team
+            "rate": config.task.rate,
+            "observation": [list(feature) for feature in layout.items()],
+            "channels": [[channel.name, channel.unit] for channel in channels],
+            "command_range": [self.task.command_low.tolist(), self.task.command_high.tolist()],
+        }
+
+    def spaces(self) -> Spaces:
+        return spaces_of(self.task, self.config.task.action_history, team=1)
+
+    def command_bounds(self) -> np.ndarray:
+        return self.task.command_bounds
+
+    def file_digests(self) -> dict[str, str]:
+        return {"robot.model": self.rig.digest}
+
+    @property
+    def in_training(self) -> "Jointed":
+        return _InTraining(self.config)
+
+    @property
+    def simulator(self) -> str:
+        return self.config.sim.backend
+
+    def robots_at_once(self, backend: str) -> int:
+        return min(256, self.config.train.planar_robots) if backend == "mujoco" else 16
+
+    def sim_env(
+        self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu"
+    ) -> JointedEnv:
+        """Its robots take the fit, and each of its members, in turn."""
+        sets, settings = self._values(grounding), self.config.sim.model_copy(update={"backend": backend})
+        noise = grounding.sensors.get("position_noise", 0.0) if grounding else 0.0
+        return self.env_on(
+            JointSimulator(self.rig, stacked(sets, np.arange(count) % len(sets)), settings, noise)
+        )
+
+    def env_on(self, robot: Robot) -> JointedEnv:
+        try:
+            return JointedEnv(robot, self.config.task, self.task_class)
+        except InputError:
+            robot.close()
+            raise
+
+    def _values(self, grounding: Grounding | None) -> list[Values]:
+        fit = grounding and grounding.forward
+        return fit.for_gains_of(self.rig) if isinstance(fit, ActuatorFit) else [nominal(self.rig)]
+
+    def watched(self, on: str, grounding: Grounding | None, show: bool, video: Path | None) -> VecEnv:
+        from sim2real.embodiments.jointed.watching import Watched
+
+        env = self.real_env(1) if on == "real" else self.sim_env(self.simulator, 1, grounding)
+        env.robot = Watched(env, show, video)
+        return env
+
+    @property
+    def real(self) -> RealSide:
+        return RealSide.of(self.config.real)
+
+    def real_robot(self, count: int = 1, graph: Graph | None = None) -> RealRobot:
+        real = self.config.real
+        if real.backend == "standin" and not graph:
+            return JointStandin(self.rig, count, real.standin, self.config.sim)
+        if count != 1:
+            raise InputError(f"the `{real.backend}` back end is one robot, not {count}")
+        return LiveRobot(self.link(), graph or backends.connect(real), own_guard=not graph)
+
+    def real_env(self, count: int) -> JointedEnv:
+        self._check_sees_objects()
+        return self.env_on(self.real_robot(count))
+
+    def _check_sees_objects(self) -> None:
+        if self.rig.objects and self.real.is_live:
+            raise InputError("this task has objects, and nothing tells where they are on a live robot")
+
+    def check(self) -> Findings:
+        if not self.real.is_live:
+            with closing(self.real_robot()) as robot:
+                robot.start()
+            return Findings([], [], [])
+        with closing(backends.connect(self.config.real)) as transport:
+            return check.findings(self.link(), transport)
+
+    def record(self, out: Path, steps: int, policy: "Policy | None", graph: Graph | None = None) -> None:
+        if policy:
+            self._check_sees_objects()
+        recording.record(self, out, steps, policy, graph)
+
+    def deployed(
+        self,
+        policy: "Policy",
+        correction: Grounding | None,
+        deployment: Deployment,
+        graph: Graph | None = None,
+    ) -> tuple[VecEnv, Player]:
+        if correction:
+            raise InputError("a jointed robot's actions cannot be corrected; train with the grounding")
+        self._check_sees_objects()
+        robot = self.real_robot(graph=graph)
+        writer = open_log(deployment, lambda folder: recording.log_writer(self.rig, folder))
+        return self.env_on(
+            LoggedRobot(robot, {"commands": [], "joints": []}, writer, deployment)
+        ), policy.player
+
+    def seconds_in(self, log: Path) -> float:
+        return sum(run.seconds for run in self._read(log))
+
+    def _read(self, log: Path) -> list[Recording]:
+        from sim2real.embodiments.jointed.logs.reader import read_logs
+
+        return read_logs(log, self.rig, self.config.real.topics, self.config.log)
+
+    def grounding_keys(self) -> dict[str, Any]:
+        return procedure.motion_keys(self.rig)
+
+    def ground(self, logs: list[Path]) -> Grounding:
+        config, recordings = self.config, [run for log in logs for run in self._read(log)]
+        return procedure.ground(recordings, self.rig, config.sim, config.grounding, config.seed)
+
+    def describe(self, grounding: Grounding) -> GroundResult:
+        coverage, fit, task = Coverage(*grounding.coverage), grounding.forward, self.config.task
+        values, advice = self._values(grounding)[0], coverage.advice(self.rig)
+        if isinstance(fit, ActuatorFit):
+            advice += [
+                *findings.advice(fit, self.rig),
+                *verdict.forgotten(values["delay"].max(), task.rate, task.action_history),
+            ]
+        return {
+            "method": grounding.method,
+            "seconds": round(float(coverage.seconds[0]), 1),
+            "parameters": {},
+            "joints": findings.by_joint(values, self.rig),
+            "sensors": grounding.sensors,
+            "units": findings.units(self.rig) | {"position_noise": "rad"},
+            "meanings": {name: row.meaning for name, row in PARAMETERS.items()}
+            | {"position_noise": "The scatter of each position."},
+            "ungrounded": grounding.validation["ungrounded"],
+            "grounded": grounding.validation["grounded"],
+            "verdict": grounding.verdict,
+            "warnings": grounding.warnings,
+            "advice": advice,
+        }
+
+    def replay(self, log: Path, grounding: Grounding | None) -> Errors:
+        replayer = Replayer(self.rig, self.config.sim, self._read(log))
+        windows = replayer.cut()
+        return {
+            "joint_error": joint_error(replayer.errors(self._values(grounding)[:1], windows)),
+            "windows": len(windows.starts),
+        }
+
+    def exported_model(self, grounding: Grounding) -> ExportedModel:
+        values = self._values(grounding)[0]
+        lacks = [name for name in export.LACKING if (values[name] != PARAMETERS[name].neutral).any()]
+        lacks += ["the learned part"] * any(values[name].any() for name in LEARNED)
+        return ExportedModel(
+            export.mjcf_of(self.rig, values),
+            findings.by_joint(values, self.rig),
+            findings.units(self.rig),
+            lacks,
+        )
+
+    def forecast(self, player: Player, grounding: Grounding, episodes: int) -> Forecast | None:
+        return forecast(self, player, grounding, episodes)
+
+    def plots(self, grounding: Grounding | None, player: Player | None) -> list["Plot"]:
+        from sim2real.embodiments.jointed import plots
+
+        found, states = [plots.of_replay(grounding.validation["paths"], self.rig)] if grounding else [], []
+        if not player:
+            return found
+
+        def act(observation: np.ndarray) -> np.ndarray:
+            states.append(env.state)
+            return player.act(observation)
+
+        with closing(self.sim_env(self.simulator, 1, grounding)) as env:
+            play(env, player._replace(act=act), 1, self.config.seed)
+        return [*found, plots.of_policy(states, self.rig)]
+
+    def link(self) -> JointedLink:
+        real, rig = self.config.real, self.rig
+        if (
+            real.guard.max_effort
+            and rig.spec.control != "torque"
+            and not (rig.spec.control == "position" and rig.tree.column("stiffness").all())
+        ):
+            raise InputError(
+                "real.guard.max_effort needs torque control, or position control with robot.stiffness"
+            )
+        top_speed = real.guard.max_speed or 2 * self.config.task.max_speed
+        return JointedLink(rig, real.topics, real.guard, real.between_episodes, top_speed)
+
+    def simulator_node(self, graph: Graph) -> Node:
+        raise InputError("a jointed robot is simulated in the trainer; for one on ROS, launch the stand-in")
+
+    def standin_node(self, graph: Graph) -> Node:
+        rig = replace(self.rig, period=standin_node.PERIOD, objects=())
+        return standin_node.StandinNode(
+            JointStandin(rig, 1, self.config.real.standin, self.config.sim), self.link(), graph
+        )
+
+
+class _InTraining(Jointed):
+    is_training = True
+
+
+EMBODIMENT = Jointed

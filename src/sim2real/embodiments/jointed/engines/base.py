@@ -1,0 +1,73 @@
+"""The interface of an engine."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from sim2real.embodiments.jointed.parameters import Values
+from sim2real.embodiments.jointed.rig import JointRig
+
+LEAST_MASS, LEAST_INERTIA = 1e-6, 1e-10
+"""A link with none at all cannot be simulated."""
+
+
+class Bodies(NamedTuple):
+    """All that an engine goes on from."""
+
+    positions: np.ndarray
+    velocities: np.ndarray
+    objects: np.ndarray
+    """(batch, object, 13): position, orientation, and the engine's own linear and angular velocity."""
+
+
+class Engine(ABC):
+    """Robots that differ in their masses, rotors, signs and zeros. Subclasses count as the model does.
+
+    A robot touches nothing but the rig's objects and, where there are any, the table.
+    """
+
+    def __init__(self, rig: JointRig, values: Values, step: float) -> None:
+        """`values` have a row for each robot."""
+        self._rig, self._values, self._step = rig, values, step
+        self._sign, self._zero = values["sign"], values["zero"]
+        # A torque is held through a step. This much more inertia makes that the trapezoidal rule, which is
+        # stable at any gains.
+        stiffening = step / 2 * (values["damping"] + values["viscous"]) + step**2 / 4 * values["stiffness"]
+        self._armature = values["armature"] + stiffening.clip(min=0)
+
+    def place(self, rows: np.ndarray, bodies: Bodies) -> None:
+        """Those robots forget all else. `bodies` has a row for each of them."""
+        sign, coupling = self._sign[rows], self._rig.tree.coupling
+        positions, velocities = sign * bodies.positions + self._zero[rows], sign * bodies.velocities
+        self._place(rows, Bodies(positions @ coupling, velocities @ coupling, bodies.objects))
+
+    def step(self, torque: np.ndarray, friction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The positions and the velocities, one step on."""
+        positions, velocities = self._advance(self._sign * torque, friction)
+        return self._sign * (positions - self._zero), self._sign * velocities
+
+    @abstractmethod
+    def objects(self) -> np.ndarray: ...
+
+    def rebuild(self) -> None:
+        """Drop whatever `place` would leave behind, before all are placed."""
+
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def _place(self, rows: np.ndarray, bodies: Bodies) -> None:
+        """With a column for every body's joint."""
+
+    @abstractmethod
+    def _advance(self, torque: np.ndarray, friction: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
+
+
+def open_engine(backend: str, rig: JointRig, values: Values, step: float, threads: int) -> Engine:
+    if backend == "mujoco":
+        from sim2real.embodiments.jointed.engines.mujoco_engine import MujocoEngine
+
+        return MujocoEngine(rig, values, step, threads)
+    from sim2real.embodiments.jointed.engines.bullet_engine import BulletEngine
+
+    return BulletEngine(rig, values, step)

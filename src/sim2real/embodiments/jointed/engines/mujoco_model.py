@@ -1,0 +1,97 @@
+"""A tree, as a MuJoCo model. A body has its joint's name."""
+
+import math
+from typing import Any
+
+import mujoco
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from sim2real.embodiments.jointed.engines.base import LEAST_INERTIA, LEAST_MASS
+from sim2real.embodiments.jointed.model.tree import BASE, Body, Solid, Tree
+from sim2real.embodiments.jointed.rig import FreeObject
+
+_HARD = [0.999, 0.9999, 0.001, 0.5, 2]  # with its stock impedance, dry friction lets a joint creep
+
+
+def spec_of(tree: Tree, step: float, solid: bool) -> Any:
+    """Without `solid`, it has no shapes."""
+    spec = mujoco.MjSpec()
+    spec.compiler.degree, spec.option.timestep = False, step
+    base = spec.worldbody.add_body(name="fixed base")
+    made = {BASE: (base, np.zeros(3))}
+    for number, body in enumerate(tree.bodies):
+        parent, origin = made[body.parent]
+        link = parent.add_body(name=body.joint.name, pos=body.origin - origin)
+        _add_mass(link, body)
+        _add_joint(spec, link, body)
+        made[number] = link, body.origin
+    if solid:
+        for number, (link, origin) in made.items():
+            for each in tree.base if number == BASE else tree.bodies[number].solids:
+                _add_solid(spec, link, each, origin)
+    for number, end in zip(tree.numbers, tree.ends, strict=True):
+        if end:
+            link, origin = made[number]
+            payload = link.add_body(name=f"{link.name} payload", pos=tree.tips[number] - origin)
+            payload.ipos, payload.mass, payload.inertia = [0, 0, 0], LEAST_MASS, [LEAST_INERTIA] * 3
+            payload.explicitinertial = True
+    return spec
+
+
+def add_table(spec: Any, height: float) -> None:
+    if math.isfinite(height):
+        spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1], pos=[0, 0, height])
+
+
+def add_objects(spec: Any, objects: tuple[FreeObject, ...]) -> None:
+    """After the table. The robot then touches both, and not itself."""
+    for geom in spec.geoms:
+        is_table, is_base = geom.parent.name == "world", geom.parent.name == "fixed base"
+        geom.contype, geom.conaffinity = int(is_table), int(is_table or not is_base) + 2
+    for each in objects:
+        body = spec.worldbody.add_body(pos=each.position)
+        body.add_freejoint()
+        geom = body.add_geom(
+            type=_type_of(each.kind), size=np.resize(each.size, 3), mass=each.mass, priority=1
+        )
+        geom.friction[0], geom.contype, geom.conaffinity = each.friction, 2, 2
+
+
+def _add_mass(link: Any, body: Body) -> None:
+    moments, axes = np.linalg.eigh(body.mass.inertia)
+    moments = moments.clip(min=LEAST_INERTIA)
+    moments[:2] += max(0.0, moments[2] - moments[:2].sum()) * 0.501  # files give some that no solid has
+    link.mass, link.inertia, link.explicitinertial = max(body.mass.kilograms, LEAST_MASS), moments, True
+    link.ipos = body.mass.centre - body.origin if body.mass.kilograms else np.zeros(3)
+    link.iquat = quaternion_of(axes * np.linalg.det(axes))
+
+
+def _add_joint(spec: Any, link: Any, body: Body) -> None:
+    joint, firm = body.joint, [2 * spec.option.timestep, 1]
+    kind = mujoco.mjtJoint.mjJNT_SLIDE if joint.slides else mujoco.mjtJoint.mjJNT_HINGE
+    made = link.add_joint(
+        name=joint.name, type=kind, axis=body.axis, solref_friction=firm, solimp_friction=_HARD
+    )
+    if joint.leader:
+        tie = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=joint.name, name2=joint.leader)
+        tie.data[:2], tie.solref, tie.solimp = (0, joint.multiplier), firm, _HARD
+    elif math.isfinite(joint.high - joint.low):
+        made.range, made.solref_limit = (joint.low, joint.high), firm
+
+
+def _add_solid(spec: Any, link: Any, solid: Solid, origin: np.ndarray) -> None:
+    geom = link.add_geom(type=_type_of(solid.kind), pos=solid.place[:3, 3] - origin)
+    geom.quat = quaternion_of(solid.place[:3, :3])
+    if solid.kind == "mesh":
+        geom.meshname = spec.add_mesh(name=f"hull {len(spec.meshes)}", uservert=solid.size.ravel()).name
+    else:
+        geom.size = np.resize(solid.size, 3)
+
+
+def _type_of(kind: str) -> Any:
+    return getattr(mujoco.mjtGeom, f"mjGEOM_{kind.upper()}")
+
+
+def quaternion_of(turn: np.ndarray) -> np.ndarray:
+    return np.roll(Rotation.from_matrix(turn).as_quat(), 1)

@@ -1,0 +1,1 @@
+"""Grounding at the actuator: its parameters are fitted through rollouts of the simulator."""

@@ -1,0 +1,176 @@
+"""A robot's joint positions as they arrive, and the commands that it was lately sent."""
+
+import math
+import threading
+from collections import deque
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sim2real.embodiments.jointed.live.rules import Surroundings
+from sim2real.embodiments.jointed.rig import JointState
+from sim2real.live.freshness import Freshness
+from sim2real.live.link import Findings, Sensors
+from sim2real.live.topics import Sample
+from sim2real.live.transport import Transport
+from sim2real.recordings.stream import Stream
+from sim2real.safety.rules import Command
+
+if TYPE_CHECKING:
+    from sim2real.embodiments.jointed.live.link import JointedLink
+
+_KEPT = 0.25  # seconds of positions
+_AT_REST = 0.1  # rad/s
+_LAPSE = 1.0  # seconds after which our last command no longer holds, and after which motion is eased in again
+_PAST_A_LIMIT = 0.3  # rad
+
+
+class JointedSensors(Sensors):
+    """Samples are timed as they arrive, since the robot's clock may differ."""
+
+    anchored = True  # joints count from their own zeros
+
+    def __init__(self, link: "JointedLink", transport: Transport) -> None:
+        self._link, self._rig, self._transport, self._lock = link, link.rig, transport, threading.RLock()
+        self._positions, self._heard = (
+            np.zeros(len(link.rig.channels)),
+            np.full(len(link.rig.channels), -math.inf),
+        )
+        self._freshness = {name: Freshness(transport.shared_clock) for name in link.rig.tree.names}
+        self._track: deque[np.ndarray] = deque()  # rows of a time and the positions
+        self._sent: deque[tuple[float, np.ndarray]] = deque()
+        self._moved_at = self._set_off = -math.inf
+        self._relief: np.ndarray | None = None
+        self._others: set[str] = set()
+        transport.subscribe(link.streams()[link.motion_stream], self._take)
+
+    def anchor(self) -> None: ...
+
+    def note(self, command: Command, moving: bool) -> None:
+        now = self._transport.monotonic()
+        with self._lock:
+            if moving:
+                self._set_off = now if now - self._moved_at > _LAPSE else self._set_off
+                self._moved_at, self._relief = now, None
+            self._sent.append((now, np.array(command)))
+            while len(self._sent) > 1 and self._sent[1][0] < now - self._link.guard.tracking_time:
+                self._sent.popleft()
+
+    def state(self, time: float) -> JointState:
+        around = self.surroundings()
+        command = self._rig.first_command(around.positions) if around.last is None else around.last
+        positions, velocities, commands = np.array(
+            [[around.positions], [around.velocities], [command]], np.float32
+        )
+        return JointState(positions, velocities, commands, np.zeros((1, 0, 7), np.float32))
+
+    def surroundings(self) -> Surroundings:
+        now = self._transport.monotonic()
+        with self._lock:
+            positions, velocities, heard = self._positions, self._velocities(), float(self._heard.min())
+            if self._sent and now - self._sent[-1][0] > _LAPSE:  # someone else may since have moved it
+                self._sent.clear()
+                self._relief = None
+            (sent_at, last), astray = (
+                self._sent[-1] if self._sent else (now, None),
+                self._astray(positions, velocities),
+            )
+            if last is not None and (astray > 1).any() and self._relief is None:
+                self._relief = self._relieved(last, positions, astray > 1)
+            under_way = now - self._set_off if now - self._moved_at < _LAPSE else 0.0
+            return Surroundings(
+                positions, velocities, heard, last, now - sent_at, under_way, astray, self._relief
+            )
+
+    def at_rest(self) -> bool:
+        with self._lock:
+            return bool(self._track) and bool(
+                (np.ptp(self._track, axis=0)[1:] < _AT_REST * _KEPT * self._rig.radian).all()
+            )
+
+    def forget(self) -> None:
+        """Nothing that it keeps is misleading after a pause."""
+
+    def heard_since(self, moment: float) -> bool:
+        return bool(self._heard.min() > moment)
+
+    def retreat(self) -> Command | None:
+        return None
+
+    def findings(self) -> Findings:
+        rig, names, found = self._rig, np.array(self._rig.tree.names), Findings([], [], [])
+        if len(silent := names[np.isinf(self._heard)]):
+            others = f". It names {', '.join(sorted(self._others))}" * bool(self._others)
+            found.problems.append(
+                f"{self._link.topics.joint_states} gives no position of {', '.join(silent)}{others}"
+            )
+        elif len(
+            past := names[
+                abs(self._positions - self._positions.clip(*rig.limits)) > _PAST_A_LIMIT * rig.radian
+            ]
+        ):
+            found.problems.append(
+                f"{', '.join(past)} lies far outside its limits. See that it is in radians, and robot.zeros"
+            )
+        if rig.spec.control == "torque":
+            found.warnings.append(
+                "Under torque control a stop only damps, so a link that gravity pulls on will sink."
+            )
+        return found
+
+    def _astray(self, positions: np.ndarray, velocities: np.ndarray) -> np.ndarray:
+        """As a share of what is allowed. A sample that is old says nothing of the newest commands."""
+        guard, rig = self._link.guard, self._rig
+        is_old = self._transport.monotonic() - self._heard.min() > guard.tracking_time / 2
+        if not self._sent or is_old or rig.spec.control == "torque":
+            return 0 * positions
+        told, allowed = np.array([command for _, command in self._sent]), guard.tracking_error * rig.radian
+        if rig.spec.control == "velocity":
+            return (
+                abs(velocities.clip(told.min(axis=0), told.max(axis=0)) - velocities)
+                * guard.tracking_time
+                / allowed
+            )
+        short = positions.clip(told.min(axis=0), told.max(axis=0)) - positions
+        is_on_its_way = velocities * np.sign(short) > _AT_REST * rig.radian  # a loaded servo is only slow
+        return abs(short) / allowed * ~is_on_its_way
+
+    def _relieved(self, last: np.ndarray, positions: np.ndarray, is_blocked: np.ndarray) -> np.ndarray:
+        """Only on a reading that a collision could explain, since the sensor may be at fault."""
+        is_credible = (abs(positions - last) < 1.1 * self._link.guard.max_step * self._rig.radian).all()
+        return np.where(is_blocked & is_credible, positions, last)
+
+    def _velocities(self) -> np.ndarray:
+        """Over the period up to the newest sample. An old one shows a robot at rest, or a fault."""
+        if not self._track or self._transport.now() - self._track[-1][0] > max(3 * self._rig.period, 0.1):
+            return 0 * self._positions
+        rows = np.array(self._track)
+        before, after = Stream(rows[:, 0], rows[:, 1:]).at(rows[-1, 0] - np.array([self._rig.period, 0]))
+        return (after - before) / self._rig.period
+
+    def _take(self, sample: Sample) -> None:
+        now, rig = self._transport.now(), self._rig
+        said = np.array([sample.value.get(name, math.nan) for name in rig.tree.names])
+        is_news = np.array(
+            [
+                math.isfinite(each) and self._freshness[name].is_news(sample.stamp, now)
+                for name, each in zip(rig.tree.names, said, strict=True)
+            ]
+        )
+        self._others |= sample.value.keys() - rig.tree.names
+        if not is_news.any():
+            return  # which counts as silence
+        with self._lock:
+            if rig.spec.control != "position":  # an encoder may wrap
+                wraps = np.isfinite(self._heard) & ~rig.tree.column("slides")
+                said -= wraps * math.tau * np.round((said - self._positions) / math.tau)
+            self._positions = np.where(is_news, said, self._positions)
+            self._heard = np.where(is_news, self._transport.monotonic(), self._heard)
+            if np.isinf(self._heard).any():
+                return
+            self._track.append(
+                row := np.append(sample.stamp if self._transport.shared_clock else now, self._positions)
+            )
+            while len(self._track) > 2 and self._track[1][0] < row[0] - _KEPT:
+                self._track.popleft()
+        self.on_row("joints", row)

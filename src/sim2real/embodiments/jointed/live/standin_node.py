@@ -1,0 +1,57 @@
+"""The stand-in as a node, in real time. Like a servo, it holds its last command for ever."""
+
+import time
+
+import numpy as np
+
+from sim2real.embodiments.jointed.live.link import JointedLink
+from sim2real.embodiments.jointed.standin import JointStandin
+from sim2real.live.topics import Sample, plain
+from sim2real.live.transport import Graph
+from sim2real.safety.rules import Command
+
+PERIOD = 0.01
+
+FAULTS = {
+    "silent": "no joint states",
+    "nan": "positions of NaN",
+    "frozen": "stamps that stand still",
+    "jammed": "joints that something holds fast",
+}
+
+
+class StandinNode:
+    """`~faults` takes the space-separated names of the faults that hold from then on."""
+
+    def __init__(self, robot: JointStandin, link: JointedLink, graph: Graph) -> None:
+        self._robot, self._graph, self._faults = robot, graph, set[str]()
+        self._command = robot.start().commands
+        self._states = graph.publisher(link.streams()[link.motion_stream])
+        graph.subscribe(link.command(graph)._replace(others=()), self._take_command)
+        graph.subscribe(plain("~faults", "String"), self._take_faults)
+
+    def spin(self) -> None:
+        due = time.monotonic()
+        while self._graph.is_open:
+            self._tick()
+            due = max(due + PERIOD, time.monotonic() - 1)
+            time.sleep(max(0.0, due - time.monotonic()))
+
+    def _tick(self) -> None:
+        robot, faults = self._robot, self._faults
+        robot.jammed[:] = "jammed" in faults
+        positions = robot.sensed(robot.step(self._command)).positions[0] * (np.nan if "nan" in faults else 1)
+        named = sorted(
+            zip(robot.rig.tree.names, positions.tolist(), strict=True)
+        )  # not in the commands' order
+        if "silent" not in faults:
+            self._states(Sample(dict(named), 1.0 if "frozen" in faults else self._graph.now()))
+
+    def _take_command(self, command: Command) -> None:
+        if np.isfinite(command).all():
+            self._command = np.array([command])
+
+    def _take_faults(self, names: str) -> None:
+        self._faults = set(names.split())
+        if unknown := self._faults - FAULTS.keys():
+            self._graph.alert(f"No such fault: {', '.join(unknown)}. There are: {', '.join(FAULTS)}")

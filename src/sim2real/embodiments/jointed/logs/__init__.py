@@ -1,0 +1,1 @@
+"""Commands and joint positions, from CSV files, bags and LeRobot datasets."""

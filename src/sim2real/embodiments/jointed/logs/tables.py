@@ -1,0 +1,51 @@
+"""A folder with `commands.csv` and `joints.csv`."""
+
+from pathlib import Path
+
+import numpy as np
+
+from sim2real.embodiments.jointed.logs.units import Logged
+from sim2real.embodiments.jointed.rig import JointRig
+from sim2real.embodiments.jointed.settings import LogSettings
+from sim2real.recordings.clocks import time_units
+from sim2real.recordings.csv_file import CsvFile, Table
+from sim2real.recordings.csv_headings import TO_SECONDS, Column, column
+from sim2real.recordings.writer import is_ours
+
+COMMANDS_FILE, JOINTS_FILE = "commands.csv", "joints.csv"
+
+
+def read_tables(folder: Path, rig: JointRig, settings: LogSettings) -> Logged:
+    """A joint with no motor needs no column of commands. Velocities are not read."""
+    names, ours, is_driven = np.array(rig.tree.names), is_ours(folder), rig.tree.column("max_effort") > 0
+    sent, measured = (
+        _read(folder / COMMANDS_FILE, names[is_driven], ours),
+        _read(folder / JOINTS_FILE, names, ours),
+    )
+    if not ours:
+        units = time_units(
+            folder,
+            sent.rows[:, 0],
+            measured.rows[:, 0],
+            (sent.in_si[0], measured.in_si[0]),
+            settings.time_unit,
+        )
+        for table, unit in zip((sent, measured), units, strict=True):
+            table.rows[:, 0] *= TO_SECONDS[unit]
+        sent.rows[:, 0] += settings.command_offset
+    commands = np.zeros((len(sent.rows), 1 + len(names)))
+    commands[:, [True, *is_driven]] = sent.rows
+    return Logged(
+        str(folder), commands, measured.rows, (ours or all(sent.in_si[1:]), ours or all(measured.in_si[1:]))
+    )
+
+
+def _read(path: Path, names: np.ndarray, ours: bool) -> Table:
+    joints = [_any_of(name, name, f"{name}.position", f"{name}.pos") for name in names.tolist()]
+    return CsvFile(path, ours).read([[_any_of("t", "t", "time", "timestamp", is_time=True), *joints]])
+
+
+def _any_of(label: str, *headings: str, is_time: bool = False) -> Column:
+    return Column(
+        label, tuple(each for heading in headings for each in column(heading, is_time).patterns), is_time
+    )

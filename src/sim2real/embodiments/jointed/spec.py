@@ -1,0 +1,65 @@
+"""The `robot` section, for joints."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, TypeAlias
+
+from pydantic import BeforeValidator, NonNegativeFloat, PositiveFloat, model_validator
+from typing_extensions import Self
+
+from sim2real.core.section import FilePath, Section
+
+Name: TypeAlias = Annotated[str, BeforeValidator(lambda name: str(name) if isinstance(name, int) else name)]
+"""A joint's. Those of a dataset that names none are the numbers of their columns."""
+
+Amounts: TypeAlias = NonNegativeFloat | dict[Name, NonNegativeFloat]
+"""One for all joints, or one for each that is named."""
+
+PerJoint: TypeAlias = float | Mapping[str, float] | None
+
+
+class JointedSpec(Section):
+    """A jointed robot on a fixed base. Units are radians and N·m, or for a joint that slides, metres and
+    newtons. A key that is marked *each* takes one number, or a number for each joint by name."""
+
+    kind: Literal["jointed"]
+    """What makes this a jointed robot."""
+    name: str = "robot"
+    """A label for messages."""
+    model: FilePath | None = None
+    """A URDF, a xacro or an MJCF. Without one, the joints are independent servos."""
+    arguments: dict[str, Any] = {}  # noqa: RUF012
+    """For a xacro."""
+    joints: tuple[Name, ...] = ()
+    """Those that are commanded, in a command's order. Unset, all of the model's. Others are locked."""
+    control: Literal["position", "velocity", "torque"] = "position"
+    """What a command is."""
+    stiffness: Amounts | None = None
+    """*Each.* The servo's gain on position (N·m/rad), if known. A grounding then carries to other gains."""
+    damping: Amounts | None = None
+    """*Each.* Its gain on speed (N·m·s/rad)."""
+    max_effort: Amounts | None = None
+    """*Each.* The most torque, in place of the model's. Give 0 for a joint that has no motor."""
+    max_speed: PositiveFloat | dict[Name, PositiveFloat] | None = None
+    """*Each.* The highest speed, in place of the model's (rad/s)."""
+    limits: dict[Name, tuple[float, float] | None] = {}  # noqa: RUF012
+    """The lowest and highest position of a joint, in place of the model's; null for one that turns freely."""
+    home: dict[Name, float] = {}  # noqa: RUF012
+    """Where a joint starts, or is locked. Unset, at zero; or half-way, if zero is near a limit."""
+    signs: dict[Name, Literal[-1, 1]] = {}  # noqa: RUF012
+    """-1 for a joint that the robot counts the other way from the model."""
+    zeros: dict[Name, float] = {}  # noqa: RUF012
+    """The model's position of a joint that the robot has at zero."""
+    tool: str | None = None
+    """The link or site that does the work. Unset, the far end of the longest chain."""
+    table: float | Literal["auto"] | None = "auto"
+    """The height of the surface under it (m); null for none. `auto` is 0, unless it hangs below that."""
+
+    @model_validator(mode="after")
+    def _is_known(self) -> Self:
+        if not (self.model or self.joints):
+            raise ValueError("give robot.model, or for independent servos, list robot.joints")
+        if len(set(self.joints)) < len(self.joints):
+            raise ValueError("robot.joints names a joint twice")
+        if any(ends and ends[0] >= ends[1] for ends in self.limits.values()):
+            raise ValueError("each of robot.limits must give the lowest position first")
+        return self

@@ -1,0 +1,1 @@
+"""What a jointed robot may be trained to do."""

@@ -1,0 +1,108 @@
+"""Episodes in a window or on film, drawn by PyBullet whatever moves the robot."""
+
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from sim2real.core.arrays import Array
+from sim2real.core.streams import STDERR, silenced
+from sim2real.embodiments.jointed.engines.bullet_engine import links_of, shape_of
+from sim2real.embodiments.jointed.engines.bullet_model import urdf_of
+from sim2real.embodiments.jointed.rig import FreeObject, JointRig, JointState
+from sim2real.embodiments.jointed.tasks.catalogue import JointedEnv
+from sim2real.report import video
+from sim2real.robots.base import RobotWrapper
+
+with silenced(STDERR):  # PyBullet announces its build time
+    import pybullet
+
+_GREEN, _RED, _BLUE, _GREY = (0.1, 0.8, 0.2, 1), (0.95, 0.5, 0.45, 1), (0.2, 0.45, 0.8, 1), (0.8, 0.8, 0.8, 1)
+_WIDTH, _HEIGHT, _FRAME_PERIOD = 480, 360, 0.04
+
+
+class Shot(NamedTuple):
+    state: JointState
+    spheres: list[tuple[np.ndarray, float, bool]]
+
+
+class Viewer:
+    def __init__(self, rig: JointRig, window: bool) -> None:
+        self._rig, self._world = (
+            rig,
+            {"physicsClientId": pybullet.connect(pybullet.GUI if window else pybullet.DIRECT)},
+        )
+        with urdf_of(rig.tree, "visual") as path:
+            self._robot = pybullet.loadURDF(path, useFixedBase=True, **self._world)
+        self._links, self._shown = links_of(self._robot, self._world), list[int]()
+        for link in self._links.values():
+            pybullet.changeVisualShape(self._robot, link, rgbaColor=_BLUE, **self._world)
+        if stands := np.isfinite(rig.table):
+            self._add(
+                FreeObject((0, 0, 0), (rig.length, rig.length, 0.005)),
+                [0, 0, rig.table - 0.005, 1, 0, 0, 0],
+                _GREY,
+            )
+        self._camera = (0, 0, 0.35 * rig.length * stands), (1.9 if stands else 2.6) * rig.length, 60, -20
+        pybullet.resetDebugVisualizerCamera(*self._camera[1:], self._camera[0], **self._world)
+
+    def show(self, shot: Shot) -> None:
+        for number, position in enumerate(shot.state.positions[0] @ self._rig.tree.coupling):
+            pybullet.resetJointState(self._robot, self._links[str(number)], position, **self._world)
+        for body in self._shown:
+            pybullet.removeBody(body, **self._world)
+        self._shown = [
+            self._add(*each, _RED)
+            for each in zip(self._rig.objects, shot.state.objects[0].tolist(), strict=True)
+        ]
+        for centre, radius, is_goal in shot.spheres:
+            self._shown.append(
+                self._add(
+                    FreeObject((0, 0, 0), (radius + 1e-4,)),
+                    [*centre, 1, 0, 0, 0],
+                    _GREEN if is_goal else _RED,
+                )
+            )
+
+    def photograph(self, shot: Shot) -> Image.Image:
+        self.show(shot)
+        view = pybullet.computeViewMatrixFromYawPitchRoll(*self._camera, 0, upAxisIndex=2)
+        lens = pybullet.computeProjectionMatrixFOV(50, _WIDTH / _HEIGHT, 0.01, 100)
+        pixels = pybullet.getCameraImage(_WIDTH, _HEIGHT, view, lens, **self._world)[2]
+        return Image.fromarray(np.array(pixels, np.uint8).reshape(_HEIGHT, _WIDTH, 4)).convert("RGB")
+
+    def close(self) -> None:
+        pybullet.disconnect(**self._world)
+
+    def _add(self, thing: FreeObject, pose: list[float], colour: tuple[float, ...]) -> int:
+        shape = pybullet.createVisualShape(**shape_of(thing, "length"), rgbaColor=colour, **self._world)
+        return int(pybullet.createMultiBody(0, -1, shape, pose[:3], np.roll(pose[3:], -1), **self._world))
+
+
+class Watched(RobotWrapper):
+    """A film is drawn once the robot is closed, so that drawing never holds up a command."""
+
+    def __init__(self, env: JointedEnv, show: bool, film: Path | None) -> None:
+        super().__init__(env.robot)
+        self._env, self._film, self._shots, self._steps = env, film, list[Shot](), 0
+        self._window = Viewer(env.task.rig, window=True) if show else None
+
+    def step(self, command: Array) -> JointState:
+        shot, self._steps = Shot(self._env.state, self._env.task.spheres()), self._steps + 1
+        while len(self._shots) * _FRAME_PERIOD < self._steps * self.rig.period - 1e-9:
+            self._shots.append(shot)
+        if self._window:
+            self._window.show(shot)
+            time.sleep(self.rig.period)
+        return self.robot.step(command)
+
+    def close(self) -> None:
+        self.robot.close()
+        if self._window:
+            self._window.close()
+        if self._film and self._shots:
+            with closing(Viewer(self._env.task.rig, window=False)) as viewer:
+                video.save(map(viewer.photograph, self._shots), _FRAME_PERIOD, self._film)

@@ -1,0 +1,56 @@
+"""A deployed robot, whose messages are logged in its training's folder."""
+
+import logging
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+from sim2real.core.arrays import Array
+from sim2real.embodiments.base import Deployment
+from sim2real.recordings.deployments import new_log
+from sim2real.recordings.writer import LogWriter
+from sim2real.robots.base import RealRobot, RobotWrapper, State, Traffic
+
+log = logging.getLogger(__name__)
+
+
+def open_log(deployment: Deployment, writer_in: Callable[[Path], LogWriter]) -> LogWriter | None:
+    try:
+        folder = new_log(deployment.training)
+        writer, deployment.log = writer_in(folder), folder
+    except OSError as error:
+        log.warning("This deployment is not logged: %s", error)
+        return None
+    return writer
+
+
+class LoggedRobot(RobotWrapper):
+    """A log that cannot be written is no reason to stop."""
+
+    robot: RealRobot
+
+    def __init__(
+        self, robot: RealRobot, traffic: Traffic, writer: LogWriter | None, deployment: Deployment
+    ) -> None:
+        super().__init__(robot)
+        self._deployment, self._ending = deployment, ExitStack()
+        self._traffic = robot.traffic = traffic
+        self._writing = self._ending.enter_context(writer.writing(traffic)) if writer else None
+
+    def step(self, command: Array) -> State:
+        state = self.robot.step(command)
+        if self._writing and self._writing.done():
+            self._warn(f"This deployment is no longer logged: {self._writing.exception()}")
+            self._writing = None
+        if not self._writing:
+            for rows in self._traffic.values():
+                rows.clear()
+        return state
+
+    def close(self) -> None:
+        with self._ending:
+            self.robot.close()
+
+    def _warn(self, sentence: str) -> None:
+        log.warning("%s", sentence)
+        self._deployment.warnings.append(sentence)
