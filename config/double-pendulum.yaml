@@ -5,7 +5,6 @@ robot:
   name: double-pendulum
   model: double-pendulum.urdf
   control: torque
-  tool: tip
 task:
   name: swing_up
   rate: 50

@@ -4,7 +4,6 @@ robot:
   name: so101
   model: so101.urdf
   control: position
-  tool: tool
 task:
   name: reach
 real:
