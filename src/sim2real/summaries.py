@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sim2real.core.vec_env import decimals_of_cost
+from sim2real.core.figures import decimals_of_cost
 from sim2real.grounding.results import Errors, GroundResult, forecast_in_words, in_words
 from sim2real.pipeline.results import (
     AdaptResult,

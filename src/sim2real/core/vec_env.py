@@ -155,8 +155,3 @@ def episodes_over(env: VecEnv, step: Transition) -> Array:
     """For each team, whether `step` has left none of its agents playing."""
     out = step.ended if env.idle is None else step.ended | env.idle
     return out.reshape(-1, env.spaces.team).all(axis=1)
-
-
-def decimals_of_cost(limit: float | None) -> int:
-    """Enough to tell it from a limit such as 0.02 collisions."""
-    return 3 if 0 < (limit or 0) < 1 else 1

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from sim2real.core.vec_env import decimals_of_cost
+from sim2real.core.figures import decimals_of_cost
 from sim2real.runs.metrics import Row
 
 log = logging.getLogger(__name__)
