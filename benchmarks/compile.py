@@ -96,10 +96,10 @@ def warp_parts() -> Parts:
 def parts_of(engine: str) -> Parts:
     if engine == "warp":
         return warp_parts()
-    least_rows, fusion.LEAST_ROWS = fusion.LEAST_ROWS, ROBOTS + 1  # so that setting up compiles nothing
+    has_numba, fusion._has_numba = fusion._has_numba, lambda: False  # so that setting up compiles nothing
     parts = array_parts(DeviceArrays("cpu") if "torch" in engine else Arrays())
     if engine == "numba":
-        fusion.LEAST_ROWS = least_rows
+        fusion._has_numba = has_numba
     if engine == "torch.compile":
         import torch
 
