@@ -3,6 +3,7 @@
     python benchmarks/joint_replay.py LOGS [PATTERN]
 
 Each is fitted on `fit` and scored on `check`. PATTERN picks cases, such as `'go2 (ours|sysid)'`.
+The rival needs `pip install 'mujoco[sysid]'`.
 """
 
 import re
