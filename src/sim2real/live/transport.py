@@ -142,6 +142,14 @@ class Graph(RobotTransport):
     def await_clock(self) -> None:
         """Under simulated time that is known of before the robot is."""
 
+    def spin(self, tick: Callable[[], None], period: float) -> None:
+        """Until this node ends, in real time. It catches up on at most a second."""
+        due = time.monotonic()
+        while self.is_open:
+            tick()
+            due = max(due + period, time.monotonic() - 1)
+            time.sleep(max(0.0, due - time.monotonic()))
+
     def renamed(self, name: str) -> str:
         """What a robot like this one calls a topic, within its own namespace."""
         return name

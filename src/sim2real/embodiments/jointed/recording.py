@@ -42,12 +42,8 @@ def _with_signals(jointed: "Jointed", robot: Robot, steps: int, seed: int) -> It
     robot.arrays.seed(seed)
     state = robot.start()
     start = (state.commands if rig.spec.control == "position" else state.positions)[0].astype(float)
-    speeds = np.minimum(config.task.max_speed * rig.radian, rig.tree.column("max_speed"))
-    most = (
-        rig.command_limits[1].clip(max=config.task.max_effort or np.inf)
-        if rig.spec.control == "torque"
-        else speeds
-    )
+    speeds = rig.top_speeds(config.task.max_speed)
+    most = rig.top_efforts(config.task.max_effort) if rig.spec.control == "torque" else speeds
     follower = Follower(rig, most)
     signals = Signals(
         rig,

@@ -164,6 +164,13 @@ class JointRig(BaseRig):
             [-1, 1], self.tree.column("max_speed" if self.spec.control == "velocity" else "max_effort")
         )
 
+    def top_speeds(self, most: float) -> np.ndarray:
+        """Each joint's own, held to `most` (rad/s)."""
+        return np.minimum(most * self.radian, self.tree.column("max_speed"))
+
+    def top_efforts(self, most: float | None) -> np.ndarray:
+        return self.tree.column("max_effort").clip(max=most or math.inf)
+
     def clamp(self, command: Array) -> Array:
         return command.clip(*self.command_limits)
 

@@ -1,27 +1,23 @@
 """Episodes in a window or on film, drawn by PyBullet whatever moves the robot."""
 
-import time
-from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from sim2real.core.arrays import Array
 from sim2real.core.streams import STDERR, silenced
+from sim2real.embodiments.filmed import FilmedRobot
 from sim2real.embodiments.jointed.engines.bullet_engine import links_of, shape_of
 from sim2real.embodiments.jointed.engines.bullet_model import urdf_of
 from sim2real.embodiments.jointed.rig import FreeObject, JointRig, JointState
 from sim2real.embodiments.jointed.tasks.catalogue import JointedEnv
-from sim2real.report import video
-from sim2real.robots.base import RobotWrapper
 
 with silenced(STDERR):  # PyBullet announces its build time
     import pybullet
 
 _GREEN, _RED, _BLUE, _GREY = (0.1, 0.8, 0.2, 1), (0.95, 0.5, 0.45, 1), (0.2, 0.45, 0.8, 1), (0.8, 0.8, 0.8, 1)
-_WIDTH, _HEIGHT, _FRAME_PERIOD = 480, 360, 0.04
+_WIDTH, _HEIGHT = 480, 360
 
 
 class Shot(NamedTuple):
@@ -82,27 +78,15 @@ class Viewer:
         return int(pybullet.createMultiBody(0, -1, shape, pose[:3], np.roll(pose[3:], -1), **self._world))
 
 
-class Watched(RobotWrapper):
-    """A film is drawn once the robot is closed, so that drawing never holds up a command."""
+class Watched(FilmedRobot):
+    frame_period = 0.04
 
     def __init__(self, env: JointedEnv, show: bool, film: Path | None) -> None:
-        super().__init__(env.robot)
-        self._env, self._film, self._shots, self._steps = env, film, list[Shot](), 0
-        self._window = Viewer(env.task.rig, window=True) if show else None
+        self._env = env
+        super().__init__(env.robot, show, film)
 
-    def step(self, command: Array) -> JointState:
-        shot, self._steps = Shot(self._env.state, self._env.task.spheres()), self._steps + 1
-        while len(self._shots) * _FRAME_PERIOD < self._steps * self.rig.period - 1e-9:
-            self._shots.append(shot)
-        if self._window:
-            self._window.show(shot)
-            time.sleep(self.rig.period)
-        return self.robot.step(command)
+    def _viewer(self, window: bool) -> Viewer:
+        return Viewer(self._env.task.rig, window)
 
-    def close(self) -> None:
-        self.robot.close()
-        if self._window:
-            self._window.close()
-        if self._film and self._shots:
-            with closing(Viewer(self._env.task.rig, window=False)) as viewer:
-                video.save(map(viewer.photograph, self._shots), _FRAME_PERIOD, self._film)
+    def _shot(self) -> Shot:
+        return Shot(self._env.state, self._env.task.spheres())

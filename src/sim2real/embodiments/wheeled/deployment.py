@@ -1,5 +1,6 @@
 """A policy on a base: alone or in a fleet, perhaps corrected, and shown in RViz."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
@@ -34,10 +35,10 @@ def deployed(
     deployment: Deployment,
     graph: Graph | None,
 ) -> tuple[VecEnv, Player]:
-    config = wheeled.config
+    config, corrected = wheeled.config, corrector(correction)
 
     def env_of(robot: Robot) -> WheeledEnv:
-        return WheeledEnv(corrected(robot, correction), config.task)
+        return WheeledEnv(corrected(robot), config.task)
 
     if config.real.backend not in ("ros", "ros2"):
         return env_of(watched(wheeled, wheeled.real_robot(), deployment)), player
@@ -55,13 +56,13 @@ def deployed(
     return OneAgentsScore(env, fleet.row) if fleet else env, shown
 
 
-def corrected(robot: Robot, correction: Grounding | None) -> Robot:
+def corrector(correction: Grounding | None) -> Callable[[Robot], Robot]:
+    """A grounding that cannot serve is refused here, before any robot is opened."""
     if not correction:
-        return robot
-    if not isinstance(correction.forward, EnsembleFit):
-        robot.close()
+        return lambda robot: robot
+    if not isinstance(fit := correction.forward, EnsembleFit):
         raise InputError("correcting actions needs a grounding of the ensemble method")
-    return CorrectedRobot(robot, correction.forward)
+    return lambda robot: CorrectedRobot(robot, fit)
 
 
 def watched(wheeled: "Wheeled", robot: RealRobot, deployment: Deployment) -> WatchedRobot:

@@ -70,9 +70,8 @@ class SensedRobot(RobotWrapper):
         self._has_lidar = rig.has_scenery and bool(rig.ray_angles)
         self._pose_interval, self._scan_interval = self._if_slow(fit.pose_rate), self._if_slow(fit.scan_rate)
         self._scan_lag = fit.scan_lag
-        if (
-            rig.navigates
-        ):  # an old scan is moved to the present pose, and then shows much what a new one would
+        # An old scan is moved to the present pose, and then shows much what a new one would.
+        if rig.navigates:
             self._scan_interval = self._scan_lag = 0.0
         self._pose_noise = arrays.asarray([fit.pose_noise, fit.pose_noise, fit.yaw_noise])
         angles = np.array(with_finer_rays(rig).ray_angles)

@@ -34,8 +34,7 @@ class Surroundings(NamedTuple):
 class JointedRules(Rules):
     def __init__(self, rig: JointRig, settings: GuardSettings, top_speed: float) -> None:
         self._rig, self._settings, self.period, self._control = rig, settings, rig.period, rig.spec.control
-        self._speeds = np.minimum(top_speed * rig.radian, rig.tree.column("max_speed"))
-        self._efforts = rig.tree.column("max_effort").clip(max=settings.max_effort or math.inf)
+        self._speeds, self._efforts = rig.top_speeds(top_speed), rig.top_efforts(settings.max_effort)
         self._lead = settings.max_step * rig.radian
         if settings.max_effort:
             self._lead = np.minimum(
@@ -91,11 +90,8 @@ class JointedRules(Rules):
     def limit(self, request: Command, last: Command, elapsed: float, around: Surroundings) -> Command:
         if request == self.parting_command(around):
             return self.safe_command(around)
-        ease = (
-            min(1.0, 0.1 + 0.9 * around.under_way / max(self._settings.ease_in, 1e-9))
-            if self._settings.ease_in
-            else 1
-        )
+        ease_in = self._settings.ease_in
+        ease = min(1.0, 0.1 + 0.9 * around.under_way / ease_in) if ease_in else 1
         asked, positions = np.array(request), around.positions
         if self._control == "position":
             return self._position(asked, np.array(last), ease * elapsed * self._speeds, positions)

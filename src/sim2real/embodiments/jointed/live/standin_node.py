@@ -1,7 +1,5 @@
 """The stand-in as a node, in real time. Like a servo, it holds its last command for ever."""
 
-import time
-
 import numpy as np
 
 from sim2real.embodiments.jointed.live.link import JointedLink
@@ -31,19 +29,14 @@ class StandinNode:
         graph.subscribe(plain("~faults", "String"), self._take_faults)
 
     def spin(self) -> None:
-        due = time.monotonic()
-        while self._graph.is_open:
-            self._tick()
-            due = max(due + PERIOD, time.monotonic() - 1)
-            time.sleep(max(0.0, due - time.monotonic()))
+        self._graph.spin(self._tick, PERIOD)
 
     def _tick(self) -> None:
         robot, faults = self._robot, self._faults
         robot.jammed[:] = "jammed" in faults
         positions = robot.sensed(robot.step(self._command)).positions[0] * (np.nan if "nan" in faults else 1)
-        named = sorted(
-            zip(robot.rig.tree.names, positions.tolist(), strict=True)
-        )  # not in the commands' order
+        # Not in the commands' order.
+        named = sorted(zip(robot.rig.tree.names, positions.tolist(), strict=True))
         if "silent" not in faults:
             self._states(Sample(dict(named), 1.0 if "frozen" in faults else self._graph.now()))
 

@@ -21,10 +21,10 @@ class JointTask(BaseTask, ABC):
 
     def __init__(self, settings: TaskSettings, rig: JointRig, count: int, arrays: Arrays) -> None:
         self.settings, self.rig, self.count, self.arrays = settings, rig, count, arrays
-        self.top_speeds = np.minimum(settings.max_speed * rig.radian, rig.tree.column("max_speed"))
+        self.top_speeds = rig.top_speeds(settings.max_speed)
         self.command_high = self.top_speeds * (rig.period if rig.spec.control == "position" else 1)
         if rig.spec.control == "torque":
-            self.command_high = rig.command_limits[1].clip(max=settings.max_effort or np.inf)
+            self.command_high = rig.top_efforts(settings.max_effort)
         if not np.isfinite(self.command_high).all():
             raise InputError("torque control needs a limit: set robot.max_effort, or task.max_effort")
         self.command_high = self.command_high.clip(min=1e-9)  # of a joint with no motor

@@ -2,7 +2,6 @@
 
 import math
 import threading
-import time
 
 import numpy as np
 
@@ -35,11 +34,7 @@ class RobotNode:
         graph.subscribe(topics.commands(names, self._rig.drive, graph.now), self._take_command)
 
     def spin(self) -> None:
-        due = time.monotonic()
-        while self._graph.is_open:
-            self._tick()
-            due = max(due + self._rig.period, time.monotonic() - 1)
-            time.sleep(max(0.0, due - time.monotonic()))
+        self._graph.spin(self._tick, self._rig.period)
 
     def _tick(self) -> None:
         with self._lock:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from sim2real.core.errors import InputError
 from sim2real.core.vec_env import Player, VecEnv, play
 from sim2real.embodiments.base import Deployment
-from sim2real.embodiments.wheeled.deployment import corrected, watched
+from sim2real.embodiments.wheeled.deployment import corrector, watched
 from sim2real.embodiments.wheeled.embodiment import Wheeled
 from sim2real.embodiments.wheeled.navigation import dispatcher
 from sim2real.embodiments.wheeled.navigation.errands import Errands, LiveTrial
@@ -65,10 +65,11 @@ class Navigating(Wheeled):
             raise InputError(
                 "a driver has no topics, so `navigate` needs task.goals, with task.route scans or map"
             )
+        corrected = corrector(correction)
         deployment.outcome = OUT_OF_TIME
         with ExitStack() as on_failure:
             own = self.real_robot(graph=graph)
-            robot = corrected(watched(self, own, deployment), correction)
+            robot = corrected(watched(self, own, deployment))
             on_failure.callback(robot.close)
             env, player = (
                 WheeledEnv(robot, settings, Errands if isinstance(own, LiveRobot) else Trial),
