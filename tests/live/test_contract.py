@@ -9,8 +9,6 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-import sim2real
-
 from processes import Processes
 from ros2_graph import Domain, needs_rclpy
 from ros_graph import ON_ROS, Graph
@@ -85,6 +83,20 @@ def wait_until_stopped(link):
     wait_for(lambda: link.sent()[-1] == [0, 0], timeout=20)
 
 
+def mismatch(commands, poses):
+    """Of the logged advance with the commanded one, as a share of it, at the delay that suits them best.
+
+    Which commands fall in a short drive depends on timing, and the robots here lag by different amounts.
+    """
+    times, (dx, dy), yaw = poses[1:, 0], np.diff(poses[:, 1:3], axis=0).T, poses[1:, 3]
+    advance = np.cumsum(dx * np.cos(yaw) + dy * np.sin(yaw))
+    told = np.append(0, np.cumsum(commands[:-1, 1] * np.diff(commands[:, 0])))
+    errors = [
+        np.std(advance - np.interp(times - delay, commands[:, 0], told)) for delay in np.arange(0, 0.6, 0.05)
+    ]
+    return min(errors) / np.std(told)
+
+
 def test_check_moves_nothing_and_a_recording_holds_what_was_sent(link):
     result = link.run(*CLI, "check", "demo", "--json", *link.flags)
     assert result.returncode == 0, result.stderr
@@ -97,7 +109,7 @@ def test_check_moves_nothing_and_a_recording_holds_what_was_sent(link):
     commands = np.loadtxt(link.folder / "log/commands.csv", delimiter=",", skiprows=1)
     assert commands[:, 1].max() == pytest.approx(np.max(link.sent(), axis=0)[0], abs=1e-5)
     assert len((link.folder / "log/scans.csv").read_text().splitlines()) > 20
-    assert sim2real.replay("demo", link.folder / "log")["position_error"] < 0.4
+    assert mismatch(commands, np.loadtxt(link.folder / "log/poses.csv", delimiter=",", skiprows=1)) < 0.4
 
 
 @pytest.mark.parametrize(
