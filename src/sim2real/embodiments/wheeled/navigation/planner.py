@@ -17,7 +17,6 @@ from sim2real.embodiments.wheeled.navigation.search import TILE, Field, search, 
 from sim2real.embodiments.wheeled.spec import RobotSpec
 from sim2real.robots import geometry
 
-_TILES_A_STEP = 2
 _MOST_CELLS = 4e6
 _LOYALTY = 0.85  # the last route's share of its cost, or it would flicker between two as good
 _FIRST_STEP = 3.5  # cells to where a route may begin: too few to be beyond a wall
@@ -65,7 +64,8 @@ class Planner:
         self._make_room(position)
         window = self.costmap.around(position)
         self._look(window, position, pose[2], scan)
-        for _ in range(_TILES_A_STEP):
+        self._sweep_on(position)
+        if not self._field:  # there is no search near the robot to make yet, and it is waiting
             self._sweep_on(position)
         route = self._search(window, position, self._field) if self._field else None
         self._route = np.zeros(0, complex) if route is None else route
