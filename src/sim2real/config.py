@@ -1,6 +1,7 @@
 """The config: every part's section, read from presets, YAML files and overrides."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -28,6 +29,7 @@ from sim2real.safety.settings import GuardSettings
 
 PRESETS = Path(__file__).with_name("presets")
 _LARGEST_FILE = 2**20
+_SHIPPED = "pybullet_data"  # a path through this folder names a model that comes with PyBullet
 FILE_KEYS = (
     "task.map",
     "robot.urdf.file",
@@ -183,7 +185,7 @@ class JointedConfig(Config):
 
     @property
     def kind(self) -> str:
-        return "jointed"
+        return "jointed.legged" if self.robot.base == "floating" else "jointed"
 
 
 def config_of(tree: Mapping[str, Any]) -> Config:
@@ -285,6 +287,9 @@ def _find_presets_model(tree: dict[str, Any]) -> None:
     path = Path(str(robot.get("model"))) if isinstance(robot, dict) else Path()
     if path.parent.name in ("presets", "config") and not path.exists() and (PRESETS / path.name).is_file():
         tree["robot"] = tree["robot"] | {"model": PRESETS / path.name}
+    if _SHIPPED in path.parts and not path.exists() and (package := find_spec(_SHIPPED)) and package.origin:
+        inside = path.parts[path.parts.index(_SHIPPED) + 1 :]
+        tree["robot"] = tree["robot"] | {"model": Path(package.origin).parent.joinpath(*inside)}
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any], null_keeps_a_section: bool) -> dict[str, Any]:

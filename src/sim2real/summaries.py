@@ -94,7 +94,7 @@ def seeds(result: SeedsResult) -> str:
 
 def evaluate(result: Evaluation) -> str:
     lines = [f"{_scores(result)}, over {result['episodes']} episodes on the {result['played_on']}"]
-    lines += _trips(result)
+    lines += _details(result)
     if forecast := result.get("forecast"):
         lines.append(forecast_in_words(forecast))
         if (outside := forecast.get("commands_outside_data")) is not None:
@@ -163,7 +163,27 @@ def run(result: RunResult) -> str:
     if "ungrounded" in result:
         lines.append(f"  without grounding  {_scores(result['ungrounded'])}")
     lines.append(f"  with grounding     {_scores(final)}")
-    return "\n".join([*lines, *_trips(final), f"Report: {result['report']}"])
+    return "\n".join([*lines, *_details(final), f"Report: {result['report']}"])
+
+
+def _details(result: Evaluation) -> list[str]:
+    limits = result.get("cost_limits", {})
+    lines = [
+        f"  {name}: cost {cost:.{decimals_of_cost(limits[name])}f}, {_against(cost, limits[name])}"
+        for name, cost in result.get("costs", {}).items()
+    ]
+    return lines + _trips(result) + _walking(result)
+
+
+def _walking(result: Evaluation) -> list[str]:
+    if "fall_rate" not in result:
+        return []
+    tracking = (
+        "It fell in {fall_rate:.0%} of them. Its speed was off by {speed_error:.2f} m/s, "
+        "and its yaw rate by {yaw_rate_error:.2f} rad/s (RMS)."
+    )
+    gait = "Its feet lifted by {foot_lift:.3f} m, and slipped at {foot_slip:.2f} m/s."
+    return [tracking.format(**result), gait.format(**result["gait"])]
 
 
 def _trips(result: Evaluation) -> list[str]:
@@ -192,5 +212,9 @@ def _scores(result: MeanScores) -> str:
     text = f"return {score(result['return'], result['return_interval'])}"
     text += f", cost {score(result['cost'], result['cost_interval'], decimals_of_cost(result['cost_limit']))}"
     if (limit := result["cost_limit"]) is not None:
-        text += f", {'within' if result['cost'] <= limit else 'over'} the limit of {limit:g}"
+        text += f", {_against(result['cost'], limit)}"
     return text
+
+
+def _against(cost: float, limit: float) -> str:
+    return f"{'within' if cost <= limit else 'over'} the limit of {limit:g}"

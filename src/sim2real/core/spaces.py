@@ -71,6 +71,8 @@ class Spaces(Section):
     """The shape of an image in the observation."""
     picture_starts: tuple[int, ...] = ()
     """Where it begins; in a joint observation, where each agent's does."""
+    truth_size: int = 0
+    """Of what only a critic sees."""
     team: int = 1
     """Consecutive rows that are agents in one episode."""
     policies: int = 1

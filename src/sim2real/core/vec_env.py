@@ -1,12 +1,13 @@
 """A vectorised environment: a batch of episodes, as learners and evaluation see any."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from sim2real.core.arrays import Array, Arrays
+from sim2real.core.errors import InputError
 from sim2real.core.spaces import Spaces
 from sim2real.core.state import Stateful
 
@@ -67,6 +68,14 @@ class VecEnv(Stateful, ABC):
     def restart(self, mask: Array) -> Array:
         """Begin anew under `mask`, which is the rows that just ended or all; and return all observations."""
 
+    def named_costs(self) -> Mapping[str, Array]:
+        """Those of the last step that `train.cost_limits` may name. They are asked for before any restart."""
+        return {}
+
+    def truth(self) -> Array | None:
+        """What a critic may see beside the newest observations, and a policy may not."""
+        return None
+
     def pause(self) -> None:
         """The next step will be a while."""
 
@@ -105,6 +114,12 @@ class VecEnvWrapper(VecEnv):
     def restart(self, mask: Array) -> Array:
         return self.env.restart(mask)
 
+    def named_costs(self) -> Mapping[str, Array]:
+        return self.env.named_costs()
+
+    def truth(self) -> Array | None:
+        return self.env.truth()
+
     def pause(self) -> None:
         self.env.pause()
 
@@ -124,30 +139,45 @@ class Player(NamedTuple):
     """Forget the episodes so far, in the rows under a mask."""
 
 
+def costs_named(env: VecEnv, names: Sequence[str]) -> list[Array]:
+    """Of the last step."""
+    given = env.named_costs() if names else {}
+    if unknown := [name for name in names if name not in given]:
+        known = ", ".join(given) or "none"
+        raise InputError(f"train.cost_limits: there is no cost '{unknown[0]}'; this task names {known}")
+    return [env.arrays.asarray(given[name]) for name in names]
+
+
 def play(env: VecEnv, player: Player, episodes: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The return and the cost of each of `episodes` episodes. A team's is the mean of its agents'.
+    """The return and the cost of each of `episodes` episodes."""
+    returns, costs = tally(env, player, episodes, seed, names=())
+    return returns, costs
+
+
+def tally(env: VecEnv, player: Player, episodes: int, seed: int, names: Sequence[str]) -> np.ndarray:
+    """(score, episode): the returns, the costs, and each named cost. A team's is the mean of its agents'.
 
     Every row plays a set number of whole episodes. Taking the first to finish would favour short ones.
     """
-    totals, team = np.zeros((2, 0)), env.spaces.team
+    totals, team = np.zeros((2 + len(names), 0)), env.spaces.team
     observation = env.reset(seed)
     while True:
-        total, running = env.arrays.zeros(2, env.count), env.arrays.flags(env.count, True)
+        total, running = env.arrays.zeros(len(totals), env.count), env.arrays.flags(env.count, True)
         player.reset(running)
         while True:
             idle = env.idle
             step = env.step(player.act(observation))
             if idle is not None:
                 player.reset(idle)
-            total[0] += step.reward * running
-            total[1] += step.cost * running
+            for row, score in enumerate([step.reward, step.cost, *costs_named(env, names)]):
+                total[row] += score * running
             running = (running.reshape(-1, team) & ~episodes_over(env, step)[:, None]).reshape(-1)
             if not running.any():
                 break
             observation = env.restart(step.ended)
-        totals = np.hstack([totals, np.reshape(total.tolist(), (2, -1, team)).mean(axis=2)])
+        totals = np.hstack([totals, np.reshape(total.tolist(), (len(total), -1, team)).mean(axis=2)])
         if totals.shape[1] >= episodes:
-            return totals[0, :episodes], totals[1, :episodes]
+            return totals[:, :episodes]
         observation = env.restart(~running)
 
 

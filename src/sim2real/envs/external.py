@@ -1,7 +1,7 @@
 """Other people's environments, as a `VecEnv`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,11 @@ Score = tuple[float, float, float, bool, bool]
 """Reward, cost, continuous cost, terminated and truncated."""
 
 
+def costs_in(info: Mapping[str, Any]) -> dict[str, Any]:
+    """By name. As in Safety-Gymnasium, `cost_hazards` is the cost `hazards`."""
+    return {key[5:]: value for key, value in info.items() if str(key).startswith("cost_")}
+
+
 class Adapter(ABC):
     """Someone else's environment, as rows: one for each agent, or for each copy if it is vectorised."""
 
@@ -26,6 +31,8 @@ class Adapter(ABC):
         self.observations = np.zeros((rows, spaces.observation_size), np.float32)
         """What each row acts on next."""
         self.idle = np.zeros(rows, bool)
+        self.named_costs: Mapping[str, Any] = {}
+        """Of the last step: a number, or one for each row."""
 
     @abstractmethod
     def begin(self, seed: int) -> None: ...
@@ -78,6 +85,13 @@ class ExternalVecEnv(VecEnv):
         return Transition(
             np.concatenate(observations), reward, cost, smooth_cost, terminated > 0, truncated > 0
         )
+
+    def named_costs(self) -> dict[str, Array]:
+        costs = [adapter.named_costs for adapter in self._adapters]
+        return {
+            name: np.concatenate([np.broadcast_to(own.get(name, 0.0), self._rows) for own in costs])
+            for name in sorted({name for own in costs for name in own})
+        }
 
     def checkpoint(self) -> Checkpoint:
         actions = [np.array(journal) for journal in self._journals]

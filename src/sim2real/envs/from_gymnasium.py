@@ -12,7 +12,7 @@ from gymnasium.vector.utils import iterate
 
 from sim2real.core.errors import InputError
 from sim2real.envs import ids  # noqa: F401
-from sim2real.envs.external import Adapter, Score
+from sim2real.envs.external import Adapter, Score, costs_in
 from sim2real.envs.spaces import codec_for, spaces_for
 
 _LONGEST_JOURNAL = 20_000
@@ -68,7 +68,7 @@ class SingleAdapter(Adapter):
         step: tuple[Any, ...] = self.env.step(self._codec.decode(actions[0]))
         observation, reward, *safety_gymnasium_cost, terminated, truncated, info = step
         self._codec.encode(observation, self.observations[0])
-        self._age += 1
+        self._age, self.named_costs = self._age + 1, costs_in(info)
         cost = safety_gymnasium_cost[0] if safety_gymnasium_cost else info.get("cost", 0.0)
         truncated = truncated or self._age >= self._time_limit
         return self.observations, [(reward, cost, info.get("continuous_cost", cost), terminated, truncated)]
@@ -89,16 +89,19 @@ class VectorAdapter(Adapter):
         observation, reward, terminated, truncated, info = self.env.step(self._codec.decode(actions))
         self._see(observation)
         reached, ended, real = self.observations.copy(), terminated | truncated, ~self.idle
-        costs = _costs(info, len(ended))
+        costs, named = _costs(info, len(ended)), costs_in(info)
         if self._mode is AutoresetMode.NEXT_STEP:
             self.idle = ended
         elif ended.any() and self._mode is AutoresetMode.DISABLED:
             self._see(self.env.reset(options={"reset_mask": ended.copy()})[0])
         elif ended.any():
             costs = np.where(ended, _costs(info.get("final_info", {}), len(ended)), costs)
+            for name, last in costs_in(info.get("final_info", {})).items():
+                named[name] = np.where(ended, last, named.get(name, 0))
             for row in np.flatnonzero(ended):
                 self._codec.encode(info["final_obs"][row], reached[row])
         self._age += 1
+        self.named_costs = {name: named.get(name, 0) * real for name in {*named, *self.named_costs}}
         cut = truncated | (self._age >= _LONGEST_JOURNAL)
         return reached, np.column_stack([reward * real, *(costs * real), terminated, cut])
 

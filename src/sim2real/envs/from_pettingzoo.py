@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sim2real.core.extras import import_extra
-from sim2real.envs.external import Adapter, Score
+from sim2real.envs.external import Adapter, Score, costs_in
 from sim2real.envs.from_gymnasium import making, registered
 from sim2real.envs.spaces import codec_for, spaces_for
 
@@ -51,6 +51,9 @@ class ParallelAdapter(Adapter):
             info, cut = infos.get(agent, {}), truncated.get(agent, False)
             cost, gone = info.get("cost", 0.0), terminated.get(agent, False) or (self.idle[row] and not cut)
             scores[row] = rewards.get(agent, 0.0), cost, info.get("continuous_cost", cost), gone, cut
+        named = [costs_in(infos.get(agent, {})) if agent in chosen else {} for agent in self._agents]
+        names = {*self.named_costs, *(name for own in named for name in own)}
+        self.named_costs = {name: [own.get(name, 0.0) for own in named] for name in names}
         return reached, scores
 
     def _see(self, observations: dict[Any, Any]) -> np.ndarray:

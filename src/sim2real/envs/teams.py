@@ -62,6 +62,10 @@ class Joint(VecEnvWrapper):
         reward, cost, smooth_cost = (self._joined(part).mean(axis=1) for part in step[1:4])
         return Transition(self._joined(step.observation), reward, cost, smooth_cost, over & ~cut, over & cut)
 
+    def named_costs(self) -> dict[str, Array]:
+        costs = self.env.named_costs().items()
+        return {name: self._joined(self.arrays.asarray(each)).mean(axis=1) for name, each in costs}
+
     def _joined(self, values: Array) -> Array:
         return values.reshape(self.count, -1)
 

@@ -85,7 +85,10 @@ class NetworkBaseline(ZeroBaseline):
 
     def __init__(self, spaces: Spaces, signals: int, settings: TrainSettings, device: str) -> None:
         super().__init__(spaces, signals, settings, device)
-        self._networks = [Network(spaces, 1, settings.network.without_memory(), 1.0) for _ in range(signals)]
+        self._widths = [1, signals - 1][:signals]  # the reward has one critic, and the costs share another
+        self._networks = [
+            Network(spaces, width, settings.network.without_memory(), 1.0) for width in self._widths
+        ]
         self.critics = nn.ModuleList(self._networks).to(device)
         self.optimiser = ClippedAdam(self.critics, settings.max_gradient_norm)
 
@@ -104,12 +107,12 @@ class NetworkBaseline(ZeroBaseline):
         steps = []
         for x, targets in minibatches([inputs, returns], settings.minibatch, settings.passes, random):
             errors = []
-            for critic, target in zip(self._networks, targets.split(1, dim=1), strict=True):
+            for critic, target in zip(self._networks, targets.split(self._widths, dim=1), strict=True):
                 values, backward = critic.differentiable(x, _NO_MEMORY)
                 errors.append(values - target)
                 backward(errors[-1] * (2 / targets.numel()))
             norm = self.optimiser.step(rate)
-            steps.append({"critic_loss": torch.cat(errors).square().mean(), "critic_gradient": norm})
+            steps.append({"critic_loss": torch.cat(errors, dim=1).square().mean(), "critic_gradient": norm})
         return means(steps)
 
 

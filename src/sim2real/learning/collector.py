@@ -1,7 +1,7 @@
 """Keeps a VecEnv's episodes going, and collects their steps into buffers that are made once."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 import torch
@@ -9,7 +9,7 @@ from torch import Tensor
 
 from sim2real.core.arrays import Array, DeviceArrays, select
 from sim2real.core.state import Checkpoint, Stateful
-from sim2real.core.vec_env import Transition, VecEnv
+from sim2real.core.vec_env import Transition, VecEnv, costs_named
 from sim2real.learning.capture import Captured
 from sim2real.learning.networks.policy import Actor
 from sim2real.learning.rollout import Rollout
@@ -20,11 +20,16 @@ class Collector(Stateful):
     stored_as: ClassVar[dict[str, str]] = {"env": "batch"}
 
     def __init__(
-        self, open_env: Callable[[], VecEnv], least_steps: int, device: str, least_length: int = 1
+        self,
+        open_env: Callable[[], VecEnv],
+        least_steps: int,
+        device: str,
+        least_length: int = 1,
+        named_costs: Sequence[str] = (),
     ) -> None:
         self.open_env = open_env
         self.env = open_env()
-        self._device = device
+        self._device, self._names = device, named_costs
         self.length = max(least_length, math.ceil(least_steps / self.env.count))
         """The steps that each row takes in a rollout."""
         self._buffers: Rollout | None = None
@@ -50,13 +55,17 @@ class Collector(Stateful):
 
     def collect(self, actor: Actor) -> Rollout:
         """Where the environment is on the GPU, nothing here waits for it."""
-        env = self.env
+        env, stack = self.env, self.env.arrays.xp.stack
         self.observation = env.unpause(self.observation)
         for step in range(self.length):
-            idle = env.idle
+            idle, truth = env.idle, env.truth()
             policy_step = actor(self.observation, self.memory)
             result = env.step(policy_step.for_environment)
-            taken = Rollout(self.observation, self.memory, policy_step, result, self.totals, idle)
+            costs = stack(costs_named(env, self._names), axis=1) if self._names else None
+            truth = None if truth is None else stack([truth, env.truth()], axis=1)
+            taken = Rollout(
+                self.observation, self.memory, policy_step, result, self.totals, idle, costs, truth
+            )
             rollout = self._store(step, taken)
             ended = result.ended
             self.observation = env.restart(ended)

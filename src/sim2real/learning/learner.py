@@ -18,7 +18,7 @@ from sim2real.learning.algorithms import make_algorithm
 from sim2real.learning.algorithms.base import Algorithm, TrainingStatus
 from sim2real.learning.collector import Collector
 from sim2real.learning.rollout import COST, LENGTH, RETURN, RolloutSummary
-from sim2real.learning.selection import Score, better, deterministic, merit, score
+from sim2real.learning.selection import Score, better, deterministic, excess_over, merit, score
 from sim2real.learning.settings import TrainSettings
 from sim2real.learning.stats import Stats
 from sim2real.runs.folder import BestPolicy
@@ -141,8 +141,8 @@ class Learner(Stateful):
                 self.steps += summary.steps
 
                 length = self._update_episode_length(summary)
-                cost = _episode_cost(summaries, length)
-                status = TrainingStatus(progress, cost, length, ends_epoch=len(summaries) == rollouts)
+                cost, *named = _episode_costs(summaries, length)
+                status = TrainingStatus(progress, cost, length, len(summaries) == rollouts, tuple(named))
                 stats = self.algorithm.update(experience, status, self.random)
         episodes = np.concatenate([summary.episodes for summary in summaries])
         return episodes, status, stats
@@ -162,7 +162,10 @@ class Learner(Stateful):
             self._begin_episodes()
 
     def _open(self, phase: Phase) -> Collector:
-        return Collector(phase.open, self._settings.update_steps, self._device, self._settings.update_length)
+        settings = self._settings
+        return Collector(
+            phase.open, settings.update_steps, self._device, settings.update_length, [*settings.limits]
+        )
 
     def _begin_episodes(self) -> None:
         seed = derive(self._seed, f"episodes from step {self.steps}")
@@ -188,7 +191,8 @@ class Learner(Stateful):
 
     def _evaluate(self, algorithm: Algorithm) -> Score:
         def score_in(env: VecEnv) -> Score:
-            return score(env, deterministic(algorithm, env), self._settings.evaluation_episodes, self._seed)
+            episodes, names = self._settings.evaluation_episodes, [*self._settings.limits]
+            return score(env, deterministic(algorithm, env), episodes, self._seed, names)
 
         if self.phase.open_for_evaluation:
             with closing(self.phase.open_for_evaluation()) as env:
@@ -212,13 +216,18 @@ class Learner(Stateful):
 
     def _keep_if_best(self, weights: Checkpoint, steps: int, scored: Score) -> None:
         phase_rank = self._phases.index(self.phase) + 1 - len(self._phases)
+        excess = excess_over(self._settings.limits, scored.named_costs)
         new: BestPolicy = {
-            "rank": [phase_rank, *merit(scored.mean_return, scored.mean_cost, self._settings.cost_limit)],
+            "rank": [
+                phase_rank,
+                *merit(scored.mean_return, scored.mean_cost, self._settings.cost_limit, excess),
+            ],
             "phase": self.phase.name,
             "steps": steps,
             "return": scored.mean_return,
             "return_deviation": scored.return_deviation,
             "cost": scored.mean_cost,
+            "named_costs": dict(scored.named_costs),
             "policy": weights,
         }
         if self._has_gone_back:
@@ -232,11 +241,11 @@ class Learner(Stateful):
         return _is_of_last_phase(self.best) and self.phase is not self._phases[-1]
 
 
-def _episode_cost(summaries: list[RolloutSummary], length: float) -> float:
+def _episode_costs(summaries: list[RolloutSummary], length: float) -> list[float]:
     """From this epoch's cost per step, since episodes that have ended tell of older policies."""
-    cost = sum(summary.cost for summary in summaries)
+    costs = zip(*((summary.cost, *summary.named_costs) for summary in summaries), strict=True)
     steps = sum(summary.steps for summary in summaries)
-    return length * cost / steps
+    return [length * sum(each) / steps for each in costs]
 
 
 def is_finished(steps: int, best: BestPolicy | None, settings: TrainSettings) -> bool:

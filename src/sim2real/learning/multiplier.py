@@ -9,16 +9,18 @@ _LARGEST_ERROR = 3.0  # limits; an untrained policy's cost must not wind the int
 class PidMultiplier(Stateful):
     saved = ("error", "integral", "value")
 
-    def __init__(self, settings: TrainSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: TrainSettings, name: str | None = None) -> None:
+        """Of `train.cost_limit`, or of a named cost's."""
+        self._settings, self._limit = settings, settings.limits[name] if name else settings.cost_limit
         self.error = self.integral = self.value = 0.0
 
     def update(self, episode_cost: float) -> float:
         """The multiplier, given the latest estimate of an episode's true cost."""
-        limit, gains = self._settings.cost_limit, self._settings.multiplier
+        limit, gains = self._limit, self._settings.multiplier
         if limit is None:
             return 0.0
-        measured = min((episode_cost - self._settings.cost_aim) / (limit or 1), _LARGEST_ERROR)
+        aim = (1 - self._settings.cost_margin) * limit
+        measured = min((episode_cost - aim) / (limit or 1), _LARGEST_ERROR)
         rise = (1 - gains.smoothing) * (measured - self.error)
         self.error += rise
         self.integral = max(0.0, self.integral + gains.integral * measured)

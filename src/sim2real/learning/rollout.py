@@ -25,6 +25,7 @@ class RolloutSummary(NamedTuple):
     """A row of return, cost and length for each that ended."""
     longest: float
     """The most steps that any episode has had so far."""
+    named_costs: tuple[float, ...] = ()
 
 
 class Rollout(NamedTuple):
@@ -37,21 +38,24 @@ class Rollout(NamedTuple):
     totals: Tensor
     """The episode's return, cost and length, after each step."""
     idle: Tensor | None
+    named_costs: Tensor | None = None
+    truth: Tensor | None = None
+    """(step, row, 2, …): what only a critic sees, before the step and after it."""
 
     @property
     def parts(self) -> tuple[Tensor, ...]:
-        idle = () if self.idle is None else (self.idle,)
-        return self.observation, self.memory, *self.policy_step, *self.result, self.totals, *idle
+        optional = (part for part in (self.idle, self.named_costs, self.truth) if part is not None)
+        return self.observation, self.memory, *self.policy_step, *self.result, self.totals, *optional
 
     def map(self, change: Callable[[Tensor], Tensor]) -> "Rollout":
-        observation, memory, policy_step, result, totals, idle = self
+        observation, memory, policy_step, result, totals, *optional = self
         return Rollout(
             change(observation),
             change(memory),
             PolicyStep(*map(change, policy_step)),
             Transition(*map(change, result)),
             change(totals),
-            None if idle is None else change(idle),
+            *(None if part is None else change(part) for part in optional),
         )
 
     def flat(self, values: Tensor) -> Tensor:
@@ -77,6 +81,7 @@ class Rollout(NamedTuple):
             cost=self.result.cost.sum().item(),
             episodes=self.totals[ended].cpu().numpy(),
             longest=self.totals[..., LENGTH].max().item(),
+            named_costs=() if self.named_costs is None else tuple(self.named_costs.sum((0, 1)).tolist()),
         )
 
     def check_finite(self) -> None:

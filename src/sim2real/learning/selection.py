@@ -1,11 +1,12 @@
 """Which policy a training keeps: how one is evaluated, and which of two is the better."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from sim2real.core.arrays import Array
 from sim2real.core.seeds import derive
 from sim2real.core.threads import torch_threads
-from sim2real.core.vec_env import Player, VecEnv, play
+from sim2real.core.vec_env import Player, VecEnv, tally
 from sim2real.learning.algorithms.base import Algorithm
 from sim2real.runs.folder import BestPolicy
 
@@ -17,13 +18,17 @@ class Score(NamedTuple):
     mean_cost: float
     return_deviation: float
     highest_return: float
+    named_costs: Mapping[str, float] = {}
 
 
-def score(env: VecEnv, player: Player, episodes: int, seed: int) -> Score:
+def score(env: VecEnv, player: Player, episodes: int, seed: int, names: Sequence[str] = ()) -> Score:
     """On the same episodes for every player, given the training's `seed`."""
     with torch_threads(1):
-        returns, costs = play(env, player, episodes, derive(seed, "selection"))
-    return Score(float(returns.mean()), float(costs.mean()), float(returns.std()), float(returns.max()))
+        returns, costs, *named = tally(env, player, episodes, derive(seed, "selection"), names)
+    means = {name: float(each.mean()) for name, each in zip(names, named, strict=True)}
+    return Score(
+        float(returns.mean()), float(costs.mean()), float(returns.std()), float(returns.max()), means
+    )
 
 
 def deterministic(algorithm: Algorithm, env: VecEnv) -> Player:
@@ -42,11 +47,18 @@ def deterministic(algorithm: Algorithm, env: VecEnv) -> Player:
     return Player(act, reset)
 
 
-def merit(mean_return: float, mean_cost: float, limit: float | None) -> tuple[float, float]:
-    """Orders policies: within the limit by return, and below those the rest, by cost."""
-    if limit is None or mean_cost <= limit:
-        return 1, mean_return
-    return 0, -mean_cost
+def merit(
+    mean_return: float, mean_cost: float, limit: float | None, excess: float = 0.0
+) -> tuple[float, float]:
+    """Orders policies: those within every limit by return; then by their `excess`; and last, by cost."""
+    if limit is not None and mean_cost > limit:
+        return 0, -mean_cost
+    return (0.5, -excess) if excess else (1, mean_return)
+
+
+def excess_over(limits: Mapping[str, float], costs: Mapping[str, float]) -> float:
+    """How far the named costs are over their limits, in limits."""
+    return sum(max(0.0, costs[name] - limit) / (limit or 1) for name, limit in limits.items())
 
 
 def better(held: BestPolicy | None, new: BestPolicy) -> BestPolicy:

@@ -112,6 +112,8 @@ class TrainSettings(Section):
     """Environment steps in all, rounded up to a whole epoch. Each agent's count, unless `centralized`."""
     cost_limit: NonNegativeFloat | None = None
     """On the mean, per episode, of the undiscounted `info["cost"]`."""
+    cost_limits: dict[str, NonNegativeFloat | None] = {}  # noqa: RUF012
+    """The same for any of the task's named costs, each with a multiplier of its own. Null lifts one."""
     cost_margin: float = Field(default=0.35, ge=0, lt=1)
     """Training aims this share under the limit. Aimed at the limit, it would end above it half the time.
     A grounding that leaves much unexplained widens it."""
@@ -168,6 +170,8 @@ class TrainSettings(Section):
     def _can_work(self) -> Self:
         if self.cost_limit is not None and not self.traits.honours_cost_limit:
             raise ValueError(f"{self.algorithm} cannot honour a cost limit; set train.cost_limit to null")
+        if self.limits and self.algorithm != "ppo_lagrangian":
+            raise ValueError("only ppo_lagrangian honours train.cost_limits; set each of them to null")
         if self.network.kind != "mlp" and self.traits.mlp_only:
             raise ValueError(f"{self.algorithm} takes only train.network.kind: mlp")
         if self.baseline == "zero" and self.gae_lambda < 1:
@@ -180,6 +184,11 @@ class TrainSettings(Section):
     @property
     def traits(self) -> Traits:
         return TRAITS[self.algorithm]
+
+    @property
+    def limits(self) -> dict[str, float]:
+        """Those of `cost_limits` that hold, in the one order that critics and multipliers have."""
+        return {name: limit for name, limit in sorted(self.cost_limits.items()) if limit is not None}
 
     @property
     def cost_aim(self) -> float:

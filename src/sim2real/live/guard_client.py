@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 
 from sim2real.core.errors import InputError, SafetyStop
-from sim2real.live.link import Link
+from sim2real.live.link import Link, Sensors
 from sim2real.live.topics import ENABLE, GUARD, STATUS, Level, Status
 from sim2real.live.transport import PATIENCE, RobotTransport, Unreachable
 from sim2real.safety.rules import Command
@@ -16,15 +16,15 @@ class GuardLost(SafetyStop):
 
 
 class GuardClient:
-    def __init__(
-        self, link: Link, transport: RobotTransport, own: bool, safe_command: Callable[[], Command]
-    ) -> None:
+    def __init__(self, link: Link, transport: RobotTransport, own: bool, sensors: Sensors) -> None:
         """With `own`, start an enabled guard. Otherwise one runs as a node beside this one."""
-        self._link, self._transport, self._own, self._safe_command = link, transport, own, safe_command
+        self._link, self._transport, self._own, self._sensors = link, transport, own, sensors
         self._status, self._heard = Status(Level.WARN, GUARD, "starting"), -math.inf
         self._moved, self._lost, self._closed = False, False, threading.Event()
         self._was_driving = False
         self._request = transport.publisher(link.request())
+        self._rules = link.rules()
+        self._damping = transport.publisher(topic) if (topic := link.damping()) else lambda is_stop: None
         transport.subscribe(STATUS, self._take_status)
         transport.ready_brake(link)
         transport.on_shutdown(self.stop)
@@ -35,8 +35,11 @@ class GuardClient:
 
     def send(self, command: Command) -> None:
         self.check()
-        self._moved = self._moved or command != self._safe_command()
+        self._moved = self._moved or command != self.resting_request()
         self._request(command)
+
+    def resting_request(self) -> Command:
+        return self._rules.resting_request(self._sensors.surroundings())
 
     def check(self) -> None:
         """Raise unless the guard is letting commands through."""
@@ -80,9 +83,9 @@ class GuardClient:
 
     def stop(self) -> None:
         if self._moved:  # otherwise someone else may be driving
-            safe = self._safe_command()
-            self._request(safe)
-            self._transport.brake(safe)
+            self._request(self.resting_request())
+            self._damping(True)
+            self._transport.brake(self._rules.parting_command(self._sensors.surroundings()))
 
     def close(self) -> None:
         self._closed.set()

@@ -29,6 +29,7 @@ class GuardNode:
         self._e_stop, self._name = False, transport.resolve(GUARD)
         self._sensors = link.sensors(transport, for_guard=True)
         self._motors = transport.publisher(link.command(transport))
+        self._damping = transport.publisher(topic) if (topic := link.damping()) else lambda is_stop: None
         self._status, self._diagnostics = transport.publisher(STATUS), transport.publisher(DIAGNOSTICS)
         transport.subscribe(link.request(), self._take_request)
         transport.subscribe(link.e_stop(), self._take_e_stop)
@@ -58,12 +59,10 @@ class GuardNode:
     def stop(self) -> None:
         guard = self._update(lambda guard: enable(guard, False))
         if self._moved_at > -math.inf:  # otherwise someone else may be driving
-            rules = self._rules
-            last = (
-                guard.command if rules.keeps_a_stop() else rules.parting_command(self._sensors.surroundings())
-            )
-            for _ in range(_LAST_STOPS):
-                self._motors(last)
+            rules, around = self._rules, self._sensors.surroundings
+            for _ in range(_LAST_STOPS + round(rules.settling * self._transport.real_time / _TICK)):
+                self._damping(True)
+                self._motors(guard.command if rules.keeps_a_stop() else rules.parting_command(around()))
                 time.sleep(_TICK)
 
     def _take_request(self, request: Command) -> None:
@@ -100,6 +99,7 @@ class GuardNode:
             repeat = insists and now - self._sent_at > _REPEAT
             if guard.command and (changed or repeat or (forward and guard.mode is Mode.DRIVING)):
                 self._sensors.note(guard.command, guard.moving)
+                self._damping(not guard.moving)
                 self._motors(guard.command)
                 self._sent_at = now
         if guard.mode is Mode.STOPPED and before.mode is not Mode.STOPPED:

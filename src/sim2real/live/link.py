@@ -92,6 +92,14 @@ class Link(ABC):
     def streams(self) -> dict[str, Topic]:
         """From the robot, under the names that a driver's `read` uses. Each value is a `Sample`."""
 
+    def optional_streams(self) -> dict[str, Topic]:
+        """Likewise, of those that may be silent."""
+        return {}
+
+    def damping(self) -> Topic | None:
+        """To a robot whose servos should let go in a stop. Its value is whether they should now."""
+        return None
+
     def key_of(self, stream: str) -> str:
         """What the config calls it."""
         return stream

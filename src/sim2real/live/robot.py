@@ -27,7 +27,7 @@ class LiveRobot(RealRobot):
 
     def __init__(self, link: Link, transport: RobotTransport, own_guard: bool) -> None:
         super().__init__(link.rig, 1)
-        self.link, self.transport, self._rules = link, transport, link.rules()
+        self.link, self.transport = link, transport
         self._tick: float | None = None
         self._has_driven = False  # in this episode
         self._checked = False
@@ -38,7 +38,7 @@ class LiveRobot(RealRobot):
             self.sensors.on_row = self._note
             transport.subscribe(link.command(transport), self._note_command)
             self._wary = transport.publisher(WARY)
-            self._guard = GuardClient(link, transport, own_guard, self._safe_command)
+            self._guard = GuardClient(link, transport, own_guard, self.sensors)
             on_failure.pop_all()
 
     @property
@@ -71,13 +71,13 @@ class LiveRobot(RealRobot):
         too_late = now() > self._tick + period / 2  # to catch up would be a rush
         due = self._tick = (now() if too_late else self._tick) + period
         self._guard.send(request)
-        self._has_driven = self._has_driven or request != self._safe_command()
+        self._has_driven = self._has_driven or request != self._guard.resting_request()
         if not self._guard.wait_for(lambda: now() >= due - 1e-6):
             raise SafetyStop("time stands still: use_sim_time is set, and /clock is silent")
         return self.sensors.state(due)
 
     def pause(self) -> None:
-        self._guard.send(self._safe_command())
+        self._guard.send(self._guard.resting_request())
 
     def unpause(self) -> State:
         self._tick = self.transport.now()
@@ -127,9 +127,6 @@ class LiveRobot(RealRobot):
                 if not (away := self.sensors.retreat()):
                     break
                 self.step(np.array([away]))
-
-    def _safe_command(self) -> Command:
-        return self._rules.parting_command(self.sensors.surroundings())
 
     def _note_command(self, sent: Command) -> None:
         """What the guard really sent, which may not be what was asked."""

@@ -15,7 +15,7 @@ from sim2real.config import Config, ConfigSource
 from sim2real.core.errors import InputError, telling_what_is_saved
 from sim2real.core.files import as_path
 from sim2real.core.seeds import derive
-from sim2real.core.vec_env import play
+from sim2real.core.vec_env import tally
 from sim2real.embodiments import embodiment_of
 from sim2real.grounding.results import forecast_in_words, outside_forecast
 from sim2real.pipeline import examples, real_results
@@ -98,7 +98,7 @@ def evaluate_with(
             )
         with closing(env):
             policy.check_spaces(env.spaces)
-            returns, costs = play(env, policy.player, episodes, seed)
+            returns, costs, *named = tally(env, policy.player, episodes, seed, [*config.train.limits])
             account = env.account()
     result: Evaluation = {
         "played_on": "simulator" if on == "sim" else embodiment.real.name,
@@ -111,9 +111,12 @@ def evaluate_with(
         "warnings": warnings,
         "overrides": changed,
     }
+    if limits := config.train.limits:
+        result["costs"] = {name: float(each.mean()) for name, each in zip(limits, named, strict=True)}
+        result["cost_limits"] = limits
     if account:
         result.update(cast(Evaluation, account.measures))
-        if not is_bare:
+        if account.examples and not is_bare:
             examples.store(training, policy, result["played_on"], account.examples)
     if forecast:
         result["forecast"] = forecast

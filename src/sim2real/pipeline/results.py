@@ -61,6 +61,15 @@ class Evaluation(MeanScores):
     played_on: str
     episodes: int
     forecast: NotRequired[Forecast]
+    costs: NotRequired[dict[str, float]]
+    cost_limits: NotRequired[dict[str, float]]
+    """The mean of each named cost that has a limit, and that limit."""
+    speed_error: NotRequired[float]
+    yaw_rate_error: NotRequired[float]
+    """For `walk`, as root mean squares (m/s, rad/s)."""
+    fall_rate: NotRequired[float]
+    gait: NotRequired[dict[str, float]]
+    """For `walk`: `foot_lift` (m), `foot_slip` (m/s), `cost_of_transport` and `roughness` (rad)."""
     success_rate: NotRequired[float]
     """For `navigate` and `swing_up`."""
     collision_rate: NotRequired[float]

@@ -15,7 +15,7 @@ from sim2real.embodiments import embodiment_of
 from sim2real.grounding.grounding import FILE as GROUNDING_FILE
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import outside_forecast
-from sim2real.learning.selection import merit
+from sim2real.learning.selection import excess_over, merit
 from sim2real.pipeline import folders
 from sim2real.pipeline.environments import Where
 from sim2real.pipeline.evaluation import evaluate_with
@@ -89,7 +89,8 @@ class _Stages:
 
         def rank(result: RunResult) -> tuple[float, float]:
             scores = result["grounded"]
-            return merit(scores["return"], scores["cost"], self.config.train.cost_limit)
+            excess = excess_over(scores.get("cost_limits", {}), scores.get("costs", {}))
+            return merit(scores["return"], scores["cost"], self.config.train.cost_limit, excess)
 
         best = self.round(1)
         for number in range(2, self.config.run.rounds + 1):

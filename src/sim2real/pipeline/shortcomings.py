@@ -24,7 +24,7 @@ class Judge:
         """A policy is expected to be of use only once its training has finished."""
         state, train = backup["learner"], self._config.train
         best = state["best"]
-        found = [over_the_limit(best, train.cost_limit)]
+        found = [over_the_limit(best, train.cost_limit), *over_named_limits(best, train.limits)]
         if is_finished(state["steps"], best, train):
             fast = embodiment_of(self._config).fast_simulator
             pretraining = [row for row in backup["rows"] if row["phase"] == fast]
@@ -46,6 +46,15 @@ def over_the_limit(best: BestPolicy, limit: float | None) -> str | None:
         f"The policy is over the cost limit: its evaluation in training cost {best['cost']:.2f}, "
         f"against a limit of {limit:g}. Raise train.steps, or train anew with a larger train.cost_margin."
     )
+
+
+def over_named_limits(best: BestPolicy, limits: Mapping[str, float]) -> list[str]:
+    return [
+        f"The policy is over the limit on {name}: its evaluation in training cost {cost:.2f}, "
+        f"against {limits[name]:g}. Raise train.steps, or train anew with a larger train.cost_margin."
+        for name, cost in best.get("named_costs", {}).items()
+        if cost > limits[name]
+    ]
 
 
 def useless(best: BestPolicy, scores: Mapping[str, Score], limit: float | None, episodes: int) -> str | None:

@@ -35,4 +35,4 @@ def _shapes(weights: Checkpoint) -> dict[str, tuple[int, ...]]:
 def _parts(train: TrainSettings) -> tuple[object, ...]:
     """What decides which networks an algorithm has beside the policy."""
     extra_critic = train.traits.optional_cost_critic and train.cost_limit is not None
-    return train.algorithm, train.baseline, extra_critic
+    return train.algorithm, train.baseline, extra_critic, *train.limits

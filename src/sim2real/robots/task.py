@@ -27,6 +27,7 @@ class BaseTask(Stateful, ABC):
     arrays: Arrays
     features: dict[str, int]
     """The name and width of each part of `observe`'s result, in order."""
+    truth_size = 0
     command_low: np.ndarray
     command_high: np.ndarray
     """The commands that the actions -1 and 1 stand for."""
@@ -46,6 +47,14 @@ class BaseTask(Stateful, ABC):
     def allowed(self, command: Array, state: State) -> Array:
         """What the robot is given in place of `command`. `state` is as it was sensed."""
         return command
+
+    def named_costs(self, before: State, after: State) -> dict[str, Array]:
+        """Of the step that was just scored. `train.cost_limits` may give each a limit of its own."""
+        return {}
+
+    def truth(self, state: State) -> Array | None:
+        """(batch, `truth_size`) numbers near 1 that no sensor gives, for the critics."""
+        return None
 
     def account(self) -> Account | None:
         """What it adds to an evaluation of the episodes that it has begun."""

@@ -28,7 +28,7 @@ class TaskEnv(VecEnv):
         self._reach = self.arrays.asarray((task.command_high - task.command_low) / 2)
         shares = (task.command_bounds - task.command_low) / (task.command_high - task.command_low).clip(1e-9)
         self._least, self._most = self.arrays.asarray(2 * shares - 1)
-        self.state = robot.blank_state()
+        self._before = self.state = robot.blank_state()
         self.actions = self.arrays.zeros(self.count, action_history, width)
         self.age = self.arrays.zeros(self.count)
         self._observation: Array = None
@@ -50,9 +50,9 @@ class TaskEnv(VecEnv):
     def step(self, action: Array) -> Transition:
         self.actions, command = self._taken(self.actions, action)
         command = self.task.allowed(command, self.robot.sensed(self.state))
-        before, self.state = self.state, self.robot.step(command)
+        self._before, self.state = self.state, self.robot.step(command)
         self.age = self.age + 1
-        reward, cost, smooth_cost, terminated = self.task.score(before, self.state)
+        reward, cost, smooth_cost, terminated = self.task.score(self._before, self.state)
         smooth_cost = smooth_cost + self.robot.uncertainty()  # so the policy is careful where data is thin
         return Transition(self.observe(), reward, cost, smooth_cost, terminated, self.age >= self._steps)
 
@@ -75,6 +75,12 @@ class TaskEnv(VecEnv):
     def restore(self, checkpoint: Checkpoint) -> None:
         super().restore(checkpoint)
         self.observe()
+
+    def named_costs(self) -> dict[str, Array]:
+        return self.task.named_costs(self._before, self.state)
+
+    def truth(self) -> Array | None:
+        return self.task.truth(self.state)
 
     def pause(self) -> None:
         self.robot.pause()
@@ -106,4 +112,11 @@ def spaces_of(task: BaseTask, action_history: int, team: int) -> Spaces:
     codec = Codec(parts=parts, action_shape=(width,), low=low, high=high, discrete=False)
     names = [f"robot_{number}" for number in range(team)] if team > 1 else [""]
     codecs = dict.fromkeys(names, codec)
-    return Spaces(observation_size=observation_size, low=low, high=high, team=team, codecs=codecs)
+    return Spaces(
+        observation_size=observation_size,
+        truth_size=task.truth_size,
+        low=low,
+        high=high,
+        team=team,
+        codecs=codecs,
+    )

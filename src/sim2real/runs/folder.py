@@ -33,6 +33,7 @@ BestPolicy = TypedDict(
         "return": float,
         "return_deviation": NotRequired[float],  # among the episodes
         "cost": float,
+        "named_costs": NotRequired[dict[str, float]],
         "policy": Checkpoint,  # its weights
     },
 )

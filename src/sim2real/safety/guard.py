@@ -118,7 +118,7 @@ def _bad_request(guard: Guard, senses: Senses, now: float, rules: Rules, setting
         return ""
     if not all(map(math.isfinite, guard.request)):
         return f"the command {guard.request} is not finite"
-    if guard.request == rules.parting_command(senses.surroundings):
+    if guard.request == rules.resting_request(senses.surroundings):
         return ""
     late = now - guard.request_time - rules.period
     return overdue("the commands are silent, and overdue", late, settings, "command_grace")

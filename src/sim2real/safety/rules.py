@@ -18,6 +18,8 @@ class Rules(ABC):
 
     period: float
     """From one command to the next."""
+    settling = 0.0
+    """For how long a guard that is ending keeps up its stop."""
 
     @abstractmethod
     def safe_command(self, around: Surroundings) -> Command:
@@ -26,6 +28,10 @@ class Rules(ABC):
     def parting_command(self, around: Surroundings) -> Command:
         """A stop that may be left with the robot, where the safe one would have to be kept up."""
         return self.safe_command(around)
+
+    def resting_request(self, around: Surroundings) -> Command:
+        """What a program asks for when it wants a stop. After that it may fall silent."""
+        return self.parting_command(around)
 
     def keeps_a_stop(self) -> bool:
         """Whether a stop is chosen once. To hold a sagging arm wherever it now is would let it sink."""

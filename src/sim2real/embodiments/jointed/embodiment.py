@@ -3,8 +3,9 @@
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -22,7 +23,8 @@ from sim2real.embodiments.jointed.grounding.windows import Replayer, joint_error
 from sim2real.embodiments.jointed.live import standin_node
 from sim2real.embodiments.jointed.live.link import JointedLink
 from sim2real.embodiments.jointed.parameters import LEARNED, PARAMETERS, Values, nominal, stacked
-from sim2real.embodiments.jointed.rig import JointRig
+from sim2real.embodiments.jointed.rig import JointRig, JointState
+from sim2real.embodiments.jointed.settings import SimSettings
 from sim2real.embodiments.jointed.simulator import JointSimulator
 from sim2real.embodiments.jointed.standin import JointStandin
 from sim2real.embodiments.jointed.tasks.base import JointTask
@@ -36,7 +38,7 @@ from sim2real.live.link import Findings
 from sim2real.live.robot import LiveRobot
 from sim2real.live.transport import Graph
 from sim2real.recordings.recording import Recording
-from sim2real.robots.base import RealRobot, Robot
+from sim2real.robots.base import RealRobot, Robot, Traffic
 from sim2real.robots.task_env import spaces_of
 
 if TYPE_CHECKING:
@@ -49,6 +51,7 @@ class Jointed(Embodiment):
     config: "JointedConfig"
     fits = dict.fromkeys(procedure.METHODS, ActuatorFit)
     is_training = False
+    _live_robot: ClassVar[type[LiveRobot]] = LiveRobot
 
     @cached_property
     def task_class(self) -> type[JointTask]:
@@ -66,7 +69,7 @@ class Jointed(Embodiment):
         return self.task_class(self.config.task, self.rig, 1, Arrays())
 
     def interface(self) -> dict[str, Any]:
-        config, channels = self.config, commanded(self.rig).channels
+        config, channels = self.config, commanded(self.task).channels
         layout = self.task.features | {"recent_actions": config.task.action_history * len(channels)}
         return {
             "robot": config.robot.name,
@@ -91,24 +94,32 @@ class Jointed(Embodiment):
 
     @property
     def in_training(self) -> "Jointed":
-        return _InTraining(self.config)
+        practice = type(self)(self.config)
+        practice.is_training = True
+        return practice
 
     @property
     def simulator(self) -> str:
         return self.config.sim.backend
 
     def robots_at_once(self, backend: str) -> int:
-        return min(256, self.config.train.planar_robots) if backend == "mujoco" else 16
+        return min(256, self.config.train.planar_robots) if backend != "pybullet" else 16
 
     def sim_env(
         self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu"
     ) -> JointedEnv:
         """Its robots take the fit, and each of its members, in turn."""
+        if backend == "mujoco" and device == "cuda" and find_spec("mujoco_warp"):
+            backend = "warp"
         sets, settings = self._values(grounding), self.config.sim.model_copy(update={"backend": backend})
+        return self.env_on(self._simulator(stacked(sets, np.arange(count) % len(sets)), settings, grounding))
+
+    def _simulator(self, values: Values, settings: SimSettings, grounding: Grounding | None) -> Robot:
         noise = grounding.sensors.get("position_noise", 0.0) if grounding else 0.0
-        return self.env_on(
-            JointSimulator(self.rig, stacked(sets, np.arange(count) % len(sets)), settings, noise)
-        )
+        return JointSimulator(self.rig, values, settings, noise)
+
+    def _standin(self, rig: JointRig, count: int) -> JointStandin:
+        return JointStandin(rig, count, self.config.real.standin, self.config.sim)
 
     def env_on(self, robot: Robot) -> JointedEnv:
         try:
@@ -135,10 +146,13 @@ class Jointed(Embodiment):
     def real_robot(self, count: int = 1, graph: Graph | None = None) -> RealRobot:
         real = self.config.real
         if real.backend == "standin" and not graph:
-            return JointStandin(self.rig, count, real.standin, self.config.sim)
+            return self._standin(self.rig, count)
         if count != 1:
             raise InputError(f"the `{real.backend}` back end is one robot, not {count}")
-        return LiveRobot(self.link(), graph or backends.connect(real), own_guard=not graph)
+        return self._live_robot(self.link(), graph or backends.connect(real), own_guard=not graph)
+
+    def ready_for_signals(self, robot: Robot) -> JointState:
+        return robot.start()
 
     def real_env(self, count: int) -> JointedEnv:
         self._check_sees_objects()
@@ -173,9 +187,8 @@ class Jointed(Embodiment):
         self._check_sees_objects()
         robot = self.real_robot(graph=graph)
         writer = open_log(deployment, lambda folder: recording.log_writer(self.rig, folder))
-        return self.env_on(
-            LoggedRobot(robot, {"commands": [], "joints": []}, writer, deployment)
-        ), policy.player
+        traffic: Traffic = {stream: [] for stream in recording.columns_of(self.rig)}
+        return self.env_on(LoggedRobot(robot, traffic, writer, deployment)), policy.player
 
     def seconds_in(self, log: Path) -> float:
         return sum(run.seconds for run in self._read(log))
@@ -271,13 +284,7 @@ class Jointed(Embodiment):
 
     def standin_node(self, graph: Graph) -> Node:
         rig = replace(self.rig, period=standin_node.PERIOD, objects=())
-        return standin_node.StandinNode(
-            JointStandin(rig, 1, self.config.real.standin, self.config.sim), self.link(), graph
-        )
-
-
-class _InTraining(Jointed):
-    is_training = True
+        return standin_node.StandinNode(self._standin(rig, 1), self.link(), graph)
 
 
 EMBODIMENT = Jointed

@@ -13,6 +13,7 @@ ARRAY, TRAJECTORY, JOINT_STATE = (
     "sensor_msgs/JointState",
 )
 COMMAND_TYPES = ARRAY, TRAJECTORY, JOINT_STATE
+IMU, IMU_COLUMNS = "sensor_msgs/Imu", ("qw", "qx", "qy", "qz", "wx", "wy", "wz")
 
 _OF_A_STATE = {"position": "position", "velocity": "velocity", "torque": "effort"}
 _OF_A_POINT = {"position": "positions", "velocity": "velocities", "torque": "effort"}
@@ -20,6 +21,12 @@ _OF_A_POINT = {"position": "positions", "velocity": "velocities", "torque": "eff
 
 def positions_in(message: Any) -> dict[str, float]:
     return dict(zip(message.name, map(float, message.position), strict=False))
+
+
+def imu_in(message: Any) -> tuple[float, ...]:
+    """As `IMU_COLUMNS`."""
+    turn, spin = message.orientation, message.angular_velocity
+    return turn.w, turn.x, turn.y, turn.z, spin.x, spin.y, spin.z
 
 
 def command_in(message: Any, names: Sequence[str], control: str) -> tuple[float, ...]:

@@ -1,10 +1,13 @@
 """The numbers that say how a joint answers its commands, and their values before any grounding."""
 
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from sim2real.embodiments.jointed.model.tree import Tree
 from sim2real.embodiments.jointed.rig import JointRig
+from sim2real.models.description import Mass
 
 Values: TypeAlias = dict[str, np.ndarray]
 """By name, a number for each joint; or a row of them for each robot."""
@@ -45,6 +48,26 @@ PARAMETERS = {
     "sign": Parameter("", "-1 where the robot counts the other way from the model.", 1),
     "zero": Parameter("rad", "The model's position where the robot's is zero."),
 }
+
+STANDING = {
+    "trunk_payload": Parameter("kg", "The trunk's mass, less the model's."),
+    "trunk_ahead": Parameter("m", "How far its centre of mass lies ahead of the model's."),
+    "trunk_left": Parameter("m", "The same, to the left."),
+    "floor_friction": Parameter("", "Between the feet and the floor.", 0.8),
+}
+"""Those that a robot on legs has once, and that only show when it is on its feet."""
+
+
+def trunk_changes(tree: Tree, values: Values) -> tuple[np.ndarray, np.ndarray]:
+    """For each robot: its trunk's mass and inertia over the model's, and the shift of its centre."""
+    ahead, left = values["trunk_ahead"], values["trunk_left"]
+    return 1 + values["trunk_payload"] / tree.trunk.kilograms, np.stack([ahead, left, 0 * left], axis=-1)
+
+
+def laden(tree: Tree, values: Values) -> Tree:
+    """With one robot's trunk."""
+    (scale, shift), (kilograms, centre, inertia) = trunk_changes(tree, values), tree.trunk
+    return replace(tree, trunk=Mass(float(scale * kilograms), centre + shift, scale * inertia))
 
 
 def nominal(rig: JointRig) -> Values:

@@ -9,6 +9,7 @@ import numpy as np
 
 from sim2real.core.errors import SafetyStop
 from sim2real.core.seeds import derive
+from sim2real.embodiments.jointed.messages import IMU_COLUMNS
 from sim2real.embodiments.jointed.rig import JointRig
 from sim2real.live.transport import Graph
 from sim2real.recordings.writer import LogWriter
@@ -32,7 +33,13 @@ def record(jointed: "Jointed", out: Path, steps: int, policy: Policy | None, gra
 
 
 def log_writer(rig: JointRig, out: Path) -> LogWriter:
-    return LogWriter(out, {stream: list(rig.tree.names) for stream in ("commands", "joints")})
+    return LogWriter(out, columns_of(rig))
+
+
+def columns_of(rig: JointRig) -> dict[str, list[str]]:
+    """Of each stream in a log."""
+    imu = {"imu": list(IMU_COLUMNS)} if rig.spec.base == "floating" else {}
+    return {stream: list(rig.tree.names) for stream in ("commands", "joints")} | imu
 
 
 def _with_signals(jointed: "Jointed", robot: Robot, steps: int, seed: int) -> Iterator[None]:
@@ -40,7 +47,7 @@ def _with_signals(jointed: "Jointed", robot: Robot, steps: int, seed: int) -> It
 
     rig, config = jointed.rig, jointed.config
     robot.arrays.seed(seed)
-    state = robot.start()
+    state = jointed.ready_for_signals(robot)
     start = (state.commands if rig.spec.control == "position" else state.positions)[0].astype(float)
     speeds = rig.top_speeds(config.task.max_speed)
     most = rig.top_efforts(config.task.max_effort) if rig.spec.control == "torque" else speeds

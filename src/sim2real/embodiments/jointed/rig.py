@@ -13,7 +13,7 @@ from sim2real.core.errors import InputError
 from sim2real.embodiments.jointed.model.reader import read_tree
 from sim2real.embodiments.jointed.model.tree import Frame, Tree, carried
 from sim2real.embodiments.jointed.spec import JointedSpec, PerJoint
-from sim2real.robots.base import BaseRig, Channel
+from sim2real.robots.base import BaseRig, Channel, State
 
 _UNITS = {"position": ("rad", "m"), "velocity": ("rad/s", "m/s"), "torque": ("N·m", "N")}
 _NEAR_A_LIMIT = 0.1  # of a joint's travel
@@ -35,6 +35,8 @@ class JointStart(NamedTuple):
     positions: Array
     velocities: Array
     objects: Array
+    trunk: Array
+    """As `Bodies.trunk`."""
 
 
 class FreeObject(NamedTuple):
@@ -51,11 +53,24 @@ class FreeObject(NamedTuple):
         return ("sphere", "cylinder", "box")[len(self.size) - 1]
 
 
+class Foot(NamedTuple):
+    """A ball, or with no radius the middle of a sole."""
+
+    body: int
+    centre: np.ndarray
+    radius: float
+
+
 @dataclass(frozen=True, eq=False)
 class JointRig(BaseRig):
     spec: JointedSpec
     period: float
     objects: tuple[FreeObject, ...] = ()
+
+    @property
+    def feet(self) -> tuple[Foot, ...]:
+        """With any, its base floats."""
+        return ()
 
     @cached_property
     def tree(self) -> Tree:
@@ -174,20 +189,20 @@ class JointRig(BaseRig):
     def clamp(self, command: Array) -> Array:
         return command.clip(*self.command_limits)
 
-    def safe_command(self, state: JointState) -> Array:
+    def safe_command(self, state: State) -> Array:
         return state.commands if self.spec.control == "position" else 0 * state.commands
 
     def first_command(self, positions: np.ndarray) -> np.ndarray:
         """That of a robot which has been left there."""
         return positions if self.spec.control == "position" else np.zeros_like(positions)
 
-    def blank_state(self, count: int, arrays: Arrays) -> JointState:
+    def blank_state(self, count: int, arrays: Arrays) -> State:
         joints = (arrays.zeros(count, len(self.channels)) for _ in range(3))
         return JointState._make([*joints, arrays.zeros(count, len(self.objects), 7)])
 
     def home(self, count: int, arrays: Arrays) -> JointStart:
         objects = np.reshape([[*each.position, 1, 0, 0, 0] for each in self.objects], (-1, 7))
-        parts = self.home_positions, 0 * self.home_positions, objects
+        parts = self.home_positions, 0 * self.home_positions, objects, np.zeros(0)
         return JointStart(*(arrays.asarray([part] * count) for part in parts))
 
 

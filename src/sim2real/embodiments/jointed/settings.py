@@ -18,9 +18,9 @@ class TaskSettings(Section):
     map: ClassVar = None
     sensors: ClassVar = "real"
 
-    name: str = Field(default="reach", pattern=r"^(reach|swing_up|[\w.]+:[\w.]+)$")
-    """`reach`: bring the tool to one target after another. `swing_up`: raise a pendulum, and hold it. Or
-    `module:Class`, for a `sim2real.JointTask` of your own."""
+    name: str = Field(default="reach", pattern=r"^(reach|swing_up|walk|[\w.]+:[\w.]+)$")
+    """`reach`: bring the tool to one target after another. `swing_up`: raise a pendulum, and hold it. `walk`:
+    follow a velocity, on legs. Or `module:Class`, for a `sim2real.JointTask` of your own."""
     options: dict[str, Any] = {}  # noqa: RUF012
     """For a task of your own to read."""
     folder: FilePath | None = None
@@ -42,18 +42,31 @@ class TaskSettings(Section):
     """A target is reached once the tool all but stops this near it (m). Unset, 4% of the arm's length."""
     keep_out: NonNegativeFloat | None = None
     """The radius of the sphere that stands in the way to each target (m). Unset, 12% of the arm's length."""
+    max_twist: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] = (1.0, 0.5, 1.0)
+    """*Legs.* The fastest that it is asked to go forwards or back, sideways (m/s), and round (rad/s)."""
+    cadence: PositiveFloat | None = None
+    """*Legs.* Strides a second. Unset, what suits its height: 2.5 for a robot that stands 0.28 m high."""
+    foot_lift: PositiveFloat | None = None
+    """*Legs.* How high a foot should swing (m). Unset, a quarter of the robot's height."""
 
 
 class SimSettings(Section):
     """The simulator."""
 
-    backend: Literal["mujoco", "pybullet"] = "mujoco"
-    """The engine that trains. The stand-in runs on the other."""
+    backend: Literal["mujoco", "warp", "pybullet"] = "mujoco"
+    """The engine that trains. On a GPU, `mujoco` means MuJoCo Warp, if that is installed. The stand-in runs
+    on PyBullet; or if that trains, on MuJoCo."""
     rate: PositiveFloat | None = None
     """Physics steps a second, rounded up to a whole number in each control period (Hz). Unset, 200, or 400
     under torque control."""
     workers: NonNegativeInt = 2
     """MuJoCo's threads. They change no result."""
+    floors: float = Field(default=1.6, ge=1)
+    """*Legs.* An episode's floor has up to this many times more or less friction than the recorded one."""
+    push: NonNegativeFloat = 0.5
+    """*Legs.* In training, the most speed that a push adds, about every five seconds (m/s)."""
+    bumps: NonNegativeFloat = 0.015
+    """*Legs.* In training on MuJoCo, each foothold lies up to this much higher than the floor (m)."""
 
 
 class StandinSettings(Section):
@@ -71,6 +84,8 @@ class StandinSettings(Section):
     """*Each.* Their gain on speed."""
     max_effort: Amounts | None = None
     """*Each.* The motors' stall torque."""
+    no_load_speed: Amounts | None = None
+    """*Each.* The speed at which a motor has no torque left (rad/s)."""
     armature: Amounts | None = None
     """*Each.* The rotors' inertia, at the joint (kg·m²)."""
     viscous: Amounts | None = None
@@ -99,6 +114,18 @@ class StandinSettings(Section):
     """An encoder's step."""
     position_noise: NonNegativeFloat = 0.0
     """Standard deviation of each reported position."""
+    hung: bool = False
+    """*Legs.* Whether the stand-in's node hangs in the air, as it must for test signals."""
+    trunk_payload: NonNegativeFloat = 0.0
+    """*Legs.* Extra mass on the trunk (kg)."""
+    trunk_shift: tuple[float, float] = (0.0, 0.0)
+    """*Legs.* How far the trunk's centre of mass lies ahead of the model's, and to its left (m)."""
+    floor_friction: PositiveFloat = 0.8
+    """*Legs.* Between the feet and the floor."""
+    tilt_noise: NonNegativeFloat = 0.0
+    """*Legs.* Standard deviation of the IMU's orientation, about each axis (rad)."""
+    gyro_noise: NonNegativeFloat = 0.0
+    """*Legs.* The same, of its angular velocity (rad/s)."""
 
 
 class Topics(Section):
@@ -111,6 +138,12 @@ class Topics(Section):
     the order of `robot.joints`."""
     joint_states: str = "joint_states"
     """Gives `sensor_msgs/JointState`, in any order, and in one message or several."""
+    imu: str = "imu"
+    """*Legs.* Gives `sensor_msgs/Imu`, with an orientation."""
+    twist: str = "cmd_vel"
+    """*Legs.* Gives the `Twist` that steers a deployed policy."""
+    damp: str = "damp"
+    """*Legs.* Takes `std_msgs/Bool`. While that is true, the motors should have no gain on position."""
     joy: str = "joy"
     """Gives `sensor_msgs/Joy`, for `real.guard.dead_man_button`."""
     e_stop: str = "e_stop"
@@ -138,6 +171,12 @@ class GuardSettings(BaseGuardSettings):
     """How far back "lately" reaches (s). It must be more than the robot's delay."""
     ease_in: NonNegativeFloat = 1.0
     """From rest, the limits on speed and effort rise from a tenth to the whole over this long (s)."""
+    max_tilt: PositiveFloat = 0.7
+    """*Legs.* The most that the trunk may lean (rad)."""
+    imu_timeout: PositiveFloat = 0.1
+    """*Legs.* The IMU's longest silence (s)."""
+    twist_timeout: PositiveFloat = 0.5
+    """*Legs.* After this long without a Twist, it comes to a stand (s)."""
 
 
 class RecordSettings(Section):

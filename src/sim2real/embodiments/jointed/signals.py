@@ -125,10 +125,9 @@ class Signals:
         ) as simulator:
             for number in range(math.ceil((steps + 2) / len(self._times))):
                 size, here = min(1.0, 0.15 + number * _STRETCH / _GROWING), path[-1][-1]
+                self._pace = size * self._speeds  # a smaller move need be no slower
                 kind = (self._moves, self._sweep, self._moves, self._creep)[number % 4]
-                candidates = np.array(
-                    [here + self._slowed(kind(here, size * share), size) for share in _SHRINKING]
-                )
+                candidates = np.array([here + self._slowed(kind(here, size * share)) for share in _SHRINKING])
                 played = self._played(simulator, here, candidates)
                 safe = (
                     each
@@ -151,17 +150,17 @@ class Signals:
             played.append(state.positions)
         return np.stack(played, axis=1)
 
-    def _slowed(self, changes: np.ndarray, size: float) -> np.ndarray:
+    def _slowed(self, changes: np.ndarray) -> np.ndarray:
         """Made smaller, on any joint that would be too fast."""
         fastest = abs(np.diff(changes, axis=0, prepend=0)).max(axis=0) / self._rig.period
-        return changes * np.minimum(1, size * self._speeds / (fastest + 1e-9))
+        return changes * np.minimum(1, self._pace / (fastest + 1e-9))
 
     def _moves(self, here: np.ndarray, size: float) -> np.ndarray:
         """Each joint has its own timing, so that the log tells their effects apart."""
         changes, at = 0 * self._times * here, here
         for begins in np.arange(3) * _STRETCH / 3:
             way = size * (self._random.uniform(*self._box) - at)
-            seconds = (abs(way) / (size * self._speeds)).clip(self._briefest, _STRETCH / 4)
+            seconds = (abs(way) / self._pace).clip(self._briefest, _STRETCH / 4)
             since = self._times - begins - self._random.uniform(0, _STRETCH / 12, len(here))
             changes, at = changes + way * self._eased(since / seconds), at + way
         return changes
@@ -170,7 +169,7 @@ class Signals:
         low, high = self._random.uniform(0.3, 0.7, len(here)), self._random.uniform(1.5, 3, len(here))
         frequency = low + (high - low) * self._times / _STRETCH
         room = np.minimum(here - self._box[0], self._box[1] - here).clip(min=0)
-        amplitude = np.minimum(size * self._speeds / (math.tau * frequency), size * room)
+        amplitude = np.minimum(self._pace / (math.tau * frequency), size * room)
         if self._rig.spec.control == "torque":  # so that the torque does not grow with the frequency
             amplitude = amplitude * np.minimum(1, frequency**-2)
         fading = (np.minimum(self._times, _STRETCH - self._times) / 0.5).clip(0, 1)

@@ -6,14 +6,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from sim2real.core.arrays import Array, select
+from sim2real.core.arrays import Array, select, take
 from sim2real.core.state import Checkpoint
 from sim2real.embodiments.jointed.actuators import Actuators, CommandPath
 from sim2real.embodiments.jointed.engines.base import Bodies, open_engine
 from sim2real.embodiments.jointed.parameters import Values
 from sim2real.embodiments.jointed.rig import JointRig, JointStart, JointState
 from sim2real.embodiments.jointed.settings import SimSettings
-from sim2real.robots.base import Robot
+from sim2real.robots.base import Robot, State
 
 
 def physics_rate(rig: JointRig, settings: SimSettings) -> float:
@@ -32,30 +32,40 @@ class EngineRobot(Robot):
         self._engine = open_engine(settings.backend, rig, values, self._step, settings.workers)
         self.state = self.shown = self.blank_state()
         at_rest = np.zeros((self.count, len(rig.channels)))
-        self.bodies = Bodies(at_rest, at_rest, self._engine.objects())
+        self.bodies = Bodies(at_rest, at_rest, self._engine.objects(), self._engine.trunks())
+        self._torque = at_rest
+        """The mean of the last period."""
 
     def reset(self, mask: Array, placement: JointStart) -> JointState:
         rows, command = np.flatnonzero(mask), self.rig.first_command(placement.positions)
-        start = Bodies(*placement[:2], np.pad(placement.objects, [(0, 0), (0, 0), (0, 6)]))
+        start = Bodies(*placement._replace(objects=np.pad(placement.objects, [(0, 0), (0, 0), (0, 6)])))
         self.bodies = Bodies(*(select(mask, new, old) for new, old in zip(start, self.bodies, strict=True)))
-        self._engine.place(rows, Bodies(*(part[rows] for part in self.bodies)))
+        self._engine.place(rows, take(self.bodies, rows))
         self._settle(rows, command[rows])
-        fresh = JointState(placement.positions, placement.velocities, command, placement.objects)
-        measured = fresh._replace(positions=self._measured(placement.positions))
+        self._torque = 0 * self._torque
+        fresh = self._state(placement.velocities, command)
+        shown = self._shown(fresh._replace(positions=self._measured(placement.positions)))
         self.state, self.shown = (
-            JointState(*(self.arrays.asarray(select(mask, *parts)) for parts in zip(new, old, strict=True)))
-            for new, old in ((fresh, self.state), (measured, self.shown))
+            old._make(self.arrays.asarray(select(mask, *parts)) for parts in zip(new, old, strict=True))
+            for new, old in ((fresh, self.state), (shown, self.shown))
         )
         return self.state
 
     def step(self, command: Array) -> JointState:
-        positions, velocities, objects = self.bodies
+        positions, velocities, objects, _ = self.bodies
         self._send(command)
+        self._torque = 0 * self._torque
         for substep in range(self._substeps):
-            positions, velocities = self._engine.step(*self._efforts(substep, positions, velocities))
-        self.bodies = Bodies(positions, velocities, self._engine.objects() if self.rig.objects else objects)
-        self.state = self._after(self.state, positions, command)
-        self.shown = self._after(self.shown, self._measured(positions), command)
+            torque, friction = self._efforts(substep, positions, velocities)
+            positions, velocities = self._engine.step(torque, friction)
+            self._torque += torque / self._substeps
+        objects = self._engine.objects() if self.rig.objects else objects
+        self.bodies = Bodies(positions, velocities, objects, self._engine.trunks())
+        state = self._state((positions - self.state.positions) / self.rig.period, command)
+        measured = self._measured(positions)
+        velocities = (measured - self.shown.positions) / self.rig.period
+        shown = self._shown(state._replace(positions=measured, velocities=velocities))
+        self.state, self.shown = (each._make(map(self.arrays.asarray, each)) for each in (state, shown))
         return self.state
 
     def sensed(self, state: JointState) -> JointState:
@@ -76,11 +86,12 @@ class EngineRobot(Robot):
         self._engine.rebuild()
         self._engine.place(np.arange(self.count), self.bodies)
 
-    def _after(self, before: JointState, positions: np.ndarray, command: np.ndarray) -> JointState:
-        velocities = (positions - before.positions) / self.rig.period
-        return JointState(
-            *map(self.arrays.asarray, (positions, velocities, command, self.bodies.objects[..., :7]))
-        )
+    def _state(self, velocities: np.ndarray, command: np.ndarray) -> State:
+        return JointState(self.bodies.positions, velocities, command, self.bodies.objects[..., :7])
+
+    def _shown(self, state: State) -> State:
+        """As any sensors but the encoders show it."""
+        return state
 
     @abstractmethod
     def _settle(self, rows: np.ndarray, command: np.ndarray) -> None:

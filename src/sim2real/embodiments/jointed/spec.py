@@ -18,7 +18,7 @@ PerJoint: TypeAlias = float | Mapping[str, float] | None
 
 
 class JointedSpec(Section):
-    """A jointed robot on a fixed base. Units are radians and N·m, or for a joint that slides, metres and
+    """A jointed robot. Units are radians and N·m, or for a joint that slides, metres and
     newtons. A key that is marked *each* takes one number, or a number for each joint by name."""
 
     kind: Literal["jointed"]
@@ -29,6 +29,8 @@ class JointedSpec(Section):
     """A URDF, a xacro or an MJCF. Without one, the joints are independent servos."""
     arguments: dict[str, Any] = {}  # noqa: RUF012
     """For a xacro."""
+    base: Literal["fixed", "floating"] = "fixed"
+    """`floating` for a robot on legs, whose model must face along x, with z up."""
     joints: tuple[Name, ...] = ()
     """Those that are commanded, in a command's order. Unset, all of the model's. Others are locked."""
     control: Literal["position", "velocity", "torque"] = "position"
@@ -53,11 +55,19 @@ class JointedSpec(Section):
     """The link or site that does the work. Unset, the far end of the longest chain."""
     table: float | Literal["auto"] | None = "auto"
     """The height of the surface under it (m); null for none. `auto` is 0, unless it hangs below that."""
+    stance: tuple[float, ...] = ()
+    """*Legs.* The standing position of each leg's joints, from the hip down. `robot.home` overrules it."""
+    feet: tuple[str, ...] = ()
+    """*Legs.* The links that it stands on. Unset, the ends of the limbs that reach the floor."""
+    imu: str | None = None
+    """*Legs.* The link or site whose axes the IMU has. Unset, the base's."""
 
     @model_validator(mode="after")
     def _is_known(self) -> Self:
         if not (self.model or self.joints):
             raise ValueError("give robot.model, or for independent servos, list robot.joints")
+        if self.base == "floating" and not (self.model and self.control == "position"):
+            raise ValueError("a floating base needs robot.model, and position control")
         if len(set(self.joints)) < len(self.joints):
             raise ValueError("robot.joints names a joint twice")
         if any(ends and ends[0] >= ends[1] for ends in self.limits.values()):

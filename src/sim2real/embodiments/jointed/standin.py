@@ -5,25 +5,35 @@ import math
 import numpy as np
 
 from sim2real.core.arrays import push
-from sim2real.embodiments.jointed.parameters import Values, nominal, stacked
+from sim2real.embodiments.jointed.parameters import STANDING, Values, nominal, stacked
 from sim2real.embodiments.jointed.rig import JointRig
 from sim2real.embodiments.jointed.settings import SimSettings, StandinSettings
 from sim2real.embodiments.jointed.simulator import EngineRobot
 from sim2real.robots.base import RealRobot
 
-_RATE = 400.0  # Hz
 _REPORT = 0.01  # seconds between the positions that it logs
 _BREAKAWAY = 0.05  # rad/s, over which stiction fades
-_OWN = ("stiffness", "damping", "max_effort", "armature", "viscous", "friction", "mass", "inertia")
+_OWN = (
+    "stiffness",
+    "damping",
+    "max_effort",
+    "no_load_speed",
+    "armature",
+    "viscous",
+    "friction",
+    "mass",
+    "inertia",
+)
 
 
 class JointStandin(EngineRobot, RealRobot):
     saved = (*EngineRobot.saved, "sent", "arrivals", "slack", "now")
+    rate = 400.0  # Hz, of its physics
 
     def __init__(self, rig: JointRig, count: int, settings: StandinSettings, sim: SimSettings) -> None:
         self._settings, self._values = settings, _values_of(rig, settings)
         other = sim.model_copy(
-            update={"backend": "pybullet" if sim.backend == "mujoco" else "mujoco", "rate": _RATE}
+            update={"backend": "mujoco" if sim.backend == "pybullet" else "pybullet", "rate": self.rate}
         )
         super().__init__(rig, stacked([self._values], np.zeros(count, int)), other)
         on_the_way, joints = (
@@ -34,6 +44,8 @@ class JointStandin(EngineRobot, RealRobot):
         self.slack, self.now = np.zeros((count, joints)), 0.0
         self.jammed = np.zeros(joints, bool)
         """The joints that something holds fast, as after a collision."""
+        self.is_damping = False
+        """Whether its position servos have let go."""
 
     def _settle(self, rows: np.ndarray, command: np.ndarray) -> None:
         self.sent[rows], self.slack[rows] = command[:, None], 0
@@ -54,9 +66,9 @@ class JointStandin(EngineRobot, RealRobot):
             self._log("joints", self._measured(positions))
         target = self.sent[np.arange(self.count), (self.arrivals <= self.now + 1e-9).argmax(axis=1)]
         self.now += self._step
-        motor = (settings.gain * self._asked(target, positions, velocities)).clip(
-            -values["max_effort"], values["max_effort"]
-        )
+        motor = settings.gain * self._asked(target, positions, velocities)
+        left = (1 - np.sign(motor) * velocities / values["no_load_speed"]).clip(0, 1)  # by its back-EMF
+        motor = np.sign(motor) * np.minimum(abs(motor), left * values["max_effort"])
         friction = values["friction"] + settings.load_friction * abs(motor)
         friction = friction * (1 + settings.stiction * np.exp(-((velocities / _BREAKAWAY) ** 2)))
         return self._through_the_gears(motor, velocities) - values[
@@ -68,7 +80,7 @@ class JointStandin(EngineRobot, RealRobot):
         error = target - {"position": self._counted(positions), "velocity": velocities, "torque": 0}[control]
         error = np.where(abs(error) > self._settings.dead_band, error, 0)
         if control == "position":
-            return values["stiffness"] * error - values["damping"] * velocities
+            return (not self.is_damping) * values["stiffness"] * error - values["damping"] * velocities
         return values["damping"] * error if control == "velocity" else error
 
     def _through_the_gears(self, motor: np.ndarray, velocities: np.ndarray) -> np.ndarray:
@@ -100,4 +112,5 @@ def _values_of(rig: JointRig, settings: StandinSettings) -> Values:
         ("zeros", "zero"),
     ]:
         values[name] = rig.each(f"real.standin.{key}", getattr(settings, key), values[name])
-    return values
+    standing = settings.trunk_payload, *settings.trunk_shift, settings.floor_friction
+    return values | dict(zip(STANDING, np.array(standing), strict=True))

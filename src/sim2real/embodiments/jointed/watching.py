@@ -1,7 +1,8 @@
 """Episodes in a window or on film, drawn by PyBullet whatever moves the robot."""
 
+import itertools
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -10,6 +11,7 @@ from sim2real.core.streams import STDERR, silenced
 from sim2real.embodiments.filmed import FilmedRobot
 from sim2real.embodiments.jointed.engines.bullet_engine import links_of, shape_of
 from sim2real.embodiments.jointed.engines.bullet_model import urdf_of
+from sim2real.embodiments.jointed.legged.rig import LegState
 from sim2real.embodiments.jointed.rig import FreeObject, JointRig, JointState
 from sim2real.embodiments.jointed.tasks.catalogue import JointedEnv
 
@@ -21,7 +23,7 @@ _WIDTH, _HEIGHT = 480, 360
 
 
 class Shot(NamedTuple):
-    state: JointState
+    state: JointState | LegState
     spheres: list[tuple[np.ndarray, float, bool]]
 
 
@@ -36,18 +38,27 @@ class Viewer:
         self._links, self._shown = links_of(self._robot, self._world), list[int]()
         for link in self._links.values():
             pybullet.changeVisualShape(self._robot, link, rgbaColor=_BLUE, **self._world)
+        if rig.feet:
+            self._lay_tiles()
         if stands := np.isfinite(rig.table):
             self._add(
                 FreeObject((0, 0, 0), (rig.length, rig.length, 0.005)),
                 [0, 0, rig.table - 0.005, 1, 0, 0, 0],
                 _GREY,
             )
-        self._camera = (0, 0, 0.35 * rig.length * stands), (1.9 if stands else 2.6) * rig.length, 60, -20
+        self._camera: tuple[Any, ...] = (
+            (0, 0, 0.35 * rig.length * stands),
+            (1.9 if stands else 2.6) * rig.length,
+            60,
+            -20,
+        )
         pybullet.resetDebugVisualizerCamera(*self._camera[1:], self._camera[0], **self._world)
 
     def show(self, shot: Shot) -> None:
         for number, position in enumerate(shot.state.positions[0] @ self._rig.tree.coupling):
             pybullet.resetJointState(self._robot, self._links[str(number)], position, **self._world)
+        if isinstance(shot.state, LegState):
+            self._follow(shot.state.trunk[0])
         for body in self._shown:
             pybullet.removeBody(body, **self._world)
         self._shown = [
@@ -72,6 +83,28 @@ class Viewer:
 
     def close(self) -> None:
         pybullet.disconnect(**self._world)
+
+    def _lay_tiles(self) -> None:
+        """A chequered floor, which shows its feet slipping."""
+        self._tile = self._rig.length
+        self._tiles = {
+            (x, y): self._add(
+                FreeObject((0, 0, 0), (self._tile / 2, self._tile / 2, 1e-4)), [0, 0, 0, 1, 0, 0, 0], _GREY
+            )
+            for x, y in itertools.product(range(-5, 6), repeat=2)
+            if (x + y) % 2
+        }
+
+    def _follow(self, trunk: np.ndarray) -> None:
+        pybullet.resetBasePositionAndOrientation(
+            self._robot, trunk[:3], np.roll(trunk[3:7], -1), **self._world
+        )
+        middle = 2 * np.round(trunk[:2] / self._tile / 2)
+        for place, tile in self._tiles.items():
+            position = [*(self._tile * (middle + place)), 0]
+            pybullet.resetBasePositionAndOrientation(tile, position, [0, 0, 0, 1], **self._world)
+        self._camera = (*trunk[:2].tolist(), 0.4 * self._rig.length), *self._camera[1:]
+        pybullet.resetDebugVisualizerCamera(*self._camera[1:], self._camera[0], **self._world)
 
     def _add(self, thing: FreeObject, pose: list[float], colour: tuple[float, ...]) -> int:
         shape = pybullet.createVisualShape(**shape_of(thing, "length"), rgbaColor=colour, **self._world)

@@ -26,6 +26,8 @@ class TrainingStatus(NamedTuple):
     """The latest estimate of an episode's true cost."""
     episode_length: float
     ends_epoch: bool
+    named_costs: tuple[float, ...] = ()
+    """As `episode_cost`."""
 
 
 class Algorithm(Stateful, ABC):

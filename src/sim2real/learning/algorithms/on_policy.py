@@ -37,17 +37,17 @@ class Samples(NamedTuple):
 class OnPolicy(SinglePolicy):
     saved: ClassVar[tuple[str, ...]] = ("policy", "baseline")
     signals: tuple[str, ...] = ("reward",)
-    """The fields of a transition that get advantages."""
+    """The fields of a transition that get advantages. Any named costs follow them."""
     explores_alike = True
 
     def __init__(self, spaces: Spaces, settings: TrainSettings, device: str) -> None:
         super().__init__(spaces, settings, device)
         assert isinstance(self.policy.head, Stochastic)
         self.head = self.policy.head
-        with_memory = spaces.model_copy(
-            update={"observation_size": spaces.observation_size + self.memory_size}
-        )
-        self.baseline = BASELINES[settings.baseline](with_memory, len(self.signals), settings, device)
+        critics_size = spaces.observation_size + self.memory_size + spaces.truth_size
+        for_critics = spaces.model_copy(update={"observation_size": critics_size})
+        signals = len(self.signals) + len(settings.limits)
+        self.baseline = BASELINES[settings.baseline](for_critics, signals, settings, device)
         self.rate = torch.zeros((), device=device)
         """The learning rate. A CUDA graph would hold a plain number at its first value."""
         self.on_gpu = device != "cpu"
@@ -76,7 +76,8 @@ class OnPolicy(SinglePolicy):
         flat = rollout.flat
         with torch.no_grad():
             inputs = self.policy.normaliser(rollout.observation)
-            critic_inputs = self._with_memory(inputs, rollout.memory)
+            truth = [] if rollout.truth is None else [rollout.truth[:, :, 0]]
+            critic_inputs = _joined(inputs, rollout.memory, *truth)
             age = rollout.totals[..., LENGTH] - 1  # the episode's steps before this one
             advantages, returns = self._advantages(rollout, critic_inputs, age)
 
@@ -102,12 +103,15 @@ class OnPolicy(SinglePolicy):
         """(step, row, signal) advantages, and the returns that the baseline should have predicted."""
         result, settings = rollout.result, self.settings
         rewards = torch.stack([getattr(result, signal) for signal in self.signals], dim=-1)
+        if rollout.named_costs is not None:
+            rewards = _joined(rewards, rollout.named_costs)
         rewards[..., 0] *= settings.reward_scale
         values = self.baseline.values(critic_inputs.flatten(0, 1), age.flatten()).view_as(rewards)
 
         def values_after(steps: Tensor | EllipsisType) -> Tensor:
             inputs = self.policy.normaliser(result.observation[steps])
-            inputs = self._with_memory(inputs, rollout.policy_step.memory[steps])
+            truth = [] if rollout.truth is None else [rollout.truth[:, :, 1][steps]]
+            inputs = _joined(inputs, rollout.policy_step.memory[steps], *truth)
             return self.baseline.values(inputs.flatten(0, -2), age[steps].flatten() + 1)
 
         if self.on_gpu:  # picking some steps out would wait for it
@@ -128,8 +132,9 @@ class OnPolicy(SinglePolicy):
         )
         return advantages, advantages + values
 
-    def _with_memory(self, inputs: Tensor, memory: Tensor) -> Tensor:
-        return torch.cat([inputs, memory], dim=-1) if self.memory_size else inputs
+
+def _joined(first: Tensor, *others: Tensor) -> Tensor:
+    return torch.cat([first, *others], dim=-1) if any(each.shape[-1] for each in others) else first
 
 
 def standardised(values: Tensor) -> Tensor:

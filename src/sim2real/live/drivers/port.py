@@ -25,19 +25,22 @@ class DriverPort:
     """Whatever goes wrong with the driver becomes the bus's fault. From then on it only sends."""
 
     def __init__(self, source: DriverSource, link: Link, bus: Bus) -> None:
-        self._link, self._bus, self._streams = link, bus, link.streams()
+        self._link, self._bus, self._streams = link, bus, link.streams() | link.optional_streams()
         if bus.real_time:  # a hang is found a little before the pose is missed, so the stop names its cause
             self._driver = SupervisedDriver(source, OnOwnThread(), 0.9 * link.timeout(link.motion_stream))
         else:
             self._driver = SupervisedDriver(source, OnThisThread(), _SIMULATED_CALL)
-        self._unsent: SimpleQueue[Command] = SimpleQueue()
+        self._unsent: SimpleQueue[tuple[Command, bool]] = SimpleQueue()
         self._last: dict[str, tuple[bytes, float]] = {}  # each stream's numbers, and when they changed
         self._command: Command = ()
         self._plausible_at = bus.monotonic()  # when the robot last moved, or had no reason to
         self._closing, self._polling = threading.Event(), threading.Thread(target=self._poll, daemon=True)
         self.delivered = True
         """Whether the robot has surely taken the last command."""
-        bus.subscribe(link.command(bus), self._unsent.put)
+        self._is_damping = False
+        if (damping := link.damping()) and hasattr(source.load(), "damp"):
+            bus.subscribe(damping, self._take_damping)
+        bus.subscribe(link.command(bus), lambda command: self._unsent.put((command, self._is_damping)))
         if bus.real_time:
             self._polling.start()
 
@@ -73,6 +76,9 @@ class DriverPort:
         if self._bus.fault != known:
             raise DriverFailed(self._bus.fault)
 
+    def _take_damping(self, is_damping: bool) -> None:
+        self._is_damping = is_damping
+
     def _poll(self) -> None:
         while not self._closing.is_set():
             self._send(patience=_POLL)
@@ -81,14 +87,17 @@ class DriverPort:
     def _send(self, patience: float = 0) -> None:
         """The newest command, if there is one or it comes in time."""
         try:
-            command = self._unsent.get(timeout=patience)
+            command, is_damping = self._unsent.get(timeout=patience)
         except Empty:
             return
         while not self._unsent.empty():
-            command = self._unsent.get()
+            command, is_damping = self._unsent.get()
         self._command, self.delivered = command, False
         with self._as_fault():
-            self._driver.call("send", np.array(command, float))
+            if is_damping:
+                self._driver.call("damp")
+            else:
+                self._driver.call("send", np.array(command, float))
             self.delivered = True
 
     def _publish(self, stream: str, value: Any) -> None:

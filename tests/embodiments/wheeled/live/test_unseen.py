@@ -24,6 +24,11 @@ def test_hostile_commands_touch_nothing(preset):
     assert room.least_gap() > 0
 
 
+@pytest.mark.parametrize("seed", [1106, 1027], ids=["speeding up in a spin", "spinning as it creeps closer"])
+def test_a_sluggish_and_lopsided_base_keeps_clear(seed):
+    assert hostile_episode(sim2real.load_config("demo"), seed).least_gap() > 0.02
+
+
 @pytest.mark.parametrize("way", [1, -1])
 @pytest.mark.parametrize("preset", ["turtlebot3", "neato"])
 def test_a_wall_is_still_there_inside_the_least_range_and_behind_a_turned_lidar(preset, way):

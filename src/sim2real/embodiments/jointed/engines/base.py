@@ -19,12 +19,15 @@ class Bodies(NamedTuple):
     velocities: np.ndarray
     objects: np.ndarray
     """(batch, object, 13): position, orientation, and the engine's own linear and angular velocity."""
+    trunk: np.ndarray
+    """(batch, 13): position, orientation as w, x, y, z, and velocity in the world; and angular velocity
+    in its own frame. For a fixed base, it has no columns."""
 
 
 class Engine(ABC):
     """Robots that differ in their masses, rotors, signs and zeros. Subclasses count as the model does.
 
-    A robot touches nothing but the rig's objects and, where there are any, the table.
+    A robot on feet touches the floor. Any other touches only the rig's objects and, with those, the table.
     """
 
     def __init__(self, rig: JointRig, values: Values, step: float) -> None:
@@ -40,7 +43,7 @@ class Engine(ABC):
         """Those robots forget all else. `bodies` has a row for each of them."""
         sign, coupling = self._sign[rows], self._rig.tree.coupling
         positions, velocities = sign * bodies.positions + self._zero[rows], sign * bodies.velocities
-        self._place(rows, Bodies(positions @ coupling, velocities @ coupling, bodies.objects))
+        self._place(rows, bodies._replace(positions=positions @ coupling, velocities=velocities @ coupling))
 
     def step(self, torque: np.ndarray, friction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The positions and the velocities, one step on."""
@@ -49,6 +52,13 @@ class Engine(ABC):
 
     @abstractmethod
     def objects(self) -> np.ndarray: ...
+
+    @abstractmethod
+    def trunks(self) -> np.ndarray: ...
+
+    @abstractmethod
+    def lay_floor(self, friction: np.ndarray, heights: np.ndarray) -> np.ndarray:
+        """Under each robot, with a height for each foot. Gives the heights that it could make."""
 
     def rebuild(self) -> None:
         """Drop whatever `place` would leave behind, before all are placed."""
@@ -64,10 +74,10 @@ class Engine(ABC):
 
 
 def open_engine(backend: str, rig: JointRig, values: Values, step: float, threads: int) -> Engine:
-    if backend == "mujoco":
+    if backend != "pybullet":
         from sim2real.embodiments.jointed.engines.mujoco_engine import MujocoEngine
 
-        return MujocoEngine(rig, values, step, threads)
+        return MujocoEngine(rig, values, step, threads, warp=backend == "warp")
     from sim2real.embodiments.jointed.engines.bullet_engine import BulletEngine
 
     return BulletEngine(rig, values, step)

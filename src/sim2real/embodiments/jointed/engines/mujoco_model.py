@@ -9,21 +9,37 @@ from scipy.spatial.transform import Rotation
 
 from sim2real.embodiments.jointed.engines.base import LEAST_INERTIA, LEAST_MASS
 from sim2real.embodiments.jointed.model.tree import BASE, Body, Solid, Tree
-from sim2real.embodiments.jointed.rig import FreeObject
+from sim2real.embodiments.jointed.rig import Foot, FreeObject, JointRig
+from sim2real.embodiments.jointed.rotations import orientation_of
+from sim2real.models.description import Mass
+
+BASE_NAME = "the base"
 
 _HARD = [0.999, 0.9999, 0.001, 0.5, 2]  # with its stock impedance, dry friction lets a joint creep
+
+
+def world_of(rig: JointRig, step: float) -> Any:
+    """The compiled model of a robot, with all that it touches."""
+    spec = spec_of(rig.tree, step, solid=bool(rig.objects or rig.feet))
+    if rig.objects:
+        add_table(spec, rig.table)
+        add_objects(spec, rig.objects)
+    if rig.feet:
+        set_free(spec, rig.tree)
+        _add_floors(spec, rig.tree, rig.feet)
+    return spec.compile()
 
 
 def spec_of(tree: Tree, step: float, solid: bool) -> Any:
     """Without `solid`, it has no shapes."""
     spec = mujoco.MjSpec()
     spec.compiler.degree, spec.option.timestep = False, step
-    base = spec.worldbody.add_body(name="fixed base")
+    base = spec.worldbody.add_body(name=BASE_NAME)
     made = {BASE: (base, np.zeros(3))}
     for number, body in enumerate(tree.bodies):
         parent, origin = made[body.parent]
         link = parent.add_body(name=body.joint.name, pos=body.origin - origin)
-        _add_mass(link, body)
+        _add_mass(link, body.mass, body.origin)
         _add_joint(spec, link, body)
         made[number] = link, body.origin
     if solid:
@@ -47,7 +63,7 @@ def add_table(spec: Any, height: float) -> None:
 def add_objects(spec: Any, objects: tuple[FreeObject, ...]) -> None:
     """After the table. The robot then touches both, and not itself."""
     for geom in spec.geoms:
-        is_table, is_base = geom.parent.name == "world", geom.parent.name == "fixed base"
+        is_table, is_base = geom.parent.name == "world", geom.parent.name == BASE_NAME
         geom.contype, geom.conaffinity = int(is_table), int(is_table or not is_base) + 2
     for each in objects:
         body = spec.worldbody.add_body(pos=each.position)
@@ -58,12 +74,32 @@ def add_objects(spec: Any, objects: tuple[FreeObject, ...]) -> None:
         geom.friction[0], geom.contype, geom.conaffinity = each.friction, 2, 2
 
 
-def _add_mass(link: Any, body: Body) -> None:
-    moments, axes = np.linalg.eigh(body.mass.inertia)
+def set_free(spec: Any, tree: Tree) -> None:
+    base = spec.body(BASE_NAME)
+    base.add_freejoint()
+    _add_mass(base, tree.trunk, np.zeros(3))
+
+
+def _add_floors(spec: Any, tree: Tree, feet: tuple[Foot, ...]) -> None:
+    """Each foot has a floor of its own that can be raised, which is far cheaper than a height field."""
+    for geom in spec.geoms:
+        geom.contype, geom.conaffinity = 1, 0
+    plane = {"type": mujoco.mjtGeom.mjGEOM_PLANE, "size": [0, 0, 1], "contype": 0, "priority": 1}
+    spec.worldbody.add_geom(conaffinity=1, **plane)
+    for number, foot in enumerate(feet):
+        spec.worldbody.add_body(mocap=True).add_geom(
+            name=f"floor {foot.body}", conaffinity=2 << number, **plane
+        )
+        for geom in spec.body(tree.bodies[foot.body].joint.name).geoms:
+            geom.contype = 2 << number
+
+
+def _add_mass(link: Any, mass: Mass, origin: np.ndarray) -> None:
+    moments, axes = np.linalg.eigh(mass.inertia)
     moments = moments.clip(min=LEAST_INERTIA)
     moments[:2] += max(0.0, moments[2] - moments[:2].sum()) * 0.501  # files give some that no solid has
-    link.mass, link.inertia, link.explicitinertial = max(body.mass.kilograms, LEAST_MASS), moments, True
-    link.ipos = body.mass.centre - body.origin if body.mass.kilograms else np.zeros(3)
+    link.mass, link.inertia, link.explicitinertial = max(mass.kilograms, LEAST_MASS), moments, True
+    link.ipos = mass.centre - origin if mass.kilograms else np.zeros(3)
     link.iquat = quaternion_of(axes * np.linalg.det(axes))
 
 
@@ -94,4 +130,4 @@ def _type_of(kind: str) -> Any:
 
 
 def quaternion_of(turn: np.ndarray) -> np.ndarray:
-    return np.roll(Rotation.from_matrix(turn).as_quat(), 1)
+    return orientation_of(Rotation.from_matrix(turn))

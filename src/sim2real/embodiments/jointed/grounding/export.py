@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sim2real.embodiments.jointed.model.tree import Tree
-from sim2real.embodiments.jointed.parameters import LEARNED, PARAMETERS, UNLIMITED, Values
+from sim2real.embodiments.jointed.parameters import LEARNED, PARAMETERS, UNLIMITED, Values, laden
 from sim2real.embodiments.jointed.rig import JointRig
 from sim2real.models.description import Mass
 
@@ -24,8 +24,8 @@ def exportable(values: Values) -> Values:
     return values | neutral | dict.fromkeys(LEARNED, 0 * friction) | {"friction": friction}
 
 
-def mjcf_of(rig: JointRig, fitted: Values) -> str:
-    """Its positions and its controls are the robot's own."""
+def mjcf_of(rig: JointRig, fitted: Values, trunk: Values | None = None) -> str:
+    """Its positions and its controls are the robot's own. With a `trunk`, its base floats."""
     import mujoco
 
     from sim2real.embodiments.jointed.engines import mujoco_model
@@ -34,13 +34,16 @@ def mjcf_of(rig: JointRig, fitted: Values) -> str:
     tree = _weighed(rig.tree, values).calibrated(values["sign"], values["zero"])
     spec = mujoco_model.spec_of(tree, _STEP, solid=True)
     spec.modelname, spec.option.integrator = rig.spec.name, mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    if trunk:
+        mujoco_model.set_free(spec, laden(tree, trunk))
+        spec.body(mujoco_model.BASE_NAME).pos[2] = -rig.points(rig.home_positions[None])[..., 2].min()
     for geom in spec.geoms:  # it touches the world, and not itself: its shapes may be mere guesses
         geom.contype = 0
     for name, (number, place) in tree.frames.items():
         link, origin = (
             (spec.body(tree.bodies[number].joint.name), tree.bodies[number].origin)
             if number >= 0
-            else (spec.worldbody, 0)
+            else (spec.body(mujoco_model.BASE_NAME), 0)
         )
         link.add_site(
             name=name, pos=place[:3, 3] - origin, quat=mujoco_model.quaternion_of(place[:3, :3]), group=4

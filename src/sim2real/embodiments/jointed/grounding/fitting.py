@@ -11,6 +11,7 @@ from sim2real.embodiments.jointed.rig import JointRig
 
 _DELAYS = (0.0, 0.02, 0.05, 0.1, 0.2, 0.35)  # seconds
 _FREQUENCIES = (8.0, 15.0, 30.0, 60.0)  # rad/s
+_LIMITS = ("max_rate", "max_effort", "no_load_speed")
 _CLEARLY = 0.03  # the fall in the mean logarithm of the errors that is worth a further part of the model
 _FOR_A_SIGN = 0.25  # the same, summed over the joints
 
@@ -24,6 +25,8 @@ class ActuatorFit(Stored):
     """Those that the config gave, or NaN."""
     deviations: Values = {}  # noqa: RUF012
     unexplained: float = 0.0
+    standing: dict[str, tuple[float, float]] = {}  # noqa: RUF012
+    """For legs that were recorded on their feet: each of `STANDING`, and how far it might be off."""
 
     def for_gains_of(self, rig: JointRig) -> list[Values]:
         """`values` and then `members`, where the config may now give other gains."""
@@ -57,7 +60,9 @@ class Fitter:
         limits = self._limits(values, few)
         self._priors = priors.of_actuators(self._rig, start | limits) | links
         values = self._with_signs(values | limits, few, _FOR_A_SIGN)
-        self.physical = Descent(replayer, training, values, self._priors).run(10).values
+        self.physical = self._without_idle_limits(
+            Descent(replayer, training, values, self._priors).run(10).values
+        )
 
     def with_learned_part(self, held_out: Windows) -> Values:
         """If that does better on what it has not seen."""
@@ -116,6 +121,19 @@ class Fitter:
                 windows,
             )
         return {name: values[name] for name in limits}
+
+    def _without_idle_limits(self, values: Values) -> Values:
+        """One that stood in for something else at first, and that the log no longer meets, may lie anywhere."""
+        for name in _LIMITS:
+            lifted = values | {name: nominal(self._rig)[name]}
+            with_it, without = misfits(self._replayer.errors([values, lifted], self._training))
+            is_met = without > with_it + _CLEARLY
+            values = values | {name: np.where(is_met, values[name], lifted[name])}
+            prior = self._priors[name]
+            self._priors[name] = prior._replace(
+                expected=np.where(is_met, prior.expected, lifted[name]), spread=is_met * prior.spread
+            )
+        return values
 
     def _best(self, values: Values, changes: list[Values], windows: Windows) -> Values:
         """Each joint takes the change that clearly suits it, if any. Under torque control they agree."""

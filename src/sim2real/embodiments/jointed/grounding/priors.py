@@ -40,18 +40,19 @@ def of_actuators(rig: JointRig, start: Values) -> dict[str, Prior]:
     )
     # A servo whose law is known has one encoder, and no other scale or zero to be wrong by.
     is_loose = np.where(np.isnan(gains["stiffness"]), 1, 0.1)
+    # A current loop is fast and true. Left free, its faults would only trade places with the links' masses.
+    has_a_servo = is_driven * (control != "torque")
+    of_gain = 0.2 if control == "velocity" else 0.03 * (is_loose if control == "position" else 1)
     priors = {
         "delay": Prior(start["delay"], 0.05 * is_driven, least=0, most=LONGEST_DELAY),
-        "lag": Prior(none, 0.05 * is_driven, least=0),
-        "gain": Prior(
-            none + 1, is_driven * (0.03 * is_loose if control == "position" else 0.2), is_ratio=True
-        ),
+        "lag": Prior(none, 0.05 * has_a_servo, least=0),
+        "gain": Prior(none + 1, is_driven * of_gain, is_ratio=True),
         "offset": Prior(none, of_command * is_loose),
-        "dead_band": Prior(none, of_command / 2, least=0),
+        "dead_band": Prior(none, has_a_servo * of_command / 2, least=0),
         "armature": Prior(start["armature"], 2 * heft(rig), least=0),
         "viscous": Prior(start["viscous"], load / start["pace"], least=-start["damping"] / 2),
         "friction": Prior(start["friction"], load, least=0),
-        "load_friction": Prior(none, 0.3 * is_driven, least=0, most=0.95),
+        "load_friction": Prior(none, 0.3 * has_a_servo, least=0, most=0.95),
     }
     if control == "position":
         priors["backlash"] = Prior(none, of_command, least=0)
@@ -68,20 +69,21 @@ def of_actuators(rig: JointRig, start: Values) -> dict[str, Prior]:
 
 def of_links(rig: JointRig) -> dict[str, Prior]:
     """A servo hides a link's own inertia behind its rotor's."""
-    tree, ones = rig.tree, np.ones(len(rig.tree.names))
+    tree, ones, is_bare = rig.tree, np.ones(len(rig.tree.names)), rig.spec.control == "torque"
     if not rig.spec.model:
         return {}
     limb_mass = sum(body.mass.kilograms for body in tree.bodies) / tree.ends.sum()
+    if rig.spec.base == "floating":  # nothing is fixed to a leg, and its maker has weighed and zeroed it
+        return {
+            "mass": Prior(ones, 0.03 * ones, is_ratio=True, is_shared=True),
+            "zero": Prior(0 * ones, 0.015 * ones, is_shared=True),
+        }
     priors = {
         "mass": Prior(ones, 0.25 * ones, is_ratio=True, is_shared=True),
         "payload": Prior(0 * ones, 0.1 * limb_mass * tree.ends, least=0, is_shared=True),
-        "zero": Prior(0 * ones, 0.15 * ~tree.column("slides"), is_shared=True),
+        "zero": Prior(0 * ones, (0.015 if is_bare else 0.15) * ~tree.column("slides"), is_shared=True),
     }
-    return priors | (
-        {"inertia": Prior(ones, 1.5 * ones, is_ratio=True, is_shared=True)}
-        if rig.spec.control == "torque"
-        else {}
-    )
+    return priors | ({"inertia": Prior(ones, 1.5 * ones, is_ratio=True, is_shared=True)} if is_bare else {})
 
 
 def of_learned_part(rig: JointRig, values: Values) -> dict[str, Prior]:

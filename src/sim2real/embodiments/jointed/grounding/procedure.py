@@ -57,6 +57,7 @@ def ground(
             deviations=final.deviations(),
             unexplained=_unexplained(replayer.errors([validated], held_out)[0], held_out),
         )
+    noise = white_noise([run.states["joints"].values / rig.radian for run in recordings])
     return Grounding(
         method=settings.method,
         fitted_for=motion_keys(rig),
@@ -65,7 +66,7 @@ def ground(
         coverage=np.array(Coverage.of(recordings)),
         validation=_validation(replayer, validated, held_out),
         warnings=list(findings.doubts(fit, rig)) if fit and fit.deviations else [],
-        sensors={"position_noise": _noise(recordings, rig)} if fit and fit.deviations else {},
+        sensors={"position_noise": noise} if fit and fit.deviations else {},
     )
 
 
@@ -108,11 +109,9 @@ def _unexplained(errors: np.ndarray, windows: Windows) -> float:
     return float(abs(errors).mean() / max(abs(windows.positions - windows.starts[:, None]).mean(), 1e-6))
 
 
-def _noise(recordings: list[Recording], rig: JointRig) -> float:
+def white_noise(samples: list[np.ndarray]) -> float:
     """From fourth differences, of which smooth motion has next to none, and white noise √70 times its own."""
-    differences = (
-        np.vstack([np.diff(run.states["joints"].values, 4, axis=0) for run in recordings]) / rig.radian
-    )
+    differences = np.vstack([np.diff(each, 4, axis=0) for each in samples])
     return float(np.median(np.quantile(abs(differences), 0.68, axis=0)) / np.sqrt(70))
 
 

@@ -1,6 +1,7 @@
 """Seconds of a log, and the simulator's play of their commands from where each began."""
 
 from contextlib import closing
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from sim2real.core.arrays import join, take
 from sim2real.core.errors import InputError
 from sim2real.embodiments.jointed.actuators import Actuators, CommandPath
-from sim2real.embodiments.jointed.engines.base import Bodies, open_engine
+from sim2real.embodiments.jointed.engines.base import Bodies, Engine, open_engine
 from sim2real.embodiments.jointed.parameters import Values, stacked
 from sim2real.embodiments.jointed.rig import JointRig
 from sim2real.embodiments.jointed.settings import SimSettings
@@ -33,6 +34,8 @@ class Windows(NamedTuple):
     """(window, sample, joint)."""
     shares: np.ndarray
     """(window, 2): how far through the logs it begins and ends, as a share of its own run."""
+    trunks: np.ndarray
+    """At its start, as `Bodies.trunk`."""
 
     def at_most(self, count: int) -> "Windows":
         return take(self, np.unique(np.linspace(0, len(self.starts) - 1, count).round().astype(int)))
@@ -45,7 +48,7 @@ class Replayer:
         positions = np.vstack([run.states["joints"].values for run in recordings])
         passed = abs(positions - positions.clip(*rig.limits)).max(axis=0) > _GIVE * rig.radian
         limits = rig.spec.limits | dict.fromkeys(np.array(rig.tree.names)[passed].tolist())
-        self.rig = JointRig(rig.spec.model_copy(update={"limits": limits}), rig.period)
+        self.rig = replace(rig, spec=rig.spec.model_copy(update={"limits": limits}), objects=())
         self._settings, self._recordings = settings, recordings
         self._stride = round(physics_rate(rig, settings) * DURATION / SAMPLES + 0.49)
         self.step = DURATION / SAMPLES / self._stride
@@ -67,9 +70,9 @@ class Replayer:
         # The slope of a cubic, which sees through an encoder's steps and a clock's jitter.
         around = np.linspace(-1, 1, 25) * max(_AROUND, float(np.median(np.diff(joints.times))))
         velocities = np.linalg.pinv(np.vander(around, 4))[-2] @ joints.at(starts[:, None] + around)
-        positions = joints.at(starts[:, None] + DURATION * np.arange(1, SAMPLES + 1) / SAMPLES)
+        positions = joints.at(sample_times(starts))
         shares = (np.add.outer(starts, [0, DURATION]) - first) / (last - first)
-        return Windows(commands, joints.at(starts), velocities, positions, shares)
+        return Windows(commands, joints.at(starts), velocities, positions, shares, np.zeros((len(starts), 0)))
 
     def errors(self, sets: list[Values], windows: Windows) -> np.ndarray:
         """(set, window, sample, joint): how far the simulator is from the log, with each set of values."""
@@ -90,14 +93,23 @@ class Replayer:
         positions, velocities, played = windows.starts[rows], windows.velocities[rows], []
         backend, threads = self._settings.backend, self._settings.workers
         with closing(open_engine(backend, self.rig, values, self.step, threads)) as engine:
-            engine.place(everyone, Bodies(positions, velocities, engine.objects()))
+            engine.place(everyone, Bodies(positions, velocities, engine.objects(), windows.trunks[rows]))
             for step in range(first, windows.commands.shape[1]):
                 path.send(windows.commands[rows, step])
                 target = path.target(0)
                 if step >= self._lead:
                     positions, velocities = engine.step(*actuators.efforts(target, positions, velocities))
-                    played.append(positions)
-        return np.stack(played[self._stride - 1 :: self._stride], axis=1)
+                    if (step - self._lead + 1) % self._stride == 0:
+                        played.append(self._compared(positions, engine))
+        return np.stack(played, axis=1)
+
+    def _compared(self, positions: np.ndarray, engine: Engine) -> np.ndarray:
+        """What is set beside a window's `positions`."""
+        return positions
+
+
+def sample_times(starts: np.ndarray) -> np.ndarray:
+    return starts[:, None] + DURATION * np.arange(1, SAMPLES + 1) / SAMPLES
 
 
 def joint_error(errors: np.ndarray) -> float:

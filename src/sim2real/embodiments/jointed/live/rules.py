@@ -29,6 +29,9 @@ class Surroundings(NamedTuple):
     """Each joint's tracking error, as a share of the most that is allowed."""
     relief: np.ndarray | None = None
     """Where it stood when that was passed."""
+    tilt: float = 0.0
+    imu_heard: float = -math.inf
+    """Of a robot on legs."""
 
 
 class JointedRules(Rules):
@@ -88,7 +91,7 @@ class JointedRules(Rules):
         )
 
     def limit(self, request: Command, last: Command, elapsed: float, around: Surroundings) -> Command:
-        if request == self.parting_command(around):
+        if request == self.resting_request(around):
             return self.safe_command(around)
         ease_in = self._settings.ease_in
         ease = min(1.0, 0.1 + 0.9 * around.under_way / ease_in) if ease_in else 1

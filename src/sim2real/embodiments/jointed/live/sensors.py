@@ -14,6 +14,7 @@ from sim2real.live.link import Findings, Sensors
 from sim2real.live.topics import Sample
 from sim2real.live.transport import Transport
 from sim2real.recordings.stream import Stream
+from sim2real.robots.base import State
 from sim2real.safety.rules import Command
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ class JointedSensors(Sensors):
             while len(self._sent) > 1 and self._sent[1][0] < now - self._link.guard.tracking_time:
                 self._sent.popleft()
 
-    def state(self, time: float) -> JointState:
+    def state(self, time: float) -> State:
         around = self.surroundings()
         command = self._rig.first_command(around.positions) if around.last is None else around.last
         positions, velocities, commands = np.array(

@@ -10,16 +10,12 @@ from sim2real.safety.rules import Command
 
 PERIOD = 0.01
 
-FAULTS = {
-    "silent": "no joint states",
-    "nan": "positions of NaN",
-    "frozen": "stamps that stand still",
-    "jammed": "joints that something holds fast",
-}
-
 
 class StandinNode:
     """`~faults` takes the space-separated names of the faults that hold from then on."""
+
+    known_faults: tuple[str, ...] = ("silent", "nan", "frozen", "jammed")
+    """No joint states; positions of NaN; stamps that stand still; and joints that something holds fast."""
 
     def __init__(self, robot: JointStandin, link: JointedLink, graph: Graph) -> None:
         self._robot, self._graph, self._faults = robot, graph, set[str]()
@@ -46,5 +42,7 @@ class StandinNode:
 
     def _take_faults(self, names: str) -> None:
         self._faults = set(names.split())
-        if unknown := self._faults - FAULTS.keys():
-            self._graph.alert(f"No such fault: {', '.join(unknown)}. There are: {', '.join(FAULTS)}")
+        if unknown := self._faults - {*self.known_faults}:
+            self._graph.alert(
+                f"No such fault: {', '.join(unknown)}. There are: {', '.join(self.known_faults)}"
+            )

@@ -42,9 +42,20 @@ def read_bag(path: Path, rig: JointRig, topics: Topics, settings: LogSettings) -
             else ((time, *messages.command_in(each, names, control)) for time, each in received)
         )
         commands = _filled(list(rows), 1, names, topic)
-    on_one_clock(path, received=states[:, 0], stamped=states[:, 1], streams=[commands, states])
+        imu = np.zeros((0, 1 + len(messages.IMU_COLUMNS)))
+        if rig.spec.base == "floating" and messages.IMU in bags.topic_types(parts).values():
+            topic, _ = bags.find_topic(parts, topics.imu, (messages.IMU,), "imu")
+            imu = np.array(
+                [(time, *messages.imu_in(each)) for time, each in bags.messages(parts, topic)] or imu
+            )
+    on_one_clock(
+        path,
+        received=states[:, 0],
+        stamped=states[:, 1],
+        streams=[commands, states, imu][: 2 + bool(len(imu))],
+    )
     commands[:, 0] += settings.command_offset
-    return Logged(str(path), commands, np.delete(states, 1, axis=1), (False, False))
+    return Logged(str(path), commands, np.delete(states, 1, axis=1), (False, False), imu)
 
 
 def _command_topic(parts: list[bags.Bag], wanted: str, state_topic: str) -> str:

@@ -44,7 +44,8 @@ def _logged(path: Path, rig: JointRig, topics: Topics, settings: LogSettings) ->
 
 
 def _recording(run: Logged, rig: JointRig) -> Recording:
-    recording = Recording.of(run.name, run.commands, {"joints": run.positions})
+    imu = {"imu": run.imu} if len(run.imu) else {}
+    recording = Recording.of(run.name, run.commands, {"joints": run.positions} | imu)
     times, positions = recording.states["joints"]
     if rig.spec.control != "position":  # where a position command would not wrap with it
         is_hinge = ~rig.tree.column("slides")

@@ -1,10 +1,11 @@
-"""A folder with `commands.csv` and `joints.csv`."""
+"""A folder with `commands.csv` and `joints.csv`; and for legs, `imu.csv`."""
 
 from pathlib import Path
 
 import numpy as np
 
 from sim2real.embodiments.jointed.logs.units import Logged
+from sim2real.embodiments.jointed.messages import IMU_COLUMNS
 from sim2real.embodiments.jointed.rig import JointRig
 from sim2real.embodiments.jointed.settings import LogSettings
 from sim2real.recordings.clocks import time_units
@@ -12,7 +13,7 @@ from sim2real.recordings.csv_file import CsvFile, Table
 from sim2real.recordings.csv_headings import TO_SECONDS, Column, column
 from sim2real.recordings.writer import is_ours
 
-COMMANDS_FILE, JOINTS_FILE = "commands.csv", "joints.csv"
+COMMANDS_FILE, JOINTS_FILE, IMU_FILE = "commands.csv", "joints.csv", "imu.csv"
 
 
 def read_tables(folder: Path, rig: JointRig, settings: LogSettings) -> Logged:
@@ -22,6 +23,9 @@ def read_tables(folder: Path, rig: JointRig, settings: LogSettings) -> Logged:
         _read(folder / COMMANDS_FILE, names[is_driven], ours),
         _read(folder / JOINTS_FILE, names, ours),
     )
+    imu = np.zeros((0, 1 + len(IMU_COLUMNS)))
+    if rig.spec.base == "floating" and (folder / IMU_FILE).exists():
+        imu = _read(folder / IMU_FILE, np.array(IMU_COLUMNS), ours).rows
     if not ours:
         units = time_units(
             folder,
@@ -32,11 +36,16 @@ def read_tables(folder: Path, rig: JointRig, settings: LogSettings) -> Logged:
         )
         for table, unit in zip((sent, measured), units, strict=True):
             table.rows[:, 0] *= TO_SECONDS[unit]
+        imu[:, 0] *= TO_SECONDS[units[1]]
         sent.rows[:, 0] += settings.command_offset
     commands = np.zeros((len(sent.rows), 1 + len(names)))
     commands[:, [True, *is_driven]] = sent.rows
     return Logged(
-        str(folder), commands, measured.rows, (ours or all(sent.in_si[1:]), ours or all(measured.in_si[1:]))
+        str(folder),
+        commands,
+        measured.rows,
+        (ours or all(sent.in_si[1:]), ours or all(measured.in_si[1:])),
+        imu,
     )
 
 

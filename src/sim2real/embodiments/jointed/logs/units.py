@@ -25,6 +25,8 @@ class Logged(NamedTuple):
     positions: np.ndarray
     in_si: tuple[bool, bool]
     """Whether the units of each are known to be."""
+    imu: np.ndarray = np.zeros((0, 8))
+    """Of a robot on legs: rows of a time, an orientation and an angular velocity."""
 
 
 def in_radians(runs: list[Logged], rig: JointRig, settings: LogSettings) -> list[Logged]:

@@ -23,7 +23,7 @@ def tree_of(path: Path) -> Tree:
     data, is_ours = mujoco.MjData(model), np.isin(model.jnt_type, (_HINGE, _SLIDE))
     data.qpos[model.jnt_qposadr[is_ours]] = 0
     mujoco.mj_kinematics(model, data)
-    roots = set(model.body_rootid[model.jnt_bodyid[is_ours]])
+    roots, trunk = set(model.body_rootid[model.jnt_bodyid[is_ours]]), Mass.of_all([])
     bodies, base, numbers, frames = list[Body](), list[Solid](), {0: BASE}, dict[str, Frame]()
     for link in (each for each in range(1, model.nbody) if model.body_rootid[each] in roots):
         number = numbers[model.body_parentid[link]]
@@ -36,14 +36,15 @@ def tree_of(path: Path) -> Tree:
         frames[model.body(link).name] = Frame(number, _place(data.xpos[link], data.xmat[link]))
         for site in np.flatnonzero(model.site_bodyid == link):
             frames[model.site(site).name] = Frame(number, _place(data.site_xpos[site], data.site_xmat[site]))
-        if number == BASE:
-            base += solids
-            continue
-        turn, body = data.ximat[link].reshape(3, 3), bodies[number]
+        turn = data.ximat[link].reshape(3, 3)
         own = Mass(model.body_mass[link], data.xipos[link], turn * model.body_inertia[link] @ turn.T)
+        if number == BASE:
+            base, trunk = [*base, *solids], Mass.of_all([trunk, own])
+            continue
+        body = bodies[number]
         bodies[number] = body._replace(mass=Mass.of_all([body.mass, own]), solids=body.solids + solids)
     frames.pop("", None)
-    return Tree.of(bodies, frames, base)
+    return Tree.of(bodies, frames, base, trunk)
 
 
 def _compiled(path: Path) -> Any:

@@ -14,7 +14,7 @@ import numpy as np
 from sim2real.models.description import Mass
 
 BASE = -1
-"""The number of the body that is fixed."""
+"""The number of the body that carries the rest."""
 
 
 class Solid(NamedTuple):
@@ -78,17 +78,23 @@ class Tree:
     base: tuple[Solid, ...]
     names: tuple[str, ...]
     """Of the joints that positions are given for, in order. The rest mimic them."""
+    trunk: Mass
+    """The base's, which matters once it floats."""
 
     @classmethod
-    def of(cls, bodies: Sequence[Body], frames: Mapping[str, Frame], base: Sequence[Solid]) -> "Tree":
+    def of(
+        cls, bodies: Sequence[Body], frames: Mapping[str, Frame], base: Sequence[Solid], trunk: Mass
+    ) -> "Tree":
         names = tuple(body.joint.name for body in bodies if not body.joint.leader)
-        return cls(tuple(bodies), frames, tuple(base), names)
+        return cls(tuple(bodies), frames, tuple(base), names, trunk)
 
     @classmethod
     def of_servos(cls, names: Sequence[str]) -> "Tree":
         """Flywheels, on which neither gravity nor each other has any hold."""
         wheel = Mass(1.0, np.zeros(3), 0.01 * np.eye(3))
-        return cls.of([Body(Joint(name), BASE, np.zeros(3), np.eye(3)[2], wheel) for name in names], {}, ())
+        return cls.of(
+            [Body(Joint(name), BASE, np.zeros(3), np.eye(3)[2], wheel) for name in names], {}, (), wheel
+        )
 
     @cached_property
     def numbers(self) -> list[int]:
@@ -194,20 +200,32 @@ class Tree:
 
     def narrowed(self, names: Sequence[str]) -> "Tree":
         """With every joint locked at zero, but those and their mimics."""
-        bodies, base, numbers = list[Body](), self.base, {BASE: BASE}
+        bodies, base, trunk, numbers = list[Body](), self.base, self.trunk, {BASE: BASE}
         for number, body in enumerate(self.bodies):
             parent = numbers[number] = numbers[body.parent]
             if (body.joint.leader or body.joint.name) in names:
                 numbers[number] = len(bodies)
                 bodies.append(body._replace(parent=parent))
             elif parent == BASE:
-                base += body.solids
+                base, trunk = base + body.solids, Mass.of_all([trunk, body.mass])
             else:
                 host = bodies[parent]
                 mass, solids = Mass.of_all([host.mass, body.mass]), host.solids + body.solids
                 bodies[parent] = host._replace(mass=mass, solids=solids)
         frames = {name: Frame(numbers[number], place) for name, (number, place) in self.frames.items()}
-        return Tree(tuple(bodies), frames, base, tuple(names))
+        return Tree(tuple(bodies), frames, base, tuple(names), trunk)
+
+    def seen_from(self, origin: np.ndarray) -> "Tree":
+        """With the base's frame moved to that point."""
+        by = np.eye(4)
+        by[:3, 3] = -origin
+        return replace(
+            self,
+            bodies=tuple(body.moved(by) for body in self.bodies),
+            frames={name: Frame(number, by @ place) for name, (number, place) in self.frames.items()},
+            base=tuple(solid._replace(place=by @ solid.place) for solid in self.base),
+            trunk=self.trunk._replace(centre=self.trunk.centre - origin),
+        )
 
     def with_joints(self, **fields: np.ndarray) -> "Tree":
         """With those fields of the joints in `names` replaced."""

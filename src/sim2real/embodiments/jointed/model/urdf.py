@@ -12,7 +12,7 @@ from scipy.spatial import ConvexHull, QhullError
 from sim2real.embodiments.jointed.model.tree import BASE, Body, Frame, Joint, Solid, Tree
 from sim2real.models.description import Description, Mass, Shape, numbers
 
-_MOVING = ("revolute", "continuous", "prismatic")  # a floating joint is locked, since the base is fixed
+_MOVING = ("revolute", "continuous", "prismatic")  # whether the base floats is for `robot.base` to say
 
 
 def tree_of(robot: Element, path: Path) -> Tree:
@@ -26,13 +26,13 @@ def tree_of(robot: Element, path: Path) -> Tree:
         solids = (solid for each in links for shape in model.shapes(each) for solid in _solids(shape))
         return Mass.of_all([model.mass_of(each) for each in links]), tuple(solids)
 
-    _, base = claim(model.root, BASE)
+    trunk, base = claim(model.root, BASE)
     for number, joint in enumerate(moving):
         parent, origin = frames[joint.parent].body, model.places[joint.child][:3, 3]
         bodies.append(
             Body(_joint(elements[joint.name]), parent, origin, joint.axis, *claim(joint.child, number))
         )
-    return Tree.of(bodies, frames, base)
+    return Tree.of(bodies, frames, base, trunk)
 
 
 def _joint(element: Element) -> Joint:

@@ -8,9 +8,11 @@ from sim2real.core.arrays import Array, Arrays
 from sim2real.core.errors import InputError
 from sim2real.embodiments.jointed.rig import FreeObject, JointRig, JointStart, JointState
 from sim2real.embodiments.jointed.settings import TaskSettings
+from sim2real.robots.base import State
 from sim2real.robots.task import BaseTask
 
 _SCATTER = 0.1  # rad about home, where episodes begin
+_NEAR_A_LIMIT = 0.08  # rad
 
 
 class JointTask(BaseTask, ABC):
@@ -18,6 +20,9 @@ class JointTask(BaseTask, ABC):
 
     Under position control an action moves each joint's target by a step, so that 0 holds it still.
     """
+
+    moves_in_steps = True
+    """Or else an action stands for a position, between `command_low` and `command_high`."""
 
     def __init__(self, settings: TaskSettings, rig: JointRig, count: int, arrays: Arrays) -> None:
         self.settings, self.rig, self.count, self.arrays = settings, rig, count, arrays
@@ -40,6 +45,16 @@ class JointTask(BaseTask, ABC):
         start = self.rig.home(self.count, self.arrays)
         scattered = start.positions + _SCATTER * self.rig.radian * self.arrays.uniform(*start.positions.shape)
         return start._replace(positions=self.arrays.asarray(scattered.clip(*self.rig.limits)))
+
+    def named_costs(self, before: State, after: State) -> dict[str, Array]:
+        too_fast = (abs(after.velocities) > self.top_speeds).any(axis=1)
+        return {"joint_limit": self.travel_left(after) < 1, "joint_speed": too_fast}
+
+    def travel_left(self, state: JointState) -> Array:
+        """To the nearest of any joint's limits. Under 1, it counts as near."""
+        low, high = self.rig.limits
+        travel = np.minimum(state.positions - low, high - state.positions) / self.rig.radian
+        return travel.min(axis=1) / _NEAR_A_LIMIT
 
     def joints(self, state: JointState) -> Array:
         """The feature `joints`: positions from home, velocities, and how far each target leads its joint."""

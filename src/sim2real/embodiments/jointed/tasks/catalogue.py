@@ -6,6 +6,7 @@ from functools import cached_property
 from sim2real.core import plugins
 from sim2real.core.arrays import Array, Arrays
 from sim2real.core.errors import InputError
+from sim2real.embodiments.jointed.legged.walk import WalkTask
 from sim2real.embodiments.jointed.rig import JointRig, JointStart, JointState
 from sim2real.embodiments.jointed.settings import TaskSettings
 from sim2real.embodiments.jointed.tasks.base import JointTask
@@ -16,7 +17,7 @@ from sim2real.robots.task_env import TaskEnv
 
 
 def task_class(settings: TaskSettings, in_training: bool) -> type[JointTask]:
-    ours = {"reach": ReachTask, "swing_up": SwingUpPractice if in_training else SwingUpTask}
+    ours = {"reach": ReachTask, "swing_up": SwingUpPractice if in_training else SwingUpTask, "walk": WalkTask}
     kind = ours.get(settings.name) or plugins.load(settings.name, "task.name", settings.folder)
     if not (isinstance(kind, type) and issubclass(kind, JointTask)):
         raise InputError(f"task.name: {settings.name} is not a sim2real.JointTask")
@@ -68,9 +69,10 @@ class _Stepped(RobotWrapper):
         return state
 
 
-def commanded(rig: JointRig) -> BaseRig:
+def commanded(task: JointTask) -> BaseRig:
     """The rig whose channels a policy's actions stand for."""
-    return _InSteps(rig, rig.period) if rig.spec.control == "position" else rig
+    rig = task.rig
+    return _InSteps(rig, rig.period) if rig.spec.control == "position" and task.moves_in_steps else rig
 
 
 class JointedEnv(TaskEnv):
@@ -80,7 +82,7 @@ class JointedEnv(TaskEnv):
         rig = robot.rig
         assert isinstance(rig, JointRig)
         task = kind(settings, rig, robot.count, Arrays())
-        robot = _Stepped(robot, rig) if rig.spec.control == "position" else robot
+        robot = robot if commanded(task) is rig else _Stepped(robot, rig)
         super().__init__(robot, task, settings.steps, settings.action_history, 1)
 
     def observe(self) -> Array:

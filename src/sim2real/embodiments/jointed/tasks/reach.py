@@ -12,7 +12,6 @@ from sim2real.robots.task import Outcome
 
 _TARGETS = 4096
 _STOPPED = 5.0  # goal radii a second
-_NEAR_A_LIMIT = 0.08  # rad
 _PROGRESS, _JERKING = 3.0, 0.01  # the reward for an arm's length, and the loss for a change of top speed
 
 
@@ -54,13 +53,16 @@ class ReachTask(JointTask):
         room = np.minimum(
             _length(self.tool - self.sphere[:, :3]) - self.sphere[:, 3], self.tool[:, 2] - rig.table
         )
-        travel = np.minimum(after.positions - rig.limits[0], rig.limits[1] - after.positions) / rig.radian
-        margin = np.minimum(room / self._radius, travel.min(axis=1) / _NEAR_A_LIMIT - 1)
+        margin = np.minimum(room / self._radius, self.travel_left(after) - 1)
+        self._is_out = room < 0
         self._aim(reached)
         floats = self.arrays.asarray
         return Outcome(
             floats(reward), floats(margin < 0), floats(sigmoid(-4 * margin)), np.zeros(self.count, bool)
         )
+
+    def named_costs(self, before: JointState, after: JointState) -> dict[str, Array]:
+        return super().named_costs(before, after) | {"keep_out": self._is_out}
 
     def observe(self, state: JointState) -> list[Array]:
         """Each direction is also given as the joints feel it, so no policy need learn the kinematics."""

@@ -25,6 +25,7 @@ from sim2real.safety.settings import GuardSettings
 _SPACING, _MOST_POSES = 0.05, 64  # metres between the poses that an arc is checked at; and their number
 _ASTRAY = 0.15  # metres that a base may leave its arc by, in each that it goes
 _WANDER = 0.12  # of its reach: how far its centre may move as it turns through a radian
+_CRAWL = 0.15  # m/s
 _EDGE = 0.005  # metres beyond the footprint that count as its own
 _ROUNDING = 1e-9
 _SIDES = np.array([1, 1j, -1, -1j])  # of the geofence
@@ -138,7 +139,7 @@ class Room:
     @property
     def fastest_turn(self) -> float:
         """On the spot (rad/s). Uneven wheels move even a round base, so one that all but touches may not."""
-        spare = max(0.0, self._gap - self.settings.clearance / 4)
+        spare = max(0.0, self._gap - self.settings.clearance / 4 - self._closing * self.brakes.response)
         return spare / (_WANDER * self.footprint.reach * self.brakes.response)
 
     def shares(self, *motions: Motion) -> list[float]:
@@ -187,6 +188,14 @@ class Room:
     def _nearest(self) -> float:
         """The nearest return, from the centre."""
         return float(abs(self.around.returns).min(initial=math.inf))
+
+    @property
+    def _closing(self) -> float:
+        """Its speed towards that return. Beyond a crawl, the check of its arc leaves room enough."""
+        if not len(returns := self.around.returns):
+            return 0.0
+        towards = complex(*self.around.velocity[:2]) * np.exp(-1j * np.angle(returns[abs(returns).argmin()]))
+        return min(max(0.0, float(towards.real)), _CRAWL)
 
     @cached_property
     def _gap(self) -> float:

@@ -15,6 +15,7 @@ UNMEASURED_RESPONSE = 0.6  # seconds; slower than any robot that we have logs of
 _AGAINST = -0.7  # the cosine between a command and the motion that it brakes
 _TRIES = 3  # at finding a speed that suits the turn that was asked for
 _CLOSE_ENOUGH = 0.98
+_ON_THE_WAY = (0.2, 0.5)  # shares of a speed, at which a base that is speeding up curls more tightly
 
 
 class WheeledRules(Rules):
@@ -90,8 +91,17 @@ class WheeledRules(Rules):
             travel = 0j
 
         for _ in range(_TRIES):  # at a lower speed, the same turn is a tighter arc
-            between = motion(travel, turning), motion(travel, (turn + turning) / 2)
-            allowed = min(room.shares(motion(travel, turn, creep), *between))
+            between = [(1.0, motion(travel, turning)), (1.0, motion(travel, (turn + turning) / 2))]
+            between += [
+                (part, motion(part * travel, turning))
+                for part in _ON_THE_WAY
+                if part * abs(travel) > abs(moving)
+            ]
+            parts, motions = zip((1.0, motion(travel, turn, creep)), *between, strict=True)
+            allowed = min(
+                part * share if share < 1 else 1.0
+                for part, share in zip(parts, room.shares(*motions), strict=True)
+            )
             if allowed >= _CLOSE_ENOUGH:
                 return allowed * travel, turn
             travel *= allowed

@@ -44,6 +44,9 @@ class Task(BaseTask):
         """The parts of a whole observation: the features, then the last actions, newest first."""
         return self.features | {"recent_actions": len(self.command_high) * self.settings.action_history}
 
+    def named_costs(self, before: RobotState, after: RobotState) -> dict[str, Array]:
+        return {"contact": after.contact}
+
     def roughness(self, before: RobotState, after: RobotState) -> Array:
         """The reward that `task.rewards.velocity_change` gives."""
         weight = self.settings.rewards.velocity_change

@@ -50,6 +50,9 @@ class DriveTask(Task):
         reward = self.settings.rewards.progress * after.velocity[:, 0] + self.roughness(before, after)
         return Outcome(reward, weight * cost + charge, weight * smooth + charge, crashed)
 
+    def named_costs(self, before: RobotState, after: RobotState) -> dict[str, Array]:
+        return super().named_costs(before, after) | {"near_wall": (after.scan < TOO_CLOSE).any(axis=1)}
+
     def observe(self, state: RobotState) -> list[Array]:
         ranges = state.scan.clip(0.05, self.settings.sight)
         return [self.arrays.xp.log(ranges), state.velocity[:, :1]]  # finest close by

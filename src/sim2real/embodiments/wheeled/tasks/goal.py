@@ -81,6 +81,10 @@ class GoalTask(Task):
             reward + self.roughness(before, after), cost, smooth, self.arrays.xp.zeros_like(reached)
         )
 
+    def named_costs(self, before: RobotState, after: RobotState) -> dict[str, Array]:
+        inside = geometry.clearance(after.pose, self._keep_out(after.pose)) < 0
+        return super().named_costs(before, after) | {"hazard": inside.any(axis=1)}
+
     def observe(self, state: RobotState) -> list[Array]:
         to_hazards = geometry.cast(state.pose, self._angles, self._shown(state), self.settings.sight)
         direction, distance, nearness = self._view(self.goal, state.pose, state.scan, to_hazards)

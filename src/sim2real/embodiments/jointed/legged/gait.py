@@ -1,0 +1,114 @@
+"""What good walking looks like, and how it is measured."""
+
+import math
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from sim2real.embodiments.jointed.legged.rig import ORIENTATION, SPIN, TOUCHING, VELOCITY, LeggedRig, LegState
+from sim2real.embodiments.jointed.rotations import rotation, up_in
+from sim2real.embodiments.jointed.settings import TaskSettings
+
+_CREEP = 0.1  # m/s or rad/s; from this, its feet lift fully
+
+
+class Gait:
+    """Every other foot swings together: a biped's walk, a quadruped's trot, or a hexapod's tripods."""
+
+    def __init__(self, rig: LeggedRig, settings: TaskSettings) -> None:
+        self._rig, self._lift = rig, settings.foot_lift or rig.height / 4
+        self.cadence = settings.cadence or 0.42 * math.sqrt(9.81 / rig.height)
+        is_left = rig.foot_centres(rig.home_positions[None])[0, :, 1] > 0
+        places = np.where(is_left, is_left.cumsum(), (~is_left).cumsum())  # from the front, on its own side
+        self._offsets = (places + is_left) % 2 / 2
+
+    def is_stepping(self, twist: np.ndarray) -> np.ndarray:
+        """From 0, where it should stand still, to 1."""
+        return (np.linalg.norm(twist, axis=1) / _CREEP).clip(max=1)
+
+    def lifts(self, phase: np.ndarray, twist: np.ndarray) -> np.ndarray:
+        """(batch, foot): how high each should be, at that share of a stride."""
+        swing = np.sin(math.tau * (phase[:, None] + self._offsets)).clip(min=0)
+        return self._lift * self.is_stepping(twist)[:, None] * swing**2
+
+    def form(self, before: LegState, after: LegState, lifts: np.ndarray) -> np.ndarray:
+        """1 for a level and calm walk whose feet keep time. Each fault at its tolerance leaves 1/e of it."""
+        rig = self._rig
+        faults = (
+            (after.feet[..., 2] - lifts, 0.45 * self._lift),
+            (slips(before, after, rig.period), 0.7),  # m/s
+            (up_in(after.trunk[ORIENTATION])[:, :2], 0.15),  # rad
+            (after.trunk[SPIN][:, :2], 3.0),  # rad/s
+            (after.trunk[:, 2:3] - rig.height, 0.3 * rig.height),
+            ((after.positions - rig.home_positions) / rig.radian, 0.7),
+            ((after.commands - before.commands) / rig.radian / rig.period, 18.0),  # rad/s
+        )
+        return np.exp(-sum(((each / tolerance) ** 2).mean(axis=1) for each, tolerance in faults))
+
+
+def twist_of(state: LegState) -> np.ndarray:
+    """In the trunk's own frame."""
+    velocity = rotation(state.trunk[ORIENTATION]).apply(state.trunk[VELOCITY], inverse=True)
+    return np.column_stack([velocity[:, :2], state.trunk[SPIN][:, 2]])
+
+
+def planted(before: LegState, after: LegState) -> np.ndarray:
+    """The feet that were down all through a step."""
+    return np.maximum(before.feet[..., 2], after.feet[..., 2]) < TOUCHING
+
+
+def slips(before: LegState, after: LegState, period: float) -> np.ndarray:
+    """How fast each of those moved (m/s). A ball that rolls counts too."""
+    return planted(before, after) * np.linalg.norm((after.feet - before.feet)[..., :2], axis=2) / period
+
+
+class GaitMeter:
+    """Over the episodes that were begun together. One that only fills in after a fall is not counted."""
+
+    def __init__(self, rig: LeggedRig, count: int) -> None:
+        self._rig, self._sums, self._counts = rig, Counter[str](), np.zeros(count, bool)
+        self._peaks, self._turns = np.zeros((count, len(rig.feet))), np.zeros((count, len(rig.channels)))
+
+    def begin(self, mask: np.ndarray) -> None:
+        self._counts = mask.copy() if mask.all() else self._counts & ~mask
+        self._sums["episodes"] += int(mask.all()) * len(mask)
+        self._peaks[mask], self._turns[mask] = 0, 0
+
+    def add(
+        self, before: LegState, after: LegState, miss: np.ndarray, fell: np.ndarray, steps: np.ndarray
+    ) -> None:
+        """`miss` is of the twist, and `steps` marks the robots that were asked to move."""
+        period, is_down = self._rig.period, after.feet[..., 2] < TOUCHING
+        lands, turns = is_down & (self._peaks >= TOUCHING) & steps[:, None], after.commands - before.commands
+        totals = {
+            "steps": self._counts,
+            "falls": fell,
+            "speed": miss[:, :2] ** 2,
+            "turn": miss[:, 2] ** 2,
+            "landings": lands,
+            "lift": lands * self._peaks,
+            "planted": planted(before, after),
+            "slip": slips(before, after, period),
+            "work": (after.efforts * after.velocities).clip(min=0) * period,
+            "way": np.linalg.norm(after.trunk[VELOCITY][:, :2], axis=1) * period,
+            "roughness": ((turns - self._turns) ** 2).mean(axis=1),
+        }
+        self._sums.update({name: each[self._counts].sum().item() for name, each in totals.items()})
+        self._peaks, self._turns = np.where(is_down, 0, np.maximum(self._peaks, after.feet[..., 2])), turns
+
+    def measures(self) -> dict[str, Any]:
+        def ratio(top: str, bottom: str) -> float:
+            return self._sums[top] / (self._sums[bottom] or 1)
+
+        return {
+            "speed_error": math.sqrt(ratio("speed", "steps")),
+            "yaw_rate_error": math.sqrt(ratio("turn", "steps")),
+            "fall_rate": ratio("falls", "episodes"),
+            "gait": {
+                "foot_lift": ratio("lift", "landings"),
+                "foot_slip": ratio("slip", "planted"),
+                "cost_of_transport": ratio("work", "way") / self._rig.weight,
+                "roughness": math.sqrt(ratio("roughness", "steps")),
+            },
+        }

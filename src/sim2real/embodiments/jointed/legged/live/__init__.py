@@ -1,0 +1,1 @@
+"""A robot on legs, on ROS or behind a driver."""

@@ -1,0 +1,72 @@
+"""A legged robot's joints, its IMU and the twist that steers it, as they arrive."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sim2real.embodiments.jointed.legged.rig import LegState, tilt_of
+from sim2real.embodiments.jointed.live.rules import Surroundings
+from sim2real.embodiments.jointed.live.sensors import JointedSensors
+from sim2real.embodiments.jointed.rotations import UPRIGHT
+from sim2real.live.freshness import Freshness
+from sim2real.live.topics import Sample
+from sim2real.live.transport import Transport
+
+if TYPE_CHECKING:
+    from sim2real.embodiments.jointed.legged.live.link import LeggedLink
+
+
+class LeggedSensors(JointedSensors):
+    """The trunk's velocity and height, which only score an episode, are by leg odometry."""
+
+    def __init__(self, link: "LeggedLink", transport: Transport) -> None:
+        super().__init__(link, transport)
+        self._legs, self._imu_freshness = link.rig, Freshness(transport.shared_clock)
+        self._imu, self._imu_heard = np.append(UPRIGHT, np.zeros(3)), np.full(7, -math.inf)
+        self._twist, self._twist_heard = np.zeros(3), -math.inf
+        self._place = np.zeros(3)
+        transport.subscribe(link.imu(), self._take_imu)
+        transport.subscribe(link.twist(), self._take_twist)
+
+    def twist(self) -> np.ndarray:
+        """Zero, unless it is fresh."""
+        return self._twist * (
+            self._transport.monotonic() - self._twist_heard <= self._link.guard.twist_timeout
+        )
+
+    def state(self, time: float) -> LegState:
+        rig, joints = self._legs, super().state(time)
+        trunk = rig.odometry(joints.positions, joints.velocities, rig.in_trunks_axes(self._imu[None]))
+        self._place[:2] += rig.period * trunk[0, 7:9]
+        trunk[:, :3] += self._place
+        feet = trunk[:, None, :3] + rig.soles(joints.positions, trunk[:, 3:7])
+        stiffness, damping = rig.tree.column("stiffness"), rig.tree.column("damping")
+        efforts = stiffness * (joints.commands - joints.positions) - damping * joints.velocities
+        return LegState._make(np.float32(each) for each in (*joints, trunk, feet, efforts))
+
+    def surroundings(self) -> Surroundings:
+        tilt = tilt_of(self._legs.in_trunks_axes(self._imu[None])[0, :4])
+        return super().surroundings()._replace(tilt=float(tilt), imu_heard=float(self._imu_heard.min()))
+
+    def heard_since(self, moment: float) -> bool:
+        return super().heard_since(moment) and bool(self._imu_heard.min() > moment)
+
+    def _astray(self, positions: np.ndarray, velocities: np.ndarray) -> np.ndarray:
+        """A leg bears its load by lying off its target."""
+        return 0 * positions
+
+    def _take_imu(self, sample: Sample) -> None:
+        """NaN is a part that was not said. So is an orientation of zeros, as from an IMU with no filter."""
+        said, now = np.array(sample.value, float), self._transport.now()
+        is_news = np.repeat([abs(np.linalg.norm(said[:4]) - 1) < 0.1, np.isfinite(said[4:]).all()], [4, 3])
+        if not (is_news.any() and self._imu_freshness.is_news(sample.stamp, now)):
+            return
+        self._imu = np.where(is_news, said, self._imu)
+        self._imu_heard = np.where(is_news, self._transport.monotonic(), self._imu_heard)
+        if np.isfinite(self._imu_heard).all():
+            self.on_row("imu", np.append(sample.stamp if self._transport.shared_clock else now, self._imu))
+
+    def _take_twist(self, sample: Sample) -> None:
+        if np.isfinite(sample.value).all():
+            self._twist, self._twist_heard = np.array(sample.value), self._transport.monotonic()

@@ -1,0 +1,183 @@
+"""A robot on legs, set up for a task. Its base's frame lies midway between its hips."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from sim2real.core.arrays import Array, Arrays
+from sim2real.core.errors import InputError
+from sim2real.embodiments.jointed.model.tree import BASE, Solid, Tree, carried
+from sim2real.embodiments.jointed.rig import Foot, JointRig, JointStart
+from sim2real.embodiments.jointed.rotations import UPRIGHT, orientation_of, rotation, up_in
+
+POSITION, ORIENTATION, VELOCITY, SPIN = np.s_[:, :3], np.s_[:, 3:7], np.s_[:, 7:10], np.s_[:, 10:]
+"""The parts of a `trunk`."""
+
+TOUCHING = 0.004  # metres over the floor
+ON_ITS_FEET = 0.35  # the least `support` of a robot that is
+_REACHES = 0.85  # of the robot's height: a limb that ends higher up is an arm, a neck or a tail
+_NEARLY_DOWN = 0.008  # metres over the lowest foot, within which odometry trusts another
+
+
+class LegState(NamedTuple):
+    """A `JointState`, and more. Of that, sensors give only the trunk's orientation and spin."""
+
+    positions: Array
+    velocities: Array
+    commands: Array
+    objects: Array
+    trunk: Array
+    """As `Bodies.trunk`."""
+    feet: Array
+    """(batch, foot, 3): where each is in the world, and how far over the floor."""
+    efforts: Array
+    """The mean over the last period."""
+
+
+@dataclass(frozen=True, eq=False)
+class HungRig(JointRig):
+    """The robot with its trunk held still, and its feet in the air."""
+
+    @cached_property
+    def tree(self) -> Tree:
+        tree = super().tree
+        if not tree.trunk.kilograms:
+            raise InputError(f"the base of {self.spec.model} has no mass, and so cannot float")
+        if not (self.spec.stiffness or tree.column("stiffness").all()):
+            raise InputError(
+                "a robot on legs needs the gains of its servos: set robot.stiffness and robot.damping"
+            )
+        hips = [body.origin for body in tree.bodies if body.parent == BASE]
+        return tree.seen_from(np.mean(hips, axis=0))
+
+    @cached_property
+    def home_positions(self) -> np.ndarray:
+        tree, stance = self.tree, self.spec.stance
+        depths = [len(tree.lineage(number)) - 1 for number in tree.numbers]
+        standing = [
+            stance[depth] if depth < len(stance) and name not in self.spec.home else usual
+            for name, depth, usual in zip(tree.names, depths, super().home_positions, strict=True)
+        ]
+        if (beyond := standing != np.clip(standing, *self.limits)).any():
+            raise InputError(f"{tree.names[beyond.argmax()]} would stand beyond its limits; see robot.stance")
+        return np.array(standing)
+
+    @cached_property
+    def table(self) -> float:
+        return -math.inf
+
+    @cached_property
+    def imu(self) -> Rotation:
+        """From the IMU's frame to the trunk's."""
+        body, place = self.frame(self.spec.imu) if self.spec.imu else (BASE, np.eye(4))
+        if body != BASE:
+            raise InputError(f"robot.imu: {self.spec.imu} is not on the trunk")
+        return Rotation.from_matrix(place[:3, :3])
+
+
+@dataclass(frozen=True, eq=False)
+class LeggedRig(HungRig):
+    @cached_property
+    def hung(self) -> HungRig:
+        return HungRig(self.spec, self.period)
+
+    @cached_property
+    def feet(self) -> tuple[Foot, ...]:
+        """From the front to the back."""
+        tree, (motions,) = self.tree, self.tree.motions(self.home_positions[None])
+        ends = [self.frame(name).body for name in self.spec.feet] or np.array(tree.numbers)[
+            tree.ends
+        ].tolist()
+        feet = [_foot_of(tree, number, motions[number]) for number in ends if number != BASE]
+        soles = np.array([carried(motions[body], centre) - [0, 0, radius] for body, centre, radius in feet])
+        is_down = soles[:, 2] < _REACHES * soles[:, 2].min() if feet else np.zeros(0)
+        if is_down.sum() < max(2, len(self.spec.feet)):
+            raise InputError("too few of its feet reach the floor under it; see robot.stance and robot.feet")
+        return tuple(feet[each] for each in np.argsort(-soles[:, 0], kind="stable") if is_down[each])
+
+    @cached_property
+    def height(self) -> float:
+        """Of the hips, as it stands (m)."""
+        return float(self.heights(self.home_positions[None], UPRIGHT[None])[0])
+
+    @cached_property
+    def weight(self) -> float:
+        """By its model (N)."""
+        return 9.81 * (self.tree.trunk.kilograms + sum(body.mass.kilograms for body in self.tree.bodies))
+
+    def foot_centres(self, positions: np.ndarray) -> np.ndarray:
+        """(batch, foot, 3), in the trunk's frame."""
+        bodies, centres, _ = zip(*self.feet, strict=True)
+        return carried(self.tree.motions(positions)[:, bodies], np.array(centres))
+
+    def soles(self, positions: np.ndarray, orientation: np.ndarray) -> np.ndarray:
+        """(batch, foot, 3): the lowest point of each, from the trunk and in the world's axes."""
+        centres = self.foot_centres(positions) @ rotation(orientation).as_matrix().swapaxes(1, 2)
+        return centres - np.outer([foot.radius for foot in self.feet], [0, 0, 1])
+
+    def heights(self, positions: np.ndarray, orientation: np.ndarray) -> np.ndarray:
+        """Of a trunk whose lowest foot is on the floor."""
+        return -self.soles(positions, orientation)[..., 2].min(axis=1)
+
+    def odometry(self, positions: np.ndarray, velocities: np.ndarray, imu: np.ndarray) -> np.ndarray:
+        """The `trunk`, over the origin, if its lowest feet are planted. `imu` is its orientation and spin."""
+        orientation, spin, moment = imu[:, :4], imu[:, 4:], 1e-3
+        centres, soles = self.foot_centres(positions), self.soles(positions, orientation)[..., 2]
+        swings = (self.foot_centres(positions + moment * velocities) - centres) / moment
+        weights = np.exp(-(((soles - soles.min(axis=1, keepdims=True)) / _NEARLY_DOWN) ** 2))[..., None]
+        velocity = -(weights * (swings + np.cross(spin[:, None], centres))).sum(axis=1) / weights.sum(axis=1)
+        position = np.outer(-soles.min(axis=1), [0, 0, 1])
+        return np.hstack([position, orientation, rotation(orientation).apply(velocity), spin])
+
+    def support(self, positions: np.ndarray, commands: np.ndarray) -> np.ndarray:
+        """The share of its weight that rests on its feet, by how far its servos yield."""
+        tree, motions = self.tree, self.tree.motions(positions)
+        efforts, forces = tree.column("stiffness") * (commands - positions), []
+        for body, centre, _ in self.feet:
+            levers = tree.jacobian(motions, body, carried(motions[:, body], centre))[..., 2]
+            forces.append(-(levers * efforts).sum(axis=1) / ((levers**2).sum(axis=1) + 1e-6))
+        return np.sum(forces, axis=0) / self.weight
+
+    def in_trunks_axes(self, imu: np.ndarray) -> np.ndarray:
+        """Rows of an orientation and a spin, from the IMU's own."""
+        return np.hstack([orientation_of(rotation(imu[:, :4]) * self.imu.inv()), self.imu.apply(imu[:, 4:])])
+
+    def safe_command(self, state: LegState) -> Array:
+        """In a simulator, to stand."""
+        return self.home_positions + 0 * state.commands
+
+    def blank_state(self, count: int, arrays: Arrays) -> LegState:
+        joints, feet = super().blank_state(count, arrays), arrays.zeros(count, len(self.feet), 3)
+        return LegState._make([*joints, self.home(count, arrays).trunk, feet, 0 * joints.positions])
+
+    def home(self, count: int, arrays: Arrays) -> JointStart:
+        trunk = np.concatenate([[0, 0, self.height], UPRIGHT, np.zeros(6)])
+        return super().home(count, arrays)._replace(trunk=arrays.asarray([trunk] * count))
+
+
+def tilt_of(orientation: np.ndarray) -> np.ndarray:
+    """From upright (rad)."""
+    return np.arccos(up_in(orientation)[..., 2].clip(-1, 1))
+
+
+def _foot_of(tree: Tree, number: int, motion: np.ndarray) -> Foot:
+    """The middle of whatever is lowest on a body, as it stands."""
+    balls = np.vstack([[*tree.tips[number], 0], *map(_balls, tree.bodies[number].solids)])
+    heights = carried(motion, balls[:, :3])[:, 2] - balls[:, 3]
+    *centre, radius = balls[heights < heights.min() + TOUCHING / 2].mean(axis=0)
+    return Foot(number, np.array(centre), float(radius))
+
+
+def _balls(solid: Solid) -> np.ndarray:
+    """Rows of a centre and a radius, whose hull is about that solid."""
+    kind, size, place = solid
+    if kind in ("mesh", "box"):
+        points, radius = size if kind == "mesh" else size * [*itertools.product((-1, 1), repeat=3)], 0
+    else:
+        points, radius = np.outer([-1, 1], [0, 0, size[1] if len(size) > 1 else 0]), size[0]
+    return np.column_stack([carried(place, points), np.full(len(points), radius)])
