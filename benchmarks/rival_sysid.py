@@ -17,7 +17,7 @@ from sim2real.embodiments.jointed.engines.mujoco_model import spec_of
 from sim2real.embodiments.jointed.grounding.windows import DURATION, SAMPLES, Replayer, Windows, joint_error
 from sim2real.embodiments.jointed.parameters import heft, nominal
 
-_WINDOWS, _EVALUATIONS = 60, 25
+_WINDOWS, _EVALUATIONS = 120, 25  # as many windows as our own fit has of the SO-101
 
 
 class Identified:

@@ -22,7 +22,7 @@ class Driver(Protocol):
     """A robot that is reached through Python. It is made with `real.driver_options` as keyword arguments.
 
     A simulated one also has `advance(seconds)`. It then owns the clock, and runs as fast as it can.
-    One on legs should also have `damp()`, which takes its servos' gain on position away until the next `send`.
+    One on legs should have `damp()`, which takes its servos' gain on position away until the next `send`.
     """
 
     def send(self, command: np.ndarray) -> None:

@@ -123,7 +123,7 @@ class Fitter:
         return {name: values[name] for name in limits}
 
     def _without_idle_limits(self, values: Values) -> Values:
-        """One that stood in for something else at first, and that the log no longer meets, may lie anywhere."""
+        """One that stood in for something else at first, and is no longer met, may lie anywhere."""
         for name in _LIMITS:
             lifted = values | {name: nominal(self._rig)[name]}
             with_it, without = misfits(self._replayer.errors([values, lifted], self._training))
