@@ -5,9 +5,9 @@ robot:
   name: a1
   model: pybullet_data/a1/a1.urdf
   base: floating
-  stance: [0, 0.85, -1.7]
-  stiffness: 30
-  damping: 0.7
+  stance: [0, 0.9, -1.7]
+  stiffness: 40
+  damping: 1.0
   max_effort: 33.5
 task:
   name: walk
@@ -41,17 +41,19 @@ real:
 train:
   steps: 8_000_000
   envs: 512
-  epoch_steps: 12288
+  epoch_steps: 8192
   minibatch: 1024
-  passes: 3
+  passes: 4
   learning_rate: 0.001
   discount: 0.97
+  reward_scale: 5
+  entropy_bonus: 0.003
   cost_limit: 0.02
   cost_limits: {joint_limit: 10, joint_speed: 10, torque: 10}
   multiplier: {integral: 0.002}
   network:
     hidden: [128, 64]
-    initial_std: 0.25
+    initial_std: 0.2
 run:
   rounds: 2
   episodes: 20

@@ -11,6 +11,7 @@ from sim2real.embodiments.jointed.rotations import rotation, up_in
 from sim2real.embodiments.jointed.settings import TaskSettings
 
 _CREEP = 0.1  # m/s or rad/s; from this, its feet lift fully
+_AHEAD = 0.04  # seconds by which a command leads its joint
 
 
 class Gait:
@@ -19,32 +20,55 @@ class Gait:
     def __init__(self, rig: LeggedRig, settings: TaskSettings) -> None:
         self._rig, self._lift = rig, settings.foot_lift or rig.height / 4
         self.cadence = settings.cadence or 0.42 * math.sqrt(9.81 / rig.height)
-        is_left = rig.foot_centres(rig.home_positions[None])[0, :, 1] > 0
+        (self._centres,), (motions,) = rig.foot_centres(home := rig.home_positions[None]), rig.tree.motions(home)
+        is_left = self._centres[:, 1] > 0
         places = np.where(is_left, is_left.cumsum(), (~is_left).cumsum())  # from the front, on its own side
         self._offsets = (places + is_left) % 2 / 2
+        jacobians = [
+            rig.tree.jacobian(motions[None], foot.body, centre[None])[0]
+            for foot, centre in zip(rig.feet, self._centres, strict=True)
+        ]
+        self._to_joints = np.linalg.pinv(np.hstack(jacobians), rcond=0.02)
+        self._to_bear = -rig.weight * np.array(jacobians)[..., 2] / rig.tree.column("stiffness")
+        """(foot, joint): how far the commands must lead, for that foot to bear all the weight."""
 
     def is_stepping(self, twist: np.ndarray) -> np.ndarray:
         """From 0, where it should stand still, to 1."""
         return (np.linalg.norm(twist, axis=1) / _CREEP).clip(max=1)
 
-    def lifts(self, phase: np.ndarray, twist: np.ndarray) -> np.ndarray:
-        """(batch, foot): how high each should be, at that share of a stride."""
-        swing = np.sin(math.tau * (phase[:, None] + self._offsets)).clip(min=0)
-        return self._lift * self.is_stepping(twist)[:, None] * swing**2
+    def strides(self, phase: np.ndarray, twist: np.ndarray) -> np.ndarray:
+        """(batch, foot, 3): where each should be, from where it stands, at that share of a stride.
 
-    def form(self, before: LegState, after: LegState, lifts: np.ndarray) -> np.ndarray:
-        """1 for a level and calm walk whose feet keep time. Each fault at its tolerance leaves 1/e of it."""
+        A foot swings for the first half of its own stride. In the second, it keeps its place on the floor.
+        """
+        own = (phase[:, None] + self._offsets) % 1
+        ahead = np.where(own < 0.5, -np.cos(math.tau * own), 3 - 4 * own)
+        velocities = twist[:, None, :2] + twist[:, None, 2:] * self._centres[:, 1::-1] * [-1, 1]
+        lifts = self._lift * self.is_stepping(twist)[:, None] * np.sin(math.tau * own).clip(min=0) ** 2
+        return np.dstack([ahead[..., None] * velocities / (4 * self.cadence), lifts])
+
+    def commands(self, phase: np.ndarray, twist: np.ndarray) -> np.ndarray:
+        """Roughly those of that stride, with no thought for balance."""
+        phase = phase + _AHEAD * self.cadence
+        strides = self.strides(phase, twist)
+        loads = (1 - 3 * strides[..., 2] / self._lift).clip(min=0)
+        loads = loads / loads.sum(axis=1, keepdims=True)
+        return self._rig.home_positions + strides.reshape(len(phase), -1) @ self._to_joints + loads @ self._to_bear
+
+    def form(self, before: LegState, after: LegState, phase: np.ndarray, twist: np.ndarray) -> np.ndarray:
+        """1 for a level and calm walk whose feet keep time. Each fault is set against a tolerance."""
         rig = self._rig
+        # The commands are compared too, since they show the way before any foot has left the floor.
         faults = (
-            (after.feet[..., 2] - lifts, 0.45 * self._lift),
+            ((after.commands - self.commands(phase, twist)) / rig.radian, 0.3),
+            ((after.commands - before.commands) / rig.radian / rig.period, 25.0),  # rad/s
+            (after.feet[..., 2] - self.strides(phase, twist)[..., 2], 0.35 * self._lift),
             (slips(before, after, rig.period), 0.7),  # m/s
             (up_in(after.trunk[ORIENTATION])[:, :2], 0.15),  # rad
             (after.trunk[SPIN][:, :2], 3.0),  # rad/s
             (after.trunk[:, 2:3] - rig.height, 0.3 * rig.height),
-            ((after.positions - rig.home_positions) / rig.radian, 0.7),
-            ((after.commands - before.commands) / rig.radian / rig.period, 18.0),  # rad/s
         )
-        return np.exp(-sum(((each / tolerance) ** 2).mean(axis=1) for each, tolerance in faults))
+        return np.exp(-0.5 * sum(((each / tolerance) ** 2).mean(axis=1) for each, tolerance in faults))
 
 
 def twist_of(state: LegState) -> np.ndarray:

@@ -77,7 +77,7 @@ class WalkTask(JointTask):
         miss = twist_of(after) - self.twist
         speed_miss, turn_miss = (miss[:, :2] ** 2).sum(axis=1), miss[:, 2] ** 2
         following = _closeness(speed_miss, 0.3) + 0.6 * _closeness(turn_miss, 0.45)
-        form = self._gait.form(before, after, self._gait.lifts(self.phase, self.twist))
+        form = self._gait.form(before, after, self.phase, self.twist)
         fell = (tilt_of(after.trunk[ORIENTATION]) > _FALLEN_TILT) | (
             after.trunk[:, 2] < _FALLEN_HEIGHT * self.rig.height
         )
@@ -86,7 +86,7 @@ class WalkTask(JointTask):
         self._draw(self.arrays.generator.random(self.count) < self.rig.period / _BETWEEN_TWISTS)
         most = self._fastest * self.rig.period / _RAMP
         self.twist = self.wanted.clip(self.twist - most, self.twist + most)
-        reward, cost = self.arrays.asarray(0.05 * (0.4 + following) * form), self.arrays.asarray(fell)
+        reward, cost = self.arrays.asarray(0.05 * (0.2 + following) * form), self.arrays.asarray(fell)
         return Outcome(reward, cost, cost, fell)
 
     def named_costs(self, before: LegState, after: LegState) -> dict[str, Array]:

@@ -1,0 +1,103 @@
+"""A live robot on legs stands up gently, is steered, and damps on any stop."""
+
+import sys
+from contextlib import closing, suppress
+
+import numpy as np
+import pytest
+
+import sim2real
+from sim2real.embodiments import embodiment_of
+
+from legs import LYING, SMALL, Dog, on_a_driver
+from ros2_graph import Domain
+from ros_graph import Graph
+
+PATIENT = [f"real.guard.{key}=5" for key in ("command_grace", "guard_timeout", "joint_states_timeout", "imu_timeout")]
+
+
+@pytest.fixture(scope="module")
+def stander(tmp_path_factory):
+    """A policy that has learned next to nothing, and so stands."""
+    sim2real.train(sim2real.load_config("a1", SMALL), folder := tmp_path_factory.mktemp("stander"))
+    return folder
+
+
+def live(kind="Dog", **options):
+    return embodiment_of(sim2real.load_config("a1", on_a_driver(kind, **options)))
+
+
+@pytest.mark.parametrize(
+    ("kind", "fault", "reason"),
+    [
+        ("Dog", "tilt", "the trunk leans by 0.80 rad"),
+        ("Dog", "imu_silent", "the IMU is silent"),
+        ("Dog", "imu_zero", "the IMU is silent"),
+        ("Dog", "gyro_nan", "the IMU is silent"),
+        ("Dog", "e_stop", "e-stop"),
+        ("Dog", "stalls", "the commands are silent"),
+        ("DampingDog", "joints_silent", "the joint states are silent"),
+    ],
+)
+def test_it_rises_gently_and_a_fault_lets_it_down(kind, fault, reason):
+    with closing((legged := live(kind)).real_robot()) as robot:
+        robot.start()
+        dog = Dog.last
+        assert min(dog.heights) < 0.11 < 0.22 < dog.heights[-1]
+        assert np.diff(dog.heights[5:]).max() / 0.02 < 0.2  # m/s
+        dog.fault = fault
+        with suppress(sim2real.SafetyStop):
+            for _ in range(0 if fault == "stalls" else 10):
+                robot.step(legged.rig.home_positions[None])
+        for _ in range(100):
+            robot.transport.idle()
+        with pytest.raises(sim2real.SafetyStop, match=reason):
+            robot.step(legged.rig.home_positions[None])
+        assert dog.heights[-1] < 0.11
+        assert np.diff(dog.heights).min() / 0.02 > -0.8  # a free fall would reach 1.6 m/s
+    assert np.array(dog.sent)[:, 8:].max() < -1.5  # so the request to rest, which is zeros, never reached it
+
+
+def test_test_signals_need_it_hung(tmp_path):
+    with pytest.raises(sim2real.SafetyStop, match="Hang it in the air"):
+        sim2real.record(live().config, tmp_path / "standing", 2)
+    sim2real.record(config := live(hung=True).config, tmp_path / "hung", 2)
+    assert np.ptp(Dog.last.sent[-100:], axis=0).min() > 0.005
+    assert sim2real.replay(config, tmp_path / "hung")["joint_error"] < 0.1
+
+
+def test_a_twist_steers_it_until_that_is_old_and_episodes_run_on(stander):
+    with closing(live().real_env(1)) as env:
+        env.is_steered = True
+        env.reset(0)
+        Dog.last.twist = (5, 0, -0.3)
+        for _ in range(30):
+            env.step(env.safe_action())
+        sent = len(Dog.last.sent)
+        assert env.reset(1)[0, :3] == pytest.approx([1, 0, -0.3])
+        assert len(Dog.last.sent) == sent
+        Dog.last.twist = None
+        assert not [env.step(env.safe_action()) for _ in range(55)][-1].observation[0, :3].any()
+
+    result = sim2real.deploy(stander, 2, on_a_driver())
+    assert (result["cost"], Dog.last.sent[0]) == (0, pytest.approx(LYING, abs=0.15))
+
+
+@pytest.mark.parametrize("backend", [pytest.param("ros", marks=pytest.mark.ros), pytest.param("ros2", marks=pytest.mark.ros2)])
+def test_on_ros_it_stands_up_and_is_logged(stander, tmp_path, backend):
+    known = set(stander.glob("deployments/*"))
+    with closing(Graph(tmp_path) if backend == "ros" else Domain(tmp_path)) as ros:
+        if backend == "ros":
+            ros.start_master()
+            ros.launch("standin", config="a1", set="real.backend=ros")
+        else:
+            ros.overrides = {"real.ros2.transport": "dds"}  # the usual ones are a wheeled robot's
+            ros.start_node("standin_robot", config="a1", set="real.backend=ros2")
+        sets = (f"--set={key}" for key in [f"real.backend={backend}", "real.ros2.transport=dds", *PATIENT])
+        done = ros.run(sys.executable, "-m", "sim2real", "deploy", stander, "--episodes=2", "--yes", *sets)
+        assert done.returncode == 0, done.stderr
+    legged = embodiment_of(sim2real.load_config("a1"))
+    (run,) = legged._read(*set(stander.glob("deployments/*")) - known)
+    knees = run.states["joints"].values[:, 8:]
+    assert knees[len(knees) // 2 :].mean(axis=1).max() > -2.1
+    assert abs(run.states["imu"].values[:, 0]).min() > 0.95

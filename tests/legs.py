@@ -1,0 +1,61 @@
+"""The A1's stand-in as a driver."""
+
+import numpy as np
+
+import sim2real
+from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.jointed.legged.robots import HungStandin, LeggedStandin
+
+SMALL = {
+    "task.steps": 20,
+    "train": {"steps": 320, "envs": 8, "epoch_steps": 160, "minibatch": 80, "evaluation_episodes": 2, "evaluations": 1},
+}
+LYING = np.repeat([0, 1.25, -2.65], 4)
+
+
+def on_a_driver(kind="Dog", **options):
+    return {"real.backend": "driver", "real.driver": f"legs:{kind}", "real.driver_options": options}
+
+
+class Dog:
+    """In lock-step. It begins on its belly, or hung. Its servos always hold a position."""
+
+    last = None
+
+    def __init__(self, hung=False):
+        config = sim2real.load_config("a1")
+        rig = embodiment_of(config).rig
+        kind = HungStandin if hung else LeggedStandin
+        self.robot = kind(rig.hung if hung else rig, 1, config.real.standin, config.sim)
+        start = self.robot.rig.home(1, self.robot.arrays)._replace(positions=LYING[None])
+        start.trunk[:, 2:3] = 0.1
+        self.robot.start(start)
+        self.robot.step(LYING[None])
+        self.command, self.fault, self.twist, self.sent, self.heights = LYING, "", None, [], []
+        Dog.last = self
+
+    def send(self, command):
+        self.command, self.robot.is_damping = command, False
+
+    def advance(self, seconds):
+        self.robot.step(self.command[None])
+        self.sent.append(self.command)
+        self.heights.append(self.robot.bodies.trunk[0, 2:3].sum())
+
+    def read(self):
+        (w, x, y, z, *spin), fault = self.robot.imu[0], self.fault
+        return {
+            "joint_positions": None if fault == "joints_silent" else self.robot.shown.positions[0],
+            "orientation": {"imu_silent": None, "imu_zero": (0, 0, 0, 0), "tilt": (0.8, 0, 0)}.get(fault, (x, y, z, w)),
+            "angular_velocity": np.full(3, np.nan) if fault == "gyro_nan" else spin,
+            "twist": self.twist,
+            "e_stop": fault == "e_stop",
+        }
+
+    def close(self):
+        pass
+
+
+class DampingDog(Dog):
+    def damp(self):
+        self.robot.is_damping = True
