@@ -8,7 +8,14 @@ from sim2real.embodiments.jointed.legged.robots import HungStandin, LeggedStandi
 
 SMALL = {
     "task.steps": 20,
-    "train": {"steps": 320, "envs": 8, "epoch_steps": 160, "minibatch": 80, "evaluation_episodes": 2, "evaluations": 1},
+    "train": {
+        "steps": 320,
+        "envs": 8,
+        "epoch_steps": 160,
+        "minibatch": 80,
+        "evaluation_episodes": 2,
+        "evaluations": 1,
+    },
 }
 LYING = np.repeat([0, 1.25, -2.65], 4)
 
@@ -46,7 +53,9 @@ class Dog:
         (w, x, y, z, *spin), fault = self.robot.imu[0], self.fault
         return {
             "joint_positions": None if fault == "joints_silent" else self.robot.shown.positions[0],
-            "orientation": {"imu_silent": None, "imu_zero": (0, 0, 0, 0), "tilt": (0.8, 0, 0)}.get(fault, (x, y, z, w)),
+            "orientation": {"imu_silent": None, "imu_zero": (0, 0, 0, 0), "tilt": (0.8, 0, 0)}.get(
+                fault, (x, y, z, w)
+            ),
             "angular_velocity": np.full(3, np.nan) if fault == "gyro_nan" else spin,
             "twist": self.twist,
             "e_stop": fault == "e_stop",

@@ -33,7 +33,9 @@ def test_each_cost_settles_under_its_own_limit(tmp_path):
     sim2real.train(toy("Throttles-v0", steps=40960, multiplier__integral=0.1, **limits), tmp_path)
     action = sim2real.load_policy(tmp_path).act(np.zeros(1, np.float32))
     assert action == pytest.approx(np.sqrt(0.9 * np.array([0.25, 0.64, 0.09])), abs=0.12)
-    assert sim2real.evaluate(tmp_path, episodes=2)["costs"] == pytest.approx({"heat": 10 * action[1] ** 2, "noise": 10 * action[2] ** 2}, rel=1e-4)
+    assert sim2real.evaluate(tmp_path, episodes=2)["costs"] == pytest.approx(
+        {"heat": 10 * action[1] ** 2, "noise": 10 * action[2] ** 2}, rel=1e-4
+    )
 
 
 def test_a_policy_over_a_named_limit_says_so_and_resumes(tmp_path):

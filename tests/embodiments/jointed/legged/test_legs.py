@@ -38,8 +38,12 @@ def test_the_a1_stands_on_four_balls():
 
 def test_an_mjcf_is_seen_from_its_hips_and_a_neck_is_no_leg(tmp_path):
     (tmp_path / "biped.xml").write_text(BIPED.format(LEG.format("left", 0.1), LEG.format("right", -0.1)))
-    rig = embodiment_of(sim2real.load_config("a1", {"robot.model": tmp_path / "biped.xml", "robot.stance": []})).rig
-    assert rig.foot_centres(np.zeros((1, 3)))[0] == pytest.approx(np.array([[0.02, 0.1, -0.46], [0.02, -0.1, -0.46]]))
+    rig = embodiment_of(
+        sim2real.load_config("a1", {"robot.model": tmp_path / "biped.xml", "robot.stance": []})
+    ).rig
+    assert rig.foot_centres(np.zeros((1, 3)))[0] == pytest.approx(
+        np.array([[0.02, 0.1, -0.46], [0.02, -0.1, -0.46]])
+    )
     assert (rig.height, rig.weight, rig.tree.trunk.kilograms) == pytest.approx((0.46, 7 * 9.81, 4))
 
 
@@ -76,7 +80,9 @@ def trunk_after(backend, steps, height, spin=(0, 0, 0), **standing):
     with closing(open_engine(backend, RIG, values, 0.002, 1)) as engine:
         engine.place(np.arange(1), Bodies(positions, velocities, engine.objects(), trunk))
         for _ in range(steps):
-            positions, velocities = engine.step(40 * (RIG.home_positions - positions) - 2 * velocities, np.zeros((1, 12)))
+            positions, velocities = engine.step(
+                40 * (RIG.home_positions - positions) - 2 * velocities, np.zeros((1, 12))
+            )
         return engine.trunks()[0], positions
 
 
@@ -88,7 +94,9 @@ def test_in_the_air_both_engines_fall_and_tumble_alike():
 
 def test_on_its_feet_both_engines_sag_alike_under_the_weight_that_they_show():
     load = {"trunk_payload": 3.0, "trunk_ahead": 0.03}
-    (ours, joints), (other, _) = (trunk_after(each, 900, RIG.height, **load) for each in ("mujoco", "pybullet"))
+    (ours, joints), (other, _) = (
+        trunk_after(each, 900, RIG.height, **load) for each in ("mujoco", "pybullet")
+    )
     assert other[:7] == pytest.approx(ours[:7], abs=0.006)
     # The legs' own weight hangs on the servos, so the estimate is a little short.
     assert 0.85 < RIG.support(joints, RIG.home_positions[None])[0] / (1 + 3 / 12.458) < 1.1
@@ -122,7 +130,11 @@ def test_the_meter_leaves_out_an_episode_that_only_fills_in():
     meter.begin(np.array([True, False]))
     meter.add(moved, moved, np.array([[9, 9, 9], [0, 0, 0.6]]), np.array([True, False]), np.ones(2, bool))
     measures = meter.measures()
-    assert (measures["fall_rate"], measures["speed_error"] ** 2, measures["yaw_rate_error"] ** 2) == pytest.approx((0.5, 0.25 / 3, 0.72 / 3))
+    assert (
+        measures["fall_rate"],
+        measures["speed_error"] ** 2,
+        measures["yaw_rate_error"] ** 2,
+    ) == pytest.approx((0.5, 0.25 / 3, 0.72 / 3))
     assert (measures["gait"]["foot_slip"], measures["gait"]["roughness"]) == pytest.approx((0.1 * 2 / 3, 0.1))
 
 
@@ -162,7 +174,10 @@ def test_a_hung_log_gives_the_actuators_and_one_on_its_feet_the_trunk(tmp_path):
     assert (12.458 + found["trunk_payload"]) / scale == pytest.approx(14.458, rel=0.07)
     assert found["trunk_ahead"] == pytest.approx(-0.02, abs=0.012)
     assert result["sensors"]["gyro_noise"] == pytest.approx(0.05, rel=0.15)
-    before, after = (sim2real.replay(config, tmp_path / "walk", each)["joint_error"] for each in (None, tmp_path / "grounding"))
+    before, after = (
+        sim2real.replay(config, tmp_path / "walk", each)["joint_error"]
+        for each in (None, tmp_path / "grounding")
+    )
     assert after < before / 2
 
     drawn = grounding.trunks(RIG, load_grounding(config, tmp_path / "grounding"), 100)["trunk_payload"]

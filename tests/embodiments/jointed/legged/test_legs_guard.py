@@ -13,7 +13,9 @@ from legs import LYING, SMALL, Dog, on_a_driver
 from ros2_graph import Domain
 from ros_graph import Graph
 
-PATIENT = [f"real.guard.{key}=5" for key in ("command_grace", "guard_timeout", "joint_states_timeout", "imu_timeout")]
+PATIENT = [
+    f"real.guard.{key}=5" for key in ("command_grace", "guard_timeout", "joint_states_timeout", "imu_timeout")
+]
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +85,9 @@ def test_a_twist_steers_it_until_that_is_old_and_episodes_run_on(stander):
     assert (result["cost"], Dog.last.sent[0]) == (0, pytest.approx(LYING, abs=0.15))
 
 
-@pytest.mark.parametrize("backend", [pytest.param("ros", marks=pytest.mark.ros), pytest.param("ros2", marks=pytest.mark.ros2)])
+@pytest.mark.parametrize(
+    "backend", [pytest.param("ros", marks=pytest.mark.ros), pytest.param("ros2", marks=pytest.mark.ros2)]
+)
 def test_on_ros_it_stands_up_and_is_logged(stander, tmp_path, backend):
     known = set(stander.glob("deployments/*"))
     with closing(Graph(tmp_path) if backend == "ros" else Domain(tmp_path)) as ros:

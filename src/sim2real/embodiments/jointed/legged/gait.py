@@ -20,7 +20,10 @@ class Gait:
     def __init__(self, rig: LeggedRig, settings: TaskSettings) -> None:
         self._rig, self._lift = rig, settings.foot_lift or rig.height / 4
         self.cadence = settings.cadence or 0.42 * math.sqrt(9.81 / rig.height)
-        (self._centres,), (motions,) = rig.foot_centres(home := rig.home_positions[None]), rig.tree.motions(home)
+        (self._centres,), (motions,) = (
+            rig.foot_centres(home := rig.home_positions[None]),
+            rig.tree.motions(home),
+        )
         is_left = self._centres[:, 1] > 0
         places = np.where(is_left, is_left.cumsum(), (~is_left).cumsum())  # from the front, on its own side
         self._offsets = (places + is_left) % 2 / 2
@@ -53,7 +56,11 @@ class Gait:
         strides = self.strides(phase, twist)
         loads = (1 - 3 * strides[..., 2] / self._lift).clip(min=0)
         loads = loads / loads.sum(axis=1, keepdims=True)
-        return self._rig.home_positions + strides.reshape(len(phase), -1) @ self._to_joints + loads @ self._to_bear
+        return (
+            self._rig.home_positions
+            + strides.reshape(len(phase), -1) @ self._to_joints
+            + loads @ self._to_bear
+        )
 
     def form(self, before: LegState, after: LegState, phase: np.ndarray, twist: np.ndarray) -> np.ndarray:
         """1 for a level and calm walk whose feet keep time. Each fault is set against a tolerance."""
