@@ -67,6 +67,7 @@ def test_what_cannot_stand_is_refused(keys, complaint):
 def test_the_go2_stands_by_config_alone():
     config = sim2real.load_config("a1", {"robot.model": LOGS / "go2/go2.urdf"})
     with closing(embodiment_of(config).real_env(1)) as env:
+        env.task.steer(np.zeros(3))
         env.reset(0)
         assert not any(env.step(env.safe_action()).terminated[0] for _ in range(40))
         assert env.state.feet[0, :, 2] == pytest.approx(0, abs=0.003)
@@ -104,9 +105,10 @@ def test_on_its_feet_both_engines_sag_alike_under_the_weight_that_they_show():
 
 def test_odometry_gives_the_velocity_of_a_swaying_trunk():
     with closing(A1.sim_env("mujoco", 1, None)) as env:
+        env.task.steer(np.zeros(3))
         env.reset(0)
         for step in range(45):
-            env.step(np.float32([[0.15 * np.sin(step / 4)] * 8 + [0] * 4]))
+            env.step(np.float32([[0.3 * np.sin(step / 4)] * 8 + [0] * 4]))
         positions, velocities, _, trunk = env.robot.bodies
     found = RIG.odometry(positions, velocities, trunk[:, [3, 4, 5, 6, 10, 11, 12]])
     assert np.linalg.norm(trunk[0, 7:10]) > 0.1
@@ -160,8 +162,8 @@ def test_a_hung_log_gives_the_actuators_and_one_on_its_feet_the_trunk(tmp_path):
     sim2real.record(config, tmp_path / "hung", 12)
     gait, robot, twist = Gait(RIG, config.task), A1.real_robot(), np.array([[0.15, 0, 0]])
     robot.start()
-    commands = (gait.commands(np.array([step * RIG.period * gait.cadence]), twist) for step in range(450))
-    steps = (robot.step((command + RIG.home_positions) / 2) for command in commands)
+    offsets = (gait.offsets(np.array([step * RIG.period * gait.cadence]), twist) for step in range(450))
+    steps = (robot.step(RIG.home_positions + each / 2) for each in offsets)
     log_writer(RIG, tmp_path / "walk").record(robot, steps)
 
     with pytest.raises(sim2real.InputError, match="hangs in the air"):

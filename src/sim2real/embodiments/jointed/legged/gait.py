@@ -26,7 +26,7 @@ class Gait:
         )
         is_left = self._centres[:, 1] > 0
         places = np.where(is_left, is_left.cumsum(), (~is_left).cumsum())  # from the front, on its own side
-        self._offsets = (places + is_left) % 2 / 2
+        self._lags = (places + is_left) % 2 / 2
         jacobians = [
             rig.tree.jacobian(motions[None], foot.body, centre[None])[0]
             for foot, centre in zip(rig.feet, self._centres, strict=True)
@@ -44,30 +44,27 @@ class Gait:
 
         A foot swings for the first half of its own stride. In the second, it keeps its place on the floor.
         """
-        own = (phase[:, None] + self._offsets) % 1
+        own = (phase[:, None] + self._lags) % 1
         ahead = np.where(own < 0.5, -np.cos(math.tau * own), 3 - 4 * own)
         velocities = twist[:, None, :2] + twist[:, None, 2:] * self._centres[:, 1::-1] * [-1, 1]
         lifts = self._lift * self.is_stepping(twist)[:, None] * np.sin(math.tau * own).clip(min=0) ** 2
         return np.dstack([ahead[..., None] * velocities / (4 * self.cadence), lifts])
 
-    def commands(self, phase: np.ndarray, twist: np.ndarray) -> np.ndarray:
-        """Roughly those of that stride, with no thought for balance."""
+    def offsets(self, phase: np.ndarray, twist: np.ndarray) -> np.ndarray:
+        """The joints' targets for that stride, from the stance. They take no thought for balance."""
         phase = phase + _AHEAD * self.cadence
         strides = self.strides(phase, twist)
         loads = (1 - 3 * strides[..., 2] / self._lift).clip(min=0)
         loads = loads / loads.sum(axis=1, keepdims=True)
-        return (
-            self._rig.home_positions
-            + strides.reshape(len(phase), -1) @ self._to_joints
-            + loads @ self._to_bear
-        )
+        return strides.reshape(len(phase), -1) @ self._to_joints + loads @ self._to_bear
 
-    def form(self, before: LegState, after: LegState, phase: np.ndarray, twist: np.ndarray) -> np.ndarray:
+    def form(
+        self, before: LegState, after: LegState, correction: np.ndarray, phase: np.ndarray, twist: np.ndarray
+    ) -> np.ndarray:
         """1 for a level and calm walk whose feet keep time. Each fault is set against a tolerance."""
         rig = self._rig
-        # The commands are compared too, since they show the way before any foot has left the floor.
         faults = (
-            ((after.commands - self.commands(phase, twist)) / rig.radian, 0.3),
+            (correction / rig.radian, 0.35),
             ((after.commands - before.commands) / rig.radian / rig.period, 25.0),  # rad/s
             (after.feet[..., 2] - self.strides(phase, twist)[..., 2], 0.35 * self._lift),
             (slips(before, after, rig.period), 0.7),  # m/s

@@ -31,7 +31,7 @@ _NEAR_FULL_EFFORT = 0.8
 
 
 class WalkTask(JointTask):
-    """A fall costs 1, and ends the episode. An action is each joint's target, from where it stands."""
+    """A fall costs 1, and ends the episode. An action corrects the gait's own target for each joint."""
 
     saved = ("arrays", "wanted", "twist", "phase", "history")
     rig: LeggedRig
@@ -41,9 +41,8 @@ class WalkTask(JointTask):
         if not isinstance(rig, LeggedRig):
             raise InputError("`walk` needs legs: set robot.base to floating")
         super().__init__(settings, rig, count, arrays)
-        self.command_low, self.command_high = rig.home_positions + settings.spread * np.outer(
-            [-1, 1], rig.radian
-        )
+        reach = settings.spread / 2 * rig.radian
+        self.command_low, self.command_high = rig.home_positions - reach, rig.home_positions + reach
         readings, self._gait = 2 * len(rig.channels) + 6, Gait(rig, settings)
         self.features = {"twist": 3, "stride": 2, "readings": readings, "history": _HISTORY * readings}
         self.truth_size = 4 + len(rig.feet)
@@ -69,15 +68,18 @@ class WalkTask(JointTask):
         self.meter.begin(mask)
 
     def allowed(self, command: Array, state: LegState) -> Array:
-        self.history, most = push(self.history, self._readings(state)), self.top_speeds * self.rig.period
+        self.history = push(self.history, self._readings(state))
+        command = self.rig.clamp(command + self._gait.offsets(self.phase, self.twist))
+        most = self.top_speeds * self.rig.period
         return command.clip(state.commands - most, state.commands + most)
 
     def score(self, before: LegState, after: LegState) -> Outcome:
+        correction = after.commands - self.rig.home_positions - self._gait.offsets(self.phase, self.twist)
         self.phase = (self.phase + self._gait.cadence * self.rig.period) % 1
         miss = twist_of(after) - self.twist
         speed_miss, turn_miss = (miss[:, :2] ** 2).sum(axis=1), miss[:, 2] ** 2
         following = _closeness(speed_miss, 0.3) + 0.6 * _closeness(turn_miss, 0.45)
-        form = self._gait.form(before, after, self.phase, self.twist)
+        form = self._gait.form(before, after, correction, self.phase, self.twist)
         fell = (tilt_of(after.trunk[ORIENTATION]) > _FALLEN_TILT) | (
             after.trunk[:, 2] < _FALLEN_HEIGHT * self.rig.height
         )
