@@ -108,7 +108,7 @@ def test_odometry_gives_the_velocity_of_a_swaying_trunk():
         env.task.steer(np.zeros(3))
         env.reset(0)
         for step in range(45):
-            env.step(np.float32([[0.3 * np.sin(step / 4)] * 8 + [0] * 4]))
+            env.step(np.float32([[0.4 * np.sin(step / 4)] * 8 + [0] * 4]))
         positions, velocities, _, trunk = env.robot.bodies
     found = RIG.odometry(positions, velocities, trunk[:, [3, 4, 5, 6, 10, 11, 12]])
     assert np.linalg.norm(trunk[0, 7:10]) > 0.1

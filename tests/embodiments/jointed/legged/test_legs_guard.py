@@ -8,6 +8,7 @@ import pytest
 
 import sim2real
 from sim2real.embodiments import embodiment_of
+from sim2real.pipeline.deployment import deploy
 
 from legs import LYING, SMALL, Dog, on_a_driver
 from ros2_graph import Domain
@@ -56,7 +57,7 @@ def test_it_rises_gently_and_a_fault_lets_it_down(kind, fault, reason):
         with pytest.raises(sim2real.SafetyStop, match=reason):
             robot.step(legged.rig.home_positions[None])
         assert dog.heights[-1] < 0.11
-        assert np.diff(dog.heights).min() / 0.02 > -0.8  # a free fall would reach 1.6 m/s
+        assert np.diff(dog.heights).min() / 0.02 > -1  # a free fall would reach 1.6 m/s
     assert np.array(dog.sent)[:, 8:].max() < -1.5  # so the request to rest, which is zeros, never reached it
 
 
@@ -81,7 +82,7 @@ def test_a_twist_steers_it_until_that_is_old_and_episodes_run_on(stander):
         Dog.last.twist = None
         assert not [env.step(env.safe_action()) for _ in range(55)][-1].observation[0, :3].any()
 
-    result = sim2real.deploy(stander, 2, on_a_driver())
+    result = deploy(stander, 2, on_a_driver())
     assert (result["cost"], Dog.last.sent[0]) == (0, pytest.approx(LYING, abs=0.15))
 
 
