@@ -109,7 +109,8 @@ def test_the_exported_model_moves_in_plain_mujoco_as_ours_does(laden, tmp_path):
     assert result["exported"]["joint_error"] < result["ungrounded"]["joint_error"] / 5
 
     values = exportable(load_grounding(config, folder / "grounding").forward.values)
-    ours = JointSimulator(embodiment_of(config).rig, stacked([values], np.zeros(1, int)), config.sim)
+    as_fine = config.sim.model_copy(update={"rate": 500})
+    ours = JointSimulator(embodiment_of(config).rig, stacked([values], np.zeros(1, int)), as_fine)
     ours.start()
     data = mujoco.MjData(model := mujoco.MjModel.from_xml_path(str(tmp_path / "arm.xml")))
     for step in range(50):

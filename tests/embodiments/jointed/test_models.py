@@ -42,9 +42,8 @@ def place(rig, name, *positions):
 def accelerations(backend, rig, torque, positions, friction=0.0, step=1e-4, **changes):
     values = nominal(rig) | {name: np.array(each, float) for name, each in changes.items()}
     engine = open_engine(backend, rig, stacked([values], np.zeros(1, int)), step, 1)
-    engine.place(
-        np.arange(1), Bodies(np.array([positions], float), np.zeros((1, len(positions))), engine.objects())
-    )
+    start = np.array([positions], float)
+    engine.place(np.arange(1), Bodies(start, np.zeros_like(start), engine.objects(), engine.trunks()))
     _, (velocities,) = engine.step(np.array([torque], float), np.full((1, len(torque)), friction))
     engine.close()
     return velocities / step

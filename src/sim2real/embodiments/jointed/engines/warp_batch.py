@@ -1,5 +1,6 @@
 """MuJoCo Warp, behind as much of `mujoco.batch.Batch` as the engine uses."""
 
+from importlib import import_module
 from typing import Any
 
 import mujoco
@@ -14,21 +15,21 @@ class WarpBatch:
     """Fields are arrays on the host. Each step sends them to the device, and fetches the state back."""
 
     def __init__(self, model: Any, count: int) -> None:
-        self._warp = import_extra("mujoco_warp", "sim.backend: warp", extra="warp")
-        self._host_model, self._count, self._model = model, count, self._warp.put_model(model)
+        self._physics = import_extra("mujoco_warp", "sim.backend: warp", extra="warp")
+        self._warp = warp = import_module("warp")
+        warp.config.log_level = warp.LOG_WARNING  # it would name each kernel that it compiles
+        self._host_model, self._count, self._model = model, count, self._physics.put_model(model)
         data = mujoco.MjData(model)
         mujoco.mj_kinematics(model, data)
-        self._data = self._warp.put_data(model, data, nworld=count, nconmax=_CONTACTS, njmax=_CONSTRAINTS)
+        self._data = self._physics.put_data(model, data, count, nconmax=_CONTACTS, njmax=_CONSTRAINTS)
         self._expanded, self._bound = dict[str, np.ndarray](), dict[str, np.ndarray]()
         self._graph: Any = None
 
     def expand(self, name: str) -> np.ndarray:
         """A field of the model, with a row for each robot."""
-        import warp
-
         if name not in self._expanded:
             rows = np.repeat(getattr(self._host_model, name).astype(np.float32)[None], self._count, axis=0)
-            setattr(self._model, name, warp.array(rows, dtype=getattr(self._model, name).dtype))
+            setattr(self._model, name, self._warp.array(rows, dtype=getattr(self._model, name).dtype))
             self._expanded[name], self._graph = rows, None
         return self._expanded[name]
 
@@ -43,22 +44,20 @@ class WarpBatch:
         for name in derived:
             self.expand(name)
         self._send()
-        self._warp.set_const(self._model, self._data)
+        self._physics.set_const(self._model, self._data)
         for name in derived:
             del self._expanded[name]
 
     def step(self) -> None:
-        import warp
-
         self._send()
-        if not warp.get_device().is_cuda:
-            self._warp.step(self._model, self._data)
+        if not self._warp.get_device().is_cuda:
+            self._physics.step(self._model, self._data)
         else:
             if self._graph is None:
-                with warp.ScopedCapture() as capture:
-                    self._warp.step(self._model, self._data)
+                with self._warp.ScopedCapture() as capture:
+                    self._physics.step(self._model, self._data)
                 self._graph = capture.graph
-            warp.capture_launch(self._graph)
+            self._warp.capture_launch(self._graph)
         for name, rows in self._bound.items():
             rows[:] = getattr(self._data, name).numpy()
 
