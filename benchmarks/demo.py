@@ -23,15 +23,16 @@ def megabytes(pid: int) -> float:
     return sum(map(int, listing.stdout.split())) / 1024
 
 
-def measure(*arguments: str) -> dict[str, Any]:
+def measure(*arguments: str, out: Path | None = None) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         started, peak = time.monotonic(), 0.0
-        process = subprocess.Popen([CLI, *arguments, "--out", folder, "--json"], stdout=subprocess.PIPE)
+        command = [CLI, *arguments, "--out", out or folder, "--json"]
+        process = subprocess.Popen(command, stdout=subprocess.PIPE)
         while process.poll() is None:
             peak = max(peak, megabytes(process.pid))
             time.sleep(0.5)
         result = json.loads(process.communicate()[0])
-    result.pop("report", None)  # a path into the folder that has just gone
+    result.pop("report", None)  # a path on this machine
     return {"seconds": round(time.monotonic() - started), "peak_megabytes": round(peak)} | result
 
 

@@ -78,7 +78,7 @@ class WalkTask(JointTask):
         self.phase = (self.phase + self._gait.cadence * self.rig.period) % 1
         miss = twist_of(after) - self.twist
         speed_miss, turn_miss = (miss[:, :2] ** 2).sum(axis=1), miss[:, 2] ** 2
-        following = _closeness(speed_miss, 0.3) + 0.6 * _closeness(turn_miss, 0.45)
+        following = _closeness(speed_miss, 0.25) + 0.6 * _closeness(turn_miss, 0.45)
         form = self._gait.form(before, after, correction, self.phase, self.twist)
         fell = (tilt_of(after.trunk[ORIENTATION]) > _FALLEN_TILT) | (
             after.trunk[:, 2] < _FALLEN_HEIGHT * self.rig.height
