@@ -13,7 +13,7 @@ from legs import SMALL
 
 def walked(backend):
     """Three robots, each on its own floor, with bumps and pushes, through the end of an episode."""
-    legged = embodiment_of(sim2real.load_config("a1", {"task.steps": 30, "task.max_twist": [0.5, 0.2, 0.5]}))
+    legged = embodiment_of(sim2real.load_config("a1", {"task.steps": 30}))
     with closing(legged.in_training.sim_env(backend, 3, None)) as env:
         env.reset(0)
         return np.array([env.step(np.zeros((3, 12), np.float32)).observation for _ in range(40)])
@@ -22,7 +22,7 @@ def walked(backend):
 def test_robots_walk_in_warp_as_in_mujoco():
     ours, other = walked("mujoco"), walked("warp")
     assert ours.std(axis=0).max() > 0.3
-    assert other == pytest.approx(ours, abs=0.01)
+    assert other == pytest.approx(ours, abs=0.002)
 
 
 @pytest.mark.cuda

@@ -28,6 +28,7 @@ _BETWEEN_TWISTS, _STANDING = 5.0, 0.1  # seconds on average; and the share of tw
 _RAMP = 0.5  # seconds from rest to the fastest twist, since no body can change its speed at once
 _FALLEN_TILT, _FALLEN_HEIGHT = 0.7, 0.5  # rad; and a share of the standing height
 _NEAR_FULL_EFFORT = 0.8
+_CLEARANCE = 0.001  # m, at the start; with none, rounding would decide whether a foot is down
 
 
 class WalkTask(JointTask):
@@ -58,7 +59,8 @@ class WalkTask(JointTask):
 
     def place(self, mask: Array) -> JointStart:
         start = super().place(mask)
-        start.trunk[mask, 2] = self.rig.heights(start.positions[mask], start.trunk[ORIENTATION][mask])
+        touching = self.rig.heights(start.positions[mask], start.trunk[ORIENTATION][mask])
+        start.trunk[mask, 2] = touching + _CLEARANCE
         return start
 
     def begin(self, mask: Array, state: LegState) -> None:
