@@ -7,6 +7,7 @@ import pytest
 
 from sim2real.live.guard_client import GuardClient, GuardLost
 from sim2real.live.topics import GUARD, Level, Status
+from sim2real.live.transport import Unreachable
 from sim2real.safety.settings import GuardSettings
 
 
@@ -38,3 +39,10 @@ def test_a_program_that_stood_still_has_time_to_hear_the_guard_again():
 def test_a_silent_guard_is_lost_however_the_program_stalls(looks):
     with pytest.raises(GuardLost, match="went silent"):
         watched(looks, heard_at={0}).check()
+
+
+def test_a_guard_that_vanishes_before_its_silence_shows_is_lost_too():
+    client = watched([0], heard_at={0})
+    client._transport.set_switch.side_effect = Unreachable("nothing answers")
+    with pytest.raises(GuardLost, match="cannot be reached: nothing answers"):
+        client.hand_to_operator()

@@ -1,11 +1,12 @@
 """In a process of its own, which is how Ray's settings for loopback take effect."""
 
+import os
 import subprocess
 import sys
 
 import sim2real
 
-from support import outcome, tiny
+from support import CLI, outcome, tiny
 
 PROGRAM = """
 import gc, os, signal, sys, sim2real
@@ -63,3 +64,13 @@ def test_es_on_ray_survives_a_killed_worker_and_matches_one_process(tmp_path):
     assert "killed" in subprocess.check_output(command, text=True, timeout=300)
     sim2real.train(config, tmp_path / "here")
     assert outcome(tmp_path / "ray") == outcome(tmp_path / "here")
+
+
+def test_workers_that_ray_kills_for_memory_end_the_training_with_one_message(tmp_path):
+    config = tiny(sim__backend="pybullet", train__pretrain__share=0, train__ray_address="local")
+    (tmp_path / "config.yaml").write_text(config.to_yaml())
+    always_short = {"RAY_memory_usage_threshold": "0.001", "RAY_memory_monitor_refresh_ms": "50"}
+    command = [*CLI, "train", tmp_path / "config.yaml", "--out", tmp_path / "ray"]
+    done = subprocess.run(command, env=os.environ | always_short, capture_output=True, text=True, timeout=300)
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+    assert "replacements all died" in done.stderr
