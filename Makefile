@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test check ros benchmark
+.PHONY: setup demo test check manual ros benchmark
 
 setup: .venv/installed
 
@@ -22,11 +22,14 @@ ros: setup
 test: ros
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
-check: setup
+check: setup manual
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+manual: setup
+	$(BIN)/mkdocs build
 
 benchmark: setup
 	$(BIN)/python benchmarks/transfer.py

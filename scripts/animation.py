@@ -1,6 +1,6 @@
 """The README's animation: two `navigate` policies on the stand-in, in one generated world.
 
-python scripts/animation.py UNGROUNDED GROUNDED docs/navigate.gif
+python scripts/animation.py UNGROUNDED GROUNDED docs/pictures/navigate.gif
 """
 
 import sys

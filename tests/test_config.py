@@ -1,13 +1,8 @@
-import subprocess
-import sys
-
 import pytest
 
 from sim2real import load_config
 from sim2real.config import PRESETS, parse_overrides
 from sim2real.core.errors import InputError
-
-from support import ROOT
 
 
 @pytest.mark.parametrize("preset", [path.stem for path in PRESETS.glob("*.yaml")])
@@ -73,10 +68,3 @@ def test_any_section_or_list_may_be_left_empty(tmp_path):
 def test_an_override_can_unset_a_urdf():
     config = load_config("neato", {"robot.urdf": {"file": "a", "left_wheels": ["l"], "right_wheels": ["r"]}})
     assert load_config(config, {"robot.urdf": None}).robot.urdf is None
-
-
-def test_the_reference_is_current():
-    generated = subprocess.check_output(
-        [sys.executable, ROOT / "scripts/configuration_reference.py"], text=True
-    )
-    assert (ROOT / "docs/configuration.md").read_text() == generated

@@ -50,7 +50,7 @@ class LinkSettings(Section):
     driver: str | None = Field(default=None, pattern=r"^[\w.]+:[\w.]+$")
     """That class, as `module:Class`. [Python drivers](drivers.md) says what it must do."""
     driver_options: dict[str, Any] = {}  # noqa: RUF012
-    """Keyword arguments for it."""
+    """The keyword arguments that the driver's class is made with."""
     driver_folder: FilePath | None = None
     """Where its module is looked for first. Unset, beside the config that names it."""
     ros2: Ros2Settings = Ros2Settings()
@@ -107,7 +107,7 @@ class Config(Section):
     read_elsewhere = ("extends",)
 
     version: Literal[1] = 1
-    """Of the config format."""
+    """The version of the config format."""
     seed: NonNegativeInt = 0
     """Decides every random draw."""
     device: Literal["auto", "cpu", "cuda"] = "auto"

@@ -12,7 +12,7 @@ class MultiplierSettings(Section):
     (cost - aim) / limit."""
 
     proportional: NonNegativeFloat = 0.1
-    """Gain on the error."""
+    """The gain on the error, which is how far the cost lies above its aim."""
     integral: NonNegativeFloat = 0.02
     """Gain on the error's sum over epochs."""
     derivative: NonNegativeFloat = 0.1
@@ -40,7 +40,7 @@ class TrustRegionSettings(Section):
     max_kl: PositiveFloat = 0.01
     """The most that an update moves the policy."""
     iterations: PositiveInt = 10
-    """Of conjugate gradient."""
+    """Iterations of conjugate gradient, in finding a step's direction."""
     damping: PositiveFloat = 0.1
     """Added to the Fisher matrix's diagonal."""
     backtracks: PositiveInt = 10

@@ -44,7 +44,7 @@ class NetworkSettings(Section):
     features: Literal["none", "mlp", "conv"] = "none"
     """A network in front of the recurrent cell."""
     feature_widths: tuple[PositiveInt, ...] = Field(default=(64,), min_length=1)
-    """Of `features: mlp`."""
+    """The widths of the layers of `features: mlp`."""
     last_action: bool = False
     """Whether the recurrent cell also sees the last action."""
     layer_norm: bool = False
@@ -80,7 +80,7 @@ class PretrainSettings(Section):
     """The first part of training, on the planar simulator. It applies when `sim.backend` is another."""
 
     share: float = Field(default=0.0, ge=0, lt=1)
-    """Of `train.steps`."""
+    """The share of `train.steps` that is taken on the planar simulator."""
     envs: PositiveInt | None = None
     """Planar episodes that run at once. Unset, enough for 1024 robots with PPO; 256 with `cpo`, `trpo` and
     `vpg`; 64 with `es`; and 16 with the others."""

@@ -12,12 +12,15 @@ from sim2real.robots.base import Start, State
 
 
 class Outcome(NamedTuple):
+    """What one step brought, with a row for each robot."""
+
     reward: Array
     cost: Array
     """What the cost limit counts."""
     continuous_cost: Array
     """A smooth version of it, which only shapes the gradient."""
     terminated: Array
+    """Whether it ended the episode, as a crash does."""
 
 
 class BaseTask(Stateful, ABC):
@@ -61,7 +64,8 @@ class BaseTask(Stateful, ABC):
         return None
 
     @abstractmethod
-    def score(self, before: State, after: State) -> Outcome: ...
+    def score(self, before: State, after: State) -> Outcome:
+        """The step from `before` to `after`. A simulator gives the true states, and not the sensed ones."""
 
     @abstractmethod
     def observe(self, state: State) -> list[Array]:

@@ -20,7 +20,7 @@ _NEAR_A_LIMIT = 0.1  # of a joint's travel
 
 
 class JointState(NamedTuple):
-    """A row for each robot."""
+    """A jointed robot's state, with a row for each robot and a column for each joint."""
 
     positions: Array
     velocities: Array

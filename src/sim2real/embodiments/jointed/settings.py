@@ -28,7 +28,7 @@ class TaskSettings(Section):
     rate: PositiveFloat = 25.0
     """Commands a second (Hz)."""
     steps: PositiveInt = 150
-    """In an episode."""
+    """Steps in an episode."""
     action_history: PositiveInt = 4
     """How many of its last actions the policy sees. They should span the robot's delay."""
     max_speed: PositiveFloat = 1.5
@@ -37,7 +37,8 @@ class TaskSettings(Section):
     max_effort: PositiveFloat | None = None
     """Under torque control, the most that the policy may ask for. Unset, the robot's."""
     spread: PositiveFloat = 0.7
-    """Targets and test signals lie within this of each joint's home (rad)."""
+    """Targets and test signals lie within this of each joint's home (rad). In `walk`, an action moves a
+    target by up to half of it."""
     goal_radius: PositiveFloat | None = None
     """A target is reached once the tool all but stops this near it (m). Unset, 4% of the arm's length."""
     keep_out: NonNegativeFloat | None = None
@@ -111,7 +112,7 @@ class StandinSettings(Section):
     zeros: dict[Name, float] = {}  # noqa: RUF012
     """As `robot.zeros`, but unknown to the config."""
     resolution: NonNegativeFloat = 0.0
-    """An encoder's step."""
+    """The least change that an encoder shows (rad)."""
     position_noise: NonNegativeFloat = 0.0
     """Standard deviation of each reported position."""
     hung: bool = False

@@ -28,7 +28,7 @@ class JointedSpec(Section):
     model: FilePath | None = None
     """A URDF, a xacro or an MJCF. Without one, the joints are independent servos."""
     arguments: dict[str, Any] = {}  # noqa: RUF012
-    """For a xacro."""
+    """Values for the `arg` elements of a xacro file, by name."""
     base: Literal["fixed", "floating"] = "fixed"
     """`floating` for a robot on legs, whose model must face along x, with z up."""
     joints: tuple[Name, ...] = ()

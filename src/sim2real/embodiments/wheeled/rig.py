@@ -14,6 +14,8 @@ from sim2real.robots.base import BaseRig, Channel, Robot
 
 
 class RobotState(NamedTuple):
+    """A wheeled robot's state, with a row for each robot."""
+
     pose: Array
     """(batch, 3): x, y (m) and yaw (rad), which need not be wrapped."""
     velocity: Array

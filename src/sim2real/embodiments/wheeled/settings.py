@@ -50,7 +50,7 @@ class StandinSettings(Section):
     battery_sag: float = Field(default=0.0, ge=0, lt=1)
     """The share of their speed that the motors lose over five minutes; then the battery is changed."""
     friction: PositiveFloat = 0.9
-    """Between tyre and floor."""
+    """The coefficient of friction between a tyre and the floor."""
     steering_gain: PositiveFloat = 1.0
     """Steering angle over that asked for."""
     steering_bias: float = 0.0

@@ -53,7 +53,7 @@ class Urdf(Section):
     file: FilePath
     """A URDF or a xacro, with x ahead and z up. It gives any dimension that `robot` leaves out."""
     arguments: dict[str, Any] = {}  # noqa: RUF012
-    """For a xacro."""
+    """Values for the `arg` elements of a xacro file, by name."""
     left_wheels: tuple[str, ...] = ()
     """The joints of the driven wheels. Unset, they are found."""
     right_wheels: tuple[str, ...] = ()

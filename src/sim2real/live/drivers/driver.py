@@ -29,9 +29,13 @@ class Driver(Protocol):
         """Follow `command` until the next. It is in SI units, in the order of the command channels."""
 
     def read(self) -> Mapping[str, Any]:
-        """By stream, the newest `pose` or `joint_positions`, and any of `scan`, `e_stop` and `buttons`."""
+        """By stream, the newest `pose` or `joint_positions`, and any of `scan`, `e_stop` and `buttons`.
 
-    def close(self) -> None: ...
+        One on legs adds `orientation`, `angular_velocity` and `twist`.
+        """
+
+    def close(self) -> None:
+        """Release its port, or whatever else it holds."""
 
 
 class DriverFailed(SafetyStop):

@@ -16,7 +16,7 @@ _NEAR_A_LIMIT = 0.08  # rad
 
 
 class JointTask(BaseTask, ABC):
-    """A subclass sets `features`, and has `score` and `observe`. Its arrays are NumPy's.
+    """A task for joints. A subclass sets `features`, and has `score` and `observe`. Its arrays are NumPy's.
 
     Under position control an action moves each joint's target by a step, so that 0 holds it still.
     """

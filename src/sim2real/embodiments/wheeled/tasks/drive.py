@@ -16,7 +16,7 @@ TOO_CLOSE, CRASHED = 0.5, 0.2
 
 
 class DriveTask(Task):
-    """On generated courses, or on `task.map`."""
+    """Lap a walled course: generated ones, or `task.map`."""
 
     def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
         super().__init__(settings, spec, count, arrays)

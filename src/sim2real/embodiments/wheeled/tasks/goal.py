@@ -16,7 +16,10 @@ _SOFTNESS = 0.1  # width of the smooth cost's edge, in hazard radii
 
 
 class GoalTask(Task):
-    """`goal` is each robot's (batch, 2) goal, and `hazards` its (batch, k, 3) keep-out circles."""
+    """Reach one goal after another, and keep out of hazards.
+
+    `goal` is each robot's (batch, 2) goal, and `hazards` its (batch, k, 3) keep-out circles.
+    """
 
     saved = ("arrays", "goal", "hazards", "posts", "visited")
 
