@@ -1,10 +1,12 @@
 """Makes tests/released/formats-N: tiny recordings, groundings and trainings, as this release stores them.
 
-Run it once for each new format version, and never again for an old one.
+Run it once for release N, and never again for an old one.
 """
 
 import json
 import sys
+import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +38,31 @@ TRAININGS = {
     "fleet": {"task.robots": 2, "agents.control": "concurrent"},
 }
 """One for each kind of state that a backup may hold, beside the run's."""
+ROBOTS = {
+    "so101": {},
+    "a1": {"task.action_history": 1},
+    "navigate": {"sim.backend": "planar", "grounding.members": 2},
+}
+"""Presets with their own kinds of log, grounding or observation."""
+
+
+def store_robot(preset: str) -> None:
+    keys = {key: each for key, each in TINY.items() if key.startswith(("device", "task", "train"))}
+    config = sim2real.load_config(preset, keys | ROBOTS[preset])
+    log, training = folder / "logs" / preset, folder / "trainings" / preset
+    sim2real.record(config, log, 12)
+    with tempfile.TemporaryDirectory() as grounding:
+        sim2real.ground(config, log, grounding)
+        sim2real.train(config, training, grounding)
+    with closing(sim2real.make(config, grounding=training)) as env:
+        observation, _ = env.reset(seed=0)
+    expected = {
+        "observation": observation.tolist(),
+        "action": sim2real.load_policy(training).act(observation).tolist(),
+        "replay": sim2real.replay(config, log, training),
+    }
+    (folder / "logs" / f"{preset}.json").write_text(json.dumps(expected) + "\n")
+
 
 folder, tiny = Path(sys.argv[1]), sim2real.load_config("demo", TINY)
 folder.mkdir()
@@ -43,6 +70,8 @@ config = sim2real.load_config(tiny, {"train.network": {"kind": "gru", "memory": 
 run(config, folder / "run", before_moving=lambda: None)
 for name, overrides in TRAININGS.items():
     sim2real.train(sim2real.load_config(tiny, overrides), folder / "trainings" / name)
+for preset in ROBOTS:
+    store_robot(preset)
 for pattern in ("events.*", "train.log", "backup.previous.pkl", ".lock", "report.html"):
     for path in folder.rglob(pattern):
         path.unlink()

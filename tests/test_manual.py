@@ -9,13 +9,12 @@ import sys
 import pytest
 import typer
 import yaml
-from typer.testing import CliRunner
 
 import sim2real
 from sim2real.cli import app
 from sim2real.config import PRESETS
 
-from support import ROOT, TINY, tiny
+from support import ROOT, TINY, cli, tiny
 from toy_drivers import as_flags
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -31,12 +30,11 @@ def commands(page):
     return [words[1:] for words in lines if words[:1] == ["sim2real"]]
 
 
-def test_the_tutorial_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_tutorial_runs(tmp_path):
     for words in commands(ROOT / "docs/tutorial.md"):
         shorter = ["15" if word == "300" else word for word in words]
-        done = CliRunner().invoke(app, [*shorter, *as_flags(SMALL) * (words[1] == "demo")])
-        assert done.exit_code == 0, done.output
+        done = cli(*shorter, *as_flags(SMALL) * (words[1] == "demo"), cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
     assert sim2real.load_policy(tmp_path / "runs/policy.onnx").act([0.0] * 30).shape == (2,)
 
 

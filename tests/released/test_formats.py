@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -64,3 +65,17 @@ def test_a_stored_training_is_evaluated_and_resumes(stored, tmp_path):
     assert 64 <= result["resumed_from_step"] < 200 <= result["steps"]
     assert progress(folder)[: len(progress(stored))] == progress(stored)
     assert_no_stored_name_is_lost(stored, folder)
+
+
+@every("formats-*/logs/*.json")
+def test_a_stored_robot_replays_its_log_and_keeps_its_observation(stored):
+    training, expected = stored.parents[1] / "trainings" / stored.stem, json.loads(stored.read_text())
+    config = training / "config.yaml"
+    assert sim2real.replay(config, stored.with_suffix(""), training) == pytest.approx(
+        expected["replay"], rel=0.01
+    )
+    with closing(sim2real.make(config, grounding=training)) as env:
+        assert_allclose(env.reset(seed=0)[0], expected["observation"], atol=1e-3)
+    assert_allclose(
+        sim2real.load_policy(training).act(expected["observation"]), expected["action"], atol=1e-6
+    )
