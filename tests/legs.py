@@ -1,5 +1,8 @@
 """The A1's stand-in as a driver."""
 
+import os
+from pathlib import Path
+
 import numpy as np
 
 import sim2real
@@ -17,7 +20,7 @@ SMALL = {
         "evaluations": 1,
     },
 }
-LYING = np.repeat([0, 1.25, -2.65], 4)
+LYING = np.tile([0, 1.25, -2.65], 4)
 
 
 def on_a_driver(kind="Dog", **options):
@@ -50,9 +53,11 @@ class Dog:
         self.heights.append(self.robot.bodies.trunk[0, 2:3].sum())
 
     def read(self):
-        (w, x, y, z, *spin), fault = self.robot.imu[0], self.fault
+        self.imu = self.imu if self.fault == "imu_frozen" else self.robot.imu[0]
+        self.joints = self.joints if self.fault == "joints_frozen" else self.robot.shown.positions[0]
+        (w, x, y, z, *spin), fault = self.imu, self.fault
         return {
-            "joint_positions": None if fault == "joints_silent" else self.robot.shown.positions[0],
+            "joint_positions": None if fault == "joints_silent" else self.joints,
             "orientation": {"imu_silent": None, "imu_zero": (0, 0, 0, 0), "tilt": (0.8, 0, 0)}.get(
                 fault, (x, y, z, w)
             ),
@@ -68,3 +73,36 @@ class Dog:
 class DampingDog(Dog):
     def damp(self):
         self.robot.is_damping = True
+
+
+class HungInRealTime:
+    """Its joints follow at once. It keeps a diary of its calls, and may crash its process."""
+
+    def __init__(self, diary, crash_after=None, **readings):
+        self.diary, self.left, self.readings = Path(diary), crash_after or np.inf, readings
+        self.joints, self.generator = np.tile([0, 0.9, -1.7], 4), np.random.default_rng(0)
+
+    def note(self, call):
+        with self.diary.open("a") as diary:
+            print(call, file=diary)
+
+    def send(self, command):
+        self.joints, self.left = command, self.left - 1
+        self.note("send")
+        if not self.left:
+            os._exit(1)
+
+    def damp(self):
+        self.note("damp")
+
+    def read(self):
+        joints, orientation, spin = np.split(self.generator.normal(0, 1e-3, 18), [12, 15])
+        usual = {
+            "joint_positions": self.joints + joints,
+            "orientation": orientation,
+            "angular_velocity": spin,
+        }
+        return usual | self.readings
+
+    def close(self):
+        pass

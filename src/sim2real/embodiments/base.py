@@ -190,6 +190,12 @@ class Embodiment(ABC):
     @abstractmethod
     def ground(self, logs: list[Path]) -> Grounding: ...
 
+    def ground_again(self, log: Path, earlier: Grounding | None) -> Grounding:
+        """On a deployment's log, which holds no scans, and so keeps what `earlier` knew of the sensors."""
+        grounding = self.ground([log])
+        sensors = (earlier.sensors if earlier else {}) | grounding.sensors
+        return grounding.model_copy(update={"sensors": sensors})
+
     @abstractmethod
     def describe(self, grounding: Grounding) -> GroundResult: ...
 

@@ -16,12 +16,13 @@ def findings(link: Link, transport: RobotTransport) -> Findings:
     transport.open_to_listen(link)
     surveyed = transport.survey(link)
     found = Findings([problem for problems in surveyed.values() for problem in problems], [], [])
+    streams = {topic.name: (stream, topic) for stream, topic in link.streams().items()}  # some share one
     listeners = [
         _Listener(transport, stream, topic, link)
-        for stream, topic in link.streams().items()
+        for stream, topic in streams.values()
         if not surveyed.get(stream)
     ]
-    sensors = link.sensors(transport) if len(listeners) == len(link.streams()) else None
+    sensors = link.sensors(transport) if len(listeners) == len(streams) else None
     if has_e_stop_topic := isinstance(transport, Graph) and not surveyed["e_stop"]:
         transport.subscribe(link.e_stop(), lambda pressed: None)
     if transport.wait_until(lambda: transport.fault, _LISTENING):

@@ -120,4 +120,6 @@ def _why_none(model: Description) -> str:
     for joint in sorted(meant, key=lambda joint: -joint.travel):
         if (reason := _why_it_cannot_roll(joint)) and not _is_named_caster(joint):
             return f": {joint.name} {reason}. A wheel needs a continuous joint about y, with x ahead and z up"
-    return ". Name their joints in robot.urdf.left_wheels and right_wheels"
+    return (
+        ". Name their joints in robot.urdf.left_wheels and right_wheels; or for arms and legs, see robot.kind"
+    )

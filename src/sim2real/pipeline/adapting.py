@@ -38,9 +38,8 @@ def adapt(
         source = as_path(recording) if recording else deployments.newest_log(training)
         log.info("Grounding on %s", source)
         deployments.copy_since_change(source, new / "recording")
-        grounding = embodiment.ground([new / "recording"]).model_copy(update={"logs": [digest_of(source)]})
-        if earlier := folders.own_grounding(config, training):  # a deployment logs no scans
-            grounding = grounding.model_copy(update={"sensors": earlier.sensors | grounding.sensors})
+        grounding = embodiment.ground_again(new / "recording", folders.own_grounding(config, training))
+        grounding = grounding.model_copy(update={"logs": [digest_of(source)]})
         grounding.save(new)
     trained = train_with(config, new, grounding, start_from=training)
     return {"grounding": embodiment.describe(grounding), "training": trained}

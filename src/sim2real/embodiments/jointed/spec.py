@@ -32,7 +32,8 @@ class JointedSpec(Section):
     base: Literal["fixed", "floating"] = "fixed"
     """`floating` for a robot on legs, whose model must face along x, with z up."""
     joints: tuple[Name, ...] = ()
-    """Those that are commanded, in a command's order. Unset, all of the model's. Others are locked."""
+    """Those that are commanded, in a command's order. Others are locked. Unset, all of the model's, limb
+    by limb."""
     control: Literal["position", "velocity", "torque"] = "position"
     """What a command is."""
     stiffness: Amounts | None = None

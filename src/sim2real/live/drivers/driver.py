@@ -49,6 +49,10 @@ class DriverSource(NamedTuple):
     folder: Path | None
     options: dict[str, Any]
 
+    @property
+    def can_damp(self) -> bool:
+        return hasattr(self.load(), "damp")
+
     def load(self) -> Any:
         """Its class, which must take the options."""
         kind = plugins.load(self.name, "real.driver", self.folder)

@@ -38,7 +38,7 @@ class DriverPort:
         self.delivered = True
         """Whether the robot has surely taken the last command."""
         self._is_damping = False
-        if (damping := link.damping()) and hasattr(source.load(), "damp"):
+        if (damping := link.damping()) and source.can_damp:
             bus.subscribe(damping, self._take_damping)
         bus.subscribe(link.command(bus), lambda command: self._unsent.put((command, self._is_damping)))
         if bus.real_time:

@@ -53,6 +53,7 @@ class RealTime(DriverTransport):
     def start_guard(self, link: Link) -> None:
         guard = self._guard = _GuardProcess(self.source, link, self)
         self.relay, self._call_timeout = guard.send, link.timeout(link.motion_stream)
+        self._damps = bool(link.damping()) and self.source.can_damp
         self.wait_until(lambda: guard.opened or not guard.listening.is_alive(), 2 * PATIENCE)
         if not guard.opened:
             raise DriverFailed(
@@ -72,7 +73,10 @@ class RealTime(DriverTransport):
                 with contextlib.closing(
                     SupervisedDriver(self.source, OnOwnThread(), self._call_timeout)
                 ) as driver:
-                    driver.call("send", np.array(safe))
+                    if self._damps:
+                        driver.call("damp")
+                    else:
+                        driver.call("send", np.array(safe))
             except DriverFailed as failure:
                 log.warning("THE ROBOT MAY STILL BE MOVING. A second try to stop it failed too: %s", failure)
             self._guard = None

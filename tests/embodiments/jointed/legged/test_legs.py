@@ -1,9 +1,11 @@
 """A floating base: its model, its physics, and `walk`."""
 
+import shutil
 from contextlib import closing
 
 import mujoco
 import numpy as np
+import pandas as pd
 import pytest
 
 import sim2real
@@ -32,6 +34,7 @@ def test_the_a1_stands_on_four_balls():
     # Two links of 0.2 m, at 0.9 rad and at 0.9 - 1.7; and a toe of 2 cm.
     assert RIG.height == pytest.approx(0.2 * np.cos(0.9) + 0.2 * np.cos(0.8) + 0.02)
     assert RIG.weight == pytest.approx(9.81 * 12.458, rel=1e-3)
+    assert RIG.tree.names[:4] == ("FR_hip_joint", "FR_upper_joint", "FR_lower_joint", "FL_hip_joint")
     names = [RIG.tree.bodies[foot.body].joint.name[:2] for foot in RIG.feet]
     assert (names, {foot.radius for foot in RIG.feet}) == (["FR", "FL", "RR", "RL"], {0.02})
 
@@ -52,6 +55,7 @@ def test_an_mjcf_is_seen_from_its_hips_and_a_neck_is_no_leg(tmp_path):
     [
         ({"robot.stance": [0, 0.9, 0]}, "would stand beyond its limits"),
         ({"robot.stiffness": None}, "needs the gains"),
+        ({"robot.stiffness": {"FR_hip_joint": 40}}, "FR_upper_joint has none"),
         ({"robot.feet": ["FR_toe", "trunk"]}, "too few of its feet"),
         ({"robot.imu": "FR_toe"}, "not on the trunk"),
         ({"robot.control": "torque"}, "position control"),
@@ -108,7 +112,7 @@ def test_odometry_gives_the_velocity_of_a_swaying_trunk():
         env.task.steer(np.zeros(3))
         env.reset(0)
         for step in range(45):
-            env.step(np.float32([[0.4 * np.sin(step / 4)] * 8 + [0] * 4]))
+            env.step(np.float32([[0.4 * np.sin(step / 4), 0.4 * np.sin(step / 4), 0] * 4]))
         positions, velocities, _, trunk = env.robot.bodies
     found = RIG.odometry(positions, velocities, trunk[:, [3, 4, 5, 6, 10, 11, 12]])
     assert np.linalg.norm(trunk[0, 7:10]) > 0.1
@@ -155,6 +159,8 @@ def test_a_training_resumes_bit_for_bit_and_is_evaluated(tmp_path):
     result = sim2real.evaluate(tmp_path / "whole", "real", 2, video=tmp_path / "walk.gif")
     assert (result["fall_rate"], set(result["costs"])) == (0, {"joint_limit", "joint_speed", "torque"})
     assert 0 < result["speed_error"] < 1
+    with pytest.raises(sim2real.InputError, match="cadence"):
+        sim2real.evaluate(tmp_path / "whole", overrides={"task.cadence": 1.2})
 
 
 def test_a_hung_log_gives_the_actuators_and_one_on_its_feet_the_trunk(tmp_path):
@@ -168,6 +174,14 @@ def test_a_hung_log_gives_the_actuators_and_one_on_its_feet_the_trunk(tmp_path):
 
     with pytest.raises(sim2real.InputError, match="hangs in the air"):
         sim2real.ground(config, tmp_path / "walk", tmp_path / "grounding")
+    sim2real.record(config, mixed := shutil.copytree(tmp_path / "walk", tmp_path / "mixed"), 30)
+    with pytest.raises(sim2real.InputError, match="only hangs"):
+        sim2real.ground(config, mixed, tmp_path / "grounding")
+    imu = pd.read_csv(file := shutil.copytree(tmp_path / "walk", tmp_path / "degrees") / "imu.csv")
+    imu.assign(**np.degrees(imu[["wx", "wy", "wz"]])).to_csv(file, index=False)
+    with pytest.raises(sim2real.InputError, match="rad/s"):
+        sim2real.ground(config, [tmp_path / "hung", file.parent], tmp_path / "grounding")
+
     result = sim2real.ground(config, [tmp_path / "hung", tmp_path / "walk"], tmp_path / "grounding")
     knee, found = result["joints"]["FR_lower_joint"], result["parameters"]
     assert knee["delay"] + knee["lag"] == pytest.approx(0.022, abs=0.008)
@@ -182,7 +196,12 @@ def test_a_hung_log_gives_the_actuators_and_one_on_its_feet_the_trunk(tmp_path):
     )
     assert after < before / 2
 
-    drawn = grounding.trunks(RIG, load_grounding(config, tmp_path / "grounding"), 100)["trunk_payload"]
+    # What `adapt` does, here with a log in which it also hangs.
+    again = A1.describe(A1.ground_again(mixed, fitted := load_grounding(config, tmp_path / "grounding")))
+    assert again["joints"] == result["joints"]
+    assert again["parameters"]["trunk_payload"] == pytest.approx(found["trunk_payload"], abs=0.5)
+
+    drawn = grounding.trunks(RIG, fitted, 100)["trunk_payload"]
     assert drawn.std() < standing.unmeasured(RIG)["trunk_payload"][1] / 2
     sim2real.export_model(config, tmp_path / "grounding", tmp_path / "a1.xml")
     model = mujoco.MjModel.from_xml_path(str(tmp_path / "a1.xml"))

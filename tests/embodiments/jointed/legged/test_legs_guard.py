@@ -1,14 +1,16 @@
 """A live robot on legs stands up gently, is steered, and damps on any stop."""
 
+import math
 import sys
 from contextlib import closing, suppress
+from itertools import groupby
 
 import numpy as np
 import pytest
 
 import sim2real
 from sim2real.embodiments import embodiment_of
-from sim2real.pipeline.deployment import deploy
+from sim2real.pipeline.deployment import check, deploy
 
 from legs import LYING, SMALL, Dog, on_a_driver
 from ros2_graph import Domain
@@ -58,7 +60,51 @@ def test_it_rises_gently_and_a_fault_lets_it_down(kind, fault, reason):
             robot.step(legged.rig.home_positions[None])
         assert dog.heights[-1] < 0.11
         assert np.diff(dog.heights).min() / 0.02 > -1  # a free fall would reach 1.6 m/s
-    assert np.array(dog.sent)[:, 8:].max() < -1.5  # so the request to rest, which is zeros, never reached it
+    assert (
+        np.array(dog.sent)[:, 2::3].max() < -1.5
+    )  # so the request to rest, which is zeros, never reached it
+
+
+@pytest.mark.parametrize(
+    ("fault", "sensor"), [("joints_frozen", "the joint states"), ("imu_frozen", "the IMU")]
+)
+def test_a_sensor_that_repeats_itself_stops_it(fault, sensor):
+    with closing((legged := live("DampingDog")).real_robot()) as robot:
+        robot.start()
+        Dog.last.fault, sent = fault, len(Dog.last.sent)
+        swaying = (legged.rig.home_positions[None] + 0.2 * np.sin(step / 2) for step in range(50))
+        with pytest.raises(sim2real.SafetyStop, match=f"robot: {sensor} stayed the same"):
+            list(map(robot.step, swaying))
+        assert len(Dog.last.sent) - sent < 20
+
+
+def in_real_time(diary, **options):
+    patient = {key.partition("=")[0]: 5 for key in PATIENT} | {"real.guard.command_grace": 0.5}
+    return sim2real.load_config("a1", on_a_driver("HungInRealTime", diary=str(diary), **options) | patient)
+
+
+def test_in_real_time_it_damps_while_the_signals_are_planned(tmp_path):
+    sim2real.record(config := in_real_time(tmp_path / "diary"), tmp_path / "log", 1)
+    calls = [call for call, _ in groupby((tmp_path / "diary").read_text().split())]
+    assert calls[-5:] == ["damp", "send", "damp", "send", "damp"]
+    (run,) = embodiment_of(config)._read(tmp_path / "log")
+    assert (np.diff(run.states["imu"].values[:, 1:], axis=0) != 0).all(axis=1).mean() > 0.95
+
+
+def test_it_damps_if_the_guards_process_dies(tmp_path):
+    config = sim2real.load_config(
+        in_real_time(tmp_path / "diary", crash_after=20), {"real.guard.guard_timeout": 1}
+    )
+    with pytest.raises(sim2real.SafetyStop), closing(embodiment_of(config).real_robot()) as robot:
+        robot.start()
+    assert (tmp_path / "diary").read_text().split()[-2:] == ["send", "damp"]
+
+
+def test_check_names_what_the_imu_lacks_and_the_order_of_the_joints(tmp_path, caplog):
+    upside_down = in_real_time(tmp_path / "diary", orientation=[1, 0, 0, 0], angular_velocity=[math.nan] * 3)
+    with pytest.raises(sim2real.InputError, match=r"no usable angular velocity\n.*quaternion is x, y, z, w"):
+        check(upside_down)
+    assert "FR_hip_joint, FR_upper_joint, FR_lower_joint, FL_hip_joint" in caplog.text
 
 
 def test_test_signals_need_it_hung(tmp_path):
@@ -103,6 +149,6 @@ def test_on_ros_it_stands_up_and_is_logged(stander, tmp_path, backend):
         assert done.returncode == 0, done.stderr
     legged = embodiment_of(sim2real.load_config("a1"))
     (run,) = legged._read(*set(stander.glob("deployments/*")) - known)
-    knees = run.states["joints"].values[:, 8:]
+    knees = run.states["joints"].values[:, 2::3]
     assert knees[len(knees) // 2 :].mean(axis=1).max() > -2.1
     assert abs(run.states["imu"].values[:, 0]).min() > 0.95

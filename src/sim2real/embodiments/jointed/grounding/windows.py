@@ -22,7 +22,7 @@ STRIDE, DURATION, SAMPLES = 0.5, 1.0, 20
 LONGEST_DELAY, _SETTLING = 0.6, 0.25  # seconds
 _GIVE = 0.06  # rad, in a stop and in a zero
 _AROUND = 0.04  # seconds either way, over which a velocity is taken
-_AT_ONCE = {"mujoco": 2048, "pybullet": 64}
+_AT_ONCE = {"mujoco": 2048, "warp": 2048, "pybullet": 64}
 
 
 class Windows(NamedTuple):

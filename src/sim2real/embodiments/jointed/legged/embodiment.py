@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sim2real.core.errors import InputError, SafetyStop
 from sim2real.core.vec_env import Player, VecEnv
@@ -48,6 +48,12 @@ class Legged(Jointed):
             raise InputError("a task for legs cannot have objects")
         return LeggedRig(self.config.robot, 1 / self.config.task.rate)
 
+    def interface(self) -> dict[str, Any]:
+        """With what shapes the stride, since an action only corrects that."""
+        task, gains = self.config.task, ("stiffness", "damping")
+        stride = {"cadence": task.cadence, "foot_lift": task.foot_lift}
+        return super().interface() | stride | {gain: self.rig.tree.column(gain).tolist() for gain in gains}
+
     def _simulator(self, values: Values, settings: SimSettings, grounding: Grounding | None) -> Robot:
         calm = {} if self.is_training else {"push": 0, "bumps": 0}
         trunks = legs.trunks(self.rig, grounding, len(values["sign"]))
@@ -85,6 +91,15 @@ class Legged(Jointed):
     def ground(self, logs: list[Path]) -> Grounding:
         config, recordings = self.config, [run for each in logs for run in self._read(each)]
         return legs.ground(recordings, self.rig, config.sim, config.grounding, config.seed)
+
+    def ground_again(self, log: Path, earlier: Grounding | None) -> Grounding:
+        """A walk shows nothing new of the actuators."""
+        if not (earlier and isinstance(earlier.forward, ActuatorFit) and earlier.method != "randomize"):
+            return super().ground_again(log, earlier)
+        runs = [standing.with_trunks_imu(run, self.rig) for run in self._read(log)]
+        if not (walks := [run for run in runs if standing.is_on_its_feet(run, self.rig)]):
+            return super().ground_again(log, earlier)
+        return earlier.with_forward(legs.with_trunk(earlier.forward, walks, self.rig, self.config.sim))
 
     def describe(self, grounding: Grounding) -> GroundResult:
         result, fit = super().describe(grounding), grounding.forward
@@ -155,6 +170,7 @@ class _Hung(Jointed):
             raise SafetyStop(
                 "the robot is on its feet, where test signals would throw it over. Hang it in the air"
             )
+        robot.pause()  # planning the signals takes seconds
         return state
 
 

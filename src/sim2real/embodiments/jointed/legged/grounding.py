@@ -28,7 +28,9 @@ def ground(
     recordings = [standing.with_trunks_imu(run, rig) for run in recordings]
     walks = [run for run in recordings if standing.is_on_its_feet(run, rig)]
     if not (hung := [run for run in recordings if all(run is not walk for walk in walks)]):
-        raise InputError("in every log the robot is on its feet. Add one in which it hangs in the air")
+        raise InputError(
+            "in every log the robot is on its feet for a time. Add one in which it only hangs in the air"
+        )
     grounding = procedure.ground(hung, rig.hung, sim, settings, seed)
     if not isinstance(fit := grounding.forward, ActuatorFit):
         return grounding
@@ -38,14 +40,18 @@ def ground(
             fit.model_copy(update={"members": [_randomised(rig, generator) for _ in range(_DRAWS)]})
         )
     if walks:
-        replayer = standing.StandingReplayer(rig, sim.model_copy(update={"backend": "mujoco"}), walks)
-        fit = fit.model_copy(update={"standing": standing.fit(replayer, fit.values)})
+        fit = with_trunk(fit, walks, rig, sim)
     changes = {
         "forward": fit,
         "coverage": np.array(Coverage.of(recordings)),
         "sensors": grounding.sensors | _imu_noise(hung),
     }
     return grounding.model_copy(update=changes)
+
+
+def with_trunk(fit: ActuatorFit, walks: list[Recording], rig: LeggedRig, sim: SimSettings) -> ActuatorFit:
+    replayer = standing.StandingReplayer(rig, sim.model_copy(update={"backend": "mujoco"}), walks)
+    return fit.model_copy(update={"standing": standing.fit(replayer, fit.values)})
 
 
 def trunks(rig: LeggedRig, grounding: Grounding | None, count: int) -> Values:

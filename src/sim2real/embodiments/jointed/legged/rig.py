@@ -48,9 +48,10 @@ class HungRig(JointRig):
         tree = super().tree
         if not tree.trunk.kilograms:
             raise InputError(f"the base of {self.spec.model} has no mass, and so cannot float")
-        if not (self.spec.stiffness or tree.column("stiffness").all()):
+        if len(slack := np.array(tree.names)[tree.column("stiffness") == 0]):
             raise InputError(
-                "a robot on legs needs the gains of its servos: set robot.stiffness and robot.damping"
+                f"a robot on legs needs the gains of its servos, and {slack[0]} has none: "
+                "set robot.stiffness and robot.damping"
             )
         hips = [body.origin for body in tree.bodies if body.parent == BASE]
         return tree.seen_from(np.mean(hips, axis=0))

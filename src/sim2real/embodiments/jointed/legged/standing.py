@@ -15,7 +15,7 @@ from sim2real.embodiments.jointed.engines.base import Engine
 from sim2real.embodiments.jointed.grounding.windows import Replayer, Windows, sample_times
 from sim2real.embodiments.jointed.legged.rig import ON_ITS_FEET, ORIENTATION, LeggedRig, tilt_of
 from sim2real.embodiments.jointed.parameters import STANDING, Values
-from sim2real.embodiments.jointed.rotations import up_in
+from sim2real.embodiments.jointed.rotations import rotation, up_in
 from sim2real.recordings.recording import Recording
 from sim2real.recordings.stream import Stream
 
@@ -27,6 +27,8 @@ SHOWN = 8
 
 _WINDOWS, _FEWEST, _UPRIGHT = 120, 10, 0.4  # windows, and radians
 _NUDGE = 0.15  # of a spread
+_A_WALK = 3  # seconds
+_A_TURN = 0.2  # seconds over which the gyro is set beside the orientation
 
 
 def unmeasured(rig: LeggedRig) -> Estimates:
@@ -41,11 +43,16 @@ def unmeasured(rig: LeggedRig) -> Estimates:
 
 
 def is_on_its_feet(run: Recording, rig: LeggedRig) -> bool:
-    times = np.linspace(*run.span, 500)
-    return bool(
-        rig.support(run.states["joints"].at(times), run.commands.held_mean(times, rig.period)).mean()
-        > ON_ITS_FEET
-    )
+    """For long enough to spoil a fit of the actuators."""
+    seconds = np.arange(*run.span)
+    return bool(_is_standing(run, rig, seconds).sum() >= min(_A_WALK, len(seconds) / 2))
+
+
+def _is_standing(run: Recording, rig: LeggedRig, starts: np.ndarray) -> np.ndarray:
+    """Over the second after each of those times."""
+    times = np.add.outer(starts, np.linspace(0, 1, 12)).clip(max=run.span[1] - rig.period).ravel()
+    support = rig.support(run.states["joints"].at(times), run.commands.held_mean(times, rig.period))
+    return support.reshape(len(starts), -1).mean(axis=1) > ON_ITS_FEET
 
 
 def with_trunks_imu(run: Recording, rig: LeggedRig) -> Recording:
@@ -58,7 +65,17 @@ def with_trunks_imu(run: Recording, rig: LeggedRig) -> Recording:
     rows = rig.in_trunks_axes(rows)
     flips = np.cumsum((rows[1:, :4] * rows[:-1, :4]).sum(axis=1) < 0) % 2
     rows[1:, :4] *= 1 - 2 * flips[:, None]
-    return replace(run, states=run.states | {"imu": Stream(times, rows)})
+    _check_gyro(run.name, imu := Stream(times, rows))
+    return replace(run, states=run.states | {"imu": imu})
+
+
+def _check_gyro(name: str, imu: Stream) -> None:
+    starts = np.linspace(imu.times[0], imu.times[-1] - _A_TURN, 500)
+    rows = imu.at(np.add.outer(starts, np.linspace(0, _A_TURN, 11)))
+    turned = (rotation(rows[:, 0, :4]).inv() * rotation(rows[:, -1, :4])).magnitude().mean()
+    said = _A_TURN * np.linalg.norm(rows[..., 4:].mean(axis=1), axis=1).mean()
+    if said > max(5 * turned, 0.1):
+        raise InputError(f"{name}: its gyro shows far more turning than its orientation. Give it in rad/s")
 
 
 class StandingReplayer(Replayer):
@@ -82,6 +99,7 @@ class StandingReplayer(Replayer):
             raise InputError(
                 f"{run.name} is of the robot on its feet, and so needs its IMU: imu.csv, or real.topics.imu"
             )
+        starts = starts[is_standing] if (is_standing := _is_standing(run, self.rig, starts)).any() else starts
         windows, imu = super()._cut(run, starts), run.states["imu"]
         leaning = up_in(imu.at(sample_times(starts))[..., :4])[..., :2]
         trunks = self.rig.odometry(windows.starts, windows.velocities, imu.at(starts))

@@ -31,7 +31,8 @@ class Surroundings(NamedTuple):
     """Where it stood when that was passed."""
     tilt: float = 0.0
     imu_heard: float = -math.inf
-    """Of a robot on legs."""
+    frozen: str = ""
+    """Of a robot on legs; the last names a sensor that only repeats itself."""
 
 
 class JointedRules(Rules):

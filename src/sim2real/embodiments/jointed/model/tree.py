@@ -85,8 +85,11 @@ class Tree:
     def of(
         cls, bodies: Sequence[Body], frames: Mapping[str, Frame], base: Sequence[Solid], trunk: Mass
     ) -> "Tree":
-        names = tuple(body.joint.name for body in bodies if not body.joint.leader)
-        return cls(tuple(bodies), frames, tuple(base), names, trunk)
+        """Its joints are named limb by limb, as MuJoCo and PyBullet number them."""
+        tree = cls(tuple(bodies), frames, tuple(base), (), trunk)
+        order = sorted(range(len(bodies)), key=lambda number: tree.lineage(number)[::-1])
+        joints = (bodies[number].joint for number in order)
+        return replace(tree, names=tuple(joint.name for joint in joints if not joint.leader))
 
     @classmethod
     def of_servos(cls, names: Sequence[str]) -> "Tree":

@@ -24,6 +24,12 @@ class LeggedRules(JointedRules):
         silence = overdue("the IMU is silent", now - around.imu_heard, self._settings, "imu_timeout")
         if reason := super().missing(around, now) or silence:
             return reason
+        if around.frozen:
+            return f"{around.frozen} stayed the same while the legs were told to move"
+        return self.leaning(around)
+
+    def leaning(self, around: Surroundings) -> str:
+        """What is wrong with its tilt, if anything."""
         if around.tilt <= (most := self._settings.max_tilt):
             return ""
         hint = ". If it is upright, see robot.imu, and that a quaternion is x, y, z, w" * (around.tilt > 2.5)

@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sim2real.embodiments.jointed.legged.live.freezing import FreezeWatch
 from sim2real.embodiments.jointed.legged.rig import LegState, tilt_of
 from sim2real.embodiments.jointed.live.rules import Surroundings
 from sim2real.embodiments.jointed.live.sensors import JointedSensors
 from sim2real.embodiments.jointed.rotations import UPRIGHT
 from sim2real.live.freshness import Freshness
+from sim2real.live.link import Findings
 from sim2real.live.topics import Sample
 from sim2real.live.transport import Transport
 
@@ -20,12 +22,15 @@ if TYPE_CHECKING:
 class LeggedSensors(JointedSensors):
     """The trunk's velocity and height, which only score an episode, are by leg odometry."""
 
+    _link: "LeggedLink"
+
     def __init__(self, link: "LeggedLink", transport: Transport) -> None:
         super().__init__(link, transport)
         self._legs, self._imu_freshness = link.rig, Freshness(transport.shared_clock)
         self._imu, self._imu_heard = np.append(UPRIGHT, np.zeros(3)), np.full(7, -math.inf)
         self._twist, self._twist_heard = np.zeros(3), -math.inf
-        self._place = np.zeros(3)
+        self._place, self._unlogged = np.zeros(3), np.zeros(7, bool)
+        self._watches = {"the joint states": FreezeWatch(), "the IMU": FreezeWatch()}
         transport.subscribe(link.imu(), self._take_imu)
         transport.subscribe(link.twist(), self._take_twist)
 
@@ -47,7 +52,22 @@ class LeggedSensors(JointedSensors):
 
     def surroundings(self) -> Surroundings:
         tilt = tilt_of(self._legs.in_trunks_axes(self._imu[None])[0, :4])
-        return super().surroundings()._replace(tilt=float(tilt), imu_heard=float(self._imu_heard.min()))
+        around = super().surroundings()._replace(tilt=float(tilt), imu_heard=float(self._imu_heard.min()))
+        return around._replace(frozen=self._frozen(around))
+
+    def findings(self) -> Findings:
+        found, link = super().findings(), self._link
+        for part, heard in (("orientation", self._imu_heard[0]), ("angular velocity", self._imu_heard[-1])):
+            if math.isinf(heard):
+                found.problems.append(f"{link.topics.imu} gives no usable {part}")
+        if leaning := link.rules().leaning(self.surroundings()):
+            found.problems.append(leaning)
+        if not self._legs.spec.joints:
+            found.warnings.append(
+                "robot.joints is unset, so an array of commands or positions is taken to be in this order: "
+                f"{', '.join(self._legs.tree.names)}. If the robot's is another, list them there."
+            )
+        return found
 
     def heard_since(self, moment: float) -> bool:
         return super().heard_since(moment) and bool(self._imu_heard.min() > moment)
@@ -55,6 +75,19 @@ class LeggedSensors(JointedSensors):
     def _astray(self, positions: np.ndarray, velocities: np.ndarray) -> np.ndarray:
         """A leg bears its load by lying off its target."""
         return 0 * positions
+
+    def _frozen(self, around: Surroundings) -> str:
+        """A gyro that shows exactly nothing is a simulated one, on a trunk that is held still."""
+        if around.last is None:
+            return ""
+        readings = {"the joint states": around.positions} | (
+            {"the IMU": self._imu} if self._imu[4:].any() else {}
+        )
+        now = self._transport.monotonic()
+        frozen = [
+            name for name, each in readings.items() if self._watches[name].is_frozen(each, around.last, now)
+        ]
+        return " and ".join(frozen)
 
     def _take_imu(self, sample: Sample) -> None:
         """NaN is a part that was not said. So is an orientation of zeros, as from an IMU with no filter."""
@@ -64,7 +97,9 @@ class LeggedSensors(JointedSensors):
             return
         self._imu = np.where(is_news, said, self._imu)
         self._imu_heard = np.where(is_news, self._transport.monotonic(), self._imu_heard)
-        if np.isfinite(self._imu_heard).all():
+        self._unlogged |= is_news
+        if self._unlogged.all():  # a driver gives its two parts in turn
+            self._unlogged[:] = False
             self.on_row("imu", np.append(sample.stamp if self._transport.shared_clock else now, self._imu))
 
     def _take_twist(self, sample: Sample) -> None:
