@@ -61,7 +61,8 @@ def test_a_stored_run_acts_the_same_and_goes_on(stored, tmp_path):
 def test_a_stored_training_is_evaluated_and_resumes(stored, tmp_path):
     folder = shutil.copytree(stored, tmp_path / "moved")
     assert np.isfinite(sim2real.evaluate(folder, episodes=1)["return"])
-    result = sim2real.train(sim2real.load_config(folder / "config.yaml", {"train.steps": 200}), folder)
+    config = sim2real.load_config(folder / "config.yaml", {"train.steps": 200})
+    result = sim2real.train(config, folder, folder if (folder / "grounding.pkl").exists() else None)
     assert 64 <= result["resumed_from_step"] < 200 <= result["steps"]
     assert progress(folder)[: len(progress(stored))] == progress(stored)
     assert_no_stored_name_is_lost(stored, folder)
