@@ -201,7 +201,9 @@ ConfigSource: TypeAlias = Config | str | PathLike[str]
 def load_config(config: ConfigSource, overrides: Mapping[str, Any] | None = None) -> Config:
     """A preset's name, a YAML file or a loaded config, with `overrides` by dotted key on top."""
     if isinstance(config, Config):
-        name, folder, tree = "config", Path(), config.model_dump(exclude_unset=True)
+        name = "config"
+        folder = Path()
+        tree = config.model_dump(exclude_unset=True)
     else:
         path = _locate(str(config), Path())
         name, tree = str(config), _read(path, including=())

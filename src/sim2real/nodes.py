@@ -57,13 +57,16 @@ def safety_guard() -> None:
         run = node.text("run")
         config, policy = policies.load_trained(run, node.overrides()) if run else (node.config(), None)
         policies.warn_of(policy)
-        graph, autostart = node.join(config), node.text("autostart").lower() == "true"
+        graph = node.join(config)
+        autostart = node.text("autostart").lower() == "true"
         GuardNode(embodiment_of(config).link(), graph, autostart, f"{graph.name}/enable").spin()
 
 
 def recorder() -> None:
     with _node("recorder") as node:
-        config, out, seconds = node.config(), node.required("out"), float(node.required("seconds"))
+        config = node.config()
+        out = node.required("out")
+        seconds = float(node.required("seconds"))
         graph = node.join(config)
         graph.await_clock()
         log.info(summaries.record(record_on(graph, config, out, seconds, None)))

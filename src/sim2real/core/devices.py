@@ -26,7 +26,8 @@ def why_no_gpu() -> str | None:
         try:
             (torch.ones(1, device="cuda") + 1).item()
         except RuntimeError as error:
-            name, (major, minor) = torch.cuda.get_device_name(), torch.cuda.get_device_capability()
+            name = torch.cuda.get_device_name()
+            major, minor = torch.cuda.get_device_capability()
             return (
                 f"torch cannot use the {name} (sm_{major}{minor}): {str(error).splitlines()[0]}. "
                 f"It is built for {', '.join(torch.cuda.get_arch_list())}"

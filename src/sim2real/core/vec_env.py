@@ -162,7 +162,8 @@ def tally(env: VecEnv, player: Player, episodes: int, seed: int, names: Sequence
     totals, team = np.zeros((2 + len(names), 0)), env.spaces.team
     observation = env.reset(seed)
     while True:
-        total, running = env.arrays.zeros(len(totals), env.count), env.arrays.flags(env.count, True)
+        total = env.arrays.zeros(len(totals), env.count)
+        running = env.arrays.flags(env.count, True)
         player.reset(running)
         while True:
             idle = env.idle

@@ -32,7 +32,9 @@ _Loader.add_implicit_resolver(
 
 def _check_size(text: bytes | str) -> None:
     """Before anything is built. An alias counts as all that it stands for."""
-    count, sizes, opened = 0.0, dict[str | None, float](), list[tuple[str | None, float]]()
+    count = 0.0
+    sizes = dict[str | None, float]()
+    opened = list[tuple[str | None, float]]()
     for event in yaml.parse(text, _Loader):
         if isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, count))

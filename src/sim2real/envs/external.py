@@ -49,7 +49,9 @@ class ExternalVecEnv(VecEnv):
 
     def __init__(self, adapters: Sequence[Adapter]) -> None:
         self._adapters, self._rows = adapters, len(adapters[0].idle)
-        self.count, self.arrays, self.spaces = len(adapters) * self._rows, Arrays(), adapters[0].spaces
+        self.count = len(adapters) * self._rows
+        self.arrays = Arrays()
+        self.spaces = adapters[0].spaces
         self.seeds = [0] * len(adapters)
         self._journals: list[list[np.ndarray]] = [[] for _ in adapters]
 

@@ -88,7 +88,9 @@ class VectorAdapter(Adapter):
     def advance(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         observation, reward, terminated, truncated, info = self.env.step(self._codec.decode(actions))
         self._see(observation)
-        reached, ended, real = self.observations.copy(), terminated | truncated, ~self.idle
+        reached = self.observations.copy()
+        ended = terminated | truncated
+        real = ~self.idle
         costs, named = _costs(info, len(ended)), costs_in(info)
         if self._mode is AutoresetMode.NEXT_STEP:
             self.idle = ended

@@ -49,7 +49,8 @@ class ParallelAdapter(Adapter):
         scores: list[Score] = [(0, 0, 0, False, False)] * len(self._agents)
         for row, agent in zip(rows, chosen, strict=True):
             info, cut = infos.get(agent, {}), truncated.get(agent, False)
-            cost, gone = info.get("cost", 0.0), terminated.get(agent, False) or (self.idle[row] and not cut)
+            cost = info.get("cost", 0.0)
+            gone = terminated.get(agent, False) or (self.idle[row] and not cut)
             scores[row] = rewards.get(agent, 0.0), cost, info.get("continuous_cost", cost), gone, cut
         named = [costs_in(infos.get(agent, {})) if agent in chosen else {} for agent in self._agents]
         names = {*self.named_costs, *(name for own in named for name in own)}

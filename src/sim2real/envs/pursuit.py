@@ -73,7 +73,8 @@ class LearningEvaders(BaseParallelWrapper):  # type: ignore[misc]
         self._evaders = [f"evader_{number}" for number in range(self._world.n_evaders)]
         self.possible_agents = [*env.possible_agents, *self._evaders]
         pursuer = env.possible_agents[0]
-        seen, choices = env.observation_space(pursuer), env.action_space(pursuer).n
+        seen = env.observation_space(pursuer)
+        choices = env.action_space(pursuer).n
         self._seen = gym.spaces.Box(0, seen.high.max(), (*seen.shape[:2], 4))
         self._choices = {agent: gym.spaces.Discrete(choices) for agent in self.possible_agents}
 

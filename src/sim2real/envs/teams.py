@@ -25,7 +25,8 @@ class Team(VecEnvWrapper):
         if not self._shares_reward:
             return step
         playing = self.arrays.xp.ones_like(step.reward) if idle is None else self.arrays.asarray(~idle)
-        playing, reward = playing.reshape(-1, self.spaces.team), step.reward.reshape(-1, self.spaces.team)
+        playing = playing.reshape(-1, self.spaces.team)
+        reward = step.reward.reshape(-1, self.spaces.team)
         mean = reward.sum(axis=1) / playing.sum(axis=1).clip(min=1)
         return step._replace(reward=(mean[:, None] * playing).reshape(-1))
 

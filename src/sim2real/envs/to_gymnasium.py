@@ -73,7 +73,8 @@ class RobotVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
 
 def gym_spaces(spaces: Spaces) -> tuple[gym.Space[Any], gym.Space[Any]]:
     """Of a row's observation, and of its action."""
-    largest, (low, high) = np.finfo(np.float32).max, np.array([spaces.low, spaces.high], np.float32)
+    largest = np.finfo(np.float32).max
+    low, high = np.array([spaces.low, spaces.high], np.float32)
     observations = gym.spaces.Box(-largest, largest, (spaces.observation_size,))
     if not spaces.choices:
         return observations, gym.spaces.Box(low, high)

@@ -71,7 +71,8 @@ class EnsembleModel(ForwardModel):
         self._physics = physical.physics(values, fit.exact)
         self._delay = Delay(self._physics.delays, physical.period, self.history_length)
         self._residual = fit.residual.map(arrays.asarray) if fit.residual else None
-        self._scale, self._limits = arrays.asarray(physical.motion_scale), arrays.asarray(physical.limits)
+        self._scale = arrays.asarray(physical.motion_scale)
+        self._limits = arrays.asarray(physical.limits)
         self._memory = Memory(
             fit.time_constants, fit.load_times, fit.motion_times, physical.period, self._limits, self._scale
         )

@@ -43,7 +43,8 @@ class EnsembleFitter:
         (commands,), (velocity,) = roll_out(model, self._stretches, [values])
         misses, residual = self._stretches.velocity - velocity, None
         if self._members:
-            inputs, activity = self._inputs(commands, velocity), in_motion(velocity, scale)
+            inputs = self._inputs(commands, velocity)
+            activity = in_motion(velocity, scale)
             spans = Spans(scored, model.period)
             usual = self.identification.usual[spans.kind] / scale
             residual = fit_residual(inputs, activity, misses / scale, spans, usual, self._members, self._seed)

@@ -43,12 +43,14 @@ def intervals(
     policy, times the share of the squared held-out error that remains; and an allowance for what no
     recording of test signals shows, which grows with the share of the motion that is `unknown`.
     """
-    mean, within = members.mean(axis=(0, 2)), members.var(axis=2, ddof=1).mean(axis=0)
+    mean = members.mean(axis=(0, 2))
+    within = members.var(axis=2, ddof=1).mean(axis=0)
     chance = within / episodes + within / members[:, 0].size
     disagreement = (members.mean(axis=2).var(axis=0) - within / members.shape[2]).clip(min=0)
     gap = _remaining_error(validation) * (ungrounded.mean(axis=1) - mean)
     reach = _REACH * np.sqrt(chance + disagreement + gap**2 + (_allowance(unknown) * mean) ** 2)
-    (least_return, least_cost), (most_return, most_cost) = (mean - reach).tolist(), (mean + reach).tolist()
+    least_return, least_cost = (mean - reach).tolist()
+    most_return, most_cost = (mean + reach).tolist()
     return [least_return, most_return], [max(0.0, least_cost), most_cost]
 
 

@@ -100,7 +100,8 @@ class Identification:
         self.usual = np.maximum(shares, least) * self._motion
 
     def _extended(self, values: Values, extension: Extension) -> Values | None:
-        training, held_out = self._loss(self._searched.training), self._loss(self._searched.held_out)
+        training = self._loss(self._searched.training)
+        held_out = self._loss(self._searched.held_out)
         neutral = values | {name: row.nominal for name, row in extension.parameters.items()}
         starts = [neutral | start for start in extension.starts]
         extended = self._fitted(training, starts[training(starts).argmin()], 6)

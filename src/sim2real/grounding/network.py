@@ -81,7 +81,8 @@ def regress(
     """One network that minimises the mean of `loss(network(x), y)`."""
     import torch
 
-    inputs, targets = torch.tensor(x, dtype=torch.float32), torch.tensor(y, dtype=torch.float32)
+    inputs = torch.tensor(x, dtype=torch.float32)
+    targets = torch.tensor(y, dtype=torch.float32)
 
     def on_a_sample(network: MlpEnsemble) -> Array:
         rows = torch.from_numpy(generator.integers(len(x), size=256))

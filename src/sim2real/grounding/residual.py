@@ -53,7 +53,9 @@ class Memory:
 
     def step(self, memory: Array, command: Array, velocity: Array) -> tuple[Array, Array]:
         """The next memory; and the network's inputs: the velocity, the command, its changes and the load."""
-        xp, asked, motion = namespace(memory), command / self._limits, velocity / self._scale
+        xp = namespace(memory)
+        asked = command / self._limits
+        motion = velocity / self._scale
         filters, leads = _chain(memory, asked, self._shares)
         inputs = [motion, asked, *leads]
         for share, load in zip(self._load_shares, memory.T[self._loads, :, None], strict=True):
@@ -126,7 +128,8 @@ def _regress(x: np.ndarray, y: np.ndarray, blocks: np.ndarray, resamples: np.nda
     trust = (1 + (y / 3) ** 2) ** -0.25  # outliers count for less
     x, y = x * trust[:, None], y * trust
     parts = [(x[blocks == block], y[blocks == block]) for block in range(_BLOCKS)]
-    grams, moments = np.array([a.T @ a for a, _ in parts]), np.array([a.T @ b for a, b in parts])
+    grams = np.array([a.T @ a for a, _ in parts])
+    moments = np.array([a.T @ b for a, b in parts])
     unit = np.eye(x.shape[1]) * (np.trace(grams.sum(axis=0)) / x.shape[1] + 1e-9)
 
     def solve(shares: np.ndarray, ridge: float) -> np.ndarray:

@@ -87,7 +87,8 @@ class OneStepFit(ForwardFit):
         history_length: int,
         generator: np.random.Generator,
     ) -> Self:
-        after, size = physical.differentiate(windows.positions), len(physical.motion_scale)
+        after = physical.differentiate(windows.positions)
+        size = len(physical.motion_scale)
         before = np.concatenate([windows.velocity[:, None], after[:, :-1]], axis=1)
         commands = np.concatenate(
             [windows.history[:, : history_length - 1][:, ::-1], windows.commands], axis=1

@@ -55,7 +55,8 @@ def roll_out(model: PhysicalModel, stretches: Stretches, sets: Sequence[Mapping[
     )
     by_step = np.ascontiguousarray(commands.swapaxes(0, 1))
     state = physics.state_for(np.tile(stretches.first_velocity, (len(sets), 1)), by_step[0])
-    step, rows = _stepper(model, tuple(values)), np.array(list(values.values())).T
+    step = _stepper(model, tuple(values))
+    rows = np.array(list(values.values())).T
     velocities = []
     for command in by_step[1:]:
         state, velocity = step(rows, state, command)

@@ -50,8 +50,10 @@ class _Listener:
     def findings(self) -> Findings:
         if not self.heard:
             return Findings([self._transport.silence(self._stream, self._topic)], [], [])
-        name, (arrivals, ages) = self._transport.resolve(self._topic.name), zip(*self.heard, strict=True)
-        gap, age = np.diff(arrivals, append=self._transport.monotonic()).max(), np.median(ages)
+        name = self._transport.resolve(self._topic.name)
+        arrivals, ages = zip(*self.heard, strict=True)
+        gap = np.diff(arrivals, append=self._transport.monotonic()).max()
+        age = np.median(ages)
         rate = (len(arrivals) - 1) / (arrivals[-1] - arrivals[0] or _LISTENING)
         timing, problems = f"{rate:.1f} Hz, with gaps of up to {gap:.2f} s", []
         if gap > self._timeout:

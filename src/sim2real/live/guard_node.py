@@ -30,7 +30,8 @@ class GuardNode:
         self._sensors = link.sensors(transport, for_guard=True)
         self._motors = transport.publisher(link.command(transport))
         self._damping = transport.publisher(topic) if (topic := link.damping()) else lambda is_stop: None
-        self._status, self._diagnostics = transport.publisher(STATUS), transport.publisher(DIAGNOSTICS)
+        self._status = transport.publisher(STATUS)
+        self._diagnostics = transport.publisher(DIAGNOSTICS)
         transport.subscribe(link.request(), self._take_request)
         transport.subscribe(link.e_stop(), self._take_e_stop)
         transport.subscribe(WARY, self._take_wary)

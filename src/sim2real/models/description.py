@@ -84,7 +84,8 @@ class Shape(NamedTuple):
             return (
                 _vertices(self.mesh, self.mesh.stat().st_mtime_ns) * self.scale if self.mesh else _NO_POINTS
             )
-        (radius,), (length,) = numbers(geometry, "radius", "0"), numbers(geometry, "length", "0")
+        (radius,) = numbers(geometry, "radius", "0")
+        (length,) = numbers(geometry, "length", "0")
         end = radius * (_RING if geometry.tag == "cylinder" else _BALL)
         half = np.array([0, 0, length / 2])
         return np.vstack([end - half, end + half])
@@ -126,7 +127,8 @@ class Description:
             return Mass.of_all([])
         if (kilograms := float(numbers(inertial.find("mass"), "value", "0")[0])) < 0:
             raise InputError(f"{self.path} gives {link} a negative mass")
-        place, moments = self.places[link] @ _origin(inertial), inertial.find("inertia")
+        place = self.places[link] @ _origin(inertial)
+        moments = inertial.find("inertia")
         own = np.array(
             [[numbers(moments, "i" + "".join(sorted(a + b)), "0")[0] for a in "xyz"] for b in "xyz"]
         )
@@ -176,9 +178,12 @@ class Description:
 
     def _add(self, element: Element) -> str:
         """Gives its child."""
-        parent, child, kind = _link_of(element, "parent"), _link_of(element, "child"), element.get("type", "")
+        parent = _link_of(element, "parent")
+        child = _link_of(element, "child")
+        kind = element.get("type", "")
         place = self.places[child] = self.places[parent] @ _origin(element)
-        axis, limit = place[:3, :3] @ numbers(element.find("axis"), "xyz", "1 0 0"), element.find("limit")
+        axis = place[:3, :3] @ numbers(element.find("axis"), "xyz", "1 0 0")
+        limit = element.find("limit")
         (lower,), (upper,) = (numbers(limit, end, "0").tolist() for end in ("lower", "upper"))
         travel = math.inf if kind == "continuous" else 0.0 if kind == "fixed" else upper - lower
         name = element.get("name", "")
@@ -255,9 +260,8 @@ def _origin(element: Element) -> np.ndarray:
 def _vertices(mesh: Path, modified: int) -> np.ndarray:
     """Those that span it, or none. `modified` is for the cache, in case the file is edited."""
     if is_text_stl(mesh):
-        return np.array(re.findall(rb"vertex\s+(\S+)\s+(\S+)\s+(\S+)", mesh.read_bytes()), float).reshape(
-            -1, 3
-        )
+        corners = re.findall(rb"vertex\s+(\S+)\s+(\S+)\s+(\S+)", mesh.read_bytes())
+        return np.array(corners, float).reshape(-1, 3)
     return _hull(mesh) if is_legible(mesh) else _NO_POINTS
 
 

@@ -62,7 +62,8 @@ def _on_its_axes(mass: Mass) -> Mass:
 
 
 def add_mass(link: Element, mass: Mass, origin: np.ndarray) -> None:
-    inertial, inertia = SubElement(link, "inertial"), mass.inertia + _LEAST_INERTIA * np.eye(3)
+    inertial = SubElement(link, "inertial")
+    inertia = mass.inertia + _LEAST_INERTIA * np.eye(3)
     SubElement(inertial, "origin", xyz=text_of(mass.centre - origin if mass.kilograms else np.zeros(3)))
     SubElement(inertial, "mass", value=f"{max(mass.kilograms, _LEAST_MASS):.9g}")
     moments = {

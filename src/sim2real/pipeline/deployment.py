@@ -45,7 +45,8 @@ def deploy(
     if correct_with is not None and (trained.grounding or trained.lacks):
         raise InputError("this policy was trained grounded, so its actions need no correcting")
     config, policy = trained.config, trained.policy
-    embodiment, correction = embodiment_of(config), folders.load_grounding(config, correct_with)
+    embodiment = embodiment_of(config)
+    correction = folders.load_grounding(config, correct_with)
     if correction:
         trained = trained._replace(config=policies.with_measured(config, embodiment.measured(correction)))
     warnings = warn_before_deploying(trained, correction)

@@ -68,7 +68,8 @@ def evaluate_with(
     config, policy, training, grounding, lacks, is_bare = trained
     if lacks and on == "sim":
         raise InputError(f"{lacks}. Without it, the simulator is not the one that the policy learned in")
-    embodiment, film = embodiment_of(config), None if video is None else as_path(video)
+    embodiment = embodiment_of(config)
+    film = None if video is None else as_path(video)
     live = on == "real" and embodiment.real.is_live
     if watched := bool(show or film):
         _check_watchable(live, show, film)

@@ -54,7 +54,8 @@ def load_policy(folder: StrPath) -> Policy:
 
 def load_trained(folder: StrPath, overrides: Overrides) -> tuple[Config, Policy]:
     """A training's policy, and its config with `overrides`, which must leave the policy fit to use."""
-    config, policy = load_config(training_folder(folder) / CONFIG_FILE, overrides), load_policy(folder)
+    config = load_config(training_folder(folder) / CONFIG_FILE, overrides)
+    policy = load_policy(folder)
     if config.task.map and not config.task.map.exists():  # as on the robot, whose policy needs none
         if "task.map" in (overrides or {}):
             raise InputError(f"task.map: {config.task.map} does not exist")
@@ -99,7 +100,8 @@ def _grounding_used(policy: Policy, folder: Path) -> str | None:
 def _bare(path: Path, config: Config, grounding_folder: StrPath | None) -> Trained:
     if not path.is_file():
         raise InputError(f"{path} is not a file; --config goes with an ONNX file, and a training has its own")
-    embodiment, grounding = embodiment_of(config), load_grounding(config, grounding_folder)
+    embodiment = embodiment_of(config)
+    grounding = load_grounding(config, grounding_folder)
     measured = embodiment.measured(grounding) | {"verdict": grounding.verdict} if grounding else {}
     policy = Policy(path, lambda: _described(config) | measured)
     lacks = ""

@@ -30,7 +30,8 @@ def open_backup(folder: RunFolder, config: Config, grounding: Grounding | None) 
         raise InputError(f"{folder.path} belongs to `run`; repeat that, or choose another folder")
     if holds_seeds(folder.path):
         raise InputError(f"{folder.path} holds several seeds; repeat --seeds, or choose another folder")
-    identity, files = grounding.identity if grounding else None, embodiment_of(config).file_digests()
+    identity = grounding.identity if grounding else None
+    files = embodiment_of(config).file_digests()
     if backup := folder.load_backup():
         check_backup(backup, config, folder)
         if identity and not backup["grounding"]:

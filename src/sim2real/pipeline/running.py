@@ -32,10 +32,8 @@ from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE, RunFolder
 
 log = logging.getLogger(__name__)
 
-_READ_BY_GROUNDING, _READ_BY_TRAINING = (
-    ("grounding.", "log.", "real.pose."),
-    ("train.", "sim.", "real.guard."),
-)
+_READ_BY_GROUNDING = ("grounding.", "log.", "real.pose.")
+_READ_BY_TRAINING = ("train.", "sim.", "real.guard.")
 
 
 def run(config: Config, out: StrPath, before_moving: Callable[[], None]) -> RunResult:
@@ -129,7 +127,8 @@ class _Stages:
         partial.rename(out)
 
     def ground(self, out: Path, logs: list[Path]) -> Grounding:
-        digests, kept = list(map(digest_of, logs)), folders.own_grounding(self.config, out)
+        digests = list(map(digest_of, logs))
+        kept = folders.own_grounding(self.config, out)
         if kept and kept.logs in (digests, []):  # an older one names none
             return kept
         log.info("Grounding the simulator")

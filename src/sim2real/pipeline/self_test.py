@@ -37,7 +37,8 @@ def self_test(device: str, seconds: float) -> SelfTest:
         while epochs < _LEAST_EPOCHS or time.monotonic() - started < seconds:
             learner.epoch()
             epochs += 1
-        speed, after = (learner.steps - first_step) / (time.monotonic() - started), mean_return()
+        speed = (learner.steps - first_step) / (time.monotonic() - started)
+        after = mean_return()
     if not (math.isfinite(after) and after > before + _LEAST_GAIN):
         raise Sim2RealError(
             f"the self-test did not learn on {device}: its return went from {before:.1f} to {after:.1f}"

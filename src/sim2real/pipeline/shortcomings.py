@@ -86,7 +86,8 @@ def collapsed(
         return None
     before, _ = max(earlier, key=lambda scored: merit(scored[0], scored[1], limit))
     yardstick = scores[name]
-    gained, kept = before - yardstick.mean_return, best["return"] - yardstick.mean_return
+    gained = before - yardstick.mean_return
+    kept = best["return"] - yardstick.mean_return
     if gained <= _luck(yardstick, scores) or kept >= _COLLAPSE * gained:
         return None
     fast, final = pretraining[0]["phase"], best["phase"]

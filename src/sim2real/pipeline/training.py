@@ -59,7 +59,9 @@ def train_with(
     needs_a_start = config.train.target == "real" and embodiment_of(config).real.needs_trained_policy
     if needs_a_start and not (start_from or RunFolder(as_path(out)).has_backup):
         raise InputError("a new policy would drive the robot at random; give --start-from a trained one")
-    started, device, folder = time.monotonic(), choose_device(config.device), RunFolder(as_path(out))
+    started = time.monotonic()
+    device = choose_device(config.device)
+    folder = RunFolder(as_path(out))
     with folder.locked(), folder.logging():
         config = with_its_workers(as_begun(config, folder), folder)
         backup = open_backup(folder, config, grounding)
@@ -72,7 +74,8 @@ def train_with(
             if not state:
                 backup["scale"] = batch_scale(config, capacity(device))
             sized = scaled(config, backup.get("scale", 1))
-            phases, settings = phases or phases_of(sized, grounding, device), _allowing_for(grounding, sized)
+            phases = phases or phases_of(sized, grounding, device)
+            settings = _allowing_for(grounding, sized)
             with (
                 telling_what_is_saved(
                     f"Every finished epoch is saved in {out}: repeat the command to go on."

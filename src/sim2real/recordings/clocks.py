@@ -67,7 +67,9 @@ def _guess(stamps: np.ndarray, commands: np.ndarray) -> str:
     """
     if len(stamps) < 2:
         return "s"
-    size, spacing, length = np.median(stamps), np.median(np.diff(stamps)), np.ptp(stamps)
+    size = np.median(stamps)
+    spacing = np.median(np.diff(stamps))
+    length = np.ptp(stamps)
     in_one_unit = _lasting_as_long(commands, stamps, "s") == "s"
     of_commands = np.median(np.diff(commands)) if in_one_unit else np.inf
     for unit, seconds in TO_SECONDS.items():

@@ -57,7 +57,8 @@ class FrameFollower:
         self._tree.add(transforms)
         news = {plain(each.child_frame_id): each for each in transforms}
         self._heard |= dict.fromkeys(news, now)
-        ours, theirs = self._tree.ancestry(self._moving), self._tree.ancestry(self._fixed)
+        ours = self._tree.ancestry(self._moving)
+        theirs = self._tree.ancestry(self._fixed)
         links = [name for name in ours + theirs if name in self._heard and (name in ours) != (name in theirs)]
         if not links or links[0] not in news or now - min(map(self._heard.__getitem__, links)) > _STALE:
             return None

@@ -55,7 +55,8 @@ def velocity_between(before: Array, after: Array, duration: Array) -> Array:
 def clearance(points: Array, circles: Array) -> Array:
     """Distance from (batch, …, 2) points to the edge of each of (batch, k, 3) circles."""
     circles = circles.reshape(len(circles), *[1] * (points.ndim - 2), *circles.shape[1:])
-    x, y = points[..., :1] - circles[..., 0], points[..., 1:2] - circles[..., 1]
+    x = points[..., :1] - circles[..., 0]
+    y = points[..., 1:2] - circles[..., 1]
     return namespace(points).sqrt(x * x + y * y) - circles[..., 2]
 
 
@@ -102,7 +103,8 @@ def cast_at_walls(pose: Array, angles: Array, segments: Array, max_range: float)
 def from_walls(pose: Array, segments: Array) -> tuple[Array, Array]:
     """The (batch, k) x and y of the way to each pose from the nearest point of each segment."""
     x, y = pose[:, :1] - segments[..., 0], pose[:, 1:2] - segments[..., 1]
-    run, rise = segments[..., 2] - segments[..., 0], segments[..., 3] - segments[..., 1]
+    run = segments[..., 2] - segments[..., 0]
+    rise = segments[..., 3] - segments[..., 1]
     share = ((x * run + y * rise) / (run * run + rise * rise)).clip(0, 1)
     return x - share * run, y - share * rise
 

@@ -19,14 +19,14 @@ def cast(pose: np.ndarray, angles: np.ndarray, circles: np.ndarray, max_range: f
     for robot in range(len(pose)):
         cos, sin = math.cos(pose[robot, 2]), math.sin(pose[robot, 2])
         for circle in range(circles.shape[1]):
-            east, north = (
-                circles[robot, circle, 0] - pose[robot, 0],
-                circles[robot, circle, 1] - pose[robot, 1],
-            )
+            east = circles[robot, circle, 0] - pose[robot, 0]
+            north = circles[robot, circle, 1] - pose[robot, 1]
             radius, square = circles[robot, circle, 2], east * east + north * north
             if square > (max_range + radius) ** 2:
                 continue
-            x, y, tangent = cos * east + sin * north, cos * north - sin * east, square - radius * radius
+            x = cos * east + sin * north
+            y = cos * north - sin * east
+            tangent = square - radius * radius
             for ray in range(len(angles)):
                 along, so_far = x * ahead[ray] + y * left[ray], ranges[robot, ray]
                 inside = along * along - tangent
@@ -43,8 +43,10 @@ def cast_at_walls(pose: np.ndarray, angles: np.ndarray, segments: np.ndarray, ma
     for robot in range(len(pose)):
         cos, sin = math.cos(pose[robot, 2]), math.sin(pose[robot, 2])
         for wall in range(segments.shape[1]):
-            ax, ay = segments[robot, wall, 0] - pose[robot, 0], segments[robot, wall, 1] - pose[robot, 1]
-            bx, by = segments[robot, wall, 2] - pose[robot, 0], segments[robot, wall, 3] - pose[robot, 1]
+            ax = segments[robot, wall, 0] - pose[robot, 0]
+            ay = segments[robot, wall, 1] - pose[robot, 1]
+            bx = segments[robot, wall, 2] - pose[robot, 0]
+            by = segments[robot, wall, 3] - pose[robot, 1]
             if max(min(ax, bx), min(ay, by), -max(ax, bx), -max(ay, by)) > max_range:
                 continue
             ax, ay, bx, by = (
@@ -71,7 +73,8 @@ def push_out(pose: np.ndarray, radius: float, circles: np.ndarray, segments: np.
         deepest = 0.0
         for each in range(circles.shape[1] + segments.shape[1]):
             if each < circles.shape[1]:
-                x, y = pose[robot, 0] - circles[robot, each, 0], pose[robot, 1] - circles[robot, each, 1]
+                x = pose[robot, 0] - circles[robot, each, 0]
+                y = pose[robot, 1] - circles[robot, each, 1]
                 reach = radius + circles[robot, each, 2]
             else:
                 wall = segments[robot, each - circles.shape[1]]
@@ -83,5 +86,6 @@ def push_out(pose: np.ndarray, radius: float, circles: np.ndarray, segments: np.
                 distance = max(math.hypot(x, y), 1e-6)
                 if reach - distance > deepest:
                     deepest = reach - distance
-                    pushes[robot, 0], pushes[robot, 1] = x * deepest / distance, y * deepest / distance
+                    pushes[robot, 0] = x * deepest / distance
+                    pushes[robot, 1] = y * deepest / distance
     return pushes

@@ -69,7 +69,8 @@ class _LogFile(logging.Handler):
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._backup, self._previous = path / "backup.pkl", path / "backup.previous.pkl"
+        self._backup = path / "backup.pkl"
+        self._previous = path / "backup.previous.pkl"
 
     @property
     def has_backup(self) -> bool:
@@ -85,7 +86,8 @@ class RunFolder:
     @contextmanager
     def logging(self) -> Iterator[None]:
         """Copy the package's log to `train.log`."""
-        handler, package = _LogFile(self.path / "train.log"), logging.getLogger("sim2real")
+        handler = _LogFile(self.path / "train.log")
+        package = logging.getLogger("sim2real")
         handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
         level = package.level
         package.setLevel(min(package.getEffectiveLevel(), logging.INFO))

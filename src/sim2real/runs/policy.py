@@ -67,9 +67,8 @@ class Policy:
             if others and isinstance(observation, Mapping):
                 return self._act_as(observation)
             if others:  # side by side, as `make` gives a centralized team's
-                return self._act_on_rows(_rows(observation, self._sizes["observation"])).reshape(
-                    *np.shape(observation)[:-1], -1
-                )
+                actions = self._act_on_rows(_rows(observation, self._sizes["observation"]))
+                return actions.reshape(*np.shape(observation)[:-1], -1)
             if codec.is_flat and np.ndim(observation) == 2:
                 return codec.decode(self._act_on_rows(_rows(observation, self._row_size)))
             return self._act_as({name: observation})[name]

@@ -17,7 +17,8 @@ def wandb_log(project: str | None, folder: Path, config: dict[str, Any]) -> Iter
     if project is None:
         yield lambda row: None
         return
-    wandb, id_file = import_extra("wandb", "train.wandb"), folder / "wandb-id.txt"
+    wandb = import_extra("wandb", "train.wandb")
+    id_file = folder / "wandb-id.txt"
     try:
         known = {"id": id_file.read_text()} if id_file.exists() else {}
         run = wandb.init(

@@ -35,12 +35,10 @@ def run(code: np.ndarray, registers: np.ndarray, rows: int) -> None:
         block = range(uint64(first), uint64(min(first + _BLOCK, rows)))  # with no sign, these loops vectorise
         for line in range(len(code)):
             opcode = code[line, 0]
-            out, a, b, c = (
-                code[line, 1] * width,
-                code[line, 2] * width,
-                code[line, 3] * width,
-                code[line, 4] * width,
-            )
+            out = code[line, 1] * width
+            a = code[line, 2] * width
+            b = code[line, 3] * width
+            c = code[line, 4] * width
             if opcode == 0:
                 for i in block:
                     x[out + i] = x[a + i] + x[b + i]

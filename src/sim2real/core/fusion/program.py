@@ -29,7 +29,8 @@ class Program:
         tape = Tape()
         inputs = [tape.input(each.shape[1:]) for each in examples]
         self._inputs = [(each.numbers.min(initial=tape.columns), each.shape[1:]) for each in inputs]
-        traced, plain = function(*inputs), function(*(each[:1] for each in examples))
+        traced = function(*inputs)
+        plain = function(*(each[:1] for each in examples))
         self._gives_one = not isinstance(traced, tuple)
         if self._gives_one:
             traced, plain = (traced,), (plain,)

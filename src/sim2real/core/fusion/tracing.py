@@ -46,9 +46,8 @@ class Tape:
         if isinstance(values, Traced):
             return values.numbers
         constants = np.asarray(values, np.float32)
-        return np.array([self._number(each.tobytes()) for each in constants.flat], int).reshape(
-            constants.shape
-        )
+        numbers = [self._number(each.tobytes()) for each in constants.flat]
+        return np.array(numbers, int).reshape(constants.shape)
 
     def record(self, function: Callable[..., Any], *operands: Any) -> "Traced":
         by_entry = np.broadcast(*map(self.numbers, operands))

@@ -209,7 +209,8 @@ def _explore(env: VecEnv, seed: int, policy: "Policy | None") -> Iterator[tuple[
             action = generator.uniform(spaces.low, spaces.high).astype(np.float32)
         step = env.step(action[None])
         yield episode, observation[0], action, step.observation[0]
-        observation, episode = env.restart(step.ended), episode + int(step.ended[0])
+        observation = env.restart(step.ended)
+        episode = episode + int(step.ended[0])
         if policy and step.ended[0]:
             policy.reset()
 

@@ -54,9 +54,8 @@ class FieldsFit(Stored):
 
     def errors(self, steps: Transitions) -> Errors:
         """The RMS error in the fields, one step ahead."""
-        miss = self.predict(steps.observation, steps.histories(self.history_length)) - _change(
-            steps, self.fields
-        )
+        predicted = self.predict(steps.observation, steps.histories(self.history_length))
+        miss = predicted - _change(steps, self.fields)
         return {"field_error": float(np.sqrt((miss**2).mean()))}
 
 

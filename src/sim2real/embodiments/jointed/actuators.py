@@ -86,7 +86,8 @@ class Actuators:
         values = self._values
         where = (position - values["middle"]) / values["span"]
         near = np.exp(-where * where)
-        fast, hard = np.tanh(speed / values["pace"]), np.tanh(motor / values["load"])
+        fast = np.tanh(speed / values["pace"])
+        hard = np.tanh(motor / values["load"])
         of_torque = near, where * near, where**2 * near, fast * abs(fast), hard * abs(hard)
         of_friction = 1 / (1 + 10 * abs(fast)), where * near, fast, hard * np.sign(speed)
         terms = [

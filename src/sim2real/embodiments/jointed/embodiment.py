@@ -111,7 +111,8 @@ class Jointed(Embodiment):
         """Its robots take the fit, and each of its members, in turn."""
         if backend == "mujoco" and device == "cuda" and find_spec("mujoco_warp"):
             backend = "warp"
-        sets, settings = self._values(grounding), self.config.sim.model_copy(update={"backend": backend})
+        sets = self._values(grounding)
+        settings = self.config.sim.model_copy(update={"backend": backend})
         return self.env_on(self._simulator(stacked(sets, np.arange(count) % len(sets)), settings, grounding))
 
     def _simulator(self, values: Values, settings: SimSettings, grounding: Grounding | None) -> Robot:

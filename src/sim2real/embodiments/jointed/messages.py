@@ -7,11 +7,9 @@ from typing import Any
 from sim2real.core.errors import InputError
 from sim2real.live.topics import Fields
 
-ARRAY, TRAJECTORY, JOINT_STATE = (
-    "std_msgs/Float64MultiArray",
-    "trajectory_msgs/JointTrajectory",
-    "sensor_msgs/JointState",
-)
+ARRAY = "std_msgs/Float64MultiArray"
+TRAJECTORY = "trajectory_msgs/JointTrajectory"
+JOINT_STATE = "sensor_msgs/JointState"
 COMMAND_TYPES = ARRAY, TRAJECTORY, JOINT_STATE
 IMU, IMU_COLUMNS = "sensor_msgs/Imu", ("qw", "qx", "qy", "qz", "wx", "wy", "wz")
 

@@ -207,7 +207,8 @@ class JointRig(BaseRig):
 
 
 def _homes(tree: Tree, given: PerJoint) -> np.ndarray:
-    low, high = tree.column("low").clip(min=-math.tau), tree.column("high").clip(max=math.tau)
+    low = tree.column("low").clip(min=-math.tau)
+    high = tree.column("high").clip(max=math.tau)
     is_roomy = np.minimum(-low, high) > _NEAR_A_LIMIT * (high - low)
     return _each("robot.home", given, np.where(is_roomy, 0, (low + high) / 2), tree.names)
 

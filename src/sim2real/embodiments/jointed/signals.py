@@ -39,20 +39,16 @@ class Follower:
         error, speed = now - state.positions, (then - now) / rig.period
         if rig.spec.control == "velocity":
             return (speed + _FOLLOWING * error).clip(-self._most, self._most)
-        wanted = (later - 2 * then + now) / rig.period**2 + _FOLLOWING * (
-            _FOLLOWING * error + speed - state.velocities
-        )
-        return np.array([*map(self._torque, state.positions, state.velocities, wanted)]).clip(
-            -self._most, self._most
-        )
+        correction = _FOLLOWING * (_FOLLOWING * error + speed - state.velocities)
+        wanted = (later - 2 * then + now) / rig.period**2 + correction
+        torques = np.array([*map(self._torque, state.positions, state.velocities, wanted)])
+        return torques.clip(-self._most, self._most)
 
     def _torque(self, positions: np.ndarray, velocities: np.ndarray, accelerations: np.ndarray) -> np.ndarray:
         data, coupling = self._data, self._rig.tree.coupling[:, self._order]
-        data.qpos, data.qvel, data.qacc = (
-            positions @ coupling,
-            velocities @ coupling,
-            accelerations @ coupling,
-        )
+        data.qpos = positions @ coupling
+        data.qvel = velocities @ coupling
+        data.qacc = accelerations @ coupling
         mujoco.mj_inverse(self._model, data)
         return coupling @ data.qfrc_inverse
 
@@ -107,13 +103,11 @@ class Signals:
         follower: Follower,
         generator: np.random.Generator,
     ) -> None:
-        self._rig, self._box, self._speeds, self._follower, self._random = (
-            rig,
-            rig.box(spread),
-            speeds,
-            follower,
-            generator,
-        )
+        self._rig = rig
+        self._box = rig.box(spread)
+        self._speeds = speeds
+        self._follower = follower
+        self._random = generator
         self._briefest = rig.period if rig.spec.control == "position" else _STRETCH / 6  # seconds, of a move
         self._times = np.arange(1, 1 + round(_STRETCH / rig.period))[:, None] * rig.period
 
@@ -166,7 +160,8 @@ class Signals:
         return changes
 
     def _sweep(self, here: np.ndarray, size: float) -> np.ndarray:
-        low, high = self._random.uniform(0.3, 0.7, len(here)), self._random.uniform(1.5, 3, len(here))
+        low = self._random.uniform(0.3, 0.7, len(here))
+        high = self._random.uniform(1.5, 3, len(here))
         frequency = low + (high - low) * self._times / _STRETCH
         room = np.minimum(here - self._box[0], self._box[1] - here).clip(min=0)
         amplitude = np.minimum(self._pace / (math.tau * frequency), size * room)

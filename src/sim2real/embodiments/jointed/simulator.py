@@ -37,7 +37,8 @@ class EngineRobot(Robot):
         """The mean of the last period."""
 
     def reset(self, mask: Array, placement: JointStart) -> JointState:
-        rows, command = np.flatnonzero(mask), self.rig.first_command(placement.positions)
+        rows = np.flatnonzero(mask)
+        command = self.rig.first_command(placement.positions)
         start = Bodies(*placement._replace(objects=np.pad(placement.objects, [(0, 0), (0, 0), (0, 6)])))
         self.bodies = Bodies(*(select(mask, new, old) for new, old in zip(start, self.bodies, strict=True)))
         self._engine.place(rows, take(self.bodies, rows))

@@ -36,11 +36,10 @@ class JointStandin(EngineRobot, RealRobot):
             update={"backend": "mujoco" if sim.backend == "pybullet" else "pybullet", "rate": self.rate}
         )
         super().__init__(rig, stacked([self._values], np.zeros(count, int)), other)
-        on_the_way, joints = (
-            2 + math.ceil((settings.delay + settings.delay_jitter) / rig.period),
-            len(rig.channels),
-        )
-        self.sent, self.arrivals = np.zeros((count, on_the_way, joints)), np.zeros((count, on_the_way))
+        on_the_way = 2 + math.ceil((settings.delay + settings.delay_jitter) / rig.period)
+        joints = len(rig.channels)
+        self.sent = np.zeros((count, on_the_way, joints))
+        self.arrivals = np.zeros((count, on_the_way))
         self.slack, self.now = np.zeros((count, joints)), 0.0
         self.jammed = np.zeros(joints, bool)
         """The joints that something holds fast, as after a collision."""
@@ -52,10 +51,8 @@ class JointStandin(EngineRobot, RealRobot):
 
     def _send(self, command: np.ndarray) -> None:
         delay = self._settings.delay + self._settings.delay_jitter * self.arrays.uniform(self.count)
-        self.sent, self.arrivals = (
-            push(self.sent, command),
-            push(self.arrivals, self.now + delay.astype(float)),
-        )
+        self.sent = push(self.sent, command)
+        self.arrivals = push(self.arrivals, self.now + delay.astype(float))
         self._log("commands", command)
 
     def _efforts(
@@ -71,9 +68,8 @@ class JointStandin(EngineRobot, RealRobot):
         motor = np.sign(motor) * np.minimum(abs(motor), left * values["max_effort"])
         friction = values["friction"] + settings.load_friction * abs(motor)
         friction = friction * (1 + settings.stiction * np.exp(-((velocities / _BREAKAWAY) ** 2)))
-        return self._through_the_gears(motor, velocities) - values[
-            "viscous"
-        ] * velocities, friction + 1e3 * self.jammed
+        torque = self._through_the_gears(motor, velocities) - values["viscous"] * velocities
+        return torque, friction + 1e3 * self.jammed
 
     def _asked(self, target: np.ndarray, positions: np.ndarray, velocities: np.ndarray) -> np.ndarray:
         control, values = self.rig.spec.control, self._values

@@ -29,10 +29,8 @@ class Shot(NamedTuple):
 
 class Viewer:
     def __init__(self, rig: JointRig, window: bool) -> None:
-        self._rig, self._world = (
-            rig,
-            {"physicsClientId": pybullet.connect(pybullet.GUI if window else pybullet.DIRECT)},
-        )
+        self._rig = rig
+        self._world = {"physicsClientId": pybullet.connect(pybullet.GUI if window else pybullet.DIRECT)}
         with urdf_of(rig.tree, "visual") as path:
             self._robot = pybullet.loadURDF(path, useFixedBase=True, **self._world)
         self._links, self._shown = links_of(self._robot, self._world), list[int]()

@@ -310,9 +310,8 @@ class Wheeled(Embodiment):
         timeout, in_step = (fit.command_timeout, fit.exact) if fit else (None, True)
         runs = [run.timed_out(timeout).resampled(replay.SAMPLING, in_step) for run in self.read(log)]
         windows = replay.cut(runs, period, replay.history_for(fit, period))
-        return replay.errors(replay.play(simulator, windows), windows.positions) | {
-            "windows": len(windows.positions)
-        }
+        errors = replay.errors(replay.play(simulator, windows), windows.positions)
+        return errors | {"windows": len(windows.positions)}
 
     def forecast(self, player: Player, grounding: Grounding, episodes: int) -> Forecast | None:
         from sim2real.embodiments.wheeled.grounding.forecast import forecast

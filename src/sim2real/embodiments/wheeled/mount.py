@@ -36,7 +36,8 @@ def mounted(
 
 def disagreement(found: Lidar, configured: Lidar) -> str:
     """A sentence, or nothing."""
-    apart, turned = math.dist(found.mount[:2], configured.mount[:2]), found.mount[2] - configured.mount[2]
+    apart = math.dist(found.mount[:2], configured.mount[:2])
+    turned = found.mount[2] - configured.mount[2]
     if apart < _METRES and abs(wrap(turned)) < _RADIANS and found.upside_down == configured.upside_down:
         return ""
     return (

@@ -54,10 +54,8 @@ def of_policy(wheeled: "Wheeled", player: Player, grounding: Grounding | None) -
 
 def _coverage(seconds: np.ndarray, drive: Drive) -> str:
     """A panel for each other channel, against the first."""
-    (speed, *limits), labels = (
-        drive.limits,
-        [f"{name.replace('_', ' ')} ({unit})" for name, unit, _ in drive.channels],
-    )
+    speed, *limits = drive.limits
+    labels = [f"{name.replace('_', ' ')} ({unit})" for name, unit, _ in drive.channels]
     figure, panels = new_figure(1, len(limits), height=3.6, width=5 * len(limits))
     for axis, (panel, limit) in enumerate(zip(panels, limits, strict=True), 1):
         plane = np.einsum(seconds, range(seconds.ndim), (axis, 0))  # summed over the rest

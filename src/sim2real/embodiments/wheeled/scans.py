@@ -60,8 +60,10 @@ class Beams(NamedTuple):
 
         As in REP 117, -inf is something at the least range. A reading of 0 is many drivers' way to say +inf.
         """
-        ranges, way = np.asarray(scan.ranges, float), -1 if lidar.upside_down else 1
-        origin, least = complex(*lidar.mount[:2]), max(scan.range_min, lidar.min_range, 1e-3)
+        ranges = np.asarray(scan.ranges, float)
+        way = -1 if lidar.upside_down else 1
+        origin = complex(*lidar.mount[:2])
+        least = max(scan.range_min, lidar.min_range, 1e-3)
         if not (
             math.isfinite(scan.angle_min + scan.angle_increment) and scan.angle_increment and len(ranges)
         ):

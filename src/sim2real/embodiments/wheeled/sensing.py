@@ -68,7 +68,8 @@ class SensedRobot(RobotWrapper):
         super().__init__(robot)
         self.rig, self._fit, arrays = rig, fit, robot.arrays
         self._has_lidar = rig.has_scenery and bool(rig.ray_angles)
-        self._pose_interval, self._scan_interval = self._if_slow(fit.pose_rate), self._if_slow(fit.scan_rate)
+        self._pose_interval = self._if_slow(fit.pose_rate)
+        self._scan_interval = self._if_slow(fit.scan_rate)
         self._scan_lag = fit.scan_lag
         # An old scan is moved to the present pose, and then shows much what a new one would.
         if rig.navigates:
@@ -127,7 +128,8 @@ class SensedRobot(RobotWrapper):
         if not self._pose_interval:
             return self.poses[:, 0], self._velocity(self.poses[:, :2])
         age = self._since_last(self._pose_interval, self.clock)
-        newest, earlier = self._pose_at(age), self._pose_at(age + self._pose_interval)
+        newest = self._pose_at(age)
+        earlier = self._pose_at(age + self._pose_interval)
         velocity = geometry.velocity_between(earlier, newest, self._pose_interval)
         return geometry.advance(newest, velocity, age[:, None]), velocity
 

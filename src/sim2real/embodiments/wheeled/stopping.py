@@ -33,7 +33,8 @@ def stopping_trials(robot: Robot, state: RobotState, fence: Fence) -> Generator[
                 f"the robot does not move, even when told to go at {fence.limits[0]:.2g} m/s. See that its "
                 "motors are on, that its way is clear, and that its pose is its own"
             )
-        share, way = share * 2 if trial.moved else share + 0.25, -way if fence.may_reverse else 1
+        share = share * 2 if trial.moved else share + 0.25
+        way = -way if fence.may_reverse else 1
         if not fence.may_reverse:
             state = yield from _turning_back(robot, state, fence)
 

@@ -57,16 +57,12 @@ class PoseTrack(Stateful):
             return (x, y, yaw), ZERO
         # As in `geometry`, a robot moves along its heading of half-way.
         yaw_rate = wrap(yaw - first[2]) / duration
-        velocity = complex(x - first[0], y - first[1]) * cmath.rect(
-            1 / duration, -first[2] - yaw_rate * duration / 2
-        )
+        halfway = first[2] + yaw_rate * duration / 2
+        velocity = complex(x - first[0], y - first[1]) * cmath.rect(1 / duration, -halfway)
         ahead = time - last_time
         moved = velocity * cmath.rect(ahead, yaw + yaw_rate * ahead / 2)
-        return (x + moved.real, y + moved.imag, yaw + yaw_rate * ahead), (
-            velocity.real,
-            velocity.imag,
-            yaw_rate,
-        )
+        pose = x + moved.real, y + moved.imag, yaw + yaw_rate * ahead
+        return pose, (velocity.real, velocity.imag, yaw_rate)
 
 
 class Stitcher:

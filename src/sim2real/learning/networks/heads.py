@@ -44,7 +44,8 @@ class Head(nn.Module, ABC):
         return action.clip(-1, 1)
 
     def to_environment(self, convert: Convert) -> Callable[[Array], Array]:
-        centre, reach = convert((self.high + self.low) / 2), convert((self.high - self.low) / 2)
+        centre = convert((self.high + self.low) / 2)
+        reach = convert((self.high - self.low) / 2)
         return lambda action: centre + reach * action.clip(-1, 1)
 
 

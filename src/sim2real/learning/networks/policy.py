@@ -80,7 +80,8 @@ class TorchPolicy(nn.Module):
         """On the CPU, NumPy does this without torch's overhead."""
         dense = self.network.dense
         network = mlp_function([(convert(w.T), convert(b)) for w, b in dense.weights], dense.activation)
-        mean, variance = convert(self.normaliser.mean), convert(self.normaliser.variance)
+        mean = convert(self.normaliser.mean)
+        variance = convert(self.normaliser.variance)
         return lambda observation, memory: (network(normalised(observation, mean, variance)), memory)
 
     def _with_torch(self, convert: Convert) -> Callable[[Array, Array], tuple[Array, Array]]:

@@ -34,7 +34,8 @@ class DriverPort:
         self._last: dict[str, tuple[bytes, float]] = {}  # each stream's numbers, and when they changed
         self._command: Command = ()
         self._plausible_at = bus.monotonic()  # when the robot last moved, or had no reason to
-        self._closing, self._polling = threading.Event(), threading.Thread(target=self._poll, daemon=True)
+        self._closing = threading.Event()
+        self._polling = threading.Thread(target=self._poll, daemon=True)
         self.delivered = True
         """Whether the robot has surely taken the last command."""
         self._is_damping = False

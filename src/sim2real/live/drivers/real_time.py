@@ -93,7 +93,8 @@ class RealTime(DriverTransport):
 
 class _GuardProcess:
     def __init__(self, source: DriverSource, link: Link, bus: Bus) -> None:
-        (its_input, self._output), (self._input, its_output) = Pipe(duplex=False), Pipe(duplex=False)
+        its_input, self._output = Pipe(duplex=False)
+        self._input, its_output = Pipe(duplex=False)
         with its_input, its_output:
             handles = its_input.fileno(), its_output.fileno()
             self._process = start_module(

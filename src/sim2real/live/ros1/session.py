@@ -51,7 +51,8 @@ def type_taken(node: str, topic: str) -> str | None:
 
     The master knows only the last publisher's.
     """
-    uri, transport = rosgraph.Master(rospy.get_name()).lookupNode(node), Transport()
+    uri = rosgraph.Master(rospy.get_name()).lookupNode(node)
+    transport = Transport()
     transport.make_connection(urlsplit(uri).netloc).timeout = _REPLY_TIME
     with contextlib.suppress(OSError), ServerProxy(uri, transport) as api:
         answer: Any = api.getSubscriptions(rospy.get_name())

@@ -20,7 +20,8 @@ class Census:
 
     def command_problems(self, topic: Topic) -> list[str]:
         name, forms = self._resolve(topic.name), (topic, *topic.others)
-        kinds, takers = [form.types[0] for form in forms], self._on(topic, publishes=False)
+        kinds = [form.types[0] for form in forms]
+        takers = self._on(topic, publishes=False)
         if not takers:
             return [f"nobody subscribes to {name}; see real.topics.command{self._hint(name, kinds, False)}"]
         if not (takers := [each for each in takers if each.kind in kinds]):

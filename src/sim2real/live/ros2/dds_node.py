@@ -17,7 +17,8 @@ from sim2real.live.ros2.middleware import Endpoint, Middleware, Qos, survived
 from sim2real.live.topics import Fields
 
 _PREFIX = "rt"  # of a topic's name in DDS
-_WAKE, _BLOCKING = util.duration(seconds=0.1), util.duration(seconds=0.005)
+_WAKE = util.duration(seconds=0.1)
+_BLOCKING = util.duration(seconds=0.005)
 _ANY = core.SampleState.Any | core.ViewState.Any | core.InstanceState.Any
 _ON_LOOPBACK = """
 <General><Interfaces><NetworkInterface address="127.0.0.1" multicast="true"/></Interfaces></General>
@@ -37,7 +38,9 @@ class DdsNode(Middleware):
             self._participant = domain.DomainParticipant(domain_id, core.Qos(about))
         except core.DDSException as error:
             raise InputError(f"DDS cannot start: {error}. See CYCLONEDDS_URI, and the network") from error
-        self._name, self._closed, self._lock = name, threading.Event(), threading.RLock()
+        self._name = name
+        self._closed = threading.Event()
+        self._lock = threading.RLock()
         self._waiting = core.WaitSet(self._participant)
         self._served: list[tuple[Any, Callable[[Any], object]]] = []
         self._ours: dict[bool, list[Any]] = {True: [], False: []}  # by whether they publish
@@ -146,10 +149,8 @@ class DdsNode(Middleware):
             self._theirs[info.instance_handle] = found, publishes
 
     def _endpoint(self, found: Any, publishes: bool) -> Endpoint:
-        qos, node = (
-            found.qos,
-            self._our_kin.get(found.participant_key) or self._roster.nodes.get(found.key.bytes),
-        )
+        qos = found.qos
+        node = self._our_kin.get(found.participant_key) or self._roster.nodes.get(found.key.bytes)
         deadline = qos[Policy.Deadline]
         return Endpoint(
             node or "a node with no name",
@@ -165,11 +166,7 @@ class DdsNode(Middleware):
 @cache
 def _domain(number: int) -> Any:
     """Kept to this machine where ROS's own variables ask for that."""
-    is_local = os.environ.get("ROS_LOCALHOST_ONLY") == "1" or os.environ.get(
-        "ROS_AUTOMATIC_DISCOVERY_RANGE"
-    ) in (
-        "LOCALHOST",
-        "OFF",
-    )
+    reach = os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE")
+    is_local = os.environ.get("ROS_LOCALHOST_ONLY") == "1" or reach in ("LOCALHOST", "OFF")
     parts = _ON_LOOPBACK * is_local, os.environ.get("CYCLONEDDS_URI")
     return domain.Domain(number, ",".join(filter(None, parts)).strip())

@@ -43,7 +43,8 @@ class Roster:
         if len(self._sizes) != 1:
             return None
         (size,) = self._sizes
-        store, (namespace, _, own) = message_types(_BY_ID_SIZE[size]), name.rpartition("/")
+        store = message_types(_BY_ID_SIZE[size])
+        namespace, _, own = name.rpartition("/")
 
         def ids(*guids: bytes) -> list[Any]:
             padded = (np.frombuffer(guid.ljust(size, b"\0"), np.uint8) for guid in guids)

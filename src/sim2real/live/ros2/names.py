@@ -14,7 +14,8 @@ _VALID = re.compile(r"(/[A-Za-z_]\w*)+", re.ASCII)
 class Names:
     def __init__(self, settings: Ros2Settings, arguments: Arguments, node: str) -> None:
         given = arguments.remappings
-        configured, launched = (settings.namespace or "").strip("/"), given.get("__ns", "").strip("/")
+        configured = (settings.namespace or "").strip("/")
+        launched = given.get("__ns", "").strip("/")
         if configured and launched and configured != launched:
             raise InputError(
                 f"this node was started in /{launched}, and real.ros2.namespace is /{configured}. "

@@ -26,7 +26,9 @@ class RclpyNode(Middleware):
     """It has a context of its own, so a program's own nodes and signal handlers are left alone."""
 
     def __init__(self, name: str, domain: int) -> None:
-        self._name, self._context, self._closed = name, rclpy.Context(), threading.Event()
+        self._name = name
+        self._context = rclpy.Context()
+        self._closed = threading.Event()
         self._context.init(args=[], domain_id=domain, initialize_logging=False)
         namespace, _, own = name.rpartition("/")
         self._node = rclpy.create_node(

@@ -41,7 +41,8 @@ class Ros2(Graph):
             settings = settings.model_copy(update={"clock": "simulated"})
         self._settings, self._arguments, self._parameters = settings, arguments, dict(arguments.parameters)
         own = arguments.remappings.get("__node", name) if name else f"sim2real_{uuid.uuid4().hex[:8]}"
-        self._names, self._domain = Names(settings, arguments, own), _domain(settings)
+        self._names = Names(settings, arguments, own)
+        self._domain = _domain(settings)
         self.name, self.namespace = self._names.node, self._names.namespace
         self._middleware = _middleware(settings.transport)(self.name, self._domain)
         self._topics = Topics(self._middleware, self.resolve)
@@ -147,7 +148,8 @@ class Ros2(Graph):
         log.warning("%s", message)
 
     def survey(self, link: Link) -> dict[str, list[str]]:
-        census, command = Census(self._middleware.endpoints(), self.resolve, self._domain), link.command(self)
+        census = Census(self._middleware.endpoints(), self.resolve, self._domain)
+        command = link.command(self)
         sensors = {
             stream: census.sensor_problems(topic, link.key_of(stream))
             for stream, topic in link.streams().items()

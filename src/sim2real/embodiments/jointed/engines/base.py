@@ -42,7 +42,8 @@ class Engine(ABC):
     def place(self, rows: np.ndarray, bodies: Bodies) -> None:
         """Those robots forget all else. `bodies` has a row for each of them."""
         sign, coupling = self._sign[rows], self._rig.tree.coupling
-        positions, velocities = sign * bodies.positions + self._zero[rows], sign * bodies.velocities
+        positions = sign * bodies.positions + self._zero[rows]
+        velocities = sign * bodies.velocities
         self._place(rows, bodies._replace(positions=positions @ coupling, velocities=velocities @ coupling))
 
     def step(self, torque: np.ndarray, friction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

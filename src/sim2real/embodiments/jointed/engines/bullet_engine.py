@@ -31,9 +31,8 @@ class BulletEngine(Engine):
         rig, world = self._rig, self._world
         pybullet.resetSimulation(**world)
         pybullet.setGravity(0, 0, -9.81, **world)
-        iterations, residual = (
-            (40, 1e-7) if rig.feet else (120, 1e-11)
-        )  # a loaded leg never rests on friction alone
+        # A loaded leg never rests on friction alone.
+        iterations, residual = (40, 1e-7) if rig.feet else (120, 1e-11)
         pybullet.setPhysicsEngineParameter(
             fixedTimeStep=self._step,
             numSolverIterations=iterations,

@@ -16,7 +16,9 @@ _ROBOTS_A_THREAD = 64  # fewer are not worth waking one for
 class MujocoEngine(Engine):
     def __init__(self, rig: JointRig, values: Values, step: float, threads: int, warp: bool) -> None:
         super().__init__(rig, values, step)
-        tree, count, model = rig.tree, len(self._sign), mujoco_model.world_of(rig, step)
+        tree = rig.tree
+        count = len(self._sign)
+        model = mujoco_model.world_of(rig, step)
         threads = min(threads, count // _ROBOTS_A_THREAD) if may_use_two_cores() else 1
         self._batch = batch = WarpBatch(model, count) if warp else Batch(model, count, max(1, threads))
         joints = [model.joint(body.joint.name).id for body in tree.bodies]
@@ -35,14 +37,16 @@ class MujocoEngine(Engine):
         for column in np.flatnonzero(tree.ends):
             masses[:, model.body(f"{tree.names[column]} payload").id] += values["payload"][:, column]
         if rig.feet:
-            trunk, (scale, shift) = model.body(mujoco_model.BASE_NAME).id, trunk_changes(tree, values)
+            trunk = model.body(mujoco_model.BASE_NAME).id
+            scale, shift = trunk_changes(tree, values)
             masses[:, trunk] *= scale
             inertias[:, trunk] *= scale[:, None]
             batch.expand("body_ipos")[:, trunk] += shift
             self.lay_floor(values["floor_friction"], np.zeros((count, len(rig.feet))))
         batch.expand("dof_armature")[:, self._own] = self._armature
         batch.set_const()
-        self._friction, self._applied = batch.expand("dof_frictionloss"), batch.bind("qfrc_applied")
+        self._friction = batch.expand("dof_frictionloss")
+        self._applied = batch.bind("qfrc_applied")
         self._positions, self._velocities = batch.bind("qpos"), batch.bind("qvel")
 
     def objects(self) -> np.ndarray:

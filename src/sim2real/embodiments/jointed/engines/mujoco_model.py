@@ -63,8 +63,10 @@ def add_table(spec: Any, height: float) -> None:
 def add_objects(spec: Any, objects: tuple[FreeObject, ...]) -> None:
     """After the table. The robot then touches both, and not itself."""
     for geom in spec.geoms:
-        is_table, is_base = geom.parent.name == "world", geom.parent.name == BASE_NAME
-        geom.contype, geom.conaffinity = int(is_table), int(is_table or not is_base) + 2
+        is_table = geom.parent.name == "world"
+        is_base = geom.parent.name == BASE_NAME
+        geom.contype = int(is_table)
+        geom.conaffinity = int(is_table or not is_base) + 2
     for each in objects:
         body = spec.worldbody.add_body(pos=each.position)
         body.add_freejoint()

@@ -22,7 +22,8 @@ class WarpBatch:
         data = mujoco.MjData(model)
         mujoco.mj_kinematics(model, data)
         self._data = self._physics.put_data(model, data, count, nconmax=_CONTACTS, njmax=_CONSTRAINTS)
-        self._expanded, self._bound = dict[str, np.ndarray](), dict[str, np.ndarray]()
+        self._expanded = dict[str, np.ndarray]()
+        self._bound = dict[str, np.ndarray]()
         self._graph: Any = None
 
     def expand(self, name: str) -> np.ndarray:

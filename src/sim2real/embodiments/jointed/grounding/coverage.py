@@ -23,30 +23,24 @@ class Coverage(NamedTuple):
     @classmethod
     def of(cls, recordings: list[Recording]) -> "Coverage":
         runs = [run.states["joints"].at(np.arange(*run.span, _PERIOD)) for run in recordings]
-        positions, speeds = np.vstack(runs), np.vstack([abs(np.diff(run, axis=0)) / _PERIOD for run in runs])
+        positions = np.vstack(runs)
+        speeds = np.vstack([abs(np.diff(run, axis=0)) / _PERIOD for run in runs])
         seconds = np.full(positions.shape[1], sum(run.seconds for run in recordings))
         return cls(positions.min(axis=0), positions.max(axis=0), np.quantile(speeds, 0.998, axis=0), seconds)
 
     def outside(self, state: JointState, rig: JointRig) -> float:
         """The share of its joints that are. Under torque control, the links' model knows every pose."""
-        beyond = (
-            np.maximum(self.lowest - state.positions, state.positions - self.highest) > _NEAR * rig.radian
-        )
-        return float(
-            (
-                beyond & (rig.spec.control != "torque") | (abs(state.velocities) > _FASTER * self.fastest)
-            ).mean()
-        )
+        distance = np.maximum(self.lowest - state.positions, state.positions - self.highest)
+        is_far = (distance > _NEAR * rig.radian) & (rig.spec.control != "torque")
+        is_fast = abs(state.velocities) > _FASTER * self.fastest
+        return float((is_far | is_fast).mean())
 
     def advice(self, rig: JointRig) -> list[str]:
         names, advice = np.array(rig.tree.names), []
         if len(still := names[self.highest - self.lowest < _STILL * rig.radian]):
             advice.append(f"These joints hardly moved, so their numbers are guesses: {', '.join(still)}.")
-        if len(
-            past := names[
-                np.maximum(rig.limits[0] - self.lowest, self.highest - rig.limits[1]) > _NEAR / 2 * rig.radian
-            ]
-        ):
+        overshoot = np.maximum(rig.limits[0] - self.lowest, self.highest - rig.limits[1])
+        if len(past := names[overshoot > _NEAR / 2 * rig.radian]):
             advice.append(
                 f"The log passes the model's limits on {', '.join(past)}. See robot.limits and robot.zeros."
             )

@@ -85,7 +85,8 @@ class Descent:
             trials = [self._stepped(gradient, damping, share) for damping, share in _TRIALS]
             errors = self._replayer.errors([*map(self._values_at, trials)], self._windows)
             costs = [self._cost(*each) for each in zip(trials, errors, strict=True)]
-            fall, best = self._cost(self._scores, self.errors) - min(costs), int(np.argmin(costs))
+            fall = self._cost(self._scores, self.errors) - min(costs)
+            best = int(np.argmin(costs))
             if fall > 0:
                 self._scores, self.errors = trials[best], errors[best]
             stalls += fall < _SETTLED * self._samples * len(self._limbs)
@@ -134,9 +135,8 @@ class Descent:
         slopes = self._slopes(nudge).reshape(-1, len(self.errors), self.errors[0].size)
         weighted = slopes * weights.reshape(len(self.errors), -1)
         self._gradients = np.einsum("pws,ws->wp", weighted, self.errors.reshape(len(self.errors), -1))
-        self._hessian = weighted.reshape(len(slopes), -1) @ slopes.reshape(len(slopes), -1).T + np.eye(
-            len(slopes)
-        )
+        count = len(slopes)
+        self._hessian = weighted.reshape(count, -1) @ slopes.reshape(count, -1).T + np.eye(count)
 
     def _slopes(self, nudge: float) -> np.ndarray:
         """For each free score. Joints that hardly feel each other's are nudged in one rollout."""

@@ -49,12 +49,11 @@ def mjcf_of(rig: JointRig, fitted: Values, trunk: Values | None = None) -> str:
             name=name, pos=place[:3, 3] - origin, quat=mujoco_model.quaternion_of(place[:3, :3]), group=4
         )
     for column, name in enumerate(tree.names):
-        own, joint = {key: float(each[column]) for key, each in values.items()}, spec.joint(name)
-        joint.armature, joint.frictionloss, joint.damping[0] = (
-            own["armature"],
-            own["friction"],
-            max(0, own["viscous"]),
-        )
+        own = {key: float(each[column]) for key, each in values.items()}
+        joint = spec.joint(name)
+        joint.armature = own["armature"]
+        joint.frictionloss = own["friction"]
+        joint.damping[0] = max(0, own["viscous"])
         if own["max_effort"]:
             _set(
                 spec.add_actuator(name=name, target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT),
@@ -78,17 +77,13 @@ def _set(actuator: Any, own: dict[str, float], control: str) -> None:
     if own["max_effort"] < UNLIMITED:
         actuator.forcerange = -own["max_effort"], own["max_effort"]
     if own["delay"]:
-        actuator.delay, actuator.nsample, actuator.interp = (
-            own["delay"],
-            2 + math.ceil(own["delay"] / _STEP),
-            1,
-        )
+        actuator.delay = own["delay"]
+        actuator.nsample = 2 + math.ceil(own["delay"] / _STEP)
+        actuator.interp = 1
     if own["lag"]:
-        actuator.dyntype, actuator.dynprm[0], actuator.actearly = (
-            mujoco.mjtDyn.mjDYN_FILTEREXACT,
-            own["lag"],
-            True,
-        )
+        actuator.dyntype = mujoco.mjtDyn.mjDYN_FILTEREXACT
+        actuator.dynprm[0] = own["lag"]
+        actuator.actearly = True
 
 
 def _weighed(tree: Tree, values: Values) -> Tree:

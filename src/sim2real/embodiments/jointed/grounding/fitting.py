@@ -86,10 +86,8 @@ class Fitter:
     def _rough(self, windows: Windows) -> Values:
         """Descent would not find a delay or gains that are far off."""
         rig, values = self._rig, nominal(self._rig)
-        ones, unknown = (
-            np.ones_like(values["delay"]),
-            {key: np.isnan(each) for key, each in priors.given_gains(rig).items()},
-        )
+        ones = np.ones_like(values["delay"])
+        unknown = {key: np.isnan(each) for key, each in priors.given_gains(rig).items()}
         gains: list[Values] = [{}]
         if (
             rig.spec.control != "torque"

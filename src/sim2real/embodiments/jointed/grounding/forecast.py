@@ -22,7 +22,9 @@ _EPISODES = 48  # for each member
 def forecast(jointed: "Jointed", player: Player, grounding: Grounding, episodes: int) -> Forecast | None:
     if not (isinstance(fit := grounding.forward, ActuatorFit) and fit.deviations):
         return None
-    coverage, shares, fits = Coverage(*grounding.coverage), [], 1 + len(fit.members)
+    coverage = Coverage(*grounding.coverage)
+    shares = []
+    fits = 1 + len(fit.members)
 
     def scores(models: Grounding | None, count: int) -> np.ndarray:
         def act(observation: np.ndarray) -> np.ndarray:

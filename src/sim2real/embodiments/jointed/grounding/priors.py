@@ -69,7 +69,9 @@ def of_actuators(rig: JointRig, start: Values) -> dict[str, Prior]:
 
 def of_links(rig: JointRig) -> dict[str, Prior]:
     """A servo hides a link's own inertia behind its rotor's."""
-    tree, ones, is_bare = rig.tree, np.ones(len(rig.tree.names)), rig.spec.control == "torque"
+    tree = rig.tree
+    ones = np.ones(len(rig.tree.names))
+    is_bare = rig.spec.control == "torque"
     if not rig.spec.model:
         return {}
     limb_mass = sum(body.mass.kilograms for body in tree.bodies) / tree.ends.sum()

@@ -33,10 +33,8 @@ def ground(
     if settings.method not in METHODS:
         raise InputError(f"for joints, grounding.method is one of {', '.join(METHODS)}")
     check_follows(recordings, rig)
-    replayer, generator = (
-        Replayer(rig, sim.model_copy(update={"backend": "mujoco"}), recordings),
-        np.random.default_rng(seed),
-    )
+    replayer = Replayer(rig, sim.model_copy(update={"backend": "mujoco"}), recordings)
+    generator = np.random.default_rng(seed)
     most = max(48, round(_WORK * replayer.step / max(5, len(rig.tree.bodies))))
     windows = replayer.cut(most=4 * most)
     training, held_out = _split(windows, settings.held_out)
@@ -44,10 +42,8 @@ def ground(
     if settings.method == "randomize":
         fit = ActuatorFit(values=validated, members=list(_randomised(rig, validated, generator)))
     elif settings.method != "none":
-        fitter, members = (
-            Fitter(replayer, training.at_most(most)),
-            settings.members * (settings.method == "ensemble"),
-        )
+        fitter = Fitter(replayer, training.at_most(most))
+        members = settings.members * (settings.method == "ensemble")
         validated = fitter.with_learned_part(held_out) if members else fitter.physical
         final = fitter.final(validated, windows.at_most(most))
         fit = ActuatorFit(

@@ -84,11 +84,10 @@ class Replayer:
         )
 
     def _play(self, values: Values, windows: Windows, rows: np.ndarray) -> np.ndarray:
-        path, actuators = CommandPath(values, self.step, 1), Actuators(values, self.rig.spec.control)
-        first, everyone = (
-            self._lead - round((values["delay"].max() + _SETTLING) / self.step),
-            np.arange(len(rows)),
-        )
+        path = CommandPath(values, self.step, 1)
+        actuators = Actuators(values, self.rig.spec.control)
+        first = self._lead - round((values["delay"].max() + _SETTLING) / self.step)
+        everyone = np.arange(len(rows))
         path.settle(everyone, windows.commands[rows, first])
         positions, velocities, played = windows.starts[rows], windows.velocities[rows], []
         backend, threads = self._settings.backend, self._settings.workers

@@ -114,7 +114,8 @@ class Legged(Jointed):
     def replay(self, log: Path, grounding: Grounding | None) -> Errors:
         """A walk is compared over the first part of each window only."""
         rig, runs = self.rig, [standing.with_trunks_imu(run, self.rig) for run in self._read(log)]
-        walks, values = [run for run in runs if standing.is_on_its_feet(run, rig)], self._values(grounding)[0]
+        walks = [run for run in runs if standing.is_on_its_feet(run, rig)]
+        values = self._values(grounding)[0]
         if not walks:
             windows = (replayer := Replayer(rig.hung, self.config.sim, runs)).cut()
             return {

@@ -20,10 +20,8 @@ class Gait:
     def __init__(self, rig: LeggedRig, settings: TaskSettings) -> None:
         self._rig, self._lift = rig, settings.foot_lift or rig.height / 4
         self.cadence = settings.cadence or 0.42 * math.sqrt(9.81 / rig.height)
-        (self._centres,), (motions,) = (
-            rig.foot_centres(home := rig.home_positions[None]),
-            rig.tree.motions(home),
-        )
+        (self._centres,) = rig.foot_centres(home := rig.home_positions[None])
+        (motions,) = rig.tree.motions(home)
         is_left = self._centres[:, 1] > 0
         places = np.where(is_left, is_left.cumsum(), (~is_left).cumsum())  # from the front, on its own side
         self._lags = (places + is_left) % 2 / 2
@@ -95,8 +93,11 @@ class GaitMeter:
     """Over the episodes that were begun together. One that only fills in after a fall is not counted."""
 
     def __init__(self, rig: LeggedRig, count: int) -> None:
-        self._rig, self._sums, self._counts = rig, Counter[str](), np.zeros(count, bool)
-        self._peaks, self._turns = np.zeros((count, len(rig.feet))), np.zeros((count, len(rig.channels)))
+        self._rig = rig
+        self._sums = Counter[str]()
+        self._counts = np.zeros(count, bool)
+        self._peaks = np.zeros((count, len(rig.feet)))
+        self._turns = np.zeros((count, len(rig.channels)))
 
     def begin(self, mask: np.ndarray) -> None:
         self._counts = mask.copy() if mask.all() else self._counts & ~mask
@@ -108,7 +109,8 @@ class GaitMeter:
     ) -> None:
         """`miss` is of the twist, and `steps` marks the robots that were asked to move."""
         period, is_down = self._rig.period, after.feet[..., 2] < TOUCHING
-        lands, turns = is_down & (self._peaks >= TOUCHING) & steps[:, None], after.commands - before.commands
+        lands = is_down & (self._peaks >= TOUCHING) & steps[:, None]
+        turns = after.commands - before.commands
         totals = {
             "steps": self._counts,
             "falls": fell,

@@ -91,9 +91,8 @@ class LeggedRig(HungRig):
     def feet(self) -> tuple[Foot, ...]:
         """From the front to the back."""
         tree, (motions,) = self.tree, self.tree.motions(self.home_positions[None])
-        ends = [self.frame(name).body for name in self.spec.feet] or np.array(tree.numbers)[
-            tree.ends
-        ].tolist()
+        named = [self.frame(name).body for name in self.spec.feet]
+        ends = named or np.array(tree.numbers)[tree.ends].tolist()
         feet = [_foot_of(tree, number, motions[number]) for number in ends if number != BASE]
         soles = np.array([carried(motions[body], centre) - [0, 0, radius] for body, centre, radius in feet])
         is_down = soles[:, 2] < _REACHES * soles[:, 2].min() if feet else np.zeros(0)
@@ -128,7 +127,8 @@ class LeggedRig(HungRig):
     def odometry(self, positions: np.ndarray, velocities: np.ndarray, imu: np.ndarray) -> np.ndarray:
         """The `trunk`, over the origin, if its lowest feet are planted. `imu` is its orientation and spin."""
         orientation, spin, moment = imu[:, :4], imu[:, 4:], 1e-3
-        centres, soles = self.foot_centres(positions), self.soles(positions, orientation)[..., 2]
+        centres = self.foot_centres(positions)
+        soles = self.soles(positions, orientation)[..., 2]
         swings = (self.foot_centres(positions + moment * velocities) - centres) / moment
         weights = np.exp(-(((soles - soles.min(axis=1, keepdims=True)) / _NEARLY_DOWN) ** 2))[..., None]
         velocity = -(weights * (swings + np.cross(spin[:, None], centres))).sum(axis=1) / weights.sum(axis=1)
@@ -153,7 +153,8 @@ class LeggedRig(HungRig):
         return self.home_positions + 0 * state.commands
 
     def blank_state(self, count: int, arrays: Arrays) -> LegState:
-        joints, feet = super().blank_state(count, arrays), arrays.zeros(count, len(self.feet), 3)
+        joints = super().blank_state(count, arrays)
+        feet = arrays.zeros(count, len(self.feet), 3)
         return LegState._make([*joints, self.home(count, arrays).trunk, feet, 0 * joints.positions])
 
     def home(self, count: int, arrays: Arrays) -> JointStart:

@@ -113,7 +113,8 @@ class LeggedStandin(_OnFeet, HungStandin):
 
 def _noisy(trunk: np.ndarray, noise: tuple[float, float], arrays: Arrays) -> np.ndarray:
     """As an IMU shows it. `noise` is that of its orientation, and of its spin."""
-    shown, (tilt, spin) = trunk.copy(), (each * arrays.normal(len(trunk), 3) for each in noise)
+    shown = trunk.copy()
+    tilt, spin = (each * arrays.normal(len(trunk), 3) for each in noise)
     shown[ORIENTATION] = orientation_of(rotation(trunk[ORIENTATION]) * Rotation.from_rotvec(tilt))
     shown[SPIN] += spin
     return shown

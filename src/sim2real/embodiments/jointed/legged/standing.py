@@ -111,7 +111,8 @@ class StandingReplayer(Replayer):
 
 def fit(replayer: StandingReplayer, actuators: Values) -> Estimates:
     """Robust least squares, in which a window counts as one sample of each column."""
-    windows, prior = replayer.upright_windows(_WINDOWS), unmeasured(replayer.rig)
+    windows = replayer.upright_windows(_WINDOWS)
+    prior = unmeasured(replayer.rig)
     expected, spreads = np.transpose(list(prior.values()))
 
     def errors(*scores: np.ndarray) -> np.ndarray:

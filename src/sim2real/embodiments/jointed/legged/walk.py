@@ -43,14 +43,17 @@ class WalkTask(JointTask):
             raise InputError("`walk` needs legs: set robot.base to floating")
         super().__init__(settings, rig, count, arrays)
         reach = settings.spread / 2 * rig.radian
-        self.command_low, self.command_high = rig.home_positions - reach, rig.home_positions + reach
+        self.command_low = rig.home_positions - reach
+        self.command_high = rig.home_positions + reach
         readings, self._gait = 2 * len(rig.channels) + 6, Gait(rig, settings)
         self.features = {"twist": 3, "stride": 2, "readings": readings, "history": _HISTORY * readings}
         self.truth_size = 4 + len(rig.feet)
-        self._fastest, self.meter = np.array(settings.max_twist), GaitMeter(rig, count)
+        self._fastest = np.array(settings.max_twist)
+        self.meter = GaitMeter(rig, count)
         self.wanted, self.twist = np.zeros((2, count, 3))
         """What it has been asked for, and the ramp towards that which it follows."""
-        self.phase, self.history = np.zeros(count), arrays.zeros(count, _HISTORY, readings)
+        self.phase = np.zeros(count)
+        self.history = arrays.zeros(count, _HISTORY, readings)
         self._is_steered = False
 
     def steer(self, twist: np.ndarray) -> None:
@@ -90,7 +93,8 @@ class WalkTask(JointTask):
         self._draw(self.arrays.generator.random(self.count) < self.rig.period / _BETWEEN_TWISTS)
         most = self._fastest * self.rig.period / _RAMP
         self.twist = self.wanted.clip(self.twist - most, self.twist + most)
-        reward, cost = self.arrays.asarray(0.05 * (0.2 + following) * form), self.arrays.asarray(fell)
+        reward = self.arrays.asarray(0.05 * (0.2 + following) * form)
+        cost = self.arrays.asarray(fell)
         return Outcome(reward, cost, cost, fell)
 
     def named_costs(self, before: LegState, after: LegState) -> dict[str, Array]:

@@ -38,7 +38,8 @@ class Surroundings(NamedTuple):
 class JointedRules(Rules):
     def __init__(self, rig: JointRig, settings: GuardSettings, top_speed: float) -> None:
         self._rig, self._settings, self.period, self._control = rig, settings, rig.period, rig.spec.control
-        self._speeds, self._efforts = rig.top_speeds(top_speed), rig.top_efforts(settings.max_effort)
+        self._speeds = rig.top_speeds(top_speed)
+        self._efforts = rig.top_efforts(settings.max_effort)
         self._lead = settings.max_step * rig.radian
         if settings.max_effort:
             self._lead = np.minimum(
@@ -101,12 +102,10 @@ class JointedRules(Rules):
             return self._position(asked, np.array(last), ease * elapsed * self._speeds, positions)
         if self._control == "velocity":
             room = (self._rig.limits - positions) / _LOOK_AHEAD
-            speeds = asked.clip(-ease * self._speeds, ease * self._speeds).clip(
-                room[0].clip(max=0), room[1].clip(min=0)
-            )
-            return tuple(
-                (speeds * self._is_allowed(positions[None], positions + _LOOK_AHEAD * speeds[None])).tolist()
-            )
+            speeds = asked.clip(-ease * self._speeds, ease * self._speeds)
+            speeds = speeds.clip(room[0].clip(max=0), room[1].clip(min=0))
+            is_clear = self._is_allowed(positions[None], positions + _LOOK_AHEAD * speeds[None])
+            return tuple((speeds * is_clear).tolist())
         return tuple(asked.clip(-ease * self._efforts, ease * self._efforts).tolist())
 
     def _position(

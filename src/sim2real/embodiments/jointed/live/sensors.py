@@ -33,10 +33,8 @@ class JointedSensors(Sensors):
 
     def __init__(self, link: "JointedLink", transport: Transport) -> None:
         self._link, self._rig, self._transport, self._lock = link, link.rig, transport, threading.RLock()
-        self._positions, self._heard = (
-            np.zeros(len(link.rig.channels)),
-            np.full(len(link.rig.channels), -math.inf),
-        )
+        self._positions = np.zeros(len(link.rig.channels))
+        self._heard = np.full(len(link.rig.channels), -math.inf)
         self._freshness = {name: Freshness(transport.shared_clock) for name in link.rig.tree.names}
         self._track: deque[np.ndarray] = deque()  # rows of a time and the positions
         self._sent: deque[tuple[float, np.ndarray]] = deque()
@@ -68,14 +66,14 @@ class JointedSensors(Sensors):
     def surroundings(self) -> Surroundings:
         now = self._transport.monotonic()
         with self._lock:
-            positions, velocities, heard = self._positions, self._velocities(), float(self._heard.min())
+            positions = self._positions
+            velocities = self._velocities()
+            heard = float(self._heard.min())
             if self._sent and now - self._sent[-1][0] > _LAPSE:  # someone else may since have moved it
                 self._sent.clear()
                 self._relief = None
-            (sent_at, last), astray = (
-                self._sent[-1] if self._sent else (now, None),
-                self._astray(positions, velocities),
-            )
+            sent_at, last = self._sent[-1] if self._sent else (now, None)
+            astray = self._astray(positions, velocities)
             if last is not None and (astray > 1).any() and self._relief is None:
                 self._relief = self._relieved(last, positions, astray > 1)
             under_way = now - self._set_off if now - self._moved_at < _LAPSE else 0.0
@@ -99,17 +97,16 @@ class JointedSensors(Sensors):
         return None
 
     def findings(self) -> Findings:
-        rig, names, found = self._rig, np.array(self._rig.tree.names), Findings([], [], [])
+        rig = self._rig
+        names = np.array(self._rig.tree.names)
+        found = Findings([], [], [])
+        overshoot = abs(self._positions - self._positions.clip(*rig.limits))
         if len(silent := names[np.isinf(self._heard)]):
             others = f". It names {', '.join(sorted(self._others))}" * bool(self._others)
             found.problems.append(
                 f"{self._link.topics.joint_states} gives no position of {', '.join(silent)}{others}"
             )
-        elif len(
-            past := names[
-                abs(self._positions - self._positions.clip(*rig.limits)) > _PAST_A_LIMIT * rig.radian
-            ]
-        ):
+        elif len(past := names[overshoot > _PAST_A_LIMIT * rig.radian]):
             found.problems.append(
                 f"{', '.join(past)} lies far outside its limits. See that it is in radians, and robot.zeros"
             )
@@ -125,7 +122,8 @@ class JointedSensors(Sensors):
         is_old = self._transport.monotonic() - self._heard.min() > guard.tracking_time / 2
         if not self._sent or is_old or rig.spec.control == "torque":
             return 0 * positions
-        told, allowed = np.array([command for _, command in self._sent]), guard.tracking_error * rig.radian
+        told = np.array([command for _, command in self._sent])
+        allowed = guard.tracking_error * rig.radian
         if rig.spec.control == "velocity":
             return (
                 abs(velocities.clip(told.min(axis=0), told.max(axis=0)) - velocities)

@@ -18,11 +18,11 @@ COMMANDS_FILE, JOINTS_FILE, IMU_FILE = "commands.csv", "joints.csv", "imu.csv"
 
 def read_tables(folder: Path, rig: JointRig, settings: LogSettings) -> Logged:
     """A joint with no motor needs no column of commands. Velocities are not read."""
-    names, ours, is_driven = np.array(rig.tree.names), is_ours(folder), rig.tree.column("max_effort") > 0
-    sent, measured = (
-        _read(folder / COMMANDS_FILE, names[is_driven], ours),
-        _read(folder / JOINTS_FILE, names, ours),
-    )
+    names = np.array(rig.tree.names)
+    ours = is_ours(folder)
+    is_driven = rig.tree.column("max_effort") > 0
+    sent = _read(folder / COMMANDS_FILE, names[is_driven], ours)
+    measured = _read(folder / JOINTS_FILE, names, ours)
     imu = np.zeros((0, 1 + len(IMU_COLUMNS)))
     if rig.spec.base == "floating" and (folder / IMU_FILE).exists():
         imu = _read(folder / IMU_FILE, np.array(IMU_COLUMNS), ours).rows

@@ -14,17 +14,23 @@ from sim2real.embodiments.jointed.model.tree import BASE, Body, Frame, Joint, So
 from sim2real.models.description import Mass
 
 _SIZES = {"box": 3, "cylinder": 2, "capsule": 2, "sphere": 1}
-_HINGE, _SLIDE = int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE)
+_HINGE = int(mujoco.mjtJoint.mjJNT_HINGE)
+_SLIDE = int(mujoco.mjtJoint.mjJNT_SLIDE)
 
 
 def tree_of(path: Path) -> Tree:
     """A free joint is locked, and so is a ball joint. Loose bodies with no other joint are left out."""
     model = _compiled(path)
-    data, is_ours = mujoco.MjData(model), np.isin(model.jnt_type, (_HINGE, _SLIDE))
+    data = mujoco.MjData(model)
+    is_ours = np.isin(model.jnt_type, (_HINGE, _SLIDE))
     data.qpos[model.jnt_qposadr[is_ours]] = 0
     mujoco.mj_kinematics(model, data)
-    roots, trunk = set(model.body_rootid[model.jnt_bodyid[is_ours]]), Mass.of_all([])
-    bodies, base, numbers, frames = list[Body](), list[Solid](), {0: BASE}, dict[str, Frame]()
+    roots = set(model.body_rootid[model.jnt_bodyid[is_ours]])
+    trunk = Mass.of_all([])
+    bodies = list[Body]()
+    base = list[Solid]()
+    numbers = {0: BASE}
+    frames = dict[str, Frame]()
     for link in (each for each in range(1, model.nbody) if model.body_rootid[each] in roots):
         number = numbers[model.body_parentid[link]]
         for joint in np.flatnonzero(is_ours & (model.jnt_bodyid == link)).tolist():

@@ -34,9 +34,7 @@ def _led(joint: Joint, joints: Mapping[str, Joint], path: Path) -> Joint:
         if not joint.leader or (joint.leader in joints and not joints[joint.leader].leader):
             return joint
         if leader := joints.get(joint.leader):
-            multiplier, offset = (
-                joint.multiplier * leader.multiplier,
-                joint.multiplier * leader.offset + joint.offset,
-            )
+            multiplier = joint.multiplier * leader.multiplier
+            offset = joint.multiplier * leader.offset + joint.offset
             joint = joint._replace(leader=leader.leader, multiplier=multiplier, offset=offset)
     raise InputError(f"in {path}, {joint.name} mimics {joint.leader}, which is no joint that moves by itself")

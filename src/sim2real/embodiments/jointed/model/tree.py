@@ -213,7 +213,8 @@ class Tree:
                 base, trunk = base + body.solids, Mass.of_all([trunk, body.mass])
             else:
                 host = bodies[parent]
-                mass, solids = Mass.of_all([host.mass, body.mass]), host.solids + body.solids
+                mass = Mass.of_all([host.mass, body.mass])
+                solids = host.solids + body.solids
                 bodies[parent] = host._replace(mass=mass, solids=solids)
         frames = {name: Frame(numbers[number], place) for name, (number, place) in self.frames.items()}
         return Tree(tuple(bodies), frames, base, tuple(names), trunk)
@@ -243,7 +244,8 @@ class Tree:
     def with_bones(self) -> "Tree":
         """A body with no shape, as when its mesh is missing, gets a capsule from its joint to its tip."""
         spans = self.tips - [body.origin for body in self.bodies]
-        bodies, radius = list(self.bodies), 0.15 * np.linalg.norm(spans, axis=1).max()
+        bodies = list(self.bodies)
+        radius = 0.15 * np.linalg.norm(spans, axis=1).max()
         for number, (body, span) in enumerate(zip(self.bodies, spans, strict=True)):
             if not body.solids and (length := np.linalg.norm(span)) > radius:
                 place = np.eye(4)

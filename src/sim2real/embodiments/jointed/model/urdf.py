@@ -16,7 +16,8 @@ _MOVING = ("revolute", "continuous", "prismatic")  # whether the base floats is 
 
 
 def tree_of(robot: Element, path: Path) -> Tree:
-    model, elements = Description(robot, path), {each.get("name"): each for each in robot.findall("joint")}
+    model = Description(robot, path)
+    elements = {each.get("name"): each for each in robot.findall("joint")}
     moving = [joint for joint in model.joints.values() if joint.kind in _MOVING]
     names, bodies, frames = {joint.name for joint in moving}, [], dict[str, Frame]()
 
@@ -64,7 +65,8 @@ def _solids(shape: Shape) -> Iterator[Solid]:
             if len(points := shape.points()):
                 yield Solid("mesh", points[ConvexHull(points).vertices], np.eye(4))
         return
-    radius, length = numbers(geometry, "radius", "0"), numbers(geometry, "length", "0")
+    radius = numbers(geometry, "radius", "0")
+    length = numbers(geometry, "length", "0")
     sizes = {"box": numbers(geometry, "size", "0 0 0") / 2, "sphere": radius}
     if (size := sizes.get(geometry.tag, np.append(radius, length / 2))).all():
         yield Solid(geometry.tag, size, shape.place)

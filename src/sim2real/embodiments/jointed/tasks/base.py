@@ -58,13 +58,11 @@ class JointTask(BaseTask, ABC):
 
     def joints(self, state: JointState) -> Array:
         """The feature `joints`: positions from home, velocities, and how far each target leads its joint."""
-        rig, parts = (
-            self.rig,
-            [
-                (state.positions - self.rig.home_positions) / self.rig.radian,
-                state.velocities / self.top_speeds,
-            ],
-        )
+        rig = self.rig
+        parts = [
+            (state.positions - self.rig.home_positions) / self.rig.radian,
+            state.velocities / self.top_speeds,
+        ]
         if rig.spec.control == "position":
             parts.append((state.commands - state.positions) / (5 * self.command_high))
         return np.hstack(parts)

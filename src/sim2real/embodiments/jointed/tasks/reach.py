@@ -35,7 +35,9 @@ class ReachTask(JointTask):
         self._targets = self._targets[self._targets[:, 2] > rig.table + 3 * self._radius]
         if not len(self._targets):
             raise InputError("no pose near robot.home keeps clear of robot.table")
-        self.goal, self.sphere, self.tool = np.zeros((count, 3)), np.zeros((count, 4)), np.zeros((count, 3))
+        self.goal = np.zeros((count, 3))
+        self.sphere = np.zeros((count, 4))
+        self.tool = np.zeros((count, 3))
 
     def begin(self, mask: Array, state: JointState) -> None:
         self.tool = select(mask, self.rig.points(state.positions)[:, -1], self.tool)
@@ -78,10 +80,8 @@ class ReachTask(JointTask):
             )
 
         centre, radius = self.sphere[:, :3], self.sphere[:, 3]
-        goal, sphere = (
-            towards(self.goal, _length(self.goal - tool), 2 * self._radius),
-            towards(centre, _length(centre - tool) - radius, 1e-6),
-        )
+        goal = towards(self.goal, _length(self.goal - tool), 2 * self._radius)
+        sphere = towards(centre, _length(centre - tool) - radius, 1e-6)
         return [self.joints(state), goal, sphere, np.tanh((tool[:, 2:] - rig.table) / (0.3 * rig.length))]
 
     def spheres(self) -> list[tuple[np.ndarray, float, bool]]:

@@ -23,10 +23,10 @@ class SwingUpTask(JointTask):
         if not (rig.spec.model and rig.spec.control == "torque") or rig.tree.column("slides").any():
             raise InputError("`swing_up` needs a robot.model of joints that turn, under torque control")
         self.features = {"angles": 4 * len(rig.channels), "velocities": len(rig.channels)}
-        heights = rig.points(np.random.default_rng(0).uniform(-np.pi, np.pi, (4096, len(rig.channels))))[
-            :, -1, 2
-        ]
-        self._middle, self._rise = (heights.max() + heights.min()) / 2, np.ptp(heights) / 2
+        poses = np.random.default_rng(0).uniform(-np.pi, np.pi, (4096, len(rig.channels)))
+        heights = rig.points(poses)[:, -1, 2]
+        self._middle = (heights.max() + heights.min()) / 2
+        self._rise = np.ptp(heights) / 2
         self.up_for, self.age = np.zeros(count), np.zeros(count)
         self._ended = self._held = 0
 
@@ -35,7 +35,8 @@ class SwingUpTask(JointTask):
 
     def score(self, before: JointState, after: JointState) -> Outcome:
         height = (self.rig.points(after.positions)[:, -1, 2] - self._middle) / self._rise
-        speeds, effort = abs(after.velocities) / self.top_speeds, after.commands / self.command_high
+        speeds = abs(after.velocities) / self.top_speeds
+        effort = after.commands / self.command_high
         calm = np.exp(-((4 * speeds) ** 2).sum(axis=1)) * (1 - 0.3 * (effort**2).mean(axis=1))
         reward = 0.025 * (1 + height) + 0.1 * np.exp(8 * (height - 1)) * (1 + calm) / 2
 

@@ -56,7 +56,9 @@ def of_bag(path: Path) -> Facts:
 
 
 def of_graph(graph: Graph) -> Facts:
-    found, frames, scans = _of_topics(graph.topic_types()), LiveFrames(graph), list[Sample]()
+    found = _of_topics(graph.topic_types())
+    frames = LiveFrames(graph)
+    scans = list[Sample]()
     if name := found["real.topics.scan"]:
         graph.subscribe(topics.scans(name), scans.append)
         graph.wait_until(lambda: False, _LISTENING)

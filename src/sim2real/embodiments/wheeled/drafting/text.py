@@ -130,10 +130,8 @@ def _scaled_task(robot: Facts) -> dict[str, Any]:
     shares = {"task.arena": 1, "task.sight": 1 / 2, "task.goal_radius": 1 / 20, "task.hazard_radius": 1 / 12}
     shares |= {"task.obstacle_radius": 1 / 40, "record.area": 1, "real.guard.geofence": 1.5}
     task: dict[str, Any] = {key: _short(share * arena) for key, share in shares.items()}
-    yaw, field = (
-        robot.get("robot.lidar.mount", (0, 0, 0))[2],
-        robot.get("robot.lidar.field_of_view", math.inf),
-    )
+    yaw = robot.get("robot.lidar.mount", (0, 0, 0))[2]
+    field = robot.get("robot.lidar.field_of_view", math.inf)
     if abs(wrap(math.pi - yaw)) > field / 2 + 0.05:
         task["task.max_reverse"] = 0.1
     return task | {

@@ -21,7 +21,8 @@ HEADROOM = 1.5
 
 GRAVITY = 9.81
 
-SPEED, YAW_RATE = Channel("speed", "m/s", "v"), Channel("yaw_rate", "rad/s", "w")
+SPEED = Channel("speed", "m/s", "v")
+YAW_RATE = Channel("yaw_rate", "rad/s", "w")
 
 Values = Mapping[str, Array]
 """The physical model's parameters, by name."""
@@ -104,9 +105,8 @@ class Drive(ABC):
     def is_jump(self, distance: Array, turn: Array, duration: Array) -> Array:
         """Whether a change of pose is more than driving could make in `duration` seconds."""
         speed, _, yaw_rate = self.motion_scale.tolist()
-        allowed = 3 * (
-            duration + 0.1
-        )  # messages arrive in bunches, so two may be close in time and far apart
+        # Messages arrive in bunches, so two may be close in time and far apart.
+        allowed = 3 * (duration + 0.1)
         return (distance > speed * allowed) | (abs(wrap(turn)) > yaw_rate * allowed)
 
     # Commands

@@ -46,7 +46,8 @@ class Differential(Drive):
 
     def set_point(self, command: Array, values: Values, motor: Motor) -> Array:
         asked_left, asked_right = self.side_speeds(*command.T)
-        left, right = motor(asked_left, values["gain_left"]), motor(asked_right, values["gain_right"])
+        left = motor(asked_left, values["gain_left"])
+        right = motor(asked_right, values["gain_right"])
         yaw_rate = values["turn_gain"] * (right - left) / (2 * self.spec.half_track)
         return namespace(command).stack([(left + right) / 2, yaw_rate], axis=1)
 

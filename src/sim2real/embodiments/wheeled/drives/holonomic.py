@@ -46,7 +46,8 @@ class Holonomic(Drive):
                 )
                 for wheel in self.four_wheels()
             ]
-        radius, bearings = self.spec.track / 2, {"left": math.pi / 3, "right": -math.pi / 3, "rear": math.pi}
+        radius = self.spec.track / 2
+        bearings = {"left": math.pi / 3, "right": -math.pi / 3, "rear": math.pi}
         return [
             Wheel(
                 f"{name}_wheel",

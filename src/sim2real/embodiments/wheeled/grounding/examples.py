@@ -81,7 +81,8 @@ class WheeledExamples:
     def stretches(self, period: float, timeout: float | None) -> Stretches:
         parts = []
         for recording, boundary in self._runs:
-            obeyed, times = recording.timed_out(timeout), recording.window_starts(period, period, period)
+            obeyed = recording.timed_out(timeout)
+            times = recording.window_starts(period, period, period)
             for unbroken in np.split(times, np.flatnonzero(np.diff(times) > 1.5 * period) + 1):
                 parts.append(_stretches(obeyed, unbroken, period, boundary))
         stretches = join(parts)
@@ -128,13 +129,12 @@ def _stretches(recording: Recording, unbroken: np.ndarray, period: float, bounda
     times += _until_a_command(recording, times[:, [settling]], period)
     commands = recording.commands.held_mean(times[:, :1] + period * np.arange(-lead, len(steps)), period)
     counted = ((steps >= settling) | (firsts == 0)) & (firsts + steps < len(unbroken) - 1)
+    velocity = geometry.velocity_between(poses.at(times), poses.at(times + period), period)
     later = times > boundary - period / 2
     return Stretches(
         first_velocity=replay.velocity_before(recording, times[:, 0], period).astype(np.float32),
         commands=commands.astype(np.float32),
-        velocity=geometry.velocity_between(poses.at(times), poses.at(times + period), period).astype(
-            np.float32
-        ),
+        velocity=velocity.astype(np.float32),
         training=counted & ~later,
         held_out=counted & later,
     )

@@ -24,7 +24,8 @@ class InverseModel:
 
     def __init__(self, network: MlpEnsemble | None, drive: Drive, arrays: Arrays) -> None:
         self._network, self._drive = network and network.map(arrays.asarray), drive
-        self._scale, self._limits = arrays.asarray(drive.motion_scale), arrays.asarray(drive.limits)
+        self._scale = arrays.asarray(drive.motion_scale)
+        self._limits = arrays.asarray(drive.limits)
 
     def command(self, wanted: Array, state: RobotState) -> Array:
         if not self._network:
@@ -40,7 +41,9 @@ class InverseModel:
 def learn_inverse(simulator: Robot, drive: Drive, generator: np.random.Generator) -> MlpEnsemble:
     """Drive at random, and learn each command from the motion that it turned out to cause."""
     period, shape = simulator.rig.period, (simulator.count, len(drive.channels))
-    state, command, trend = simulator.start(), np.zeros(shape), np.zeros(shape)
+    state = simulator.start()
+    command = np.zeros(shape)
+    trend = np.zeros(shape)
     vigour = np.geomspace(0.3, 4, simulator.count)[:, None] * drive.limits * period  # gentle to abrupt
     inputs, corrections = [], []
     for _ in range(_STEPS):

@@ -81,7 +81,9 @@ class Monitor:
         return not self._rig.drive.is_jump(math.hypot(x, y), turn, duration)
 
     def _restart(self, sample: tuple[float, ...]) -> None:
-        self._clock, self._settled, self._pose = sample[0], sample[0] + SETTLING, np.array(sample[1:])
+        self._clock = sample[0]
+        self._settled = sample[0] + SETTLING
+        self._pose = np.array(sample[1:])
         self._history = np.zeros((1, self._fit.history_length, len(self._command)), np.float32)
         self._model.synchronise(np.ones(1, bool), np.zeros((1, 3), np.float32), self._history)
 

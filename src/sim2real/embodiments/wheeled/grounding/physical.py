@@ -21,11 +21,9 @@ _RATES = np.array([0.25, 0.5, 1, 2, 4, 12])  # to try: of a command's limit, eac
 class WheeledModel(PhysicalModel):
     def __init__(self, rig: Rig) -> None:
         self._rig, self._drive, self.period = rig, rig.drive, rig.period
-        self.limits, self.motion_scale, self.commanded = (
-            rig.drive.limits,
-            rig.drive.motion_scale,
-            rig.drive.axes,
-        )
+        self.limits = rig.drive.limits
+        self.motion_scale = rig.drive.motion_scale
+        self.commanded = rig.drive.axes
 
     def at(self, period: float) -> Self:
         return type(self)(replace(self._rig, period=period))
@@ -66,7 +64,8 @@ class WheeledModel(PhysicalModel):
         return shared | drive.parameters()
 
     def extensions(self) -> list[Extension]:
-        (speed, *_, turn), unit = self.limits.tolist(), self._drive.parameters()["max_turn_change"].unit
+        speed, *_, turn = self.limits.tolist()
+        unit = self._drive.parameters()["max_turn_change"].unit
         # fmt: off
         reversing = {
             "reverse_gain": gain("The speed in reverse, over that for the same command forwards."),
@@ -185,7 +184,6 @@ def response_time(parameters: Mapping[str, float], speed: float, deceleration: f
     """Delay and lag (s), plus whatever makes up for a robot that cannot brake from `speed` so hard."""
     braking = parameters.get("max_braking", parameters["max_acceleration"])
     braking = min(braking, parameters["grip"], parameters.get("speed_ramp_down", braking))
-    sluggishness = max(
-        parameters["speed_lag"], 2 * parameters.get("speed_inertia", 0)
-    )  # it coasts past a stop
+    coasting = 2 * parameters.get("speed_inertia", 0)
+    sluggishness = max(parameters["speed_lag"], coasting)
     return parameters["delay"] + sluggishness + speed / 2 * max(0.0, 1 / braking - 1 / deceleration)

@@ -69,10 +69,8 @@ class WheeledPhysics(Physics):
         self._ramp_up = period * self._by_channel("speed_ramp_up", "turn_ramp_up", _UNLIMITED)
         self._ramp_down = period * self._by_channel("speed_ramp_down", "turn_ramp_down", _UNLIMITED)
 
-        lag, inertia = (
-            self._by_channel("speed_lag", "turn_lag"),
-            self._by_channel("speed_inertia", "turn_inertia", 0),
-        )
+        lag = self._by_channel("speed_lag", "turn_lag")
+        inertia = self._by_channel("speed_inertia", "turn_inertia", 0)
         self._springy = "speed_inertia" in values or "turn_inertia" in values
         self._spring = _second_order(lag, inertia, period) if self._springy else None
         self._closed = 1 - xp.exp(-period / lag)  # the share of a gap that one period closes
@@ -100,7 +98,8 @@ class WheeledPhysics(Physics):
         return state, after - late * (after - old.velocity)
 
     def state_for(self, velocity: Array, command: Array) -> Array:
-        xp, set_point = namespace(velocity), self._set_point(self._shaped(command))
+        xp = namespace(velocity)
+        set_point = self._set_point(self._shaped(command))
         forward, sideways, yaw_rate = velocity.T
         ideal = forward, sideways - self._slip(forward, yaw_rate), yaw_rate * self._widening(forward)
         mean = self._drive.actuators_for(xp.stack(ideal, axis=1), set_point)
@@ -173,7 +172,8 @@ class WheeledPhysics(Physics):
             change = gap * self._closed
         else:
             (closed, coasted), (pushed, kept) = self._spring
-            change, rates = gap * closed + rates * coasted, gap * pushed + rates * kept
+            change = gap * closed + rates * coasted
+            rates = gap * pushed + rates * kept
         if "max_braking" in self._values:
             reach = _reach(actuators, change, reach, self._braking_reach)
         if self._spring is not None:
@@ -199,7 +199,9 @@ class WheeledPhysics(Physics):
         """Step 6. Gives the velocity at the period's end, and the share of the grip that each part took."""
         values, (forward, sideways, yaw_rate) = self._values, driven
         ahead, aside = geometry.rotate(before[:, 0], before[:, 1], -self._period * before[:, 2])
-        push, pull, twist = forward - ahead, sideways - aside, yaw_rate - before[:, 2]
+        push = forward - ahead
+        pull = sideways - aside
+        twist = yaw_rate - before[:, 2]
         xp, lever = namespace(before), values["turn_arm"] * twist
         effort = xp.sqrt(push * push + pull * pull + lever * lever) / (values["grip"] * self._period)
         demand = xp.stack([effort, effort, effort / values["turn_grip"]], axis=1)

@@ -40,7 +40,8 @@ def ground(
     held_out = examples.held_out(replay.history_for(validated, rig.period), timeout, _MOST_VALIDATED)
     if isinstance(validated, EnsembleFit) and final:
         trust = {"trust": _best_trust(validated, model, held_out)}
-        validated, final = validated.model_copy(update=trust), final.model_copy(update=trust)
+        validated = validated.model_copy(update=trust)
+        final = final.model_copy(update=trust)
 
     candidate = Grounding(
         method=settings.method,

@@ -74,10 +74,8 @@ class WheeledLink(Link):
     def is_brisk(self, command: Command) -> bool:
         """By the motion that it asks for, since a car at rest may steer as it likes."""
         drive = self.rig.drive
-        motion, large = (
-            drive.with_yaw_rate(np.array(command)).tolist(),
-            drive.motion_scale[drive.axes].tolist(),
-        )
+        motion = drive.with_yaw_rate(np.array(command)).tolist()
+        large = drive.motion_scale[drive.axes].tolist()
         return any(abs(part) > _BRISK * scale for part, scale in zip(motion, large, strict=True))
 
     def sensors(self, transport: Transport, for_guard: bool = False) -> WheeledSensors:

@@ -133,7 +133,8 @@ class Memory:
 
 def _walls_beyond_the_edges(beams: Beams, horizon: float) -> np.ndarray:
     """A straight wall that runs out of the field of view is taken to go on. In the body frame."""
-    count, walls = max(4, round(_WALL_SEEN / abs(beams.step))), [np.zeros(0, complex)]
+    count = max(4, round(_WALL_SEEN / abs(beams.step)))
+    walls = [np.zeros(0, complex)]
     for outwards in (np.s_[-count:], np.s_[count - 1 :: -1]):
         seen = beams.returned[outwards]
         if seen.sum() < max(4, count / 2):

@@ -39,7 +39,8 @@ class RemoteSimulator(Simulator):
             streams["scan"] = topics.scans(names.scan)
         self._newest = dict.fromkeys(streams, Sample(None))
         self._stamp, self._arrived = 0.0, threading.Condition()
-        self._step, self._follow = graph.publisher(steps(NODE)), graph.publisher(follows(NODE))
+        self._step = graph.publisher(steps(NODE))
+        self._follow = graph.publisher(follows(NODE))
         for stream, topic in streams.items():
             graph.subscribe(topic._replace(delivery=Delivery.EVERY), partial(self._take, stream))
         if not graph.wait_until(

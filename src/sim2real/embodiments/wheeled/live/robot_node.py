@@ -24,7 +24,8 @@ class RobotNode:
         self._robot, self._rig, self._graph, self._lock = robot, robot.rig, graph, threading.RLock()
         self._ticks, self._state = 0, robot.start(placement)
         self._command = self._rig.safe_command(self._state)
-        self._odometry, self._tf = graph.publisher(topics.odometry(names.pose)), graph.publisher(topics.TF)
+        self._odometry = graph.publisher(topics.odometry(names.pose))
+        self._tf = graph.publisher(topics.TF)
         self._scans = graph.publisher(topics.scans(names.scan)) if names.scan else None
         spec = self._rig.spec
         is_off_centre = any(spec.lidar.mount) or any(spec.base_link) or spec.lidar.upside_down

@@ -107,7 +107,8 @@ class Arcs:
 
     def first_below_zero(self, margins: np.ndarray, arcs: np.ndarray) -> np.ndarray:
         """When any of each arc's (pose, …) `margins` first is, or infinity. `arcs` has each column's."""
-        rows, firsts = (margins < -_ROUNDING).argmax(axis=0), np.full(len(self.lengths), np.inf)
+        rows = (margins < -_ROUNDING).argmax(axis=0)
+        firsts = np.full(len(self.lengths), np.inf)
         (columns,) = rows.nonzero()
         rows, arcs = rows[columns], arcs[columns]
         before, after = margins[rows - 1, columns], margins[rows, columns]

@@ -24,7 +24,8 @@ class WheeledRules(Rules):
     def __init__(self, rig: Rig, settings: GuardSettings, wary: bool = False) -> None:
         """With `wary`, the robot no longer moves as it was measured to."""
         self._drive, self._settings, self.period = rig.drive, settings, rig.period
-        self._limits, self._footprint = rig.drive.limits.tolist(), footprint_of(rig.spec)
+        self._limits = rig.drive.limits.tolist()
+        self._footprint = footprint_of(rig.spec)
         self._speeds = len(rig.channels) - 1  # forward, and perhaps sideways
         response = UNMEASURED_RESPONSE if settings.response_time is None else settings.response_time
         allowance = settings.wary_braking if wary else 1
@@ -76,7 +77,8 @@ class WheeledRules(Rules):
     def _stoppable(self, travel: complex, turn: float, last: Command, room: Room) -> tuple[complex, float]:
         """Speed and turn take time to change, each its own. So the arcs between old and new count too."""
         velocity, creep = room.around.velocity, self._settings.creep
-        moving, turning = self._travel(velocity), float(self._drive.command_for(np.array(velocity))[-1])
+        moving = self._travel(velocity)
+        turning = float(self._drive.command_for(np.array(velocity))[-1])
 
         def motion(travel: complex, turn: float, creep: float | None = None) -> Motion:
             yaw_rate = self._yaw_rate(travel, turn)

@@ -36,7 +36,8 @@ class WheeledSensors(Sensors):
 
     def __init__(self, link: "WheeledLink", transport: Transport, for_guard: bool) -> None:
         self._link, self._rig, self._transport = link, link.rig, transport
-        self.track, self.stitcher = PoseTrack(link.rig.period), Stitcher(link.rig.spec)
+        self.track = PoseTrack(link.rig.period)
+        self.stitcher = Stitcher(link.rig.spec)
         frames = LiveFrames(transport) if link.topics.scan or link.frame else None
         self.frame = TaskFrame(link, self.stitcher, frames)
         self._lidar = LiveLidar(link, frames)
@@ -45,7 +46,8 @@ class WheeledSensors(Sensors):
         self._memory: Memory | None = None
         if for_guard and link.topics.scan:
             self._memory = Memory(footprint_of(link.rig.spec), link.rules(wary=True).horizon)
-        self._poses, self._scans = Freshness(transport.shared_clock), Freshness(transport.shared_clock)
+        self._poses = Freshness(transport.shared_clock)
+        self._scans = Freshness(transport.shared_clock)
         self._last_pose, self._pose_age = Sample(None), 0.0
         # On the monotonic clock. A robot with no lidar is never overdue.
         self.pose_heard = -math.inf

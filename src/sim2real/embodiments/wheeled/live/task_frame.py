@@ -19,7 +19,8 @@ class TaskFrame:
 
     def __init__(self, link: "WheeledLink", stitcher: Stitcher, frames: LiveFrames | None) -> None:
         self._link, self._stitcher, self._frames = link, stitcher, frames
-        self.name, self._is_fixed = plain(link.frame or ""), bool(link.frame or link.shared_frame)
+        self.name = plain(link.frame or "")
+        self._is_fixed = bool(link.frame or link.shared_frame)
         self.of_poses = ""
         """The frame that the poses come in. A driver's have none, and are taken to be in `task.frame`."""
         self._start: Triple | None = None

@@ -45,7 +45,8 @@ def read_scans(path: Path, spec: RobotSpec, topics: Topics, source: PoseSource) 
     if not bags.bag_parts(path):
         return ScanLog([], [], spec.lidar)
     with bags.opened(path) as parts:
-        poses, scans = _first(parts, topics.pose, POSE_TYPES), _first(parts, topics.scan, SCAN_TYPES)
+        poses = _first(parts, topics.pose, POSE_TYPES)
+        scans = _first(parts, topics.scan, SCAN_TYPES)
         tree = tree_of(parts)
     ages = [time - bags.stamp_of(message) for time, message in poses]
     lidar, frame = spec.lidar, scans[0][1].header.frame_id if scans else ""
@@ -56,7 +57,8 @@ def read_scans(path: Path, spec: RobotSpec, topics: Topics, source: PoseSource) 
         lidar = found
         if disagreement := mount.disagreement(found, spec.lidar):
             log.warning("%s: %s", path, disagreement)
-    times, age = [time for time, _ in scans], float(np.median(ages)) if ages else None
+    times = [time for time, _ in scans]
+    age = float(np.median(ages)) if ages else None
     return ScanLog(times, [Scan.of(message) for _, message in scans], lidar, age)
 
 

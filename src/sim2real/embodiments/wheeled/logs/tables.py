@@ -96,7 +96,8 @@ def _file(log_path: Path, name: str, topic: str) -> Path:
 def _fields(topic: str, wrapper: str, fields: list[str]) -> list[Column]:
     """A message's columns, as rostopic heads them (`field.linear.x`), bagpy (`linear.x`) or PlotJuggler
     (`/cmd_vel/linear/x`). As in a bag, the very topic comes before one that has its name in a namespace."""
-    name, wrapped = re.escape(topic.strip("/")), f"(?:{wrapper}[./]){{0,{1 + (wrapper == 'pose')}}}"
+    name = re.escape(topic.strip("/"))
+    wrapped = f"(?:{wrapper}[./]){{0,{1 + (wrapper == 'pose')}}}"
     starts = rf"(?:field\.|/?{name}[./])?", f".*/{name}[./]"
     named = (
         Column(f"{topic}/{field}", tuple(start + wrapped + field.replace(".", "[./]") for start in starts))

@@ -70,11 +70,9 @@ class Dispatcher(Display):
             robot.transport.subscribe(routes(route_topic), self._take_route)
 
     def act(self, policy: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        navigator, settings, position = (
-            self._task.navigator,
-            self._task.settings,
-            position_of(self._env.state),
-        )
+        navigator = self._task.navigator
+        settings = self._task.settings
+        position = position_of(self._env.state)
         if settings.route == "topic":  # RViz's goals are then for the user's planner
             self._follow_new_route(position)
         elif (goal := self._given_goal()) and self._is_new(complex(*goal)):

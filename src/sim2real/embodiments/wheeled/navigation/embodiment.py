@@ -71,10 +71,8 @@ class Navigating(Wheeled):
             own = self.real_robot(graph=graph)
             robot = corrected(watched(self, own, deployment))
             on_failure.callback(robot.close)
-            env, player = (
-                WheeledEnv(robot, settings, Errands if isinstance(own, LiveRobot) else Trial),
-                policy.player,
-            )
+            env = WheeledEnv(robot, settings, Errands if isinstance(own, LiveRobot) else Trial)
+            player = policy.player
             assert isinstance(env.task, Errands | Trial)
             if isinstance(own, LiveRobot) and real.backend != "driver":
                 desk = dispatcher.Dispatcher(own, env, deployment, real.topics.route)

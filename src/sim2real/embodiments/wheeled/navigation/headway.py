@@ -18,17 +18,17 @@ _SLACK = 0.005  # metres by which a robot that is already too near may come near
 
 class Headway:
     def __init__(self, settings: TaskSettings, spec: RobotSpec, top_speed: float, arrays: Arrays) -> None:
-        self._seconds, self._top_speed, self._drive, self._xp = (
-            settings.headway,
-            top_speed,
-            spec.kinematics,
-            arrays.xp,
-        )
+        self._seconds = settings.headway
+        self._top_speed = top_speed
+        self._drive = spec.kinematics
+        self._xp = arrays.xp
         angles = geometry.fan(settings.sectors)
-        self._cos, self._sin = arrays.asarray(np.cos(angles)), arrays.asarray(np.sin(angles))
+        self._cos = arrays.asarray(np.cos(angles))
+        self._sin = arrays.asarray(np.sin(angles))
         # Two opposite corners, and a radius about them, which together enclose the body.
         corners = np.array(spec.footprint or [(0.0, 0.0)])
-        self._least, self._most = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
+        self._least = corners.min(axis=0).tolist()
+        self._most = corners.max(axis=0).tolist()
         self._radius = 0.0 if spec.footprint else spec.footprint_radius
 
     @fused
@@ -49,14 +49,17 @@ class Headway:
         speed = xp.sqrt(forward * forward + sideways * sideways)
         headway = self._seconds * (1 + speed / self._top_speed) / 2
         clearance = (self._gap(x, y) - _SLACK).clip(max=CLEARANCE)
-        spare, is_clear, share = self._gap(x, y) - clearance, speed[:, 0] >= 0, 0.0
+        spare = self._gap(x, y) - clearance
+        is_clear = speed[:, 0] >= 0
+        share = 0.0
         for look in range(1, _LOOKS + 1):
             seconds = headway * look / _LOOKS
             east, north = geometry.rotate(forward * seconds, sideways * seconds, yaw_rate * seconds / 2)
             gap = self._gap(*geometry.rotate(x - east, y - north, -yaw_rate * seconds))
             before, spare = spare, gap - xp.maximum(clearance, _ASTRAY * (speed * seconds)[:, 0])
             part = xp.where(spare < 0, before / (before - spare).clip(min=1e-6), 1)
-            share, is_clear = share + xp.where(is_clear, part, 0) / _LOOKS, is_clear & (spare >= 0)
+            share = share + xp.where(is_clear, part, 0) / _LOOKS
+            is_clear = is_clear & (spare >= 0)
         return share
 
     def _gap(self, x: Array, y: Array) -> Array:

@@ -35,7 +35,8 @@ class Builder:
 
     def clutter(self) -> Layout:
         """Posts and boxes, a little fewer than would close every way through."""
-        radius, boxes = self.reach * self.random.uniform(0.15, 0.7), self._up_to(8)
+        radius = self.reach * self.random.uniform(0.15, 0.7)
+        boxes = self._up_to(8)
         crowding = self.random.uniform(0.5, 1.0)  # at 1.13, discs that are dropped at random form a barrier
         count = round(crowding * self.side**2 / (math.pi * (radius + self.gap / 2) ** 2)) - 2 * boxes
         return self._posts(max(count, 0), radius), self._boxes(boxes)
@@ -77,7 +78,8 @@ class Builder:
             yield from self._partitions(centre + way * (near + far) / 2, width, abs(far - near), 1j * way)
 
     def _wall_with_a_door(self, centre: complex, length: float, way: complex) -> np.ndarray:
-        door, thickness = self.gap * self.random.uniform(1.1, 1.3), self.reach * self.random.uniform(0.2, 0.8)
+        door = self.gap * self.random.uniform(1.1, 1.3)
+        thickness = self.reach * self.random.uniform(0.2, 0.8)
         first = self.random.uniform(0.05, 0.95) * max(length - door, 0.01)
         second = max(length - door - first, 0.01)
         pieces = (first, (first - length) / 2), (second, (length - second) / 2)

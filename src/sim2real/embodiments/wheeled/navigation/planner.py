@@ -100,7 +100,8 @@ class Planner:
         costmap.inflate(window)
 
     def _begin_sweep(self) -> None:
-        ends, near = np.full(self.costmap.costs.shape, np.inf), self.costmap.around(self._goal)
+        ends = np.full(self.costmap.costs.shape, np.inf)
+        near = self.costmap.around(self._goal)
         ends[near] = self._ends(near)
         self._sweep = sweep(self.costmap.costs, ends)
 

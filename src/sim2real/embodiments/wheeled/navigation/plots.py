@@ -21,7 +21,8 @@ def of_trips(trips: list[Trip], played_on: str) -> Plot:
         panel.set_visible(False)
     for panel, trip in zip(panels, trips, strict=False):
         draw_world(panel, trip)
-        colour, path = _RED if has_failed(trip) else COLOURS["grounded"], np.array(trip["path"])
+        colour = _RED if has_failed(trip) else COLOURS["grounded"]
+        path = np.array(trip["path"])
         panel.plot(*path.T, "-o", color=colour, linewidth=1.5, markevery=[0], markersize=4)
         if has_failed(trip):
             panel.plot(*path[-1], "X", color=_RED, markersize=10, markeredgecolor="white")

@@ -21,9 +21,7 @@ from sim2real.robots.task import Outcome
 
 _STARTS = 32  # for each goal
 _MOST_CELLS = 8e6  # of all routes together, at 24 bytes each
-_SECOND_THOUGHTS = (
-    15.0  # mean seconds between changes of goal, as a planner's route changes when it sees more
-)
+_SECOND_THOUGHTS = 15.0  # mean seconds between changes of goal, as a route changes when more is seen
 _STALLED = 5.0  # seconds in which it has not moved by its own reach
 
 
@@ -63,10 +61,8 @@ class Rehearsal(NavigateTask):
     def rig(settings: TaskSettings, spec: RobotSpec) -> Rig:
         """With a lidar that stops where the policy's sight does, which spares most of the ray casting."""
         lidar = spec.lidar.model_copy(update={"max_range": min(spec.lidar.max_range, settings.sight)})
-        angles, spec = (
-            tuple(geometry.fan(settings.sectors).tolist()),
-            spec.model_copy(update={"lidar": lidar}),
-        )
+        angles = tuple(geometry.fan(settings.sectors).tolist())
+        spec = spec.model_copy(update={"lidar": lidar})
         return Rig(spec, 1 / settings.rate, angles, *scenery_needed(settings), navigates=True)
 
     def place(self, mask: Array) -> Placement:
@@ -78,10 +74,8 @@ class Rehearsal(NavigateTask):
         return Placement(pose, arrays.zeros(count, 3), self._circles(), table.walls[self.trip])
 
     def begin(self, mask: Array, state: RobotState) -> None:
-        self.moved_to, self.waited = (
-            select(mask, state.pose[:, :2], self.moved_to),
-            select(mask, 0, self.waited),
-        )
+        self.moved_to = select(mask, state.pose[:, :2], self.moved_to)
+        self.waited = select(mask, 0, self.waited)
         self._look_up(state.pose)
 
     def moved(self, state: RobotState) -> Array | None:
@@ -130,7 +124,8 @@ class Rehearsal(NavigateTask):
 @lru_cache(maxsize=1)
 def _table(settings_json: str, body: Body, distances: tuple[float, ...], scenery: tuple[int, int]) -> Table:
     """The same for every seed, and made again on resuming, so that no backup need hold it."""
-    settings, random = TaskSettings.model_validate_json(settings_json), np.random.default_rng(0)
+    settings = TaskSettings.model_validate_json(settings_json)
+    random = np.random.default_rng(0)
     rows: list[Table] = []
     cells = 0
     while len(rows) < 2 * settings.training_worlds and cells < _MOST_CELLS:
@@ -145,8 +140,10 @@ def _two_trips(
     world: World, body: Body, distances: np.ndarray, scenery: tuple[int, int], random: np.random.Generator
 ) -> list[Table]:
     survey = Survey(world, body)
-    spots, (posts, walls) = survey.spots(), world.padded(scenery[0] - PEOPLE, scenery[1])
-    one, lanes = far_from(spots.mean(), spots, random, among=2), survey.lanes(random)
+    spots = survey.spots()
+    posts, walls = world.padded(scenery[0] - PEOPLE, scenery[1])
+    one = far_from(spots.mean(), spots, random, among=2)
+    lanes = survey.lanes(random)
 
     def trip(goal: complex) -> Table:
         starts = [far_from(goal, spots, random, among=3) for _ in range(_STARTS)]

@@ -57,7 +57,8 @@ def sweep(costs: np.ndarray, ends: np.ndarray) -> Generator[None, None, Field]:
 
     A tile is searched whenever a neighbour has found a cheaper way to the cells that they share.
     """
-    field, counts = Field.of(ends.copy()), [side // STRIDE for side in costs.shape]
+    field = Field.of(ends.copy())
+    counts = [side // STRIDE for side in costs.shape]
     x, y = (
         np.minimum(each // STRIDE, count - 1)
         for each, count in zip(np.isfinite(ends).nonzero(), counts, strict=True)
@@ -76,7 +77,8 @@ def sweep(costs: np.ndarray, ends: np.ndarray) -> Generator[None, None, Field]:
         news = np.where(is_news, found.values, np.inf)
         shared = {-1: np.s_[:2], 0: np.s_[:], 1: np.s_[-2:]}
         for way in itertools.product(shared, repeat=2):
-            other, least = (tile[0] + way[0], tile[1] + way[1]), news[shared[way[0]], shared[way[1]]].min()
+            other = (tile[0] + way[0], tile[1] + way[1])
+            least = news[shared[way[0]], shared[way[1]]].min()
             if any(way) and least < np.inf and 0 <= other[0] < counts[0] and 0 <= other[1] < counts[1]:
                 waiting[other] = min(least, waiting.get(other, np.inf))
         yield

@@ -45,12 +45,12 @@ class Survey:
 
     def lanes(self, random: np.random.Generator) -> np.ndarray:
         """For each person, the ends of a straight walk and a speed (m/s), which is 0 if they are absent."""
-        lanes, has_room = np.zeros((crowd.PEOPLE, 5)), self._on_floor & (self._clearance > crowd.RADIUS)
+        lanes = np.zeros((crowd.PEOPLE, 5))
+        has_room = self._on_floor & (self._clearance > crowd.RADIUS)
         for lane in lanes if self._world.has_people and has_room.any() else ():
             starts, ends = random.choice(self.centres[has_room], (2, 32 * _CANDIDATES, 1))
-            is_clear = has_room[self._costmap.index(starts + np.linspace(0, 1, 64) * (ends - starts))].all(
-                axis=1
-            )
+            ways = starts + np.linspace(0, 1, 64) * (ends - starts)
+            is_clear = has_room[self._costmap.index(ways)].all(axis=1)
             longest = (abs(ends - starts)[:, 0] * is_clear).argmax()
             if is_clear[longest] and starts[longest] != ends[longest]:
                 lane[:] = (
@@ -67,8 +67,10 @@ class Survey:
         nearest = ndimage.distance_transform_edt(
             np.isinf(field.values), return_distances=False, return_indices=True
         )
-        cells, moves = np.ravel_multi_index(nearest, at_goal.shape).ravel(), field.moves.ravel()
-        hops, lengths = (moves.real * at_goal.shape[1] + moves.imag).astype(int), abs(moves) * self.cell
+        cells = np.ravel_multi_index(nearest, at_goal.shape).ravel()
+        moves = field.moves.ravel()
+        hops = (moves.real * at_goal.shape[1] + moves.imag).astype(int)
+        lengths = abs(moves) * self.cell
         ways = moves / abs(moves).clip(min=1)
 
         # All cells walk their routes at once.

@@ -30,10 +30,8 @@ class NavigateTask(Task):
         self.body, self.distances = Body.of(spec), _AHEAD * settings.sight
         self.ahead = arrays.zeros(count, len(_AHEAD), 2)
         angles, self._commanded = geometry.fan(settings.sectors), spec.kinematics.axes
-        self._edge, self._distances = (
-            arrays.asarray(edge_ranges(spec, angles)),
-            arrays.asarray(self.distances),
-        )
+        self._edge = arrays.asarray(edge_ranges(spec, angles))
+        self._distances = arrays.asarray(self.distances)
 
     def view(self, state: RobotState, ranges: Array) -> list[Array]:
         """The features, given a range for each sector."""

@@ -132,7 +132,8 @@ class BulletRobot(Simulator):
         """Each wheel's spin (rad/s), and each steering joint's angle (rad)."""
         drive, model = self.rig.drive, self.model
         command = command * np.array(drive.per_channel(1, model.turn_share), np.float32)
-        speeds, angles = drive.wheel_speeds(command), drive.steering_angles(command)
+        speeds = drive.wheel_speeds(command)
+        angles = drive.steering_angles(command)
         speeds[:, drive.steered_wheels] /= np.cos(angles)  # they run on wider circles
         return speeds * model.forwards / self.rig.spec.wheel_radius, angles * model.leftwards
 

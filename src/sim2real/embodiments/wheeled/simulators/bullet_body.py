@@ -68,7 +68,8 @@ class Body:
         # Complex numbers turn the plane, in a fraction of the time that PyBullet's transforms take.
         whole, half = cmath.rect(1, turn), cmath.rect(1, turn / 2)
         arm = complex(x - self._origin[0] - pivot[0], y - self._origin[1] - pivot[1])
-        place, velocity = complex(x + east, y + north) + arm * (whole - 1), complex(vx, vy) * whole
+        place = complex(x + east, y + north) + arm * (whole - 1)
+        velocity = complex(vx, vy) * whole
         tilt, heading = complex(qx, qy) * half, complex(qw, qz) * half
         orientation = tilt.real, tilt.imag, heading.imag, heading.real
         self.set_base(

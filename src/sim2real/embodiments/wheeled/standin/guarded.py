@@ -32,10 +32,8 @@ class GuardedStandin(StandinRobot):
         return False
 
     def reset(self, mask: Array, placement: Placement) -> RobotState:
-        self._memory, self._last = (
-            replace(self._memory, views=(), points=np.zeros(0, complex), times=np.zeros(0)),
-            (),
-        )
+        self._memory = replace(self._memory, views=(), points=np.zeros(0, complex), times=np.zeros(0))
+        self._last = ()
         return super().reset(mask, placement)
 
     def step(self, command: Array) -> RobotState:

@@ -217,7 +217,8 @@ class _Body(Stateful):
         return x, y, float(geometry.yaw_of(qx, qy, qz, qw))
 
     def _publish_pose(self, arrays: Arrays, traffic: Traffic | None) -> None:
-        (x, y, yaw), (east, north, turn) = self._true_pose(), arrays.generator.standard_normal(3).tolist()
+        x, y, yaw = self._true_pose()
+        east, north, turn = arrays.generator.standard_normal(3).tolist()
         metres, radians = self._settings.position_noise, self._settings.yaw_noise
         message = self.now, x + metres * east, y + metres * north, yaw + radians * turn
         self.track.add(*message)

@@ -14,7 +14,8 @@ class Scenery:
     def __init__(self, rig: Rig, model: mujoco.MjModel, data: mujoco.MjData) -> None:
         self._model, self._data, self._solids = model, data, solids_of(rig)
         self._geoms = np.flatnonzero(model.geom_group == SCENERY_GROUP)
-        self._obstacles, self._walls = np.zeros((rig.obstacles, 3)), np.zeros((rig.walls, 4))
+        self._obstacles = np.zeros((rig.obstacles, 3))
+        self._walls = np.zeros((rig.walls, 4))
         self.is_whole = self._solids == (rig.obstacles, rig.walls)
         """Whether MuJoCo has all of it. If not, it must be arranged again as the robot moves."""
 
@@ -23,10 +24,8 @@ class Scenery:
         if not self.is_whole:
             to_posts = geometry.clearance(pose[None], obstacles[None])[0]
             to_walls = np.hypot(*geometry.from_walls(pose[None], walls[None]))[0]
-            obstacles, walls = (
-                obstacles[to_posts.argsort()[: self._solids[0]]],
-                walls[to_walls.argsort()[: self._solids[1]]],
-            )
+            obstacles = obstacles[to_posts.argsort()[: self._solids[0]]]
+            walls = walls[to_walls.argsort()[: self._solids[1]]]
         start, run = walls[:, :2], walls[:, 2:] - walls[:, :2]
         half_turn = np.arctan2(run[:, 1], run[:, 0]) / 2
         self._data.mocap_pos[:, :2] = np.vstack([obstacles[:, :2], start + run / 2])
@@ -54,11 +53,9 @@ class Scenery:
         mujoco.mj_kinematics(self._model, self._data)
         headings, count = pose[2] + angles, len(angles)
         directions = np.column_stack([np.cos(headings), np.sin(headings), 0 * headings]).ravel()
-        start, hits, found = (
-            np.append(pose[:2], self._data.qpos[2]),
-            np.zeros(count, np.int32),
-            np.zeros(count),
-        )
+        start = np.append(pose[:2], self._data.qpos[2])
+        hits = np.zeros(count, np.int32)
+        found = np.zeros(count)
         mujoco.mj_multiRay(
             self._model, self._data, start, directions, _SEEN, True, -1, hits, found, None, count, reach
         )

@@ -18,7 +18,8 @@ class GeneratedCourses:
     def __init__(self, radius: float, width: float, arrays: Arrays) -> None:
         self._radius, self._width, self._arrays = radius, width, arrays
         self._angles = arrays.asarray([2 * math.pi * i / _CORNERS for i in range(_CORNERS + 1)])
-        self._waves, self._depths = arrays.asarray(list(_BENDS)), arrays.asarray(list(_BENDS.values()))
+        self._waves = arrays.asarray(list(_BENDS))
+        self._depths = arrays.asarray(list(_BENDS.values()))
 
     def draw(self, count: int) -> Array:
         xp, uniform = self._arrays.xp, self._arrays.uniform
@@ -47,7 +48,8 @@ class MappedCourse:
     def __init__(self, settings: TaskSettings, arrays: Arrays) -> None:
         segments, starts = read_map(settings)
         self.walls, self._arrays = len(segments), arrays
-        self._segments, self._starts = arrays.asarray(segments.ravel()), arrays.asarray(starts)
+        self._segments = arrays.asarray(segments.ravel())
+        self._starts = arrays.asarray(starts)
 
     def draw(self, count: int) -> Array:
         starts = self._starts[self._arrays.uniform(count, len(self._starts)).argmax(axis=1)]

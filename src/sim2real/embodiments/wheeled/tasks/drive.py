@@ -46,7 +46,8 @@ class DriveTask(Task):
         crashed = (nearest < CRASHED) | after.contact
         charge = self.settings.crash_cost * self.arrays.asarray(crashed)
         weight = self.settings.costs.near_wall
-        cost, smooth = self.arrays.asarray(nearest < TOO_CLOSE), sigmoid(10 * (TOO_CLOSE - nearest))
+        cost = self.arrays.asarray(nearest < TOO_CLOSE)
+        smooth = sigmoid(10 * (TOO_CLOSE - nearest))
         reward = self.settings.rewards.progress * after.velocity[:, 0] + self.roughness(before, after)
         return Outcome(reward, weight * cost + charge, weight * smooth + charge, crashed)
 

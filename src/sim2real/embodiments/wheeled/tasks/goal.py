@@ -103,7 +103,8 @@ class GoalTask(Task):
     def _costs(self, pose: Array, scan: Array, contact: Array, keep_out: Array) -> tuple[Array, Array]:
         """The true one, and the smooth one."""
         xp, costs = self.arrays.xp, self.settings.costs
-        to_hazards, to_solids = geometry.clearance(pose, keep_out), scan - self.spec.footprint_radius
+        to_hazards = geometry.clearance(pose, keep_out)
+        to_solids = scan - self.spec.footprint_radius
         none = xp.zeros_like(pose[:, 0])
         cost = xp.maximum(
             xp.where((to_hazards < 0).any(axis=1), costs.hazard, none), xp.where(contact, costs.contact, none)

@@ -10,7 +10,9 @@ _PATIENCE = 0.25  # seconds; longer than a walking robot's delay
 
 class FreezeWatch:
     def __init__(self) -> None:
-        self._reading, self._command, self._told_at = np.zeros(0), np.zeros(0), math.inf
+        self._reading = np.zeros(0)
+        self._command = np.zeros(0)
+        self._told_at = math.inf
 
     def is_frozen(self, reading: np.ndarray, command: np.ndarray, now: float) -> bool:
         """`command` is the newest. It stays frozen until the reading changes."""

@@ -27,10 +27,8 @@ class LeggedLink(JointedLink):
         """A sample's value is as `IMU_COLUMNS`."""
 
         def encode(sample: Sample) -> Fields:
-            turn, spin = (
-                dict(zip("wxyz", sample.value[:4], strict=True)),
-                dict(zip("xyz", sample.value[4:], strict=True)),
-            )
+            turn = dict(zip("wxyz", sample.value[:4], strict=True))
+            spin = dict(zip("xyz", sample.value[4:], strict=True))
             return {"header": sample.header, "orientation": turn, "angular_velocity": spin}
 
         return Topic(

@@ -27,7 +27,8 @@ class LeggedSensors(JointedSensors):
     def __init__(self, link: "LeggedLink", transport: Transport) -> None:
         super().__init__(link, transport)
         self._legs, self._imu_freshness = link.rig, Freshness(transport.shared_clock)
-        self._imu, self._imu_heard = np.append(UPRIGHT, np.zeros(3)), np.full(7, -math.inf)
+        self._imu = np.append(UPRIGHT, np.zeros(3))
+        self._imu_heard = np.full(7, -math.inf)
         self._twist, self._twist_heard = np.zeros(3), -math.inf
         self._place, self._unlogged = np.zeros(3), np.zeros(7, bool)
         self._watches = {"the joint states": FreezeWatch(), "the IMU": FreezeWatch()}
@@ -46,7 +47,8 @@ class LeggedSensors(JointedSensors):
         self._place[:2] += rig.period * trunk[0, 7:9]
         trunk[:, :3] += self._place
         feet = trunk[:, None, :3] + rig.soles(joints.positions, trunk[:, 3:7])
-        stiffness, damping = rig.tree.column("stiffness"), rig.tree.column("damping")
+        stiffness = rig.tree.column("stiffness")
+        damping = rig.tree.column("damping")
         efforts = stiffness * (joints.commands - joints.positions) - damping * joints.velocities
         return LegState._make(np.float32(each) for each in (*joints, trunk, feet, efforts))
 

@@ -57,7 +57,8 @@ class Timing:
 
 
 def check_offset(timing: Timing, keys: Keys) -> Finding | None:
-    best, sound = timing.explained.max(), timing.explained[np.isin(timing.shifts, DELAYS)].max()
+    best = timing.explained.max()
+    sound = timing.explained[np.isin(timing.shifts, DELAYS)].max()
     shift = PERIOD * timing.shifts[timing.explained.argmax()]
     # Among many shifts one fits by chance, so a far one needs more evidence than a near one.
     margin = 0.005 if -1 < shift < 0 else 0.1
