@@ -4,6 +4,7 @@ import pytest
 from sim2real.grounding import forecast
 from sim2real.grounding.ensemble import EnsembleFit
 from sim2real.grounding.grounding import Grounding
+from sim2real.grounding.results import forecast_in_words
 
 EXACT = {"ungrounded": {"position_error": 1.0}, "grounded": {"position_error": 0.0}}
 
@@ -33,3 +34,7 @@ def test_a_policy_that_strays_from_the_data_widens_the_forecast_and_then_ends_it
     assert forecast.unknown(leaving(0.15), outside=0.2) == pytest.approx(0.25)
     assert forecast.reason_to_decline(leaving(0.05), 0.2) is None
     assert "40% of the policy's commands" in forecast.reason_to_decline(leaving(0.05), 0.4)
+
+
+def test_a_small_cost_is_not_rounded_to_nothing():
+    assert forecast_in_words({"return": [69.7, 77.6], "cost": [0.004, 0.031]}).endswith("cost 0.004 to 0.031")

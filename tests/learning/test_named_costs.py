@@ -7,6 +7,7 @@ import sim2real
 from sim2real.core.vec_env import costs_named
 from sim2real.embodiments import embodiment_of
 from sim2real.learning.selection import excess_over, merit
+from sim2real.pipeline.reporting import report
 
 from support import progress, tiny
 from toys import UNIT, toy
@@ -49,6 +50,22 @@ def test_a_policy_over_a_named_limit_says_so_and_resumes(tmp_path):
 def test_policies_within_every_limit_come_first():
     assert excess_over({"heat": 2, "noise": 4}, {"heat": 3, "noise": 1}) == 0.5
     assert merit(1, 1, 3) > merit(9, 1, 3, excess=0.1) > merit(9, 1, 3, excess=0.5) > merit(9, 4, 3)
+
+
+def test_the_best_seed_keeps_the_named_limits(tmp_path):
+    config = toy("Throttles-v0", steps=256, cost_limits={"noise": 1e-3})
+    result = sim2real.train_seeds(config, tmp_path, 4)
+    scores = {seed: sim2real.evaluate(tmp_path / f"seed-{seed}", episodes=1) for seed in range(4)}
+    quietest = min(scores, key=lambda seed: scores[seed]["costs"]["noise"])
+    assert result["best_seed"] == quietest != max(scores, key=lambda seed: scores[seed]["return"])
+
+
+def test_the_report_marks_a_named_cost_that_is_over_its_limit(tmp_path):
+    config = toy("Throttles-v0", steps=256, cost_limits={"noise": 1e-3})
+    sim2real.train(sim2real.load_config(config, {"real.env": "Throttles-v0"}), tmp_path)
+    noise = sim2real.evaluate(tmp_path, "real", 1)["costs"]["noise"]
+    report([tmp_path])
+    assert f'"over">noise: cost {noise:.1f}, with a limit of 0.001' in (tmp_path / "report.html").read_text()
 
 
 def test_a_limit_that_cannot_hold_is_refused(tmp_path):

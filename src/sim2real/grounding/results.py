@@ -5,6 +5,8 @@ from typing import Any, Literal, TypeAlias
 
 from typing_extensions import NotRequired, TypedDict
 
+from sim2real.core.figures import decimals_of_cost
+
 Errors: TypeAlias = dict[str, float]
 """A simulator's mean errors against a log, by name, in SI units."""
 
@@ -53,8 +55,10 @@ Forecast = TypedDict(
 def forecast_in_words(forecast: Forecast) -> str:
     if declined := forecast.get("declined"):
         return f"No forecast for the real robot. {declined}"
-    spans = "return {:.1f} to {:.1f}, cost {:.1f} to {:.1f}".format(*forecast["return"], *forecast["cost"])
-    return f"Forecast for the real robot (90% intervals): {spans}"
+    (least, most), places = forecast["cost"], decimals_of_cost(forecast["cost"][1])
+    returns = "return {:.1f} to {:.1f}".format(*forecast["return"])
+    costs = f"cost {least:.{places}f} to {most:.{places}f}"
+    return f"Forecast for the real robot (90% intervals): {returns}, {costs}"
 
 
 def outside_forecast(result: Mapping[str, Any]) -> list[str]:

@@ -1,7 +1,7 @@
 """Which policy a training keeps: how one is evaluated, and which of two is the better."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sim2real.core.arrays import Array
 from sim2real.core.seeds import derive
@@ -54,6 +54,12 @@ def merit(
     if limit is not None and mean_cost > limit:
         return 0, -mean_cost
     return (0.5, -excess) if excess else (1, mean_return)
+
+
+def merit_of(evaluation: Mapping[str, Any], limit: float | None) -> tuple[float, float]:
+    """The same, from what `evaluate` gives."""
+    excess = excess_over(evaluation.get("cost_limits", {}), evaluation.get("costs", {}))
+    return merit(evaluation["return"], evaluation["cost"], limit, excess)
 
 
 def excess_over(limits: Mapping[str, float], costs: Mapping[str, float]) -> float:

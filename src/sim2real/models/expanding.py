@@ -61,7 +61,7 @@ def not_found(packages: set[str]) -> str:
 
 def _advice(error: str, missing: set[str]) -> str:
     if "Undefined substitution argument" in error:
-        return ". Give it a value in robot.urdf.arguments"
+        return ". Give it a value in robot.urdf.arguments, or for a jointed robot in robot.arguments"
     return f". {not_found(missing)}" if missing else ""
 
 

@@ -15,7 +15,7 @@ from sim2real.embodiments import embodiment_of
 from sim2real.grounding.grounding import FILE as GROUNDING_FILE
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import outside_forecast
-from sim2real.learning.selection import excess_over, merit
+from sim2real.learning.selection import merit_of
 from sim2real.pipeline import folders
 from sim2real.pipeline.environments import Where
 from sim2real.pipeline.evaluation import evaluate_with
@@ -84,15 +84,10 @@ class _Stages:
 
     def rounds(self) -> RunResult:
         """The best round's results."""
-
-        def rank(result: RunResult) -> tuple[float, float]:
-            scores = result["grounded"]
-            excess = excess_over(scores.get("cost_limits", {}), scores.get("costs", {}))
-            return merit(scores["return"], scores["cost"], self.config.train.cost_limit, excess)
-
-        best = self.round(1)
+        best, limit = self.round(1), self.config.train.cost_limit
         for number in range(2, self.config.run.rounds + 1):
-            if rank(latest := self.round(number)) <= rank(best):
+            latest = self.round(number)
+            if merit_of(latest["grounded"], limit) <= merit_of(best["grounded"], limit):
                 log.info("Round %d did no better, so round %d stands", number, number - 1)
                 break
             best = latest

@@ -7,7 +7,7 @@ import numpy as np
 from sim2real.config import ConfigSource, load_config
 from sim2real.core.errors import InputError
 from sim2real.core.files import as_path, locked
-from sim2real.learning.selection import merit
+from sim2real.learning.selection import merit_of
 from sim2real.pipeline import folders
 from sim2real.pipeline.evaluation import evaluate, interval
 from sim2real.pipeline.folders import StrPath
@@ -37,19 +37,20 @@ def train_seeds(
         raise InputError(f"{out} holds a single training or a run; choose another folder")
     with locked(folder):
         results: list[SeedResult] = []
+        merits = {}
         for seed in range(config.seed, config.seed + seeds):
             log.info("Seed %d", seed)
             own = folders.seed_folder(folder, seed)
             warnings = train(load_config(config, {"seed": seed}), own, grounding, start_from)["warnings"]
             scores = evaluate(own, overrides={"seed": config.seed})
+            merits[seed] = merit_of(scores, config.train.cost_limit)
             results.append(
                 {"seed": seed, "return": scores["return"], "cost": scores["cost"], "warnings": warnings}
             )
         returns, costs = np.array([(each["return"], each["cost"]) for each in results]).T
-        best = max(results, key=lambda each: merit(each["return"], each["cost"], config.train.cost_limit))
         together: SeedsResult = {
             "seeds": results,
-            "best_seed": best["seed"],
+            "best_seed": max(merits, key=merits.__getitem__),
             "return": float(returns.mean()),
             "return_interval": interval(returns),
             "cost": float(costs.mean()),

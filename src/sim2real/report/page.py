@@ -8,6 +8,7 @@ from typing import Any
 import jinja2
 from matplotlib.colors import to_hex
 
+from sim2real.core.figures import decimals_of_cost
 from sim2real.core.section import differences
 from sim2real.grounding.results import GroundResult, in_words, outside_forecast
 from sim2real.report.plots import Plot, learning_curves
@@ -71,6 +72,7 @@ def render(trainings: list[Training]) -> str:
         groups=groups,
         evaluations=_evaluations_by_place(groups),
         simulators=_simulators(groups),
+        decimals_of_cost=decimals_of_cost,
         in_words=in_words,
         outside_forecast=outside_forecast,
     )

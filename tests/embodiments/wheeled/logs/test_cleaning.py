@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from sim2real.core.errors import InputError
 from sim2real.embodiments.wheeled.grounding.replay import windows_of
-from sim2real.embodiments.wheeled.logs.cleaning import cleaned
+from sim2real.embodiments.wheeled.logs.cleaning import as_logged, only_driving
 
 from support import rig
 
@@ -16,8 +16,8 @@ def straight(times=TIMES):
     return np.column_stack([times, 0 * times, times, 0 * times + np.pi / 2])
 
 
-def clean(commands=COMMANDS, poses=None):
-    return cleaned("log", commands, straight() if poses is None else poses, rig().spec)
+def clean(commands=COMMANDS, poses=None, preset=()):
+    return only_driving(as_logged("log", commands, straight() if poses is None else poses), rig(*preset).spec)
 
 
 def test_a_command_holds_until_the_next_and_is_clamped_to_the_hardware():
@@ -68,12 +68,7 @@ def test_being_carried_is_left_out():
 
 
 def test_another_robots_log_gets_only_a_warning(caplog):
-    assert (
-        cleaned(
-            "log", np.array([[0, 1, 0], [10, 1, 0]]), straight() / (1, 1, 5, 1), rig("turtlebot3").spec
-        ).seconds
-        == 10
-    )
+    assert clean(np.array([[0, 1, 0], [10, 1, 0]]), straight() / (1, 1, 5, 1), ["turtlebot3"]).seconds == 10
     assert "may be from another robot" in caplog.text
 
 

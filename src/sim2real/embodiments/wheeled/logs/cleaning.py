@@ -15,10 +15,6 @@ _COASTING = 2.5  # seconds that a robot may move on for, after its last command 
 _FAR_BEYOND = 1.5
 
 
-def cleaned(name: str, command_rows: np.ndarray, pose_rows: np.ndarray, spec: RobotSpec) -> Recording:
-    return only_driving(as_logged(name, command_rows, pose_rows), spec)
-
-
 def as_logged(name: str, command_rows: np.ndarray, pose_rows: np.ndarray) -> Recording:
     """From rows of (t, each channel) and of (t, x, y, yaw). Its state `poses` has its yaw unwrapped."""
     recording = Recording.of(name, command_rows, {"poses": pose_rows})
