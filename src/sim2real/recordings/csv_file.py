@@ -36,11 +36,13 @@ class CsvFile(NamedTuple):
     path: Path
     ours: bool = False
     """`record` ends every line, so in its files a last line with no end was cut short by a crash."""
+    advice: str = "the `log` section of the config can name other files and columns"
+    """For when the file, or a column, is missing."""
 
     def read(self, layouts: Sequence[Sequence[Column]]) -> Table:
         """The columns of whichever layout the file has. The first of them is time."""
         if not self.path.is_file():
-            raise InputError(f"{self.path} is missing; the `log` section of the config can name another file")
+            raise InputError(f"{self.path} is missing; {self.advice}")
         if self.path.stat().st_size > LARGEST_FILE:
             raise InputError(
                 f"{self.path} is over {LARGEST_FILE >> 30} GB; split it, and give each part as a log"
@@ -48,7 +50,7 @@ class CsvFile(NamedTuple):
         try:
             with self.path.open(encoding="utf-8-sig") as file:
                 top = [file.readline(_LONGEST_LINE) for _ in range(_TITLE_LINES)]
-                header = find_header(self.path, top, layouts)
+                header = find_header(self.path, top, layouts, self.advice)
                 file.seek(0)
                 body = _Body(file, header, top)
                 rows, dated = self._rows(body, header)

@@ -67,7 +67,7 @@ def cells_of(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
 
 
-def find_header(path: Path, lines: list[str], layouts: Sequence[Sequence[Column]]) -> Header:
+def find_header(path: Path, lines: list[str], layouts: Sequence[Sequence[Column]], advice: str) -> Header:
     """Look past any titles for the line that names a layout's columns. Failing that, a comment may."""
     missing = [wanted.label for wanted in layouts[0]]
     for number, line in sorted(enumerate(lines, 1), key=lambda entry: entry[1].startswith("#")):
@@ -86,9 +86,7 @@ def find_header(path: Path, lines: list[str], layouts: Sequence[Sequence[Column]
             wanted, sizes = zip(*(places.popitem() for places in found), strict=True)
             header = Header(choice, separator, headings, list(wanted), list(sizes), number)
             return _with_units_row(header, layout, lines[number]) if lines[number:] else header
-    raise InputError(
-        f"{path} has no column {', '.join(missing)}; the `log` section of the config can name others"
-    )
+    raise InputError(f"{path} has no column {', '.join(missing)}; {advice}")
 
 
 def _matches(wanted: Column, headings: list[str]) -> dict[int, float | None]:

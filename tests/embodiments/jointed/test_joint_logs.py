@@ -113,6 +113,13 @@ def test_a_log_that_would_mislead_is_refused(tmp_path, write, cause):
         sim2real.ground(two_links(tmp_path), write(tmp_path / "log"), tmp_path / "grounding")
 
 
+def test_a_joint_that_is_missing_or_empty_is_named(tmp_path):
+    with pytest.raises(sim2real.InputError, match=r"no number under elbow$"):
+        read(two_links(tmp_path), write_tables(tmp_path / "empty", positions=POSITIONS * [1, np.nan]))
+    with pytest.raises(sim2real.InputError, match="no column shoulder, elbow; it needs the headings t, "):
+        read(two_links(tmp_path), write_tables(tmp_path / "other", unit="_joint"))
+
+
 @pytest.mark.parametrize(
     "kind", ["std_msgs/Float64MultiArray", "trajectory_msgs/JointTrajectory", "sensor_msgs/JointState"]
 )

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sim2real.core.errors import InputError
 from sim2real.embodiments.jointed.logs.units import Logged
 from sim2real.embodiments.jointed.messages import IMU_COLUMNS
 from sim2real.embodiments.jointed.rig import JointRig
@@ -51,7 +52,11 @@ def read_tables(folder: Path, rig: JointRig, settings: LogSettings) -> Logged:
 
 def _read(path: Path, names: np.ndarray, ours: bool) -> Table:
     joints = [_any_of(name, name, f"{name}.position", f"{name}.pos") for name in names.tolist()]
-    return CsvFile(path, ours).read([[_any_of("t", "t", "time", "timestamp", is_time=True), *joints]])
+    file = CsvFile(path, ours, f"it needs the headings t, {', '.join(names)}")
+    table = file.read([[_any_of("t", "t", "time", "timestamp", is_time=True), *joints]])
+    if len(table.rows) and len(empty := names[np.isnan(table.rows[:, 1:]).all(axis=0)]):
+        raise InputError(f"{path} has no number under {', '.join(empty)}")
+    return table
 
 
 def _any_of(label: str, *headings: str, is_time: bool = False) -> Column:
