@@ -1,11 +1,11 @@
 """Does `sim2real run` end with the same result, however it is interrupted?
 
-    python benchmarks/interruptions.py kills
+    python benchmarks/interruptions.py kills [wheels|arm|legs]
     unshare --map-root-user --mount python benchmarks/interruptions.py full_disk
     python benchmarks/interruptions.py ray
 
-The run is small, and has every stage and both simulators. Each stage gets a few faults, at random moments.
-The run is started again until it ends, and then compared with one that was left alone.
+Each run is small, and has every stage. It is given faults at random moments, is started again until it ends,
+and is then compared with one that was left alone. The runs that this commit has finished are kept.
 """
 
 import json
@@ -22,31 +22,30 @@ from typing import Any
 
 import numpy as np
 import psutil
+import yaml
 
-from common import save
+from common import COMMIT, WORK, Table
 
-SMALL = """
-extends: demo
-record: {seconds: 120}
-task: {steps: 60}
-run: {episodes: 20, compare: false}
-train:
-  steps: 24576
-  epoch_steps: 512
-  minibatch: 128
-  envs: 8
-  evaluation_episodes: 8
-  pretrain: {share: 0.8, envs: 8}
-"""
-KILLS, FILLS, RAY_KILLS = 100, 20, 2
+_TRAINING = {"steps": 24576, "epoch_steps": 512, "minibatch": 128, "envs": 8, "evaluation_episodes": 8}
+_SMALL = {"task": {"steps": 60}, "run": {"episodes": 8, "compare": False}, "train": _TRAINING}
+_QUICKLY_GROUNDED = {"record": {"seconds": 12}, "grounding": {"method": "physical"}}
+CONFIGS = {
+    "wheels": _SMALL | {"extends": "demo", "train": _TRAINING | {"pretrain": {"share": 0.8, "envs": 8}}},
+    "arm": _SMALL | _QUICKLY_GROUNDED | {"extends": "so101"},
+    "legs": _SMALL | _QUICKLY_GROUNDED | {"extends": "a1"},
+}
+KILLS, FILLS, RAY_KILLS = 334, 20, 2  # for each robot
+
+_AT_ONE_PLACE = 3  # faults in a row that may leave a run no further on
 
 Fault = Callable[[psutil.Popen], dict[str, int]]
 
 
 class Run:
-    def __init__(self, config: Path, out: Path) -> None:
+    def __init__(self, robot: str, out: Path) -> None:
+        config, self._out = out.with_suffix(".yaml"), out
+        config.write_text(yaml.safe_dump(CONFIGS[robot]))
         self._command = [sys.executable, "-m", "sim2real", "run", config, "--out", out]
-        self._out, self._training = out, out / "round-1" / "training"
 
     def start(self, *options: str) -> psutil.Popen:
         return psutil.Popen(
@@ -54,33 +53,44 @@ class Run:
         )
 
     @property
-    def stage(self) -> str:
-        """The first that is not done."""
+    def stage(self) -> tuple[str, str]:
+        """The latest round, and the first of its stages that is not done."""
+        here = max(self._out.glob("round-*"), default=self._out / "round-1")
         done = {
-            "recording": (self._out / "round-1" / "recording").exists(),
-            "grounding": (self._out / "round-1" / "grounding" / "grounding.pkl").exists(),
-            "planar training": ",pybullet," in self._read("progress.csv"),
-            "PyBullet training": " policy: step" in self._read("train.log"),
-            "evaluation": (self._training / "evaluation.json").exists(),
+            "recording": (here / "recording").exists(),
+            "grounding": (here / "grounding" / "grounding.pkl").exists(),
+            "training": " policy: step" in _read(here / "training" / "train.log"),
+            "evaluation": (here / "training" / "evaluation.json").exists(),
         }
-        return next((stage for stage in done if not done[stage]), "report")
+        return here.name, next((stage for stage in done if not done[stage]), "report")
+
+    @property
+    def rows(self) -> list[str]:
+        """Of every training's progress, without the times."""
+        tables = sorted(self._out.glob("round-*/training/progress.csv"))
+        return [line.rpartition(",")[0] for table in tables for line in _read(table).splitlines()]
 
     @property
     def result(self) -> tuple[object, ...]:
-        """Everything but the times."""
-        rows = [line.rpartition(",")[0] for line in self._read("progress.csv").splitlines()]
-        policy = (self._training / "policy.onnx").read_bytes()
-        return json.loads((self._out / "results.json").read_text()), policy, rows
+        policies = [path.read_bytes() for path in sorted(self._out.glob("round-*/training/policy.onnx"))]
+        return json.loads((self._out / "results.json").read_text()), policies, self.rows
 
-    def watch(self, process: psutil.Popen) -> Iterator[tuple[str, float]]:
-        """Its stage and its processor time, which is the same on a busy machine, until it ends."""
+    def watch(self, process: psutil.Popen) -> Iterator[tuple[tuple[str, str], float]]:
+        """Its stage and its processor time, which is the same on a busy machine, until it ends.
+
+        Its imports store nothing, so watching begins once it has written its config.
+        """
+        config = self._out / "config.yaml"
+        began = time.time()
         while process.poll() is None:
-            yield self.stage, sum(process.cpu_times()[:2])
+            if config.exists() and config.stat().st_mtime > began:
+                yield self.stage, sum(process.cpu_times()[:2])
             time.sleep(0.02)
         assert process.returncode == 0, process.stderr.read()
 
-    def _read(self, name: str) -> str:
-        return (self._training / name).read_text() if (self._training / name).exists() else ""
+
+def _read(path: Path) -> str:
+    return path.read_text() if path.exists() else ""
 
 
 def kill(process: psutil.Popen, patience: float = 10) -> dict[str, int]:
@@ -94,40 +104,43 @@ def kill(process: psutil.Popen, patience: float = 10) -> dict[str, int]:
     return {"workers": len(descendants), "orphans": len(survivors)}
 
 
-def at_random(config: Path, work: Path, out: Path, times: int, fault: Fault) -> dict[str, Any]:
-    """Runs in `out`, one after another, until `fault` has ended so many processes."""
-    whole, chance = Run(config, work / "whole"), random.Random(0)
-    ends = dict(whole.watch(whole.start()))
-    seconds = dict(zip(ends, np.diff([0, *ends.values()]), strict=True))
-    by_stage, seen, same = Counter[str](), Counter[str](), list[bool]()
+def interrupted(run: Run, seconds: dict[tuple[str, str], float], fault: Fault, seed: int) -> dict[str, Any]:
+    """To its end. `seconds` is how long each stage takes when it is left alone."""
+    chance, by_place, by_stage, seen = random.Random(seed), Counter(), Counter[str](), Counter[str]()
 
-    def ended_by_fault(run: Run, in_this_run: Counter[str]) -> bool:
+    def ended_by_fault() -> bool:
         process, moments = run.start(), {}
         for stage, now in run.watch(process):
-            start_up = max(0, ends["recording"] - now) * (stage != "recording")
-            moment = moments.setdefault(stage, now + chance.uniform(0, start_up + seconds[stage]))
-            if now >= moment and in_this_run[stage] < times / 20:
+            # Mostly early, so that a stage that resumes is interrupted often.
+            moment = moments.setdefault(stage, now + seconds.get(stage, 0) * chance.random() ** 4)
+            if now >= moment and by_place[place := (stage, len(run.rows))] < _AT_ONE_PLACE:
                 counts = fault(process)
                 if process.wait() != 0:
                     seen.update(counts)
-                    in_this_run[run.stage] += 1
+                    by_place[place] += 1
+                    by_stage[stage[1]] += 1
                 return process.wait() != 0
         return False
 
-    while by_stage.total() < times:
-        run, in_this_run = Run(config, out / f"run-{len(same)}"), Counter[str]()
-        while ended_by_fault(run, in_this_run):
-            print(dict(by_stage + in_this_run), dict(seen), same, file=sys.stderr)
-        by_stage += in_this_run
-        same.append(run.result == whole.result)
-    return {"interruptions": by_stage, "runs": len(same), "identical": sum(same), **seen}
+    while ended_by_fault():
+        print(dict(by_stage), dict(seen), file=sys.stderr)
+    return {"interruptions": by_stage, **seen}
 
 
-def kills(config: Path, work: Path) -> dict[str, Any]:
-    return at_random(config, work, work, KILLS, kill)
+def at_random(robot: str, out: Path, times: int, fault: Fault, done: list[dict]) -> Iterator[dict[str, Any]]:
+    """Runs in `out`, one after another, until `fault` has ended so many processes."""
+    whole = Run(robot, out / "whole")
+    moments = list(whole.watch(whole.start()))
+    ends = dict(moments)
+    seconds = dict(zip(ends, np.diff([moments[0][1], *ends.values()]), strict=True))
+    while sum(sum(row["interruptions"].values()) for row in done) < times:
+        run = Run(robot, out / f"run-{len(done)}")
+        row = interrupted(run, seconds, fault, seed=len(done)) | {"identical": run.result == whole.result}
+        done = [*done, row]
+        yield row
 
 
-def full_disk(config: Path, work: Path) -> dict[str, Any]:
+def full_disk(robot: str, work: Path, done: list[dict]) -> Iterator[dict[str, Any]]:
     """On a file system of its own, which something else fills."""
     disk = work / "disk"
 
@@ -144,18 +157,16 @@ def full_disk(config: Path, work: Path) -> dict[str, Any]:
     disk.mkdir()
     subprocess.check_call(["mount", "--types", "tmpfs", "--options", "size=64m", "tmpfs", disk])
     try:
-        return at_random(config, work, disk, FILLS, fill)
+        yield from at_random(robot, disk, FILLS, fill, done)
     finally:
         subprocess.check_call(["umount", disk])
 
 
-def ray(config: Path, work: Path) -> dict[str, Any]:
+def ray(robot: str, work: Path, done: list[dict]) -> Iterator[dict[str, Any]]:
     """Killed while its PyBullet workers are actors of a local Ray."""
-    whole, run, on_ray = (
-        Run(config, work / "whole"),
-        Run(config, work / "ray"),
-        "--set=train.ray_address=local",
-    )
+    if done:
+        return
+    whole, run, on_ray = Run(robot, work / "whole"), Run(robot, work / "ray"), "--set=train.ray_address=local"
     whole.start().wait()
     seen = Counter[str]()
     for _ in range(RAY_KILLS):
@@ -164,14 +175,28 @@ def ray(config: Path, work: Path) -> dict[str, Any]:
             time.sleep(0.1)
         seen.update(kill(process, patience=90))  # two of Ray's own agents take a minute to give up
     identical = run.start(on_ray).wait() == 0 and run.result == whole.result
-    return {"interruptions": RAY_KILLS, "identical": identical, **seen}
+    yield {"interruptions": {"training": RAY_KILLS}, "identical": identical, **seen}
+
+
+TRIALS = {
+    "kills": lambda robot, work, done: at_random(robot, work, KILLS, kill, done),
+    "full_disk": full_disk,
+    "ray": ray,
+}
+
+
+def main(trial: str, *robots: str) -> None:
+    WORK.mkdir(parents=True, exist_ok=True)
+    table, shared = Table("interruptions"), set(Path("/dev/shm").iterdir())
+    for robot in robots or (CONFIGS if trial == "kills" else ["wheels"]):
+        case = {"trial": trial, "robot": robot}
+        done = table.rows(**case, commit=COMMIT)
+        with tempfile.TemporaryDirectory() as folder:
+            for number, row in enumerate(TRIALS[trial](robot, Path(folder), done), len(done)):
+                leaked = len(set(Path("/dev/shm").iterdir()) - shared)
+                row |= {"commit": COMMIT, "shared_memory_left": leaked}
+                table.add(case | row, replacing=None if number else case)
 
 
 if __name__ == "__main__":
-    trial = {trial.__name__: trial for trial in (kills, full_disk, ray)}[sys.argv[1]]
-    shared = set(Path("/dev/shm").iterdir())
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "small.yaml").write_text(SMALL)
-        results = trial(Path(folder, "small.yaml"), Path(folder))
-    leaked = len(set(Path("/dev/shm").iterdir()) - shared)
-    save(f"interruptions_{trial.__name__}", results | {"shared_memory_left": leaked})
+    main(*sys.argv[1:])
