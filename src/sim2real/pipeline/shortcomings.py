@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from sim2real.config import Config
+from sim2real.core.figures import decimals_of_cost
 from sim2real.embodiments import embodiment_of
 from sim2real.grounding.grounding import Grounding
 from sim2real.learning.learner import is_finished
@@ -43,15 +44,16 @@ def over_the_limit(best: BestPolicy, limit: float | None) -> str | None:
     if limit is None or best["cost"] <= limit:
         return None
     return (
-        f"The policy is over the cost limit: its evaluation in training cost {best['cost']:.2f}, "
+        f"The policy is over the cost limit: its evaluation in training cost {_beside(best['cost'], limit)}, "
         f"against a limit of {limit:g}. Raise train.steps, or train anew with a larger train.cost_margin."
     )
 
 
 def over_named_limits(best: BestPolicy, limits: Mapping[str, float]) -> list[str]:
     return [
-        f"The policy is over the limit on {name}: its evaluation in training cost {cost:.2f}, "
-        f"against {limits[name]:g}. Raise train.steps, or train anew with a larger train.cost_margin."
+        f"The policy is over the limit on {name}: its evaluation in training cost "
+        f"{_beside(cost, limits[name])}, against {limits[name]:g}. "
+        "Raise train.steps, or train anew with a larger train.cost_margin."
         for name, cost in best.get("named_costs", {}).items()
         if cost > limits[name]
     ]
@@ -96,6 +98,10 @@ def collapsed(
         f"{best['return']:.2f}, where {name} scores {yardstick.mean_return:.2f}. The two simulators disagree "
         f"about this robot. Check its dimensions and its grounding, or train anew with sim.backend: {fast}."
     )
+
+
+def _beside(cost: float, limit: float) -> str:
+    return f"{cost:.{max(2, decimals_of_cost(limit))}f}"
 
 
 def _to_beat(best: BestPolicy, scores: Mapping[str, Score], limit: float | None) -> str | None:
