@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
-.PHONY: setup demo test check manual ros benchmark
+.PHONY: setup demo test test-long check manual ros benchmark
 
 setup: .venv/installed
 
@@ -20,7 +21,10 @@ ros: setup
 	bash scripts/link-ros.sh $(BIN)/python
 
 test: ros
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+	$(PYTEST) -m "not long"
+
+test-long: ros
+	$(PYTEST) -m long
 
 check: setup manual
 	$(BIN)/ruff check .

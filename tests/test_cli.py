@@ -13,6 +13,7 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
 
 
+@pytest.mark.long
 def test_run_does_every_stage_once_and_serves_as_a_training_folder(tmp_path):
     config, out = tmp_path / "c.yaml", tmp_path / "my run"
     config.write_text(tiny(record__seconds=20, run__episodes=3).to_yaml())

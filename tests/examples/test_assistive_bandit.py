@@ -48,6 +48,7 @@ def test_information_by_hand(example):
     assert games.accuracy(arms).tolist() == [0, 0.5, 0.25]
 
 
+@pytest.mark.long
 def test_it_runs_as_its_readme_says(tmp_path):
     command = [sys.executable, EXAMPLE / "run.py", tmp_path, "--person", "ucb", "--steps", "1"]
     output = subprocess.check_output(command, text=True)

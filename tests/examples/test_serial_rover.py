@@ -42,6 +42,7 @@ def test_the_rover_is_driven_through_a_serial_port():
     assert speeds[-1] == [0, 0]
 
 
+@pytest.mark.long
 def test_a_run_on_its_twin_finds_the_weak_motor_and_is_evaluated_from_elsewhere(tmp_path):
     flags = as_flags(TINY | {"run.episodes": 2})
     result = cli("run", FOLDER / "simulated.yaml", "--out", tmp_path, "--yes", "--json", *flags)

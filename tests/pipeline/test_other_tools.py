@@ -106,6 +106,7 @@ def test_stable_baselines_gets_its_own_conventions():
     assert (infos[2]["TimeLimit.truncated"], infos[2]["episode"]["l"]) == (True, 3)
 
 
+@pytest.mark.long
 def test_the_stable_baselines_example_trains_a_policy_that_we_can_run(tmp_path, grounding):
     script, file = ROOT / "examples/stable_baselines/train.py", tmp_path / "p.onnx"
     subprocess.run([sys.executable, script, "demo", grounding, file, "--steps", "65536"], check=True)

@@ -49,6 +49,7 @@ def test_rewards_are_scaled_for_the_learner_alone(tmp_path):
     assert float(row["return"]) > 0.8
 
 
+@pytest.mark.long
 def test_weights_and_biases_gets_one_run_through_a_resume(tmp_path, monkeypatch):
     for name, value in {"MODE": "offline", "ERROR_REPORTING": "false", "CONSOLE": "off"}.items():
         monkeypatch.setenv(f"WANDB_{name}", value)

@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 import sim2real
 
 from support import CLI, outcome, tiny
@@ -57,6 +59,7 @@ train_with(config, sys.argv[2], None, on_epoch=kill_a_worker)
 """
 
 
+@pytest.mark.long
 def test_es_on_ray_survives_a_killed_worker_and_matches_one_process(tmp_path):
     config = tiny(train__algorithm="es", train__cost_limit=None, train__es__episodes=2, train__steps=1500)
     (tmp_path / "config.yaml").write_text(config.to_yaml())
@@ -66,6 +69,7 @@ def test_es_on_ray_survives_a_killed_worker_and_matches_one_process(tmp_path):
     assert outcome(tmp_path / "ray") == outcome(tmp_path / "here")
 
 
+@pytest.mark.long
 def test_workers_that_ray_kills_for_memory_end_the_training_with_one_message(tmp_path):
     config = tiny(sim__backend="pybullet", train__pretrain__share=0, train__ray_address="local")
     (tmp_path / "config.yaml").write_text(config.to_yaml())

@@ -39,6 +39,7 @@ def test_rounds_accumulate_data_start_warm_and_keep_the_best(finished):
     assert 20 < load_grounding(CONFIG, rounds[1] / "grounding").coverage.sum() <= 30
 
 
+@pytest.mark.long
 def test_a_run_interrupted_at_each_drive_ends_the_same(finished, tmp_path):
     moves = []
 

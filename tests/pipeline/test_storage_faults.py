@@ -15,6 +15,7 @@ from sim2real.runs.folder import BACKUP
 from support import CLI, cli, outcome, tiny
 
 
+@pytest.mark.long
 def test_a_disk_that_fills_up_loses_nothing(tmp_path):
     def no_room_for_a_backup():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))

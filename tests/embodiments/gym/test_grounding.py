@@ -1,5 +1,6 @@
 import gymnasium as gym
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 
 import sim2real
@@ -27,6 +28,7 @@ def test_a_history_ends_at_its_episodes_start():
     assert steps.histories(2)[..., 0].tolist() == [[1, 0], [2, 1], [3, 0]]
 
 
+@pytest.mark.long
 def test_a_target_that_is_the_simulator_gives_a_doubtful_grounding(tmp_path):
     config = sim2real.load_config("ppo-pendulum", {"real.env": "Pendulum-v1"})
     sim2real.record(config, tmp_path / "log", 30)

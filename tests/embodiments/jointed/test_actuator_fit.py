@@ -78,6 +78,7 @@ def test_a_fit_carries_to_other_gains_on_either_engine(laden, tmp_path):
     assert errors[0] < min(0.004, stale / 8)
 
 
+@pytest.mark.long
 def test_a_flipped_sign_and_a_wrong_zero_are_named_with_their_cure(laden, tmp_path):
     keys = {
         "real.standin": {"signs": {"elbow": -1}, "zeros": {"shoulder": 0.6}, "payload": 0},

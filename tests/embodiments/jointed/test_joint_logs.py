@@ -154,6 +154,7 @@ def test_a_bag_is_read_whatever_its_command_message(tmp_path, kind):
 
 
 @needs_logs
+@pytest.mark.long
 def test_a_physical_reachys_unnamed_columns_are_servos_to_ground(tmp_path):
     config = sim2real.load_config("so101", {"robot": {"model": None, "joints": [8, 10, 11]}})
     assert sim2real.ground(config, LOGS / "reachy2/fit", tmp_path)["verdict"] == "good"

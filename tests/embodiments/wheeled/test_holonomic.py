@@ -131,6 +131,7 @@ def test_a_logs_sideways_speed_is_read_and_is_needed(tmp_path, heading):
 
 
 @needs_logs
+@pytest.mark.long
 def test_the_physical_robotino_is_replayed_through_pybullet(tmp_path):
     found = sim2real.ground("robotino", LOGS / "robotino/fit", tmp_path)["parameters"]
     assert sim2real.replay("robotino", LOGS / "robotino/check", tmp_path)["position_error"] <= 0.017

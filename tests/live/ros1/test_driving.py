@@ -14,6 +14,7 @@ from support import CLI, wait_for
 pytestmark = pytest.mark.ros
 
 
+@pytest.mark.long
 def test_record_launch_logs_a_drive_that_the_grounding_explains(standin, tmp_path, grounding):
     standin.launch("record", config="demo", out="log", seconds=10, autostart="true", set=PATIENT).wait(120)
     standin.wait_until_stopped()
@@ -64,6 +65,7 @@ def test_the_robot_stops_when_a_node_hangs_or_dies(standin, trained, node, how):
     standin.wait_until_stopped()
 
 
+@pytest.mark.long
 def test_a_policy_earns_return_on_a_ros_robot(standin, trained):
     result = standin.run(
         *CLI,
@@ -90,6 +92,7 @@ def test_without_a_master_nothing_hangs(ros, trained):
     assert "no ROS master" in result.stderr
 
 
+@pytest.mark.long
 def test_a_holonomic_base_is_recorded_through_twists(ros, tmp_path):
     ros.launch(
         "standin",

@@ -105,6 +105,7 @@ def test_namespaces_remapping_and_stamped_commands(ros):
     drive(ros, stamped, "env.close()", "cmd_vel:=wheels", "odom:=/where")
 
 
+@pytest.mark.long
 def test_under_simulated_time(ros):
     ros.run("rosparam", "set", "/use_sim_time", "true")
     assert "nothing publishes /clock" in ros.run(*CLI, "check", "demo", *ON_ROS).stderr
@@ -138,6 +139,7 @@ def test_check_names_what_is_wrong_and_moves_nothing(ros, trained):
         assert problem in found
 
 
+@pytest.mark.long
 def test_check_asks_the_subscribers_for_the_commands_type(ros):
     ros.launch("standin", config="demo", set="real.topics.command_type=TwistStamped")
     wait_for(lambda: ros.heard("odom"))
@@ -182,6 +184,7 @@ def test_joining_ros_leaves_a_programs_logging_alone(ros):
     assert (ros.folder / "mine.log").read_text() == "before\nafter\n"
 
 
+@pytest.mark.long
 def test_the_robot_goes_to_an_rviz_goal_and_rests(standin, trained):
     standin.launch(
         "deploy",
@@ -206,6 +209,7 @@ def test_the_robot_goes_to_an_rviz_goal_and_rests(standin, trained):
     assert standin.status() == "driving"
 
 
+@pytest.mark.long
 def test_between_episodes_it_backs_away_from_a_wall(ros):
     ros.launch("standin", config="demo", set="task.arena=1.5 record.area=1.5")  # walls at 1.35 m
     ending = "[env.step([0.3, -0.07]) for _ in range(20)]; env.reset(); env.close()"
@@ -215,6 +219,7 @@ def test_between_episodes_it_backs_away_from_a_wall(ros):
     assert reach[-1] < 1.35 - 0.33 - 0.45
 
 
+@pytest.mark.long
 def test_fine_tuning_on_the_robot_waits_for_the_operator_and_backs_up(standin, trained, tmp_path):
     sizes = "target: real, steps: 20, epoch_steps: 10, minibatch: 10, evaluations: 1, evaluation_episodes: 1"
     options = "--set", f"train={{{sizes}}}", "--set", "task.steps=25", "--set", "real.between_episodes=wait"
@@ -264,6 +269,7 @@ def test_a_localisers_pose_serves_and_the_geofence_holds(standin, kind):
     assert np.diff(np.array(standin.heard("cmd_vel"))[:10, 0]).max() <= 0.1 + 1e-6
 
 
+@pytest.mark.long
 def test_init_and_check_take_the_lidars_mount_from_tf(ros):
     ros.launch("standin", config="neato")
     wait_for(lambda: ros.heard("odom"))

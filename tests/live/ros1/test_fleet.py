@@ -17,6 +17,7 @@ def fleet(tmp_path_factory):
     return folder
 
 
+@pytest.mark.long
 def test_two_stand_ins_are_driven_each_by_its_own_runner_and_guard(ros, fleet):
     robots, standins = {name: ros.namespace(name) for name in ("a", "b")}, {}
     for (name, robot), x in zip(robots.items(), (-2, 2), strict=True):

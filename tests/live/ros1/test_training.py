@@ -38,6 +38,7 @@ def test_an_interrupted_launch_resumes_to_the_same_policy(ros, tmp_path, groundi
     assert progress(out) == progress(tmp_path / "whole")
 
 
+@pytest.mark.long
 def test_training_through_topics_backs_up_at_shutdown_and_resumes(ros, tmp_path, grounding):
     config = tiny(
         sim__backend="ros", train__envs=1, train__epoch_steps=50, train__steps=3000, train__pretrain__share=0

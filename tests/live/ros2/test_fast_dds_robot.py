@@ -34,6 +34,7 @@ def complaint(domain, *words, **overrides):
     return result.stderr
 
 
+@pytest.mark.long
 def test_under_simulated_time_it_is_recorded_grounded_and_driven(domain, trained, tmp_path):
     domain.start_robot(pace=2)
     succeed(domain, "record", "demo", "--out", "log", "--seconds", 30, "--yes")
@@ -76,6 +77,7 @@ def test_a_car_takes_ackermann_messages_with_its_pose_in_tf_and_another_clock_ab
     assert poses[:, 1].max() == pytest.approx(np.max(domain.told("pose"), axis=0)[0], abs=0.4)
 
 
+@pytest.mark.long
 def test_a_clock_that_the_robot_does_not_go_by_is_let_be(domain):
     domain.start_robot(pace=1, own_clock=1)
     assert succeed(domain, "check", "demo")["ready"]
@@ -92,6 +94,7 @@ def test_an_e_stop_that_was_latched_before_we_came_holds(domain, trained):
     assert not np.any(domain.told("sent"))
 
 
+@pytest.mark.long
 def test_check_names_a_mismatch_of_domain_qos_or_type(domain):
     assert f"no other node is in ROS domain {domain.env['ROS_DOMAIN_ID']}" in complaint(
         domain, "check", "demo"

@@ -19,6 +19,7 @@ def walked(backend):
         return np.array([env.step(np.zeros((3, 12), np.float32)).observation for _ in range(40)])
 
 
+@pytest.mark.long
 def test_robots_walk_in_warp_as_in_mujoco():
     ours, other = walked("mujoco"), walked("warp")
     assert ours.std(axis=0).max() > 0.3
