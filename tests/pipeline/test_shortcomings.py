@@ -6,7 +6,7 @@ import pytest
 import sim2real
 from sim2real.learning.selection import Score
 from sim2real.pipeline import yardsticks
-from sim2real.pipeline.shortcomings import collapsed, useless
+from sim2real.pipeline.shortcomings import collapsed, over_the_limit, useless
 from sim2real.pipeline.yardsticks import RANDOM, STILL, UNTRAINED
 
 from support import tiny
@@ -63,8 +63,12 @@ def test_only_a_sound_policy_is_called_the_best(tmp_path, caplog):
 
 def test_a_policy_over_the_limit_says_so(tmp_path):
     result = sim2real.train(toy("Throttle-v0", steps=256, cost_limit=0.01), tmp_path)
-    assert f"cost {result['cost']:.2f}, against a limit of 0.01" in result["warnings"][0]
+    assert f"cost {result['cost']:.3f}, against a limit of 0.01" in result["warnings"][0]
     assert sim2real.evaluate(tmp_path, episodes=1)["warnings"] == result["warnings"]
+
+
+def test_a_cost_just_over_a_small_limit_does_not_read_as_the_limit():
+    assert "cost 0.023, against a limit of 0.02" in over_the_limit({"cost": 0.023}, 0.02)
 
 
 def test_a_yardstick_that_never_finishes_is_left_out():
