@@ -29,8 +29,12 @@ from common import COMMIT, WORK, Table
 _TRAINING = {"steps": 24576, "epoch_steps": 512, "minibatch": 128, "envs": 8, "evaluation_episodes": 8}
 _SMALL = {"task": {"steps": 60}, "run": {"episodes": 8, "compare": False}, "train": _TRAINING}
 _QUICKLY_GROUNDED = {"record": {"seconds": 12}, "grounding": {"method": "physical"}}
+_WITH_WORKERS = {  # with no posts to hit, planar would compute PyBullet's paths
+    "task": _SMALL["task"] | {"obstacles": 2},
+    "train": _TRAINING | {"pretrain": {"share": 0.8, "envs": 8}},
+}
 CONFIGS = {
-    "wheels": _SMALL | {"extends": "demo", "train": _TRAINING | {"pretrain": {"share": 0.8, "envs": 8}}},
+    "wheels": _SMALL | _WITH_WORKERS | {"extends": "demo"},
     "arm": _SMALL | _QUICKLY_GROUNDED | {"extends": "so101"},
     "legs": _SMALL | _QUICKLY_GROUNDED | {"extends": "a1"},
 }
@@ -172,6 +176,7 @@ def ray(robot: str, work: Path, done: list[dict]) -> Iterator[dict[str, Any]]:
     for _ in range(RAY_KILLS):
         process = run.start(on_ray)
         while not any(child.name().startswith("ray::_Host") for child in process.children(recursive=True)):
+            assert process.poll() is None, "it ended without having started an actor"
             time.sleep(0.1)
         seen.update(kill(process, patience=90))  # two of Ray's own agents take a minute to give up
     identical = run.start(on_ray).wait() == 0 and run.result == whole.result
