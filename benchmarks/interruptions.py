@@ -175,7 +175,7 @@ def ray(robot: str, work: Path, done: list[dict]) -> Iterator[dict[str, Any]]:
     seen = Counter[str]()
     for _ in range(RAY_KILLS):
         process = run.start(on_ray)
-        while not any(child.name().startswith("ray::_Host") for child in process.children(recursive=True)):
+        while not any(child.name().startswith("ray::_Robot") for child in process.children(recursive=True)):
             assert process.poll() is None, "it ended without having started an actor"
             time.sleep(0.1)
         seen.update(kill(process, patience=90))  # two of Ray's own agents take a minute to give up
