@@ -55,7 +55,8 @@ Forecast = TypedDict(
 def forecast_in_words(forecast: Forecast) -> str:
     if declined := forecast.get("declined"):
         return f"No forecast for the real robot. {declined}"
-    (least, most), places = forecast["cost"], decimals_of_cost(forecast["cost"][1])
+    least, most = forecast["cost"]
+    places = decimals_of_cost(most)
     returns = "return {:.1f} to {:.1f}".format(*forecast["return"])
     costs = f"cost {least:.{places}f} to {most:.{places}f}"
     return f"Forecast for the real robot (90% intervals): {returns}, {costs}"
