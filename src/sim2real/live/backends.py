@@ -40,6 +40,11 @@ def is_simulated(real: "LinkSettings") -> bool:
     return real.backend == "driver" and _driver(real).is_simulated
 
 
+def can_damp(real: "LinkSettings") -> bool:
+    """On ROS there is no telling what a base does with the topic."""
+    return real.backend != "driver" or _driver(real).can_damp
+
+
 def address(real: "LinkSettings", command_topic: str) -> str:
     """The robot, as a person would know it."""
     if real.backend == "driver":

@@ -100,6 +100,12 @@ def test_it_damps_if_the_guards_process_dies(tmp_path):
     assert (tmp_path / "diary").read_text().split()[-2:] == ["send", "damp"]
 
 
+@pytest.mark.parametrize(("kind", "warnings"), [("Dog", 1), ("DampingDog", 0)])
+def test_check_warns_of_a_driver_that_cannot_damp(kind, warnings):
+    said = check(sim2real.load_config("a1", on_a_driver(kind)))["warnings"]
+    assert sum("no damp()" in each for each in said) == warnings
+
+
 def test_check_names_what_the_imu_lacks_and_the_order_of_the_joints(tmp_path, caplog):
     upside_down = in_real_time(tmp_path / "diary", orientation=[1, 0, 0, 0], angular_velocity=[math.nan] * 3)
     with pytest.raises(sim2real.InputError, match=r"no usable angular velocity\n.*quaternion is x, y, z, w"):

@@ -27,6 +27,8 @@ from sim2real.embodiments.jointed.tasks.catalogue import JointedEnv
 from sim2real.embodiments.logged import LoggedRobot
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import Errors, GroundResult
+from sim2real.live import backends
+from sim2real.live.link import Findings
 from sim2real.live.transport import Graph
 from sim2real.robots.base import Robot
 
@@ -81,6 +83,14 @@ class Legged(Jointed):
         if isinstance(env, WalkingOn):
             env.is_steered = True
         return env, player
+
+    def check(self) -> Findings:
+        found = super().check()
+        if not backends.can_damp(self.config.real):
+            found.warnings.append(
+                "The driver has no damp(), so the legs stay stiff if the guard dies or the encoders fail."
+            )
+        return found
 
     def record(self, out: Path, steps: int, policy: "Policy | None", graph: Graph | None = None) -> None:
         if policy:
