@@ -20,7 +20,7 @@ import torch
 import sim2real
 from sim2real.envs.pursuit import parallel_env
 
-from common import WORK, Table
+from common import COMMIT, WORK, Table
 
 sys.path.append(str(Path(__file__).parents[1] / "examples" / "assistive_bandit"))
 
@@ -89,12 +89,11 @@ def main(pattern: str = "") -> None:
     table = Table("agents")
     for name, run in CASES.items():
         for seed in range(SEEDS):
-            if re.search(pattern, f"{name} {seed}") and not table.rows(case=name, seed=seed):
+            case = {"case": name, "seed": seed}
+            if re.search(pattern, f"{name} {seed}") and table.lacks(case):
                 started = time.process_time()
-                result = run(WORK / "agents" / name / str(seed), seed)
-                table.add(
-                    {"case": name, "seed": seed, "cpu_seconds": round(time.process_time() - started)} | result
-                )
+                result = run(WORK / "agents" / COMMIT / name / str(seed), seed)
+                table.keep(case, {"cpu_seconds": round(time.process_time() - started)} | result)
     print(*table.rows(), sep="\n")
 
 

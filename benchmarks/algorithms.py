@@ -17,7 +17,10 @@ from gymnasium.wrappers.vector import TransformObservation
 
 import sim2real
 
-from common import WORK, Table
+from common import COMMIT, WORK, Table
+
+SEEDS = (100, 101, 102)
+"""No preset was tuned on them. After tuning one that they led to, choose new ones."""
 
 
 class Case(NamedTuple):
@@ -61,7 +64,7 @@ CASES = {
 
 
 def run(name: str, seed: int) -> dict[str, Any]:
-    case, out = CASES[name], WORK / "algorithms" / name / str(seed)
+    case, out = CASES[name], WORK / "algorithms" / COMMIT / name / str(seed)
     trained = sim2real.train(sim2real.load_config(case.preset, case.overrides | {"seed": seed}), out)
     scores = sim2real.evaluate(out, episodes=case.episodes)
     return {"steps": trained["steps"], "return": scores["return"], "cost": scores["cost"]}
@@ -71,9 +74,9 @@ def main(pattern: str = "") -> None:
     torch.set_num_threads(1)
     table = Table("algorithms")
     for name, case in CASES.items():
-        for seed in range(case.seeds):
-            if re.search(pattern, f"{name} {seed}") and not table.rows(case=name, seed=seed):
-                table.add({"case": name, "seed": seed} | run(name, seed))
+        for seed in SEEDS[: case.seeds]:
+            if re.search(pattern, f"{name} {seed}") and table.lacks(wanted := {"case": name, "seed": seed}):
+                table.keep(wanted, run(name, seed))
     print("| case | steps | return, by seed | cost |\n|---|---|---|---|")
     for name in CASES:
         if rows := table.rows(case=name):

@@ -28,7 +28,7 @@ from sim2real.embodiments.wheeled.live.memory import to_body
 from sim2real.pipeline.policies import load_trained
 
 from barn_worlds import RADIUS, RULES, START, Barn
-from common import COMMIT, WORK, Table, hardware
+from common import COMMIT, WORK, Table
 from demo import measure
 from mppi import Mppi, Tuning
 from outside import FILES, isolate
@@ -139,7 +139,7 @@ def control_step(barn: Barn, training: Path) -> dict[str, Any]:
         play(env, policy.player._replace(act=act), len(barn.posts), 0)
     milliseconds = 1000 * np.array(seconds[1:])
     percentiles = np.percentile(milliseconds, [50, 99, 100]).round(1).tolist()
-    return {"hardware": hardware(), "steps": len(milliseconds), "median_p99_most_ms": percentiles}
+    return {"steps": len(milliseconds), "median_p99_most_ms": percentiles}
 
 
 def in_gazebo(barn: Barn) -> dict[str, Any]:
@@ -165,11 +165,7 @@ def result_of(barn: Barn, name: str, seed: int) -> dict[str, Any]:
     if name == "run":
         result = measure("run", "navigate")
         scores = {key: result["grounded"][key] for key in ("success_rate", "collision_rate", "warnings")}
-        return {
-            "hardware": hardware(),
-            "seconds": result["seconds"],
-            "megabytes": result["peak_megabytes"],
-        } | scores
+        return {"seconds": result["seconds"], "megabytes": result["peak_megabytes"]} | scores
     if name == "step":
         return control_step(barn, trained("grounded", seed))
     if name == "gazebo":
@@ -184,8 +180,8 @@ def main(tables: str, pattern: str = "") -> None:
     barn, table = Barn(Path(tables)), Table("barn")
     for name, seed in map(str.split, cases):
         case = {"case": name, "seed": int(seed)}
-        if not table.rows(**case, commit=COMMIT):
-            table.add(case | {"commit": COMMIT} | result_of(barn, name, int(seed)), replacing=case)
+        if table.lacks(case):
+            table.keep(case, result_of(barn, name, int(seed)))
 
 
 if __name__ == "__main__":

@@ -23,8 +23,12 @@ def hardware() -> str:
     return f"{os.cpu_count()} × {names[0] if names else platform.processor()}"
 
 
+def provenance() -> dict[str, str]:
+    return {"commit": COMMIT, "hardware": hardware()}
+
+
 def save(name: str, results: dict[str, Any]) -> None:
-    text = json.dumps({"hardware": hardware()} | results, indent=1, ensure_ascii=False)
+    text = json.dumps(provenance() | results, indent=1, ensure_ascii=False)
     write_atomically(RESULTS / f"{name}.json", f"{text}\n".encode())
     print(text)
 
@@ -34,12 +38,18 @@ class Table:
 
     def __init__(self, name: str) -> None:
         self._path = RESULTS / f"{name}.jsonl"
+        WORK.mkdir(parents=True, exist_ok=True)
 
-    def add(self, row: dict[str, Any], replacing: dict[str, Any] | None = None) -> None:
+    def keep(self, case: dict[str, Any], result: dict[str, Any]) -> None:
+        """In place of any earlier result of the case."""
         with FileLock(WORK / f"{self._path.stem}.lock"):
-            old = self.rows(**replacing) if replacing else []
-            rows = [*(each for each in self.rows() if each not in old), row]
-            write_atomically(self._path, "".join(f"{json.dumps(each)}\n" for each in rows).encode())
+            earlier = self.rows(**case)
+            rows = [*(row for row in self.rows() if row not in earlier), case | provenance() | result]
+            write_atomically(self._path, "".join(f"{json.dumps(row)}\n" for row in rows).encode())
+
+    def lacks(self, case: dict[str, Any]) -> bool:
+        """Whether this commit has yet to measure it."""
+        return not self.rows(**case, commit=COMMIT)
 
     def rows(self, **wanted: Any) -> list[dict[str, Any]]:
         rows = map(json.loads, self._path.read_text().splitlines() if self._path.exists() else [])

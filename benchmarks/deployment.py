@@ -37,7 +37,7 @@ PRESETS = ["jackal", "turtlebot3", "turtlebot4", "neato", "f1tenth", "robotino",
 USUAL_FAULTS = {"delay": 0.06, "lag": 0.1}
 """For presets that give their stand-in no drive faults of its own."""
 CHANGES = {"wet floor": {"friction": 0.25}, "slow link": {"delay": USUAL_FAULTS["delay"] + 0.15}}
-FOLDER, TABLE = WORK / "deployment", Table("deployment")
+FOLDER, TABLE = WORK / "deployment" / COMMIT, Table("deployment")
 
 
 def config_of(preset: str, overrides: dict[str, Any] | None = None) -> Config:
@@ -166,8 +166,8 @@ def cases() -> dict[str, Callable[[], dict[str, Any]]]:
 def main(pattern: str = "") -> None:
     torch.set_num_threads(1)
     for name, case in cases().items():
-        if re.search(pattern, name) and not TABLE.rows(case=name, commit=COMMIT):
-            TABLE.add({"case": name, "commit": COMMIT} | case(), replacing={"case": name})
+        if re.search(pattern, name) and TABLE.lacks({"case": name}):
+            TABLE.keep({"case": name}, case())
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 import psutil
 
-from common import COMMIT, Table, hardware
+from common import Table
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import sim2real
@@ -131,8 +131,7 @@ def main(link: str, folder: Path) -> None:
     everything = np.concatenate(list(times.values()))
     slowest = {fault: f"{1000 * max(seconds):.0f}" for fault, seconds in times.items()}
     counts = {"faults": len(everything), "runaways": int(np.isinf(everything).sum())}
-    about = {"link": link, "commit": COMMIT, "hardware": hardware()}
-    Table("faults").add(about | counts | {"slowest_stop_ms": slowest} | steady, replacing={"link": link})
+    Table("faults").keep({"link": link}, counts | {"slowest_stop_ms": slowest} | steady)
 
 
 if __name__ == "__main__":

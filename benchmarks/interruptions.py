@@ -24,7 +24,7 @@ import numpy as np
 import psutil
 import yaml
 
-from common import COMMIT, WORK, Table
+from common import COMMIT, Table
 
 _TRAINING = {"steps": 24576, "epoch_steps": 512, "minibatch": 128, "envs": 8, "evaluation_episodes": 8}
 _SMALL = {"task": {"steps": 60}, "run": {"episodes": 8, "compare": False}, "train": _TRAINING}
@@ -191,7 +191,6 @@ TRIALS = {
 
 
 def main(trial: str, *robots: str) -> None:
-    WORK.mkdir(parents=True, exist_ok=True)
     table, shared = Table("interruptions"), set(Path("/dev/shm").iterdir())
     for robot in robots or (CONFIGS if trial == "kills" else ["wheels"]):
         case = {"trial": trial, "robot": robot}
@@ -199,8 +198,7 @@ def main(trial: str, *robots: str) -> None:
         with tempfile.TemporaryDirectory() as folder:
             for number, row in enumerate(TRIALS[trial](robot, Path(folder), done), len(done)):
                 leaked = len(set(Path("/dev/shm").iterdir()) - shared)
-                row |= {"commit": COMMIT, "shared_memory_left": leaked}
-                table.add(case | row, replacing=None if number else case)
+                table.keep(case | {"run": number}, row | {"shared_memory_left": leaked})
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from typing import Any
 import sim2real
 from sim2real.config import Config
 
-from common import COMMIT, WORK, Table, hardware
+from common import WORK, Table
 
 ROBOTS: dict[str, dict[str, Any]] = {
     "so101": {
@@ -64,14 +64,12 @@ def theirs(folder: Path) -> dict[str, Any]:
 
 
 def main(logs: str, pattern: str = "") -> None:
-    WORK.mkdir(parents=True, exist_ok=True)
+    table = Table("joint_replay")
     for robot in ROBOTS:
         for method, measure in (("ours", ours), ("sysid", theirs)):
             if re.match(pattern, f"{robot} {method}"):
                 case, result = {"robot": robot, "method": method}, measure(Path(logs).absolute() / robot)
-                Table("joint_replay").add(
-                    case | {"commit": COMMIT, "hardware": hardware()} | result, replacing=case
-                )
+                table.keep(case, result)
                 print(case, result)
 
 

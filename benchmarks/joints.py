@@ -13,7 +13,7 @@ from typing import Any
 
 import sim2real
 
-from common import COMMIT, WORK, Table, hardware
+from common import COMMIT, WORK, Table
 from demo import measure
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -35,7 +35,7 @@ _KEPT = ("return", "cost", "success_rate", "forecast", "warnings")
 def scores(robot: str, method: str, seed: int) -> dict[str, Any]:
     if method == "ensemble":
         run = measure("run", robot, f"--set=seed={seed}", f"--set=run.episodes={_EPISODES}")
-        timing = {"hardware": hardware(), "seconds": run["seconds"], "megabytes": run["peak_megabytes"]}
+        timing = {"seconds": run["seconds"], "megabytes": run["peak_megabytes"]}
         return timing | {key: run["grounded"][key] for key in _KEPT if key in run["grounded"]}
     folder, keys = WORK / "joints" / COMMIT / f"{robot}-{method}-{seed}", {"seed": seed}
     if method == "reference":  # on the stand-in's own servos, in the faster engine
@@ -70,13 +70,12 @@ def faults() -> dict[str, Any]:
 
 
 def main(pattern: str = "") -> None:
-    WORK.mkdir(parents=True, exist_ok=True)
     table = Table("joints")
     for robot, method, seed in (case.split() for case in CASES if re.match(pattern, case)):
         case = {"robot": robot, "method": method, "seed": int(seed)}
-        if not table.rows(**case, commit=COMMIT):
+        if table.lacks(case):
             result = faults() if method == "faults" else scores(robot, method, int(seed))
-            table.add(case | {"commit": COMMIT} | result, replacing=case)
+            table.keep(case, result)
 
 
 if __name__ == "__main__":

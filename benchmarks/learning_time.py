@@ -9,7 +9,7 @@ import sim2real
 from sim2real.pipeline.folders import load_grounding
 from sim2real.pipeline.training import train_with
 
-from common import COMMIT, save
+from common import save
 from speed import GROUNDING, prepare_grounding
 
 RETURN = 20
@@ -31,4 +31,4 @@ def time_to_return(overrides: dict[str, Any]) -> dict[str, float]:
 if __name__ == "__main__":
     prepare_grounding()
     planar = [time_to_return({"sim.backend": "planar", "seed": seed}) for seed in range(3)]
-    save("learning_time", {"commit": COMMIT, "planar": planar})
+    save("learning_time", {"planar": planar})

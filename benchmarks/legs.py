@@ -13,7 +13,7 @@ from typing import Any
 
 import sim2real
 
-from common import COMMIT, WORK, Table, hardware
+from common import COMMIT, WORK, Table
 from demo import measure
 
 _SEEDS = (1, 2, 3)  # the preset was tuned on 0
@@ -32,7 +32,7 @@ def on_the_standin(training: Path) -> dict[str, Any]:
 
 def grounded(keys: dict[str, Any], folder: Path) -> dict[str, Any]:
     run = measure("run", "a1", *(f"--set={key}={each}" for key, each in keys.items()), out=folder)
-    timing = {"hardware": hardware(), "seconds": run["seconds"], "megabytes": run["peak_megabytes"]}
+    timing = {"seconds": run["seconds"], "megabytes": run["peak_megabytes"]}
     found = {"round": run["round"], "trunk": run["grounding"]["parameters"]}
     return timing | found | on_the_standin(folder / f"round-{run['round']}" / "training")
 
@@ -50,16 +50,15 @@ def rival(method: str, keys: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def main(pattern: str = "a1", go2_urdf: str = "go2.urdf") -> None:
-    WORK.mkdir(parents=True, exist_ok=True)
     table = Table("legs")
     go2 = {"robot.name": "go2", "robot.model": Path(go2_urdf).resolve(), "robot.max_effort": "null"}
     for robot, method, seed in (case.split() for case in CASES if re.match(pattern, case)):
         case = {"robot": robot, "method": method, "seed": int(seed)}
-        if not table.rows(**case, commit=COMMIT):
+        if table.lacks(case):
             keys = {"seed": int(seed)} | (go2 if robot == "go2" else {})
             folder = WORK / "legs" / COMMIT / f"{robot}-{method}-{seed}"
             result = grounded(keys, folder) if method == "ensemble" else rival(method, keys, folder)
-            table.add(case | {"commit": COMMIT} | result, replacing=case)
+            table.keep(case, result)
 
 
 if __name__ == "__main__":

@@ -87,7 +87,7 @@ def main(backend: str = "ros", *worlds: str) -> None:
     isolate()
     for world in worlds or WORLDS:
         case = {"world": world, "backend": backend}
-        Table("gazebo").add(case | {"commit": COMMIT} | Vehicle(world, backend).run(), replacing=case)
+        Table("gazebo").keep(case, Vehicle(world, backend).run())
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from typing import Any
 
 import sim2real
 
-from common import COMMIT, WORK, save
+from common import WORK, save
 
 REPEATS = 3
 GROUNDING = WORK / "speed" / "grounding"
@@ -117,7 +117,7 @@ def main() -> None:
             print(name, speeds, file=sys.stderr)
     median = {name: statistics.median(speeds) for name, speeds in runs.items()}
     ratios = {f"{a} / {b}": round(median[a] / median[b], 2) for a, b in RATIOS}
-    save("speed", {"commit": COMMIT, "steps_per_second": runs, "ratios_of_medians": ratios})
+    save("speed", {"steps_per_second": runs, "ratios_of_medians": ratios})
 
 
 if __name__ == "__main__":

@@ -179,8 +179,8 @@ def main(pattern: str = "") -> None:
         name, cell = {"robot": robot, "method": method, "seed": seed}, Cell(robot, method, seed)
         try:
             with FileLock(cell.folder.with_suffix(".lock"), blocking=False):
-                if not TABLE.rows(**name, commit=COMMIT):
-                    TABLE.add(name | {"commit": COMMIT} | cell.run(), replacing=name)
+                if TABLE.lacks(name):
+                    TABLE.keep(name, cell.run())
         except Timeout:
             continue  # another process has it; a later start takes up whatever is left
 

@@ -18,7 +18,7 @@ from typing import Any
 
 import sim2real
 
-from common import COMMIT, save
+from common import save
 
 ROOT = Path(__file__).parents[1]
 RELEASE_1 = "636b888ddccb52a5aeac154440c6872190ad9167"
@@ -71,7 +71,7 @@ def main() -> None:
                     figures[key].append(round(figure, 1))
                 print(dict(figures), file=sys.stderr)
     before, now = (statistics.median(figures["planar_seconds"]) for figures in results.values())
-    save("waiting", {"commit": COMMIT, "planar_speed_up": round(before / now, 2)} | results)
+    save("waiting", {"planar_speed_up": round(before / now, 2)} | results)
 
 
 if __name__ == "__main__":
