@@ -8,6 +8,7 @@ from sim2real.core.errors import InputError, SafetyStop
 from sim2real.live.link import Link, Sensors
 from sim2real.live.topics import ENABLE, GUARD, STATUS, Level, Status
 from sim2real.live.transport import PATIENCE, RobotTransport, Unreachable
+from sim2real.safety.guard import NOT_ENABLED
 from sim2real.safety.rules import Command
 
 
@@ -44,7 +45,8 @@ class GuardClient:
     def check(self) -> None:
         """Raise unless the guard is letting commands through."""
         if not self._is_driving():
-            raise SafetyStop(f"the guard stopped the robot: {self._status.message}")
+            reason = "someone asked it to" if self._status.message == NOT_ENABLED else self._status.message
+            raise SafetyStop(f"the guard stopped the robot: {reason}")
 
     def wait_for(self, condition: Callable[[], bool], timeout: float = PATIENCE) -> bool:
         """Whether `condition` came true in time. Raises as soon as the guard stops the robot."""
@@ -85,7 +87,8 @@ class GuardClient:
         if self._moved:  # otherwise someone else may be driving
             self._request(self.resting_request())
             self._damping(True)
-            self._transport.brake(self._rules.parting_command(self._sensors.surroundings()))
+            if parting := self._rules.parting_command(self._sensors.surroundings()):
+                self._transport.brake(parting)
 
     def close(self) -> None:
         self._closed.set()

@@ -63,7 +63,8 @@ class GuardNode:
             rules, around = self._rules, self._sensors.surroundings
             for _ in range(_LAST_STOPS + round(rules.settling * self._transport.real_time / _TICK)):
                 self._damping(True)
-                self._motors(guard.command if rules.keeps_a_stop() else rules.parting_command(around()))
+                if command := guard.command if rules.keeps_a_stop() else rules.parting_command(around()):
+                    self._motors(command)
                 time.sleep(_TICK)
 
     def _take_request(self, request: Command) -> None:

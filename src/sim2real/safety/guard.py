@@ -7,6 +7,8 @@ from enum import Enum
 from sim2real.safety.rules import Command, Rules, Surroundings, overdue
 from sim2real.safety.settings import BaseGuardSettings
 
+NOT_ENABLED = "not enabled"
+
 _HANDOVER = 1.0  # seconds of stops after being disabled
 _GOOD_FOR = 20.0  # seconds that an enable after a stop waits for the sensors
 
@@ -35,7 +37,7 @@ class Senses:
 @dataclass(frozen=True)
 class Guard:
     mode: Mode = Mode.DISABLED
-    reason: str = "not enabled"
+    reason: str = NOT_ENABLED
     request: Command | None = None
     """The last since it began to drive."""
     request_time: float = -math.inf
@@ -52,7 +54,7 @@ class Guard:
 def enable(guard: Guard, enabled: bool) -> Guard:
     """It takes effect when the guard is next judged."""
     if not enabled:
-        return replace(guard, mode=Mode.DISABLED, reason="not enabled")
+        return replace(guard, mode=Mode.DISABLED, reason=NOT_ENABLED)
     if guard.mode in (Mode.DRIVING, Mode.WAITING):
         return guard
     lapses = guard.time + _GOOD_FOR if guard.mode is Mode.STOPPED else math.inf

@@ -23,7 +23,7 @@ class Rules(ABC):
 
     @abstractmethod
     def safe_command(self, around: Surroundings) -> Command:
-        """What stops the robot from here."""
+        """What stops the robot from here. It is empty if nothing is known to be safe to send."""
 
     def parting_command(self, around: Surroundings) -> Command:
         """A stop that may be left with the robot, where the safe one would have to be kept up."""

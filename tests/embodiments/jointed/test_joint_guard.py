@@ -94,6 +94,17 @@ def test_check_names_a_joint_that_is_not_in_radians(monkeypatch):
         check(sim2real.load_config("so101", ON_A_DRIVER))
 
 
+@pytest.mark.parametrize("e_stop", [False, True])
+def test_an_arm_that_reads_in_degrees_is_sent_nothing(monkeypatch, tmp_path, e_stop):
+    sent = []
+    monkeypatch.setattr(Arm, "read", lambda self: {"joint_positions": [1, -17, 29, 11, 0], "e_stop": e_stop})
+    monkeypatch.setattr(Arm, "send", lambda self, command: sent.append(command))
+    cause = "e-stop" if e_stop else "nothing moved: elbow_flex lies far outside its limits, at 29"
+    with pytest.raises(sim2real.SafetyStop if e_stop else sim2real.InputError, match=cause):
+        sim2real.record(sim2real.load_config("so101", ON_A_DRIVER), tmp_path / "log", 1)
+    assert sent == []
+
+
 class Follower:
     """With the methods of LeRobot's, in degrees. It is wherever it was last told, and writes that down."""
 

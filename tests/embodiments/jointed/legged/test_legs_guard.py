@@ -10,6 +10,7 @@ import pytest
 
 import sim2real
 from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.jointed.live.rules import Surroundings
 from sim2real.pipeline.deployment import check, deploy
 
 from legs import LYING, SMALL, Dog, on_a_driver
@@ -98,6 +99,15 @@ def test_it_damps_if_the_guards_process_dies(tmp_path):
     with pytest.raises(sim2real.SafetyStop), closing(embodiment_of(config).real_robot()) as robot:
         robot.start()
     assert (tmp_path / "diary").read_text().split()[-2:] == ["send", "damp"]
+
+
+def test_a_stop_never_sends_back_a_reading_that_cannot_be_true():
+    rules, lying = live().link().rules(), np.array(LYING, float)
+    misread = Surroundings(np.degrees(lying), 0 * lying, 0.0, lying + 0.1, 0.0, 0.0, 0 * lying, imu_heard=0.0)
+    assert "far outside its limits" in rules.missing(misread, 0.0)
+    assert rules.safe_command(misread) == pytest.approx(lying + 0.1)
+    assert rules.safe_command(misread._replace(last=None)) == ()
+    assert rules.safe_command(misread._replace(positions=lying)) == pytest.approx(lying)
 
 
 @pytest.mark.parametrize(("kind", "warnings"), [("Dog", 1), ("DampingDog", 0)])

@@ -13,6 +13,7 @@ _YIELDING = 0.5  # rad/s, at which a joint that has hit something stops pressing
 _LOOK_AHEAD = 0.3  # seconds, for a commanded velocity
 _DAMPING = 8.0  # 1/s: as firm as stays stable with a few hundredths of a second's delay
 _LEEWAY = 0.1  # rad, by which a joint may overshoot a limit
+_CREDIBLE = 0.3  # rad past a limit, beyond which it is the reading that must be wrong
 
 
 class Surroundings(NamedTuple):
@@ -48,7 +49,7 @@ class JointedRules(Rules):
 
     def parting_command(self, around: Surroundings) -> Command:
         """A servo keeps its target. Told where it is, a loaded one would sag again each time."""
-        if around.heard == -math.inf and self._control == "position":
+        if around.last is None and self._control == "position" and not self._knows_pose(around):
             return ()
         held = around.positions if around.last is None else around.last
         return tuple(self._rig.first_command(held).tolist())
@@ -71,6 +72,8 @@ class JointedRules(Rules):
             "the joint states are silent", now - around.heard, settings, "joint_states_timeout"
         ):
             return silence
+        if misreading := self.misreading(around.positions):
+            return misreading
         if around.astray.max() > 1:
             return (
                 f"{self._rig.tree.names[around.astray.argmax()]} does not follow its commands, and may have "
@@ -78,11 +81,20 @@ class JointedRules(Rules):
             )
         return ""
 
+    def misreading(self, positions: np.ndarray) -> str:
+        """What shows that these are not the joints' positions, if anything."""
+        if (past := self._past_limits(positions)).max() <= _CREDIBLE:
+            return ""
+        return (
+            f"{self._rig.tree.names[past.argmax()]} lies far outside its limits, at "
+            f"{positions[past.argmax()]:.3g}. See that it is in radians, and robot.zeros"
+        )
+
     def trespass(self, around: Surroundings) -> str:
         rig, positions = self._rig, around.positions
         if around.heard == -math.inf:
             return ""
-        if (past := abs(positions - positions.clip(*rig.limits)) / rig.radian).max() > _LEEWAY:
+        if (past := self._past_limits(positions)).max() > _LEEWAY:
             return f"{rig.tree.names[past.argmax()]} has passed its limit"
         if self._control == "torque" and (haste := abs(around.velocities) / self._speeds).max() > 1:
             return f"{rig.tree.names[haste.argmax()]} is too fast (see real.guard.max_speed)"
@@ -107,6 +119,12 @@ class JointedRules(Rules):
             is_clear = self._is_allowed(positions[None], positions + _LOOK_AHEAD * speeds[None])
             return tuple((speeds * is_clear).tolist())
         return tuple(asked.clip(-ease * self._efforts, ease * self._efforts).tolist())
+
+    def _knows_pose(self, around: Surroundings) -> bool:
+        return around.heard > -math.inf and not self.misreading(around.positions)
+
+    def _past_limits(self, positions: np.ndarray) -> np.ndarray:
+        return abs(positions - positions.clip(*self._rig.limits)) / self._rig.radian
 
     def _position(
         self, asked: np.ndarray, last: np.ndarray, most: np.ndarray, positions: np.ndarray

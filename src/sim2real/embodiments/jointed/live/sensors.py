@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 _KEPT = 0.25  # seconds of positions
 _AT_REST = 0.1  # rad/s
 _LAPSE = 1.0  # seconds after which our last command no longer holds, and after which motion is eased in again
-_PAST_A_LIMIT = 0.3  # rad
 
 
 class JointedSensors(Sensors):
@@ -100,16 +99,13 @@ class JointedSensors(Sensors):
         rig = self._rig
         names = np.array(self._rig.tree.names)
         found = Findings([], [], [])
-        overshoot = abs(self._positions - self._positions.clip(*rig.limits))
         if len(silent := names[np.isinf(self._heard)]):
             others = f". It names {', '.join(sorted(self._others))}" * bool(self._others)
             found.problems.append(
                 f"{self._link.topics.joint_states} gives no position of {', '.join(silent)}{others}"
             )
-        elif len(past := names[overshoot > _PAST_A_LIMIT * rig.radian]):
-            found.problems.append(
-                f"{', '.join(past)} lies far outside its limits. See that it is in radians, and robot.zeros"
-            )
+        elif misreading := self._link.rules().misreading(self._positions):
+            found.problems.append(misreading)
         if rig.spec.control == "torque":
             found.warnings.append(
                 "Under torque control a stop only damps, so a link that gravity pulls on will sink."

@@ -1,7 +1,5 @@
 """The guard's rules for legs. A stop damps, since a pose that was held in mid-stride would topple."""
 
-import math
-
 from sim2real.embodiments.jointed.live.rules import JointedRules, Surroundings
 from sim2real.safety.rules import Command, overdue
 
@@ -11,7 +9,9 @@ class LeggedRules(JointedRules):
 
     def safe_command(self, around: Surroundings) -> Command:
         """Told where it is, a servo is left with only its gain on speed."""
-        return () if around.heard == -math.inf else tuple(around.positions.tolist())
+        if self._knows_pose(around):
+            return tuple(around.positions.tolist())
+        return super().parting_command(around)
 
     def parting_command(self, around: Surroundings) -> Command:
         return self.safe_command(around)
