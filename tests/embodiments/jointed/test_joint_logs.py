@@ -89,6 +89,43 @@ def test_a_lerobot_dataset_gives_each_episode_in_radians(tmp_path, units, conver
     assert_is_the_log(second)
 
 
+def by_an_encoder(units):
+    per_tick = {"degrees": 360 / 4095, "normalised": 1 / np.array([10, -15])}[units]
+    return lambda radians: np.round(radians * 4095 / (2 * np.pi)) * per_tick
+
+
+@pytest.mark.parametrize(("true", "other"), [("degrees", "normalised"), ("normalised", "degrees")])
+def test_the_encoders_ticks_tell_degrees_from_normalised(tmp_path, true, other):
+    (calibration := tmp_path / "arm.json").write_text(json.dumps(CALIBRATION))
+    dataset = write_dataset(tmp_path / "set", by_an_encoder(true))
+    first, _ = read(two_links(tmp_path, {"log.calibration": calibration}), dataset)
+    assert first.states["joints"].values == pytest.approx(POSITIONS, abs=np.pi / 4095 + 1e-6)
+    with pytest.raises(sim2real.InputError, match=f"log.units is {other}, .* only if they are {true}"):
+        read(two_links(tmp_path, {"log": {"units": other, "calibration": calibration}}), dataset)
+
+
+def test_degrees_that_are_called_radians_are_refused(tmp_path):
+    with pytest.raises(sim2real.InputError, match="but a joint that has limits reaches 46"):
+        read(two_links(tmp_path, {"log.units": "radians"}), write_dataset(tmp_path / "set", np.degrees))
+
+
+def test_a_gripper_runs_from_0_to_100_among_joints_in_degrees(tmp_path, caplog):
+    motors = {"shoulder": CALIBRATION["shoulder"], "gripper": CALIBRATION["shoulder"]}
+    (calibration := tmp_path / "arm.json").write_text(json.dumps(motors))
+    dataset = write_dataset(
+        tmp_path / "set",
+        lambda each: each * [180 / np.pi, 4095 / (2 * np.pi) / 20] + [0, 50],
+        names=("gripper.pos", "shoulder.pos"),
+    )
+    keys = {"robot": {"model": None, "joints": list(motors)}, "log.units": "degrees"}
+    assert_is_the_log(
+        read(sim2real.load_config("so101", keys | {"log.calibration": calibration}), dataset)[0]
+    )
+    assert "gripper" not in caplog.text
+    read(sim2real.load_config("so101", keys), dataset)
+    assert "leave the gripper out" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("write", "cause"),
     [
@@ -102,6 +139,7 @@ def test_a_lerobot_dataset_gives_each_episode_in_radians(tmp_path, units, conver
             lambda folder: write_dataset(folder, names=["knee", "shoulder"]),
             "lacks elbow of robot.joints. It has knee",
         ),
+        (lambda folder: write_dataset(folder) / "data", "give the folder that holds meta/info.json"),
         (lambda folder: write_tables(folder, COMMANDS * [1, -1]), "elbow moves -1 times as far"),
         (lambda folder: write_tables(folder, np.degrees(COMMANDS)), "same signs, units"),
         (lambda folder: write_tables(folder, times=TIMES + 0.8), "0.70 s before their commands"),

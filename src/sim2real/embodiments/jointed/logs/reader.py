@@ -30,7 +30,7 @@ def read_logs(path: Path, rig: JointRig, topics: Topics, settings: LogSettings) 
         raise InputError(f"{path} holds no episode")
     for runs in logs:
         check_not_copied(runs)
-    return [_recording(run, rig) for runs in logs for run in in_radians(runs, rig, settings)]
+    return [_recording(run, rig) for runs in logs for run in in_radians(runs, rig, settings, bool(datasets))]
 
 
 def _logged(path: Path, rig: JointRig, topics: Topics, settings: LogSettings) -> Logged:
@@ -39,6 +39,10 @@ def _logged(path: Path, rig: JointRig, topics: Topics, settings: LogSettings) ->
     if not path.is_dir():
         raise InputError(
             f"{path} is not a log: give a bag ({', '.join(SUFFIXES)}), a LeRobot dataset, or a CSV folder"
+        )
+    if not (path / COMMANDS_FILE).exists() and any(path.glob("**/*.parquet")):
+        raise InputError(
+            f"{path} is only part of a LeRobot dataset; give the folder that holds meta/info.json"
         )
     return read_tables(path, rig, settings)
 
