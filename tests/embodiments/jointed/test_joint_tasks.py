@@ -3,7 +3,7 @@ import pytest
 
 import sim2real
 from sim2real.embodiments import embodiment_of
-from sim2real.embodiments.jointed.signals import Clearances
+from sim2real.embodiments.jointed.signals import Clearances, Follower, Signals
 from sim2real.learning.traits import TRAITS
 from sim2real.pipeline.adapting import adapt
 from sim2real.pipeline.deployment import deploy
@@ -105,7 +105,22 @@ def test_poses_that_meet_the_table_or_the_arm_itself_do_not_hold():
     rig = embodiment_of(sim2real.load_config("so101")).rig
     clearances = Clearances(rig, 0.02, np.zeros(5))
     poses = [0.5, 0.3, -0.3, 0.5, 1], [0, 1.2, 0, 0, 0], [0, -1, 1.65, 1.6, 0], [2, 0, 0, 0, 0]
-    assert [clearances.hold(np.array([pose], float)) for pose in poses] == [True, False, False, False]
+    assert [clearances.breach(np.array([pose], float)) for pose in poses] == [
+        "",
+        "brings the link of elbow_flex too near the table or the base",
+        "brings the link of wrist_roll too near the table or the base",
+        "takes shoulder_pan past its limit",
+    ]
+
+
+def test_signals_unfold_an_arm_that_rests_past_a_limit_or_say_what_is_in_the_way():
+    rig = embodiment_of(sim2real.load_config("so101")).rig
+    signals = Signals(rig, 0.7, speeds := np.ones(5), Follower(rig, speeds), np.random.default_rng(0))
+    folded, jammed = np.array([[0, -1.8, 1.68, 1.25, 0], [0, -1.74, 1.74, 1.2, 0]])
+    end = signals.path(folded, 50, Clearances(rig, 0.02, folded))[-1]
+    assert (end == end.clip(*rig.limits)).all()
+    with pytest.raises(sim2real.InputError, match="wrist_roll too near the link of shoulder_pan"):
+        signals.path(jammed, 50, Clearances(rig, 0.02, jammed))
 
 
 def test_test_signals_start_small_and_keep_off_the_table(tmp_path):

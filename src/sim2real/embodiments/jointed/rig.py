@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -106,6 +106,12 @@ class JointRig(BaseRig):
         ]
         inertias = [body.mass.inertia.ravel() for body in self.tree.bodies]
         return hashlib.sha256((np.hstack([parts, inertias]).round(6) + 0.0).tobytes()).hexdigest()[:16]
+
+    def without_limits_passed(self, positions: np.ndarray, give: float = 0) -> "JointRig":
+        """Where the robot's (step, joint) `positions` pass a limit by over `give` rad, the model is wrong."""
+        passed = abs(positions - positions.clip(*self.limits)).max(axis=0) > give * self.radian
+        limits = self.spec.limits | dict.fromkeys(np.array(self.tree.names)[passed].tolist())
+        return replace(self, spec=self.spec.model_copy(update={"limits": limits}))
 
     def each(self, key: str, given: PerJoint, usual: float | np.ndarray) -> np.ndarray:
         """A config's value for each joint."""

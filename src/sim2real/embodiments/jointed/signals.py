@@ -18,6 +18,7 @@ _STRETCH, _GROWING = 4.0, 16.0  # seconds: of one kind of signal, and until they
 _SHRINKING = 0.85 ** np.arange(16)  # the sizes of the candidates for a stretch
 _FOLLOWING = 5.0  # rad/s: how briskly a robot with no position servo is brought to its path
 _SLACK = 0.002  # metres by which parts that begin too near may come nearer
+_SAG = 0.05  # rad by which a joint that begins past its limit may settle further
 
 
 class Follower:
@@ -65,18 +66,24 @@ class Clearances:
         self._rig, self._model = rig, spec.compile()
         self._data = mujoco.MjData(self._model)
         self._columns = [self._model.joint(body.joint.name).id for body in rig.tree.bodies]
-        self._limits = np.minimum(rig.limits[0], start), np.maximum(rig.limits[1], start)
+        low, high = rig.limits
+        sag = _SAG * rig.radian
+        self._limits = np.where(start < low, start - sag, low), np.where(start > high, start + sag, high)
         at_start, at_home = self._gaps(start), self._gaps(rig.home_positions)
         self._least = at_start | {pair: min(gap, at_start.get(pair, gap)) for pair, gap in at_home.items()}
 
-    def hold(self, poses: np.ndarray) -> bool:
-        if ((poses < self._limits[0] - _SLACK) | (poses > self._limits[1] + _SLACK)).any():
-            return False
-        gaps = (each for pose in poses for each in self._gaps(pose).items())
-        return all(
-            gap > min(self._least.get(pair, math.inf), 0 if pair in self._least else math.inf) - _SLACK
-            for pair, gap in gaps
-        )
+    def breach(self, poses: np.ndarray) -> str:
+        """The first, in words; or nothing."""
+        if (is_past := (poses < self._limits[0] - _SLACK) | (poses > self._limits[1] + _SLACK)).any():
+            return f"takes {self._rig.tree.names[is_past.any(axis=0).argmax()]} past its limit"
+        for pose in poses:
+            for pair, gap in self._gaps(pose).items():
+                if pair not in self._least or gap <= min(self._least[pair], 0) - _SLACK:
+                    return f"brings {self._part(pair[1])} too near {self._part(pair[0])}"
+        return ""
+
+    def _part(self, body: int) -> str:
+        return f"the link of {self._model.body(body).name}" if body else "the table or the base"
 
     def _gaps(self, pose: np.ndarray) -> dict[tuple[int, int], float]:
         """By pair of links, for those within the clearance. Neighbours are no pair."""
@@ -113,7 +120,8 @@ class Signals:
 
     def path(self, start: np.ndarray, steps: int, clearances: Clearances) -> np.ndarray:
         """(step, joint) positions, for at least that long."""
-        rig, path, count = self._rig, [start[None]], len(_SHRINKING)
+        rig = self._rig.without_limits_passed(start[None])  # as a folded arm may rest
+        path, count = [start[None]], len(_SHRINKING)
         with closing(
             JointSimulator(rig, stacked([nominal(rig)], np.zeros(count, int)), SimSettings())
         ) as simulator:
@@ -123,15 +131,15 @@ class Signals:
                 kind = (self._moves, self._sweep, self._moves, self._creep)[number % 4]
                 candidates = np.array([here + self._slowed(kind(here, size * share)) for share in _SHRINKING])
                 played = self._played(simulator, here, candidates)
+                poses = np.concatenate([candidates, played], axis=1)
                 safe = (
-                    each
-                    for each, poses in zip(candidates, played, strict=True)
-                    if clearances.hold(np.vstack([each, poses]))
+                    each for each, its in zip(candidates, poses, strict=True) if not clearances.breach(its)
                 )
                 if (chosen := next(safe, None)) is None and not number:
                     raise InputError(
-                        "nothing moved: from this pose, every test signal comes too near something. "
-                        "Move the robot clear, or see robot.table, robot.zeros and record.clearance"
+                        "nothing moved: from this pose, even the smallest test signal "
+                        f"{clearances.breach(poses[-1])}. Move the robot clear, or see robot.limits, "
+                        "robot.zeros, robot.table and record.clearance"
                     )
                 path.append(here + 0 * candidates[0] if chosen is None else chosen)
         return np.vstack(path)

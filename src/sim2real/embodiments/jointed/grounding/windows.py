@@ -46,9 +46,7 @@ class Replayer:
 
     def __init__(self, rig: JointRig, settings: SimSettings, recordings: list[Recording]) -> None:
         positions = np.vstack([run.states["joints"].values for run in recordings])
-        passed = abs(positions - positions.clip(*rig.limits)).max(axis=0) > _GIVE * rig.radian
-        limits = rig.spec.limits | dict.fromkeys(np.array(rig.tree.names)[passed].tolist())
-        self.rig = replace(rig, spec=rig.spec.model_copy(update={"limits": limits}), objects=())
+        self.rig = replace(rig.without_limits_passed(positions, _GIVE), objects=())
         self._settings, self._recordings = settings, recordings
         self._stride = round(physics_rate(rig, settings) * DURATION / SAMPLES + 0.49)
         self.step = DURATION / SAMPLES / self._stride
