@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -11,6 +12,10 @@ def test_help_imports_nothing_heavy():
     program = "import sys, sim2real.cli; "
     program += "print({'torch', 'numpy', 'gymnasium', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+def test_it_gives_its_version():
+    assert cli("--version").stdout == f"sim2real {version('sim2real')}\n"
 
 
 @pytest.mark.long

@@ -66,6 +66,22 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object; all e
 Yes = Annotated[bool, typer.Option("--yes", help="Move a live robot without asking first.")]
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"sim2real {version('sim2real')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print it, and exit.")
+    ] = False,
+) -> None: ...
+
+
 @app.command()
 def doctor(
     device: Annotated[Device, typer.Option(help="Where the self-test runs.")] = Device.auto,
@@ -89,7 +105,7 @@ def init(
     set_: Set = None,
     as_json: Json = False,
 ) -> None:
-    """Write a commented config for your robot. Nothing moves."""
+    """Write a commented config for your wheeled robot. Nothing moves."""
     with _command(as_json, summaries.init) as result:
         from sim2real.pipeline import describing
 
@@ -315,8 +331,11 @@ def export_model(
 @app.command()
 def report(
     folders: Annotated[
-        list[Path], typer.Argument(metavar="DIR...", help="Folders that `run` or `train` wrote.")
+        list[Path], typer.Argument(metavar="DIR...", help="Folders that `run`, `train` or `ground` wrote.")
     ],
+    config: Annotated[
+        str | None, typer.Option("--config", metavar="CONFIG", help="The config that `ground` was given.")
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Unset, report.html in the first folder.")
     ] = None,
@@ -327,7 +346,7 @@ def report(
     with _command(as_json, summaries.report) as result:
         from sim2real.pipeline import reporting
 
-        result |= reporting.report(folders, out, _overrides(set_))
+        result |= reporting.report(folders, out, _overrides(set_), config)
 
 
 @contextmanager

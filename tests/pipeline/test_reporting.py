@@ -1,6 +1,8 @@
 import re
 import shutil
 
+import pytest
+
 import sim2real
 from sim2real.pipeline.reporting import report
 
@@ -20,6 +22,14 @@ def test_a_report_compares_algorithms_and_pools_their_seeds(tmp_path):
         rf"■ 2 {(low + high) / 2:.1f} \({low:.1f} to {high:.1f}\) [^■]* train.algorithm=ppo ", text
     )
     assert re.search(rf"■ 1 {returns[1]:.1f} [^■]* train.algorithm=trpo ", text)
+
+
+def test_a_grounding_is_reported_before_any_training(grounding, tmp_path):
+    with pytest.raises(sim2real.InputError, match="needs --config"):
+        report([grounding], page := tmp_path / "r.html")
+    report([grounding], page, config="demo")
+    assert all(each in page.read_text() for each in ("Verdict: good", "<img"))
+    assert "Learning" not in page.read_text()
 
 
 def test_folders_of_one_name_are_told_apart(trained, tmp_path):

@@ -4,35 +4,54 @@ import os
 from pathlib import Path
 from typing import Any
 
-from sim2real.config import load_config
+from sim2real.config import ConfigSource, load_config
 from sim2real.core.errors import InputError
 from sim2real.core.files import as_path, write_atomically
 from sim2real.embodiments import embodiment_of
 from sim2real.grounding.grounding import Grounding
 from sim2real.pipeline import examples, folders, policies, real_results
 from sim2real.pipeline.folders import Overrides
-from sim2real.report.page import Training, render
+from sim2real.report.page import Chapter, Training, render
 from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE, Backup, RunFolder
 from sim2real.runs.policy import Policy
 
 
-def report(sources: list[Path], out: Path | None = None, overrides: Overrides = None) -> dict[str, Any]:
-    """One offline HTML page about every training in the `train` and `run` folders `sources`."""
+def report(
+    sources: list[Path],
+    out: Path | None = None,
+    overrides: Overrides = None,
+    config: ConfigSource | None = None,
+) -> dict[str, Any]:
+    """One offline HTML page about every training in the `train` and `run` folders `sources`.
+
+    A folder that `ground` wrote may be among them, if `config` is the one that it was given.
+    """
     out = as_path(out or sources[0] / "report.html")
-    trainings, sources = [], [as_path(source).resolve() for source in sources]
+    chapters, sources = list[Chapter](), [as_path(source).resolve() for source in sources]
     shared = os.path.commonpath([source.parent for source in sources])  # names keep all that sets them apart
+    warnings = []
     for source in sources:
         inside = [source, *sorted(source.glob("round-*/training")), source / "ungrounded"]
         inside += sorted(source.glob("seed-*"), key=lambda path: (len(path.name), path.name))
         found = [(path, backup) for path in inside if (backup := RunFolder(path).load_backup())]
         if not found:
-            raise InputError(f"{source} holds no training to report on")
-        trainings += [
-            _describe(str(path.relative_to(shared)), path, backup, overrides) for path, backup in found
-        ]
-    write_atomically(out, render(trainings).encode())
-    warnings = [f"{training.name}: {warning}" for training in trainings for warning in training.warnings]
+            chapters.append(_describe_grounding(str(source.relative_to(shared)), source, config, overrides))
+        for path, backup in found:
+            chapters.append(training := _describe(str(path.relative_to(shared)), path, backup, overrides))
+            warnings += [f"{training.name}: {warning}" for warning in training.warnings]
+    write_atomically(out, render(chapters).encode())
     return {"file": str(out), "warnings": warnings}
+
+
+def _describe_grounding(
+    name: str, folder: Path, source: ConfigSource | None, overrides: Overrides
+) -> Chapter:
+    if source is None or not (
+        grounding := folders.own_grounding(config := load_config(source, overrides), folder)
+    ):
+        raise InputError(f"{folder} holds no training to report on. A grounding alone needs --config too")
+    embodiment = embodiment_of(config)
+    return Chapter(name, embodiment.describe(grounding), embodiment.plots(grounding, None))
 
 
 def _describe(name: str, folder: Path, backup: Backup, overrides: Overrides) -> Training:

@@ -17,10 +17,16 @@ from sim2real.runs.metrics import Row
 
 
 @dataclass
-class Training:
-    """What the page shows of one training folder. Anything that it lacks is left out."""
+class Chapter:
+    """What the page shows of one folder. Anything that it lacks is left out."""
 
     name: str
+    grounding: GroundResult | None
+    plots: list[Plot]
+
+
+@dataclass
+class Training(Chapter):
     rows: list[Row]
     cost_limit: float | None
     settings: dict[str, Any]
@@ -32,8 +38,6 @@ class Training:
     stale_evaluations: int
     """How many more there are, of policies that it has since trained on from."""
     warnings: list[str]
-    grounding: GroundResult | None
-    plots: list[Plot]
 
 
 @dataclass
@@ -64,11 +68,11 @@ class Place:
         return learning_curves(runs, limits)
 
 
-def render(trainings: list[Training]) -> str:
+def render(chapters: list[Chapter]) -> str:
     template = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
-    groups = _groups(trainings)
+    groups = _groups([chapter for chapter in chapters if isinstance(chapter, Training)])
     return jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
-        trainings=trainings,
+        chapters=chapters,
         groups=groups,
         evaluations=_evaluations_by_place(groups),
         simulators=_simulators(groups),
@@ -112,10 +116,8 @@ def _named(name: str, settings: dict[str, Any]) -> str:
 
 
 def _groups(trainings: list[Training]) -> list[Group]:
-    first = trainings[0].settings
-    varying = {
-        key: None for other in trainings for key in differences(first, other.settings) if key != "seed"
-    }
+    changed = (key for other in trainings for key in differences(trainings[0].settings, other.settings))
+    varying = dict.fromkeys(key for key in changed if key != "seed")
     groups: dict[str, Group] = {}
     for training in trainings:
         own = {key: training.settings.get(key) for key in varying}
