@@ -49,7 +49,9 @@ def sim_robot() -> None:
 
 def standin_robot() -> None:
     with _node("standin_robot") as node:
-        embodiment_of(config := node.config()).standin_node(node.join(config)).spin()
+        standin = embodiment_of(config := node.config()).standin_node(node.join(config))
+        log.info("The stand-in is running, and takes commands on %s", config.real.topics.command)
+        standin.spin()
 
 
 def safety_guard() -> None:

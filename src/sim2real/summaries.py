@@ -93,7 +93,7 @@ def seeds(result: SeedsResult) -> str:
 
 
 def evaluate(result: Evaluation) -> str:
-    lines = [f"{_scores(result)}, over {result['episodes']} episodes on the {result['played_on']}"]
+    lines = [f"{_scores(result)}, over {_episodes(result)} on the {result['played_on']}"]
     lines += _details(result)
     if forecast := result.get("forecast"):
         lines.append(forecast_in_words(forecast))
@@ -120,7 +120,7 @@ def doctor(result: DoctorResult) -> str:
 
 
 def deploy(result: DeployResult) -> str:
-    lines = ["Mean return {return:.1f} and cost {cost:.1f}, over {episodes} episodes".format(**result)]
+    lines = [f"Mean return {result['return']:.1f} and cost {result['cost']:.1f}, over {_episodes(result)}"]
     lines += [f"Its last trip: {result['outcome']}"] if "outcome" in result else []
     return "\n".join(lines + ([f"Its log is {result['log']}"] if result["log"] else []))
 
@@ -159,7 +159,7 @@ def run(result: RunResult) -> str:
     place = f"On the {final['played_on']}"
     if "ungrounded" in result and final["played_on"] == "simulator":
         place = "Each on its own simulator, so not to be compared"
-    lines.append(f"{place}, over {final['episodes']} episodes (95% intervals):")
+    lines.append(f"{place}, over {_episodes(final)} (95% intervals):")
     if "ungrounded" in result:
         lines.append(f"  without grounding  {_scores(result['ungrounded'])}")
     lines.append(f"  with grounding     {_scores(final)}")
@@ -197,6 +197,10 @@ def _trips(result: Evaluation) -> list[str]:
         "  {world}: {outcome}, at ({end[0]:.1f}, {end[1]:.1f})".format(**each) for each in failed[:_LISTED]
     ]
     return lines + [f"  and {len(failed) - _LISTED} more"] * (len(failed) > _LISTED)
+
+
+def _episodes(result: Evaluation | DeployResult) -> str:
+    return f"{result['episodes']} episode{'s' * (result['episodes'] != 1)}"
 
 
 def _warnings(sentences: list[str]) -> list[str]:

@@ -140,5 +140,5 @@ def test_what_cannot_work_is_refused(tmp_path, overrides, reason):
 
 def test_without_the_extra_the_message_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "pettingzoo", None)
-    with pytest.raises(InputError, match=r"pip install '\.\[pettingzoo\]'"):
+    with pytest.raises(InputError, match="pip install pettingzoo"):
         sim2real.make("ppo-pursuit")

@@ -12,6 +12,7 @@ import sim2real
 from sim2real import summaries
 from sim2real.embodiments import embodiment_of
 from sim2real.embodiments.wheeled.embodiment import Wheeled
+from sim2real.grounding.results import outside_forecast
 from sim2real.pipeline import policies
 from sim2real.pipeline.deployment import deploy, export
 from sim2real.pipeline.folders import load_grounding
@@ -86,6 +87,16 @@ def test_a_doubtful_fit_may_only_lengthen_the_guards_response_time(folder, monke
     assert policies.load_trained(folder, None)[0].real.guard.response_time == 0.6
     monkeypatch.setattr("sim2real.embodiments.wheeled.embodiment.response_time", lambda *_: 1.2)
     assert embodiment_of(CONFIG).measured(load_grounding(CONFIG, folder))["response_time"] == 1.2
+
+
+@pytest.mark.parametrize(
+    ("cost", "interval", "advice"),
+    [(2.3, [1.5, 3.1], "narrow miss"), (2.5, [1.7, 3.3], "ground again"), (2.1, None, "ground again")],
+)
+def test_a_miss_within_a_standard_error_is_called_narrow(cost, interval, advice):
+    result = {"return": 5, "cost": cost, "cost_interval": interval, "forecast": {"cost": [0.4, 2.0]}}
+    (miss,) = outside_forecast(result)
+    assert advice in miss
 
 
 def test_a_real_result_is_set_beside_its_forecast(folder, forecast):

@@ -1,5 +1,6 @@
 """What a grounding tells its user. The command line imports this, so it imports next to nothing."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, Literal, TypeAlias
 
@@ -11,6 +12,11 @@ Errors: TypeAlias = dict[str, float]
 """A simulator's mean errors against a log, by name, in SI units."""
 
 Verdict: TypeAlias = Literal["good", "doubtful"]
+
+_BY_CHANCE = "That is a narrow miss, as one result in ten is by chance."
+_GROUND_AGAIN = (
+    "The simulator may be wrong where this policy drives: record with the policy, and ground again."
+)
 
 _WORDS = {
     "position_error": lambda metres: f"{1000 * metres:.1f} mm",
@@ -64,13 +70,19 @@ def forecast_in_words(forecast: Forecast) -> str:
 
 def outside_forecast(result: Mapping[str, Any]) -> list[str]:
     """A sentence for each score of a real result that its forecast did not hold."""
-    forecast = result.get("forecast", {})
-    return [
-        f"The real {name} of {result[name]:.2f} lies outside the forecast of {span[0]:.2f} to {span[1]:.2f}. "
-        "The simulator may be wrong where this policy drives: record with the policy, and ground again."
-        for name in ("return", "cost")
-        if (span := forecast.get(name)) and not span[0] <= result[name] <= span[1]
-    ]
+    misses = []
+    for name in ("return", "cost"):
+        least, most = result.get("forecast", {}).get(name, (-math.inf, math.inf))
+        if least <= (score := result[name]) <= most:
+            continue
+        low, high = result.get(f"{name}_interval") or (score, score)
+        # Half of a 95% interval's reach is one standard error.
+        is_narrow = (score + low) / 2 <= most and (score + high) / 2 >= least
+        misses.append(
+            f"The real {name} of {score:.2f} lies outside the forecast of {least:.2f} to {most:.2f}. "
+            + (_BY_CHANCE if is_narrow else _GROUND_AGAIN)
+        )
+    return misses
 
 
 def in_words(errors: Mapping[str, float]) -> str:

@@ -11,6 +11,11 @@ from sim2real.pipeline.folders import Overrides, StrPath, training_folder
 from sim2real.runs.folder import CONFIG_FILE
 
 _ANY_ROBOT = "turtlebot3"  # where no config is given, only the link's defaults matter
+# The other is never tried unasked: a guard that answered there might be another robot's.
+_ELSEWHERE = {
+    "ros": ". That was on ROS 1. If it runs on ROS 2, add --set real.backend=ros2",
+    "ros2": ". That was on ROS 2. If it runs on ROS 1, add --set real.backend=ros",
+}
 
 
 def switch(on: bool, source: str | None, overrides: Overrides = None) -> dict[str, Any]:
@@ -22,10 +27,9 @@ def switch(on: bool, source: str | None, overrides: Overrides = None) -> dict[st
         )
     try:
         reply = backends.switch_guard(real, on)
-    except Unreachable as error:
-        raise InputError(
-            f"no guard answers, so nothing was {'enabled' if on else 'stopped'}: {error}"
-        ) from error
+    except (Unreachable, InputError) as error:
+        outcome = f"no guard answers, so nothing was {'enabled' if on else 'stopped'}: {error}"
+        raise InputError(outcome + _ELSEWHERE.get(real.backend, "")) from error
     if on and not reply.success:
         raise SafetyStop(f"the guard stays stopped: {reply.message}")
     return {"enabled": on, "status": reply.message}

@@ -1,6 +1,8 @@
 """The log that `record` writes."""
 
+import logging
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -14,11 +16,14 @@ from sim2real.recordings.csv_file import CsvFile
 from sim2real.recordings.csv_headings import column
 from sim2real.robots.base import RealRobot, Traffic
 
+log = logging.getLogger(__name__)
+
 RECORDING = Format("recording", 1)
 MARKER = "recording.json"
 """Present in folders that `record` wrote. Those have the standard names, whatever the config maps."""
 
 _WRITE_INTERVAL = 0.2  # seconds: the most that a crash loses
+_PROGRESS_INTERVAL = 10.0  # seconds
 _PAUSE = 10.0  # seconds put between one drive and the next in a log, so that they read as two
 
 
@@ -53,9 +58,13 @@ class LogWriter:
         robot.traffic = {stream: [] for stream in self._paths}
         # The robot is closed first, so that a slow disk cannot keep it moving.
         with self.writing(robot.traffic) as writing, closing(robot):
-            for _ in steps:
+            told_at = time.monotonic()
+            for count, _ in enumerate(steps, 1):
                 if writing.done():  # it has failed, so there is no reason to move
                     break
+                if time.monotonic() - told_at >= _PROGRESS_INTERVAL:
+                    told_at = time.monotonic()
+                    log.info("Recording: %.0f s so far", count * robot.rig.period)
         writing.result()
 
     @contextmanager

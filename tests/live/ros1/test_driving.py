@@ -90,6 +90,8 @@ def test_without_a_master_nothing_hangs(ros, trained):
     result = ros.run(*CLI, "deploy", trained, "--yes", *ON_ROS)
     assert result.returncode == 2
     assert "no ROS master" in result.stderr
+    said = ros.run(*CLI, "stop").stderr
+    assert all(each in said for each in ("nothing was stopped", "--set real.backend=ros2"))
 
 
 @pytest.mark.long

@@ -14,8 +14,8 @@ class Census:
         if any(each.node != own_guard for each in self._all):
             return []
         return [
-            f"no other node is in ROS domain {self._domain}. See that ROS_DOMAIN_ID is the robot's, and that "
-            "ROS_LOCALHOST_ONLY is the same on both sides"
+            f"no other node is in ROS domain {self._domain}. See that the robot is running, on ROS 2, that "
+            "ROS_DOMAIN_ID is the robot's, and that ROS_LOCALHOST_ONLY is the same on both sides"
         ]
 
     def command_problems(self, topic: Topic) -> list[str]:

@@ -141,8 +141,9 @@ class Ros2(Graph):
         return self.wait_until(lambda: self.has_peer(calls.requests(name)))
 
     def call_operator(self, switch: str, reason: str) -> None:
-        message = "Waiting (%s). To enable: `sim2real enable`, or ros2 topic pub --once %s std_msgs/Bool %s"
-        log.info(message, reason, self.resolve(switch), "'data: true'")
+        ours = "sim2real enable --set real.backend=ros2"
+        stock = f"ros2 topic pub --once {self.resolve(switch)} std_msgs/Bool 'data: true'"
+        log.info("Waiting (%s). To enable: `%s`, or `%s`", reason, ours, stock)
 
     def alert(self, message: str) -> None:
         log.warning("%s", message)
@@ -247,7 +248,7 @@ def _middleware(transport: str) -> Callable[[str, int], Middleware]:
         else:
             return RclpyNode
     for library in ("cyclonedds", "rosbags"):
-        import_extra(library, "ROS 2 without rclpy", extra="dds")
+        import_extra(library, "ROS 2 without rclpy")
     from sim2real.live.ros2.dds_node import DdsNode
 
     return DdsNode

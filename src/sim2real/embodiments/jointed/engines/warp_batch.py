@@ -15,7 +15,7 @@ class WarpBatch:
     """Fields are arrays on the host. Each step sends them to the device, and fetches the state back."""
 
     def __init__(self, model: Any, count: int) -> None:
-        self._physics = import_extra("mujoco_warp", "sim.backend: warp", extra="warp")
+        self._physics = import_extra("mujoco_warp", "sim.backend: warp")
         self._warp = warp = import_module("warp")
         warp.config.log_level = warp.LOG_WARNING  # it would name each kernel that it compiles
         self._host_model, self._count, self._model = model, count, self._physics.put_model(model)
