@@ -27,6 +27,7 @@ class HeavyPendulum(PendulumEnv):
 gym.register("HeavyPendulum-v0", HeavyPendulum, max_episode_steps=200)
 SETTINGS = {
     "real.env": "HeavyPendulum-v0",
+    "real.backend": "standin",  # hardware would be scored on one episode
     "grounding.fields": [2],  # angular velocity
     "grounding.memory": 0.15,
     "task.rate": 20,
