@@ -66,12 +66,14 @@ def test_the_report_is_offline_and_names_stay_text(finished, trained, tmp_path):
     assert set(re.findall(r'(?:src|href)="(\w*)', page)) == {"data"}
 
 
-def test_the_forecast_holds_the_stand_ins_result(grounding, tmp_path):
+def test_the_forecast_is_narrow_and_near_the_stand_ins_result(grounding, tmp_path):
+    """One 90% interval may miss, and each kind of CPU draws another. The benchmark counts how many hold."""
     sizes = {"train__steps": 131072, "train__envs": 256, "train__epoch_steps": 4096, "train__minibatch": 512}
     sim2real.train(tiny(task__steps=100, train__cost_limit=None, **sizes), tmp_path, grounding)
     forecast, real = sim2real.evaluate(tmp_path)["forecast"], sim2real.evaluate(tmp_path, on="real")
     low, high = forecast["return"]
-    assert low < real["return"] < high < 1.5 * low
+    assert high < 1.3 * low
+    assert real["return"] == pytest.approx((low + high) / 2, rel=0.2)
     assert forecast["cost"][0] < real["cost"] < forecast["cost"][1]
     assert forecast["commands_outside_data"] < 0.5
 
