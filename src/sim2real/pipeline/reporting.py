@@ -46,9 +46,9 @@ def report(
 def _describe_grounding(
     name: str, folder: Path, source: ConfigSource | None, overrides: Overrides
 ) -> Chapter:
-    if source is None or not (
-        grounding := folders.own_grounding(config := load_config(source, overrides), folder)
-    ):
+    config = None if source is None else load_config(source, overrides)
+    grounding = folders.own_grounding(config, folder) if config else None
+    if not (config and grounding):
         raise InputError(f"{folder} holds no training to report on. A grounding alone needs --config too")
     embodiment = embodiment_of(config)
     return Chapter(name, embodiment.describe(grounding), embodiment.plots(grounding, None))

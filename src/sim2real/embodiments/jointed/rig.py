@@ -107,9 +107,13 @@ class JointRig(BaseRig):
         inertias = [body.mass.inertia.ravel() for body in self.tree.bodies]
         return hashlib.sha256((np.hstack([parts, inertias]).round(6) + 0.0).tobytes()).hexdigest()[:16]
 
+    def past_limits(self, positions: np.ndarray) -> np.ndarray:
+        """How far each is, in units of `radian`."""
+        return abs(positions - positions.clip(*self.limits)) / self.radian
+
     def without_limits_passed(self, positions: np.ndarray, give: float = 0) -> "JointRig":
         """Where the robot's (step, joint) `positions` pass a limit by over `give` rad, the model is wrong."""
-        passed = abs(positions - positions.clip(*self.limits)).max(axis=0) > give * self.radian
+        passed = self.past_limits(positions).max(axis=0) > give
         limits = self.spec.limits | dict.fromkeys(np.array(self.tree.names)[passed].tolist())
         return replace(self, spec=self.spec.model_copy(update={"limits": limits}))
 

@@ -83,7 +83,7 @@ class JointedRules(Rules):
 
     def misreading(self, positions: np.ndarray) -> str:
         """What shows that these are not the joints' positions, if anything."""
-        if (past := self._past_limits(positions)).max() <= _CREDIBLE:
+        if (past := self._rig.past_limits(positions)).max() <= _CREDIBLE:
             return ""
         return (
             f"{self._rig.tree.names[past.argmax()]} lies far outside its limits, at "
@@ -94,7 +94,7 @@ class JointedRules(Rules):
         rig, positions = self._rig, around.positions
         if around.heard == -math.inf:
             return ""
-        if (past := self._past_limits(positions)).max() > _LEEWAY:
+        if (past := self._rig.past_limits(positions)).max() > _LEEWAY:
             return f"{rig.tree.names[past.argmax()]} has passed its limit"
         if self._control == "torque" and (haste := abs(around.velocities) / self._speeds).max() > 1:
             return f"{rig.tree.names[haste.argmax()]} is too fast (see real.guard.max_speed)"
@@ -122,9 +122,6 @@ class JointedRules(Rules):
 
     def _knows_pose(self, around: Surroundings) -> bool:
         return around.heard > -math.inf and not self.misreading(around.positions)
-
-    def _past_limits(self, positions: np.ndarray) -> np.ndarray:
-        return abs(positions - positions.clip(*self._rig.limits)) / self._rig.radian
 
     def _position(
         self, asked: np.ndarray, last: np.ndarray, most: np.ndarray, positions: np.ndarray
