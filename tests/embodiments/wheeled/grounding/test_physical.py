@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.integrate import solve_ivp
 
 from sim2real.core.arrays import push
-from sim2real.embodiments.wheeled.grounding.physical import WheeledModel
+from sim2real.embodiments.wheeled.grounding.physical import WheeledModel, response_time
 from sim2real.grounding.physical import Delay, as_arrays
 
 from support import rig
@@ -59,6 +59,31 @@ def test_a_second_order_response_matches_an_ode_solver(frequency, damping):
     distance = solve_ivp(motion, (0, 2), (0, 0, 0), t_eval=np.linspace(0, 2, 21), max_step=1e-2).y[0]
     speed = respond((1, 0), 20, speed_inertia=1 / frequency, speed_lag=2 * damping / frequency)[:, 0]
     assert_allclose(speed, np.diff(distance) / 0.1, atol=0.03)
+
+
+@pytest.mark.parametrize("windup", [2, 0.1])
+def test_a_pi_loop_matches_an_ode_solver(windup):
+    def motion(t, y):
+        _, speed, integral = y
+        wound_up = integral >= windup and speed < 1
+        return speed, np.clip((1 + integral - speed) / 0.3, -2, 2), 0 if wound_up else 0.8 * (1 - speed)
+
+    distance = solve_ivp(motion, (0, 4), (0, 0, 0), t_eval=np.linspace(0, 4, 41), max_step=1e-3).y[0]
+    loop = {"speed_lag": 0.3, "max_acceleration": 2, "speed_integral": 0.8, "speed_windup": windup}
+    speed = respond((1, 0), 40, **loop)[:, 0]
+    assert_allclose(speed, np.diff(distance) / 0.1, atol=0.02)
+    assert speed.max() > 1.05
+
+
+@pytest.mark.parametrize("integral", [0.5, 3])
+def test_the_response_time_covers_a_loop_that_wound_up_while_speeding_up(integral):
+    loop = {"delay": 0, "grip": 100, "speed_lag": 0.17, "max_acceleration": 0.7, "max_braking": 3}
+    loop |= {"speed_integral": integral, "speed_windup": 3}
+    for held in range(4, 40, 4):
+        speeds = respond((1, 0), held + 50, held=held, **loop)[:, 0]
+        speed = max(1, speeds[held - 1])
+        allowed = speed * response_time(loop, speed, 3) + speed**2 / (2 * 3)
+        assert (0.1 * speeds[held:].cumsum()).max() < allowed
 
 
 @pytest.mark.parametrize(

@@ -101,7 +101,20 @@ class Overshooting(Toy):
         return states
 
 
-def test_a_memory_of_the_motion_shows_what_an_integrator_holds(tmp_path, monkeypatch):
+def test_an_integrator_is_not_taken_for_a_gain(tmp_path):
+    found = ground(tmp_path, Overshooting(seconds=60))["parameters"]
+    assert found["speed_integral"] == pytest.approx(4 / 6, rel=0.3)  # each stretch begins with it empty
+    assert (found["gain_left"], found["gain_right"]) == pytest.approx((1, 1), abs=0.02)
+    assert "turn_integral" not in found
+
+
+def test_a_memory_of_the_motion_shows_what_an_unlisted_state_holds(tmp_path, monkeypatch):
+    listed = WheeledModel.extensions
+    monkeypatch.setattr(
+        WheeledModel,
+        "extensions",
+        lambda model: [each for each in listed(model) if "speed_integral" not in each.parameters],
+    )
     toy = Overshooting(seconds=200)
     with_it = ground(tmp_path, toy)["grounded"]["position_error"]
     monkeypatch.setattr("sim2real.grounding.fitting.MOTION_TIMES", ())

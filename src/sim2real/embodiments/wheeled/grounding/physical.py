@@ -99,6 +99,8 @@ class WheeledModel(PhysicalModel):
             Extension(braking, _grid(max_braking=rates, max_acceleration=rates, speed_lag=lags)),
             _second_order("speed"),
             _second_order("turn"),
+            _integral("speed", speed, "m/s"),
+            _integral("turn", turn, self._drive.channels[-1].unit),
             _ramp("speed", speed, "m/s²", "max_acceleration"),
             _ramp("turn", turn, unit, "max_turn_change"),
             Extension(capped_turn, _grid(top_yaw_rate=spin * np.array([0.3, 0.5, 0.7, 0.9, 1.1]))),
@@ -161,6 +163,19 @@ def _second_order(part: str) -> Extension:
     )
 
 
+def _integral(part: str, limit: float, unit: str) -> Extension:
+    # fmt: off
+    parameters = {
+        f"{part}_integral": Parameter("1/s", 0.05, 0.05, 5,
+            f"How fast a PI loop makes up for a {part} that has fallen behind, and so overshoots."),
+        f"{part}_windup": Parameter(unit, 2 * limit, 0.02 * limit, 3 * limit,
+            f"The most that this adds to the {part} asked for."),
+    }
+    # fmt: on
+    tried = {f"{part}_integral": (0.3, 0.7, 1.5), f"{part}_windup": (0.2 * limit, 2 * limit)}
+    return Extension(parameters, _grid(**tried))
+
+
 def _ramp(part: str, limit: float, unit: str, motors_limit: str) -> Extension:
     def rate(way: str) -> Parameter:
         meaning = f"How fast the firmware lets the {part} {way}."
@@ -184,6 +199,8 @@ def response_time(parameters: Mapping[str, float], speed: float, deceleration: f
     """Delay and lag (s), plus whatever makes up for a robot that cannot brake from `speed` so hard."""
     braking = parameters.get("max_braking", parameters["max_acceleration"])
     braking = min(braking, parameters["grip"], parameters.get("speed_ramp_down", braking))
+    if "speed_integral" in parameters:  # it drives on, to make up the ground that it lost while speeding up
+        braking = min(braking, parameters["max_acceleration"])
     coasting = 2 * parameters.get("speed_inertia", 0)
     sluggishness = max(parameters["speed_lag"], coasting)
     return parameters["delay"] + sluggishness + speed / 2 * max(0.0, 1 / braking - 1 / deceleration)

@@ -13,9 +13,10 @@ What is in brackets is there only for a robot that needs it.
    and the drive's kinematics turn those speeds back into a set point r for each channel.
 4. An actuator m follows each set point, with a lag and at a limited rate:
 
-       [inertia² · d²m/dt²] + lag · dm/dt = r - m,    |dm/dt| ≤ max_acceleration or max_turn_change
+       [inertia² · d²m/dt²] + lag · dm/dt = r [+ i] - m,    |dm/dt| ≤ max_acceleration or max_turn_change
 
    [Towards zero, the speed's limit is max_braking.]
+   [A PI loop adds what it has fallen behind:  di/dt = integral · (r - m),  |i| ≤ windup.]
 
 5. The actuators give an ideal forward speed v, sideways speed s and yaw rate w. Driven, the body has
 
@@ -48,6 +49,8 @@ class _State(NamedTuple):
     actuators: Array
     rates: Array
     """Of the actuators."""
+    integrals: Array
+    """What a PI loop adds to each set point."""
     ramps: Array
     """The commands, as far as the firmware has let them move."""
     reversing: Array
@@ -78,9 +81,13 @@ class WheeledPhysics(Physics):
         sluggishness = lag + 2 * inertia
         self._late = 1 - 1 / (1 - xp.exp(-period / sluggishness)) + sluggishness / period
         self._body_late = _by_axis(self._late)
+        self._integrated = 1 - xp.exp(-period * self._by_channel("speed_integral", "turn_integral"))
+        self._windup = self._by_channel("speed_windup", "turn_windup")
 
+        integrating = "speed_integral" in values or "turn_integral" in values
         ramped = "speed_ramp_up" in values or "turn_ramp_up" in values
-        widths = [width, width * self._springy, width * ramped, int("reverse_pause" in values), 3]
+        pausing = int("reverse_pause" in values)
+        widths = [width, width * self._springy, width * integrating, width * ramped, pausing, 3]
         self._columns = [slice(sum(widths[:n]), sum(widths[: n + 1])) for n in range(len(widths))]
         self.state_size = sum(widths)
 
@@ -88,14 +95,14 @@ class WheeledPhysics(Physics):
         old = _State(*(state[:, columns] for columns in self._columns))
         command, reversing = self._paused(command, old.reversing)
         command, ramps = self._ramped(self._shaped(command), old.ramps)
-        actuators, rates, load = self._following(old.actuators, old.rates, self._set_point(command))
+        actuators, rates, integrals, load = self._regulated(old, self._set_point(command))
         after, strain = self._within_grip(self._driven_velocity(actuators), old.velocity)
         # At the limit of the tyres or of the motors, velocity changes evenly.
         if self._exact:
             strain = namespace(state).maximum(strain, _by_axis(load))
         late = self._body_late + strain * (0.5 - self._body_late)
-        state = namespace(state).concatenate(_State(actuators, rates, ramps, reversing, after), axis=1)
-        return state, after - late * (after - old.velocity)
+        new = _State(actuators, rates, integrals, ramps, reversing, after)
+        return namespace(state).concatenate(new, axis=1), after - late * (after - old.velocity)
 
     def state_for(self, velocity: Array, command: Array) -> Array:
         xp = namespace(velocity)
@@ -103,14 +110,15 @@ class WheeledPhysics(Physics):
         forward, sideways, yaw_rate = velocity.T
         ideal = forward, sideways - self._slip(forward, yaw_rate), yaw_rate * self._widening(forward)
         mean = self._drive.actuators_for(xp.stack(ideal, axis=1), set_point)
-        _, rates, ramps, reversing, _ = (columns.stop - columns.start for columns in self._columns)
+        _, rates, integrals, ramps, reversing, _ = (columns.stop - columns.start for columns in self._columns)
         last = mean
         if not (rates or ramps):  # otherwise the command does not say how fast it is changing
             last = mean + self._late * (self._following(mean, mean, set_point)[0] - mean)
         gained = xp.stack(self._driven_velocity(last), axis=1) - xp.stack(self._driven_velocity(mean), axis=1)
         most = self._values["grip"][:, None] * self._period / 2
         long_ago = _UNLIMITED * (-command[:, :reversing]).clip(min=0)
-        parts = last, 0 * mean[:, :rates], mean[:, :ramps], long_ago, velocity + gained.clip(-most, most)
+        unseen = 0 * mean[:, :rates], 0 * mean[:, :integrals]
+        parts = last, *unseen, mean[:, :ramps], long_ago, velocity + gained.clip(-most, most)
         return xp.concatenate(parts, axis=1)
 
     def _by_channel(self, speed: str | None, turn: str, absent: float = 0.0) -> Array:
@@ -164,6 +172,15 @@ class WheeledPhysics(Physics):
         beyond = beyond * beyond * beyond  # a steep edge, but smooth enough to fit
         limit = self._values["saturation"]
         return (gain * asked * beyond / (1 + beyond)).clip(-limit, limit)
+
+    def _regulated(self, old: _State, set_point: Array) -> tuple[Array, Array, Array, Array]:
+        """Step 4, with any PI loop: actuators, rates and integrals one period on, and the load."""
+        if not old.integrals.shape[1]:
+            actuators, rates, load = self._following(old.actuators, old.rates, set_point)
+            return actuators, rates, old.integrals, load
+        actuators, rates, load = self._following(old.actuators, old.rates, set_point + old.integrals)
+        integrals = old.integrals + self._integrated * (set_point - (old.actuators + actuators) / 2)
+        return actuators, rates, integrals.clip(-self._windup, self._windup), load
 
     def _following(self, actuators: Array, rates: Array, set_point: Array) -> tuple[Array, Array, Array]:
         """Step 4: the actuators and their rates one period on, and the share of their limits that it took."""
