@@ -53,7 +53,7 @@ STAND_INS: dict[str, tuple[str, dict[str, float] | None]] = {
     "slick": ("jackal", {"friction": 0.25, "delay": 0.1, "battery_sag": 0.1}),
     "racer": ("f1tenth", {"steering_gain": 0.7, "steering_bias": 0.03, "steering_lag": 0.18, "lag": 0.5}),
 }
-DRAWN = [f"drawn-{seed}" for seed in range(124, 136)]
+DRAWN = [f"drawn-{seed}" for seed in range(136, 148)]
 """After any change of method that these led to, draw new ones."""
 BATCHED = [*NAMED, *DRAWN]
 
