@@ -69,3 +69,4 @@ def test_the_guard_is_told_of_a_floor_too_slippery_for_its_braking(grip, expecte
     """From 2 m/s, braking at 1 m/s² takes 1 m more than at 2 m/s²."""
     fit = {"delay": 0.1, "speed_lag": 0.2, "grip": grip, "max_acceleration": 8}
     assert response_time(fit, 2, 2) == pytest.approx(expected)
+    assert response_time(fit | {"jitter": 0.15}, 2, 2) == pytest.approx(expected + 0.15)

@@ -9,6 +9,7 @@ from sim2real.core.arrays import Array, Arrays, namespace, select
 from sim2real.core.fusion import fused
 from sim2real.core.stored import stored_as
 from sim2real.grounding.forward import ForwardFit, ForwardModel, Prediction
+from sim2real.grounding.jitter import Jitter, Lateness, worst
 from sim2real.grounding.network import MlpEnsemble
 from sim2real.grounding.physical import Delay, Parameter, PhysicalModel
 from sim2real.grounding.residual import Memory, in_motion
@@ -20,6 +21,9 @@ _LOUDEST = 6.0  # times the steady noise; a glitch in a log must not drown the m
 
 TIMEOUT = Parameter(
     "s", math.inf, 0, math.inf, "It stops by itself when commands have been silent for this long."
+)
+JITTER = Parameter(
+    "s", 0, 0, math.inf, "Commands get lost or held up. One in twenty takes this much longer than the delay."
 )
 
 
@@ -38,6 +42,8 @@ class EnsembleFit(ForwardFit):
 
     Policies drive harder than test signals do, and errors grow with that. An older fit has steady noise.
     """
+    jitter: Lateness | None = None
+    """None where the delay is steady."""
     trust: float | None = None
     """How far a replay moves the model's state towards a measured velocity. An older fit takes only that."""
     unexplained: float | None = None
@@ -49,7 +55,8 @@ class EnsembleFit(ForwardFit):
     @property
     def described(self) -> dict[str, float]:
         """Its parameters, as a user is shown them."""
-        return self.parameters | ({"command_timeout": self.command_timeout} if self.command_timeout else {})
+        found = {"command_timeout": self.command_timeout, "jitter": self.jitter and worst(self.jitter)}
+        return self.parameters | {name: seconds for name, seconds in found.items() if seconds}
 
     def members(self) -> list[Self]:
         """This fit with each of its networks alone."""
@@ -59,9 +66,9 @@ class EnsembleFit(ForwardFit):
 
 
 class EnsembleModel(ForwardModel):
-    """Each episode draws one member, and noise. With `stochastic` off it gives their mean."""
+    """Each episode draws one member, noise and jitter. With `stochastic` off it gives their mean."""
 
-    saved = ("state", "memory", "member", "noise")
+    saved = ("state", "memory", "member", "noise", "lateness")
 
     def __init__(
         self, fit: EnsembleFit, physical: PhysicalModel, count: int, arrays: Arrays, stochastic: bool
@@ -77,11 +84,13 @@ class EnsembleModel(ForwardModel):
             fit.time_constants, fit.load_times, fit.motion_times, physical.period, self._limits, self._scale
         )
         self._trust, self._unrest = fit.trust, arrays.asarray(fit.unrest) if fit.unrest else None
+        self._jitter = Jitter(fit.jitter, physical.period, arrays) if fit.jitter and stochastic else None
         self._persistence = math.exp(-physical.period / NOISE_TIME)
         self._innovation = arrays.asarray(np.array(fit.noise) * math.sqrt(1 - self._persistence**2))
         self.state = arrays.zeros(count, self._physics.state_size)
         self.memory = arrays.zeros(count, self._memory.size)
         self.noise = arrays.zeros(count, len(fit.noise))
+        self.lateness = arrays.zeros(count, 1)
         self.member = arrays.zeros(count, len(fit.members()))  # one-hot
         self._no_residuals = arrays.zeros(count, 1, len(fit.noise))
 
@@ -113,7 +122,11 @@ class EnsembleModel(ForwardModel):
         self.state = self.state + self._trust * (measured - modelled)
 
     def predict(self, history: Array, simulated: Array) -> Prediction:
-        self.state, self.memory, velocity, inputs = self._by_physics(self.state, self.memory, history)
+        if self._jitter:
+            self.lateness = self._jitter(self.lateness)
+        self.state, self.memory, velocity, inputs = self._by_physics(
+            self.state, self.memory, history, self.lateness
+        )
         residuals = self._residual(inputs).swapaxes(0, 1) if self._residual else self._no_residuals
         if not self._stochastic:
             return Prediction(self._with_mean(velocity, residuals))
@@ -122,9 +135,9 @@ class EnsembleModel(ForwardModel):
         return Prediction(*prediction)
 
     @fused
-    def _by_physics(self, before: Array, memory: Array, history: Array) -> tuple[Array, Array, Array, Array]:
+    def _by_physics(self, before: Array, memory: Array, history: Array, lateness: Array) -> tuple[Array, ...]:
         """The next state and memory, the velocity, and the networks' inputs."""
-        command = self._delay(history)
+        command = self._delay(history, lateness if self._jitter else None)
         state, velocity = self._physics.step(before, command)
         if self._memory.size:
             memory, inputs = self._memory.step(memory, command, velocity)

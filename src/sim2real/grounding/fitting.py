@@ -6,8 +6,9 @@ import numpy as np
 from scipy.optimize import nnls
 
 from sim2real.grounding.ensemble import NOISE_TIME, EnsembleFit
-from sim2real.grounding.identification import Identification, Values
-from sim2real.grounding.physical import PhysicalModel, as_arrays
+from sim2real.grounding.identification import Identification
+from sim2real.grounding.jitter import fit_jitter
+from sim2real.grounding.physical import PhysicalModel, Values, as_arrays
 from sim2real.grounding.residual import (
     LOAD_TIMES,
     MOTION_TIMES,
@@ -34,8 +35,20 @@ class EnsembleFitter:
         validated, misses = self._learned(values, stretches.training, period)
         left = self._what_is_left(values, misses)
         values = self.identification.polish(values, with_held_out=True)
-        final, _ = self._learned(values, stretches.training | stretches.held_out, period)
-        return validated.model_copy(update=left), final.model_copy(update=left)
+        final, misses = self._learned(values, stretches.training | stretches.held_out, period)
+        final = self._with_jitter(final.model_copy(update=left), misses, period)
+        return validated.model_copy(update=left), final
+
+    def _with_jitter(self, fit: EnsembleFit, misses: np.ndarray, period: float) -> EnsembleFit:
+        """What jitter explains is taken out of the noise that comes with changes of command."""
+        usual = self.identification.usual
+        found = fit.unrest and fit_jitter(self._model, self._stretches, fit.parameters, misses, usual)
+        if not found:
+            return fit
+        jitter, left = found
+        longer = fit.history_length + math.ceil(max(jitter) / period)
+        unrest = (fit.unrest * left).tolist()
+        return fit.model_copy(update={"jitter": jitter, "history_length": longer, "unrest": unrest})
 
     def _learned(self, values: Values, scored: np.ndarray, period: float) -> tuple[EnsembleFit, np.ndarray]:
         """A fit with no noise yet, and the velocity that it misses at every step."""

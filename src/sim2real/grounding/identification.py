@@ -4,10 +4,8 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from sim2real.core.arrays import take
-from sim2real.grounding.physical import LONGEST_DELAY, Extension, PhysicalModel
+from sim2real.grounding.physical import LONGEST_DELAY, Extension, PhysicalModel, Values
 from sim2real.grounding.stretches import SPANS, Spans, Stretches, is_consistent, roll_out
-
-Values = dict[str, float]
 
 _SEARCHED, _POLISHED = 30, 300  # stretches, at most: to choose a structure on, and to fit its numbers to
 _ROUNDS = 3

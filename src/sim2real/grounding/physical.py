@@ -13,6 +13,9 @@ from sim2real.core.arrays import Array, namespace
 LONGEST_DELAY = 2.2
 """Seconds. A little over what is promised, so that a fit of 2 s does not sit on its bound."""
 
+Values = dict[str, float]
+"""Of parameters, by name."""
+
 
 class Parameter(NamedTuple):
     unit: str
@@ -116,10 +119,18 @@ class Delay:
 
     def __init__(self, delays: Array, period: float, history_length: int) -> None:
         age = namespace(delays).arange(history_length, dtype=delays.dtype, device=delays.device)
-        self._taps = (1 - abs(delays[:, None] / period - age[:, None])).clip(min=0)  # between two commands
+        self._early = delays[:, None] / period - age[:, None]
+        self._taps = _taps(self._early)
 
-    def __call__(self, history: Array) -> Array:
-        return (history * self._taps).sum(axis=-2)
+    def __call__(self, history: Array, lateness: Array | None = None) -> Array:
+        """`lateness` is (batch, 1) further periods."""
+        taps = self._taps if lateness is None else _taps(self._early + lateness[:, None])
+        return (history * taps).sum(axis=-2)
+
+
+def _taps(early: Array) -> Array:
+    """Weights that interpolate between two commands, from the periods until each is due."""
+    return (1 - abs(early)).clip(min=0)
 
 
 def as_arrays(values: Mapping[str, float]) -> dict[str, np.ndarray]:

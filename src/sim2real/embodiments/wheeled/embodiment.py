@@ -30,7 +30,7 @@ from sim2real.embodiments.wheeled.tasks.base import Task
 from sim2real.embodiments.wheeled.tasks.catalogue import WheeledEnv, task_class
 from sim2real.embodiments.wheeled.tasks.maps import map_digest
 from sim2real.grounding import verdict
-from sim2real.grounding.ensemble import TIMEOUT, EnsembleFit
+from sim2real.grounding.ensemble import JITTER, TIMEOUT, EnsembleFit
 from sim2real.grounding.forward import ForwardFit
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.methods import FITS
@@ -101,7 +101,7 @@ class Wheeled(Embodiment):
         if not isinstance(fit := grounding.forward, EnsembleFit):
             return {}
         top_speed = float(self.task.command_high[0])
-        seconds = response_time(fit.parameters, top_speed, self.config.real.guard.deceleration)
+        seconds = response_time(fit.described, top_speed, self.config.real.guard.deceleration)
         if grounding.verdict == "doubtful":  # it may make the guard more careful, and never less
             seconds = max(UNMEASURED_RESPONSE, seconds)
         return {"response_time": seconds, "scan_lag": SensorFit(**grounding.sensors).scan_lag}
@@ -277,7 +277,7 @@ class Wheeled(Embodiment):
     def describe(self, grounding: Grounding) -> GroundResult:
         coverage, fit = Coverage(self.rig.drive, grounding.coverage), grounding.forward
         parameters, task = fit.described if isinstance(fit, EnsembleFit) else {}, self.config.task
-        table = WheeledModel(self.rig).all_parameters() | {"command_timeout": TIMEOUT}
+        table = WheeledModel(self.rig).all_parameters() | {"command_timeout": TIMEOUT, "jitter": JITTER}
         described = {name: (row.unit, row.meaning) for name, row in table.items()} | DESCRIBED
         return {
             "method": grounding.method,

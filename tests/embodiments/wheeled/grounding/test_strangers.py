@@ -146,6 +146,17 @@ def test_where_errors_come_with_changes_of_command_so_does_the_noise(tmp_path):
     assert spread_of_yaw_rate([1, 1, -1, -1] * 15) > 2 * spread_of_yaw_rate([1] * 60)
 
 
+def test_lost_commands_are_found_as_jitter_and_the_guard_allows_for_them(tmp_path):
+    found = ground(tmp_path, Unreliable(seconds=60))["parameters"]
+    assert 0.1 <= found["jitter"] <= 0.5
+    allowed = embodiment_of(tiny()).measured(load_grounding(tiny(), tmp_path / "grounding"))["response_time"]
+    assert allowed >= found["delay"] + found["jitter"] + found["speed_lag"]
+
+
+def test_a_steady_delay_is_no_jitter(tmp_path):
+    assert "jitter" not in ground(tmp_path, Toy(seconds=60, delay=0.25))["parameters"]
+
+
 def test_a_timeout_is_found_between_slow_commands(tmp_path):
     toy = Toy(driven="steps", timeout=0.5, every=1.0)
     found = ground(tmp_path, toy)["parameters"]

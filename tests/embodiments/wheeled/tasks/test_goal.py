@@ -81,10 +81,28 @@ def test_torch_and_numpy_give_the_same_episode(grounding):
             assert_allclose(actual.numpy(), expected, atol=2e-3)
 
 
-def test_a_step_on_a_device_never_waits_for_it(grounding):
+def with_jitter(grounding, jitter):
+    return grounding.model_copy(update={"forward": grounding.forward.model_copy(update={"jitter": jitter})})
+
+
+def test_late_commands_resume_bit_for_bit(grounding):
+    config = tiny(task__goal_radius=0.001)
+    models = with_jitter(load_grounding(config, grounding), {0.0: 0.5, 0.1: 0.5})
+    first, second = (grounded_on(None, config, models, stochastic=True) for _ in range(2))
+    actions = np.random.default_rng(0).uniform(-1, 1, (20, 4, 2)).astype(np.float32)
+    first.reset(0)
+    for action in actions[:10]:
+        first.step(action)
+    second.restore(first.checkpoint())
+    for action in actions[10:]:
+        assert np.array_equal(first.step(action).observation, second.step(action).observation)
+
+
+@pytest.mark.parametrize("jitter", [None, {0.0: 0.5, 0.1: 0.5}])
+def test_a_step_on_a_device_never_waits_for_it(grounding, jitter):
     """Meta tensors hold no values, so any attempt to read one back raises."""
     config = tiny(task__obstacles=3)
-    env = on_torch(config, load_grounding(config, grounding), "meta")
+    env = on_torch(config, with_jitter(load_grounding(config, grounding), jitter), "meta")
     env.reset(0)
     step = env.step(torch.zeros(4, 2, device="meta"))
     observation = env.restart(step.truncated | step.terminated)

@@ -196,11 +196,12 @@ def _grid(**choices: Array) -> list[dict[str, float]]:
 
 
 def response_time(parameters: Mapping[str, float], speed: float, deceleration: float) -> float:
-    """Delay and lag (s), plus whatever makes up for a robot that cannot brake from `speed` so hard."""
+    """Delay, jitter and lag (s), plus what makes up for a robot that cannot brake from `speed` so hard."""
     braking = parameters.get("max_braking", parameters["max_acceleration"])
     braking = min(braking, parameters["grip"], parameters.get("speed_ramp_down", braking))
     if "speed_integral" in parameters:  # it drives on, to make up the ground that it lost while speeding up
         braking = min(braking, parameters["max_acceleration"])
     coasting = 2 * parameters.get("speed_inertia", 0)
     sluggishness = max(parameters["speed_lag"], coasting)
-    return parameters["delay"] + sluggishness + speed / 2 * max(0.0, 1 / braking - 1 / deceleration)
+    delay = parameters["delay"] + parameters.get("jitter", 0)
+    return delay + sluggishness + speed / 2 * max(0.0, 1 / braking - 1 / deceleration)
