@@ -47,7 +47,7 @@ class EnsembleFitter:
             return fit
         jitter, left = found
         longer = fit.history_length + math.ceil(max(jitter) / period)
-        unrest = (fit.unrest * left).tolist()
+        unrest = (left * np.array(fit.unrest)).tolist()
         return fit.model_copy(update={"jitter": jitter, "history_length": longer, "unrest": unrest})
 
     def _learned(self, values: Values, scored: np.ndarray, period: float) -> tuple[EnsembleFit, np.ndarray]:
