@@ -113,8 +113,8 @@ class Cell:
         overrides = {"seed": seed, "sim.workers": 0, "real.backend": "standin", "real.standin": faults}
         self._config = sim2real.load_config(preset, overrides | _FULL_RANGE | {"device": "cpu"})
         self._wheeled = with_robot(robot, self._config)
-        sees_no_data = self._method in ("none", "randomize")  # so robots share its training
-        self.folder = self._folder(preset if sees_no_data else robot) / method
+        shared = self._method in ("none", "randomize") and not faults  # it sees no data, and the same config
+        self.folder = self._folder(preset if shared else robot) / method
 
     def run(self) -> dict[str, Any]:
         result: dict[str, Any] = {"limit": self._config.train.cost_limit}
