@@ -49,7 +49,7 @@ def _stock_step(self: Any, learning_rate: float | Tensor, skip: Tensor | None = 
         norm = torch.zeros(())
     self.stock.param_groups[0]["lr"], self.stock.found_inf = learning_rate, skip
     self.stock.step()
-    self.stock.zero_grad(set_to_none=len(self.parameters) > 1)  # SAC writes its temperature's in place
+    self.stock.zero_grad(set_to_none=False)  # learners add to gradients in place
     return norm
 
 
