@@ -6,6 +6,7 @@ Run as a script, this is the program that deploys on a driver, and goes on after
 import json
 import math
 import os
+import signal
 import sys
 import threading
 import time
@@ -202,5 +203,6 @@ def deploy_again_and_again(run: Path, overrides: dict[str, Any]) -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs begin deaf to it
     with suppress(KeyboardInterrupt):
         deploy_again_and_again(Path(sys.argv[1]), json.loads(sys.argv[2]))
