@@ -82,3 +82,11 @@ def test_two_recorders_cannot_share_a_log(tmp_path):
     with locked(tmp_path), pytest.raises(InputError, match="another process is using"):
         sim2real.record("demo", tmp_path, 5)
     assert not list(tmp_path.glob("*.csv"))
+
+
+def test_a_slow_recording_says_how_far_it_has_come(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("sim2real.recordings.writer._PROGRESS_INTERVAL", 0)
+    with caplog.at_level("INFO", "sim2real"):
+        sim2real.record(tiny(), tmp_path, 4)
+    told = [message for message in caplog.messages if message.startswith("Recording:")]
+    assert (len(told), told[9], told[-1]) == (40, "Recording: 1 s so far", "Recording: 4 s so far")

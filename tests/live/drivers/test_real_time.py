@@ -23,7 +23,8 @@ def diary(tmp_path):
 @pytest.fixture
 def moving(diary, trained):
     """A deployment's process and its guard's id, once the robot is on its way."""
-    command = [*CLI, "deploy", trained, "--yes", *as_flags(on_driver("RealTime", diary))]
+    in_the_background = "sh", "-c", 'trap "" INT; exec "$@"', "sh"  # where a shell leaves Ctrl-C ignored
+    command = [*in_the_background, *CLI, "deploy", trained, "--yes", *as_flags(on_driver("RealTime", diary))]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         try:
             wait_for(lambda: np.any(entries(diary, "sent")[3:]))
