@@ -42,9 +42,14 @@ class Table:
 
     def keep(self, case: dict[str, Any], result: dict[str, Any]) -> None:
         """In place of any earlier result of the case."""
+        self.replace(case, [result])
+
+    def replace(self, case: dict[str, Any], results: list[dict[str, Any]]) -> None:
+        """For a case that has several results, which belong together."""
         with FileLock(WORK / f"{self._path.stem}.lock"):
             earlier = self.rows(**case)
-            rows = [*(row for row in self.rows() if row not in earlier), case | provenance() | result]
+            rows = [row for row in self.rows() if row not in earlier]
+            rows += [case | provenance() | result for result in results]
             write_atomically(self._path, "".join(f"{json.dumps(row)}\n" for row in rows).encode())
 
     def lacks(self, case: dict[str, Any]) -> bool:

@@ -196,9 +196,10 @@ def main(trial: str, *robots: str) -> None:
         case = {"trial": trial, "robot": robot}
         done = table.rows(**case, commit=COMMIT)
         with tempfile.TemporaryDirectory() as folder:
-            for number, row in enumerate(TRIALS[trial](robot, Path(folder), done), len(done)):
+            for row in TRIALS[trial](robot, Path(folder), done):
                 leaked = len(set(Path("/dev/shm").iterdir()) - shared)
-                table.keep(case | {"run": number}, row | {"shared_memory_left": leaked})
+                done = [*done, {"run": len(done)} | row | {"shared_memory_left": leaked}]
+                table.replace(case, done)
 
 
 if __name__ == "__main__":
