@@ -42,7 +42,7 @@ class WatchedRobot(LoggedRobot):
         state = super().step(command)
         if monitor := self._monitor:
             monitor.update()
-            if monitor.mismatch > monitor.limit:
+            if monitor.has_changed:
                 self._notice(monitor)
         return state
 

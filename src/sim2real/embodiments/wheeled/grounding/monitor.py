@@ -17,6 +17,7 @@ from sim2real.robots import geometry
 
 _BLOCKS = 7  # seconds of driving, in most of which a mismatch must show
 _LEAST_LIMIT, _TIMES_THE_USUAL = 0.18, 3.0
+_PATIENCE = 0.5  # seconds at twice the limit; a few hard turns can take a robot just over it
 _BACKLOG = 100  # rows; more pile up only while the robot waits, and would then hold up its first step
 _DRIVING = 0.05  # of a large velocity
 _NEVER_EXPLAINED = 0.25  # for a fit that did not measure what it misses
@@ -40,6 +41,7 @@ class Monitor:
         self._errors: deque[np.ndarray] = deque(maxlen=max(1, round(SPANS[1] / rig.period)))
         self._block: list[tuple[np.ndarray, np.ndarray]] = []  # each step's error and velocity
         self._blocks: deque[tuple[float, np.ndarray, np.ndarray]] = deque(maxlen=_BLOCKS)
+        self._excess = 0.0  # of the mismatch over the limit, as a share of it, summed over the seconds
         self._clock, self._settled = -math.inf, math.inf
         self._sample: tuple[float, ...] = ()  # the last pose before the clock, with its time
         self._pose = np.zeros(3)
@@ -55,6 +57,11 @@ class Monitor:
         _, errors, speeds = zip(*self._blocks, strict=True)
         excess = (np.median(errors, axis=0) - self._fit.noise).clip(min=0)
         return float((excess / self._physical.typical_motion(np.array(speeds))).max())
+
+    @property
+    def has_changed(self) -> bool:
+        """Page's CUSUM test: a mismatch far over the limit tells at once, and a slight one must last."""
+        return self._excess > _PATIENCE
 
     @property
     def since(self) -> float:
@@ -110,3 +117,4 @@ class Monitor:
             errors, speeds = np.sqrt(np.mean(np.square(self._block), axis=0))
             self._blocks.append((self._clock, errors, speeds))
             self._block = []
+            self._excess = max(0.0, self._excess + self.mismatch / self.limit - 1)
