@@ -48,7 +48,7 @@ def test_a_brief_and_slight_excess_is_no_change():
     assert not any(changed for _, changed in seen)
 
 
-@pytest.mark.parametrize(("by", "earliest", "latest"), [(0.5, 13, 15), (0.21, 19, 21)])
+@pytest.mark.parametrize(("by", "earliest", "latest"), [(0.5, 13, 15), (0.21, 20, 22)])
 def test_a_slight_change_takes_longer_to_tell_than_a_large_one(by, earliest, latest):
     """The median of seven seconds moves after four. An excess of 8% is summed seven times to pass a half."""
     warned_at = next(time for time, monitor in watched(slowed(by, np.inf), 25) if monitor.has_changed)
