@@ -37,6 +37,7 @@ def slowed(by, lasting):
 @pytest.mark.parametrize(("usual_wander", "warns"), [(0.05, False), (0.0, True)])
 def test_on_a_straight_a_robots_usual_wander_is_no_change(usual_wander, warns):
     *_, (_, monitor) = watched(lambda time: (SPEED * time, 0, 0.03 * np.sin(2 * time)), 15, usual_wander)
+    assert (monitor.mismatch > monitor.limit) == warns
     assert monitor.has_changed == warns
 
 
