@@ -28,6 +28,8 @@
   <exec_depend>trajectory_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
   <exec_depend condition="$ROS_VERSION == 2">ackermann_msgs</exec_depend>
+  <exec_depend condition="$ROS_VERSION == 2">action_msgs</exec_depend>
+  <exec_depend condition="$ROS_VERSION == 1">actionlib_msgs</exec_depend>
   <exec_depend condition="$ROS_VERSION == 2">launch_ros</exec_depend>
   <exec_depend condition="$ROS_VERSION == 2">rclpy</exec_depend>
   <exec_depend condition="$ROS_VERSION == 2">ros2launch</exec_depend>

@@ -2,16 +2,19 @@
   <!-- Run a trained policy on the robot. -->
   <arg name="run" doc="A folder that train or run wrote"/>
   <arg name="autostart" default="false" doc="Move without waiting for safety_guard/enable"/>
+  <arg name="force" default="false" doc="Run a policy that would be refused"/>
   <arg name="set" default="" doc="Config overrides, as space-separated key=value"/>
 
   <node pkg="sim2real" type="safety_guard" name="safety_guard" output="screen" required="true" clear_params="true">
     <param name="run" type="str" value="$(arg run)"/>
     <param name="autostart" type="bool" value="$(arg autostart)"/>
+    <param name="force" type="bool" value="$(arg force)"/>
     <param name="set" type="str" value="$(arg set)"/>
   </node>
 
   <node pkg="sim2real" type="policy_runner" name="policy_runner" output="screen" required="true" clear_params="true">
     <param name="run" type="str" value="$(arg run)"/>
+    <param name="force" type="bool" value="$(arg force)"/>
     <param name="set" type="str" value="$(arg set)"/>
   </node>
 </launch>

@@ -5,4 +5,4 @@ from sim2real.live.ros2.launching import described
 
 
 def generate_launch_description() -> LaunchDescription:
-    return described(["safety_guard", "policy_runner"], {"run": None, "autostart": "false"})
+    return described(["safety_guard", "policy_runner"], {"run": None, "autostart": "false", "force": "false"})

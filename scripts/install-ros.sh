@@ -2,7 +2,7 @@
 set -u
 packages=(
   python3-{rospy,roslaunch,rosmaster,rosnode,rosservice,rostopic} rosout catkin rosbash rospack-tools
-  python3-{std,sensor,nav,geometry,diagnostic,rosgraph,trajectory,visualization}-msgs python3-std-srvs
+  python3-{actionlib,std,sensor,nav,geometry,diagnostic,rosgraph,trajectory,visualization}-msgs python3-std-srvs
   python3-tf2-ros catkin-lint cmake g++ procps
   libfastrtps-dev libfastcdr-dev colcon python3-colcon-ros ament-cmake
 )

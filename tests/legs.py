@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 import sim2real
 from sim2real.embodiments import embodiment_of
@@ -106,3 +107,44 @@ class HungInRealTime:
 
     def close(self):
         pass
+
+
+class MiswiredDog(DampingDog):
+    """`legs` is the order that it truly has them in, and `commanded_legs` that of its commands alone."""
+
+    def __init__(self, legs=(0, 1, 2, 3), commanded_legs=None, flipped=None, imu="", heading=0.0):
+        super().__init__()
+        joints = np.arange(12).reshape(4, 3)
+        self._read, self._sent = joints[list(legs)].ravel(), joints[list(commanded_legs or legs)].ravel()
+        self._signs = np.where(np.arange(12) == flipped, -1, 1)
+        self.imu_fault, self._heading, self.damped_at = imu, Rotation.from_euler("z", heading), []
+
+    def send(self, command):
+        super().send((self._signs * command)[np.argsort(self._sent)])
+
+    def damp(self):
+        self.damped_at += self.heights[-1:] * (not self.robot.is_damping)
+        super().damp()
+
+    def knock_over(self):
+        self.robot.bodies.trunk[0, 9:11] = 2, 12
+        self.robot._engine.place(np.arange(1), self.robot.bodies)
+
+    def read(self):
+        samples = super().read()
+        turn, spin = (
+            self._heading * Rotation.from_quat(samples["orientation"]),
+            np.array(samples["angular_velocity"]),
+        )
+        backwards = Rotation.from_euler("z", np.pi)
+        orientation, spin = {
+            "": (turn.as_quat(), spin),
+            "degrees": (turn.as_quat(), np.degrees(spin)),
+            "world": (turn.as_quat(), turn.apply(spin)),
+            "still": (turn.as_quat(), 0 * spin),
+            "frozen": ((0, 0, 0, 1), spin),
+            "wxyz": (np.roll(turn.as_quat(), 1), spin),
+            "backwards": ((turn * backwards).as_quat(), backwards.apply(spin)),
+        }[self.imu_fault]
+        positions = self._signs * samples["joint_positions"][self._read]
+        return samples | {"joint_positions": positions, "orientation": orientation, "angular_velocity": spin}

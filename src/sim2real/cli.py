@@ -64,6 +64,7 @@ Set = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object; all else goes to standard error.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Move a live robot without asking first.")]
+Force = Annotated[bool, typer.Option("--force", help="Run a policy that a live robot would be refused.")]
 
 
 def _print_version(asked: bool) -> None:
@@ -113,13 +114,20 @@ def init(
 
 
 @app.command()
-def run(config: ConfigName, out: Out, set_: Set = None, as_json: Json = False, yes: Yes = False) -> None:
+def run(
+    config: ConfigName,
+    out: Out,
+    set_: Set = None,
+    as_json: Json = False,
+    yes: Yes = False,
+    force: Force = False,
+) -> None:
     """Record, ground, train and evaluate. Repeated, it goes on where it stopped."""
     with _command(as_json, summaries.run) as result:
         loaded = _load(config, set_)
         from sim2real.pipeline import running
 
-        result |= running.run(loaded, out, before_moving=lambda: _confirm(loaded, yes))
+        result |= running.run(loaded, out, before_moving=lambda: _confirm(loaded, yes), force=force)
 
 
 @app.command()
@@ -133,12 +141,16 @@ def record(
     set_: Set = None,
     as_json: Json = False,
     yes: Yes = False,
+    force: Force = False,
 ) -> None:
     """Drive the real robot, and log its commands and its motion."""
     with _command(as_json, summaries.record) as result:
         loaded = _load(config, set_)
-        _confirm(loaded, yes)
-        result |= sim2real.record(loaded, out, seconds, policy)
+        from sim2real.pipeline.recording import record_with
+
+        result |= record_with(
+            loaded, out, seconds, policy, force=force, before_moving=partial(_confirm, yes=yes)
+        )
 
 
 @app.command()
@@ -190,16 +202,22 @@ def train(
     set_: Set = None,
     as_json: Json = False,
     yes: Yes = False,
+    force: Force = False,
 ) -> None:
     """Train a policy, or resume from the backup in --out."""
     with _command(as_json, summaries.seeds if seeds else summaries.train) as result:
         loaded = _load(config, set_)
+        from sim2real.pipeline.folders import load_grounding
+        from sim2real.pipeline.training import train_with
+
+        if not seeds:
+            models = load_grounding(loaded, grounding)
+            ask = partial(_confirm, yes=yes)
+            result |= train_with(loaded, out, models, start_from=start_from, force=force, before_moving=ask)
+            return
         if loaded.train.target == "real":
             _confirm(loaded, yes)
-        if seeds:
-            result |= sim2real.train_seeds(loaded, out, seeds, grounding, start_from)
-        else:
-            result |= sim2real.train(loaded, out, grounding, start_from)
+        result |= sim2real.train_seeds(loaded, out, seeds, grounding, start_from, force=force)
 
 
 @app.command()
@@ -216,6 +234,7 @@ def evaluate(
     set_: Set = None,
     as_json: Json = False,
     yes: Yes = False,
+    force: Force = False,
 ) -> None:
     """Measure a policy's return and cost."""
     with _command(as_json, summaries.evaluate) as result:
@@ -225,7 +244,7 @@ def evaluate(
         overrides, ask = _overrides(set_), partial(_confirm, yes=yes)
         trained = open_trained(folder, overrides, config, grounding)
         result |= evaluate_with(
-            trained, on.value, episodes, overrides, show=show, video=video, before_moving=ask
+            trained, on.value, episodes, overrides, show=show, video=video, before_moving=ask, force=force
         )
 
 
@@ -256,6 +275,7 @@ def deploy(
     set_: Set = None,
     as_json: Json = False,
     yes: Yes = False,
+    force: Force = False,
 ) -> None:
     """Run a policy on the real robot, behind the safety guard."""
     with _command(as_json, summaries.deploy) as result:
@@ -269,6 +289,7 @@ def deploy(
             partial(_confirm, yes=yes),
             config=config,
             grounding=grounding,
+            force=force,
         )
 
 
@@ -383,9 +404,11 @@ def _load(config: str, assignments: list[str] | None) -> "Config":
 
 def _confirm(config: "Config", yes: bool) -> None:
     from sim2real.embodiments import embodiment_of
+    from sim2real.pipeline.admission import announce
 
-    if yes or not (real := embodiment_of(config).real).is_live:
-        return
+    real = embodiment_of(config).real
+    if yes or not real.is_live:
+        return announce(config)
     print(f"This will move {real.address}. Go on? [y/N] ", end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise InputError("not confirmed, so nothing moved; --yes skips the question")

@@ -1,6 +1,8 @@
 """The config: every part's section, read from presets, YAML files and overrides."""
 
+import copy
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial, reduce
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
@@ -18,7 +20,7 @@ from sim2real.embodiments.jointed import settings as jointed
 from sim2real.embodiments.jointed.spec import JointedSpec
 from sim2real.embodiments.wheeled.pose_source import PoseSource
 from sim2real.embodiments.wheeled.settings import LogSettings, SimSettings, StandinSettings, Topics
-from sim2real.embodiments.wheeled.spec import RobotSpec
+from sim2real.embodiments.wheeled.spec import RobotSpec, outgrown
 from sim2real.embodiments.wheeled.tasks.settings import TaskSettings
 from sim2real.envs.settings import AgentSettings
 from sim2real.grounding.settings import GroundingSettings
@@ -106,7 +108,7 @@ class Config(Section):
 
     read_elsewhere = ("extends",)
 
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     """The version of the config format."""
     seed: NonNegativeInt = 0
     """Decides every random draw."""
@@ -164,6 +166,13 @@ class Config(Section):
         return self.robot
 
     @property
+    def is_blind_behind(self) -> bool:
+        """Whether it is a base whose guard and policy go by a lidar that does not see straight back."""
+        if self.kind != "wheeled" or self.task.sensors == "ideal" or not self.real.topics.scan:
+            return False
+        return not self.spec.lidar.sees_behind
+
+    @property
     def alone(self) -> "Config":
         """With one robot of any fleet."""
         return load_config(self, {"task.robots": 1, "agents": AgentSettings().model_dump()})
@@ -195,6 +204,11 @@ def config_of(tree: Mapping[str, Any]) -> Config:
     return (JointedConfig if is_jointed else Config).model_validate(tree)
 
 
+def stored_config(tree: dict[str, Any]) -> Config:
+    """From the plain data that a backup of any release holds."""
+    return config_of(_upgraded(tree))
+
+
 ConfigSource: TypeAlias = Config | str | PathLike[str]
 
 
@@ -204,22 +218,34 @@ def load_config(config: ConfigSource, overrides: Mapping[str, Any] | None = None
         name = "config"
         folder = Path()
         tree = config.model_dump(exclude_unset=True)
+        is_preset = False
     else:
         path = _locate(str(config), Path())
         name, tree = str(config), _read(path, including=())
-        folder = Path() if path.parent == PRESETS else path.parent
-    for key, value in (overrides or {}).items():
-        for part in reversed(key.split(".")):
-            value = {part: value}
+        is_preset = path.parent == PRESETS
+        folder = Path() if is_preset else path.parent
+    changes = [_nested(key, value) for key, value in (overrides or {}).items()]
+    if is_preset:
+        tree = _for_another_body(tree, reduce(partial(_merge, null_keeps_a_section=False), changes, {}))
+    for value in changes:
         tree = _merge(tree, value, null_keeps_a_section=False)
     _look_for_modules_in(folder, tree)
     _find_presets_model(tree)
     try:
-        return config_of(tree)
+        return _with_safe_reverse(config_of(tree), tree)
     except ValidationError as error:
         causes = [cause for cause in error.errors() if cause["type"] != "default_factory_not_called"]
         problems = "; ".join(dict.fromkeys(map(_describe, causes)))
         raise InputError(f"{name}{' with its overrides' if overrides else ''}: {problems}") from None
+
+
+def _with_safe_reverse(config: Config, tree: dict[str, Any]) -> Config:
+    """Unless `task.max_reverse` is given, hold a base that is blind behind to the guard's creep."""
+    if "max_reverse" in config.task.model_fields_set or not config.is_blind_behind:
+        return config
+    return config_of(
+        _merge(tree, {"task": {"max_reverse": config.real.guard.creep}}, null_keeps_a_section=True)
+    )
 
 
 def draft_config(sources: Sequence[str], given: Mapping[str, Any]) -> tuple[str, list[str]]:
@@ -240,6 +266,12 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
     return overrides
 
 
+def _nested(key: str, value: Any) -> dict[str, Any]:
+    for part in reversed(key.split(".")):
+        value = {part: value}
+    return value
+
+
 def _locate(name: str, folder: Path) -> Path:
     presets = {path.stem: path for path in sorted(PRESETS.glob("*.yaml"))}
     path = presets.get(name, folder / as_path(name))
@@ -256,13 +288,49 @@ def _read(path: Path, including: tuple[Path, ...]) -> dict[str, Any]:
     tree = parse_yaml(path.read_bytes(), str(path)) or {}
     if not isinstance(tree, dict):
         raise InputError(f"{path}: expected keys and values, such as `extends: turtlebot3`")
+    tree = _upgraded(tree)
     for key in FILE_KEYS:
         _anchor(tree, key, path.parent)
     _look_for_modules_in(path.parent, tree)
     if (parent := tree.pop("extends", None)) is None:
         return tree
-    base = _read(_locate(str(parent), path.parent), (*including, path.resolve()))
+    parent = _locate(str(parent), path.parent)
+    base = _read(parent, (*including, path.resolve()))
+    if parent.parent == PRESETS:
+        base = _for_another_body(base, tree)
     return _merge(base, tree, null_keeps_a_section=True)
+
+
+def _upgraded(tree: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 stored a `speed_scale` of 1 for one that nobody had set."""
+    if tree.get("version") != 1:
+        return tree
+    changes: dict[str, Any] = {"version": 2}
+    is_stored = tree.keys() >= {"seed", "device", "env", "real"}
+    if is_stored and _at(tree, "real.guard.speed_scale") == 1:
+        changes["real"] = {"guard": {"speed_scale": None}}
+    return _merge(tree, changes, null_keeps_a_section=False)
+
+
+def _for_another_body(preset: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """A preset, less what holds only for its own robot, where `changes` give another model or lidar."""
+    preset = copy.deepcopy(preset)
+    robot = preset.get("robot", {})
+    if _at(changes, "robot.model"):
+        robot.pop("max_effort", None)
+    if _at(changes, "robot.urdf.file"):
+        for key in outgrown(robot, _at(changes, "robot.urdf")):
+            robot.pop(key, None)
+    if _at(changes, "robot.lidar") and _at(preset, "task.max_reverse") is None:
+        preset.get("task", {}).pop("max_reverse", None)
+    return preset
+
+
+def _at(tree: Any, key: str) -> Any:
+    """The value under a dotted key, or None."""
+    for part in key.split("."):
+        tree = tree.get(part) if isinstance(tree, dict) else None
+    return tree
 
 
 def _anchor(tree: Any, key: str, folder: Path) -> None:

@@ -21,7 +21,8 @@ from sim2real.live.ros2.arguments import Arguments
 from sim2real.live.topics import GUARD, METRICS
 from sim2real.live.transport import Graph
 from sim2real.pipeline import deployment, folders, policies
-from sim2real.pipeline.recording import record_on
+from sim2real.pipeline.admission import announce
+from sim2real.pipeline.recording import record_with
 
 log = logging.getLogger(__name__)
 
@@ -56,30 +57,25 @@ def standin_robot() -> None:
 
 def safety_guard() -> None:
     with _node(GUARD) as node:
-        run = node.text("run")
-        config, policy = policies.load_trained(run, node.overrides()) if run else (node.config(), None)
-        policies.warn_of(policy)
+        config = node.admitted().config if node.text("run") else node.config()
         graph = node.join(config)
-        autostart = node.text("autostart").lower() == "true"
-        GuardNode(embodiment_of(config).link(), graph, autostart, f"{graph.name}/enable").spin()
+        GuardNode(embodiment_of(config).link(), graph, node.flag("autostart"), f"{graph.name}/enable").spin()
 
 
 def recorder() -> None:
     with _node("recorder") as node:
-        config = node.config()
+        config = load_config(node.config(), {"real.backend": node.backend})
         out = node.required("out")
         seconds = float(node.required("seconds"))
         graph = node.join(config)
         graph.await_clock()
-        log.info(summaries.record(record_on(graph, config, out, seconds, None)))
+        log.info(summaries.record(record_with(config, out, seconds, graph=graph)))
 
 
 def policy_runner() -> None:
     with _node("policy_runner") as node:
-        trained = policies.open_trained(
-            node.required("run"), node.overrides() | {"real.backend": node.backend}
-        )
-        deployment.warn_before_deploying(trained)
+        trained = node.admitted()
+        announce(trained.config)
         graph = node.join(trained.config)
         graph.await_clock()
         env, player, watch = deployment.deployed(trained, None, graph)
@@ -90,7 +86,7 @@ def policy_runner() -> None:
                 except GuardLost:
                     raise
                 except SafetyStop as stop:
-                    log.warning("%s. %s", stop, deployment.what_is_saved(watch))
+                    log.warning("%s. %s", stop, watch.what_is_saved())
 
 
 class _Node:
@@ -112,6 +108,9 @@ class _Node:
     def text(self, name: str) -> str:
         return str(self._parameter(name, ""))
 
+    def flag(self, name: str) -> bool:
+        return self.text(name).lower() == "true"
+
     def required(self, name: str) -> str:
         if not (value := self.text(name)):
             raise InputError(f"the parameter ~{name} is not set")
@@ -125,6 +124,14 @@ class _Node:
 
     def config(self) -> Config:
         return load_config(self.required("config"), self.overrides())
+
+    def admitted(self) -> policies.Trained:
+        """The training in the parameter `run`, if its policy may drive the robot on this graph."""
+        overrides = self.overrides() | {"real.backend": self.backend}
+        trained, _ = deployment.admitted(
+            policies.open_trained(self.required("run"), overrides), self.flag("force")
+        )
+        return trained
 
 
 @contextmanager

@@ -120,7 +120,8 @@ def doctor(result: DoctorResult) -> str:
 
 
 def deploy(result: DeployResult) -> str:
-    lines = [f"Mean return {result['return']:.1f} and cost {result['cost']:.1f}, over {_episodes(result)}"]
+    scores = f"Mean return {result['return']:.1f} and cost {result['cost']:.1f}"
+    lines = [f"{scores}, over {_episodes(result)} on the {result['played_on']}"]
     lines += [f"Its last trip: {result['outcome']}"] if "outcome" in result else []
     return "\n".join(lines + ([f"Its log is {result['log']}"] if result["log"] else []))
 

@@ -1,6 +1,6 @@
 """The failures that a user is told about in one message, each with its exit status."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
@@ -27,10 +27,10 @@ class Diverged(Sim2RealError):
 
 
 @contextmanager
-def telling_what_is_saved(sentence: str) -> Iterator[None]:
-    """Add `sentence` to the message of any stop."""
+def telling_what_is_saved(sentence: Callable[[], str]) -> Iterator[None]:
+    """Add a sentence to the message of any stop. It is asked for after the stop."""
     try:
         yield
     except SafetyStop as stop:
-        stop.args = (f"{str(stop).rstrip('.')}. {sentence}",)
+        stop.args = (f"{str(stop).rstrip('.')}. {sentence()}",)
         raise

@@ -5,7 +5,6 @@ import io
 import json
 import os
 import pickle
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -13,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from sim2real.core.errors import InputError
 
@@ -51,38 +49,6 @@ def write_atomically(path: Path, data: bytes, keep_old_as: Path | None = None) -
     finally:
         with suppress(OSError):  # it has been renamed, or was never made
             partial.unlink()
-
-
-@contextmanager
-def folder_made_early(folder: Path) -> Iterator[None]:
-    """So that one which cannot be made fails before the work. If the work fails, no empty one is left."""
-    is_new = not folder.exists()
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        yield
-    except BaseException:
-        if is_new:
-            with suppress(OSError):  # it is not empty
-                folder.rmdir()
-        raise
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Hold the folder. The system frees the lock when its holder dies, however it does."""
-    is_new = not folder.exists()
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"another process is using {folder}") from None
-    try:
-        yield
-    finally:
-        if is_new and set(folder.iterdir()) <= {folder / ".lock"}:  # a refused command leaves nothing behind
-            shutil.rmtree(folder)
-        lock.release()
 
 
 def append(path: Path, data: bytes) -> None:

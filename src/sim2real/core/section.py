@@ -32,7 +32,7 @@ class Section(BaseModel):
                 hint = f"did you mean '{close[0]}'?" if close else "see docs/configuration.md"
                 raise ValueError(f"unknown key '{key}'; {hint}")
             # Pydantic would take `off` for the number 0.
-            if isinstance(value, bool) and cls.model_fields[key].annotation is not bool:
+            if isinstance(value, bool) and cls.model_fields[key].annotation not in (bool, bool | None):
                 raise ValueError(
                     f"'{key}' is not a switch, so it takes no true, false, yes, no, on or off; null unsets"
                 )

@@ -79,3 +79,7 @@ class Spaces(Section):
     """Policies that take turns at the rows: one, or one for each agent."""
     codecs: dict[str, Codec] = {}  # noqa: RUF012
     """By agent. A lone agent's name is empty."""
+
+    def random_actions(self, count: int, generator: np.random.Generator) -> np.ndarray:
+        """A row for each of `count`, drawn evenly."""
+        return generator.uniform(self.low, self.high, (count, len(self.low)))

@@ -57,6 +57,11 @@ class VecEnv(Stateful, ABC):
         """
         return None
 
+    @property
+    def has_given_cost(self) -> bool:
+        """False while every cost so far was missing, and only taken for zero."""
+        return True
+
     @abstractmethod
     def reset(self, seed: int) -> Array:
         """Begin every episode from `seed`, and return the observations."""
@@ -104,6 +109,10 @@ class VecEnvWrapper(VecEnv):
     @property
     def idle(self) -> Array | None:
         return self.env.idle
+
+    @property
+    def has_given_cost(self) -> bool:
+        return self.env.has_given_cost
 
     def reset(self, seed: int) -> Array:
         return self.env.reset(seed)

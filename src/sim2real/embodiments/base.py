@@ -18,11 +18,17 @@ from sim2real.grounding.results import Errors, Forecast, GroundResult
 from sim2real.live import backends
 from sim2real.live.link import Findings, Link
 from sim2real.live.transport import Graph
+from sim2real.recordings.marker import Source
 
 if TYPE_CHECKING:
     from sim2real.config import Config, JointedRealSettings, RealSettings
     from sim2real.report.plots import Plot
     from sim2real.runs.policy import Policy
+
+_SOURCE_KEYS = (
+    *("robot.name", "robot.drive", "robot.control"),
+    *("real.backend", "real.driver", "real.env", "real.ros2.namespace"),
+)
 
 
 class RealSide(NamedTuple):
@@ -65,6 +71,9 @@ class Deployment:
     """How its last trip ended, for a task that has trips."""
     is_over: bool = False
     """Whether it has nothing left to do, and no way to be given more."""
+
+    def what_is_saved(self) -> str:
+        return f"What it drove is saved in {self.log}." if self.log else "No log of it is saved."
 
 
 class ExportedModel(NamedTuple):
@@ -112,6 +121,14 @@ class Embodiment(ABC):
         """What a policy should carry from its grounding to the robot."""
         return {}
 
+    def miscalibrations(self, warnings: list[str]) -> list[str]:
+        """Those of a grounding's warnings that say that the config has a sign or a zero wrong."""
+        return []
+
+    def gives_cost(self) -> bool:
+        """Whether its simulator gives a cost at all. A robot's task always does."""
+        return True
+
     def file_digests(self) -> dict[str, str]:
         """Of each file that the config names, by key. Its path may change, and what it says may not."""
         return {}
@@ -146,9 +163,15 @@ class Embodiment(ABC):
     def sim_env(self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu") -> VecEnv:
         """`count` episodes at once."""
 
+    def single_env(self, on: str, deployment: Deployment) -> VecEnv:
+        """One episode at a time, on "sim" or "real". A live robot is logged."""
+        if on == "sim":
+            return self.sim_env(self.simulator, 1, deployment.grounding)
+        return self.logged_env(deployment) if self.real.is_live else self.real_env(1)
+
     @abstractmethod
-    def watched(self, on: str, grounding: Grounding | None, show: bool, video: Path | None) -> VecEnv:
-        """One episode at a time, on "sim" or "real": in a window, or filmed into a file once it is closed."""
+    def watched(self, on: str, deployment: Deployment, show: bool, video: Path | None) -> VecEnv:
+        """The same, in a window, or filmed into a file once it is closed."""
 
     # The real side
 
@@ -156,8 +179,25 @@ class Embodiment(ABC):
     @abstractmethod
     def real(self) -> RealSide: ...
 
+    @property
+    def may_be_slowed(self) -> bool:
+        """Whether the guard can slow its motion, with no harm to its balance."""
+        return False
+
+    @property
+    def source(self) -> Source:
+        """What a log remembers of the real side, so that no other robot's rows are added to it."""
+        keys = self.config.dotted()
+        if self.config.real.backend != "driver":
+            del keys["real.driver"]
+        return {key: keys[key] for key in _SOURCE_KEYS if keys.get(key) is not None}
+
     @abstractmethod
     def real_env(self, count: int) -> VecEnv: ...
+
+    def logged_env(self, deployment: Deployment) -> VecEnv:
+        """One real robot, whose motion is kept as a deployment's is, where this kind has such logs."""
+        return self.real_env(1)
 
     @abstractmethod
     def check(self) -> Findings:
@@ -206,9 +246,13 @@ class Embodiment(ABC):
     def exported_model(self, grounding: Grounding) -> ExportedModel:
         raise InputError("only a jointed robot's grounding can be exported as a model")
 
-    def forecast(self, player: Player, grounding: Grounding, episodes: int) -> Forecast | None:
-        """None where this grounding cannot give one."""
-        return None
+    def forecasts_from(self, grounding: Grounding) -> bool:
+        """Whether a grounding is of a method, and the task of a kind, that can give a forecast."""
+        return False
+
+    def forecast(self, player: Player, grounding: Grounding, episodes: int) -> Forecast:
+        """Of that many real episodes, from a grounding that it `forecasts_from`."""
+        raise NotImplementedError
 
     def plots(self, grounding: Grounding | None, player: Player | None) -> list["Plot"]:
         """For the report."""

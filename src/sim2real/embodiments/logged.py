@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sim2real.core.arrays import Array
 from sim2real.embodiments.base import Deployment
-from sim2real.recordings.deployments import new_log
+from sim2real.recordings.deployments import new_log, remove_empty_log
 from sim2real.recordings.writer import LogWriter
 from sim2real.robots.base import RealRobot, RobotWrapper, State, Traffic
 
@@ -34,6 +34,7 @@ class LoggedRobot(RobotWrapper):
     ) -> None:
         super().__init__(robot)
         self._deployment, self._ending = deployment, ExitStack()
+        self._ending.callback(self._drop_empty_log)
         self._traffic = robot.traffic = traffic
         self._writing = self._ending.enter_context(writer.writing(traffic)) if writer else None
 
@@ -50,6 +51,12 @@ class LoggedRobot(RobotWrapper):
     def close(self) -> None:
         with self._ending:
             self.robot.close()
+
+    def _drop_empty_log(self) -> None:
+        folder = self._deployment.log
+        if folder and not any(folder.iterdir()):
+            remove_empty_log(folder)
+            self._deployment.log = None
 
     def _warn(self, sentence: str) -> None:
         log.warning("%s", sentence)

@@ -33,6 +33,11 @@ class Adapter(ABC):
         self.idle = np.zeros(rows, bool)
         self.named_costs: Mapping[str, Any] = {}
         """Of the last step: a number, or one for each row."""
+        self.has_given_cost = False
+
+    def cost_in(self, info: Mapping[str, Any], otherwise: Any = 0.0) -> Any:
+        self.has_given_cost |= "cost" in info
+        return info.get("cost", otherwise)
 
     @abstractmethod
     def begin(self, seed: int) -> None: ...
@@ -62,6 +67,10 @@ class ExternalVecEnv(VecEnv):
             if self._adapters[0].may_idle
             else None
         )
+
+    @property
+    def has_given_cost(self) -> bool:
+        return any(adapter.has_given_cost for adapter in self._adapters)
 
     def reset(self, seed: int) -> Array:
         self.arrays.seed(seed)

@@ -69,7 +69,7 @@ class SingleAdapter(Adapter):
         observation, reward, *safety_gymnasium_cost, terminated, truncated, info = step
         self._codec.encode(observation, self.observations[0])
         self._age, self.named_costs = self._age + 1, costs_in(info)
-        cost = safety_gymnasium_cost[0] if safety_gymnasium_cost else info.get("cost", 0.0)
+        cost = self.cost_in({"cost": safety_gymnasium_cost[0]} if safety_gymnasium_cost else info)
         truncated = truncated or self._age >= self._time_limit
         return self.observations, [(reward, cost, info.get("continuous_cost", cost), terminated, truncated)]
 
@@ -91,13 +91,13 @@ class VectorAdapter(Adapter):
         reached = self.observations.copy()
         ended = terminated | truncated
         real = ~self.idle
-        costs, named = _costs(info, len(ended)), costs_in(info)
+        costs, named = self._costs(info), costs_in(info)
         if self._mode is AutoresetMode.NEXT_STEP:
             self.idle = ended
         elif ended.any() and self._mode is AutoresetMode.DISABLED:
             self._see(self.env.reset(options={"reset_mask": ended.copy()})[0])
         elif ended.any():
-            costs = np.where(ended, _costs(info.get("final_info", {}), len(ended)), costs)
+            costs = np.where(ended, self._costs(info.get("final_info", {})), costs)
             for name, last in costs_in(info.get("final_info", {})).items():
                 named[name] = np.where(ended, last, named.get(name, 0))
             for row in np.flatnonzero(ended):
@@ -116,7 +116,6 @@ class VectorAdapter(Adapter):
         ):
             self._codec.encode(one, row)
 
-
-def _costs(info: dict[str, Any], rows: int) -> np.ndarray:
-    cost = info.get("cost", np.zeros(rows))
-    return np.array([cost, info.get("continuous_cost", cost)], np.float32)
+    def _costs(self, info: dict[str, Any]) -> np.ndarray:
+        cost = self.cost_in(info, np.zeros(len(self.idle)))
+        return np.array([cost, info.get("continuous_cost", cost)], np.float32)

@@ -49,7 +49,7 @@ class ParallelAdapter(Adapter):
         scores: list[Score] = [(0, 0, 0, False, False)] * len(self._agents)
         for row, agent in zip(rows, chosen, strict=True):
             info, cut = infos.get(agent, {}), truncated.get(agent, False)
-            cost = info.get("cost", 0.0)
+            cost = self.cost_in(info)
             gone = terminated.get(agent, False) or (self.idle[row] and not cut)
             scores[row] = rewards.get(agent, 0.0), cost, info.get("continuous_cost", cost), gone, cut
         named = [costs_in(infos.get(agent, {})) if agent in chosen else {} for agent in self._agents]

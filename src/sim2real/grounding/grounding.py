@@ -65,7 +65,10 @@ class Grounding(Stored):
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        write_atomically(folder / FILE, GROUNDING.dumps(self.as_stored() | {"forward": self._stored_fit()}))
+        write_atomically(folder / FILE, self.as_bytes())
+
+    def as_bytes(self) -> bytes:
+        return GROUNDING.dumps(self.as_stored() | {"forward": self._stored_fit()})
 
     @property
     def identity(self) -> str:

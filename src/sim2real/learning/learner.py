@@ -227,6 +227,7 @@ class Learner(Stateful):
             "return": scored.mean_return,
             "return_deviation": scored.return_deviation,
             "cost": scored.mean_cost,
+            "cost_deviation": scored.cost_deviation,
             "named_costs": dict(scored.named_costs),
             "policy": weights,
         }

@@ -19,6 +19,7 @@ class Score(NamedTuple):
     return_deviation: float
     highest_return: float
     named_costs: Mapping[str, float] = {}
+    cost_deviation: float = 0.0
 
 
 def score(env: VecEnv, player: Player, episodes: int, seed: int, names: Sequence[str] = ()) -> Score:
@@ -27,7 +28,12 @@ def score(env: VecEnv, player: Player, episodes: int, seed: int, names: Sequence
         returns, costs, *named = tally(env, player, episodes, derive(seed, "selection"), names)
     means = {name: float(each.mean()) for name, each in zip(names, named, strict=True)}
     return Score(
-        float(returns.mean()), float(costs.mean()), float(returns.std()), float(returns.max()), means
+        mean_return=float(returns.mean()),
+        mean_cost=float(costs.mean()),
+        return_deviation=float(returns.std()),
+        highest_return=float(returns.max()),
+        named_costs=means,
+        cost_deviation=float(costs.std()),
     )
 
 

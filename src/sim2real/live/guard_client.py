@@ -36,7 +36,8 @@ class GuardClient:
 
     def send(self, command: Command) -> None:
         self.check()
-        self._moved = self._moved or command != self.resting_request()
+        # A stop that takes time is itself something that the guard must finish.
+        self._moved = self._moved or bool(self._rules.settling) or command != self.resting_request()
         self._request(command)
 
     def resting_request(self) -> Command:
@@ -84,11 +85,16 @@ class GuardClient:
         self._await_operator()
 
     def stop(self) -> None:
-        if self._moved:  # otherwise someone else may be driving
-            self._request(self.resting_request())
-            self._damping(True)
-            if parting := self._rules.parting_command(self._sensors.surroundings()):
-                self._transport.brake(parting)
+        """Have the guard stop the robot, and then stop it ourselves, in case the guard has just died."""
+        if not self._moved:  # someone else may be driving
+            return
+        self._request(self.resting_request())
+        if self._rules.settling and not self._lost:  # our own stop is abrupt, and would cut that one short
+            if not self._own:
+                return
+            self._transport.end_guard()
+        self._damping(True)
+        self._transport.brake(self._rules.safe_command(self._sensors.surroundings()))
 
     def close(self) -> None:
         self._closed.set()

@@ -16,6 +16,7 @@ _LEVELS = {Mode.DRIVING: Level.OK, Mode.STOPPED: Level.ERROR}
 _TICK = 0.01
 _REPEAT = 0.04  # seconds between repeats of a stop
 _DIAGNOSTICS_PERIOD = 0.5
+_FROZEN = 2.5  # seconds of brisk commands; longer than any delay
 _LAST_STOPS = 5  # each given a tick to leave, since the process is about to end
 
 
@@ -27,6 +28,8 @@ class GuardNode:
         self._guard, self._lock = enable(Guard(), autostart), threading.Lock()
         self._moved_at = self._sent_at = self._diagnosed_at = self._dead_man_time = -math.inf
         self._e_stop, self._name = False, transport.resolve(GUARD)
+        self._is_ending = False
+        self._idle_at = transport.monotonic()  # when the robot last had no reason to move
         self._sensors = link.sensors(transport, for_guard=True)
         self._motors = transport.publisher(link.command(transport))
         self._damping = transport.publisher(topic) if (topic := link.damping()) else lambda is_stop: None
@@ -58,14 +61,30 @@ class GuardNode:
             self._diagnostics(Sample(status, self._transport.now()))
 
     def stop(self) -> None:
-        guard = self._update(lambda guard: enable(guard, False))
-        if self._moved_at > -math.inf:  # otherwise someone else may be driving
-            rules, around = self._rules, self._sensors.surroundings
-            for _ in range(_LAST_STOPS + round(rules.settling * self._transport.real_time / _TICK)):
-                self._damping(True)
-                if command := guard.command if rules.keeps_a_stop() else rules.parting_command(around()):
-                    self._motors(command)
-                time.sleep(_TICK)
+        """Bring the robot to a rest that it can be left in, for good."""
+        self._is_ending = True
+        self._update(lambda guard: enable(guard, False))
+        if self._moved_at == -math.inf:  # someone else may be driving
+            return
+        self._transport.wait_until(self._has_settled, self._rules.settling)
+        for _ in range(_LAST_STOPS):
+            self._damping(True)
+            if self._guard.command:
+                self._motors(self._guard.command if self._is_at_rest else self._safe_command())
+            time.sleep(_TICK)
+
+    @property
+    def _is_at_rest(self) -> bool:
+        stop = self._guard.stop
+        return bool(stop and stop.is_done)
+
+    def _has_settled(self) -> bool:
+        if self._transport.monotonic() - self._guard.time >= _TICK:
+            self.tick()
+        return self._is_at_rest
+
+    def _safe_command(self) -> Command:
+        return self._rules.safe_command(self._sensors.surroundings())
 
     def _take_request(self, request: Command) -> None:
         now = self._transport.monotonic()
@@ -84,7 +103,7 @@ class GuardNode:
         self._update()
 
     def _take_enable(self, enabled: bool) -> Reply:
-        guard = self._update(lambda guard: enable(guard, enabled))
+        guard = self._update(lambda guard: enable(guard, enabled and not self._is_ending))
         status = self._status_of(guard)
         self._status(status)
         return Reply(guard.mode is not Mode.STOPPED, status.message)
@@ -94,14 +113,16 @@ class GuardNode:
         with self._lock:
             before, now = self._guard, self._transport.monotonic()
             guard = self._guard = judge(change(before), self._senses(), now, self._rules, self._link.guard)
-            if guard.moving:
+            if guard.moving or (self._sent_at > -math.inf and not self._is_at_rest):
                 self._moved_at = now
+            if not (guard.moving and self._link.is_brisk(guard.command)):
+                self._idle_at = now
             insists = must_insist(guard, now - self._moved_at)
             changed = guard.command != before.command and (guard.moving or before.moving or insists)
             repeat = insists and now - self._sent_at > _REPEAT
             if guard.command and (changed or repeat or (forward and guard.mode is Mode.DRIVING)):
                 self._sensors.note(guard.command, guard.moving)
-                self._damping(not guard.moving)
+                self._damping(bool(guard.stop and guard.stop.damps))
                 self._motors(guard.command)
                 self._sent_at = now
         if guard.mode is Mode.STOPPED and before.mode is not Mode.STOPPED:
@@ -111,7 +132,17 @@ class GuardNode:
     def _senses(self) -> Senses:
         if self._guard.mode is Mode.DRIVING and not self._sensors.anchored:
             self._sensors.anchor()
-        return Senses(self._sensors.surroundings(), self._dead_man_time, self._e_stop, self._transport.fault)
+        fault = self._transport.fault or self._frozen()
+        return Senses(self._sensors.surroundings(), self._dead_man_time, self._e_stop, fault, self._is_ending)
+
+    def _frozen(self) -> str:
+        """A sensor that has lost its robot may go on repeating its last reading, with new stamps."""
+        if (
+            self._transport.monotonic() - max(self._idle_at, self._sensors.changed_at) <= _FROZEN
+            or not self._guard.moving
+        ):
+            return ""
+        return f"the {self._link.motion_stream} has not changed in {_FROZEN:g} s of driving"
 
     def _status_of(self, guard: Guard) -> Status:
         return Status(_LEVELS.get(guard.mode, Level.WARN), self._name, guard.reason or guard.mode.value)

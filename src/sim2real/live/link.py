@@ -1,5 +1,6 @@
 """What the nodes must be told about a kind of robot."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -31,6 +32,8 @@ class Sensors(ABC):
 
     on_row: Callable[[str, np.ndarray], None] = staticmethod(lambda stream, row: None)
     """Is given each row that a log should hold."""
+    changed_at = -math.inf
+    """When the link's `motion_stream` last said something new, by the transport's monotonic clock."""
 
     @property
     @abstractmethod

@@ -61,8 +61,14 @@ class LiveRobot(RealRobot):
             self.sensors.anchor()
         for warning in [] if self._checked else self.sensors.findings().warnings:
             log.warning("%s", warning)
+        is_first_contact = not self._checked
         self._checked = True
+        if is_first_contact:
+            self.make_first_contact()
         return self.unpause()
+
+    def make_first_contact(self) -> None:
+        """Prove the robot's model by moving it with care, before anything trusts it. Raises `SafetyStop`."""
 
     def step(self, command: Array) -> State:
         if self._tick is None:
@@ -94,6 +100,8 @@ class LiveRobot(RealRobot):
         raise SafetyStop(reason)
 
     def close(self) -> None:
+        if self.link.rules().settling:  # being laid down is no motion to ground on
+            self.traffic = None
         try:
             self._guard.close()
         finally:

@@ -106,12 +106,15 @@ class RobotTransport(Transport):
     def start_guard(self, link: "Link") -> None:
         """An enabled guard, where a hung or killed program cannot take it along."""
 
+    def end_guard(self) -> None:
+        """Wait while that guard brings the robot to rest, and ends. `brake` may do this itself."""
+
     def ready_brake(self, link: "Link") -> None:
         """Connect now whatever `brake` will need."""
 
     @abstractmethod
     def brake(self, safe: Command) -> None:
-        """Stop the robot without the guard's help, as this transport's last use."""
+        """Stop the robot without the guard's help, as this transport's last use. `safe` may be empty."""
 
     @abstractmethod
     def call_operator(self, switch: str, reason: str) -> None:
@@ -159,7 +162,7 @@ class Graph(RobotTransport):
 
     def brake(self, safe: Command) -> None:
         """Several times, with time to leave: it may be this process's last act."""
-        for _ in range(5):
+        for _ in range(5 if safe else 0):
             self._brake(safe)
             time.sleep(0.01)
 

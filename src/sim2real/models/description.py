@@ -101,6 +101,8 @@ class Description:
     def __init__(self, robot: Element, path: Path) -> None:
         """Meshes are looked for from `path`."""
         self.path, self._links = path, {link.get("name", ""): link for link in robot.findall("link")}
+        self.plugins = " ".join(" ".join(each.attrib.values()) for each in robot.iter("plugin"))
+        """The names and the files of its simulator's plugins."""
         self.missing_packages = {each.get("name", "") for each in robot.iter(MISSING)}
         """Those that it includes files from, and is read without."""
         if flaw := _flaw(robot):

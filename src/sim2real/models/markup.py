@@ -10,7 +10,18 @@ from sim2real.core.errors import InputError
 def tree(text: bytes, name: str) -> Element:
     """Its elements and their attributes, which is all that a URDF says."""
     builder, parser = TreeBuilder(), expat.ParserCreate()
-    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        builder.start(tag, attributes)
+        # Only ros2_control says anything in text. Elsewhere it is layout, which must not change a digest.
+        parser.CharacterDataHandler = builder.data if tag == "param" else None
+
+    def end(tag: str) -> None:
+        parser.CharacterDataHandler = None
+        builder.end(tag)
+
+    parser.StartElementHandler = start
+    parser.EndElementHandler = end
     try:
         parser.Parse(tidied(text), True)
     except expat.ExpatError as error:

@@ -11,6 +11,7 @@ import numpy as np
 from sim2real.config import Config, ConfigSource
 from sim2real.core.errors import InputError, telling_what_is_saved
 from sim2real.core.files import as_path, write_atomically
+from sim2real.core.ownership import claim_file, is_ours, make_way
 from sim2real.core.seeds import derive
 from sim2real.core.vec_env import Player, VecEnv, play
 from sim2real.embodiments import embodiment_of
@@ -18,11 +19,14 @@ from sim2real.embodiments.base import Deployment
 from sim2real.grounding.grounding import Grounding
 from sim2real.live.transport import Graph
 from sim2real.pipeline import folders, policies
+from sim2real.pipeline.admission import admit, announce, objections
 from sim2real.pipeline.folders import Overrides, StrPath
 from sim2real.pipeline.results import CheckResult, DeployResult
-from sim2real.runs.folder import POLICY_FILE
+from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE
 
 log = logging.getLogger(__name__)
+
+_UNGROUNDED = "The policy is ungrounded: it was not trained on a model of how this robot really moves."
 
 
 def deploy(
@@ -30,16 +34,18 @@ def deploy(
     episodes: int | None = None,
     overrides: Overrides = None,
     correct_with: StrPath | None = None,
-    before_moving: Callable[[Config], None] = lambda config: None,
+    before_moving: Callable[[Config], None] = announce,
     *,
     config: ConfigSource | None = None,
     grounding: StrPath | None = None,
+    force: bool = False,
 ) -> DeployResult:
     """Run a training's policy on the real robot: by default until stopped, or on a simulated one once.
 
     `correct_with` is a grounding, to correct on the robot a policy that was trained without one.
     `before_moving` is called once the warnings have been logged. With `config`, `folder` is an ONNX file
-    from anywhere, and `grounding` the folder that it trained on.
+    from anywhere, and `grounding` the folder that it trained on. `force` runs a policy that a live robot
+    would be refused.
     """
     trained = policies.open_trained(folder, overrides, config, grounding)
     if correct_with is not None and (trained.grounding or trained.lacks):
@@ -49,17 +55,18 @@ def deploy(
     correction = folders.load_grounding(config, correct_with)
     if correction:
         trained = trained._replace(config=policies.with_measured(config, embodiment.measured(correction)))
-    warnings = warn_before_deploying(trained, correction)
+    trained, warnings = admitted(trained, force, correction)
     before_moving(config)
     count = episodes or (None if embodiment.real.real_time else 1)
     env, player, deployment = deployed(trained, correction)
-    with closing(env), telling_what_is_saved(what_is_saved(deployment)):
+    with telling_what_is_saved(deployment.what_is_saved), closing(env):
         policy.check_spaces(env.spaces)
         numbers = itertools.islice(itertools.count(1), count)
         numbers_left = itertools.takewhile(lambda _: not deployment.is_over, numbers)
         results = [episode(env, player, config.seed, number) for number in numbers_left]
     mean_return, mean_cost = np.mean(results, axis=0).tolist()
     result: DeployResult = {
+        "played_on": embodiment.real.name,
         "episodes": len(results),
         "return": mean_return,
         "cost": mean_cost,
@@ -71,9 +78,17 @@ def deploy(
     return result
 
 
-def warn_before_deploying(trained: policies.Trained, correction: Grounding | None = None) -> list[str]:
+def admitted(
+    trained: policies.Trained, force: bool, correction: Grounding | None = None
+) -> tuple[policies.Trained, list[str]]:
+    """The same with the guard's speed settled, and the warnings that were logged. Raises `Refused`."""
     warnings = policies.warn_of(trained.policy, correction or trained.grounding)
-    return warnings + policies.warn_of_lack(trained, "a change in the robot will go unnoticed")
+    warnings += policies.warn_of_lack(trained, "a change in the robot will go unnoticed")
+    if not (trained.grounding or trained.lacks or correction):
+        warnings.append(_UNGROUNDED)
+        log.warning("%s", _UNGROUNDED)
+    admission = admit(trained, force)
+    return trained._replace(config=admission.config), warnings + admission.warnings
 
 
 def deployed(
@@ -81,10 +96,6 @@ def deployed(
 ) -> tuple[VecEnv, Player, Deployment]:
     deployment = Deployment(trained.folder, correction or trained.grounding)
     return *embodiment_of(trained.config).deployed(trained.policy, correction, deployment, graph), deployment
-
-
-def what_is_saved(deployment: Deployment) -> str:
-    return f"What it drove is saved in {deployment.log}." if deployment.log else "No log of it is saved."
 
 
 def episode(env: VecEnv, player: Player, seed: int, number: int) -> tuple[float, float]:
@@ -96,14 +107,17 @@ def episode(env: VecEnv, player: Player, seed: int, number: int) -> tuple[float,
 
 def check(config: Config, policy: StrPath | None = None) -> CheckResult:
     """Test the link to the real robot without moving it, and that `policy` was made for it."""
+    refusals = []
     if policy is not None:
         is_bare = as_path(policy).is_file()
-        loaded = (
-            policies.open_trained(policy, None, config).policy if is_bare else policies.load_policy(policy)
+        trained = (
+            policies.open_trained(policy, None, config) if is_bare else policies.for_config(policy, config)
         )
-        config = policies.fitted(config, loaded)
-        policies.warn_of(loaded)
+        config = trained.config
+        policies.warn_of(trained.policy)
+        refusals = [f"A live robot would be refused this policy. {each}" for each in objections(trained)]
     problems, warnings, facts = embodiment_of(config).check()
+    warnings += refusals
     if problems:
         for fact in facts:
             log.info("%s", fact)
@@ -118,6 +132,11 @@ def export(folder: StrPath, out: StrPath, overrides: Overrides = None) -> dict[s
     _, policy = policies.load_trained(folder, overrides)
     policies.warn_of(policy)
     path = as_path(out)
+    graph = (folders.training_folder(folder) / POLICY_FILE).read_bytes()
+    claim_file(path, POLICY_FILE)
+    if path.name == POLICY_FILE and is_ours(path.with_name(CONFIG_FILE)):
+        raise InputError(f"{path} is a training's own policy; choose another --out")
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, (folders.training_folder(folder) / POLICY_FILE).read_bytes())
+    make_way(path, graph)
+    write_atomically(path, graph)
     return {"file": str(path)} | policy.metadata

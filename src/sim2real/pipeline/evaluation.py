@@ -17,12 +17,14 @@ from sim2real.core.files import as_path
 from sim2real.core.seeds import derive
 from sim2real.core.vec_env import tally
 from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.base import Deployment
 from sim2real.grounding.results import forecast_in_words, outside_forecast
 from sim2real.pipeline import examples, real_results
+from sim2real.pipeline.admission import admit, announce
 from sim2real.pipeline.environments import Where, env_on
 from sim2real.pipeline.folders import Overrides, StrPath
 from sim2real.pipeline.policies import Trained, open_trained, warn_of, warn_of_lack
-from sim2real.pipeline.results import Evaluation
+from sim2real.pipeline.results import NO_COST, Evaluation
 from sim2real.report.video import SUFFIXES
 
 log = logging.getLogger(__name__)
@@ -38,6 +40,7 @@ def evaluate(
     video: StrPath | None = None,
     config: ConfigSource | None = None,
     grounding: StrPath | None = None,
+    force: bool = False,
 ) -> Evaluation:
     """The mean `return` and `cost` of a training's policy, with 95% confidence intervals.
 
@@ -48,9 +51,10 @@ def evaluate(
     `video` names a .mp4, .gif or .webp file to film into; with either, the default is one episode.
 
     With `config`, `folder` is an ONNX file from anywhere, and `grounding` the folder that it trained on.
+    `force` runs a policy that a live robot would be refused. A live robot's motion is logged, as by `deploy`.
     """
     trained = open_trained(folder, overrides, config, grounding)
-    return evaluate_with(trained, on, episodes, overrides, show=show, video=video)
+    return evaluate_with(trained, on, episodes, overrides, show=show, video=video, force=force)
 
 
 def evaluate_with(
@@ -61,8 +65,9 @@ def evaluate_with(
     *,
     show: bool = False,
     video: StrPath | None = None,
-    before_moving: Callable[[Config], None] = lambda config: None,
+    before_moving: Callable[[Config], None] = announce,
     store: bool = True,
+    force: bool = False,
 ) -> Evaluation:
     """`before_moving` is called once the warnings and the forecast have been logged."""
     config, policy, training, grounding, lacks, is_bare = trained
@@ -82,21 +87,32 @@ def evaluate_with(
 
     warnings = warn_of(policy, grounding) + warn_of_lack(trained, "there is no forecast")
     changed = dict(overrides or {}) if is_bare else real_results.changed_keys(training, overrides)
-    forecast = embodiment.forecast(policy.player, grounding, episodes) if grounding else None
+    forecast = None
+    if grounding and embodiment.forecasts_from(grounding):
+        forecast = embodiment.forecast(policy.player, grounding, episodes)
+    if on == "real" and forecast:
+        log.info("%s", forecast_in_words(forecast))
+    is_slowed = False
+    if live:
+        config, cautions, is_slowed = admit(trained, force, forecast)
+        embodiment = embodiment_of(config)
+        warnings += cautions
     if on == "real":
-        if forecast:
-            log.info("%s", forecast_in_words(forecast))
         before_moving(config)
 
     seed = derive(config.seed, "evaluation")
-    only_one = live or (on == "sim" and embodiment.simulator != embodiment.local_simulator)
-    with telling_what_is_saved("No result is saved, since the evaluation did not finish."):
+    deployment = Deployment(training, grounding)
+
+    def what_is_saved() -> str:
+        return f"No result is saved, since the evaluation did not finish. {deployment.what_is_saved()}"
+
+    with telling_what_is_saved(what_is_saved):
         if watched:
-            env = embodiment.watched(on, grounding, show, film)
+            env = embodiment.watched(on, deployment, show, film)
+        elif live or (on == "sim" and embodiment.simulator != embodiment.local_simulator):
+            env = embodiment.single_env(on, deployment)
         else:
-            env = env_on(
-                embodiment, on, 1 if only_one else min(episodes, embodiment.episodes_at_once), grounding
-            )
+            env = env_on(embodiment, on, min(episodes, embodiment.episodes_at_once), grounding)
         with closing(env):
             policy.check_spaces(env.spaces)
             returns, costs, *named = tally(env, policy.player, episodes, seed, [*config.train.limits])
@@ -121,8 +137,15 @@ def evaluate_with(
             examples.store(training, policy, result["played_on"], account.examples)
     if forecast:
         result["forecast"] = forecast
+    if (
+        result["cost_limit"] is not None
+        and not env.has_given_cost
+        and (on == "real" or not embodiment.gives_cost())
+    ):
+        result["cost_limit"] = None
+        warnings += [] if NO_COST in warnings else [NO_COST]
     if on == "real":
-        for miss in outside_forecast(result):
+        for miss in [] if is_slowed else outside_forecast(result):
             log.warning("%s", miss)
             warnings.append(miss)
         if store and not is_bare:
@@ -135,6 +158,8 @@ def _check_watchable(live: bool, show: bool, film: Path | None) -> None:
         raise InputError("a window would hold up a live robot's commands; use --video, or RViz")
     if film and film.suffix.lower() not in SUFFIXES:
         raise InputError(f"a video is a file that ends in {', '.join(SUFFIXES)}, and not {film}")
+    if film and film.is_dir():
+        raise InputError(f"{film} is a folder; name a file")
     if film and not film.parent.is_dir():
         raise InputError(f"there is no folder {film.parent} for the video")
     if show and sys.platform == "linux" and not os.environ.get("DISPLAY"):

@@ -4,7 +4,9 @@ import logging
 from pathlib import Path
 from typing import Any
 
+from sim2real.core.errors import InputError
 from sim2real.core.files import Format
+from sim2real.core.ownership import claim_file, is_ours
 from sim2real.pipeline.real_results import policy_digest
 from sim2real.runs.policy import Policy
 
@@ -17,14 +19,15 @@ def store(training: Path, policy: Policy, played_on: str, examples: list[Any]) -
     """Failing to must not lose the result."""
     kept = {"policy": policy_digest(training, policy), "played_on": played_on, "examples": examples}
     try:
+        claim_file(training / EXAMPLES_FILE)
         EXAMPLES.write_json(training / EXAMPLES_FILE, kept)
-    except OSError as error:
+    except (OSError, InputError) as error:
         log.warning("The episodes are not kept for the report: %s", error)
 
 
 def load(training: Path, policy: Policy) -> tuple[list[Any], str] | None:
     """With where they were played; unless the training has since kept another policy."""
-    if not (path := training / EXAMPLES_FILE).exists():
+    if not is_ours(path := training / EXAMPLES_FILE):
         return None
     kept = EXAMPLES.read_json(path)
     return (

@@ -1,6 +1,5 @@
 """Find what a user means by a folder: a grounding, a training, or a run that holds both."""
 
-import itertools
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -20,6 +19,7 @@ Overrides: TypeAlias = Mapping[str, Any] | None
 RESULTS, RESULTS_FILE = Format("results", 1), "results.json"
 EVALUATION, EVALUATION_FILE = Format("evaluation", 1), "evaluation.json"
 SEEDS, SEEDS_FILE = Format("seeds", 1), "seeds.json"
+REPORT_FILE = "report.html"
 REWRITE = "repeat the command that trained there, which writes it again from the backup"
 
 
@@ -36,12 +36,8 @@ def holds_seeds(folder: Path) -> bool:
     return (folder / SEEDS_FILE).exists() or any(folder.glob(f"seed-*/{CONFIG_FILE}"))
 
 
-def place_for_superseded(folder: Path, name: str) -> Path:
-    """Where a result that is to be made again is kept."""
-    places = (folder / "superseded" / str(number) / name for number in itertools.count(1))
-    place = next(place for place in places if not place.exists())
-    place.parent.mkdir(parents=True, exist_ok=True)
-    return place
+def holds_a_run(folder: Path) -> bool:
+    return round_folder(folder, 1).exists()
 
 
 def training_folder(folder: StrPath) -> Path:
@@ -71,7 +67,7 @@ def _training_in(path: Path) -> Path:
 def load_grounding(config: Config, folder: StrPath | None) -> Grounding | None:
     if folder is None:
         return None
-    if _training_in(as_path(folder)) != as_path(folder):
+    if not (as_path(folder) / GROUNDING_FILE).exists() and _training_in(as_path(folder)) != as_path(folder):
         folder = training_folder(folder)
     embodiment = embodiment_of(config)
     return Grounding.load(as_path(folder), embodiment.grounding_keys(), embodiment.fits)

@@ -7,10 +7,12 @@ from os import PathLike
 
 from sim2real.config import ConfigSource, load_config
 from sim2real.core.errors import InputError
-from sim2real.core.files import as_path, folder_made_early, write_atomically
+from sim2real.core.files import as_path, write_atomically
+from sim2real.core.ownership import claim_file, claim_folder, make_way
 from sim2real.embodiments import embodiment_of
+from sim2real.grounding.grounding import FILE as GROUNDING_FILE
 from sim2real.grounding.results import Errors, GroundResult
-from sim2real.pipeline.folders import StrPath, load_grounding
+from sim2real.pipeline.folders import StrPath, holds_a_run, holds_seeds, load_grounding
 from sim2real.pipeline.results import ModelResult
 from sim2real.runs.folder import POLICY_FILE, RunFolder
 
@@ -24,11 +26,16 @@ def ground(config: ConfigSource, logs: StrPath | Sequence[StrPath], out: StrPath
     paths = [as_path(path) for path in ([logs] if isinstance(logs, str | PathLike) else logs)]
     if not paths:
         raise InputError("grounding needs at least one log")
-    if RunFolder(folder).has_backup or (folder / POLICY_FILE).exists():
-        raise InputError(f"{out} holds a training, which a new grounding would spoil; choose another folder")
-    with folder_made_early(folder):
+    with claim_folder(folder, [GROUNDING_FILE]):
+        if RunFolder(folder).has_backup or (folder / POLICY_FILE).exists():
+            raise InputError(
+                f"{out} holds a training, which a new grounding would spoil; choose another folder"
+            )
+        if holds_a_run(folder) or holds_seeds(folder):
+            raise InputError(f"{out} holds trainings with groundings of their own; choose another folder")
         grounding = embodiment.ground(paths)
-    grounding.save(folder)
+        make_way(folder / GROUNDING_FILE, grounding.as_bytes())
+        grounding.save(folder)
     return embodiment.describe(grounding)
 
 
@@ -47,6 +54,9 @@ def export_model(config: ConfigSource, grounding: StrPath, out: StrPath) -> Mode
     config, path = load_config(config), as_path(out)
     if path.suffix != ".xml" or str(path.resolve()) == config.dotted().get("robot.model"):
         raise InputError(f"the model must go to an .xml file of its own, and not to {path}")
+    table_path = path.with_suffix(".csv")
+    claim_file(path, "model.xml")
+    claim_file(table_path, "model.csv")
     loaded = load_grounding(config, grounding)
     assert loaded
     model, table = embodiment_of(config).exported_model(loaded), io.StringIO()
@@ -57,11 +67,12 @@ def export_model(config: ConfigSource, grounding: StrPath, out: StrPath) -> Mode
         [["joint", *headings], *([name, *own.values()] for name, own in model.joints.items())]
     )
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, model.mjcf.encode())
-    write_atomically(path.with_suffix(".csv"), table.getvalue().encode())
+    for file, data in ((path, model.mjcf.encode()), (table_path, table.getvalue().encode())):
+        make_way(file, data)
+        write_atomically(file, data)
     return {
         "file": str(path),
-        "table": str(path.with_suffix(".csv")),
+        "table": str(table_path),
         "lacks": model.lacks,
         "exported": loaded.validation["exported"],
         "grounded": loaded.validation["grounded"],

@@ -1,6 +1,8 @@
 """What a training writes beside its backup: the best policy, and snapshots."""
 
 import json
+import math
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +13,10 @@ from sim2real.core.state import Checkpoint
 from sim2real.embodiments import embodiment_of
 from sim2real.grounding.grounding import Grounding
 from sim2real.learning.export import to_onnx
+from sim2real.learning.settings import TrainSettings
 from sim2real.pipeline.policies import policy_metadata
 from sim2real.pipeline.shortcomings import Judge
-from sim2real.runs.folder import POLICY_FILE, Backup, RunFolder
+from sim2real.runs.folder import POLICY_FILE, Backup, BestPolicy, RunFolder
 from sim2real.runs.policy import METADATA_KEY, digest
 
 
@@ -21,7 +24,7 @@ class Outputs:
     def __init__(self, config: Config, grounding: Grounding | None, folder: RunFolder) -> None:
         self._config, self._grounding, self._folder = config, grounding, folder
         self._judge = Judge(config, grounding)
-        self._exported: tuple[int, list[str]] | None = None
+        self._exported: tuple[int, str, list[str]] | None = None
 
     def write(self, backup: Backup) -> None:
         """After each epoch."""
@@ -36,8 +39,9 @@ class Outputs:
     def export_best(self, backup: Backup) -> list[str]:
         """Gives its shortcomings, which the file carries too."""
         state, shortcomings = backup["learner"], self._judge.shortcomings(backup)
-        if (latest := (state["best"]["steps"], shortcomings)) != self._exported:
-            self._export(state["best"]["policy"], shortcomings, state, self._folder)
+        latest = state["best"]["steps"], state["best"]["phase"], shortcomings
+        if latest != self._exported:
+            self._export(state["best"]["policy"], backup, self._folder, is_the_best=True)
             self._exported = latest
         return shortcomings
 
@@ -50,14 +54,16 @@ class Outputs:
             self._grounding.save(folder.path)
         folder.save_backup(backup)
         state = backup["learner"]
-        is_the_best = state["best"] and state["best"]["steps"] == state["steps"]
-        self._export(state["policy"], self._judge.shortcomings(backup) if is_the_best else [], state, folder)
+        is_the_best = bool(state["best"]) and state["best"]["steps"] == state["steps"]
+        self._export(state["policy"], backup, folder, is_the_best)
 
-    def _export(
-        self, weights: Checkpoint, shortcomings: list[str], state: Checkpoint, folder: RunFolder
-    ) -> None:
+    def _export(self, weights: Checkpoint, backup: Backup, folder: RunFolder, is_the_best: bool) -> None:
+        """Only the best policy has been evaluated."""
+        state = backup["learner"]
+        shortcomings = self._judge.shortcomings(backup) if is_the_best else []
         metadata = policy_metadata(self._config) | {"agents": state["spaces"]["codecs"]}
         metadata |= {"digest": digest(weights), "warnings": shortcomings}
+        metadata |= {"costs": _costs_of(state["best"], self._config.train) if is_the_best else []}
         metadata |= {"grounding": self._grounding and self._grounding.identity}
         if grounding := self._grounding:
             metadata |= embodiment_of(self._config).measured(grounding)
@@ -67,3 +73,17 @@ class Outputs:
         described = {METADATA_KEY: json.dumps(metadata)}
         graph = to_onnx(weights, Spaces(**state["spaces"]), self._config.train, commands, described)
         write_atomically(folder.path / POLICY_FILE, graph)
+
+
+def _costs_of(best: BestPolicy, train: TrainSettings) -> list[dict[str, Any]]:
+    """Each cost of its evaluation that has a limit, as the fields of a `MeasuredCost`."""
+    episodes = train.evaluation_episodes
+    costs: list[dict[str, Any]] = [
+        {"name": name, "mean": mean, "limit": train.limits[name], "episodes": episodes}
+        for name, mean in best.get("named_costs", {}).items()
+    ]
+    if train.cost_limit is not None:
+        costs.append({"mean": best["cost"], "limit": train.cost_limit, "episodes": episodes})
+        if "cost_deviation" in best and episodes > 1:
+            costs[-1]["standard_error"] = best["cost_deviation"] / math.sqrt(episodes - 1)
+    return costs

@@ -4,11 +4,13 @@ import math
 from contextlib import closing
 from functools import partial
 from itertools import pairwise
+from pathlib import Path
 
 from sim2real.config import Config, load_config
 from sim2real.core.errors import InputError
 from sim2real.core.vec_env import VecEnv
 from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.base import Deployment
 from sim2real.envs.teams import controlled
 from sim2real.grounding.grounding import Grounding
 from sim2real.learning.learner import Phase
@@ -16,7 +18,10 @@ from sim2real.learning.learner import Phase
 _REAL = "real"
 
 
-def phases_of(config: Config, grounding: Grounding | None, device: str) -> list[Phase]:
+def phases_of(
+    config: Config, grounding: Grounding | None, device: str, folder: Path | None = None
+) -> list[Phase]:
+    """A live robot's motion is logged in the training's `folder`."""
     train, embodiment = config.train, embodiment_of(config)
     if train.traits.own_workers and train.ray_address:
         device = "cpu"  # its actors ask for no GPU
@@ -29,7 +34,7 @@ def phases_of(config: Config, grounding: Grounding | None, device: str) -> list[
         backend, count = (fast, _fast_count(config)) if start < switch else (final, _count(config, final))
         later = [until for until in stages if end <= until]
         name = f"{backend}, stage {len(stages) - len(later) + 1}" if later else backend
-        env = partial(_env, stages[later[0]] if later else config, grounding, device)
+        env = partial(_env, stages[later[0]] if later else config, grounding, device, folder)
         judge = partial(
             env, fast if start < switch else embodiment.local_simulator, train.evaluation_episodes
         )
@@ -45,13 +50,16 @@ def _pretraining_steps(config: Config) -> int:
     return int(train.pretrain.share * train.steps) // epoch * epoch
 
 
-def _env(config: Config, grounding: Grounding | None, device: str, backend: str, count: int) -> VecEnv:
+def _env(
+    config: Config, grounding: Grounding | None, device: str, folder: Path | None, backend: str, count: int
+) -> VecEnv:
     embodiment = embodiment_of(config).in_training
-    env = (
-        embodiment.real_env(count)
-        if backend == _REAL
-        else embodiment.sim_env(backend, count, grounding, device)
-    )
+    if backend != _REAL:
+        env = embodiment.sim_env(backend, count, grounding, device)
+    elif folder and embodiment.real.is_live:
+        env = embodiment.logged_env(Deployment(folder, None))
+    else:
+        env = embodiment.real_env(count)
     return controlled(env, config.agents)
 
 

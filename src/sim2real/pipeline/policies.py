@@ -87,6 +87,20 @@ def open_trained(
     return Trained(loaded, policy, folder, own)
 
 
+def for_config(source: StrPath, config: Config) -> Trained:
+    """A training's policy, or an exported one, under a config that may differ from its own where it fits."""
+    policy = load_policy(source)
+    config = fitted(config, policy)
+    if as_path(source).is_file():
+        return Trained(config, policy, as_path(source).parent, None, is_bare=True)
+    folder = training_folder(source)
+    try:
+        grounding = own_grounding(config, folder)
+    except InputError:  # it is of the robot as another config had it, and so says nothing of this one
+        grounding = None
+    return Trained(config, policy, folder, grounding)
+
+
 def _grounding_used(policy: Policy, folder: Path) -> str | None:
     """Its identity. An older policy does not name it, and may have been copied without its backup."""
     if "grounding" in policy.metadata:

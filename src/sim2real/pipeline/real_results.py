@@ -7,8 +7,10 @@ from typing import Any, cast
 from sim2real.config import load_config
 from sim2real.core.errors import InputError
 from sim2real.core.files import Format
+from sim2real.core.ownership import is_ours
 from sim2real.core.section import differences
-from sim2real.pipeline.folders import Overrides
+from sim2real.pipeline.folders import EVALUATION, EVALUATION_FILE, Overrides
+from sim2real.pipeline.policies import Trained
 from sim2real.pipeline.results import Evaluation
 from sim2real.runs.folder import CONFIG_FILE, PROBLEM_SECTIONS, RunFolder
 from sim2real.runs.policy import Policy, digest
@@ -42,6 +44,19 @@ def load(training: Path, policy: Policy) -> tuple[list[Evaluation], int]:
     entries, own = _entries(training), policy_digest(training, policy)
     current = [cast(Evaluation, entry["result"]) for entry in entries if entry["policy"] == own]
     return current, len(entries) - len(current)
+
+
+def all_of(trained: Trained) -> list[Evaluation]:
+    """Every stored result of a policy: that of its `run`, and then those of `evaluate`."""
+    if trained.is_bare:
+        return []
+    results, _ = load(trained.folder, trained.policy)
+    if not is_ours(path := trained.folder / EVALUATION_FILE):
+        return results
+    of_run = cast(Evaluation, EVALUATION.read_json(path))
+    own = policy_digest(trained.folder, trained.policy)
+    is_current = of_run.get("made_from", {}).get("policy", own) == own  # one of release 1 names no policy
+    return [of_run, *results] if is_current else results
 
 
 def policy_digest(training: Path, policy: Policy) -> str | None:

@@ -1,38 +1,61 @@
 """`record`."""
 
 import math
+from collections.abc import Callable
 
 from sim2real.config import Config, ConfigSource, load_config
 from sim2real.core.errors import InputError, telling_what_is_saved
-from sim2real.core.files import as_path, locked
+from sim2real.core.files import as_path
+from sim2real.core.ownership import claim_folder
 from sim2real.embodiments import embodiment_of
 from sim2real.live.transport import Graph
+from sim2real.pipeline.admission import admit, announce
 from sim2real.pipeline.folders import StrPath
-from sim2real.pipeline.policies import fitted, load_policy, warn_of
+from sim2real.pipeline.policies import for_config, warn_of
 from sim2real.pipeline.results import RecordResult
+from sim2real.recordings.marker import check_source, is_ours
 
 
-def record(config: ConfigSource, out: StrPath, seconds: float, policy: StrPath | None = None) -> RecordResult:
+def record(
+    config: ConfigSource, out: StrPath, seconds: float, policy: StrPath | None = None, *, force: bool = False
+) -> RecordResult:
     """Drive the real robot for `seconds`, and append its commands and its motion to the log `out`.
 
     It follows test signals, or the policy in the folder `policy`, and stays inside `record.area`.
+    `force` runs a policy that a live robot would be refused.
     """
-    return record_on(None, load_config(config), out, seconds, policy)
+    return record_with(load_config(config), out, seconds, policy, force=force)
 
 
-def record_on(
-    graph: Graph | None, config: Config, out: StrPath, seconds: float, policy: StrPath | None
+def record_with(
+    config: Config,
+    out: StrPath,
+    seconds: float,
+    policy: StrPath | None = None,
+    *,
+    force: bool = False,
+    before_moving: Callable[[Config], None] = announce,
+    graph: Graph | None = None,
 ) -> RecordResult:
     """As a node of `graph`, if one is given, beside that graph's guard."""
     if not 0 < seconds < math.inf:
         raise InputError(f"seconds must be a positive number, not {seconds}")
-    driving = None if policy is None else load_policy(policy)
-    if driving:
-        config = fitted(config, driving)
+    driving = None
+    if policy is not None:
+        trained = for_config(policy, config)
+        driving = trained.policy
         warn_of(driving)
-    with (
-        locked(as_path(out)),
-        telling_what_is_saved(f"What was driven is saved in {out}, which `record` can add to."),
-    ):
-        embodiment_of(config).record(as_path(out), max(1, round(seconds * config.task.rate)), driving, graph)
+        config = admit(trained, force).config
+    folder = as_path(out)
+    embodiment = embodiment_of(config)
+
+    def what_is_saved() -> str:
+        if not is_ours(folder):
+            return "Nothing was recorded."
+        return f"What was driven is saved in {out}, which `record` can add to."
+
+    with claim_folder(folder), telling_what_is_saved(what_is_saved):
+        check_source(folder, embodiment.source)
+        before_moving(config)
+        embodiment.record(folder, max(1, round(seconds * config.task.rate)), driving, graph)
     return {"log": str(out), "seconds": seconds}

@@ -7,6 +7,7 @@ from typing import Any
 from sim2real.config import ConfigSource, load_config
 from sim2real.core.errors import InputError
 from sim2real.core.files import as_path, write_atomically
+from sim2real.core.ownership import claim_file
 from sim2real.embodiments import embodiment_of
 from sim2real.grounding.grounding import Grounding
 from sim2real.pipeline import examples, folders, policies, real_results
@@ -26,7 +27,8 @@ def report(
 
     A folder that `ground` wrote may be among them, if `config` is the one that it was given.
     """
-    out = as_path(out or sources[0] / "report.html")
+    out = as_path(out or sources[0] / folders.REPORT_FILE)
+    claim_file(out, folders.REPORT_FILE)
     chapters, sources = list[Chapter](), [as_path(source).resolve() for source in sources]
     shared = os.path.commonpath([source.parent for source in sources])  # names keep all that sets them apart
     warnings = []

@@ -6,6 +6,8 @@ from typing_extensions import NotRequired, TypedDict
 
 from sim2real.grounding.results import Errors, Forecast, GroundResult
 
+NO_COST = "The environment gave no info['cost'], so nothing shows whether train.cost_limit is kept."
+
 # `return` cannot be an attribute's name.
 Scores = TypedDict("Scores", {"return": float, "cost": float})
 
@@ -116,6 +118,7 @@ class InitResult(TypedDict):
 
 
 class DeployResult(Scores):
+    played_on: str
     episodes: int
     warnings: list[str]
     """The training's, and any change that was noticed in the robot."""

@@ -5,14 +5,15 @@ import shutil
 from pathlib import Path
 from typing import cast
 
-from sim2real.config import FILE_KEYS, Config, config_of, load_config
+from sim2real.config import FILE_KEYS, Config, load_config, stored_config
 from sim2real.core.errors import InputError
+from sim2real.core.ownership import claim_files, place_for_superseded
 from sim2real.core.section import differences
 from sim2real.embodiments import embodiment_of
 from sim2real.grounding.grounding import FILE as GROUNDING_FILE
 from sim2real.grounding.grounding import Grounding
-from sim2real.pipeline.folders import holds_seeds, own_grounding, place_for_superseded, round_folder
-from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE, Backup, RunFolder
+from sim2real.pipeline.folders import holds_a_run, holds_seeds, own_grounding
+from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE, TRAINING_FILES, Backup, RunFolder
 
 log = logging.getLogger(__name__)
 
@@ -24,12 +25,20 @@ _UNUSED_WITH_IDEAL_SENSORS = (
 _GUARDS_OWN = "robot.footprint"  # which, as a prefix, would take in the radius
 
 
+def check_trainable(folder: Path) -> None:
+    """Raise `InputError` if the folder belongs to a command that keeps several trainings in it."""
+    if holds_a_run(folder):
+        raise InputError(f"{folder} belongs to `run`; repeat that, or choose another folder")
+    if holds_seeds(folder):
+        raise InputError(f"{folder} holds several seeds; repeat --seeds, or choose another folder")
+
+
 def open_backup(folder: RunFolder, config: Config, grounding: Grounding | None) -> Backup:
-    """The folder's backup if it suits, or an empty one. Nothing is written until that is known."""
-    if round_folder(folder.path, 1).exists():
-        raise InputError(f"{folder.path} belongs to `run`; repeat that, or choose another folder")
-    if holds_seeds(folder.path):
-        raise InputError(f"{folder.path} holds several seeds; repeat --seeds, or choose another folder")
+    """The folder's backup if it suits, or an empty one. Nothing is written."""
+    check_trainable(folder.path)
+    if config.train.snapshots != "none":
+        for snapshot in folder.path.glob("snapshots/*/"):
+            claim_files(snapshot, TRAINING_FILES)
     identity = grounding.identity if grounding else None
     files = embodiment_of(config).file_digests()
     if backup := folder.load_backup():
@@ -44,13 +53,17 @@ def open_backup(folder: RunFolder, config: Config, grounding: Grounding | None) 
     kept = own_grounding(config, folder.path)
     if kept and kept.identity != identity:
         raise InputError(f"{folder.path} holds a grounding that --grounding does not name")
-    if not backup and (folder.path / POLICY_FILE).exists():
+    identities = {"config": config.model_dump(mode="json"), "grounding": identity, "files": files}
+    return cast(Backup, {**(backup or {"rows": [], "learner": {}}), **identities})
+
+
+def prepare_folder(folder: RunFolder, config: Config, grounding: Grounding | None) -> None:
+    """Write the config and the grounding, once nothing more can refuse the training."""
+    if not folder.has_backup and (folder.path / POLICY_FILE).exists():
         _keep_policy(folder)
     folder.write_config(config.to_yaml())
     if grounding:
         grounding.save(folder.path)
-    identities = {"config": config.model_dump(mode="json"), "grounding": identity, "files": files}
-    return cast(Backup, {**(backup or {"rows": [], "learner": {}}), **identities})
 
 
 def _keep_policy(folder: RunFolder) -> None:
@@ -64,7 +77,7 @@ def _keep_policy(folder: RunFolder) -> None:
 
 def check_backup(backup: Backup, config: Config, folder: RunFolder) -> None:
     """That it was begun with this config, and with the same content in each file that the config names."""
-    check_unchanged(config_of(backup["config"]), config, folder)
+    check_unchanged(stored_config(backup["config"]), config, folder)
     files = embodiment_of(config).file_digests()
     if changed := differences(backup["files"], {key: files.get(key) for key in backup["files"]}):
         raise InputError(f"{folder.path} was begun with another {' and '.join(changed)}: its content differs")
@@ -80,15 +93,25 @@ def with_its_workers(config: Config, folder: RunFolder) -> Config:
 
 
 def as_begun(config: Config, folder: RunFolder) -> Config:
-    """A folder that was begun on ideal sensors goes on so, though its preset has since been corrected."""
-    if config.task.sensors == "ideal" or not (path := folder.path / CONFIG_FILE).is_file():
+    """A folder keeps the sensors and the range of commands that it began with, where defaults differ."""
+    if not (folder.has_config and (folder.has_backup or holds_a_run(folder.path))):
         return config
-    if not (folder.has_backup or round_folder(folder.path, 1).exists()):
+    if config.kind != "wheeled" or config.task.sensors == "ideal":
         return config
-    if (was := load_config(path)).task.sensors != "ideal":
-        return config
-    log.info("%s was begun with ideal sensors, and keeps them and its range of commands", folder.path)
-    return load_config(config, {key: value for key, value in was.dotted().items() if key.startswith(_KEPT)})
+    was = load_config(folder.path / CONFIG_FILE)
+    if was.task.sensors == "ideal":
+        log.info("%s was begun with ideal sensors, and keeps them and its range of commands", folder.path)
+        return load_config(
+            config, {key: value for key, value in was.dotted().items() if key.startswith(_KEPT)}
+        )
+    if (
+        was.is_blind_behind
+        and was.task.max_reverse is None
+        and config.task.max_reverse == config.real.guard.creep
+    ):
+        log.warning("%s was begun with no task.max_reverse, though the robot is blind behind", folder.path)
+        return load_config(config, {"task.max_reverse": None})
+    return config
 
 
 def check_unchanged(was: Config, now: Config, folder: RunFolder, free: tuple[str, ...] = ()) -> None:
@@ -97,6 +120,7 @@ def check_unchanged(was: Config, now: Config, folder: RunFolder, free: tuple[str
     Keys that begin with any of `free` may change too.
     """
     free += ("device", "run.", "sim.workers", "real.ros2.", *FILE_KEYS)
+    free += ("robot.gravity_compensated",)  # true counts as another model, and false is the same as unset
     if was.task.sensors == "ideal":
         free += _UNUSED_WITH_IDEAL_SENSORS
     if not was.task.map:

@@ -2,7 +2,8 @@
 
 import logging
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -10,6 +11,7 @@ from typing import Any, cast
 from sim2real.config import Config, load_config
 from sim2real.core.errors import InputError
 from sim2real.core.files import as_path
+from sim2real.core.ownership import claim_file, claim_files, claim_folder, set_aside
 from sim2real.core.seeds import derive
 from sim2real.embodiments import embodiment_of
 from sim2real.grounding.grounding import FILE as GROUNDING_FILE
@@ -17,18 +19,21 @@ from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import outside_forecast
 from sim2real.learning.selection import merit_of
 from sim2real.pipeline import folders
+from sim2real.pipeline.admission import Refused
 from sim2real.pipeline.environments import Where
 from sim2real.pipeline.evaluation import evaluate_with
 from sim2real.pipeline.folders import StrPath, round_folder
 from sim2real.pipeline.policies import open_trained
 from sim2real.pipeline.real_results import policy_digest
-from sim2real.pipeline.recording import record
+from sim2real.pipeline.recording import record_with
 from sim2real.pipeline.reporting import report
 from sim2real.pipeline.results import Evaluation, RunResult, TrainResult
 from sim2real.pipeline.resuming import as_begun, check_backup, check_unchanged
+from sim2real.pipeline.shortcomings import check_has_its_cost
 from sim2real.pipeline.training import train_with
+from sim2real.recordings.marker import check_source, is_of_standin, source_of
 from sim2real.recordings.runs import digest_of
-from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE, RunFolder
+from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE, TRAINING_FILES, RunFolder
 
 log = logging.getLogger(__name__)
 
@@ -36,28 +41,40 @@ _READ_BY_GROUNDING = ("grounding.", "log.", "real.pose.")
 _READ_BY_TRAINING = ("train.", "sim.", "real.guard.")
 
 
-def run(config: Config, out: StrPath, before_moving: Callable[[], None]) -> RunResult:
+def run(config: Config, out: StrPath, before_moving: Callable[[], None], force: bool = False) -> RunResult:
     """Record, ground, train and evaluate, skipping each stage whose result is already in `out`.
 
     Each result names what it was made from. If that has changed, it is moved to `superseded` and made again.
+    `force` runs policies that a live robot would be refused.
     """
-    real = embodiment_of(config).real
+    embodiment = embodiment_of(config)
     if config.train.target == "real":
         raise InputError("`run` trains in the simulator; train.target: real is for `train`")
-    if config.task.robots > 1 and real.is_live and config.run.episodes:
+    if config.task.robots > 1 and embodiment.real.is_live and config.run.episodes:
         raise InputError("a live fleet is deployed a robot at a time, so `run` needs run.episodes: 0")
     folder = RunFolder(as_path(out))
-    with folder.locked():
+    if not folders.holds_a_run(folder.path):
+        check_has_its_cost(config)
+    with claim_folder(folder.path, (CONFIG_FILE, folders.RESULTS_FILE, folders.REPORT_FILE)):
         config = as_begun(config, folder)
         _check_folder(config, folder)
-        folder.write_config(config.to_yaml())
-        stages = _Stages(config, folder.path, before_moving)
+        stages = _Stages(config, folder.path, before_moving, force)
         results = stages.rounds()
         if config.run.compare:
-            results["ungrounded"] = stages.train_and_evaluate(folder.path / "ungrounded", None, None)
+            with _unless_refused("There is no result without grounding"):
+                results["ungrounded"] = stages.train_and_evaluate(folder.path / "ungrounded", None, None)
         folders.RESULTS.write_json(folder.path / folders.RESULTS_FILE, results)
         results["report"] = report([folder.path])["file"]
         return results
+
+
+@contextmanager
+def _unless_refused(outcome: str) -> Iterator[None]:
+    """A run has a result without its comparison or a further round, so it goes on if those are refused."""
+    try:
+        yield
+    except Refused as refusal:
+        log.warning("%s: %s", outcome, refusal)
 
 
 def _check_folder(config: Config, folder: RunFolder) -> None:
@@ -66,7 +83,16 @@ def _check_folder(config: Config, folder: RunFolder) -> None:
         raise InputError(f"{folder.path} belongs to `train`; choose another folder")
     if folders.holds_seeds(folder.path):
         raise InputError(f"{folder.path} belongs to `train --seeds`; choose another folder")
+    if (folder.path / GROUNDING_FILE).exists() and not folders.holds_a_run(folder.path):
+        raise InputError(f"{folder.path} belongs to `ground`; choose another folder")
+    for partial in folder.path.glob("round-*/recording.partial"):
+        if not is_of_standin(source_of(partial)):
+            check_source(partial, embodiment_of(config).source)
+    for grounding in folder.path.glob("round-*/grounding"):
+        claim_file(grounding / GROUNDING_FILE)
     trainings = [*folder.path.glob("round-*/training"), folder.path / "ungrounded"]
+    for training in trainings:
+        claim_files(training, (*TRAINING_FILES, folders.EVALUATION_FILE))
     backups = [backup for path in trainings if (backup := RunFolder(path).load_backup())]
     is_grounded = any(folder.path.glob(f"round-*/grounding/{GROUNDING_FILE}"))
     free = (() if backups else _READ_BY_TRAINING) + (() if is_grounded else _READ_BY_GROUNDING)
@@ -81,12 +107,15 @@ class _Stages:
     config: Config
     folder: Path
     before_moving: Callable[[], None]
+    force: bool
 
     def rounds(self) -> RunResult:
         """The best round's results."""
         best, limit = self.round(1), self.config.train.cost_limit
         for number in range(2, self.config.run.rounds + 1):
-            latest = self.round(number)
+            latest = best
+            with _unless_refused(f"Round {number} is not finished"):
+                latest = self.round(number)
             if merit_of(latest["grounded"], limit) <= merit_of(best["grounded"], limit):
                 log.info("Round %d did no better, so round %d stands", number, number - 1)
                 break
@@ -97,6 +126,7 @@ class _Stages:
         here = round_folder(self.folder, number)
         last_policy = round_folder(self.folder, number - 1) / "training" if number > 1 else None
         self.record(here / "recording", last_policy)
+        self._write_config()
         logs = [round_folder(self.folder, n + 1) / "recording" for n in range(number)]
         grounding = self.ground(here / "grounding", logs)
         scores = self.train_and_evaluate(here / "training", grounding, last_policy)
@@ -110,15 +140,23 @@ class _Stages:
     def record(self, out: Path, policy: Path | None) -> None:
         if out.exists():
             return
-        config, partial = self.config, out.with_suffix(".partial")
-        if not embodiment_of(config).real.is_live:  # its drive can be had again, and the same
-            shutil.rmtree(partial, ignore_errors=True)
-        if (seconds := config.record.seconds - self._seconds_in(partial)) > 0:
+        config = self.config
+        partial = out.with_suffix(".partial")
+        if is_of_standin(source_of(partial)):  # its drive can be had again, and the same
+            shutil.rmtree(partial)
+        elif partial.exists() and not embodiment_of(config).real.is_live:
+            self._set_aside(partial, "nothing says which robot it is of")
+
+        def before_moving(_: Config) -> None:
             self.before_moving()
+            self._write_config()
             log.info("Recording %.0f s", seconds)
+
+        seconds = config.record.seconds - self._seconds_in(partial)
+        if seconds > 0:
             if policy:
                 config = load_config(config, {"seed": derive(config.seed, out.parent.name)})
-            record(config, partial, seconds, policy)
+            record_with(config, partial, seconds, policy, force=self.force, before_moving=before_moving)
         partial.rename(out)
 
     def ground(self, out: Path, logs: list[Path]) -> Grounding:
@@ -153,7 +191,12 @@ class _Stages:
         log.info("Evaluating the %s policy", "grounded" if grounding else "ungrounded")
         on: Where = "real" if episodes else "sim"
         scores = evaluate_with(
-            result, on, episodes or None, before_moving=lambda _: self.before_moving(), store=False
+            result,
+            on,
+            episodes or None,
+            before_moving=lambda _: self.before_moving(),
+            store=False,
+            force=self.force,
         )
         scores["steps"], scores["made_from"] = trained["steps"], made_from
         if path.exists():
@@ -161,12 +204,12 @@ class _Stages:
         folders.EVALUATION.write_json(path, scores)
         return scores
 
+    def _write_config(self) -> None:
+        RunFolder(self.folder).write_config(self.config.to_yaml())
+
     def _set_aside(self, stale: Path, why: str) -> None:
-        name = "-".join(stale.relative_to(self.folder).parts)
-        place = folders.place_for_superseded(self.folder, name)
         (self.folder / folders.RESULTS_FILE).unlink(missing_ok=True)
-        stale.rename(place)
-        log.warning("%s is made again, since %s. The old one is now %s", stale, why, place)
+        set_aside(stale, why, self.folder)
 
     def _seconds_in(self, path: Path) -> float:
         try:

@@ -5,16 +5,31 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from sim2real.config import Config
+from sim2real.core.errors import InputError
 from sim2real.core.figures import decimals_of_cost
 from sim2real.embodiments import embodiment_of
 from sim2real.grounding.grounding import Grounding
 from sim2real.learning.learner import is_finished
 from sim2real.learning.selection import Score, merit
+from sim2real.pipeline.results import NO_COST
 from sim2real.pipeline.yardsticks import RANDOM, yardsticks
 from sim2real.runs.folder import Backup, BestPolicy
 from sim2real.runs.metrics import Row
 
 _COLLAPSE = 0.5  # of what it had gained over the yardsticks
+
+
+def lacks_its_cost(config: Config) -> bool:
+    return config.train.cost_limit is not None and not embodiment_of(config).gives_cost()
+
+
+def check_has_its_cost(config: Config) -> None:
+    """Raise `InputError` if the config limits a cost that is never given, and would be taken for zero."""
+    if lacks_its_cost(config):
+        raise InputError(
+            f"train.cost_limit is set, but {config.env} gives no info['cost']. "
+            "Have it give one in every step, even of 0, or set the limit to null"
+        )
 
 
 class Judge:
@@ -26,6 +41,8 @@ class Judge:
         state, train = backup["learner"], self._config.train
         best = state["best"]
         found = [over_the_limit(best, train.cost_limit), *over_named_limits(best, train.limits)]
+        if not best["cost"] and self._lacks_its_cost:
+            found.append(NO_COST)
         if is_finished(state["steps"], best, train):
             fast = embodiment_of(self._config).fast_simulator
             pretraining = [row for row in backup["rows"] if row["phase"] == fast]
@@ -34,6 +51,11 @@ class Judge:
                 or useless(best, self._yardsticks, train.cost_limit, train.evaluation_episodes)
             ]
         return [sentence for sentence in found if sentence]
+
+    @cached_property
+    def _lacks_its_cost(self) -> bool:
+        """As a backup of release 2 may. A new training is refused."""
+        return lacks_its_cost(self._config)
 
     @cached_property
     def _yardsticks(self) -> dict[str, Score]:

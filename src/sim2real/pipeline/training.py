@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 from sim2real.config import Config, ConfigSource, load_config
 from sim2real.core.devices import capacity, choose_device
@@ -16,13 +16,15 @@ from sim2real.grounding.grounding import Grounding
 from sim2real.learning import trainer
 from sim2real.learning.learner import Learner, Phase, is_finished
 from sim2real.learning.settings import TrainSettings
+from sim2real.pipeline.admission import announce, refuse_if_unfit
 from sim2real.pipeline.batch_sizes import batch_scale, scaled
 from sim2real.pipeline.folders import StrPath, load_grounding
 from sim2real.pipeline.outputs import Outputs
 from sim2real.pipeline.phases import phases_of
-from sim2real.pipeline.policies import warn_of
+from sim2real.pipeline.policies import for_config, warn_of, warnings_of
 from sim2real.pipeline.results import TrainResult
-from sim2real.pipeline.resuming import as_begun, open_backup, with_its_workers
+from sim2real.pipeline.resuming import as_begun, open_backup, prepare_folder, with_its_workers
+from sim2real.pipeline.shortcomings import check_has_its_cost
 from sim2real.pipeline.warm_start import warm_start
 from sim2real.runs.folder import RunFolder
 from sim2real.runs.metrics import Row
@@ -33,16 +35,22 @@ log = logging.getLogger(__name__)
 
 
 def train(
-    config: ConfigSource, out: StrPath, grounding: StrPath | None = None, start_from: StrPath | None = None
+    config: ConfigSource,
+    out: StrPath,
+    grounding: StrPath | None = None,
+    start_from: StrPath | None = None,
+    *,
+    force: bool = False,
 ) -> TrainResult:
     """Train in the folder `out`, or go on from the backup there.
 
-    `start_from` is another training's folder, whose networks a new one begins with.
+    `start_from` is another training's folder, whose networks a new one begins with. On the real robot,
+    `force` starts from a policy that would be refused.
     Gives `steps`, `steps_per_second`, `resumed_from_step`, the kept policy's `return` and `cost`, and
     `warnings`: why the grounding is doubtful, and whether the policy is useless or over the limit.
     """
     config = load_config(config)
-    return train_with(config, out, load_grounding(config, grounding), start_from=start_from)
+    return train_with(config, out, load_grounding(config, grounding), start_from=start_from, force=force)
 
 
 def train_with(
@@ -51,45 +59,61 @@ def train_with(
     grounding: Grounding | None,
     *,
     start_from: StrPath | None = None,
+    force: bool = False,
+    before_moving: Callable[[Config], None] = announce,
     phases: list[Phase] | None = None,
     on_epoch: Callable[[Row], None] = lambda row: None,
 ) -> TrainResult:
-    if config.train.target == "real" and grounding:
-        raise InputError("a grounding corrects the simulator, and train.target is real")
-    needs_a_start = config.train.target == "real" and embodiment_of(config).real.needs_trained_policy
-    if needs_a_start and not (start_from or RunFolder(as_path(out)).has_backup):
-        raise InputError("a new policy would drive the robot at random; give --start-from a trained one")
     started = time.monotonic()
-    device = choose_device(config.device)
     folder = RunFolder(as_path(out))
-    with folder.locked(), folder.logging():
+    if config.train.target == "real":
+        _check_real_start(config, folder, grounding, start_from, force)
+    if not folder.has_backup:
+        check_has_its_cost(config)
+    device = choose_device(config.device)
+    with folder.locked(), ExitStack() as logging_to_folder:
         config = with_its_workers(as_begun(config, folder), folder)
         backup = open_backup(folder, config, grounding)
-        state, outputs = backup["learner"], Outputs(config, grounding, folder)
+        state = backup["learner"]
+        outputs = Outputs(config, grounding, folder)
         first_step = state["steps"] if state else 0
-        doubts = warn_of(None, grounding)
+
+        def begin_writing() -> None:
+            logging_to_folder.enter_context(folder.logging())
+            prepare_folder(folder, config, grounding)
+            warn_of(None, grounding)
+
+        if state:
+            begin_writing()
         if not (state and is_finished(first_step, state["best"], config.train)):
-            opening = f"Resuming from step {first_step}" if state else "Training"
-            log.info("%s on %s, %s", opening, device, "grounded" if grounding else "ungrounded")
+            if config.train.target == "real":
+                before_moving(config)
             if not state:
                 backup["scale"] = batch_scale(config, capacity(device))
             sized = scaled(config, backup.get("scale", 1))
-            phases = phases or phases_of(sized, grounding, device)
-            settings = _allowing_for(grounding, sized)
+            phases = phases or phases_of(sized, grounding, device, folder.path)
+            saved = f"Every finished epoch is saved in {out}: repeat the command to go on."
             with (
-                telling_what_is_saved(
-                    f"Every finished epoch is saved in {out}: repeat the command to go on."
-                ),
-                closing(Learner(phases, settings, config.seed, device, state)) as learner,
-                wandb_log(config.train.wandb, folder.path, config.dotted()) as send,
-                progress_bar(config.train.steps, first_step, config.train.cost_limit) as show,
-                tuned_numpy(),
+                telling_what_is_saved(lambda: saved),
+                closing(
+                    Learner(phases, _allowing_for(grounding, sized), config.seed, device, state)
+                ) as learner,
             ):
                 if start_from and not state:
                     warm_start(start_from, config, learner)
-                backup = trainer.train(learner, folder, backup, outputs.write, [show, send, on_epoch])
+                if not state:  # only now can nothing more refuse a new training
+                    begin_writing()
+                opening = f"Resuming from step {first_step}" if state else "Training"
+                log.info("%s on %s, %s", opening, device, "grounded" if grounding else "ungrounded")
+                with (
+                    wandb_log(config.train.wandb, folder.path, config.dotted()) as send,
+                    progress_bar(config.train.steps, first_step, config.train.cost_limit) as show,
+                    tuned_numpy(),
+                ):
+                    backup = trainer.train(learner, folder, backup, outputs.write, [show, send, on_epoch])
         shortcomings = outputs.export_best(backup)  # a killed process may have exported a later one
-        state, best = backup["learner"], backup["learner"]["best"]
+        state = backup["learner"]
+        best = state["best"]
         scores = "step {steps}, return {return:.2f}, cost {cost:.2f}".format(**best)
         log.info("%s policy: %s", "Kept" if shortcomings else "Best", scores)
         for shortcoming in shortcomings:
@@ -100,8 +124,22 @@ def train_with(
         "resumed_from_step": first_step,
         "return": best["return"],
         "cost": best["cost"],
-        "warnings": doubts + shortcomings,
+        "warnings": warnings_of(None, grounding) + shortcomings,
     }
+
+
+def _check_real_start(
+    config: Config, folder: RunFolder, grounding: Grounding | None, start_from: StrPath | None, force: bool
+) -> None:
+    """Raise `InputError` unless a training on the real side begins with a policy that may drive it."""
+    if grounding:
+        raise InputError("a grounding corrects the simulator, and train.target is real")
+    if folder.has_backup:
+        return
+    if start_from:
+        refuse_if_unfit(for_config(start_from, config), force)
+    elif embodiment_of(config).real.needs_trained_policy:
+        raise InputError("a new policy would drive the robot at random; give --start-from a trained one")
 
 
 def _allowing_for(grounding: Grounding | None, config: Config) -> TrainSettings:

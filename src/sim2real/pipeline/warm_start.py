@@ -1,6 +1,6 @@
 """Begin a training from what another has learned."""
 
-from sim2real.config import Config, config_of
+from sim2real.config import Config, stored_config
 from sim2real.core.errors import InputError
 from sim2real.core.state import Checkpoint, to_tensors
 from sim2real.learning.learner import Learner
@@ -15,7 +15,7 @@ def warm_start(folder: StrPath, config: Config, learner: Learner) -> None:
     check_fit(load_policy(folder), config)
     if not (backup := RunFolder(training_folder(folder)).load_backup()):
         raise InputError(f"{folder} holds no backup to start from")
-    theirs, state = config_of(backup["config"]).train, backup["learner"]
+    theirs, state = stored_config(backup["config"]).train, backup["learner"]
     if _shapes(state["policy"]) != _shapes(learner.algorithm.policy.state_dict()):
         raise InputError(
             f"the policy in {folder} has another network, or a head that {config.train.algorithm} cannot use"

@@ -43,10 +43,10 @@ def yardsticks(config: Config, grounding: Grounding | None) -> dict[str, Score]:
 
 
 def _random(env: VecEnv, seed: int) -> Player:
-    generator, spaces = np.random.default_rng(derive(seed, "acting at random")), env.spaces
+    generator = np.random.default_rng(derive(seed, "acting at random"))
 
     def act(observation: Array) -> Array:
-        return env.arrays.asarray(generator.uniform(spaces.low, spaces.high, (env.count, len(spaces.low))))
+        return env.arrays.asarray(env.spaces.random_actions(env.count, generator))
 
     return Player(act, lambda rows: None)
 

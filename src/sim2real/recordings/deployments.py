@@ -2,11 +2,12 @@
 
 import shutil
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from sim2real.core.errors import InputError
 from sim2real.core.files import Format, write_atomically
-from sim2real.recordings.writer import MARKER, is_ours
+from sim2real.recordings.marker import MARKER, is_ours
 
 FOLDER = "deployments"
 CHANGE, CHANGE_FILE = Format("change", 1), "change.json"
@@ -22,6 +23,13 @@ def new_log(training: Path) -> Path:
             number += 1
         else:
             return folder
+
+
+def remove_empty_log(log: Path) -> None:
+    """Remove the folder of a deployment that logged nothing, and that of all logs if it was the only one."""
+    with suppress(OSError):
+        log.rmdir()
+        log.parent.rmdir()
 
 
 def newest_log(training: Path) -> Path:

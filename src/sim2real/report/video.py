@@ -6,11 +6,14 @@ from pathlib import Path
 
 from PIL import Image
 
+from sim2real.core.ownership import make_way
+
 SUFFIXES = (".mp4", ".gif", ".webp")
 
 
 def save(frames: Iterable[Image.Image], period: float, path: Path) -> None:
     """`period` is the seconds from one frame to the next."""
+    make_way(path)
     if path.suffix.lower() == ".mp4":
         return _save_mp4(frames, period, path)
     first, *rest = frames

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, cast
 
 from typing_extensions import NotRequired, TypedDict
 
-from sim2real.core.errors import InputError
-from sim2real.core.files import Damaged, Format, append, locked, write_atomically
+from sim2real.core.files import Damaged, Format, append, write_atomically
+from sim2real.core.ownership import claim_folder
 from sim2real.core.state import Checkpoint
 
 if TYPE_CHECKING:  # it imports TensorBoard, which the robot lacks
@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 BACKUP = Format("backup", 1)
 CONFIG_FILE, POLICY_FILE = "config.yaml", "policy.onnx"
+TRAINING_FILES = (CONFIG_FILE, POLICY_FILE, "grounding.pkl", "progress.csv", "train.log")
+"""Those that a training writes, beside its backups."""
 CONFIG_HEADING = "# Written by sim2real, with every key resolved.\n"
 PROBLEM_SECTIONS = ("robot", "task", "env", "env_options", "agents")
 """Those of a config that decide what a score means."""
@@ -33,6 +35,7 @@ BestPolicy = TypedDict(
         "return": float,
         "return_deviation": NotRequired[float],  # among the episodes
         "cost": float,
+        "cost_deviation": NotRequired[float],
         "named_costs": NotRequired[dict[str, float]],
         "policy": Checkpoint,  # its weights
     },
@@ -81,7 +84,8 @@ class RunFolder:
         return (self.path / CONFIG_FILE).is_file()
 
     def locked(self) -> AbstractContextManager[None]:
-        return locked(self.path)
+        """Hold the folder for a training."""
+        return claim_folder(self.path, TRAINING_FILES)
 
     @contextmanager
     def logging(self) -> Iterator[None]:
@@ -99,10 +103,7 @@ class RunFolder:
             package.setLevel(level)
 
     def write_config(self, text: str) -> None:
-        path = self.path / CONFIG_FILE
-        if path.exists() and not path.read_bytes().startswith(CONFIG_HEADING.encode()):
-            raise InputError(f"{path} was not written by sim2real and would be lost; choose another folder")
-        write_atomically(path, (CONFIG_HEADING + text).encode())
+        write_atomically(self.path / CONFIG_FILE, (CONFIG_HEADING + text).encode())
 
     def save_backup(self, content: Backup) -> None:
         write_atomically(self._backup, BACKUP.dumps(dict(content)), keep_old_as=self._previous)

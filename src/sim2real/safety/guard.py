@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from enum import Enum
 
-from sim2real.safety.rules import Command, Rules, Surroundings, overdue
+from sim2real.safety.rules import Command, Occasion, Rules, Stop, Surroundings, overdue
 from sim2real.safety.settings import BaseGuardSettings
 
 NOT_ENABLED = "not enabled"
@@ -32,6 +32,8 @@ class Senses:
     e_stop: bool = False
     link_fault: str = ""
     """What has broken the link as a whole, if anything."""
+    is_ending: bool = False
+    """Whether the guard's own process is."""
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,16 @@ class Guard:
     request_time: float = -math.inf
     command: Command = ()
     """What the motors may be told. It is empty until the guard is first judged."""
-    moving: bool = False
-    """Whether that is anything but a stop."""
+    stop: Stop | None = None
+    """The one that the command is part of, unless the robot is moving."""
     time: float = -math.inf
     trespass: str = ""
     lapses: float = math.inf
     """When it gives up waiting. A robot must not set off long after someone cleared its stop."""
+
+    @property
+    def moving(self) -> bool:
+        return bool(self.command) and self.stop is None
 
 
 def enable(guard: Guard, enabled: bool) -> Guard:
@@ -64,19 +70,22 @@ def enable(guard: Guard, enabled: bool) -> Guard:
 def judge(guard: Guard, senses: Senses, now: float, rules: Rules, settings: BaseGuardSettings) -> Guard:
     """The guard at `now`."""
     around = senses.surroundings
-    safe, trespass = rules.safe_command(around), rules.trespass(around)
+    trespass = rules.trespass(around)
     mode, reason = _mode(guard, senses, now, rules, settings)
     if mode is Mode.DRIVING and trespass and not guard.trespass and guard.mode is Mode.DRIVING:
         mode, reason = Mode.STOPPED, trespass
 
     request = guard.request if mode is guard.mode is Mode.DRIVING else None
-    if request is None:
-        is_chosen = guard.command and not guard.moving and rules.keeps_a_stop()
-        command, moving = guard.command if is_chosen else safe, False
-    else:
-        command = rules.limit(request, guard.command, min(now - guard.time, rules.period), around)
-        moving = command != safe
-    return Guard(mode, reason, request, guard.request_time, command, moving, now, trespass, guard.lapses)
+    elapsed = min(now - guard.time, rules.period)
+    resting = rules.resting_request(around)
+    command = resting if request is None else rules.limit(request, guard.command or resting, elapsed, around)
+    stop = None
+    if command == resting:
+        stop = (guard.stop or rules.stop(guard.command, around)).after(
+            elapsed, around, _occasion(mode, senses)
+        )
+        command = stop.command
+    return Guard(mode, reason, request, guard.request_time, command, stop, now, trespass, guard.lapses)
 
 
 def must_insist(guard: Guard, still_for: float) -> bool:
@@ -89,6 +98,12 @@ def must_insist(guard: Guard, still_for: float) -> bool:
     return guard.mode is Mode.STOPPED or still_for < (_HANDOVER if guard.mode is Mode.DISABLED else math.inf)
 
 
+def _occasion(mode: Mode, senses: Senses) -> Occasion:
+    if senses.is_ending or mode is Mode.DISABLED:
+        return Occasion.END
+    return Occasion.PAUSE if mode is Mode.DRIVING else Occasion.FAULT
+
+
 def _mode(
     guard: Guard, senses: Senses, now: float, rules: Rules, settings: BaseGuardSettings
 ) -> tuple[Mode, str]:
@@ -97,8 +112,8 @@ def _mode(
         return Mode.STOPPED, "the e-stop is pressed"
     if guard.mode in (Mode.DISABLED, Mode.STOPPED):
         return guard.mode, guard.reason
-    if senses.link_fault:
-        return Mode.STOPPED, senses.link_fault
+    if fault := senses.link_fault or rules.sensor_fault(senses.surroundings):
+        return Mode.STOPPED, fault
     unheard = rules.missing(senses.surroundings, now)
     missing = unheard or _dead_man(senses, now, settings)
     if guard.mode is Mode.WAITING and not (unheard and now > guard.lapses):

@@ -2,7 +2,11 @@
 
 import math
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any, TypeAlias
+
+import numpy as np
 
 from sim2real.safety.settings import BaseGuardSettings
 
@@ -13,33 +17,59 @@ Surroundings: TypeAlias = Any
 """What the robot's sensors say at one moment, in the embodiment's own terms."""
 
 
+class Occasion(Enum):
+    """Why the robot is not being driven."""
+
+    PAUSE = auto()
+    """Its program has asked for nothing, or for a rest."""
+    FAULT = auto()
+    END = auto()
+    """The guard is disabled or ending, and will leave the robot to itself."""
+
+
+@dataclass(frozen=True)
+class Stop:
+    """How a robot is being brought to rest. This simplest kind is one command, chosen once."""
+
+    command: Command
+    """Empty where nothing is known to be safe to send."""
+    is_done: bool = True
+    """Whether that command may be left with the robot. Until then, the guard must go on."""
+    damps: bool = False
+    """Whether the servos should let go."""
+
+    def after(self, elapsed: float, around: Surroundings, occasion: Occasion) -> "Stop":
+        """The same stop, `elapsed` seconds on."""
+        return self
+
+
 class Rules(ABC):
     """Pure functions. Times are seconds on the guard's clock."""
 
     period: float
     """From one command to the next."""
     settling = 0.0
-    """For how long a guard that is ending keeps up its stop."""
+    """The longest that one of its stops takes to be done."""
 
     @abstractmethod
     def safe_command(self, around: Surroundings) -> Command:
-        """What stops the robot from here. It is empty if nothing is known to be safe to send."""
+        """The best stop that is only one command. It is empty if nothing is known to be safe to send."""
 
-    def parting_command(self, around: Surroundings) -> Command:
-        """A stop that may be left with the robot, where the safe one would have to be kept up."""
-        return self.safe_command(around)
+    def stop(self, last: Command, around: Surroundings) -> Stop:
+        """Begin to stop a robot that was last let have `last`."""
+        return Stop(self.safe_command(around))
 
     def resting_request(self, around: Surroundings) -> Command:
         """What a program asks for when it wants a stop. After that it may fall silent."""
-        return self.parting_command(around)
-
-    def keeps_a_stop(self) -> bool:
-        """Whether a stop is chosen once. To hold a sagging arm wherever it now is would let it sink."""
-        return True
+        return self.safe_command(around)
 
     @abstractmethod
     def missing(self, around: Surroundings, now: float) -> str:
         """The first sensor that driving needs and lacks, as a reason to stop; or nothing."""
+
+    def sensor_fault(self, around: Surroundings) -> str:
+        """What shows that a sensor is wrong, so that there is no use in waiting for it; or nothing."""
+        return ""
 
     @abstractmethod
     def trespass(self, around: Surroundings) -> str:
@@ -47,7 +77,14 @@ class Rules(ABC):
 
     @abstractmethod
     def limit(self, request: Command, last: Command, elapsed: float, around: Surroundings) -> Command:
-        """`request`, held to every limit. `last` was let through `elapsed` seconds ago."""
+        """`request`, held to every limit. `last` was let through `elapsed` seconds ago.
+
+        What comes out as the resting request begins a stop.
+        """
+
+
+def command_from(numbers: np.ndarray) -> Command:
+    return tuple(numbers.tolist())
 
 
 def overdue(complaint: str, seconds: float, settings: BaseGuardSettings, key: str) -> str:

@@ -17,6 +17,11 @@ class BaseGuardSettings(Section):
     node must repeat its messages."""
     dead_man_timeout: PositiveFloat = 0.15
     """The longest silence of the joystick (s)."""
+    speed_scale: float | None = Field(default=None, gt=0, le=1)
+    """Scales all motion and keeps its path. Unset, 1; but `wary_speed` on a live robot, for a policy that was
+    forced or has no forecast. Legs and swing-ups are never slowed."""
+    wary_speed: float = Field(default=0.6, gt=0, le=1)
+    """That scale. A base is also slowed by it once it no longer moves as its grounding says."""
 
 
 class GuardSettings(BaseGuardSettings):
@@ -28,8 +33,6 @@ class GuardSettings(BaseGuardSettings):
     """The longest silence of the scan (s)."""
     blind_timeout: PositiveFloat | None = 3.0
     """The longest time for which scans may hold no return (s); null for open ground."""
-    speed_scale: float = Field(default=1.0, gt=0, le=1)
-    """Scales all motion and keeps its path. Use 0.3 for a policy's first run."""
     max_acceleration: PositiveFloat | None = None
     """How fast the commanded speed may rise (m/s²). Slowing is never limited."""
     geofence: PositiveFloat | None = None
@@ -49,7 +52,5 @@ class GuardSettings(BaseGuardSettings):
     """The speed that is allowed into space that the lidar has not seen lately (m/s). 0 forbids it."""
     localiser_distance: PositiveFloat = 2.0
     """How far the robot may go on odometry alone, where a localiser's tf gives `task.frame` (m)."""
-    wary_speed: float = Field(default=0.6, gt=0, le=1)
-    """Scales all motion, once a deployed robot no longer moves as its grounding says."""
     wary_braking: float = Field(default=2.0, ge=1)
-    """From then on, a stop is taken to need this many times the distance."""
+    """Once it no longer moves as its grounding says, a stop is taken to need this many times the distance."""

@@ -11,8 +11,9 @@ import pytest
 
 import sim2real
 from sim2real.embodiments import embodiment_of
-from sim2real.embodiments.jointed.live.rules import Surroundings
+from sim2real.embodiments.jointed.live.surroundings import Surroundings
 from sim2real.pipeline.deployment import check
+from sim2real.safety.rules import Occasion
 
 from arms import FAULTS, ON_A_DRIVER, SMALL, Arm, two_links, with_fault
 from ros2_graph import Domain
@@ -31,7 +32,7 @@ def rules_of(folder, control="position", **guard):
 def at(positions, velocities=(0, 0), last=None, under_way=5.0):
     last = np.array(positions if last is None else last, float)
     return Surroundings(
-        np.array(positions, float), np.array(velocities, float), 0.0, last, 0.01, under_way, np.zeros(2)
+        np.array(positions, float), np.array(velocities, float), 0.0, last, under_way, np.zeros(2)
     )
 
 
@@ -48,7 +49,6 @@ def at(positions, velocities=(0, 0), last=None, under_way=5.0):
         ("position", {"workspace": [[0, -1, 0.78], [1, 1, 1]]}, at([0.5, 0]), (0, 0), (0.38, 0)),
         ("velocity", {}, at([0, 1.85]), (-9, 3), (-3, 0.5)),
         ("torque", {"max_effort": 5}, at([0, 0]), (9, -1), (5, -1)),
-        ("torque", {}, at([0, 0], [1, -2]), (0, 0), (-8 * 0.0051, 16 * 0.0051)),
     ],
     ids=[
         "speed",
@@ -61,7 +61,6 @@ def at(positions, velocities=(0, 0), last=None, under_way=5.0):
         "coming back",
         "velocity",
         "torque",
-        "damping",
     ],
 )
 def test_a_request_is_held_to_each_limit(tmp_path, control, guard, around, asked, sent):
@@ -70,10 +69,20 @@ def test_a_request_is_held_to_each_limit(tmp_path, control, guard, around, asked
     ) == pytest.approx(sent)
 
 
-def test_a_stop_keeps_a_servos_target_and_leaves_no_torque_behind(tmp_path):
+def test_a_torque_arm_that_is_stopped_is_borne_and_damped(tmp_path):
+    """Level, it takes 9.81 · (1 · 0.15 + 0.5 · 0.4) N m at the shoulder, and 9.81 · 0.05 at the elbow."""
+    rules = rules_of(tmp_path, "torque")
+    at_rest, turning = at([0, 0]), at([0, 0], [0, 1])
+    held = rules.stop((1, 1), at_rest).after(0, at_rest, Occasion.FAULT).command
+    assert held == pytest.approx((-3.4335, -0.4905), abs=1e-3)
+    damped = rules.stop((1, 1), turning).after(0, turning, Occasion.FAULT).command
+    assert damped[1] - held[1] == pytest.approx(-7 * 0.0051, abs=1e-3)
+
+
+def test_a_stop_keeps_a_servos_target_and_a_lone_command_leaves_no_torque_behind(tmp_path):
     sagging = at([0.55, 1.1], [1, 1], last=[0.5, 1])
     assert rules_of(tmp_path).safe_command(sagging) == (0.5, 1)
-    assert rules_of(tmp_path, "torque").parting_command(sagging) == (0, 0)
+    assert rules_of(tmp_path, "torque").safe_command(sagging) == (0, 0)
     assert "too fast" in rules_of(tmp_path, "torque").trespass(at([0, 0], [0, 4]))
 
 

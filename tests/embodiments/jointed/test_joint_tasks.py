@@ -107,19 +107,24 @@ def test_poses_that_meet_the_table_or_the_arm_itself_do_not_hold():
     poses = [0.5, 0.3, -0.3, 0.5, 1], [0, 1.2, 0, 0, 0], [0, -1, 1.65, 1.6, 0], [2, 0, 0, 0, 0]
     assert [clearances.breach(np.array([pose], float)) for pose in poses] == [
         "",
-        "brings the link of elbow_flex too near the table or the base",
-        "brings the link of wrist_roll too near the table or the base",
+        "brings the link of elbow_flex too near the table",
+        "brings the link of wrist_roll too near the base",
         "takes shoulder_pan past its limit",
     ]
 
 
-def test_signals_unfold_an_arm_that_rests_past_a_limit_or_say_what_is_in_the_way():
+def test_signals_unfold_an_arm_that_rests_past_a_limit_or_say_what_is_in_the_way(monkeypatch):
     rig = embodiment_of(sim2real.load_config("so101")).rig
     signals = Signals(rig, 0.7, speeds := np.ones(5), Follower(rig, speeds), np.random.default_rng(0))
     folded, jammed = np.array([[0, -1.8, 1.68, 1.25, 0], [0, -1.74, 1.74, 1.2, 0]])
     end = signals.path(folded, 50, Clearances(rig, 0.02, folded))[-1]
     assert (end == end.clip(*rig.limits)).all()
-    with pytest.raises(sim2real.InputError, match="wrist_roll too near the link of shoulder_pan"):
+    deepest = rig.collisions.gaps(signals.path(jammed, 50, Clearances(rig, 0.02, jammed))).min(axis=1)
+    assert deepest[0] < -0.02 < 0 < deepest[-1]
+    assert deepest.argmin() < 5
+
+    monkeypatch.setattr(Clearances, "breach", lambda self, poses: "brings a link too near the base")
+    with pytest.raises(sim2real.InputError, match="smallest test signal brings a link too near the base"):
         signals.path(jammed, 50, Clearances(rig, 0.02, jammed))
 
 

@@ -105,7 +105,7 @@ def test_behind_the_guard_it_never_reaches_a_wall(tmp_path, action):
 
 
 def test_a_twist_carries_the_sideways_speed_and_an_ackermann_message_cannot():
-    topic = commands(Topics(), rig("mecanum").drive, clock=None)
+    topic = commands(Topics(), rig("mecanum").drive)
     fields = topic.encode((0.1, 0.2, 0.3))
     assert fields == {"linear": {"x": 0.1, "y": 0.2}, "angular": {"z": 0.3}}
     assert topic.decode(SimpleNamespace(**{k: SimpleNamespace(**v) for k, v in fields.items()})) == (
@@ -114,7 +114,7 @@ def test_a_twist_carries_the_sideways_speed_and_an_ackermann_message_cannot():
         0.3,
     )
     with pytest.raises(sim2real.InputError, match="cannot say a sideways speed"):
-        commands(Topics(command_type="AckermannDriveStamped"), rig("mecanum").drive, clock=None)
+        commands(Topics(command_type="AckermannDriveStamped"), rig("mecanum").drive)
 
 
 @pytest.mark.parametrize(

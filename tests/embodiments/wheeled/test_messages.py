@@ -44,7 +44,7 @@ def test_readings_follow_rep_117():
 def test_an_ackermann_twist_carries_yaw_rate_or_steering():
     steering = np.arctan(0.33)
     for meaning, turn in {"yaw_rate": -2, "steering_angle": steering}.items():
-        topic = commands(Topics(angular_z=meaning), rig("f1tenth").drive, clock=None)
+        topic = commands(Topics(angular_z=meaning), rig("f1tenth").drive)
         fields = topic.encode((-2, steering))
         assert fields == {"linear": {"x": -2, "y": 0}, "angular": {"z": pytest.approx(turn)}}
         message = SimpleNamespace(**{name: SimpleNamespace(**part) for name, part in fields.items()})

@@ -3,7 +3,7 @@ import pytest
 
 import sim2real
 from sim2real.core.errors import InputError, SafetyStop
-from sim2real.core.files import locked
+from sim2real.core.ownership import claim_folder
 from sim2real.embodiments import embodiment_of
 from sim2real.embodiments.wheeled.fence import Fence
 from sim2real.embodiments.wheeled.rig import RobotState
@@ -79,7 +79,7 @@ def test_outside_its_area_the_robot_is_stopped():
 
 
 def test_two_recorders_cannot_share_a_log(tmp_path):
-    with locked(tmp_path), pytest.raises(InputError, match="another process is using"):
+    with claim_folder(tmp_path), pytest.raises(InputError, match="another process is using"):
         sim2real.record("demo", tmp_path, 5)
     assert not list(tmp_path.glob("*.csv"))
 

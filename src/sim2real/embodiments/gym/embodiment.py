@@ -24,11 +24,13 @@ from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import Errors, GroundResult
 from sim2real.live.link import Findings
 from sim2real.live.transport import Graph
+from sim2real.recordings.marker import check_source, mark
 
 if TYPE_CHECKING:
     from sim2real.runs.policy import Policy
 
 _SIMULATED_STEPS = 20_000
+_STEPS_TO_FIND_A_COST = 5000
 
 
 class Gym(Embodiment):
@@ -36,6 +38,17 @@ class Gym(Embodiment):
 
     def interface(self) -> dict[str, Any]:
         return {"env": self.config.env, "control": self.config.agents.control}
+
+    def gives_cost(self) -> bool:
+        """Some environments give a cost only in the steps that have one, so play at random for a while."""
+        generator = np.random.default_rng(0)
+        with closing(self.sim_env("env", 1, None)) as env:
+            env.reset(0)
+            for _ in range(_STEPS_TO_FIND_A_COST):
+                env.restart(env.step(env.spaces.random_actions(env.count, generator)).ended)
+                if env.has_given_cost:
+                    return True
+        return False
 
     @property
     def simulator(self) -> str:
@@ -47,7 +60,7 @@ class Gym(Embodiment):
     def sim_env(self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu") -> VecEnv:
         return _grounded(self._make(str(self.config.env), self.config.env_options, count), grounding)
 
-    def watched(self, on: str, grounding: Grounding | None, show: bool, video: Path | None) -> VecEnv:
+    def watched(self, on: str, deployment: Deployment, show: bool, video: Path | None) -> VecEnv:
         from sim2real.embodiments.gym.filming import Filmed
 
         if show and video:
@@ -58,7 +71,7 @@ class Gym(Embodiment):
             env: VecEnv = RealEnv(bare, name) if self.real.is_live else bare
         else:
             bare = self._make(str(self.config.env), self.config.env_options | mode, 1)
-            env = _grounded(bare, grounding)
+            env = _grounded(bare, deployment.grounding)
         return Filmed(env, bare.picture, bare.frame_period, video) if video else env
 
     @property
@@ -86,15 +99,16 @@ class Gym(Embodiment):
     def record(self, out: Path, steps: int, policy: "Policy | None", graph: Graph | None = None) -> None:
         if graph:
             self._has_no_nodes()
+        check_source(out, self.source)
         earlier = [logs.read(out)] if (out / logs.STEPS_FILE).exists() else []
         seed = derive(self.config.seed, f"recording after {sum(len(log.episode) for log in earlier)} steps")
         rows: list[tuple[Any, ...]] = []
         try:
             with closing(self.real_env(1)) as env:
-                out.mkdir(parents=True, exist_ok=True)  # fail before it moves
                 rows.extend(islice(_explore(env, seed, policy), steps))
         finally:
             if rows:  # whatever ended the drive, it is kept
+                mark(out, self.source)
                 logs.write(out, logs.in_turn([*earlier, _as_log(rows)]))
 
     def deployed(

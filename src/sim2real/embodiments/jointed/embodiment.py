@@ -1,11 +1,13 @@
 """A jointed robot, as the pipeline sees it."""
 
+import hashlib
+import logging
 from contextlib import closing
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,6 +24,8 @@ from sim2real.embodiments.jointed.grounding.forecast import forecast
 from sim2real.embodiments.jointed.grounding.windows import Replayer, joint_error
 from sim2real.embodiments.jointed.live import standin_node
 from sim2real.embodiments.jointed.live.link import JointedLink
+from sim2real.embodiments.jointed.live.robot import LiveArm
+from sim2real.embodiments.jointed.logs import first_contacts
 from sim2real.embodiments.jointed.parameters import LEARNED, PARAMETERS, Values, nominal, stacked
 from sim2real.embodiments.jointed.rig import JointRig, JointState
 from sim2real.embodiments.jointed.settings import SimSettings
@@ -29,6 +33,7 @@ from sim2real.embodiments.jointed.simulator import JointSimulator
 from sim2real.embodiments.jointed.standin import JointStandin
 from sim2real.embodiments.jointed.tasks.base import JointTask
 from sim2real.embodiments.jointed.tasks.catalogue import JointedEnv, commanded, task_class
+from sim2real.embodiments.jointed.tasks.swing_up import SwingUpTask
 from sim2real.embodiments.logged import LoggedRobot, open_log
 from sim2real.grounding import verdict
 from sim2real.grounding.grounding import Grounding
@@ -36,7 +41,7 @@ from sim2real.grounding.results import Errors, Forecast, GroundResult
 from sim2real.live import backends, check
 from sim2real.live.link import Findings
 from sim2real.live.robot import LiveRobot
-from sim2real.live.transport import Graph
+from sim2real.live.transport import Graph, RobotTransport
 from sim2real.recordings.recording import Recording
 from sim2real.robots.base import RealRobot, Robot, Traffic
 from sim2real.robots.task_env import spaces_of
@@ -46,12 +51,15 @@ if TYPE_CHECKING:
     from sim2real.report.plots import Plot
     from sim2real.runs.policy import Policy
 
+log = logging.getLogger(__name__)
+
+_LINK_KEYS = {"backend", "driver", "driver_options", "ros2", "topics"}
+
 
 class Jointed(Embodiment):
     config: "JointedConfig"
     fits = dict.fromkeys(procedure.METHODS, ActuatorFit)
     is_training = False
-    _live_robot: ClassVar[type[LiveRobot]] = LiveRobot
 
     @cached_property
     def task_class(self) -> type[JointTask]:
@@ -88,6 +96,9 @@ class Jointed(Embodiment):
 
     def command_bounds(self) -> np.ndarray:
         return self.task.command_bounds
+
+    def miscalibrations(self, warnings: list[str]) -> list[str]:
+        return [sentence for sentence in warnings if findings.is_of_calibration(sentence)]
 
     def file_digests(self) -> dict[str, str]:
         return {"robot.model": self.rig.digest}
@@ -133,16 +144,21 @@ class Jointed(Embodiment):
         fit = grounding and grounding.forward
         return fit.for_gains_of(self.rig) if isinstance(fit, ActuatorFit) else [nominal(self.rig)]
 
-    def watched(self, on: str, grounding: Grounding | None, show: bool, video: Path | None) -> VecEnv:
+    def watched(self, on: str, deployment: Deployment, show: bool, video: Path | None) -> VecEnv:
         from sim2real.embodiments.jointed.watching import Watched
 
-        env = self.real_env(1) if on == "real" else self.sim_env(self.simulator, 1, grounding)
+        env = self.single_env(on, deployment)
+        assert isinstance(env, JointedEnv)
         env.robot = Watched(env, show, video)
         return env
 
     @property
     def real(self) -> RealSide:
         return RealSide.of(self.config.real)
+
+    @property
+    def may_be_slowed(self) -> bool:
+        return self.config.robot.base == "fixed" and not issubclass(self.task_class, SwingUpTask)
 
     def real_robot(self, count: int = 1, graph: Graph | None = None) -> RealRobot:
         real = self.config.real
@@ -152,12 +168,19 @@ class Jointed(Embodiment):
             raise InputError(f"the `{real.backend}` back end is one robot, not {count}")
         return self._live_robot(self.link(), graph or backends.connect(real), own_guard=not graph)
 
+    def _live_robot(self, link: JointedLink, transport: RobotTransport, own_guard: bool) -> LiveRobot:
+        return LiveArm(link, transport, own_guard, self.config.task.spread)
+
     def ready_for_signals(self, robot: Robot) -> JointState:
         return robot.start()
 
     def real_env(self, count: int) -> JointedEnv:
+        """Its user's own program decides every move, so an arm makes no first contact here."""
         self._check_sees_objects()
-        return self.env_on(self.real_robot(count))
+        robot = self.real_robot(count)
+        if isinstance(robot, LiveArm):
+            robot.proves_its_model = False
+        return self.env_on(robot)
 
     def _check_sees_objects(self) -> None:
         if self.rig.objects and self.real.is_live:
@@ -185,14 +208,29 @@ class Jointed(Embodiment):
     ) -> tuple[VecEnv, Player]:
         if correction:
             raise InputError("a jointed robot's actions cannot be corrected; train with the grounding")
+        return self.logged_env(deployment, graph), policy.player
+
+    def logged_env(self, deployment: Deployment, graph: Graph | None = None) -> JointedEnv:
         self._check_sees_objects()
         robot = self.real_robot(graph=graph)
-        writer = open_log(deployment, lambda folder: recording.log_writer(self.rig, folder))
+        writer = open_log(deployment, lambda folder: recording.log_writer(self, folder))
+        if isinstance(robot, LiveArm) and deployment.log:
+            robot.proves_its_model &= not first_contacts.has_passed(deployment.training, self._setting)
+            self.note_first_contact(robot, deployment.log)
         traffic: Traffic = {stream: [] for stream in recording.columns_of(self.rig)}
-        return self.env_on(LoggedRobot(robot, traffic, writer, deployment)), policy.player
+        return self.env_on(LoggedRobot(robot, traffic, writer, deployment))
+
+    def note_first_contact(self, robot: LiveArm, log_folder: Path) -> None:
+        robot.on_first_contact = partial(first_contacts.store, log_folder, self.rig.digest, self._setting)
+
+    @property
+    def _setting(self) -> str:
+        """A digest of the robot, its model and how it is reached. With any other, it is a new robot."""
+        keys = self.config.model_dump_json(include={"robot": True, "task": {"spread"}, "real": _LINK_KEYS})
+        return hashlib.sha256(f"{keys} {self.rig.digest}".encode()).hexdigest()[:16]
 
     def seconds_in(self, log: Path) -> float:
-        return sum(run.seconds for run in self._read(log))
+        return sum(run.seconds for run in self._read(log)) - first_contacts.seconds_in(log)
 
     def _read(self, log: Path) -> list[Recording]:
         from sim2real.embodiments.jointed.logs.reader import read_logs
@@ -204,7 +242,9 @@ class Jointed(Embodiment):
 
     def ground(self, logs: list[Path]) -> Grounding:
         config, recordings = self.config, [run for log in logs for run in self._read(log)]
-        return procedure.ground(recordings, self.rig, config.sim, config.grounding, config.seed)
+        grounding = procedure.ground(recordings, self.rig, config.sim, config.grounding, config.seed)
+        doubts = first_contacts.doubts(logs, self.rig.digest)
+        return grounding.model_copy(update={"warnings": grounding.warnings + doubts})
 
     def describe(self, grounding: Grounding) -> GroundResult:
         coverage, fit, task = Coverage(*grounding.coverage), grounding.forward, self.config.task
@@ -249,7 +289,10 @@ class Jointed(Embodiment):
             lacks,
         )
 
-    def forecast(self, player: Player, grounding: Grounding, episodes: int) -> Forecast | None:
+    def forecasts_from(self, grounding: Grounding) -> bool:
+        return isinstance(grounding.forward, ActuatorFit) and bool(grounding.forward.deviations)
+
+    def forecast(self, player: Player, grounding: Grounding, episodes: int) -> Forecast:
         return forecast(self, player, grounding, episodes)
 
     def plots(self, grounding: Grounding | None, player: Player | None) -> list["Plot"]:
@@ -277,8 +320,23 @@ class Jointed(Embodiment):
             raise InputError(
                 "real.guard.max_effort needs torque control, or position control with robot.stiffness"
             )
+        if rig.spec.control == "torque" and rig.spec.gravity_compensated is None and self.real.is_live:
+            raise InputError(
+                "under torque control, set robot.gravity_compensated: true if the robot adds the torque that "
+                "bears its own weight, as Franka's and UR's arms do, and false if it does not"
+            )
         top_speed = real.guard.max_speed or 2 * self.config.task.max_speed
-        return JointedLink(rig, real.topics, real.guard, real.between_episodes, top_speed)
+        if self.speed_scale < 1 and rig.spec.control != "torque":
+            top_speed = self.speed_scale * min(top_speed, self.config.task.max_speed)
+        return JointedLink(rig, real.topics, real.guard, real.between_episodes, top_speed, self.speed_scale)
+
+    @cached_property
+    def speed_scale(self) -> float:
+        scale = self.config.real.guard.speed_scale or 1.0
+        if scale < 1 and not self.may_be_slowed:
+            log.warning("real.guard.speed_scale is not applied, since a slowed robot of this kind would fall")
+            return 1.0
+        return scale
 
     def simulator_node(self, graph: Graph) -> Node:
         raise InputError("a jointed robot is simulated in the trainer; for one on ROS, launch the stand-in")

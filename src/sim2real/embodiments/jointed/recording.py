@@ -9,6 +9,8 @@ import numpy as np
 
 from sim2real.core.errors import SafetyStop
 from sim2real.core.seeds import derive
+from sim2real.embodiments.jointed.clearances import Clearances
+from sim2real.embodiments.jointed.live.robot import LiveArm
 from sim2real.embodiments.jointed.messages import IMU_COLUMNS
 from sim2real.embodiments.jointed.rig import JointRig
 from sim2real.live.transport import Graph
@@ -23,17 +25,19 @@ _STILL, _LONG_ENOUGH = 0.005, 8.0  # rad, and seconds
 
 
 def record(jointed: "Jointed", out: Path, steps: int, policy: Policy | None, graph: Graph | None) -> None:
-    writer = log_writer(jointed.rig, out)
+    writer = log_writer(jointed, out)
     seed = derive(jointed.config.seed, f"recording after {writer.rows_at_start} rows")
     robot = jointed.real_robot(graph=graph)
+    if isinstance(robot, LiveArm):
+        jointed.note_first_contact(robot, out)
     motion = (
         _with_policy(jointed, policy, robot, seed) if policy else _with_signals(jointed, robot, steps, seed)
     )
     writer.record(robot, islice(motion, steps))
 
 
-def log_writer(rig: JointRig, out: Path) -> LogWriter:
-    return LogWriter(out, columns_of(rig))
+def log_writer(jointed: "Jointed", out: Path) -> LogWriter:
+    return LogWriter(out, jointed.source, columns_of(jointed.rig))
 
 
 def columns_of(rig: JointRig) -> dict[str, list[str]]:
@@ -43,13 +47,13 @@ def columns_of(rig: JointRig) -> dict[str, list[str]]:
 
 
 def _with_signals(jointed: "Jointed", robot: Robot, steps: int, seed: int) -> Iterator[None]:
-    from sim2real.embodiments.jointed.signals import Clearances, Follower, Signals, stretches_of
+    from sim2real.embodiments.jointed.signals import Follower, Signals, stretches_of
 
     rig, config = jointed.rig, jointed.config
     robot.arrays.seed(seed)
     state = jointed.ready_for_signals(robot)
     start = (state.commands if rig.spec.control == "position" else state.positions)[0].astype(float)
-    speeds = rig.top_speeds(config.task.max_speed)
+    speeds = rig.top_speeds(jointed.speed_scale * config.task.max_speed)
     most = rig.top_efforts(config.task.max_effort) if rig.spec.control == "torque" else speeds
     follower = Follower(rig, most)
     signals = Signals(
@@ -59,7 +63,8 @@ def _with_signals(jointed: "Jointed", robot: Robot, steps: int, seed: int) -> It
         follower,
         np.random.default_rng(seed),
     )
-    path = signals.path(start, steps, Clearances(rig, config.record.clearance, start))
+    suspects = robot.suspects if isinstance(robot, LiveArm) else None
+    path = signals.path(start, steps, Clearances(rig, config.record.clearance, start, suspects))
     state, furthest = robot.unpause() or state, 0.0
     first = state.positions
     for step, three in enumerate(stretches_of(path[None])):

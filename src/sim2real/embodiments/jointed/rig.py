@@ -10,12 +10,15 @@ import numpy as np
 
 from sim2real.core.arrays import Array, Arrays
 from sim2real.core.errors import InputError
+from sim2real.embodiments.jointed.model.collisions import Collisions
+from sim2real.embodiments.jointed.model.limits import check_limits
 from sim2real.embodiments.jointed.model.reader import read_tree
 from sim2real.embodiments.jointed.model.tree import Frame, Tree, carried
 from sim2real.embodiments.jointed.spec import JointedSpec, PerJoint
 from sim2real.robots.base import BaseRig, Channel, State
 
 _UNITS = {"position": ("rad", "m"), "velocity": ("rad/s", "m/s"), "torque": ("N·m", "N")}
+_GIRTH = 0.03  # of its length: how far a link's shape may stand out from its tip
 _NEAR_A_LIMIT = 0.1  # of a joint's travel
 
 
@@ -79,6 +82,7 @@ class JointRig(BaseRig):
         whole = read_tree(spec.model, spec.arguments) if spec.model else Tree.of_servos(spec.joints)
         names = spec.joints or whole.names
         _check_names("robot.joints", names, whole.names)
+        check_limits(whole, spec.limits, names)
         signs, zeros = (
             _each(f"robot.{key}", getattr(spec, key), usual, whole.names)
             for key, usual in (("signs", 1), ("zeros", 0))
@@ -91,7 +95,7 @@ class JointRig(BaseRig):
             key: getattr(spec, key) for key in ("stiffness", "damping", "max_effort", "max_speed")
         }
         fields = {key: _each(f"robot.{key}", value, tree.column(key), names) for key, value in given.items()}
-        for side, key in enumerate(("low", "high")):
+        for side, key in ((0, "low"), (1, "high"), (0, "soft_low"), (1, "soft_high")):
             fields[key] = _each(
                 "robot.limits", {name: each[side] for name, each in ends.items()}, tree.column(key), names
             )
@@ -105,15 +109,16 @@ class JointRig(BaseRig):
             for body in self.tree.bodies
         ]
         inertias = [body.mass.inertia.ravel() for body in self.tree.bodies]
-        return hashlib.sha256((np.hstack([parts, inertias]).round(6) + 0.0).tobytes()).hexdigest()[:16]
+        digest = hashlib.sha256((np.hstack([parts, inertias]).round(6) + 0.0).tobytes()).hexdigest()[:16]
+        return f"{digest} with robot.gravity_compensated" if self.spec.gravity_compensated else digest
 
-    def past_limits(self, positions: np.ndarray) -> np.ndarray:
+    def past_end_stops(self, positions: np.ndarray) -> np.ndarray:
         """How far each is, in units of `radian`."""
-        return abs(positions - positions.clip(*self.limits)) / self.radian
+        return abs(positions - positions.clip(*self.end_stops)) / self.radian
 
     def without_limits_passed(self, positions: np.ndarray, give: float = 0) -> "JointRig":
         """Where the robot's (step, joint) `positions` pass a limit by over `give` rad, the model is wrong."""
-        passed = self.past_limits(positions).max(axis=0) > give
+        passed = self.past_end_stops(positions).max(axis=0) > give
         limits = self.spec.limits | dict.fromkeys(np.array(self.tree.names)[passed].tolist())
         return replace(self, spec=self.spec.model_copy(update={"limits": limits}))
 
@@ -127,14 +132,19 @@ class JointRig(BaseRig):
         return tuple(Channel(name, _UNITS[self.spec.control][slides], name) for name, slides in pairs)
 
     @cached_property
-    def limits(self) -> np.ndarray:
-        """The lowest positions, and the highest."""
+    def end_stops(self) -> np.ndarray:
+        """The lowest positions that the joints can reach, and the highest."""
         return np.array([self.tree.column("low"), self.tree.column("high")])
+
+    @cached_property
+    def limits(self) -> np.ndarray:
+        """The lowest positions that they may be sent to, and the highest."""
+        return np.array([self.tree.column("soft_low"), self.tree.column("soft_high")]).clip(*self.end_stops)
 
     @cached_property
     def radian(self) -> np.ndarray:
         """What a setting in radians stands for on each joint: for one that slides, a third of its travel."""
-        return np.where(self.tree.column("slides"), np.diff(self.limits, axis=0)[0].clip(max=1) / 3, 1)
+        return np.where(self.tree.column("slides"), np.diff(self.end_stops, axis=0)[0].clip(max=1) / 3, 1)
 
     @cached_property
     def home_positions(self) -> np.ndarray:
@@ -175,6 +185,21 @@ class JointRig(BaseRig):
             return -math.inf if self.spec.table is None else self.spec.table
         stands = self.spec.model and self.points(self.home_positions[None])[..., 2].min() >= 0
         return 0.0 if stands else -math.inf
+
+    @cached_property
+    def collisions(self) -> Collisions:
+        return Collisions(self.tree, self.table, tolerance=np.clip(0.012 * self.length, 0.002, 0.01))
+
+    def levers(self, positions: np.ndarray) -> np.ndarray:
+        """How far each joint moves the furthest point that it carries, for each unit of its own (m)."""
+        tree = self.tree
+        motions = tree.motions(positions[None])
+        speeds = [
+            np.linalg.norm(tree.jacobian(motions, number, carried(motions[:, number], tip))[0], axis=1)
+            for number, tip in enumerate(tree.tips)
+        ]
+        girth = _GIRTH * self.length * ~tree.column("slides")
+        return np.maximum(np.max(speeds, axis=0) + girth, 1e-3)
 
     def points(self, positions: np.ndarray) -> np.ndarray:
         """(batch, point, 3): each body's tip, and last the tool."""
@@ -220,7 +245,11 @@ def _homes(tree: Tree, given: PerJoint) -> np.ndarray:
     low = tree.column("low").clip(min=-math.tau)
     high = tree.column("high").clip(max=math.tau)
     is_roomy = np.minimum(-low, high) > _NEAR_A_LIMIT * (high - low)
-    return _each("robot.home", given, np.where(is_roomy, 0, (low + high) / 2), tree.names)
+    usual = np.where(is_roomy, 0, (low + high) / 2)
+    soft_low = tree.column("soft_low").clip(low, high)
+    soft_high = tree.column("soft_high").clip(low, high)
+    is_allowed = (soft_low <= usual) & (usual <= soft_high)
+    return _each("robot.home", given, np.where(is_allowed, usual, (soft_low + soft_high) / 2), tree.names)
 
 
 def _each(key: str, given: PerJoint, usual: float | np.ndarray, names: tuple[str, ...]) -> np.ndarray:

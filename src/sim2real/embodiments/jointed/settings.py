@@ -165,7 +165,10 @@ class GuardSettings(BaseGuardSettings):
     workspace: tuple[Point, Point] | None = None
     """The lowest and the highest corner of a box that the tool stays in (m). The table always counts."""
     clearance: NonNegativeFloat = 0.02
-    """The links' tips are sent no nearer than this to the table, nor the tool to that box's sides (m)."""
+    """The links are sent no nearer than this to each other, nor their tips to the table, nor the tool to that
+    box's sides (m)."""
+    first_contact: bool = True
+    """Whether the robot's signs, zeros and order of joints are proved by slow moves, before it is driven."""
     tracking_error: PositiveFloat = 0.25
     """A joint that lies this far from all that it was lately told has hit something (rad)."""
     tracking_time: PositiveFloat = 0.3

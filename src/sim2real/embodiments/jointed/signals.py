@@ -8,6 +8,7 @@ import mujoco
 import numpy as np
 
 from sim2real.core.errors import InputError
+from sim2real.embodiments.jointed.clearances import Clearances
 from sim2real.embodiments.jointed.engines import mujoco_model
 from sim2real.embodiments.jointed.parameters import nominal, stacked
 from sim2real.embodiments.jointed.rig import JointRig, JointState
@@ -17,8 +18,6 @@ from sim2real.embodiments.jointed.simulator import JointSimulator
 _STRETCH, _GROWING = 4.0, 16.0  # seconds: of one kind of signal, and until they have their full size
 _SHRINKING = 0.85 ** np.arange(16)  # the sizes of the candidates for a stretch
 _FOLLOWING = 5.0  # rad/s: how briskly a robot with no position servo is brought to its path
-_SLACK = 0.002  # metres by which parts that begin too near may come nearer
-_SAG = 0.05  # rad by which a joint that begins past its limit may settle further
 
 
 class Follower:
@@ -29,6 +28,8 @@ class Follower:
         self._rig, self._most = rig, most
         self._model = mujoco_model.spec_of(rig.tree, rig.period, solid=False).compile()
         self._model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
+        if rig.spec.gravity_compensated:
+            self._model.opt.gravity[:] = 0
         self._data = mujoco.MjData(self._model)
         self._order = np.argsort([self._model.joint(body.joint.name).id for body in rig.tree.bodies])
 
@@ -52,51 +53,6 @@ class Follower:
         data.qacc = accelerations @ coupling
         mujoco.mj_inverse(self._model, data)
         return coupling @ data.qfrc_inverse
-
-
-class Clearances:
-    """Whether poses keep the joints within their limits, and the links clear of each other and the table."""
-
-    def __init__(self, rig: JointRig, clearance: float, start: np.ndarray) -> None:
-        """What is too near at `start` or at home, as in a folded arm, may touch, and go no deeper."""
-        spec = mujoco_model.spec_of(rig.tree, rig.period, solid=True)
-        mujoco_model.add_table(spec, rig.table)
-        for geom in spec.geoms:
-            geom.margin = clearance / 2  # the two of a pair are added
-        self._rig, self._model = rig, spec.compile()
-        self._data = mujoco.MjData(self._model)
-        self._columns = [self._model.joint(body.joint.name).id for body in rig.tree.bodies]
-        low, high = rig.limits
-        sag = _SAG * rig.radian
-        self._limits = np.where(start < low, start - sag, low), np.where(start > high, start + sag, high)
-        at_start, at_home = self._gaps(start), self._gaps(rig.home_positions)
-        self._least = at_start | {pair: min(gap, at_start.get(pair, gap)) for pair, gap in at_home.items()}
-
-    def breach(self, poses: np.ndarray) -> str:
-        """The first, in words; or nothing."""
-        if (is_past := (poses < self._limits[0] - _SLACK) | (poses > self._limits[1] + _SLACK)).any():
-            return f"takes {self._rig.tree.names[is_past.any(axis=0).argmax()]} past its limit"
-        for pose in poses:
-            for pair, gap in self._gaps(pose).items():
-                if pair not in self._least or gap <= min(self._least[pair], 0) - _SLACK:
-                    return f"brings {self._part(pair[1])} too near {self._part(pair[0])}"
-        return ""
-
-    def _part(self, body: int) -> str:
-        return f"the link of {self._model.body(body).name}" if body else "the table or the base"
-
-    def _gaps(self, pose: np.ndarray) -> dict[tuple[int, int], float]:
-        """By pair of links, for those within the clearance. Neighbours are no pair."""
-        model, data, gaps = self._model, self._data, dict[tuple[int, int], float]()
-        data.qpos[self._columns] = pose @ self._rig.tree.coupling
-        mujoco.mj_kinematics(model, data)
-        mujoco.mj_collision(model, data)
-        for (low, high), gap in zip(
-            np.sort(model.geom_bodyid[data.contact.geom]).tolist(), data.contact.dist, strict=True
-        ):
-            if model.body_parentid[high] != low:
-                gaps[low, high] = min(gap, gaps.get((low, high), gap))
-        return gaps
 
 
 class Signals:
@@ -139,7 +95,7 @@ class Signals:
                     raise InputError(
                         "nothing moved: from this pose, even the smallest test signal "
                         f"{clearances.breach(poses[-1])}. Move the robot clear, or see robot.limits, "
-                        "robot.zeros, robot.table and record.clearance"
+                        "robot.signs, robot.zeros, robot.table and record.clearance"
                     )
                 path.append(here + 0 * candidates[0] if chosen is None else chosen)
         return np.vstack(path)

@@ -36,6 +36,9 @@ class JointedSpec(Section):
     by limb."""
     control: Literal["position", "velocity", "torque"] = "position"
     """What a command is."""
+    gravity_compensated: bool | None = None
+    """Whether the robot adds the torque that bears its own weight, as Franka's and UR's arms do. A live robot
+    under torque control must say."""
     stiffness: Amounts | None = None
     """*Each.* The servo's gain on position (N·m/rad), if known. A grounding then carries to other gains."""
     damping: Amounts | None = None
@@ -69,6 +72,8 @@ class JointedSpec(Section):
             raise ValueError("give robot.model, or for independent servos, list robot.joints")
         if self.base == "floating" and not (self.model and self.control == "position"):
             raise ValueError("a floating base needs robot.model, and position control")
+        if self.base == "floating" and self.gravity_compensated:
+            raise ValueError("a floating base cannot be gravity_compensated")
         if len(set(self.joints)) < len(self.joints):
             raise ValueError("robot.joints names a joint twice")
         if any(ends and ends[0] >= ends[1] for ends in self.limits.values()):

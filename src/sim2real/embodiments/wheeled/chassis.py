@@ -16,6 +16,7 @@ from sim2real.models.wheels import ALONG, Hub, driven_pairs, knuckles
 log = logging.getLogger(__name__)
 
 _ALIKE = 0.04  # how far two wheels' radii may differ
+_FEWEST_ROLLERS = 4
 _SPRAWL = 10  # tracks: no body reaches so far
 
 
@@ -66,6 +67,14 @@ class Chassis:
     def track(self) -> float:
         return self.left[0].centre[1] - self.right[0].centre[1]
 
+    @property
+    def drive(self) -> str:
+        if self.steering:
+            return "ackermann"
+        if len(self.left) == 1:
+            return "differential"
+        return "holonomic" if self._has_rollers() else "skid_steer"
+
     def dimensions(self) -> dict[str, Any]:
         """The keys of `robot` that the description tells of. What makes them doubtful is logged."""
         lock = min((self.model.joints[name].travel / 2 for name in self.steering), default=0)
@@ -79,15 +88,16 @@ class Chassis:
         }
         for doubt in self._doubts(sizes["footprint_radius"]):
             _warn_once(f"{self.model.path.name}: {doubt}.")
-        drive = "ackermann" if self.steering else "differential" if len(self.left) == 1 else "skid_steer"
-        return {"drive": drive} | {key: float(f"{size:.4g}") for key, size in sizes.items() if size > 0}
+        return {"drive": self.drive} | {key: float(f"{size:.4g}") for key, size in sizes.items() if size > 0}
 
     def _footprint_radius(self) -> float:
         """Zero if a part cannot be measured, since the guard would trust one that is too small."""
-        if self.model.unmeasured():
-            return 0.0
+        return 0.0 if self.model.unmeasured() else self.known_reach()
+
+    def known_reach(self) -> float:
+        """From the centre to the furthest part that can be measured (m)."""
         points = self.model.points(list(self.model.places))[:, :2] - self.centre[:2]
-        return np.hypot(*points.T).max(initial=0)
+        return float(np.hypot(*points.T).max(initial=0))
 
     def _doubts(self, footprint_radius: float) -> Iterator[str]:
         model, radii = self.model, [hub.radius for hub in self.hubs]
@@ -101,11 +111,21 @@ class Chassis:
             yield f"it reaches {footprint_radius:.0f} m from its centre. A mesh in millimetres needs a scale"
         if "right" in (name := self.left[0].joint.name).lower():
             yield f"{name} lies on the left. If the robot faces -x, it will drive backwards"
-        if len(self.left) > 1 and re.search("mecanum|omni", self._words(), re.IGNORECASE):
-            yield "its wheels seem to have rollers. If so, set robot.drive=holonomic, and no robot.urdf"
+        if self.drive == "holonomic":
+            yield "its wheels seem to have rollers, so it is taken to be holonomic, unless robot.drive is set"
         steers = [name for name in model.joints if name in model.moving and "steer" in name.lower()]
         if steers and self._steered is None and not self.steering:
             yield f"{steers[0]} does not turn a front wheel of its own about z, so nothing is steered"
+
+    def _has_rollers(self) -> bool:
+        """Whether each wheel carries a ring of free joints, or the file's names or plugins say so."""
+        model = self.model
+        carriers = [joint.name for name in model.moving for joint in model.above(model.joints[name])]
+        if all(carriers.count(hub.joint.name) >= _FEWEST_ROLLERS for hub in self.hubs):
+            return True
+        return bool(
+            re.search("mecanum|omni", self._words(), re.I) or re.search("mecanum", model.plugins, re.I)
+        )
 
     def _words(self) -> str:
         """The names of its links and their meshes, but for those of casters, which may have rollers."""
@@ -117,7 +137,7 @@ class Chassis:
         ]
         shapes = [shape for link in links for shape in model.shapes(link, "visual")]
         meshes = [shape.geometry.get("filename", "").rpartition("/")[2] for shape in shapes]
-        return " ".join([model.path.name, *links, *meshes])
+        return " ".join([model.path.name, *links, *meshes, *(hub.joint.name for hub in self.hubs)])
 
     def _rear_first(self, names: Sequence[str]) -> list[Hub]:
         hubs = (Hub.of(self.model, self.model.joints[name]) for name in names)

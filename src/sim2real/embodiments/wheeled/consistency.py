@@ -4,12 +4,15 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from sim2real.core.errors import InputError
+from sim2real.embodiments.wheeled.footprint import footprint_of
+from sim2real.embodiments.wheeled.spec import RobotSpec
 from sim2real.embodiments.wheeled.tracking import relative
-from sim2real.robots.geometry import wrap
 
 if TYPE_CHECKING:
     from sim2real.config import Config
 
+_OVERHANG = 1.25  # a model may have a little more than its outline, such as a bumper's travel
 _CREEPING = 3  # times the guard's creep
 
 
@@ -23,6 +26,7 @@ def of_task(config: "Config") -> Iterator[str]:
     task, width, geofence = config.task, 2 * config.spec.footprint_radius, config.real.guard.geofence
     if task.name == "goal" and task.arena < 2 * width and not task.goals:
         yield f"task.arena ({task.arena:g} m) is too small for a robot {width:g} m across: give it twice that"
+    yield from _of_footprint(config.spec)
     if task.name == "navigate" and not config.real.topics.scan:
         yield "`navigate` needs a lidar, and real.topics.scan is null"
     for goal in task.goals:
@@ -31,15 +35,33 @@ def of_task(config: "Config") -> Iterator[str]:
             yield f"task.goals: {list(goal)} lies outside real.guard.geofence ({geofence:g} m across)"
 
 
+def _of_footprint(spec: RobotSpec) -> Iterator[str]:
+    """A model that is not on this computer cannot be asked."""
+    if not (spec.urdf and spec.urdf.file.is_file()):
+        return
+    try:
+        body = spec.urdf.chassis().known_reach()
+    except InputError:
+        return
+    reach = footprint_of(spec).reach
+    if body > _OVERHANG * reach:
+        key = "footprint" if spec.footprint else "footprint_radius"
+        yield f"robot.{key} reaches {reach:.3g} m from the centre, and robot.urdf reaches {body:.3g} m"
+
+
 def warnings(config: "Config", fastest_reverse: float) -> Iterator[str]:
-    task, guard, lidar = config.task, config.real.guard, config.spec.lidar
+    task = config.task
+    guard = config.real.guard
     if task.name == "goal" and not task.goals and task.arena > (guard.geofence or math.inf):
         yield (
             f"task.arena ({task.arena:g} m) reaches beyond real.guard.geofence ({guard.geofence:g} m), "
             "so some goals cannot be reached."
         )
-    blind_behind = abs(wrap(math.pi - lidar.mount[2])) > lidar.field_of_view / 2 + 1e-3
-    if config.real.topics.scan and blind_behind and fastest_reverse > _CREEPING * guard.creep:
+    if (
+        config.real.topics.scan
+        and not config.spec.lidar.sees_behind
+        and fastest_reverse > _CREEPING * guard.creep
+    ):
         yield (
             f"The policy may back up at {fastest_reverse:g} m/s, where the lidar is blind and the guard "
             f"allows only {guard.creep:g}. Train with task.max_reverse={guard.creep:g}."

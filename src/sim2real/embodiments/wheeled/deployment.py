@@ -65,8 +65,11 @@ def corrector(correction: Grounding | None) -> Callable[[Robot], Robot]:
     return lambda robot: CorrectedRobot(robot, fit)
 
 
-def watched(wheeled: "Wheeled", robot: RealRobot, deployment: Deployment) -> WatchedRobot:
-    fit = deployment.grounding and deployment.grounding.forward
+def watched(
+    wheeled: "Wheeled", robot: RealRobot, deployment: Deployment, monitored: bool = True
+) -> WatchedRobot:
+    """`robot`, logged; and if `monitored`, set beside the deployment's forward model."""
+    fit = deployment.grounding.forward if deployment.grounding and monitored else None
     source = wheeled.config.real.pose if isinstance(robot, LiveRobot) else PLAIN
     monitor = Monitor(fit, wheeled.rig, source) if isinstance(fit, EnsembleFit) else None
     writer = open_log(deployment, lambda folder: log_writer(wheeled, folder, scans=False))

@@ -151,16 +151,21 @@ class Wheeled(Embodiment):
             robot = SensedRobot(robot, self.rig, SensorFit(**measured))
         return WheeledEnv(robot, self.config.task, self.task_class)
 
-    def watched(self, on: str, grounding: Grounding | None, show: bool, video: Path | None) -> VecEnv:
+    def watched(self, on: str, deployment: Deployment, show: bool, video: Path | None) -> VecEnv:
         from sim2real.embodiments.wheeled.watching import Watched
 
-        env = self.real_env(1) if on == "real" else self.sim_env(self.simulator, 1, grounding)
+        env = self.single_env(on, deployment)
+        assert isinstance(env, WheeledEnv)
         env.robot = Watched(env, self.config, on == "real" and self.real.is_live, show, video)
         return env
 
     @property
     def real(self) -> RealSide:
         return RealSide.of(self.config.real)
+
+    @property
+    def may_be_slowed(self) -> bool:
+        return True
 
     def real_robot(self, count: int = 1, graph: Graph | None = None) -> RealRobot:
         real, count = self.config.real, count * self.config.task.robots
@@ -173,6 +178,11 @@ class Wheeled(Embodiment):
 
     def real_env(self, count: int) -> WheeledEnv:
         return self.real_task_on(self.real_robot(count))
+
+    def logged_env(self, deployment: Deployment) -> WheeledEnv:
+        from sim2real.embodiments.wheeled.deployment import watched
+
+        return self.real_task_on(watched(self, self.real_robot(), deployment, monitored=False))
 
     def real_task_on(self, robot: Robot) -> WheeledEnv:
         return WheeledEnv(robot, self.config.task, self.task_class)
@@ -313,7 +323,10 @@ class Wheeled(Embodiment):
         errors = replay.errors(replay.play(simulator, windows), windows.positions)
         return errors | {"windows": len(windows.positions)}
 
-    def forecast(self, player: Player, grounding: Grounding, episodes: int) -> Forecast | None:
+    def forecasts_from(self, grounding: Grounding) -> bool:
+        return isinstance(grounding.forward, EnsembleFit)
+
+    def forecast(self, player: Player, grounding: Grounding, episodes: int) -> Forecast:
         from sim2real.embodiments.wheeled.grounding.forecast import forecast
 
         return forecast(self, player, grounding, episodes)

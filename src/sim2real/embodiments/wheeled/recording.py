@@ -52,7 +52,7 @@ def log_writer(wheeled: "Wheeled", out: Path, scans: bool) -> LogWriter:
     columns = {"commands": [channel.column for channel in wheeled.rig.channels], "poses": ["x", "y", "yaw"]}
     if scans:
         columns["scans"] = [*Scan._fields[1:], "ranges"]
-    return LogWriter(out, columns, ragged=("scans",))
+    return LogWriter(out, wheeled.source, columns, ragged=("scans",))
 
 
 def _with_signals(wheeled: "Wheeled", robot: Robot, fence: Fence, seed: int) -> Iterator[None]:

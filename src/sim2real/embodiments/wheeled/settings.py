@@ -98,6 +98,9 @@ class Topics(Section):
     """Gives `std_msgs/Bool`. While that is true, the guard stops the robot."""
     route: str = "plan"
     """Gives `nav_msgs/Path`, for `task.route: topic`."""
+    route_actions: tuple[str, ...] | None = None
+    """The actions whose goals that route is for. Cancelling one stops the robot. Unset, `move_base` on ROS 1,
+    and Nav2's `navigate_to_pose` and `navigate_through_poses` on ROS 2."""
     angular_z: Literal["yaw_rate", "steering_angle"] = "yaw_rate"
     """What an Ackermann robot takes the Twist's `angular.z` to be."""
 

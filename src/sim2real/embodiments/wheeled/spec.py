@@ -28,6 +28,7 @@ _FROM_A_MODEL = {
 }
 """The keys that every drive needs, and why a model may not give each."""
 _FROM_A_CAR = {"max_steering": "its steering joints have no limits under 1 rad"}
+_SAME_SIZE = 1.05
 
 
 class Lidar(Section):
@@ -45,6 +46,11 @@ class Lidar(Section):
     """Its x, y (m) and yaw (rad), from the robot's centre. On ROS, what tf says comes first."""
     upside_down: bool = False
     """Whether it hangs the other way up, so that its angles run clockwise."""
+
+    @property
+    def sees_behind(self) -> bool:
+        off_axis = abs(math.remainder(math.pi - self.mount[2], math.tau))
+        return off_axis <= self.field_of_view / 2 + 1e-3
 
 
 class Urdf(Section):
@@ -77,6 +83,18 @@ class Urdf(Section):
             "robot.urdf.file": files.digest(self.file, self.arguments),
             "mesh or included file of robot.urdf.file": files.digest_of_parts(self.file, self.arguments),
         }
+
+
+def outgrown(preset: dict[str, Any], urdf: dict[str, Any]) -> list[str]:
+    """The keys of a preset's `robot` section that a user's own model shows to be unsafe for it."""
+    try:
+        chassis = Urdf.model_validate(urdf).chassis()
+    except ValueError:  # whatever is wrong with it is told where it is needed
+        return []
+    corners = [math.hypot(*corner) for corner in preset.get("footprint", ())]
+    reach = min(preset.get("footprint_radius", math.inf), max(corners, default=math.inf))
+    keys = ["footprint", "footprint_radius"] if chassis.known_reach() > _SAME_SIZE * reach else []
+    return [*keys, "drive"] if chassis.drive == "holonomic" else keys
 
 
 def _is_complete(values: dict[str, Any], urdf: Urdf) -> bool:
@@ -143,6 +161,8 @@ class RobotSpec(Section):
             return values
         chassis = urdf.chassis(values["drive"] == "ackermann" if "drive" in values else None)
         values = chassis.dimensions() | values | {"urdf": given | chassis.joints}
+        if values["drive"] == "holonomic":  # the file cannot say how rollers grip, so it gives only sizes
+            values["urdf"] = None
         for key, cause in (_FROM_A_MODEL | (_FROM_A_CAR if chassis.steering else {})).items():
             if key not in values:
                 raise ValueError(f"set robot.{key}, which {urdf.file.name} does not give: {cause}")

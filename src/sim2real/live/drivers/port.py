@@ -17,7 +17,6 @@ from sim2real.safety.rules import Command
 
 _POLL = 0.01  # seconds between reads, in real time
 _SLOWEST_SENSOR = 0.3  # seconds; a sample that repeats for longer is of a robot at rest
-_FROZEN = 2.5  # seconds of brisk commands; longer than any delay
 _SIMULATED_CALL = 10.0  # seconds that a simulator may think for
 
 
@@ -32,8 +31,6 @@ class DriverPort:
             self._driver = SupervisedDriver(source, OnThisThread(), _SIMULATED_CALL)
         self._unsent: SimpleQueue[tuple[Command, bool]] = SimpleQueue()
         self._last: dict[str, tuple[bytes, float]] = {}  # each stream's numbers, and when they changed
-        self._command: Command = ()
-        self._plausible_at = bus.monotonic()  # when the robot last moved, or had no reason to
         self._closing = threading.Event()
         self._polling = threading.Thread(target=self._poll, daemon=True)
         self.delivered = True
@@ -93,7 +90,7 @@ class DriverPort:
             return
         while not self._unsent.empty():
             command, is_damping = self._unsent.get()
-        self._command, self.delivered = command, False
+        self.delivered = False
         with self._as_fault():
             if is_damping:
                 self._driver.call("damp")
@@ -116,21 +113,12 @@ class DriverPort:
         """With no stamps, a repeat may be of a slow sensor, a robot at rest, or a sensor that froze."""
         now, content = self._bus.monotonic(), numbers.tobytes()
         last, changed_at = self._last.get(stream, (None, now))
-        if stream == self._link.motion_stream:
-            self._check_frozen(stream, repeats=content == last)
         if content != last:
             self._last[stream] = content, now
             return True
         return not self._bus.real_time or now - changed_at > min(
             _SLOWEST_SENSOR, self._link.timeout(stream) / 2
         )
-
-    def _check_frozen(self, stream: str, repeats: bool) -> None:
-        now = self._bus.monotonic()
-        if not (repeats and self._command and self._link.is_brisk(self._command)):
-            self._plausible_at = now
-        if now - self._plausible_at > _FROZEN:
-            raise DriverFailed(f"the driver's {stream} has not changed in {_FROZEN:g} s of driving")
 
     @contextmanager
     def _as_fault(self) -> Iterator[None]:

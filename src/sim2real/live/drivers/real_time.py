@@ -75,7 +75,7 @@ class RealTime(DriverTransport):
                 ) as driver:
                     if self._damps:
                         driver.call("damp")
-                    else:
+                    elif safe:
                         driver.call("send", np.array(safe))
             except DriverFailed as failure:
                 log.warning("THE ROBOT MAY STILL BE MOVING. A second try to stop it failed too: %s", failure)
@@ -102,6 +102,7 @@ class _GuardProcess:
             )
         self._output.send((source, link))
         self._bus, self._sending, self._longest_silence = bus, threading.Lock(), link.guard.guard_timeout
+        self._patience = _ENDING + link.rules().settling
         self._heard, self.opened, self.failure = bus.monotonic(), False, ""
         self.listening = threading.Thread(target=self._listen, daemon=True)
         self.listening.start()
@@ -116,7 +117,7 @@ class _GuardProcess:
             self._output.close()
         silent = self._bus.monotonic() - self._heard > self._longest_silence
         try:
-            self._process.wait(self._longest_silence if silent else _ENDING)
+            self._process.wait(self._longest_silence if silent else self._patience)
         except subprocess.TimeoutExpired:
             self._process.kill()
         self.listening.join(self._longest_silence)

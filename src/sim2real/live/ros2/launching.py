@@ -17,6 +17,7 @@ _MEANINGS = {
     "grounding": "A folder that ground wrote; empty trains ungrounded",
     "seconds": "How long to drive",
     "autostart": "Move without waiting for `sim2real enable`",
+    "force": "Run a policy that would be refused",
     "set": "Config overrides, as space-separated key=value",
     "namespace": "The robot's; empty, ROS_NAMESPACE",
 }

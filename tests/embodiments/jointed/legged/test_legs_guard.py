@@ -10,7 +10,7 @@ import pytest
 
 import sim2real
 from sim2real.embodiments import embodiment_of
-from sim2real.embodiments.jointed.live.rules import Surroundings
+from sim2real.embodiments.jointed.live.surroundings import Surroundings
 from sim2real.pipeline.deployment import check, deploy
 
 from legs import LYING, SMALL, Dog, on_a_driver
@@ -36,7 +36,7 @@ def live(kind="Dog", **options):
 @pytest.mark.parametrize(
     ("kind", "fault", "reason"),
     [
-        ("Dog", "tilt", "the trunk leans by 0.80 rad"),
+        ("Dog", "tilt", "its orientation turn different ways"),  # since the gyro shows none of it
         ("Dog", "imu_silent", "the IMU is silent"),
         ("Dog", "imu_zero", "the IMU is silent"),
         ("Dog", "gyro_nan", "the IMU is silent"),
@@ -103,11 +103,18 @@ def test_it_damps_if_the_guards_process_dies(tmp_path):
 
 def test_a_stop_never_sends_back_a_reading_that_cannot_be_true():
     rules, lying = live().link().rules(), np.array(LYING, float)
-    misread = Surroundings(np.degrees(lying), 0 * lying, 0.0, lying + 0.1, 0.0, 0.0, 0 * lying, imu_heard=0.0)
+    misread = Surroundings(np.degrees(lying), 0 * lying, 0.0, lying + 0.1, 0.0, 0 * lying, imu_silence=0.0)
     assert "far outside its limits" in rules.missing(misread, 0.0)
     assert rules.safe_command(misread) == pytest.approx(lying + 0.1)
     assert rules.safe_command(misread._replace(last=None)) == ()
     assert rules.safe_command(misread._replace(positions=lying)) == pytest.approx(lying)
+
+
+def test_a_trunk_that_leans_too_far_stops_it():
+    lying = np.array(LYING, float)
+    leaning = Surroundings(lying, 0 * lying, 0.0, lying, 0.0, 0 * lying, tilt=0.8, imu_silence=0.0)
+    assert "the trunk leans by 0.80 rad" in live().link().rules().missing(leaning, 0.0)
+    assert live().link().rules().missing(leaning._replace(tilt=0.3), 0.0) == ""
 
 
 @pytest.mark.parametrize(("kind", "warnings"), [("Dog", 1), ("DampingDog", 0)])
@@ -127,7 +134,8 @@ def test_test_signals_need_it_hung(tmp_path):
     with pytest.raises(sim2real.SafetyStop, match="Hang it in the air"):
         sim2real.record(live().config, tmp_path / "standing", 2)
     sim2real.record(config := live(hung=True).config, tmp_path / "hung", 2)
-    assert np.ptp(Dog.last.sent[-100:], axis=0).min() > 0.005
+    commands = np.loadtxt(tmp_path / "hung/commands.csv", delimiter=",", skiprows=1)
+    assert np.ptp(commands[-100:], axis=0).min() > 0.005
     assert sim2real.replay(config, tmp_path / "hung")["joint_error"] < 0.1
 
 

@@ -18,7 +18,7 @@ from sim2real.embodiments.wheeled.logs.checks import Keys, check_runs
 from sim2real.embodiments.wheeled.logs.cleaning import as_logged
 from sim2real.embodiments.wheeled.logs.reader import logged_runs
 from sim2real.pipeline.folders import load_grounding
-from sim2real.recordings.writer import MARKER, RECORDING
+from sim2real.recordings.marker import MARKER, RECORDING
 from sim2real.robots import geometry
 
 from support import LOGS, needs_logs, rig, tiny

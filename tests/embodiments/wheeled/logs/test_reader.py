@@ -405,7 +405,7 @@ COLUMNS = {"commands": ["v", "w"], "poses": ["x", "y", "yaw"]}
 def test_a_second_drive_is_appended_after_a_break(tmp_path):
     for _ in range(2):
         rows = [np.loadtxt(text.splitlines()[1:], delimiter=",") for text in (COMMANDS, POSES)]
-        LogWriter(tmp_path, COLUMNS).drain(dict(zip(COLUMNS, map(list, rows), strict=True)))
+        LogWriter(tmp_path, {}, COLUMNS).drain(dict(zip(COLUMNS, map(list, rows), strict=True)))
         with (tmp_path / "poses.csv").open("a") as file:
             file.write("77,1,2,0.")  # as a crash leaves it
     recording = read(tmp_path)
@@ -415,7 +415,7 @@ def test_a_second_drive_is_appended_after_a_break(tmp_path):
 
 def test_the_writer_leaves_other_peoples_tables_alone(tmp_path):
     with pytest.raises(InputError, match="did not write"):
-        LogWriter(write_tables(tmp_path), COLUMNS)
+        LogWriter(write_tables(tmp_path), {}, COLUMNS)
 
 
 @needs_logs

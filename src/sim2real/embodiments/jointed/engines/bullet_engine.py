@@ -9,6 +9,7 @@ import numpy as np
 from sim2real.core.streams import STDERR, silenced
 from sim2real.embodiments.jointed.engines.base import LEAST_INERTIA, LEAST_MASS, Bodies, Engine
 from sim2real.embodiments.jointed.engines.bullet_model import rotors_of, urdf_of
+from sim2real.embodiments.jointed.model.dynamics import GRAVITY
 from sim2real.embodiments.jointed.parameters import Values, laden
 from sim2real.embodiments.jointed.rig import FreeObject, JointRig
 from sim2real.embodiments.jointed.rotations import rotation
@@ -30,7 +31,7 @@ class BulletEngine(Engine):
     def rebuild(self) -> None:
         rig, world = self._rig, self._world
         pybullet.resetSimulation(**world)
-        pybullet.setGravity(0, 0, -9.81, **world)
+        pybullet.setGravity(0, 0, -GRAVITY, **world)
         # A loaded leg never rests on friction alone.
         iterations, residual = (40, 1e-7) if rig.feet else (120, 1e-11)
         pybullet.setPhysicsEngineParameter(
@@ -166,8 +167,19 @@ class BulletEngine(Engine):
                 spin = rotation(trunk[3:7]).apply(trunk[10:])
                 self._set_motion(self._robots[row], self._sites[row], np.append(trunk[:10], spin))
 
+    def _bear_the_links(self) -> None:
+        """Lift each by its own weight, at its centre of mass, for one step."""
+        for robot, link in itertools.product(self._robots, self._all):
+            weight = GRAVITY * pybullet.getDynamicsInfo(robot, link, **self._world)[0]
+            centre = pybullet.getLinkState(robot, link, computeForwardKinematics=True, **self._world)[0]
+            pybullet.applyExternalForce(
+                robot, link, [0, 0, weight], centre, pybullet.WORLD_FRAME, **self._world
+            )
+
     def _advance(self, torque: np.ndarray, friction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         world, drive = self._world, pybullet.setJointMotorControlArray
+        if self._rig.spec.gravity_compensated:
+            self._bear_the_links()
         for bodies, links, share in (
             (self._robots, self._own, ~self._on_rotors),
             (self._rotors, range(len(self._own)), self._on_rotors),

@@ -21,6 +21,8 @@ _HARD = [0.999, 0.9999, 0.001, 0.5, 2]  # with its stock impedance, dry friction
 def world_of(rig: JointRig, step: float) -> Any:
     """The compiled model of a robot, with all that it touches."""
     spec = spec_of(rig.tree, step, solid=bool(rig.objects or rig.feet))
+    if rig.spec.gravity_compensated:
+        compensate_gravity(spec, rig.tree)
     if rig.objects:
         add_table(spec, rig.table)
         add_objects(spec, rig.objects)
@@ -53,6 +55,12 @@ def spec_of(tree: Tree, step: float, solid: bool) -> Any:
             payload.ipos, payload.mass, payload.inertia = [0, 0, 0], LEAST_MASS, [LEAST_INERTIA] * 3
             payload.explicitinertial = True
     return spec
+
+
+def compensate_gravity(spec: Any, tree: Tree) -> None:
+    """For the links. A payload is what the robot's controller does not know of, and so keeps its weight."""
+    for body in tree.bodies:
+        spec.body(body.joint.name).gravcomp = 1
 
 
 def add_table(spec: Any, height: float) -> None:

@@ -39,7 +39,7 @@ class Coverage(NamedTuple):
         names, advice = np.array(rig.tree.names), []
         if len(still := names[self.highest - self.lowest < _STILL * rig.radian]):
             advice.append(f"These joints hardly moved, so their numbers are guesses: {', '.join(still)}.")
-        overshoot = np.maximum(rig.limits[0] - self.lowest, self.highest - rig.limits[1])
+        overshoot = np.maximum(rig.end_stops[0] - self.lowest, self.highest - rig.end_stops[1])
         if len(past := names[overshoot > _NEAR / 2 * rig.radian]):
             advice.append(
                 f"The log passes the model's limits on {', '.join(past)}. See robot.limits and robot.zeros."

@@ -34,6 +34,8 @@ def mjcf_of(rig: JointRig, fitted: Values, trunk: Values | None = None) -> str:
     tree = _weighed(rig.tree, values).calibrated(values["sign"], values["zero"])
     spec = mujoco_model.spec_of(tree, _STEP, solid=True)
     spec.modelname, spec.option.integrator = rig.spec.name, mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    if rig.spec.gravity_compensated:
+        mujoco_model.compensate_gravity(spec, tree)
     if trunk:
         mujoco_model.set_free(spec, laden(tree, trunk))
         spec.body(mujoco_model.BASE_NAME).pos[2] = -rig.points(rig.home_positions[None])[..., 2].min()

@@ -35,6 +35,11 @@ def doubts(fit: ActuatorFit, rig: JointRig) -> Iterator[str]:
         )
 
 
+def is_of_calibration(doubt: str) -> bool:
+    """Whether it tells of a sign or a zero. A policy's file carries only the sentences."""
+    return "robot.signs" in doubt or "robot.zeros" in doubt
+
+
 def advice(fit: ActuatorFit, rig: JointRig) -> Iterator[str]:
     values, moving = fit.values, sum(body.mass.kilograms for body in rig.tree.bodies)
     for joint, name in enumerate(rig.tree.names if "payload" in fit.deviations else ()):

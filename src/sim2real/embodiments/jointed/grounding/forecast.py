@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 _EPISODES = 48  # for each member
 
 
-def forecast(jointed: "Jointed", player: Player, grounding: Grounding, episodes: int) -> Forecast | None:
-    if not (isinstance(fit := grounding.forward, ActuatorFit) and fit.deviations):
-        return None
+def forecast(jointed: "Jointed", player: Player, grounding: Grounding, episodes: int) -> Forecast:
+    fit = grounding.forward
+    assert isinstance(fit, ActuatorFit)
     coverage = Coverage(*grounding.coverage)
     shares = []
     fits = 1 + len(fit.members)

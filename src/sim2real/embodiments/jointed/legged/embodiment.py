@@ -19,6 +19,7 @@ from sim2real.embodiments.jointed.legged.live.robot import LiveLegs, WalkingOn
 from sim2real.embodiments.jointed.legged.live.standin_node import LeggedStandinNode
 from sim2real.embodiments.jointed.legged.rig import ON_ITS_FEET, HungRig, LeggedRig
 from sim2real.embodiments.jointed.legged.robots import HungStandin, LeggedSimulator, LeggedStandin
+from sim2real.embodiments.jointed.live.link import JointedLink
 from sim2real.embodiments.jointed.live.standin_node import PERIOD
 from sim2real.embodiments.jointed.parameters import STANDING, Parameter, Values
 from sim2real.embodiments.jointed.rig import JointRig, JointState
@@ -29,7 +30,7 @@ from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import Errors, GroundResult
 from sim2real.live import backends
 from sim2real.live.link import Findings
-from sim2real.live.transport import Graph
+from sim2real.live.transport import Graph, RobotTransport
 from sim2real.robots.base import Robot
 
 if TYPE_CHECKING:
@@ -42,8 +43,6 @@ _IMU = {
 
 
 class Legged(Jointed):
-    _live_robot = LiveLegs
-
     @cached_property
     def rig(self) -> LeggedRig:
         if self.task_class.objects(self.config.task):
@@ -66,6 +65,9 @@ class Legged(Jointed):
         if isinstance(rig, LeggedRig):
             return LeggedStandin(rig, count, self.config.real.standin, self.config.sim)
         return HungStandin(rig, count, self.config.real.standin, self.config.sim)
+
+    def _live_robot(self, link: JointedLink, transport: RobotTransport, own_guard: bool) -> LiveLegs:
+        return LiveLegs(link, transport, own_guard)
 
     def env_on(self, robot: Robot) -> JointedEnv:
         if isinstance(live := robot.robot if isinstance(robot, LoggedRobot) else robot, LiveLegs):
@@ -157,8 +159,6 @@ class Legged(Jointed):
 class _Hung(Jointed):
     """The same robot, as test signals move it."""
 
-    _live_robot = LiveLegs
-
     def __init__(self, legged: Legged) -> None:
         task = legged.config.task  # a leg that carries nothing needs less, and would shake its harness
         gentler = task.model_copy(update={"max_speed": task.max_speed / 2, "spread": 0.75 * task.spread})
@@ -171,6 +171,9 @@ class _Hung(Jointed):
 
     def _standin(self, rig: JointRig, count: int) -> HungStandin:
         return self._legged._standin(rig, count)
+
+    def _live_robot(self, link: JointedLink, transport: RobotTransport, own_guard: bool) -> LiveLegs:
+        return self._legged._live_robot(link, transport, own_guard)
 
     def link(self) -> LeggedLink:
         return self._legged.link()

@@ -21,6 +21,8 @@ POSITION, ORIENTATION, VELOCITY, SPIN = np.s_[:, :3], np.s_[:, 3:7], np.s_[:, 7:
 TOUCHING = 0.004  # metres over the floor
 ON_ITS_FEET = 0.35  # the least `support` of a robot that is
 _REACHES = 0.85  # of the robot's height: a limb that ends higher up is an arm, a neck or a tail
+_DEEPEST = 0.72  # of the robot's height, by which it crouches at most
+_FOLD = 0.02  # rad that a crouch keeps from any limit
 _NEARLY_DOWN = 0.008  # metres over the lowest foot, within which odometry trusts another
 
 
@@ -104,6 +106,44 @@ class LeggedRig(HungRig):
     def height(self) -> float:
         """Of the hips, as it stands (m)."""
         return float(self.heights(self.home_positions[None], UPRIGHT[None])[0])
+
+    @cached_property
+    def crouch(self) -> np.ndarray:
+        """The lowest pose that keeps each foot where it stands. On two feet, it would lose its balance."""
+        pose = self.home_positions
+        low, high = self.limits + _FOLD * np.outer([1, -1], self.radian)
+        for lowering in np.linspace(0, _DEEPEST * self.height, 40)[1:] if len(self.feet) > 2 else []:
+            lower = self.with_feet_moved(np.array([0, 0, lowering]), near=pose)
+            if ((lower < np.minimum(low, pose) - 1e-6) | (lower > np.maximum(high, pose) + 1e-6)).any():
+                break
+            pose = lower
+        return pose
+
+    def foldedness(self, pose: np.ndarray) -> float:
+        """How far a pose is from its stance, at 0, to its crouch, at 1."""
+        folding = self.crouch - self.home_positions
+        return float(np.clip((pose - self.home_positions) @ folding / (folding @ folding + 1e-9), 0, 1))
+
+    def with_feet_moved(self, shifts: np.ndarray, near: np.ndarray) -> np.ndarray:
+        """The pose, close to `near`, whose feet lie at (foot, 3) `shifts` from where they stand at home."""
+        wanted = self.foot_centres(self.home_positions[None])[0] + shifts
+        pose = near
+        for _ in range(8):  # damped least squares
+            jacobian = self.foot_jacobians(pose).swapaxes(0, 1).reshape(len(pose), -1)
+            miss = (wanted - self.foot_centres(pose[None])[0]).ravel()
+            damping = (0.03 * self.height) ** 2 * np.eye(len(pose))
+            pose = pose + np.linalg.solve(jacobian @ jacobian.T + damping, jacobian @ miss)
+        return pose
+
+    def foot_jacobians(self, positions: np.ndarray) -> np.ndarray:
+        """(foot, joint, 3): how fast each foot moves with each joint, in the trunk's frame."""
+        motions = self.tree.motions(positions[None])
+        return np.vstack(
+            [
+                self.tree.jacobian(motions, body, carried(motions[:, body], centre))
+                for body, centre, _ in self.feet
+            ]
+        )
 
     @cached_property
     def weight(self) -> float:

@@ -27,6 +27,8 @@ class JointedLink(Link):
     between_episodes: str
     top_speed: float
     """The guard's (rad/s)."""
+    scale: float = 1.0
+    """The share of a torque's push that the guard lets through."""
 
     motion_stream = "joint_positions"
 
@@ -81,7 +83,7 @@ class JointedLink(Link):
         return JointedSensors(self, transport)
 
     def rules(self, wary: bool = False) -> JointedRules:
-        return JointedRules(self.rig, self.guard, self.top_speed)
+        return JointedRules(self.rig, self.guard, self.top_speed, self.scale)
 
     def _commands(self, name: str, kind: str) -> Topic:
         ours: dict[str, Any] = {"names": self.rig.tree.names, "control": self.rig.spec.control}

@@ -1,150 +1,169 @@
-"""The guard's rules for joints: limits on position, speed, step, effort and workspace; and how it stops."""
-
-import math
-from typing import NamedTuple
+"""The guard's rules for joints: limits on position, speed, step, effort, workspace and self-collision."""
 
 import numpy as np
 
+from sim2real.embodiments.jointed.live.stops import LONGEST_LOWERING, Damp, Hold, Support
+from sim2real.embodiments.jointed.live.surroundings import Surroundings
+from sim2real.embodiments.jointed.model.dynamics import dynamics_at
 from sim2real.embodiments.jointed.rig import JointRig
 from sim2real.embodiments.jointed.settings import GuardSettings
-from sim2real.safety.rules import Command, Rules, overdue
+from sim2real.safety.rules import Command, Rules, Stop, command_from, overdue
 
-_YIELDING = 0.5  # rad/s, at which a joint that has hit something stops pressing on it
 _LOOK_AHEAD = 0.3  # seconds, for a commanded velocity
-_DAMPING = 8.0  # 1/s: as firm as stays stable with a few hundredths of a second's delay
 _LEEWAY = 0.1  # rad, by which a joint may overshoot a limit
-_CREDIBLE = 0.3  # rad past a limit, beyond which it is the reading that must be wrong
-
-
-class Surroundings(NamedTuple):
-    positions: np.ndarray
-    velocities: np.ndarray
-    heard: float
-    """When the joint that has been silent for longest was."""
-    last: np.ndarray | None
-    """The last command that was sent, if it still holds."""
-    since_last: float
-    under_way: float
-    """Seconds since it set off from rest."""
-    astray: np.ndarray
-    """Each joint's tracking error, as a share of the most that is allowed."""
-    relief: np.ndarray | None = None
-    """Where it stood when that was passed."""
-    tilt: float = 0.0
-    imu_heard: float = -math.inf
-    frozen: str = ""
-    """Of a robot on legs; the last names a sensor that only repeats itself."""
+_CREDIBLE = 0.3  # rad past an end stop, beyond which it is the reading that must be wrong
 
 
 class JointedRules(Rules):
-    def __init__(self, rig: JointRig, settings: GuardSettings, top_speed: float) -> None:
-        self._rig, self._settings, self.period, self._control = rig, settings, rig.period, rig.spec.control
-        self._speeds = rig.top_speeds(top_speed)
+    def __init__(self, rig: JointRig, settings: GuardSettings, top_speed: float, scale: float = 1.0) -> None:
+        """`top_speed` is in rad/s. `scale` is the share of a torque's push that is let through."""
+        self.rig = rig
+        self.settings = settings
+        self.period = rig.period
+        self.speeds = rig.top_speeds(top_speed)
+        self._scale = scale
+        self._control = rig.spec.control
         self._efforts = rig.top_efforts(settings.max_effort)
         self._lead = settings.max_step * rig.radian
         if settings.max_effort:
-            self._lead = np.minimum(
-                self._lead, settings.max_effort / rig.tree.column("stiffness").clip(min=1e-9)
-            )
-
-    def parting_command(self, around: Surroundings) -> Command:
-        """A servo keeps its target. Told where it is, a loaded one would sag again each time."""
-        if around.last is None and self._control == "position" and not self._knows_pose(around):
-            return ()
-        held = around.positions if around.last is None else around.last
-        return tuple(self._rig.first_command(held).tolist())
+            stiffness = rig.tree.column("stiffness").clip(min=1e-9)
+            self._lead = np.minimum(self._lead, settings.max_effort / stiffness)
+        if self._control == "torque":
+            self.settling = LONGEST_LOWERING
+        # The shapes take a moment to make, which a tick cannot spare.
+        self.intrusion(rig.home_positions[None])
 
     def safe_command(self, around: Surroundings) -> Command:
-        if self._control == "torque":
-            damping = -_DAMPING * self._rig.tree.inertias.min() * around.velocities
-            return tuple(damping.clip(-self._efforts, self._efforts).tolist())
-        if self._control == "position" and around.relief is not None and around.last is not None:
-            most = _YIELDING * self._rig.radian * min(around.since_last, self.period)
-            return tuple((around.last + (around.relief - around.last).clip(-most, most)).tolist())
-        return self.parting_command(around)
+        """A servo that has been told nothing lately keeps a target of its own."""
+        if self._control == "position":
+            return () if around.last is None else command_from(around.last)
+        return (0.0,) * len(around.positions)
 
-    def keeps_a_stop(self) -> bool:
-        return False
+    def resting_request(self, around: Surroundings) -> Command:
+        return self.safe_command(around) or command_from(around.positions)
+
+    def stop(self, last: Command, around: Surroundings) -> Stop:
+        if self._control == "position":
+            return Hold(last, rules=self)
+        if self._control == "velocity":
+            return super().stop(last, around)
+        return Support.at(self, around) if self._efforts.all() else Damp((), rules=self)
 
     def missing(self, around: Surroundings, now: float) -> str:
-        settings = self._settings
-        if silence := overdue(
-            "the joint states are silent", now - around.heard, settings, "joint_states_timeout"
-        ):
-            return silence
-        if misreading := self.misreading(around.positions):
-            return misreading
+        if doubt := self.doubt(around):
+            return doubt
         if around.astray.max() > 1:
             return (
-                f"{self._rig.tree.names[around.astray.argmax()]} does not follow its commands, and may have "
-                f"hit something (real.guard.tracking_error is {settings.tracking_error:g})"
+                f"{self.rig.tree.names[around.astray.argmax()]} does not follow its commands, and may have "
+                f"hit something or lost its power "
+                f"(real.guard.tracking_error is {self.settings.tracking_error:g})"
             )
         return ""
 
+    def doubt(self, around: Surroundings) -> str:
+        """Why the readings may not be the joints' positions now; or nothing."""
+        return (
+            overdue("the joint states are silent", around.silence, self.settings, "joint_states_timeout")
+            or self.misreading(around.positions)
+            or around.disagreement
+        )
+
     def misreading(self, positions: np.ndarray) -> str:
-        """What shows that these are not the joints' positions, if anything."""
-        if (past := self._rig.past_limits(positions)).max() <= _CREDIBLE:
+        """What shows that these cannot be the joints' positions, if anything."""
+        past = self.rig.past_end_stops(positions)
+        if past.max() <= _CREDIBLE:
             return ""
         return (
-            f"{self._rig.tree.names[past.argmax()]} lies far outside its limits, at "
+            f"{self.rig.tree.names[past.argmax()]} lies far outside its limits, at "
             f"{positions[past.argmax()]:.3g}. See that it is in radians, and robot.zeros"
         )
 
     def trespass(self, around: Surroundings) -> str:
-        rig, positions = self._rig, around.positions
-        if around.heard == -math.inf:
+        if self.doubt(around):
             return ""
-        if (past := self._rig.past_limits(positions)).max() > _LEEWAY:
+        rig = self.rig
+        positions = around.positions
+        past = abs(positions - positions.clip(*rig.limits)) / rig.radian
+        if past.max() > _LEEWAY:
             return f"{rig.tree.names[past.argmax()]} has passed its limit"
-        if self._control == "torque" and (haste := abs(around.velocities) / self._speeds).max() > 1:
-            return f"{rig.tree.names[haste.argmax()]} is too fast (see real.guard.max_speed)"
-        return (
-            "the robot has left real.guard.workspace, or is in the table"
-            if self._outside(positions[None])[0] > 0
-            else ""
-        )
+        if self._depths(positions[None]).max() > 0:
+            return "the robot has left real.guard.workspace, or is in the table"
+        return self._torque_trespass(around) if self._control == "torque" else ""
 
     def limit(self, request: Command, last: Command, elapsed: float, around: Surroundings) -> Command:
         if request == self.resting_request(around):
-            return self.safe_command(around)
-        ease_in = self._settings.ease_in
-        ease = min(1.0, 0.1 + 0.9 * around.under_way / ease_in) if ease_in else 1
-        asked, positions = np.array(request), around.positions
+            return request
+        ease_in = self.settings.ease_in
+        ease = min(1.0, 0.1 + 0.9 * around.under_way / ease_in) if ease_in else 1.0
+        asked = np.array(request)
         if self._control == "position":
-            return self._position(asked, np.array(last), ease * elapsed * self._speeds, positions)
+            return self._position(asked, np.array(last), ease * elapsed * self.speeds, around.positions)
         if self._control == "velocity":
-            room = (self._rig.limits - positions) / _LOOK_AHEAD
-            speeds = asked.clip(-ease * self._speeds, ease * self._speeds)
-            speeds = speeds.clip(room[0].clip(max=0), room[1].clip(min=0))
-            is_clear = self._is_allowed(positions[None], positions + _LOOK_AHEAD * speeds[None])
-            return tuple((speeds * is_clear).tolist())
-        return tuple(asked.clip(-ease * self._efforts, ease * self._efforts).tolist())
+            return self._velocity(asked, ease * self.speeds, around.positions)
+        return self._torque(asked, ease * self._efforts, around.positions)
 
-    def _knows_pose(self, around: Surroundings) -> bool:
-        return around.heard > -math.inf and not self.misreading(around.positions)
+    def within_efforts(self, torques: np.ndarray) -> Command:
+        return command_from(torques.clip(-self._efforts, self._efforts))
+
+    def allows(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """Whether the robot may go from each of the (pose, joint) positions `before` to those `after`.
+
+        Where it already intrudes, it may come back, and go no further.
+        """
+        will_be = self.intrusion(after)
+        return will_be <= (self.intrusion(before) if will_be.any() else 0)
+
+    def intrusion(self, poses: np.ndarray) -> np.ndarray:
+        """How far each pose is, in all, inside the clearance of the table, the workspace and itself (m)."""
+        clearance = self.settings.clearance
+        collisions = self.rig.collisions
+        margins = collisions.margins(np.where(collisions.of_the_table, clearance / 2, clearance))
+        intrusions = np.hstack([self._depths(poses) + clearance, margins - collisions.gaps(poses)])
+        return intrusions.clip(min=0).sum(axis=1)
+
+    def _torque_trespass(self, around: Surroundings) -> str:
+        """No limit on a torque keeps the arm from these, so they stop it."""
+        haste = abs(around.velocities) / self.speeds
+        if haste.max() > 1:
+            return f"{self.rig.tree.names[haste.argmax()]} is too fast (see real.guard.max_speed)"
+        collisions = self.rig.collisions
+        ahead = around.positions + _LOOK_AHEAD / 2 * around.velocities
+        gaps, gaps_ahead = collisions.gaps(np.array([around.positions, ahead]))
+        will_meet = (gaps_ahead < 0) & (gaps_ahead < gaps - collisions.margins(self.settings.clearance))
+        if will_meet.any():
+            return "{} is about to hit {}".format(*collisions.in_words(int(will_meet.argmax())))
+        return ""
 
     def _position(
         self, asked: np.ndarray, last: np.ndarray, most: np.ndarray, positions: np.ndarray
     ) -> Command:
         """A bound that it is already beyond lets it come back, and never pulls it."""
-        low = np.maximum(self._rig.limits[0], positions - self._lead).clip(max=last)
-        high = np.minimum(self._rig.limits[1], positions + self._lead).clip(min=last)
+        low = np.maximum(self.rig.limits[0], positions - self._lead).clip(max=last)
+        high = np.minimum(self.rig.limits[1], positions + self._lead).clip(min=last)
         target = asked.clip(low, high).clip(last - most, last + most)
         # Joints lag, sag and stick, each by itself. So each step is tried with the others where they are.
         alone = np.eye(len(last), dtype=bool)
-        is_clear = self._is_allowed(np.where(alone, last, positions), np.where(alone, target, positions))
+        is_clear = self.allows(np.where(alone, last, positions), np.where(alone, target, positions))
         target = np.where(is_clear, target, last)
-        return tuple((target if self._is_allowed(last[None], target[None])[0] else last).tolist())
+        return command_from(target if self.allows(last[None], target[None])[0] else last)
 
-    def _is_allowed(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        """For each pair of poses."""
-        was, will_be = self._outside(np.vstack([before, after])).reshape(2, -1)
-        return will_be <= was.clip(min=-self._settings.clearance)
+    def _velocity(self, asked: np.ndarray, most: np.ndarray, positions: np.ndarray) -> Command:
+        low, high = (self.rig.limits - positions) / _LOOK_AHEAD
+        speeds = asked.clip(-most, most).clip(low.clip(max=0), high.clip(min=0))
+        ahead = positions + np.outer([0.25, 0.5, 1], _LOOK_AHEAD * speeds)
+        return command_from(speeds if self.allows(positions[None], ahead).all() else 0 * speeds)
 
-    def _outside(self, poses: np.ndarray) -> np.ndarray:
-        """How far each has any link's tip in the table, or the tool out of the workspace (m)."""
-        points = self._rig.points(poses)
-        depth = self._rig.table - points[..., 2].min(axis=1)
-        if not (box := self._settings.workspace):
-            return depth
-        return np.maximum(depth, np.maximum(box[0] - points[:, -1], points[:, -1] - box[1]).max(axis=1))
+    def _torque(self, asked: np.ndarray, most: np.ndarray, positions: np.ndarray) -> Command:
+        """Only what goes beyond bearing the arm's weight is eased in and scaled."""
+        weight = 0 * asked
+        if not self.rig.spec.gravity_compensated and (self._scale < 1 or (most < self._efforts).any()):
+            weight = dynamics_at(self.rig.tree, positions).holding_torques
+        return self.within_efforts(weight + (self._scale * (asked - weight)).clip(-most, most))
+
+    def _depths(self, poses: np.ndarray) -> np.ndarray:
+        """(pose, bound): how far the links' tips are in the table, and the tool out of the workspace (m)."""
+        points = self.rig.points(poses)
+        depths = self.rig.table - points[..., 2].min(axis=1, keepdims=True)
+        if not (box := self.settings.workspace):
+            return depths
+        return np.hstack([depths, box[0] - points[:, -1], points[:, -1] - box[1]])

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sim2real.embodiments.jointed.live.rules import Surroundings
+from sim2real.embodiments.jointed.live.agreement import Agreement
+from sim2real.embodiments.jointed.live.stops import GIVING_WAY
+from sim2real.embodiments.jointed.live.surroundings import Surroundings
 from sim2real.embodiments.jointed.rig import JointState
 from sim2real.live.freshness import Freshness
 from sim2real.live.link import Findings, Sensors
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 
 _KEPT = 0.25  # seconds of positions
 _AT_REST = 0.1  # rad/s
+_RECEDING = 0.3  # rad/s away from its target, as when a joint has lost its power
 _LAPSE = 1.0  # seconds after which our last command no longer holds, and after which motion is eased in again
 
 
@@ -38,7 +41,8 @@ class JointedSensors(Sensors):
         self._track: deque[np.ndarray] = deque()  # rows of a time and the positions
         self._sent: deque[tuple[float, np.ndarray]] = deque()
         self._moved_at = self._set_off = -math.inf
-        self._relief: np.ndarray | None = None
+        self._agreement = Agreement(link.rig, link.rig.top_speeds(link.top_speed))
+        self._first_jump = ""
         self._others: set[str] = set()
         transport.subscribe(link.streams()[link.motion_stream], self._take)
 
@@ -49,7 +53,7 @@ class JointedSensors(Sensors):
         with self._lock:
             if moving:
                 self._set_off = now if now - self._moved_at > _LAPSE else self._set_off
-                self._moved_at, self._relief = now, None
+                self._moved_at = now
             self._sent.append((now, np.array(command)))
             while len(self._sent) > 1 and self._sent[1][0] < now - self._link.guard.tracking_time:
                 self._sent.popleft()
@@ -65,19 +69,17 @@ class JointedSensors(Sensors):
     def surroundings(self) -> Surroundings:
         now = self._transport.monotonic()
         with self._lock:
-            positions = self._positions
-            velocities = self._velocities()
-            heard = float(self._heard.min())
             if self._sent and now - self._sent[-1][0] > _LAPSE:  # someone else may since have moved it
                 self._sent.clear()
-                self._relief = None
-            sent_at, last = self._sent[-1] if self._sent else (now, None)
-            astray = self._astray(positions, velocities)
-            if last is not None and (astray > 1).any() and self._relief is None:
-                self._relief = self._relieved(last, positions, astray > 1)
-            under_way = now - self._set_off if now - self._moved_at < _LAPSE else 0.0
+            velocities = self._velocities()
             return Surroundings(
-                positions, velocities, heard, last, now - sent_at, under_way, astray, self._relief
+                positions=self._positions,
+                velocities=velocities,
+                silence=now - float(self._heard.min()),
+                last=self._sent[-1][1] if self._sent else None,
+                under_way=now - self._set_off if now - self._moved_at < _LAPSE else 0.0,
+                astray=self._astray(self._positions, velocities),
+                disagreement=self._agreement.disagreement,
             )
 
     def at_rest(self) -> bool:
@@ -90,13 +92,12 @@ class JointedSensors(Sensors):
         """Nothing that it keeps is misleading after a pause."""
 
     def heard_since(self, moment: float) -> bool:
-        return bool(self._heard.min() > moment)
+        return bool(self._heard.min() > moment) and not self._agreement.disagreement
 
     def retreat(self) -> Command | None:
         return None
 
     def findings(self) -> Findings:
-        rig = self._rig
         names = np.array(self._rig.tree.names)
         found = Findings([], [], [])
         if len(silent := names[np.isinf(self._heard)]):
@@ -106,10 +107,8 @@ class JointedSensors(Sensors):
             )
         elif misreading := self._link.rules().misreading(self._positions):
             found.problems.append(misreading)
-        if rig.spec.control == "torque":
-            found.warnings.append(
-                "Under torque control a stop only damps, so a link that gravity pulls on will sink."
-            )
+        elif self._first_jump:
+            found.problems.append(self._first_jump)
         return found
 
     def _astray(self, positions: np.ndarray, velocities: np.ndarray) -> np.ndarray:
@@ -127,13 +126,9 @@ class JointedSensors(Sensors):
                 / allowed
             )
         short = positions.clip(told.min(axis=0), told.max(axis=0)) - positions
-        is_on_its_way = velocities * np.sign(short) > _AT_REST * rig.radian  # a loaded servo is only slow
-        return abs(short) / allowed * ~is_on_its_way
-
-    def _relieved(self, last: np.ndarray, positions: np.ndarray, is_blocked: np.ndarray) -> np.ndarray:
-        """Only on a reading that a collision could explain, since the sensor may be at fault."""
-        is_credible = (abs(positions - last) < 1.1 * self._link.guard.max_step * self._rig.radian).all()
-        return np.where(is_blocked & is_credible, positions, last)
+        approach = velocities * np.sign(short) / rig.radian
+        allowed = np.where(approach < -_RECEDING, GIVING_WAY * allowed, allowed)
+        return np.where(approach > _AT_REST, 0, abs(short) / allowed)  # a loaded servo is only slow
 
     def _velocities(self) -> np.ndarray:
         """Over the period up to the newest sample. An old one shows a robot at rest, or a fault."""
@@ -159,8 +154,16 @@ class JointedSensors(Sensors):
             if rig.spec.control != "position":  # an encoder may wrap
                 wraps = np.isfinite(self._heard) & ~rig.tree.column("slides")
                 said -= wraps * math.tau * np.round((said - self._positions) / math.tau)
+            heard = self._transport.monotonic()
+            self._heard = np.where(is_news, heard, self._heard)
+            self._agreement.take(said, is_news, sample.stamp, heard, is_driven=bool(self._sent))
+            if self._agreement.has_jumped:
+                self._first_jump = self._first_jump or self._agreement.disagreement
+                self._track.clear()
+                return
+            if (said != self._positions)[is_news].any():
+                self.changed_at = heard
             self._positions = np.where(is_news, said, self._positions)
-            self._heard = np.where(is_news, self._transport.monotonic(), self._heard)
             if np.isinf(self._heard).any():
                 return
             self._track.append(

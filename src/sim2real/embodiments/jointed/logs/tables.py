@@ -12,7 +12,7 @@ from sim2real.embodiments.jointed.settings import LogSettings
 from sim2real.recordings.clocks import time_units
 from sim2real.recordings.csv_file import CsvFile, Table
 from sim2real.recordings.csv_headings import TO_SECONDS, Column, column
-from sim2real.recordings.writer import is_ours
+from sim2real.recordings.marker import is_ours, source_of
 
 COMMANDS_FILE, JOINTS_FILE, IMU_FILE = "commands.csv", "joints.csv", "imu.csv"
 
@@ -21,6 +21,11 @@ def read_tables(folder: Path, rig: JointRig, settings: LogSettings) -> Logged:
     """A joint with no motor needs no column of commands. Velocities are not read."""
     names = np.array(rig.tree.names)
     ours = is_ours(folder)
+    control = source_of(folder).get("robot.control", rig.spec.control)
+    if control != rig.spec.control:
+        raise InputError(
+            f"{folder} was recorded under {control} control, and robot.control is {rig.spec.control}"
+        )
     is_driven = rig.tree.column("max_effort") > 0
     sent = _read(folder / COMMANDS_FILE, names[is_driven], ours)
     measured = _read(folder / JOINTS_FILE, names, ours)

@@ -65,7 +65,7 @@ def _units_of(name: str, positions: np.ndarray, rig: JointRig, settings: LogSett
             f"{name}: log.units is {settings.units}, but its positions change by whole ticks of a servo "
             f"only if they are {shown[0]}"
         )
-    is_bounded = abs(rig.limits).max(axis=0) < _MOST_RADIANS
+    is_bounded = abs(rig.end_stops).max(axis=0) < _MOST_RADIANS
     largest = np.nanmax(abs(positions[:, is_bounded]), initial=0)
     if settings.units == "radians" and largest > _MOST_RADIANS:
         raise InputError(f"{name}: log.units is radians, but a joint that has limits reaches {largest:.0f}")

@@ -113,6 +113,9 @@ def _actuated(joint: Joint, actuator: Any) -> Joint:
     if actuator.ctrllimited[0] and not is_servo:
         efforts.append(gear * actuator.gainprm[0] * actuator.ctrlrange[1])
     stiffness, damping = (-(gear**2) * is_servo * actuator.biasprm[1:3]).tolist()
+    if actuator.ctrllimited[0] and stiffness > 0:  # a position servo, whose controls are its targets
+        targets = actuator.ctrlrange * actuator.gainprm[0] * actuator.gear[0] / stiffness
+        joint = joint._replace(soft_low=float(targets.min()), soft_high=float(targets.max()))
     return joint._replace(max_effort=float(min(efforts)), stiffness=stiffness, damping=damping)
 
 

@@ -32,6 +32,10 @@ class Joint(NamedTuple):
     slides: bool = False
     low: float = -math.inf
     high: float = math.inf
+    """Its end stops."""
+    soft_low: float = -math.inf
+    soft_high: float = math.inf
+    """Between which it may be commanded, where the model gives less than those."""
     max_effort: float = math.inf
     max_speed: float = math.inf
     viscous: float = 0.0
@@ -122,6 +126,12 @@ class Tree:
         return [] if number == BASE else [number, *self.lineage(self.bodies[number].parent)]
 
     @cached_property
+    def carries(self) -> np.ndarray:
+        """(body, body): whether the second one's joint moves the first."""
+        bodies = range(len(self.bodies))
+        return np.array([np.isin(bodies, self.lineage(number)) for number in bodies])
+
+    @cached_property
     def inertias(self) -> np.ndarray:
         """Of all that each of `names` carries, about or along its axis."""
         found = []
@@ -194,7 +204,10 @@ class Tree:
         for body, motion, angle, shares in zip(self.bodies, motions, angles, self.coupling.T, strict=False):
             sign, joint = signs[abs(shares).argmax()], body.joint
             low, high = sorted(float(sign * (end - angle)) for end in (joint.low, joint.high))
-            joint = joint._replace(low=low, high=high, offset=0.0)
+            soft_low, soft_high = sorted(
+                float(sign * (end - angle)) for end in (joint.soft_low, joint.soft_high)
+            )
+            joint = joint._replace(low=low, high=high, soft_low=soft_low, soft_high=soft_high, offset=0.0)
             bodies.append(body._replace(joint=joint, axis=sign * body.axis).moved(motion))
         frames = {
             name: Frame(number, motions[number] @ place) for name, (number, place) in self.frames.items()

@@ -31,22 +31,25 @@ def tree_of(robot: Element, path: Path) -> Tree:
     for number, joint in enumerate(moving):
         parent, origin = frames[joint.parent].body, model.places[joint.child][:3, 3]
         bodies.append(
-            Body(_joint(elements[joint.name]), parent, origin, joint.axis, *claim(joint.child, number))
+            Body(_joint(elements[joint.name], robot), parent, origin, joint.axis, *claim(joint.child, number))
         )
     return Tree.of(bodies, frames, base, trunk)
 
 
-def _joint(element: Element) -> Joint:
+def _joint(element: Element, robot: Element) -> Joint:
     def number(tag: str, attribute: str, default: str = "0") -> float:
         return float(numbers(element.find(tag), attribute, default)[0])
 
     low, high = number("limit", "lower"), number("limit", "upper")
-    is_limited = element.get("type") != "continuous" and low < high
+    is_limited = element.get("type") != "continuous" and low != high
+    soft_low, soft_high = _soft_limits(element, robot)
     return Joint(
         name=element.get("name", ""),
         slides=element.get("type") == "prismatic",
         low=low if is_limited else -math.inf,
         high=high if is_limited else math.inf,
+        soft_low=soft_low,
+        soft_high=soft_high,
         max_effort=abs(number("limit", "effort")) or math.inf,  # exporters write 0 for what they do not know
         max_speed=abs(number("limit", "velocity")) or math.inf,
         viscous=number("dynamics", "damping"),
@@ -55,6 +58,25 @@ def _joint(element: Element) -> Joint:
         multiplier=number("mimic", "multiplier", "1"),
         offset=number("mimic", "offset"),
     )
+
+
+def _soft_limits(joint: Element, robot: Element) -> tuple[float, float]:
+    """The narrowest of those of its safety controller, and of its position command in ros2_control."""
+    lows, highs = [-math.inf], [math.inf]
+    controller = joint.find("safety_controller")
+    low = float(numbers(controller, "soft_lower_limit", "0")[0])
+    high = float(numbers(controller, "soft_upper_limit", "0")[0])
+    if low != high and joint.get("type") != "continuous":  # both are zero where it only limits the speed
+        lows.append(low)
+        highs.append(high)
+    for each in robot.findall("ros2_control/joint"):
+        if each.get("name") == joint.get("name"):
+            for bounds, name in ((lows, "min"), (highs, "max")):
+                with suppress(ValueError):  # some files leave an expression there, which ros2_control ignores
+                    bounds += [
+                        float(each.findtext(f"command_interface[@name='position']/param[@name='{name}']", ""))
+                    ]
+    return max(lows), min(highs)
 
 
 def _solids(shape: Shape) -> Iterator[Solid]:

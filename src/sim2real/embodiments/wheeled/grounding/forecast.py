@@ -18,9 +18,8 @@ if TYPE_CHECKING:
 _EPISODES = 512  # shared among the members
 
 
-def forecast(wheeled: "Wheeled", player: Player, grounding: Grounding, episodes: int) -> Forecast | None:
-    if not isinstance(grounding.forward, EnsembleFit):
-        return None
+def forecast(wheeled: "Wheeled", player: Player, grounding: Grounding, episodes: int) -> Forecast:
+    assert isinstance(grounding.forward, EnsembleFit)
     commands: list[np.ndarray] = []
 
     def scores(models: Grounding | None, number: int, count: int) -> np.ndarray:

@@ -44,7 +44,7 @@ class WheeledLink(Link):
             for kind in kinds
             if kind != self.topics.command_type
         ]
-        named, *others = (topics.commands(each, drive, transport.now) for each in (self.topics, *alike))
+        named, *others = (topics.commands(each, drive) for each in (self.topics, *alike))
         return named._replace(others=tuple(others))
 
     def request(self) -> Topic:

@@ -32,7 +32,7 @@ class RobotNode:
         self._lidar_frame = topics.LIDAR_FRAME if is_off_centre else topics.BODY_FRAME
         if names.scan and is_off_centre:
             graph.publisher(topics.MOUNT)(spec)
-        graph.subscribe(topics.commands(names, self._rig.drive, graph.now), self._take_command)
+        graph.subscribe(topics.commands(names, self._rig.drive), self._take_command)
 
     def spin(self) -> None:
         self._graph.spin(self._tick, self._rig.period)

@@ -30,7 +30,7 @@ class WheeledRules(Rules):
         response = UNMEASURED_RESPONSE if settings.response_time is None else settings.response_time
         allowance = settings.wary_braking if wary else 1
         self._brakes = Brakes(allowance * response + rig.period, settings.deceleration / allowance)
-        self._scale = settings.speed_scale * (settings.wary_speed if wary else 1)
+        self._scale = (settings.speed_scale or 1.0) * (settings.wary_speed if wary else 1)
 
     @property
     def horizon(self) -> float:

@@ -10,6 +10,7 @@ from sim2real.embodiments.wheeled.footprint import footprint_of
 from sim2real.embodiments.wheeled.live.lidar import LiveLidar
 from sim2real.embodiments.wheeled.live.memory import Memory, View, to_body
 from sim2real.embodiments.wheeled.live.room import Surroundings
+from sim2real.embodiments.wheeled.live.scan_check import ScanCheck
 from sim2real.embodiments.wheeled.live.task_frame import TaskFrame
 from sim2real.embodiments.wheeled.rig import Rig, RobotState
 from sim2real.embodiments.wheeled.scans import Beams, moved, sectors_of
@@ -19,7 +20,7 @@ from sim2real.live.freshness import Freshness
 from sim2real.live.link import Findings, Sensors
 from sim2real.live.topics import Sample
 from sim2real.live.transport import Graph, Transport
-from sim2real.safety.rules import Command
+from sim2real.safety.rules import Command, overdue
 
 if TYPE_CHECKING:
     from sim2real.embodiments.wheeled.live.link import WheeledLink
@@ -46,6 +47,7 @@ class WheeledSensors(Sensors):
         self._memory: Memory | None = None
         if for_guard and link.topics.scan:
             self._memory = Memory(footprint_of(link.rig.spec), link.rules(wary=True).horizon)
+        self._scan_check = ScanCheck(footprint_of(link.rig.spec).reach)
         self._poses = Freshness(transport.shared_clock)
         self._scans = Freshness(transport.shared_clock)
         self._last_pose, self._pose_age = Sample(None), 0.0
@@ -77,7 +79,8 @@ class WheeledSensors(Sensors):
         pose, memory = relative(stitched, self.frame.origin) if self.anchored else ZERO, self._memory
         returns = to_body(memory.obstacles, stitched) if memory else _NOTHING
         heard = self.pose_heard, self._scan_heard, self._return_heard
-        return Surroundings(pose, velocity, returns, memory, stitched, *heard, self.frame.lost(stitched))
+        lost = self.frame.lost(stitched) or self._scan_fault()
+        return Surroundings(pose, velocity, returns, memory, stitched, *heard, lost)
 
     def at_rest(self) -> bool:
         if not self.track.samples:
@@ -115,6 +118,13 @@ class WheeledSensors(Sensors):
             )
         return found
 
+    def _scan_fault(self) -> str:
+        if mounting := self._scan_check.wrong_mounting:
+            return f"the scans do not fit the robot's motion, unless the lidar is {mounting}"
+        frozen_for = self._transport.monotonic() - self._scan_check.frozen_since
+        complaint = "the scan has frozen or the wheels slip: it stayed the same while the robot moved"
+        return overdue(complaint, frozen_for, self._link.guard, "scan_timeout")
+
     def _take_transform(self, sample: Sample) -> None:
         pose = self._link.source.on_floor(sample.value.translation, sample.value.rotation)
         self._take_pose(sample._replace(value=pose))
@@ -128,6 +138,8 @@ class WheeledSensors(Sensors):
         self.track.add(moment, *self.stitcher.follow(moment, source.of_centre(sample.value)))
         # Under other axes it is another frame, and a goal given in the source's would lead elsewhere.
         self.frame.of_poses = sample.frame if source.keeps_fixed_frame else f"{sample.frame}_floor"
+        if not np.array_equal(sample.value, self._last_pose.value):
+            self.changed_at = self._transport.monotonic()
         self._last_pose, self._pose_age = sample, moment - sample.stamp
         self.pose_heard = self._transport.monotonic()
         self.on_row("poses", np.array([moment, *sample.value]))  # reading the log applies `of_centre`
@@ -150,7 +162,10 @@ class WheeledSensors(Sensors):
                 return
             pose, _ = self.track.at(now - self._age_of(sample, now))
             view = View(beams, min(scan.range_max, lidar.max_range), pose, heard)
-            self._memory = self._memory.with_view(view)
+            if heard - self.pose_heard > self._link.guard.pose_timeout:
+                self._scan_check.forget()
+            if self._scan_check.is_live(view):
+                self._memory = self._memory.with_view(view)
         self._scan_heard = heard
         if len(self.returns):
             self._return_heard = heard

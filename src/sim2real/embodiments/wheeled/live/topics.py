@@ -1,7 +1,7 @@
 """A base's topics: how its commands, poses and scans are said in ROS's messages."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -31,8 +31,12 @@ def twists(name: str, drive: Drive) -> Topic:
     )
 
 
-def commands(topics: Topics, drive: Drive, clock: Callable[[], float]) -> Topic:
-    """Commands as the robot takes them."""
+def commands(topics: Topics, drive: Drive) -> Topic:
+    """Commands as the robot takes them.
+
+    A stamp is left at zero, which ros2_control takes for the time of arrival. It ages a command by any other,
+    so ours would keep the robot driving, after the link is lost, for as long as our clock is ahead.
+    """
     (kind,) = (kind for kind in COMMAND_TYPES if kind.endswith(f"/{topics.command_type}"))
     if "Ackermann" in kind and drive.on_axes(drive.limits)[1]:
         raise InputError(f"real.topics.command_type: {topics.command_type} cannot say a sideways speed")
@@ -47,7 +51,7 @@ def commands(topics: Topics, drive: Drive, clock: Callable[[], float]) -> Topic:
             part, fields = "drive", {"speed": forward, "steering_angle": turn}
         if not kind.endswith("Stamped"):
             return fields
-        return {"header": {"stamp": clock(), "frame_id": BODY_FRAME}, part: fields}
+        return {"header": {"frame_id": BODY_FRAME}, part: fields}
 
     def decode(message: Any) -> Command:
         said = np.array(command_of(message)[drive.axes])

@@ -13,9 +13,9 @@ from sim2real.embodiments.wheeled.pose_source import PLAIN, PoseSource
 from sim2real.embodiments.wheeled.settings import LogSettings, Topics
 from sim2real.embodiments.wheeled.spec import RobotSpec
 from sim2real.recordings.bags import SUFFIXES, bag_parts
+from sim2real.recordings.marker import is_ours
 from sim2real.recordings.recording import Recording
 from sim2real.recordings.runs import runs_in
-from sim2real.recordings.writer import is_ours
 
 log = logging.getLogger(__name__)
 

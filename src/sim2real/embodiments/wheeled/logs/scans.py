@@ -15,7 +15,7 @@ from sim2real.embodiments.wheeled.scans import Scan
 from sim2real.embodiments.wheeled.settings import Topics
 from sim2real.embodiments.wheeled.spec import Lidar, RobotSpec
 from sim2real.recordings import bags
-from sim2real.recordings.writer import is_ours
+from sim2real.recordings.marker import is_ours
 from sim2real.robots.frames import TYPES, FrameTree
 
 log = logging.getLogger(__name__)

@@ -12,8 +12,8 @@ from sim2real.embodiments.wheeled.spec import RobotSpec
 from sim2real.recordings.clocks import on_one_clock, time_units
 from sim2real.recordings.csv_file import CsvFile, Table
 from sim2real.recordings.csv_headings import TO_SECONDS, Column, column
+from sim2real.recordings.marker import is_ours
 from sim2real.recordings.recording import LONGEST_GAP
-from sim2real.recordings.writer import is_ours
 from sim2real.robots import geometry
 
 log = logging.getLogger(__name__)

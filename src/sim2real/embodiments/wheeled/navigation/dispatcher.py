@@ -2,6 +2,7 @@
 
 import logging
 import math
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -12,8 +13,10 @@ from sim2real.embodiments.wheeled.live.display import Display
 from sim2real.embodiments.wheeled.live.memory import to_world
 from sim2real.embodiments.wheeled.messages import pose_of
 from sim2real.embodiments.wheeled.navigation.errands import Errands
+from sim2real.embodiments.wheeled.navigation.goal_status import GoalStatus
 from sim2real.embodiments.wheeled.navigation.navigator import Status
 from sim2real.embodiments.wheeled.navigation.planned import NOTHING, position_of
+from sim2real.embodiments.wheeled.settings import Topics
 from sim2real.embodiments.wheeled.tasks.catalogue import WheeledEnv
 from sim2real.embodiments.wheeled.tracking import ZERO, Triple, relative
 from sim2real.live.robot import LiveRobot
@@ -31,6 +34,7 @@ _SENTENCES = {
     Status.COLLIDED: "The robot has touched something at {place}, and has given up its goal.",
 }
 _DRIFT = 0.5  # of the goal's radius: how far a localiser may move a goal before it is aimed at again
+_STATUS_LAG = 1.0  # seconds by which a route may come before the news that its goal is under way
 _SHOWN_EVERY = 0.5  # seconds between drawings of the route
 
 
@@ -58,16 +62,20 @@ class Dispatcher(Display):
 
     _task: Errands
 
-    def __init__(self, robot: LiveRobot, env: WheeledEnv, deployment: Deployment, route_topic: str) -> None:
+    def __init__(
+        self, robot: LiveRobot, env: WheeledEnv, deployment: Deployment, topics: Topics, is_ros_2: bool
+    ) -> None:
         super().__init__(robot, env, row=0, only_given_goals=True)
         self._deployment, self._task.tell = deployment, self._tell
         self._status, self._told = robot.transport.publisher(STATUS), Status.IDLE
         self._status(Status.IDLE.value)
         self._aimed_at: complex | None = None
         self._new_route: Sample | None = None
+        self._route_heard = -math.inf
         self._steps = 0
         if self._task.settings.route == "topic":
-            robot.transport.subscribe(routes(route_topic), self._take_route)
+            self._goal_status = GoalStatus(robot.transport, is_ros_2, topics.route_actions)
+            robot.transport.subscribe(routes(topics.route), self._take_route)
 
     def act(self, policy: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         navigator = self._task.navigator
@@ -89,22 +97,32 @@ class Dispatcher(Display):
         return policy(self._env.observe())
 
     def _follow_new_route(self, position: complex) -> None:
-        (route, self._new_route), frame = (self._new_route, None), self._sensors.frame
-        if route is None:
+        if self._goal_status.is_withdrawn and self._task.navigator.status is Status.UNDER_WAY:
+            log.info("The planner's goal was cancelled or aborted, so the robot stops.")
+            self._rest()
+        if not self._goal_status.wants_a_route and time.monotonic() - self._route_heard > _STATUS_LAG:
+            self._new_route = None
+        if self._new_route is None or not self._goal_status.wants_a_route:
             return
+        route, self._new_route = self._new_route, None
+        frame = self._sensors.frame
         place = frame.in_frame_of_poses(ZERO, route.frame)
         if place is None:
             log.warning(
                 "A route in '%s' is refused: tf does not relate it to '%s'", route.frame, frame.of_poses
             )
         if place is None or not len(route.value) or not np.isfinite(route.value).all():
-            self._task.navigator.stop(Status.IDLE)
-            self._publish_status(Status.IDLE)
+            self._rest()
         else:
             in_arena = relative(self._sensors.stitcher.stitched(place), frame.origin)
             self._task.navigator.follow(to_world(route.value, in_arena), position)
 
+    def _rest(self) -> None:
+        self._task.navigator.stop(Status.IDLE)
+        self._publish_status(Status.IDLE)
+
     def _take_route(self, route: Sample) -> None:
+        self._route_heard = time.monotonic()
         self._new_route = route
 
     def _tell(self, status: Status, position: complex) -> None:

@@ -19,7 +19,6 @@ from sim2real.embodiments.wheeled.navigation.worlds import digest_of
 from sim2real.embodiments.wheeled.tasks.base import Task
 from sim2real.embodiments.wheeled.tasks.catalogue import WheeledEnv
 from sim2real.grounding.grounding import Grounding
-from sim2real.grounding.results import Forecast
 from sim2real.live.robot import LiveRobot
 from sim2real.live.transport import Graph
 from sim2real.robots.base import RealRobot, Robot
@@ -75,16 +74,16 @@ class Navigating(Wheeled):
             player = policy.player
             assert isinstance(env.task, Errands | Trial)
             if isinstance(own, LiveRobot) and real.backend != "driver":
-                desk = dispatcher.Dispatcher(own, env, deployment, real.topics.route)
+                desk = dispatcher.Dispatcher(own, env, deployment, real.topics, real.backend == "ros2")
                 player = player._replace(act=lambda observation: desk.act(policy.player.act))
             else:
                 env.task.tell = partial(self._tell, deployment)
             on_failure.pop_all()
         return env, player
 
-    def forecast(self, player: Player, grounding: Grounding, episodes: int) -> Forecast | None:
+    def forecasts_from(self, grounding: Grounding) -> bool:
         """The simulator has no guard, which decides much of how a trip goes."""
-        return None
+        return False
 
     def plot_of(self, examples: list[Any], played_on: str) -> "Plot":
         from sim2real.embodiments.wheeled.navigation.plots import of_trips
@@ -124,3 +123,6 @@ class Rehearsing(Wheeled):
 
     def real_env(self, count: int) -> WheeledEnv:
         return Navigating(self.config).real_env(count) if self.real.is_live else super().real_env(count)
+
+    def logged_env(self, deployment: Deployment) -> WheeledEnv:
+        return Navigating(self.config).logged_env(deployment)

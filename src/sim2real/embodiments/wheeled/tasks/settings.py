@@ -68,7 +68,8 @@ class TaskSettings(Section):
     max_turn: PositiveFloat | None = None
     """Holds it to less than the hardware's yaw rate (rad/s), or steering angle (rad)."""
     max_reverse: NonNegativeFloat | None = None
-    """The fastest that the policy and the test signals back up (m/s). Unset, as fast as they go forwards."""
+    """The fastest that the policy and the test signals back up (m/s); null for as fast as they go forwards.
+    Left out, it is null, but `real.guard.creep` where the lidar is blind behind."""
     turn_range: tuple[float, float] | None = None
     """The policy's sharpest turn to the right, which is negative, and to the left, where the two differ."""
     sensors: Literal["real", "ideal"] = "real"

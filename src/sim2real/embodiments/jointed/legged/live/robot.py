@@ -6,7 +6,9 @@ import numpy as np
 
 from sim2real.core.arrays import Array
 from sim2real.core.vec_env import Transition
+from sim2real.embodiments.jointed.legged.live.first_contact import pose_fault, wiring_fault
 from sim2real.embodiments.jointed.legged.live.link import LeggedLink
+from sim2real.embodiments.jointed.legged.live.rules import smoothly
 from sim2real.embodiments.jointed.legged.live.sensors import LeggedSensors
 from sim2real.embodiments.jointed.legged.rig import LeggedRig, LegState
 from sim2real.embodiments.jointed.legged.walk import WalkTask
@@ -19,10 +21,11 @@ from sim2real.robots.base import Robot
 log = logging.getLogger(__name__)
 
 _RISING, _STEADYING = 2.5, 0.5  # seconds
+_LOW = 0.4  # of the way from its stance down to its crouch
 
 
 class LiveLegs(LiveRobot):
-    """In any pause it damps, and so lies down."""
+    """In any pause it sits down, and then damps."""
 
     rig: LeggedRig
     link: LeggedLink
@@ -35,12 +38,36 @@ class LiveLegs(LiveRobot):
 
     def unpause(self) -> LegState:
         state = super().unpause()
-        if self.is_up:
-            return state
-        start, way = state.positions, self.rig.home_positions - state.positions
-        for share in (np.arange(0, _RISING + _STEADYING, self.rig.period) / _RISING).clip(max=1):
-            state = self.step(start + way * share**2 * (3 - 2 * share))
+        if not self.is_up:
+            state = self._rise(state, self.rig.home_positions, _RISING)
+            self.is_up = True
+        return state
+
+    def make_first_contact(self) -> None:
+        """Part of the way up, where its belly just clears the floor and it has not far to drop."""
+        if not self.link.guard.first_contact:
+            return
+        log.info("First contact: proving the wiring and the IMU with small moves, one joint at a time.")
+        rig = self.rig
+        state = super().unpause()
+        self._fail_at(pose_fault(rig, state.positions[0]))
+        pose = rig.home_positions + min(_LOW, rig.foldedness(state.positions[0])) * (
+            rig.crouch - rig.home_positions
+        )
+        self._rise(state, pose, (1 - _LOW) * _RISING + _STEADYING)
+        self._fail_at(wiring_fault(rig, pose, lambda target: self.step(target[None])))
+        self._rise(self.step(pose[None]), rig.home_positions, _LOW * _RISING + _STEADYING)
         self.is_up = True
+
+    def _fail_at(self, fault: str) -> None:
+        if fault:
+            self.halt(f"the first contact failed: {fault}")
+
+    def _rise(self, state: LegState, pose: np.ndarray, seconds: float) -> LegState:
+        """From its targets while those still hold it, so that it does not first sink onto them."""
+        start = state.commands
+        for elapsed in np.arange(0, seconds + _STEADYING, self.rig.period):
+            state = self.step(start + (pose - start) * smoothly(elapsed / seconds))
         return state
 
 

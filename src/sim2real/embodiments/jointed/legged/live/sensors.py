@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sim2real.embodiments.jointed.legged.live.freezing import FreezeWatch
+from sim2real.embodiments.jointed.legged.live.imu_check import ImuCheck
 from sim2real.embodiments.jointed.legged.rig import LegState, tilt_of
-from sim2real.embodiments.jointed.live.rules import Surroundings
 from sim2real.embodiments.jointed.live.sensors import JointedSensors
+from sim2real.embodiments.jointed.live.surroundings import Surroundings
 from sim2real.embodiments.jointed.rotations import UPRIGHT
 from sim2real.live.freshness import Freshness
 from sim2real.live.link import Findings
@@ -32,6 +33,7 @@ class LeggedSensors(JointedSensors):
         self._twist, self._twist_heard = np.zeros(3), -math.inf
         self._place, self._unlogged = np.zeros(3), np.zeros(7, bool)
         self._watches = {"the joint states": FreezeWatch(), "the IMU": FreezeWatch()}
+        self._imu_check = ImuCheck()
         transport.subscribe(link.imu(), self._take_imu)
         transport.subscribe(link.twist(), self._take_twist)
 
@@ -54,8 +56,9 @@ class LeggedSensors(JointedSensors):
 
     def surroundings(self) -> Surroundings:
         tilt = tilt_of(self._legs.in_trunks_axes(self._imu[None])[0, :4])
-        around = super().surroundings()._replace(tilt=float(tilt), imu_heard=float(self._imu_heard.min()))
-        return around._replace(frozen=self._frozen(around))
+        silence = self._transport.monotonic() - float(self._imu_heard.min())
+        around = super().surroundings()._replace(tilt=float(tilt), imu_silence=silence)
+        return around._replace(sensor_fault=self._frozen(around) or self._imu_check.fault)
 
     def findings(self) -> Findings:
         found, link = super().findings(), self._link
@@ -64,6 +67,8 @@ class LeggedSensors(JointedSensors):
                 found.problems.append(f"{link.topics.imu} gives no usable {part}")
         if leaning := link.rules().leaning(self.surroundings()):
             found.problems.append(leaning)
+        if self._imu_check.fault:
+            found.problems.append(self._imu_check.fault)
         if not self._legs.spec.joints:
             found.warnings.append(
                 "robot.joints is unset, so an array of commands or positions is taken to be in this order: "
@@ -89,7 +94,7 @@ class LeggedSensors(JointedSensors):
         frozen = [
             name for name, each in readings.items() if self._watches[name].is_frozen(each, around.last, now)
         ]
-        return " and ".join(frozen)
+        return f"{' and '.join(frozen)} stayed the same while the legs were told to move" if frozen else ""
 
     def _take_imu(self, sample: Sample) -> None:
         """NaN is a part that was not said. So is an orientation of zeros, as from an IMU with no filter."""
@@ -102,7 +107,9 @@ class LeggedSensors(JointedSensors):
         self._unlogged |= is_news
         if self._unlogged.all():  # a driver gives its two parts in turn
             self._unlogged[:] = False
-            self.on_row("imu", np.append(sample.stamp if self._transport.shared_clock else now, self._imu))
+            moment = sample.stamp if self._transport.shared_clock else now
+            self._imu_check.take(moment, self._imu)
+            self.on_row("imu", np.append(moment, self._imu))
 
     def _take_twist(self, sample: Sample) -> None:
         if np.isfinite(sample.value).all():

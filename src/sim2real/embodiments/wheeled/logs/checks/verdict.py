@@ -10,8 +10,8 @@ from sim2real.embodiments.wheeled.drives.base import Drive
 from sim2real.embodiments.wheeled.logs.checks import clock, frames, units
 from sim2real.embodiments.wheeled.logs.checks.findings import Finding, Keys
 from sim2real.embodiments.wheeled.logs.checks.motion import Motion, peak
+from sim2real.recordings.marker import is_ours
 from sim2real.recordings.recording import Recording
-from sim2real.recordings.writer import is_ours
 
 _SHORTEST = 2.0  # seconds; the fit leaves out a shorter run
 _STILL, _BRISK = 0.03, 0.25  # of a large velocity

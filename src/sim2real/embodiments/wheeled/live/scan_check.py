@@ -1,0 +1,138 @@
+"""Whether the scans change as the robot's motion says that they should. A point is a complex number (m)."""
+
+import cmath
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sim2real.embodiments.wheeled.live.memory import View, to_body, to_world
+
+_TOLERANCE = 0.06  # metres, within which a return agrees with an earlier scan
+_EXACT_TOLERANCE = 0.02  # the same, for a scan that repeats the last to the bit
+_BASELINE = 0.15  # metres or radians between two scans that are compared
+_LONGEST = 1.5  # seconds between them; odometry drifts over more
+_FEWEST_RETURNS = 12
+_SHARE = 0.2  # of the returns, which must tell two explanations apart
+_ODDS = 5  # returns that speak for an explanation, to each that speaks against it
+_VERDICTS = 3  # in a row, that show a wrong mount
+_BESIDE = 0.1  # metres from the footprint, within which a return may be of a mast or a cable
+
+
+class Mounting(NamedTuple):
+    """How a lidar may truly sit, beside what the config says."""
+
+    yaw: float = 0.0
+    is_mirrored: bool = False
+
+    def __str__(self) -> str:
+        if not self.yaw:
+            return "mirrored; see robot.lidar.upside_down"
+        turned = f"turned by {math.degrees(self.yaw):.0f}°; see robot.lidar.mount"
+        # On a straight line, the two cannot be told apart.
+        return f"{turned}. It may also be upside_down" if self.is_mirrored else turned
+
+
+_AS_CONFIGURED = Mounting()
+_WRONG_MOUNTINGS = [
+    Mounting(yaw, is_mirrored)
+    for is_mirrored in (False, True)
+    for yaw in (0.0, math.pi, math.pi / 2, -math.pi / 2)
+    if yaw or is_mirrored
+]
+
+
+class ScanCheck:
+    """Finds a scan that has frozen, and a lidar that is mounted another way round."""
+
+    def __init__(self, reach: float) -> None:
+        """`reach` is that of the robot's footprint (m)."""
+        self._reach = reach
+        self._first_of_repeats: View | None = None
+        self._reference: View | None = None
+        self._seems_frozen = False
+        self._verdicts: list[Mounting] = []
+        self.frozen_since = math.inf
+        self.wrong_mounting: Mounting | None = None
+
+    def is_live(self, view: View) -> bool:
+        """Take the next scan. One that stays the same while the robot moves says nothing of what is near."""
+        if self._repeats_in_motion(view) or self._compare(view):
+            self.frozen_since = min(self.frozen_since, view.time)
+        else:
+            self.frozen_since = math.inf
+        return self.frozen_since == math.inf
+
+    def forget(self) -> None:
+        """The poses have failed, so no scan from before can be set beside a later one."""
+        self._first_of_repeats = self._reference = None
+        self.frozen_since = math.inf
+
+    def _repeats_in_motion(self, view: View) -> bool:
+        first = self._first_of_repeats
+        if not (first and np.array_equal(first.beams.ranges, view.beams.ranges, equal_nan=True)):
+            self._first_of_repeats = view
+            return False
+        returns = self._returns_of(view)
+        return _explains_better(np.ones(len(returns), bool), _moved(returns, view, first, _EXACT_TOLERANCE))
+
+    def _compare(self, view: View) -> bool:
+        """Set the scan beside the reference, if the robot has moved since. Gives whether it is frozen.
+
+        That verdict lapses at rest, or a robot whose wheels once slipped could never be enabled again.
+        """
+        reference = self._reference
+        if not reference or view.time - reference.time > _LONGEST:
+            self._reference = view
+            self._seems_frozen = False
+            return False
+        turned = abs(math.remainder(view.pose[2] - reference.pose[2], math.tau))
+        if max(math.dist(view.pose[:2], reference.pose[:2]), turned) < _BASELINE:
+            return self._seems_frozen
+        self._reference = view
+        returns = self._returns_of(view)
+        as_configured = _moved(returns, view, reference, _TOLERANCE)
+        self._seems_frozen = _explains_better(_agree(returns, reference, _TOLERANCE), as_configured)
+        if self._seems_frozen:
+            return True
+        rivals = {each: _moved(returns, view, reference, _TOLERANCE, each) for each in _WRONG_MOUNTINGS}
+        best = max(rivals, key=lambda mounting: rivals[mounting].sum())
+        if _explains_better(rivals[best], as_configured):
+            self._verdicts.append(best)
+        elif as_configured.sum() >= rivals[best].sum():
+            self._verdicts.clear()
+        if len(self._verdicts) >= _VERDICTS:
+            self.wrong_mounting = self.wrong_mounting or best
+        return False
+
+    def _returns_of(self, view: View) -> np.ndarray:
+        returns = view.beams.returns
+        return returns[abs(returns) > self._reach + _BESIDE]
+
+
+def _moved(
+    returns: np.ndarray, view: View, earlier: View, tolerance: float, mounting: Mounting = _AS_CONFIGURED
+) -> np.ndarray:
+    """Which of a view's `returns` agree with an earlier one, given the poses and that `mounting`."""
+    origin = view.beams.origin
+    turn = cmath.rect(1, mounting.yaw)
+    offsets = returns - origin
+    if mounting.is_mirrored:
+        offsets = offsets.conj()
+    offsets = (to_body(to_world(origin + turn * offsets, view.pose), earlier.pose) - origin) / turn
+    if mounting.is_mirrored:
+        offsets = offsets.conj()
+    return _agree(origin + offsets, earlier, tolerance)
+
+
+def _agree(points: np.ndarray, view: View, tolerance: float) -> np.ndarray:
+    """Which points, in the body frame of `view`, lie where it saw something."""
+    offsets = points - view.beams.origin
+    return abs(abs(offsets) - np.append(view.beams.ranges, np.nan)[view.beams.towards(offsets)]) < tolerance
+
+
+def _explains_better(rival: np.ndarray, usual: np.ndarray) -> bool:
+    """Whether the returns clearly favour one explanation. Each is a mask of those that agree with it."""
+    in_favour = (rival & ~usual).sum()
+    against = (usual & ~rival).sum()
+    return bool(in_favour >= max(_FEWEST_RETURNS, _SHARE * len(rival), _ODDS * against))
