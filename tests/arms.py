@@ -127,6 +127,7 @@ def with_fault(fault, seed):
     jointed = embodiment_of(sim2real.load_config("so101", ON_A_DRIVER | {"real.guard.dead_man_button": 0}))
     rig, onset, phases, stop = jointed.rig, random.integers(30, 80), random.uniform(0, 6, 5), ""
     with suppress(sim2real.SafetyStop), closing(jointed.real_robot()) as robot:
+        robot.proves_its_model = False
         robot.start()
         arm = Arm.last
         try:

@@ -49,6 +49,7 @@ def environment_without_sim2real(folder):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.long
 def test_an_installed_copy_runs_the_demo(tmp_path, source):
     project, python = copy_project(tmp_path / "project"), environment_without_sim2real(tmp_path / "env")
     if source == "wheel":
@@ -79,6 +80,7 @@ def test_an_installed_copy_runs_the_demo(tmp_path, source):
 
 
 @pytest.mark.ros
+@pytest.mark.long
 def test_catkin_builds_installs_and_launches(tmp_path):
     project, python = copy_project(tmp_path / "src/sim2real"), environment_without_sim2real(tmp_path / "env")
     assert call("catkin_lint", "--offline", "--strict", project) == ""

@@ -66,7 +66,7 @@ def test_every_command_has_real_flags_and_keys():
 def test_every_config_loads(page):
     for keys in map(yaml.safe_load, blocks(page, "yaml")):
         keys.get("robot", {}).pop("urdf", None)  # the reader's own file
-        assert sim2real.load_config(keys.pop("extends", "demo"), keys).version == 1
+        assert sim2real.load_config(keys.pop("extends", "demo"), keys).version == 2
 
 
 def test_each_message_that_it_quotes_is_in_the_source():

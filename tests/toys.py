@@ -2,6 +2,7 @@
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.classic_control import PendulumEnv
 from gymnasium.spaces import Box, Dict, Discrete
 
 import sim2real
@@ -91,12 +92,21 @@ class Restless(Throttle):
         return np.float32([np.random.default_rng().random()]), *super().step(action)[1:]
 
 
+class Effort(gym.Wrapper):
+    """Any environment, with a cost for the size of each action."""
+
+    def step(self, action):
+        *outcome, info = super().step(action)
+        return *outcome, info | {"cost": float(np.square(action).sum())}
+
+
 def countdowns(num_envs, mode, **_):
     return gym.vector.SyncVectorEnv([Countdown] * num_envs, autoreset_mode=gym.vector.AutoresetMode[mode])
 
 
 gym.register("Throttle-v0", Throttle, max_episode_steps=10)
 gym.register("Restless-v0", Restless, max_episode_steps=10)
+gym.register("CostlyPendulum-v0", lambda: Effort(PendulumEnv()), max_episode_steps=200)
 gym.register("Echo-v0", Echo)
 gym.register("Countdowns-v0", vector_entry_point=countdowns)
 

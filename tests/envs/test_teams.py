@@ -76,7 +76,7 @@ def test_a_team_reward_is_the_mean_of_those_still_playing(reward, expected):
     ("control", "train"),
     [
         ("centralized", {"algorithm": "trpo", "network.kind": "conv"}),
-        ("decentralized", {"algorithm": "ppo_lagrangian", "cost_limit": 1, "network.kind": "lstm"}),
+        ("decentralized", {"algorithm": "ppo_lagrangian", "network.kind": "lstm"}),
         ("concurrent", {"algorithm": "ppo", "network.kind": "gru", "network.features": "conv"}),
         ("concurrent", {"algorithm": "dqn", "replay.warm_up": 8, "minibatch": 8}),
     ],

@@ -31,7 +31,7 @@ SWINGS = {"env_options.max_episode_steps": 17}
     ids=lambda settings: settings["algorithm"],
 )
 def test_every_algorithm_resumes_exactly(tmp_path, settings):
-    assert_resumes_exactly(toy("Pendulum-v1", SWINGS, **SHORT | settings), tmp_path)
+    assert_resumes_exactly(toy("CostlyPendulum-v0", SWINGS, **SHORT | settings), tmp_path)
 
 
 @pytest.mark.parametrize("algorithm", [name for name in ALGORITHMS if name != "es"])

@@ -63,7 +63,7 @@ def test_the_best_seed_keeps_the_named_limits(tmp_path):
 def test_the_report_marks_a_named_cost_that_is_over_its_limit(tmp_path):
     config = toy("Throttles-v0", steps=256, cost_limits={"noise": 1e-3})
     sim2real.train(sim2real.load_config(config, {"real.env": "Throttles-v0"}), tmp_path)
-    noise = sim2real.evaluate(tmp_path, "real", 1)["costs"]["noise"]
+    noise = sim2real.evaluate(tmp_path, "real", 1, force=True)["costs"]["noise"]
     report([tmp_path])
     assert f'"over">noise: cost {noise:.1f}, with a limit of 0.001' in (tmp_path / "report.html").read_text()
 

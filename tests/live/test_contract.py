@@ -97,6 +97,7 @@ def mismatch(commands, poses):
     return min(errors) / np.std(told)
 
 
+@pytest.mark.long
 def test_check_moves_nothing_and_a_recording_holds_what_was_sent(link):
     result = link.run(*CLI, "check", "demo", "--json", *link.flags)
     assert result.returncode == 0, result.stderr
@@ -139,6 +140,7 @@ def test_the_program_stops_the_robot_if_the_guard_is_killed(link, trained):
     wait_until_stopped(link)
 
 
+@pytest.mark.long
 def test_enable_and_stop_reach_the_guard_from_another_process(link, trained):
     waiting = "--set", "real.between_episodes=wait", "--set", "task.steps=12"
     terminal, keyboard = os.pipe()

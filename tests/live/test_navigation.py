@@ -51,7 +51,7 @@ def deployed(navigator, folder, backend, world, route):
             ros.start(ROOT / "nodes/standin_robot", "_config:=navigate", f"_set:={world}")
         else:
             ros.start_node("standin_robot", config="navigate", set=world)
-        keys = f"{PATIENT} task.route={route} real.backend={backend}".split()
+        keys = f"{PATIENT} task.route={route} real.backend={backend} real.guard.speed_scale=1".split()
         ros.start(*CLI, "deploy", navigator, "--yes", *(f"--set={key}" for key in keys))
         yield ros
 
@@ -63,6 +63,7 @@ def deployed(navigator, folder, backend, world, route):
         pytest.param("ros2", "topic", marks=pytest.mark.ros2),
     ],
 )
+@pytest.mark.long
 def test_it_goes_where_it_is_told_shows_its_route_and_tells_of_arrival(navigator, tmp_path, backend, route):
     hall = write_map(tmp_path / "hall.yaml", (2.1, 0, 2.3, 1.4), size=(4.5, 3))
     world = f"task.map={hall} task.start=[1,1,0] real.backend={backend}"
@@ -111,10 +112,11 @@ graph.close()
 @pytest.mark.parametrize(
     "backend",
     [
-        pytest.param("ros", marks=[pytest.mark.ros, pytest.mark.long]),
+        pytest.param("ros", marks=pytest.mark.ros),
         pytest.param("ros2", marks=pytest.mark.ros2),
     ],
 )
+@pytest.mark.long
 def test_cancelling_the_planners_goal_stops_the_robot(navigator, tmp_path, backend):
     hall = write_map(tmp_path / "hall.yaml", size=(12, 3))
     world = f"task.map={hall} task.start=[1,1.5,0] real.backend={backend}"

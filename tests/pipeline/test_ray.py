@@ -29,6 +29,7 @@ train_with(config, sys.argv[2], None, on_epoch=kill_a_worker)
 """
 
 
+@pytest.mark.long
 def test_ray_survives_a_killed_worker_and_matches_processes(tmp_path):
     config = tiny(sim__backend="pybullet", train__pretrain__share=0, train__evaluations=1)
     (tmp_path / "config.yaml").write_text(config.to_yaml())

@@ -18,7 +18,7 @@ SWITCHING = {"sim__backend": "pybullet", "train__pretrain__share": 0.5, "task__o
 
 @pytest.mark.parametrize(
     "overrides",
-    [{"task__obstacles": 2}, SWITCHING | {"sim__workers": 0}, {"env": "Pendulum-v1"}],
+    [{"task__obstacles": 2}, SWITCHING | {"sim__workers": 0}, {"env": "toys:CostlyPendulum-v0"}],
     ids=["planar", "planar then pybullet", "gymnasium"],
 )
 def test_resuming_after_every_epoch_changes_no_bit(tmp_path, grounding, overrides):
@@ -27,6 +27,7 @@ def test_resuming_after_every_epoch_changes_no_bit(tmp_path, grounding, override
     assert_resumes_exactly(config, tmp_path, models)
 
 
+@pytest.mark.long
 def test_kill_9_and_ctrl_c_change_no_bit_and_leave_no_process(tmp_path, grounding):
     config, out = tiny(**SWITCHING, train__steps=256 * 40), tmp_path / "killed"
     (tmp_path / "config.yaml").write_text(config.to_yaml())

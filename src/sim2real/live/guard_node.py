@@ -125,6 +125,8 @@ class GuardNode:
                 self._damping(bool(guard.stop and guard.stop.damps))
                 self._motors(guard.command)
                 self._sent_at = now
+                if self._moved_at == -math.inf and any(guard.command):  # to hold a robot is to take it over
+                    self._moved_at = now
         if guard.mode is Mode.STOPPED and before.mode is not Mode.STOPPED:
             self._transport.alert(f"Stopped: {guard.reason}")
         return guard

@@ -14,7 +14,7 @@ from sim2real.embodiments.jointed.simulator import JointSimulator
 from sim2real.pipeline.folders import load_grounding
 
 from arms import two_links
-from support import cli
+from support import ROOT, cli
 
 
 def values_of(folder, **changes):
@@ -91,6 +91,14 @@ def test_a_flipped_sign_and_a_wrong_zero_are_named_with_their_cure(laden, tmp_pa
     assert result["joints"]["shoulder"]["zero"] == pytest.approx(0.6, abs=0.1)
     assert "robot.zeros.shoulder" in result["warnings"][0]
     assert "Set robot.signs.elbow to -1" in result["warnings"][1]
+
+
+@pytest.mark.long
+def test_a_servo_too_stiff_to_show_gravity_is_not_said_to_be_miscalibrated(tmp_path):
+    """That would have a sound robot's policies refused."""
+    inputs = ROOT / "tests/inputs/stiff_arm"
+    result = sim2real.ground(inputs / "robot.yaml", inputs / "log", tmp_path)
+    assert (result["verdict"], result["warnings"]) == ("good", [])
 
 
 def test_the_exported_model_moves_in_plain_mujoco_as_ours_does(laden, tmp_path):

@@ -171,15 +171,17 @@ def test_a_lerobot_arm_holds_still_when_its_program_is_killed(tmp_path):
         pytest.param("ros2", "JointTrajectory", marks=pytest.mark.ros2),
     ],
 )
+@pytest.mark.long
 def test_on_ros_a_policy_moves_the_stand_in_and_is_logged(tmp_path, backend, kind):
     keys = {"task.steps": 40, "train.steps": 80}
     sim2real.train(config := sim2real.load_config("so101", SMALL | keys), training := tmp_path / "training")
     its_own = f"real.backend={backend} real.topics.command_type={kind}"
+    patient = f"{PATIENT} real.guard.first_contact={kind == 'Float64MultiArray'}"  # once is enough
     with closing(Graph(tmp_path) if backend == "ros" else Domain(tmp_path)) as ros:
         if backend == "ros":
             ros.start_master()
             ros.launch("standin", config="so101", set=its_own)
-            ros.launch("deploy", run=training, autostart="true", set=f"{its_own} {PATIENT}")
+            ros.launch("deploy", run=training, autostart="true", set=f"{its_own} {patient}")
             wait_for(
                 lambda: [
                     each
@@ -191,7 +193,7 @@ def test_on_ros_a_policy_moves_the_stand_in_and_is_logged(tmp_path, backend, kin
             ros.overrides = {"real.ros2.transport": "dds"}  # the usual ones are a wheeled robot's
             ros.start_node("standin_robot", config="so101", set=its_own)
             sets = (
-                f"--set={key}" for key in ["real.backend=ros2", "real.ros2.transport=dds", *PATIENT.split()]
+                f"--set={key}" for key in ["real.backend=ros2", "real.ros2.transport=dds", *patient.split()]
             )
             done = ros.run(
                 sys.executable, "-m", "sim2real", "deploy", training, "--episodes=2", "--yes", *sets

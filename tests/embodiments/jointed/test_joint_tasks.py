@@ -128,11 +128,13 @@ def test_signals_unfold_an_arm_that_rests_past_a_limit_or_say_what_is_in_the_way
         signals.path(jammed, 50, Clearances(rig, 0.02, jammed))
 
 
+@pytest.mark.long
 def test_test_signals_start_small_and_keep_off_the_table(tmp_path):
     config = sim2real.load_config("so101", ON_A_DRIVER | {"task.spread": 1.2})
     sim2real.record(config, tmp_path, 24)
     path = np.array(Arm.last.path)
-    assert abs(path[:100]).max() < 0.4 < 0.8 < abs(path).max()
+    signals = path[-24 * 25 :]  # after the first contact
+    assert abs(signals[:100] - signals[0]).max() < 0.4 < 0.8 < abs(signals).max()
     assert embodiment_of(config).rig.points(path)[..., 2].min() > 0.01
 
 

@@ -20,6 +20,7 @@ def inject(ros, faults):
     return ros.publish("/standin_robot/faults", "std_msgs/String", {"data": faults})
 
 
+@pytest.mark.long
 def test_each_sensor_fault_latches_a_stop(standin, trained):
     standin.launch("deploy", run=trained, autostart="true", set=f"{PATIENT} real.guard.blind_timeout=1")
     for fault, reason in {
@@ -90,6 +91,7 @@ def drive(ros, overrides="", ending="env.close()", *remappings):
         ),
     ],
 )
+@pytest.mark.long
 def test_awkward_odometry_is_followed_and_every_exit_stops_the_robot(
     standin, faults, overrides, ending, error
 ):
@@ -98,6 +100,7 @@ def test_awkward_odometry_is_followed_and_every_exit_stops_the_robot(
     standin.wait_until_stopped()
 
 
+@pytest.mark.long
 def test_namespaces_remapping_and_stamped_commands(ros):
     ros.env["ROS_NAMESPACE"] = "/rover"
     stamped = "real.topics.command_type=TwistStamped"
@@ -114,6 +117,7 @@ def test_under_simulated_time(ros):
     drive(ros, "real.guard.blind_timeout=null")
 
 
+@pytest.mark.long
 def test_check_names_what_is_wrong_and_moves_nothing(ros, trained):
     def complaints(*arguments):
         result = ros.run(*CLI, "check", "demo", *ON_ROS, *arguments)
@@ -235,6 +239,7 @@ def test_fine_tuning_on_the_robot_waits_for_the_operator_and_backs_up(standin, t
     assert [row["phase"] for row in progress(tmp_path / "t")] == ["real", "real"]
 
 
+@pytest.mark.long
 def test_a_blind_scan_does_not_release_the_brake_at_a_wall(ros):
     ros.launch("standin", config="demo", set="task.arena=1.5 record.area=1.5")  # walls at 1.35 m
     ending = """
@@ -261,6 +266,7 @@ rospy.spin()
 
 
 @pytest.mark.parametrize("kind", ["PoseStamped", "PoseWithCovarianceStamped"])
+@pytest.mark.long
 def test_a_localisers_pose_serves_and_the_geofence_holds(standin, kind):
     standin.start(sys.executable, "-c", RELAY, kind)
     limits = "real.guard.geofence=3.4 real.guard.max_acceleration=1"
@@ -281,6 +287,7 @@ def test_init_and_check_take_the_lidars_mount_from_tf(ros):
     assert "odom: " in found
 
 
+@pytest.mark.long
 def test_record_says_so_when_the_base_takes_another_type(ros):
     ros.launch("standin", config="demo", set="real.topics.command_type=TwistStamped")
     wait_for(lambda: ros.heard("odom"))

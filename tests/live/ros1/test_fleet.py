@@ -34,6 +34,7 @@ def test_two_stand_ins_are_driven_each_by_its_own_runner_and_guard(ros, fleet):
     robots["a"].wait_until_stopped()
 
 
+@pytest.mark.long
 def test_robots_whose_odometry_each_begins_at_zero_do_not_move(ros, fleet):
     robots = [ros.namespace(name) for name in "ab"]
     for robot in robots:

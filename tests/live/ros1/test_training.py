@@ -15,6 +15,7 @@ def backed_up_steps(folder):
     return RunFolder(folder).load_backup()["learner"]["steps"]
 
 
+@pytest.mark.long
 def test_an_interrupted_launch_resumes_to_the_same_policy(ros, tmp_path, grounding):
     config, out = tiny(train__steps=256 * 150), tmp_path / "my run"
     (tmp_path / "c.yaml").write_text(tiny().to_yaml())

@@ -53,6 +53,7 @@ def test_under_simulated_time_it_is_recorded_grounded_and_driven(domain, trained
     assert not domain.told("disturbed")
 
 
+@pytest.mark.long
 def test_a_jazzy_jackal_needs_only_its_namespace(domain):
     on_humble = domain.overrides["real.ros2.transport"] == "rclpy" and os.environ["ROS_DISTRO"] == "humble"
     domain.start_robot(**JACKAL, id_bytes=24 if on_humble else 16)  # two distributions disturb each other
@@ -68,6 +69,7 @@ def test_a_jazzy_jackal_needs_only_its_namespace(domain):
     assert (domain.told("sent")[-1], domain.told("disturbed")) == ([0, 0], [])
 
 
+@pytest.mark.long
 def test_a_car_takes_ackermann_messages_with_its_pose_in_tf_and_another_clock_about(domain, tmp_path):
     domain.start_robot(type="AckermannDriveStamped", command="drive", pose="unused", pace=1, own_clock=1)
     words = "record", "f1tenth", "--out", "log", "--seconds", 3, "--yes"

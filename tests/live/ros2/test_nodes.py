@@ -39,6 +39,7 @@ def operate(domain, script):
     return json.loads(result.stdout)
 
 
+@pytest.mark.long
 def test_enabled_by_topic_it_goes_to_an_rviz_goal_while_the_dead_man_button_is_held(domain, trained):
     domain.start_robot()
     settings = "real.goals=rviz task.hazards=1 real.guard.dead_man_button=1 real.guard.dead_man_timeout=0.8"
@@ -75,6 +76,7 @@ for _ in range(10):
     assert domain.start_node("safety_guard", run=trained).wait(60) == 2  # a second one
 
 
+@pytest.mark.long
 def test_a_fleet_of_stand_ins_halts_when_one_falls_silent(domain, tmp_path):
     sim2real.train(tiny(task__robots=2), tmp_path / "fleet")
     robots = [
@@ -105,6 +107,7 @@ for backend in ("ros", "pybullet"):
     assert np.array(seen["ros"]) == pytest.approx(np.array(seen["pybullet"]), abs=0.01)
 
 
+@pytest.mark.long
 def test_fine_tuning_on_the_robot(domain, trained, tmp_path):
     domain.start_robot()
     sizes = {"target": "real", "steps": 20, "epoch_steps": 10, "minibatch": 10, "evaluation_episodes": 1}

@@ -159,6 +159,7 @@ def test_a_twist_steers_it_until_that_is_old_and_episodes_run_on(stander):
 @pytest.mark.parametrize(
     "backend", [pytest.param("ros", marks=pytest.mark.ros), pytest.param("ros2", marks=pytest.mark.ros2)]
 )
+@pytest.mark.long
 def test_on_ros_it_stands_up_and_is_logged(stander, tmp_path, backend):
     known = set(stander.glob("deployments/*"))
     with closing(Graph(tmp_path) if backend == "ros" else Domain(tmp_path)) as ros:

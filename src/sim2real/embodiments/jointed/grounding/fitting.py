@@ -60,9 +60,8 @@ class Fitter:
         limits = self._limits(values, few)
         self._priors = priors.of_actuators(self._rig, start | limits) | links
         values = self._with_signs(values | limits, few, _FOR_A_SIGN)
-        self.physical = self._without_idle_limits(
-            Descent(replayer, training, values, self._priors).run(10).values
-        )
+        descent = self._with_signs_upheld(Descent(replayer, training, values, self._priors).run(10))
+        self.physical = self._without_idle_limits(descent.values)
 
     def with_learned_part(self, held_out: Windows) -> Values:
         """If that does better on what it has not seen."""
@@ -145,6 +144,16 @@ class Fitter:
             name: np.array([sets[choice][name][joint] for joint, choice in enumerate(choices)])
             for name in values
         }
+
+    def _with_signs_upheld(self, fitted: Descent) -> Descent:
+        """A flip that was chosen early may only have stood in for what had yet to be fitted."""
+        if (fitted.values["sign"] > 0).all():
+            return fitted
+        unflipped = fitted.values | {
+            key: nominal(self._rig)[key] for key in ("sign", "zero", "mass", "payload")
+        }
+        rival = Descent(self._replayer, self._training, unflipped, self._priors).run(10)
+        return fitted if misfits(fitted.errors).sum() < misfits(rival.errors).sum() - _FOR_A_SIGN else rival
 
     def _with_signs(self, values: Values, windows: Windows, fall: float) -> Values:
         """A joint that counts the other way shows in how gravity, and its neighbours, pull on it."""

@@ -131,11 +131,6 @@ class SlowMoves:
             return f"{names[joint]} moved the other way from its command"
         return f"{names[most]} moved when {names[joint]} was told to"
 
-    def _may_go_on(self, way: np.ndarray) -> bool:
-        """Asked ahead, since a target that the guard held back would feel like a touch."""
-        here = np.array([self.target, np.where(way, self.target, self.positions)])
-        return bool(self._rules.allows(here, here + _AHEAD * self._rig.radian * way).all())
-
     def _settle(self) -> None:
         """Hold the target until the joints rest, so that the next move's signs are its own."""
         path = [self.positions, self._step(self.target), self._step(self.target)]

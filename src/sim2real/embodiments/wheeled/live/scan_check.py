@@ -50,7 +50,7 @@ class ScanCheck:
         self._reach = reach
         self._first_of_repeats: View | None = None
         self._reference: View | None = None
-        self._seems_frozen = False
+        self._waypoint: View | None = None  # the last from which it has yet to move by the baseline
         self._verdicts: list[Mounting] = []
         self.frozen_since = math.inf
         self.wrong_mounting: Mounting | None = None
@@ -81,20 +81,18 @@ class ScanCheck:
 
         That verdict lapses at rest, or a robot whose wheels once slipped could never be enabled again.
         """
+        if not (self._reference and self._waypoint) or view.time - self._waypoint.time > _LONGEST:
+            self._reference = self._waypoint = view
         reference = self._reference
-        if not reference or view.time - reference.time > _LONGEST:
-            self._reference = view
-            self._seems_frozen = False
+        if _has_moved(self._waypoint, view):
+            self._waypoint = view
+        if not _has_moved(reference, view):
             return False
-        turned = abs(math.remainder(view.pose[2] - reference.pose[2], math.tau))
-        if max(math.dist(view.pose[:2], reference.pose[:2]), turned) < _BASELINE:
-            return self._seems_frozen
-        self._reference = view
         returns = self._returns_of(view)
         as_configured = _moved(returns, view, reference, _TOLERANCE)
-        self._seems_frozen = _explains_better(_agree(returns, reference, _TOLERANCE), as_configured)
-        if self._seems_frozen:
+        if _explains_better(_agree(returns, reference, _TOLERANCE), as_configured):
             return True
+        self._reference = self._waypoint = view
         rivals = {each: _moved(returns, view, reference, _TOLERANCE, each) for each in _WRONG_MOUNTINGS}
         best = max(rivals, key=lambda mounting: rivals[mounting].sum())
         if _explains_better(rivals[best], as_configured):
@@ -108,6 +106,11 @@ class ScanCheck:
     def _returns_of(self, view: View) -> np.ndarray:
         returns = view.beams.returns
         return returns[abs(returns) > self._reach + _BESIDE]
+
+
+def _has_moved(before: View, after: View) -> bool:
+    turned = abs(math.remainder(after.pose[2] - before.pose[2], math.tau))
+    return max(math.dist(after.pose[:2], before.pose[:2]), turned) >= _BASELINE
 
 
 def _moved(
