@@ -11,7 +11,7 @@ from sim2real.pipeline.folders import load_grounding
 from sim2real.pipeline.reporting import report
 
 from arms import ON_A_DRIVER, SMALL, Arm, two_links
-from support import ROOT, assert_resumes_exactly
+from support import ROOT, assert_resumes_exactly, outcome
 
 
 def task_and_state(config, positions):
@@ -83,8 +83,18 @@ def test_every_algorithm_trains_a_pendulum(tmp_path, algorithm):
         "train.cost_limit": 5 if algorithm == "cpo" else None,
         "train.entropy_bonus": 0,
     }
+    keys |= {"train.snapshots": "all", "train.replay.warm_up": 16, "train.es.episodes": 4}
     sim2real.train(sim2real.load_config("double-pendulum", SMALL | keys), tmp_path)
-    assert sim2real.evaluate(tmp_path, episodes=2)["success_rate"] == 0
+    first, *_, last = (outcome(each)[1] for each in sorted(tmp_path.glob("snapshots/*")))
+    assert first != last
+    assert np.isfinite(sim2real.evaluate(tmp_path, episodes=2)["return"])
+
+
+def test_an_arm_learns_to_reach(tmp_path):
+    keys = {"steps": 100_000, "cost_limit": None, "evaluations": 1, "evaluation_episodes": 16}
+    result = sim2real.train(sim2real.load_config("so101", {"train": keys, "sim.workers": 0}), tmp_path)
+    assert result["return"] > 4  # standing still earns about 0, and each target that it reaches 1 or more
+    assert result["warnings"] == []
 
 
 def test_a_policy_is_forecast_filmed_reported_deployed_and_adapted(laden, tmp_path):

@@ -158,7 +158,11 @@ def test_a_training_resumes_bit_for_bit_and_is_evaluated(tmp_path):
     assert progress(resumed) == progress(tmp_path / "whole")
     result = sim2real.evaluate(tmp_path / "whole", "real", 2, video=tmp_path / "walk.gif")
     assert (result["fall_rate"], set(result["costs"])) == (0, {"joint_limit", "joint_speed", "torque"})
-    assert 0 < result["speed_error"] < 1
+    told_to_stand = sim2real.evaluate(
+        tmp_path / "whole", "real", 2, {"task.max_twist": [0.001] * 3, "task.steps": 150}
+    )
+    told_to_walk = sim2real.evaluate(tmp_path / "whole", "real", 4, {"task.steps": 150})
+    assert told_to_stand["speed_error"] < 0.05 < 0.3 < told_to_walk["speed_error"]  # since it only stands
     with pytest.raises(sim2real.InputError, match="cadence"):
         sim2real.evaluate(tmp_path / "whole", overrides={"task.cadence": 1.2})
 

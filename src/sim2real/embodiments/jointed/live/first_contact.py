@@ -66,7 +66,8 @@ class _Probes:
 
     def run(self) -> Miscalibrations:
         start = self._moves.target
-        anywhere = self._generator.uniform(*self._box, (2 * _CANDIDATES, len(start)))
+        low, high = self._box
+        anywhere = self._generator.uniform(low, high, (2 * _CANDIDATES, len(start)))
         unfolding = np.linspace(start, self._rig.home_positions, _ON_THE_WAY)
         poses = np.vstack([anywhere, unfolding, self._candidates()])
         self._suspects = self._suspects.only(self._suspects.depths(poses).max(axis=1) > -NEAR)
