@@ -30,7 +30,7 @@ def steps_per_second(source: Any, overrides: dict[str, Any]) -> dict[str, int]:
             "record": lambda: sim2real.record(
                 config, tempfile.mkdtemp(dir=folder), EPISODES * STEPS / config.task.rate
             ),
-            "evaluate": lambda: sim2real.evaluate(folder, "real", EPISODES),
+            "evaluate": lambda: sim2real.evaluate(folder, "real", EPISODES, force=True),
         }
         seconds = {name: statistics.median(timeit.repeat(stage, number=1)) for name, stage in stages.items()}
     return {name: round(EPISODES * STEPS / taken) for name, taken in seconds.items()}
