@@ -37,9 +37,10 @@ Case = Callable[[], dict[str, Any]]
 
 
 def miscalibrated(**fault: dict[str, float]) -> dict[str, Any]:
+    """The arm truly begins at home, whatever it reads. A touch is its speed (m/s) and its seconds."""
     with tempfile.TemporaryDirectory() as folder:
         try:
-            arm, stop = recorded(folder, SECONDS, **fault)
+            arm, stop = recorded(folder, SECONDS, start=[0] * len(JOINTS), **fault)
         except sim2real.InputError as error:
             return {"stop": str(error), "touches": []}
     return {"stop": stop.partition(" What was")[0], "touches": list(map(list, arm.touches.values()))}

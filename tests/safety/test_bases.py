@@ -72,6 +72,33 @@ def test_wheels_that_slipped_do_not_keep_it_stopped(monkeypatch):
         assert complaint_after(25, slipping=0) == ""
 
 
+@pytest.mark.parametrize(
+    ("preset", "seed", "seconds", "lidar"),
+    [
+        ("neato", 0, 60, {}),
+        (
+            "f1tenth",
+            1,
+            6,
+            {"scan_age": 0.08, "scan_rate": 4.5, "scan_noise": 0.01, "delay": 0.06, "lag": 0.1},
+        ),
+        ("neato", 3, 60, {"scan_age": 0.25, "scan_rate": 7, "delay": 0.06, "lag": 0.1}),
+        (
+            "turtlebot4",
+            2,
+            20,
+            {"scan_age": 0.15, "scan_rate": 5, "scan_noise": 0.01, "delay": 0.06, "lag": 0.1},
+        ),
+    ],
+)
+def test_scans_that_come_late_are_not_taken_for_a_fault(tmp_path, preset, seed, seconds, lidar):
+    config = sim2real.load_config(preset, {"seed": seed, "real.standin": lidar})
+    side = config.record.area + 3
+    room = in_room(config, side=side, posts=[[side / 2 - 0.5, 0.7, 0.15]], seed=seed)
+    sim2real.record(sim2real.load_config(config, room), tmp_path, seconds)
+    assert Room.last.seconds > seconds
+
+
 def test_a_lidar_that_is_mounted_backwards_is_named(monkeypatch):
     misread(monkeypatch, lambda scan: np.roll(scan, len(scan) // 2))
     with pytest.raises(sim2real.SafetyStop, match=r"turned by 180°; see robot\.lidar\.mount"):

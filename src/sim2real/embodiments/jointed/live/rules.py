@@ -99,11 +99,19 @@ class JointedRules(Rules):
         if self._control == "position":
             return self._position(asked, np.array(last), ease * elapsed * self.speeds, around.positions)
         if self._control == "velocity":
-            return self._velocity(asked, ease * self.speeds, around.positions)
+            most = ease * self.speeds
+            return command_from(self.safe_velocities(asked.clip(-most, most), around.positions))
         return self._torque(asked, ease * self._efforts, around.positions)
 
     def within_efforts(self, torques: np.ndarray) -> Command:
         return command_from(torques.clip(-self._efforts, self._efforts))
+
+    def safe_velocities(self, asked: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        """Slowed short of the joints' limits; or zero, if they would soon intrude."""
+        low, high = (self.rig.limits - positions) / _LOOK_AHEAD
+        speeds = asked.clip(low.clip(max=0), high.clip(min=0))
+        ahead = positions + np.outer([0.25, 0.5, 1], _LOOK_AHEAD * speeds)
+        return speeds if self.allows(positions[None], ahead).all() else np.zeros_like(speeds)
 
     def allows(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
         """Whether the robot may go from each of the (pose, joint) positions `before` to those `after`.
@@ -146,12 +154,6 @@ class JointedRules(Rules):
         is_clear = self.allows(np.where(alone, last, positions), np.where(alone, target, positions))
         target = np.where(is_clear, target, last)
         return command_from(target if self.allows(last[None], target[None])[0] else last)
-
-    def _velocity(self, asked: np.ndarray, most: np.ndarray, positions: np.ndarray) -> Command:
-        low, high = (self.rig.limits - positions) / _LOOK_AHEAD
-        speeds = asked.clip(-most, most).clip(low.clip(max=0), high.clip(min=0))
-        ahead = positions + np.outer([0.25, 0.5, 1], _LOOK_AHEAD * speeds)
-        return command_from(speeds if self.allows(positions[None], ahead).all() else 0 * speeds)
 
     def _torque(self, asked: np.ndarray, most: np.ndarray, positions: np.ndarray) -> Command:
         """Only what goes beyond bearing the arm's weight is eased in and scaled."""

@@ -21,6 +21,7 @@ _WRONG_WAY = 0.04  # rad
 _SETTLING = 1.0  # seconds, at most, after a move
 _BACKING = 0.8  # seconds of a move that are undone at a touch
 _AHEAD = 0.03  # rad, over which the guard must allow a move to go on
+_HEADROOM = 1.4  # times a move's speed, which the guard must allow under velocity control
 
 
 class Unproved(Exception):
@@ -109,11 +110,17 @@ class SlowMoves:
         way = np.sign(to - start[joint]) * np.eye(len(start))[joint]
         distance = abs(to - start[joint])
         for gone in np.linspace(0, distance, 1 + math.ceil(distance / (speed * self._rig.period)))[1:]:
-            here = np.array([self.target, np.where(way, self.target, self.positions)])
             ahead = min(_AHEAD * self._rig.radian[joint], distance - gone + speed * self._rig.period)
-            if not self._rules.allows(here, here + ahead * way).all():
+            if not self._may_go_on(ahead * way, speed * way):
                 return
             yield start + gone * way
+
+    def _may_go_on(self, step: np.ndarray, velocities: np.ndarray) -> bool:
+        if self._rig.spec.control == "velocity":
+            asked = _HEADROOM * velocities
+            return bool(np.allclose(self._rules.safe_velocities(asked, self.positions), asked))
+        here = np.array([self.target, np.where(step, self.target, self.positions)])
+        return bool(self._rules.allows(here, here + step).all())
 
     def _is_overdue(self, targets: list[np.ndarray], joint: int) -> bool:
         asked = abs(targets[-1] - targets[0])[joint] / self._rig.radian[joint]

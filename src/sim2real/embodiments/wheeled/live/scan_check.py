@@ -14,6 +14,9 @@ _BASELINE = 0.15  # metres or radians between two scans that are compared
 _LONGEST = 1.5  # seconds between them; odometry drifts over more
 _FEWEST_RETURNS = 12
 _SHARE = 0.2  # of the returns, which must tell two explanations apart
+_UNCHANGED = 0.7  # of the returns, which a frozen scan keeps
+_MOST = 0.5  # of the returns, which another mounting must explain
+_STEADY = 0.3  # of the velocity, by which it may change from one comparison to the next
 _ODDS = 5  # returns that speak for an explanation, to each that speaks against it
 _VERDICTS = 3  # in a row, that show a wrong mount
 _BESIDE = 0.1  # metres from the footprint, within which a return may be of a mast or a cable
@@ -51,7 +54,9 @@ class ScanCheck:
         self._first_of_repeats: View | None = None
         self._reference: View | None = None
         self._waypoint: View | None = None  # the last from which it has yet to move by the baseline
-        self._verdicts: list[Mounting] = []
+        self._has_changed = False  # since the reference; a late scan may match it again by chance
+        self._velocity = np.zeros(3)  # between the last two that were compared
+        self._verdicts = 0
         self.frozen_since = math.inf
         self.wrong_mounting: Mounting | None = None
 
@@ -82,30 +87,54 @@ class ScanCheck:
         That verdict lapses at rest, or a robot whose wheels once slipped could never be enabled again.
         """
         if not (self._reference and self._waypoint) or view.time - self._waypoint.time > _LONGEST:
-            self._reference = self._waypoint = view
+            self._refer_to(view)
+            return False
         reference = self._reference
+        returns = self._returns_of(view)
+        as_if_still = _agree(returns, reference, _TOLERANCE)
+        self._has_changed |= as_if_still.sum() < _UNCHANGED * len(returns)
         if _has_moved(self._waypoint, view):
             self._waypoint = view
         if not _has_moved(reference, view):
             return False
-        returns = self._returns_of(view)
         as_configured = _moved(returns, view, reference, _TOLERANCE)
-        if _explains_better(_agree(returns, reference, _TOLERANCE), as_configured):
+        if not self._has_changed and _explains_better(as_if_still, as_configured):
             return True
-        self._reference = self._waypoint = view
-        rivals = {each: _moved(returns, view, reference, _TOLERANCE, each) for each in _WRONG_MOUNTINGS}
-        best = max(rivals, key=lambda mounting: rivals[mounting].sum())
-        if _explains_better(rivals[best], as_configured):
-            self._verdicts.append(best)
-        elif as_configured.sum() >= rivals[best].sum():
-            self._verdicts.clear()
-        if len(self._verdicts) >= _VERDICTS:
-            self.wrong_mounting = self.wrong_mounting or best
+        self._refer_to(view)
+        if len(returns) >= _FEWEST_RETURNS:
+            self._judge_mounting(returns, view, reference, as_configured)
         return False
+
+    def _judge_mounting(
+        self, returns: np.ndarray, view: View, earlier: View, as_configured: np.ndarray
+    ) -> None:
+        """A scan may be later than we know. That cancels out only while the robot keeps its velocity."""
+        before = self._velocity
+        self._velocity = _velocity_between(earlier, view)
+        levers = np.array([1, 1, np.median(abs(returns))])  # how fast each part moves the returns
+        change = np.linalg.norm(levers * (self._velocity - before))
+        is_steady = change < _STEADY * np.linalg.norm(levers * self._velocity)
+        rivals = {each: _moved(returns, view, earlier, _TOLERANCE, each) for each in _WRONG_MOUNTINGS}
+        best = max(rivals, key=lambda mounting: rivals[mounting].sum())
+        is_wrong = is_steady and rivals[best].mean() > _MOST and _explains_better(rivals[best], as_configured)
+        self._verdicts = self._verdicts + 1 if is_wrong else 0
+        if self._verdicts >= _VERDICTS:
+            self.wrong_mounting = self.wrong_mounting or best
+
+    def _refer_to(self, view: View) -> None:
+        self._reference = self._waypoint = view
+        self._has_changed = False
 
     def _returns_of(self, view: View) -> np.ndarray:
         returns = view.beams.returns
         return returns[abs(returns) > self._reach + _BESIDE]
+
+
+def _velocity_between(before: View, after: View) -> np.ndarray:
+    """Forwards, sideways and about the vertical."""
+    travel = (complex(*after.pose[:2]) - complex(*before.pose[:2])) * cmath.rect(1, -before.pose[2])
+    turn = math.remainder(after.pose[2] - before.pose[2], math.tau)
+    return np.array([travel.real, travel.imag, turn]) / max(after.time - before.time, 1e-3)
 
 
 def _has_moved(before: View, after: View) -> bool:
