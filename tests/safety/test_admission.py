@@ -45,6 +45,8 @@ def test_the_bound_on_a_cost_is_that_of_a_count():
     assert cost.lower_bound == pytest.approx(2.733, abs=1e-3)
     assert cost._replace(standard_error=0).lower_bound == 8
     assert cost._replace(mean=0).lower_bound == 0
+    three_falls = MeasuredCost("here", mean=3 / 64, limit=0.02, episodes=64)
+    assert three_falls.lower_bound == pytest.approx(chi2.ppf(0.05, 6) / 2 / 64)
 
 
 @pytest.mark.parametrize("command", ["deploy", "evaluate", "record"])

@@ -53,11 +53,14 @@ class MeasuredCost(NamedTuple):
         """One-sided, at 95%, by the gamma interval for a weighted count.
 
         Costs come in rare lumps, so Student's interval would reach below zero for a policy that is far over.
-        Where the spread is unknown, every episode is taken to have had its share.
+        Where the spread is unknown, every episode is taken to have had its share; but a lump is at least 1.
         """
         if self.mean <= 0 or (self.standard_error == 0 and self.episodes > 1):
             return self.mean
-        lumps = (self.mean / self.standard_error) ** 2 if self.standard_error else self.episodes
+        if self.standard_error:
+            lumps = (self.mean / self.standard_error) ** 2
+        else:
+            lumps = self.episodes * min(1.0, self.mean)
         return float(self.mean * gammaincinv(lumps, 1 - _CONFIDENCE) / lumps)
 
     def __str__(self) -> str:
