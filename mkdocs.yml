@@ -40,3 +40,4 @@ nav:
       - docs/limits.md
       - docs/extending.md
       - docs/architecture.md
+      - CHANGELOG.md
