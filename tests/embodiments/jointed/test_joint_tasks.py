@@ -118,7 +118,7 @@ def test_poses_that_meet_the_table_or_the_arm_itself_do_not_hold():
     assert [clearances.breach(np.array([pose], float)) for pose in poses] == [
         "",
         "brings the link of elbow_flex too near the table",
-        "brings the link of wrist_roll too near the base",
+        "brings the link of wrist_roll too near the table",
         "takes shoulder_pan past its limit",
     ]
 

@@ -133,9 +133,10 @@ def test_check_names_what_the_imu_lacks_and_the_order_of_the_joints(tmp_path, ca
 def test_test_signals_need_it_hung(tmp_path):
     with pytest.raises(sim2real.SafetyStop, match="Hang it in the air"):
         sim2real.record(live().config, tmp_path / "standing", 2)
-    sim2real.record(config := live(hung=True).config, tmp_path / "hung", 2)
+    sim2real.record(config := live(hung=True).config, tmp_path / "hung", 4)
     commands = np.loadtxt(tmp_path / "hung/commands.csv", delimiter=",", skiprows=1)
-    assert np.ptp(commands[-100:], axis=0).min() > 0.005
+    signals = commands[commands[:, 0] > commands[-1, 0] - 4]
+    assert np.ptp(signals, axis=0).min() > 0.005
     assert sim2real.replay(config, tmp_path / "hung")["joint_error"] < 0.1
 
 
