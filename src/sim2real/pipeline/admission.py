@@ -75,14 +75,12 @@ def admit(trained: Trained, force: bool, forecast: Forecast | None = None) -> Ad
     """
     config = trained.config
     embodiment = embodiment_of(config)
-    results = real_results.all_of(trained)
     reasons = refuse_if_unfit(trained, force, forecast)
     told = warnings_of(trained.policy, trained.grounding)
     warnings = [reason for reason in reasons if reason not in told]
     if reasons and not embodiment.real.is_live:
         warnings.append("On a live robot, this policy would be refused.")
-    forecasts = [forecast] if forecast else [result.get("forecast", {}) for result in results[-1:]]
-    cause = "it was forced" if reasons else _why_no_forecast(trained, forecasts)
+    cause = "it was forced" if reasons else _why_no_forecast(trained, forecast)
     is_slowed = bool(
         cause
         and embodiment.real.is_live
@@ -133,12 +131,14 @@ def announce(config: Config) -> None:
         log.info("This runs on the stand-in, and moves no robot.")
 
 
-def _why_no_forecast(trained: Trained, forecasts: list[Forecast]) -> str:
+def _why_no_forecast(trained: Trained, forecast: Forecast | None) -> str:
     """Or nothing, if it has one. A deployment makes none, since the robot's computer has no simulator."""
     grounding = trained.grounding
     if not (grounding and embodiment_of(trained.config).forecasts_from(grounding)):
         return "the policy has no forecast"
-    if grounding.verdict == "doubtful" or any("declined" in forecast for forecast in forecasts):
+    if not forecast and (results := real_results.all_of(trained)):
+        forecast = results[-1].get("forecast")
+    if grounding.verdict == "doubtful" or (forecast and "declined" in forecast):
         return "the policy's forecast is declined"
     return ""
 

@@ -220,7 +220,7 @@ def _explore(env: VecEnv, seed: int, policy: "Policy | None") -> Iterator[tuple[
         if policy:
             action = policy.player.act(observation)[0]
         elif generator.random() < 0.3:
-            action = generator.uniform(spaces.low, spaces.high).astype(np.float32)
+            action = spaces.random_actions(1, generator)[0].astype(np.float32)
         step = env.step(action[None])
         yield episode, observation[0], action, step.observation[0]
         observation = env.restart(step.ended)

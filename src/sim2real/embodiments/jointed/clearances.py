@@ -7,8 +7,8 @@ import numpy as np
 from sim2real.embodiments.jointed.rig import JointRig
 
 NEAR = 0.02  # metres
-LIKELY_ZERO_ERROR = 0.6  # rad, at most
 
+_LIKELY_ZERO_ERROR = 0.6  # rad, at most
 _SLACK = 0.003  # metres or radians by which parts that begin too near may come nearer
 _SAG = 0.05  # rad by which a joint that begins past its limit may settle further
 _ZERO_ERRORS = (0.1, 0.15, 0.2, 0.27, 0.35, 0.45, 0.6, 0.8, 1.1, 1.57)  # rad, either way
@@ -41,6 +41,11 @@ class Miscalibrations:
         """Relative ones. A wrong sign is as common as the whole spread of a joint's wrong zeros."""
         return np.where((self.signs < 0).any(axis=1), len(_ZERO_ERRORS), 1)
 
+    @property
+    def is_far_out(self) -> np.ndarray:
+        """Which have a zero that is further out than is likely."""
+        return abs(self.zeros / self.rig.radian).max(axis=1) > _LIKELY_ZERO_ERROR
+
     def only(self, mask: np.ndarray) -> "Miscalibrations":
         return replace(self, signs=self.signs[mask], zeros=self.zeros[mask])
 
@@ -55,7 +60,7 @@ class Miscalibrations:
         gaps = self._gaps(true_poses.reshape(-1, poses.shape[1])).reshape(len(self), len(poses), -1)
         joints = poses.shape[1]
         # To count an end stop against a zero that is far out would halve the range of most joints.
-        gaps[abs(self.zeros / self.rig.radian).max(axis=1) > LIKELY_ZERO_ERROR, :, -joints:] = np.inf
+        gaps[self.is_far_out, :, -joints:] = np.inf
         modelled = self._gaps(poses)
         near = np.append(self.rig.collisions.margins(NEAR), [NEAR] * joints)
         is_nearer = gaps < np.minimum(modelled - _SLACK, near)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sim2real.embodiments.jointed.legged.rig import ORIENTATION, SPIN, TOUCHING, VELOCITY, LeggedRig, LegState
+from sim2real.embodiments.jointed.model.dynamics import GRAVITY
 from sim2real.embodiments.jointed.rotations import rotation, up_in
 from sim2real.embodiments.jointed.settings import TaskSettings
 
@@ -19,16 +20,12 @@ class Gait:
 
     def __init__(self, rig: LeggedRig, settings: TaskSettings) -> None:
         self._rig, self._lift = rig, settings.foot_lift or rig.height / 4
-        self.cadence = settings.cadence or 0.42 * math.sqrt(9.81 / rig.height)
+        self.cadence = settings.cadence or 0.42 * math.sqrt(GRAVITY / rig.height)
         (self._centres,) = rig.foot_centres(home := rig.home_positions[None])
-        (motions,) = rig.tree.motions(home)
         is_left = self._centres[:, 1] > 0
         places = np.where(is_left, is_left.cumsum(), (~is_left).cumsum())  # from the front, on its own side
         self._lags = (places + is_left) % 2 / 2
-        jacobians = [
-            rig.tree.jacobian(motions[None], foot.body, centre[None])[0]
-            for foot, centre in zip(rig.feet, self._centres, strict=True)
-        ]
+        jacobians = list(rig.foot_jacobians(home)[:, 0])
         self._to_joints = np.linalg.pinv(np.hstack(jacobians), rcond=0.02)
         self._to_bear = -rig.weight * np.array(jacobians)[..., 2] / rig.tree.column("stiffness")
         """(foot, joint): how far the commands must lead, for that foot to bear all the weight."""

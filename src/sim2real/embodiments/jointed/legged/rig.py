@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from sim2real.core.arrays import Array, Arrays
 from sim2real.core.errors import InputError
+from sim2real.embodiments.jointed.model.dynamics import GRAVITY
 from sim2real.embodiments.jointed.model.tree import BASE, Solid, Tree, carried
 from sim2real.embodiments.jointed.rig import Foot, JointRig, JointStart
 from sim2real.embodiments.jointed.rotations import UPRIGHT, orientation_of, rotation, up_in
@@ -119,9 +120,14 @@ class LeggedRig(HungRig):
             pose = lower
         return pose
 
+    @cached_property
+    def folding(self) -> np.ndarray:
+        """From its stance to its crouch."""
+        return self.crouch - self.home_positions
+
     def foldedness(self, pose: np.ndarray) -> float:
         """How far a pose is from its stance, at 0, to its crouch, at 1."""
-        folding = self.crouch - self.home_positions
+        folding = self.folding
         return float(np.clip((pose - self.home_positions) @ folding / (folding @ folding + 1e-9), 0, 1))
 
     def with_feet_moved(self, shifts: np.ndarray, near: np.ndarray) -> np.ndarray:
@@ -129,26 +135,24 @@ class LeggedRig(HungRig):
         wanted = self.foot_centres(self.home_positions[None])[0] + shifts
         pose = near
         for _ in range(8):  # damped least squares
-            jacobian = self.foot_jacobians(pose).swapaxes(0, 1).reshape(len(pose), -1)
+            jacobian = np.hstack(list(self.foot_jacobians(pose[None])[:, 0]))
             miss = (wanted - self.foot_centres(pose[None])[0]).ravel()
             damping = (0.03 * self.height) ** 2 * np.eye(len(pose))
             pose = pose + np.linalg.solve(jacobian @ jacobian.T + damping, jacobian @ miss)
         return pose
 
     def foot_jacobians(self, positions: np.ndarray) -> np.ndarray:
-        """(foot, joint, 3): how fast each foot moves with each joint, in the trunk's frame."""
-        motions = self.tree.motions(positions[None])
-        return np.vstack(
-            [
-                self.tree.jacobian(motions, body, carried(motions[:, body], centre))
-                for body, centre, _ in self.feet
-            ]
+        """(foot, batch, joint, 3): how fast each foot moves with each joint, in the trunk's frame."""
+        tree = self.tree
+        motions = tree.motions(positions)
+        return np.array(
+            [tree.jacobian(motions, body, carried(motions[:, body], centre)) for body, centre, _ in self.feet]
         )
 
     @cached_property
     def weight(self) -> float:
         """By its model (N)."""
-        return 9.81 * (self.tree.trunk.kilograms + sum(body.mass.kilograms for body in self.tree.bodies))
+        return GRAVITY * (self.tree.trunk.kilograms + sum(body.mass.kilograms for body in self.tree.bodies))
 
     def foot_centres(self, positions: np.ndarray) -> np.ndarray:
         """(batch, foot, 3), in the trunk's frame."""
@@ -177,11 +181,9 @@ class LeggedRig(HungRig):
 
     def support(self, positions: np.ndarray, commands: np.ndarray) -> np.ndarray:
         """The share of its weight that rests on its feet, by how far its servos yield."""
-        tree, motions = self.tree, self.tree.motions(positions)
-        efforts, forces = tree.column("stiffness") * (commands - positions), []
-        for body, centre, _ in self.feet:
-            levers = tree.jacobian(motions, body, carried(motions[:, body], centre))[..., 2]
-            forces.append(-(levers * efforts).sum(axis=1) / ((levers**2).sum(axis=1) + 1e-6))
+        efforts = self.tree.column("stiffness") * (commands - positions)
+        levers = self.foot_jacobians(positions)[..., 2]
+        forces = -(levers * efforts).sum(axis=2) / ((levers**2).sum(axis=2) + 1e-6)
         return np.sum(forces, axis=0) / self.weight
 
     def in_trunks_axes(self, imu: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from sim2real.core.errors import InputError
 from sim2real.embodiments.jointed.engines.base import Engine
 from sim2real.embodiments.jointed.grounding.windows import Replayer, Windows, sample_times
 from sim2real.embodiments.jointed.legged.rig import ON_ITS_FEET, ORIENTATION, LeggedRig, tilt_of
+from sim2real.embodiments.jointed.model.dynamics import GRAVITY
 from sim2real.embodiments.jointed.parameters import STANDING, Values
 from sim2real.embodiments.jointed.rotations import rotation, up_in
 from sim2real.recordings.recording import Recording
@@ -33,7 +34,7 @@ _A_TURN = 0.2  # seconds over which the gyro is set beside the orientation
 
 def unmeasured(rig: LeggedRig) -> Estimates:
     """Robots mostly carry more than their models say."""
-    kilograms, shift = rig.weight / 9.81, 0.07 * rig.height
+    kilograms, shift = rig.weight / GRAVITY, 0.07 * rig.height
     return {
         "trunk_payload": (0.05 * kilograms, 0.1 * kilograms),
         "trunk_ahead": (0.0, shift),

@@ -9,7 +9,7 @@ import logging
 
 import numpy as np
 
-from sim2real.embodiments.jointed.clearances import LIKELY_ZERO_ERROR, NEAR, Miscalibrations
+from sim2real.embodiments.jointed.clearances import NEAR, Miscalibrations
 from sim2real.embodiments.jointed.live.rules import JointedRules
 from sim2real.embodiments.jointed.live.slow_moves import SlowMoves, Unproved
 from sim2real.embodiments.jointed.model.dynamics import dynamics_at
@@ -200,4 +200,4 @@ def _prove_by_holding(robot: LiveRobot, rules: JointedRules) -> Miscalibrations:
             )
     suspects = Miscalibrations.of(rig)
     is_open = suspects.depths(state.positions)[:, 0] < _FELT
-    return suspects.only(is_open & (abs(suspects.zeros / rig.radian).max(axis=1) <= LIKELY_ZERO_ERROR))
+    return suspects.only(is_open & ~suspects.is_far_out)

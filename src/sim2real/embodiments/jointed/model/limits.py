@@ -16,18 +16,18 @@ def check_limits(
 ) -> None:
     """Raise `InputError` for swapped limits, or ones in other units. `given` replace the model's."""
     for joint in (body.joint for body in tree.bodies):
-        if joint.name not in given:
-            _check_models(joint, is_commanded=joint.name in commanded)
-        elif ends := given[joint.name]:
+        if ends := given.get(joint.name):
             _check_given(joint, *ends)
+        elif joint.name in commanded and joint.name not in given:
+            _check_models(joint)
 
 
-def _check_models(joint: Joint, is_commanded: bool) -> None:
+def _check_models(joint: Joint) -> None:
     cure = f"Mend the model, or set robot.limits.{joint.name}"
     for low, high in ((joint.low, joint.high), (joint.soft_low, joint.soft_high)):
-        if low > high and is_commanded:
+        if low > high:
             raise InputError(f"the limits of {joint.name} are swapped: {low:g} is over {high:g}. {cure}")
-        if not joint.slides and _A_TURN < max(abs(low), abs(high)) <= _MOST_DEGREES and is_commanded:
+        if not joint.slides and _A_TURN < max(abs(low), abs(high)) <= _MOST_DEGREES:
             raise InputError(f"the limits of {joint.name}, {low:g} to {high:g}, seem to be degrees. {cure}")
 
 

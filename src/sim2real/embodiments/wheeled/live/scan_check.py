@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sim2real.embodiments.wheeled.live.memory import View, to_body, to_world
+from sim2real.embodiments.wheeled.tracking import relative
 
 _TOLERANCE = 0.06  # metres, within which a return agrees with an earlier scan
 _EXACT_TOLERANCE = 0.02  # the same, for a scan that repeats the last to the bit
@@ -110,7 +111,7 @@ class ScanCheck:
     ) -> None:
         """A scan may be later than we know. That cancels out only while the robot keeps its velocity."""
         before = self._velocity
-        self._velocity = _velocity_between(earlier, view)
+        self._velocity = _motion(earlier, view) / max(view.time - earlier.time, 1e-3)
         levers = np.array([1, 1, np.median(abs(returns))])  # how fast each part moves the returns
         change = np.linalg.norm(levers * (self._velocity - before))
         is_steady = change < _STEADY * np.linalg.norm(levers * self._velocity)
@@ -130,16 +131,15 @@ class ScanCheck:
         return returns[abs(returns) > self._reach + _BESIDE]
 
 
-def _velocity_between(before: View, after: View) -> np.ndarray:
+def _motion(before: View, after: View) -> np.ndarray:
     """Forwards, sideways and about the vertical."""
-    travel = (complex(*after.pose[:2]) - complex(*before.pose[:2])) * cmath.rect(1, -before.pose[2])
-    turn = math.remainder(after.pose[2] - before.pose[2], math.tau)
-    return np.array([travel.real, travel.imag, turn]) / max(after.time - before.time, 1e-3)
+    forward, sideways, turn = relative(after.pose, before.pose)
+    return np.array([forward, sideways, math.remainder(turn, math.tau)])
 
 
 def _has_moved(before: View, after: View) -> bool:
-    turned = abs(math.remainder(after.pose[2] - before.pose[2], math.tau))
-    return max(math.dist(after.pose[:2], before.pose[:2]), turned) >= _BASELINE
+    forward, sideways, turn = _motion(before, after)
+    return bool(max(math.hypot(forward, sideways), abs(turn)) >= _BASELINE)
 
 
 def _moved(

@@ -51,9 +51,7 @@ class LiveLegs(LiveRobot):
         rig = self.rig
         state = super().unpause()
         self._fail_at(pose_fault(rig, state.positions[0]))
-        pose = rig.home_positions + min(_LOW, rig.foldedness(state.positions[0])) * (
-            rig.crouch - rig.home_positions
-        )
+        pose = rig.home_positions + min(_LOW, rig.foldedness(state.positions[0])) * rig.folding
         self._rise(state, pose, (1 - _LOW) * _RISING + _STEADYING)
         self._fail_at(wiring_fault(rig, pose, lambda target: self.step(target[None])))
         self._rise(self.step(pose[None]), rig.home_positions, _LOW * _RISING + _STEADYING)

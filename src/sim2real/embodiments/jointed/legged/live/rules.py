@@ -19,7 +19,7 @@ class LeggedRules(JointedRules):
     def __init__(self, rig: LeggedRig, settings: GuardSettings, top_speed: float) -> None:
         super().__init__(rig, settings, top_speed)
         self.settling = _PLANTING + _STEADYING + _SITTING + _SINKING + 1
-        self.folding = rig.crouch - rig.home_positions
+        rig.foldedness(rig.home_positions)  # the crouch takes a moment to find, which a tick cannot spare
 
     def safe_command(self, around: Surroundings) -> Command:
         """Told where it is, a servo is left with only its gain on speed."""
@@ -88,7 +88,7 @@ class SitDown(Stop):
         is_faulty = occasion is Occasion.FAULT or around.sensor_fault or rules.missing(around, now=0)
         if is_faulty or is_hung or sitting > 1:
             return Sink((), rules=rules).after(0, around, occasion)
-        pose = home + (folded + (1 - folded) * smoothly(sitting)) * rules.folding
+        pose = home + (folded + (1 - folded) * smoothly(sitting)) * rules.rig.folding
         target = self.start + smoothly(age / _PLANTING) * (pose - self.start)
         return replace(self, command=command_from(target), age=age)
 
