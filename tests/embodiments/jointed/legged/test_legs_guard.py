@@ -2,6 +2,7 @@
 
 import math
 import sys
+import time
 from contextlib import closing, suppress
 from itertools import groupby
 
@@ -11,6 +12,7 @@ import pytest
 import sim2real
 from sim2real.embodiments import embodiment_of
 from sim2real.embodiments.jointed.live.surroundings import Surroundings
+from sim2real.embodiments.jointed.signals import Signals
 from sim2real.pipeline.deployment import check, deploy
 
 from legs import LYING, SMALL, Dog, on_a_driver
@@ -84,8 +86,19 @@ def in_real_time(diary, **options):
     return sim2real.load_config("a1", on_a_driver("HungInRealTime", diary=str(diary), **options) | patient)
 
 
-def test_in_real_time_it_damps_while_the_signals_are_planned(tmp_path):
-    sim2real.record(config := in_real_time(tmp_path / "diary"), tmp_path / "log", 1)
+def test_in_real_time_it_damps_while_the_signals_are_planned(tmp_path, monkeypatch):
+    plan = Signals.path
+
+    def plan_slowly(*arguments):
+        """A fast computer would have its plan before the legs had sat down."""
+        deadline = time.monotonic() + 30
+        while (tmp_path / "diary").read_text().split()[-1] != "damp" and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return plan(*arguments)
+
+    monkeypatch.setattr(Signals, "path", plan_slowly)
+    config = in_real_time(tmp_path / "diary")
+    sim2real.record(config, tmp_path / "log", 1)
     calls = [call for call, _ in groupby((tmp_path / "diary").read_text().split())]
     assert calls[-5:] == ["damp", "send", "damp", "send", "damp"]
     (run,) = embodiment_of(config)._read(tmp_path / "log")
