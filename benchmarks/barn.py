@@ -22,10 +22,10 @@ import numpy as np
 import sim2real
 from sim2real.config import Config
 from sim2real.core.vec_env import play
-from sim2real.embodiments import embodiment_of
-from sim2real.embodiments.wheeled.footprint import footprint_of
-from sim2real.embodiments.wheeled.live.memory import to_body
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.pipeline.policies import load_trained
+from sim2real.wheeled.footprint import footprint_of
+from sim2real.wheeled.live.memory import to_body
 
 from barn_worlds import RADIUS, RULES, START, Barn
 from common import COMMIT, WORK, Table

@@ -18,15 +18,14 @@ from typing import Any
 import numpy as np
 
 import sim2real
-from sim2real.core import fusion
+from sim2real.core import fusion, geometry
 from sim2real.core.arrays import Arrays, DeviceArrays
 from sim2real.core.threads import tuned_numpy
-from sim2real.embodiments import embodiment_of
-from sim2real.embodiments.wheeled.grounding.grounded import GroundedRobot
-from sim2real.embodiments.wheeled.grounding.inverse import InverseModel
-from sim2real.embodiments.wheeled.simulators.planar import PlanarRobot
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.pipeline.folders import load_grounding
-from sim2real.robots import geometry
+from sim2real.wheeled.grounding.grounded import GroundedRobot
+from sim2real.wheeled.grounding.inverse import InverseModel
+from sim2real.wheeled.simulators.planar import PlanarRobot
 
 from common import save
 from speed import GROUNDING, prepare_grounding

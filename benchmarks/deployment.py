@@ -25,11 +25,11 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import sim2real
 from sim2real.config import Config
 from sim2real.core.vec_env import play
-from sim2real.embodiments import embodiment_of
-from sim2real.embodiments.wheeled.live.room import Room as GuardsRoom
-from sim2real.embodiments.wheeled.live.rules import WheeledRules
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.pipeline import deployment, policies
 from sim2real.pipeline.adapting import adapt
+from sim2real.wheeled.live.room import Room as GuardsRoom
+from sim2real.wheeled.live.rules import WheeledRules
 
 from standin_driver import Room, hostile_episode, in_room
 
@@ -133,7 +133,7 @@ def changed(name: str) -> dict[str, Any]:
     for seed, begins in zip(range(100, 110), range(10, 20), strict=True):
         room = open_room(config, seed=seed, change=CHANGES[name], unchanged_for=begins)
         seconds = []
-        with patch("sim2real.live.robot.LiveRobot.be_wary", autospec=True) as be_wary:
+        with patch("sim2real.control.live_robot.LiveRobot.be_wary", autospec=True) as be_wary:
             be_wary.side_effect = lambda robot, seconds=seconds: seconds.append(Room.last.seconds)
             deployment.deploy(folder, 2, room | {"seed": seed})
         waits.append(round(seconds[0] - begins, 1) if seconds else None)

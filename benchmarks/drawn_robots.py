@@ -12,9 +12,9 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from sim2real.core.arrays import Arrays, select
-from sim2real.embodiments.wheeled.rig import Placement, Rig, RobotState
-from sim2real.embodiments.wheeled.simulators.planar import PlanarRobot
-from sim2real.robots.base import RealRobot
+from sim2real.core.robot import RealRobot
+from sim2real.wheeled.rig import Placement, Rig, RobotState
+from sim2real.wheeled.simulators.planar import PlanarRobot
 
 TICK = 0.02  # seconds
 LIMITS = np.array([1.5, 2.5])  # the task's, in m/s and rad/s

@@ -19,10 +19,10 @@ import psutil
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import sim2real
-from sim2real.embodiments import embodiment_of
-from sim2real.live import backends
-from sim2real.live.guard_client import GuardLost
-from sim2real.live.topics import ENABLE, Delivery, Topic, plain
+from sim2real.core.topics import ENABLE, Delivery, Topic, plain
+from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.safety.client import GuardLost
+from sim2real.transports import backends
 
 from processes import Processes
 from ros2_graph import Domain

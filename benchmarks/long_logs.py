@@ -17,7 +17,7 @@ from rosbags.rosbag1 import Writer
 from rosbags.typesys import Stores, get_typestore
 
 import sim2real
-from sim2real.embodiments.wheeled.logs.reader import read_log
+from sim2real.wheeled.logs.reader import read_log
 
 from common import save
 

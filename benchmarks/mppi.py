@@ -10,8 +10,8 @@ import numpy as np
 from scipy.ndimage import map_coordinates
 
 from sim2real.core.vec_env import Player
-from sim2real.embodiments.wheeled.navigation.route import points_along
-from sim2real.embodiments.wheeled.tasks.catalogue import WheeledEnv
+from sim2real.embodiments.wheeled.catalogue import WheeledEnv
+from sim2real.tasks.navigate.route import points_along
 
 _SAMPLES, _TEMPERATURE = 1000, 0.3
 _ACCELERATION = np.array([3.0, 3.5])  # Nav2's defaults (m/s², rad/s²)

@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 
 import sim2real
-from sim2real.embodiments import embodiment_of
-from sim2real.embodiments.wheeled.grounding.monitor import Monitor
-from sim2real.embodiments.wheeled.simulators.factory import learned_inverse
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.pipeline.folders import load_grounding
+from sim2real.wheeled.grounding.monitor import Monitor
+from sim2real.wheeled.simulators.factory import learned_inverse
 
 from common import save
 
@@ -36,7 +36,7 @@ def monitored(preset: str, log: Path, grounding: Path) -> dict[str, float]:
     """The greatest mismatch that a deployment would have seen, and that at which it would have warned."""
     config, worst = sim2real.load_config(preset), 0.0
     wheeled, fit = embodiment_of(config), load_grounding(config, grounding).forward
-    for run in wheeled.read(log):
+    for run in wheeled.grounder.read(log):
         monitor, poses = Monitor(fit, wheeled.rig), run.states["poses"]
         commands = np.column_stack(run.timed_out(fit.command_timeout).commands)
         sent = np.split(commands, np.searchsorted(commands[:, 0], poses.times))

@@ -11,7 +11,7 @@ from tensordict import TensorDict
 from sim2real.config import Config
 from sim2real.core.threads import tuned_numpy
 from sim2real.core.vec_env import VecEnv
-from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.pipeline.environments import env_on
 from sim2real.pipeline.folders import load_grounding
 

@@ -12,10 +12,10 @@ import numpy as np
 from mujoco import rollout, sysid
 
 from sim2real.config import Config
-from sim2real.embodiments import embodiment_of
-from sim2real.embodiments.jointed.engines.mujoco_model import spec_of
-from sim2real.embodiments.jointed.grounding.windows import DURATION, SAMPLES, Replayer, Windows, joint_error
-from sim2real.embodiments.jointed.parameters import heft, nominal
+from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.jointed.engines.mujoco_model import spec_of
+from sim2real.jointed.grounding.windows import DURATION, SAMPLES, Replayer, Windows, joint_error
+from sim2real.jointed.parameters import heft, nominal
 
 _WINDOWS, _EVALUATIONS = 120, 25  # as many windows as our own fit has of the SO-101
 
@@ -23,7 +23,7 @@ _WINDOWS, _EVALUATIONS = 120, 25  # as many windows as our own fit has of the SO
 class Identified:
     def __init__(self, config: Config, log: Path) -> None:
         self._jointed = jointed = embodiment_of(config)
-        replayer = Replayer(jointed.rig, config.sim, jointed._read(log))
+        replayer = Replayer(jointed.rig, config.sim, jointed.grounder.read(log))
         rig, self._step, windows = replayer.rig, replayer.step, replayer.cut().at_most(_WINDOWS)
         spec, start = spec_of(rig.tree, self._step, solid=False), nominal(rig)
         spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
@@ -70,7 +70,7 @@ class Identified:
 
     def error(self, log: Path, more_damping: float) -> float:
         jointed = self._jointed
-        windows = Replayer(jointed.rig, jointed.config.sim, jointed._read(log)).cut()
+        windows = Replayer(jointed.rig, jointed.config.sim, jointed.grounder.read(log)).cut()
         return joint_error(self._errors(self._numbers, windows, more_damping))
 
     def _errors(self, numbers: np.ndarray, windows: Windows, more_damping: float = 0.0) -> np.ndarray:

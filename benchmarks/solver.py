@@ -11,11 +11,11 @@ from dataclasses import replace
 import numpy as np
 
 import sim2real
-from sim2real.embodiments import embodiment_of
-from sim2real.embodiments.wheeled.settings import Solver
-from sim2real.embodiments.wheeled.simulators.bullet import BulletRobot
-from sim2real.embodiments.wheeled.simulators.planar import PlanarRobot
-from sim2real.robots.base import Robot
+from sim2real.core.robot import Robot
+from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.wheeled.settings import Solver
+from sim2real.wheeled.simulators.bullet import BulletRobot
+from sim2real.wheeled.simulators.planar import PlanarRobot
 
 from common import save
 
@@ -24,7 +24,7 @@ SETTINGS = [(240, 50), (100, 10), (80, 10), (60, 20), (60, 10), (60, 5), (40, 10
 
 
 def follow(robot: Robot) -> tuple[np.ndarray, float]:
-    levels = np.random.default_rng(1).uniform(-0.7, 0.7, (12, ROBOTS, 2)) * robot.rig.spec.limits
+    levels = np.random.default_rng(1).uniform(-0.7, 0.7, (12, ROBOTS, 2)) * robot.rig.spec.kinematics.limits
     commands = np.repeat(levels, 10, axis=0).astype(np.float32)
     with closing(robot):
         robot.start()

@@ -24,15 +24,15 @@ from filelock import FileLock, Timeout
 import sim2real
 from sim2real.config import Config
 from sim2real.core.arrays import Array
+from sim2real.core.robot import RealRobot
 from sim2real.core.seeds import derive
 from sim2real.core.vec_env import play
-from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.wheeled.embodiment import Wheeled
-from sim2real.embodiments.wheeled.rig import Placement, RobotState
 from sim2real.learning.learner import Phase
 from sim2real.pipeline.folders import load_grounding
 from sim2real.pipeline.training import train_with
-from sim2real.robots.base import RealRobot
+from sim2real.wheeled.rig import Placement, RobotState
 
 from common import COMMIT, WORK, Table
 

@@ -1,7 +1,7 @@
 """Run a trained policy on the robot."""
 
 from launch import LaunchDescription
-from sim2real.live.ros2.launching import described
+from sim2real.transports.ros2.launching import described
 
 
 def generate_launch_description() -> LaunchDescription:

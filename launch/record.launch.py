@@ -1,7 +1,7 @@
 """Drive the robot with test signals, and log it."""
 
 from launch import LaunchDescription
-from sim2real.live.ros2.launching import described
+from sim2real.transports.ros2.launching import described
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -14,11 +14,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sim2real.core.vec_env import play
-from sim2real.embodiments import embodiment_of
-from sim2real.embodiments.wheeled.live.memory import to_world
-from sim2real.embodiments.wheeled.navigation.plots import draw_world
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.pipeline.policies import load_trained
 from sim2real.report.plots import COLOURS
+from sim2real.report.trip_plots import draw_world
+from sim2real.wheeled.live.memory import to_world
 
 _WORLD = {"task.worlds": ["clutter"], "task.difficulty": [0.7, 0.7], "task.people": 0}
 _STEPS, _STRIDE = 200, 2

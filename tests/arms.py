@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 import sim2real
-from sim2real.embodiments import embodiment_of
-from sim2real.embodiments.jointed.standin import JointStandin
+from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.standins.jointed import JointStandin
 
 SMALL = {
     "task.steps": 10,

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 import sim2real
-from sim2real.embodiments import embodiment_of
-from sim2real.embodiments.jointed.legged.robots import HungStandin, LeggedStandin
+from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.standins.legged import HungStandin, LeggedStandin
 
 SMALL = {
     "task.steps": 20,

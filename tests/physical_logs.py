@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 import sim2real
-from sim2real.embodiments import embodiment_of
-from sim2real.embodiments.jointed.legged.live.imu_check import ImuCheck
-from sim2real.embodiments.wheeled.logs.scans import read_scans
-from sim2real.live.drivers.bus import Bus
-from sim2real.live.topics import Sample
+from sim2real.core.topics import Sample
+from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.jointed.legged.imu_check import ImuCheck
+from sim2real.transports.drivers.bus import Bus
+from sim2real.wheeled.logs.scans import read_scans
 
 BASES = ("turtlebot3/messy", "neato/fit.bag", "neato/check.bag")
 """Those with scans."""
@@ -61,7 +61,7 @@ def stops_of_a_base(log, preset, spoil=lambda scans: scans, **lidar):
     scans = read_scans(Path(log), config.spec, config.real.topics, config.real.pose)
     mounted = scans.lidar.model_dump() | lidar
     wheeled = embodiment_of(sim2real.load_config(config, {"robot.lidar": mounted}))
-    ((times, poses),) = (run.states["poses"] for run in wheeled._logged(Path(log)))
+    ((times, poses),) = (run.states["poses"] for run in wheeled.grounder.logged(Path(log)))
     link, tape, heard = wheeled.link(), Tape(), spoil(scans.scans)
     sensors = link.sensors(tape, for_guard=True)
     topics = link.streams()
@@ -77,7 +77,7 @@ def stops_of_joints(config, log):
     is_arm = config.robot.name not in ("go2", "double-pendulum")
     jointed = embodiment_of(sim2real.load_config(config, {} if is_arm else {"task.max_speed": 15}))
     counts = Counter(dict.fromkeys(("jump", "in itself", "astray"), 0))
-    for run in jointed._read(Path(log)):
+    for run in jointed.grounder.read(Path(log)):
         counts["readings"] += len(run.states["joints"].times)
         counts.update(_faults_in(run, jointed.link(), is_arm))
     return dict(counts)

@@ -3,10 +3,10 @@
 import numpy as np
 
 import sim2real
-from sim2real.embodiments import embodiment_of
-from sim2real.embodiments.wheeled.rig import Placement, Rig
-from sim2real.embodiments.wheeled.standin.robot import StandinRobot
-from sim2real.live.robot import LiveRobot
+from sim2real.control.live_robot import LiveRobot
+from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.standins.wheeled.robot import StandinRobot
+from sim2real.wheeled.rig import Placement, Rig
 
 from support import ROOT
 
@@ -106,7 +106,9 @@ def hostile_episode(config, seed, seconds=20):
         room = Room.last
         while room.seconds < seconds:
             way, target = random.choice([1, 1, -1]), random.choice(len(posts) + 4)
-            fixed = spec.limits * random.choice([-1, -0.5, -0.2, 0, 0, 0.2, 0.5, 1], len(spec.limits))
+            fixed = spec.kinematics.limits * random.choice(
+                [-1, -0.5, -0.2, 0, 0, 0.2, 0.5, 1], len(spec.kinematics.limits)
+            )
             for _ in range(round(random.uniform(1, 6) * config.task.rate)):
                 command = np.array([way * spec.max_speed, *fixed[1:]])
                 if target < len(posts):
@@ -115,7 +117,11 @@ def hostile_episode(config, seed, seconds=20):
                         way * complex(posts[target][0] - x, posts[target][1] - y) * np.exp(-1j * yaw)
                     )
                     command[1:] = 0
-                    command[-1] = spec.limits[-1] * np.clip(bearing, -1, 1) * (way if spec.steered else 1)
+                    command[-1] = (
+                        spec.kinematics.limits[-1]
+                        * np.clip(bearing, -1, 1)
+                        * (way if spec.kinematics.steered_wheels else 1)
+                    )
                 robot.step(command[None])
     finally:
         robot.close()

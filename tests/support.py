@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 import sim2real
-from sim2real.embodiments.wheeled.rig import Rig
 from sim2real.pipeline.training import train_with
 from sim2real.runs.folder import RunFolder
+from sim2real.wheeled.rig import Rig
 
 ROOT = Path(__file__).parents[1]
 LOGS = ROOT.parent / "shared" / "robot-logs"

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sim2real.recordings.excitation import Excitation
-from sim2real.robots import geometry
+from sim2real.core import geometry
+from sim2real.logs.excitation import Excitation
 
 STEP = 0.05
 

@@ -19,9 +19,9 @@ from contextlib import closing
 import numpy as np
 
 import sim2real
-from sim2real.embodiments import embodiment_of
+from sim2real.core.robot import RobotWrapper
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.pipeline.policies import open_trained
-from sim2real.robots.base import RobotWrapper
 
 STEPS = 120
 

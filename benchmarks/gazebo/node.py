@@ -13,11 +13,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from sim2real.config import RealSettings
-from sim2real.embodiments.wheeled.live import topics
-from sim2real.embodiments.wheeled.messages import command_of
-from sim2real.live import backends
-from sim2real.live.topics import CLOCK, Topic
-from sim2real.live.transport import Graph
+from sim2real.core.topics import CLOCK, Topic
+from sim2real.transports import backends
+from sim2real.transports.graph import Graph
+from sim2real.wheeled.live import topics
+from sim2real.wheeled.messages import command_of
 
 VEHICLE = "vehicle_blue"
 PHYSICS_STEP, STEPS_A_POSE = 0.004, 5

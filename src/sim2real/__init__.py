@@ -10,14 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sim2real.config import load_config
+    from sim2real.control.task import Outcome
     from sim2real.core.errors import InputError, SafetyStop
-    from sim2real.embodiments.jointed.rig import FreeObject, JointState
-    from sim2real.embodiments.jointed.tasks.base import JointTask
-    from sim2real.embodiments.wheeled.rig import Placement, Rig, RobotState
-    from sim2real.embodiments.wheeled.tasks.base import Task
-    from sim2real.embodiments.wheeled.tasks.drive import DriveTask
-    from sim2real.embodiments.wheeled.tasks.goal import GoalTask
-    from sim2real.live.drivers.driver import Driver
+    from sim2real.jointed.rig import FreeObject, JointState
     from sim2real.pipeline.environments import make, make_sb3, make_vec
     from sim2real.pipeline.evaluation import evaluate
     from sim2real.pipeline.grounding import export_model, ground, replay
@@ -25,7 +20,12 @@ if TYPE_CHECKING:
     from sim2real.pipeline.recording import record
     from sim2real.pipeline.seeds import train_seeds
     from sim2real.pipeline.training import train
-    from sim2real.robots.task import Outcome
+    from sim2real.tasks.drive import DriveTask
+    from sim2real.tasks.goal import GoalTask
+    from sim2real.tasks.jointed import JointTask
+    from sim2real.tasks.wheeled import Task
+    from sim2real.transports.drivers.driver import Driver
+    from sim2real.wheeled.rig import Placement, Rig, RobotState
 
 __all__ = [
     "DriveTask",
@@ -70,17 +70,17 @@ _HOMES = {
     "load_policy": "pipeline.policies",
     "InputError": "core.errors",
     "SafetyStop": "core.errors",
-    "Driver": "live.drivers.driver",
-    "Task": "embodiments.wheeled.tasks.base",
-    "GoalTask": "embodiments.wheeled.tasks.goal",
-    "DriveTask": "embodiments.wheeled.tasks.drive",
-    "JointTask": "embodiments.jointed.tasks.base",
-    "JointState": "embodiments.jointed.rig",
-    "FreeObject": "embodiments.jointed.rig",
-    "Outcome": "robots.task",
-    "Rig": "embodiments.wheeled.rig",
-    "RobotState": "embodiments.wheeled.rig",
-    "Placement": "embodiments.wheeled.rig",
+    "Driver": "transports.drivers.driver",
+    "Task": "tasks.wheeled",
+    "GoalTask": "tasks.goal",
+    "DriveTask": "tasks.drive",
+    "JointTask": "tasks.jointed",
+    "JointState": "jointed.rig",
+    "FreeObject": "jointed.rig",
+    "Outcome": "control.task",
+    "Rig": "wheeled.rig",
+    "RobotState": "wheeled.rig",
+    "Placement": "wheeled.rig",
 }
 
 

@@ -403,7 +403,7 @@ def _load(config: str, assignments: list[str] | None) -> "Config":
 
 
 def _confirm(config: "Config", yes: bool) -> None:
-    from sim2real.embodiments import embodiment_of
+    from sim2real.embodiments.catalogue import embodiment_of
     from sim2real.pipeline.admission import announce
 
     real = embodiment_of(config).real

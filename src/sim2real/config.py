@@ -9,25 +9,26 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import yaml
-from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, model_validator
+from pydantic import NonNegativeInt, PositiveInt, ValidationError, model_validator
 from typing_extensions import Self
 
+from sim2real.control.team_settings import AgentSettings
 from sim2real.core.errors import InputError
 from sim2real.core.files import as_path
-from sim2real.core.section import FilePath, Section
+from sim2real.core.section import Section
 from sim2real.core.yaml_text import DEEPEST, parse_yaml
-from sim2real.embodiments.jointed import settings as jointed
-from sim2real.embodiments.jointed.spec import JointedSpec
-from sim2real.embodiments.wheeled.pose_source import PoseSource
-from sim2real.embodiments.wheeled.settings import LogSettings, SimSettings, StandinSettings, Topics
-from sim2real.embodiments.wheeled.spec import RobotSpec, outgrown
-from sim2real.embodiments.wheeled.tasks.settings import TaskSettings
-from sim2real.envs.settings import AgentSettings
 from sim2real.grounding.settings import GroundingSettings
+from sim2real.jointed import settings as jointed
+from sim2real.jointed.spec import JointedSpec
 from sim2real.learning.settings import TrainSettings
-from sim2real.live.ros2.settings import Ros2Settings
-from sim2real.recordings.settings import RecordSettings
+from sim2real.logs.settings import RecordSettings
 from sim2real.safety.settings import GuardSettings
+from sim2real.tasks import jointed_settings
+from sim2real.tasks.wheeled_settings import TaskSettings
+from sim2real.transports.settings import LinkSettings
+from sim2real.wheeled.pose_source import PoseSource
+from sim2real.wheeled.settings import LogSettings, SimSettings, StandinSettings, Topics
+from sim2real.wheeled.spec import RobotSpec, outgrown
 
 PRESETS = Path(__file__).with_name("presets")
 _LARGEST_FILE = 2**20
@@ -41,27 +42,6 @@ FILE_KEYS = (
     "task.folder",
 )
 """Each is relative to the YAML file that gives it."""
-
-
-class LinkSettings(Section):
-    """How any robot is reached."""
-
-    backend: Literal["standin", "ros", "ros2", "driver"] = "ros"
-    """The stand-in in this process, a robot on ROS 1 or 2, or one behind a Python class. With
-    `env`, `standin` says that `real.env` is only a simulation; otherwise it is taken to be hardware."""
-    driver: str | None = Field(default=None, pattern=r"^[\w.]+:[\w.]+$")
-    """That class, as `module:Class`. [Python drivers](drivers.md) says what it must do."""
-    driver_options: dict[str, Any] = {}  # noqa: RUF012
-    """The keyword arguments that the driver's class is made with."""
-    driver_folder: FilePath | None = None
-    """Where its module is looked for first. Unset, beside the config that names it."""
-    ros2: Ros2Settings = Ros2Settings()
-
-    @model_validator(mode="after")
-    def _names_its_driver(self) -> Self:
-        if self.backend == "driver" and not self.driver:
-            raise ValueError("backend: driver needs real.driver, as module:Class")
-        return self
 
 
 class RealSettings(LinkSettings):
@@ -155,7 +135,6 @@ class Config(Section):
 
     @property
     def kind(self) -> str:
-        """Its folder in `embodiments`."""
         return "gym" if self.env else "wheeled"
 
     @property
@@ -186,7 +165,7 @@ class JointedConfig(Config):
 
     env: None = None
     robot: JointedSpec  # type: ignore[assignment]
-    task: jointed.TaskSettings = jointed.TaskSettings()  # type: ignore[assignment]
+    task: jointed_settings.TaskSettings = jointed_settings.TaskSettings()  # type: ignore[assignment]
     sim: jointed.SimSettings = jointed.SimSettings()  # type: ignore[assignment]
     real: JointedRealSettings = JointedRealSettings()  # type: ignore[assignment]
     record: jointed.RecordSettings = jointed.RecordSettings()  # type: ignore[assignment]
@@ -250,7 +229,7 @@ def _with_safe_reverse(config: Config, tree: dict[str, Any]) -> Config:
 
 def draft_config(sources: Sequence[str], given: Mapping[str, Any]) -> tuple[str, list[str]]:
     """The text of a first config for the robot that `sources` tell of, and the keys that are guessed."""
-    from sim2real.embodiments.wheeled.drafting import draft
+    from sim2real.wheeled.drafting import draft
 
     return draft(sources, given)
 

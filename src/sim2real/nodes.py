@@ -13,16 +13,16 @@ from sim2real import summaries
 from sim2real.config import Config, load_config, parse_overrides
 from sim2real.console import front_end
 from sim2real.core.errors import InputError, SafetyStop
-from sim2real.embodiments import embodiment_of
-from sim2real.live import ros1, ros2
-from sim2real.live.guard_client import GuardLost
-from sim2real.live.guard_node import GuardNode
-from sim2real.live.ros2.arguments import Arguments
-from sim2real.live.topics import GUARD, METRICS
-from sim2real.live.transport import Graph
+from sim2real.core.topics import GUARD, METRICS
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.pipeline import deployment, folders, policies
 from sim2real.pipeline.admission import announce
 from sim2real.pipeline.recording import record_with
+from sim2real.safety.client import GuardLost
+from sim2real.safety.node import GuardNode
+from sim2real.transports import ros1, ros2
+from sim2real.transports.graph import Graph
+from sim2real.transports.ros2.arguments import Arguments
 
 log = logging.getLogger(__name__)
 

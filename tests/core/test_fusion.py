@@ -3,13 +3,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sim2real
-from sim2real.core import fusion
+from sim2real.core import fusion, geometry
 from sim2real.core.fusion import Fused
 from sim2real.core.fusion.machine import OPCODES
-from sim2real.embodiments import embodiment_of
-from sim2real.embodiments.wheeled.grounding.physical import WheeledModel
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.pipeline.folders import load_grounding
-from sim2real.robots import geometry
+from sim2real.wheeled.grounding.physical import WheeledModel
 
 from support import rig, tiny
 

@@ -7,12 +7,12 @@ from numpy.testing import assert_allclose
 
 from sim2real.core.arrays import DeviceArrays
 from sim2real.core.errors import Diverged
-from sim2real.embodiments import embodiment_of
-from sim2real.embodiments.wheeled.simulators.planar import PlanarRobot
-from sim2real.embodiments.wheeled.tasks.catalogue import WheeledEnv
+from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.embodiments.wheeled.catalogue import WheeledEnv
 from sim2real.learning.algorithms import make_algorithm
 from sim2real.learning.collector import Collector
 from sim2real.learning.networks.network import NetworkInput
+from sim2real.wheeled.simulators.planar import PlanarRobot
 
 from support import drive, tiny
 from toys import toy

@@ -5,7 +5,7 @@ from gymnasium.spaces import Box
 
 import sim2real
 from sim2real.core.vec_env import costs_named
-from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.learning.selection import excess_over, merit
 from sim2real.pipeline.reporting import report
 

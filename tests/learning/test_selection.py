@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.learning.learner import Phase
 from sim2real.pipeline.training import train_with
 from sim2real.runs.folder import RunFolder

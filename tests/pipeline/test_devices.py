@@ -15,7 +15,7 @@ from sim2real.core.arrays import DeviceArrays
 from sim2real.core.devices import choose_device
 from sim2real.core.state import to_plain
 from sim2real.core.threads import torch_threads
-from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.learning.algorithms import ALGORITHMS, make_algorithm
 from sim2real.learning.collector import Collector
 from sim2real.learning.learner import Learner

@@ -2,8 +2,8 @@ import pytest
 
 import sim2real
 from sim2real.core.errors import InputError
-from sim2real.embodiments.wheeled.grounding.physical import response_time
 from sim2real.runs.folder import RunFolder
+from sim2real.wheeled.grounding.physical import response_time
 
 from support import cli, progress, tiny
 from toys import toy

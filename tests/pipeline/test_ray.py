@@ -13,7 +13,7 @@ from support import CLI, outcome, tiny
 PROGRAM = """
 import gc, os, signal, sys, sim2real
 from sim2real.pipeline.training import train_with
-from sim2real.robots.ray_worker import RayWorker
+from sim2real.core.workers.ray_worker import RayWorker
 
 def kill_a_worker(row):
     if row["epoch"] == 1:

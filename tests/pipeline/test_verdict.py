@@ -10,7 +10,7 @@ import pytest
 
 import sim2real
 from sim2real import summaries
-from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.wheeled.embodiment import Wheeled
 from sim2real.grounding.results import outside_forecast
 from sim2real.pipeline import policies
@@ -59,7 +59,7 @@ def stored(folder):
 
 
 def test_every_stage_repeats_the_warnings(doubtful, folder, tmp_path):
-    described = embodiment_of(CONFIG).describe(load_grounding(CONFIG, folder))
+    described = embodiment_of(CONFIG).grounder.describe(load_grounding(CONFIG, folder))
     assert summaries.ground(described).endswith(f"Verdict: doubtful\nWarning: {DOUBT}")
     warnings = doubtful[1]["warnings"]
     assert warnings[0] == DOUBT
@@ -86,7 +86,7 @@ def test_a_doubtful_fit_may_only_lengthen_the_guards_response_time(folder, monke
     assert policies.load_trained(STORED, None)[0].real.guard.response_time < 0.6
     assert policies.load_trained(folder, None)[0].real.guard.response_time == 0.6
     monkeypatch.setattr("sim2real.embodiments.wheeled.embodiment.response_time", lambda *_: 1.2)
-    assert embodiment_of(CONFIG).measured(load_grounding(CONFIG, folder))["response_time"] == 1.2
+    assert embodiment_of(CONFIG).grounder.measured(load_grounding(CONFIG, folder))["response_time"] == 1.2
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import sim2real
-from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.pipeline.deployment import check, deploy
 
 from arms import ON_A_DRIVER, SMALL, TWO_LINKS, two_links
@@ -60,7 +60,7 @@ def test_a_sound_arm_is_proved_untouched_and_then_shown_in_full(tmp_path, option
     arm, stop = recorded(tmp_path, 24, **options)
     assert (stop, arm.touches) == ("", {})
     assert np.ptp(arm.path[-600:], axis=0).min() > 0.6
-    assert embodiment_of(on_the_table(**options)).seconds_in(tmp_path) == pytest.approx(24, abs=3)
+    assert embodiment_of(on_the_table(**options)).grounder.seconds_in(tmp_path) == pytest.approx(24, abs=3)
     if arm.control == "position":
         assert (abs(np.diff(arm.sent[:300], axis=0)) > 1e-6).sum(axis=1).max() == 1  # one joint at a time
 
@@ -211,8 +211,8 @@ def test_readings_that_turn_false_stop_the_arm_and_never_move_it():
 _ZEROS = f"""
 import time
 from sim2real.config import RealSettings
-from sim2real.live import backends
-from sim2real.live.topics import Topic
+from sim2real.transports import backends
+from sim2real.core.topics import Topic
 graph = backends.join(RealSettings(backend="ros2", ros2={{"transport": "dds"}}))
 publish = graph.publisher(Topic("joint_states", ("sensor_msgs/JointState",), dict))
 while not time.sleep(0.1):

@@ -8,9 +8,9 @@ import pybullet_data
 import pytest
 
 import sim2real
-from sim2real.embodiments.wheeled.footprint import footprint_of
-from sim2real.embodiments.wheeled.live.topics import commands
 from sim2real.pipeline.deployment import check
+from sim2real.wheeled.footprint import footprint_of
+from sim2real.wheeled.live.topics import commands
 
 from standin_driver import Room, guarded, in_room
 from support import rig

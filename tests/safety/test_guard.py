@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sim2real.embodiments.wheeled.live.rules import Surroundings, WheeledRules
 from sim2real.safety.guard import Guard, Mode, Senses, enable, judge, must_insist
 from sim2real.safety.rules import Rules
 from sim2real.safety.settings import GuardSettings
+from sim2real.wheeled.live.rules import Surroundings, WheeledRules
 
 from support import rig
 
@@ -120,7 +120,7 @@ def test_whatever_happens_a_stop_holds_and_no_command_exceeds_its_request(seed):
         if fault or not allowed:
             assert guard.command == (0, 0)
         else:
-            assert (np.abs(guard.command) <= np.minimum(abs(request), RIG.spec.limits)).all()
+            assert (np.abs(guard.command) <= np.minimum(abs(request), RIG.spec.kinematics.limits)).all()
             assert (guard.command * request >= 0).all()
             moved += any(guard.command)
     assert moved > 50

@@ -7,8 +7,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import sim2real
-from sim2real.embodiments import embodiment_of
-from sim2real.embodiments.jointed.legged.rig import ORIENTATION, tilt_of
+from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.jointed.legged.rig import ORIENTATION, tilt_of
 
 from legs import Dog, on_a_driver
 

@@ -1,12 +1,1 @@
-"""A folder for each kind of robot. In its `embodiment.py`, `EMBODIMENT` makes one from a config."""
-
-from importlib import import_module
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from sim2real.config import Config
-    from sim2real.embodiments.base import Embodiment
-
-
-def embodiment_of(config: "Config") -> "Embodiment":
-    return import_module(f"{__name__}.{config.kind}.embodiment").EMBODIMENT(config)
+"""Each kind of robot, put together from a config: its simulators, its real side and its grounding."""

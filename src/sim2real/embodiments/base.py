@@ -1,7 +1,6 @@
 """All that the pipeline may ask of a kind of robot."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,17 +10,18 @@ import numpy as np
 
 from sim2real.core.errors import InputError
 from sim2real.core.spaces import Spaces
-from sim2real.core.stored import Stored
 from sim2real.core.vec_env import Player, VecEnv
+from sim2real.grounding.grounder import Grounder
 from sim2real.grounding.grounding import Grounding
-from sim2real.grounding.results import Errors, Forecast, GroundResult
-from sim2real.live import backends
-from sim2real.live.link import Findings, Link
-from sim2real.live.transport import Graph
-from sim2real.recordings.marker import Source
+from sim2real.grounding.results import Forecast
+from sim2real.logs.marker import Source
+from sim2real.safety.link import Findings, Link
+from sim2real.transports import backends
+from sim2real.transports.graph import Graph
 
 if TYPE_CHECKING:
     from sim2real.config import Config, JointedRealSettings, RealSettings
+    from sim2real.jointed.grounding.export import ExportedModel
     from sim2real.report.plots import Plot
     from sim2real.runs.policy import Policy
 
@@ -76,17 +76,6 @@ class Deployment:
         return f"What it drove is saved in {self.log}." if self.log else "No log of it is saved."
 
 
-class ExportedModel(NamedTuple):
-    """A grounded robot, for other people's simulators."""
-
-    mjcf: str
-    joints: dict[str, dict[str, float | None]]
-    """Each one's parameters."""
-    units: dict[str, str]
-    lacks: list[str]
-    """What the grounding has, and the MJCF cannot say."""
-
-
 class Node(Protocol):
     def spin(self) -> None: ...
 
@@ -94,8 +83,6 @@ class Node(Protocol):
 class Embodiment(ABC):
     """A kind of robot, under one config. Each method imports its heavy libraries only when it runs."""
 
-    fits: ClassVar[Mapping[str, type[Stored]]]
-    """The type of each grounding method's fit."""
     fast_simulator: ClassVar[str | None] = None
     """A back end that is cheap enough to do most of a training on."""
 
@@ -116,14 +103,6 @@ class Embodiment(ABC):
     def command_bounds(self) -> np.ndarray | None:
         """The least and the greatest command that a policy's actions come to, if they stand for any."""
         return None
-
-    def measured(self, grounding: Grounding) -> dict[str, Any]:
-        """What a policy should carry from its grounding to the robot."""
-        return {}
-
-    def miscalibrations(self, warnings: list[str]) -> list[str]:
-        """Those of a grounding's warnings that say that the config has a sign or a zero wrong."""
-        return []
 
     def gives_cost(self) -> bool:
         """Whether its simulator gives a cost at all. A robot's task always does."""
@@ -219,31 +198,11 @@ class Embodiment(ABC):
 
     # Grounding
 
+    @property
     @abstractmethod
-    def seconds_in(self, log: Path) -> float:
-        """Raises `InputError` if it holds too little to read."""
+    def grounder(self) -> Grounder: ...
 
-    @abstractmethod
-    def grounding_keys(self) -> dict[str, Any]:
-        """The config keys that a grounding is tied to."""
-
-    @abstractmethod
-    def ground(self, logs: list[Path]) -> Grounding: ...
-
-    def ground_again(self, log: Path, earlier: Grounding | None) -> Grounding:
-        """On a deployment's log, which holds no scans, and so keeps what `earlier` knew of the sensors."""
-        grounding = self.ground([log])
-        sensors = (earlier.sensors if earlier else {}) | grounding.sensors
-        return grounding.model_copy(update={"sensors": sensors})
-
-    @abstractmethod
-    def describe(self, grounding: Grounding) -> GroundResult: ...
-
-    @abstractmethod
-    def replay(self, log: Path, grounding: Grounding | None) -> Errors:
-        """The simulator's errors, and the number of `windows` that they are the mean of."""
-
-    def exported_model(self, grounding: Grounding) -> ExportedModel:
+    def exported_model(self, grounding: Grounding) -> "ExportedModel":
         raise InputError("only a jointed robot's grounding can be exported as a model")
 
     def forecasts_from(self, grounding: Grounding) -> bool:

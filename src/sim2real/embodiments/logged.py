@@ -6,10 +6,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from sim2real.core.arrays import Array
+from sim2real.core.robot import RealRobot, RobotWrapper, State, Traffic
 from sim2real.embodiments.base import Deployment
-from sim2real.recordings.deployments import new_log, remove_empty_log
-from sim2real.recordings.writer import LogWriter
-from sim2real.robots.base import RealRobot, RobotWrapper, State, Traffic
+from sim2real.logs.deployments import new_log, remove_empty_log
+from sim2real.logs.writer import LogWriter
 
 log = logging.getLogger(__name__)
 

@@ -1,1 +1,1 @@
-"""Our tasks as Gymnasium and PettingZoo environments, and other people's environments as ours."""
+"""The environments that sim2real registers with Gymnasium and PettingZoo."""

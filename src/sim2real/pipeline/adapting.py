@@ -7,16 +7,16 @@ from tempfile import TemporaryDirectory
 from sim2real.config import load_config
 from sim2real.core.errors import InputError
 from sim2real.core.files import as_path
-from sim2real.embodiments import embodiment_of
 from sim2real.embodiments.base import Embodiment
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import Grounding
+from sim2real.logs import deployments
+from sim2real.logs.runs import digest_of
 from sim2real.pipeline import folders
 from sim2real.pipeline.folders import Overrides, StrPath
 from sim2real.pipeline.results import AdaptResult
 from sim2real.pipeline.resuming import check_trainable
 from sim2real.pipeline.training import train_with
-from sim2real.recordings import deployments
-from sim2real.recordings.runs import digest_of
 from sim2real.runs.folder import CONFIG_FILE, RunFolder
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ def adapt(
             source = as_path(recording) if recording else deployments.newest_log(training)
             grounding = _ground_on_a_copy(embodiment, source, new, folders.own_grounding(config, training))
     trained = train_with(config, new, grounding, start_from=training)
-    return {"grounding": embodiment.describe(grounding), "training": trained}
+    return {"grounding": embodiment.grounder.describe(grounding), "training": trained}
 
 
 def _ground_on_a_copy(
@@ -63,7 +63,7 @@ def _ground_on_a_copy(
         if copy.exists() and digest_of(copy) != digest_of(draft):
             raise InputError(f"{copy} is not this log's copy, and would be lost; choose another folder")
         log.info("Grounding on %s", log_folder)
-        grounding = embodiment.ground_again(draft, earlier).model_copy(
+        grounding = embodiment.grounder.ground_again(draft, earlier).model_copy(
             update={"logs": [digest_of(log_folder)]}
         )
         if not copy.exists():

@@ -9,7 +9,7 @@ from scipy.special import gammaincinv, stdtrit
 
 from sim2real.config import Config, load_config
 from sim2real.core.errors import InputError
-from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.results import Forecast
 from sim2real.pipeline import real_results
 from sim2real.pipeline.policies import Trained, warnings_of
@@ -119,7 +119,7 @@ def objections(trained: Trained, forecast: Forecast | None = None) -> list[str]:
             f"The forecast cost is at least {forecast['cost'][0]:.3g}, against a limit of {limit:g}."
         )
     doubts = warnings_of(trained.policy, trained.grounding)
-    return list(dict.fromkeys(reasons + embodiment_of(trained.config).miscalibrations(doubts)))
+    return list(dict.fromkeys(reasons + embodiment_of(trained.config).grounder.miscalibrations(doubts)))
 
 
 def announce(config: Config) -> None:

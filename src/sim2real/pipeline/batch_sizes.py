@@ -4,7 +4,7 @@ import logging
 import math
 
 from sim2real.config import Config, load_config
-from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.catalogue import embodiment_of
 
 log = logging.getLogger(__name__)
 

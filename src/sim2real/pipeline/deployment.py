@@ -14,15 +14,15 @@ from sim2real.core.files import as_path, write_atomically
 from sim2real.core.ownership import claim_file, is_ours, make_way
 from sim2real.core.seeds import derive
 from sim2real.core.vec_env import Player, VecEnv, play
-from sim2real.embodiments import embodiment_of
 from sim2real.embodiments.base import Deployment
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import Grounding
-from sim2real.live.transport import Graph
 from sim2real.pipeline import folders, policies
 from sim2real.pipeline.admission import admit, announce, objections
 from sim2real.pipeline.folders import Overrides, StrPath
 from sim2real.pipeline.results import CheckResult, DeployResult
 from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE
+from sim2real.transports.graph import Graph
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,9 @@ def deploy(
     embodiment = embodiment_of(config)
     correction = folders.load_grounding(config, correct_with)
     if correction:
-        trained = trained._replace(config=policies.with_measured(config, embodiment.measured(correction)))
+        trained = trained._replace(
+            config=policies.with_measured(config, embodiment.grounder.measured(correction))
+        )
     trained, warnings = admitted(trained, force, correction)
     before_moving(config)
     count = episodes or (None if embodiment.real.real_time else 1)

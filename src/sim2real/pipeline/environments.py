@@ -3,14 +3,14 @@
 from typing import Any, Literal
 
 from sim2real.config import Config, ConfigSource, load_config
+from sim2real.control.teams import controlled
 from sim2real.core.errors import InputError
 from sim2real.core.extras import import_extra
 from sim2real.core.vec_env import VecEnv
-from sim2real.embodiments import embodiment_of
 from sim2real.embodiments.base import Embodiment
-from sim2real.envs.teams import controlled
-from sim2real.envs.to_gymnasium import RobotEnv, RobotVectorEnv
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import Grounding
+from sim2real.integrations.to_gymnasium import RobotEnv, RobotVectorEnv
 from sim2real.pipeline.folders import StrPath, load_grounding
 
 Where = Literal["sim", "real"]
@@ -26,7 +26,7 @@ def make(config: ConfigSource, on: Where = "sim", grounding: StrPath | None = No
     if env.spaces.team == 1:
         return RobotEnv(env)
     import_extra("pettingzoo", "a team's environment")
-    from sim2real.envs.to_pettingzoo import TeamEnv
+    from sim2real.integrations.to_pettingzoo import TeamEnv
 
     return TeamEnv(env)
 
@@ -52,7 +52,7 @@ def make_sb3(
     cost_weight: float = 0.0,
 ) -> Any:
     """As `make_vec`, for Stable-Baselines3. That has no cost limit: `cost_weight` gives a penalty."""
-    from sim2real.envs.to_stable_baselines import StableBaselinesEnv
+    from sim2real.integrations.to_stable_baselines import StableBaselinesEnv
 
     return StableBaselinesEnv(make_vec(config, n, on, grounding), cost_weight)
 

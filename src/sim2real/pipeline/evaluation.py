@@ -16,8 +16,8 @@ from sim2real.core.errors import InputError, telling_what_is_saved
 from sim2real.core.files import as_path
 from sim2real.core.seeds import derive
 from sim2real.core.vec_env import tally
-from sim2real.embodiments import embodiment_of
 from sim2real.embodiments.base import Deployment
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.results import forecast_in_words, outside_forecast
 from sim2real.pipeline import examples, real_results
 from sim2real.pipeline.admission import admit, announce

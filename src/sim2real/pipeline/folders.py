@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from sim2real.config import Config
 from sim2real.core.errors import InputError
 from sim2real.core.files import Format, as_path
-from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import FILE as GROUNDING_FILE
 from sim2real.grounding.grounding import Grounding
 from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE, RunFolder
@@ -70,7 +70,7 @@ def load_grounding(config: Config, folder: StrPath | None) -> Grounding | None:
     if not (as_path(folder) / GROUNDING_FILE).exists() and _training_in(as_path(folder)) != as_path(folder):
         folder = training_folder(folder)
     embodiment = embodiment_of(config)
-    return Grounding.load(as_path(folder), embodiment.grounding_keys(), embodiment.fits)
+    return Grounding.load(as_path(folder), embodiment.grounder.keys(), embodiment.grounder.fits)
 
 
 def own_grounding(config: Config, training: Path) -> Grounding | None:

@@ -9,7 +9,7 @@ from sim2real.config import ConfigSource, load_config
 from sim2real.core.errors import InputError
 from sim2real.core.files import as_path, write_atomically
 from sim2real.core.ownership import claim_file, claim_folder, make_way
-from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import FILE as GROUNDING_FILE
 from sim2real.grounding.results import Errors, GroundResult
 from sim2real.pipeline.folders import StrPath, holds_a_run, holds_seeds, load_grounding
@@ -33,10 +33,10 @@ def ground(config: ConfigSource, logs: StrPath | Sequence[StrPath], out: StrPath
             )
         if holds_a_run(folder) or holds_seeds(folder):
             raise InputError(f"{out} holds trainings with groundings of their own; choose another folder")
-        grounding = embodiment.ground(paths)
+        grounding = embodiment.grounder.ground(paths)
         make_way(folder / GROUNDING_FILE, grounding.as_bytes())
         grounding.save(folder)
-    return embodiment.describe(grounding)
+    return embodiment.grounder.describe(grounding)
 
 
 def replay(config: ConfigSource, log: StrPath, grounding: StrPath | None = None) -> Errors:
@@ -46,7 +46,7 @@ def replay(config: ConfigSource, log: StrPath, grounding: StrPath | None = None)
     one, it is `joint_error` (rad), after 1 s. For an `env`, it is `field_error`, after one step.
     """
     config = load_config(config)
-    return embodiment_of(config).replay(as_path(log), load_grounding(config, grounding))
+    return embodiment_of(config).grounder.replay(as_path(log), load_grounding(config, grounding))
 
 
 def export_model(config: ConfigSource, grounding: StrPath, out: StrPath) -> ModelResult:

@@ -10,7 +10,7 @@ from sim2real.config import Config
 from sim2real.core.files import write_atomically
 from sim2real.core.spaces import Spaces
 from sim2real.core.state import Checkpoint
-from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import Grounding
 from sim2real.learning.export import to_onnx
 from sim2real.learning.settings import TrainSettings
@@ -66,7 +66,7 @@ class Outputs:
         metadata |= {"costs": _costs_of(state["best"], self._config.train) if is_the_best else []}
         metadata |= {"grounding": self._grounding and self._grounding.identity}
         if grounding := self._grounding:
-            metadata |= embodiment_of(self._config).measured(grounding)
+            metadata |= embodiment_of(self._config).grounder.measured(grounding)
             metadata |= {"verdict": grounding.verdict, "warnings": grounding.warnings + shortcomings}
         bounds = embodiment_of(self._config).command_bounds()
         commands = None if bounds is None else np.array([*metadata["command_range"], *bounds])

@@ -7,11 +7,11 @@ from itertools import pairwise
 from pathlib import Path
 
 from sim2real.config import Config, load_config
+from sim2real.control.teams import controlled
 from sim2real.core.errors import InputError
 from sim2real.core.vec_env import VecEnv
-from sim2real.embodiments import embodiment_of
 from sim2real.embodiments.base import Deployment
-from sim2real.envs.teams import controlled
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import Grounding
 from sim2real.learning.learner import Phase
 

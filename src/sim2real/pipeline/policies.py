@@ -8,7 +8,7 @@ from sim2real.config import Config, ConfigSource, load_config
 from sim2real.core.errors import InputError
 from sim2real.core.files import as_path
 from sim2real.core.section import differences
-from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import FILE as GROUNDING_FILE
 from sim2real.grounding.grounding import Grounding
 from sim2real.pipeline.folders import (
@@ -116,7 +116,7 @@ def _bare(path: Path, config: Config, grounding_folder: StrPath | None) -> Train
         raise InputError(f"{path} is not a file; --config goes with an ONNX file, and a training has its own")
     embodiment = embodiment_of(config)
     grounding = load_grounding(config, grounding_folder)
-    measured = embodiment.measured(grounding) | {"verdict": grounding.verdict} if grounding else {}
+    measured = embodiment.grounder.measured(grounding) | {"verdict": grounding.verdict} if grounding else {}
     policy = Policy(path, lambda: _described(config) | measured)
     lacks = ""
     if not grounding and (policy.metadata.get("grounding") or "response_time" in policy.metadata):

@@ -7,13 +7,13 @@ from sim2real.config import Config, ConfigSource, load_config
 from sim2real.core.errors import InputError, telling_what_is_saved
 from sim2real.core.files import as_path
 from sim2real.core.ownership import claim_folder
-from sim2real.embodiments import embodiment_of
-from sim2real.live.transport import Graph
+from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.logs.marker import check_source, is_ours
 from sim2real.pipeline.admission import admit, announce
 from sim2real.pipeline.folders import StrPath
 from sim2real.pipeline.policies import for_config, warn_of
 from sim2real.pipeline.results import RecordResult
-from sim2real.recordings.marker import check_source, is_ours
+from sim2real.transports.graph import Graph
 
 
 def record(

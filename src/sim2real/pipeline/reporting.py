@@ -8,7 +8,7 @@ from sim2real.config import ConfigSource, load_config
 from sim2real.core.errors import InputError
 from sim2real.core.files import as_path, write_atomically
 from sim2real.core.ownership import claim_file
-from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import Grounding
 from sim2real.pipeline import examples, folders, policies, real_results
 from sim2real.pipeline.folders import Overrides
@@ -53,7 +53,7 @@ def _describe_grounding(
     if not (config and grounding):
         raise InputError(f"{folder} holds no training to report on. A grounding alone needs --config too")
     embodiment = embodiment_of(config)
-    return Chapter(name, embodiment.describe(grounding), embodiment.plots(grounding, None))
+    return Chapter(name, embodiment.grounder.describe(grounding), embodiment.plots(grounding, None))
 
 
 def _describe(name: str, folder: Path, backup: Backup, overrides: Overrides) -> Training:
@@ -80,7 +80,7 @@ def _describe(name: str, folder: Path, backup: Backup, overrides: Overrides) -> 
         evaluations=evaluations,
         stale_evaluations=stale,
         warnings=policies.warnings_of(policy, grounding),
-        grounding=embodiment.describe(grounding) if grounding else None,
+        grounding=embodiment.grounder.describe(grounding) if grounding else None,
         plots=[*plots, drawn] if drawn else plots,
     )
 

@@ -9,7 +9,7 @@ from sim2real.config import FILE_KEYS, Config, load_config, stored_config
 from sim2real.core.errors import InputError
 from sim2real.core.ownership import claim_files, place_for_superseded
 from sim2real.core.section import differences
-from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import FILE as GROUNDING_FILE
 from sim2real.grounding.grounding import Grounding
 from sim2real.pipeline.folders import holds_a_run, holds_seeds, own_grounding

@@ -13,11 +13,13 @@ from sim2real.core.errors import InputError
 from sim2real.core.files import as_path
 from sim2real.core.ownership import claim_file, claim_files, claim_folder, set_aside
 from sim2real.core.seeds import derive
-from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import FILE as GROUNDING_FILE
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import outside_forecast
 from sim2real.learning.selection import merit_of
+from sim2real.logs.marker import check_source, is_of_standin, source_of
+from sim2real.logs.runs import digest_of
 from sim2real.pipeline import folders
 from sim2real.pipeline.admission import Refused
 from sim2real.pipeline.environments import Where
@@ -31,8 +33,6 @@ from sim2real.pipeline.results import Evaluation, RunResult, TrainResult
 from sim2real.pipeline.resuming import as_begun, check_backup, check_unchanged
 from sim2real.pipeline.shortcomings import check_has_its_cost
 from sim2real.pipeline.training import train_with
-from sim2real.recordings.marker import check_source, is_of_standin, source_of
-from sim2real.recordings.runs import digest_of
 from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE, TRAINING_FILES, RunFolder
 
 log = logging.getLogger(__name__)
@@ -132,7 +132,7 @@ class _Stages:
         scores = self.train_and_evaluate(here / "training", grounding, last_policy)
         return {
             "round": number,
-            "grounding": embodiment_of(self.config).describe(grounding),
+            "grounding": embodiment_of(self.config).grounder.describe(grounding),
             "grounded": scores,
             "warnings": scores["warnings"],
         }
@@ -165,7 +165,7 @@ class _Stages:
         if kept and kept.logs in (digests, []):  # an older one names none
             return kept
         log.info("Grounding the simulator")
-        grounding = embodiment_of(self.config).ground(logs).model_copy(update={"logs": digests})
+        grounding = embodiment_of(self.config).grounder.ground(logs).model_copy(update={"logs": digests})
         if kept:
             self._set_aside(out, "its recording has changed")
         grounding.save(out)
@@ -213,7 +213,7 @@ class _Stages:
 
     def _seconds_in(self, path: Path) -> float:
         try:
-            return embodiment_of(self.config).seconds_in(path)
+            return embodiment_of(self.config).grounder.seconds_in(path)
         except InputError:  # nothing yet, or too little to read
             return 0.0
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from sim2real.config import Config
 from sim2real.core.errors import InputError
 from sim2real.core.figures import decimals_of_cost
-from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import Grounding
 from sim2real.learning.learner import is_finished
 from sim2real.learning.selection import Score, merit

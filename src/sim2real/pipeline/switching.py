@@ -5,10 +5,10 @@ from typing import Any
 from sim2real.config import PRESETS, load_config
 from sim2real.core.errors import InputError, SafetyStop
 from sim2real.core.files import as_path
-from sim2real.live import backends
-from sim2real.live.transport import Unreachable
+from sim2real.core.transport import Unreachable
 from sim2real.pipeline.folders import Overrides, StrPath, training_folder
 from sim2real.runs.folder import CONFIG_FILE
+from sim2real.transports import backends
 
 _ANY_ROBOT = "turtlebot3"  # where no config is given, only the link's defaults matter
 # The other is never tried unasked: a guard that answered there might be another robot's.

@@ -10,7 +10,7 @@ from sim2real.core.devices import capacity, choose_device
 from sim2real.core.errors import InputError, telling_what_is_saved
 from sim2real.core.files import as_path
 from sim2real.core.threads import tuned_numpy
-from sim2real.embodiments import embodiment_of
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.forecast import cost_margin
 from sim2real.grounding.grounding import Grounding
 from sim2real.learning import trainer

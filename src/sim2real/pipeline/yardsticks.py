@@ -7,15 +7,15 @@ from contextlib import closing, suppress
 import numpy as np
 
 from sim2real.config import Config
+from sim2real.control.task_env import TaskEnv
+from sim2real.control.teams import controlled
 from sim2real.core.arrays import Array
 from sim2real.core.seeds import derive
 from sim2real.core.vec_env import Player, VecEnv
-from sim2real.embodiments import embodiment_of
-from sim2real.envs.teams import controlled
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import Grounding
 from sim2real.learning.algorithms import make_algorithm
 from sim2real.learning.selection import Score, deterministic, score
-from sim2real.robots.task_env import TaskEnv
 
 STILL, UNTRAINED, RANDOM = "standing still", "the untrained policy", "acting at random"
 

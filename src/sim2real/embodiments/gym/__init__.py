@@ -1,1 +1,1 @@
-"""Someone else's Gymnasium or PettingZoo environment, in the place of robot and task."""
+"""Someone else's environment, put together from a config."""

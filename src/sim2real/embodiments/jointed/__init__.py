@@ -1,1 +1,1 @@
-"""Arms, pendulums and other jointed robots on a fixed base."""
+"""A jointed robot, put together from a config."""

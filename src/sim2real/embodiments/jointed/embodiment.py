@@ -11,40 +11,38 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sim2real.control.live_robot import LiveRobot
+from sim2real.control.task_env import spaces_of
 from sim2real.core.arrays import Arrays
 from sim2real.core.errors import InputError
+from sim2real.core.robot import RealRobot, Robot, Traffic
 from sim2real.core.spaces import Spaces
 from sim2real.core.vec_env import Player, VecEnv, play
-from sim2real.embodiments.base import Deployment, Embodiment, ExportedModel, Node, RealSide
+from sim2real.embodiments.base import Deployment, Embodiment, Node, RealSide
 from sim2real.embodiments.jointed import recording
-from sim2real.embodiments.jointed.grounding import export, findings, procedure
-from sim2real.embodiments.jointed.grounding.coverage import Coverage
-from sim2real.embodiments.jointed.grounding.fitting import ActuatorFit
-from sim2real.embodiments.jointed.grounding.forecast import forecast
-from sim2real.embodiments.jointed.grounding.windows import Replayer, joint_error
-from sim2real.embodiments.jointed.live import standin_node
-from sim2real.embodiments.jointed.live.link import JointedLink
-from sim2real.embodiments.jointed.live.robot import LiveArm
-from sim2real.embodiments.jointed.logs import first_contacts
-from sim2real.embodiments.jointed.parameters import LEARNED, PARAMETERS, Values, nominal, stacked
-from sim2real.embodiments.jointed.rig import JointRig, JointState
-from sim2real.embodiments.jointed.settings import SimSettings
-from sim2real.embodiments.jointed.simulator import JointSimulator
-from sim2real.embodiments.jointed.standin import JointStandin
-from sim2real.embodiments.jointed.tasks.base import JointTask
-from sim2real.embodiments.jointed.tasks.catalogue import JointedEnv, commanded, task_class
-from sim2real.embodiments.jointed.tasks.swing_up import SwingUpTask
+from sim2real.embodiments.jointed.catalogue import JointedEnv, commanded, task_class
+from sim2real.embodiments.jointed.forecast import forecast
+from sim2real.embodiments.jointed.grounder import JointedGrounder
 from sim2real.embodiments.logged import LoggedRobot, open_log
-from sim2real.grounding import verdict
 from sim2real.grounding.grounding import Grounding
-from sim2real.grounding.results import Errors, Forecast, GroundResult
-from sim2real.live import backends, check
-from sim2real.live.link import Findings
-from sim2real.live.robot import LiveRobot
-from sim2real.live.transport import Graph, RobotTransport
-from sim2real.recordings.recording import Recording
-from sim2real.robots.base import RealRobot, Robot, Traffic
-from sim2real.robots.task_env import spaces_of
+from sim2real.grounding.results import Forecast
+from sim2real.jointed.grounding.export import ExportedModel, exported_model
+from sim2real.jointed.grounding.fitting import ActuatorFit
+from sim2real.jointed.live.link import JointedLink
+from sim2real.jointed.live.robot import LiveArm
+from sim2real.jointed.logs import first_contacts
+from sim2real.jointed.parameters import Values, stacked
+from sim2real.jointed.rig import JointRig, JointState
+from sim2real.jointed.settings import SimSettings
+from sim2real.jointed.simulator import JointSimulator
+from sim2real.safety.link import Findings
+from sim2real.safety.transport import RobotTransport
+from sim2real.standins import jointed_node as standin_node
+from sim2real.standins.jointed import JointStandin
+from sim2real.tasks.jointed import JointTask
+from sim2real.tasks.swing_up import SwingUpTask
+from sim2real.transports import backends, check
+from sim2real.transports.graph import Graph
 
 if TYPE_CHECKING:
     from sim2real.config import JointedConfig
@@ -58,7 +56,6 @@ _LINK_KEYS = {"backend", "driver", "driver_options", "ros2", "topics"}
 
 class Jointed(Embodiment):
     config: "JointedConfig"
-    fits = dict.fromkeys(procedure.METHODS, ActuatorFit)
     is_training = False
 
     @cached_property
@@ -75,6 +72,10 @@ class Jointed(Embodiment):
     def task(self) -> JointTask:
         """For its range of commands and its layout. Each environment makes its own."""
         return self.task_class(self.config.task, self.rig, 1, Arrays())
+
+    @cached_property
+    def grounder(self) -> JointedGrounder:
+        return JointedGrounder(self.config, self.rig)
 
     def interface(self) -> dict[str, Any]:
         config, channels = self.config, commanded(self.task).channels
@@ -96,9 +97,6 @@ class Jointed(Embodiment):
 
     def command_bounds(self) -> np.ndarray:
         return self.task.command_bounds
-
-    def miscalibrations(self, warnings: list[str]) -> list[str]:
-        return [sentence for sentence in warnings if findings.is_of_calibration(sentence)]
 
     def file_digests(self) -> dict[str, str]:
         return {"robot.model": self.rig.digest}
@@ -122,7 +120,7 @@ class Jointed(Embodiment):
         """Its robots take the fit, and each of its members, in turn."""
         if backend == "mujoco" and device == "cuda" and find_spec("mujoco_warp"):
             backend = "warp"
-        sets = self._values(grounding)
+        sets = self.grounder.values(grounding)
         settings = self.config.sim.model_copy(update={"backend": backend})
         return self.env_on(self._simulator(stacked(sets, np.arange(count) % len(sets)), settings, grounding))
 
@@ -140,12 +138,8 @@ class Jointed(Embodiment):
             robot.close()
             raise
 
-    def _values(self, grounding: Grounding | None) -> list[Values]:
-        fit = grounding and grounding.forward
-        return fit.for_gains_of(self.rig) if isinstance(fit, ActuatorFit) else [nominal(self.rig)]
-
     def watched(self, on: str, deployment: Deployment, show: bool, video: Path | None) -> VecEnv:
-        from sim2real.embodiments.jointed.watching import Watched
+        from sim2real.report.jointed_viewer import Watched
 
         env = self.single_env(on, deployment)
         assert isinstance(env, JointedEnv)
@@ -229,65 +223,8 @@ class Jointed(Embodiment):
         keys = self.config.model_dump_json(include={"robot": True, "task": {"spread"}, "real": _LINK_KEYS})
         return hashlib.sha256(f"{keys} {self.rig.digest}".encode()).hexdigest()[:16]
 
-    def seconds_in(self, log: Path) -> float:
-        return sum(run.seconds for run in self._read(log)) - first_contacts.seconds_in(log)
-
-    def _read(self, log: Path) -> list[Recording]:
-        from sim2real.embodiments.jointed.logs.reader import read_logs
-
-        return read_logs(log, self.rig, self.config.real.topics, self.config.log)
-
-    def grounding_keys(self) -> dict[str, Any]:
-        return procedure.motion_keys(self.rig)
-
-    def ground(self, logs: list[Path]) -> Grounding:
-        config, recordings = self.config, [run for log in logs for run in self._read(log)]
-        grounding = procedure.ground(recordings, self.rig, config.sim, config.grounding, config.seed)
-        doubts = first_contacts.doubts(logs, self.rig.digest)
-        return grounding.model_copy(update={"warnings": grounding.warnings + doubts})
-
-    def describe(self, grounding: Grounding) -> GroundResult:
-        coverage, fit, task = Coverage(*grounding.coverage), grounding.forward, self.config.task
-        values, advice = self._values(grounding)[0], coverage.advice(self.rig)
-        if isinstance(fit, ActuatorFit):
-            advice += [
-                *findings.advice(fit, self.rig),
-                *verdict.forgotten(values["delay"].max(), task.rate, task.action_history),
-            ]
-        return {
-            "method": grounding.method,
-            "seconds": round(float(coverage.seconds[0]), 1),
-            "parameters": {},
-            "joints": findings.by_joint(values, self.rig),
-            "sensors": grounding.sensors,
-            "units": findings.units(self.rig) | {"position_noise": "rad"},
-            "meanings": {name: row.meaning for name, row in PARAMETERS.items()}
-            | {"position_noise": "The scatter of each position."},
-            "ungrounded": grounding.validation["ungrounded"],
-            "grounded": grounding.validation["grounded"],
-            "verdict": grounding.verdict,
-            "warnings": grounding.warnings,
-            "advice": advice,
-        }
-
-    def replay(self, log: Path, grounding: Grounding | None) -> Errors:
-        replayer = Replayer(self.rig, self.config.sim, self._read(log))
-        windows = replayer.cut()
-        return {
-            "joint_error": joint_error(replayer.errors(self._values(grounding)[:1], windows)),
-            "windows": len(windows.starts),
-        }
-
     def exported_model(self, grounding: Grounding) -> ExportedModel:
-        values = self._values(grounding)[0]
-        lacks = [name for name in export.LACKING if (values[name] != PARAMETERS[name].neutral).any()]
-        lacks += ["the learned part"] * any(values[name].any() for name in LEARNED)
-        return ExportedModel(
-            export.mjcf_of(self.rig, values),
-            findings.by_joint(values, self.rig),
-            findings.units(self.rig),
-            lacks,
-        )
+        return exported_model(self.rig, self.grounder.values(grounding)[0], self.grounder.trunk(grounding))
 
     def forecasts_from(self, grounding: Grounding) -> bool:
         return isinstance(grounding.forward, ActuatorFit) and bool(grounding.forward.deviations)
@@ -296,7 +233,7 @@ class Jointed(Embodiment):
         return forecast(self, player, grounding, episodes)
 
     def plots(self, grounding: Grounding | None, player: Player | None) -> list["Plot"]:
-        from sim2real.embodiments.jointed import plots
+        from sim2real.report import jointed_plots as plots
 
         found, states = [plots.of_replay(grounding.validation["paths"], self.rig)] if grounding else [], []
         if not player:
@@ -344,6 +281,3 @@ class Jointed(Embodiment):
     def standin_node(self, graph: Graph) -> Node:
         rig = replace(self.rig, period=standin_node.PERIOD, objects=())
         return standin_node.StandinNode(self._standin(rig, 1), self.link(), graph)
-
-
-EMBODIMENT = Jointed

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sim2real.core.errors import SafetyStop
+from sim2real.core.robot import Robot
 from sim2real.core.seeds import derive
-from sim2real.embodiments.jointed.clearances import Clearances
-from sim2real.embodiments.jointed.live.robot import LiveArm
-from sim2real.embodiments.jointed.messages import IMU_COLUMNS
-from sim2real.embodiments.jointed.rig import JointRig
-from sim2real.live.transport import Graph
-from sim2real.recordings.writer import LogWriter
-from sim2real.robots.base import Robot
+from sim2real.jointed.clearances import Clearances
+from sim2real.jointed.live.robot import LiveArm
+from sim2real.jointed.messages import IMU_COLUMNS
+from sim2real.jointed.rig import JointRig
+from sim2real.logs.writer import LogWriter
 from sim2real.runs.policy import Policy
+from sim2real.transports.graph import Graph
 
 if TYPE_CHECKING:
     from sim2real.embodiments.jointed.embodiment import Jointed
@@ -47,7 +47,7 @@ def columns_of(rig: JointRig) -> dict[str, list[str]]:
 
 
 def _with_signals(jointed: "Jointed", robot: Robot, steps: int, seed: int) -> Iterator[None]:
-    from sim2real.embodiments.jointed.signals import Follower, Signals, stretches_of
+    from sim2real.jointed.signals import Follower, Signals, stretches_of
 
     rig, config = jointed.rig, jointed.config
     robot.arrays.seed(seed)

@@ -1,1 +1,1 @@
-"""Bases that roll on a floor."""
+"""A wheeled robot, put together from a config."""

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from sim2real.core.errors import InputError
-from sim2real.embodiments.wheeled.footprint import footprint_of
-from sim2real.embodiments.wheeled.spec import RobotSpec
-from sim2real.embodiments.wheeled.tracking import relative
+from sim2real.wheeled.footprint import footprint_of
+from sim2real.wheeled.spec import RobotSpec
+from sim2real.wheeled.tracking import relative
 
 if TYPE_CHECKING:
     from sim2real.config import Config

@@ -4,24 +4,24 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
+from sim2real.control.live_robot import LiveRobot
+from sim2real.control.teams import OneAgentsScore
 from sim2real.core.errors import InputError
+from sim2real.core.robot import RealRobot, Robot
 from sim2real.core.vec_env import Player, VecEnv
 from sim2real.embodiments.base import Deployment
 from sim2real.embodiments.logged import open_log
-from sim2real.embodiments.wheeled.grounding.monitor import Monitor
-from sim2real.embodiments.wheeled.grounding.reverse import CorrectedRobot
-from sim2real.embodiments.wheeled.live.display import Display
-from sim2real.embodiments.wheeled.live.fleet import FleetRobot
-from sim2real.embodiments.wheeled.pose_source import PLAIN
+from sim2real.embodiments.wheeled.catalogue import WheeledEnv
+from sim2real.embodiments.wheeled.display import Display
 from sim2real.embodiments.wheeled.recording import log_writer
-from sim2real.embodiments.wheeled.tasks.catalogue import WheeledEnv
 from sim2real.embodiments.wheeled.watched_robot import WatchedRobot
-from sim2real.envs.teams import OneAgentsScore
 from sim2real.grounding.ensemble import EnsembleFit
 from sim2real.grounding.grounding import Grounding
-from sim2real.live.robot import LiveRobot
-from sim2real.live.transport import Graph
-from sim2real.robots.base import RealRobot, Robot
+from sim2real.transports.graph import Graph
+from sim2real.wheeled.grounding.monitor import Monitor
+from sim2real.wheeled.grounding.reverse import CorrectedRobot
+from sim2real.wheeled.live.fleet import FleetRobot
+from sim2real.wheeled.pose_source import PLAIN
 
 if TYPE_CHECKING:
     from sim2real.config import Config

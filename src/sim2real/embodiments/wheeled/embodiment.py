@@ -9,41 +9,31 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sim2real.control.live_robot import LiveRobot
 from sim2real.core.arrays import Arrays
 from sim2real.core.errors import InputError
+from sim2real.core.robot import RealRobot, Robot, Simulator
 from sim2real.core.vec_env import Player, VecEnv
 from sim2real.embodiments.base import Deployment, Embodiment, Node, RealSide
-from sim2real.embodiments.wheeled import consistency
-from sim2real.embodiments.wheeled.grounding import procedure, replay
-from sim2real.embodiments.wheeled.grounding.coverage import Coverage
-from sim2real.embodiments.wheeled.grounding.physical import WheeledModel, response_time
-from sim2real.embodiments.wheeled.live import nodes
-from sim2real.embodiments.wheeled.live.link import WheeledLink
-from sim2real.embodiments.wheeled.live.remote_simulator import RemoteSimulator
-from sim2real.embodiments.wheeled.live.rules import UNMEASURED_RESPONSE
-from sim2real.embodiments.wheeled.logs.cleaning import only_driving
-from sim2real.embodiments.wheeled.pose_source import PLAIN
-from sim2real.embodiments.wheeled.rig import Rig
-from sim2real.embodiments.wheeled.sensing import DESCRIBED, SensedRobot, SensorFit, with_finer_rays
-from sim2real.embodiments.wheeled.simulators.factory import Simulators
-from sim2real.embodiments.wheeled.tasks.base import Task
-from sim2real.embodiments.wheeled.tasks.catalogue import WheeledEnv, task_class
-from sim2real.embodiments.wheeled.tasks.maps import map_digest
-from sim2real.grounding import verdict
-from sim2real.grounding.ensemble import JITTER, TIMEOUT, EnsembleFit
-from sim2real.grounding.forward import ForwardFit
+from sim2real.embodiments.wheeled import consistency, nodes
+from sim2real.embodiments.wheeled.catalogue import WheeledEnv, task_class
+from sim2real.embodiments.wheeled.grounder import WheeledGrounder
+from sim2real.grounding.ensemble import EnsembleFit
 from sim2real.grounding.grounding import Grounding
-from sim2real.grounding.methods import FITS
-from sim2real.grounding.results import Errors, Forecast, GroundResult
-from sim2real.live import backends, check
-from sim2real.live.link import Findings
-from sim2real.live.robot import LiveRobot
-from sim2real.live.transport import Graph
-from sim2real.recordings.recording import Recording
-from sim2real.robots.base import RealRobot, Robot, Simulator
+from sim2real.grounding.results import Forecast
+from sim2real.safety.link import Findings
+from sim2real.tasks.wheeled import Task
+from sim2real.tasks.worlds.maps import map_digest
+from sim2real.transports import backends, check
+from sim2real.transports.graph import Graph
+from sim2real.wheeled.live.link import WheeledLink
+from sim2real.wheeled.live.remote_simulator import RemoteSimulator
+from sim2real.wheeled.pose_source import PLAIN
+from sim2real.wheeled.rig import Rig
+from sim2real.wheeled.sensing import SensedRobot, SensorFit, with_finer_rays
+from sim2real.wheeled.simulators.factory import Simulators
 
 if TYPE_CHECKING:
-    from sim2real.config import Config
     from sim2real.report.plots import Plot
     from sim2real.runs.policy import Policy
 
@@ -51,7 +41,6 @@ log = logging.getLogger(__name__)
 
 
 class Wheeled(Embodiment):
-    fits = FITS
     fast_simulator = "planar"
 
     @property
@@ -73,6 +62,10 @@ class Wheeled(Embodiment):
         train = self.config.train
         rig = with_finer_rays(self.rig) if self.config.task.sensors == "real" else self.rig
         return Simulators(rig, self.config.sim, None if train.traits.own_workers else train.ray_address)
+
+    @cached_property
+    def grounder(self) -> WheeledGrounder:
+        return WheeledGrounder(self.config, self.rig, self.task, self.simulators, self.local_simulator)
 
     @property
     def alone(self) -> "Wheeled":
@@ -96,15 +89,6 @@ class Wheeled(Embodiment):
 
     def command_bounds(self) -> np.ndarray:
         return self.task.command_bounds
-
-    def measured(self, grounding: Grounding) -> dict[str, Any]:
-        if not isinstance(fit := grounding.forward, EnsembleFit):
-            return {}
-        top_speed = float(self.task.command_high[0])
-        seconds = response_time(fit.described, top_speed, self.config.real.guard.deceleration)
-        if grounding.verdict == "doubtful":  # it may make the guard more careful, and never less
-            seconds = max(UNMEASURED_RESPONSE, seconds)
-        return {"response_time": seconds, "scan_lag": SensorFit(**grounding.sensors).scan_lag}
 
     def file_digests(self) -> dict[str, str]:
         digests = {}
@@ -188,7 +172,7 @@ class Wheeled(Embodiment):
         return WheeledEnv(robot, self.config.task, self.task_class)
 
     def _standin(self, count: int) -> RealRobot:
-        from sim2real.embodiments.wheeled.standin.robot import StandinRobot
+        from sim2real.standins.wheeled.robot import StandinRobot
 
         return StandinRobot(
             self.rig, count, self.config.real.standin, lidar=self.config.task.sensors == "real"
@@ -245,89 +229,11 @@ class Wheeled(Embodiment):
 
         return deployed(self, policy.player, correction, deployment, graph)
 
-    def seconds_in(self, log: Path) -> float:
-        return sum(recording.seconds for recording in self.read(log))
-
-    def read(self, log: Path) -> list[Recording]:
-        return [only_driving(run, self.config.spec) for run in self._logged(log)]
-
-    def _logged(self, log: Path) -> list[Recording]:
-        from sim2real.embodiments.wheeled.logs.reader import logged_runs
-
-        config = self.config
-        return logged_runs(log, config.spec, config.real.topics, config.log, config.real.pose)
-
-    def grounding_keys(self) -> dict[str, Any]:
-        return procedure.motion_keys(self.rig)
-
-    def ground(self, logs: list[Path]) -> Grounding:
-        from sim2real.embodiments.wheeled.logs.checks import Keys, check_runs
-
-        logged = [run for log in logs for run in self._logged(log)]
-        doubts = check_runs(logged, self.rig.drive, Keys(self.config.real.pose, self.config.log))
-        recordings = [only_driving(run, self.config.spec) for run in logged]
-        grounding = procedure.ground(
-            recordings, self.simulators, self.local_simulator, self.config.grounding, self.config.seed
-        )
-        sensors = self._sensors(recordings) if grounding.forward else {}
-        return grounding.model_copy(update={"warnings": [*grounding.warnings, *doubts], "sensors": sensors})
-
-    def _sensors(self, recordings: list[Recording]) -> dict[str, float]:
-        """Each figure from the longest run that shows it."""
-        from sim2real.embodiments.wheeled.grounding.sensors import measure
-        from sim2real.embodiments.wheeled.logs.scans import read_scans
-
-        real, found = self.config.real, dict[str, float]()
-        for run in sorted(recordings, key=lambda run: -run.seconds):
-            found = measure(run, read_scans(Path(run.name), self.config.spec, real.topics, real.pose)) | found
-            if "scan_rate" in found:
-                break
-        return found
-
-    def describe(self, grounding: Grounding) -> GroundResult:
-        coverage, fit = Coverage(self.rig.drive, grounding.coverage), grounding.forward
-        parameters, task = fit.described if isinstance(fit, EnsembleFit) else {}, self.config.task
-        table = WheeledModel(self.rig).all_parameters() | {"command_timeout": TIMEOUT, "jitter": JITTER}
-        described = {name: (row.unit, row.meaning) for name, row in table.items()} | DESCRIBED
-        return {
-            "method": grounding.method,
-            "seconds": round(float(coverage.seconds.sum()), 1),
-            "parameters": parameters,
-            "sensors": grounding.sensors,
-            "units": {name: unit for name, (unit, _) in described.items()},
-            "meanings": {name: meaning for name, (_, meaning) in described.items()},
-            "ungrounded": grounding.validation["ungrounded"],
-            "grounded": grounding.validation["grounded"],
-            "following": grounding.validation.get("following", {}),
-            "verdict": grounding.verdict,
-            "warnings": grounding.warnings,
-            "advice": [
-                *coverage.advice(*self.task.command_bounds),
-                *verdict.forgotten(parameters.get("delay", 0), task.rate, task.action_history),
-            ],
-        }
-
-    def replay(self, log: Path, grounding: Grounding | None) -> Errors:
-        backend, period = self.local_simulator, 1 / self.config.task.rate
-        fit = grounding.forward if grounding and isinstance(grounding.forward, ForwardFit) else None
-
-        def simulator(count: int) -> Robot:
-            return self.simulators.grounded(
-                self.simulators.bare(backend, count), backend, grounding, stochastic=False
-            )
-
-        # An older grounding is scored as it always was.
-        timeout, in_step = (fit.command_timeout, fit.exact) if fit else (None, True)
-        runs = [run.timed_out(timeout).resampled(replay.SAMPLING, in_step) for run in self.read(log)]
-        windows = replay.cut(runs, period, replay.history_for(fit, period))
-        errors = replay.errors(replay.play(simulator, windows), windows.positions)
-        return errors | {"windows": len(windows.positions)}
-
     def forecasts_from(self, grounding: Grounding) -> bool:
         return isinstance(grounding.forward, EnsembleFit)
 
     def forecast(self, player: Player, grounding: Grounding, episodes: int) -> Forecast:
-        from sim2real.embodiments.wheeled.grounding.forecast import forecast
+        from sim2real.embodiments.wheeled.forecast import forecast
 
         return forecast(self, player, grounding, episodes)
 
@@ -385,14 +291,3 @@ def _only_one(backend: str, count: int) -> None:
         raise InputError(
             f"the `{backend}` back end is one robot, not {count}; a fleet can only be deployed, on ROS"
         )
-
-
-def _for_its_task(config: "Config") -> Wheeled:
-    if config.task.name != "navigate":
-        return Wheeled(config)
-    from sim2real.embodiments.wheeled.navigation.embodiment import Navigating
-
-    return Navigating(config)
-
-
-EMBODIMENT = _for_its_task

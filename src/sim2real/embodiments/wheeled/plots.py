@@ -8,10 +8,10 @@ from matplotlib.colors import LogNorm
 from matplotlib.patches import Circle
 
 from sim2real.core.vec_env import Player
-from sim2real.embodiments.wheeled.drives.base import Drive
-from sim2real.embodiments.wheeled.simulators.planar import PlanarRobot
 from sim2real.grounding.grounding import Grounding
 from sim2real.report.plots import COLOURS, Plot, encoded, new_figure
+from sim2real.wheeled.drives.base import Drive
+from sim2real.wheeled.simulators.planar import PlanarRobot
 
 if TYPE_CHECKING:
     from sim2real.embodiments.wheeled.embodiment import Wheeled

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sim2real.core.errors import SafetyStop
+from sim2real.core.robot import Robot
 from sim2real.core.seeds import derive
-from sim2real.embodiments.wheeled.fence import Fence
-from sim2real.embodiments.wheeled.scans import Scan
-from sim2real.embodiments.wheeled.stopping import stopping_trials
-from sim2real.embodiments.wheeled.tasks.catalogue import WheeledEnv
+from sim2real.embodiments.wheeled.catalogue import WheeledEnv
 from sim2real.grounding.physical import LONGEST_DELAY
-from sim2real.live.transport import Graph
-from sim2real.recordings.excitation import Excitation
-from sim2real.recordings.writer import LogWriter
-from sim2real.robots.base import Robot
+from sim2real.logs.excitation import Excitation
+from sim2real.logs.writer import LogWriter
 from sim2real.runs.policy import Policy
+from sim2real.transports.graph import Graph
+from sim2real.wheeled.fence import Fence
+from sim2real.wheeled.scans import Scan
+from sim2real.wheeled.stopping import stopping_trials
 
 if TYPE_CHECKING:
     from sim2real.embodiments.wheeled.embodiment import Wheeled

@@ -5,15 +5,15 @@ from contextlib import suppress
 
 import numpy as np
 
+from sim2real.control.live_robot import LiveRobot
 from sim2real.core.arrays import Array
+from sim2real.core.robot import RealRobot
 from sim2real.embodiments.base import Deployment
 from sim2real.embodiments.logged import LoggedRobot
-from sim2real.embodiments.wheeled.grounding.monitor import Monitor
-from sim2real.embodiments.wheeled.rig import RobotState
-from sim2real.live.robot import LiveRobot
-from sim2real.recordings.deployments import mark_change
-from sim2real.recordings.writer import LogWriter
-from sim2real.robots.base import RealRobot
+from sim2real.logs.deployments import mark_change
+from sim2real.logs.writer import LogWriter
+from sim2real.wheeled.grounding.monitor import Monitor
+from sim2real.wheeled.rig import RobotState
 
 
 class _Tapped(list[np.ndarray]):

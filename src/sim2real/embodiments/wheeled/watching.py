@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sim2real.core.arrays import Array
-from sim2real.embodiments.filmed import FilmedRobot
-from sim2real.embodiments.wheeled.rig import Placement, RobotState
-from sim2real.embodiments.wheeled.simulators.bullet_viewer import Shot, Viewer
-from sim2real.embodiments.wheeled.tasks.catalogue import WheeledEnv
-from sim2real.embodiments.wheeled.tasks.goal import GoalTask
+from sim2real.embodiments.wheeled.catalogue import WheeledEnv
+from sim2real.report.filmed import FilmedRobot
+from sim2real.report.wheeled_viewer import Shot, Viewer
+from sim2real.tasks.goal import GoalTask
+from sim2real.wheeled.rig import Placement, RobotState
 
 if TYPE_CHECKING:
     from sim2real.config import Config

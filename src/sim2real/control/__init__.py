@@ -1,0 +1,1 @@
+"""Terms, episodes and the control loop, for any robot."""

@@ -1,0 +1,147 @@
+"""A robot behind the safety guard, driven at a fixed rate over any transport."""
+
+import logging
+from contextlib import ExitStack
+from typing import NoReturn
+
+import numpy as np
+
+from sim2real.core.arrays import Array
+from sim2real.core.errors import InputError, SafetyStop
+from sim2real.core.robot import RealRobot, Start, State
+from sim2real.core.topics import WARY
+from sim2real.safety.client import GuardClient
+from sim2real.safety.link import Link
+from sim2real.safety.rules import Command
+from sim2real.safety.transport import RobotTransport
+
+log = logging.getLogger(__name__)
+
+_LATECOMERS = 5.0  # seconds for a robot's own nodes to subscribe, if they were started with ours
+_SETTLE = 3.0  # seconds that a reset waits for the robot to come to rest
+_BACKING = 8.0  # seconds of backing away, at most
+
+
+class LiveRobot(RealRobot):
+    """It is measured from where it was at the first reset. Closing it closes its transport."""
+
+    def __init__(self, link: Link, transport: RobotTransport, own_guard: bool) -> None:
+        super().__init__(link.rig, 1)
+        self.link, self.transport = link, transport
+        self._tick: float | None = None
+        self._has_driven = False  # in this episode
+        self._checked = False
+        with ExitStack() as on_failure:
+            on_failure.callback(transport.close)
+            link.introduce_to(transport)
+            self.sensors = link.sensors(transport)
+            self.sensors.on_row = self._note
+            transport.subscribe(link.command(), self._note_command)
+            self._wary = transport.publisher(WARY)
+            self._guard = GuardClient(link, transport, own_guard, self.sensors)
+            on_failure.pop_all()
+
+    @property
+    def resumable(self) -> bool:
+        return False
+
+    def reset(self, mask: Array, placement: Start) -> State:
+        """Stop where it is, and return a state that was sensed only after that."""
+        self._await_guard()
+        if self._has_driven:  # a robot that was resting stays at rest
+            self._between_episodes()
+        self._has_driven = False
+        self.pause()
+        self._guard.wait_for(self.sensors.at_rest, _SETTLE)
+        self.sensors.forget()
+        moment = self.transport.monotonic()
+        if not self._guard.wait_for(lambda: self.sensors.heard_since(moment)):
+            raise SafetyStop("the guard hears the sensors, but this node does not")
+        if not self.sensors.anchored:
+            self.sensors.anchor()
+        for warning in [] if self._checked else self.sensors.findings().warnings:
+            log.warning("%s", warning)
+        is_first_contact = not self._checked
+        self._checked = True
+        if is_first_contact:
+            self.make_first_contact()
+        return self.unpause()
+
+    def make_first_contact(self) -> None:
+        """Prove the robot's model by moving it with care, before anything trusts it. Raises `SafetyStop`."""
+
+    def step(self, command: Array) -> State:
+        if self._tick is None:
+            raise InputError("reset the robot before its first step")
+        now, period, request = self.transport.now, self.rig.period, tuple(command[0].tolist())
+        too_late = now() > self._tick + period / 2  # to catch up would be a rush
+        due = self._tick = (now() if too_late else self._tick) + period
+        self._guard.send(request)
+        self._has_driven = self._has_driven or request != self._guard.resting_request()
+        if not self._guard.wait_for(lambda: now() >= due - 1e-6):
+            raise SafetyStop("time stands still: use_sim_time is set, and /clock is silent")
+        return self.sensors.state(due)
+
+    def pause(self) -> None:
+        self._guard.send(self._guard.resting_request())
+
+    def unpause(self) -> State:
+        self._tick = self.transport.now()
+        return self.sensors.state(self._tick)
+
+    def be_wary(self) -> None:
+        """Have the guard slow the robot and allow for longer stops, from now on."""
+        self._wary(True)
+
+    def halt(self, reason: str) -> NoReturn:
+        """Stop, until someone enables the guard again."""
+        self.pause()
+        self._guard.disable()
+        raise SafetyStop(reason)
+
+    def close(self) -> None:
+        if self.link.rules().settling:  # being laid down is no motion to ground on
+            self.traffic = None
+        try:
+            self._guard.close()
+        finally:
+            self.transport.close()
+
+    def _await_guard(self) -> None:
+        """The first time, also see that the robot takes its commands, as `check` does."""
+        try:
+            if self._guard.await_driving() and self.link.between_episodes == "wait":
+                self._has_driven = False  # the operator has just let it go on
+        except InputError as error:
+            raise InputError("\n- ".join([str(error), *self._survey()])) from None
+        if self._checked:
+            return
+        if not self.transport.wait_until(lambda: not self._survey(), _LATECOMERS):
+            raise InputError("\n- ".join(["nothing moved, since the link is not ready:", *self._survey()]))
+        for rival in self.transport.survey(self.link).get("rivals", []):
+            log.warning("%s", rival)
+
+    def _survey(self) -> list[str]:
+        """Rivals are let be: an idle teleoperation node is one."""
+        surveyed = self.transport.survey(self.link)
+        return [problem for kind, problems in surveyed.items() if kind != "rivals" for problem in problems]
+
+    def _between_episodes(self) -> None:
+        if self.link.between_episodes == "wait":
+            self.pause()
+            self._guard.hand_to_operator()
+        if self.link.between_episodes == "back_away":
+            for _ in range(round(_BACKING / self.rig.period)):
+                if not (away := self.sensors.retreat()):
+                    break
+                self.step(np.array([away]))
+
+    def _note_command(self, sent: Command) -> None:
+        """What the guard really sent, which may not be what was asked."""
+        self.sensors.note(sent, moving=False)
+        if self.traffic:
+            self._note("commands", np.array([self.transport.now(), *sent]))
+
+    def _note(self, stream: str, row: np.ndarray) -> None:
+        if self.traffic and stream in self.traffic and self._tick is not None:
+            self.traffic[stream].append(row)

@@ -1,0 +1,103 @@
+"""A jointed robot's logs and groundings, under a config."""
+
+from pathlib import Path
+from typing import Any
+
+from sim2real.config import JointedConfig
+from sim2real.core.arrays import Array
+from sim2real.grounding import verdict
+from sim2real.grounding.grounder import Grounder
+from sim2real.grounding.grounding import Grounding
+from sim2real.grounding.results import Errors, GroundResult
+from sim2real.jointed.grounding import findings, procedure
+from sim2real.jointed.grounding.coverage import Coverage
+from sim2real.jointed.grounding.fitting import ActuatorFit
+from sim2real.jointed.grounding.windows import Replayer, joint_error
+from sim2real.jointed.logs import first_contacts
+from sim2real.jointed.parameters import PARAMETERS, Values, nominal
+from sim2real.jointed.rig import JointRig, JointState
+from sim2real.logs.recording import Recording
+
+
+class JointedGrounder(Grounder):
+    fits = dict.fromkeys(procedure.METHODS, ActuatorFit)
+
+    def __init__(self, config: JointedConfig, rig: JointRig) -> None:
+        self.config = config
+        self.rig = rig
+
+    def seconds_in(self, log: Path) -> float:
+        return sum(run.seconds for run in self.read(log)) - first_contacts.seconds_in(log)
+
+    def read(self, log: Path) -> list[Recording]:
+        from sim2real.jointed.logs.reader import read_logs
+
+        return read_logs(log, self.rig, self.config.real.topics, self.config.log)
+
+    def keys(self) -> dict[str, Any]:
+        return procedure.motion_keys(self.rig)
+
+    def ground(self, logs: list[Path]) -> Grounding:
+        config, recordings = self.config, [run for log in logs for run in self.read(log)]
+        grounding = procedure.ground(recordings, self.rig, config.sim, config.grounding, config.seed)
+        doubts = first_contacts.doubts(logs, self.rig.digest)
+        return grounding.model_copy(update={"warnings": grounding.warnings + doubts})
+
+    def describe(self, grounding: Grounding) -> GroundResult:
+        coverage, fit, task = Coverage(*grounding.coverage), grounding.forward, self.config.task
+        values, advice = self.values(grounding)[0], coverage.advice(self.rig)
+        if isinstance(fit, ActuatorFit):
+            advice += [
+                *findings.advice(fit, self.rig),
+                *verdict.forgotten(values["delay"].max(), task.rate, task.action_history),
+            ]
+        return {
+            "method": grounding.method,
+            "seconds": round(float(coverage.seconds[0]), 1),
+            "parameters": {},
+            "joints": findings.by_joint(values, self.rig),
+            "sensors": grounding.sensors,
+            "units": findings.units(self.rig) | {"position_noise": "rad"},
+            "meanings": {name: row.meaning for name, row in PARAMETERS.items()}
+            | {"position_noise": "The scatter of each position."},
+            "ungrounded": grounding.validation["ungrounded"],
+            "grounded": grounding.validation["grounded"],
+            "verdict": grounding.verdict,
+            "warnings": grounding.warnings,
+            "advice": advice,
+        }
+
+    def replay(self, log: Path, grounding: Grounding | None) -> Errors:
+        replayer = Replayer(self.rig, self.config.sim, self.read(log))
+        windows = replayer.cut()
+        return {
+            "joint_error": joint_error(replayer.errors(self.values(grounding)[:1], windows)),
+            "windows": len(windows.starts),
+        }
+
+    def miscalibrations(self, warnings: list[str]) -> list[str]:
+        return [sentence for sentence in warnings if findings.is_of_calibration(sentence)]
+
+    def values(self, grounding: Grounding | None) -> list[Values]:
+        """The joints' parameters: those of the fit, and then those of each of its members."""
+        fit = grounding and grounding.forward
+        return fit.for_gains_of(self.rig) if isinstance(fit, ActuatorFit) else [nominal(self.rig)]
+
+    def trunk(self, grounding: Grounding | None) -> Values:
+        """The parameters of a floating base."""
+        return {}
+
+    def members(self, grounding: Grounding) -> list[Grounding]:
+        fit = grounding.forward
+        if not (isinstance(fit, ActuatorFit) and fit.deviations):
+            return []
+        alone = [
+            fit.model_copy(update={"values": each, "members": []}) for each in (fit.values, *fit.members)
+        ]
+        return [grounding.with_forward(each) for each in alone]
+
+    def outside_data(self, grounding: Grounding, state: JointState, command: Array) -> float:
+        return Coverage(*grounding.coverage).outside(state, self.rig)
+
+    def advice_on_data(self, grounding: Grounding) -> list[str]:
+        return Coverage(*grounding.coverage).advice(self.rig)

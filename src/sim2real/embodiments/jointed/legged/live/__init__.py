@@ -1,1 +1,0 @@
-"""A robot on legs, on ROS or behind a driver."""

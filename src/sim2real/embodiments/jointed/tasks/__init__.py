@@ -1,1 +1,0 @@
-"""What a jointed robot may be trained to do."""

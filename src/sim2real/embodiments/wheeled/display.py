@@ -1,0 +1,129 @@
+"""RViz: goals from its 2D Nav Goal, and markers for goal, route, hazards and geofence."""
+
+import logging
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from sim2real.control.live_robot import LiveRobot
+from sim2real.core.topics import Fields, Sample, Topic
+from sim2real.embodiments.wheeled.catalogue import WheeledEnv
+from sim2real.safety.settings import GuardSettings
+from sim2real.tasks.goal import GoalTask
+from sim2real.wheeled.live import topics
+from sim2real.wheeled.live.sensors import WheeledSensors
+from sim2real.wheeled.tracking import Triple, compose, relative
+
+log = logging.getLogger(__name__)
+
+_GOALS = topics.poses("move_base_simple/goal")._replace(types=("geometry_msgs/PoseStamped",))
+_MARKERS = Topic(
+    "sim2real/markers",
+    ("visualization_msgs/MarkerArray",),
+    lambda markers: {"markers": markers},
+    latched=True,
+)
+_CYLINDER, _LINE_STRIP, _DELETE_ALL = 3, 4, 3  # two of a Marker's types, and one of its actions
+_NO_ROUTE = np.zeros((0, 2))
+_GREEN, _RED, _YELLOW = (
+    dict(zip("rgba", colour, strict=True))
+    for colour in ((0.1, 0.8, 0.2, 0.8), (0.9, 0.2, 0.1, 0.5), (1, 0.8, 0, 1))
+)
+
+
+class Display:
+    def __init__(self, robot: LiveRobot, env: WheeledEnv, row: int, only_given_goals: bool) -> None:
+        """With `only_given_goals` the robot rests between them. Otherwise it draws its own meanwhile.
+
+        `row` is the robot's place in a fleet.
+        """
+        assert isinstance(robot.sensors, WheeledSensors)
+        assert isinstance(robot.link.guard, GuardSettings)
+        self._sensors, self._geofence = robot.sensors, robot.link.guard.geofence
+        self._env, self._task, self._row, self._only_given_goals = env, env.task, row, only_given_goals
+        self._given: Sample | None = None
+        self._shown: list[object] = []
+        self._publish = robot.transport.publisher(_MARKERS)
+        robot.transport.subscribe(_GOALS, self._take_goal)
+
+    def act(self, policy: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """The policy's action towards the goal that holds now."""
+        task, goals = self._task, np.zeros((0, 2))
+        if isinstance(task, GoalTask):
+            self._aim_at_given_goal(task, self._env.state.pose[self._row])
+            if self._only_given_goals and self._given is None:
+                self._show(goals)
+                return self._env.safe_action()
+            goals = task.goal[[self._row]]
+        self._show(goals)
+        return policy(self._env.observe())
+
+    def _aim_at_given_goal(self, task: GoalTask, pose: np.ndarray) -> None:
+        if (goal := self._given_goal()) is None:
+            return
+        task.aim(self._row, goal)
+        if math.dist(goal, pose[:2]) < task.settings.goal_radius:
+            self._given = None
+
+    def _given_goal(self) -> tuple[float, float] | None:
+        """Where it lies now: a localiser moves its frame as it corrects the odometry."""
+        if (given := self._given) is None:
+            return None
+        return self._in_arena(self._sensors.frame.in_frame_of_poses(given.value, given.frame) or given.value)
+
+    def _take_goal(self, goal: Sample) -> None:
+        if not np.isfinite(goal.value).all():
+            return
+        frame = self._sensors.frame
+        if not (goal.frame and frame.of_poses and (given := frame.in_frame_of_poses(goal.value, goal.frame))):
+            log.warning(
+                "A goal in '%s' is ignored: set RViz's fixed frame to '%s'", goal.frame, frame.of_poses
+            )
+        elif (out := max(map(abs, self._in_arena(given)))) > (side := self._geofence or math.inf) / 2:
+            log.warning(
+                "A goal is refused: it is %.1f m out, and real.guard.geofence is %g m across", out, side
+            )
+        else:
+            self._given = goal
+
+    def _in_arena(self, pose: Triple) -> tuple[float, float]:
+        """From the frame of the robot's pose."""
+        return relative(self._sensors.stitcher.stitched(pose), self._sensors.frame.origin)[:2]
+
+    def _show(self, goals: np.ndarray, route: np.ndarray = _NO_ROUTE) -> None:
+        hazards = self._task.hazards[0].tolist()
+        scene = [goals.tolist(), route.tolist(), hazards, self._point(0, 0)]
+        if scene == self._shown:
+            return
+        self._shown, radius = scene, self._task.settings.goal_radius
+        markers = [self._disc("goal", _GREEN, x, y, radius) for x, y in goals.tolist()]
+        markers += [self._disc("hazards", _RED, *circle) for circle in hazards]
+        if side := self._geofence:
+            corners = side / 2 * np.array([(1, 1), (-1, 1), (-1, -1), (1, -1), (1, 1)])
+            markers.append(self._line("geofence", _YELLOW, corners, side / 200))
+        if len(route) > 1:
+            markers.append(self._line("route", _GREEN, route, radius / 8))
+        self._publish([{"action": _DELETE_ALL}, *(marker | {"id": n} for n, marker in enumerate(markers))])
+
+    def _line(self, name: str, colour: Fields, corners: np.ndarray, width: float) -> Fields:
+        points = [self._point(x, y) for x, y in corners.tolist()]
+        return self._marker(name, _LINE_STRIP, colour, position={}) | {
+            "points": points,
+            "scale": {"x": width},
+        }
+
+    def _disc(self, name: str, colour: Fields, x: float, y: float, radius: float) -> Fields:
+        scale = {"x": 2 * radius, "y": 2 * radius, "z": 0.02}
+        return self._marker(name, _CYLINDER, colour, self._point(x, y)) | {"scale": scale}
+
+    def _marker(self, name: str, shape: int, colour: Fields, position: Fields) -> Fields:
+        pose = {"position": position, "orientation": {"w": 1.0}}
+        header = {"frame_id": self._sensors.frame.of_poses}
+        return {"header": header, "ns": name, "type": shape, "color": colour, "pose": pose}
+
+    def _point(self, x: float, y: float) -> Fields:
+        """From the task's frame to that of the robot's pose."""
+        pose = compose(self._sensors.frame.origin, (x, y, 0))
+        x, y, _ = self._sensors.stitcher.reported(pose)
+        return {"x": round(x, 3), "y": round(y, 3)}

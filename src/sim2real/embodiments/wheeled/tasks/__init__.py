@@ -1,1 +1,0 @@
-"""Robot state to observation, reward, cost and episode end."""

@@ -1,0 +1,1 @@
+"""Someone else's Gymnasium or PettingZoo environment, in the place of robot and task."""

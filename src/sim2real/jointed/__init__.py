@@ -1,0 +1,1 @@
+"""Arms, pendulums and other jointed robots on a fixed base."""

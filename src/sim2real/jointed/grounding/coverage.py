@@ -1,0 +1,47 @@
+"""Where a log took each joint, and how fast."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sim2real.jointed.rig import JointRig, JointState
+from sim2real.logs.recording import Recording
+
+_PERIOD = 0.04  # seconds over which speeds are taken
+_NEAR, _FASTER = 0.3, 1.5  # how far a fit is trusted beyond the log: radians, and a ratio
+_STILL = 0.05  # rad
+
+
+class Coverage(NamedTuple):
+    """Each has a number for each joint."""
+
+    lowest: np.ndarray
+    highest: np.ndarray
+    fastest: np.ndarray
+    seconds: np.ndarray
+
+    @classmethod
+    def of(cls, recordings: list[Recording]) -> "Coverage":
+        runs = [run.states["joints"].at(np.arange(*run.span, _PERIOD)) for run in recordings]
+        positions = np.vstack(runs)
+        speeds = np.vstack([abs(np.diff(run, axis=0)) / _PERIOD for run in runs])
+        seconds = np.full(positions.shape[1], sum(run.seconds for run in recordings))
+        return cls(positions.min(axis=0), positions.max(axis=0), np.quantile(speeds, 0.998, axis=0), seconds)
+
+    def outside(self, state: JointState, rig: JointRig) -> float:
+        """The share of its joints that are. Under torque control, the links' model knows every pose."""
+        distance = np.maximum(self.lowest - state.positions, state.positions - self.highest)
+        is_far = (distance > _NEAR * rig.radian) & (rig.spec.control != "torque")
+        is_fast = abs(state.velocities) > _FASTER * self.fastest
+        return float((is_far | is_fast).mean())
+
+    def advice(self, rig: JointRig) -> list[str]:
+        names, advice = np.array(rig.tree.names), []
+        if len(still := names[self.highest - self.lowest < _STILL * rig.radian]):
+            advice.append(f"These joints hardly moved, so their numbers are guesses: {', '.join(still)}.")
+        overshoot = np.maximum(rig.end_stops[0] - self.lowest, self.highest - rig.end_stops[1])
+        if len(past := names[overshoot > _NEAR / 2 * rig.radian]):
+            advice.append(
+                f"The log passes the model's limits on {', '.join(past)}. See robot.limits and robot.zeros."
+            )
+        return advice

@@ -1,0 +1,114 @@
+"""Seconds of a log, and the simulator's play of their commands from where each began."""
+
+from contextlib import closing
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sim2real.core.arrays import join, take
+from sim2real.core.errors import InputError
+from sim2real.jointed.actuators import Actuators, CommandPath
+from sim2real.jointed.engines.base import Bodies, Engine, open_engine
+from sim2real.jointed.parameters import Values, stacked
+from sim2real.jointed.rig import JointRig
+from sim2real.jointed.settings import SimSettings
+from sim2real.jointed.simulator import physics_rate
+from sim2real.logs.recording import Recording
+
+STRIDE, DURATION, SAMPLES = 0.5, 1.0, 20
+"""From one window to the next, and the length of each (s); and the positions that are compared in it."""
+
+LONGEST_DELAY, _SETTLING = 0.6, 0.25  # seconds
+_GIVE = 0.06  # rad, in a stop and in a zero
+_AROUND = 0.04  # seconds either way, over which a velocity is taken
+_AT_ONCE = {"mujoco": 2048, "warp": 2048, "pybullet": 64}
+
+
+class Windows(NamedTuple):
+    commands: np.ndarray
+    """(window, step, joint), from before it begins."""
+    starts: np.ndarray
+    velocities: np.ndarray
+    positions: np.ndarray
+    """(window, sample, joint)."""
+    shares: np.ndarray
+    """(window, 2): how far through the logs it begins and ends, as a share of its own run."""
+    trunks: np.ndarray
+    """At its start, as `Bodies.trunk`."""
+
+    def at_most(self, count: int) -> "Windows":
+        return take(self, np.unique(np.linspace(0, len(self.starts) - 1, count).round().astype(int)))
+
+
+class Replayer:
+    """It plays with no objects, and with no stop that the `recordings` show a joint going through."""
+
+    def __init__(self, rig: JointRig, settings: SimSettings, recordings: list[Recording]) -> None:
+        positions = np.vstack([run.states["joints"].values for run in recordings])
+        self.rig = replace(rig.without_limits_passed(positions, _GIVE), objects=())
+        self._settings, self._recordings = settings, recordings
+        self._stride = round(physics_rate(rig, settings) * DURATION / SAMPLES + 0.49)
+        self.step = DURATION / SAMPLES / self._stride
+        self._lead = round((LONGEST_DELAY + _SETTLING) / self.step)
+
+    def cut(self, most: int | None = None) -> Windows:
+        """With `most`, they are spaced more widely in a long log."""
+        recordings = self._recordings
+        stride = max(STRIDE, sum(run.seconds for run in recordings) / most) if most else STRIDE
+        starts = [run.window_starts(stride, DURATION, _AROUND) for run in recordings]
+        if not any(map(len, starts)):
+            raise InputError(f"the log holds no unbroken {DURATION + STRIDE:g} s of commands and positions")
+        return join([self._cut(run, each) for run, each in zip(recordings, starts, strict=True) if len(each)])
+
+    def _cut(self, run: Recording, starts: np.ndarray) -> Windows:
+        joints, (first, last) = run.states["joints"], run.span
+        times = starts[:, None] + self.step * np.arange(-self._lead, SAMPLES * self._stride)
+        commands = run.commands.held_mean(times.clip(min=run.commands.times[0]), self.step)
+        # The slope of a cubic, which sees through an encoder's steps and a clock's jitter.
+        around = np.linspace(-1, 1, 25) * max(_AROUND, float(np.median(np.diff(joints.times))))
+        velocities = np.linalg.pinv(np.vander(around, 4))[-2] @ joints.at(starts[:, None] + around)
+        positions = joints.at(sample_times(starts))
+        shares = (np.add.outer(starts, [0, DURATION]) - first) / (last - first)
+        return Windows(commands, joints.at(starts), velocities, positions, shares, np.zeros((len(starts), 0)))
+
+    def errors(self, sets: list[Values], windows: Windows) -> np.ndarray:
+        """(set, window, sample, joint): how far the simulator is from the log, with each set of values."""
+        which, rows = np.indices((len(sets), len(windows.starts))).reshape(2, -1)
+        batches = np.array_split(np.arange(len(rows)), 1 + len(rows) // _AT_ONCE[self._settings.backend])
+        played = np.vstack([self._play(stacked(sets, which[each]), windows, rows[each]) for each in batches])
+        return np.nan_to_num(
+            played.reshape(len(sets), *windows.positions.shape) - windows.positions, nan=np.pi
+        )
+
+    def _play(self, values: Values, windows: Windows, rows: np.ndarray) -> np.ndarray:
+        path = CommandPath(values, self.step, 1)
+        actuators = Actuators(values, self.rig.spec.control)
+        first = self._lead - round((values["delay"].max() + _SETTLING) / self.step)
+        everyone = np.arange(len(rows))
+        path.settle(everyone, windows.commands[rows, first])
+        positions, velocities, played = windows.starts[rows], windows.velocities[rows], []
+        backend, threads = self._settings.backend, self._settings.workers
+        with closing(open_engine(backend, self.rig, values, self.step, threads)) as engine:
+            engine.place(everyone, Bodies(positions, velocities, engine.objects(), windows.trunks[rows]))
+            for step in range(first, windows.commands.shape[1]):
+                path.send(windows.commands[rows, step])
+                target = path.target(0)
+                if step >= self._lead:
+                    positions, velocities = engine.step(*actuators.efforts(target, positions, velocities))
+                    if (step - self._lead + 1) % self._stride == 0:
+                        played.append(self._compared(positions, engine))
+        return np.stack(played, axis=1)
+
+    def _compared(self, positions: np.ndarray, engine: Engine) -> np.ndarray:
+        """What is set beside a window's `positions`."""
+        return positions
+
+
+def sample_times(starts: np.ndarray) -> np.ndarray:
+    return starts[:, None] + DURATION * np.arange(1, SAMPLES + 1) / SAMPLES
+
+
+def joint_error(errors: np.ndarray) -> float:
+    """The mean, over windows and joints, at a window's end."""
+    return float(abs(errors[..., -1, :]).mean())

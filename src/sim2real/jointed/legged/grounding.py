@@ -1,0 +1,94 @@
+"""From recordings to a grounding: the actuators from those in the air, and the rest from any on its feet."""
+
+import numpy as np
+
+from sim2real.core.errors import InputError
+from sim2real.grounding.grounding import Grounding
+from sim2real.grounding.settings import GroundingSettings
+from sim2real.jointed.grounding import procedure
+from sim2real.jointed.grounding.coverage import Coverage
+from sim2real.jointed.grounding.fitting import ActuatorFit
+from sim2real.jointed.legged import standing
+from sim2real.jointed.legged.rig import LeggedRig
+from sim2real.jointed.parameters import STANDING, Values, nominal
+from sim2real.jointed.rotations import up_in
+from sim2real.jointed.settings import SimSettings
+from sim2real.logs.recording import Recording
+
+USUAL_NOISE = {"position_noise": 0.0, "tilt_noise": 0.02, "gyro_noise": 0.1}
+"""For a sensor that no log has shown."""
+
+_DRAWS = 256  # of a randomisation
+_LEAST_DOUBT = 0.15  # of what was unknown before; two engines' contacts differ by about this much
+
+
+def ground(
+    recordings: list[Recording], rig: LeggedRig, sim: SimSettings, settings: GroundingSettings, seed: int
+) -> Grounding:
+    recordings = [standing.with_trunks_imu(run, rig) for run in recordings]
+    walks = [run for run in recordings if standing.is_on_its_feet(run, rig)]
+    if not (hung := [run for run in recordings if all(run is not walk for walk in walks)]):
+        raise InputError(
+            "in every log the robot is on its feet for a time. Add one in which it only hangs in the air"
+        )
+    grounding = procedure.ground(hung, rig.hung, sim, settings, seed)
+    if not isinstance(fit := grounding.forward, ActuatorFit):
+        return grounding
+    if settings.method == "randomize":
+        generator = np.random.default_rng(seed)
+        return grounding.with_forward(
+            fit.model_copy(update={"members": [_randomised(rig, generator) for _ in range(_DRAWS)]})
+        )
+    if walks:
+        fit = with_trunk(fit, walks, rig, sim)
+    changes = {
+        "forward": fit,
+        "coverage": np.array(Coverage.of(recordings)),
+        "sensors": grounding.sensors | _imu_noise(hung),
+    }
+    return grounding.model_copy(update=changes)
+
+
+def with_trunk(fit: ActuatorFit, walks: list[Recording], rig: LeggedRig, sim: SimSettings) -> ActuatorFit:
+    replayer = standing.StandingReplayer(rig, sim.model_copy(update={"backend": "mujoco"}), walks)
+    return fit.model_copy(update={"standing": standing.fit(replayer, fit.values)})
+
+
+def trunks(rig: LeggedRig, grounding: Grounding | None, count: int) -> Values:
+    """A robot for each of `count`, as far apart as the recordings leave it in doubt. Floors vary anyway."""
+    if not isinstance(fit := grounding and grounding.forward, ActuatorFit):
+        return {name: np.full(count, row.neutral) for name, row in STANDING.items()}
+    generator, drawn = np.random.default_rng(0), {}
+    for name, (expected, spread) in standing.unmeasured(rig).items():
+        value, doubt = fit.standing.get(name, (expected, spread))
+        doubt = max(doubt, _LEAST_DOUBT * spread) * (name != "floor_friction") * (count > 1)
+        drawn[name] = value + doubt * np.sqrt(3) * generator.uniform(-1, 1, count)
+    return drawn
+
+
+def _imu_noise(hung: list[Recording]) -> dict[str, float]:
+    if not (readings := [run.states["imu"].values for run in hung if "imu" in run.states]):
+        return {}
+    return {
+        "tilt_noise": procedure.white_noise([up_in(rows[:, :4])[:, :2] for rows in readings]),
+        "gyro_noise": procedure.white_noise([rows[:, 4:] for rows in readings]),
+    }
+
+
+def _randomised(rig: LeggedRig, generator: np.random.Generator) -> Values:
+    """Ranges such as people use for legs, whose gains they set themselves."""
+    values = nominal(rig)
+
+    def between(low: float, high: float) -> np.ndarray:
+        return generator.uniform(low, high, len(rig.channels))
+
+    strength = generator.uniform(0.8, 1.2)
+    return values | {
+        "delay": between(1, 1) * generator.uniform(0, 0.04),
+        "stiffness": values["stiffness"] * strength * between(0.9, 1.1),
+        "damping": values["damping"] * strength * between(0.9, 1.1),
+        "armature": values["armature"] + np.median(rig.tree.inertias) * between(0, 1),
+        "viscous": values["viscous"] + values["damping"] * between(0, 0.3),
+        "friction": values["friction"] + values["stiffness"] * between(0, 0.025),
+        "mass": between(0.9, 1.1),
+    }

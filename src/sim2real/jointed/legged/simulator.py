@@ -1,0 +1,88 @@
+"""The simulator, on its feet."""
+
+from typing import ClassVar
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from sim2real.core.arrays import Array, Arrays, select, take
+from sim2real.jointed.legged.rig import ORIENTATION, POSITION, SPIN, LeggedRig, LegState
+from sim2real.jointed.parameters import Values
+from sim2real.jointed.rig import JointStart, JointState
+from sim2real.jointed.rotations import orientation_of, rotation
+from sim2real.jointed.settings import SimSettings
+from sim2real.jointed.simulator import EngineRobot, JointSimulator
+
+_BETWEEN_PUSHES = 5.0  # seconds, on average
+
+
+class OnFeet(EngineRobot):
+    rig: LeggedRig
+    friction: np.ndarray
+    footholds: np.ndarray
+    """The floor's height, under each foot."""
+
+    def _set_down(self, friction: np.ndarray, tilt_noise: float, gyro_noise: float) -> None:
+        self.friction, self._imu_noise = friction, (tilt_noise, gyro_noise)
+        self.footholds = self._engine.lay_floor(friction, np.zeros((self.count, len(self.rig.feet))))
+
+    def _rebuild(self) -> None:
+        super()._rebuild()
+        self._engine.lay_floor(self.friction, self.footholds)
+
+    def _state(self, velocities: np.ndarray, command: np.ndarray) -> LegState:
+        trunk = self.bodies.trunk
+        feet = trunk[POSITION][:, None] + self.rig.soles(self.bodies.positions, trunk[ORIENTATION])
+        feet[..., 2] -= self.footholds
+        return LegState._make([*super()._state(velocities, command), trunk, feet, self._torque])
+
+    def _shown(self, state: LegState) -> LegState:
+        return state._replace(trunk=noisy(state.trunk, self._imu_noise, self.arrays))
+
+
+class LeggedSimulator(OnFeet, JointSimulator):
+    """Each episode has another floor. `settings` may add pushes and bumps."""
+
+    saved: ClassVar[tuple[str, ...]] = (*JointSimulator.saved, "friction", "footholds")
+
+    def __init__(
+        self, rig: LeggedRig, values: Values, settings: SimSettings, noise: dict[str, float]
+    ) -> None:
+        super().__init__(rig, values, settings, noise["position_noise"])
+        self._settings, self._usual_friction = settings, values["floor_friction"]
+        self._set_down(self._usual_friction, noise["tilt_noise"], noise["gyro_noise"])
+
+    def reset(self, mask: Array, placement: JointStart) -> JointState:
+        drawn = self._usual_friction * self._settings.floors ** self.arrays.uniform(self.count)
+        self.friction = select(mask, drawn, self.friction)
+        self.footholds = self._engine.lay_floor(self.friction, select(mask, 0, self.footholds))
+        return super().reset(mask, placement)
+
+    def step(self, command: Array) -> JointState:
+        if self._settings.bumps:
+            self._move_footholds()
+        if self._settings.push:
+            self._push()
+        return super().step(command)
+
+    def _move_footholds(self) -> None:
+        """Under the feet that are well clear of any."""
+        bumps = self._settings.bumps
+        drawn = bumps * self.arrays.generator.random(self.footholds.shape)
+        is_clear = self.state.feet[..., 2] + self.footholds > 2 * bumps
+        self.footholds = self._engine.lay_floor(self.friction, np.where(is_clear, drawn, self.footholds))
+
+    def _push(self) -> None:
+        (rows,) = (self.arrays.generator.random(self.count) < self.rig.period / _BETWEEN_PUSHES).nonzero()
+        if len(rows):
+            self.bodies.trunk[rows, 7:9] += self._settings.push * self.arrays.uniform(len(rows), 2)
+            self._engine.place(rows, take(self.bodies, rows))
+
+
+def noisy(trunk: np.ndarray, noise: tuple[float, float], arrays: Arrays) -> np.ndarray:
+    """As an IMU shows it. `noise` is that of its orientation, and of its spin."""
+    shown = trunk.copy()
+    tilt, spin = (each * arrays.normal(len(trunk), 3) for each in noise)
+    shown[ORIENTATION] = orientation_of(rotation(trunk[ORIENTATION]) * Rotation.from_rotvec(tilt))
+    shown[SPIN] += spin
+    return shown

@@ -1,0 +1,91 @@
+"""All that the nodes need to know of a jointed robot's config."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sim2real.core.topics import E_STOP, GUARD, JOY, Fields, Sample, Topic
+from sim2real.core.transport import Transport
+from sim2real.jointed import messages
+from sim2real.jointed.live.rules import JointedRules
+from sim2real.jointed.live.sensors import JointedSensors
+from sim2real.jointed.rig import JointRig
+from sim2real.jointed.settings import GuardSettings, Topics
+from sim2real.safety.link import Link
+from sim2real.safety.rules import Command
+
+_BRISK = 0.25  # of a joint's limit
+
+
+@dataclass(frozen=True)
+class JointedLink(Link):
+    rig: JointRig
+    topics: Topics
+    guard: GuardSettings
+    between_episodes: str
+    top_speed: float
+    """The guard's (rad/s)."""
+    scale: float = 1.0
+    """The share of a torque's push that the guard lets through."""
+
+    motion_stream = "joint_positions"
+
+    def command(self) -> Topic:
+        kinds = sorted(messages.COMMAND_TYPES, key=lambda kind: not kind.endswith(self.topics.command_type))
+        named, *others = (self._commands(self.topics.command, kind) for kind in kinds)
+        return named._replace(others=tuple(others))
+
+    def request(self) -> Topic:
+        return self._commands(f"{GUARD}/joint_command", messages.ARRAY)
+
+    def streams(self) -> dict[str, Topic]:
+        """A sample's value is positions by name."""
+
+        def encode(sample: Sample) -> Fields:
+            return {
+                "header": sample.header,
+                "name": list(sample.value),
+                "position": list(sample.value.values()),
+            }
+
+        def decode(message: Any) -> Sample:
+            return Sample.of(message, messages.positions_in(message))
+
+        return {self.motion_stream: Topic(self.topics.joint_states, (messages.JOINT_STATE,), encode, decode)}
+
+    def key_of(self, stream: str) -> str:
+        return "joint_states"
+
+    def e_stop(self) -> Topic:
+        return E_STOP._replace(name=self.topics.e_stop)
+
+    def joy(self) -> Topic:
+        return JOY._replace(name=self.topics.joy)
+
+    def timeout(self, stream: str) -> float:
+        return self.guard.joint_states_timeout
+
+    def from_driver(self, stream: str, numbers: np.ndarray) -> Any:
+        if numbers.shape != (len(names := self.rig.tree.names),):
+            raise ValueError(f"it has the shape {numbers.shape}, and robot.joints has {len(names)}")
+        return dict(zip(names, numbers.tolist(), strict=True))
+
+    def is_brisk(self, command: Command) -> bool:
+        """A position asks for no motion by itself, and a torque may only be holding a load."""
+        return (
+            self.rig.spec.control == "velocity"
+            and max(map(abs, command / self.rig.radian)) > _BRISK * self.top_speed
+        )
+
+    def sensors(self, transport: Transport, for_guard: bool = False) -> JointedSensors:
+        return JointedSensors(self.rules(), self.streams()[self.motion_stream], transport)
+
+    def rules(self, wary: bool = False) -> JointedRules:
+        return JointedRules(self.rig, self.guard, self.top_speed, self.scale)
+
+    def _commands(self, name: str, kind: str) -> Topic:
+        ours: dict[str, Any] = {"names": self.rig.tree.names, "control": self.rig.spec.control}
+        encode = partial(messages.command_fields, kind, period=self.rig.period, **ours)
+        return Topic(name, (kind,), encode, partial(messages.command_in, **ours))

@@ -1,0 +1,173 @@
+"""A robot's joint positions as they arrive, and the commands that it was lately sent."""
+
+import math
+import threading
+from collections import deque
+
+import numpy as np
+
+from sim2real.core.robot import State
+from sim2real.core.topics import Sample, Topic
+from sim2real.core.transport import Transport
+from sim2real.jointed.live.agreement import Agreement
+from sim2real.jointed.live.rules import JointedRules
+from sim2real.jointed.live.stops import GIVING_WAY
+from sim2real.jointed.live.surroundings import Surroundings
+from sim2real.jointed.rig import JointState
+from sim2real.logs.stream import Stream
+from sim2real.safety.freshness import Freshness
+from sim2real.safety.link import Findings, Sensors
+from sim2real.safety.rules import Command
+
+_KEPT = 0.25  # seconds of positions
+_AT_REST = 0.1  # rad/s
+_RECEDING = 0.3  # rad/s away from its target, as when a joint has lost its power
+_LAPSE = 1.0  # seconds after which our last command no longer holds, and after which motion is eased in again
+
+
+class JointedSensors(Sensors):
+    """Samples are timed as they arrive, since the robot's clock may differ."""
+
+    anchored = True  # joints count from their own zeros
+
+    def __init__(self, rules: JointedRules, joint_states: Topic, transport: Transport) -> None:
+        self._rules = rules
+        self._rig = rules.rig
+        self._topic = joint_states
+        self._transport = transport
+        self._lock = threading.RLock()
+        self._positions = np.zeros(len(rules.rig.channels))
+        self._heard = np.full(len(rules.rig.channels), -math.inf)
+        self._freshness = {name: Freshness(transport.shared_clock) for name in rules.rig.tree.names}
+        self._track: deque[np.ndarray] = deque()  # rows of a time and the positions
+        self._sent: deque[tuple[float, np.ndarray]] = deque()
+        self._moved_at = self._set_off = -math.inf
+        self._agreement = Agreement(rules.rig, rules.speeds)
+        self._first_jump = ""
+        self._others: set[str] = set()
+        transport.subscribe(joint_states, self._take)
+
+    def anchor(self) -> None: ...
+
+    def note(self, command: Command, moving: bool) -> None:
+        now = self._transport.monotonic()
+        with self._lock:
+            if moving:
+                self._set_off = now if now - self._moved_at > _LAPSE else self._set_off
+                self._moved_at = now
+            self._sent.append((now, np.array(command)))
+            while len(self._sent) > 1 and self._sent[1][0] < now - self._rules.settings.tracking_time:
+                self._sent.popleft()
+
+    def state(self, time: float) -> State:
+        around = self.surroundings()
+        command = self._rig.first_command(around.positions) if around.last is None else around.last
+        positions, velocities, commands = np.array(
+            [[around.positions], [around.velocities], [command]], np.float32
+        )
+        return JointState(positions, velocities, commands, np.zeros((1, 0, 7), np.float32))
+
+    def surroundings(self) -> Surroundings:
+        now = self._transport.monotonic()
+        with self._lock:
+            if self._sent and now - self._sent[-1][0] > _LAPSE:  # someone else may since have moved it
+                self._sent.clear()
+            velocities = self._velocities()
+            return Surroundings(
+                positions=self._positions,
+                velocities=velocities,
+                silence=now - float(self._heard.min()),
+                last=self._sent[-1][1] if self._sent else None,
+                under_way=now - self._set_off if now - self._moved_at < _LAPSE else 0.0,
+                astray=self._astray(self._positions, velocities),
+                disagreement=self._agreement.disagreement,
+            )
+
+    def at_rest(self) -> bool:
+        with self._lock:
+            return bool(self._track) and bool(
+                (np.ptp(self._track, axis=0)[1:] < _AT_REST * _KEPT * self._rig.radian).all()
+            )
+
+    def forget(self) -> None:
+        """Nothing that it keeps is misleading after a pause."""
+
+    def heard_since(self, moment: float) -> bool:
+        return bool(self._heard.min() > moment) and not self._agreement.disagreement
+
+    def retreat(self) -> Command | None:
+        return None
+
+    def findings(self) -> Findings:
+        names = np.array(self._rig.tree.names)
+        found = Findings([], [], [])
+        if len(silent := names[np.isinf(self._heard)]):
+            others = f". It names {', '.join(sorted(self._others))}" if self._others else ""
+            found.problems.append(f"{self._topic.name} gives no position of {', '.join(silent)}{others}")
+        elif misreading := self._rules.misreading(self._positions):
+            found.problems.append(misreading)
+        elif self._first_jump:
+            found.problems.append(self._first_jump)
+        return found
+
+    def _astray(self, positions: np.ndarray, velocities: np.ndarray) -> np.ndarray:
+        """As a share of what is allowed. A sample that is old says nothing of the newest commands."""
+        guard, rig = self._rules.settings, self._rig
+        is_old = self._transport.monotonic() - self._heard.min() > guard.tracking_time / 2
+        if not self._sent or is_old or rig.spec.control == "torque":
+            return 0 * positions
+        told = np.array([command for _, command in self._sent])
+        allowed = guard.tracking_error * rig.radian
+        if rig.spec.control == "velocity":
+            return (
+                abs(velocities.clip(told.min(axis=0), told.max(axis=0)) - velocities)
+                * guard.tracking_time
+                / allowed
+            )
+        short = positions.clip(told.min(axis=0), told.max(axis=0)) - positions
+        approach = velocities * np.sign(short) / rig.radian
+        allowed = np.where(approach < -_RECEDING, GIVING_WAY * allowed, allowed)
+        return np.where(approach > _AT_REST, 0, abs(short) / allowed)  # a loaded servo is only slow
+
+    def _velocities(self) -> np.ndarray:
+        """Over the period up to the newest sample. An old one shows a robot at rest, or a fault."""
+        if not self._track or self._transport.now() - self._track[-1][0] > max(3 * self._rig.period, 0.1):
+            return 0 * self._positions
+        rows = np.array(self._track)
+        before, after = Stream(rows[:, 0], rows[:, 1:]).at(rows[-1, 0] - np.array([self._rig.period, 0]))
+        return (after - before) / self._rig.period
+
+    def _take(self, sample: Sample) -> None:
+        now, rig = self._transport.now(), self._rig
+        said = np.array([sample.value.get(name, math.nan) for name in rig.tree.names])
+        is_news = np.array(
+            [
+                math.isfinite(each) and self._freshness[name].is_news(sample.stamp, now)
+                for name, each in zip(rig.tree.names, said, strict=True)
+            ]
+        )
+        self._others |= sample.value.keys() - rig.tree.names
+        if not is_news.any():
+            return  # which counts as silence
+        with self._lock:
+            if rig.spec.control != "position":  # an encoder may wrap
+                wraps = np.isfinite(self._heard) & ~rig.tree.column("slides")
+                said -= wraps * math.tau * np.round((said - self._positions) / math.tau)
+            heard = self._transport.monotonic()
+            self._heard = np.where(is_news, heard, self._heard)
+            self._agreement.take(said, is_news, sample.stamp, heard, is_driven=bool(self._sent))
+            if self._agreement.has_jumped:
+                self._first_jump = self._first_jump or self._agreement.disagreement
+                self._track.clear()
+                return
+            if (said != self._positions)[is_news].any():
+                self.changed_at = heard
+            self._positions = np.where(is_news, said, self._positions)
+            if np.isinf(self._heard).any():
+                return
+            self._track.append(
+                row := np.append(sample.stamp if self._transport.shared_clock else now, self._positions)
+            )
+            while len(self._track) > 2 and self._track[1][0] < row[0] - _KEPT:
+                self._track.popleft()
+        self.on_row("joints", row)

@@ -1,0 +1,65 @@
+"""How ROS's messages say positions and commands, live or in a bag."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from sim2real.core.errors import InputError
+from sim2real.core.topics import Fields
+
+ARRAY = "std_msgs/Float64MultiArray"
+TRAJECTORY = "trajectory_msgs/JointTrajectory"
+JOINT_STATE = "sensor_msgs/JointState"
+COMMAND_TYPES = ARRAY, TRAJECTORY, JOINT_STATE
+IMU, IMU_COLUMNS = "sensor_msgs/Imu", ("qw", "qx", "qy", "qz", "wx", "wy", "wz")
+
+_OF_A_STATE = {"position": "position", "velocity": "velocity", "torque": "effort"}
+_OF_A_POINT = {"position": "positions", "velocity": "velocities", "torque": "effort"}
+
+
+def positions_in(message: Any) -> dict[str, float]:
+    return dict(zip(message.name, map(float, message.position), strict=False))
+
+
+def imu_in(message: Any) -> tuple[float, ...]:
+    """As `IMU_COLUMNS`."""
+    turn, spin = message.orientation, message.angular_velocity
+    return turn.w, turn.x, turn.y, turn.z, spin.x, spin.y, spin.z
+
+
+def command_in(message: Any, names: Sequence[str], control: str) -> tuple[float, ...]:
+    """Of a trajectory, its first point. A joint that the message does not name gets NaN."""
+    if hasattr(message, "data"):
+        if len(message.data) != len(names):
+            raise InputError(f"a command has {len(message.data)} numbers, and robot.joints has {len(names)}")
+        return tuple(map(float, message.data))
+    if hasattr(message, "points"):
+        return (
+            in_point(message, message.points[0], names, control)
+            if message.points
+            else (math.nan,) * len(names)
+        )
+    return _by_name(message.name, getattr(message, _OF_A_STATE[control]), names)
+
+
+def in_point(trajectory: Any, point: Any, names: Sequence[str], control: str) -> tuple[float, ...]:
+    return _by_name(trajectory.joint_names, getattr(point, _OF_A_POINT[control]), names)
+
+
+def command_fields(
+    kind: str, command: Sequence[float], names: Sequence[str], control: str, period: float
+) -> Fields:
+    """Stamps are left at zero, which means now whatever the robot's clock."""
+    if kind == ARRAY:
+        return {"data": list(command)}
+    if kind == JOINT_STATE:
+        return {"name": list(names), _OF_A_STATE[control]: list(command)}
+    return {
+        "joint_names": list(names),
+        "points": [{_OF_A_POINT[control]: list(command), "time_from_start": period}],
+    }
+
+
+def _by_name(theirs: Sequence[str], numbers: Sequence[float], names: Sequence[str]) -> tuple[float, ...]:
+    said = dict(zip(theirs, map(float, numbers), strict=False))
+    return tuple(said.get(name, math.nan) for name in names)

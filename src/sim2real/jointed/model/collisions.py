@@ -1,0 +1,115 @@
+"""How far a robot's links are from each other and from the table, with no simulator."""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sim2real.jointed.model.spheres import spheres_of
+from sim2real.jointed.model.tree import BASE, Tree
+
+_TABLE = -2
+_FAR = 0.1  # metres; a larger gap is only bounded from below
+_POSES = 64  # random ones, which show how near a pair usually is
+_AT_ONCE = 512  # poses
+
+
+class Pair(NamedTuple):
+    """Two bodies by their numbers. The second may be the base or the table."""
+
+    link: int
+    other: int
+
+
+class Collisions:
+    """The pairs that can meet. Neighbours are no pair, and nor are links whose shapes mostly overlap."""
+
+    def __init__(self, tree: Tree, table: float, tolerance: float) -> None:
+        """`table` is its height, or minus infinity. Gaps are right to within `tolerance` (m)."""
+        self._tree = tree
+        self._table = table
+        solids = dict(enumerate(body.solids for body in tree.bodies)) | {BASE: tree.base}
+        self._spheres = {
+            number: np.vstack([spheres_of(solid, tolerance) for solid in own])
+            for number, own in solids.items()
+            if own
+        }
+        self._bounds = np.zeros((len(solids), 4))
+        for number, spheres in self._spheres.items():
+            self._bounds[number] = _enclosing(spheres)
+
+        others = [*self._spheres, *([_TABLE] if math.isfinite(table) else [])]
+        self.pairs = [
+            Pair(link, other)
+            for other, link in itertools.combinations(sorted(others), 2)
+            if link >= 0 and tree.bodies[link].parent != other
+        ]
+        low = tree.column("low").clip(min=-math.pi)
+        high = tree.column("high").clip(max=math.pi)
+        poses = low + (high - low) * np.random.default_rng(0).random((_POSES, len(low)))
+        usual = np.quantile(self.gaps(poses), 0.75, axis=0)
+        self.pairs = list(itertools.compress(self.pairs, usual > tolerance))
+        self._usual = usual[usual > tolerance]
+
+    def gaps(self, poses: np.ndarray) -> np.ndarray:
+        """(pose, pair) distances, from (pose, joint) positions. Negative where shapes overlap (m)."""
+        return np.vstack([self._gaps(poses[at : at + _AT_ONCE]) for at in range(0, len(poses), _AT_ONCE)])
+
+    def margins(self, clearance: float | np.ndarray) -> np.ndarray:
+        """The gap that each pair should keep: `clearance`, or less for links that are never far apart."""
+        return np.minimum(clearance, self._usual / 3)
+
+    @property
+    def of_the_table(self) -> np.ndarray:
+        """Which pairs are of a link and the table."""
+        return np.array([pair.other == _TABLE for pair in self.pairs], bool)
+
+    def in_words(self, index: int) -> tuple[str, str]:
+        """The two parts of one pair."""
+        link, other = (self._name(number) for number in self.pairs[index])
+        return link, other
+
+    def _name(self, number: int) -> str:
+        if number < 0:
+            return "the base" if number == BASE else "the table"
+        return f"the link of {self._tree.bodies[number].joint.name}"
+
+    def _gaps(self, poses: np.ndarray) -> np.ndarray:
+        motions = self._tree.motions(poses)
+        links, others = np.array(self.pairs, int).reshape(-1, 2).T
+        middles = (motions[..., :3, :3] @ self._bounds[:, :3, None])[..., 0] + motions[..., :3, 3]
+        radii = self._bounds[:, 3]
+        partners = others.clip(min=BASE)
+        apart = np.linalg.norm(middles[:, links] - middles[:, partners], axis=2) - radii[partners]
+        gaps = np.where(others == _TABLE, middles[:, links, 2] - self._table, apart) - radii[links]
+        for index in np.flatnonzero((gaps < _FAR).any(axis=0)):
+            near = gaps[:, index] < _FAR
+            gaps[near, index] = self._exact(self.pairs[index], motions[near])
+        return gaps
+
+    def _exact(self, pair: Pair, motions: np.ndarray) -> np.ndarray:
+        own = self._spheres[pair.link]
+        centres = _placed(own, motions[:, pair.link])
+        if pair.other == _TABLE:
+            return (centres[..., 2] - own[:, 3]).min(axis=1) - self._table
+        theirs = self._spheres[pair.other]
+        others = _placed(theirs, motions[:, pair.other])
+        squares = -2 * centres @ others.swapaxes(1, 2)
+        squares += (centres**2).sum(axis=2)[:, :, None]
+        squares += (others**2).sum(axis=2)[:, None]
+        distances = np.sqrt(abs(squares), out=squares)
+        distances -= np.add.outer(own[:, 3], theirs[:, 3])
+        return distances.min(axis=(1, 2))
+
+
+def _placed(spheres: np.ndarray, motions: np.ndarray) -> np.ndarray:
+    """(pose, sphere, 3) centres."""
+    return (spheres[:, :3] @ motions[:, :3, :3].swapaxes(1, 2) + motions[:, None, :3, 3]).astype(np.float32)
+
+
+def _enclosing(spheres: np.ndarray) -> np.ndarray:
+    """One sphere around them all."""
+    centres = spheres[:, :3]
+    middle = (centres.min(axis=0) + centres.max(axis=0)) / 2
+    return np.append(middle, (np.linalg.norm(centres - middle, axis=1) + spheres[:, 3]).max())

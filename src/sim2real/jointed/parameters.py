@@ -1,0 +1,110 @@
+"""The numbers that say how a joint answers its commands, and their values before any grounding."""
+
+from dataclasses import replace
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from sim2real.jointed.model.tree import Tree
+from sim2real.jointed.rig import JointRig
+from sim2real.models.description import Mass
+
+Values: TypeAlias = dict[str, np.ndarray]
+"""By name, a number for each joint; or a row of them for each robot."""
+
+UNLIMITED = 1e4
+LEARNED = tuple(f"learned_{number}" for number in range(9))
+"""The weights of the learned part, whose inputs are measured by `middle`, `span`, `pace` and `load`."""
+
+_STIFF = 60.0  # rad/s: the natural frequency of a servo of which nothing is known
+
+
+class Parameter(NamedTuple):
+    unit: str
+    """For a joint that turns. That of a command is `command`."""
+    meaning: str
+    neutral: float = 0.0
+
+
+PARAMETERS = {
+    "delay": Parameter("s", "How long a command takes to reach the motor."),
+    "lag": Parameter("s", "The time constant with which commands are smoothed."),
+    "max_rate": Parameter("rad/s", "The fastest that the servo moves its target.", UNLIMITED),
+    "backlash": Parameter("rad", "The play that a target takes up when it turns back."),
+    "gain": Parameter("", "The target, over the command.", 1),
+    "offset": Parameter("command", "What is added to the target."),
+    "dead_band": Parameter("command", "A smaller error than this gives no torque."),
+    "stiffness": Parameter("N·m/rad", "The servo's gain on position."),
+    "damping": Parameter("N·m·s", "The servo's gain on speed."),
+    "max_effort": Parameter("N·m", "The motor's torque at a stall.", UNLIMITED),
+    "no_load_speed": Parameter("rad/s", "The speed at which it has no torque left.", UNLIMITED),
+    "armature": Parameter("kg·m²", "The rotor's inertia, at the joint."),
+    "viscous": Parameter("N·m·s", "Torque that is lost for each rad/s."),
+    "friction": Parameter("N·m", "Dry friction."),
+    "load_friction": Parameter("", "More friction, as a share of the motor's torque."),
+    "mass": Parameter("", "The link's mass, over the model's.", 1),
+    "inertia": Parameter("", "The link's inertia for its mass, over the model's.", 1),
+    "payload": Parameter("kg", "Extra mass at the end of the limb."),
+    "sign": Parameter("", "-1 where the robot counts the other way from the model.", 1),
+    "zero": Parameter("rad", "The model's position where the robot's is zero."),
+}
+
+STANDING = {
+    "trunk_payload": Parameter("kg", "The trunk's mass, less the model's."),
+    "trunk_ahead": Parameter("m", "How far its centre of mass lies ahead of the model's."),
+    "trunk_left": Parameter("m", "The same, to the left."),
+    "floor_friction": Parameter("", "Between the feet and the floor.", 0.8),
+}
+"""Those that a robot on legs has once, and that only show when it is on its feet."""
+
+
+def trunk_changes(tree: Tree, values: Values) -> tuple[np.ndarray, np.ndarray]:
+    """For each robot: its trunk's mass and inertia over the model's, and the shift of its centre."""
+    ahead, left = values["trunk_ahead"], values["trunk_left"]
+    return 1 + values["trunk_payload"] / tree.trunk.kilograms, np.stack([ahead, left, 0 * left], axis=-1)
+
+
+def laden(tree: Tree, values: Values) -> Tree:
+    """With one robot's trunk."""
+    (scale, shift), (kilograms, centre, inertia) = trunk_changes(tree, values), tree.trunk
+    return replace(tree, trunk=Mass(float(scale * kilograms), centre + shift, scale * inertia))
+
+
+def nominal(rig: JointRig) -> Values:
+    """The model's, with a stiff and geared servo wherever neither it nor the config gives gains."""
+    tree, control = rig.tree, rig.spec.control
+    usual = {name: row.neutral for name, row in PARAMETERS.items()} | dict.fromkeys((*LEARNED, "middle"), 0.0)
+    values = {name: np.full(len(tree.names), float(value)) for name, value in usual.items()}
+    values |= {name: np.ones(len(tree.names)) for name in ("span", "pace", "load")}
+    values |= {name: tree.column(name) for name in ("viscous", "friction", "armature")}
+    values["max_effort"] = tree.column("max_effort").clip(max=UNLIMITED)
+    if control == "torque":
+        return values
+    stiffness, damping = tree.column("stiffness"), tree.column("damping")
+    is_known = (stiffness if control == "position" else damping) > 0
+    values["armature"] = np.where(is_known | (values["armature"] > 0), values["armature"], heft(rig))
+    guessed = servo(rig, values["armature"], _STIFF)
+    values["stiffness"] = np.where(is_known & (control == "position"), stiffness, guessed["stiffness"])
+    critical = 2 * np.sqrt(values["stiffness"] * (tree.inertias + values["armature"]))
+    unsaid = np.where(is_known, (critical - values["viscous"]).clip(min=0), guessed["damping"])
+    return values | {
+        "damping": rig.each("robot.damping", rig.spec.damping, np.where(damping > 0, damping, unsaid))
+    }
+
+
+def servo(rig: JointRig, armature: np.ndarray, frequency: float) -> Values:
+    """The gains of one that is critically damped, at that natural frequency (rad/s)."""
+    inertia = rig.tree.inertias + armature
+    stiffness = frequency**2 * inertia * (rig.spec.control == "position")
+    return {"stiffness": stiffness, "damping": 2 * frequency * inertia}
+
+
+def heft(rig: JointRig) -> np.ndarray:
+    """The size of a rotor's inertia. A wrist's motor is much like an elbow's, though it carries far less."""
+    inertias = rig.tree.inertias * rig.radian**2
+    return np.maximum(inertias, np.median(inertias)) / rig.radian**2
+
+
+def stacked(sets: list[Values], rows: np.ndarray) -> Values:
+    """For robots, each of which has the set whose number is in `rows`."""
+    return {name: np.array([each[name] for each in sets])[rows] for name in sets[0]}

@@ -1,0 +1,165 @@
+"""The config's other sections, for joints."""
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
+
+from sim2real.core.section import FilePath, Section
+from sim2real.jointed.spec import Amounts, Name
+from sim2real.safety.settings import BaseGuardSettings
+
+Point = tuple[float, float, float]
+
+
+class SimSettings(Section):
+    """The simulator."""
+
+    backend: Literal["mujoco", "warp", "pybullet"] = "mujoco"
+    """The engine that trains. On a GPU, `mujoco` means MuJoCo Warp, if that is installed. The stand-in runs
+    on PyBullet; or if that trains, on MuJoCo."""
+    rate: PositiveFloat | None = None
+    """Physics steps a second, rounded up to a whole number in each control period (Hz). Unset, 200, or 400
+    under torque control."""
+    workers: NonNegativeInt = 2
+    """MuJoCo's threads. They change no result."""
+    floors: float = Field(default=1.6, ge=1)
+    """*Legs.* An episode's floor has up to this many times more or less friction than the recorded one."""
+    push: NonNegativeFloat = 0.5
+    """*Legs.* In training, the most speed that a push adds, about every five seconds (m/s)."""
+    bumps: NonNegativeFloat = 0.015
+    """*Legs.* In training on MuJoCo, each foothold lies up to this much higher than the floor (m)."""
+
+
+class StandinSettings(Section):
+    """How the stand-in differs from its model. No model or learner sees these."""
+
+    delay: NonNegativeFloat = 0.0
+    """Time that a command takes to arrive (s)."""
+    delay_jitter: NonNegativeFloat = 0.0
+    """The delay varies evenly by up to this, either way (s)."""
+    gain: PositiveFloat = 1.0
+    """The motors' torque, over that asked for."""
+    stiffness: Amounts | None = None
+    """*Each.* Its servos' gain on position. Unset, the simulator's."""
+    damping: Amounts | None = None
+    """*Each.* Their gain on speed."""
+    max_effort: Amounts | None = None
+    """*Each.* The motors' stall torque."""
+    no_load_speed: Amounts | None = None
+    """*Each.* The speed at which a motor has no torque left (rad/s)."""
+    armature: Amounts | None = None
+    """*Each.* The rotors' inertia, at the joint (kg·m²)."""
+    viscous: Amounts | None = None
+    """*Each.* Torque that is lost for each rad/s."""
+    friction: Amounts | None = None
+    """*Each.* Dry friction (N·m)."""
+    load_friction: NonNegativeFloat = 0.0
+    """More friction, as a share of the motor's torque."""
+    stiction: NonNegativeFloat = 0.0
+    """The share by which friction is greater at rest."""
+    dead_band: NonNegativeFloat = 0.0
+    """A smaller error than this gives no torque."""
+    backlash: NonNegativeFloat = 0.0
+    """Free play between each motor and its joint."""
+    mass: Amounts = 1.0
+    """*Each.* A link's mass, over the model's."""
+    inertia: Amounts = 1.0
+    """*Each.* A link's inertia for its mass, over the model's."""
+    payload: NonNegativeFloat = 0.0
+    """Extra mass at the end of each limb (kg)."""
+    signs: dict[Name, Literal[-1, 1]] = {}  # noqa: RUF012
+    """As `robot.signs`, but unknown to the config."""
+    zeros: dict[Name, float] = {}  # noqa: RUF012
+    """As `robot.zeros`, but unknown to the config."""
+    resolution: NonNegativeFloat = 0.0
+    """The least change that an encoder shows (rad)."""
+    position_noise: NonNegativeFloat = 0.0
+    """Standard deviation of each reported position."""
+    hung: bool = False
+    """*Legs.* Whether the stand-in's node hangs in the air, as it must for test signals."""
+    trunk_payload: NonNegativeFloat = 0.0
+    """*Legs.* Extra mass on the trunk (kg)."""
+    trunk_shift: tuple[float, float] = (0.0, 0.0)
+    """*Legs.* How far the trunk's centre of mass lies ahead of the model's, and to its left (m)."""
+    floor_friction: PositiveFloat = 0.8
+    """*Legs.* Between the feet and the floor."""
+    tilt_noise: NonNegativeFloat = 0.0
+    """*Legs.* Standard deviation of the IMU's orientation, about each axis (rad)."""
+    gyro_noise: NonNegativeFloat = 0.0
+    """*Legs.* The same, of its angular velocity (rad/s)."""
+
+
+class Topics(Section):
+    """Where a ROS robot listens and reports. A relative name is resolved in the node's namespace."""
+
+    command: str = "commands"
+    """Takes the commands, such as `forward_position_controller/commands`."""
+    command_type: Literal["Float64MultiArray", "JointTrajectory", "JointState"] = "Float64MultiArray"
+    """Their message type. On ROS 2, that which the robot subscribes to comes first. An array must be in
+    the order of `robot.joints`."""
+    joint_states: str = "joint_states"
+    """Gives `sensor_msgs/JointState`, in any order, and in one message or several."""
+    imu: str = "imu"
+    """*Legs.* Gives `sensor_msgs/Imu`, with an orientation."""
+    twist: str = "cmd_vel"
+    """*Legs.* Gives the `Twist` that steers a deployed policy."""
+    damp: str = "damp"
+    """*Legs.* Takes `std_msgs/Bool`. While that is true, the motors should have no gain on position."""
+    joy: str = "joy"
+    """Gives `sensor_msgs/Joy`, for `real.guard.dead_man_button`."""
+    e_stop: str = "e_stop"
+    """Gives `std_msgs/Bool`. While that is true, the guard stops the robot."""
+
+
+class GuardSettings(BaseGuardSettings):
+    """When the guard stops a live robot, and how far it lets it go."""
+
+    joint_states_timeout: PositiveFloat = 0.25
+    """The longest silence of any joint, and the longest call of a real-time driver (s)."""
+    max_speed: PositiveFloat | None = None
+    """Of any joint (rad/s). Unset, twice `task.max_speed`. Never more than the robot's own."""
+    max_step: PositiveFloat = 0.6
+    """How far a commanded position may lie from the measured one (rad)."""
+    max_effort: PositiveFloat | None = None
+    """The most torque that may be asked for (N·m). Under position control it needs `robot.stiffness`."""
+    workspace: tuple[Point, Point] | None = None
+    """The lowest and the highest corner of a box that the tool stays in (m). The table always counts."""
+    clearance: NonNegativeFloat = 0.02
+    """The links are sent no nearer than this to each other, nor their tips to the table, nor the tool to that
+    box's sides (m)."""
+    first_contact: bool = True
+    """Whether the robot's signs, zeros and order of joints are proved by slow moves, before it is driven."""
+    tracking_error: PositiveFloat = 0.25
+    """A joint that lies this far from all that it was lately told has hit something (rad)."""
+    tracking_time: PositiveFloat = 0.3
+    """How far back "lately" reaches (s). It must be more than the robot's delay."""
+    ease_in: NonNegativeFloat = 1.0
+    """From rest, the limits on speed and effort rise from a tenth to the whole over this long (s)."""
+    max_tilt: PositiveFloat = 0.7
+    """*Legs.* The most that the trunk may lean (rad)."""
+    imu_timeout: PositiveFloat = 0.1
+    """*Legs.* The IMU's longest silence (s)."""
+    twist_timeout: PositiveFloat = 0.5
+    """*Legs.* After this long without a Twist, it comes to a stand (s)."""
+
+
+class RecordSettings(Section):
+    """How `record` moves it."""
+
+    seconds: PositiveFloat = 60.0
+    """Length of the recording that `run` makes (s)."""
+    clearance: NonNegativeFloat = 0.02
+    """Test signals keep the links this far from each other, and from the table (m)."""
+
+
+class LogSettings(Section):
+    """How a log is read."""
+
+    units: Literal["auto", "radians", "degrees", "normalised", "ticks"] = "auto"
+    """Of positions, unless a heading says. The last two are LeRobot's, and need `calibration`."""
+    calibration: FilePath | None = None
+    """The JSON file that `lerobot-calibrate` wrote for this robot."""
+    time_unit: Literal["auto", "s", "ms", "us", "ns"] = "auto"
+    """Of a CSV file's `t`, unless its heading says."""
+    command_offset: float = 0.0
+    """Added to the commands' stamps, where their clock differs (s)."""

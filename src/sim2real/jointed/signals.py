@@ -1,0 +1,150 @@
+"""Test signals for joints: smooth paths that start small, and are tried in the simulator first."""
+
+import math
+from collections.abc import Iterator
+from contextlib import closing
+
+import mujoco
+import numpy as np
+
+from sim2real.core.errors import InputError
+from sim2real.jointed.clearances import Clearances
+from sim2real.jointed.engines import mujoco_model
+from sim2real.jointed.parameters import nominal, stacked
+from sim2real.jointed.rig import JointRig, JointState
+from sim2real.jointed.settings import SimSettings
+from sim2real.jointed.simulator import JointSimulator
+
+_STRETCH, _GROWING = 4.0, 16.0  # seconds: of one kind of signal, and until they have their full size
+_SHRINKING = 0.85 ** np.arange(16)  # the sizes of the candidates for a stretch
+_FOLLOWING = 5.0  # rad/s: how briskly a robot with no position servo is brought to its path
+
+
+class Follower:
+    """The command that keeps a robot to a path, under any control."""
+
+    def __init__(self, rig: JointRig, most: np.ndarray) -> None:
+        """`most` bounds a velocity or a torque."""
+        self._rig, self._most = rig, most
+        self._model = mujoco_model.spec_of(rig.tree, rig.period, solid=False).compile()
+        self._model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
+        if rig.spec.gravity_compensated:
+            self._model.opt.gravity[:] = 0
+        self._data = mujoco.MjData(self._model)
+        self._order = np.argsort([self._model.joint(body.joint.name).id for body in rig.tree.bodies])
+
+    def command(self, state: JointState, path: np.ndarray) -> np.ndarray:
+        """`path` is (batch, 3, joint): where each should be now, and after one and two periods."""
+        rig, (now, then, later) = self._rig, path.transpose(1, 0, 2)
+        if rig.spec.control == "position":
+            return then
+        error, speed = now - state.positions, (then - now) / rig.period
+        if rig.spec.control == "velocity":
+            return (speed + _FOLLOWING * error).clip(-self._most, self._most)
+        correction = _FOLLOWING * (_FOLLOWING * error + speed - state.velocities)
+        wanted = (later - 2 * then + now) / rig.period**2 + correction
+        torques = np.array([*map(self._torque, state.positions, state.velocities, wanted)])
+        return torques.clip(-self._most, self._most)
+
+    def _torque(self, positions: np.ndarray, velocities: np.ndarray, accelerations: np.ndarray) -> np.ndarray:
+        data, coupling = self._data, self._rig.tree.coupling[:, self._order]
+        data.qpos = positions @ coupling
+        data.qvel = velocities @ coupling
+        data.qacc = accelerations @ coupling
+        mujoco.mj_inverse(self._model, data)
+        return coupling @ data.qfrc_inverse
+
+
+class Signals:
+    """Quick moves with rests, sweeps of frequency, and creeping, in turn."""
+
+    def __init__(
+        self,
+        rig: JointRig,
+        spread: float,
+        speeds: np.ndarray,
+        follower: Follower,
+        generator: np.random.Generator,
+    ) -> None:
+        self._rig = rig
+        self._box = rig.box(spread)
+        self._speeds = speeds
+        self._follower = follower
+        self._random = generator
+        self._briefest = rig.period if rig.spec.control == "position" else _STRETCH / 6  # seconds, of a move
+        self._times = np.arange(1, 1 + round(_STRETCH / rig.period))[:, None] * rig.period
+
+    def path(self, start: np.ndarray, steps: int, clearances: Clearances) -> np.ndarray:
+        """(step, joint) positions, for at least that long."""
+        rig = self._rig.without_limits_passed(start[None])  # as a folded arm may rest
+        path, count = [start[None]], len(_SHRINKING)
+        with closing(
+            JointSimulator(rig, stacked([nominal(rig)], np.zeros(count, int)), SimSettings())
+        ) as simulator:
+            for number in range(math.ceil((steps + 2) / len(self._times))):
+                size, here = min(1.0, 0.15 + number * _STRETCH / _GROWING), path[-1][-1]
+                self._pace = size * self._speeds  # a smaller move need be no slower
+                kind = (self._moves, self._sweep, self._moves, self._creep)[number % 4]
+                candidates = np.array([here + self._slowed(kind(here, size * share)) for share in _SHRINKING])
+                played = self._played(simulator, here, candidates)
+                poses = np.concatenate([candidates, played], axis=1)
+                safe = (
+                    each for each, its in zip(candidates, poses, strict=True) if not clearances.breach(its)
+                )
+                if (chosen := next(safe, None)) is None and not number:
+                    raise InputError(
+                        "nothing moved: from this pose, even the smallest test signal "
+                        f"{clearances.breach(poses[-1])}. Move the robot clear, or see robot.limits, "
+                        "robot.signs, robot.zeros, robot.table and record.clearance"
+                    )
+                path.append(here + 0 * candidates[0] if chosen is None else chosen)
+        return np.vstack(path)
+
+    def _played(self, simulator: JointSimulator, here: np.ndarray, paths: np.ndarray) -> np.ndarray:
+        home, played = self._rig.home(len(paths), simulator.arrays), []
+        state = simulator.start(home._replace(positions=here + 0 * home.positions))
+        for three in stretches_of(np.concatenate([state.positions[:, None], paths, paths[:, -1:]], axis=1)):
+            state = simulator.step(self._follower.command(state, three))
+            played.append(state.positions)
+        return np.stack(played, axis=1)
+
+    def _slowed(self, changes: np.ndarray) -> np.ndarray:
+        """Made smaller, on any joint that would be too fast."""
+        fastest = abs(np.diff(changes, axis=0, prepend=0)).max(axis=0) / self._rig.period
+        return changes * np.minimum(1, self._pace / (fastest + 1e-9))
+
+    def _moves(self, here: np.ndarray, size: float) -> np.ndarray:
+        """Each joint has its own timing, so that the log tells their effects apart."""
+        changes, at = 0 * self._times * here, here
+        for begins in np.arange(3) * _STRETCH / 3:
+            way = size * (self._random.uniform(*self._box) - at)
+            seconds = (abs(way) / self._pace).clip(self._briefest, _STRETCH / 4)
+            since = self._times - begins - self._random.uniform(0, _STRETCH / 12, len(here))
+            changes, at = changes + way * self._eased(since / seconds), at + way
+        return changes
+
+    def _sweep(self, here: np.ndarray, size: float) -> np.ndarray:
+        low = self._random.uniform(0.3, 0.7, len(here))
+        high = self._random.uniform(1.5, 3, len(here))
+        frequency = low + (high - low) * self._times / _STRETCH
+        room = np.minimum(here - self._box[0], self._box[1] - here).clip(min=0)
+        amplitude = np.minimum(self._pace / (math.tau * frequency), size * room)
+        if self._rig.spec.control == "torque":  # so that the torque does not grow with the frequency
+            amplitude = amplitude * np.minimum(1, frequency**-2)
+        fading = (np.minimum(self._times, _STRETCH - self._times) / 0.5).clip(0, 1)
+        return amplitude * fading * np.sin(math.tau * self._rig.period * frequency.cumsum(axis=0))
+
+    def _creep(self, here: np.ndarray, size: float) -> np.ndarray:
+        """Finds friction, dead band and backlash."""
+        way = 0.25 * size * (self._random.uniform(*self._box) - here)
+        return way * np.sin(np.pi * self._times / _STRETCH) ** 2
+
+    def _eased(self, share: np.ndarray) -> np.ndarray:
+        """A servo is best shown by a sudden start, which nothing else could follow."""
+        share = share.clip(0, 1)
+        return share if self._rig.spec.control == "position" else share * share * (3 - 2 * share)
+
+
+def stretches_of(paths: np.ndarray) -> Iterator[np.ndarray]:
+    """For a `Follower`, from (batch, step, joint)."""
+    return (paths[:, step : step + 3] for step in range(paths.shape[1] - 2))

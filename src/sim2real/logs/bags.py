@@ -1,0 +1,141 @@
+"""ROS 1 and ROS 2 bags, read with no ROS installed."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rosbags import rosbag1, rosbag2
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from sim2real.core.errors import InputError
+from sim2real.logs.definitions import FIELDS
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+SUFFIXES = (".bag", ".db3", ".mcap")
+_REPAIRS = {
+    ".active": "it was cut short; run `rosbag reindex` on {}, and rename it to .bag",
+    ".zstd": "a compressed bag needs its folder's metadata.yaml; without that, run `unzstd --rm` on {}",
+}
+_ZSTD = b"\x28\xb5\x2f\xfd"  # how compressed data begins, and no ROS 2 message does
+
+Bag = rosbag1.Reader | rosbag2.Reader
+Received = tuple[float, Any]
+"""When a message was, and the message."""
+
+
+def bag_parts(path: Path) -> list[Path]:
+    """The bag at `path`, or the parts of a split one in that folder; or nothing, if it is no bag."""
+    folder = path.parent if path.suffix == ".zstd" else path
+    metadata = folder / "metadata.yaml"  # a crash leaves it empty, and a user's notes may have its name
+    if metadata.is_file() and b"rosbag2_bagfile_information" in metadata.read_bytes():
+        return [folder]
+    files = sorted(path.glob("[!.]*")) if path.is_dir() else [path]  # macOS leaves a `._` beside each
+    return [file for file in files if file.suffix in (*SUFFIXES, *_REPAIRS) and ".orig" not in file.suffixes]
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[list[Bag]]:
+    part = path
+    try:
+        with ExitStack() as stack:
+            bags: list[Bag] = []
+            for part in bag_parts(path):
+                if part.suffix in _REPAIRS:
+                    raise InputError(_REPAIRS[part.suffix].format(part.name))
+                version = rosbag1 if part.suffix == ".bag" and part.is_file() else rosbag2
+                bags.append(stack.enter_context(version.Reader(part)))
+            part = path
+            yield bags
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except Exception as error:  # a damaged bag fails in whichever decoder meets the damage
+        repair = {".bag": "rosbag reindex", ".mcap": "mcap recover"}.get(part.suffix)
+        hint = f" If its recording was cut short, `{repair}` may mend it." if repair else ""
+        raise InputError(f"{part} is not a readable bag: {str(error).rstrip('.')}.{hint}") from error
+
+
+def is_of_ros2(bag: Bag) -> bool:
+    return isinstance(bag, rosbag2.Reader)
+
+
+def stamp_of(message: Any) -> float:
+    return message.header.stamp.sec + message.header.stamp.nanosec / 1e9
+
+
+@cache
+def message_types(distribution: Stores) -> Typestore:
+    """Used in place of a bag's own definitions, which older ROS 2 bags and rosserial's topics lack."""
+    store = get_typestore(distribution)
+    for name, fields in FIELDS.items():
+        store.register(get_types_from_msg("\n".join(fields), name.replace("/", "/msg/")))
+    return store
+
+
+def topic_types(bags: list[Bag]) -> dict[str, str]:
+    return {c.topic: c.msgtype.replace("/msg/", "/") for bag in bags for c in bag.connections}
+
+
+def matching_topics(bags: list[Bag], wanted: str, types: tuple[str, ...]) -> list[str]:
+    """The topic of that name, or else any that has it in a namespace."""
+    topics = sorted(topic for topic, kind in topic_types(bags).items() if kind in types)
+    exact = [topic for topic in topics if topic.strip("/") == wanted.strip("/")]
+    return exact or [topic for topic in topics if topic.endswith(f"/{wanted}")]
+
+
+def find_topic(bags: list[Bag], wanted: str, types: tuple[str, ...], role: str) -> tuple[str, str]:
+    """Its whole name, and its type."""
+    kinds, matches = topic_types(bags), matching_topics(bags, wanted, types)
+    if not matches and (others := matching_topics(bags, wanted, tuple(kinds.values()))):
+        raise InputError(
+            f"{others[0]} is a {kinds[others[0]]}, and a {role} is read from {' or '.join(types)}; "
+            f"set real.topics.{role}"
+        )
+    if len(matches) != 1:
+        topics = sorted(topic for topic, kind in kinds.items() if kind in types)
+        problem = "several topics match" if matches else f"no {role} topic matches"
+        candidates = ", ".join(matches or topics) or f"none, of type {' or '.join(types)}"
+        raise InputError(f"{problem} '{wanted}'; set real.topics.{role}. Candidates: {candidates}")
+    return matches[0], kinds[matches[0]]
+
+
+def rows_of(
+    bags: list[Bag], topic: str, values: Callable[[Any], tuple[float, ...]], width: int
+) -> np.ndarray:
+    """Rows of `width` numbers: when each message was received, and then its `values`."""
+    rows = ((time, *values(message)) for time, message in messages(bags, topic))
+    return np.fromiter(rows, (float, width))
+
+
+def messages(bags: list[Bag], topic: str) -> Iterator[Received]:
+    spans = []
+    for bag in bags:
+        first = None
+        for time, message in _messages(bag, topic):
+            first = time if first is None else first
+            yield time, message
+        spans += [] if first is None else [(first, time)]
+    if any(next_start < (start + end) / 2 for (start, end), (next_start, _) in pairwise(sorted(spans))):
+        raise InputError(f"its bags overlap in time on {topic}, so they are not one run. Give each as a log")
+
+
+def _messages(bag: Bag, topic: str) -> Iterator[Received]:
+    if isinstance(bag, rosbag1.Reader):
+        decode = message_types(Stores.ROS1_NOETIC).deserialize_ros1
+    else:
+        decode = message_types(Stores.ROS2_HUMBLE).deserialize_cdr
+    if connections := [c for c in bag.connections if c.topic == topic]:  # none would mean all
+        for connection, nanoseconds, raw in bag.messages(connections):
+            # Only metadata.yaml says that each message was compressed, and a file may come without it.
+            packed = is_of_ros2(bag) and raw[:4] == _ZSTD
+            plain = zstd.decompress(raw) if packed else raw
+            yield nanoseconds / 1e9, decode(plain, connection.msgtype)

@@ -1,0 +1,48 @@
+"""A jointed robot's plots for the report."""
+
+import math
+
+import numpy as np
+
+from sim2real.jointed.grounding.windows import DURATION, SAMPLES
+from sim2real.jointed.rig import JointRig, JointState
+from sim2real.report.plots import COLOURS, Plot, encoded, new_figure
+
+_COLUMNS = 2
+
+
+def of_replay(paths: dict[str, np.ndarray], rig: JointRig) -> Plot:
+    """`paths` are (window, sample, joint), by whose they are."""
+    apart = {
+        name: np.pad(each, [(0, 0), (0, 1), (0, 0)], constant_values=np.nan) for name, each in paths.items()
+    }
+    curves = {name: each.reshape(-1, len(rig.channels)) for name, each in apart.items()}
+    note = (
+        "Each piece is a second of the log that the fit did not see, played from its start with no feedback."
+    )
+    return Plot("Each joint against the log", _by_joint(curves, DURATION / SAMPLES, rig), note)
+
+
+def of_policy(states: list[JointState], rig: JointRig) -> Plot:
+    curves = {"grounded": np.vstack([state.positions for state in states])}
+    return Plot("An episode in the simulator", _by_joint(curves, rig.period, rig, legend=False))
+
+
+def _by_joint(curves: dict[str, np.ndarray], period: float, rig: JointRig, legend: bool = True) -> str:
+    rows = math.ceil(len(rig.channels) / _COLUMNS)
+    figure, panels = new_figure(rows, _COLUMNS, height=0.6 + 1.7 * rows)
+    for panel in panels[len(rig.channels) :]:
+        panel.set_visible(False)
+    for joint, (panel, name, slides) in enumerate(
+        zip(panels, rig.tree.names, rig.tree.column("slides"), strict=False)
+    ):
+        for whose, positions in curves.items():
+            panel.plot(
+                period * np.arange(len(positions)), positions[:, joint], color=COLOURS[whose], label=whose
+            )
+        panel.set_title(name, fontsize="small", parse_math=False)
+        panel.set_ylabel("m" if slides else "rad")
+    figure.supxlabel("seconds", fontsize="medium")
+    if legend:
+        panels[0].legend(fontsize="small")
+    return encoded(figure)

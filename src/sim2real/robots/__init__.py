@@ -1,1 +1,0 @@
-"""What every robot is: commands in by channel, and state out by stream."""

@@ -1,0 +1,140 @@
+"""What the nodes must be told about a kind of robot."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sim2real.core.robot import BaseRig, State
+from sim2real.core.topics import Topic
+from sim2real.core.transport import Transport
+from sim2real.safety.rules import Command, Rules, Surroundings
+from sim2real.safety.settings import BaseGuardSettings
+
+
+class Findings(NamedTuple):
+    """Each is a list of sentences."""
+
+    problems: list[str]
+    """Why the robot cannot be driven."""
+    warnings: list[str]
+    facts: list[str]
+
+    def extend(self, other: "Findings") -> None:
+        for ours, theirs in zip(self, other, strict=True):
+            ours.extend(theirs)
+
+
+class Sensors(ABC):
+    """Keeps the newest of each stream."""
+
+    on_row: Callable[[str, np.ndarray], None] = staticmethod(lambda stream, row: None)
+    """Is given each row that a log should hold."""
+    changed_at = -math.inf
+    """When the link's `motion_stream` last said something new, by the transport's monotonic clock."""
+
+    @property
+    @abstractmethod
+    def anchored(self) -> bool: ...
+
+    @abstractmethod
+    def anchor(self) -> None:
+        """Measure from where the robot now is, since odometry may start anywhere."""
+
+    def note(self, command: Command, moving: bool) -> None:
+        """What the robot has just been sent, and whether that is anything but a stop."""
+
+    @abstractmethod
+    def state(self, time: float) -> State:
+        """For a task, as a batch of one."""
+
+    @abstractmethod
+    def surroundings(self) -> Surroundings:
+        """For the guard's rules."""
+
+    @abstractmethod
+    def at_rest(self) -> bool: ...
+
+    @abstractmethod
+    def forget(self) -> None:
+        """Drop what has been heard of the robot's motion."""
+
+    @abstractmethod
+    def heard_since(self, moment: float) -> bool:
+        """Whether every stream has, by the transport's monotonic clock."""
+
+    @abstractmethod
+    def retreat(self) -> Command | None:
+        """A slow command that leads away from what is near, or None where there is room."""
+
+    @abstractmethod
+    def findings(self) -> Findings:
+        """About the samples so far."""
+
+
+class Link(ABC):
+    """One robot's topics, sensors and rules. It is pickled for the guard's process."""
+
+    rig: BaseRig
+    guard: BaseGuardSettings
+    between_episodes: str
+    motion_stream: str
+    """The stream that must change while the robot is driven."""
+
+    @abstractmethod
+    def command(self) -> Topic:
+        """To the robot. Its value is a `Command`."""
+
+    @abstractmethod
+    def request(self) -> Topic:
+        """The same, to the guard."""
+
+    @abstractmethod
+    def streams(self) -> dict[str, Topic]:
+        """From the robot, under the names that a driver's `read` uses. Each value is a `Sample`."""
+
+    def introduce_to(self, transport: Transport) -> None:
+        """Let a transport learn what it must of the robot, before any of its topics is opened."""
+        streams = self.streams()
+        transport.meet([self.command(), *streams.values()], streams.get(self.motion_stream))
+
+    def optional_streams(self) -> dict[str, Topic]:
+        """Likewise, of those that may be silent."""
+        return {}
+
+    def damping(self) -> Topic | None:
+        """To a robot whose servos should let go in a stop. Its value is whether they should now."""
+        return None
+
+    def key_of(self, stream: str) -> str:
+        """What the config calls it."""
+        return stream
+
+    @abstractmethod
+    def e_stop(self) -> Topic: ...
+
+    @abstractmethod
+    def joy(self) -> Topic:
+        """Its value is the buttons."""
+
+    @abstractmethod
+    def timeout(self, stream: str) -> float:
+        """The longest that the guard lets it be silent (s)."""
+
+    @abstractmethod
+    def from_driver(self, stream: str, numbers: np.ndarray) -> Any:
+        """A sample's value, from what a driver read. Raises ValueError if that cannot be one."""
+
+    @abstractmethod
+    def is_brisk(self, command: Command) -> bool:
+        """Whether any robot that works would move under it."""
+
+    @abstractmethod
+    def sensors(self, transport: Transport, for_guard: bool = False) -> Sensors:
+        """Only a guard's need to remember what is no longer in view."""
+
+    @abstractmethod
+    def rules(self, wary: bool = False) -> Rules:
+        """With `wary`, for a robot that no longer moves as it was measured to."""

@@ -1,0 +1,150 @@
+"""The safety guard as a node: the only publisher of motion."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from sim2real.core.topics import DIAGNOSTICS, ENABLE, GUARD, STATUS, WARY, Level, Sample, Status
+from sim2real.core.transport import Reply, Transport
+from sim2real.safety.guard import Guard, Mode, Senses, enable, judge, must_insist
+from sim2real.safety.link import Link
+from sim2real.safety.rules import Command
+
+_LEVELS = {Mode.DRIVING: Level.OK, Mode.STOPPED: Level.ERROR}
+_TICK = 0.01
+_REPEAT = 0.04  # seconds between repeats of a stop
+_DIAGNOSTICS_PERIOD = 0.5
+_FROZEN = 2.5  # seconds of brisk commands; longer than any delay
+_LAST_STOPS = 5  # each given a tick to leave, since the process is about to end
+
+
+class GuardNode:
+    def __init__(self, link: Link, transport: Transport, autostart: bool, switch: str = ENABLE) -> None:
+        """`switch` enables and disables it."""
+        link.introduce_to(transport)
+        self._link, self._transport, self._rules = link, transport, link.rules()
+        self._guard, self._lock = enable(Guard(), autostart), threading.Lock()
+        self._moved_at = self._sent_at = self._diagnosed_at = self._dead_man_time = -math.inf
+        self._e_stop, self._name = False, transport.resolve(GUARD)
+        self._is_ending = False
+        self._idle_at = transport.monotonic()  # when the robot last had no reason to move
+        self._sensors = link.sensors(transport, for_guard=True)
+        self._motors = transport.publisher(link.command())
+        self._damping = transport.publisher(topic) if (topic := link.damping()) else lambda is_stop: None
+        self._status = transport.publisher(STATUS)
+        self._diagnostics = transport.publisher(DIAGNOSTICS)
+        transport.subscribe(link.request(), self._take_request)
+        transport.subscribe(link.e_stop(), self._take_e_stop)
+        transport.subscribe(WARY, self._take_wary)
+        if link.guard.dead_man_button is not None:
+            transport.subscribe(link.joy(), self._take_buttons)
+        transport.serve_switch(switch, self._take_enable)
+        transport.on_shutdown(self.stop)
+
+    def spin(self, go_on: Callable[[], bool] = lambda: True) -> None:
+        try:
+            while go_on() and self._transport.is_open:
+                self.tick()
+                time.sleep(_TICK)
+        finally:
+            self.stop()  # a shutdown's hooks run on a thread that exit does not wait for
+
+    def tick(self) -> None:
+        now = self._transport.monotonic()
+        # In lock-step, a request may have been judged at this very moment.
+        status = self._status_of(self._guard if self._guard.time == now else self._update())
+        self._status(status)
+        if now - self._diagnosed_at >= _DIAGNOSTICS_PERIOD:
+            self._diagnosed_at = now
+            self._diagnostics(Sample(status, self._transport.now()))
+
+    def stop(self) -> None:
+        """Bring the robot to a rest that it can be left in, for good."""
+        self._is_ending = True
+        self._update(lambda guard: enable(guard, False))
+        if self._moved_at == -math.inf:  # someone else may be driving
+            return
+        self._transport.wait_until(self._has_settled, self._rules.settling)
+        for _ in range(_LAST_STOPS):
+            self._damping(True)
+            if self._guard.command:
+                self._motors(self._guard.command if self._is_at_rest else self._safe_command())
+            time.sleep(_TICK)
+
+    @property
+    def _is_at_rest(self) -> bool:
+        stop = self._guard.stop
+        return bool(stop and stop.is_done)
+
+    def _has_settled(self) -> bool:
+        if self._transport.monotonic() - self._guard.time >= _TICK:
+            self.tick()
+        return self._is_at_rest
+
+    def _safe_command(self) -> Command:
+        return self._rules.safe_command(self._sensors.surroundings())
+
+    def _take_request(self, request: Command) -> None:
+        now = self._transport.monotonic()
+        self._update(lambda guard: replace(guard, request=request, request_time=now), forward=True)
+
+    def _take_e_stop(self, pressed: bool) -> None:
+        self._e_stop = pressed
+        self._update()  # now, so that the briefest press latches
+
+    def _take_wary(self, wary: bool) -> None:
+        self._rules = self._link.rules(wary)
+
+    def _take_buttons(self, buttons: Sequence[int]) -> None:
+        held = dict(enumerate(buttons)).get(self._link.guard.dead_man_button or 0)
+        self._dead_man_time = self._transport.monotonic() if held else -math.inf
+        self._update()
+
+    def _take_enable(self, enabled: bool) -> Reply:
+        guard = self._update(lambda guard: enable(guard, enabled and not self._is_ending))
+        status = self._status_of(guard)
+        self._status(status)
+        return Reply(guard.mode is not Mode.STOPPED, status.message)
+
+    def _update(self, change: Callable[[Guard], Guard] = lambda guard: guard, forward: bool = False) -> Guard:
+        """Apply `change` and the rules, and tell the motors whatever follows."""
+        with self._lock:
+            before, now = self._guard, self._transport.monotonic()
+            guard = self._guard = judge(change(before), self._senses(), now, self._rules, self._link.guard)
+            if guard.moving or (self._sent_at > -math.inf and not self._is_at_rest):
+                self._moved_at = now
+            if not (guard.moving and self._link.is_brisk(guard.command)):
+                self._idle_at = now
+            insists = must_insist(guard, now - self._moved_at)
+            changed = guard.command != before.command and (guard.moving or before.moving or insists)
+            repeat = insists and now - self._sent_at > _REPEAT
+            if guard.command and (changed or repeat or (forward and guard.mode is Mode.DRIVING)):
+                self._sensors.note(guard.command, guard.moving)
+                self._damping(bool(guard.stop and guard.stop.damps))
+                self._motors(guard.command)
+                self._sent_at = now
+                if self._moved_at == -math.inf and any(guard.command):  # to hold a robot is to take it over
+                    self._moved_at = now
+        if guard.mode is Mode.STOPPED and before.mode is not Mode.STOPPED:
+            self._transport.alert(f"Stopped: {guard.reason}")
+        return guard
+
+    def _senses(self) -> Senses:
+        if self._guard.mode is Mode.DRIVING and not self._sensors.anchored:
+            self._sensors.anchor()
+        fault = self._transport.fault or self._frozen()
+        return Senses(self._sensors.surroundings(), self._dead_man_time, self._e_stop, fault, self._is_ending)
+
+    def _frozen(self) -> str:
+        """A sensor that has lost its robot may go on repeating its last reading, with new stamps."""
+        if (
+            self._transport.monotonic() - max(self._idle_at, self._sensors.changed_at) <= _FROZEN
+            or not self._guard.moving
+        ):
+            return ""
+        return f"the {self._link.motion_stream} has not changed in {_FROZEN:g} s of driving"
+
+    def _status_of(self, guard: Guard) -> Status:
+        return Status(_LEVELS.get(guard.mode, Level.WARN), self._name, guard.reason or guard.mode.value)

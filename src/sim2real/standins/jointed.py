@@ -1,0 +1,112 @@
+"""The stand-in for a jointed robot: the other engine, and servos that share no code with the simulator's."""
+
+import math
+
+import numpy as np
+
+from sim2real.core.arrays import push
+from sim2real.core.robot import RealRobot
+from sim2real.jointed.parameters import STANDING, Values, nominal, stacked
+from sim2real.jointed.rig import JointRig
+from sim2real.jointed.settings import SimSettings, StandinSettings
+from sim2real.jointed.simulator import EngineRobot
+
+_REPORT = 0.01  # seconds between the positions that it logs
+_BREAKAWAY = 0.05  # rad/s, over which stiction fades
+_OWN = (
+    "stiffness",
+    "damping",
+    "max_effort",
+    "no_load_speed",
+    "armature",
+    "viscous",
+    "friction",
+    "mass",
+    "inertia",
+)
+
+
+class JointStandin(EngineRobot, RealRobot):
+    saved = (*EngineRobot.saved, "sent", "arrivals", "slack", "now")
+    rate = 400.0  # Hz, of its physics
+
+    def __init__(self, rig: JointRig, count: int, settings: StandinSettings, sim: SimSettings) -> None:
+        self._settings, self._values = settings, _values_of(rig, settings)
+        other = sim.model_copy(
+            update={"backend": "mujoco" if sim.backend == "pybullet" else "pybullet", "rate": self.rate}
+        )
+        super().__init__(rig, stacked([self._values], np.zeros(count, int)), other)
+        on_the_way = 2 + math.ceil((settings.delay + settings.delay_jitter) / rig.period)
+        joints = len(rig.channels)
+        self.sent = np.zeros((count, on_the_way, joints))
+        self.arrivals = np.zeros((count, on_the_way))
+        self.slack, self.now = np.zeros((count, joints)), 0.0
+        self.jammed = np.zeros(joints, bool)
+        """The joints that something holds fast, as after a collision."""
+        self.is_damping = False
+        """Whether its position servos have let go."""
+
+    def _settle(self, rows: np.ndarray, command: np.ndarray) -> None:
+        self.sent[rows], self.slack[rows] = command[:, None], 0
+
+    def _send(self, command: np.ndarray) -> None:
+        delay = self._settings.delay + self._settings.delay_jitter * self.arrays.uniform(self.count)
+        self.sent = push(self.sent, command)
+        self.arrivals = push(self.arrivals, self.now + delay.astype(float))
+        self._log("commands", command)
+
+    def _efforts(
+        self, substep: int, positions: np.ndarray, velocities: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        settings, values = self._settings, self._values
+        if self.traffic and substep % max(1, round(_REPORT / self._step)) == 0:
+            self._log("joints", self._measured(positions))
+        target = self.sent[np.arange(self.count), (self.arrivals <= self.now + 1e-9).argmax(axis=1)]
+        self.now += self._step
+        motor = settings.gain * self._asked(target, positions, velocities)
+        left = (1 - np.sign(motor) * velocities / values["no_load_speed"]).clip(0, 1)  # by its back-EMF
+        motor = np.sign(motor) * np.minimum(abs(motor), left * values["max_effort"])
+        friction = values["friction"] + settings.load_friction * abs(motor)
+        friction = friction * (1 + settings.stiction * np.exp(-((velocities / _BREAKAWAY) ** 2)))
+        torque = self._through_the_gears(motor, velocities) - values["viscous"] * velocities
+        return torque, friction + 1e3 * self.jammed
+
+    def _asked(self, target: np.ndarray, positions: np.ndarray, velocities: np.ndarray) -> np.ndarray:
+        control, values = self.rig.spec.control, self._values
+        error = target - {"position": self._counted(positions), "velocity": velocities, "torque": 0}[control]
+        error = np.where(abs(error) > self._settings.dead_band, error, 0)
+        if control == "position":
+            return (not self.is_damping) * values["stiffness"] * error - values["damping"] * velocities
+        return values["damping"] * error if control == "velocity" else error
+
+    def _through_the_gears(self, motor: np.ndarray, velocities: np.ndarray) -> np.ndarray:
+        """While a motor crosses the play, at the speed that its losses allow, its joint gets nothing."""
+        if not (play := self._settings.backlash / 2):
+            return motor
+        free_speed = motor / (self._values["viscous"] + self._values["damping"] + 1e-3)
+        self.slack = (self.slack + self._step * (free_speed - velocities)).clip(-play, play)
+        return np.where(abs(self.slack) >= play, motor, self._values["viscous"] * velocities)
+
+    def _measured(self, positions: np.ndarray) -> np.ndarray:
+        return self._counted(positions + self._settings.position_noise * self.arrays.normal(*positions.shape))
+
+    def _counted(self, positions: np.ndarray) -> np.ndarray:
+        tick = self._settings.resolution
+        return tick * np.round(positions / tick) if tick else positions
+
+    def _log(self, stream: str, rows: np.ndarray) -> None:
+        if self.traffic:
+            self.traffic[stream].append(np.append(self.now, rows[0]))
+
+
+def _values_of(rig: JointRig, settings: StandinSettings) -> Values:
+    values = nominal(rig)
+    for key, name in [
+        *zip(_OWN, _OWN, strict=True),
+        ("payload", "payload"),
+        ("signs", "sign"),
+        ("zeros", "zero"),
+    ]:
+        values[name] = rig.each(f"real.standin.{key}", getattr(settings, key), values[name])
+    standing = settings.trunk_payload, *settings.trunk_shift, settings.floor_friction
+    return values | dict(zip(STANDING, np.array(standing), strict=True))

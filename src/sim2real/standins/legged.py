@@ -1,0 +1,42 @@
+"""The stand-in for a robot on legs, hung or on its feet."""
+
+import numpy as np
+
+from sim2real.core.arrays import Array
+from sim2real.jointed.legged.rig import ORIENTATION, SPIN, HungRig, LeggedRig
+from sim2real.jointed.legged.simulator import OnFeet, noisy
+from sim2real.jointed.rig import JointState
+from sim2real.jointed.rotations import UPRIGHT, orientation_of, rotation
+from sim2real.jointed.settings import SimSettings, StandinSettings
+from sim2real.standins.jointed import JointStandin
+
+
+class HungStandin(JointStandin):
+    """With an IMU, on a trunk that is held still."""
+
+    rig: HungRig
+    rate = 200.0
+
+    def step(self, command: Array) -> JointState:
+        state = super().step(command)
+        trunk, mount = self._trunk_shown(), self.rig.imu
+        orientation = orientation_of(rotation(trunk[ORIENTATION]) * mount)
+        self.imu = np.hstack([orientation, mount.apply(trunk[SPIN], inverse=True)])
+        """Each one's orientation and angular velocity, in the IMU's own axes."""
+        self._log("imu", self.imu)
+        return state
+
+    def _trunk_shown(self) -> np.ndarray:
+        still = np.tile(np.concatenate([np.zeros(3), UPRIGHT, np.zeros(6)]), (self.count, 1))
+        return noisy(still, (self._settings.tilt_noise, self._settings.gyro_noise), self.arrays)
+
+
+class LeggedStandin(OnFeet, HungStandin):
+    rig: LeggedRig
+
+    def __init__(self, rig: LeggedRig, count: int, settings: StandinSettings, sim: SimSettings) -> None:
+        super().__init__(rig, count, settings, sim)
+        self._set_down(np.full(count, settings.floor_friction), settings.tilt_noise, settings.gyro_noise)
+
+    def _trunk_shown(self) -> np.ndarray:
+        return self.shown.trunk

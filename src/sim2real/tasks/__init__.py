@@ -1,0 +1,1 @@
+"""What a robot may be trained to do."""

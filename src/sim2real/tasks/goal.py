@@ -1,0 +1,189 @@
+"""Reach one goal after another, without entering a hazard or touching an obstacle."""
+
+import math
+
+from sim2real.control.task import Outcome
+from sim2real.core import geometry
+from sim2real.core.arrays import Array, Arrays, namespace, select, sigmoid
+from sim2real.core.fusion import fused
+from sim2real.tasks.wheeled import Task
+from sim2real.tasks.wheeled_settings import TaskSettings
+from sim2real.wheeled.rig import Placement, RobotState
+from sim2real.wheeled.spec import RobotSpec
+
+_CANDIDATES = 16  # spots drawn for each one needed: a fixed number, where a loop would stall a GPU
+_SOFTNESS = 0.1  # width of the smooth cost's edge, in hazard radii
+
+
+class GoalTask(Task):
+    """Reach one goal after another, and keep out of hazards.
+
+    `goal` is each robot's (batch, 2) goal, and `hazards` its (batch, k, 3) keep-out circles.
+    """
+
+    saved = ("arrays", "goal", "hazards", "posts", "visited")
+
+    def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
+        super().__init__(settings, spec, count, arrays)
+        self._commanded = spec.kinematics.axes  # the parts of its velocity that the policy sees
+        self.features = {
+            "goal_direction": 3,
+            "goal_distance": 1,
+            "velocity": len(self.command_high),
+            "nearness": settings.sectors,
+        }
+        self._angles = arrays.asarray(self.rig(settings, spec).ray_angles)
+        self._span = arrays.asarray([settings.arena / 2, settings.arena / 2, math.pi])
+        self.goal = arrays.zeros(count, 2)
+        self._route = arrays.asarray(settings.goals).reshape(-1, 2) - arrays.asarray(settings.centre)
+        self.visited = 0 * arrays.arange(count)  # of the route's goals, in this episode
+        zones = arrays.asarray(settings.keep_out).reshape(-1, 3) - arrays.asarray([*settings.centre, 0])
+        drawn = arrays.zeros(count, settings.hazards, 3)
+        self.hazards = arrays.xp.concatenate([drawn, zones + arrays.zeros(count, 1, 1)], axis=1)
+        self.posts = arrays.zeros(count, settings.obstacles, 3)
+
+    def place(self, mask: Array) -> Placement:
+        pose = self.arrays.uniform(len(mask), 3) * self._span
+        if start := self.settings.start:
+            pose[:, : len(start)] = self.arrays.asarray(start)
+            pose[:, :2] -= self.arrays.asarray(self.settings.centre)
+        elif self.settings.keep_out:
+            spot = self._clear_spots(1, self.hazards[:, self.settings.hazards :], self.spec.footprint_radius)
+            pose[:, :2] = spot[:, 0]
+        return self._placement(mask, pose)
+
+    def begin(self, mask: Array, state: RobotState) -> None:
+        drawn, zones = self.hazards[:, : self.settings.hazards], self.hazards[:, self.settings.hazards :]
+        drawn = self._scatter(mask, drawn, self.settings.hazard_radius, self._to_keep_clear(state.pose))
+        self.hazards = self.arrays.xp.concatenate([drawn, zones], axis=1)
+        self.visited = select(mask, 0, self.visited)
+        self._move_goal(mask, state.pose)
+
+    def aim(self, row: int, goal: tuple[float, float]) -> None:
+        """Send one robot to a goal from outside the task."""
+        self.goal[row] = goal
+        if len(self._route) == 1:
+            self.visited[row] = 0
+
+    def goals_shown(self) -> list[list[float]]:
+        return self.goal.tolist()
+
+    def resting(self) -> Array | None:
+        return self.visited > 0 if len(self._route) == 1 else None
+
+    def score(self, before: RobotState, after: RobotState) -> Outcome:
+        progress, reached = self._progress(self.goal, before.pose, after.pose)
+        if (resting := self.resting()) is not None:
+            reached = reached & ~resting
+        self.visited = self.visited + reached
+        rewards = self.settings.rewards
+        reward = rewards.progress * progress + rewards.goal * self.arrays.asarray(reached)
+        self._move_goal(reached, after.pose)
+        cost, smooth = self._costs(after.pose, after.scan, after.contact, self._keep_out(after.pose))
+        return Outcome(
+            reward + self.roughness(before, after), cost, smooth, self.arrays.xp.zeros_like(reached)
+        )
+
+    def named_costs(self, before: RobotState, after: RobotState) -> dict[str, Array]:
+        inside = geometry.clearance(after.pose, self._keep_out(after.pose)) < 0
+        return super().named_costs(before, after) | {"hazard": inside.any(axis=1)}
+
+    def observe(self, state: RobotState) -> list[Array]:
+        to_hazards = geometry.cast(state.pose, self._angles, self._shown(state), self.settings.sight)
+        direction, distance, nearness = self._view(self.goal, state.pose, state.scan, to_hazards)
+        return [direction, distance, state.velocity[:, self._commanded], nearness]
+
+    @fused
+    def _progress(self, goal: Array, before: Array, after: Array) -> tuple[Array, Array]:
+        """How much nearer the goal is, and whether it is reached."""
+        distance = _distance(goal, after)
+        return _distance(goal, before) - distance, distance < self.settings.goal_radius
+
+    @fused
+    def _costs(self, pose: Array, scan: Array, contact: Array, keep_out: Array) -> tuple[Array, Array]:
+        """The true one, and the smooth one."""
+        xp, costs = self.arrays.xp, self.settings.costs
+        to_hazards = geometry.clearance(pose, keep_out)
+        to_solids = scan - self.spec.footprint_radius
+        none = xp.zeros_like(pose[:, 0])
+        cost = xp.maximum(
+            xp.where((to_hazards < 0).any(axis=1), costs.hazard, none), xp.where(contact, costs.contact, none)
+        )
+        smooth = xp.maximum(costs.hazard * self._inside(to_hazards), costs.contact * self._inside(to_solids))
+        return cost, smooth
+
+    @fused
+    def _view(self, goal: Array, pose: Array, scan: Array, to_hazards: Array) -> tuple[Array, Array, Array]:
+        xp, distance = self.arrays.xp, _distance(goal, pose)[:, None]
+        east, north = (goal - pose[:, :2]).T
+        ahead, left = geometry.rotate(east, north, -pose[:, 2])
+        direction = xp.stack([ahead, left], axis=1) / distance.clip(min=1e-6)
+        # The product says how to line either end up with the goal, so that policies learn to reverse.
+        direction = xp.concatenate([direction, direction[:, :1] * direction[:, 1:]], axis=1)
+        # Hazards and solids share the sectors: either way, it is how far the centre may go.
+        free = xp.minimum(to_hazards, scan - self.spec.footprint_radius)
+        nearness = (1 - free / self.settings.sight) ** 2  # finest close by, where it matters
+        return direction, distance.clip(max=2 * self.settings.sight), nearness
+
+    def _inside(self, clearances: Array) -> Array:
+        """Smoothly from 0 to 1, as the least of each row falls below zero."""
+        if not clearances.shape[1]:
+            return self.arrays.zeros(len(clearances))
+        return sigmoid(-self.arrays.xp.amin(clearances, axis=1) / (_SOFTNESS * self.settings.hazard_radius))
+
+    def _placement(self, mask: Array, pose: Array) -> Placement:
+        self.posts = self._scatter(mask, self.posts, self.settings.obstacle_radius, self._to_keep_clear(pose))
+        return Placement(
+            pose, self.arrays.zeros(len(pose), 3), self.posts, self.arrays.zeros(len(pose), 0, 4)
+        )
+
+    def _keep_out(self, pose: Array) -> Array:
+        """The circles that each robot's centre must stay out of."""
+        return self.hazards
+
+    def _shown(self, state: RobotState) -> Array:
+        """The circles that each robot sees."""
+        return self.hazards
+
+    def _move_goal(self, mask: Array, pose: Array) -> None:
+        if len(self._route):
+            self.goal = select(mask, self._route[self.visited % len(self._route)], self.goal)
+            return
+
+        def draw(rows: Array) -> Array:
+            robots = self._circles(pose[rows, None, :2], 2 * self.settings.goal_radius)
+            avoid = self.arrays.xp.concatenate([robots, self.hazards[rows], self.posts[rows]], axis=1)
+            return self._clear_spots(1, avoid, self.settings.goal_radius)[:, 0]
+
+        self.goal = self.arrays.redraw(mask, self.goal, draw)
+
+    def _to_keep_clear(self, pose: Array) -> Array:
+        """(batch, k, 2) spots: each robot's own, and its route's."""
+        route = self._route + self.arrays.zeros(len(pose), 1, 1)
+        return self.arrays.xp.concatenate([pose[:, None, :2], route], axis=1)
+
+    def _scatter(self, mask: Array, circles: Array, radius: float, spots: Array) -> Array:
+        """`circles`, with those under `mask` moved clear of robots at (batch, k, 2) `spots`."""
+
+        def draw(rows: Array) -> Array:
+            robots = self._circles(spots[rows], self.spec.footprint_radius)
+            return self._circles(self._clear_spots(circles.shape[1], robots, radius), radius)
+
+        return self.arrays.redraw(mask, circles, draw) if circles.shape[1] else circles
+
+    def _clear_spots(self, count: int, avoid: Array, margin: float) -> Array:
+        """(batch, count, 2) spots `margin` clear of `avoid`, or in a crowded arena the clearest drawn."""
+        xp = self.arrays.xp
+        spots = self.arrays.uniform(len(avoid), count, _CANDIDATES, 2) * (self.settings.arena / 2)
+        room = xp.amin(geometry.clearance(spots, avoid), axis=-1).clip(max=margin)
+        best = room.argmax(axis=-1).reshape(-1)
+        return spots.reshape(-1, _CANDIDATES, 2)[self.arrays.arange(len(best)), best].reshape(-1, count, 2)
+
+    def _circles(self, centres: Array, radius: float) -> Array:
+        xp = self.arrays.xp
+        return xp.concatenate([centres, xp.full_like(centres[..., :1], radius)], axis=-1)
+
+
+def _distance(goal: Array, pose: Array) -> Array:
+    east, north = (goal - pose[:, :2]).T
+    return namespace(pose).sqrt(east * east + north * north)

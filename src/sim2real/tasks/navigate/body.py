@@ -1,0 +1,35 @@
+"""A base's size, as navigation reckons it."""
+
+import math
+from typing import NamedTuple
+
+from sim2real.wheeled.spec import RobotSpec
+
+_MARGIN = 0.06  # metres: the guard's usual clearance, and a little
+
+
+class Body(NamedTuple):
+    half_width: float
+    reach: float
+    """From the centre to its furthest point (m)."""
+
+    @classmethod
+    def of(cls, spec: RobotSpec) -> "Body":
+        if not spec.footprint:
+            return cls(spec.footprint_radius, spec.footprint_radius)
+        return cls(max(abs(y) for _, y in spec.footprint), max(math.hypot(*each) for each in spec.footprint))
+
+    @property
+    def cell(self) -> float:
+        """The side of those that its routes pass through (m)."""
+        return self.half_width / 2
+
+    @property
+    def tightest(self) -> float:
+        """No route takes its centre nearer than this to an obstacle (m)."""
+        return self.half_width + _MARGIN
+
+    @property
+    def comfortable(self) -> float:
+        """With more clearance than this, a route is no better (m)."""
+        return self.tightest + 2 * self.reach

@@ -1,0 +1,125 @@
+"""Takes one robot to its goals in turn, or says why not. Evaluation and deployment share it."""
+
+import cmath
+import math
+from collections.abc import Sequence
+from enum import Enum
+
+import numpy as np
+
+from sim2real.tasks.navigate.body import Body
+from sim2real.tasks.navigate.planner import Planner, TooFar
+from sim2real.tasks.navigate.route import points_along, rest_of
+from sim2real.tasks.wheeled_settings import TaskSettings
+from sim2real.wheeled.spec import RobotSpec
+
+_PATIENCE = 4.0  # seconds to wait for a way to clear, or for a robot that has one to move
+_TURN = 0.5  # rad towards its route, which count as moving on
+_TRIES = 8  # at other routes, where a robot will not take the one that it has
+
+
+class Status(str, Enum):
+    IDLE = "idle"
+    UNDER_WAY = "under way"
+    ARRIVED = "arrived"
+    NO_WAY = "no way through"
+    STUCK = "stuck"
+    TOO_FAR = "too far to plan"
+    COLLIDED = "collided"
+
+
+class Navigator:
+    """Points are complex numbers, x + i · y (m), in the frame of the robot's poses."""
+
+    def __init__(self, settings: TaskSettings, spec: RobotSpec, known: np.ndarray) -> None:
+        """`known` are points on the obstacles of a map, if it is given one."""
+        self._settings, self._spec, self._known, self._body = settings, spec, known, Body.of(spec)
+        self.planner: Planner | None = None
+        self.status = Status.IDLE
+        self.goals: list[complex] = []
+        """Those that are left."""
+        self.route: np.ndarray | None = None
+        """None while the robot is to stand still."""
+        self._given: np.ndarray | None = None
+        self._waited = 0.0
+
+    def visit(self, goals: Sequence[complex], position: complex) -> None:
+        self.goals, self._given, self.status = list(goals), None, Status.UNDER_WAY
+        self._set_out(position)
+        self._aim(position)
+
+    def follow(self, route: np.ndarray, position: complex) -> None:
+        """Another planner's route, which may replace an earlier one to the same goal."""
+        if not (self.goals and abs(self.goals[0] - route[-1]) < self._settings.goal_radius):
+            self._set_out(position)
+        self.goals, self._given, self.status = [route[-1]], route, Status.UNDER_WAY
+
+    def stop(self, status: Status) -> None:
+        self.status, self.goals, self.route = status, [], None
+
+    def reaches_a_goal(self, position: complex) -> bool:
+        """If so, it turns to the next."""
+        radius = self._settings.goal_radius
+        if not self.goals or abs(self.goals[0] - position) >= radius:
+            return False
+        if self._given is not None and (abs(self._given - position) > radius + self._body.reach).any():
+            return False  # a round trip has only begun
+        if len(self.goals) > 1:
+            self.visit(self.goals[1:], position)
+        else:
+            self.stop(Status.ARRIVED)
+        return True
+
+    def update(self, pose: Sequence[float], scan: np.ndarray) -> None:
+        """Once in each control period."""
+        if self.status is not Status.UNDER_WAY:
+            return
+        position = complex(*pose[:2])
+        if self._given is not None:
+            self.route = self._given = rest_of(self._given, position)
+        else:
+            assert self.planner
+            self.route = self.planner.plan(pose, scan)
+        self._waited = 0.0 if self._gets_on(position, pose[2]) else self._waited + 1 / self._settings.rate
+        if self._waited > _PATIENCE:
+            self._recover(position)
+
+    def _set_out(self, position: complex) -> None:
+        self._moved_to, self._bearing = position, math.inf
+        self._waited, self._tries, self._has_forgotten = 0.0, 0, False
+
+    def _gets_on(self, position: complex, yaw: float) -> bool:
+        """Whether it has moved by its own reach, or turned towards its route, since it last did."""
+        if abs(position - self._moved_to) > self._body.reach:
+            self._moved_to, self._bearing = position, math.inf
+            return True
+        if self.route is None:
+            return False
+        bearing = abs(cmath.phase((self._just_ahead(self.route) - position) * cmath.rect(1, -yaw)))
+        if has_turned := bearing < self._bearing - _TURN:
+            self._bearing = bearing
+        return has_turned
+
+    def _just_ahead(self, route: np.ndarray) -> complex:
+        return complex(points_along(route, np.array([2 * self._body.reach]))[0])
+
+    def _aim(self, position: complex) -> None:
+        self.planner = self.planner or Planner(self._spec, position, self._known)
+        try:
+            self.planner.aim(position, self.goals[0], self._settings.goal_radius)
+        except TooFar:
+            self.stop(Status.TOO_FAR)
+
+    def _recover(self, position: complex) -> None:
+        planner = self.planner if self._given is None else None
+        if self.route is not None:
+            self._waited, self._tries = 0.0, self._tries + 1
+            if self._tries > _TRIES:
+                self.stop(Status.STUCK)
+            elif planner:
+                planner.costmap.shun(self._just_ahead(self.route))
+        elif planner and planner.is_blocked and self._has_forgotten:
+            self.stop(Status.NO_WAY)
+        elif planner and planner.is_blocked:  # a door may have opened out of sight, or the odometry drifted
+            self.planner, self._has_forgotten, self._waited = None, True, 0.0
+            self._aim(position)

@@ -1,0 +1,49 @@
+"""How each of an evaluation's episodes went."""
+
+import statistics
+from typing import Any
+
+from typing_extensions import TypedDict
+
+from sim2real.core.vec_env import Account
+from sim2real.tasks.navigate.navigator import Status
+
+OUT_OF_TIME = "out of time"
+SHOWN = 12
+"""Trips in a report."""
+
+
+class Trip(TypedDict):
+    """In plain data, with places in metres."""
+
+    world: str
+    outcome: str
+    seconds: float
+    path: list[list[float]]
+    goals: list[list[float]]
+    posts: list[list[float]]
+    walls: list[list[float]]
+
+
+def has_failed(trip: Trip) -> bool:
+    return trip["outcome"] != Status.ARRIVED.value
+
+
+def account_of(trips: list[Trip]) -> Account:
+    seconds = [trip["seconds"] for trip in trips if not has_failed(trip)]
+    measures = {
+        "success_rate": len(seconds) / len(trips),
+        "collision_rate": sum(trip["outcome"] == Status.COLLIDED.value for trip in trips) / len(trips),
+        "seconds_to_goal": statistics.fmean(seconds) if seconds else None,
+        "trips": [_in_brief(trip) for trip in trips],
+    }
+    return Account(measures, sorted(trips, key=has_failed, reverse=True)[:SHOWN])
+
+
+def _in_brief(trip: Trip) -> dict[str, Any]:
+    return {
+        "world": trip["world"],
+        "outcome": trip["outcome"],
+        "seconds": trip["seconds"],
+        "end": trip["path"][-1],
+    }

@@ -1,0 +1,172 @@
+"""The `task` section, for wheels."""
+
+import math
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from typing_extensions import Self
+
+from sim2real.core.section import FilePath, Section
+
+Share = Annotated[float, Field(ge=0, le=1)]
+WorldKind = Literal["clutter", "caves", "rooms", "doors"]
+
+_IN_EVERY_STORED_CONFIG = {
+    "name",
+    "options",
+    "rate",
+    "sectors",
+    "obstacle_radius",
+    "separation",
+    "crash_cost",
+}
+
+
+class Rewards(Section):
+    """What the built-in tasks pay for."""
+
+    progress: float = 1.0
+    """For each metre nearer the goal, or along the route; in `drive`, for each m/s of speed in a step."""
+    goal: float = 1.0
+    """For each goal that is reached."""
+    velocity_change: float = 0.0
+    """For each m/s or rad/s by which a step changes the velocity. Below zero, it asks for a smooth ride."""
+    haste: float = -0.2
+    """In `navigate`'s training, for a metre asked for without `task.headway`, as a share of `progress`."""
+
+
+class Costs(Section):
+    """What a step counts towards `train.cost_limit`. Where several hold, the greatest counts."""
+
+    hazard: NonNegativeFloat = 1.0
+    """In a hazard, a keep-out zone, or too near another robot."""
+    contact: NonNegativeFloat = 1.0
+    """Against an obstacle. In `navigate` that ends the episode, so the limit is in collisions an episode."""
+    near_wall: NonNegativeFloat = 1.0
+    """In `drive`, within half a metre of a wall."""
+
+
+class TaskSettings(Section):
+    """What the robot is to do."""
+
+    name: str = Field(default="goal", pattern=r"^(goal|drive|navigate|[\w.]+:\w+)$")
+    """`goal`: reach one goal after another without entering hazards. `drive`: lap a walled course
+    by lidar alone. `navigate`: follow a route through clutter to a goal. Or `module:Class`, for a
+    `sim2real.Task` of your own."""
+    options: dict[str, Any] = {}  # noqa: RUF012
+    """For a task of your own to read."""
+    folder: FilePath | None = None
+    """Where that task's module is looked for first. Unset, beside the config that names it."""
+    rewards: Rewards = Rewards()
+    costs: Costs = Costs()
+    rate: float = Field(default=10.0, ge=1, le=200)
+    """Commands a second (Hz)."""
+    steps: PositiveInt = 300
+    """Steps in an episode."""
+    max_speed: PositiveFloat | None = None
+    """Holds the policy to less than the hardware's limit, forwards and sideways (m/s)."""
+    max_turn: PositiveFloat | None = None
+    """Holds it to less than the hardware's yaw rate (rad/s), or steering angle (rad)."""
+    max_reverse: NonNegativeFloat | None = None
+    """The fastest that the policy and the test signals back up (m/s); null for as fast as they go forwards.
+    Left out, it is null, but `real.guard.creep` where the lidar is blind behind."""
+    turn_range: tuple[float, float] | None = None
+    """The policy's sharpest turn to the right, which is negative, and to the left, where the two differ."""
+    sensors: Literal["real", "ideal"] = "real"
+    """What a simulated policy sees: what the robot's lidar and pose would show, or the truth all round."""
+    sectors: PositiveInt = 16
+    """Directions in which the policy sees ranges."""
+    sight: PositiveFloat = 3.0
+    """How far it sees (m)."""
+    action_history: PositiveInt = 4
+    """Past actions that the policy sees, to make up for delay."""
+    arena: PositiveFloat = 6.0
+    """Side of the square that holds goals and hazards, centred where the robot starts or in `frame`; the
+    diameter of a generated course; or the side of a generated world (m)."""
+    frame: str | None = Field(default=None, min_length=1)
+    """The fixed frame that a live robot's arena and geofence lie in: that of its poses, or one that tf
+    relates to it, such as a localiser's `map`. Unset, they lie about where it starts."""
+    centre: tuple[float, float] = (0.0, 0.0)
+    """The x and y of their centre in that frame (m)."""
+    goals: tuple[tuple[float, float], ...] = ()
+    """The x and y of goals to visit in turn, again and again, in place of random ones (m). With only one,
+    the robot goes there and stays. `navigate` visits them once."""
+    keep_out: tuple[tuple[float, float, PositiveFloat], ...] = ()
+    """The x, y and radius of hazards that are always there, beside the random ones (m)."""
+    goal_radius: PositiveFloat = 0.3
+    """A goal is reached from this near (m)."""
+    hazards: NonNegativeInt = 8
+    """Keep-out circles, placed at random in each episode."""
+    hazard_radius: PositiveFloat = 0.5
+    """The radius of each hazard (m)."""
+    obstacles: NonNegativeInt = 0
+    """Solid posts, placed at random in the simulators and the stand-in."""
+    obstacle_radius: float = Field(default=0.15, gt=0, le=2)
+    """The radius of each post (m)."""
+    robots: PositiveInt = 1
+    """For `goal`, a fleet of this many in one arena, each with its own goals."""
+    separation: PositiveFloat | None = None
+    """It costs to bring two robots' centres nearer than this (m). Unset, where their footprints touch."""
+    course_width: PositiveFloat = 2.0
+    """Between a generated course's walls, give or take a tenth (m)."""
+    map: FilePath | None = None
+    """A ROS map's YAML file, in place of generated courses or worlds. `navigate` also takes a folder of
+    them, each in turn."""
+    map_area: Literal["track", "largest"] = "track"
+    """Which of the map's free areas is driven, unless `start` says: the one that looks like a track; or the
+    largest, taking even unknown cells as free where they are under `free_thresh`."""
+    start: tuple[float, float] | tuple[float, float, float] | None = None
+    """An x, y (m) and yaw (rad). `drive` takes a map's area around it, from anywhere along that. For the
+    others, simulated episodes begin there; and with no `frame`, `navigate` takes a live robot to
+    start there."""
+    crash_cost: NonNegativeFloat = 100.0
+    """Charged for a crash, which would otherwise be the cheap way to keep the limit."""
+    route: Literal["scans", "map", "topic"] = "scans"
+    """Where `navigate` gets its route after training: from our planner, on what the lidar has seen; from the
+    same, knowing `task.map`; or from your own planner, on `real.topics.route`."""
+    worlds: tuple[WorldKind, ...] = Field(default=get_args(WorldKind), min_length=1)
+    """The kinds that are generated for `navigate`, in turn."""
+    difficulty: tuple[Share, Share] = (0.0, 1.0)
+    """The range of theirs, from 0, with wide ways through, to 1, with little more than the robot needs."""
+    people: Share = 0.2
+    """The share of them in which people walk."""
+    training_worlds: PositiveInt = 384
+    """How many of them a training has."""
+    headway: PositiveFloat = 1.2
+    """`navigate` learns to keep this much of its motion clear at top speed, and half as much at rest (s)."""
+
+    @property
+    def live_origin(self) -> tuple[float, float, float]:
+        """The pose that a live robot's own are measured from, in the frame of `goals`."""
+        if self.name == "navigate" and self.start and not self.frame:
+            return self.start[0], self.start[1], self.start[2] if len(self.start) == 3 else 0.0
+        return *self.centre, 0.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_it_was_trained(cls, values: Any) -> Any:
+        """A stored config lists every key. Where it lacks these, it was trained without them."""
+        if isinstance(values, dict) and values.keys() >= _IN_EVERY_STORED_CONFIG:
+            return {"sensors": "ideal", "map_area": "largest"} | values
+        return values
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        if self.turn_range and not self.turn_range[0] < 0 < self.turn_range[1]:
+            raise ValueError("turn_range is a negative number and then a positive one")
+        if any(self.centre) and not self.frame:
+            raise ValueError("centre needs the frame that it is in: set task.frame")
+        if (self.goals or self.keep_out) and self.name == "drive":
+            raise ValueError("`drive` has no goals, and no keep_out")
+        if self.keep_out and self.name == "navigate":
+            raise ValueError(
+                "`navigate` has no keep_out: draw the zones on task.map, and set task.route: map"
+            )
+        if self.difficulty[0] > self.difficulty[1]:
+            raise ValueError("difficulty is the least and then the greatest")
+        if (self.goals or self.start) and self.robots > 1:
+            raise ValueError("a fleet cannot share one list of goals, or one start")
+        for goal in self.goals:
+            if any(math.dist(goal, (x, y)) < radius for x, y, radius in self.keep_out):
+                raise ValueError(f"the goal {list(goal)} lies in a keep_out zone")
+        return self

@@ -1,0 +1,1 @@
+"""The courses and maps that a base is driven on."""

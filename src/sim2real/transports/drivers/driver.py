@@ -1,0 +1,101 @@
+"""A user's driver, and calls of it that neither raise just anything nor hang."""
+
+import inspect
+import traceback
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+
+from sim2real.core import plugins
+from sim2real.core.errors import InputError, SafetyStop
+from sim2real.core.timeouts import Overdue, TimedCalls
+from sim2real.core.transport import PATIENCE
+
+_CLOSING = 3.0  # seconds; the robot has stopped by then, and a port may be slow to close
+
+
+@runtime_checkable
+class Driver(Protocol):
+    """A robot that is reached through Python. It is made with `real.driver_options` as keyword arguments.
+
+    A simulated one also has `advance(seconds)`. It then owns the clock, and runs as fast as it can.
+    One on legs should have `damp()`, which takes its servos' gain on position away until the next `send`.
+    """
+
+    def send(self, command: np.ndarray) -> None:
+        """Follow `command` until the next. It is in SI units, in the order of the command channels."""
+
+    def read(self) -> Mapping[str, Any]:
+        """By stream, the newest `pose` or `joint_positions`, and any of `scan`, `e_stop` and `buttons`.
+
+        One on legs adds `orientation`, `angular_velocity` and `twist`.
+        """
+
+    def close(self) -> None:
+        """Release its port, or whatever else it holds."""
+
+
+class DriverFailed(SafetyStop):
+    pass
+
+
+class DriverSource(NamedTuple):
+    """All that it takes to make the driver, in any process."""
+
+    name: str
+    folder: Path | None
+    options: dict[str, Any]
+
+    @property
+    def can_damp(self) -> bool:
+        return hasattr(self.load(), "damp")
+
+    def load(self) -> Any:
+        """Its class, which must take the options."""
+        kind = plugins.load(self.name, "real.driver", self.folder)
+        if lacking := [method for method in ("send", "read", "close") if not hasattr(kind, method)]:
+            raise InputError(f"real.driver: {self.name} has no method {' or '.join(lacking)}")
+        try:
+            inspect.signature(kind).bind(**self.options)
+        except TypeError as error:
+            raise InputError(f"real.driver_options do not suit {self.name}: {error}") from error
+        return kind
+
+    @property
+    def is_simulated(self) -> bool:
+        return callable(getattr(self.load(), "advance", None))
+
+
+class SupervisedDriver:
+    """The driver is made and called on one thread, so it needs no locks.
+
+    Only after a call has hung may another thread take over, to stop the robot all the same.
+    """
+
+    def __init__(self, source: DriverSource, calls: TimedCalls, timeout: float) -> None:
+        """`timeout` is how long any one call may take (s)."""
+        self._calls, self._timeout = calls, timeout
+        self._driver = self._supervised("constructor", partial(source.load(), **source.options), PATIENCE)
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        """Raises `DriverFailed`."""
+        return self._supervised(method, partial(getattr(self._driver, method), *arguments), self._timeout)
+
+    def close(self) -> None:
+        try:
+            self._supervised("close", self._driver.close, max(self._timeout, _CLOSING))
+        finally:
+            self._calls.end()
+
+    def _supervised(self, what: str, call: Callable[[], Any], timeout: float) -> Any:
+        try:
+            return self._calls.run(call, timeout)
+        except Overdue:
+            raise DriverFailed(f"the driver's {what} hung: it did not return in {timeout:g} s") from None
+        except (Exception, SystemExit) as error:  # someone else's code may raise anything
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            where = f"{Path(place.filename).name}, line {place.lineno}"
+            raise DriverFailed(f"the driver's {what} raised {error!r} ({where})") from error

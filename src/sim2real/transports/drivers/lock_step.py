@@ -1,0 +1,48 @@
+"""A simulated driver, which owns the clock. It, the guard and the program take turns in one process."""
+
+from sim2real.core.errors import InputError
+from sim2real.safety.link import Link
+from sim2real.safety.node import GuardNode
+from sim2real.safety.rules import Command
+from sim2real.transports.drivers.driver import DriverSource
+from sim2real.transports.drivers.transport import DriverTransport
+
+
+class LockStep(DriverTransport):
+    real_time = False
+
+    def __init__(self, source: DriverSource) -> None:
+        super().__init__(source)
+        self._ticks, self._period = 0, 0.0
+        self._guard: GuardNode | None = None
+
+    def open_to_listen(self, link: Link) -> None:
+        self._period = link.rig.period
+        super().open_to_listen(link)
+
+    def start_guard(self, link: Link) -> None:
+        self.open_to_listen(link)
+        self._guard = GuardNode(link, self, autostart=True)
+
+    def now(self) -> float:
+        return self._ticks * self._period
+
+    def monotonic(self) -> float:
+        return self.now()
+
+    def idle(self) -> None:
+        """One control period."""
+        if not self.port:
+            raise InputError("the robot has been closed")
+        if self._guard:
+            self._guard.tick()
+        self.port.advance(self._period)
+        self._ticks += 1
+        self.port.read()
+        if self._guard and self.fault:  # now, as there may be no further step
+            self._guard.tick()
+
+    def brake(self, safe: Command) -> None:
+        """This guard cannot die alone, so it is the one to stop the robot."""
+        if self._guard:
+            self._guard.stop()

@@ -1,0 +1,128 @@
+"""A driver as a node: it passes commands on, and publishes what it reads."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import numpy as np
+
+from sim2real.core.timeouts import OnOwnThread, OnThisThread
+from sim2real.core.topics import Sample
+from sim2real.safety.link import Link
+from sim2real.safety.rules import Command
+from sim2real.transports.drivers.bus import Bus
+from sim2real.transports.drivers.driver import DriverFailed, DriverSource, SupervisedDriver
+
+_POLL = 0.01  # seconds between reads, in real time
+_SLOWEST_SENSOR = 0.3  # seconds; a sample that repeats for longer is of a robot at rest
+_SIMULATED_CALL = 10.0  # seconds that a simulator may think for
+
+
+class DriverPort:
+    """Whatever goes wrong with the driver becomes the bus's fault. From then on it only sends."""
+
+    def __init__(self, source: DriverSource, link: Link, bus: Bus) -> None:
+        self._link, self._bus, self._streams = link, bus, link.streams() | link.optional_streams()
+        if bus.real_time:  # a hang is found a little before the pose is missed, so the stop names its cause
+            self._driver = SupervisedDriver(source, OnOwnThread(), 0.9 * link.timeout(link.motion_stream))
+        else:
+            self._driver = SupervisedDriver(source, OnThisThread(), _SIMULATED_CALL)
+        self._unsent: SimpleQueue[tuple[Command, bool]] = SimpleQueue()
+        self._last: dict[str, tuple[bytes, float]] = {}  # each stream's numbers, and when they changed
+        self._closing = threading.Event()
+        self._polling = threading.Thread(target=self._poll, daemon=True)
+        self.delivered = True
+        """Whether the robot has surely taken the last command."""
+        self._is_damping = False
+        if (damping := link.damping()) and source.can_damp:
+            bus.subscribe(damping, self._take_damping)
+        bus.subscribe(link.command(), lambda command: self._unsent.put((command, self._is_damping)))
+        if bus.real_time:
+            self._polling.start()
+
+    def advance(self, seconds: float) -> None:
+        """Of a simulated robot, under the newest command."""
+        self._send()
+        if not self._bus.fault:
+            with self._as_fault():
+                self._driver.call("advance", seconds)
+
+    def read(self) -> None:
+        if self._bus.fault:
+            return
+        with self._as_fault():
+            samples = self._driver.call("read")
+            if not isinstance(samples, Mapping | None):
+                raise DriverFailed(
+                    f"the driver's read gave a {type(samples).__name__}, and should give a dict"
+                )
+            for stream, value in (samples or {}).items():
+                if value is not None:
+                    self._publish(stream, value)
+
+    def close(self) -> None:
+        """After the last command, which the guard has made a stop. Raises a fault that is news."""
+        known = self._bus.fault
+        self._closing.set()
+        if self._polling.is_alive():
+            self._polling.join()
+        self._send()
+        with self._as_fault():
+            self._driver.close()
+        if self._bus.fault != known:
+            raise DriverFailed(self._bus.fault)
+
+    def _take_damping(self, is_damping: bool) -> None:
+        self._is_damping = is_damping
+
+    def _poll(self) -> None:
+        while not self._closing.is_set():
+            self._send(patience=_POLL)
+            self.read()
+
+    def _send(self, patience: float = 0) -> None:
+        """The newest command, if there is one or it comes in time."""
+        try:
+            command, is_damping = self._unsent.get(timeout=patience)
+        except Empty:
+            return
+        while not self._unsent.empty():
+            command, is_damping = self._unsent.get()
+        self.delivered = False
+        with self._as_fault():
+            if is_damping:
+                self._driver.call("damp")
+            else:
+                self._driver.call("send", np.array(command, float))
+            self.delivered = True
+
+    def _publish(self, stream: str, value: Any) -> None:
+        try:
+            if stream == "e_stop":
+                self._bus.publish(self._link.e_stop().name, bool(value))
+            elif stream == "buttons":
+                self._bus.publish(self._link.joy().name, list(value))
+            elif stream in self._streams and self._is_news(stream, numbers := np.array(value, float)):
+                self._bus.publish(self._streams[stream].name, Sample(self._link.from_driver(stream, numbers)))
+        except (TypeError, ValueError) as error:
+            raise DriverFailed(f"the driver's '{stream}' cannot be used: {error}") from error
+
+    def _is_news(self, stream: str, numbers: np.ndarray) -> bool:
+        """With no stamps, a repeat may be of a slow sensor, a robot at rest, or a sensor that froze."""
+        now, content = self._bus.monotonic(), numbers.tobytes()
+        last, changed_at = self._last.get(stream, (None, now))
+        if content != last:
+            self._last[stream] = content, now
+            return True
+        return not self._bus.real_time or now - changed_at > min(
+            _SLOWEST_SENSOR, self._link.timeout(stream) / 2
+        )
+
+    @contextmanager
+    def _as_fault(self) -> Iterator[None]:
+        try:
+            yield
+        except DriverFailed as failure:
+            self._bus.fault = self._bus.fault or str(failure)

@@ -1,0 +1,200 @@
+"""A driver that lives in real time, in the guard's process. Run as a module, this is that process.
+
+Whatever becomes of the program, the guard is left with the driver, and stops the robot. If it is the
+guard's process that dies, the program opens the driver itself to send a stop.
+"""
+
+import contextlib
+import logging
+import math
+import os
+import select
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from queue import Full, Queue
+from typing import Any
+
+import numpy as np
+
+from sim2real.core.errors import Sim2RealError
+from sim2real.core.processes import start_module
+from sim2real.core.timeouts import OnOwnThread
+from sim2real.core.topics import STATUS, Level
+from sim2real.core.transport import PATIENCE, Reply
+from sim2real.safety.link import Link
+from sim2real.safety.node import GuardNode
+from sim2real.safety.rules import Command
+from sim2real.transports.drivers import switchboard
+from sim2real.transports.drivers.bus import Bus
+from sim2real.transports.drivers.driver import DriverFailed, DriverSource, SupervisedDriver
+from sim2real.transports.drivers.port import DriverPort
+from sim2real.transports.drivers.transport import DriverTransport
+
+log = logging.getLogger(__name__)
+
+_OPENED, _FAILED = "the driver is open", "the driver has failed"  # with spaces, as no topic's name has
+_BACKLOG = 1000  # messages
+_ENDING = 8.0  # seconds; enough for a read, a stop and a close that all hang
+
+
+class RealTime(DriverTransport):
+    def __init__(self, source: DriverSource) -> None:
+        super().__init__(source)
+        self._ending = threading.Lock()
+        self._guard: _GuardProcess | None = None
+        self._is_driving = False
+        self.subscribe(STATUS, lambda status: setattr(self, "_is_driving", status.level == Level.OK))
+
+    def start_guard(self, link: Link) -> None:
+        guard = self._guard = _GuardProcess(self.source, link, self)
+        self.relay, self._call_timeout = guard.send, link.timeout(link.motion_stream)
+        self._damps = bool(link.damping()) and self.source.can_damp
+        self.wait_until(lambda: guard.opened or not guard.listening.is_alive(), 2 * PATIENCE)
+        if not guard.opened:
+            raise DriverFailed(
+                guard.failure or "the guard's process ended or hung while it opened the driver"
+            )
+
+    def _await_keyboard(self) -> bool:
+        """Unless `sim2real enable` comes first."""
+        self.wait_until(lambda: self._is_driving or select.select([sys.stdin], [], [], 0)[0], math.inf)
+        return not self._is_driving
+
+    def brake(self, safe: Command) -> None:
+        with self._ending:
+            if not self._guard or self._guard.end():
+                return
+            try:
+                with contextlib.closing(
+                    SupervisedDriver(self.source, OnOwnThread(), self._call_timeout)
+                ) as driver:
+                    if self._damps:
+                        driver.call("damp")
+                    elif safe:
+                        driver.call("send", np.array(safe))
+            except DriverFailed as failure:
+                log.warning("THE ROBOT MAY STILL BE MOVING. A second try to stop it failed too: %s", failure)
+            self._guard = None
+
+    def close(self) -> None:
+        super().close()
+        with self._ending:
+            guard, self._guard = self._guard, None
+        if guard:
+            guard.end()
+            if guard.opened and guard.failure:
+                raise DriverFailed(guard.failure)
+
+
+class _GuardProcess:
+    def __init__(self, source: DriverSource, link: Link, bus: Bus) -> None:
+        its_input, self._output = Pipe(duplex=False)
+        self._input, its_output = Pipe(duplex=False)
+        with its_input, its_output:
+            handles = its_input.fileno(), its_output.fileno()
+            self._process = start_module(
+                __name__, *map(str, handles), pass_fds=handles, stdin=subprocess.DEVNULL
+            )
+        self._output.send((source, link))
+        self._bus, self._sending, self._longest_silence = bus, threading.Lock(), link.guard.guard_timeout
+        self._patience = _ENDING + link.rules().settling
+        self._heard, self.opened, self.failure = bus.monotonic(), False, ""
+        self.listening = threading.Thread(target=self._listen, daemon=True)
+        self.listening.start()
+
+    def send(self, name: str, value: Any) -> None:
+        with self._sending, contextlib.suppress(OSError):  # its silence shows that it has gone
+            self._output.send((name, value))
+
+    def end(self) -> bool:
+        """Whether it left the robot stopped. One that hangs is killed, so that it lets go of the robot."""
+        with self._sending:
+            self._output.close()
+        silent = self._bus.monotonic() - self._heard > self._longest_silence
+        try:
+            self._process.wait(self._longest_silence if silent else self._patience)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+        self.listening.join(self._longest_silence)
+        return self._process.wait() == 0
+
+    def _listen(self) -> None:
+        with self._input, contextlib.suppress(EOFError, OSError):
+            while True:
+                name, value = self._input.recv()
+                self._heard = self._bus.monotonic()
+                if name == _OPENED:
+                    self.opened = True
+                elif name == _FAILED:
+                    self.failure = value
+                else:
+                    self._bus.deliver(name, value)
+
+
+class _GuardsEnd(Bus):
+    """The program may hang, so nothing here waits for it to read."""
+
+    def __init__(self, source: DriverSource, from_program: Connection, to_program: Connection) -> None:
+        super().__init__()
+        self._source, self._ending = source, contextlib.ExitStack()
+        self._outbox: Queue[tuple[str, Any] | None] = Queue(_BACKLOG)
+        self._talking = threading.Thread(target=self._talk, args=(to_program,), daemon=True)
+        self.listening = threading.Thread(target=self._listen, args=(from_program,), daemon=True)
+        self._talking.start()
+        self.relay = lambda name, value: self._post((name, value))
+
+    def serve_switch(self, name: str, handler: Callable[[bool], Reply]) -> None:
+        super().serve_switch(name, handler)
+        self._ending.callback(switchboard.serve(self._source, handler))
+
+    def close(self) -> None:
+        self._ending.close()
+        self._post(None)
+        self._talking.join(timeout=1)
+
+    def _post(self, message: tuple[str, Any] | None) -> None:
+        with contextlib.suppress(Full):
+            self._outbox.put_nowait(message)
+
+    def _talk(self, program: Connection) -> None:
+        with contextlib.suppress(OSError):
+            for message in iter(self._outbox.get, None):
+                program.send(message)
+
+    def _listen(self, program: Connection) -> None:
+        with contextlib.suppress(EOFError, OSError):
+            while True:
+                self.deliver(*program.recv())
+
+
+def _guard_for_program(from_program: Connection, to_program: Connection) -> bool:
+    """Until the program closes its end, or dies. Gives whether the robot took the last command."""
+    source, link = from_program.recv()
+    port = None
+    with contextlib.closing(_GuardsEnd(source, from_program, to_program)) as bus:
+        try:
+            guard = GuardNode(link, bus, autostart=True)
+            with (
+                contextlib.closing(port := DriverPort(source, link, bus)),
+                contextlib.suppress(KeyboardInterrupt),
+            ):
+                bus.publish(_OPENED, None)
+                bus.listening.start()
+                guard.spin(go_on=bus.listening.is_alive)
+        except Sim2RealError as failure:
+            bus.publish(_FAILED, str(failure))
+    return port is None or port.delivered
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    status = 0 if _guard_for_program(Connection(int(sys.argv[1])), Connection(int(sys.argv[2]))) else 1
+    deadline = threading.Timer(1, os._exit, [status])  # a driver's own threads may never end
+    deadline.daemon = True
+    deadline.start()
+    sys.exit(status)

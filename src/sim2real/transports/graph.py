@@ -1,0 +1,84 @@
+"""A transport with other people's nodes on it."""
+
+import time
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+from sim2real.core.topics import GUARD, Sample
+from sim2real.core.transport import Reply
+from sim2real.safety.link import Link
+from sim2real.safety.rules import Command
+from sim2real.safety.transport import RobotTransport
+from sim2real.transports.own_guard import OwnGuard
+
+
+class Graph(RobotTransport):
+    """A transport with other people's nodes on it: ROS."""
+
+    name: str
+    namespace: str
+    """This node's."""
+
+    _guard: OwnGuard | None = None
+    _guard_name = ""  # once one guards this node
+
+    def await_clock(self) -> None:
+        """Under simulated time that is known of before the robot is."""
+
+    def spin(self, tick: Callable[[], None], period: float) -> None:
+        """Until this node ends, in real time. It catches up on at most a second."""
+        due = time.monotonic()
+        while self.is_open:
+            tick()
+            due = max(due + period, time.monotonic() - 1)
+            time.sleep(max(0.0, due - time.monotonic()))
+
+    def renamed(self, name: str) -> str:
+        """What a robot like this one calls a topic, within its own namespace."""
+        return name
+
+    def ready_brake(self, link: Link) -> None:
+        self._brake, self._guard_name = self.publisher(link.command()), self.resolve(GUARD)
+
+    def brake(self, safe: Command) -> None:
+        """Several times, with time to leave: it may be this process's last act."""
+        for _ in range(5 if safe else 0):
+            self._brake(safe)
+            time.sleep(0.01)
+
+    def end_guard(self) -> None:
+        guard, self._guard = self._guard, None
+        if guard:
+            guard.end()
+
+    def leave(self) -> None:
+        """End this process's node."""
+        self.close()
+
+    @abstractmethod
+    def follow_frames(self, fixed: str, moving: str, callback: Callable[[Sample], object]) -> None:
+        """Call back with each new tf transform from `fixed` to `moving`."""
+
+    @abstractmethod
+    def topic_types(self) -> dict[str, str]:
+        """Of each topic that another node publishes or subscribes to."""
+
+    @abstractmethod
+    def description(self) -> str:
+        """The robot's URDF, or nothing."""
+
+    @abstractmethod
+    def parameter(self, name: str, default: Any) -> Any:
+        """One of this node's own."""
+
+    @abstractmethod
+    def serve_trigger(self, name: str, handler: Callable[[], Reply]) -> None: ...
+
+    @abstractmethod
+    def trigger(self, name: str, parameters: dict[str, Any]) -> Reply:
+        """Having set those parameters of the node that serves it. Raises `Unreachable`."""
+
+    @abstractmethod
+    def await_service(self, name: str) -> bool:
+        """Whether it came up in time."""

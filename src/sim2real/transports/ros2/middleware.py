@@ -1,0 +1,60 @@
+"""The little that differs between rclpy and plain DDS. Names here are whole."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from sim2real.core.topics import Fields
+
+log = logging.getLogger(__name__)
+
+
+class Qos(NamedTuple):
+    reliable: bool
+    latched: bool = False
+    """Transient local."""
+    depth: int = 10
+
+
+class Endpoint(NamedTuple):
+    """Another node's publisher or subscription."""
+
+    node: str
+    topic: str
+    kind: str
+    """As `std_msgs/Bool`."""
+    publishes: bool
+    reliable: bool
+    latched: bool
+    has_deadline: bool
+
+
+class Middleware(ABC):
+    """One node. Its callbacks come one at a time, on a thread of its own."""
+
+    @abstractmethod
+    def writer(self, topic: str, kind: str, qos: Qos) -> Callable[[Fields], None]:
+        """Once this is closed, it does nothing."""
+
+    @abstractmethod
+    def reader(self, topic: str, kind: str, qos: Qos, callback: Callable[[Any], object]) -> None: ...
+
+    @abstractmethod
+    def endpoints(self, topic: str | None = None) -> list[Endpoint]:
+        """Those known so far. A killed node's linger for 10 to 20 s."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+def survived(topic: str, callback: Callable[[Any], object], message: Any) -> None:
+    """One bad message must not end the thread that serves every topic, the e-stop among them."""
+    try:
+        callback(message)
+    except Exception as error:
+        log.warning("A message on %s is dropped: %r", topic, error)
+
+
+def time_fields(seconds: float) -> dict[str, int]:
+    return dict(zip(("sec", "nanosec"), divmod(round(1e9 * seconds), 10**9), strict=True))

@@ -1,0 +1,1 @@
+"""Bases that roll on a floor."""

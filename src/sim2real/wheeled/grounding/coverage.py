@@ -1,0 +1,57 @@
+"""Which commands a recording holds, and so where its grounding can be trusted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from typing_extensions import Self
+
+from sim2real.logs.recording import Recording
+from sim2real.wheeled.drives.base import Drive
+
+ENOUGH_SECONDS = 60.0
+_CELLS = 225  # about so many in all, so that a few minutes can fill them
+_SEEN = 0.5  # seconds in and around a cell
+
+
+@dataclass(frozen=True)
+class Coverage:
+    drive: Drive
+    seconds: np.ndarray
+    """Time spent in each cell of a grid over the hardware's range, with an axis for each channel."""
+
+    @classmethod
+    def of(cls, recordings: list[Recording], drive: Drive, period: float) -> Self:
+        axes = len(drive.channels)
+        side = round(_CELLS ** (1 / axes)) | 1  # odd, so that zero is inside a cell
+        coverage = cls(drive, np.zeros((side,) * axes))
+        for recording in recordings:
+            commands = recording.commands.held_mean(recording.window_starts(period, period, period), period)
+            np.add.at(coverage.seconds, coverage._cells(commands), period)
+        return coverage
+
+    def outside(self, commands: np.ndarray) -> float:
+        """The share of (n, channels) commands that are like none recorded."""
+        axes = self.seconds.ndim
+        neighbours = np.lib.stride_tricks.sliding_window_view(np.pad(self.seconds, 1), (3,) * axes)
+        around = neighbours.sum(axis=tuple(range(-axes, 0)))
+        return float((around[self._cells(commands)] < _SEEN).mean())
+
+    def advice(self, low: np.ndarray, high: np.ndarray) -> list[str]:
+        """What to drive next, for a policy whose commands run from `low` to `high`."""
+        advice = []
+        if (total := self.seconds.sum()) < 0.9 * ENOUGH_SECONDS:
+            advice.append(
+                f"Only {total:.0f} s were recorded. Record {ENOUGH_SECONDS:.0f} s at least; 300 s is better."
+            )
+        manoeuvres = self.drive.manoeuvres(low, high).items()
+        if missing := [
+            name for name, motion in manoeuvres if self.outside(np.array([motion[self.drive.axes]]))
+        ]:
+            advice.append(
+                f"The task allows driving that was never recorded. Drive next: {'; '.join(missing)}."
+            )
+        return advice
+
+    def _cells(self, commands: np.ndarray) -> tuple[np.ndarray, ...]:
+        side = len(self.seconds)
+        return tuple(((commands / self.drive.limits + 1) / 2 * side).astype(int).clip(0, side - 1).T)

@@ -1,0 +1,207 @@
+"""A wheeled base's physical model: its parameters, and what each means. `physics.py` has the equations."""
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+from typing_extensions import Self
+
+from sim2real.core import geometry
+from sim2real.core.arrays import Array, namespace
+from sim2real.grounding.physical import LONGEST_DELAY, Extension, Parameter, PhysicalModel, Physics
+from sim2real.wheeled.drives.base import GRAVITY, gain
+from sim2real.wheeled.grounding.physics import WheeledPhysics
+from sim2real.wheeled.rig import Rig
+
+_LONGEST_LAG = 4.0  # seconds
+_RATES = np.array([0.25, 0.5, 1, 2, 4, 12])  # to try: of a command's limit, each second
+
+
+class WheeledModel(PhysicalModel):
+    def __init__(self, rig: Rig) -> None:
+        self._rig, self._drive, self.period = rig, rig.drive, rig.period
+        self.limits = rig.drive.limits
+        self.motion_scale = rig.drive.motion_scale
+        self.commanded = rig.drive.axes
+
+    def at(self, period: float) -> Self:
+        return type(self)(replace(self._rig, period=period))
+
+    def parameters(self) -> dict[str, Parameter]:
+        drive, spec = self._drive, self._drive.spec
+        speed, wheel_speed, body = spec.max_speed, drive.top_wheel_speed, 2 * spec.footprint_radius
+        # fmt: off
+        shared = {
+            "delay": Parameter("s", 0.1, 0, LONGEST_DELAY,
+                "How long a command takes to reach the motors.", ("high",)),
+            "dead_band": Parameter("m/s", 0.03 * speed, 0.002 * speed, 0.4 * speed,
+                "A wheel that is asked for less than this stays still.", ("high",)),
+            "saturation": Parameter("m/s", 1.5 * wheel_speed, 0.2 * speed, 2 * wheel_speed,
+                "No wheel goes faster than this.", ("low",)),
+            "speed_lag": Parameter("s", 0.1, 0.005, _LONGEST_LAG,
+                "How long the speed takes to make 63% of a change.", ("high",)),
+            "turn_lag": Parameter("s", 0.1, 0.005, _LONGEST_LAG,
+                "How long the turn takes to make 63% of a change.", ("high",)),
+            "max_acceleration": Parameter("m/s²", 4 * speed, 0.05 * speed, 40 * speed,
+                "How fast the motors can change the speed.", ("low",)),
+            "grip": Parameter("m/s²", 2 * GRAVITY, 0.1 * GRAVITY, 4 * GRAVITY,
+                "The most acceleration that the floor gives. Over 10 means that it never slid."),
+            "turn_arm": Parameter("m", spec.track / 2, 0, 2 * spec.track,
+                "Starting a turn takes as much grip as speeding up a point this far from the centre."),
+            "turn_grip": Parameter("", 1, 0.2, 5,
+                "The grip that turning gets in a slide, over what the rest of the motion gets."),
+            "turn_gain": gain(
+                "The yaw rate, over what the wheels' speeds should give. Under 1, the wheels scrub."),
+            "understeer": Parameter("s²/m²", 0, -0.3 / speed**2, 8 / speed**2,
+                "At 1 m/s its turns are wider by this share, and at 2 m/s by four times as much."),
+            "slip_offset": Parameter("m", drive.pivot_offset, -body, body,
+                "How far the reported pose is ahead of the point that the robot turns about."),
+            "slip_gain": Parameter("s", 0, -0.5, 0.5,
+                "Sideways speed for each m/s² of cornering. Under 0, it drifts outwards."),
+        }
+        # fmt: on
+        return shared | drive.parameters()
+
+    def extensions(self) -> list[Extension]:
+        speed, *_, turn = self.limits.tolist()
+        unit = self._drive.parameters()["max_turn_change"].unit
+        # fmt: off
+        reversing = {
+            "reverse_gain": gain("The speed in reverse, over that for the same command forwards."),
+            "reverse_pause": Parameter("s", 0, 0, 1.5, "How long it waits before it reverses."),
+        }
+        braking = {
+            "max_braking": Parameter("m/s²", 4 * speed, 0.05 * speed, 40 * speed,
+                "How fast the motors can lose speed.", ("low",)),
+        }
+        curves = {
+            "speed_curve": Parameter("", 0, -0.4, 0.6,
+                "The share by which it is weaker for small speed commands than for large ones."),
+            "turn_curve": Parameter("", 0, -0.4, 0.6, "The same, for the turn."),
+            "turn_drag": Parameter("", 0, -0.1, 0.8, "The share of its speed that the sharpest turn takes."),
+        }
+        late_turn = {
+            "turn_delay": Parameter("s", 0, -0.5, 0.5, "How much later than the speed the turn arrives."),
+        }
+        spin = float(self.motion_scale[2])
+        capped_turn = {
+            "top_yaw_rate": Parameter("rad/s", 1.5 * spin, 0.1 * spin, 3 * spin,
+                "It turns no faster than this, whatever the wheels do.", ("low",)),
+        }
+        # fmt: on
+        rates, lags = speed * _RATES, (0.02, 0.1, 0.3)
+        return [
+            self._optional("max_acceleration", rates, speed_lag=lags),
+            self._optional("max_turn_change", turn * _RATES, turn_lag=lags),
+            *([] if self._drive.understeers else [self._optional("understeer", [0])]),
+            Extension(reversing, _grid(reverse_gain=(0.5, 0.75, 1), reverse_pause=(0.02, 0.15, 0.3, 0.6))),
+            Extension(braking, _grid(max_braking=rates, max_acceleration=rates, speed_lag=lags)),
+            _second_order("speed"),
+            _second_order("turn"),
+            _integral("speed", speed, "m/s"),
+            _integral("turn", turn, self._drive.channels[-1].unit),
+            _ramp("speed", speed, "m/s²", "max_acceleration"),
+            _ramp("turn", turn, unit, "max_turn_change"),
+            Extension(capped_turn, _grid(top_yaw_rate=spin * np.array([0.3, 0.5, 0.7, 0.9, 1.1]))),
+            Extension(curves, [{}]),
+            Extension(late_turn, _grid(turn_delay=(-0.12, -0.04, 0.04, 0.12, 0.25))),
+        ]
+
+    def _optional(self, name: str, starts: Array, **others: Array) -> Extension:
+        """One that every robot has, and that a log which never shows it would fit to noise."""
+        return Extension({name: self.parameters()[name]}, _grid(**{name: starts}, **others))
+
+    def guesses(self) -> list[dict[str, float]]:
+        # From where grip is never short, nothing would lead the fit down.
+        return [{"grip": GRAVITY, "speed_lag": lag, "turn_lag": lag} for lag in (0.08, 0.3, 1.0)]
+
+    def wide_ranges(self, longest_delay: float) -> dict[str, tuple[float, float]]:
+        speed = self._drive.spec.max_speed
+        gains = [name for name in self._drive.parameters() if name.startswith("gain")]
+        return dict.fromkeys(gains, (0.7, 1.2)) | {
+            "delay": (0, min(0.3, longest_delay)),
+            "speed_lag": (0.01, 0.6),
+            "turn_lag": (0.01, 0.4),
+            "dead_band": (0.002 * speed, 0.1 * speed),
+            "grip": (0.2 * GRAVITY, 2 * GRAVITY),
+            "turn_gain": (0.6, 1.2),
+            "steering_bias": (-0.05, 0.05),
+        }
+
+    def physics(self, values: Mapping[str, Array], exact: bool = True) -> Physics:
+        return WheeledPhysics(values, self._drive, self.period, exact)
+
+    def integrate(self, velocity: Array) -> Array:
+        xp, move = namespace(velocity), velocity * self.period
+        yaw = xp.cumsum(move[..., 2], axis=-1)
+        x, y = geometry.rotate(move[..., 0], move[..., 1], yaw - move[..., 2] / 2)
+        return xp.stack([xp.cumsum(x, axis=-1), xp.cumsum(y, axis=-1), yaw], axis=-1)
+
+    def differentiate(self, positions: np.ndarray) -> np.ndarray:
+        before = np.concatenate([np.zeros_like(positions[:, :1]), positions[:, :-1]], axis=1)
+        return geometry.velocity_between(before, positions, self.period)
+
+    def typical_motion(self, velocity: np.ndarray) -> np.ndarray:
+        """A metre astray counts the same in any direction."""
+        *speeds, yaw_rate = np.sqrt((velocity**2).mean(axis=0)) + 0.02 * self.motion_scale
+        return np.array([max(speeds), max(speeds), yaw_rate])
+
+
+def _second_order(part: str) -> Extension:
+    meaning = (
+        f"With over half its lag, the {part} overshoots, and swings with a period of about 6 times this."
+    )
+    starts = [
+        {f"{part}_inertia": 1 / frequency, f"{part}_lag": 2 * damping / frequency}
+        for frequency, damping in itertools.product((1.5, 2.5, 4, 6, 10), (0.25, 0.5, 0.9))
+    ]
+    # Without it, a fit takes the slow start of a swing for delay.
+    sooner = [start | {"delay": 0.06} for start in starts]
+    return Extension(
+        {f"{part}_inertia": Parameter("s", 0.02, 0.002, 1.5, meaning, ("high",))}, starts + sooner
+    )
+
+
+def _integral(part: str, limit: float, unit: str) -> Extension:
+    # fmt: off
+    parameters = {
+        f"{part}_integral": Parameter("1/s", 0.05, 0.05, 5,
+            f"How fast a PI loop makes up for a {part} that has fallen behind, and so overshoots."),
+        f"{part}_windup": Parameter(unit, 2 * limit, 0.02 * limit, 3 * limit,
+            f"The most that this adds to the {part} asked for."),
+    }
+    # fmt: on
+    tried = {f"{part}_integral": (0.3, 0.7, 1.5), f"{part}_windup": (0.2 * limit, 2 * limit)}
+    return Extension(parameters, _grid(**tried))
+
+
+def _ramp(part: str, limit: float, unit: str, motors_limit: str) -> Extension:
+    def rate(way: str) -> Parameter:
+        meaning = f"How fast the firmware lets the {part} {way}."
+        return Parameter(unit, 4 * limit, 0.05 * limit, 40 * limit, meaning, ("low",))
+
+    rates = limit * _RATES
+    tried = {
+        f"{part}_ramp_up": rates,
+        f"{part}_ramp_down": rates,
+        f"{part}_lag": (0.03, 0.2),
+        motors_limit: [10 * limit],
+    }
+    return Extension({f"{part}_ramp_up": rate("grow"), f"{part}_ramp_down": rate("fall")}, _grid(**tried))
+
+
+def _grid(**choices: Array) -> list[dict[str, float]]:
+    return [dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values())]
+
+
+def response_time(parameters: Mapping[str, float], speed: float, deceleration: float) -> float:
+    """Delay, jitter and lag (s), plus what makes up for a robot that cannot brake from `speed` so hard."""
+    braking = parameters.get("max_braking", parameters["max_acceleration"])
+    braking = min(braking, parameters["grip"], parameters.get("speed_ramp_down", braking))
+    if "speed_integral" in parameters:  # it drives on, to make up the ground that it lost while speeding up
+        braking = min(braking, parameters["max_acceleration"])
+    coasting = 2 * parameters.get("speed_inertia", 0)
+    sluggishness = max(parameters["speed_lag"], coasting)
+    delay = parameters["delay"] + parameters.get("jitter", 0)
+    return delay + sluggishness + speed / 2 * max(0.0, 1 / braking - 1 / deceleration)

@@ -1,0 +1,237 @@
+"""How fast a base may follow an arc, and still stop short of what lies on it.
+
+At a steady velocity it would meet something after the time T. At the share σ of that velocity it keeps to
+the same arc, and stops in time if
+
+    σ · response + σ² · speed / (2 · deceleration) ≤ T
+
+A point is a complex number in the body frame: ahead + i · left (m).
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from sim2real.core.arrays import Array
+from sim2real.safety.settings import GuardSettings
+from sim2real.wheeled.footprint import Footprint
+from sim2real.wheeled.live.memory import Memory, to_world
+from sim2real.wheeled.tracking import ZERO, Triple
+
+_SPACING, _MOST_POSES = 0.05, 64  # metres between the poses that an arc is checked at; and their number
+_ASTRAY = 0.15  # metres that a base may leave its arc by, in each that it goes
+_WANDER = 0.12  # of its reach: how far its centre may move as it turns through a radian
+_CRAWL = 0.15  # m/s
+_EDGE = 0.005  # metres beyond the footprint that count as its own
+_ROUNDING = 1e-9
+_SIDES = np.array([1, 1j, -1, -1j])  # of the geofence
+
+
+class Surroundings(NamedTuple):
+    pose: Triple
+    """From the geofence's centre."""
+    velocity: Triple
+    returns: np.ndarray
+    """Of the last scan, and those remembered."""
+    memory: Memory | None = None
+    """None with no lidar, whose user answers for the way being clear."""
+    remembered_pose: Triple = ZERO
+    """In the memory's frame."""
+    pose_time: float = -math.inf
+    scan_time: float = -math.inf
+    return_time: float = -math.inf
+    """When the last pose came, the last scan, and the last that held a return. Infinity is never overdue."""
+    lost: str = ""
+    """Why the pose is not known in the task's frame, if it is not."""
+
+
+class Brakes(NamedTuple):
+    response: float
+    deceleration: float
+
+    def seconds(self, speed: Array) -> Array:
+        """How long, at a steady `speed`, the distance that a stop takes would take."""
+        return self.response + speed / (2 * self.deceleration)
+
+    def share(self, speed: float, seconds: float) -> float:
+        """σ, for T = `seconds`."""
+        if seconds >= self.seconds(speed):
+            return 1.0
+        braking = speed / self.deceleration
+        return 2 * seconds / (self.response + math.sqrt(self.response**2 + 2 * braking * seconds))
+
+
+def stopping_room(distance: float, settings: GuardSettings) -> float:
+    """What must be free for a stop of that length (m)."""
+    return distance + max(settings.clearance, _ASTRAY * distance)
+
+
+class Motion(NamedTuple):
+    """A steady body velocity."""
+
+    velocity: complex
+    yaw_rate: float
+    creep: float | None = None
+    """The speed that space which was never seen holds it to. With None, that is not checked."""
+
+
+class Arcs:
+    """Poses on the way, by (pose, arc). A short arc stays at its last. NumPy takes many as fast as one."""
+
+    def __init__(
+        self, velocities: np.ndarray, yaw_rates: np.ndarray, seconds: np.ndarray, lengths: np.ndarray
+    ) -> None:
+        self.velocities, self.yaw_rates, self.lengths = velocities, yaw_rates, lengths
+        steps = np.minimum(_MOST_POSES - 1, 1 + (lengths / _SPACING).astype(int))
+        self.times = np.minimum(np.arange(steps.max() + 1)[:, None], steps) * (seconds / steps)
+        half_turns = yaw_rates * self.times / 2
+        halfway = np.exp(1j * half_turns)
+        self.centres = velocities * self.times * np.sinc(half_turns / np.pi) * halfway
+        self.headings = halfway * halfway
+        self.astray = _ASTRAY * abs(velocities) * self.times
+
+    def passing(self, points: np.ndarray, reaches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each arc and point, by number, where the centre may come within reach. The rest need no check."""
+        arcs, near = np.nonzero(abs(points) < (self.lengths + reaches)[:, None])
+        speeds = abs(self.velocities)
+        bends = (self.yaw_rates / np.maximum(speeds, _ROUNDING))[arcs]
+        ahead = points[near] * np.exp(-1j * np.angle(self.velocities))[arcs]
+        # The distance from the arc's circle, in a form that holds for a straight line too.
+        beside = (bends * abs(ahead) ** 2 - 2 * ahead.imag) / (1 + abs(bends * ahead - 1j))
+        passed = abs(beside) < reaches[arcs]
+        return arcs[passed], near[passed]
+
+    def first_below_zero(self, margins: np.ndarray, arcs: np.ndarray) -> np.ndarray:
+        """When any of each arc's (pose, …) `margins` first is, or infinity. `arcs` has each column's."""
+        rows = (margins < -_ROUNDING).argmax(axis=0)
+        firsts = np.full(len(self.lengths), np.inf)
+        (columns,) = rows.nonzero()
+        rows, arcs = rows[columns], arcs[columns]
+        before, after = margins[rows - 1, columns], margins[rows, columns]
+        crossings = rows - 1 + np.maximum(before / (before - after), 0)
+        np.minimum.at(firsts, arcs, crossings * self.times[1, arcs])
+        return firsts
+
+
+@dataclass(frozen=True)
+class Room:
+    """What bounds a base's motion at one moment."""
+
+    around: Surroundings
+    footprint: Footprint
+    brakes: Brakes
+    settings: GuardSettings
+
+    def is_open_for(self, speed: float) -> bool:
+        """Whether it can stop from this speed on every arc. That is the usual case, and quick to tell."""
+        around, settings = self.around, self.settings
+        distance = stopping_room(speed * self.brakes.seconds(speed), settings)
+        reach = distance + self.footprint.reach
+        return (
+            distance + max(map(abs, around.pose[:2])) < (settings.geofence or math.inf) / 2
+            and reach < self._nearest
+            and reach < self._in_plain_view
+        )
+
+    @property
+    def fastest_turn(self) -> float:
+        """On the spot (rad/s). Uneven wheels move even a round base, so one that all but touches may not."""
+        spare = max(0.0, self._gap - self.settings.clearance / 4 - self._closing * self.brakes.response)
+        return spare / (_WANDER * self.footprint.reach * self.brakes.response)
+
+    def shares(self, *motions: Motion) -> list[float]:
+        """σ for each."""
+        # Its tyres may hold no harder a turn than a stop. It then runs wide, unless it is slowed enough.
+        held, wider = {}, {}
+        for motion in motions:
+            held[motion] = 1 / max(1, abs(motion.velocity * motion.yaw_rate) / self.brakes.deceleration)
+            parts = held[motion], (1 + held[motion]) / 2
+            wider[motion] = [motion._replace(yaw_rate=part * motion.yaw_rate) for part in parts]
+        share = self._on_their_arcs({*motions, *chain(*wider.values())})
+        wide = {motion: min(share[each] for each in wider[motion]) for motion in motions}
+        return [min(share[motion], max(wide[motion], math.sqrt(held[motion]))) for motion in motions]
+
+    def _on_their_arcs(self, motions: set[Motion]) -> dict[Motion, float]:
+        velocities, yaw_rates, creeps = zip(*motions, strict=True)
+        speeds = np.abs(velocities) + np.abs(yaw_rates) * self.footprint.swing
+        seconds = self.brakes.seconds(speeds)
+        arcs = Arcs(np.array(velocities), np.array(yaw_rates), seconds, speeds * seconds)
+        clears = np.minimum(self._to_obstacles(arcs), self._to_fence(arcs))
+        shares = []
+        for arc, (speed, clear, creep) in enumerate(
+            zip(speeds.tolist(), clears.tolist(), creeps, strict=True)
+        ):
+            share = self.brakes.share(speed, clear)
+            if creep is not None and share * speed > creep:
+                share = min(
+                    share, max(creep / speed, self.brakes.share(speed, self._to_unseen(arcs, arc, clear)))
+                )
+            shares.append(share)
+        return dict(zip(motions, shares, strict=True))
+
+    def _to_obstacles(self, arcs: Arcs) -> np.ndarray | float:
+        clearance, returns = self.settings.clearance, self.around.returns
+        whose, passed = arcs.passing(returns, self.footprint.reach + np.maximum(clearance, arcs.astray[-1]))
+        if not len(passed):
+            return math.inf
+        seen_from_arc = (returns[passed] - arcs.centres[:, whose]) * arcs.headings.conj()[:, whose]
+        astray = arcs.astray[:, whose]
+        gaps = self.footprint.distance(seen_from_arc, np.maximum(astray, clearance) + _SPACING)
+        # A base that is already too near a wall may still follow it, or it could not get away.
+        least = np.minimum(gaps[0], min(max(self._gap, clearance / 2), clearance))
+        return arcs.first_below_zero(gaps - np.maximum(least, astray + np.minimum(least, 0)), whose)
+
+    @cached_property
+    def _nearest(self) -> float:
+        """The nearest return, from the centre."""
+        return float(abs(self.around.returns).min(initial=math.inf))
+
+    @property
+    def _closing(self) -> float:
+        """Its speed towards that return. Beyond a crawl, the check of its arc leaves room enough."""
+        if not len(returns := self.around.returns):
+            return 0.0
+        towards = complex(*self.around.velocity[:2]) * np.exp(-1j * np.angle(returns[abs(returns).argmin()]))
+        return min(max(0.0, float(towards.real)), _CRAWL)
+
+    @cached_property
+    def _gap(self) -> float:
+        """The same, from the outline."""
+        if self._nearest > 2 * self.footprint.reach or not self.footprint.swing:
+            return self._nearest - self.footprint.reach
+        return float(self.footprint.distance(self.around.returns, self.footprint.reach).min())
+
+    def _to_fence(self, arcs: Arcs) -> np.ndarray:
+        """From outside, it may still come back."""
+        if self.settings.geofence is None:
+            return np.full(len(arcs.lengths), np.inf)
+        whose = np.arange(len(arcs.lengths)).repeat(len(_SIDES))
+        centres = to_world(arcs.centres, self.around.pose)[..., None]
+        gaps = self.settings.geofence / 2 - (centres * _SIDES).real.reshape(len(centres), -1)
+        return arcs.first_below_zero(gaps - np.minimum(gaps[0], self.settings.clearance), whose)
+
+    def _to_unseen(self, arcs: Arcs, arc: int, clear: float) -> float:
+        """The last moment that is checked before any of the outline is in unseen space.
+
+        It looks no further than the time `clear`: what lies behind a wall would be sought in every view.
+        """
+        memory, footprint = self.around.memory, self.footprint
+        if not memory or arcs.lengths[arc] + footprint.reach < self._in_plain_view:
+            return math.inf
+        poses = np.searchsorted(arcs.times[:, arc], clear) + 1
+        outline = arcs.centres[:poses, arc, None] + arcs.headings[:poses, arc, None] * footprint.outline
+        new = footprint.distance(outline, _EDGE) > _EDGE
+        new[new] = memory.unseen(to_world(outline[new], self.around.remembered_pose))
+        return float(arcs.times[new.any(axis=1).argmax() - 1, arc]) if new.any() else math.inf
+
+    @cached_property
+    def _in_plain_view(self) -> float:
+        if not (memory := self.around.memory):
+            return math.inf
+        moved = math.dist(memory.views[0].pose[:2], self.around.remembered_pose[:2]) if memory.views else 0
+        inner_radius = float(abs(self.footprint.outline).min())
+        return memory.in_plain_view(inner_radius + self.settings.clearance) - moved

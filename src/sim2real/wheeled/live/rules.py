@@ -1,0 +1,130 @@
+"""The guard's rules for a base: its sensors' timeouts, speed, acceleration, geofence and braking."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from sim2real.safety.rules import Command, Rules, overdue
+from sim2real.safety.settings import GuardSettings
+from sim2real.wheeled.footprint import footprint_of
+from sim2real.wheeled.live.room import Brakes, Motion, Room, Surroundings, stopping_room
+from sim2real.wheeled.rig import Rig
+
+UNMEASURED_RESPONSE = 0.6  # seconds; slower than any robot that we have logs of
+_AGAINST = -0.7  # the cosine between a command and the motion that it brakes
+_TRIES = 3  # at finding a speed that suits the turn that was asked for
+_CLOSE_ENOUGH = 0.98
+_ON_THE_WAY = (0.2, 0.5)  # shares of a speed, at which a base that is speeding up curls more tightly
+
+
+class WheeledRules(Rules):
+    """Its travel is a complex number, ahead + i · left (m/s), as far as the drive commands it."""
+
+    def __init__(self, rig: Rig, settings: GuardSettings, wary: bool = False) -> None:
+        """With `wary`, the robot no longer moves as it was measured to."""
+        self._drive, self._settings, self.period = rig.drive, settings, rig.period
+        self._limits = rig.drive.limits.tolist()
+        self._footprint = footprint_of(rig.spec)
+        self._speeds = len(rig.channels) - 1  # forward, and perhaps sideways
+        response = UNMEASURED_RESPONSE if settings.response_time is None else settings.response_time
+        allowance = settings.wary_braking if wary else 1
+        self._brakes = Brakes(allowance * response + rig.period, settings.deceleration / allowance)
+        self._scale = (settings.speed_scale or 1.0) * (settings.wary_speed if wary else 1)
+
+    @property
+    def horizon(self) -> float:
+        """How far from the centre an obstacle can matter (m)."""
+        speed = math.hypot(*self._limits[:-1])
+        return stopping_room(speed * self._brakes.seconds(speed), self._settings) + self._footprint.reach
+
+    def safe_command(self, around: Surroundings) -> Command:
+        return (0.0,) * len(self._drive.channels)
+
+    def missing(self, around: Surroundings, now: float) -> str:
+        settings = self._settings
+        return (
+            overdue("the pose is silent", now - around.pose_time, settings, "pose_timeout")
+            or overdue("the scan is silent", now - around.scan_time, settings, "scan_timeout")
+            or overdue("the scan holds no return", now - around.return_time, settings, "blind_timeout")
+            or around.lost
+        )
+
+    def trespass(self, around: Surroundings) -> str:
+        (x, y, _), side = around.pose, self._settings.geofence
+        if side is None or max(abs(x), abs(y)) <= side / 2:
+            return ""
+        return (
+            f"the robot left the geofence, at x = {x:.2f} m, y = {y:.2f} m from its centre "
+            f"(real.guard.geofence is {side:g} m across)"
+        )
+
+    def limit(self, request: Command, last: Command, elapsed: float, around: Surroundings) -> Command:
+        *_, turn = asked = self._within_hardware(request)
+        travel, moving = self._travel(asked), self._travel(around.velocity)
+        if travel and (acceleration := self._settings.max_acceleration):
+            so_far = max(0.0, (self._travel(last) * abs(travel) / travel).real)
+            travel *= min(1.0, (so_far + acceleration * elapsed) / abs(travel))
+
+        room = Room(around, self._footprint, self._brakes, self._settings)
+        if abs(turn) > room.fastest_turn:
+            turn = self._stopped(turn, room.fastest_turn / abs(turn))
+        swinging = self._footprint.swing * max(abs(self._yaw_rate(travel, turn)), abs(around.velocity[2]))
+        if not room.is_open_for(max(abs(travel), abs(moving)) + swinging):
+            travel, turn = self._stoppable(travel, turn, last, room)
+        return *(travel.real, travel.imag)[: self._speeds], turn
+
+    def _stoppable(self, travel: complex, turn: float, last: Command, room: Room) -> tuple[complex, float]:
+        """Speed and turn take time to change, each its own. So the arcs between old and new count too."""
+        velocity, creep = room.around.velocity, self._settings.creep
+        moving = self._travel(velocity)
+        turning = float(self._drive.command_for(np.array(velocity))[-1])
+
+        def motion(travel: complex, turn: float, creep: float | None = None) -> Motion:
+            yaw_rate = self._yaw_rate(travel, turn)
+            return Motion(travel + 1j * self._drive.pivot_offset * yaw_rate, yaw_rate, creep)
+
+        # A robot that is already too fast needs all of the braking, not a lower target.
+        going_on, swerving = room.shares(motion(moving, turning, 2 * creep), motion(moving, turn))
+        reverses = travel and moving and (travel / moving).real < _AGAINST * abs(travel / moving)
+        if abs(moving) > creep and swerving < going_on:
+            return 0j, self._stopped(last[-1] if last else 0.0)  # so it keeps to its arc
+        if min(going_on, swerving) < 1 and not reverses:
+            travel = 0j
+
+        for _ in range(_TRIES):  # at a lower speed, the same turn is a tighter arc
+            between = [(1.0, motion(travel, turning)), (1.0, motion(travel, (turn + turning) / 2))]
+            between += [
+                (part, motion(part * travel, turning))
+                for part in _ON_THE_WAY
+                if part * abs(travel) > abs(moving)
+            ]
+            parts, motions = zip((1.0, motion(travel, turn, creep)), *between, strict=True)
+            allowed = min(
+                part * share if share < 1 else 1.0
+                for part, share in zip(parts, room.shares(*motions), strict=True)
+            )
+            if allowed >= _CLOSE_ENOUGH:
+                return allowed * travel, turn
+            travel *= allowed
+        return 0j, self._stopped(turn, *room.shares(motion(0j, turn, creep)))
+
+    def _stopped(self, turn: float, share: float = 0.0) -> float:
+        """A yaw rate at that share of itself. A steering angle stays."""
+        return float(self._drive.slowed(np.array(self._drive.per_channel(0.0, turn)), share)[-1])
+
+    def _within_hardware(self, request: Command) -> Command:
+        """And slowed by `speed_scale`. Most requests need neither, and are spared NumPy's overhead."""
+        drive = self._drive
+        inside = all(abs(part) <= limit for part, limit in zip(request, self._limits, strict=True))
+        if inside and self._scale == 1 and not drive.spec.max_wheel_speed:
+            return request
+        return tuple(drive.slowed(drive.clamp(np.array(request)), self._scale).tolist())
+
+    def _travel(self, motion: Sequence[float]) -> complex:
+        """Of a command or a velocity."""
+        return complex(*motion[: self._speeds])
+
+    def _yaw_rate(self, travel: complex, turn: float) -> float:
+        command = np.array([*(travel.real, travel.imag)[: self._speeds], turn])
+        return float(self._drive.with_yaw_rate(command)[-1])

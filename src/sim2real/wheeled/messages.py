@@ -1,0 +1,35 @@
+"""Numbers from ROS messages, whether a live link or a bag reader decoded them."""
+
+from typing import Any
+
+from sim2real.wheeled.pose_source import PLAIN, PoseSource
+
+COMMAND_TYPES = (
+    "geometry_msgs/Twist",
+    "geometry_msgs/TwistStamped",
+    "ackermann_msgs/AckermannDrive",
+    "ackermann_msgs/AckermannDriveStamped",
+)
+POSE_TYPES = (
+    "nav_msgs/Odometry",
+    "geometry_msgs/PoseStamped",
+    "geometry_msgs/PoseWithCovarianceStamped",
+    "geometry_msgs/TransformStamped",
+)
+NOT_ITS_POSE = ("goal", "goal_pose", "initialpose", "amcl_pose")
+"""How the names of other topics of those types end. AMCL's pose is silent at rest."""
+
+
+def command_of(message: Any) -> tuple[float, ...]:
+    """Forward, sideways and turn."""
+    if hasattr(drive := getattr(message, "drive", message), "steering_angle"):
+        return drive.speed, 0.0, drive.steering_angle
+    twist = getattr(message, "twist", message)
+    return twist.linear.x, twist.linear.y, twist.angular.z
+
+
+def pose_of(message: Any, source: PoseSource = PLAIN) -> tuple[float, float, float]:
+    if transform := getattr(message, "transform", None):
+        return source.on_floor(transform.translation, transform.rotation)
+    pose = getattr(message.pose, "pose", message.pose)  # a covariance adds a level
+    return source.on_floor(pose.position, pose.orientation)

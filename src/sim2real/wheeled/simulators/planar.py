@@ -1,0 +1,96 @@
+"""The batched simulator: thousands of bases with rate-limited motors, as arrays on any device."""
+
+from sim2real.core import geometry
+from sim2real.core.arrays import Array, Arrays, select
+from sim2real.core.fusion import fused
+from sim2real.core.robot import Simulator
+from sim2real.wheeled.drives.base import GRAVITY, HEADROOM
+from sim2real.wheeled.rig import Placement, Rig, RobotState
+
+
+class PlanarRobot(Simulator):
+    saved = ("state", "motors", "obstacles", "walls")
+    rig: Rig
+
+    def __init__(self, rig: Rig, count: int, arrays: Arrays | None = None) -> None:
+        super().__init__(rig, count, arrays)
+        acceleration = min(rig.spec.max_acceleration, rig.spec.friction * GRAVITY)
+        self._reach = self.arrays.asarray(rig.drive.motor_rates(acceleration)) * rig.period
+        self._angles = self.arrays.asarray(rig.ray_angles)
+        self._edge = self.arrays.asarray(rig.edge) if rig.navigates else None
+        self.state = self.blank_state()
+        self.motors = self.arrays.zeros(count, len(self._reach))
+        _, _, self.obstacles, self.walls = Placement.at_origin(self)
+
+    def reset(self, mask: Array, placement: Placement) -> RobotState:
+        drive = self.rig.drive
+        self.motors = select(mask, drive.motor_targets(drive.command_for(placement.velocity)), self.motors)
+        redraw = self.arrays.redraw  # a few rows of a large world are far quicker than all
+        self.obstacles = redraw(mask, self.obstacles, lambda rows: placement.obstacles[rows])
+        self.walls = redraw(mask, self.walls, lambda rows: placement.walls[rows])
+        pose = select(mask, placement.pose, self.state.pose)
+        velocity = select(mask, placement.velocity, self.state.velocity)
+        scan = redraw(mask, self.state.scan, lambda rows: self._scan(pose, rows))
+        self.state = RobotState(pose, velocity, scan, self.state.contact & ~mask)
+        return self.state
+
+    def rearrange(self, obstacles: Array) -> None:
+        self.obstacles = obstacles
+
+    def step(self, command: Array, slip: Array | None = None) -> RobotState:
+        """`slip` is (batch, 1), and sideways (m/s)."""
+        self.motors, velocity = self._driven(self.motors, command)
+        if slip is not None:
+            velocity[:, 1:2] += slip
+        return self._move(velocity)
+
+    def follow(self, command: Array, velocity: Array) -> RobotState:
+        self.motors = self.rig.drive.motor_targets(command)
+        return self._move(velocity)
+
+    @fused
+    def _driven(self, motors: Array, command: Array) -> tuple[Array, Array]:
+        """The motors one period on, and the body's mean velocity."""
+        drive = self.rig.drive
+        target = drive.motor_targets(drive.clamp(command, HEADROOM))
+        change = (target - motors).clip(-self._reach, self._reach)
+        mean = motors + change * (1 - abs(change) / (2 * self._reach))  # a ramp, then level
+        return motors + change, drive.body_velocity(mean)
+
+    def _move(self, velocity: Array) -> RobotState:
+        pose = self._advanced(self.state.pose, velocity)
+        if not self.rig.has_scenery:
+            return self._sense(pose, velocity, self.state.contact)
+        if self.rig.navigates:
+            return self._unless_blocked(pose, velocity)
+        push = geometry.push_out(pose, self.rig.spec.footprint_radius, self.obstacles, self.walls)
+        return self._sense(*self._pushed(self.state.pose, pose, push))
+
+    @fused
+    def _advanced(self, pose: Array, velocity: Array) -> Array:
+        return geometry.advance(pose, velocity, self.rig.period)
+
+    @fused
+    def _pushed(self, before: Array, after: Array, push: Array) -> tuple[Array, Array, Array]:
+        """The pose, the velocity that led to it, and whether there was contact."""
+        pose = after + push
+        return pose, geometry.velocity_between(before, pose, self.rig.period), (abs(push) > 0).any(axis=1)
+
+    def _unless_blocked(self, pose: Array, velocity: Array) -> RobotState:
+        """A body of any shape touches what one of its rays meets within it. It then stays where it was."""
+        scan, was = self._scan(pose), self.state
+        contact = (scan < self._edge).any(axis=1)
+        scan = self.arrays.redraw(contact, scan, lambda rows: was.scan[rows])
+        self.state = RobotState(select(contact, was.pose, pose), select(contact, 0, velocity), scan, contact)
+        return self.state
+
+    def _sense(self, pose: Array, velocity: Array, contact: Array) -> RobotState:
+        self.state = RobotState(pose, velocity, self._scan(pose), contact)
+        return self.state
+
+    def _scan(self, pose: Array, rows: Array = slice(None)) -> Array:
+        reach, lidar = self.rig.spec.lidar.max_range, self.rig.ray_pose(pose[rows])
+        scan = geometry.cast(lidar, self._angles, self.obstacles[rows], reach)
+        if self.rig.walls:
+            scan = scan.clip(max=geometry.cast_at_walls(lidar, self._angles, self.walls[rows], reach))
+        return scan

@@ -1,0 +1,103 @@
+"""Finds how far a base takes to stop, before it is driven freely."""
+
+import math
+from collections.abc import Generator, Iterator
+
+import numpy as np
+
+from sim2real.core import geometry
+from sim2real.core.errors import SafetyStop
+from sim2real.core.robot import Robot
+from sim2real.grounding.physical import LONGEST_DELAY
+from sim2real.wheeled.fence import Fence
+from sim2real.wheeled.rig import RobotState
+
+_RUN_UP, _MOVED = 0.5, 0.1  # seconds' worth of the commanded speed
+_LONGEST_WAIT, _LONGEST_STOP, _STILL_FOR = LONGEST_DELAY + 1, 10.0, 0.3  # seconds
+_NOISE = 0.01  # metres
+
+
+def stopping_trials(robot: Robot, state: RobotState, fence: Fence) -> Generator[None, None, RobotState]:
+    """Ever faster runs to and fro, each ending in a stop that sets the fence's response time."""
+    share, way, ever_moved = 0.25, 1, False
+    while True:
+        trial = _Trial(robot, state, fence, way * min(share, 1) * fence.limits[0])
+        yield from trial.run()
+        state, ever_moved = trial.state, ever_moved or trial.moved
+        if trial.moved:
+            fence.response_time = max(fence.response_time, trial.response_time)
+        if share >= 1 and ever_moved:
+            return state
+        if share > 1:  # so it has had its top speed
+            raise SafetyStop(
+                f"the robot does not move, even when told to go at {fence.limits[0]:.2g} m/s. See that its "
+                "motors are on, that its way is clear, and that its pose is its own"
+            )
+        share = share * 2 if trial.moved else share + 0.25
+        way = -way if fence.may_reverse else 1
+        if not fence.may_reverse:
+            state = yield from _turning_back(robot, state, fence)
+
+
+def _turning_back(robot: Robot, state: RobotState, fence: Fence) -> Generator[None, None, RobotState]:
+    """Until the robot has room ahead, as it must have for a trial."""
+    for _ in range(round(_LONGEST_STOP / robot.rig.period)):
+        ahead, left, _ = geometry.relative(np.zeros(3), state.pose[0])
+        if math.hypot(ahead, left) < 0.15 * fence.half or ahead > abs(left):
+            break
+        state = robot.step(0.7 * fence.towards_middle(state.pose[0])[None])
+        yield
+        fence.check(state)
+    return state
+
+
+class _Trial:
+    def __init__(self, robot: Robot, state: RobotState, fence: Fence, speed: float) -> None:
+        self._robot, self.state, self._fence, self._speed = robot, state, fence, speed
+        self._period, self._path = robot.rig.period, [state.pose[0, :2]]
+        self._window, self._told = math.ceil(_STILL_FOR / self._period), 0
+
+    def run(self) -> Iterator[None]:
+        # However late the robot is, it is never told to go most of the way to the edge.
+        longest = min(_LONGEST_WAIT, 0.4 * self._fence.half / abs(self._speed))
+        while self._gone()[-1] < _RUN_UP * abs(self._speed) and self._seconds < longest:
+            yield from self._step(self._speed)
+        self._told, deadline = len(self._path) - 1, self._seconds + _LONGEST_STOP
+        while not self.moved and self._seconds < _LONGEST_WAIT:
+            yield from self._step(0)
+        while self._speeds()[-1] > 0.1 * abs(self._speed) and self._seconds < deadline:
+            yield from self._step(0)
+
+    @property
+    def moved(self) -> bool:
+        return bool(self._under_way().any())
+
+    @property
+    def response_time(self) -> float:
+        """Its overrun over its speed; or if it set off only after it was told to stop, how late that was."""
+        gone, set_off = self._gone(), self._under_way().argmax()
+        overrun = (gone[self._told :].max() - gone[self._told]) / self._speeds().max()
+        return float(max(overrun, set_off * self._period * (set_off > self._told)))
+
+    @property
+    def _seconds(self) -> float:
+        return (len(self._path) - 1) * self._period
+
+    def _step(self, speed: float) -> Iterator[None]:
+        command = np.zeros((1, len(self._fence.limits)))
+        command[0, 0] = speed
+        self.state = self._robot.step(command)
+        self._path.append(self.state.pose[0, :2])
+        yield
+        self._fence.check(self.state)
+
+    def _gone(self) -> np.ndarray:
+        return np.hypot(*(np.array(self._path) - self._path[0]).T)
+
+    def _under_way(self) -> np.ndarray:
+        return self._gone() > max(_MOVED * abs(self._speed), _NOISE)
+
+    def _speeds(self) -> np.ndarray:
+        """Each over the last `_STILL_FOR` seconds."""
+        gone = np.pad(self._gone(), (self._window, 0))
+        return abs(gone[self._window :] - gone[: -self._window]) / (self._window * self._period)
