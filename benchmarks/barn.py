@@ -23,6 +23,7 @@ import sim2real
 from sim2real.config import Config
 from sim2real.core.vec_env import play
 from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.embodiments.plan import Plan
 from sim2real.pipeline.policies import load_trained
 from sim2real.wheeled.footprint import footprint_of
 from sim2real.wheeled.live.memory import to_body
@@ -81,9 +82,9 @@ def of_mppi(barn: Barn, seed: int) -> dict[str, Any]:
 
 
 def mppi_trips(config: Config, tuning: Tuning, count: int) -> list[dict[str, Any]]:
-    with closing(embodiment_of(config).real_env(1)) as env:
+    with closing(embodiment_of(config).loop(Plan())) as env:
         play(env, Mppi(env, tuning).player, count, config.seed)
-        return env.task.trips
+        return env.task.guide.trips
 
 
 def tuned_mppi(config: Config) -> Tuning:
@@ -128,12 +129,12 @@ def control_step(barn: Barn, training: Path) -> dict[str, Any]:
         seconds.append(0.0)
         return policy.act(observation)
 
-    with closing(embodiment_of(config).real_env(1)) as env:
+    with closing(embodiment_of(config).loop(Plan())) as env:
         for part in (
             (env, "step"),
             (policy, "act"),
-            (env.robot._bodies[0], "follow", -1),
-            (env.robot, "_sense", -1),
+            (env.robot.robot.bodies[0], "follow", -1),
+            (env.robot.robot, "_sense", -1),
         ):
             timed(*part)
         play(env, policy.player._replace(act=act), len(barn.posts), 0)

@@ -26,6 +26,7 @@ import sim2real
 from sim2real.config import Config
 from sim2real.core.vec_env import play
 from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.embodiments.plan import Plan
 from sim2real.pipeline import deployment, policies
 from sim2real.pipeline.adapting import adapt
 from sim2real.wheeled.live.room import Room as GuardsRoom
@@ -99,7 +100,7 @@ def guard_cost(preset: str) -> dict[str, float]:
         loaded, policy = policies.load_trained(folder, open_room(config))
         returns = []
         for seed in range(episodes):
-            with closing(embodiment_of(loaded).real_env(1)) as env:
+            with closing(embodiment_of(loaded).loop(Plan())) as env:
                 returns.append(play(env, policy.player, 1, seed)[0])
         return float(np.mean(returns))
 
@@ -114,7 +115,7 @@ def sensor_model(preset: str, sensors: str, seed: int) -> dict[str, Any]:
     trained(config_of(preset), preset)
     config = config_of(preset, posts | {"task.sensors": sensors, "seed": seed})
     folder = trained(config, f"{preset}-{sensors}-{seed}", log_of=preset)
-    with closing(embodiment_of(config_of(preset, posts)).real_env(50)) as env:
+    with closing(embodiment_of(config_of(preset, posts)).loop(Plan(count=50))) as env:
         returns, costs = play(env, sim2real.load_policy(folder).player, 50, seed)
     return {"return": returns.mean(), "cost": costs.mean()}
 

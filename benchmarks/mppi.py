@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import map_coordinates
 
+from sim2real.control.task_env import TaskEnv
 from sim2real.core.vec_env import Player
-from sim2real.embodiments.wheeled.catalogue import WheeledEnv
 from sim2real.tasks.navigate.route import points_along
 
 _SAMPLES, _TEMPERATURE = 1000, 0.3
@@ -31,7 +31,7 @@ class Tuning:
 
 
 class Mppi:
-    def __init__(self, env: WheeledEnv, tuning: Tuning) -> None:
+    def __init__(self, env: TaskEnv, tuning: Tuning) -> None:
         self._env, self._tuning, self._period = env, tuning, env.robot.rig.period
         self._random = np.random.default_rng(0)
         self._plan = np.zeros((round(tuning.horizon / self._period), 2))
@@ -42,7 +42,7 @@ class Mppi:
         return Player(lambda _: self._env.action_for(self._command()[None]), lambda _: self._plan.fill(0))
 
     def _command(self) -> np.ndarray:
-        if self._env.task.navigator.route is None:
+        if self._env.task.guide.navigator.route is None:
             self._plan.fill(0)
             return np.zeros(2, np.float32)
         noise = (
@@ -74,7 +74,7 @@ class Mppi:
             max=1
         ).mean(axis=1)
 
-        route, gone = task.navigator.route, self._period * abs(speeds).cumsum(axis=1)
+        route, gone = task.guide.navigator.route, self._period * abs(speeds).cumsum(axis=1)
         costs += tuning.alignment * abs(positions - points_along(route, gone)).mean(axis=1)
         costs += tuning.following * abs(positions[:, -1] - points_along(route, gone[:, -1].max() + 0.5))
         way = points_along(route, gone[:, 9] + 0.4) - positions[:, 9]
@@ -84,7 +84,7 @@ class Mppi:
     def _gaps(self, positions: np.ndarray, headings: np.ndarray) -> np.ndarray:
         """From the footprint's outline to the nearest obstacle."""
         task = self._env.task
-        costmap = task.navigator.planner.costmap
+        costmap = task.guide.navigator.planner.costmap
         window = costmap.around(complex(*self._env.state.pose[0, :2]))
         clearance, corner = costmap.clearance(window).clip(max=10), costmap.centres(window)[0, 0]
         length, width = np.max(task.spec.footprint, axis=0)

@@ -23,14 +23,17 @@ from filelock import FileLock, Timeout
 
 import sim2real
 from sim2real.config import Config
+from sim2real.control.task_env import TaskEnv
 from sim2real.core.arrays import Array
 from sim2real.core.robot import RealRobot
 from sim2real.core.seeds import derive
 from sim2real.core.vec_env import play
 from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.embodiments.plan import Plan
 from sim2real.embodiments.wheeled.embodiment import Wheeled
 from sim2real.learning.learner import Phase
 from sim2real.pipeline.folders import load_grounding
+from sim2real.pipeline.forecasting import forecast
 from sim2real.pipeline.training import train_with
 from sim2real.wheeled.rig import Placement, RobotState
 
@@ -95,12 +98,10 @@ def with_robot(name: str, config: Config) -> Wheeled:
     """The embodiment, with the benchmark's robot as its real one."""
 
     class Benchmarked(Wheeled):
-        alone = property(lambda self: self)
-
-        def real_robot(self, count: int = 1, graph: None = None) -> RealRobot:
+        def _standin(self, count: int) -> RealRobot:
             if name in BATCHED:
                 return FaultyRobot(self.rig, count, faults_of(name))
-            return Matched(config, count) if name == "matched" else super().real_robot(count)
+            return Matched(config, count) if name == "matched" else super()._standin(count)
 
     return Benchmarked(config)
 
@@ -125,7 +126,7 @@ class Cell:
         train_with(self._config, self.folder, grounding)
         if grounding and self._method == "ensemble":
             player = sim2real.load_policy(self.folder).player
-            result["forecast"] = self._wheeled.forecast(player, grounding, EPISODES)
+            result["forecast"] = forecast(self._wheeled, player, grounding, EPISODES)
             result |= {"verdict": grounding.verdict, "unexplained": grounding.unexplained}
         return result | self._scores()
 
@@ -148,8 +149,12 @@ class Cell:
         return out
 
     def _train_on_the_robot(self) -> None:
-        """From scratch, with the same learner and steps."""
-        train, env = self._config.train, self._wheeled.real_env
+        """From scratch, with the same learner and steps, and like any training with no guard."""
+        train = self._config.train
+
+        def env(count: int) -> TaskEnv:
+            return self._wheeled.env_on(self._wheeled._standin(count))
+
         learning, judging = partial(env, train.planar_robots), partial(env, train.evaluation_episodes)
         train_with(
             self._config, self.folder, None, phases=[Phase("robot", 0, train.steps, learning, judging)]
@@ -157,7 +162,7 @@ class Cell:
 
     def _scores(self) -> dict[str, float]:
         player = sim2real.load_policy(self.folder).player
-        with closing(self._wheeled.real_env(EPISODES)) as env:
+        with closing(self._wheeled.loop(Plan(count=EPISODES))) as env:
             returns, costs = play(env, player, EPISODES, derive(self._seed, "benchmark"))
         return {"return": returns.mean(), "cost": costs.mean()}
 

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 from sim2real.core.vec_env import play
 from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.embodiments.plan import Plan
 from sim2real.pipeline.policies import load_trained
 from sim2real.report.plots import COLOURS
 from sim2real.report.trip_plots import draw_world
@@ -32,9 +33,9 @@ def replay(panel: Axes, training: str, name: str) -> Callable[[int], None]:
         poses.append(env.state.pose[0].tolist())
         return policy.act(observation)
 
-    with closing(embodiment_of(config).real_env(1)) as env:
+    with closing(embodiment_of(config).loop(Plan())) as env:
         play(env, policy.player._replace(act=act), 1, 0)
-    trip, outline = env.task.trips[0], np.array(config.spec.footprint) @ (1, 1j)
+    trip, outline = env.task.guide.trips[0], np.array(config.spec.footprint) @ (1, 1j)
     draw_world(panel, trip)
     (trail,), (body,) = panel.plot([], color=COLOURS[name]), panel.fill([0], [0], color=COLOURS[name])
     side = config.task.arena / 2 + 0.3

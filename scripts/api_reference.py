@@ -16,9 +16,20 @@ INTRODUCTION = """\
 These are the public names of `sim2real`. A `config` is a preset's name, a YAML file, or what `load_config`
 gave. [Commands and Python](usage.md#python) has an example, and [Extending](extending.md) shows a task."""
 
+OF_ANY_TASK = (
+    "place",
+    "begin",
+    "set_observations",
+    "before_scoring",
+    "terminated",
+    "after_scoring",
+    "observe",
+    "score",
+    "named_costs",
+)
 METHODS = {
-    "Task": ("rig", "place", "begin", "observe", "score", "named_costs"),
-    "JointTask": ("objects", "place", "begin", "observe", "score", "named_costs", "link"),
+    "Task": ("rig", *OF_ANY_TASK),
+    "JointTask": ("objects", *OF_ANY_TASK, "link"),
     "Driver": ("send", "read", "close"),
 }
 

@@ -38,4 +38,4 @@ def trips(overrides, on="sim", count=1, act=pursuit):
     config = sim2real.load_config("navigate", GENTLE | overrides)
     with closing(env_on(embodiment_of(config), on, 1, None)) as env:
         play(env, Player(act, lambda rows: None), count, seed=0)
-        return env.task.trips
+        return env.task.guide.trips

@@ -76,7 +76,7 @@ def stops_of_joints(config, log):
     """How many readings there are, and how many jump, are inside the arm, or do not follow."""
     is_arm = config.robot.name not in ("go2", "double-pendulum")
     jointed = embodiment_of(sim2real.load_config(config, {} if is_arm else {"task.max_speed": 15}))
-    counts = Counter(dict.fromkeys(("jump", "in itself", "astray"), 0))
+    counts = Counter(dict.fromkeys(("jump", "in itself", "tracking_errors"), 0))
     for run in jointed.grounder.read(Path(log)):
         counts["readings"] += len(run.states["joints"].times)
         counts.update(_faults_in(run, jointed.link(), is_arm))
@@ -93,7 +93,7 @@ def _faults_in(run, link, is_arm):
     ):
         around = sensors.surroundings()
         yield from ["jump"] * ("jumped" in around.disagreement)
-        yield from ["astray"] * bool(is_arm and around.astray.max() > 1)
+        yield from ["tracking_errors"] * bool(is_arm and around.tracking_errors.max() > 1)
     overlaps = rig.collisions.gaps(positions)[:, ~rig.collisions.of_the_table] < 0
     yield from ["in itself"] * int(overlaps.any(axis=1).sum())
 

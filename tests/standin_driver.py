@@ -35,7 +35,7 @@ class Room:
         self._command = command
 
     def advance(self, seconds):
-        (body,) = self._robot._bodies
+        (body,) = self._robot.bodies
         if self._change and self.seconds >= self._unchanged_for:
             body._settings, self._change = self._settings.model_copy(update=self._change), None
             body._model.geom_friction[:, 0] *= body._settings.friction / self._settings.friction

@@ -14,7 +14,7 @@ import sim2real
 from sim2real.cli import app
 from sim2real.config import PRESETS
 
-from support import ROOT, TINY, cli, tiny
+from support import ROOT, TINY, cli, progress, tiny
 from toy_drivers import as_flags
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -46,10 +46,26 @@ def test_the_python_example_runs(tmp_path, monkeypatch):
 
 
 def test_the_example_of_a_task_trains(tmp_path):
-    (code,) = blocks(ROOT / "docs/extending.md", "python")
+    _, code = blocks(ROOT / "docs/extending.md", "python")
     (tmp_path / "manuals_task.py").write_text(code)
     task = {"name": "manuals_task:Cruise", "folder": tmp_path, "options": {"fastest": 1}, "steps": 20}
     assert -20 < sim2real.train(tiny(task=task), tmp_path / "cruise")["return"] < 0
+
+
+def test_the_example_of_terms_trains(tmp_path):
+    page = ROOT / "docs/extending.md"
+    (tmp_path / "my_terms.py").write_text(blocks(page, "python")[0])
+    (tmp_path / "rover.yaml").write_text(*blocks(page, "yaml"))
+    sim2real.train(sim2real.load_config(tmp_path / "rover.yaml", TINY), tmp_path / "rover")
+    last = progress(tmp_path / "rover")[-1]
+    assert float(last["reward/reversing"]) < 0 < float(last["cost/spinning"])
+
+
+def test_the_example_of_a_controller_arrives(tmp_path, monkeypatch):
+    (code,) = blocks(ROOT / "docs/other-tools.md", "python")
+    monkeypatch.chdir(tmp_path)
+    exec(code, names := {})
+    assert (names["x"], names["y"]) == pytest.approx((2, 1), abs=0.15)
 
 
 def test_every_command_has_real_flags_and_keys():

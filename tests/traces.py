@@ -57,9 +57,7 @@ def trace_of(training, tape=None):
     player = trained.policy.player
     rows = defaultdict(list)
     with closing(embodiment.sim_env(embodiment.simulator, 1, trained.grounding)) as env:
-        # An arm's action is a step, which a wrapper turns into the command.
-        holder = env.robot if hasattr(env.robot, "last") else env
-        holder.robot = tap = Tap(holder.robot, tape)
+        env.robot = tap = Tap(env.robot, tape)
         observation = env.reset(0)
         player.reset(np.ones(env.count, bool))
         for step in range(STEPS + 1):

@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sim2real.config import load_config
     from sim2real.control.task import Outcome
+    from sim2real.control.terms import Cost, Observation, Reward
     from sim2real.core.errors import InputError, SafetyStop
+    from sim2real.jointed.legged.rig import LegState
     from sim2real.jointed.rig import FreeObject, JointState
-    from sim2real.pipeline.environments import make, make_sb3, make_vec
+    from sim2real.pipeline.environments import make, make_sb3, make_vec, simulated
     from sim2real.pipeline.evaluation import evaluate
     from sim2real.pipeline.grounding import export_model, ground, replay
     from sim2real.pipeline.policies import load_policy
@@ -21,26 +23,40 @@ if TYPE_CHECKING:
     from sim2real.pipeline.seeds import train_seeds
     from sim2real.pipeline.training import train
     from sim2real.tasks.drive import DriveTask
+    from sim2real.tasks.fleet import FleetTask
     from sim2real.tasks.goal import GoalTask
     from sim2real.tasks.jointed import JointTask
+    from sim2real.tasks.navigate.task import NavigateTask
+    from sim2real.tasks.reach import ReachTask
+    from sim2real.tasks.swing_up import SwingUpTask
+    from sim2real.tasks.walk import WalkTask
     from sim2real.tasks.wheeled import Task
     from sim2real.transports.drivers.driver import Driver
     from sim2real.wheeled.rig import Placement, Rig, RobotState
 
 __all__ = [
+    "Cost",
     "DriveTask",
     "Driver",
+    "FleetTask",
     "FreeObject",
     "GoalTask",
     "InputError",
     "JointState",
     "JointTask",
+    "LegState",
+    "NavigateTask",
+    "Observation",
     "Outcome",
     "Placement",
+    "ReachTask",
+    "Reward",
     "Rig",
     "RobotState",
     "SafetyStop",
+    "SwingUpTask",
     "Task",
+    "WalkTask",
     "evaluate",
     "export_model",
     "ground",
@@ -51,6 +67,7 @@ __all__ = [
     "make_vec",
     "record",
     "replay",
+    "simulated",
     "train",
     "train_seeds",
 ]
@@ -81,6 +98,16 @@ _HOMES = {
     "Rig": "wheeled.rig",
     "RobotState": "wheeled.rig",
     "Placement": "wheeled.rig",
+    "Cost": "control.terms",
+    "Observation": "control.terms",
+    "Reward": "control.terms",
+    "FleetTask": "tasks.fleet",
+    "NavigateTask": "tasks.navigate.task",
+    "ReachTask": "tasks.reach",
+    "SwingUpTask": "tasks.swing_up",
+    "WalkTask": "tasks.walk",
+    "LegState": "jointed.legged.rig",
+    "simulated": "pipeline.environments",
 }
 
 

@@ -13,6 +13,7 @@ from pydantic import NonNegativeInt, PositiveInt, ValidationError, model_validat
 from typing_extensions import Self
 
 from sim2real.control.team_settings import AgentSettings
+from sim2real.core import migrations
 from sim2real.core.errors import InputError
 from sim2real.core.files import as_path
 from sim2real.core.section import Section
@@ -115,9 +116,12 @@ class Config(Section):
     def _sections_agree(self) -> Self:
         if self.robot is None and self.env is None:
             raise ValueError("give `robot`, or `env`, or begin with `extends: PRESET`")
-        fleet, zoo = self.task.robots > 1, self.env and self.agents.control
+        fleet = self.task.robots > 1
+        zoo = self.env and self.agents.control
         staged = {key.split(".")[0] for stage in self.train.curriculum for key in stage.set}
-        if fleet and (self.task.name != "goal" or self.run.rounds > 1 or self.sim.backend == "ros"):
+        if fleet and (
+            self.task.name in ("drive", "navigate") or self.run.rounds > 1 or self.sim.backend == "ros"
+        ):
             raise ValueError("a fleet does only `goal`, in one round, and not on sim.backend: ros")
         if self.agents != AgentSettings() and not (fleet or zoo):
             raise ValueError("`agents` needs several: task.robots, or agents.control with a PettingZoo `env`")
@@ -185,7 +189,7 @@ def config_of(tree: Mapping[str, Any]) -> Config:
 
 def stored_config(tree: dict[str, Any]) -> Config:
     """From the plain data that a backup of any release holds."""
-    return config_of(_upgraded(tree))
+    return config_of(migrations.config(tree))
 
 
 ConfigSource: TypeAlias = Config | str | PathLike[str]
@@ -267,7 +271,7 @@ def _read(path: Path, including: tuple[Path, ...]) -> dict[str, Any]:
     tree = parse_yaml(path.read_bytes(), str(path)) or {}
     if not isinstance(tree, dict):
         raise InputError(f"{path}: expected keys and values, such as `extends: turtlebot3`")
-    tree = _upgraded(tree)
+    tree = migrations.config(tree)
     for key in FILE_KEYS:
         _anchor(tree, key, path.parent)
     _look_for_modules_in(path.parent, tree)
@@ -278,17 +282,6 @@ def _read(path: Path, including: tuple[Path, ...]) -> dict[str, Any]:
     if parent.parent == PRESETS:
         base = _for_another_body(base, tree)
     return _merge(base, tree, null_keeps_a_section=True)
-
-
-def _upgraded(tree: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 stored a `speed_scale` of 1 for one that nobody had set."""
-    if tree.get("version") != 1:
-        return tree
-    changes: dict[str, Any] = {"version": 2}
-    is_stored = tree.keys() >= {"seed", "device", "env", "real"}
-    if is_stored and _at(tree, "real.guard.speed_scale") == 1:
-        changes["real"] = {"guard": {"speed_scale": None}}
-    return _merge(tree, changes, null_keeps_a_section=False)
 
 
 def _for_another_body(preset: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
@@ -323,11 +316,14 @@ def _anchor(tree: Any, key: str, folder: Path) -> None:
 
 
 def _look_for_modules_in(folder: Path, tree: dict[str, Any]) -> None:
-    """Unless another folder is given. A stored config can then find a user's classes from anywhere."""
-    for name, class_key, folder_key in (("real", "driver", "driver_folder"), ("task", "name", "folder")):
-        section = tree.get(name)
-        if isinstance(section, dict) and ":" in str(section.get(class_key)) and not section.get(folder_key):
-            tree[name] = section | {folder_key: folder}
+    """Unless another folder is given. A stored config can then find a user's code from anywhere."""
+    if ":" in str(_at(tree, "real.driver")) and not _at(tree, "real.driver_folder"):
+        tree["real"] = tree["real"] | {"driver_folder": folder}
+    groups = [_at(tree, f"task.{key}") for key in ("rewards", "costs", "observations")]
+    terms = [term for group in groups if isinstance(group, dict) for term in group.values()]
+    has_own_code = ":" in str(_at(tree, "task.name")) or any(_at(term, "function") for term in terms)
+    if has_own_code and not _at(tree, "task.folder"):
+        tree["task"] = tree["task"] | {"folder": folder}
 
 
 def _find_presets_model(tree: dict[str, Any]) -> None:

@@ -78,11 +78,11 @@ def policy_runner() -> None:
         announce(trained.config)
         graph = node.join(trained.config)
         graph.await_clock()
-        env, player, watch = deployment.deployed(trained, None, graph)
+        env, watch = deployment.deployed(trained, None, graph)
         with closing(env):
             for number in itertools.count(1):
                 try:  # each episode waits until the guard is enabled
-                    deployment.episode(env, player, trained.config.seed, number)
+                    deployment.episode(env, trained.policy.player, trained.config.seed, number)
                 except GuardLost:
                     raise
                 except SafetyStop as stop:
@@ -93,7 +93,8 @@ class _Node:
     """ROS 1 has a node's parameters on its master. ROS 2 has them on its command line, before it joins."""
 
     def __init__(self, name: str) -> None:
-        self._name, self._ros1 = name, None
+        self._name = name
+        self._ros1 = None
         self._parameter: Callable[[str, Any], Any]
         if ros2.was_launched():
             self.backend, self._parameter = "ros2", Arguments.parse(sys.argv).parameters.get

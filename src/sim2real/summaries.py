@@ -95,6 +95,8 @@ def seeds(result: SeedsResult) -> str:
 def evaluate(result: Evaluation) -> str:
     lines = [f"{_scores(result)}, over {_episodes(result)} on the {result['played_on']}"]
     lines += _details(result)
+    if result.get("guard_share", 0) >= 0.0005:
+        lines.append(f"The guard changed {result['guard_share']:.1%} of the commands.")
     if forecast := result.get("forecast"):
         lines.append(forecast_in_words(forecast))
         if (outside := forecast.get("commands_outside_data")) is not None:

@@ -49,7 +49,8 @@ def test_a_swing_up_succeeds_only_if_it_ends_with_two_seconds_up():
     task, down = task_and_state(sim2real.load_config("double-pendulum", {"task.steps": 150}), [0, 0])
     up = down._replace(positions=np.array([[np.pi, 0.0]]))
     for steps_up in (90, 110):
-        task.begin(np.ones(1, bool), down)
+        if task.age.any():
+            task.begin(np.ones(1, bool), down)
         rewards = [task.score(down, state).reward[0] for state in [down] * (150 - steps_up) + [up] * steps_up]
     assert (rewards[0], rewards[-1]) == pytest.approx((0, 0.15), abs=2e-3)
     assert task.account().measures == {"success_rate": 0.5}

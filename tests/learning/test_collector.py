@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose
 from sim2real.core.arrays import DeviceArrays
 from sim2real.core.errors import Diverged
 from sim2real.embodiments.catalogue import embodiment_of
-from sim2real.embodiments.wheeled.catalogue import WheeledEnv
 from sim2real.learning.algorithms import make_algorithm
 from sim2real.learning.collector import Collector
 from sim2real.learning.networks.network import NetworkInput
@@ -76,7 +75,8 @@ class Coasting(PlanarRobot):
 
 def test_after_an_update_a_robot_acts_on_what_it_has_come_to():
     config = tiny(train__network__initial_std=2)
-    collector = Collector(lambda: WheeledEnv(Coasting(embodiment_of(config).rig, 1), config.task), 4, "cpu")
+    wheeled = embodiment_of(config)
+    collector = Collector(lambda: wheeled.env_on(Coasting(wheeled.rig, 1)), 4, "cpu")
     algorithm, random = make_algorithm(collector.env.spaces, config.train, "cpu", 0), DeviceArrays("cpu")
     collector.begin(0, 0)
     velocity, actions = slice(4, 6), slice(-8, None)

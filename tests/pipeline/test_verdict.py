@@ -13,7 +13,7 @@ from sim2real import summaries
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.wheeled.embodiment import Wheeled
 from sim2real.grounding.results import outside_forecast
-from sim2real.pipeline import policies
+from sim2real.pipeline import forecasting, policies
 from sim2real.pipeline.deployment import deploy, export
 from sim2real.pipeline.folders import load_grounding
 from sim2real.pipeline.reporting import report
@@ -30,9 +30,9 @@ WIDE = {"return": [-9.0, 9.0], "cost": [0.0, 99.0], "commands_outside_data": 0.0
 
 @pytest.fixture(autouse=True)
 def forecast(monkeypatch):
-    """What the embodiment forecasts, for a test to change. Its plots are left out, for speed."""
+    """What is forecast, for a test to change. The plots are left out, for speed."""
     said = dict(WIDE)
-    monkeypatch.setattr(Wheeled, "forecast", lambda *_: dict(said))
+    monkeypatch.setattr(forecasting, "forecast", lambda *_: dict(said))
     monkeypatch.setattr(Wheeled, "plots", lambda *_: [])
     return said
 
@@ -85,7 +85,7 @@ def test_the_policy_file_alone_warns_before_the_robot_moves(doubtful, tmp_path, 
 def test_a_doubtful_fit_may_only_lengthen_the_guards_response_time(folder, monkeypatch):
     assert policies.load_trained(STORED, None)[0].real.guard.response_time < 0.6
     assert policies.load_trained(folder, None)[0].real.guard.response_time == 0.6
-    monkeypatch.setattr("sim2real.embodiments.wheeled.embodiment.response_time", lambda *_: 1.2)
+    monkeypatch.setattr("sim2real.embodiments.wheeled.grounder.response_time", lambda *_: 1.2)
     assert embodiment_of(CONFIG).grounder.measured(load_grounding(CONFIG, folder))["response_time"] == 1.2
 
 

@@ -28,7 +28,10 @@ def keys(tree):
 
 
 def assert_no_stored_name_is_lost(older, resumed):
-    """A name that is no longer written is no longer read either, and its state would be lost."""
+    """A name that is no longer written is no longer read either, and its state would be lost.
+
+    A backup is migrated as it is loaded, so a name that has moved is looked for in its new place.
+    """
     assert keys(RunFolder(older).load_backup()) - keys(RunFolder(resumed).load_backup()) == set()
 
 
@@ -64,7 +67,8 @@ def test_a_stored_training_is_evaluated_and_resumes(stored, tmp_path):
     config = sim2real.load_config(folder / "config.yaml", {"train.steps": 200})
     result = sim2real.train(config, folder, folder if (folder / "grounding.pkl").exists() else None)
     assert 64 <= result["resumed_from_step"] < 200 <= result["steps"]
-    assert progress(folder)[: len(progress(stored))] == progress(stored)
+    for was, now in zip(progress(stored), progress(folder)[: len(progress(stored))], strict=True):
+        assert {name: value for name, value in now.items() if value or name in was} == was
     assert_no_stored_name_is_lost(stored, folder)
 
 

@@ -23,7 +23,7 @@ def test_what_was_logged_after_the_backup_is_dropped(tmp_path):
 
 @pytest.mark.parametrize("name", ["progress.csv", "events.*"])
 def test_a_full_disk_is_reported_with_the_file(tmp_path, name):
-    metrics = Metrics(tmp_path, [])
+    metrics = Metrics(tmp_path, [row(5, 1.0)])
     (path,) = tmp_path.glob(name)
     path.unlink()
     path.symlink_to("/dev/full")

@@ -140,6 +140,9 @@ class Arm(Rules):
     def trespass(self, around):
         return ""
 
+    def is_mishap(self, around):
+        return False
+
     def limit(self, request, last, elapsed, around):
         return request
 

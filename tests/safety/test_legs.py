@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 import sim2real
 from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.embodiments.plan import Plan
 from sim2real.jointed.legged.rig import ORIENTATION, tilt_of
 
 from legs import Dog, on_a_driver
@@ -47,7 +48,7 @@ def test_a_fault_in_its_wiring_or_its_imu_stops_it_before_it_stands(fault, cause
 
 def stride(env, twist, steps):
     """With no correction, the reference stride walks alone."""
-    env.is_steered, Dog.last.twist = True, twist
+    Dog.last.twist = twist
     for _ in range(steps):
         env.step(np.zeros((1, 12), np.float32))
 
@@ -56,7 +57,7 @@ def stride(env, twist, steps):
     ("imu", "steps"), [("frozen", 25), ("degrees", 25), pytest.param("world", 400, marks=LONG)]
 )
 def test_the_imu_is_checked_for_as_long_as_it_walks(imu, steps):
-    with closing(dog({"real.guard.first_contact": False}).real_env(1)) as env:
+    with closing(dog({"real.guard.first_contact": False}).loop(Plan(is_deployed=True))) as env:
         env.reset(0)
         stride(env, (0.3, 0, 0.8), 50)
         Dog.last.imu_fault = imu
@@ -68,7 +69,7 @@ def test_the_imu_is_checked_for_as_long_as_it_walks(imu, steps):
 
 @pytest.mark.parametrize("end", ["close", "sim2real stop"])
 def test_at_a_normal_end_it_sits_down_before_it_damps(end):
-    with closing(dog({"real.guard.first_contact": False}).real_env(1)) as env:
+    with closing(dog({"real.guard.first_contact": False}).loop(Plan(is_deployed=True))) as env:
         env.reset(0)
         stride(env, (0.4, 0, 0.3), 150)
         walked = len(Dog.last.heights)

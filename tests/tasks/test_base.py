@@ -10,7 +10,7 @@ from support import ROOT, assert_resumes_exactly, tiny
 
 def test_the_manuals_own_task_learns_resumes_and_drives_the_stand_in(tmp_path, monkeypatch):
     manual = (ROOT / "docs" / "extending.md").read_text()
-    (tmp_path / "cruising.py").write_text(re.search("```python(.*?)```", manual, re.S)[1])
+    (tmp_path / "cruising.py").write_text(re.findall("```python(.*?)```", manual, re.S)[1])
     monkeypatch.syspath_prepend(tmp_path)
     task = {"name": "cruising:Cruise", "options": {"fastest": 1}, "steps": 40}
     assert_resumes_exactly(tiny(task=task), tmp_path)

@@ -11,7 +11,6 @@ from sim2real.core import geometry
 from sim2real.core.errors import InputError
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.pipeline.deployment import export
-from sim2real.pipeline.environments import env_on
 from sim2real.wheeled.rig import RobotState
 
 from support import TINY
@@ -28,7 +27,9 @@ CONFIG = sim2real.load_config("f1tenth", {"real.backend": "standin", "sim.worker
     ],
 )
 def test_reward_and_cost_by_hand(nearest, cost, smooth, ends):
-    state = RobotState(None, np.float32([[2.5, 0, 1]]), np.float32([[3, nearest, 5]]), np.array([False]))
+    state = RobotState(
+        np.zeros((1, 3)), np.float32([[2.5, 0, 1]]), np.float32([[3, nearest, 5]]), np.array([False])
+    )
     outcome = embodiment_of(CONFIG).task.score(state, state)
     assert [part[0] for part in outcome] == pytest.approx([2.5, cost, smooth, ends])
 
@@ -52,8 +53,10 @@ def test_generated_courses_differ_and_begin_between_their_walls():
 def test_every_back_end_sees_the_same_course_and_crashes_into_it(back_end):
     planar = embodiment_of(CONFIG).sim_env("planar", 3, None)
     planar.reset(0)
+    wheeled = embodiment_of(CONFIG)
+    is_standin = back_end == "standin"  # which is taken from behind its guard, to let it crash
     with closing(
-        env_on(embodiment_of(CONFIG), "sim" if back_end == "pybullet" else "real", 3, None)
+        wheeled.env_on(wheeled.real_robot(3).robot) if is_standin else wheeled.sim_env(back_end, 3, None)
     ) as other:
         other.reset(0)
         assert np.percentile(abs(other.state.scan - planar.state.scan), 95) < 0.03

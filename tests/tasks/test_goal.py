@@ -6,7 +6,6 @@ from numpy.testing import assert_allclose
 from sim2real.core import geometry
 from sim2real.core.arrays import DeviceArrays
 from sim2real.embodiments.catalogue import embodiment_of
-from sim2real.embodiments.wheeled.catalogue import WheeledEnv
 from sim2real.pipeline.folders import load_grounding
 from sim2real.wheeled.rig import RobotState
 from sim2real.wheeled.simulators.planar import PlanarRobot
@@ -62,7 +61,7 @@ def test_episodes_begin_clear_of_hazards_and_posts():
 def grounded_on(arrays, config, grounding, stochastic):
     wheeled = embodiment_of(config)
     robot = wheeled.simulators.grounded(PlanarRobot(wheeled.rig, 4, arrays), "planar", grounding, stochastic)
-    return WheeledEnv(robot, config.task)
+    return embodiment_of(config).env_on(robot)
 
 
 def on_torch(config, grounding, device):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from sim2real.core import migrations
 from sim2real.core.errors import InputError
 from sim2real.tasks.wheeled_settings import TaskSettings
 from sim2real.tasks.worlds.grids import read_grid
@@ -49,8 +50,8 @@ def test_the_start_chooses_the_area(track):
 
 
 def test_a_training_from_before_the_key_keeps_its_area(track, caplog):
-    stored = TaskSettings(name="drive", map=track).model_dump(exclude={"map_area", "sensors", "name", "map"})
-    _, starts = read_map(TaskSettings(name="drive", map=track, **stored))
+    stored = TaskSettings(name="drive", map=track).model_dump(exclude={"map_area", "sensors"})
+    _, starts = read_map(TaskSettings(**migrations.config({"version": 1, "task": stored})["task"]))
     assert abs(starts[:, :2]).max(axis=1).min() > 10
     assert "several free areas" in caplog.text
 

@@ -1,14 +1,16 @@
 """A robot behind the safety guard, driven at a fixed rate over any transport."""
 
 import logging
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import NoReturn
 
 import numpy as np
 
+from sim2real.control.guarded import GuardedRobot
 from sim2real.core.arrays import Array
 from sim2real.core.errors import InputError, SafetyStop
-from sim2real.core.robot import RealRobot, Start, State
+from sim2real.core.robot import Start, State
 from sim2real.core.topics import WARY
 from sim2real.safety.client import GuardClient
 from sim2real.safety.link import Link
@@ -19,18 +21,25 @@ log = logging.getLogger(__name__)
 
 _LATECOMERS = 5.0  # seconds for a robot's own nodes to subscribe, if they were started with ours
 _SETTLE = 3.0  # seconds that a reset waits for the robot to come to rest
+_TRIES = 3  # at starting an episode, on a robot that can be put back
 _BACKING = 8.0  # seconds of backing away, at most
 
 
-class LiveRobot(RealRobot):
+class LiveRobot(GuardedRobot):
     """It is measured from where it was at the first reset. Closing it closes its transport."""
 
     def __init__(self, link: Link, transport: RobotTransport, own_guard: bool) -> None:
         super().__init__(link.rig, 1)
-        self.link, self.transport = link, transport
+        self.link = link
+        self.transport = transport
         self._tick: float | None = None
         self._has_driven = False  # in this episode
         self._checked = False
+        self._needs_putting_back = False
+        self._has_started = False  # its first episode
+        self._rules = link.rules()
+        self._is_down = False  # after a fall or a crash
+        self._sent: Command = ()
         with ExitStack() as on_failure:
             on_failure.callback(transport.close)
             link.introduce_to(transport)
@@ -47,6 +56,44 @@ class LiveRobot(RealRobot):
 
     def reset(self, mask: Array, placement: Start) -> State:
         """Stop where it is, and return a state that was sensed only after that."""
+        for _ in range(_TRIES - 1):
+            with self._bearing_a_mishap():
+                return self._begin_episode()
+        return self._begin_episode()
+
+    def put_back(self) -> None:
+        """Once after each episode, have a simulated robot do what a person would."""
+        if not (self.can_be_put_back and self._needs_putting_back):
+            return
+        if self.transport.reset_robot(was_stopped=self._is_down):
+            self._start_over()
+        self._needs_putting_back = False
+        self._is_down = False
+
+    @property
+    def can_be_put_back(self) -> bool:
+        return self.plays_episodes and self.transport.can_reset
+
+    def _start_over(self) -> None:
+        self._guard.start_over()
+        self.sensors.start_over()
+        self._has_driven = False
+
+    @contextmanager
+    def _bearing_a_mishap(self) -> Iterator[None]:
+        """Where the robot can be put back, a stop after a fall or a crash only ends the episode."""
+        try:
+            yield
+        except SafetyStop as stop:
+            is_bearable = self.can_be_put_back and self._has_started and not self.transport.fault
+            if not (is_bearable and self._rules.is_mishap(self.sensors.surroundings())):
+                raise
+            log.info("An episode has ended, since %s", stop)
+            self._is_down = True
+            self._needs_putting_back = True
+
+    def _begin_episode(self) -> State:
+        self.put_back()
         self._await_guard()
         if self._has_driven:  # a robot that was resting stays at rest
             self._between_episodes()
@@ -65,15 +112,28 @@ class LiveRobot(RealRobot):
         self._checked = True
         if is_first_contact:
             self.make_first_contact()
-        return self.unpause()
+        state = self.unpause()
+        self._has_started = True
+        return state
 
     def make_first_contact(self) -> None:
         """Prove the robot's model by moving it with care, before anything trusts it. Raises `SafetyStop`."""
 
     def step(self, command: Array) -> State:
+        state = None
+        with self._bearing_a_mishap():
+            state = self.drive(command)
+        self._needs_putting_back = True
+        self._note_step(command, np.array([self._sent or command[0]]), np.array([self._is_down]))
+        return state or self.sensors.state(self.transport.now())
+
+    def drive(self, command: Array) -> State:
+        """Follow a command for one period. Any stop raises `SafetyStop`."""
         if self._tick is None:
             raise InputError("reset the robot before its first step")
-        now, period, request = self.transport.now, self.rig.period, tuple(command[0].tolist())
+        now = self.transport.now
+        period = self.rig.period
+        request = tuple(command[0].tolist())
         too_late = now() > self._tick + period / 2  # to catch up would be a rush
         due = self._tick = (now() if too_late else self._tick) + period
         self._guard.send(request)
@@ -100,7 +160,7 @@ class LiveRobot(RealRobot):
         raise SafetyStop(reason)
 
     def close(self) -> None:
-        if self.link.rules().settling:  # being laid down is no motion to ground on
+        if self._rules.settling:  # being laid down is no motion to ground on
             self.traffic = None
         try:
             self._guard.close()
@@ -132,12 +192,14 @@ class LiveRobot(RealRobot):
             self._guard.hand_to_operator()
         if self.link.between_episodes == "back_away":
             for _ in range(round(_BACKING / self.rig.period)):
-                if not (away := self.sensors.retreat()):
+                away = self.sensors.retreat()
+                if not away:
                     break
-                self.step(np.array([away]))
+                self.drive(np.array([away]))
 
     def _note_command(self, sent: Command) -> None:
         """What the guard really sent, which may not be what was asked."""
+        self._sent = sent
         self.sensors.note(sent, moving=False)
         if self.traffic:
             self._note("commands", np.array([self.transport.now(), *sent]))

@@ -1,12 +1,16 @@
 """The interface of every task."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from sim2real.control.actions import Action
+from sim2real.control.term_settings import TaskSettings
+from sim2real.control.terms import Cost, Observation, Reward, cost_of, reward_of
 from sim2real.core.arrays import Array, Arrays
-from sim2real.core.robot import Start, State
+from sim2real.core.robot import BaseRig, Start, State
 from sim2real.core.state import Stateful
 from sim2real.core.vec_env import Account
 
@@ -24,16 +28,40 @@ class Outcome(NamedTuple):
 
 
 class BaseTask(Stateful, ABC):
-    """One implementation serves the simulators and the robot, so it sees only the robot's state."""
+    """One implementation serves the simulators and the robot, so it sees only the robot's state.
+
+    A task either declares terms, or sets `features` and writes its own `observe` and `score`.
+    """
 
     saved: ClassVar[tuple[str, ...]] = ("arrays",)
-    arrays: Arrays
-    features: dict[str, int]
-    """The name and width of each part of `observe`'s result, in order."""
     truth_size = 0
     command_low: np.ndarray
     command_high: np.ndarray
-    """The commands that the actions -1 and 1 stand for."""
+    """What the actions -1 and 1 stand for."""
+
+    def __init__(self, settings: TaskSettings, count: int, arrays: Arrays) -> None:
+        self.settings = settings
+        self.count = count
+        self.arrays = arrays
+        self.features: dict[str, int] = {}
+        """The name and width of each part of `observe`'s result, in order."""
+        self.observation_terms: dict[str, Observation] = {}
+        self.optional_observations: dict[str, Observation] = {}
+        """Those that are shown only if `task.observations` names them."""
+        self.reward_terms: dict[str, Reward] = {}
+        self.cost_terms: dict[str, Cost] = {}
+        self.last_rewards: dict[str, Array] = {}
+        self.last_costs: dict[str, Array] = {}
+        """By term, of the step that was just scored."""
+
+    def set_observations(self, terms: Mapping[str, Observation]) -> None:
+        """Make these `Observation`s, by name and in order, the task's `observation_terms` and `features`."""
+        self.observation_terms = dict(terms)
+        self.features = {name: term.width for name, term in terms.items()}
+
+    def action_term(self, rig: BaseRig) -> Action:
+        """How the policy's output becomes a command for a robot with that rig."""
+        return Action(rig)
 
     @property
     def command_bounds(self) -> np.ndarray:
@@ -47,26 +75,55 @@ class BaseTask(Stateful, ABC):
     def begin(self, mask: Array, state: State) -> None:
         """Set up the episodes under `mask`, around wherever their robots turned out to be."""
 
-    def allowed(self, command: Array, state: State) -> Array:
-        """What the robot is given in place of `command`. `state` is as it was sensed."""
-        return command
-
-    def named_costs(self, before: State, after: State) -> dict[str, Array]:
-        """Of the step that was just scored. `train.cost_limits` may give each a limit of its own."""
-        return {}
+    def observe(self, state: State) -> list[Array]:
+        """One (batch, width) array for each of `features`. By default, the `observation_terms`."""
+        return [term.function(state) for term in self.observation_terms.values()]
 
     def truth(self, state: State) -> Array | None:
         """(batch, `truth_size`) numbers near 1 that no sensor gives, for the critics."""
         return None
 
+    def resting(self) -> Array | None:
+        """Which robots have nothing left to do, and are held still. None where that never happens."""
+        return None
+
+    def moved(self, state: State) -> Array | None:
+        """Before each step: all the obstacles that `place` gave, if any has moved."""
+        return None
+
+    def allowed(self, value: Array, state: State) -> Array:
+        """What the action term is given in place of `value`. `state` is as it was sensed."""
+        return value
+
+    def score(self, before: State, after: State) -> Outcome:
+        """Score the step from `before` to `after`: by default, with the `reward_terms` and `cost_terms`.
+
+        A simulator gives the true states, and not the sensed ones.
+        """
+        self.before_scoring(before, after)
+        reward = reward_of(self.reward_terms, self.settings.rewards, before, after, self.arrays)
+        cost = cost_of(self.cost_terms, self.settings.costs, before, after, self.arrays)
+        self.last_rewards = reward.terms
+        self.last_costs = cost.terms
+        terminated = self.terminated(before, after)
+        self.after_scoring(before, after)
+        return Outcome(reward.total, cost.total, cost.smooth, terminated)
+
+    def before_scoring(self, before: State, after: State) -> None:
+        """Work out what several of the step's terms need."""
+
+    def terminated(self, before: State, after: State) -> Array:
+        """Which episodes the step has ended. By default, none."""
+        return self.arrays.flags(self.count, False)
+
+    def after_scoring(self, before: State, after: State) -> None:
+        """Move on, such as to the next goal."""
+
+    def named_costs(self, before: State, after: State) -> dict[str, Array]:
+        """Of the step that was just scored. `train.cost_limits` may give each a limit of its own."""
+        unscored = {name: term for name, term in self.cost_terms.items() if name not in self.last_costs}
+        return self.last_costs | {name: term.amounts(before, after)[0] for name, term in unscored.items()}
+
     def account(self) -> Account | None:
         """What it adds to an evaluation of the episodes that it has begun."""
         return None
-
-    @abstractmethod
-    def score(self, before: State, after: State) -> Outcome:
-        """The step from `before` to `after`. A simulator gives the true states, and not the sensed ones."""
-
-    @abstractmethod
-    def observe(self, state: State) -> list[Array]:
-        """One (batch, width) array for each of `features`."""

@@ -1,11 +1,19 @@
-"""A robot doing a task: the one control loop of training, evaluation, recording and deployment."""
+"""A robot doing a task: the one control loop of training, forecasts, evaluation, recording and deployment.
+
+streams ─▶ observation ─▶ policy ─▶ action ─▶ guard ─▶ robot
+"""
+
+from typing import Any
 
 import numpy as np
 
+from sim2real.control.observer import Observer
+from sim2real.control.operator import Operator
+from sim2real.control.scorer import Scorer
 from sim2real.control.task import BaseTask
 from sim2real.core.arrays import Array, push, select
 from sim2real.core.fusion import fused
-from sim2real.core.robot import Robot
+from sim2real.core.robot import BaseRig, Robot
 from sim2real.core.seeds import derive
 from sim2real.core.spaces import Codec, Part, Spaces
 from sim2real.core.state import Checkpoint
@@ -15,21 +23,25 @@ from sim2real.core.vec_env import Account, Transition, VecEnv
 class TaskEnv(VecEnv):
     """Actions run from -1 to 1, and stand for the task's range of commands."""
 
-    saved = ("robot", "task", "state", "actions", "age")
+    saved = ("robot", "task", "observer", "state", "actions", "age")
 
-    def __init__(self, robot: Robot, task: BaseTask, steps: int, action_history: int, team: int) -> None:
-        """An episode has `steps` steps and `team` robots. Observations end with the last few actions."""
-        self.robot, self.task, self._steps = robot, task, steps
-        self.count, self.arrays = robot.count, task.arrays
+    def __init__(self, robot: Robot, task: BaseTask) -> None:
+        self.robot = robot
+        self.task = task
+        self.count = robot.count
+        self.arrays = task.arrays
         self.resumable = robot.resumable
-        width = len(robot.rig.channels)
-        self.spaces = spaces_of(task, action_history, team)
+        self.operator = Operator()
+        self._before = self.state = robot.blank_state()
+        self.observer = Observer(task, self.state)
+        self.action_term = task.action_term(robot.rig)
+        self._scorer = Scorer(task)
+        self.spaces = _spaces(task, self.observer)
         self._centre = self.arrays.asarray((task.command_high + task.command_low) / 2)
         self._reach = self.arrays.asarray((task.command_high - task.command_low) / 2)
         shares = (task.command_bounds - task.command_low) / (task.command_high - task.command_low).clip(1e-9)
         self._least, self._most = self.arrays.asarray(2 * shares - 1)
-        self._before = self.state = robot.blank_state()
-        self.actions = self.arrays.zeros(self.count, action_history, width)
+        self.actions = self.arrays.zeros(self.count, task.settings.action_history, len(task.command_high))
         self.age = self.arrays.zeros(self.count)
         self._observation: Array = None
 
@@ -41,27 +53,52 @@ class TaskEnv(VecEnv):
     def restart(self, mask: Array) -> Array:
         if not self.arrays.may_hold(mask):
             return self._observation
+        self.age = select(mask, 0, self.age)
+        if self.operator.carries_on():
+            return self._observation
         self.state = self.robot.reset(mask, self.task.place(mask))
         self.task.begin(mask, self.state)
         self.actions = select(mask, 0, self.actions)
-        self.age = select(mask, 0, self.age)
+        self.observer.forget(mask)
         return self.observe()
 
     def step(self, action: Array) -> Transition:
-        self.actions, command = self._taken(self.actions, action)
-        command = self.task.allowed(command, self.robot.sensed(self.state))
-        self._before, self.state = self.state, self.robot.step(command)
+        obstacles = self.task.moved(self.state)
+        if obstacles is not None:
+            self.robot.rearrange(obstacles)
+        self.observer.remember()
+        self.actions, value = self._taken(self.actions, self._unless_resting(action))
+        sensed = self.robot.sensed(self.state)
+        command = self.action_term.command(self.task.allowed(value, sensed), sensed)
+        self._before = self.state
+        self.state = self.robot.step(command)
         self.age = self.age + 1
-        reward, cost, smooth_cost, terminated = self.task.score(self._before, self.state)
+        reward, cost, smooth_cost, terminated = self._scorer.score(self._before, self.state)
         smooth_cost = smooth_cost + self.robot.uncertainty()  # so the policy is careful where data is thin
-        return Transition(self.observe(), reward, cost, smooth_cost, terminated, self.age >= self._steps)
+        guarding = self.robot.guarding()
+        if guarding:
+            terminated = terminated | guarding.stopped
+        truncated = self.age >= self.task.settings.steps
+        return Transition(self.observe(), reward, cost, smooth_cost, terminated, truncated)
+
+    def observe(self) -> Array:
+        self.operator.update(self.state)
+        recent_actions = self.actions.reshape(self.count, -1)
+        self._observation = self.observer.observe(self.robot.sensed(self.state), recent_actions)
+        return self._observation
+
+    def _unless_resting(self, action: Array) -> Array:
+        if self.operator.wants_rest:
+            return self.safe_action()
+        resting = self.task.resting()
+        return action if resting is None else select(resting, self.safe_action(), action)
 
     @fused
     def _taken(self, actions: Array, action: Array) -> tuple[Array, Array]:
-        """The last actions with this one, and its command."""
+        """The last actions with this one, and the value that it stands for."""
         # An infinite action is a fault for the guard to see, not a large one to clip.
         action = self.arrays.xp.where(abs(action) == np.inf, np.nan, action.clip(self._least, self._most))
-        return push(actions, action), self.robot.rig.clamp(self.command_for(action))
+        return push(actions, action), self.action_term.bounded(self.command_for(action))
 
     def command_for(self, action: Array) -> Array:
         return self._centre + self._reach * action
@@ -70,23 +107,31 @@ class TaskEnv(VecEnv):
         return (command - self._centre) / self._reach
 
     def safe_action(self) -> Array:
-        return self.action_for(self.robot.rig.safe_command(self.state))
+        return self.action_for(self.action_term.at_rest(self.state))
 
     def restore(self, checkpoint: Checkpoint) -> None:
         super().restore(checkpoint)
         self.observe()
 
     def named_costs(self) -> dict[str, Array]:
-        return self.task.named_costs(self._before, self.state)
+        return self._scorer.named_costs(self._before, self.state)
+
+    def terms(self) -> dict[str, Array]:
+        guarding = self.robot.guarding()
+        of_the_guard = (
+            {f"guard/{name}": flags for name, flags in guarding._asdict().items()} if guarding else {}
+        )
+        return self._scorer.terms() | of_the_guard
 
     def truth(self) -> Array | None:
-        return self.task.truth(self.state)
+        return self.observer.privileged(self.state)
 
     def pause(self) -> None:
         self.robot.pause()
 
     def unpause(self, observation: Array) -> Array:
-        if (state := self.robot.unpause()) is None:
+        state = self.robot.unpause()
+        if state is None:
             return observation
         self.state = state
         self.actions = self.arrays.xp.zeros_like(self.actions) + self.safe_action()[:, None]
@@ -98,25 +143,38 @@ class TaskEnv(VecEnv):
     def close(self) -> None:
         self.robot.close()
 
-    def observe(self) -> Array:
-        parts = [*self.task.observe(self.robot.sensed(self.state)), self.actions.reshape(self.count, -1)]
-        self._observation = self.arrays.xp.concatenate(parts, axis=1)
-        return self._observation
+
+def spaces_of(task: BaseTask, rig: BaseRig) -> Spaces:
+    """Those of a task's environment, with no robot opened."""
+    return _spaces(task, Observer(task, rig.blank_state(task.count, task.arrays)))
 
 
-def spaces_of(task: BaseTask, action_history: int, team: int) -> Spaces:
+def interface_of(task: BaseTask, rig: BaseRig) -> dict[str, Any]:
+    """The meaning of a policy's inputs and outputs, as plain data."""
+    observer = Observer(task, rig.blank_state(task.count, task.arrays))
+    action_term = task.action_term(rig)
+    return {
+        "observation": [list(part) for part in observer.parts.items()],
+        "observation_terms": observer.layout,
+        "action_term": action_term.name,
+        "channels": [[channel.name, channel.unit] for channel in action_term.channels],
+        "command_range": [task.command_low.tolist(), task.command_high.tolist()],
+    }
+
+
+def _spaces(task: BaseTask, observer: Observer) -> Spaces:
     width = len(task.command_high)
-    observation_size = sum(task.features.values()) + action_history * width
-    low, high = (-1,) * width, (1,) * width
-    parts = (Part(shape=(observation_size,)),)
-    codec = Codec(parts=parts, action_shape=(width,), low=low, high=high, discrete=False)
+    size = sum(observer.parts.values())
+    low = (-1,) * width
+    high = (1,) * width
+    codec = Codec(parts=(Part(shape=(size,)),), action_shape=(width,), low=low, high=high, discrete=False)
+    team = task.settings.robots
     names = [f"robot_{number}" for number in range(team)] if team > 1 else [""]
-    codecs = dict.fromkeys(names, codec)
     return Spaces(
-        observation_size=observation_size,
-        truth_size=task.truth_size,
+        observation_size=size,
+        truth_size=observer.privileged_size,
         low=low,
         high=high,
         team=team,
-        codecs=codecs,
+        codecs=dict.fromkeys(names, codec),
     )

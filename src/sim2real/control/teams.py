@@ -1,5 +1,7 @@
 """A team's rows, arranged for the way that it is controlled."""
 
+from collections.abc import Mapping
+
 from sim2real.control.team_settings import AgentSettings
 from sim2real.core.arrays import Array
 from sim2real.core.vec_env import Transition, VecEnv, VecEnvWrapper, episodes_over
@@ -41,6 +43,7 @@ class Joint(VecEnvWrapper):
         starts = [agent * own.observation_size + at for agent in range(team) for at in own.picture_starts]
         joint = {
             "observation_size": team * own.observation_size,
+            "truth_size": team * own.truth_size,
             "low": team * own.low,
             "high": team * own.high,
         }
@@ -64,8 +67,17 @@ class Joint(VecEnvWrapper):
         return Transition(self._joined(step.observation), reward, cost, smooth_cost, over & ~cut, over & cut)
 
     def named_costs(self) -> dict[str, Array]:
-        costs = self.env.named_costs().items()
-        return {name: self._joined(self.arrays.asarray(each)).mean(axis=1) for name, each in costs}
+        return self._means(self.env.named_costs())
+
+    def terms(self) -> dict[str, Array]:
+        return self._means(self.env.terms())
+
+    def truth(self) -> Array | None:
+        truth = self.env.truth()
+        return None if truth is None else self._joined(truth)
+
+    def _means(self, named: Mapping[str, Array]) -> dict[str, Array]:
+        return {name: self._joined(self.arrays.asarray(each)).mean(axis=1) for name, each in named.items()}
 
     def _joined(self, values: Array) -> Array:
         return values.reshape(self.count, -1)

@@ -52,6 +52,12 @@ def velocity_between(before: Array, after: Array, duration: Array) -> Array:
     return namespace(before).stack([forward, sideways, turn], axis=-1) / duration
 
 
+def distance(point: Array, pose: Array) -> Array:
+    """From each of (batch, 2) points to the position of the pose in its row."""
+    east, north = (point - pose[:, :2]).T
+    return namespace(pose).sqrt(east * east + north * north)
+
+
 def clearance(points: Array, circles: Array) -> Array:
     """Distance from (batch, …, 2) points to the edge of each of (batch, k, 3) circles."""
     circles = circles.reshape(len(circles), *[1] * (points.ndim - 2), *circles.shape[1:])
@@ -84,6 +90,8 @@ def cast(pose: Array, angles: Array, circles: Array, max_range: float) -> Array:
 
 def cast_at_walls(pose: Array, angles: Array, segments: Array, max_range: float) -> Array:
     """The (batch, rays) distance at which each ray meets one of (batch, k, 4) segments."""
+    if segments.shape[1] == 0:
+        return namespace(pose).full((len(pose), len(angles)), max_range, dtype=pose.dtype, device=pose.device)
     if is_worth_compiling(pose, angles, segments, work=_meetings(pose, angles, segments)):
         return _compiled("cast_at_walls", pose, angles, segments, max_range)
     xp = namespace(pose)

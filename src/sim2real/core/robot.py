@@ -27,6 +27,15 @@ class Channel(NamedTuple):
     """Its heading in a log."""
 
 
+class Guarding(NamedTuple):
+    """What the guard did in the last step, with a flag for each robot."""
+
+    changed: Array
+    """Whether it let another command through than the one that was asked for."""
+    stopped: Array
+    """Whether it stopped the robot, and so ended its episode."""
+
+
 class BaseRig(ABC):
     """A robot, set up for a task: what it takes and what it gives."""
 
@@ -58,7 +67,9 @@ class Robot(Stateful, ABC):
     """`count` bodies that take a command every period. A single robot is a batch of one."""
 
     def __init__(self, rig: BaseRig, count: int, arrays: Arrays | None = None) -> None:
-        self.rig, self.count, self.arrays = rig, count, arrays or Arrays()
+        self.rig = rig
+        self.count = count
+        self.arrays = arrays or Arrays()
 
     @property
     def resumable(self) -> bool:
@@ -83,6 +94,10 @@ class Robot(Stateful, ABC):
     def uncertainty(self) -> Array:
         """How unsure a grounded simulator was of its last step, as a share of a large velocity."""
         return 0.0
+
+    def guarding(self) -> Guarding | None:
+        """None for a robot with no guard, as in training."""
+        return None
 
     def pause(self) -> None:
         """The next step will be a while. A robot that lives in real time stops meanwhile."""
@@ -149,6 +164,9 @@ class RobotWrapper(Robot):
 
     def uncertainty(self) -> Array:
         return self.robot.uncertainty()
+
+    def guarding(self) -> Guarding | None:
+        return self.robot.guarding()
 
     def pause(self) -> None:
         self.robot.pause()

@@ -27,17 +27,23 @@ class Section(BaseModel):
         if not isinstance(values, dict):
             return values
         for key, value in values.items():
-            if key not in cls.model_fields:
-                close = difflib.get_close_matches(str(key), [*cls.model_fields, *cls.read_elsewhere], n=1)
-                hint = f"did you mean '{close[0]}'?" if close else "see docs/configuration.md"
-                raise ValueError(f"unknown key '{key}'; {hint}")
+            field = cls.model_fields.get(key)
+            if not field and cls.model_config["extra"] == "forbid":
+                raise ValueError(cls.unknown(key))
             # Pydantic would take `off` for the number 0.
-            if isinstance(value, bool) and cls.model_fields[key].annotation not in (bool, bool | None):
+            if isinstance(value, bool) and not (field and field.annotation in (bool, bool | None)):
                 raise ValueError(
                     f"'{key}' is not a switch, so it takes no true, false, yes, no, on or off; null unsets"
                 )
         left_empty = {key for key, field in cls.model_fields.items() if field.default in ({}, ())}
         return {key: value for key, value in values.items() if value is not None or key not in left_empty}
+
+    @classmethod
+    def unknown(cls, key: Any) -> str:
+        """What to tell a user who gives a key that it lacks."""
+        close = difflib.get_close_matches(str(key), [*cls.model_fields, *cls.read_elsewhere], n=1)
+        hint = f"did you mean '{close[0]}'?" if close else "see docs/configuration.md"
+        return f"unknown key '{key}'; {hint}"
 
     def dotted(self) -> dict[str, Any]:
         """Every value as plain data, by its dotted key."""

@@ -1,5 +1,6 @@
 """A vectorised environment: a batch of episodes, as learners and evaluation see any."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
@@ -77,6 +78,10 @@ class VecEnv(Stateful, ABC):
         """Those of the last step that `train.cost_limits` may name. They are asked for before any restart."""
         return {}
 
+    def terms(self) -> Mapping[str, Array]:
+        """The parts of the last step's reward and cost, and what any guard did, to be logged by name."""
+        return {}
+
     def truth(self) -> Array | None:
         """What a critic may see beside the newest observations, and a policy may not."""
         return None
@@ -126,6 +131,9 @@ class VecEnvWrapper(VecEnv):
     def named_costs(self) -> Mapping[str, Array]:
         return self.env.named_costs()
 
+    def terms(self) -> Mapping[str, Array]:
+        return self.env.terms()
+
     def truth(self) -> Array | None:
         return self.env.truth()
 
@@ -157,38 +165,56 @@ def costs_named(env: VecEnv, names: Sequence[str]) -> list[Array]:
     return [env.arrays.asarray(given[name]) for name in names]
 
 
+class Tally(NamedTuple):
+    """Totals, with a number for each episode. A team's is the mean of its agents'."""
+
+    returns: np.ndarray
+    costs: np.ndarray
+    lengths: np.ndarray
+    named_costs: dict[str, np.ndarray]
+    terms: dict[str, np.ndarray]
+
+
 def play(env: VecEnv, player: Player, episodes: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """The return and the cost of each of `episodes` episodes."""
-    returns, costs = tally(env, player, episodes, seed, names=())
-    return returns, costs
+    return tally(env, player, episodes, seed)[:2]
 
 
-def tally(env: VecEnv, player: Player, episodes: int, seed: int, names: Sequence[str]) -> np.ndarray:
-    """(score, episode): the returns, the costs, and each named cost. A team's is the mean of its agents'.
+def tally(env: VecEnv, player: Player, episodes: int, seed: int, names: Sequence[str] = ()) -> Tally:
+    """Play `episodes` episodes, and total their rewards, their terms, and the costs with those `names`.
 
     Every row plays a set number of whole episodes. Taking the first to finish would favour short ones.
     """
-    totals, team = np.zeros((2 + len(names), 0)), env.spaces.team
+    rounds = []
     observation = env.reset(seed)
+    for number in range(math.ceil(episodes * env.spaces.team / env.count)):
+        if number:
+            observation = env.restart(env.arrays.flags(env.count, True))
+        rounds.append(_one_episode_each(env, player, observation, names))
+    returns, costs, lengths, *rest = np.hstack(rounds)[:, :episodes]
+    named_costs = dict(zip(names, rest, strict=False))
+    return Tally(
+        returns, costs, lengths, named_costs, dict(zip(env.terms(), rest[len(names) :], strict=True))
+    )
+
+
+def _one_episode_each(env: VecEnv, player: Player, observation: Array, names: Sequence[str]) -> np.ndarray:
+    """(score, team): the return, the cost, the length, each named cost and each term."""
+    team = env.spaces.team
+    totals: Array = 0
+    running = env.arrays.flags(env.count, True)
+    player.reset(running)
     while True:
-        total = env.arrays.zeros(len(totals), env.count)
-        running = env.arrays.flags(env.count, True)
-        player.reset(running)
-        while True:
-            idle = env.idle
-            step = env.step(player.act(observation))
-            if idle is not None:
-                player.reset(idle)
-            for row, score in enumerate([step.reward, step.cost, *costs_named(env, names)]):
-                total[row] += score * running
-            running = (running.reshape(-1, team) & ~episodes_over(env, step)[:, None]).reshape(-1)
-            if not running.any():
-                break
-            observation = env.restart(step.ended)
-        totals = np.hstack([totals, np.reshape(total.tolist(), (len(total), -1, team)).mean(axis=2)])
-        if totals.shape[1] >= episodes:
-            return totals[:, :episodes]
-        observation = env.restart(~running)
+        idle = env.idle
+        step = env.step(player.act(observation))
+        if idle is not None:
+            player.reset(idle)
+        scores = [step.reward, step.cost, running, *costs_named(env, names), *env.terms().values()]
+        totals = totals + env.arrays.xp.stack([env.arrays.asarray(each) for each in scores]) * running
+        running = (running.reshape(-1, team) & ~episodes_over(env, step)[:, None]).reshape(-1)
+        if not running.any():
+            return np.reshape(totals.tolist(), (len(totals), -1, team)).mean(axis=2)
+        observation = env.restart(step.ended)
 
 
 def episodes_over(env: VecEnv, step: Transition) -> Array:

@@ -2,25 +2,25 @@
 
 from abc import ABC, abstractmethod
 from contextlib import closing
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, Protocol
 
 import numpy as np
+from typing_extensions import Self
 
+from sim2real.config import Config
 from sim2real.core.errors import InputError
 from sim2real.core.spaces import Spaces
 from sim2real.core.vec_env import Player, VecEnv
+from sim2real.embodiments.plan import Plan
 from sim2real.grounding.grounder import Grounder
 from sim2real.grounding.grounding import Grounding
-from sim2real.grounding.results import Forecast
 from sim2real.logs.marker import Source
 from sim2real.safety.link import Findings, Link
-from sim2real.transports import backends
+from sim2real.standins.driver import SimulatedDriver
 from sim2real.transports.graph import Graph
 
-if TYPE_CHECKING:
-    from sim2real.config import Config, JointedRealSettings, RealSettings
+if TYPE_CHECKING:  # each is slow to import, or missing on a robot's computer
     from sim2real.jointed.grounding.export import ExportedModel
     from sim2real.report.plots import Plot
     from sim2real.runs.policy import Policy
@@ -43,37 +43,9 @@ class RealSide(NamedTuple):
     needs_trained_policy: bool = False
     """Whether training on it must start from one. An environment is made to be explored."""
 
-    @classmethod
-    def of(cls, real: "RealSettings | JointedRealSettings") -> "RealSide":
-        """For a robot."""
-        if real.backend == "standin":
-            return cls("stand-in")
-        address = backends.address(real, real.topics.command)
-        if backends.is_simulated(real):
-            return cls("simulated robot", address)
-        return cls("robot", address, real_time=True, needs_trained_policy=True)
-
     @property
     def is_live(self) -> bool:
         return self.address is not None
-
-
-@dataclass
-class Deployment:
-    """What watches over a policy on the real side, and what that comes to."""
-
-    training: Path
-    grounding: Grounding | None
-    """The one that says how the robot should move."""
-    log: Path | None = None
-    warnings: list[str] = field(default_factory=list)
-    outcome: str | None = None
-    """How its last trip ended, for a task that has trips."""
-    is_over: bool = False
-    """Whether it has nothing left to do, and no way to be given more."""
-
-    def what_is_saved(self) -> str:
-        return f"What it drove is saved in {self.log}." if self.log else "No log of it is saved."
 
 
 class Node(Protocol):
@@ -85,9 +57,17 @@ class Embodiment(ABC):
 
     fast_simulator: ClassVar[str | None] = None
     """A back end that is cheap enough to do most of a training on."""
+    episodes_at_once: ClassVar[int] = 100
+    """The most that an evaluation plays side by side."""
 
-    def __init__(self, config: "Config") -> None:
+    def __init__(self, config: Config, is_training: bool = False) -> None:
         self.config = config
+        self.is_training = is_training
+
+    @property
+    def in_training(self) -> Self:
+        """The same, with any cheaper or more varied form of its task that serves for learning."""
+        return type(self)(self.config, is_training=True)
 
     # Policies
 
@@ -95,9 +75,13 @@ class Embodiment(ABC):
     def interface(self) -> dict[str, Any]:
         """What a policy relies on: its robot, its rate, and the meaning of its inputs and outputs."""
 
+    def particulars(self) -> dict[str, Any]:
+        """What else a policy's file carries, so that it can be run with nothing beside it."""
+        return {}
+
     def spaces(self) -> Spaces:
         """Of its observations and actions."""
-        with closing(self.sim_env(self.fast_simulator or self.local_simulator, 1, None)) as env:
+        with closing(self.sim_env(self.local_simulator, 1, None)) as env:
             return env.spaces
 
     def command_bounds(self) -> np.ndarray | None:
@@ -115,16 +99,6 @@ class Embodiment(ABC):
     # Simulation
 
     @property
-    def in_training(self) -> "Embodiment":
-        """The same, with any cheaper form of its task that serves for learning."""
-        return self
-
-    @property
-    def episodes_at_once(self) -> int:
-        """The most that an evaluation plays side by side."""
-        return 100
-
-    @property
     @abstractmethod
     def simulator(self) -> str:
         """The back end that training ends on."""
@@ -140,19 +114,22 @@ class Embodiment(ABC):
 
     @abstractmethod
     def sim_env(self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu") -> VecEnv:
-        """`count` episodes at once."""
+        """`count` episodes at once, with no guard: what a learner trains in."""
 
-    def single_env(self, on: str, deployment: Deployment) -> VecEnv:
-        """One episode at a time, on "sim" or "real". A live robot is logged."""
-        if on == "sim":
-            return self.sim_env(self.simulator, 1, deployment.grounding)
-        return self.logged_env(deployment) if self.real.is_live else self.real_env(1)
+    def simulated(self, grounding: Grounding | None, seed: int) -> SimulatedDriver:
+        """One robot of its simulator, as a driver."""
+        raise InputError("only a `robot` can be a driver; `make` gives the config's `env`")
+
+    # The control loop, and the real side
 
     @abstractmethod
-    def watched(self, on: str, deployment: Deployment, show: bool, video: Path | None) -> VecEnv:
-        """The same, in a window, or filmed into a file once it is closed."""
+    def loop(self, plan: Plan) -> VecEnv:
+        """Assemble the control loop, with the guard, of a forecast, an evaluation or a deployment."""
 
-    # The real side
+    @property
+    def forecast_episodes(self) -> int:
+        """How many simulated episodes a forecast can afford. With none, the task has no forecast."""
+        return 0
 
     @property
     @abstractmethod
@@ -172,13 +149,6 @@ class Embodiment(ABC):
         return {key: keys[key] for key in _SOURCE_KEYS if keys.get(key) is not None}
 
     @abstractmethod
-    def real_env(self, count: int) -> VecEnv: ...
-
-    def logged_env(self, deployment: Deployment) -> VecEnv:
-        """One real robot, whose motion is kept as a deployment's is, where this kind has such logs."""
-        return self.real_env(1)
-
-    @abstractmethod
     def check(self) -> Findings:
         """About the real side, without moving it."""
 
@@ -186,17 +156,7 @@ class Embodiment(ABC):
     def record(self, out: Path, steps: int, policy: "Policy | None", graph: Graph | None = None) -> None:
         """Append to the log `out`, following test signals or `policy`. A `graph` has its own guard node."""
 
-    @abstractmethod
-    def deployed(
-        self,
-        policy: "Policy",
-        correction: Grounding | None,
-        deployment: Deployment,
-        graph: Graph | None = None,
-    ) -> tuple[VecEnv, Player]:
-        """The real side, and what drives it. `correction` makes up for a training that was not grounded."""
-
-    # Grounding
+    # Groundings, and the report
 
     @property
     @abstractmethod
@@ -204,14 +164,6 @@ class Embodiment(ABC):
 
     def exported_model(self, grounding: Grounding) -> "ExportedModel":
         raise InputError("only a jointed robot's grounding can be exported as a model")
-
-    def forecasts_from(self, grounding: Grounding) -> bool:
-        """Whether a grounding is of a method, and the task of a kind, that can give a forecast."""
-        return False
-
-    def forecast(self, player: Player, grounding: Grounding, episodes: int) -> Forecast:
-        """Of that many real episodes, from a grounding that it `forecasts_from`."""
-        raise NotImplementedError
 
     def plots(self, grounding: Grounding | None, player: Player | None) -> list["Plot"]:
         """For the report."""

@@ -1,7 +1,8 @@
 """The embodiment that a config describes. Each is imported only when it is asked for."""
 
-from sim2real.config import Config
+from sim2real.config import Config, JointedConfig
 from sim2real.embodiments.base import Embodiment
+from sim2real.tasks.navigate.task import NavigateTask
 
 
 def embodiment_of(config: Config) -> Embodiment:
@@ -9,18 +10,16 @@ def embodiment_of(config: Config) -> Embodiment:
         from sim2real.embodiments.gym.embodiment import Gym
 
         return Gym(config)
-    if config.kind == "jointed":
-        from sim2real.embodiments.jointed.embodiment import Jointed
-
-        return Jointed(config)
-    if config.kind == "jointed.legged":
+    if isinstance(config, JointedConfig):
+        from sim2real.embodiments.jointed.arm import Arm
         from sim2real.embodiments.jointed.legged import Legged
 
-        return Legged(config)
-    if config.task.name == "navigate":
-        from sim2real.embodiments.wheeled.navigating import Navigating
-
-        return Navigating(config)
+        return Legged(config) if config.robot.base == "floating" else Arm(config)
     from sim2real.embodiments.wheeled.embodiment import Wheeled
 
-    return Wheeled(config)
+    wheeled = Wheeled(config)
+    if not issubclass(wheeled.task_class, NavigateTask):
+        return wheeled
+    from sim2real.embodiments.wheeled.navigating import Navigating
+
+    return Navigating(config)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sim2real.core.arrays import Array
 from sim2real.core.robot import RealRobot, RobotWrapper, State, Traffic
-from sim2real.embodiments.base import Deployment
+from sim2real.embodiments.plan import Deployment
 from sim2real.logs.deployments import new_log, remove_empty_log
 from sim2real.logs.writer import LogWriter
 
@@ -17,10 +17,11 @@ log = logging.getLogger(__name__)
 def open_log(deployment: Deployment, writer_in: Callable[[Path], LogWriter]) -> LogWriter | None:
     try:
         folder = new_log(deployment.training)
-        writer, deployment.log = writer_in(folder), folder
+        writer = writer_in(folder)
     except OSError as error:
         log.warning("This deployment is not logged: %s", error)
         return None
+    deployment.log = folder
     return writer
 
 
@@ -30,10 +31,17 @@ class LoggedRobot(RobotWrapper):
     robot: RealRobot
 
     def __init__(
-        self, robot: RealRobot, traffic: Traffic, writer: LogWriter | None, deployment: Deployment
+        self,
+        robot: RealRobot,
+        writer: LogWriter | None,
+        deployment: Deployment,
+        traffic: Traffic | None = None,
     ) -> None:
+        """`traffic` takes the robot's rows, where more than the log is to have them."""
         super().__init__(robot)
-        self._deployment, self._ending = deployment, ExitStack()
+        traffic = traffic or {stream: [] for stream in (writer.streams if writer else ())}
+        self._deployment = deployment
+        self._ending = ExitStack()
         self._ending.callback(self._drop_empty_log)
         self._traffic = robot.traffic = traffic
         self._writing = self._ending.enter_context(writer.writing(traffic)) if writer else None

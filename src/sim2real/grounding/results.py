@@ -51,6 +51,7 @@ Forecast = TypedDict(
         "return": list[float],  # the ends of a 90% interval
         "cost": list[float],
         "commands_outside_data": float,
+        "guard_share": float,  # of the simulated steps, those whose command the guard changed
         "advice": list[str],
         "declined": str,  # a sentence that says why there is no `return` and no `cost`
     },

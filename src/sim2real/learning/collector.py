@@ -35,6 +35,8 @@ class Collector(Stateful):
         self._buffers: Rollout | None = None
         self.is_on_gpu = self.env.arrays.device != "cpu"
         self._graph: Captured[Rollout] | None = None
+        self.terms: dict[str, Array] = {}
+        """Each row's total of each reward and cost term, over the last rollout."""
 
     def begin(self, seed: int, memory_size: int) -> None:
         """Abandon the episodes in flight for new ones."""
@@ -57,10 +59,12 @@ class Collector(Stateful):
         """Where the environment is on the GPU, nothing here waits for it."""
         env, stack = self.env, self.env.arrays.xp.stack
         self.observation = env.unpause(self.observation)
+        terms: dict[str, Array] = {}
         for step in range(self.length):
             idle, truth = env.idle, env.truth()
             policy_step = actor(self.observation, self.memory)
             result = env.step(policy_step.for_environment)
+            terms = {name: terms.get(name, 0) + value for name, value in env.terms().items()}
             costs = stack(costs_named(env, self._names), axis=1) if self._names else None
             truth = None if truth is None else stack([truth, env.truth()], axis=1)
             taken = Rollout(
@@ -73,6 +77,7 @@ class Collector(Stateful):
                 forgets = ended if idle is None else ended | idle
                 self.memory = select(forgets, 0, policy_step.memory)
         env.pause()
+        self.terms = terms
         totals = self._totals(rollout.result, rollout.idle)
         return rollout._replace(totals=totals).map(self._tensor)
 

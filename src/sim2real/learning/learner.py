@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -124,7 +125,8 @@ class Learner(Stateful):
         self.collector.env.close()
 
     def _collect_and_update(self) -> tuple[np.ndarray, TrainingStatus, Stats]:
-        """Gives the episodes that ended, and the last update's status and statistics.
+        """Gives the episodes that ended, the last update's status and statistics, and each term's total in
+        an episode.
 
         An epoch is one rollout, or with a replay buffer several short ones.
         """
@@ -133,11 +135,13 @@ class Learner(Stateful):
         rollouts = math.ceil(settings.epoch_steps / rollout_steps)
 
         summaries: list[RolloutSummary] = []
+        terms = Counter[str]()
         with torch_threads(1):
             for _ in range(rollouts):
                 progress = min(1.0, self.steps / settings.steps)
                 experience, summary = self.algorithm.collect(self.collector, progress, self.random)
                 summaries.append(summary)
+                terms.update({name: each.sum().item() for name, each in self.collector.terms.items()})
                 self.steps += summary.steps
 
                 length = self._update_episode_length(summary)
@@ -145,7 +149,8 @@ class Learner(Stateful):
                 status = TrainingStatus(progress, cost, length, len(summaries) == rollouts, tuple(named))
                 stats = self.algorithm.update(experience, status, self.random)
         episodes = np.concatenate([summary.episodes for summary in summaries])
-        return episodes, status, stats
+        episodes_worth = sum(summary.steps for summary in summaries) / length
+        return episodes, status, stats | {name: total / episodes_worth for name, total in terms.items()}
 
     def _due_phase(self) -> Phase:
         for phase in self._phases:

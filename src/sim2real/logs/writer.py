@@ -59,6 +59,10 @@ class LogWriter:
         self._earliest = logged.max(initial=-np.inf) + _PAUSE
         self._shift: float | None = None
 
+    @property
+    def streams(self) -> list[str]:
+        return list(self._paths)
+
     def record(self, robot: RealRobot, steps: Iterable[object]) -> None:
         """Log the robot's messages while going through `steps`, which drive it."""
         robot.traffic = {stream: [] for stream in self._paths}

@@ -1,7 +1,6 @@
 """Whether a policy may drive a live robot, and how fast. Every command that runs one there asks here."""
 
 import logging
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from sim2real.core.errors import InputError
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.results import Forecast
 from sim2real.pipeline import real_results
+from sim2real.pipeline.forecasting import has_forecast
 from sim2real.pipeline.policies import Trained, warnings_of
 from sim2real.pipeline.results import Evaluation
 from sim2real.runs.folder import RunFolder
@@ -19,10 +19,6 @@ from sim2real.runs.folder import RunFolder
 log = logging.getLogger(__name__)
 
 _CONFIDENCE = 0.95
-_OVER_A_LIMIT = re.compile(
-    r"over the (?:cost limit|limit on (?P<name>\S+)): its evaluation in training cost (?P<mean>[\d.]+), "
-    r"against (?:a limit of )?(?P<limit>[\d.e+-]*\d)"
-)
 
 
 class Refused(InputError):
@@ -134,7 +130,7 @@ def announce(config: Config) -> None:
 def _why_no_forecast(trained: Trained, forecast: Forecast | None) -> str:
     """Or nothing, if it has one. A deployment makes none, since the robot's computer has no simulator."""
     grounding = trained.grounding
-    if not (grounding and embodiment_of(trained.config).forecasts_from(grounding)):
+    if not (grounding and has_forecast(embodiment_of(trained.config), grounding)):
         return "the policy has no forecast"
     if not forecast and (results := real_results.all_of(trained)):
         forecast = results[-1].get("forecast")
@@ -144,17 +140,12 @@ def _why_no_forecast(trained: Trained, forecast: Forecast | None) -> str:
 
 
 def _costs_in_training(trained: Trained) -> Iterator[MeasuredCost]:
-    """From the policy's file. Release 2 left only warnings there, and release 1 only a backup."""
+    """From the policy's file; or for one of release 1, from its backup."""
     metadata = trained.policy.metadata
     train = trained.config.train
     if "costs" in metadata:
         for cost in metadata["costs"]:
-            yield MeasuredCost("in training", **cost)
-    elif "digest" in metadata:
-        for said in filter(None, map(_OVER_A_LIMIT.search, metadata["warnings"])):
-            mean = float(said["mean"])
-            limit = float(said["limit"])
-            yield MeasuredCost("in training", mean, limit, train.evaluation_episodes, name=said["name"])
+            yield MeasuredCost("in training", **({"episodes": train.evaluation_episodes} | cost))
     elif train.cost_limit is not None and not trained.is_bare:
         backup = RunFolder(trained.folder).load_backup()
         if backup and backup["learner"]["best"]:

@@ -13,14 +13,14 @@ from sim2real.core.errors import InputError, telling_what_is_saved
 from sim2real.core.files import as_path, write_atomically
 from sim2real.core.ownership import claim_file, is_ours, make_way
 from sim2real.core.seeds import derive
-from sim2real.core.vec_env import Player, VecEnv, play
-from sim2real.embodiments.base import Deployment
+from sim2real.core.vec_env import Player, Tally, VecEnv, tally
 from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.embodiments.plan import Deployment, Plan
 from sim2real.grounding.grounding import Grounding
 from sim2real.pipeline import folders, policies
 from sim2real.pipeline.admission import admit, announce, objections
 from sim2real.pipeline.folders import Overrides, StrPath
-from sim2real.pipeline.results import CheckResult, DeployResult
+from sim2real.pipeline.results import CheckResult, DeployResult, guard_stops
 from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE
 from sim2real.transports.graph import Graph
 
@@ -50,7 +50,8 @@ def deploy(
     trained = policies.open_trained(folder, overrides, config, grounding)
     if correct_with is not None and (trained.grounding or trained.lacks):
         raise InputError("this policy was trained grounded, so its actions need no correcting")
-    config, policy = trained.config, trained.policy
+    config = trained.config
+    policy = trained.policy
     embodiment = embodiment_of(config)
     correction = folders.load_grounding(config, correct_with)
     if correction:
@@ -60,13 +61,15 @@ def deploy(
     trained, warnings = admitted(trained, force, correction)
     before_moving(config)
     count = episodes or (None if embodiment.real.real_time else 1)
-    env, player, deployment = deployed(trained, correction)
+    env, deployment = deployed(trained, correction)
     with telling_what_is_saved(deployment.what_is_saved), closing(env):
         policy.check_spaces(env.spaces)
         numbers = itertools.islice(itertools.count(1), count)
         numbers_left = itertools.takewhile(lambda _: not deployment.is_over, numbers)
-        results = [episode(env, player, config.seed, number) for number in numbers_left]
-    mean_return, mean_cost = np.mean(results, axis=0).tolist()
+        results = [episode(env, policy.player, config.seed, number) for number in numbers_left]
+    mean_return, mean_cost = np.mean([played[:2] for played in results], axis=(0, 2)).tolist()
+    stops = sum(played.terms.get("guard/stopped", np.zeros(1)).sum() for played in results)
+    warnings += guard_stops(round(stops), len(results))
     result: DeployResult = {
         "played_on": embodiment.real.name,
         "episodes": len(results),
@@ -95,16 +98,22 @@ def admitted(
 
 def deployed(
     trained: policies.Trained, correction: Grounding | None, graph: Graph | None = None
-) -> tuple[VecEnv, Player, Deployment]:
-    deployment = Deployment(trained.folder, correction or trained.grounding)
-    return *embodiment_of(trained.config).deployed(trained.policy, correction, deployment, graph), deployment
+) -> tuple[VecEnv, Deployment]:
+    deployment = Deployment(trained.folder)
+    plan = Plan(
+        groundings=(correction or trained.grounding,),
+        deployment=deployment,
+        is_deployed=True,
+        correction=correction,
+        graph=graph,
+    )
+    return embodiment_of(trained.config).loop(plan), deployment
 
 
-def episode(env: VecEnv, player: Player, seed: int, number: int) -> tuple[float, float]:
-    """Its return and cost."""
-    (total,), (cost,) = play(env, player, 1, derive(seed, f"deployed episode {number}"))
-    log.info("Episode %d: return %.1f, cost %.0f", number, total, cost)
-    return total, cost
+def episode(env: VecEnv, player: Player, seed: int, number: int) -> Tally:
+    played = tally(env, player, 1, derive(seed, f"deployed episode {number}"))
+    log.info("Episode %d: return %.1f, cost %.0f", number, played.returns[0], played.costs[0])
+    return played
 
 
 def check(config: Config, policy: StrPath | None = None) -> CheckResult:

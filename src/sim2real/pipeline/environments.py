@@ -1,4 +1,4 @@
-"""`make`, `make_vec` and `make_sb3`."""
+"""`make`, `make_vec`, `make_sb3` and `simulated`."""
 
 from typing import Any, Literal
 
@@ -9,6 +9,7 @@ from sim2real.core.extras import import_extra
 from sim2real.core.vec_env import VecEnv
 from sim2real.embodiments.base import Embodiment
 from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.embodiments.plan import Plan
 from sim2real.grounding.grounding import Grounding
 from sim2real.integrations.to_gymnasium import RobotEnv, RobotVectorEnv
 from sim2real.pipeline.folders import StrPath, load_grounding
@@ -57,6 +58,21 @@ def make_sb3(
     return StableBaselinesEnv(make_vec(config, n, on, grounding), cost_weight)
 
 
+def simulated(config: ConfigSource, grounding: StrPath | None = None, seed: int = 0) -> Any:
+    """The simulator as a driver, for a controller of your own: `send`, `read`, `advance`, `reset` and
+    `close`.
+
+    With a `grounding`, each `seed` draws one plausible robot, whose sensors have the faults that were
+    measured. It reads what the robot would: `pose`, `velocity` and `scan` for a base, and `joint_positions`
+    and `joint_velocities` for joints, with `orientation` and `angular_velocity` on legs. No guard stands in
+    between.
+    """
+    config = load_config(config)
+    embodiment = embodiment_of(config)
+    loaded = load_grounding(config, grounding)
+    return embodiment.simulated(loaded and embodiment.grounder.drawn(loaded, seed), seed)
+
+
 def registered(
     config: ConfigSource, on: Where = "sim", grounding: StrPath | None = None, render_mode: str | None = None
 ) -> Any:
@@ -77,7 +93,7 @@ def env_on(embodiment: Embodiment, on: Where, count: int, grounding: Grounding |
     if on not in ("sim", "real"):
         raise InputError(f"`on` must be 'sim' or 'real', not {on!r}")
     return (
-        embodiment.real_env(count)
+        embodiment.loop(Plan(count=count))
         if on == "real"
         else embodiment.sim_env(embodiment.simulator, count, grounding)
     )

@@ -16,15 +16,15 @@ from sim2real.core.errors import InputError, telling_what_is_saved
 from sim2real.core.files import as_path
 from sim2real.core.seeds import derive
 from sim2real.core.vec_env import tally
-from sim2real.embodiments.base import Deployment
 from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.embodiments.plan import Deployment, Plan
 from sim2real.grounding.results import forecast_in_words, outside_forecast
-from sim2real.pipeline import examples, real_results
+from sim2real.pipeline import examples, forecasting, real_results
 from sim2real.pipeline.admission import admit, announce
-from sim2real.pipeline.environments import Where, env_on
+from sim2real.pipeline.environments import Where
 from sim2real.pipeline.folders import Overrides, StrPath
 from sim2real.pipeline.policies import Trained, open_trained, warn_of, warn_of_lack
-from sim2real.pipeline.results import NO_COST, Evaluation
+from sim2real.pipeline.results import NO_COST, Evaluation, guard_stops
 from sim2real.report.video import SUFFIXES
 
 log = logging.getLogger(__name__)
@@ -44,7 +44,8 @@ def evaluate(
 ) -> Evaluation:
     """The mean `return` and `cost` of a training's policy, with 95% confidence intervals.
 
-    The simulator is grounded as it was in training. The episodes are ones that training never saw:
+    The simulator is grounded as it was in training, and the guard acts there as on the robot.
+    The episodes are ones that training never saw:
     by default 100, or `run.episodes` on a live robot. With the default grounding, there is also a
     `forecast` of as many episodes on the real robot, made before it moves. A real result is stored in the
     folder, for the report. `warnings` repeats the training's. `show` opens the simulator's window, and
@@ -76,7 +77,8 @@ def evaluate_with(
     embodiment = embodiment_of(config)
     film = None if video is None else as_path(video)
     live = on == "real" and embodiment.real.is_live
-    if watched := bool(show or film):
+    watched = bool(show or film)
+    if watched:
         _check_watchable(live, show, film)
     if on not in ("sim", "real"):
         raise InputError(f"`on` must be 'sim' or 'real', not {on!r}")
@@ -88,8 +90,8 @@ def evaluate_with(
     warnings = warn_of(policy, grounding) + warn_of_lack(trained, "there is no forecast")
     changed = dict(overrides or {}) if is_bare else real_results.changed_keys(training, overrides)
     forecast = None
-    if grounding and embodiment.forecasts_from(grounding):
-        forecast = embodiment.forecast(policy.player, grounding, episodes)
+    if grounding and forecasting.has_forecast(embodiment, grounding):
+        forecast = forecasting.forecast(embodiment, policy.player, grounding, episodes)
     if on == "real" and forecast:
         log.info("%s", forecast_in_words(forecast))
     is_slowed = False
@@ -97,26 +99,34 @@ def evaluate_with(
         config, cautions, is_slowed = admit(trained, force, forecast)
         embodiment = embodiment_of(config)
         warnings += cautions
+        if is_slowed:
+            changed["real.guard.speed_scale"] = config.real.guard.speed_scale
     if on == "real":
         before_moving(config)
 
     seed = derive(config.seed, "evaluation")
-    deployment = Deployment(training, grounding)
+    deployment = Deployment(training)
 
     def what_is_saved() -> str:
         return f"No result is saved, since the evaluation did not finish. {deployment.what_is_saved()}"
 
     with telling_what_is_saved(what_is_saved):
-        if watched:
-            env = embodiment.watched(on, deployment, show, film)
-        elif live or (on == "sim" and embodiment.simulator != embodiment.local_simulator):
-            env = embodiment.single_env(on, deployment)
-        else:
-            env = env_on(embodiment, on, min(episodes, embodiment.episodes_at_once), grounding)
-        with closing(env):
+        one_at_a_time = (
+            watched or live or (on == "sim" and embodiment.simulator != embodiment.local_simulator)
+        )
+        plan = Plan(
+            backend=embodiment.simulator if on == "sim" else None,
+            groundings=(grounding,),
+            count=1 if one_at_a_time else min(episodes, embodiment.episodes_at_once),
+            deployment=deployment if live else None,
+            show=show,
+            video=film,
+        )
+        with closing(embodiment.loop(plan)) as env:
             policy.check_spaces(env.spaces)
-            returns, costs, *named = tally(env, policy.player, episodes, seed, [*config.train.limits])
+            played = tally(env, policy.player, episodes, seed, [*config.train.limits])
             account = env.account()
+    returns, costs = played[:2]
     result: Evaluation = {
         "played_on": "simulator" if on == "sim" else embodiment.real.name,
         "episodes": episodes,
@@ -128,9 +138,13 @@ def evaluate_with(
         "warnings": warnings,
         "overrides": changed,
     }
-    if limits := config.train.limits:
-        result["costs"] = {name: float(each.mean()) for name, each in zip(limits, named, strict=True)}
-        result["cost_limits"] = limits
+    if config.train.limits:
+        result["costs"] = {name: float(each.mean()) for name, each in played.named_costs.items()}
+        result["cost_limits"] = config.train.limits
+    if played.terms:
+        result["terms"] = {name: float(each.mean()) for name, each in played.terms.items()}
+        result["guard_share"] = forecasting.guard_share(played)
+        warnings += guard_stops(round(played.terms["guard/stopped"].sum()), episodes)
     if account:
         result.update(cast(Evaluation, account.measures))
         if account.examples and not is_bare:

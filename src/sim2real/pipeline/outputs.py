@@ -62,6 +62,7 @@ class Outputs:
         state = backup["learner"]
         shortcomings = self._judge.shortcomings(backup) if is_the_best else []
         metadata = policy_metadata(self._config) | {"agents": state["spaces"]["codecs"]}
+        metadata |= embodiment_of(self._config).particulars()
         metadata |= {"digest": digest(weights), "warnings": shortcomings}
         metadata |= {"costs": _costs_of(state["best"], self._config.train) if is_the_best else []}
         metadata |= {"grounding": self._grounding and self._grounding.identity}

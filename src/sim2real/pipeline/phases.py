@@ -10,8 +10,8 @@ from sim2real.config import Config, load_config
 from sim2real.control.teams import controlled
 from sim2real.core.errors import InputError
 from sim2real.core.vec_env import VecEnv
-from sim2real.embodiments.base import Deployment
 from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.embodiments.plan import Deployment, Plan
 from sim2real.grounding.grounding import Grounding
 from sim2real.learning.learner import Phase
 
@@ -22,7 +22,8 @@ def phases_of(
     config: Config, grounding: Grounding | None, device: str, folder: Path | None = None
 ) -> list[Phase]:
     """A live robot's motion is logged in the training's `folder`."""
-    train, embodiment = config.train, embodiment_of(config)
+    train = config.train
+    embodiment = embodiment_of(config)
     if train.traits.own_workers and train.ray_address:
         device = "cpu"  # its actors ask for no GPU
     final = _REAL if train.target == "real" else embodiment.simulator
@@ -45,7 +46,8 @@ def phases_of(
 
 def _pretraining_steps(config: Config) -> int:
     """Rounded down to whole epochs, so that the final phase is never empty."""
-    train, count = config.train, _fast_count(config)
+    train = config.train
+    count = _fast_count(config)
     epoch = math.ceil(train.epoch_steps / count) * count
     return int(train.pretrain.share * train.steps) // epoch * epoch
 
@@ -56,10 +58,9 @@ def _env(
     embodiment = embodiment_of(config).in_training
     if backend != _REAL:
         env = embodiment.sim_env(backend, count, grounding, device)
-    elif folder and embodiment.real.is_live:
-        env = embodiment.logged_env(Deployment(folder, None))
     else:
-        env = embodiment.real_env(count)
+        deployment = Deployment(folder) if folder and embodiment.real.is_live else None
+        env = embodiment.loop(Plan(count=count, deployment=deployment))
     return controlled(env, config.agents)
 
 

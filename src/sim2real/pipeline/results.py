@@ -8,6 +8,17 @@ from sim2real.grounding.results import Errors, Forecast, GroundResult
 
 NO_COST = "The environment gave no info['cost'], so nothing shows whether train.cost_limit is kept."
 
+
+def guard_stops(stops: int, episodes: int, kind: str = "episodes") -> list[str]:
+    """A warning, if the guard ended any simulated episodes."""
+    if not stops:
+        return []
+    return [
+        f"The guard ended {stops} of {episodes} {kind} with a stop. "
+        "On a physical robot, a stop ends the whole run."
+    ]
+
+
 # `return` cannot be an attribute's name.
 Scores = TypedDict("Scores", {"return": float, "cost": float})
 
@@ -63,6 +74,11 @@ class Evaluation(MeanScores):
     played_on: str
     episodes: int
     forecast: NotRequired[Forecast]
+    terms: NotRequired[dict[str, float]]
+    """For a robot, an episode's mean total of each `reward/NAME` and `cost/NAME`; and of the steps that the
+    guard changed and stopped, as `guard/changed` and `guard/stopped`."""
+    guard_share: NotRequired[float]
+    """The share of the steps in which the guard changed the command."""
     costs: NotRequired[dict[str, float]]
     cost_limits: NotRequired[dict[str, float]]
     """The mean of each named cost that has a limit, and that limit."""

@@ -1,15 +1,14 @@
 """A robot in a window or on film, whatever draws it."""
 
 import time
-from abc import abstractmethod
 from contextlib import closing
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any, Protocol
 
 from PIL import Image
 
 from sim2real.core.arrays import Array
-from sim2real.core.robot import Robot, RobotWrapper, State
+from sim2real.core.robot import Robot, RobotWrapper, Start, State
 from sim2real.report import video
 
 
@@ -21,38 +20,52 @@ class Viewer(Protocol):
     def close(self) -> None: ...
 
 
+class Camera(Protocol):
+    frame_period: float
+    """In seconds."""
+
+    def viewer(self, window: bool) -> Viewer: ...
+
+    def shot(self, state: State, placement: Start) -> Any:
+        """What its viewer needs to draw the present moment."""
+
+
 class FilmedRobot(RobotWrapper):
     """A film is drawn once the robot is closed, so that drawing never holds up a command."""
 
-    frame_period: ClassVar[float]
-    """In seconds."""
-
-    def __init__(self, robot: Robot, show: bool, film: Path | None) -> None:
+    def __init__(self, robot: Robot, camera: Camera, show: bool, film: Path | None) -> None:
         super().__init__(robot)
-        self._film, self._shots, self._steps = film, list[Any](), 0
-        self._window = self._viewer(window=True) if show else None
+        self._camera = camera
+        self._film = film
+        self._shots: list[Any] = []
+        self._steps = 0
+        self._window = camera.viewer(window=True) if show else None
+
+    def reset(self, mask: Array, placement: Start) -> State:
+        if mask[0]:
+            self._placement = placement
+        self._state = self.robot.reset(mask, placement)
+        return self._state
+
+    def rearrange(self, obstacles: Array) -> None:
+        self._placement = self._placement._replace(obstacles=obstacles)
+        self.robot.rearrange(obstacles)
 
     def step(self, command: Array) -> State:
-        shot = self._shot()
+        shot = self._camera.shot(self._state, self._placement)
         self._steps += 1
-        while len(self._shots) * self.frame_period < self._steps * self.rig.period - 1e-9:
+        while len(self._shots) * self._camera.frame_period < self._steps * self.rig.period - 1e-9:
             self._shots.append(shot)
         if self._window:
             self._window.show(shot)
             time.sleep(self.rig.period)
-        return self.robot.step(command)
+        self._state = self.robot.step(command)
+        return self._state
 
     def close(self) -> None:
         self.robot.close()
         if self._window:
             self._window.close()
         if self._film and self._shots:
-            with closing(self._viewer(window=False)) as viewer:
-                video.save(map(viewer.photograph, self._shots), self.frame_period, self._film)
-
-    @abstractmethod
-    def _viewer(self, window: bool) -> Viewer: ...
-
-    @abstractmethod
-    def _shot(self) -> Any:
-        """What its viewer needs to draw the present moment."""
+            with closing(self._camera.viewer(window=False)) as viewer:
+                video.save(map(viewer.photograph, self._shots), self._camera.frame_period, self._film)

@@ -1,19 +1,16 @@
 """Episodes in a window or on film, drawn by PyBullet whatever moves the robot."""
 
 import itertools
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from sim2real.core.streams import STDERR, silenced
-from sim2real.embodiments.jointed.catalogue import JointedEnv
 from sim2real.jointed.engines.bullet_engine import links_of, shape_of
 from sim2real.jointed.engines.bullet_model import urdf_of
 from sim2real.jointed.legged.rig import LegState
 from sim2real.jointed.rig import FreeObject, JointRig, JointState
-from sim2real.report.filmed import FilmedRobot
 
 with silenced(STDERR):  # PyBullet announces its build time
     import pybullet
@@ -107,17 +104,3 @@ class Viewer:
     def _add(self, thing: FreeObject, pose: list[float], colour: tuple[float, ...]) -> int:
         shape = pybullet.createVisualShape(**shape_of(thing, "length"), rgbaColor=colour, **self._world)
         return int(pybullet.createMultiBody(0, -1, shape, pose[:3], np.roll(pose[3:], -1), **self._world))
-
-
-class Watched(FilmedRobot):
-    frame_period = 0.04
-
-    def __init__(self, env: JointedEnv, show: bool, film: Path | None) -> None:
-        self._env = env
-        super().__init__(env.robot, show, film)
-
-    def _viewer(self, window: bool) -> Viewer:
-        return Viewer(self._env.task.rig, window)
-
-    def _shot(self) -> Shot:
-        return Shot(self._env.state, self._env.task.spheres())

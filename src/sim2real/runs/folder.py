@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from typing_extensions import NotRequired, TypedDict
 
+from sim2real.core import migrations
 from sim2real.core.files import Damaged, Format, append, write_atomically
 from sim2real.core.ownership import claim_folder
 from sim2real.core.state import Checkpoint
@@ -17,7 +18,7 @@ if TYPE_CHECKING:  # it imports TensorBoard, which the robot lacks
 
 log = logging.getLogger(__name__)
 
-BACKUP = Format("backup", 1)
+BACKUP = Format("backup", 2)
 CONFIG_FILE, POLICY_FILE = "config.yaml", "policy.onnx"
 TRAINING_FILES = (CONFIG_FILE, POLICY_FILE, "grounding.pkl", "progress.csv", "train.log")
 """Those that a training writes, beside its backups."""
@@ -122,8 +123,4 @@ class RunFolder:
 
 
 def _load(path: Path) -> Backup:
-    backup = BACKUP.load(path)
-    best = backup.get("learner", {}).get("best")
-    if best and "phase" not in best:  # an older one was evaluated only where it was trained
-        best["phase"] = next(row["phase"] for row in backup["rows"] if row["steps"] == best["steps"])
-    return cast(Backup, backup)
+    return cast(Backup, migrations.backup(BACKUP.load(path)))

@@ -3,6 +3,7 @@
 import csv
 import io
 import time
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -24,11 +25,11 @@ EpochResult = TypedDict(
         "evaluation_cost": float | None,
     },
 )
-"""None is a value that was not measured. The algorithm's own statistics follow these keys."""
+"""None is a value that was not measured. The algorithm's statistics follow, and then the task's terms."""
 
 
 class Row(EpochResult):
-    """A line of progress.csv. A training's rows all have the same keys, which are stored names."""
+    """A line of progress.csv. Its keys are stored names."""
 
     epoch: int
     seconds: float
@@ -38,17 +39,27 @@ class Metrics:
     """Begins from the backup's rows, dropping what a killed process logged after its last backup."""
 
     def __init__(self, folder: Path, rows: list[Row]) -> None:
-        self._table, self._empty = folder / "progress.csv", not rows
+        self._table = folder / "progress.csv"
+        self._rows = list(rows)
         self._events = folder / f"events.out.tfevents.{time.time_ns()}"
-        write_atomically(self._table, _lines(rows, header=True))
+        self._write_table()
         self._send(file_version="brain.Event:2")
         self._send(step=rows[-1]["steps"] + 1 if rows else 0, session_log={"status": "START"})
 
     def add(self, row: Row) -> None:
-        append(self._table, _lines([row], header=self._empty))
-        self._empty = False
+        self._rows.append(row)
+        if row.keys() <= self._columns.keys():
+            append(self._table, _lines([row], self._columns))
+        else:  # as when a stage of a curriculum brings a new term
+            self._write_table()
         scalars = [{"tag": name, "simple_value": x} for name, x in row.items() if isinstance(x, float)]
         self._send(step=row["steps"], summary={"value": scalars})
+
+    def _write_table(self) -> None:
+        self._columns = {name: name for row in self._rows for name in row}
+        write_atomically(
+            self._table, _lines([self._columns, *self._rows], self._columns) if self._rows else b""
+        )
 
     def _send(self, **event: Any) -> None:
         """Not through `SummaryWriter`, whose thread meets a full disk with a traceback."""
@@ -57,11 +68,7 @@ class Metrics:
         append(self._events, record.getvalue())
 
 
-def _lines(rows: list[Row], header: bool) -> bytes:
+def _lines(rows: Iterable[Mapping[str, Any]], columns: Iterable[str]) -> bytes:
     text = io.StringIO()
-    if rows:
-        writer = csv.DictWriter(text, list(rows[-1]), lineterminator="\n")
-        if header:
-            writer.writeheader()
-        writer.writerows(rows)
+    csv.DictWriter(text, list(columns), lineterminator="\n").writerows(rows)
     return text.getvalue().encode()

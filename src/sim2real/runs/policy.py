@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from sim2real.core import migrations
 from sim2real.core.errors import InputError
 from sim2real.core.files import Format
 from sim2real.core.spaces import Codec, Spaces
@@ -43,8 +44,7 @@ class Policy:
             )
         self.metadata: dict[str, Any] = json.loads(stored) if stored else described() if described else {}
         POLICY.check(self.metadata, path)
-        older_embodiment = "gym" if "env" in self.metadata else "wheeled"
-        self.metadata = {"embodiment": older_embodiment, "warnings": []} | self.metadata
+        self.metadata = migrations.policy(self.metadata)
         self._agents = {name: Codec(**codec) for name, codec in self.metadata["agents"].items()}
         together = len(self._agents) if self.metadata["control"] == "centralized" else 1
         if not stored:

@@ -20,9 +20,15 @@ class GuardLost(SafetyStop):
 class GuardClient:
     def __init__(self, link: Link, transport: RobotTransport, own: bool, sensors: Sensors) -> None:
         """With `own`, start an enabled guard. Otherwise one runs as a node beside this one."""
-        self._link, self._transport, self._own, self._sensors = link, transport, own, sensors
-        self._status, self._heard = Status(Level.WARN, GUARD, "starting"), -math.inf
-        self._moved, self._lost, self._closed = False, False, threading.Event()
+        self._link = link
+        self._transport = transport
+        self._own = own
+        self._sensors = sensors
+        self._status = Status(Level.WARN, GUARD, "starting")
+        self._heard = -math.inf
+        self._moved = False
+        self._lost = False
+        self._closed = threading.Event()
         self._was_driving = False
         self._request = transport.publisher(link.request())
         self._rules = link.rules()
@@ -66,12 +72,17 @@ class GuardClient:
             lambda: self._heard > -math.inf and transport.has_peer(self._link.request())
         ):
             raise GuardLost(f"no safety guard answers on {transport.resolve(STATUS.name)}")
-        if needs_operator := not (self._own or self._is_driving()):
+        needs_operator = not (self._own or self._is_driving())
+        if needs_operator:
             self._await_operator()
         elif not transport.wait_until(lambda: self._was_driving or self._status.level == Level.ERROR):
             raise InputError(f"nothing moved: {self._status.message}. `sim2real check` tells more")
         self.check()
         return needs_operator
+
+    def start_over(self) -> None:
+        """Its own guard has begun anew, and will drive once it has heard the sensors."""
+        self._was_driving = self._status.level == Level.OK
 
     def disable(self) -> None:
         try:
@@ -112,12 +123,15 @@ class GuardClient:
         return self._status.level == Level.OK
 
     def _take_status(self, status: Status) -> None:
-        self._status, self._heard = status, self._transport.monotonic()
+        self._status = status
+        self._heard = self._transport.monotonic()
         self._was_driving |= status.level == Level.OK
 
     def _watch(self) -> None:
         """On its own thread, so that a dead guard stops the robot whatever the program is doing."""
-        timeout, now, deadline = self._link.guard.guard_timeout, self._transport.monotonic(), math.inf
+        timeout = self._link.guard.guard_timeout
+        now = self._transport.monotonic()
+        deadline = math.inf
         while not self._closed.wait(0.01):
             before, now = now, self._transport.monotonic()
             if not timeout < now - self._heard < math.inf:

@@ -62,6 +62,10 @@ class Sensors(ABC):
         """Drop what has been heard of the robot's motion."""
 
     @abstractmethod
+    def start_over(self) -> None:
+        """Drop all that would make a robot that was moved by hand look faulty. The anchor stays."""
+
+    @abstractmethod
     def heard_since(self, moment: float) -> bool:
         """Whether every stream has, by the transport's monotonic clock."""
 

@@ -24,10 +24,14 @@ class GuardNode:
     def __init__(self, link: Link, transport: Transport, autostart: bool, switch: str = ENABLE) -> None:
         """`switch` enables and disables it."""
         link.introduce_to(transport)
-        self._link, self._transport, self._rules = link, transport, link.rules()
-        self._guard, self._lock = enable(Guard(), autostart), threading.Lock()
+        self._link = link
+        self._transport = transport
+        self._rules = link.rules()
+        self._guard = enable(Guard(), autostart)
+        self._lock = threading.Lock()
         self._moved_at = self._sent_at = self._diagnosed_at = self._dead_man_time = -math.inf
-        self._e_stop, self._name = False, transport.resolve(GUARD)
+        self._e_stop = False
+        self._name = transport.resolve(GUARD)
         self._is_ending = False
         self._idle_at = transport.monotonic()  # when the robot last had no reason to move
         self._sensors = link.sensors(transport, for_guard=True)
@@ -59,6 +63,13 @@ class GuardNode:
         if now - self._diagnosed_at >= _DIAGNOSTICS_PERIOD:
             self._diagnosed_at = now
             self._diagnostics(Sample(status, self._transport.now()))
+
+    def start_over(self) -> None:
+        """Forget what the robot was doing, and wait to drive it: it has been put back by hand."""
+        self._sensors.start_over()
+        self._idle_at = self._transport.monotonic()
+        with self._lock:
+            self._guard = enable(Guard(), True)
 
     def stop(self) -> None:
         """Bring the robot to a rest that it can be left in, for good."""
@@ -92,7 +103,8 @@ class GuardNode:
 
     def _take_e_stop(self, pressed: bool) -> None:
         self._e_stop = pressed
-        self._update()  # now, so that the briefest press latches
+        if pressed:
+            self._update()  # now, so that the briefest press latches
 
     def _take_wary(self, wary: bool) -> None:
         self._rules = self._link.rules(wary)
@@ -100,7 +112,8 @@ class GuardNode:
     def _take_buttons(self, buttons: Sequence[int]) -> None:
         held = dict(enumerate(buttons)).get(self._link.guard.dead_man_button or 0)
         self._dead_man_time = self._transport.monotonic() if held else -math.inf
-        self._update()
+        if not held:
+            self._update()
 
     def _take_enable(self, enabled: bool) -> Reply:
         guard = self._update(lambda guard: enable(guard, enabled and not self._is_ending))
@@ -111,7 +124,8 @@ class GuardNode:
     def _update(self, change: Callable[[Guard], Guard] = lambda guard: guard, forward: bool = False) -> Guard:
         """Apply `change` and the rules, and tell the motors whatever follows."""
         with self._lock:
-            before, now = self._guard, self._transport.monotonic()
+            before = self._guard
+            now = self._transport.monotonic()
             guard = self._guard = judge(change(before), self._senses(), now, self._rules, self._link.guard)
             if guard.moving or (self._sent_at > -math.inf and not self._is_at_rest):
                 self._moved_at = now

@@ -76,6 +76,10 @@ class Rules(ABC):
         """Why the robot should not be where it is; or nothing. Getting there stops it. It may come back."""
 
     @abstractmethod
+    def is_mishap(self, around: Surroundings) -> bool:
+        """Whether the robot has fallen or crashed, so that putting it back would mend a stop."""
+
+    @abstractmethod
     def limit(self, request: Command, last: Command, elapsed: float, around: Surroundings) -> Command:
         """`request`, held to every limit. `last` was let through `elapsed` seconds ago.
 

@@ -11,6 +11,9 @@ from sim2real.safety.rules import Command
 class RobotTransport(Transport):
     """A transport as the program holds it, with a robot at the other end."""
 
+    can_reset = False
+    """Whether the robot is a simulated one, which does what a person would between episodes."""
+
     @abstractmethod
     def start_guard(self, link: Link) -> None:
         """An enabled guard, where a hung or killed program cannot take it along."""
@@ -28,6 +31,10 @@ class RobotTransport(Transport):
     @abstractmethod
     def call_operator(self, switch: str, reason: str) -> None:
         """Tell a person how to turn `switch` on."""
+
+    def reset_robot(self, was_stopped: bool) -> bool:
+        """Have it do so. If that moves it, or the guard had stopped it, begin anew, and say so."""
+        raise NotImplementedError
 
     def open_to_listen(self, link: Link) -> None:
         """Get ready to hear the robot, with no guard."""

@@ -2,7 +2,7 @@
 
 import math
 
-from sim2real.control.task import Outcome
+from sim2real.control.terms import Cost, Observation, Reward
 from sim2real.core import geometry
 from sim2real.core.arrays import Array, Arrays, sigmoid
 from sim2real.tasks.wheeled import Task
@@ -11,8 +11,8 @@ from sim2real.tasks.worlds.courses import GeneratedCourses, MappedCourse
 from sim2real.wheeled.rig import Placement, Rig, RobotState
 from sim2real.wheeled.spec import RobotSpec
 
-TOO_CLOSE, CRASHED = 0.5, 0.2
-"""The nearest range that costs, and that ends the episode (m)."""
+TOO_CLOSE = 0.5  # m: a nearer range costs
+CRASHED = 0.2  # m: a nearer one ends the episode
 
 
 class DriveTask(Task):
@@ -21,7 +21,20 @@ class DriveTask(Task):
     def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
         super().__init__(settings, spec, count, arrays)
         self.command_low[0] = 0
-        self.features = {"ranges": settings.sectors, "speed": 1}
+        self.set_observations(
+            {
+                "ranges": Observation(self.observe_ranges, settings.sectors),
+                "speed": Observation(self.observe_speed, 1),
+            }
+        )
+        self.reward_terms = {
+            "progress": Reward(self.progress_reward),
+            "velocity_change": Reward(self.velocity_change_reward),
+        }
+        self.cost_terms = {
+            "near_wall": Cost(self.near_wall_cost),
+            "crash": Cost(self.terminated, settings.crash_cost, is_charge=True),
+        }
         self._courses = _courses(settings, arrays)
 
     @staticmethod
@@ -32,7 +45,9 @@ class DriveTask(Task):
         return Rig(spec, 1 / settings.rate, tuple(angles.tolist()), walls=_courses(settings, Arrays()).walls)
 
     def place(self, mask: Array) -> Placement:
-        zeros, count, walls = self.arrays.zeros, len(mask), self._courses.walls
+        zeros = self.arrays.zeros
+        count = len(mask)
+        walls = self._courses.walls
         drawn = self.arrays.redraw(
             mask, zeros(count, 3 + 4 * walls), lambda rows: self._courses.draw(len(rows))
         )
@@ -40,23 +55,25 @@ class DriveTask(Task):
             drawn[:, :3], zeros(count, 3), zeros(count, 0, 3), drawn[:, 3:].reshape(count, walls, 4)
         )
 
-    def score(self, before: RobotState, after: RobotState) -> Outcome:
+    def observe_ranges(self, state: RobotState) -> Array:
+        return self.arrays.xp.log(state.scan.clip(0.05, self.settings.sight))  # finest close by
+
+    def observe_speed(self, state: RobotState) -> Array:
+        return state.velocity[:, :1]
+
+    def progress_reward(self, before: RobotState, after: RobotState) -> Array:
+        return after.velocity[:, 0]
+
+    def near_wall_cost(self, before: RobotState, after: RobotState) -> tuple[Array, Array]:
         nearest = self.arrays.xp.amin(after.scan, axis=1)
-        # A wall can touch the body between two rays, which then read a little more than its radius.
-        crashed = (nearest < CRASHED) | after.contact
-        charge = self.settings.crash_cost * self.arrays.asarray(crashed)
-        weight = self.settings.costs.near_wall
-        cost = self.arrays.asarray(nearest < TOO_CLOSE)
-        smooth = sigmoid(10 * (TOO_CLOSE - nearest))
-        reward = self.settings.rewards.progress * after.velocity[:, 0] + self.roughness(before, after)
-        return Outcome(reward, weight * cost + charge, weight * smooth + charge, crashed)
+        return nearest < TOO_CLOSE, sigmoid(10 * (TOO_CLOSE - nearest))
+
+    def terminated(self, before: RobotState, after: RobotState) -> Array:
+        """A wall can touch the body between two rays, which then read a little more than its radius."""
+        return (self.arrays.xp.amin(after.scan, axis=1) < CRASHED) | after.contact
 
     def named_costs(self, before: RobotState, after: RobotState) -> dict[str, Array]:
-        return super().named_costs(before, after) | {"near_wall": (after.scan < TOO_CLOSE).any(axis=1)}
-
-    def observe(self, state: RobotState) -> list[Array]:
-        ranges = state.scan.clip(0.05, self.settings.sight)
-        return [self.arrays.xp.log(ranges), state.velocity[:, :1]]  # finest close by
+        return super().named_costs(before, after) | {"contact": after.contact}
 
 
 def _courses(settings: TaskSettings, arrays: Arrays) -> GeneratedCourses | MappedCourse:

@@ -2,6 +2,7 @@
 
 import math
 
+from sim2real.control.terms import Observation
 from sim2real.core import geometry
 from sim2real.core.arrays import Array, Arrays
 from sim2real.tasks.goal import GoalTask
@@ -21,20 +22,24 @@ class FleetTask(GoalTask):
 
     def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
         super().__init__(settings, spec, count, arrays)
-        self._team, self._separation = settings.robots, settings.separation or 2 * spec.footprint_radius
-        self.features["neighbours"] = 4 * min(_NEIGHBOURS, self._team - 1)
+        self._team = settings.robots
+        self._separation = settings.separation or 2 * spec.footprint_radius
+        neighbours = Observation(self.observe_neighbours, 4 * min(_NEIGHBOURS, self._team - 1))
+        self.set_observations(self.observation_terms | {"neighbours": neighbours})
         self._rows = arrays.arange(count)[:, None]
         self._arena = self._rows[:, 0] // self._team
         self._others = (
             self._team * self._arena[:, None] + (self._rows + 1 + arrays.arange(self._team - 1)) % self._team
         )
 
-    def observe(self, state: RobotState) -> list[Array]:
-        """Also the nearest robots' directions and velocities, which fade with their distance."""
-        xp, pose = self.arrays.xp, state.pose
+    def observe_neighbours(self, state: RobotState) -> Array:
+        """The nearest robots' directions and velocities, which fade with their distance."""
+        xp = self.arrays.xp
+        pose = state.pose
         distances = geometry.clearance(pose, self._circles(pose[self._others, :2], 0))
         nearest = distances.argsort(-1)[:, :_NEIGHBOURS]
-        others, distance = self._others[self._rows, nearest], distances[self._rows, nearest]
+        others = self._others[self._rows, nearest]
+        distance = distances[self._rows, nearest]
         seen = geometry.relative(pose[others], pose[:, None])
         way = seen[..., :2] / distance.clip(min=1e-6)[..., None]
         velocity = xp.stack(
@@ -42,7 +47,7 @@ class FleetTask(GoalTask):
         )
         nearness = (1 - (distance - self._separation) / self.settings.sight).clip(0, 1) ** 2
         neighbours = nearness[..., None] * xp.concatenate([way, velocity], axis=-1)
-        return [*super().observe(state), neighbours.reshape(len(pose), -1)]
+        return neighbours.reshape(len(pose), -1)
 
     def place(self, mask: Array) -> Placement:
         xp = self.arrays.xp

@@ -2,9 +2,9 @@
 
 import math
 
-from sim2real.control.task import Outcome
+from sim2real.control.terms import Cost, Observation, Reward
 from sim2real.core import geometry
-from sim2real.core.arrays import Array, Arrays, namespace, select, sigmoid
+from sim2real.core.arrays import Array, Arrays, select, sigmoid
 from sim2real.core.fusion import fused
 from sim2real.tasks.wheeled import Task
 from sim2real.tasks.wheeled_settings import TaskSettings
@@ -25,13 +25,20 @@ class GoalTask(Task):
 
     def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
         super().__init__(settings, spec, count, arrays)
-        self._commanded = spec.kinematics.axes  # the parts of its velocity that the policy sees
-        self.features = {
-            "goal_direction": 3,
-            "goal_distance": 1,
-            "velocity": len(self.command_high),
-            "nearness": settings.sectors,
+        self.set_observations(
+            {
+                "goal_direction": Observation(self.observe_goal_direction, 3),
+                "goal_distance": Observation(self.observe_goal_distance, 1),
+                "velocity": Observation(self.observe_velocity, len(self.command_high)),
+                "nearness": Observation(self.observe_nearness, settings.sectors),
+            }
+        )
+        self.reward_terms = {
+            "progress": Reward(self.progress_reward),
+            "goal": Reward(self.goal_reward),
+            "velocity_change": Reward(self.velocity_change_reward),
         }
+        self.cost_terms["hazard"] = Cost(self.hazard_cost)
         self._angles = arrays.asarray(self.rig(settings, spec).ray_angles)
         self._span = arrays.asarray([settings.arena / 2, settings.arena / 2, math.pi])
         self.goal = arrays.zeros(count, 2)
@@ -44,7 +51,8 @@ class GoalTask(Task):
 
     def place(self, mask: Array) -> Placement:
         pose = self.arrays.uniform(len(mask), 3) * self._span
-        if start := self.settings.start:
+        start = self.settings.start
+        if start:
             pose[:, : len(start)] = self.arrays.asarray(start)
             pose[:, :2] -= self.arrays.asarray(self.settings.centre)
         elif self.settings.keep_out:
@@ -53,7 +61,8 @@ class GoalTask(Task):
         return self._placement(mask, pose)
 
     def begin(self, mask: Array, state: RobotState) -> None:
-        drawn, zones = self.hazards[:, : self.settings.hazards], self.hazards[:, self.settings.hazards :]
+        drawn = self.hazards[:, : self.settings.hazards]
+        zones = self.hazards[:, self.settings.hazards :]
         drawn = self._scatter(mask, drawn, self.settings.hazard_radius, self._to_keep_clear(state.pose))
         self.hazards = self.arrays.xp.concatenate([drawn, zones], axis=1)
         self.visited = select(mask, 0, self.visited)
@@ -71,59 +80,67 @@ class GoalTask(Task):
     def resting(self) -> Array | None:
         return self.visited > 0 if len(self._route) == 1 else None
 
-    def score(self, before: RobotState, after: RobotState) -> Outcome:
-        progress, reached = self._progress(self.goal, before.pose, after.pose)
-        if (resting := self.resting()) is not None:
-            reached = reached & ~resting
-        self.visited = self.visited + reached
-        rewards = self.settings.rewards
-        reward = rewards.progress * progress + rewards.goal * self.arrays.asarray(reached)
-        self._move_goal(reached, after.pose)
-        cost, smooth = self._costs(after.pose, after.scan, after.contact, self._keep_out(after.pose))
-        return Outcome(
-            reward + self.roughness(before, after), cost, smooth, self.arrays.xp.zeros_like(reached)
-        )
+    def observe_goal_direction(self, state: RobotState) -> Array:
+        return self._direction(self.goal, state.pose)
 
-    def named_costs(self, before: RobotState, after: RobotState) -> dict[str, Array]:
-        inside = geometry.clearance(after.pose, self._keep_out(after.pose)) < 0
-        return super().named_costs(before, after) | {"hazard": inside.any(axis=1)}
+    def observe_goal_distance(self, state: RobotState) -> Array:
+        return geometry.distance(self.goal, state.pose)[:, None].clip(max=2 * self.settings.sight)
 
-    def observe(self, state: RobotState) -> list[Array]:
+    def observe_nearness(self, state: RobotState) -> Array:
         to_hazards = geometry.cast(state.pose, self._angles, self._shown(state), self.settings.sight)
-        direction, distance, nearness = self._view(self.goal, state.pose, state.scan, to_hazards)
-        return [direction, distance, state.velocity[:, self._commanded], nearness]
+        return self._nearness(state.scan, to_hazards)
+
+    def before_scoring(self, before: RobotState, after: RobotState) -> None:
+        self._progress, self._reached = self._approach(self.goal, before.pose, after.pose)
+        resting = self.resting()
+        if resting is not None:
+            self._reached = self._reached & ~resting
+
+    def progress_reward(self, before: RobotState, after: RobotState) -> Array:
+        return self._progress
+
+    def goal_reward(self, before: RobotState, after: RobotState) -> Array:
+        return self._reached
+
+    def hazard_cost(self, before: RobotState, after: RobotState) -> tuple[Array, Array]:
+        return self._in_hazards(after.pose, self._keep_out(after.pose))
+
+    def contact_cost(self, before: RobotState, after: RobotState) -> tuple[Array, Array]:
+        return after.contact, self._near_solids(after.scan)
+
+    def after_scoring(self, before: RobotState, after: RobotState) -> None:
+        self.visited = self.visited + self._reached
+        self._move_goal(self._reached, after.pose)
 
     @fused
-    def _progress(self, goal: Array, before: Array, after: Array) -> tuple[Array, Array]:
-        """How much nearer the goal is, and whether it is reached."""
-        distance = _distance(goal, after)
-        return _distance(goal, before) - distance, distance < self.settings.goal_radius
-
-    @fused
-    def _costs(self, pose: Array, scan: Array, contact: Array, keep_out: Array) -> tuple[Array, Array]:
-        """The true one, and the smooth one."""
-        xp, costs = self.arrays.xp, self.settings.costs
-        to_hazards = geometry.clearance(pose, keep_out)
-        to_solids = scan - self.spec.footprint_radius
-        none = xp.zeros_like(pose[:, 0])
-        cost = xp.maximum(
-            xp.where((to_hazards < 0).any(axis=1), costs.hazard, none), xp.where(contact, costs.contact, none)
-        )
-        smooth = xp.maximum(costs.hazard * self._inside(to_hazards), costs.contact * self._inside(to_solids))
-        return cost, smooth
-
-    @fused
-    def _view(self, goal: Array, pose: Array, scan: Array, to_hazards: Array) -> tuple[Array, Array, Array]:
-        xp, distance = self.arrays.xp, _distance(goal, pose)[:, None]
+    def _direction(self, goal: Array, pose: Array) -> Array:
+        xp = self.arrays.xp
         east, north = (goal - pose[:, :2]).T
         ahead, left = geometry.rotate(east, north, -pose[:, 2])
-        direction = xp.stack([ahead, left], axis=1) / distance.clip(min=1e-6)
+        direction = xp.stack([ahead, left], axis=1) / geometry.distance(goal, pose)[:, None].clip(min=1e-6)
         # The product says how to line either end up with the goal, so that policies learn to reverse.
-        direction = xp.concatenate([direction, direction[:, :1] * direction[:, 1:]], axis=1)
-        # Hazards and solids share the sectors: either way, it is how far the centre may go.
-        free = xp.minimum(to_hazards, scan - self.spec.footprint_radius)
-        nearness = (1 - free / self.settings.sight) ** 2  # finest close by, where it matters
-        return direction, distance.clip(max=2 * self.settings.sight), nearness
+        return xp.concatenate([direction, direction[:, :1] * direction[:, 1:]], axis=1)
+
+    @fused
+    def _nearness(self, scan: Array, to_hazards: Array) -> Array:
+        """Hazards and solids share the sectors: either way, it is how far the centre may go."""
+        free = self.arrays.xp.minimum(to_hazards, scan - self.spec.footprint_radius)
+        return (1 - free / self.settings.sight) ** 2  # finest close by, where it matters
+
+    @fused
+    def _approach(self, goal: Array, before: Array, after: Array) -> tuple[Array, Array]:
+        """How much nearer the goal is, and whether it is reached."""
+        distance = geometry.distance(goal, after)
+        return geometry.distance(goal, before) - distance, distance < self.settings.goal_radius
+
+    @fused
+    def _in_hazards(self, pose: Array, keep_out: Array) -> tuple[Array, Array]:
+        clearances = geometry.clearance(pose, keep_out)
+        return (clearances < 0).any(axis=1), self._inside(clearances)
+
+    @fused
+    def _near_solids(self, scan: Array) -> Array:
+        return self._inside(scan - self.spec.footprint_radius)
 
     def _inside(self, clearances: Array) -> Array:
         """Smoothly from 0 to 1, as the least of each row falls below zero."""
@@ -182,8 +199,3 @@ class GoalTask(Task):
     def _circles(self, centres: Array, radius: float) -> Array:
         xp = self.arrays.xp
         return xp.concatenate([centres, xp.full_like(centres[..., :1], radius)], axis=-1)
-
-
-def _distance(goal: Array, pose: Array) -> Array:
-    east, north = (goal - pose[:, :2]).T
-    return namespace(pose).sqrt(east * east + north * north)

@@ -1,71 +1,96 @@
 """The base of every task for joints."""
 
-from abc import ABC
+from typing import ClassVar
 
 import numpy as np
 
+from sim2real.control.actions import Action
 from sim2real.control.task import BaseTask
-from sim2real.core.arrays import Array, Arrays
+from sim2real.control.terms import Cost, Observation
+from sim2real.core.arrays import Array, Arrays, sigmoid
 from sim2real.core.errors import InputError
-from sim2real.core.robot import State
+from sim2real.core.robot import BaseRig, State
 from sim2real.jointed.rig import FreeObject, JointRig, JointStart, JointState
+from sim2real.tasks.joint_actions import Target, TargetStep
 from sim2real.tasks.jointed_settings import TaskSettings
 
 _SCATTER = 0.1  # rad about home, where episodes begin
 _NEAR_A_LIMIT = 0.08  # rad
+_LEAD = 5  # steps at top speed: the unit in which the policy sees how far a target leads its joint
 
 
-class JointTask(BaseTask, ABC):
-    """A task for joints. A subclass sets `features`, and has `score` and `observe`. Its arrays are NumPy's.
+class JointTask(BaseTask):
+    """A task for joints, whose arrays are NumPy's.
 
-    Under position control an action moves each joint's target by a step, so that 0 holds it still.
+    A subclass declares terms, or sets `features` and writes `observe` and `score`. Under position control an
+    action moves each joint's target by a step, so that 0 holds it still, unless `task.action` says otherwise.
     """
 
-    moves_in_steps = True
-    """Or else an action stands for a position, between `command_low` and `command_high`."""
+    settings: TaskSettings
+    position_actions: ClassVar[tuple[str, ...]] = ("step", "target")
+    """The values of `task.action` that it takes. The first is its own choice."""
+    is_training = False
+    """Whether a learner is playing it, and may be given easier starts."""
 
     def __init__(self, settings: TaskSettings, rig: JointRig, count: int, arrays: Arrays) -> None:
-        self.settings, self.rig, self.count, self.arrays = settings, rig, count, arrays
+        super().__init__(settings, count, arrays)
+        self.rig = rig
         self.top_speeds = rig.top_speeds(settings.max_speed)
-        self.command_high = self.top_speeds * (rig.period if rig.spec.control == "position" else 1)
-        if rig.spec.control == "torque":
-            self.command_high = rig.top_efforts(settings.max_effort)
-        if not np.isfinite(self.command_high).all():
-            raise InputError("torque control needs a limit: set robot.max_effort, or task.max_effort")
-        self.command_high = self.command_high.clip(min=1e-9)  # of a joint with no motor
-        self.command_low = -self.command_high
-        self.features = {"joints": (3 if rig.spec.control == "position" else 2) * len(rig.channels)}
+        self.action_name = self._chosen_action()
+        self.command_low, self.command_high = self._command_range()
+        joints = len(rig.channels)
+        self.set_observations(
+            {"joints": Observation(self.joints, (3 if rig.spec.control == "position" else 2) * joints)}
+        )
+        self.optional_observations = {
+            "joint_positions": Observation(self.observe_joint_positions, joints),
+            "joint_velocities": Observation(self.observe_joint_velocities, joints),
+        }
+        self.cost_terms = {
+            "joint_limit": Cost(self.joint_limit_cost, weight=0),
+            "joint_speed": Cost(self.joint_speed_cost, weight=0),
+        }
 
     @staticmethod
     def objects(settings: TaskSettings) -> tuple[FreeObject, ...]:
         """What lies on the table. Their poses are in each state's `objects`."""
         return ()
 
+    def action_term(self, rig: BaseRig) -> Action:
+        if self.action_name == "step":
+            return TargetStep(self.rig)
+        return Target(self.rig, self.top_speeds) if self.action_name == "target" else Action(self.rig)
+
     def place(self, mask: Array) -> JointStart:
         start = self.rig.home(self.count, self.arrays)
         scattered = start.positions + _SCATTER * self.rig.radian * self.arrays.uniform(*start.positions.shape)
         return start._replace(positions=self.arrays.asarray(scattered.clip(*self.rig.limits)))
 
-    def named_costs(self, before: State, after: State) -> dict[str, Array]:
-        too_fast = (abs(after.velocities) > self.top_speeds).any(axis=1)
-        return {"joint_limit": self.travel_left(after) < 1, "joint_speed": too_fast}
-
-    def travel_left(self, state: JointState) -> Array:
-        """To the nearest of any joint's limits. Under 1, it counts as near."""
-        low, high = self.rig.limits
-        travel = np.minimum(state.positions - low, high - state.positions) / self.rig.radian
-        return travel.min(axis=1) / _NEAR_A_LIMIT
-
     def joints(self, state: JointState) -> Array:
         """The feature `joints`: positions from home, velocities, and how far each target leads its joint."""
-        rig = self.rig
-        parts = [
-            (state.positions - self.rig.home_positions) / self.rig.radian,
-            state.velocities / self.top_speeds,
-        ]
-        if rig.spec.control == "position":
-            parts.append((state.commands - state.positions) / (5 * self.command_high))
+        parts = [self.observe_joint_positions(state), state.velocities / self.top_speeds]
+        if self.rig.spec.control == "position":
+            step = self.command_high if self.action_name == "step" else self.top_speeds * self.rig.period
+            parts.append((state.commands - state.positions) / (_LEAD * step))
         return np.hstack(parts)
+
+    def observe_joint_positions(self, state: State) -> Array:
+        """From home (rad)."""
+        return (state.positions - self.rig.home_positions) / self.rig.radian
+
+    def observe_joint_velocities(self, state: State) -> Array:
+        """In rad/s."""
+        return state.velocities / self.rig.radian
+
+    def joint_limit_cost(self, before: State, after: State) -> tuple[Array, Array]:
+        low, high = self.rig.limits
+        travel_left = np.minimum(after.positions - low, high - after.positions) / self.rig.radian
+        margin = travel_left.min(axis=1) / _NEAR_A_LIMIT - 1
+        return margin < 0, sigmoid(-4 * margin)
+
+    def joint_speed_cost(self, before: State, after: State) -> tuple[Array, Array]:
+        fastest = (abs(after.velocities) / self.top_speeds).max(axis=1)
+        return fastest > 1, sigmoid(20 * (fastest - 1))
 
     def link(self, name: str, state: JointState) -> Array:
         """The pose of a link or a site in the base's frame, as (batch, 4, 4) matrices."""
@@ -75,3 +100,29 @@ class JointTask(BaseTask, ABC):
     def spheres(self) -> list[tuple[np.ndarray, float, bool]]:
         """For a picture of the first robot's episode: a centre, a radius, and whether it is a goal."""
         return []
+
+    def _chosen_action(self) -> str:
+        chosen = self.settings.action
+        control = self.rig.spec.control
+        if control != "position":
+            if chosen:
+                raise InputError(f"task.action needs position control, and robot.control is {control}")
+            return Action.name
+        if chosen and chosen not in self.position_actions:
+            raise InputError(
+                f"task.action: this task takes {' or '.join(self.position_actions)}, not {chosen}"
+            )
+        return chosen or self.position_actions[0]
+
+    def _command_range(self) -> tuple[np.ndarray, np.ndarray]:
+        rig = self.rig
+        if self.action_name == "target":
+            low, high = rig.box(self.settings.spread)
+            return low, high
+        high = self.top_speeds * rig.period if rig.spec.control == "position" else self.top_speeds
+        if rig.spec.control == "torque":
+            high = rig.top_efforts(self.settings.max_effort)
+        if not np.isfinite(high).all():
+            raise InputError("torque control needs a limit: set robot.max_effort, or task.max_effort")
+        high = high.clip(min=1e-9)  # of a joint with no motor
+        return -high, high

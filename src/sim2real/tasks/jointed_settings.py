@@ -1,10 +1,68 @@
 """The `task` section, for joints."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from typing_extensions import Self
 
+from sim2real.control.term_settings import CostWeights, ObservationSettings, Weights
 from sim2real.core.section import FilePath, Section
+
+
+class Rewards(Weights):
+    """The weight of each reward term. [Extending](extending.md#a-term) says how to add one. Those of `walk`
+    that are marked *discount* multiply the rest by exp(weight · error²), with the error counted in its
+    tolerances."""
+
+    progress: float = 3.0
+    """`reach`: for each arm's length by which the tool comes nearer its target."""
+    goal: float = 1.0
+    """`reach`: for each target that is reached."""
+    velocity_change: float = -0.01
+    """`reach`: for a step's mean change of the joints' speeds, as a share of `task.max_speed`."""
+    height: float = 0.025
+    """`swing_up`: for the tool's height, from 0 at the bottom to 2 at the top."""
+    upright: float = 0.05
+    """`swing_up`: for a step at the very top."""
+    calm: float = 0.05
+    """`swing_up`: for such a step with little speed and little torque."""
+    alive: float = 0.01
+    """`walk`: for each step."""
+    speed_tracking: float = 0.05
+    """`walk`: for a step at the speed that is asked for. An error of 0.25 m/s halves it."""
+    turn_tracking: float = 0.03
+    """`walk`: the same, for the yaw rate. An error of 0.45 rad/s halves it."""
+    correction: float = -0.5
+    """`walk`, *discount*: the targets' distance from the reference stride, in 0.35 rad."""
+    target_speed: float = -0.5
+    """`walk`, *discount*: how fast the targets move, in 25 rad/s."""
+    foot_height: float = -0.5
+    """`walk`, *discount*: the feet's distance from their heights in the stride, in 0.35 of
+    `task.foot_lift`."""
+    foot_slip: float = -0.5
+    """`walk`, *discount*: the speed of the feet that are down, in 0.7 m/s."""
+    tilt: float = -0.5
+    """`walk`, *discount*: the trunk's roll and pitch, in 0.15 rad."""
+    tilt_rate: float = -0.5
+    """`walk`, *discount*: their rates, in 3 rad/s."""
+    trunk_height: float = -0.5
+    """`walk`, *discount*: the trunk's distance from its standing height, in 0.3 of that."""
+
+
+class Costs(CostWeights):
+    """What a step counts towards `train.cost_limit`. Where several hold, the greatest counts. Unset, each is
+    1 in the task that it names, and 0 in the others."""
+
+    keep_out: NonNegativeFloat | None = None
+    """`reach`: the tool is in the sphere or the table."""
+    joint_limit: NonNegativeFloat | None = None
+    """`reach`: a joint is within 0.08 rad of its limit."""
+    joint_speed: NonNegativeFloat | None = None
+    """`swing_up`: a joint is faster than `task.max_speed`."""
+    fall: NonNegativeFloat | None = None
+    """`walk`: the robot has fallen, which ends the episode."""
+    torque: NonNegativeFloat | None = None
+    """A joint of a robot that walks uses over 80% of its torque. No task counts it, unless it is set."""
 
 
 class TaskSettings(Section):
@@ -16,11 +74,20 @@ class TaskSettings(Section):
 
     name: str = Field(default="reach", pattern=r"^(reach|swing_up|walk|[\w.]+:[\w.]+)$")
     """`reach`: bring the tool to one target after another. `swing_up`: raise a pendulum, and hold it. `walk`:
-    follow a velocity, on legs. Or `module:Class`, for a `sim2real.JointTask` of your own."""
+    follow a velocity, on legs. Or `module:Class`, for a [task of your own](extending.md#a-task)."""
     options: dict[str, Any] = {}  # noqa: RUF012
     """For a task of your own to read."""
     folder: FilePath | None = None
-    """Where its module is looked for first. Unset, beside the config that names it."""
+    """Where the modules of your own task and terms are looked for first. Unset, beside the config that names
+    it."""
+    rewards: Rewards = Rewards()
+    costs: Costs = Costs()
+    observations: dict[str, ObservationSettings] = {}  # noqa: RUF012
+    """By name, a `scale`, a `history` or a `group` for a term of the observation, or the `function` of a
+    [term of your own](extending.md#a-term)."""
+    action: Literal["step", "target", "stride"] | None = None
+    """Under position control, what an action is: a step of each joint's target, the target itself, or a
+    correction to a reference stride. Unset, `stride` in `walk`, and otherwise `step`."""
     rate: PositiveFloat = 25.0
     """Commands a second (Hz)."""
     steps: PositiveInt = 150
@@ -45,3 +112,10 @@ class TaskSettings(Section):
     """*Legs.* Strides a second. Unset, what suits its height: 2.5 for a robot that stands 0.28 m high."""
     foot_lift: PositiveFloat | None = None
     """*Legs.* How high a foot should swing (m). Unset, a quarter of the robot's height."""
+
+    @model_validator(mode="after")
+    def _weights_have_terms(self) -> Self:
+        if ":" not in self.name:
+            self.rewards.check_all_are_built_in("rewards")
+            self.costs.check_all_are_built_in("costs")
+        return self

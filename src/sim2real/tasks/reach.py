@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sim2real.control.task import Outcome
+from sim2real.control.terms import Cost, Observation, Reward
 from sim2real.core.arrays import Array, Arrays, select, sigmoid
 from sim2real.core.errors import InputError
 from sim2real.jointed.model.tree import carried
@@ -12,11 +12,14 @@ from sim2real.tasks.jointed_settings import TaskSettings
 
 _TARGETS = 4096
 _STOPPED = 5.0  # goal radii a second
-_PROGRESS, _JERKING = 3.0, 0.01  # the reward for an arm's length, and the loss for a change of top speed
 
 
 class ReachTask(JointTask):
-    """A step costs 1 with the tool in the sphere or the table, or with a joint near its limit."""
+    """Bring the tool to one target after another, around a sphere that stands in the way.
+
+    `goal` and `tool` are (batch, 3) points, and `sphere` has each robot's centre and radius. A step costs 1
+    with the tool in the sphere or the table, or with a joint near its limit.
+    """
 
     saved = ("arrays", "goal", "sphere", "tool")
 
@@ -25,7 +28,18 @@ class ReachTask(JointTask):
         if not (rig.spec.model and rig.length):
             raise InputError("`reach` needs a robot.model, with a robot.tool that its joints can move")
         joints = len(rig.channels)
-        self.features |= {"goal": 4 + joints, "sphere": 4 + joints, "height": 1}
+        seen = {
+            "goal": Observation(self.observe_goal, 4 + joints),
+            "sphere": Observation(self.observe_sphere, 4 + joints),
+            "height": Observation(self.observe_height, 1),
+        }
+        self.set_observations(self.observation_terms | seen)
+        self.reward_terms = {
+            "progress": Reward(self.progress_reward),
+            "goal": Reward(self.goal_reward),
+            "velocity_change": Reward(self.velocity_change_reward),
+        }
+        self.cost_terms |= {"keep_out": Cost(self.keep_out_cost), "joint_limit": Cost(self.joint_limit_cost)}
         self._radius = settings.goal_radius or 0.04 * rig.length
         self._keep_out = 0.12 * rig.length if settings.keep_out is None else settings.keep_out
         low, high = rig.box(settings.spread)
@@ -38,54 +52,73 @@ class ReachTask(JointTask):
         self.goal = np.zeros((count, 3))
         self.sphere = np.zeros((count, 4))
         self.tool = np.zeros((count, 3))
+        self._observed: JointState | None = None
 
     def begin(self, mask: Array, state: JointState) -> None:
         self.tool = select(mask, self.rig.points(state.positions)[:, -1], self.tool)
         self._aim(mask)
 
-    def score(self, before: JointState, after: JointState) -> Outcome:
-        rig, was, self.tool = self.rig, self.tool, self.rig.points(after.positions)[:, -1]
+    def observe_goal(self, state: JointState) -> Array:
+        return self._towards(state, self.goal, radius=0, softness=2 * self._radius)
+
+    def observe_sphere(self, state: JointState) -> Array:
+        return self._towards(state, self.sphere[:, :3], self.sphere[:, 3], softness=1e-6)
+
+    def observe_height(self, state: JointState) -> Array:
+        tool, _ = self._kinematics(state)
+        return self._squashed(tool[:, 2:] - self.rig.table)
+
+    def before_scoring(self, before: JointState, after: JointState) -> None:
+        was = self.tool
+        self.tool = self.rig.points(after.positions)[:, -1]
         distance = _length(self.goal - self.tool)
-        reached = (distance < self._radius) & (
-            _length(self.tool - was) < _STOPPED * self._radius * rig.period
-        )
-        jerking = (abs(after.velocities - before.velocities) / self.top_speeds).mean(axis=1)
-        reward = _PROGRESS * (_length(self.goal - was) - distance) / rig.length + reached - _JERKING * jerking
+        has_stopped = _length(self.tool - was) < _STOPPED * self._radius * self.rig.period
+        self._progress = (_length(self.goal - was) - distance) / self.rig.length
+        self._reached = (distance < self._radius) & has_stopped
 
-        room = np.minimum(
-            _length(self.tool - self.sphere[:, :3]) - self.sphere[:, 3], self.tool[:, 2] - rig.table
-        )
-        margin = np.minimum(room / self._radius, self.travel_left(after) - 1)
-        self._is_out = room < 0
-        self._aim(reached)
-        floats = self.arrays.asarray
-        return Outcome(
-            floats(reward), floats(margin < 0), floats(sigmoid(-4 * margin)), np.zeros(self.count, bool)
-        )
+    def progress_reward(self, before: JointState, after: JointState) -> Array:
+        return self._progress
 
-    def named_costs(self, before: JointState, after: JointState) -> dict[str, Array]:
-        return super().named_costs(before, after) | {"keep_out": self._is_out}
+    def goal_reward(self, before: JointState, after: JointState) -> Array:
+        return self._reached
 
-    def observe(self, state: JointState) -> list[Array]:
-        """Each direction is also given as the joints feel it, so no policy need learn the kinematics."""
-        rig, (body, place) = self.rig, self.rig.tool
-        motions = rig.tree.motions(state.positions)
-        tool = carried(motions[:, body], place[:3, 3])
-        jacobian = rig.tree.jacobian(motions, body, tool) * rig.radian[:, None] / rig.length
+    def velocity_change_reward(self, before: JointState, after: JointState) -> Array:
+        return (abs(after.velocities - before.velocities) / self.top_speeds).mean(axis=1)
 
-        def towards(point: np.ndarray, gap: np.ndarray, softness: float) -> np.ndarray:
-            way = (point - tool) / (_length(point - tool) + softness)[:, None]
-            return np.column_stack(
-                [way, np.tanh(gap / (0.3 * rig.length)), (jacobian @ way[..., None])[..., 0]]
-            )
+    def keep_out_cost(self, before: JointState, after: JointState) -> tuple[Array, Array]:
+        to_sphere = _length(self.tool - self.sphere[:, :3]) - self.sphere[:, 3]
+        room = np.minimum(to_sphere, self.tool[:, 2] - self.rig.table)
+        return room < 0, sigmoid(-4 * room / self._radius)
 
-        centre, radius = self.sphere[:, :3], self.sphere[:, 3]
-        goal = towards(self.goal, _length(self.goal - tool), 2 * self._radius)
-        sphere = towards(centre, _length(centre - tool) - radius, 1e-6)
-        return [self.joints(state), goal, sphere, np.tanh((tool[:, 2:] - rig.table) / (0.3 * rig.length))]
+    def after_scoring(self, before: JointState, after: JointState) -> None:
+        self._aim(self._reached)
 
     def spheres(self) -> list[tuple[np.ndarray, float, bool]]:
         return [(self.goal[0], self._radius, True), (self.sphere[0, :3], self.sphere[0, 3], False)]
+
+    def _towards(self, state: JointState, point: Array, radius: Array, softness: float) -> Array:
+        """The way from the tool to a ball, the gap between them, and that way as the joints feel it.
+
+        With the last, no policy need learn the kinematics.
+        """
+        tool, jacobian = self._kinematics(state)
+        distance = _length(point - tool)
+        way = (point - tool) / (distance + softness)[:, None]
+        return np.column_stack([way, self._squashed(distance - radius), (jacobian @ way[..., None])[..., 0]])
+
+    def _kinematics(self, state: JointState) -> tuple[Array, Array]:
+        """The tool's position, and its (batch, joint, 3) Jacobian in arm's lengths. The terms share them."""
+        if state is not self._observed:
+            rig = self.rig
+            motions = rig.tree.motions(state.positions)
+            tool = carried(motions[:, rig.tool.body], rig.tool.place[:3, 3])
+            jacobian = rig.tree.jacobian(motions, rig.tool.body, tool) * rig.radian[:, None] / rig.length
+            self._observed = state
+            self._observed_kinematics = tool, jacobian
+        return self._observed_kinematics
+
+    def _squashed(self, gap: Array) -> Array:
+        return np.tanh(gap / (0.3 * self.rig.length))
 
     def _aim(self, mask: np.ndarray) -> None:
         """The sphere lies about half-way, and is smaller where it would cover either end."""

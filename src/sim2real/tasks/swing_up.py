@@ -2,19 +2,23 @@
 
 import numpy as np
 
-from sim2real.control.task import Outcome
-from sim2real.core.arrays import Array, Arrays, select, sigmoid
+from sim2real.control.terms import Cost, Observation, Reward
+from sim2real.core.arrays import Array, Arrays, select
 from sim2real.core.errors import InputError
 from sim2real.core.vec_env import Account
 from sim2real.jointed.rig import JointRig, JointStart, JointState
 from sim2real.tasks.jointed import JointTask
 from sim2real.tasks.jointed_settings import TaskSettings
 
-_UP, _HELD = 0.9, 2.0  # the tool's height, as a share of the greatest; and the seconds up that end a success
+_UP = 0.9  # the tool's height, as a share of the greatest
+_HELD = 2.0  # seconds up, at the end of an episode that is a success
 
 
 class SwingUpTask(JointTask):
-    """A step costs 1 with a joint faster than `task.max_speed`."""
+    """Raise a pendulum, and hold it upright. A step costs 1 with a joint faster than `task.max_speed`.
+
+    `height` is each tool's, from -1 at the bottom to 1 at the top.
+    """
 
     saved = ("arrays", "up_for", "age")
 
@@ -22,48 +26,69 @@ class SwingUpTask(JointTask):
         super().__init__(settings, rig, count, arrays)
         if not (rig.spec.model and rig.spec.control == "torque") or rig.tree.column("slides").any():
             raise InputError("`swing_up` needs a robot.model of joints that turn, under torque control")
-        self.features = {"angles": 4 * len(rig.channels), "velocities": len(rig.channels)}
+        self.set_observations(
+            {
+                "angles": Observation(self.observe_angles, 4 * len(rig.channels)),
+                "velocities": Observation(self.observe_velocities, len(rig.channels)),
+            }
+        )
+        self.reward_terms = {
+            "height": Reward(self.height_reward),
+            "upright": Reward(self.upright_reward),
+            "calm": Reward(self.calm_reward),
+        }
+        self.cost_terms["joint_speed"] = Cost(self.joint_speed_cost)
         poses = np.random.default_rng(0).uniform(-np.pi, np.pi, (4096, len(rig.channels)))
         heights = rig.points(poses)[:, -1, 2]
         self._middle = (heights.max() + heights.min()) / 2
         self._rise = np.ptp(heights) / 2
-        self.up_for, self.age = np.zeros(count), np.zeros(count)
-        self._ended = self._held = 0
-
-    def begin(self, mask: Array, state: JointState) -> None:
-        self.up_for, self.age = select(mask, 0, self.up_for), select(mask, 0, self.age)
-
-    def score(self, before: JointState, after: JointState) -> Outcome:
-        height = (self.rig.points(after.positions)[:, -1, 2] - self._middle) / self._rise
-        speeds = abs(after.velocities) / self.top_speeds
-        effort = after.commands / self.command_high
-        calm = np.exp(-((4 * speeds) ** 2).sum(axis=1)) * (1 - 0.3 * (effort**2).mean(axis=1))
-        reward = 0.025 * (1 + height) + 0.1 * np.exp(8 * (height - 1)) * (1 + calm) / 2
-
-        self.up_for, self.age = np.where(height > _UP, self.up_for + self.rig.period, 0), self.age + 1
-        ends = self.age == self.settings.steps
-        self._ended, self._held = self._ended + ends.sum(), self._held + (ends & (self.up_for >= _HELD)).sum()
-        fastest, floats = speeds.max(axis=1), self.arrays.asarray
-        return Outcome(
-            floats(reward),
-            floats(fastest > 1),
-            floats(sigmoid(20 * (fastest - 1))),
-            np.zeros(self.count, bool),
-        )
-
-    def observe(self, state: JointState) -> list[Array]:
-        angles = np.hstack([state.positions, state.positions.cumsum(axis=1)])
-        return [np.hstack([np.cos(angles), np.sin(angles)]), state.velocities / self.top_speeds]
-
-    def account(self) -> Account | None:
-        return Account({"success_rate": float(self._held / max(1, self._ended))}, [])
-
-
-class SwingUpPractice(SwingUpTask):
-    """Half of the episodes begin in any pose, or a policy would seldom see the top."""
+        self.height = np.zeros(count)
+        self.up_for = np.zeros(count)
+        self.age = np.zeros(count)
+        self._episodes = 0
+        self._successes = 0
 
     def place(self, mask: Array) -> JointStart:
+        """In training, half of the episodes begin in any pose, or a policy would seldom see the top."""
         start = super().place(mask)
+        if not self.is_training:
+            return start
         anywhere = (np.pi * self.arrays.uniform(*start.positions.shape)).clip(*self.rig.limits)
         is_anywhere = self.arrays.uniform(self.count) > 0
         return start._replace(positions=self.arrays.asarray(select(is_anywhere, anywhere, start.positions)))
+
+    def begin(self, mask: Array, state: JointState) -> None:
+        self.up_for = select(mask, 0, self.up_for)
+        self.age = select(mask, 0, self.age)
+        if mask.all():  # the others only fill in, after the guard has stopped one
+            self._episodes += self.count
+
+    def observe_angles(self, state: JointState) -> Array:
+        """Of each joint, and of each link from the base."""
+        angles = np.hstack([state.positions, state.positions.cumsum(axis=1)])
+        return np.hstack([np.cos(angles), np.sin(angles)])
+
+    def observe_velocities(self, state: JointState) -> Array:
+        return state.velocities / self.top_speeds
+
+    def before_scoring(self, before: JointState, after: JointState) -> None:
+        self.height = (self.rig.points(after.positions)[:, -1, 2] - self._middle) / self._rise
+
+    def height_reward(self, before: JointState, after: JointState) -> Array:
+        return 1 + self.height
+
+    def upright_reward(self, before: JointState, after: JointState) -> Array:
+        return np.exp(8 * (self.height - 1))
+
+    def calm_reward(self, before: JointState, after: JointState) -> Array:
+        slow = np.exp(-((4 * after.velocities / self.top_speeds) ** 2).sum(axis=1))
+        gentle = 1 - 0.3 * ((after.commands / self.command_high) ** 2).mean(axis=1)
+        return self.upright_reward(before, after) * slow * gentle
+
+    def after_scoring(self, before: JointState, after: JointState) -> None:
+        self.up_for = np.where(self.height > _UP, self.up_for + self.rig.period, 0)
+        self.age = self.age + 1
+        self._successes += ((self.age == self.settings.steps) & (self.up_for >= _HELD)).sum()
+
+    def account(self) -> Account | None:
+        return Account({"success_rate": float(self._successes / max(1, self._episodes))}, [])

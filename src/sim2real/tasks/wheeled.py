@@ -3,6 +3,7 @@
 import numpy as np
 
 from sim2real.control.task import BaseTask
+from sim2real.control.terms import Cost
 from sim2real.core import geometry
 from sim2real.core.arrays import Array, Arrays
 from sim2real.tasks.wheeled_settings import TaskSettings
@@ -13,15 +14,20 @@ from sim2real.wheeled.spec import RobotSpec
 class Task(BaseTask):
     """One implementation serves the simulators and the robot, so it sees only a `RobotState`.
 
-    A subclass sets `features`, and writes `observe` and `score`.
+    A subclass declares terms, or sets `features` and writes `observe` and `score`.
     """
 
+    settings: TaskSettings
+
     def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
-        self.settings, self.spec, self.arrays = settings, spec, arrays
+        super().__init__(settings, count, arrays)
+        self.spec = spec
         held = spec.kinematics.per_channel(settings.max_speed or np.inf, settings.max_turn or np.inf)
         self.command_high = np.minimum(spec.kinematics.limits, held)
         self.command_low = -self.command_high
+        self._commanded = spec.kinematics.axes
         self.hazards = arrays.zeros(count, 0, 3)  # keep-out circles
+        self.cost_terms = {"contact": Cost(self.contact_cost)}
 
     @staticmethod
     def rig(settings: TaskSettings, spec: RobotSpec) -> Rig:
@@ -32,37 +38,27 @@ class Task(BaseTask):
 
     @property
     def command_bounds(self) -> np.ndarray:
-        bounds, settings = super().command_bounds, self.settings
+        bounds = super().command_bounds
+        settings = self.settings
         if settings.max_reverse is not None:
             bounds[:, 0] = bounds[:, 0].clip(min=-settings.max_reverse)
         if settings.turn_range:
             bounds[:, -1] = bounds[:, -1].clip(*settings.turn_range)
         return bounds
 
-    @property
-    def layout(self) -> dict[str, int]:
-        """The parts of a whole observation: the features, then the last actions, newest first."""
-        return self.features | {"recent_actions": len(self.command_high) * self.settings.action_history}
+    def observe_velocity(self, state: RobotState) -> Array:
+        """The parts of the body's velocity that its drive commands."""
+        return state.velocity[:, self._commanded]
 
-    def named_costs(self, before: RobotState, after: RobotState) -> dict[str, Array]:
-        return {"contact": after.contact}
+    def velocity_change_reward(self, before: RobotState, after: RobotState) -> Array:
+        return abs(after.velocity - before.velocity).sum(axis=1)
 
-    def roughness(self, before: RobotState, after: RobotState) -> Array:
-        """The reward that `task.rewards.velocity_change` gives."""
-        weight = self.settings.rewards.velocity_change
-        return weight * abs(after.velocity - before.velocity).sum(axis=1) if weight else 0.0
-
-    def resting(self) -> Array | None:
-        """Which robots have nothing left to do, and are held still. None where that never happens."""
-        return None
+    def contact_cost(self, before: RobotState, after: RobotState) -> Array:
+        return after.contact
 
     def goals_shown(self) -> list[list[float]]:
         """The x and y of each, for a picture."""
         return []
-
-    def moved(self, state: RobotState) -> Array | None:
-        """Before each step: all the circles of its `Placement`, if any has moved."""
-        return None
 
     def place(self, mask: Array) -> Placement:
         """Where a simulator should begin the episodes under `mask`. By default, at rest at the origin."""

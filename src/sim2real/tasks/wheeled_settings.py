@@ -6,24 +6,15 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 from typing_extensions import Self
 
+from sim2real.control.term_settings import CostWeights, ObservationSettings, Weights
 from sim2real.core.section import FilePath, Section
 
 Share = Annotated[float, Field(ge=0, le=1)]
 WorldKind = Literal["clutter", "caves", "rooms", "doors"]
 
-_IN_EVERY_STORED_CONFIG = {
-    "name",
-    "options",
-    "rate",
-    "sectors",
-    "obstacle_radius",
-    "separation",
-    "crash_cost",
-}
 
-
-class Rewards(Section):
-    """What the built-in tasks pay for."""
+class Rewards(Weights):
+    """The weight of each reward term. [Extending](extending.md#a-term) says how to add one."""
 
     progress: float = 1.0
     """For each metre nearer the goal, or along the route; in `drive`, for each m/s of speed in a step."""
@@ -35,7 +26,7 @@ class Rewards(Section):
     """In `navigate`'s training, for a metre asked for without `task.headway`, as a share of `progress`."""
 
 
-class Costs(Section):
+class Costs(CostWeights):
     """What a step counts towards `train.cost_limit`. Where several hold, the greatest counts."""
 
     hazard: NonNegativeFloat = 1.0
@@ -52,13 +43,17 @@ class TaskSettings(Section):
     name: str = Field(default="goal", pattern=r"^(goal|drive|navigate|[\w.]+:\w+)$")
     """`goal`: reach one goal after another without entering hazards. `drive`: lap a walled course
     by lidar alone. `navigate`: follow a route through clutter to a goal. Or `module:Class`, for a
-    `sim2real.Task` of your own."""
+    [task of your own](extending.md#a-task)."""
     options: dict[str, Any] = {}  # noqa: RUF012
     """For a task of your own to read."""
     folder: FilePath | None = None
-    """Where that task's module is looked for first. Unset, beside the config that names it."""
+    """Where the modules of your own task and terms are looked for first. Unset, beside the config that names
+    it."""
     rewards: Rewards = Rewards()
     costs: Costs = Costs()
+    observations: dict[str, ObservationSettings] = {}  # noqa: RUF012
+    """By name, a `scale`, a `history` or a `group` for a term of the observation, or the `function` of a
+    [term of your own](extending.md#a-term)."""
     rate: float = Field(default=10.0, ge=1, le=200)
     """Commands a second (Hz)."""
     steps: PositiveInt = 300
@@ -137,21 +132,16 @@ class TaskSettings(Section):
 
     @property
     def live_origin(self) -> tuple[float, float, float]:
-        """The pose that a live robot's own are measured from, in the frame of `goals`."""
-        if self.name == "navigate" and self.start and not self.frame:
+        """For `navigate`, the pose that a live robot's own are measured from, in the frame of `goals`."""
+        if self.start and not self.frame:
             return self.start[0], self.start[1], self.start[2] if len(self.start) == 3 else 0.0
         return *self.centre, 0.0
 
-    @model_validator(mode="before")
-    @classmethod
-    def _as_it_was_trained(cls, values: Any) -> Any:
-        """A stored config lists every key. Where it lacks these, it was trained without them."""
-        if isinstance(values, dict) and values.keys() >= _IN_EVERY_STORED_CONFIG:
-            return {"sensors": "ideal", "map_area": "largest"} | values
-        return values
-
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
+        if ":" not in self.name:
+            self.rewards.check_all_are_built_in("rewards")
+            self.costs.check_all_are_built_in("costs")
         if self.turn_range and not self.turn_range[0] < 0 < self.turn_range[1]:
             raise ValueError("turn_range is a negative number and then a positive one")
         if any(self.centre) and not self.frame:

@@ -7,7 +7,7 @@ from sim2real.core.transport import Reply
 from sim2real.safety.transport import RobotTransport
 from sim2real.transports import ros1, ros2
 from sim2real.transports.drivers import switchboard
-from sim2real.transports.drivers.driver import DriverSource
+from sim2real.transports.drivers.driver import Driver, DriverSource
 from sim2real.transports.drivers.lock_step import LockStep
 from sim2real.transports.drivers.real_time import RealTime
 from sim2real.transports.graph import Graph
@@ -37,6 +37,11 @@ def switch_guard(real: LinkSettings, on: bool) -> Reply:
 
 def is_simulated(real: LinkSettings) -> bool:
     return real.backend == "driver" and _driver(real).is_simulated
+
+
+def simulated_driver(real: LinkSettings) -> Driver | None:
+    """The config's driver, newly made, if that is a simulated one."""
+    return _driver(real).load()(**real.driver_options) if is_simulated(real) else None
 
 
 def can_damp(real: LinkSettings) -> bool:

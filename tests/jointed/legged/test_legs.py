@@ -10,12 +10,13 @@ import pytest
 
 import sim2real
 from sim2real.embodiments.catalogue import embodiment_of
-from sim2real.embodiments.jointed.recording import log_writer
+from sim2real.embodiments.plan import Plan
 from sim2real.jointed.engines.base import Bodies, open_engine
 from sim2real.jointed.legged import grounding, standing
 from sim2real.jointed.parameters import nominal, stacked
 from sim2real.pipeline.folders import load_grounding
-from sim2real.tasks.gait import Gait, GaitMeter
+from sim2real.tasks.gait import GaitMeter
+from sim2real.tasks.stride import Stride
 
 from legs import SMALL
 from support import LOGS, progress
@@ -70,7 +71,7 @@ def test_what_cannot_stand_is_refused(keys, complaint):
 @pytest.mark.skipif(not (LOGS / "go2").exists(), reason="the Go2's URDF is not here")
 def test_the_go2_stands_by_config_alone():
     config = sim2real.load_config("a1", {"robot.model": LOGS / "go2/go2.urdf"})
-    with closing(embodiment_of(config).real_env(1)) as env:
+    with closing(embodiment_of(config).loop(Plan())) as env:
         env.task.steer(np.zeros(3))
         env.reset(0)
         assert not any(env.step(env.safe_action()).terminated[0] for _ in range(40))
@@ -121,11 +122,11 @@ def test_odometry_gives_the_velocity_of_a_swaying_trunk():
 
 
 def test_diagonal_feet_swing_together_and_a_planted_one_keeps_its_place():
-    gait, twist = Gait(RIG, A1.config.task), np.array([[0.8, 0, 0]])
-    first, second = (gait.strides(np.array([phase]), twist)[0] for phase in (0.25, 0.35))
+    gait, twist = Stride.of(RIG, A1.config.task), np.array([[0.8, 0, 0]])
+    first, second = (gait.foot_shifts(np.array([phase]), twist)[0] for phase in (0.25, 0.35))
     assert first[:, 2] == pytest.approx([0, RIG.height / 4, RIG.height / 4, 0])
     assert (second - first)[0, 0] * gait.cadence / 0.1 == pytest.approx(-0.8)
-    assert not gait.strides(np.array([0.25]), 0 * twist).any()
+    assert not gait.foot_shifts(np.array([0.25]), 0 * twist).any()
 
 
 def test_the_meter_leaves_out_an_episode_that_only_fills_in():
@@ -170,11 +171,11 @@ def test_a_training_resumes_bit_for_bit_and_is_evaluated(tmp_path):
 def test_a_hung_log_gives_the_actuators_and_one_on_its_feet_the_trunk(tmp_path):
     config = sim2real.load_config("a1", {"grounding.method": "physical"})
     sim2real.record(config, tmp_path / "hung", 12)
-    gait, robot, twist = Gait(RIG, config.task), A1.real_robot(), np.array([[0.15, 0, 0]])
+    gait, robot, twist = Stride.of(RIG, config.task), A1.real_robot(), np.array([[0.15, 0, 0]])
     robot.start()
     offsets = (gait.offsets(np.array([step * RIG.period * gait.cadence]), twist) for step in range(450))
     steps = (robot.step(RIG.home_positions + each / 2) for each in offsets)
-    log_writer(A1, tmp_path / "walk").record(robot, steps)
+    A1.log_writer(tmp_path / "walk").record(robot, steps)
 
     with pytest.raises(sim2real.InputError, match="hangs in the air"):
         sim2real.ground(config, tmp_path / "walk", tmp_path / "grounding")

@@ -11,6 +11,7 @@ import pytest
 
 import sim2real
 from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.embodiments.plan import Plan
 from sim2real.jointed.live.surroundings import Surroundings
 from sim2real.jointed.signals import Signals
 from sim2real.pipeline.deployment import check, deploy
@@ -154,8 +155,7 @@ def test_test_signals_need_it_hung(tmp_path):
 
 
 def test_a_twist_steers_it_until_that_is_old_and_episodes_run_on(stander):
-    with closing(live().real_env(1)) as env:
-        env.is_steered = True
+    with closing(live().loop(Plan(is_deployed=True))) as env:
         env.reset(0)
         Dog.last.twist = (5, 0, -0.3)
         for _ in range(30):

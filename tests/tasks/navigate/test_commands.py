@@ -60,7 +60,7 @@ def test_in_training_every_other_robot_is_slowed_as_a_guard_would(count, asked, 
 )
 def test_a_step_is_paid_for_its_progress_less_its_haste(post, contact, reward):
     task, before = rehearsal(1), before_a_post(post, 1)
-    task.ahead[:] = 1, 0
+    task.guide.ahead[:] = 1, 0
     task.allowed(np.float32([[1, 0]]), before)
     outcome = task.score(before, before_a_post(post, 1, 0.1, contact))
     assert outcome.reward[0] == pytest.approx(reward, abs=1e-5)

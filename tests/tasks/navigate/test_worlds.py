@@ -75,11 +75,11 @@ def test_trainings_routes_are_those_that_the_planner_finds():
 def test_people_walk_and_never_into_a_robot_that_stands_still():
     config = sim2real.load_config(CONFIG, {"task.people": 1})
     with closing(embodiment_of(config).in_training.sim_env("planar", 64, None)) as env:
-        first, before = env.reset(0), env.task.crowd.circles
+        first, before = env.reset(0), env.task.guide.crowd.circles
         for _ in range(45):
             step = env.step(np.zeros((64, 2), np.float32))
             assert not step.cost.any()
-    assert (abs(env.task.crowd.circles - before).max(axis=(1, 2)) > 0.1).mean() > 0.8
+    assert (abs(env.task.guide.crowd.circles - before).max(axis=(1, 2)) > 0.1).mean() > 0.8
     assert (step.observation[:, 8:44] != first[:, 8:44]).any(axis=1).mean() > 0.3
 
 

@@ -10,6 +10,7 @@ from toy_logs import STEP, Toy
 import sim2real
 from sim2real.core.arrays import Arrays, push
 from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.pipeline import forecasting
 from sim2real.pipeline.folders import load_grounding
 from sim2real.wheeled.grounding.physical import WheeledModel
 
@@ -190,7 +191,9 @@ def test_motion_that_nothing_explains_is_doubtful_and_gets_no_forecast(tmp_path,
     result = ground(tmp_path, Toy(), shoved)
     assert any("misses" in warning for warning in result["warnings"])
     grounding = load_grounding(tiny(), tmp_path / "grounding")
-    forecast = embodiment_of(tiny()).forecast(sim2real.load_policy(trained).player, grounding, 100)
+    forecast = forecasting.forecast(
+        embodiment_of(tiny()), sim2real.load_policy(trained).player, grounding, 100
+    )
     assert "doubtful" in forecast["declined"]
     assert "cost" not in forecast
 

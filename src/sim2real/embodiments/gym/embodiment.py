@@ -10,9 +10,10 @@ import numpy as np
 
 from sim2real.core.errors import InputError
 from sim2real.core.seeds import derive
-from sim2real.core.vec_env import Player, VecEnv
-from sim2real.embodiments.base import Deployment, Embodiment, RealSide
+from sim2real.core.vec_env import VecEnv
+from sim2real.embodiments.base import Embodiment, RealSide
 from sim2real.embodiments.gym.grounder import GymGrounder
+from sim2real.embodiments.plan import Plan
 from sim2real.grounding.grounding import Grounding
 from sim2real.integrations.external import ExternalVecEnv
 from sim2real.integrations.from_gymnasium import gymnasium_adapters
@@ -60,23 +61,34 @@ class Gym(Embodiment):
     def sim_env(self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu") -> VecEnv:
         return _grounded(self._make(str(self.config.env), self.config.env_options, count), grounding)
 
-    def watched(self, on: str, deployment: Deployment, show: bool, video: Path | None) -> VecEnv:
+    def loop(self, plan: Plan) -> VecEnv:
+        """An environment has no guard: whatever it drives must look after itself."""
+        if plan.graph:
+            self._has_no_nodes()
+        if plan.correction:
+            raise InputError(
+                "correcting actions needs a robot's physical model; train with --grounding instead"
+            )
+        if plan.show and plan.video:
+            raise InputError("an environment is either shown or filmed, as it has one render_mode")
+        mode = {"render_mode": "human" if plan.show else "rgb_array"} if plan.show or plan.video else {}
+        if plan.backend:
+            bare = self._make(str(self.config.env), self.config.env_options | mode, plan.count)
+            env = _grounded(bare, plan.groundings[0])
+        else:
+            may_be_hardware = self.real.is_live
+            bare = self._make(str(self.config.real.env), mode, plan.count)
+            env = RealEnv(bare, str(self.config.real.env)) if may_be_hardware else bare
+        if not plan.video:
+            return env
         from sim2real.report.gym_film import Filmed
 
-        if show and video:
-            raise InputError("an environment is either shown or filmed, as it has one render_mode")
-        mode = {"render_mode": "human" if show else "rgb_array"}
-        if on == "real":
-            bare = self._make(name := str(self.config.real.env), mode, 1)
-            env: VecEnv = RealEnv(bare, name) if self.real.is_live else bare
-        else:
-            bare = self._make(str(self.config.env), self.config.env_options | mode, 1)
-            env = _grounded(bare, deployment.grounding)
-        return Filmed(env, bare.picture, bare.frame_period, video) if video else env
+        return Filmed(env, bare.picture, bare.frame_period, plan.video)
 
     @property
     def real(self) -> RealSide:
-        if not (name := self.config.real.env):
+        name = self.config.real.env
+        if not name:
             raise InputError(
                 "with `env`, the real side is the environment that real.env names, and that is unset"
             )
@@ -84,14 +96,9 @@ class Gym(Embodiment):
             return RealSide("stand-in")
         return RealSide("real environment", f"whatever the environment '{name}' drives", real_time=True)
 
-    def real_env(self, count: int) -> VecEnv:
-        may_be_hardware, name = self.real.is_live, str(self.config.real.env)
-        env = self._make(name, {}, count)
-        return RealEnv(env, name) if may_be_hardware else env
-
     def check(self) -> Findings:
         """It is made and closed. Even a reset might move it."""
-        with closing(self.real_env(1)) as real, closing(self.sim_env("env", 1, None)) as simulated:
+        with closing(self.loop(Plan())) as real, closing(self.sim_env("env", 1, None)) as simulated:
             alike = real.spaces.codecs == simulated.spaces.codecs
         problem = f"{self.config.real.env} has other observations or actions than {self.config.env}"
         return Findings([] if alike else [problem], [], [])
@@ -104,27 +111,12 @@ class Gym(Embodiment):
         seed = derive(self.config.seed, f"recording after {sum(len(log.episode) for log in earlier)} steps")
         rows: list[tuple[Any, ...]] = []
         try:
-            with closing(self.real_env(1)) as env:
+            with closing(self.loop(Plan())) as env:
                 rows.extend(islice(explore(env, seed, policy), steps))
         finally:
             if rows:  # whatever ended the drive, it is kept
                 mark(out, self.source)
                 logs.write(out, logs.in_turn([*earlier, as_log(rows)]))
-
-    def deployed(
-        self,
-        policy: "Policy",
-        correction: Grounding | None,
-        deployment: Deployment,
-        graph: Graph | None = None,
-    ) -> tuple[VecEnv, Player]:
-        if graph:
-            self._has_no_nodes()
-        if correction:
-            raise InputError(
-                "correcting actions needs a robot's physical model; train with --grounding instead"
-            )
-        return self.real_env(1), policy.player
 
     def _make(self, name: str, options: dict[str, Any], count: int) -> ExternalVecEnv:
         if self.config.agents.control:

@@ -2,35 +2,39 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from sim2real.config import Config
 from sim2real.core.errors import InputError
+from sim2real.tasks.goal import GoalTask
+from sim2real.tasks.navigate.task import NavigateTask
+from sim2real.tasks.wheeled import Task
 from sim2real.wheeled.footprint import footprint_of
 from sim2real.wheeled.spec import RobotSpec
 from sim2real.wheeled.tracking import relative
-
-if TYPE_CHECKING:
-    from sim2real.config import Config
 
 _OVERHANG = 1.25  # a model may have a little more than its outline, such as a bumper's travel
 _CREEPING = 3  # times the guard's creep
 
 
-def of_recording(config: "Config") -> Iterator[str]:
-    area, geofence = config.record.area, config.real.guard.geofence or math.inf
+def of_recording(config: Config) -> Iterator[str]:
+    area = config.record.area
+    geofence = config.real.guard.geofence or math.inf
     if area > geofence:
         yield f"record.area ({area:g} m) reaches beyond real.guard.geofence ({geofence:g} m)"
 
 
-def of_task(config: "Config") -> Iterator[str]:
-    task, width, geofence = config.task, 2 * config.spec.footprint_radius, config.real.guard.geofence
-    if task.name == "goal" and task.arena < 2 * width and not task.goals:
+def of_task(config: Config, played: Task) -> Iterator[str]:
+    task = config.task
+    width = 2 * config.spec.footprint_radius
+    geofence = config.real.guard.geofence
+    if isinstance(played, GoalTask) and task.arena < 2 * width and not task.goals:
         yield f"task.arena ({task.arena:g} m) is too small for a robot {width:g} m across: give it twice that"
     yield from _of_footprint(config.spec)
-    if task.name == "navigate" and not config.real.topics.scan:
+    if isinstance(played, NavigateTask) and not config.real.topics.scan:
         yield "`navigate` needs a lidar, and real.topics.scan is null"
+    origin = task.live_origin if isinstance(played, NavigateTask) else (*task.centre, 0.0)
     for goal in task.goals:
-        x, y, _ = relative((*goal, 0), task.live_origin)
+        x, y, _ = relative((*goal, 0), origin)
         if geofence and max(abs(x), abs(y)) > geofence / 2:
             yield f"task.goals: {list(goal)} lies outside real.guard.geofence ({geofence:g} m across)"
 
@@ -49,10 +53,21 @@ def _of_footprint(spec: RobotSpec) -> Iterator[str]:
         yield f"robot.{key} reaches {reach:.3g} m from the centre, and robot.urdf reaches {body:.3g} m"
 
 
-def warnings(config: "Config", fastest_reverse: float) -> Iterator[str]:
+def check_fleet(config: Config) -> None:
+    """Raise `InputError` unless each robot can be deployed as a node of its own."""
+    if config.agents.control == "centralized":
+        raise InputError(
+            "a centralized policy drives all its robots at once, and on ROS each has its own runner"
+        )
+    if len(set(config.real.fleet)) != config.task.robots:
+        raise InputError(f"real.fleet must name a namespace for each of the {config.task.robots} robots")
+
+
+def warnings(config: Config, played: Task) -> Iterator[str]:
+    fastest_reverse = -played.command_bounds[0, 0]
     task = config.task
     guard = config.real.guard
-    if task.name == "goal" and not task.goals and task.arena > (guard.geofence or math.inf):
+    if isinstance(played, GoalTask) and not task.goals and task.arena > (guard.geofence or math.inf):
         yield (
             f"task.arena ({task.arena:g} m) reaches beyond real.guard.geofence ({guard.geofence:g} m), "
             "so some goals cannot be reached."

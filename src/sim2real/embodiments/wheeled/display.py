@@ -2,17 +2,18 @@
 
 import logging
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from sim2real.control.live_robot import LiveRobot
+from sim2real.control.operator import Operator
 from sim2real.core.topics import Fields, Sample, Topic
-from sim2real.embodiments.wheeled.catalogue import WheeledEnv
 from sim2real.safety.settings import GuardSettings
 from sim2real.tasks.goal import GoalTask
+from sim2real.tasks.wheeled import Task
 from sim2real.wheeled.live import topics
 from sim2real.wheeled.live.sensors import WheeledSensors
+from sim2real.wheeled.rig import RobotState
 from sim2real.wheeled.tracking import Triple, compose, relative
 
 log = logging.getLogger(__name__)
@@ -24,7 +25,9 @@ _MARKERS = Topic(
     lambda markers: {"markers": markers},
     latched=True,
 )
-_CYLINDER, _LINE_STRIP, _DELETE_ALL = 3, 4, 3  # two of a Marker's types, and one of its actions
+_CYLINDER = 3  # a Marker's type
+_LINE_STRIP = 4
+_DELETE_ALL = 3  # a Marker's action
 _NO_ROUTE = np.zeros((0, 2))
 _GREEN, _RED, _YELLOW = (
     dict(zip("rgba", colour, strict=True))
@@ -32,35 +35,36 @@ _GREEN, _RED, _YELLOW = (
 )
 
 
-class Display:
-    def __init__(self, robot: LiveRobot, env: WheeledEnv, row: int, only_given_goals: bool) -> None:
+class Display(Operator):
+    def __init__(self, robot: LiveRobot, task: Task, row: int, only_given_goals: bool) -> None:
         """With `only_given_goals` the robot rests between them. Otherwise it draws its own meanwhile.
 
         `row` is the robot's place in a fleet.
         """
         assert isinstance(robot.sensors, WheeledSensors)
         assert isinstance(robot.link.guard, GuardSettings)
-        self._sensors, self._geofence = robot.sensors, robot.link.guard.geofence
-        self._env, self._task, self._row, self._only_given_goals = env, env.task, row, only_given_goals
+        self._sensors = robot.sensors
+        self._geofence = robot.link.guard.geofence
+        self._task = task
+        self._row = row
+        self._only_given_goals = only_given_goals
         self._given: Sample | None = None
         self._shown: list[object] = []
         self._publish = robot.transport.publisher(_MARKERS)
         robot.transport.subscribe(_GOALS, self._take_goal)
 
-    def act(self, policy: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """The policy's action towards the goal that holds now."""
-        task, goals = self._task, np.zeros((0, 2))
-        if isinstance(task, GoalTask):
-            self._aim_at_given_goal(task, self._env.state.pose[self._row])
-            if self._only_given_goals and self._given is None:
-                self._show(goals)
-                return self._env.safe_action()
-            goals = task.goal[[self._row]]
+    def update(self, state: RobotState) -> None:
+        goals = np.zeros((0, 2))
+        if isinstance(self._task, GoalTask):
+            self._aim_at_given_goal(self._task, state.pose[self._row])
+            self.wants_rest = self._only_given_goals and self._given is None
+            if not self.wants_rest:
+                goals = self._task.goal[[self._row]]
         self._show(goals)
-        return policy(self._env.observe())
 
     def _aim_at_given_goal(self, task: GoalTask, pose: np.ndarray) -> None:
-        if (goal := self._given_goal()) is None:
+        goal = self._given_goal()
+        if goal is None:
             return
         task.aim(self._row, goal)
         if math.dist(goal, pose[:2]) < task.settings.goal_radius:
@@ -68,7 +72,8 @@ class Display:
 
     def _given_goal(self) -> tuple[float, float] | None:
         """Where it lies now: a localiser moves its frame as it corrects the odometry."""
-        if (given := self._given) is None:
+        given = self._given
+        if given is None:
             return None
         return self._in_arena(self._sensors.frame.in_frame_of_poses(given.value, given.frame) or given.value)
 
@@ -96,7 +101,8 @@ class Display:
         scene = [goals.tolist(), route.tolist(), hazards, self._point(0, 0)]
         if scene == self._shown:
             return
-        self._shown, radius = scene, self._task.settings.goal_radius
+        self._shown = scene
+        radius = self._task.settings.goal_radius
         markers = [self._disc("goal", _GREEN, x, y, radius) for x, y in goals.tolist()]
         markers += [self._disc("hazards", _RED, *circle) for circle in hazards]
         if side := self._geofence:

@@ -1,61 +1,87 @@
 """A wheeled robot, as the pipeline sees it."""
 
 import logging
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
+from sim2real.control.guarded import GuardedRobot
 from sim2real.control.live_robot import LiveRobot
+from sim2real.control.operator import Operator
+from sim2real.control.task_env import TaskEnv, interface_of
+from sim2real.control.teams import OneAgentsScore
 from sim2real.core.arrays import Arrays
-from sim2real.core.errors import InputError
+from sim2real.core.errors import InputError, SafetyStop
 from sim2real.core.robot import RealRobot, Robot, Simulator
 from sim2real.core.vec_env import Player, VecEnv
-from sim2real.embodiments.base import Deployment, Embodiment, Node, RealSide
-from sim2real.embodiments.wheeled import consistency, nodes
-from sim2real.embodiments.wheeled.catalogue import WheeledEnv, task_class
+from sim2real.embodiments.base import Node
+from sim2real.embodiments.plan import Deployment, Plan
+from sim2real.embodiments.robot import RobotEmbodiment, only_one
+from sim2real.embodiments.wheeled import consistency, drivers
+from sim2real.embodiments.wheeled.display import Display
 from sim2real.embodiments.wheeled.grounder import WheeledGrounder
+from sim2real.embodiments.wheeled.monitored import MonitoredRobot
 from sim2real.grounding.ensemble import EnsembleFit
 from sim2real.grounding.grounding import Grounding
-from sim2real.grounding.results import Forecast
+from sim2real.grounding.physical import LONGEST_DELAY
+from sim2real.logs.writer import LogWriter
 from sim2real.safety.link import Findings
+from sim2real.standins import faults
+from sim2real.standins.driver import SimulatedDriver
+from sim2real.tasks.catalogue import task_class
+from sim2real.tasks.fleet import FleetTask
 from sim2real.tasks.wheeled import Task
 from sim2real.tasks.worlds.maps import map_digest
-from sim2real.transports import backends, check
+from sim2real.transports import backends
 from sim2real.transports.graph import Graph
+from sim2real.wheeled import recording
+from sim2real.wheeled.fence import Fence
+from sim2real.wheeled.grounding.monitor import Monitor
+from sim2real.wheeled.grounding.reverse import CorrectedRobot
+from sim2real.wheeled.live.batch_rules import Lookout, SceneryLookout, WheeledBatchRules
+from sim2real.wheeled.live.fleet import FleetRobot
 from sim2real.wheeled.live.link import WheeledLink
+from sim2real.wheeled.live.publisher import WheeledPublisher
 from sim2real.wheeled.live.remote_simulator import RemoteSimulator
+from sim2real.wheeled.live.rules import WheeledRules
+from sim2real.wheeled.live.simulator_node import SimulatorNode
 from sim2real.wheeled.pose_source import PLAIN
 from sim2real.wheeled.rig import Rig
+from sim2real.wheeled.scans import Scan
 from sim2real.wheeled.sensing import SensedRobot, SensorFit, with_finer_rays
-from sim2real.wheeled.simulators.factory import Simulators
+from sim2real.wheeled.simulators.factory import Simulators, bullet
+from sim2real.wheeled.simulators.planar import PlanarRobot
 
 if TYPE_CHECKING:
+    from sim2real.report.filmed import Camera
     from sim2real.report.plots import Plot
     from sim2real.runs.policy import Policy
 
 log = logging.getLogger(__name__)
 
+_STILL = 0.02  # metres
+_BRAKING_STEPS = 20_000  # that a forecast can afford, where the guard must brake among posts and walls
 
-class Wheeled(Embodiment):
+
+class Wheeled(RobotEmbodiment):
     fast_simulator = "planar"
+    standin_faults = faults.OF_A_BASE
+    standin_period = 0.02
+    may_be_slowed = True
 
-    @property
+    @cached_property
     def task_class(self) -> type[Task]:
-        return task_class(self.config.task)
+        kind = task_class(self.config.task, Task)
+        if self.config.task.robots > 1 and not issubclass(kind, FleetTask):
+            raise InputError(
+                f"a fleet's task is `goal` or a sim2real.FleetTask, and not {self.config.task.name}"
+            )
+        return kind
 
     @cached_property
     def rig(self) -> Rig:
         return self.task_class.rig(self.config.task, self.config.spec)
-
-    @cached_property
-    def task(self) -> Task:
-        """For its range of commands and its layout. Each environment makes its own."""
-        settings = self.config.task
-        return self.task_class(settings, self.config.spec, settings.robots, Arrays())
 
     @cached_property
     def simulators(self) -> Simulators:
@@ -81,25 +107,24 @@ class Wheeled(Embodiment):
             "robots": config.task.robots,
             "control": config.agents.control or ("decentralized" if config.task.robots > 1 else None),
             "rate": config.task.rate,
-            "observation": [list(feature) for feature in self.task.layout.items()],
             "sight": config.task.sight,
-            "channels": [[channel.name, channel.unit] for channel in self.rig.channels],
-            "command_range": [self.task.command_low.tolist(), self.task.command_high.tolist()],
-        }
-
-    def command_bounds(self) -> np.ndarray:
-        return self.task.command_bounds
+        } | interface_of(self.task, self.rig)
 
     def file_digests(self) -> dict[str, str]:
         digests = {}
         if self.config.task.map:
             digests["task.map"] = self._map_digest()
-        if urdf := self.config.spec.urdf:
-            digests |= urdf.digests()
+        if self.config.spec.urdf:
+            digests |= self.config.spec.urdf.digests()
         return digests
 
     def _map_digest(self) -> str:
         return map_digest(self.config.task)
+
+    def _new_task(self, count: int, arrays: Arrays) -> Task:
+        return self.task_class(self.config.task, self.config.spec, count, arrays)
+
+    # Simulation
 
     @property
     def simulator(self) -> str:
@@ -109,67 +134,36 @@ class Wheeled(Embodiment):
     def local_simulator(self) -> str:
         return "pybullet" if self.simulator == "ros" else self.simulator
 
+    @property
+    def forecast_episodes(self) -> int:
+        usual = super().forecast_episodes
+        if not self._brakes_for_scenery:
+            return usual
+        return min(usual, _BRAKING_STEPS // (self.config.task.steps * self.config.task.robots) or 1)
+
     def robots_at_once(self, backend: str) -> int:
         return {"pybullet": 64, "ros": 1, "real": 8}[backend]
 
-    def sim_env(
-        self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu"
-    ) -> WheeledEnv:
-        count *= self.config.task.robots
+    def simulated(self, grounding: Grounding | None, seed: int) -> SimulatedDriver:
+        return drivers.simulated(self.config, self.rig, self.task, self.local_simulator, grounding, seed)
+
+    def _simulator(self, backend: str, count: int, grounding: Grounding | None, device: str) -> Robot:
         if backend == "pybullet" and self.simulators.all_move_alike(grounding):
-            backend, device = "planar", "cpu"
+            return self._sensed(self.simulators.open("planar", count), "planar", grounding)
         if backend != "ros":
-            return self.env_on(self.simulators.open(backend, count, device), backend, grounding)
-        _only_one("ros", count)
+            return self._sensed(self.simulators.open(backend, count, device), backend, grounding)
+        only_one("ros", count)
         real = self.config.real
         remote = RemoteSimulator(self.rig, backends.join(real), real.topics)  # which has a whole lidar
-        return WheeledEnv(
-            self.simulators.grounded(remote, backend, grounding), self.config.task, self.task_class
-        )
+        return self.simulators.grounded(remote, backend, grounding)
 
-    def env_on(self, simulator: Simulator, backend: str, grounding: Grounding | None) -> WheeledEnv:
-        """The task on one of `simulators`: grounded, and seen through the robot's sensors."""
+    def _sensed(self, simulator: Simulator, backend: str, grounding: Grounding | None) -> Robot:
+        """One of `simulators`: grounded, and seen through the robot's sensors."""
         robot = self.simulators.grounded(simulator, backend, grounding)
         measured = grounding.sensors if grounding else {}
         if self.config.task.sensors == "real" and (self.rig.has_scenery or measured):
-            robot = SensedRobot(robot, self.rig, SensorFit(**measured))
-        return WheeledEnv(robot, self.config.task, self.task_class)
-
-    def watched(self, on: str, deployment: Deployment, show: bool, video: Path | None) -> VecEnv:
-        from sim2real.embodiments.wheeled.watching import Watched
-
-        env = self.single_env(on, deployment)
-        assert isinstance(env, WheeledEnv)
-        env.robot = Watched(env, self.config, on == "real" and self.real.is_live, show, video)
-        return env
-
-    @property
-    def real(self) -> RealSide:
-        return RealSide.of(self.config.real)
-
-    @property
-    def may_be_slowed(self) -> bool:
-        return True
-
-    def real_robot(self, count: int = 1, graph: Graph | None = None) -> RealRobot:
-        real, count = self.config.real, count * self.config.task.robots
-        if graph:
-            return LiveRobot(self._checked_link(), graph, own_guard=False)
-        if real.backend == "standin":
-            return self._standin(count)
-        _only_one(real.backend, count)
-        return LiveRobot(self._checked_link(), backends.connect(real), own_guard=True)
-
-    def real_env(self, count: int) -> WheeledEnv:
-        return self.real_task_on(self.real_robot(count))
-
-    def logged_env(self, deployment: Deployment) -> WheeledEnv:
-        from sim2real.embodiments.wheeled.deployment import watched
-
-        return self.real_task_on(watched(self, self.real_robot(), deployment, monitored=False))
-
-    def real_task_on(self, robot: Robot) -> WheeledEnv:
-        return WheeledEnv(robot, self.config.task, self.task_class)
+            return SensedRobot(robot, self.rig, SensorFit(**measured))
+        return robot
 
     def _standin(self, count: int) -> RealRobot:
         from sim2real.standins.wheeled.robot import StandinRobot
@@ -178,85 +172,19 @@ class Wheeled(Embodiment):
             self.rig, count, self.config.real.standin, lidar=self.config.task.sensors == "real"
         )
 
-    def check(self) -> Findings:
-        config = self.config
-        found = Findings(
-            [*consistency.of_recording(config), *consistency.of_task(config)], self._cautions(), []
-        )
-        if self.real.is_live:
-            with closing(backends.connect(config.real)) as transport:
-                found.extend(check.findings(self.link(), transport))
-        else:
-            with closing(self.real_robot()) as robot:
-                robot.start()
-        return found
+    def _standin_driver(self) -> SimulatedDriver:
+        return drivers.standin(self.config, self.rig, self.task, self.standin_period)
 
-    def _cautions(self) -> list[str]:
-        return [*consistency.warnings(self.config, fastest_reverse=-self.task.command_bounds[0, 0])]
-
-    def _checked_link(self) -> WheeledLink:
-        _refuse(consistency.of_task(self.config))
-        for caution in self._cautions():
-            log.warning("%s", caution)
-        return self.link()
-
-    @property
-    def has_scans(self) -> bool:
-        """On the real side. The stand-in in this process sees only what its task puts around it."""
-        return bool(self.config.real.topics.scan) and (self.real.is_live or self.rig.has_scenery)
-
-    def record(self, out: Path, steps: int, policy: "Policy | None", graph: Graph | None = None) -> None:
-        from sim2real.embodiments.wheeled.recording import record
-
-        if policy and self.config.task.robots > 1:
-            raise InputError(
-                "a fleet is recorded one robot at a time, with test signals and not with a policy"
-            )
-        if self.config.real.backend == "standin" and not graph:
-            self._needs_plain_poses("the stand-in")
-        else:
-            _refuse(consistency.of_recording(self.config))
-        record(self.alone, out, steps, policy, graph)
-
-    def deployed(
-        self,
-        policy: "Policy",
-        correction: Grounding | None,
-        deployment: Deployment,
-        graph: Graph | None = None,
-    ) -> tuple[VecEnv, Player]:
-        from sim2real.embodiments.wheeled.deployment import deployed
-
-        return deployed(self, policy.player, correction, deployment, graph)
-
-    def forecasts_from(self, grounding: Grounding) -> bool:
-        return isinstance(grounding.forward, EnsembleFit)
-
-    def forecast(self, player: Player, grounding: Grounding, episodes: int) -> Forecast:
-        from sim2real.embodiments.wheeled.forecast import forecast
-
-        return forecast(self, player, grounding, episodes)
-
-    def plots(self, grounding: Grounding | None, player: Player | None) -> list["Plot"]:
-        from sim2real.embodiments.wheeled import plots
-
-        found = plots.of_grounding(grounding, self.rig.drive) if grounding else []
-        return found + ([self._plot_of_policy(player, grounding)] if player else [])
-
-    def _plot_of_policy(self, player: Player, grounding: Grounding | None) -> "Plot":
-        from sim2real.embodiments.wheeled import plots
-
-        return plots.of_policy(self, player, grounding)
+    # The guard
 
     def link(self) -> WheeledLink:
         real = self.config.real
-        # A driver's `read` gives the pose, wherever the same robot has it on ROS.
-        topics = (
-            real.topics.model_copy(update={"pose_frames": None}) if real.backend == "driver" else real.topics
-        )
-        if real.backend == "driver" and real.pose.up != "z":
-            raise InputError("a driver gives x, y and yaw, so real.pose.axes must end in z or -z")
         task = self.config.task
+        topics = real.topics
+        if real.backend == "driver":  # whose `read` gives the pose, wherever the same robot has it on ROS
+            topics = topics.model_copy(update={"pose_frames": None})
+            if real.pose.up != "z":
+                raise InputError("a driver gives x, y and yaw, so real.pose.axes must end in z or -z")
         return WheeledLink(
             self.rig,
             topics,
@@ -268,13 +196,170 @@ class Wheeled(Embodiment):
             task.centre,
         )
 
+    def _batch_rules(self, robot: Robot) -> WheeledBatchRules:
+        guard = self.config.real.guard
+        if self.rig.walls or self.rig.navigates:  # its courses and worlds are not where the robot is
+            guard = guard.model_copy(update={"geofence": None})
+        return WheeledBatchRules(self.rig, robot.count, guard, self._lookout(robot))
+
+    def _lookout(self, robot: Robot) -> Lookout:
+        if not self._brakes_for_scenery:
+            return Lookout()
+        horizon = WheeledRules(self.rig, self.config.real.guard).horizon
+        if isinstance(robot, RealRobot) and not self.is_training:  # a backup could not hold its scans
+            from sim2real.standins.wheeled.lookout import ScanLookout
+            from sim2real.standins.wheeled.robot import StandinRobot
+
+            if isinstance(robot, StandinRobot) and robot.has_lidar:
+                return ScanLookout(robot, horizon)
+        return SceneryLookout(self.rig, robot.count, horizon)
+
+    @property
+    def _brakes_for_scenery(self) -> bool:
+        return self.rig.has_scenery and bool(self.config.real.topics.scan)
+
+    def check(self) -> Findings:
+        problems = [*consistency.of_recording(self.config), *consistency.of_task(self.config, self.task)]
+        found = Findings(problems, [*consistency.warnings(self.config, self.task)], [])
+        found.extend(super().check())
+        return found
+
+    def _check_before_moving(self) -> None:
+        _refuse(consistency.of_task(self.config, self.task))
+        for caution in consistency.warnings(self.config, self.task):
+            log.warning("%s", caution)
+
+    # Deployment
+
+    def loop(self, plan: Plan) -> VecEnv:
+        env = super().loop(plan)
+        if isinstance(env, TaskEnv) and isinstance(env.robot, FleetRobot):
+            return OneAgentsScore(env, env.robot.row)
+        return env
+
+    def _check_plan(self, plan: Plan) -> None:
+        if plan.correction and not isinstance(plan.correction.forward, EnsembleFit):
+            raise InputError("correcting actions needs a grounding of the ensemble method")
+        if self._joins_a_fleet(plan):
+            consistency.check_fleet(self.config)
+
+    def _planned_robot(self, plan: Plan) -> GuardedRobot:
+        return (
+            self.alone.real_robot(graph=plan.graph)
+            if self._joins_a_fleet(plan)
+            else super()._planned_robot(plan)
+        )
+
+    def _logged(self, robot: GuardedRobot, deployment: Deployment, plan: Plan) -> Robot:
+        (grounding,) = plan.groundings
+        if not (plan.is_deployed and grounding and isinstance(grounding.forward, EnsembleFit)):
+            return super()._logged(robot, deployment, plan)
+        source = self.config.real.pose if isinstance(robot, LiveRobot) else PLAIN
+        monitor = Monitor(grounding.forward, self.rig, source)
+        return MonitoredRobot(robot, self._deployment_log(deployment), deployment, monitor)
+
+    def _as_the_task_sees_it(self, robot: Robot, live: LiveRobot | None, plan: Plan) -> Robot:
+        if plan.correction:
+            assert isinstance(plan.correction.forward, EnsembleFit)
+            robot = CorrectedRobot(robot, plan.correction.forward)
+        if live and self._joins_a_fleet(plan):
+            robot = FleetRobot(robot, live, self.link(), self.config.real.fleet)
+        return robot
+
+    def _operator(self, env: TaskEnv, live: LiveRobot | None, plan: Plan) -> Operator:
+        if not (live and self._is_deployed_on_ros(plan)):
+            return Operator()
+        assert isinstance(env.task, Task)
+        row = env.robot.row if isinstance(env.robot, FleetRobot) else 0
+        return Display(live, env.task, row, only_given_goals=self.config.real.goals == "rviz")
+
+    def _is_deployed_on_ros(self, plan: Plan) -> bool:
+        return plan.is_deployed and self.config.real.backend in ("ros", "ros2")
+
+    def _joins_a_fleet(self, plan: Plan) -> bool:
+        """Each robot of a fleet on ROS has its own node."""
+        return self._is_deployed_on_ros(plan) and self.config.task.robots > 1
+
+    # Recording
+
+    def record(self, out: Path, steps: int, policy: "Policy | None", graph: Graph | None = None) -> None:
+        if self.config.task.robots > 1:
+            if policy:
+                raise InputError(
+                    "a fleet is recorded one robot at a time, with test signals and not with a policy"
+                )
+            self.alone.record(out, steps, None, graph)
+            return
+        if self.config.real.backend == "standin" and not graph:
+            self._needs_plain_poses("the stand-in")
+        else:
+            _refuse(consistency.of_recording(self.config))
+        super().record(out, steps, policy, graph)
+
+    def log_writer(self, out: Path, graph: Graph | None = None, is_deployment: bool = False) -> LogWriter:
+        """The stand-in in this process sees only what its task puts around it."""
+        columns = {"commands": [channel.column for channel in self.rig.channels], "poses": ["x", "y", "yaw"]}
+        sees_something = graph or self.real.is_live or self.rig.has_scenery
+        if self.config.real.topics.scan and sees_something and not is_deployment:
+            columns["scans"] = [*Scan._fields[1:], "ranges"]
+        return LogWriter(out, self.source, columns, ragged=("scans",))
+
+    def _motion(
+        self, robot: GuardedRobot, out: Path, policy: "Policy | None", steps: int, seed: int
+    ) -> Iterator[None]:
+        fence = Fence(self.config.record.area, self.task.command_high, self.rig, self.config.task.max_reverse)
+        if policy:
+            motion = recording.with_player(self._within_the_area(robot), policy.player, fence, seed)
+        else:
+            motion = recording.with_signals(robot, fence, self.task.command_bounds, seed)
+        for step, _ in enumerate(motion, 1):
+            seconds = step * self.rig.period
+            if step == steps and seconds > LONGEST_DELAY and fence.furthest < _STILL:
+                raise SafetyStop(
+                    f"the robot did not move in {seconds:g} s of commands. See that its motors are on, that "
+                    "its way is clear, and that it takes real.topics.command and command_type"
+                )
+            yield
+
+    def _within_the_area(self, robot: GuardedRobot) -> TaskEnv:
+        """Unless the task has walls of its own, its arena shrinks to fit inside `record.area`."""
+        config = self.config
+        if not self.rig.walls:
+            task = config.task.model_copy(update={"arena": min(config.task.arena, config.record.area / 2)})
+            config = config.model_copy(update={"task": task})
+        return type(self)(config).env_on(robot)
+
+    # Pictures
+
+    def _camera(self, task: Task, is_live: bool) -> "Camera":
+        from sim2real.embodiments.wheeled.camera import WheeledCamera
+
+        return WheeledCamera(task, self.rig, is_live)
+
+    def plots(self, grounding: Grounding | None, player: Player | None) -> list["Plot"]:
+        from sim2real.report import wheeled_plots
+
+        found = wheeled_plots.of_grounding(grounding, self.rig.drive) if grounding else []
+        return found + ([self._plot_of_policy(player, grounding)] if player else [])
+
+    def _plot_of_policy(self, player: Player, grounding: Grounding | None) -> "Plot":
+        from sim2real.report import wheeled_plots
+
+        planar = PlanarRobot(self.simulators.rig, wheeled_plots.EPISODES_SHOWN * self.config.task.robots)
+        env = self.env_on(self._sensed(planar, "planar", grounding))
+        return wheeled_plots.of_policy(env, planar, player, self.config.seed)
+
+    # ROS nodes
+
     def simulator_node(self, graph: Graph) -> Node:
         self._needs_plain_poses("this node")
-        return nodes.simulator(self.alone, graph)
+        robot = bullet(self.config.sim.solver, self.rig.with_whole_lidar(), 1)
+        return SimulatorNode(robot, graph, self.config.real.topics)
 
-    def standin_node(self, graph: Graph) -> Node:
+    def _publisher(self, graph: Graph) -> WheeledPublisher:
         self._needs_plain_poses("this node")
-        return nodes.standin(self.alone, graph)
+        real = self.config.real
+        return WheeledPublisher(self.config.spec, real.topics, graph, real.standin.scan_age)
 
     def _needs_plain_poses(self, robot: str) -> None:
         if self.config.real.pose != PLAIN:
@@ -282,12 +367,6 @@ class Wheeled(Embodiment):
 
 
 def _refuse(contradictions: Iterable[str]) -> None:
-    if found := list(contradictions):
+    found = list(contradictions)
+    if found:
         raise InputError("\n- ".join(["nothing moved, since the settings contradict each other:", *found]))
-
-
-def _only_one(backend: str, count: int) -> None:
-    if count != 1:
-        raise InputError(
-            f"the `{backend}` back end is one robot, not {count}; a fleet can only be deployed, on ROS"
-        )

@@ -1,26 +1,20 @@
-"""A live robot that stands up gently, and walks on from one episode into the next."""
+"""A live robot on legs, which stands up gently."""
 
 import logging
 
 import numpy as np
 
 from sim2real.control.live_robot import LiveRobot
-from sim2real.core.arrays import Array
-from sim2real.core.robot import Robot
-from sim2real.core.vec_env import Transition
-from sim2real.embodiments.jointed.catalogue import JointedEnv
 from sim2real.jointed.legged.first_contact import pose_fault, wiring_fault
 from sim2real.jointed.legged.link import LeggedLink
 from sim2real.jointed.legged.rig import LeggedRig, LegState
 from sim2real.jointed.legged.rules import smoothly
 from sim2real.jointed.legged.sensors import LeggedSensors
-from sim2real.tasks.jointed import JointTask
-from sim2real.tasks.jointed_settings import TaskSettings
-from sim2real.tasks.walk import WalkTask
 
 log = logging.getLogger(__name__)
 
-_RISING, _STEADYING = 2.5, 0.5  # seconds
+_RISING = 2.5  # seconds
+_STEADYING = 0.5  # seconds
 _LOW = 0.4  # of the way from its stance down to its crouch
 
 
@@ -53,9 +47,13 @@ class LiveLegs(LiveRobot):
         self._fail_at(pose_fault(rig, state.positions[0]))
         pose = rig.home_positions + min(_LOW, rig.foldedness(state.positions[0])) * rig.folding
         self._rise(state, pose, (1 - _LOW) * _RISING + _STEADYING)
-        self._fail_at(wiring_fault(rig, pose, lambda target: self.step(target[None])))
-        self._rise(self.step(pose[None]), rig.home_positions, _LOW * _RISING + _STEADYING)
+        self._fail_at(wiring_fault(rig, pose, lambda target: self.drive(target[None])))
+        self._rise(self.drive(pose[None]), rig.home_positions, _LOW * _RISING + _STEADYING)
         self.is_up = True
+
+    def _start_over(self) -> None:
+        super()._start_over()
+        self.is_up = False
 
     def _fail_at(self, fault: str) -> None:
         if fault:
@@ -65,34 +63,5 @@ class LiveLegs(LiveRobot):
         """From its targets while those still hold it, so that it does not first sink onto them."""
         start = state.commands
         for elapsed in np.arange(0, seconds + _STEADYING, self.rig.period):
-            state = self.step(start + (pose - start) * smoothly(elapsed / seconds))
+            state = self.drive(start + (pose - start) * smoothly(elapsed / seconds))
         return state
-
-
-class WalkingOn(JointedEnv):
-    """A robot in real time goes only where it is steered, since it cannot see what is in its way."""
-
-    def __init__(self, robot: Robot, live: LiveLegs, settings: TaskSettings, kind: type[JointTask]) -> None:
-        """`robot` is `live`, or wraps it."""
-        super().__init__(robot, settings, kind)
-        self._live, self.is_steered = live, live.transport.real_time
-
-    def restart(self, mask: Array) -> Array:
-        live = self._live
-        if not (mask.any() and isinstance(self.task, WalkTask)):
-            return super().restart(mask)
-        if live.is_up and live.link.between_episodes == "go_on":
-            self.age = 0 * self.age
-            self.task.meter.begin(mask)
-            return self._observation
-        if self.is_steered:
-            log.info("It will stand up, and then follow the twists on %s", live.link.topics.twist)
-        return super().restart(mask)
-
-    def step(self, action: Array) -> Transition:
-        if self.is_steered and isinstance(self.task, WalkTask):
-            self.task.steer(self._live.sensors.twist())
-        step = super().step(action)
-        if step.terminated.any() and isinstance(self.task, WalkTask):
-            self._live.halt("the robot has fallen")
-        return step

@@ -4,13 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sim2real.jointed.legged.rig import ON_ITS_FEET, LeggedRig
+from sim2real.core.robot import State
+from sim2real.jointed.legged.rig import ON_ITS_FEET, ORIENTATION, LeggedRig, LegState, tilt_of
 from sim2real.jointed.live.rules import JointedRules
 from sim2real.jointed.live.surroundings import Surroundings
 from sim2real.jointed.settings import GuardSettings
 from sim2real.safety.rules import Command, Occasion, Stop, command_from, overdue
 
-_PLANTING, _STEADYING, _SITTING, _SINKING = 0.15, 0.45, 2.0, 1.5  # seconds of each part of an end, in turn
+# The seconds of each part of an end, in turn.
+_PLANTING = 0.15
+_STEADYING = 0.45
+_SITTING = 2.0
+_SINKING = 1.5
 
 
 class LeggedRules(JointedRules):
@@ -42,17 +47,29 @@ class LeggedRules(JointedRules):
         return (
             self.doubt(around)
             or overdue("the IMU is silent", around.imu_silence, self.settings, "imu_timeout")
-            or self.leaning(around)
+            or self.leaning(around.tilt)
         )
+
+    def mishap(self, tracking_errors: np.ndarray, tilt: float) -> str:
+        return self.leaning(tilt)
+
+    def tilts(self, state: State) -> np.ndarray:
+        """A stand-in that hangs in the air has no trunk to lean."""
+        return tilt_of(state.trunk[ORIENTATION]) if isinstance(state, LegState) else super().tilts(state)
+
+    def tracking_errors(self, told: np.ndarray, positions: np.ndarray, velocities: np.ndarray) -> np.ndarray:
+        """A leg bears its load by lying off its target."""
+        return np.zeros_like(positions)
 
     def sensor_fault(self, around: Surroundings) -> str:
         return around.sensor_fault
 
-    def leaning(self, around: Surroundings) -> str:
+    def leaning(self, tilt: float) -> str:
         """What is wrong with its tilt, if anything."""
-        if around.tilt <= (most := self.settings.max_tilt):
+        most = self.settings.max_tilt
+        if tilt <= most:
             return ""
-        lean = f"the trunk leans by {around.tilt:.2f} rad (real.guard.max_tilt is {most:g})"
+        lean = f"the trunk leans by {tilt:.2f} rad (real.guard.max_tilt is {most:g})"
         return f"{lean}. If it is upright, see robot.imu, and that a quaternion is x, y, z, w"
 
 

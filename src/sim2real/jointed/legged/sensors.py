@@ -31,8 +31,10 @@ class LeggedSensors(JointedSensors):
         self._imu_freshness = Freshness(transport.shared_clock)
         self._imu = np.append(UPRIGHT, np.zeros(3))
         self._imu_heard = np.full(7, -math.inf)
-        self._twist, self._twist_heard = np.zeros(3), -math.inf
-        self._place, self._unlogged = np.zeros(3), np.zeros(7, bool)
+        self._twist = np.zeros(3)
+        self._twist_heard = -math.inf
+        self._place = np.zeros(3)
+        self._unlogged = np.zeros(7, bool)
         self._watches = {"the joint states": FreezeWatch(), "the IMU": FreezeWatch()}
         self._imu_check = ImuCheck()
         transport.subscribe(imu, self._take_imu)
@@ -45,7 +47,8 @@ class LeggedSensors(JointedSensors):
         return self._twist
 
     def state(self, time: float) -> LegState:
-        rig, joints = self._legs, super().state(time)
+        rig = self._legs
+        joints = super().state(time)
         trunk = rig.odometry(joints.positions, joints.velocities, rig.in_trunks_axes(self._imu[None]))
         self._place[:2] += rig.period * trunk[0, 7:9]
         trunk[:, :3] += self._place
@@ -66,7 +69,7 @@ class LeggedSensors(JointedSensors):
         for part, heard in (("orientation", self._imu_heard[0]), ("angular velocity", self._imu_heard[-1])):
             if math.isinf(heard):
                 found.problems.append(f"{self._imu_topic.name} gives no usable {part}")
-        if leaning := self._rules.leaning(self.surroundings()):
+        if leaning := self._rules.leaning(self.surroundings().tilt):
             found.problems.append(leaning)
         if self._imu_check.fault:
             found.problems.append(self._imu_check.fault)
@@ -80,9 +83,10 @@ class LeggedSensors(JointedSensors):
     def heard_since(self, moment: float) -> bool:
         return super().heard_since(moment) and bool(self._imu_heard.min() > moment)
 
-    def _astray(self, positions: np.ndarray, velocities: np.ndarray) -> np.ndarray:
-        """A leg bears its load by lying off its target."""
-        return 0 * positions
+    def start_over(self) -> None:
+        super().start_over()
+        self._watches = {"the joint states": FreezeWatch(), "the IMU": FreezeWatch()}
+        self._imu_check = ImuCheck()
 
     def _frozen(self, around: Surroundings) -> str:
         """A gyro that shows exactly nothing is a simulated one, on a trunk that is held still."""
@@ -99,7 +103,8 @@ class LeggedSensors(JointedSensors):
 
     def _take_imu(self, sample: Sample) -> None:
         """NaN is a part that was not said. So is an orientation of zeros, as from an IMU with no filter."""
-        said, now = np.array(sample.value, float), self._transport.now()
+        said = np.array(sample.value, float)
+        now = self._transport.now()
         is_news = np.repeat([abs(np.linalg.norm(said[:4]) - 1) < 0.1, np.isfinite(said[4:]).all()], [4, 3])
         if not (is_news.any() and self._imu_freshness.is_news(sample.stamp, now)):
             return
@@ -114,4 +119,5 @@ class LeggedSensors(JointedSensors):
 
     def _take_twist(self, sample: Sample) -> None:
         if np.isfinite(sample.value).all():
-            self._twist, self._twist_heard = np.array(sample.value), self._transport.monotonic()
+            self._twist = np.array(sample.value)
+            self._twist_heard = self._transport.monotonic()

@@ -186,7 +186,7 @@ def _prove_by_holding(robot: LiveRobot, rules: JointedRules) -> Miscalibrations:
     rig = rules.rig
     start = robot.unpause()
     for _ in range(round(_HOLDING / rig.period)):
-        state = robot.step(0 * start.commands)  # which asks the guard to hold it
+        state = robot.drive(0 * start.commands)  # which asks the guard to hold it
     weight = dynamics_at(rig.tree, state.positions[0]).holding_torques
     drift = abs(state.positions - start.positions)[0] / rig.radian
     if drift.max() > rules.settings.tracking_error and rig.top_efforts(None).all() and weight.any():

@@ -10,8 +10,8 @@ from sim2real.core.robot import State
 from sim2real.core.topics import Sample, Topic
 from sim2real.core.transport import Transport
 from sim2real.jointed.live.agreement import Agreement
+from sim2real.jointed.live.limits import AT_REST
 from sim2real.jointed.live.rules import JointedRules
-from sim2real.jointed.live.stops import GIVING_WAY
 from sim2real.jointed.live.surroundings import Surroundings
 from sim2real.jointed.rig import JointState
 from sim2real.logs.stream import Stream
@@ -20,8 +20,6 @@ from sim2real.safety.link import Findings, Sensors
 from sim2real.safety.rules import Command
 
 _KEPT = 0.25  # seconds of positions
-_AT_REST = 0.1  # rad/s
-_RECEDING = 0.3  # rad/s away from its target, as when a joint has lost its power
 _LAPSE = 1.0  # seconds after which our last command no longer holds, and after which motion is eased in again
 
 
@@ -79,18 +77,24 @@ class JointedSensors(Sensors):
                 silence=now - float(self._heard.min()),
                 last=self._sent[-1][1] if self._sent else None,
                 under_way=now - self._set_off if now - self._moved_at < _LAPSE else 0.0,
-                astray=self._astray(self._positions, velocities),
+                tracking_errors=self._tracking_errors(velocities),
                 disagreement=self._agreement.disagreement,
             )
 
     def at_rest(self) -> bool:
         with self._lock:
             return bool(self._track) and bool(
-                (np.ptp(self._track, axis=0)[1:] < _AT_REST * _KEPT * self._rig.radian).all()
+                (np.ptp(self._track, axis=0)[1:] < AT_REST * _KEPT * self._rig.radian).all()
             )
 
     def forget(self) -> None:
         """Nothing that it keeps is misleading after a pause."""
+
+    def start_over(self) -> None:
+        with self._lock:
+            self._agreement = Agreement(self._rig, self._rules.speeds)
+            self._track.clear()
+            self._sent.clear()
 
     def heard_since(self, moment: float) -> bool:
         return bool(self._heard.min() > moment) and not self._agreement.disagreement
@@ -101,7 +105,8 @@ class JointedSensors(Sensors):
     def findings(self) -> Findings:
         names = np.array(self._rig.tree.names)
         found = Findings([], [], [])
-        if len(silent := names[np.isinf(self._heard)]):
+        silent = names[np.isinf(self._heard)]
+        if len(silent):
             others = f". It names {', '.join(sorted(self._others))}" if self._others else ""
             found.problems.append(f"{self._topic.name} gives no position of {', '.join(silent)}{others}")
         elif misreading := self._rules.misreading(self._positions):
@@ -110,24 +115,13 @@ class JointedSensors(Sensors):
             found.problems.append(self._first_jump)
         return found
 
-    def _astray(self, positions: np.ndarray, velocities: np.ndarray) -> np.ndarray:
-        """As a share of what is allowed. A sample that is old says nothing of the newest commands."""
-        guard, rig = self._rules.settings, self._rig
-        is_old = self._transport.monotonic() - self._heard.min() > guard.tracking_time / 2
-        if not self._sent or is_old or rig.spec.control == "torque":
-            return 0 * positions
+    def _tracking_errors(self, velocities: np.ndarray) -> np.ndarray:
+        """A sample that is old says nothing of the newest commands."""
+        is_old = self._transport.monotonic() - self._heard.min() > self._rules.settings.tracking_time / 2
+        if not self._sent or is_old:
+            return np.zeros_like(velocities)
         told = np.array([command for _, command in self._sent])
-        allowed = guard.tracking_error * rig.radian
-        if rig.spec.control == "velocity":
-            return (
-                abs(velocities.clip(told.min(axis=0), told.max(axis=0)) - velocities)
-                * guard.tracking_time
-                / allowed
-            )
-        short = positions.clip(told.min(axis=0), told.max(axis=0)) - positions
-        approach = velocities * np.sign(short) / rig.radian
-        allowed = np.where(approach < -_RECEDING, GIVING_WAY * allowed, allowed)
-        return np.where(approach > _AT_REST, 0, abs(short) / allowed)  # a loaded servo is only slow
+        return self._rules.tracking_errors(told, self._positions, velocities)
 
     def _velocities(self) -> np.ndarray:
         """Over the period up to the newest sample. An old one shows a robot at rest, or a fault."""
@@ -138,7 +132,8 @@ class JointedSensors(Sensors):
         return (after - before) / self._rig.period
 
     def _take(self, sample: Sample) -> None:
-        now, rig = self._transport.now(), self._rig
+        now = self._transport.now()
+        rig = self._rig
         said = np.array([sample.value.get(name, math.nan) for name in rig.tree.names])
         is_news = np.array(
             [
@@ -165,9 +160,8 @@ class JointedSensors(Sensors):
             self._positions = np.where(is_news, said, self._positions)
             if np.isinf(self._heard).any():
                 return
-            self._track.append(
-                row := np.append(sample.stamp if self._transport.shared_clock else now, self._positions)
-            )
+            row = np.append(sample.stamp if self._transport.shared_clock else now, self._positions)
+            self._track.append(row)
             while len(self._track) > 2 and self._track[1][0] < row[0] - _KEPT:
                 self._track.popleft()
         self.on_row("joints", row)

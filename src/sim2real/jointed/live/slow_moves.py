@@ -118,7 +118,7 @@ class SlowMoves:
     def _may_go_on(self, step: np.ndarray, velocities: np.ndarray) -> bool:
         if self._rig.spec.control == "velocity":
             asked = _HEADROOM * velocities
-            return bool(np.allclose(self._rules.safe_velocities(asked, self.positions), asked))
+            return bool(np.allclose(self._rules.safe_velocities(asked[None], self.positions[None]), asked))
         here = np.array([self.target, np.where(step, self.target, self.positions)])
         return bool(self._rules.allows(here, here + step).all())
 
@@ -162,5 +162,5 @@ class SlowMoves:
             feedforward = 0 if is_sudden else (target - self.target) / self._rig.period
             command = feedforward + _FOLLOWING * ((target if is_sudden else self.target) - self.positions)
         self.target = target
-        self.positions = self._robot.step(command[None]).positions[0].astype(float)
+        self.positions = self._robot.drive(command[None]).positions[0].astype(float)
         return self.positions

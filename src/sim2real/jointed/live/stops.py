@@ -1,18 +1,14 @@
 """How an arm is brought to rest, and kept there."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sim2real.jointed.live.limits import AT_REST, GIVING_WAY, JointLimits
 from sim2real.jointed.live.surroundings import Surroundings
 from sim2real.jointed.model.dynamics import dynamics_at
 from sim2real.safety.rules import Occasion, Stop, command_from
 
-if TYPE_CHECKING:
-    from sim2real.jointed.live.rules import JointedRules
-
-GIVING_WAY = 0.6  # of `tracking_error`: how far a joint may recede from its target
 LONGEST_LOWERING = 25.0  # seconds
 
 _YIELDING = 0.5  # rad/s, at which a joint that has hit something stops pressing on it
@@ -21,8 +17,8 @@ _DAMPING = 7.0  # 1/s: as firm as stays stable with a few hundredths of a second
 _STIFFNESS = 9.0  # 1/s²
 _TAKING_UP = 2.5  # shares of the arm's weight, for each metre that it sinks more than it should
 _MOST_SUPPORT = 1.6  # of the model's weight
-_ONTO_A_TABLE, _IN_THE_AIR = 0.07, 0.3  # m/s, at which it is lowered
-_AT_REST = 0.1  # rad/s
+_ONTO_A_TABLE = 0.07  # m/s, at which it is lowered
+_IN_THE_AIR = 0.3  # m/s, where there is no table
 _FADING = 3.0  # seconds over which the torque is taken away, where nothing tells how the arm moves
 
 
@@ -34,33 +30,33 @@ class Hold(Stop):
     neither presses nor jumps back. One whose readings have failed is sent nothing.
     """
 
-    rules: "JointedRules"
+    limits: JointLimits
     is_blind: bool = False
     relief: np.ndarray | None = None
     """Where the target is going, once the arm has failed to follow it."""
     is_falling: bool = False
 
     def after(self, elapsed: float, around: Surroundings, occasion: Occasion) -> "Hold":
-        rules = self.rules
-        if rules.doubt(around) or (self.is_blind and occasion is not Occasion.PAUSE):
-            return Hold((), rules=rules, is_blind=True)
+        limits = self.limits
+        if limits.doubt(around) or (self.is_blind and occasion is not Occasion.PAUSE):
+            return Hold((), limits=limits, is_blind=True)
         positions = around.positions
         if around.last is None or not self.command:
-            return Hold(command_from(positions), rules=rules)
-        if self.relief is None and around.astray.max() <= 1:
+            return Hold(command_from(positions), limits=limits)
+        if self.relief is None and around.tracking_errors.max() <= 1:
             return self
 
         target = np.array(self.command)
         relief = positions if self.relief is None else self.relief
-        receding = around.velocities * np.sign(positions - target) / rules.rig.radian
-        has_moved = abs(positions - relief) / rules.rig.radian > GIVING_WAY * rules.settings.tracking_error
+        receding = around.velocities * np.sign(positions - target) / limits.rig.radian
+        has_moved = abs(positions - relief) / limits.rig.radian > GIVING_WAY * limits.settings.tracking_error
         if has_moved.any() or receding.max() > _FALLING:
-            return Hold(command_from(positions), rules=rules, relief=positions, is_falling=True)
+            return Hold(command_from(positions), limits=limits, relief=positions, is_falling=True)
         if self.is_falling:
-            has_landed = (abs(around.velocities) < _AT_REST * rules.rig.radian).all()
-            return Hold(command_from(positions), rules=rules, relief=positions) if has_landed else self
-        most = _YIELDING * rules.rig.radian * elapsed  # slowly, since it may be the reading that has frozen
-        return Hold(command_from(relief.clip(target - most, target + most)), rules=rules, relief=relief)
+            has_landed = (abs(around.velocities) < AT_REST * limits.rig.radian).all()
+            return Hold(command_from(positions), limits=limits, relief=positions) if has_landed else self
+        most = _YIELDING * limits.rig.radian * elapsed  # slowly, since it may be the reading that has frozen
+        return Hold(command_from(relief.clip(target - most, target + most)), limits=limits, relief=relief)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +67,7 @@ class Support(Stop):
     not sink. So the model's masses need not be right, and once the arm rests, no torque is left.
     """
 
-    rules: "JointedRules"
+    limits: JointLimits
     share: float
     anchor: np.ndarray
     """Where it is held."""
@@ -80,29 +76,29 @@ class Support(Stop):
     is_blind: bool = False
 
     @classmethod
-    def at(cls, rules: "JointedRules", around: Surroundings) -> "Support":
-        weight = dynamics_at(rules.rig.tree, around.positions).holding_torques
-        share = 0.0 if rules.rig.spec.gravity_compensated else 1.0
-        return cls((), is_done=False, rules=rules, share=share, anchor=around.positions, weight=weight)
+    def at(cls, limits: JointLimits, around: Surroundings) -> "Support":
+        weight = dynamics_at(limits.rig.tree, around.positions).holding_torques
+        share = 0.0 if limits.rig.spec.gravity_compensated else 1.0
+        return cls((), is_done=False, limits=limits, share=share, anchor=around.positions, weight=weight)
 
     def after(self, elapsed: float, around: Surroundings, occasion: Occasion) -> "Support":
-        rules = self.rules
-        is_blind = bool(rules.doubt(around))
+        limits = self.limits
+        is_blind = bool(limits.doubt(around))
         starts_again = occasion is Occasion.PAUSE and not is_blind and (self.is_blind or self.is_done)
         if around.last is None and not self.is_done and occasion is not Occasion.PAUSE:
             return replace(self, command=(0.0,) * len(self.weight), is_done=True)  # it was never ours to bear
         if starts_again:
-            return Support.at(rules, around).after(0, around, occasion)
+            return Support.at(limits, around).after(0, around, occasion)
         if self.is_done:
             return self
         if is_blind or self.is_blind:
             share = max(0.0, self.share - elapsed / _FADING)
-            torques = rules.within_efforts(share * self.weight)
+            torques = limits.within_efforts(share * self.weight)
             return replace(self, command=torques, is_done=not share, share=share, is_blind=True)
         return self._sensed(elapsed, around, is_lowered=occasion is Occasion.END)
 
     def _sensed(self, elapsed: float, around: Surroundings, is_lowered: bool) -> "Support":
-        rig = self.rules.rig
+        rig = self.limits.rig
         weight, mass_matrix, tip_heights = dynamics_at(rig.tree, around.positions)
         sinking = -max(tip_heights @ around.velocities, key=abs)
         wanted = 0.0
@@ -111,10 +107,10 @@ class Support(Stop):
             wanted = _ONTO_A_TABLE if np.isfinite(rig.table) else _IN_THE_AIR
             anchor = around.positions
         share = float(np.clip(self.share + _TAKING_UP * (sinking - wanted) * elapsed, 0, _MOST_SUPPORT))
-        if is_lowered and not share and (abs(around.velocities) < _AT_REST * rig.radian).all():
+        if is_lowered and not share and (abs(around.velocities) < AT_REST * rig.radian).all():
             return replace(self, command=(0.0,) * len(weight), is_done=True, share=0.0)
         accelerations = _STIFFNESS * (anchor - around.positions) - _DAMPING * around.velocities
-        torques = self.rules.within_efforts(share * weight + mass_matrix @ accelerations)
+        torques = self.limits.within_efforts(share * weight + mass_matrix @ accelerations)
         return replace(self, command=torques, share=share, anchor=anchor, weight=weight)
 
 
@@ -122,10 +118,10 @@ class Support(Stop):
 class Damp(Stop):
     """Under torque control, where a joint has no motor and so nothing can be held: only damp."""
 
-    rules: "JointedRules"
+    limits: JointLimits
 
     def after(self, elapsed: float, around: Surroundings, occasion: Occasion) -> "Damp":
-        if occasion is Occasion.END or self.rules.doubt(around):
+        if occasion is Occasion.END or self.limits.doubt(around):
             return replace(self, command=(0.0,) * len(around.positions))
-        damping = -_DAMPING * self.rules.rig.tree.inertias.min() * around.velocities
-        return replace(self, command=self.rules.within_efforts(damping))
+        damping = -_DAMPING * self.limits.rig.tree.inertias.min() * around.velocities
+        return replace(self, command=self.limits.within_efforts(damping))

@@ -15,7 +15,7 @@ class Surroundings(NamedTuple):
     """The last command that was sent, if it still holds."""
     under_way: float
     """Seconds since it set off from rest."""
-    astray: np.ndarray
+    tracking_errors: np.ndarray
     """Each joint's tracking error, as a share of the most that is allowed."""
     disagreement: str = ""
     """Why the recent readings do not yet, or no longer, confirm each other."""

@@ -15,6 +15,11 @@ class FaultyLidar(Stateful):
         self._interval, self.due = 1 / (settings.scan_rate or usual_rate), -np.inf
         self.in_transit: list[tuple[float, np.ndarray]] = []  # (arrival, ranges)
 
+    def start_over(self, due: float) -> None:
+        """Drop the scans that are on their way, and take the next at the time `due`."""
+        self.due = due
+        self.in_transit = []
+
     def is_due(self, now: float) -> bool:
         return now >= self.due - 1e-6
 

@@ -32,45 +32,45 @@ class StandinRobot(RealRobot):
     def __init__(self, rig: Rig, count: int, settings: StandinSettings, lidar: bool = False) -> None:
         """Its states have true ranges. With `lidar` it also takes whole scans, which `sensed` shows."""
         super().__init__(rig, count)
-        self._has_lidar = lidar and rig.has_scenery
-        self._bodies = [_Body(rig, settings, i / count, self._has_lidar) for i in range(count)]
+        self.has_lidar = lidar and rig.has_scenery
+        self.bodies = [Body(rig, settings, i / count, self.has_lidar) for i in range(count)]
         self.state = self.blank_state()
 
     def reset(self, mask: Array, placement: Placement) -> RobotState:
         for i in np.flatnonzero(mask):
-            self._bodies[i].place(take(placement, i), self.arrays, None if i else self.traffic)
+            self.bodies[i].place(take(placement, i), self.arrays, None if i else self.traffic)
         return self._sense()
 
     def step(self, command: Array) -> RobotState:
         for i, sent in enumerate(self.rig.clamp(command)):
-            self._bodies[i].follow(sent, self.arrays, None if i else self.traffic)
+            self.bodies[i].follow(sent, self.arrays, None if i else self.traffic)
         return self._sense()
 
     def sensed(self, state: RobotState) -> RobotState:
-        if not self._has_lidar:
+        if not self.has_lidar:
             return state
-        return state._replace(scan=self.arrays.asarray([body.sectors() for body in self._bodies]))
+        return state._replace(scan=self.arrays.asarray([body.sectors() for body in self.bodies]))
 
     def rearrange(self, obstacles: Array) -> None:
-        for body, own in zip(self._bodies, obstacles, strict=True):
+        for body, own in zip(self.bodies, obstacles, strict=True):
             body.rearrange(own)
 
     def checkpoint(self) -> Checkpoint:
-        return super().checkpoint() | {"bodies": [body.checkpoint() for body in self._bodies]}
+        return super().checkpoint() | {"bodies": [body.checkpoint() for body in self.bodies]}
 
     def restore(self, checkpoint: Checkpoint) -> None:
         super().restore(checkpoint)
-        for body, saved in zip(self._bodies, checkpoint["bodies"], strict=True):
+        for body, saved in zip(self.bodies, checkpoint["bodies"], strict=True):
             body.restore(saved)
 
     def _sense(self) -> RobotState:
-        pose, velocity, scan, contact = zip(*(body.sense() for body in self._bodies), strict=True)
+        pose, velocity, scan, contact = zip(*(body.sense() for body in self.bodies), strict=True)
         floats = self.arrays.asarray
         self.state = RobotState(floats(pose), floats(velocity), floats(scan), np.array(contact))
         return self.state
 
 
-class _Body(Stateful):
+class Body(Stateful):
     """One robot in its own MuJoCo world. Like some firmware, it holds its last command for ever."""
 
     saved = ("clock", "in_transit", "track", "obstacles", "walls", "lidar", "ranges", "viewpoints")
@@ -120,7 +120,7 @@ class _Body(Stateful):
         self.in_transit, self.track = [], PoseTrack(self._rig.period)
         self._publish_pose(arrays, None)
         if self.lidar:  # it has stood here for a while
-            self.lidar.due, self.lidar.in_transit = self.now + self._rig.period, []
+            self.lidar.start_over(due=self.now + self._rig.period)
             self.ranges = self.lidar.read(self._cast(self._beams), arrays.generator)
             self.viewpoints = [self.track.at(self.now)[0]]
 

@@ -17,9 +17,9 @@ _SLACK = 0.005  # metres by which a robot that is already too near may come near
 
 
 class Headway:
-    def __init__(self, settings: TaskSettings, spec: RobotSpec, top_speed: float, arrays: Arrays) -> None:
+    def __init__(self, settings: TaskSettings, spec: RobotSpec, arrays: Arrays) -> None:
         self._seconds = settings.headway
-        self._top_speed = top_speed
+        self._top_speed = min(spec.max_speed, settings.max_speed or np.inf)
         self._drive = spec.kinematics
         self._xp = arrays.xp
         angles = geometry.fan(settings.sectors)

@@ -2,79 +2,127 @@
 
 import numpy as np
 
-from sim2real.control.task import Outcome
+from sim2real.control.terms import Observation, Reward
 from sim2real.core import geometry
-from sim2real.core.arrays import Array, Arrays, sigmoid
+from sim2real.core.arrays import Array, Arrays, select, sigmoid
 from sim2real.core.fusion import fused
+from sim2real.core.vec_env import Account
 from sim2real.tasks.navigate.body import Body
+from sim2real.tasks.navigate.guide import AHEAD, Guide
 from sim2real.tasks.navigate.headway import CLEARANCE
 from sim2real.tasks.wheeled import Task
 from sim2real.tasks.wheeled_settings import TaskSettings
-from sim2real.wheeled.rig import RobotState, edge_ranges
+from sim2real.wheeled.rig import Placement, RobotState, edge_ranges
 from sim2real.wheeled.spec import RobotSpec
 
-_AHEAD = np.array([0.15, 0.3, 0.6])  # of task.sight: how far along the route the policy's points lie
 _GRAZING = 0.05  # the smooth cost of a step beside an obstacle, as a share of a collision's
 
 
 class NavigateTask(Task):
-    """`ahead` is each robot's (batch, 3, 2) points along its route."""
+    """Follow a route through clutter. Contact ends an episode, so that its cost counts collisions.
+
+    Its `guide` gives the route: from a table in training, and from a planner afterwards.
+    """
+
+    saved = ("arrays", "guide")
+    guide: Guide
 
     def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
         super().__init__(settings, spec, count, arrays)
-        self.features = {
-            "route": 2 * len(_AHEAD),
-            "velocity": len(self.command_high),
-            "nearness": settings.sectors,
-        }
-        self.body, self.distances = Body.of(spec), _AHEAD * settings.sight
-        self.ahead = arrays.zeros(count, len(_AHEAD), 2)
-        angles, self._commanded = geometry.fan(settings.sectors), spec.kinematics.axes
-        self._edge = arrays.asarray(edge_ranges(spec, angles))
-        self._distances = arrays.asarray(self.distances)
-
-    def view(self, state: RobotState, ranges: Array) -> list[Array]:
-        """The features, given a range for each sector."""
-        route, nearness = self._view(self.ahead, state.pose, ranges)
-        return [route, state.velocity[:, self._commanded], nearness]
-
-    def outcome(
-        self, before: RobotState, after: RobotState, ranges: Array, reached: Array, over: Array
-    ) -> Outcome:
-        """`ranges` are those of `after`. Contact ends an episode, so that its cost counts collisions."""
-        reward, cost, smooth = self._scores(
-            self.ahead, before.pose, after.pose, after.velocity, ranges, after.contact, reached
+        self.set_observations(
+            {
+                "route": Observation(self.observe_route, 2 * len(AHEAD)),
+                "velocity": Observation(self.observe_velocity, len(self.command_high)),
+                "nearness": Observation(self.observe_nearness, settings.sectors),
+            }
         )
-        return Outcome(reward + self.roughness(before, after), cost, smooth, over | after.contact)
+        self.reward_terms = {
+            "progress": Reward(self.progress_reward),
+            "goal": Reward(self.goal_reward),
+            "velocity_change": Reward(self.velocity_change_reward),
+            "haste": Reward(self.haste_reward),
+        }
+        self._reach = Body.of(spec).reach
+        self._edge = arrays.asarray(edge_ranges(spec, geometry.fan(settings.sectors)))
+        self._distances = arrays.asarray(AHEAD * settings.sight)
+
+    def place(self, mask: Array) -> Placement:
+        return self.guide.place(mask)
+
+    def begin(self, mask: Array, state: RobotState) -> None:
+        self.guide.begin(mask, state)
+
+    def observe(self, state: RobotState) -> list[Array]:
+        self.guide.before_observing(state)
+        return super().observe(state)
+
+    def resting(self) -> Array | None:
+        return self.guide.resting()
+
+    def moved(self, state: RobotState) -> Array | None:
+        return self.guide.moved(state)
+
+    def allowed(self, value: Array, state: RobotState) -> Array:
+        return self.guide.allowed(value, state)
+
+    def before_scoring(self, before: RobotState, after: RobotState) -> None:
+        self.guide.before_scoring(after)
+
+    def after_scoring(self, before: RobotState, after: RobotState) -> None:
+        self.guide.after_scoring(after)
+
+    def goals_shown(self) -> list[list[float]]:
+        return self.guide.goals_shown()
+
+    def account(self) -> Account | None:
+        return self.guide.account()
+
+    def ranges(self, state: RobotState) -> Array:
+        """The nearest range in each of `task.sectors`, from a scan that has as many rays, or finer ones."""
+        sectors = self.settings.sectors
+        rays = state.scan.shape[1]
+        if rays == sectors:
+            return state.scan
+        before_the_first = sectors // 2 * (rays // sectors) + rays // sectors // 2 - rays // 2
+        return np.roll(state.scan, before_the_first, axis=1).reshape(self.count, sectors, -1).min(axis=2)
+
+    def observe_route(self, state: RobotState) -> Array:
+        return self._route_seen(self.guide.ahead, state.pose)
+
+    def observe_nearness(self, state: RobotState) -> Array:
+        return self._nearness(self.ranges(state))
+
+    def progress_reward(self, before: RobotState, after: RobotState) -> Array:
+        return self._approach(self.guide.ahead[:, 0], before.pose, after.pose)
+
+    def goal_reward(self, before: RobotState, after: RobotState) -> Array:
+        """It is told to stop at its goal, and should not then coast far past."""
+        slowness = 1 - abs(after.velocity[:, 0]) / float(self.command_high[0])
+        return select(self.guide.reached & ~after.contact, slowness, self.arrays.zeros(self.count))
+
+    def haste_reward(self, before: RobotState, after: RobotState) -> Array:
+        return self.settings.rewards.progress * self.guide.held_back
+
+    def contact_cost(self, before: RobotState, after: RobotState) -> tuple[Array, Array]:
+        return after.contact, self.arrays.asarray(after.contact) + self._grazing(self.ranges(after))
+
+    def terminated(self, before: RobotState, after: RobotState) -> Array:
+        return self.guide.is_over | after.contact
 
     @fused
-    def _view(self, ahead: Array, pose: Array, ranges: Array) -> tuple[Array, Array]:
+    def _route_seen(self, ahead: Array, pose: Array) -> Array:
         x, y = geometry.rotate(ahead[..., 0] - pose[:, :1], ahead[..., 1] - pose[:, 1:2], -pose[:, 2:])
-        route = self.arrays.xp.concatenate([x / self._distances, y / self._distances], axis=1)
-        gaps = (ranges.clip(max=self.settings.sight) - self._edge).clip(min=0)
-        return route.clip(-2, 2), 1 / (1 + gaps / (1.5 * self.body.reach))  # finest close by
+        return self.arrays.xp.concatenate([x / self._distances, y / self._distances], axis=1).clip(-2, 2)
 
     @fused
-    def _scores(
-        self,
-        ahead: Array,
-        before: Array,
-        after: Array,
-        velocity: Array,
-        ranges: Array,
-        contact: Array,
-        reached: Array,
-    ) -> tuple[Array, Array, Array]:
-        xp, rewards, weight = self.arrays.xp, self.settings.rewards, self.settings.costs.contact
-        none, top_speed = xp.zeros_like(after[:, 0]), float(self.command_high[0])
-        progress = self._distance(ahead[:, 0], before) - self._distance(ahead[:, 0], after)
-        # It is told to stop at its goal, and should not then coast far past.
-        bonus = xp.where(reached & ~contact, 1 - abs(velocity[:, 0]) / top_speed, none)
-        reward = rewards.progress * progress + rewards.goal * bonus
-        cost = xp.where(contact, weight, none)
-        grazing = sigmoid(4 * (1 - xp.amin(ranges - self._edge, axis=1) / CLEARANCE))
-        return reward, cost, cost + weight * _GRAZING * grazing
+    def _nearness(self, ranges: Array) -> Array:
+        gaps = (ranges.clip(max=self.settings.sight) - self._edge).clip(min=0)
+        return 1 / (1 + gaps / (1.5 * self._reach))  # finest close by
 
-    def _distance(self, point: Array, pose: Array) -> Array:
-        east, north = (point - pose[:, :2]).T
-        return self.arrays.xp.sqrt(east * east + north * north)
+    @fused
+    def _approach(self, point: Array, before: Array, after: Array) -> Array:
+        return geometry.distance(point, before) - geometry.distance(point, after)
+
+    @fused
+    def _grazing(self, ranges: Array) -> Array:
+        return _GRAZING * sigmoid(4 * (1 - self.arrays.xp.amin(ranges - self._edge, axis=1) / CLEARANCE))

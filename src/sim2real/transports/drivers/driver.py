@@ -21,8 +21,10 @@ _CLOSING = 3.0  # seconds; the robot has stopped by then, and a port may be slow
 class Driver(Protocol):
     """A robot that is reached through Python. It is made with `real.driver_options` as keyword arguments.
 
-    A simulated one also has `advance(seconds)`. It then owns the clock, and runs as fast as it can.
-    One on legs should have `damp()`, which takes its servos' gain on position away until the next `send`.
+    A simulated one also has `advance(seconds)`. It then owns the clock, and runs as fast as it can. It may
+    also have `reset()`, which does what a person would between episodes, such as putting back a cube or a
+    crashed car. A fall or a crash then ends the episode, and not the evaluation. One on legs should have
+    `damp()`, which takes its servos' gain on position away until the next `send`.
     """
 
     def send(self, command: np.ndarray) -> None:
@@ -53,10 +55,15 @@ class DriverSource(NamedTuple):
     def can_damp(self) -> bool:
         return hasattr(self.load(), "damp")
 
+    @property
+    def can_reset(self) -> bool:
+        return callable(getattr(self.load(), "reset", None))
+
     def load(self) -> Any:
         """Its class, which must take the options."""
         kind = plugins.load(self.name, "real.driver", self.folder)
-        if lacking := [method for method in ("send", "read", "close") if not hasattr(kind, method)]:
+        lacking = [method for method in ("send", "read", "close") if not hasattr(kind, method)]
+        if lacking:
             raise InputError(f"real.driver: {self.name} has no method {' or '.join(lacking)}")
         try:
             inspect.signature(kind).bind(**self.options)
@@ -77,7 +84,8 @@ class SupervisedDriver:
 
     def __init__(self, source: DriverSource, calls: TimedCalls, timeout: float) -> None:
         """`timeout` is how long any one call may take (s)."""
-        self._calls, self._timeout = calls, timeout
+        self._calls = calls
+        self._timeout = timeout
         self._driver = self._supervised("constructor", partial(source.load(), **source.options), PATIENCE)
 
     def call(self, method: str, *arguments: Any) -> Any:

@@ -1,5 +1,7 @@
 """A simulated driver, which owns the clock. It, the guard and the program take turns in one process."""
 
+import math
+
 from sim2real.core.errors import InputError
 from sim2real.safety.link import Link
 from sim2real.safety.node import GuardNode
@@ -7,13 +9,17 @@ from sim2real.safety.rules import Command
 from sim2real.transports.drivers.driver import DriverSource
 from sim2real.transports.drivers.transport import DriverTransport
 
+_PUTTING_BACK = 10.0  # seconds that pass in silence, so that the guard and a log both see a break
+
 
 class LockStep(DriverTransport):
     real_time = False
 
     def __init__(self, source: DriverSource) -> None:
         super().__init__(source)
-        self._ticks, self._period = 0, 0.0
+        self.can_reset = source.can_reset
+        self._ticks = 0
+        self._period = 0.0
         self._guard: GuardNode | None = None
 
     def open_to_listen(self, link: Link) -> None:
@@ -41,6 +47,17 @@ class LockStep(DriverTransport):
         self.port.read()
         if self._guard and self.fault:  # now, as there may be no further step
             self._guard.tick()
+
+    def reset_robot(self, was_stopped: bool) -> bool:
+        assert self.port
+        assert self._guard
+        if not (self.port.reset() or was_stopped):
+            return False
+        self._ticks += math.ceil(_PUTTING_BACK / self._period)
+        self._guard.start_over()
+        self.port.read()
+        self._guard.tick()
+        return True
 
     def brake(self, safe: Command) -> None:
         """This guard cannot die alone, so it is the one to stop the robot."""

@@ -17,6 +17,7 @@ from sim2real.transports.drivers.driver import DriverFailed, DriverSource, Super
 
 _POLL = 0.01  # seconds between reads, in real time
 _SLOWEST_SENSOR = 0.3  # seconds; a sample that repeats for longer is of a robot at rest
+_JUMP = 0.05  # m or rad between two readings of one moment, which no sensor's noise explains
 _SIMULATED_CALL = 10.0  # seconds that a simulator may think for
 
 
@@ -24,7 +25,9 @@ class DriverPort:
     """Whatever goes wrong with the driver becomes the bus's fault. From then on it only sends."""
 
     def __init__(self, source: DriverSource, link: Link, bus: Bus) -> None:
-        self._link, self._bus, self._streams = link, bus, link.streams() | link.optional_streams()
+        self._link = link
+        self._bus = bus
+        self._streams = link.streams() | link.optional_streams()
         if bus.real_time:  # a hang is found a little before the pose is missed, so the stop names its cause
             self._driver = SupervisedDriver(source, OnOwnThread(), 0.9 * link.timeout(link.motion_stream))
         else:
@@ -48,6 +51,23 @@ class DriverPort:
         if not self._bus.fault:
             with self._as_fault():
                 self._driver.call("advance", seconds)
+
+    def reset(self) -> bool:
+        """Call a simulated robot's `reset`, and say whether that moved the robot itself."""
+        self._send()  # afterwards, the last command could pull it back to where it was
+        with self._as_fault():
+            self._driver.call("reset")
+            samples = self._driver.call("read")
+            return isinstance(samples, Mapping) and any(
+                self._has_jumped(stream, samples.get(stream))
+                for stream in (self._link.motion_stream, "orientation")
+            )
+        return False
+
+    def _has_jumped(self, stream: str, value: Any) -> bool:
+        if value is None or stream not in self._last:
+            return False
+        return not np.allclose(np.ravel(value), np.frombuffer(self._last[stream][0]), rtol=0, atol=_JUMP)
 
     def read(self) -> None:
         if self._bus.fault:

@@ -12,10 +12,10 @@ from sim2real.core.errors import InputError, Sim2RealError
 from sim2real.core.robot import Simulator
 from sim2real.core.topics import Delivery, Sample
 from sim2real.core.transport import PATIENCE, Unreachable
-from sim2real.standins.wheeled.robot_node import follows, steps
 from sim2real.transports.graph import Graph
 from sim2real.wheeled.live import topics
 from sim2real.wheeled.live.sensors import touching
+from sim2real.wheeled.live.simulator_node import follows, steps
 from sim2real.wheeled.rig import Placement, Rig, RobotState
 from sim2real.wheeled.scans import returns_of, sectors_of
 from sim2real.wheeled.settings import Topics

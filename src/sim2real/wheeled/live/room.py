@@ -65,9 +65,9 @@ class Brakes(NamedTuple):
         return 2 * seconds / (self.response + math.sqrt(self.response**2 + 2 * braking * seconds))
 
 
-def stopping_room(distance: float, settings: GuardSettings) -> float:
+def stopping_room(distance: Array, settings: GuardSettings) -> Array:
     """What must be free for a stop of that length (m)."""
-    return distance + max(settings.clearance, _ASTRAY * distance)
+    return distance + np.maximum(settings.clearance, _ASTRAY * distance)
 
 
 class Motion(NamedTuple):

@@ -9,11 +9,12 @@ from sim2real.safety.rules import Command, Rules, overdue
 from sim2real.safety.settings import GuardSettings
 from sim2real.wheeled.footprint import footprint_of
 from sim2real.wheeled.live.room import Brakes, Motion, Room, Surroundings, stopping_room
-from sim2real.wheeled.rig import Rig
+from sim2real.wheeled.rig import Rig, RobotState
 
 UNMEASURED_RESPONSE = 0.6  # seconds; slower than any robot that we have logs of
 _AGAINST = -0.7  # the cosine between a command and the motion that it brakes
 _TRIES = 3  # at finding a speed that suits the turn that was asked for
+_FREE_TO_TURN = 2  # of its reach: with this much room around it, no turn on the spot is limited
 _CLOSE_ENOUGH = 0.98
 _ON_THE_WAY = (0.2, 0.5)  # shares of a speed, at which a base that is speeding up curls more tightly
 
@@ -23,7 +24,9 @@ class WheeledRules(Rules):
 
     def __init__(self, rig: Rig, settings: GuardSettings, wary: bool = False) -> None:
         """With `wary`, the robot no longer moves as it was measured to."""
-        self._drive, self._settings, self.period = rig.drive, settings, rig.period
+        self._drive = rig.drive
+        self._settings = settings
+        self.period = rig.period
         self._limits = rig.drive.limits.tolist()
         self._footprint = footprint_of(rig.spec)
         self._speeds = len(rig.channels) - 1  # forward, and perhaps sideways
@@ -51,7 +54,8 @@ class WheeledRules(Rules):
         )
 
     def trespass(self, around: Surroundings) -> str:
-        (x, y, _), side = around.pose, self._settings.geofence
+        x, y, _ = around.pose
+        side = self._settings.geofence
         if side is None or max(abs(x), abs(y)) <= side / 2:
             return ""
         return (
@@ -59,10 +63,37 @@ class WheeledRules(Rules):
             f"(real.guard.geofence is {side:g} m across)"
         )
 
+    def is_mishap(self, around: Surroundings) -> bool:
+        return bool(self._footprint.distance(around.returns).min(initial=math.inf) < self._settings.clearance)
+
+    def in_the_open(
+        self, requests: np.ndarray, last: np.ndarray, state: RobotState, nearest: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A batch's requests within the hardware's limits, and the rows in which `limit` would change no
+        more.
+
+        `nearest` is each robot's distance from its centre to the nearest obstacle (m).
+        """
+        drive = self._drive
+        settings = self._settings
+        asked = drive.slowed(drive.clamp(requests), self._scale)
+        speeds = np.maximum(_norm(asked[:, : self._speeds]), _norm(state.velocity[:, : self._speeds]))
+        yaw_rates = np.maximum(abs(drive.with_yaw_rate(asked)[:, -1]), abs(state.velocity[:, 2]))
+        speeds = speeds + self._footprint.swing * yaw_rates
+        room = stopping_room(speeds * self._brakes.seconds(speeds), settings)
+        reach = self._footprint.reach
+        is_fenced = room + abs(state.pose[:, :2]).max(axis=1) >= (settings.geofence or math.inf) / 2
+        is_near = nearest <= reach + np.maximum(room, _FREE_TO_TURN * reach)
+        most_change = (settings.max_acceleration or math.inf) * self.period
+        is_abrupt = _norm((asked - last)[:, : self._speeds]) > most_change
+        return asked, ~(is_fenced | is_near | is_abrupt)
+
     def limit(self, request: Command, last: Command, elapsed: float, around: Surroundings) -> Command:
         *_, turn = asked = self._within_hardware(request)
-        travel, moving = self._travel(asked), self._travel(around.velocity)
-        if travel and (acceleration := self._settings.max_acceleration):
+        travel = self._travel(asked)
+        moving = self._travel(around.velocity)
+        acceleration = self._settings.max_acceleration
+        if travel and acceleration:
             so_far = max(0.0, (self._travel(last) * abs(travel) / travel).real)
             travel *= min(1.0, (so_far + acceleration * elapsed) / abs(travel))
 
@@ -76,7 +107,8 @@ class WheeledRules(Rules):
 
     def _stoppable(self, travel: complex, turn: float, last: Command, room: Room) -> tuple[complex, float]:
         """Speed and turn take time to change, each its own. So the arcs between old and new count too."""
-        velocity, creep = room.around.velocity, self._settings.creep
+        velocity = room.around.velocity
+        creep = self._settings.creep
         moving = self._travel(velocity)
         turning = float(self._drive.command_for(np.array(velocity))[-1])
 
@@ -128,3 +160,7 @@ class WheeledRules(Rules):
     def _yaw_rate(self, travel: complex, turn: float) -> float:
         command = np.array([*(travel.real, travel.imag)[: self._speeds], turn])
         return float(self._drive.with_yaw_rate(command)[-1])
+
+
+def _norm(rows: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(rows, axis=1)

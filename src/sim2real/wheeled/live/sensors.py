@@ -27,7 +27,6 @@ _TOUCHING = 0.02  # metres between a return and the footprint
 _TOUCHING_RAYS = 3
 _ROOM = 0.5  # metres; backing away ends with this much
 _OLDEST_SCAN = 0.5  # seconds older than the pose; stamps that say more are from two clocks
-_NOTHING = np.zeros(0, complex)
 
 
 class WheeledSensors(Sensors):
@@ -76,8 +75,9 @@ class WheeledSensors(Sensors):
 
     def surroundings(self) -> Surroundings:
         stitched, velocity = self.track.at(self._transport.now()) if self.track.samples else (ZERO, ZERO)
-        pose, memory = relative(stitched, self.frame.origin) if self.anchored else ZERO, self._memory
-        returns = to_body(memory.obstacles, stitched) if memory else _NOTHING
+        pose = relative(stitched, self.frame.origin) if self.anchored else ZERO
+        memory = self._memory
+        returns = to_body(memory.obstacles, stitched) if memory else self.returns.view(complex).ravel()
         heard = self.pose_heard, self._scan_heard, self._return_heard
         lost = self.frame.lost(stitched) or self._scan_fault()
         return Surroundings(pose, velocity, returns, memory, stitched, *heard, lost)
@@ -90,6 +90,12 @@ class WheeledSensors(Sensors):
 
     def forget(self) -> None:
         self.track.forget()
+
+    def start_over(self) -> None:
+        self.track.forget()
+        self._scan_check.forget()
+        if self._memory:
+            self._memory = Memory(self._memory.footprint, self._memory.horizon)
 
     def heard_since(self, moment: float) -> bool:
         heard = min(self.pose_heard, self._scan_heard) > moment and bool(self.track.samples)

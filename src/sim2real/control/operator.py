@@ -1,0 +1,17 @@
+"""Whoever tells a task on a live robot what to do."""
+
+from sim2real.core.robot import State
+
+
+class Operator:
+    """Gives a task goals from outside, such as RViz's or a joystick's. This plain one leaves it to itself."""
+
+    wants_rest = False
+    """Whether the robot is held still, whatever the policy asks."""
+
+    def update(self, state: State) -> None:
+        """Pass on what has been asked for, just before each observation."""
+
+    def carries_on(self) -> bool:
+        """Begin the next episode without stopping the robot, if that can be done; and say whether it was."""
+        return False

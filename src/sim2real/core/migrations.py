@@ -1,0 +1,88 @@
+"""Brings what an earlier release stored up to date. Each function takes plain data, and gives plain data."""
+
+import copy
+import re
+from typing import Any
+
+Tree = dict[str, Any]
+
+_IN_A_STORED_CONFIG = {"seed", "device", "env", "real"}
+_IN_A_STORED_TASK = {"name", "options", "rate", "sectors", "obstacle_radius", "separation", "crash_cost"}
+_OF_A_GUIDE = ("trip", "ahead", "crowd", "moved_to", "waited")
+_OVER_A_LIMIT = re.compile(
+    r"over the (?:cost limit|limit on (?P<name>\S+)): its evaluation in training cost (?P<mean>[\d.]+), "
+    r"against (?:a limit of )?(?P<limit>[\d.e+-]*\d)"
+)
+
+
+def config(tree: Tree) -> Tree:
+    """From version 1. A stored config lists every key, and one that a person wrote does not."""
+    if tree.get("version") != 1:
+        return tree
+    tree = copy.deepcopy(tree) | {"version": 2}
+    task = tree.get("task")
+    if isinstance(task, dict) and task.keys() >= _IN_A_STORED_TASK:  # release 1 had neither key
+        tree["task"] = {"sensors": "ideal", "map_area": "largest"} | task
+    if tree.keys() >= _IN_A_STORED_CONFIG and isinstance(tree["real"], dict):
+        guard = tree["real"].get("guard") or {}
+        if guard.get("speed_scale") == 1:  # which was stored for one that nobody had set
+            guard["speed_scale"] = None
+    return tree
+
+
+def policy(metadata: Tree) -> Tree:
+    """Give an older policy's metadata the keys that came later, as far as they follow from its own."""
+    metadata = {"embodiment": "gym" if "env" in metadata else "wheeled", "warnings": []} | metadata
+    if "observation" in metadata and "observation_terms" not in metadata:
+        metadata |= _terms(metadata)
+    if "digest" in metadata and "costs" not in metadata:  # release 2 told of them only in its warnings
+        said = filter(None, map(_OVER_A_LIMIT.search, metadata["warnings"]))
+        metadata["costs"] = [
+            {"name": each["name"], "mean": float(each["mean"]), "limit": float(each["limit"])}
+            for each in said
+        ]
+    return metadata
+
+
+def _terms(metadata: Tree) -> Tree:
+    """A walk's history was a feature of its own."""
+    parts = dict(metadata["observation"])
+    terms = {
+        name: {"name": name, "width": width, "scale": 1.0, "history": 0} for name, width in parts.items()
+    }
+    if metadata["task"] != "walk":
+        return {"observation_terms": list(terms.values())}
+    terms["readings"]["history"] = terms.pop("history")["width"] // parts["readings"]
+    renamed = [["readings_history" if name == "history" else name, width] for name, width in parts.items()]
+    return {"observation": renamed, "observation_terms": list(terms.values()), "action_term": "stride"}
+
+
+def backup(stored: Tree) -> Tree:
+    """From version 1."""
+    if stored["version"] != 1 or not stored.get("learner"):
+        return stored
+    stored = copy.deepcopy(stored) | {"version": 2}
+    learner = stored["learner"]
+    best = learner["best"]
+    if best and "phase" not in best:  # release 1 evaluated a policy only where it was trained
+        best["phase"] = next(row["phase"] for row in stored["rows"] if row["steps"] == best["steps"])
+    env = learner["collector"]["batch"]
+    while "batch" in env:  # a team's
+        env = env["batch"]
+    if "task" in env:
+        _loop(env, stored["config"]["task"]["name"], is_real=learner["phase"].startswith("real"))
+    return stored
+
+
+def _loop(env: Tree, task_name: str, is_real: bool) -> None:
+    """Rearrange a `TaskEnv`'s checkpoint in place."""
+    task = env["task"]
+    if env["robot"].keys() == {"robot", "last"}:  # a wrapper turned an arm's steps into targets
+        env["robot"] = env["robot"]["robot"]
+    if is_real:  # the stand-in had no guard around it
+        env["robot"] = {"robot": env["robot"]}
+    if task_name == "walk":
+        history = task.pop("history")
+        env["observer"] = {"history": history.reshape(len(history), -1)}
+    if task_name == "navigate":
+        task["guide"] = {name: task.pop(name) for name in _OF_A_GUIDE if name in task}

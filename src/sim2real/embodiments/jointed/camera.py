@@ -1,0 +1,18 @@
+"""What is drawn of a jointed robot's episodes."""
+
+from sim2real.jointed.rig import JointStart, JointState
+from sim2real.report.jointed_viewer import Shot, Viewer
+from sim2real.tasks.jointed import JointTask
+
+
+class JointedCamera:
+    frame_period = 0.04
+
+    def __init__(self, task: JointTask) -> None:
+        self._task = task
+
+    def viewer(self, window: bool) -> Viewer:
+        return Viewer(self._task.rig, window)
+
+    def shot(self, state: JointState, placement: JointStart) -> Shot:
+        return Shot(state, self._task.spheres())

@@ -1,0 +1,30 @@
+"""What is drawn of a wheeled robot's episodes."""
+
+from sim2real.core.arrays import Arrays
+from sim2real.report.wheeled_viewer import Shot, Viewer
+from sim2real.tasks.goal import GoalTask
+from sim2real.tasks.wheeled import Task
+from sim2real.wheeled.rig import Placement, Rig, RobotState
+
+_GREEN = (0.1, 0.8, 0.2, 1.0)
+_RED = (0.95, 0.5, 0.45, 1.0)
+
+
+class WheeledCamera:
+    frame_period = 0.1
+
+    def __init__(self, task: Task, rig: Rig, is_live: bool) -> None:
+        self._task = task
+        # A live robot's surroundings are its own, whatever the task would place around it.
+        self._own_scenery = Placement.clear(rig, task.count, Arrays()) if is_live else None
+
+    def viewer(self, window: bool) -> Viewer:
+        task = self._task
+        furthest = task.settings.arena if isinstance(task, GoalTask) else task.settings.sight
+        return Viewer(task.spec, task.count, max(12 * task.spec.footprint_radius, 1.2 * furthest), window)
+
+    def shot(self, state: RobotState, placement: Placement) -> Shot:
+        task = self._task
+        discs = [(x, y, radius, _RED) for x, y, radius in task.hazards[0].tolist()]
+        discs += [(x, y, task.settings.goal_radius, _GREEN) for x, y in task.goals_shown()]
+        return Shot(state.pose.copy(), self._own_scenery or placement, discs)

@@ -1,0 +1,187 @@
+"""The guard's limits on joints: position, speed, step, effort, workspace and self-collision.
+
+Arrays are (batch, joint), so that one implementation serves a live robot and a simulated batch.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+import numpy as np
+
+from sim2real.jointed.live.surroundings import Surroundings
+from sim2real.jointed.model.dynamics import dynamics_at
+from sim2real.jointed.rig import JointRig
+from sim2real.jointed.settings import GuardSettings
+from sim2real.safety.rules import Command, command_from, overdue
+
+GIVING_WAY = 0.6  # of `tracking_error`: how far a joint may recede from its target
+AT_REST = 0.1  # rad/s
+
+_RECEDING = 0.3  # rad/s away from its target, as when a joint has lost its power
+_LOOK_AHEAD = 0.3  # seconds, for a commanded velocity
+_LEEWAY = 0.1  # rad, by which a joint may overshoot a limit
+_CREDIBLE = 0.3  # rad past an end stop, beyond which it is the reading that must be wrong
+
+_Bound: TypeAlias = tuple[np.ndarray, Callable[[int], str]]
+"""(batch, k) excesses, which are positive past the bound; and the words for passing it in one column."""
+
+
+class JointLimits:
+    def __init__(self, rig: JointRig, settings: GuardSettings, top_speed: float, scale: float = 1.0) -> None:
+        """`top_speed` is in rad/s. `scale` is the share of a torque's push that is let through."""
+        self.rig = rig
+        self.settings = settings
+        self.period = rig.period
+        self.speeds = rig.top_speeds(top_speed)
+        self.efforts = rig.top_efforts(settings.max_effort)
+        self.control = rig.spec.control
+        self._scale = scale
+        self._lead = settings.max_step * rig.radian
+        if settings.max_effort:
+            stiffness = rig.tree.column("stiffness").clip(min=1e-9)
+            self._lead = np.minimum(self._lead, settings.max_effort / stiffness)
+        # The shapes take a moment to make, which a tick cannot spare.
+        self.intrusion(rig.home_positions[None])
+
+    def limited(
+        self,
+        asked: np.ndarray,
+        last: np.ndarray,
+        positions: np.ndarray,
+        elapsed: float,
+        under_way: np.ndarray,
+    ) -> np.ndarray:
+        """The commands `asked`, held to every limit.
+
+        `last` were let through `elapsed` seconds ago. `under_way` has each robot's seconds since it set off.
+        """
+        ease = np.ones((len(asked), 1))
+        if self.settings.ease_in:
+            ease = (0.1 + 0.9 * under_way[:, None] / self.settings.ease_in).clip(max=1)
+        if self.control == "position":
+            return self._targets(asked, last, ease * elapsed * self.speeds, positions)
+        if self.control == "velocity":
+            return self.safe_velocities(asked.clip(-ease * self.speeds, ease * self.speeds), positions)
+        return self._torques(asked, ease * self.efforts, positions)
+
+    def safe_velocities(self, asked: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        """Slowed short of the joints' limits; or zero, if they would soon intrude."""
+        low, high = (self.rig.limits[:, None] - positions) / _LOOK_AHEAD
+        speeds = asked.clip(low.clip(max=0), high.clip(min=0))
+        ahead = positions[:, None] + _LOOK_AHEAD * np.array([[0.25], [0.5], [1]]) * speeds[:, None]
+        return np.where(self.allows(positions[:, None], ahead).all(axis=1, keepdims=True), speeds, 0)
+
+    def allows(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """Whether the robot may go from each of the (…, joint) poses `before` to those `after`.
+
+        Where it already intrudes, it may come back, and go no further.
+        """
+        before, after = np.broadcast_arrays(before, after)
+        will_be = self.intrusion(after.reshape(-1, after.shape[-1])).reshape(after.shape[:-1])
+        allowed = will_be == 0
+        if not allowed.all():
+            allowed[~allowed] = will_be[~allowed] <= self.intrusion(before[~allowed])
+        return allowed
+
+    def intrusion(self, poses: np.ndarray) -> np.ndarray:
+        """How far each pose is, in all, inside the clearance of the table, the workspace and itself (m)."""
+        clearance = self.settings.clearance
+        collisions = self.rig.collisions
+        margins = collisions.margins(np.where(collisions.of_the_table, clearance / 2, clearance))
+        intrusions = np.hstack([self._depths(poses) + clearance, margins - collisions.gaps(poses)])
+        return intrusions.clip(min=0).sum(axis=1)
+
+    def within_efforts(self, torques: np.ndarray) -> Command:
+        return command_from(torques.clip(-self.efforts, self.efforts))
+
+    def tracking_errors(self, told: np.ndarray, positions: np.ndarray, velocities: np.ndarray) -> np.ndarray:
+        """How far each joint is from all of its recent (time, batch, joint) commands, as a share of the
+        limit."""
+        lowest = told.min(axis=0)
+        highest = told.max(axis=0)
+        allowed = self.settings.tracking_error * self.rig.radian
+        if self.control == "torque":
+            return np.zeros_like(positions)
+        if self.control == "velocity":
+            return abs(velocities.clip(lowest, highest) - velocities) * self.settings.tracking_time / allowed
+        short = positions.clip(lowest, highest) - positions
+        approach = velocities * np.sign(short) / self.rig.radian
+        allowed = np.where(approach < -_RECEDING, GIVING_WAY * allowed, allowed)
+        return np.where(approach > AT_REST, 0, abs(short) / allowed)  # a loaded servo is only slow
+
+    def trespasses(self, positions: np.ndarray, velocities: np.ndarray) -> dict[int, str]:
+        """The robots that are where they should not be, by row, each with the first reason."""
+        reasons: dict[int, str] = {}
+        for excesses, in_words in self._bounds(positions, velocities):
+            for row in np.flatnonzero((excesses > 0).any(axis=1)).tolist():
+                reasons.setdefault(row, in_words(int(excesses[row].argmax())))
+        return reasons
+
+    def doubt(self, around: Surroundings) -> str:
+        """Why the readings may not be the joints' positions now; or nothing."""
+        return (
+            overdue("the joint states are silent", around.silence, self.settings, "joint_states_timeout")
+            or self.misreading(around.positions)
+            or around.disagreement
+        )
+
+    def misreading(self, positions: np.ndarray) -> str:
+        """What shows that these cannot be the joints' positions, if anything."""
+        past = self.rig.past_end_stops(positions)
+        if past.max() <= _CREDIBLE:
+            return ""
+        return (
+            f"{self.rig.tree.names[past.argmax()]} lies far outside its limits, at "
+            f"{positions[past.argmax()]:.3g}. See that it is in radians, and robot.zeros"
+        )
+
+    def _bounds(self, positions: np.ndarray, velocities: np.ndarray) -> Iterator[_Bound]:
+        rig = self.rig
+        names = rig.tree.names
+        past = abs(positions - positions.clip(*rig.limits)) / rig.radian
+        yield past - _LEEWAY, lambda joint: f"{names[joint]} has passed its limit"
+        yield self._depths(positions), lambda _: "the robot has left real.guard.workspace, or is in the table"
+        if self.control != "torque":  # only a torque cannot be limited so as to keep the arm from the rest
+            return
+        yield (
+            abs(velocities) / self.speeds - 1,
+            lambda joint: f"{names[joint]} is too fast (see real.guard.max_speed)",
+        )
+        collisions = rig.collisions
+        ahead = positions + _LOOK_AHEAD / 2 * velocities
+        gaps, gaps_ahead = np.split(collisions.gaps(np.vstack([positions, ahead])), 2)
+        will_meet = (gaps_ahead < 0) & (gaps_ahead < gaps - collisions.margins(self.settings.clearance))
+        yield will_meet, lambda pair: "{} is about to hit {}".format(*collisions.in_words(pair))
+
+    def _targets(
+        self, asked: np.ndarray, last: np.ndarray, most: np.ndarray, positions: np.ndarray
+    ) -> np.ndarray:
+        """A bound that it is already beyond lets it come back, and never pulls it."""
+        low = np.maximum(self.rig.limits[0], positions - self._lead).clip(max=last)
+        high = np.minimum(self.rig.limits[1], positions + self._lead).clip(min=last)
+        targets = asked.clip(low, high).clip(last - most, last + most)
+        # Joints lag, sag and stick, each by itself. So each step is tried with the others where they are.
+        alone = np.eye(last.shape[1], dtype=bool)
+        before, after = (np.where(alone, each[:, None], positions[:, None]) for each in (last, targets))
+        targets = np.where(self.allows(before, after), targets, last)
+        return np.where(self.allows(last, targets)[:, None], targets, last)
+
+    def _torques(self, asked: np.ndarray, most: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        """Only what goes beyond bearing the arm's weight is eased in and scaled."""
+        weights = np.zeros_like(asked)
+        if not self.rig.spec.gravity_compensated:
+            for row in np.flatnonzero((most < self.efforts).any(axis=1) | (self._scale < 1)):
+                weights[row] = dynamics_at(self.rig.tree, positions[row]).holding_torques
+        pushes = (self._scale * (asked - weights)).clip(-most, most)
+        return (weights + pushes).clip(-self.efforts, self.efforts)
+
+    def _depths(self, poses: np.ndarray) -> np.ndarray:
+        """(pose, bound): how far the links' tips are in the table, and the tool out of the workspace (m)."""
+        box = self.settings.workspace
+        if not (box or np.isfinite(self.rig.table)):
+            return np.zeros((len(poses), 0))
+        points = self.rig.points(poses)
+        depths = self.rig.table - points[..., 2].min(axis=1, keepdims=True)
+        if not box:
+            return depths
+        return np.hstack([depths, box[0] - points[:, -1], points[:, -1] - box[1]])

@@ -1,0 +1,51 @@
+"""Move a jointed robot with test signals, for a log."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from sim2real.core.errors import SafetyStop
+from sim2real.core.robot import Robot
+from sim2real.jointed.clearances import Clearances
+from sim2real.jointed.live.robot import LiveArm
+from sim2real.jointed.rig import JointRig, JointState
+from sim2real.jointed.signals import Follower, Signals, stretches_of
+
+_STILL = 0.005  # rad
+_LONG_ENOUGH = 8.0  # seconds
+
+
+class Envelope(NamedTuple):
+    """How far and how hard test signals move a robot."""
+
+    spread: float
+    """From home (rad)."""
+    speed: float
+    """In rad/s."""
+    effort: float | None
+    clearance: float
+    """Between its links, and from the table (m)."""
+
+
+def with_signals(
+    robot: Robot, rig: JointRig, state: JointState, envelope: Envelope, steps: int, seed: int
+) -> Iterator[None]:
+    """Plan `steps` steps from `state`, and follow them, a step for each item."""
+    is_torque = rig.spec.control == "torque"
+    start = (state.commands if rig.spec.control == "position" else state.positions)[0].astype(float)
+    speeds = rig.top_speeds(envelope.speed)
+    follower = Follower(rig, rig.top_efforts(envelope.effort) if is_torque else speeds)
+    generator = np.random.default_rng(seed)
+    signals = Signals(rig, envelope.spread, speeds / 2 if is_torque else speeds, follower, generator)
+    suspects = robot.suspects if isinstance(robot, LiveArm) else None
+    path = signals.path(start, steps, Clearances(rig, envelope.clearance, start, suspects))
+    state = robot.unpause() or state
+    first = state.positions
+    furthest = 0.0
+    for step, three in enumerate(stretches_of(path[None])):
+        state = robot.step(follower.command(state, three))
+        furthest = max(furthest, abs((state.positions - first) / rig.radian).max())
+        if step * rig.period > _LONG_ENOUGH and furthest < _STILL:
+            raise SafetyStop(f"no joint moved in {_LONG_ENOUGH:g} s of commands. See that the motors are on")
+        yield

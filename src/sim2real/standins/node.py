@@ -1,0 +1,88 @@
+"""The node that puts a simulated driver on ROS, on the topics of a real robot."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from sim2real.core.topics import plain
+from sim2real.safety.link import Link
+from sim2real.safety.rules import Command
+from sim2real.standins.faults import Fault, Report
+from sim2real.transports.graph import Graph
+
+Publisher: TypeAlias = Callable[[Mapping[str, Any], float], None]
+"""Is given a driver's readings and their stamp, and publishes them."""
+
+_JAMMED = "jammed"  # a fault of the robot itself, and not of what it reports
+
+
+class DriverNode:
+    """It runs in real time. `~faults` takes the space-separated names of the faults that hold from then
+    on."""
+
+    def __init__(
+        self,
+        driver: Any,
+        period: float,
+        link: Link,
+        graph: Graph,
+        publish: Publisher,
+        faults: Mapping[str, Fault],
+    ) -> None:
+        self._driver = driver
+        self._period = period
+        self._graph = graph
+        self._publish = publish
+        self._known_faults = faults
+        self._faults: set[str] = set()
+        self._command: Command = ()
+        self._is_damping = False
+        self._ticks = 0
+        self._scan: Any = None
+        graph.subscribe(link.command()._replace(others=()), self._take_command)
+        graph.subscribe(plain("~faults", "String"), self._take_faults)
+        damping = link.damping()
+        if damping and hasattr(driver, "damp"):
+            graph.subscribe(damping, self._take_damping)
+
+    def spin(self) -> None:
+        self._graph.spin(self._tick, self._period)
+
+    def _tick(self) -> None:
+        driver = self._driver
+        if hasattr(driver, "jam"):
+            driver.jam(_JAMMED in self._faults)
+        if self._is_damping:
+            driver.damp()
+        elif self._command:
+            driver.send(np.array(self._command))
+        driver.advance(self._period)
+        self._ticks += 1
+        report = Report(self._without_a_repeated_scan(driver.read()), self._graph.now(), self._ticks)
+        for name, fault in self._known_faults.items():
+            if name in self._faults:
+                report = fault(report)
+        self._publish(report.readings, report.stamp)
+
+    def _without_a_repeated_scan(self, readings: Mapping[str, Any]) -> dict[str, Any]:
+        """A lidar is slower than the ticks, and a driver gives its newest scan until there is another."""
+        scan = readings.get("scan")
+        is_repeated = scan is self._scan
+        self._scan = scan
+        return {**readings, "scan": None if is_repeated else scan}
+
+    def _take_command(self, command: Command) -> None:
+        if all(map(math.isfinite, command)):
+            self._command = command
+
+    def _take_damping(self, is_damping: bool) -> None:
+        self._is_damping = is_damping
+
+    def _take_faults(self, names: str) -> None:
+        self._faults = set(names.split())
+        known = [*self._known_faults, *([_JAMMED] if hasattr(self._driver, "jam") else [])]
+        unknown = self._faults.difference(known)
+        if unknown:
+            self._graph.alert(f"No such fault: {', '.join(unknown)}. There are: {', '.join(known)}")

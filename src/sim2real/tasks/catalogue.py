@@ -1,0 +1,36 @@
+"""The task that a config names."""
+
+import pkgutil
+from typing import TypeVar
+
+from sim2real.control.task import BaseTask
+from sim2real.core import plugins
+from sim2real.core.errors import InputError
+from sim2real.tasks import jointed_settings, wheeled_settings
+
+AnyTask = TypeVar("AnyTask", bound=BaseTask)
+
+_BUILT_IN = {
+    "goal": "sim2real.tasks.goal:GoalTask",
+    "fleet": "sim2real.tasks.fleet:FleetTask",
+    "drive": "sim2real.tasks.drive:DriveTask",
+    "navigate": "sim2real.tasks.navigate.task:NavigateTask",
+    "reach": "sim2real.tasks.reach:ReachTask",
+    "swing_up": "sim2real.tasks.swing_up:SwingUpTask",
+    "walk": "sim2real.tasks.walk:WalkTask",
+}
+
+
+def task_class(
+    settings: wheeled_settings.TaskSettings | jointed_settings.TaskSettings, base: type[AnyTask]
+) -> type[AnyTask]:
+    """Load it, and see that it is a subclass of `base`."""
+    name = "fleet" if settings.name == "goal" and settings.robots > 1 else settings.name
+    kind = (
+        pkgutil.resolve_name(_BUILT_IN[name])
+        if name in _BUILT_IN
+        else plugins.load(name, "task.name", settings.folder)
+    )
+    if not (isinstance(kind, type) and issubclass(kind, base)):
+        raise InputError(f"task.name: {settings.name} is not a sim2real.{base.__name__}")
+    return kind

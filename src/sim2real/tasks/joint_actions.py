@@ -1,0 +1,68 @@
+"""The action terms of joints under position control."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+
+from sim2real.control.actions import Action
+from sim2real.core.arrays import Array
+from sim2real.core.robot import Channel
+from sim2real.jointed.rig import JointRig, JointState
+from sim2real.tasks.stride import Stride
+
+
+class TargetStep(Action):
+    """A step from the last target that the robot was given, whatever a guard made of that. Zero holds it."""
+
+    name = "step"
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        return tuple(channel._replace(name=f"{channel.name}.step") for channel in self.rig.channels)
+
+    def bounded(self, value: Array) -> Array:
+        return value
+
+    def command(self, value: Array, state: JointState) -> Array:
+        return self.rig.clamp(state.commands + value)
+
+    def at_rest(self, state: JointState) -> Array:
+        return np.zeros_like(state.commands)
+
+
+class Target(Action):
+    """The target itself, which the command moves towards no faster than the joints may."""
+
+    name: ClassVar[str] = "target"
+
+    def __init__(self, rig: JointRig, top_speeds: np.ndarray) -> None:
+        super().__init__(rig)
+        self._largest_steps = top_speeds * rig.period
+
+    def command(self, value: Array, state: JointState) -> Array:
+        return value.clip(state.commands - self._largest_steps, state.commands + self._largest_steps)
+
+    def parameters(self) -> dict[str, Any]:
+        return {"largest_steps": self._largest_steps.tolist()}
+
+
+class StrideCorrection(Target):
+    """A target for the stance, to which a reference stride is added."""
+
+    name = "stride"
+
+    def __init__(
+        self, rig: JointRig, top_speeds: np.ndarray, stride: Stride, offsets: Callable[[], Array]
+    ) -> None:
+        """`offsets` gives that stride's, at the present phase and twist."""
+        super().__init__(rig, top_speeds)
+        self._stride = stride
+        self._offsets = offsets
+
+    def command(self, value: Array, state: JointState) -> Array:
+        return super().command(self.rig.clamp(value + self._offsets()), state)
+
+    def parameters(self) -> dict[str, Any]:
+        stride = {name: np.asarray(part).tolist() for name, part in self._stride._asdict().items()}
+        return super().parameters() | {"stride": stride}

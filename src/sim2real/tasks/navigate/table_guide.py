@@ -1,0 +1,159 @@
+"""Routes for training, looked up in a table that was planned on the true worlds."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from sim2real.core import geometry
+from sim2real.core.arrays import Array, Arrays, select
+from sim2real.tasks.navigate.body import Body
+from sim2real.tasks.navigate.crowd import PEOPLE, Crowd
+from sim2real.tasks.navigate.guide import Guide
+from sim2real.tasks.navigate.headway import Headway
+from sim2real.tasks.navigate.survey import Survey, far_from
+from sim2real.tasks.navigate.worlds import World, nth_world, scenery_needed
+from sim2real.tasks.wheeled_settings import TaskSettings
+from sim2real.wheeled.rig import Placement, Rig, RobotState
+from sim2real.wheeled.spec import RobotSpec
+
+_STARTS = 32  # for each goal
+_MOST_CELLS = 8e6  # of all routes together, at 24 bytes each
+_SECOND_THOUGHTS = 15.0  # mean seconds between changes of goal, as a route changes when more is seen
+_STALLED = 5.0  # seconds in which it has not moved by its own reach
+
+
+class Table(NamedTuple):
+    """A row for each trip. Each pair of rows are two goals in one world."""
+
+    posts: Array
+    walls: Array
+    lanes: Array
+    goals: Array
+    starts: Array
+    """(trips, starts, 2)."""
+    corners: Array
+    """The centre of the first cell of its routes."""
+    sizes: Array
+    """Their cells along x and along y."""
+    firsts: Array
+    """Their first row in `routes`."""
+    routes: Array
+    """For each cell of each trip in turn, (3, 2) points along the route from there."""
+
+
+class TableGuide(Guide):
+    saved = ("trip", "ahead", "crowd", "moved_to", "waited")
+
+    def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
+        super().__init__(settings, spec, count, arrays)
+        table = _table(settings.model_dump_json(), self.body, tuple(self.distances), scenery_needed(settings))
+        self._table = Table(*(arrays.xp.asarray(part, device=arrays.device) for part in table))
+        self.trip = 0 * arrays.arange(count)
+        self.crowd = Crowd(count, arrays, self.body.reach, 1 / settings.rate)
+        self.moved_to = arrays.zeros(count, 2)
+        self.waited = arrays.zeros(count)
+        self._headway = Headway(settings, spec, arrays)
+        self._is_guarded = arrays.arange(count) % 2 == 0
+
+    @staticmethod
+    def rig(settings: TaskSettings, spec: RobotSpec) -> Rig:
+        """With a lidar that stops where the policy's sight does, which spares most of the ray casting."""
+        lidar = spec.lidar.model_copy(update={"max_range": min(spec.lidar.max_range, settings.sight)})
+        angles = tuple(geometry.fan(settings.sectors).tolist())
+        spec = spec.model_copy(update={"lidar": lidar})
+        return Rig(spec, 1 / settings.rate, angles, *scenery_needed(settings), navigates=True)
+
+    def place(self, mask: Array) -> Placement:
+        table = self._table
+        arrays = self.arrays
+        count = len(mask)
+        self.trip = select(mask, self._any_below(len(table.goals)), self.trip)
+        start = table.starts[self.trip, self._any_below(_STARTS)]
+        pose = arrays.xp.concatenate([start, math.pi * arrays.uniform(count, 1)], axis=1)
+        self.crowd.place(mask, table.lanes[self.trip], pose)
+        return Placement(pose, arrays.zeros(count, 3), self._circles(), table.walls[self.trip])
+
+    def begin(self, mask: Array, state: RobotState) -> None:
+        self.moved_to = select(mask, state.pose[:, :2], self.moved_to)
+        self.waited = select(mask, 0, self.waited)
+        self._look_up(state.pose)
+
+    def moved(self, state: RobotState) -> Array | None:
+        if not self.settings.people:
+            return None
+        self.crowd.walk(state)
+        return self._circles()
+
+    def allowed(self, command: Array, state: RobotState) -> Array:
+        """Every other robot is slowed, so that a policy learns both to need no guard and to bear one."""
+        allowed = self._headway.allowed(command, state.velocity, state.scan)
+        self.held_back = abs(command - allowed)[:, :-1].sum(axis=1) / self.settings.rate
+        return select(self._is_guarded, allowed, command)
+
+    def before_scoring(self, after: RobotState) -> None:
+        has_moved = geometry.distance(self.moved_to, after.pose) > self.body.reach
+        self.moved_to = select(has_moved, after.pose[:, :2], self.moved_to)
+        self.waited = select(has_moved, 0, self.waited + 1 / self.settings.rate)
+        self.reached = geometry.distance(self._table.goals[self.trip], after.pose) < self.settings.goal_radius
+        self.is_over = self.reached | (self.waited > _STALLED)
+
+    def after_scoring(self, after: RobotState) -> None:
+        draws = abs(self.arrays.uniform(len(self.trip)))
+        changes_goal = draws < 1 / (_SECOND_THOUGHTS * self.settings.rate)
+        self.trip = select(changes_goal, self.trip ^ 1, self.trip)
+        self._look_up(after.pose)
+
+    def _look_up(self, pose: Array) -> None:
+        table = self._table
+        xp = self.arrays.xp
+        sizes = table.sizes[self.trip]
+        cells = ((pose[:, :2] - table.corners[self.trip]) / self.body.cell + 0.5).clip(min=0)
+        x, y = xp.minimum(xp.asarray(cells, dtype=sizes.dtype), sizes - 1).T
+        self.ahead = table.routes[table.firsts[self.trip] + x * sizes[:, 1] + y]
+
+    def _circles(self) -> Array:
+        return self.arrays.xp.concatenate([self.crowd.circles, self._table.posts[self.trip]], axis=1)
+
+    def _any_below(self, bound: int) -> Array:
+        drawn = abs(self.arrays.uniform(len(self.trip))) * bound
+        return self.arrays.xp.asarray(drawn, dtype=self.trip.dtype) % bound
+
+
+@lru_cache(maxsize=1)
+def _table(settings_json: str, body: Body, distances: tuple[float, ...], scenery: tuple[int, int]) -> Table:
+    """The same for every seed, and made again on resuming, so that no backup need hold it."""
+    settings = TaskSettings.model_validate_json(settings_json)
+    random = np.random.default_rng(0)
+    rows: list[Table] = []
+    cells = 0
+    while len(rows) < 2 * settings.training_worlds and cells < _MOST_CELLS:
+        world = nth_world(settings, body, len(rows) // 2, random)
+        for row in _two_trips(world, body, np.array(distances), scenery, random):
+            rows.append(row._replace(firsts=np.array([cells])))
+            cells += len(row.routes)
+    return Table(*map(np.concatenate, zip(*rows, strict=True)))
+
+
+def _two_trips(
+    world: World, body: Body, distances: np.ndarray, scenery: tuple[int, int], random: np.random.Generator
+) -> list[Table]:
+    survey = Survey(world, body)
+    spots = survey.spots()
+    posts, walls = world.padded(scenery[0] - PEOPLE, scenery[1])
+    one = far_from(spots.mean(), spots, random, among=2)
+    lanes = survey.lanes(random)
+
+    def trip(goal: complex) -> Table:
+        starts = [far_from(goal, spots, random, among=3) for _ in range(_STARTS)]
+        parts = posts, walls, lanes, _xy(goal), _xy(starts), _xy(survey.centres[0, 0])
+        routes = _xy(survey.routes_to(goal, distances)).reshape(-1, len(distances), 2)
+        rows = [np.array([part], np.float32) for part in parts]
+        return Table._make([*rows, np.array([survey.centres.shape]), np.zeros(1, int), routes])
+
+    return [trip(one), trip(far_from(one, spots, random, among=2))]
+
+
+def _xy(points: complex | list[complex] | np.ndarray) -> np.ndarray:
+    return np.stack([np.real(points), np.imag(points)], axis=-1, dtype=np.float32)

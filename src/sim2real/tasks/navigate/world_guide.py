@@ -1,0 +1,98 @@
+"""Trips through one world after another, for a simulator or the stand-in."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from sim2real.core.arrays import Array, Arrays
+from sim2real.core.errors import InputError
+from sim2real.tasks.navigate.crowd import PEOPLE, Crowd
+from sim2real.tasks.navigate.navigator import Navigator
+from sim2real.tasks.navigate.planned_guide import NOTHING, PlannedGuide, position_of
+from sim2real.tasks.navigate.survey import Survey, far_from
+from sim2real.tasks.navigate.worlds import World, nth_world, scenery_needed
+from sim2real.tasks.wheeled_settings import TaskSettings
+from sim2real.wheeled.footprint import footprint_of
+from sim2real.wheeled.rig import Placement, Rig, RobotState
+from sim2real.wheeled.spec import RobotSpec
+
+_ROOM = 0.1  # metres that a generated world leaves around a start or a goal that the user chose
+_DRAWS = 200  # of such a world
+
+
+class WorldGuide(PlannedGuide):
+    def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
+        super().__init__(settings, spec, count, arrays)
+        self._crowd = Crowd(count, arrays, self.body.reach, 1 / settings.rate)
+
+    @staticmethod
+    def rig(settings: TaskSettings, spec: RobotSpec) -> Rig:
+        obstacles, walls = scenery_needed(settings)
+        return replace(PlannedGuide.rig(settings, spec), obstacles=obstacles, walls=walls)
+
+    def place(self, mask: Array) -> Placement:
+        settings = self.settings
+        random = self.arrays.generator
+        start = complex(*settings.start[:2]) if settings.start else None
+        self._goals = [complex(*goal) for goal in settings.goals]
+        self._world = world = self._next_world([*self._goals, *([] if start is None else [start])])
+        lanes = np.zeros((PEOPLE, 5))
+        if start is None or not self._goals or world.has_people:
+            survey = Survey(world, self.body)
+            spots = survey.spots(linked_to=self._goals[0] if start is None and self._goals else start)
+            self._goals = self._goals or [far_from(spots.mean() if start is None else start, spots, random)]
+            start = far_from(self._goals[0], spots, random) if start is None else start
+            lanes = survey.lanes(random)
+        yaw = (
+            settings.start[2]
+            if settings.start and len(settings.start) == 3
+            else random.uniform(-math.pi, math.pi)
+        )
+        self._check_start(start, yaw)
+
+        floats = self.arrays.asarray
+        obstacles, walls = scenery_needed(settings)
+        self._posts, walls = (floats(part[None]) for part in world.padded(obstacles - PEOPLE, walls))
+        pose = floats([[start.real, start.imag, yaw]])
+        self._crowd.place(mask, floats(lanes[None]), pose)
+        return Placement(pose, self.arrays.zeros(1, 3), self._circles(), walls)
+
+    def begin(self, mask: Array, state: RobotState) -> None:
+        """A user's own planner is played by ours, on the map."""
+        known = NOTHING if self.settings.route == "scans" else self._surface(self._world)
+        self.navigator = Navigator(self.settings, self.spec, known)
+        self.navigator.visit(self._goals, position_of(state))
+        self.set_out(state, self._world)
+
+    def moved(self, state: RobotState) -> Array | None:
+        if not self._world.has_people:
+            return None
+        self._crowd.walk(state)
+        return self._circles()
+
+    def _next_world(self, chosen: list[complex]) -> World:
+        for _ in range(_DRAWS):
+            world = nth_world(self.settings, self.body, len(self.trips), self.arrays.generator)
+            gaps = abs(np.subtract.outer(chosen, self._surface(world)))
+            if self.settings.map or gaps.min(initial=math.inf) > self.body.reach + _ROOM:
+                return world
+        raise InputError(
+            "no generated world leaves room at task.start and all of task.goals; give a task.map"
+        )
+
+    def _check_start(self, start: complex, yaw: float) -> None:
+        floor = self._world.floor
+        in_body = (self._surface(self._world) - start) * np.exp(-1j * yaw)
+        cell = floor.cell_at(start.real, start.imag)
+        if (cell and not floor.free[cell]) or (footprint_of(self.spec).distance(in_body, 0.0) < 0).any():
+            raise InputError(
+                f"task.start: at [{start.real:g}, {start.imag:g}] the robot is not in the free space of "
+                f"the map '{self._world.name}'"
+            )
+
+    def _surface(self, world: World) -> np.ndarray:
+        return world.surface(self.body.cell / 3)
+
+    def _circles(self) -> np.ndarray:
+        return np.concatenate([self._crowd.circles, self._posts], axis=1)

@@ -1,0 +1,110 @@
+"""The guard's rules, for a batch of simulated bases."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from sim2real.core import geometry
+from sim2real.core.arrays import Array, Arrays, select
+from sim2real.core.state import Stateful
+from sim2real.safety.batch import BatchRules
+from sim2real.safety.settings import GuardSettings
+from sim2real.wheeled.live.room import Surroundings
+from sim2real.wheeled.live.rules import WheeledRules
+from sim2real.wheeled.rig import Placement, Rig, RobotState
+
+_ANGLES = geometry.fan(240).astype(np.float32)
+_DIRECTIONS = np.exp(1j * _ANGLES.astype(float))
+
+
+class Lookout(Stateful):
+    """What the guard knows of the obstacles around each robot. This plain one has no lidar."""
+
+    resumable = True
+
+    def begin(self, mask: Array, placement: Placement) -> None: ...
+
+    def rearrange(self, obstacles: Array) -> None: ...
+
+    def look(self, state: RobotState) -> np.ndarray:
+        """Take in the present, and give each robot's distance from its centre to the nearest obstacle (m)."""
+        return np.full(len(state.pose), np.inf)
+
+    def with_obstacles(self, row: int, around: Surroundings) -> Surroundings:
+        """One robot's surroundings, with what was last seen."""
+        return around
+
+
+class SceneryLookout(Lookout):
+    """Sees a simulator's own posts and walls, all round. It stands for a lidar whose scans are remembered."""
+
+    saved: ClassVar[tuple[str, ...]] = ("obstacles", "walls")
+
+    def __init__(self, rig: Rig, count: int, horizon: float) -> None:
+        self._horizon = horizon
+        _, _, self.obstacles, self.walls = Placement.clear(rig, count, Arrays())
+
+    def begin(self, mask: Array, placement: Placement) -> None:
+        self.obstacles = select(mask, placement.obstacles, self.obstacles)
+        self.walls = select(mask, placement.walls, self.walls)
+
+    def rearrange(self, obstacles: Array) -> None:
+        self.obstacles = obstacles
+
+    def look(self, state: RobotState) -> np.ndarray:
+        to_posts = geometry.cast(state.pose, _ANGLES, self.obstacles, self._horizon)
+        ranges = np.minimum(to_posts, geometry.cast_at_walls(state.pose, _ANGLES, self.walls, self._horizon))
+        self._ranges = np.where(ranges < np.float32(self._horizon), ranges, np.inf)
+        return self._ranges.min(axis=1)
+
+    def with_obstacles(self, row: int, around: Surroundings) -> Surroundings:
+        returned = np.isfinite(self._ranges[row])
+        return around._replace(returns=self._ranges[row, returned] * _DIRECTIONS[returned])
+
+
+class WheeledBatchRules(BatchRules):
+    """Most robots are in the open. Each of the others is put to the live guard's own `limit`."""
+
+    saved = ("last", "was_outside", "lookout")
+
+    def __init__(self, rig: Rig, count: int, settings: GuardSettings, lookout: Lookout) -> None:
+        self._rules = WheeledRules(rig, settings)
+        self._fence = (settings.geofence or np.inf) / 2
+        self.lookout = lookout
+        self.resumable = lookout.resumable
+        self.last = np.zeros((count, len(rig.channels)))
+        self.was_outside = np.zeros(count, bool)
+
+    def begin(self, mask: Array, placement: Placement, state: RobotState) -> None:
+        self.last = select(mask, 0, self.last)
+        self.was_outside = select(mask, self._is_outside(state), self.was_outside)
+        self.lookout.begin(mask, placement)
+
+    def rearrange(self, obstacles: Array) -> None:
+        self.lookout.rearrange(obstacles)
+
+    def limit(self, requests: Array, state: RobotState) -> Array:
+        rules = self._rules
+        commands, is_open = rules.in_the_open(requests, self.last, state, self.lookout.look(state))
+        commands = commands.astype(float)
+        for row in np.flatnonzero(~is_open).tolist():
+            around = self.lookout.with_obstacles(row, _surroundings(state, row))
+            request = tuple(requests[row].tolist())
+            commands[row] = rules.limit(request, tuple(self.last[row].tolist()), rules.period, around)
+        self.last = commands
+        return commands
+
+    def stops(self, state: RobotState) -> dict[int, str]:
+        is_outside = self._is_outside(state)
+        rows = np.flatnonzero(is_outside & ~self.was_outside).tolist()
+        self.was_outside = is_outside
+        return {row: self._rules.trespass(_surroundings(state, row)) for row in rows}
+
+    def _is_outside(self, state: RobotState) -> np.ndarray:
+        return abs(state.pose[:, :2]).max(axis=1) > self._fence
+
+
+def _surroundings(state: RobotState, row: int) -> Surroundings:
+    return Surroundings(
+        tuple(state.pose[row].tolist()), tuple(state.velocity[row].tolist()), np.zeros(0, complex)
+    )

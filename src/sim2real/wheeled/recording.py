@@ -1,0 +1,57 @@
+"""Drive a base about its area, for a log."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from sim2real.control.episodes import endless_steps
+from sim2real.control.task_env import TaskEnv
+from sim2real.core.arrays import Array
+from sim2real.core.robot import Robot
+from sim2real.core.seeds import derive
+from sim2real.core.vec_env import Player
+from sim2real.logs.excitation import Excitation
+from sim2real.wheeled.fence import Fence
+from sim2real.wheeled.rig import Rig
+from sim2real.wheeled.stopping import stopping_trials
+
+
+def with_signals(robot: Robot, fence: Fence, command_bounds: np.ndarray, seed: int) -> Iterator[None]:
+    """Find how the robot stops, and then follow test signals for ever, a step for each item."""
+    assert isinstance(robot.rig, Rig)
+    robot.arrays.seed(seed)
+    state = yield from stopping_trials(robot, robot.start(), fence)
+    drive = robot.rig.drive
+    manoeuvres = np.array([*drive.manoeuvres(*command_bounds).values()])[:, drive.axes]
+    wanted = np.unique(np.vstack([manoeuvres, -manoeuvres]), axis=0)  # a policy may learn to drive backwards
+    generator = np.random.default_rng(derive(seed, "signals"))
+    signals = Excitation(fence.limits, wanted, robot.rig.period, generator)
+    for signal in signals:
+        command = fence.steer(signal if fence.may_reverse else _mostly_forwards(signal, fence), state)
+        signals.note(command)
+        state = robot.step(command[None])
+        yield
+
+
+def with_player(env: TaskEnv, player: Player, fence: Fence, seed: int) -> Iterator[None]:
+    """The same with a policy. On a course the walls keep the robot in, and elsewhere the fence does."""
+    robot = env.robot
+    assert isinstance(robot.rig, Rig)
+
+    def fenced(observation: Array) -> Array:
+        command = env.command_for(player.act(observation)[0])
+        return env.action_for(fence.steer(command, env.state))[None]
+
+    if not robot.rig.walls:
+        robot.arrays.seed(seed)
+        yield from stopping_trials(robot, robot.start(), fence)
+    for _ in endless_steps(env, player if robot.rig.walls else player._replace(act=fenced), seed):
+        fence.note(env.state)
+        yield
+
+
+def _mostly_forwards(signal: np.ndarray, fence: Fence) -> np.ndarray:
+    """The speeds that it may not back up at are mirrored. Clipped, half of a recording would be a creep."""
+    speed = signal[0]
+    fastest_back = fence.least[0]
+    return np.array([max(speed, 2 * fastest_back - speed), *signal[1:]])
