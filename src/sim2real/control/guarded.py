@@ -27,7 +27,7 @@ class GuardedRobot(RealRobot, ABC):
 
     def _note_step(self, requests: Array, commands: Array, stopped: Array) -> None:
         changed = ~(abs(commands - requests) <= _ROUNDING).all(axis=1)
-        self._guarding = Guarding(changed, stopped)
+        self._guarding = Guarding(commands, changed, stopped)
 
 
 class GuardedBatch(RobotWrapper, GuardedRobot):

@@ -118,10 +118,9 @@ class TaskEnv(VecEnv):
 
     def terms(self) -> dict[str, Array]:
         guarding = self.robot.guarding()
-        of_the_guard = (
-            {f"guard/{name}": flags for name, flags in guarding._asdict().items()} if guarding else {}
-        )
-        return self._scorer.terms() | of_the_guard
+        if not guarding:
+            return self._scorer.terms()
+        return self._scorer.terms() | {"guard/changed": guarding.changed, "guard/stopped": guarding.stopped}
 
     def truth(self) -> Array | None:
         return self.observer.privileged(self.state)

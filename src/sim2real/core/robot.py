@@ -28,10 +28,12 @@ class Channel(NamedTuple):
 
 
 class Guarding(NamedTuple):
-    """What the guard did in the last step, with a flag for each robot."""
+    """What the guard did in the last step, with a row for each robot."""
 
+    commands: Array
+    """Those that it let through."""
     changed: Array
-    """Whether it let another command through than the one that was asked for."""
+    """Whether they differ from those that were asked for."""
     stopped: Array
     """Whether it stopped the robot, and so ended its episode."""
 

@@ -36,16 +36,17 @@ def forecast(embodiment: Embodiment, player: Player, grounding: Grounding, episo
         assert isinstance(env, TaskEnv)
 
         def act(observation: np.ndarray) -> np.ndarray:
-            action = player.act(observation)
-            shares_outside.append(grounder.outside_data(grounding, env.state, env.command_for(action)))
-            return action
+            guarding = env.robot.guarding()
+            if guarding:
+                shares_outside.append(grounder.outside_data(grounding, env.state, guarding.commands))
+            return player.act(observation)
 
         with closing(env):
             seed = derive(embodiment.config.seed, "forecast")
             return tally(env, player._replace(act=act), count * len(groundings), seed)
 
     played = play(tuple(members))
-    outside = float(np.mean(shares_outside))
+    outside = float(np.mean(shares_outside or 0))
     stops = round(played.terms["guard/stopped"].sum())
     result: Forecast = {
         "commands_outside_data": outside,
