@@ -50,7 +50,7 @@ def array_parts(arrays: Arrays) -> Parts:
     wheeled, fit = embodiment_of(config), load_grounding(config, GROUNDING).forward
     planar, command = PlanarRobot(wheeled.rig, ROBOTS, arrays), arrays.uniform(ROBOTS, 2)
     grounded = GroundedRobot(planar, fit, None, stochastic=False)
-    inverse = InverseModel(wheeled.simulators.inverse("planar"), wheeled.rig.drive, arrays)
+    inverse = InverseModel(wheeled.simulation.simulators.inverse("planar"), wheeled.rig.drive, arrays)
     grounded.start()
     state = grounded.step(command)
     casts = {

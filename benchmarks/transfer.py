@@ -76,7 +76,7 @@ class Matched(RealRobot):
     saved = ("simulator",)
 
     def __init__(self, config: Config, count: int = 1) -> None:
-        self.simulator, self._clock = embodiment_of(config).simulators.open("pybullet", count), 0.0
+        self.simulator, self._clock = embodiment_of(config).simulation.simulators.open("pybullet", count), 0.0
         super().__init__(self.simulator.rig, count)
 
     def reset(self, mask: Array, placement: Placement) -> RobotState:
@@ -97,13 +97,15 @@ class Matched(RealRobot):
 def with_robot(name: str, config: Config) -> Wheeled:
     """The embodiment, with the benchmark's robot as its real one."""
 
-    class Benchmarked(Wheeled):
-        def _standin(self, count: int) -> RealRobot:
-            if name in BATCHED:
-                return FaultyRobot(self.rig, count, faults_of(name))
-            return Matched(config, count) if name == "matched" else super()._standin(count)
+    def standin(count: int, for_signals: bool = False) -> RealRobot:
+        return (
+            Matched(config, count) if name == "matched" else FaultyRobot(wheeled.rig, count, faults_of(name))
+        )
 
-    return Benchmarked(config)
+    wheeled = Wheeled(config)
+    if name in (*BATCHED, "matched"):
+        wheeled.simulation.standin = standin
+    return wheeled
 
 
 class Cell:
@@ -153,7 +155,7 @@ class Cell:
         train = self._config.train
 
         def env(count: int) -> TaskEnv:
-            return self._wheeled.env_on(self._wheeled._standin(count))
+            return self._wheeled.env_on(self._wheeled.simulation.standin(count))
 
         learning, judging = partial(env, train.planar_robots), partial(env, train.evaluation_episodes)
         train_with(

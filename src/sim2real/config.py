@@ -155,11 +155,6 @@ class Config(Section):
             return False
         return not self.spec.lidar.sees_behind
 
-    @property
-    def alone(self) -> "Config":
-        """With one robot of any fleet."""
-        return load_config(self, {"task.robots": 1, "agents": AgentSettings().model_dump()})
-
     def to_yaml(self) -> str:
         return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False)
 

@@ -10,7 +10,7 @@ from support import drive, tiny
 
 
 def journey(config, kill=lambda worker: None):
-    with closing(embodiment_of(config).simulators.open("pybullet", 8)) as pool:
+    with closing(embodiment_of(config).simulation.simulators.open("pybullet", 8)) as pool:
         pool.start()
         drive(pool, (1, 1), 3)
         pool.checkpoint()
@@ -25,7 +25,7 @@ def undisturbed():
 
 
 def test_workers_move_robots_as_one_world_does(undisturbed):
-    with closing(embodiment_of(tiny(sim__workers=0)).simulators.open("pybullet", 1)) as robot:
+    with closing(embodiment_of(tiny(sim__workers=0)).simulation.simulators.open("pybullet", 1)) as robot:
         robot.start()
         for command in ((1, 1), (-1, 2), (0.5, -1)):
             pose = drive(robot, command, 3).pose

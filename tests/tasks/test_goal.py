@@ -60,7 +60,9 @@ def test_episodes_begin_clear_of_hazards_and_posts():
 
 def grounded_on(arrays, config, grounding, stochastic):
     wheeled = embodiment_of(config)
-    robot = wheeled.simulators.grounded(PlanarRobot(wheeled.rig, 4, arrays), "planar", grounding, stochastic)
+    robot = wheeled.simulation.simulators.grounded(
+        PlanarRobot(wheeled.rig, 4, arrays), "planar", grounding, stochastic
+    )
     return embodiment_of(config).env_on(robot)
 
 

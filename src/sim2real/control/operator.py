@@ -8,6 +8,8 @@ class Operator:
 
     wants_rest = False
     """Whether the robot is held still, whatever the policy asks."""
+    own_row: int | None = None
+    """In a team of which it operates only one robot, that one's."""
 
     def update(self, state: State) -> None:
         """Pass on what has been asked for, just before each observation."""

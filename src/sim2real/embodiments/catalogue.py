@@ -11,8 +11,7 @@ def embodiment_of(config: Config) -> Embodiment:
 
         return Gym(config)
     if isinstance(config, JointedConfig):
-        from sim2real.embodiments.jointed.arm import Arm
-        from sim2real.embodiments.jointed.legged import Legged
+        from sim2real.embodiments.jointed.embodiment import Arm, Legged
 
         return Legged(config) if config.robot.base == "floating" else Arm(config)
     from sim2real.embodiments.wheeled.embodiment import Wheeled

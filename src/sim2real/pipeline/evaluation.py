@@ -16,6 +16,7 @@ from sim2real.core.errors import InputError, telling_what_is_saved
 from sim2real.core.files import as_path
 from sim2real.core.seeds import derive
 from sim2real.core.vec_env import tally
+from sim2real.embodiments.base import Embodiment
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Deployment, Plan
 from sim2real.grounding.results import forecast_in_words, outside_forecast
@@ -28,6 +29,8 @@ from sim2real.pipeline.results import NO_COST, Evaluation, guard_stops
 from sim2real.report.video import SUFFIXES
 
 log = logging.getLogger(__name__)
+
+_USUAL_EPISODES = 100
 
 
 def evaluate(
@@ -44,12 +47,12 @@ def evaluate(
 ) -> Evaluation:
     """The mean `return` and `cost` of a training's policy, with 95% confidence intervals.
 
-    The simulator is grounded as it was in training, and the guard acts there as on the robot.
-    The episodes are ones that training never saw:
-    by default 100, or `run.episodes` on a live robot. With the default grounding, there is also a
-    `forecast` of as many episodes on the real robot, made before it moves. A real result is stored in the
-    folder, for the report. `warnings` repeats the training's. `show` opens the simulator's window, and
-    `video` names a .mp4, .gif or .webp file to film into; with either, the default is one episode.
+    The simulator is grounded as it was in training, and the guard acts there as on the robot. The episodes
+    are ones that training never saw: by default 100, or 20,000 steps' worth where the guard must brake among
+    posts or walls, or `run.episodes` on a live robot. With the default grounding, there is also a `forecast`
+    of as many episodes on the real robot, made before it moves. A real result is stored in the folder, for
+    the report. `warnings` repeats the training's. `show` opens the simulator's window, and `video` names a
+    .mp4, .gif or .webp file to film into; with either, the default is one episode.
 
     With `config`, `folder` is an ONNX file from anywhere, and `grounding` the folder that it trained on.
     `force` runs a policy that a live robot would be refused. A live robot's motion is logged, as by `deploy`.
@@ -83,7 +86,7 @@ def evaluate_with(
     if on not in ("sim", "real"):
         raise InputError(f"`on` must be 'sim' or 'real', not {on!r}")
     if episodes is None:
-        episodes = 1 if watched else max(1, config.run.episodes) if live else 100
+        episodes = 1 if watched else max(1, config.run.episodes) if live else _usual_episodes(embodiment)
     if episodes < 1:
         raise InputError(f"episodes must be at least 1, not {episodes}")
 
@@ -165,6 +168,10 @@ def evaluate_with(
         if store and not is_bare:
             real_results.store(training, policy, result)
     return result
+
+
+def _usual_episodes(embodiment: Embodiment) -> int:
+    return min(_USUAL_EPISODES, embodiment.forecast_episodes or _USUAL_EPISODES)
 
 
 def _check_watchable(live: bool, show: bool, film: Path | None) -> None:

@@ -175,7 +175,7 @@ def test_a_hung_log_gives_the_actuators_and_one_on_its_feet_the_trunk(tmp_path):
     robot.start()
     offsets = (gait.offsets(np.array([step * RIG.period * gait.cadence]), twist) for step in range(450))
     steps = (robot.step(RIG.home_positions + each / 2) for each in offsets)
-    A1.log_writer(tmp_path / "walk").record(robot, steps)
+    A1.recorder.writer(tmp_path / "walk", A1.source).record(robot, steps)
 
     with pytest.raises(sim2real.InputError, match="hangs in the air"):
         sim2real.ground(config, tmp_path / "walk", tmp_path / "grounding")

@@ -61,8 +61,8 @@ def test_the_rival_methods_ground_and_train(weak_drive, tmp_path, method):
 
 def test_contact_resynchronises_the_forward_model(grounding):
     config = tiny(task__obstacles=1)
-    robot = embodiment_of(config).simulators.grounded(
-        embodiment_of(config).simulators.open("planar", 1),
+    robot = embodiment_of(config).simulation.simulators.grounded(
+        embodiment_of(config).simulation.simulators.open("planar", 1),
         "planar",
         load_grounding(config, grounding),
         stochastic=False,

@@ -48,7 +48,9 @@ def config(folder, left="left_joint", text=URDF):
 
 @pytest.mark.parametrize("text", [URDF, FROM_CAD], ids=["plain", "from CAD"])
 def test_a_users_urdf_drives_as_commanded(tmp_path, text):
-    with closing(embodiment_of(config(tmp_path, text=text)).simulators.open("pybullet", 1)) as robot:
+    with closing(
+        embodiment_of(config(tmp_path, text=text)).simulation.simulators.open("pybullet", 1)
+    ) as robot:
         state = robot.start(Placement.at_origin(robot)._replace(pose=np.float32([[1, 2, 1]])))
         assert_allclose(state.pose, [[1, 2, 1]], atol=1e-5)
         drive(robot, (0.15, 0.8), 10)
@@ -60,7 +62,9 @@ def test_xml_that_only_ros_would_take_is_the_same_robot(tmp_path):
     lax = "\n<?xml version='1.0'?><!-- -- wheels -- -->" + URDF.replace("\n", "\r\n  ")
     assert config(tmp_path, text=lax).robot.urdf.digests() == config(tmp_path).robot.urdf.digests()
     named = lax.replace('name="mine">', 'name="mine" xmlns="http://www.ros.org"><sensor:camera/>')
-    with closing(embodiment_of(config(tmp_path, text=named)).simulators.open("pybullet", 1)) as robot:
+    with closing(
+        embodiment_of(config(tmp_path, text=named)).simulation.simulators.open("pybullet", 1)
+    ) as robot:
         robot.start()
         assert drive(robot, (0, 1.5), 3).velocity[0, 2] == pytest.approx(1.5, rel=0.1)
 
@@ -69,7 +73,9 @@ def test_links_that_are_only_frames_weigh_nothing(tmp_path):
     frame = """<link name="{0}"/>
     <joint name="{0}" type="fixed"><parent link="base_link"/><child link="{0}"/></joint>"""
     text = URDF.replace("</robot>", frame.format("imu") + frame.format("laser") + "</robot>")
-    with closing(embodiment_of(config(tmp_path, text=text)).simulators.open("pybullet", 1)) as robot:
+    with closing(
+        embodiment_of(config(tmp_path, text=text)).simulation.simulators.open("pybullet", 1)
+    ) as robot:
         robot.start()
         assert drive(robot, (0, 1.5), 3).velocity[0, 2] == pytest.approx(1.5, rel=0.1)
 
@@ -79,9 +85,9 @@ def test_a_mesh_is_found_in_its_package_or_named(tmp_path):
     (tmp_path / "rover/urdf").mkdir(parents=True)
     rover = config(tmp_path / "rover/urdf", text=text)
     with pytest.raises(InputError, match=r"the mesh rover/body\.obj is not in"):
-        embodiment_of(rover).simulators.open("pybullet", 1)
+        embodiment_of(rover).simulation.simulators.open("pybullet", 1)
     (tmp_path / "rover/body.obj").write_text("v 0 0 0\nv .1 0 0\nv 0 .1 0\nv 0 0 .1\nf 1 2 3\nf 1 2 4\n")
-    with closing(embodiment_of(rover).simulators.open("pybullet", 1)) as robot:
+    with closing(embodiment_of(rover).simulation.simulators.open("pybullet", 1)) as robot:
         robot.start()
         assert drive(robot, (0.1, 0), 10).velocity[0, 0] == pytest.approx(
             0.1, rel=0.04
@@ -94,7 +100,7 @@ def test_steering_joints_may_point_down(tmp_path):
     wheels, steering = joint_names(config.spec)
     model = {"left_wheels": wheels[::2], "right_wheels": wheels[1::2], "steering": steering}
     config = sim2real.load_config(config, {"robot.urdf": model | {"file": tmp_path / "car.urdf"}})
-    with closing(embodiment_of(config).simulators.open("pybullet", 1)) as robot:
+    with closing(embodiment_of(config).simulation.simulators.open("pybullet", 1)) as robot:
         robot.start()
         assert drive(robot, (1, 0.2), 50).velocity[0, 2] == pytest.approx(np.tan(0.2) / 0.33, rel=0.03)
 

@@ -93,7 +93,7 @@ def warned(caplog, monkeypatch):
 
 def velocity(config, command=(0.3, 0.4)):
     """Its speed and yaw rate, once it has been vetted."""
-    with closing(embodiment_of(config).simulators.open("pybullet", 1)) as robot:
+    with closing(embodiment_of(config).simulation.simulators.open("pybullet", 1)) as robot:
         robot.start()
         return drive(robot, command, 15).velocity[0, ::2]
 

@@ -1,7 +1,7 @@
 """Settings that contradict each other, found before a live robot moves."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sim2real.config import Config
 from sim2real.core.errors import InputError
@@ -9,6 +9,7 @@ from sim2real.tasks.goal import GoalTask
 from sim2real.tasks.navigate.task import NavigateTask
 from sim2real.tasks.wheeled import Task
 from sim2real.wheeled.footprint import footprint_of
+from sim2real.wheeled.pose_source import PLAIN
 from sim2real.wheeled.spec import RobotSpec
 from sim2real.wheeled.tracking import relative
 
@@ -51,6 +52,17 @@ def _of_footprint(spec: RobotSpec) -> Iterator[str]:
     if body > _OVERHANG * reach:
         key = "footprint" if spec.footprint else "footprint_radius"
         yield f"robot.{key} reaches {reach:.3g} m from the centre, and robot.urdf reaches {body:.3g} m"
+
+
+def refuse(contradictions: Iterable[str]) -> None:
+    found = list(contradictions)
+    if found:
+        raise InputError("\n- ".join(["nothing moved, since the settings contradict each other:", *found]))
+
+
+def check_poses_are_plain(config: Config, robot: str) -> None:
+    if config.real.pose != PLAIN:
+        raise InputError(f"{robot} reports the pose of its centre, in our axes: set real.pose=null")
 
 
 def check_fleet(config: Config) -> None:

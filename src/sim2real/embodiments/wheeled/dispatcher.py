@@ -63,7 +63,7 @@ class Dispatcher(Display):
     def __init__(
         self, robot: LiveRobot, task: NavigateTask, deployment: Deployment, topics: Topics, is_ros_2: bool
     ) -> None:
-        super().__init__(robot, task, row=0, only_given_goals=True)
+        super().__init__(robot, task, row=None, only_given_goals=True)
         assert isinstance(task.guide, DeployedGuide)
         task.guide.tell = self._tell
         self._navigator = task.guide.navigator

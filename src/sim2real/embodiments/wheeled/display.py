@@ -36,17 +36,18 @@ _GREEN, _RED, _YELLOW = (
 
 
 class Display(Operator):
-    def __init__(self, robot: LiveRobot, task: Task, row: int, only_given_goals: bool) -> None:
+    def __init__(self, robot: LiveRobot, task: Task, row: int | None, only_given_goals: bool) -> None:
         """With `only_given_goals` the robot rests between them. Otherwise it draws its own meanwhile.
 
-        `row` is the robot's place in a fleet.
+        `row` is the robot's place in its fleet, if it is in one.
         """
         assert isinstance(robot.sensors, WheeledSensors)
         assert isinstance(robot.link.guard, GuardSettings)
         self._sensors = robot.sensors
         self._geofence = robot.link.guard.geofence
         self._task = task
-        self._row = row
+        self.own_row = row
+        self._row = row or 0
         self._only_given_goals = only_given_goals
         self._given: Sample | None = None
         self._shown: list[object] = []

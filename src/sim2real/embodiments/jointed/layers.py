@@ -1,0 +1,140 @@
+"""What stands between a jointed robot and its task, on the real side."""
+
+import hashlib
+import logging
+from functools import cached_property, partial
+from pathlib import Path
+
+from sim2real.config import JointedConfig
+from sim2real.control.guarded import GuardedRobot
+from sim2real.control.live_robot import LiveRobot
+from sim2real.control.operator import Operator
+from sim2real.control.task_env import TaskEnv
+from sim2real.core.errors import InputError
+from sim2real.core.robot import Robot
+from sim2real.embodiments.parts import RealLayers
+from sim2real.embodiments.plan import Deployment, Plan
+from sim2real.jointed.legged.link import LeggedLink
+from sim2real.jointed.legged.rig import LeggedRig
+from sim2real.jointed.legged.robot import LiveLegs
+from sim2real.jointed.live.link import JointedLink
+from sim2real.jointed.live.robot import LiveArm
+from sim2real.jointed.logs import first_contacts
+from sim2real.jointed.rig import JointRig
+from sim2real.logs.writer import LogWriter
+from sim2real.safety.link import Findings
+from sim2real.safety.transport import RobotTransport
+from sim2real.tasks.walk import WalkTask
+from sim2real.tasks.walk_operator import WalkOperator
+from sim2real.transports import backends
+
+log = logging.getLogger(__name__)
+
+_LINK_KEYS = {"backend", "driver", "driver_options", "ros2", "topics"}
+
+
+class JointedLayers(RealLayers):
+    def __init__(self, config: JointedConfig, rig: JointRig, may_be_slowed: bool) -> None:
+        self.config = config
+        self.rig = rig
+        self.may_be_slowed = may_be_slowed
+        self.is_live = config.real.backend != "standin"
+
+    def link(self) -> JointedLink:
+        return self.simulated_link()
+
+    def simulated_link(self) -> JointedLink:
+        """The link, with no check of what only a live robot must say."""
+        real = self.config.real
+        spec = self.config.robot
+        has_gains = spec.control == "position" and self.rig.tree.column("stiffness").all()
+        if real.guard.max_effort and not (spec.control == "torque" or has_gains):
+            raise InputError(
+                "real.guard.max_effort needs torque control, or position control with robot.stiffness"
+            )
+        top_speed = real.guard.max_speed or 2 * self.config.task.max_speed
+        if self.speed_scale < 1 and spec.control != "torque":
+            top_speed = self.speed_scale * min(top_speed, self.config.task.max_speed)
+        return JointedLink(
+            self.rig, real.topics, real.guard, real.between_episodes, top_speed, self.speed_scale
+        )
+
+    @cached_property
+    def speed_scale(self) -> float:
+        scale = self.config.real.guard.speed_scale or 1.0
+        if scale < 1 and not self.may_be_slowed:
+            log.warning("real.guard.speed_scale is not applied, since a slowed robot of this kind would fall")
+            return 1.0
+        return scale
+
+    def check_plan(self, plan: Plan) -> None:
+        super().check_plan(plan)
+        if not plan.backend:
+            self.check_sees_objects()
+
+    def check_sees_objects(self) -> None:
+        if self.rig.objects and self.is_live:
+            raise InputError("this task has objects, and nothing tells where they are on a live robot")
+
+
+class ArmLayers(JointedLayers):
+    """A live arm makes a first contact at the start of each log, until one has passed."""
+
+    def link(self) -> JointedLink:
+        spec = self.config.robot
+        if spec.control == "torque" and spec.gravity_compensated is None and self.is_live:
+            raise InputError(
+                "under torque control, set robot.gravity_compensated: true if the robot adds the torque that "
+                "bears its own weight, as Franka's and UR's arms do, and false if it does not"
+            )
+        return super().link()
+
+    def live_robot(self, transport: RobotTransport, own_guard: bool) -> LiveArm:
+        return LiveArm(self.link(), transport, own_guard, self.config.task.spread)
+
+    def logged(
+        self, robot: GuardedRobot, writer: LogWriter | None, deployment: Deployment, plan: Plan
+    ) -> Robot:
+        if isinstance(robot, LiveArm) and deployment.log:
+            robot.proves_its_model &= not first_contacts.has_passed(deployment.training, self._setting)
+            self.note_first_contact(robot, deployment.log)
+        return super().logged(robot, writer, deployment, plan)
+
+    def adapted(self, robot: Robot, live: LiveRobot | None, plan: Plan) -> Robot:
+        if isinstance(live, LiveArm) and not plan.deployment:  # a user's own program decides every move
+            live.proves_its_model = False
+        return robot
+
+    def note_first_contact(self, robot: LiveArm, log_folder: Path) -> None:
+        robot.on_first_contact = partial(first_contacts.store, log_folder, self.rig.digest, self._setting)
+
+    @property
+    def _setting(self) -> str:
+        """A digest of the robot, its model and how it is reached. With any other, it is a new robot."""
+        keys = self.config.model_dump_json(include={"robot": True, "task": {"spread"}, "real": _LINK_KEYS})
+        return hashlib.sha256(f"{keys} {self.rig.digest}".encode()).hexdigest()[:16]
+
+
+class LeggedLayers(JointedLayers):
+    rig: LeggedRig
+
+    def simulated_link(self) -> LeggedLink:
+        link = super().simulated_link()
+        return LeggedLink(self.rig, link.topics, link.guard, link.between_episodes, link.top_speed)
+
+    def findings(self) -> Findings:
+        found = super().findings()
+        if not backends.can_damp(self.config.real):
+            found.warnings.append(
+                "The driver has no damp(), so the legs stay stiff if the guard dies or the encoders fail."
+            )
+        return found
+
+    def live_robot(self, transport: RobotTransport, own_guard: bool) -> LiveLegs:
+        return LiveLegs(self.link(), transport, own_guard)
+
+    def operator(self, env: TaskEnv, live: LiveRobot | None, plan: Plan) -> Operator:
+        """A robot in real time goes only where it is steered, since it cannot see what is in its way."""
+        if not (isinstance(live, LiveLegs) and isinstance(env.task, WalkTask)):
+            return Operator()
+        return WalkOperator(env.task, live, is_steered=plan.is_deployed or live.transport.real_time)

@@ -1,0 +1,84 @@
+"""Records a jointed robot, under a config."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import ClassVar
+
+from sim2real.control.episodes import endless_steps
+from sim2real.control.guarded import GuardedRobot
+from sim2real.control.task_env import TaskEnv
+from sim2real.core.errors import SafetyStop
+from sim2real.core.robot import Robot
+from sim2real.core.vec_env import Player
+from sim2real.embodiments.jointed.layers import ArmLayers, JointedLayers, LeggedLayers
+from sim2real.embodiments.parts import Recorder
+from sim2real.jointed.legged.rig import ON_ITS_FEET
+from sim2real.jointed.live.robot import LiveArm
+from sim2real.jointed.messages import IMU_COLUMNS
+from sim2real.jointed.recording import Envelope, with_signals
+from sim2real.logs.marker import Source
+from sim2real.logs.writer import LogWriter
+
+
+class JointedRecorder(Recorder):
+    other_streams: ClassVar[dict[str, list[str]]] = {}
+    """The columns of any beside the commands and the joints."""
+
+    def __init__(self, layers: JointedLayers, env_on: Callable[[Robot], TaskEnv]) -> None:
+        self._layers = layers
+        self._env_on = env_on
+
+    def check(self, has_policy: bool) -> None:
+        if has_policy:
+            self._layers.check_sees_objects()
+
+    def writer(self, out: Path, source: Source, with_scans: bool = False) -> LogWriter:
+        columns = {stream: list(self._layers.rig.tree.names) for stream in ("commands", "joints")}
+        return LogWriter(out, source, columns | self.other_streams)
+
+    def motion(
+        self, robot: GuardedRobot, out: Path, player: Player | None, steps: int, seed: int
+    ) -> Iterator[None]:
+        if player:
+            yield from endless_steps(self._env_on(robot), player, seed)
+            return
+        config = self._layers.config
+        speed = self._layers.speed_scale * config.task.max_speed
+        envelope = Envelope(config.task.spread, speed, config.task.max_effort, config.record.clearance)
+        robot.arrays.seed(seed)
+        yield from self._signals(robot, envelope, steps, seed)
+
+    @abstractmethod
+    def _signals(self, robot: Robot, envelope: Envelope, steps: int, seed: int) -> Iterator[None]:
+        """Start the robot, and move it with test signals that lie within the task's `envelope`."""
+
+
+class ArmRecorder(JointedRecorder):
+    _layers: ArmLayers
+
+    def motion(
+        self, robot: GuardedRobot, out: Path, player: Player | None, steps: int, seed: int
+    ) -> Iterator[None]:
+        if isinstance(robot, LiveArm):
+            self._layers.note_first_contact(robot, out)
+        return super().motion(robot, out, player, steps, seed)
+
+    def _signals(self, robot: Robot, envelope: Envelope, steps: int, seed: int) -> Iterator[None]:
+        return with_signals(robot, self._layers.rig, robot.start(), envelope, steps, seed)
+
+
+class LeggedRecorder(JointedRecorder):
+    other_streams: ClassVar = {"imu": list(IMU_COLUMNS)}
+    _layers: LeggedLayers
+
+    def _signals(self, robot: Robot, envelope: Envelope, steps: int, seed: int) -> Iterator[None]:
+        """A leg that carries nothing needs less than a walk does, and would shake its harness."""
+        state = robot.start()
+        if self._layers.rig.support(state.positions, state.commands)[0] > ON_ITS_FEET:
+            raise SafetyStop(
+                "the robot is on its feet, where test signals would throw it over. Hang it in the air"
+            )
+        robot.pause()  # planning the signals takes seconds
+        gentler = envelope._replace(spread=0.75 * envelope.spread, speed=envelope.speed / 2)
+        return with_signals(robot, self._layers.rig.hung, state, gentler, steps, seed)

@@ -1,0 +1,115 @@
+"""A jointed robot's simulators and its stand-in, under a config."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from importlib.util import find_spec
+from typing import ClassVar
+
+import numpy as np
+
+from sim2real.core.errors import InputError
+from sim2real.core.robot import Robot
+from sim2real.core.seeds import derive
+from sim2real.embodiments.base import Node
+from sim2real.embodiments.jointed.grounder import JointedGrounder
+from sim2real.embodiments.parts import Simulation
+from sim2real.grounding.grounding import Grounding
+from sim2real.jointed.legged import grounding as legs
+from sim2real.jointed.legged.rig import LeggedRig
+from sim2real.jointed.legged.simulator import LeggedSimulator
+from sim2real.jointed.live.batch_rules import JointedBatchRules
+from sim2real.jointed.live.link import JointedLink
+from sim2real.jointed.live.publisher import JointedPublisher
+from sim2real.jointed.parameters import Values, stacked
+from sim2real.jointed.rig import JointRig
+from sim2real.jointed.settings import SimSettings
+from sim2real.jointed.simulator import JointSimulator, physics_rate
+from sim2real.standins import faults
+from sim2real.standins.jointed import JointStandin
+from sim2real.standins.jointed_driver import JointedDriver, LeggedDriver
+from sim2real.standins.legged import HungStandin, LeggedStandin
+from sim2real.transports.graph import Graph
+
+
+class JointedSimulation(Simulation):
+    """That of an arm."""
+
+    faults = faults.OF_JOINTS
+    node_period = 0.01
+    driver_class: ClassVar[type[JointedDriver]] = JointedDriver
+
+    def __init__(self, grounder: JointedGrounder, link: Callable[[], JointedLink], is_training: bool) -> None:
+        self.config = grounder.config
+        self.rig = grounder.rig
+        self.grounder = grounder
+        self.is_training = is_training
+        self._link = link
+
+    def robots_at_once(self, backend: str) -> int:
+        return min(256, self.config.train.planar_robots) if backend != "pybullet" else 16
+
+    def simulator(self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu") -> Robot:
+        """Its robots take the fit, and each of its members, in turn."""
+        if backend == "mujoco" and device == "cuda" and find_spec("mujoco_warp"):
+            backend = "warp"
+        sets = self.grounder.values(grounding)
+        settings = self.config.sim.model_copy(update={"backend": backend})
+        return self._engine_robot(self.rig, stacked(sets, np.arange(count) % len(sets)), settings, grounding)
+
+    def standin(self, count: int, for_signals: bool = False) -> JointStandin:
+        return self._standin_on(self.rig, count, is_hung=for_signals)
+
+    def batch_rules(self, robot: Robot) -> JointedBatchRules:
+        return JointedBatchRules(self._link().rules(), robot.count)
+
+    def simulator_driver(self, grounding: Grounding | None, seed: int) -> JointedDriver:
+        """It ticks at each step of the physics, so that a controller may run at any rate up to that."""
+        period = self.rig.period
+        rig = replace(
+            self.rig, period=period / math.ceil(period * physics_rate(self.rig, self.config.sim) - 1e-6)
+        )
+        sets = self.grounder.values(grounding)
+        values = stacked(sets, np.array([seed % len(sets)]))
+        robot = self._engine_robot(rig, values, self.config.sim, grounding)
+        return self.driver_class(robot, rig.home(1, robot.arrays), derive(seed, "robot"))
+
+    def standin_driver(self) -> JointedDriver:
+        rig = replace(self.rig, period=self.node_period, objects=())
+        robot = self._standin_on(rig, 1, self.config.real.standin.hung)
+        return self.driver_class(robot, robot.rig.home(1, robot.arrays), self.config.seed)
+
+    def publisher(self, graph: Graph) -> JointedPublisher:
+        return JointedPublisher(self._link(), graph)
+
+    def simulator_node(self, graph: Graph) -> Node:
+        raise InputError("a jointed robot is simulated in the trainer; for one on ROS, launch the stand-in")
+
+    def _engine_robot(
+        self, rig: JointRig, values: Values, settings: SimSettings, grounding: Grounding | None
+    ) -> Robot:
+        """A simulated robot for each row of `values`."""
+        noise = grounding.sensors.get("position_noise", 0.0) if grounding else 0.0
+        return JointSimulator(rig, values, settings, noise)
+
+    def _standin_on(self, rig: JointRig, count: int, is_hung: bool) -> JointStandin:
+        return JointStandin(rig, count, self.config.real.standin, self.config.sim)
+
+
+class LeggedSimulation(JointedSimulation):
+    driver_class = LeggedDriver
+
+    def _engine_robot(
+        self, rig: JointRig, values: Values, settings: SimSettings, grounding: Grounding | None
+    ) -> Robot:
+        assert isinstance(rig, LeggedRig)
+        calm = {} if self.is_training else {"push": 0, "bumps": 0}
+        trunks = legs.trunks(rig, grounding, len(values["sign"]))
+        noise = legs.USUAL_NOISE | (grounding.sensors if grounding else {})
+        return LeggedSimulator(rig, values | trunks, settings.model_copy(update=calm), noise)
+
+    def _standin_on(self, rig: JointRig, count: int, is_hung: bool) -> HungStandin:
+        assert isinstance(rig, LeggedRig)
+        if is_hung:
+            return HungStandin(rig.hung, count, self.config.real.standin, self.config.sim)
+        return LeggedStandin(rig, count, self.config.real.standin, self.config.sim)

@@ -1,0 +1,150 @@
+"""The parts that a kind of robot makes from a config, and that the loop is assembled from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from sim2real.control.guarded import GuardedRobot
+from sim2real.control.live_robot import LiveRobot
+from sim2real.control.operator import Operator
+from sim2real.control.task_env import TaskEnv
+from sim2real.core.errors import InputError
+from sim2real.core.robot import RealRobot, Robot
+from sim2real.core.vec_env import Player
+from sim2real.embodiments.base import Node
+from sim2real.embodiments.logged import LoggedRobot
+from sim2real.embodiments.plan import Deployment, Plan
+from sim2real.grounding.grounding import Grounding
+from sim2real.logs.marker import Source
+from sim2real.logs.writer import LogWriter
+from sim2real.safety.batch import BatchRules
+from sim2real.safety.link import Findings, Link
+from sim2real.safety.transport import RobotTransport
+from sim2real.standins.driver import SimulatedDriver
+from sim2real.standins.faults import Fault
+from sim2real.standins.node import Publisher
+from sim2real.transports.graph import Graph
+
+if TYPE_CHECKING:
+    from sim2real.report.filmed import Camera
+    from sim2real.report.plots import Plot
+
+
+class Simulation(ABC):
+    """A robot's simulators and its stand-in."""
+
+    faults: ClassVar[Mapping[str, Fault]]
+    """Those that the stand-in's node has on request."""
+    node_period: ClassVar[float]
+    """Seconds between that node's messages."""
+
+    @property
+    def forecast_episodes(self) -> int:
+        """How many guarded episodes a forecast can afford."""
+        return 480
+
+    @abstractmethod
+    def robots_at_once(self, backend: str) -> int: ...
+
+    @abstractmethod
+    def simulator(
+        self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu"
+    ) -> Robot: ...
+
+    @abstractmethod
+    def standin(self, count: int, for_signals: bool = False) -> RealRobot:
+        """`for_signals` sets it up as a person would for test signals."""
+
+    @abstractmethod
+    def batch_rules(self, robot: Robot) -> BatchRules:
+        """The guard's rules for either."""
+
+    @abstractmethod
+    def simulator_driver(self, grounding: Grounding | None, seed: int) -> SimulatedDriver: ...
+
+    @abstractmethod
+    def standin_driver(self) -> SimulatedDriver:
+        """Its ticks are `node_period` long."""
+
+    @abstractmethod
+    def publisher(self, graph: Graph) -> Publisher:
+        """What puts a driver's readings on the robot's topics."""
+
+    @abstractmethod
+    def simulator_node(self, graph: Graph) -> Node: ...
+
+
+class RealLayers(ABC):
+    """What stands between a robot and its task, on the real side."""
+
+    @abstractmethod
+    def link(self) -> Link: ...
+
+    def findings(self) -> Findings:
+        """What the config alone shows."""
+        return Findings([], [], [])
+
+    def check_plan(self, plan: Plan) -> None:
+        """Refuse what cannot be done, before any robot is opened."""
+        if plan.correction:
+            raise InputError("this robot's actions cannot be corrected; train with the grounding")
+
+    def check_before_moving(self) -> None:
+        """Refuse settings that a live robot must not be driven with."""
+
+    def drives_only_its_own(self, plan: Plan) -> bool:
+        """Whether this node drives one robot of a team."""
+        return False
+
+    def live_robot(self, transport: RobotTransport, own_guard: bool) -> LiveRobot:
+        return LiveRobot(self.link(), transport, own_guard)
+
+    def logged(
+        self, robot: GuardedRobot, writer: LogWriter | None, deployment: Deployment, plan: Plan
+    ) -> Robot:
+        return LoggedRobot(robot, writer, deployment)
+
+    def adapted(self, robot: Robot, live: LiveRobot | None, plan: Plan) -> Robot:
+        """The robot as the task is to have it. `live` is the one within, unless that is simulated here."""
+        return robot
+
+    def operator(self, env: TaskEnv, live: LiveRobot | None, plan: Plan) -> Operator:
+        return Operator()
+
+
+class Recorder(ABC):
+    """Moves a robot for a log."""
+
+    def check(self, has_policy: bool) -> None:
+        """Refuse a recording that cannot be made."""
+
+    @abstractmethod
+    def writer(self, out: Path, source: Source, with_scans: bool = False) -> LogWriter:
+        """Without `with_scans`, it holds only commands and motion, as a deployment's log does."""
+
+    @abstractmethod
+    def motion(
+        self, robot: GuardedRobot, out: Path, player: Player | None, steps: int, seed: int
+    ) -> Iterator[None]:
+        """Follow test signals or `player` for `steps` steps, a step for each item."""
+
+
+class Pictures(ABC):
+    """Films and plots. Each method imports its heavy libraries only when it runs."""
+
+    @abstractmethod
+    def camera(self, task: Any, is_live: bool) -> "Camera": ...
+
+    @abstractmethod
+    def of_grounding(self, grounding: Grounding) -> list["Plot"]: ...
+
+    @abstractmethod
+    def of_policy(self, player: Player, grounding: Grounding | None) -> "Plot": ...
+
+
+def only_one(backend: str, count: int) -> None:
+    if count != 1:
+        raise InputError(
+            f"the `{backend}` back end is one robot, not {count}; a fleet can only be deployed, on ROS"
+        )

@@ -1,0 +1,56 @@
+"""A wheeled robot's films and plots."""
+
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+from sim2real.core.vec_env import Player, play
+from sim2real.embodiments.parts import Pictures
+from sim2real.embodiments.plan import Plan
+from sim2real.embodiments.robot import RobotEmbodiment
+from sim2real.embodiments.wheeled.simulation import WheeledSimulation
+from sim2real.grounding.grounding import Grounding
+from sim2real.tasks.wheeled import Task
+from sim2real.wheeled.simulators.planar import PlanarRobot
+
+if TYPE_CHECKING:
+    from sim2real.report.filmed import Camera
+    from sim2real.report.plots import Plot
+
+_TRIPS_FOR_A_REPORT = 8
+
+
+class WheeledPictures(Pictures):
+    def __init__(self, embodiment: RobotEmbodiment, simulation: WheeledSimulation) -> None:
+        self._embodiment = embodiment
+        self._simulation = simulation
+
+    def camera(self, task: Task, is_live: bool) -> "Camera":
+        from sim2real.report.wheeled_camera import WheeledCamera
+
+        return WheeledCamera(task, self._simulation.rig, is_live)
+
+    def of_grounding(self, grounding: Grounding) -> list["Plot"]:
+        from sim2real.report import wheeled_plots
+
+        return wheeled_plots.of_grounding(grounding, self._simulation.rig.drive)
+
+    def of_policy(self, player: Player, grounding: Grounding | None) -> "Plot":
+        from sim2real.report import wheeled_plots
+
+        config = self._embodiment.config
+        planar = PlanarRobot(
+            self._simulation.simulators.rig, wheeled_plots.EPISODES_SHOWN * config.task.robots
+        )
+        env = self._embodiment.env_on(self._simulation.sensed(planar, "planar", grounding))
+        return wheeled_plots.of_policy(env, planar, player, config.seed)
+
+
+class NavigatingPictures(WheeledPictures):
+    def of_policy(self, player: Player, grounding: Grounding | None) -> "Plot":
+        from sim2real.report.trip_plots import of_trips
+
+        with closing(self._embodiment.loop(Plan(backend="planar", groundings=(grounding,)))) as env:
+            play(env, player, _TRIPS_FOR_A_REPORT, self._embodiment.config.seed)
+            account = env.account()
+        assert account
+        return of_trips(account.examples, "planar simulator")

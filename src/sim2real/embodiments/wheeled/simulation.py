@@ -1,0 +1,113 @@
+"""A wheeled robot's simulators and its stand-in, under a config."""
+
+from sim2real.config import Config
+from sim2real.core.robot import RealRobot, Robot, Simulator
+from sim2real.embodiments.base import Node
+from sim2real.embodiments.parts import Simulation, only_one
+from sim2real.embodiments.wheeled import consistency, drivers
+from sim2real.grounding.grounding import Grounding
+from sim2real.standins import faults
+from sim2real.standins.driver import SimulatedDriver
+from sim2real.tasks.wheeled import Task
+from sim2real.transports import backends
+from sim2real.transports.graph import Graph
+from sim2real.wheeled.live.batch_rules import Lookout, SceneryLookout, WheeledBatchRules
+from sim2real.wheeled.live.publisher import WheeledPublisher
+from sim2real.wheeled.live.remote_simulator import RemoteSimulator
+from sim2real.wheeled.live.rules import WheeledRules
+from sim2real.wheeled.live.simulator_node import SimulatorNode
+from sim2real.wheeled.rig import Rig
+from sim2real.wheeled.sensing import SensedRobot, SensorFit, with_finer_rays
+from sim2real.wheeled.simulators.factory import Simulators, bullet
+
+_BRAKING_STEPS = 20_000  # that a forecast can afford, where the guard must brake among posts and walls
+
+
+class WheeledSimulation(Simulation):
+    faults = faults.OF_A_BASE
+    node_period = 0.02
+
+    def __init__(self, config: Config, rig: Rig, task: Task, is_training: bool) -> None:
+        self.config = config
+        self.rig = rig
+        self.task = task
+        self.is_training = is_training
+        train = config.train
+        simulated_rig = with_finer_rays(rig) if config.task.sensors == "real" else rig
+        self.simulators = Simulators(
+            simulated_rig, config.sim, None if train.traits.own_workers else train.ray_address
+        )
+        self.local_backend = "pybullet" if config.sim.backend == "ros" else config.sim.backend
+
+    @property
+    def forecast_episodes(self) -> int:
+        usual = super().forecast_episodes
+        if not self._brakes_for_scenery:
+            return usual
+        return min(usual, _BRAKING_STEPS // (self.config.task.steps * self.config.task.robots) or 1)
+
+    def robots_at_once(self, backend: str) -> int:
+        return {"pybullet": 64, "ros": 1, "real": 8}[backend]
+
+    def simulator(self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu") -> Robot:
+        if backend == "pybullet" and self.simulators.all_move_alike(grounding):
+            return self.sensed(self.simulators.open("planar", count), "planar", grounding)
+        if backend != "ros":
+            return self.sensed(self.simulators.open(backend, count, device), backend, grounding)
+        only_one("ros", count)
+        real = self.config.real
+        remote = RemoteSimulator(self.rig, backends.join(real), real.topics)  # which has a whole lidar
+        return self.simulators.grounded(remote, backend, grounding)
+
+    def sensed(self, simulator: Simulator, backend: str, grounding: Grounding | None) -> Robot:
+        """One of `simulators`: grounded, and seen through the robot's sensors."""
+        robot = self.simulators.grounded(simulator, backend, grounding)
+        measured = grounding.sensors if grounding else {}
+        if self.config.task.sensors == "real" and (self.rig.has_scenery or measured):
+            return SensedRobot(robot, self.rig, SensorFit(**measured))
+        return robot
+
+    def standin(self, count: int, for_signals: bool = False) -> RealRobot:
+        from sim2real.standins.wheeled.robot import StandinRobot
+
+        return StandinRobot(
+            self.rig, count, self.config.real.standin, lidar=self.config.task.sensors == "real"
+        )
+
+    def simulator_driver(self, grounding: Grounding | None, seed: int) -> SimulatedDriver:
+        return drivers.simulated(self.config, self.rig, self.task, self.local_backend, grounding, seed)
+
+    def standin_driver(self) -> SimulatedDriver:
+        return drivers.standin(self.config, self.rig, self.task, self.node_period)
+
+    def publisher(self, graph: Graph) -> WheeledPublisher:
+        consistency.check_poses_are_plain(self.config, "this node")
+        real = self.config.real
+        return WheeledPublisher(self.config.spec, real.topics, graph, real.standin.scan_age)
+
+    def simulator_node(self, graph: Graph) -> Node:
+        consistency.check_poses_are_plain(self.config, "this node")
+        robot = bullet(self.config.sim.solver, self.rig.with_whole_lidar(), 1)
+        return SimulatorNode(robot, graph, self.config.real.topics)
+
+    def batch_rules(self, robot: Robot) -> WheeledBatchRules:
+        guard = self.config.real.guard
+        if self.rig.walls or self.rig.navigates:  # its courses and worlds are not where the robot is
+            guard = guard.model_copy(update={"geofence": None})
+        return WheeledBatchRules(self.rig, robot.count, guard, self._lookout(robot))
+
+    def _lookout(self, robot: Robot) -> Lookout:
+        if not self._brakes_for_scenery:
+            return Lookout()
+        horizon = WheeledRules(self.rig, self.config.real.guard).horizon
+        if isinstance(robot, RealRobot) and not self.is_training:  # a backup could not hold its scans
+            from sim2real.standins.wheeled.lookout import ScanLookout
+            from sim2real.standins.wheeled.robot import StandinRobot
+
+            if isinstance(robot, StandinRobot) and robot.has_lidar:
+                return ScanLookout(robot, horizon)
+        return SceneryLookout(self.rig, robot.count, horizon)
+
+    @property
+    def _brakes_for_scenery(self) -> bool:
+        return self.rig.has_scenery and bool(self.config.real.topics.scan)
