@@ -74,7 +74,7 @@ def test_the_greatest_cost_counts_and_a_charge_is_added_to_it():
     [
         ("demo", "progress", [1, 0]),
         ("f1tenth", "progress", [1, 0]),
-        ("navigate", "velocity_change", [1, 0.5]),
+        ("navigate", "progress", [1, 0]),
         ("so101", "progress", [1, 0, 0, 0, 0]),
         ("double-pendulum", "height", [1, 0]),
         ("a1", "speed_tracking", [0.2] * 12),
@@ -82,13 +82,15 @@ def test_the_greatest_cost_counts_and_a_charge_is_added_to_it():
 )
 def test_every_tasks_terms_add_up_to_its_reward_and_take_their_weights_from_the_config(preset, name, action):
     config = sim2real.load_config(preset, {"sim.workers": 0})
-    step, terms, _ = steps(config, action)
+    step, terms, _ = steps(config, action, count=2)
     assert sum(value for key, value in terms.items() if key.startswith("reward/")) == pytest.approx(
         step.reward.item(), abs=1e-6
     )
     tripled = sim2real.load_config(config, {f"task.rewards.{name}": 3 * getattr(config.task.rewards, name)})
     assert abs(terms[f"reward/{name}"]) > 1e-5
-    assert steps(tripled, action)[1][f"reward/{name}"] == pytest.approx(3 * terms[f"reward/{name}"], rel=1e-4)
+    assert steps(tripled, action, count=2)[1][f"reward/{name}"] == pytest.approx(
+        3 * terms[f"reward/{name}"], rel=1e-4
+    )
 
 
 def test_a_joint_cost_counts_only_in_the_tasks_that_weigh_it():
