@@ -1,5 +1,7 @@
 """Terms and tasks as a user would write them."""
 
+from typing import ClassVar
+
 import numpy as np
 
 import sim2real
@@ -34,15 +36,18 @@ def broken(task, before, after):
 
 
 class OwnScore(sim2real.Task):
-    def __init__(self, *arguments):
-        super().__init__(*arguments)
-        self.features = {"velocity": 3, "one": 1}
+    """Its `features` are the class's, and its `count` is its own."""
+
+    features: ClassVar = {"velocity": 3, "one": 1}
+
+    def begin(self, mask, state):
+        self.count = "of something else"
 
     def observe(self, state):
-        return [np.column_stack([state.velocity, np.ones(self.count)])]
+        return [np.column_stack([state.velocity, np.ones(len(state.pose))])]
 
     def score(self, before, after):
-        ones = np.ones(self.count, np.float32)
+        ones = np.ones(len(after.pose), np.float32)
         return sim2real.Outcome(ones, 0.25 * ones, 0 * ones, ones < 0)
 
 

@@ -36,6 +36,10 @@ class Observer(Stateful):
 
     def __init__(self, task: BaseTask, blank: State) -> None:
         """`blank` is any state, on which a function of the user's shows its width."""
+        if not hasattr(task, "features"):
+            raise InputError(
+                f"{type(task).__name__} has no observation: call set_observations, or set `features`"
+            )
         self._task = task
         entries = _entries(task, blank)
         self._actor = [entry for entry in entries if entry.group == "actor"]
@@ -45,7 +49,7 @@ class Observer(Stateful):
         self._remembered = [entry for entry in self._actor if entry.history]
         sizes = [entry.history * entry.width for entry in self._remembered]
         self._starts = {entry.name: sum(sizes[:place]) for place, entry in enumerate(self._remembered)}
-        self.history = task.arrays.zeros(task.count, sum(sizes))
+        self.history = task.arrays.zeros(len(blank[0]), sum(sizes))
         """Each term's earlier values side by side, newest first."""
         self._values: dict[str, Array] = {}
 

@@ -23,13 +23,15 @@ class OwnFunction:
     def for_each_robot(self, *states: Any) -> Array | tuple[Array, Array]:
         """A (batch,) array, or a pair of them."""
         given = self._call(*states)
+        count = len(states[0][0])
         if isinstance(given, tuple) and len(given) == 2:
-            return self._shaped(given[0], 1), self._shaped(given[1], 1)
-        return self._shaped(given, 1)
+            return self._shaped(given[0], count, 1), self._shaped(given[1], count, 1)
+        return self._shaped(given, count, 1)
 
     def as_columns(self, state: Any) -> Array:
         """A (batch, width) array, from that or from a (batch,) one."""
-        return self._shaped(self._call(state), 2).reshape(self._task.count, -1)
+        count = len(state[0])
+        return self._shaped(self._call(state), count, 2).reshape(count, -1)
 
     def _call(self, *states: Any) -> Any:
         try:
@@ -37,12 +39,12 @@ class OwnFunction:
         except Exception as error:  # someone else's code may raise anything
             raise InputError(f"{self._described} raised {error!r}") from error
 
-    def _shaped(self, given: Any, most_axes: int) -> Array:
+    def _shaped(self, given: Any, count: int, most_axes: int) -> Array:
         shape = tuple(np.shape(given))
-        if shape[:1] != (self._task.count,) or len(shape) > most_axes:
+        if shape[:1] != (count,) or len(shape) > most_axes:
             each = "a number" if most_axes == 1 else "a number or a row"
             raise InputError(
                 f"{self._described} gave the shape {shape}, and should give {each} for each of the "
-                f"{self._task.count} robots"
+                f"{count} robots"
             )
         return self._task.arrays.asarray(given)

@@ -34,6 +34,8 @@ class BaseTask(Stateful, ABC):
     """
 
     saved: ClassVar[tuple[str, ...]] = ("arrays",)
+    features: dict[str, int]
+    """The name and width of each part of `observe`'s result, in order."""
     truth_size = 0
     command_low: np.ndarray
     command_high: np.ndarray
@@ -43,8 +45,6 @@ class BaseTask(Stateful, ABC):
         self.settings = settings
         self.count = count
         self.arrays = arrays
-        self.features: dict[str, int] = {}
-        """The name and width of each part of `observe`'s result, in order."""
         self.observation_terms: dict[str, Observation] = {}
         self.optional_observations: dict[str, Observation] = {}
         """Those that are shown only if `task.observations` names them."""
@@ -114,7 +114,7 @@ class BaseTask(Stateful, ABC):
 
     def terminated(self, before: State, after: State) -> Array:
         """Which episodes the step has ended. By default, none."""
-        return self.arrays.flags(self.count, False)
+        return self.arrays.flags(len(after[0]), False)
 
     def after_scoring(self, before: State, after: State) -> None:
         """Move on, such as to the next goal."""

@@ -145,12 +145,12 @@ class TaskEnv(VecEnv):
 
 def spaces_of(task: BaseTask, rig: BaseRig) -> Spaces:
     """Those of a task's environment, with no robot opened."""
-    return _spaces(task, Observer(task, rig.blank_state(task.count, task.arrays)))
+    return _spaces(task, Observer(task, rig.blank_state(task.settings.robots, task.arrays)))
 
 
 def interface_of(task: BaseTask, rig: BaseRig) -> dict[str, Any]:
     """The meaning of a policy's inputs and outputs, as plain data."""
-    observer = Observer(task, rig.blank_state(task.count, task.arrays))
+    observer = Observer(task, rig.blank_state(task.settings.robots, task.arrays))
     action_term = task.action_term(rig)
     return {
         "observation": [list(part) for part in observer.parts.items()],

@@ -16,12 +16,14 @@ class WheeledCamera:
     def __init__(self, task: Task, rig: Rig, is_live: bool) -> None:
         self._task = task
         # A live robot's surroundings are its own, whatever the task would place around it.
-        self._own_scenery = Placement.clear(rig, task.count, Arrays()) if is_live else None
+        self._own_scenery = Placement.clear(rig, task.settings.robots, Arrays()) if is_live else None
 
     def viewer(self, window: bool) -> Viewer:
         task = self._task
         furthest = task.settings.arena if isinstance(task, GoalTask) else task.settings.sight
-        return Viewer(task.spec, task.count, max(12 * task.spec.footprint_radius, 1.2 * furthest), window)
+        return Viewer(
+            task.spec, task.settings.robots, max(12 * task.spec.footprint_radius, 1.2 * furthest), window
+        )
 
     def shot(self, state: RobotState, placement: Placement) -> Shot:
         task = self._task

@@ -31,6 +31,8 @@ from sim2real.standins.jointed_driver import JointedDriver, LeggedDriver
 from sim2real.standins.legged import HungStandin, LeggedStandin
 from sim2real.transports.graph import Graph
 
+_TRUNKS = 1024  # plausible ones, among which a seed chooses
+
 
 class JointedSimulation(Simulation):
     """That of an arm."""
@@ -69,8 +71,7 @@ class JointedSimulation(Simulation):
         rig = replace(
             self.rig, period=period / math.ceil(period * physics_rate(self.rig, self.config.sim) - 1e-6)
         )
-        sets = self.grounder.values(grounding)
-        values = stacked(sets, np.array([seed % len(sets)]))
+        values = self._drawn(grounding, seed)
         robot = self._engine_robot(rig, values, self.config.sim, grounding)
         return self.driver_class(robot, rig.home(1, robot.arrays), derive(seed, "robot"))
 
@@ -85,6 +86,11 @@ class JointedSimulation(Simulation):
     def simulator_node(self, graph: Graph) -> Node:
         raise InputError("a jointed robot is simulated in the trainer; for one on ROS, launch the stand-in")
 
+    def _drawn(self, grounding: Grounding | None, seed: int) -> Values:
+        """The parameters of one robot, as a batch of one."""
+        sets = self.grounder.values(grounding)
+        return stacked(sets, np.array([seed % len(sets)]))
+
     def _engine_robot(
         self, rig: JointRig, values: Values, settings: SimSettings, grounding: Grounding | None
     ) -> Robot:
@@ -98,6 +104,13 @@ class JointedSimulation(Simulation):
 
 class LeggedSimulation(JointedSimulation):
     driver_class = LeggedDriver
+    rig: LeggedRig
+
+    def _drawn(self, grounding: Grounding | None, seed: int) -> Values:
+        trunks = legs.trunks(self.rig, grounding, _TRUNKS)
+        return super()._drawn(grounding, seed) | {
+            name: each[[seed % _TRUNKS]] for name, each in trunks.items()
+        }
 
     def _engine_robot(
         self, rig: JointRig, values: Values, settings: SimSettings, grounding: Grounding | None
@@ -106,7 +119,7 @@ class LeggedSimulation(JointedSimulation):
         calm = {} if self.is_training else {"push": 0, "bumps": 0}
         trunks = legs.trunks(rig, grounding, len(values["sign"]))
         noise = legs.USUAL_NOISE | (grounding.sensors if grounding else {})
-        return LeggedSimulator(rig, values | trunks, settings.model_copy(update=calm), noise)
+        return LeggedSimulator(rig, trunks | values, settings.model_copy(update=calm), noise)
 
     def _standin_on(self, rig: JointRig, count: int, is_hung: bool) -> HungStandin:
         assert isinstance(rig, LeggedRig)

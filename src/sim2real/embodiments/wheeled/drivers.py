@@ -60,7 +60,7 @@ def _scene(config: Config, rig: Rig, task: Task, seed: int) -> tuple[Rig, Placem
     """One robot on its task's course, or else in a room with the task's posts."""
     rig = rig.with_whole_lidar()
     task.arrays.seed(seed)
-    placement = take(task.place(np.ones(task.count, bool)), np.s_[:1])
+    placement = take(task.place(np.ones(config.task.robots, bool)), np.s_[:1])
     if rig.walls:
         return rig, placement
     corners = (
