@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from sim2real.grounding import forecast
-from sim2real.grounding.ensemble import EnsembleFit
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import forecast_in_words
+from sim2real.wheeled.grounding.ensemble import EnsembleFit
 
 EXACT = {"ungrounded": {"position_error": 1.0}, "grounded": {"position_error": 0.0}}
 

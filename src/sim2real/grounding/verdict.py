@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 
-from sim2real.grounding.physical import Parameter
+from sim2real.wheeled.parameters import Parameter
 
 _AT_A_BOUND = 0.02  # of the way from it to the nominal value
 _FEWEST_CHANGES = 1.9  # a start and a stop

@@ -8,8 +8,8 @@ import numpy as np
 from sim2real.core import geometry
 from sim2real.core.errors import SafetyStop
 from sim2real.core.robot import Robot
-from sim2real.grounding.physical import LONGEST_DELAY
 from sim2real.wheeled.fence import Fence
+from sim2real.wheeled.parameters import LONGEST_DELAY
 from sim2real.wheeled.rig import RobotState
 
 _RUN_UP, _MOVED = 0.5, 0.1  # seconds' worth of the commanded speed

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sim2real.grounding.ensemble import EnsembleFit
+from sim2real.wheeled.grounding.ensemble import EnsembleFit
 from sim2real.wheeled.grounding.monitor import Monitor
 from sim2real.wheeled.grounding.physical import WheeledModel
 

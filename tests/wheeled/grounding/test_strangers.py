@@ -118,7 +118,7 @@ def test_a_memory_of_the_motion_shows_what_an_unlisted_state_holds(tmp_path, mon
     )
     toy = Overshooting(seconds=200)
     with_it = ground(tmp_path, toy)["grounded"]["position_error"]
-    monkeypatch.setattr("sim2real.grounding.fitting.MOTION_TIMES", ())
+    monkeypatch.setattr("sim2real.wheeled.grounding.fitting.MOTION_TIMES", ())
     assert with_it < 0.9 * ground(tmp_path, toy)["grounded"]["position_error"]
 
 

@@ -7,16 +7,16 @@ from sim2real.config import Config
 from sim2real.core.arrays import Array
 from sim2real.core.robot import Robot
 from sim2real.grounding import verdict
-from sim2real.grounding.ensemble import JITTER, TIMEOUT, EnsembleFit
-from sim2real.grounding.forward import ForwardFit
 from sim2real.grounding.grounder import Grounder
 from sim2real.grounding.grounding import Grounding
-from sim2real.grounding.methods import FITS
 from sim2real.grounding.results import Errors, GroundResult
 from sim2real.logs.recording import Recording
 from sim2real.tasks.wheeled import Task
 from sim2real.wheeled.grounding import procedure, replay
 from sim2real.wheeled.grounding.coverage import Coverage
+from sim2real.wheeled.grounding.ensemble import JITTER, TIMEOUT, EnsembleFit
+from sim2real.wheeled.grounding.forward import ForwardFit
+from sim2real.wheeled.grounding.methods import FITS
 from sim2real.wheeled.grounding.physical import WheeledModel, response_time
 from sim2real.wheeled.live.rules import UNMEASURED_RESPONSE
 from sim2real.wheeled.logs.cleaning import only_driving

@@ -15,7 +15,6 @@ from sim2real.embodiments.plan import Deployment, Plan
 from sim2real.embodiments.wheeled import consistency, dispatcher
 from sim2real.embodiments.wheeled.display import Display
 from sim2real.embodiments.wheeled.monitored import MonitoredRobot
-from sim2real.grounding.ensemble import EnsembleFit
 from sim2real.logs.writer import LogWriter
 from sim2real.safety.link import Findings
 from sim2real.tasks.navigate.navigator import Status
@@ -23,6 +22,7 @@ from sim2real.tasks.navigate.planned_guide import PlannedGuide
 from sim2real.tasks.navigate.task import NavigateTask
 from sim2real.tasks.navigate.trips import OUT_OF_TIME
 from sim2real.tasks.wheeled import Task
+from sim2real.wheeled.grounding.ensemble import EnsembleFit
 from sim2real.wheeled.grounding.monitor import Monitor
 from sim2real.wheeled.grounding.reverse import CorrectedRobot
 from sim2real.wheeled.live.fleet import FleetRobot

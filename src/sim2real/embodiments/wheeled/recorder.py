@@ -11,12 +11,12 @@ from sim2real.core.robot import Robot
 from sim2real.core.vec_env import Player
 from sim2real.embodiments.parts import Recorder
 from sim2real.embodiments.wheeled import consistency
-from sim2real.grounding.physical import LONGEST_DELAY
 from sim2real.logs.marker import Source
 from sim2real.logs.writer import LogWriter
 from sim2real.tasks.wheeled import Task
 from sim2real.wheeled import recording
 from sim2real.wheeled.fence import Fence
+from sim2real.wheeled.parameters import LONGEST_DELAY
 from sim2real.wheeled.rig import Rig
 from sim2real.wheeled.scans import Scan
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from sim2real.core.arrays import Array, namespace
 from sim2real.core.robot import Channel
-from sim2real.grounding.physical import Parameter
 from sim2real.wheeled.drives.base import (
     GRAVITY,
     HEADROOM,
@@ -18,6 +17,7 @@ from sim2real.wheeled.drives.base import (
     Wheel,
     gain,
 )
+from sim2real.wheeled.parameters import Parameter
 
 
 class Ackermann(Drive):

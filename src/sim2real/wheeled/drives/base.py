@@ -11,8 +11,8 @@ import numpy as np
 from sim2real.core.arrays import Array, namespace
 from sim2real.core.geometry import wrap
 from sim2real.core.robot import Channel
-from sim2real.grounding.physical import Parameter
 from sim2real.wheeled.dimensions import Dimensions
+from sim2real.wheeled.parameters import Parameter
 
 HEADROOM = 1.5
 """Simulated motors exceed the hardware's limits by this factor, to match a robot that overshoots."""

@@ -3,8 +3,8 @@
 from functools import cached_property
 
 from sim2real.core.arrays import Array, namespace
-from sim2real.grounding.physical import Parameter
 from sim2real.wheeled.drives.base import HEADROOM, Drive, Motor, Values, Wheel, gain
+from sim2real.wheeled.parameters import Parameter
 
 
 class Differential(Drive):

@@ -16,7 +16,6 @@ import numpy as np
 from sim2real.core.arrays import Array, namespace
 from sim2real.core.geometry import rotate
 from sim2real.core.robot import Channel
-from sim2real.grounding.physical import Parameter
 from sim2real.wheeled.drives.base import (
     HEADROOM,
     SPEED,
@@ -27,6 +26,7 @@ from sim2real.wheeled.drives.base import (
     Wheel,
     gain,
 )
+from sim2real.wheeled.parameters import Parameter
 
 Matrix = list[list[float]]
 

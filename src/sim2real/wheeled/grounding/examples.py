@@ -8,11 +8,11 @@ import numpy as np
 from sim2real.core import geometry
 from sim2real.core.arrays import join, take
 from sim2real.core.errors import InputError
-from sim2real.grounding.stretches import LEAD, SCORED, SETTLING, Stretches
-from sim2real.grounding.windows import Windows
 from sim2real.logs.recording import Recording
 from sim2real.logs.timeouts import possible_timeouts
 from sim2real.wheeled.grounding import replay
+from sim2real.wheeled.grounding.stretches import LEAD, SCORED, SETTLING, Stretches
+from sim2real.wheeled.grounding.windows import Windows
 from sim2real.wheeled.rig import Rig
 
 log = logging.getLogger(__name__)

@@ -4,8 +4,8 @@ from typing import ClassVar
 
 from sim2real.core.arrays import Array, push, select
 from sim2real.core.robot import RobotWrapper, Simulator
-from sim2real.grounding.forward import ForwardFit
 from sim2real.grounding.network import MlpEnsemble
+from sim2real.wheeled.grounding.forward import ForwardFit
 from sim2real.wheeled.grounding.inverse import InverseModel
 from sim2real.wheeled.grounding.physical import WheeledModel
 from sim2real.wheeled.rig import Placement, Rig, RobotState

@@ -7,10 +7,10 @@ import numpy as np
 
 from sim2real.core import geometry
 from sim2real.core.arrays import Arrays, push
-from sim2real.grounding.ensemble import EnsembleFit
-from sim2real.grounding.stretches import SETTLING, SPANS
 from sim2real.logs.recording import LONGEST_GAP
+from sim2real.wheeled.grounding.ensemble import EnsembleFit
 from sim2real.wheeled.grounding.physical import WheeledModel
+from sim2real.wheeled.grounding.stretches import SETTLING, SPANS
 from sim2real.wheeled.pose_source import PLAIN, PoseSource
 from sim2real.wheeled.rig import Rig
 from sim2real.wheeled.tracking import relative

@@ -9,9 +9,10 @@ from typing_extensions import Self
 
 from sim2real.core import geometry
 from sim2real.core.arrays import Array, namespace
-from sim2real.grounding.physical import LONGEST_DELAY, Extension, Parameter, PhysicalModel, Physics
 from sim2real.wheeled.drives.base import GRAVITY, gain
+from sim2real.wheeled.grounding.interface import Extension, PhysicalModel, Physics
 from sim2real.wheeled.grounding.physics import WheeledPhysics
+from sim2real.wheeled.parameters import LONGEST_DELAY, Parameter
 from sim2real.wheeled.rig import Rig
 
 _LONGEST_LAG = 4.0  # seconds

@@ -36,8 +36,8 @@ from typing import NamedTuple
 
 from sim2real.core import geometry
 from sim2real.core.arrays import Array, namespace
-from sim2real.grounding.physical import Physics
 from sim2real.wheeled.drives.base import Drive
+from sim2real.wheeled.grounding.interface import Physics
 
 _UNLIMITED = 1e6
 _DOUBLINGS = 8  # a second-order response is worked out in 2⁸ parts of a period

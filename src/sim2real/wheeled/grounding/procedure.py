@@ -9,18 +9,18 @@ from sim2real.core.robot import Robot
 from sim2real.core.seeds import derive
 from sim2real.core.threads import tuned_numpy
 from sim2real.grounding import verdict
-from sim2real.grounding.ensemble import EnsembleFit
-from sim2real.grounding.forward import ForwardFit
 from sim2real.grounding.grounding import Grounding, Validation
-from sim2real.grounding.methods import fit_forward
 from sim2real.grounding.results import in_words
 from sim2real.grounding.settings import GroundingSettings
-from sim2real.grounding.windows import Windows
 from sim2real.logs.recording import Recording
 from sim2real.wheeled.grounding import replay
 from sim2real.wheeled.grounding.coverage import Coverage
+from sim2real.wheeled.grounding.ensemble import EnsembleFit
 from sim2real.wheeled.grounding.examples import WheeledExamples
+from sim2real.wheeled.grounding.forward import ForwardFit
+from sim2real.wheeled.grounding.methods import fit_forward
 from sim2real.wheeled.grounding.physical import WheeledModel
+from sim2real.wheeled.grounding.windows import Windows
 from sim2real.wheeled.rig import Rig
 from sim2real.wheeled.simulators.factory import Simulators
 

@@ -10,13 +10,13 @@ from sim2real.core import geometry
 from sim2real.core.arrays import Arrays, join, push, take
 from sim2real.core.errors import InputError
 from sim2real.core.robot import Robot
-from sim2real.grounding.forward import ForwardFit
-from sim2real.grounding.physical import PhysicalModel
 from sim2real.grounding.results import Errors
-from sim2real.grounding.stretches import SETTLING
-from sim2real.grounding.windows import Windows
 from sim2real.logs.recording import Recording
+from sim2real.wheeled.grounding.forward import ForwardFit
 from sim2real.wheeled.grounding.grounded import GroundedRobot
+from sim2real.wheeled.grounding.interface import PhysicalModel
+from sim2real.wheeled.grounding.stretches import SETTLING
+from sim2real.wheeled.grounding.windows import Windows
 from sim2real.wheeled.rig import Placement
 
 log = logging.getLogger(__name__)

@@ -14,10 +14,10 @@ from sim2real.core.threads import tuned_numpy
 from sim2real.core.workers.pool import RobotPool
 from sim2real.core.workers.process_worker import ProcessWorker
 from sim2real.core.workers.ray_worker import RayWorker
-from sim2real.grounding.forward import ForwardFit
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.network import MlpEnsemble
 from sim2real.wheeled.grounding import inverse
+from sim2real.wheeled.grounding.forward import ForwardFit
 from sim2real.wheeled.grounding.grounded import GroundedRobot, SteeredRobot
 from sim2real.wheeled.rig import Rig
 from sim2real.wheeled.settings import SimSettings, Solver

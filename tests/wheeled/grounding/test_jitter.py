@@ -3,9 +3,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sim2real.core.arrays import Arrays
-from sim2real.grounding.jitter import Jitter, worst
-from sim2real.grounding.physical import Delay
-from sim2real.grounding.stretches import SPANS
+from sim2real.wheeled.grounding.interface import Delay
+from sim2real.wheeled.grounding.jitter import Jitter, worst
+from sim2real.wheeled.grounding.stretches import SPANS
 
 MIXTURE = {0.0: 0.7, -0.05: 0.1, 0.5: 0.04, 0.2: 0.16}
 

@@ -4,8 +4,9 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from sim2real.core.arrays import take
-from sim2real.grounding.physical import LONGEST_DELAY, Extension, PhysicalModel, Values
-from sim2real.grounding.stretches import SPANS, Spans, Stretches, is_consistent, roll_out
+from sim2real.wheeled.grounding.interface import Extension, PhysicalModel
+from sim2real.wheeled.grounding.stretches import SPANS, Spans, Stretches, is_consistent, roll_out
+from sim2real.wheeled.parameters import LONGEST_DELAY, Values
 
 _SEARCHED, _POLISHED = 30, 300  # stretches, at most: to choose a structure on, and to fit its numbers to
 _ROUNDS = 3

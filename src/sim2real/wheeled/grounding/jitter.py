@@ -7,8 +7,9 @@ import numpy as np
 
 from sim2real.core.arrays import Array, Arrays, namespace
 from sim2real.core.fusion import fused
-from sim2real.grounding.physical import PhysicalModel, Values, as_arrays
-from sim2real.grounding.stretches import SPANS, Spans, Stretches, roll_out
+from sim2real.wheeled.grounding.interface import PhysicalModel, as_arrays
+from sim2real.wheeled.grounding.stretches import SPANS, Spans, Stretches, roll_out
+from sim2real.wheeled.parameters import Values
 
 Lateness = dict[float, float]
 """For so many seconds beyond the fitted delay, the share of the time that commands are so late."""

@@ -8,11 +8,12 @@ from typing_extensions import Self
 from sim2real.core.arrays import Array, Arrays, namespace, select
 from sim2real.core.fusion import fused
 from sim2real.core.stored import stored_as
-from sim2real.grounding.forward import ForwardFit, ForwardModel, Prediction
-from sim2real.grounding.jitter import Jitter, Lateness, worst
 from sim2real.grounding.network import MlpEnsemble
-from sim2real.grounding.physical import Delay, Parameter, PhysicalModel
-from sim2real.grounding.residual import Memory, in_motion
+from sim2real.wheeled.grounding.forward import ForwardFit, ForwardModel, Prediction
+from sim2real.wheeled.grounding.interface import Delay, PhysicalModel
+from sim2real.wheeled.grounding.jitter import Jitter, Lateness, worst
+from sim2real.wheeled.grounding.residual import Memory, in_motion
+from sim2real.wheeled.parameters import Parameter
 
 NOISE_TIME = 0.5
 """Seconds over which the motion that no model explains stays correlated."""

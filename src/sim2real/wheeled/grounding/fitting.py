@@ -5,11 +5,11 @@ import math
 import numpy as np
 from scipy.optimize import nnls
 
-from sim2real.grounding.ensemble import NOISE_TIME, EnsembleFit
-from sim2real.grounding.identification import Identification
-from sim2real.grounding.jitter import fit_jitter
-from sim2real.grounding.physical import PhysicalModel, Values, as_arrays
-from sim2real.grounding.residual import (
+from sim2real.wheeled.grounding.ensemble import NOISE_TIME, EnsembleFit
+from sim2real.wheeled.grounding.identification import Identification
+from sim2real.wheeled.grounding.interface import PhysicalModel, as_arrays
+from sim2real.wheeled.grounding.jitter import fit_jitter
+from sim2real.wheeled.grounding.residual import (
     LOAD_TIMES,
     MOTION_TIMES,
     TIME_CONSTANTS,
@@ -17,7 +17,8 @@ from sim2real.grounding.residual import (
     fit_residual,
     in_motion,
 )
-from sim2real.grounding.stretches import SPANS, Spans, Stretches, roll_out
+from sim2real.wheeled.grounding.stretches import SPANS, Spans, Stretches, roll_out
+from sim2real.wheeled.parameters import Values
 
 
 class EnsembleFitter:

@@ -3,30 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from typing_extensions import Self
 
 from sim2real.core.arrays import Array, namespace
-
-LONGEST_DELAY = 2.2
-"""Seconds. A little over what is promised, so that a fit of 2 s does not sit on its bound."""
-
-Values = dict[str, float]
-"""Of parameters, by name."""
-
-
-class Parameter(NamedTuple):
-    unit: str
-    nominal: float
-    """Where the fit starts, and where it stays if the data says nothing."""
-    low: float
-    high: float
-    meaning: str
-    """A sentence for the user."""
-    alarming: tuple[Literal["low", "high"], ...] = ()
-    """The bounds that no sound robot reaches. At any other, the effect is merely absent."""
+from sim2real.wheeled.parameters import Parameter
 
 
 class Extension(NamedTuple):

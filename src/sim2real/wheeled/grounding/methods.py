@@ -6,13 +6,13 @@ from typing import Protocol
 import numpy as np
 
 from sim2real.core.arrays import join
-from sim2real.grounding.ensemble import EnsembleFit
-from sim2real.grounding.forward import ForwardFit
-from sim2real.grounding.physical import PhysicalModel
-from sim2real.grounding.rivals import OneStepFit, RandomisedFit
 from sim2real.grounding.settings import GroundingSettings
-from sim2real.grounding.stretches import Stretches
-from sim2real.grounding.windows import Windows
+from sim2real.wheeled.grounding.ensemble import EnsembleFit
+from sim2real.wheeled.grounding.forward import ForwardFit
+from sim2real.wheeled.grounding.interface import PhysicalModel
+from sim2real.wheeled.grounding.rivals import OneStepFit, RandomisedFit
+from sim2real.wheeled.grounding.stretches import Stretches
+from sim2real.wheeled.grounding.windows import Windows
 
 FITS: dict[str, type[ForwardFit]] = {
     "ensemble": EnsembleFit,
@@ -65,7 +65,7 @@ def fit_forward(
 def _fit_physics(
     examples: Examples, physical: PhysicalModel, members: int, seed: int
 ) -> tuple[EnsembleFit, EnsembleFit]:
-    from sim2real.grounding.fitting import EnsembleFitter  # which needs SciPy
+    from sim2real.wheeled.grounding.fitting import EnsembleFitter  # which needs SciPy
 
     periods_a_step = max(1, math.floor(_FINEST_STEP / physical.period + 1e-6))
     model = physical.at(min(periods_a_step * physical.period, _COARSEST_STEP))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sim2real.core.arrays import Array, Arrays
 from sim2real.core.state import Stateful
 from sim2real.core.stored import Stored, stored_as
-from sim2real.grounding.physical import PhysicalModel
+from sim2real.wheeled.grounding.interface import PhysicalModel
 
 
 class Prediction(NamedTuple):

@@ -6,10 +6,10 @@ from typing_extensions import Self
 from sim2real.core.arrays import Array, Arrays, select
 from sim2real.core.state import Checkpoint
 from sim2real.core.stored import stored_as
-from sim2real.grounding.forward import ForwardFit, ForwardModel, Prediction
 from sim2real.grounding.network import MlpEnsemble, regress
-from sim2real.grounding.physical import Delay, PhysicalModel
-from sim2real.grounding.windows import Windows
+from sim2real.wheeled.grounding.forward import ForwardFit, ForwardModel, Prediction
+from sim2real.wheeled.grounding.interface import Delay, PhysicalModel
+from sim2real.wheeled.grounding.windows import Windows
 
 
 class RandomisedFit(ForwardFit):

@@ -12,7 +12,8 @@ import numpy as np
 
 from sim2real.core.arrays import Array
 from sim2real.core.fusion import Fused
-from sim2real.grounding.physical import LONGEST_DELAY, PhysicalModel
+from sim2real.wheeled.grounding.interface import PhysicalModel
+from sim2real.wheeled.parameters import LONGEST_DELAY
 
 LEAD = LONGEST_DELAY + 0.6
 SETTLING, SCORED = 2.0, 4.0

@@ -11,7 +11,7 @@ import numpy as np
 
 from sim2real.core.arrays import Array, namespace
 from sim2real.grounding.network import MlpEnsemble
-from sim2real.grounding.stretches import Spans, is_consistent
+from sim2real.wheeled.grounding.stretches import Spans, is_consistent
 
 TIME_CONSTANTS = (0.08, 0.16, 0.32, 0.64)
 """Of the filters (s). Each follows the one before."""

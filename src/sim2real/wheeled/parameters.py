@@ -1,0 +1,21 @@
+"""The numbers that say how a wheeled base answers its commands."""
+
+from typing import Literal, NamedTuple
+
+LONGEST_DELAY = 2.2
+"""Seconds. A little over what is promised, so that a fit of 2 s does not sit on its bound."""
+
+Values = dict[str, float]
+"""Of parameters, by name."""
+
+
+class Parameter(NamedTuple):
+    unit: str
+    nominal: float
+    """Where the fit starts, and where it stays if the data says nothing."""
+    low: float
+    high: float
+    meaning: str
+    """A sentence for the user."""
+    alarming: tuple[Literal["low", "high"], ...] = ()
+    """The bounds that no sound robot reaches. At any other, the effect is merely absent."""
