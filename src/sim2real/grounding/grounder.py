@@ -11,6 +11,7 @@ from sim2real.core.arrays import Array
 from sim2real.core.robot import State
 from sim2real.core.seeds import derive
 from sim2real.core.stored import Stored
+from sim2real.grounding.findings import MISCALIBRATIONS, from_sentence
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import Errors, GroundResult
 
@@ -30,7 +31,8 @@ class Grounder(ABC):
         """The usable length of a log. Raises `InputError` if it holds too little to read."""
 
     @abstractmethod
-    def ground(self, logs: list[Path]) -> Grounding: ...
+    def ground(self, logs: list[Path]) -> Grounding:
+        """Fit the robot to the logs, validate the fit on their held-out part, and judge it."""
 
     def ground_again(self, log: Path, earlier: Grounding | None) -> Grounding:
         """Ground on a deployment's log. It holds no scans, so what `earlier` knew of the sensors is kept."""
@@ -39,7 +41,8 @@ class Grounder(ABC):
         return grounding.model_copy(update={"sensors": sensors})
 
     @abstractmethod
-    def describe(self, grounding: Grounding) -> GroundResult: ...
+    def describe(self, grounding: Grounding) -> GroundResult:
+        """What `ground` prints. `summary` gives the part that every kind of robot has."""
 
     @abstractmethod
     def replay(self, log: Path, grounding: Grounding | None) -> Errors:
@@ -50,8 +53,11 @@ class Grounder(ABC):
         return {}
 
     def miscalibrations(self, warnings: list[str]) -> list[str]:
-        """Those of a grounding's warnings that say that the config has a sign or a zero wrong."""
-        return []
+        """Those of some warnings that say that the config has a sign or a zero wrong.
+
+        This is for sentences that were stored alone. A grounding's `findings` have their kinds.
+        """
+        return [each for each in warnings if from_sentence(each)["kind"] in MISCALIBRATIONS]
 
     def members(self, grounding: Grounding) -> list[Grounding]:
         """The plausible robots of a grounding, each as a grounding of its own.
@@ -72,3 +78,20 @@ class Grounder(ABC):
     def advice_on_data(self, grounding: Grounding) -> list[str]:
         """What the logs lack, as sentences."""
         return []
+
+
+def summary(grounding: Grounding, seconds: float) -> GroundResult:
+    """A grounding's held-out errors and verdict, from logs of so many `seconds`, with no parameters yet."""
+    return {
+        "method": grounding.method,
+        "seconds": round(float(seconds), 1),
+        "parameters": {},
+        "units": {},
+        "meanings": {},
+        "ungrounded": grounding.validation["ungrounded"],
+        "grounded": grounding.validation["grounded"],
+        "verdict": grounding.verdict,
+        "warnings": grounding.warnings,
+        "findings": grounding.findings,
+        "advice": [],
+    }

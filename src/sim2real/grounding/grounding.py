@@ -2,37 +2,28 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from typing_extensions import NotRequired, Self, TypedDict
+from typing_extensions import Self
 
 from sim2real.core.errors import InputError
 from sim2real.core.files import Format, write_atomically
 from sim2real.core.section import differences
-from sim2real.core.stored import Stored
-from sim2real.grounding.results import Errors, Verdict
+from sim2real.core.stored import Stored, stored_as
+from sim2real.grounding.findings import Finding, from_sentence
+from sim2real.grounding.results import Verdict
+from sim2real.grounding.validation import Validation
 
 GROUNDING = Format("grounding", 1)
 FILE = "grounding.pkl"
 
 
-class Validation(TypedDict):
-    """On the held-out stretch, without and with a fit that did not see it."""
-
-    ungrounded: Errors
-    grounded: Errors
-    exported: NotRequired[Errors]
-    """With only what an exported model holds."""
-    following: NotRequired[dict[str, Errors]]
-    """By simulator, how far it strays from the forward model's own prediction."""
-    paths: NotRequired[dict[str, np.ndarray]]
-    """A few windows' positions under each of those names, and under `real`."""
-
-
 class Grounding(Stored):
+    """What `ground` makes of a robot's logs: a fit, its held-out errors and the reasons to doubt it."""
+
     method: str
     fitted_for: dict[str, Any]
     """The config keys that decide how the simulator moves, as they were."""
@@ -41,9 +32,12 @@ class Grounding(Stored):
     inverses: dict[str, dict[str, Any]]
     """Inverse models as they are stored, by the simulator that each belongs to."""
     coverage: np.ndarray
+    """Where the logs took the robot, in the embodiment's own terms."""
     validation: Validation
     warnings: list[str] = []  # noqa: RUF012
     """Sentences that say why it may be wrong."""
+    recorded_findings: list[Finding] = stored_as("findings", default=[])
+    """The same with their kinds, where those were stored. Read `findings`."""
     sensors: dict[str, float] = {}  # noqa: RUF012
     """What the logs showed of the robot's sensors, by the embodiment's own names."""
     logs: list[str] = []  # noqa: RUF012
@@ -51,14 +45,18 @@ class Grounding(Stored):
 
     @classmethod
     def load(cls, folder: Path, wanted: dict[str, Any], fits: Mapping[str, type[Stored]]) -> Self:
-        """If it was fitted for the keys `wanted`. `fits` gives each method's type of fit."""
+        """Open the grounding in `folder`, which must have been fitted for the config keys `wanted`.
+
+        `fits` gives each method's type of fit.
+        """
         path = folder / FILE
         if not path.is_file():
             raise InputError(f"no grounding in {folder}; make one with `sim2real ground`")
         stored = GROUNDING.load(path)
         # A key that a later release adds has no bearing on an older grounding.
         wanted = {key: wanted.get(key) for key in stored["fitted_for"]}
-        if changed := "; ".join(differences(stored["fitted_for"], wanted).values()):
+        changed = "; ".join(differences(stored["fitted_for"], wanted).values())
+        if changed:
             raise InputError(f"the grounding in {folder} is for another robot: {changed}")
         forward = fits[stored["method"]].model_validate(stored["forward"]) if stored["forward"] else None
         return cls.model_validate(stored | {"forward": forward})
@@ -73,9 +71,17 @@ class Grounding(Stored):
     @property
     def identity(self) -> str:
         """A digest of the forward model and the sensors. The inverses follow from the simulators alone."""
-        parts = [self.method, self._stored_fit(), *([self.sensors] if self.sensors else [])]
+        parts: list[object] = [self.method, self._stored_fit()]
+        if self.sensors:
+            parts.append(self.sensors)
         models = json.dumps(parts, default=np.ndarray.tolist, sort_keys=True)
         return hashlib.sha256(models.encode()).hexdigest()[:16]
+
+    @property
+    def findings(self) -> list[Finding]:
+        """One for each warning."""
+        recorded = {each["sentence"]: each for each in self.recorded_findings}
+        return [recorded.get(sentence) or from_sentence(sentence) for sentence in self.warnings]
 
     @property
     def verdict(self) -> Verdict:
@@ -88,6 +94,12 @@ class Grounding(Stored):
 
     def with_forward(self, forward: Stored | None) -> Self:
         return self.model_copy(update={"forward": forward})
+
+    def with_findings(self, findings: Iterable[Finding]) -> Self:
+        """A copy that has these findings after its own, and their sentences among its warnings."""
+        everything = [*self.findings, *findings]
+        warnings = [each["sentence"] for each in everything]
+        return self.model_copy(update={"recorded_findings": everything, "warnings": warnings})
 
     def _stored_fit(self) -> dict[str, Any]:
         return self.forward.as_stored() if self.forward else {}

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 from typing_extensions import NotRequired, TypedDict
 
 from sim2real.core.figures import decimals_of_cost
+from sim2real.grounding.findings import Finding
 
 Errors: TypeAlias = dict[str, float]
 """A simulator's mean errors against a log, by name, in SI units."""
@@ -42,6 +43,8 @@ class GroundResult(TypedDict):
     """By simulator, how far it strays from the forward model's own prediction."""
     verdict: Verdict
     warnings: list[str]
+    findings: list[Finding]
+    """The warnings, each with its kind."""
     advice: list[str]
 
 

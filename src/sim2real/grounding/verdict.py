@@ -1,49 +1,81 @@
-"""Reasons to doubt a fit, as sentences for its user."""
+"""The rules that every fit is judged by. Any finding, of these or of a robot's own, makes it doubtful."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
 
-from sim2real.wheeled.parameters import Parameter
+from sim2real.grounding.findings import Finding, finding
+from sim2real.grounding.results import in_words
+from sim2real.grounding.validation import Validation
 
-_AT_A_BOUND = 0.02  # of the way from it to the nominal value
-_FEWEST_CHANGES = 1.9  # a start and a stop
-_MUCH_UNEXPLAINED = 0.35
+NEGLIGIBLE = 0.03
+"""A replay error of this share of the motion is no matter."""
 
-
-def pinned(values: Mapping[str, float], table: Mapping[str, Parameter]) -> Iterator[str]:
-    for name, value in values.items():
-        row = table[name]
-        for side in row.alarming:
-            extreme, bound = ("least", row.low) if side == "low" else ("greatest", row.high)
-            if abs(value - bound) < _AT_A_BOUND * min(abs(row.nominal - bound), 5 * abs(bound)):
-                yield (
-                    f"The fit's {name} sits at its {extreme} possible value, "
-                    f"{f'{bound:.3g} {row.unit}'.strip()}. "
-                    "Check the robot's dimensions and limits, and the log's units and clocks."
-                )
+_NO_BETTER = 0.95  # of the error without grounding
+_MUCH_UNEXPLAINED = 0.35  # of the held-out motion
 
 
-def too_steady(changes: float) -> Iterator[str]:
-    if changes < _FEWEST_CHANGES:
-        yield (
-            "The commanded speed hardly changes, so the log cannot show how late or sluggish the robot is. "
-            "Record several starts and stops."
+class Bound(NamedTuple):
+    """A limit of the fit that no sound robot reaches, and the fitted value."""
+
+    parameter: str
+    value: float
+    side: Literal["low", "high"]
+    limit: float
+    margin: float
+    """A value this near to the limit sits on it."""
+    unit: str
+
+
+class Criteria(NamedTuple):
+    """What the rules need to know of a kind of robot. Each remedy is a sentence that ends a finding."""
+
+    error: str
+    """The name of the replay error that a grounding must reduce."""
+    remedy_for_no_improvement: str
+    remedy_for_unexplained: str = ""
+    remedy_for_bound: str = ""
+
+
+def judge(
+    criteria: Criteria,
+    validation: Validation,
+    motion: float = 0.0,
+    unexplained: float = 0.0,
+    bounds: Iterable[Bound] = (),
+) -> list[Finding]:
+    """Find whether a fit does not help, sits on a bound, or misses much of the held-out motion.
+
+    `motion` is how far the robot moves in a held-out window, in the error's unit. `unexplained` is the share
+    of the motion that the fit misses.
+    """
+    findings = []
+    before = validation["ungrounded"]
+    after = validation["grounded"]
+    if after[criteria.error] > max(NEGLIGIBLE * motion, _NO_BETTER * before[criteria.error]):
+        sentence = (
+            f"Grounding does not help: the held-out error is {in_words(after)} with it, and "
+            f"{in_words(before)} without. {criteria.remedy_for_no_improvement}"
         )
+        findings.append(finding("no_improvement", sentence))
+    for bound in bounds:
+        if abs(bound.value - bound.limit) < bound.margin:
+            extreme = "least" if bound.side == "low" else "greatest"
+            limit = f"{bound.limit:.3g} {bound.unit}".strip()
+            sentence = f"The fit's {bound.parameter} sits at its {extreme} possible value, {limit}."
+            findings.append(finding("at_bound", f"{sentence} {criteria.remedy_for_bound}"))
+    if unexplained > _MUCH_UNEXPLAINED:
+        sentence = f"On the held-out stretch the model misses {unexplained:.0%} of the motion."
+        findings.append(finding("unexplained", f"{sentence} {criteria.remedy_for_unexplained}"))
+    return findings
 
 
-def forgotten(delay: float, rate: float, remembered: int) -> Iterator[str]:
-    """Advice, for a policy that would not see every command that is still on its way."""
-    if (pending := math.ceil(delay * rate - 0.1)) > remembered:
-        yield (
-            f"The robot answers {delay:.2g} s late, and a policy remembers only {remembered / rate:.2g} s of "
-            f"its commands. Set task.action_history to {pending + 2}."
-        )
-
-
-def unexplained(share: float) -> Iterator[str]:
-    if share > _MUCH_UNEXPLAINED:
-        yield (
-            f"On the held-out stretch the model misses {share:.0%} of the motion. The pose may be noisy, or "
-            "not that of the robot's centre. Commands may be getting lost, or something else may move the "
-            "robot. Check the log, or record for longer."
-        )
+def advice_on_history(delay: float, rate: float, action_history: int) -> list[str]:
+    """A sentence, if a policy at `rate` (Hz) would forget commands that `delay` (s) keeps on their way."""
+    pending = math.ceil(delay * rate - 0.1)
+    if pending <= action_history:
+        return []
+    return [
+        f"The robot answers {delay:.2g} s late, and a policy remembers only {action_history / rate:.2g} s of "
+        f"its commands. Set task.action_history to {pending + 2}."
+    ]

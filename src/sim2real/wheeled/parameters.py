@@ -1,4 +1,4 @@
-"""The numbers that say how a wheeled base answers its commands."""
+"""How the numbers that say how a wheeled base answers its commands are declared."""
 
 from typing import Literal, NamedTuple
 
@@ -19,3 +19,14 @@ class Parameter(NamedTuple):
     """A sentence for the user."""
     alarming: tuple[Literal["low", "high"], ...] = ()
     """The bounds that no sound robot reaches. At any other, the effect is merely absent."""
+
+
+class Extension(NamedTuple):
+    """Parameters that are kept only for a robot that needs them.
+
+    Otherwise one that every robot has stays nominal, and the effect of any other is left out.
+    """
+
+    parameters: dict[str, Parameter]
+    starts: list[Values]
+    """Values to try, for its own parameters and for any others that it takes work from."""

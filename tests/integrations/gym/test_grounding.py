@@ -34,7 +34,8 @@ def test_a_target_that_is_the_simulator_gives_a_doubtful_grounding(tmp_path):
     sim2real.record(config, tmp_path / "log", 30)
     result = sim2real.ground(config, tmp_path / "log", tmp_path / "g")
     assert result["verdict"] == "doubtful"
-    assert "no better than none" in result["warnings"][0]
+    assert [each["kind"] for each in result["findings"]] == ["no_improvement"]
+    assert "grounding.fields" in result["warnings"][0]
 
 
 def test_a_grounded_pendulum_swings_as_its_target_does(tmp_path):

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sim2real.core.arrays import Arrays
-from sim2real.wheeled.grounding.interface import Delay
+from sim2real.wheeled.grounding.delay import Delay
 from sim2real.wheeled.grounding.jitter import Jitter, worst
 from sim2real.wheeled.grounding.stretches import SPANS
 

@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose
 from scipy.integrate import solve_ivp
 
 from sim2real.core.arrays import push
-from sim2real.wheeled.grounding.interface import Delay, as_arrays
-from sim2real.wheeled.grounding.physical import WheeledModel, response_time
+from sim2real.wheeled.grounding.delay import Delay
+from sim2real.wheeled.grounding.physical import WheeledModel, as_arrays, response_time
 
 from support import rig
 

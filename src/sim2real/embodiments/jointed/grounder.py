@@ -6,7 +6,8 @@ from typing import Any
 from sim2real.config import JointedConfig
 from sim2real.core.arrays import Array
 from sim2real.grounding import verdict
-from sim2real.grounding.grounder import Grounder
+from sim2real.grounding.findings import finding
+from sim2real.grounding.grounder import Grounder, summary
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import Errors, GroundResult
 from sim2real.jointed.grounding import findings, procedure
@@ -38,34 +39,28 @@ class JointedGrounder(Grounder):
         return procedure.motion_keys(self.rig)
 
     def ground(self, logs: list[Path]) -> Grounding:
-        config, recordings = self.config, [run for log in logs for run in self.read(log)]
+        config = self.config
+        recordings = [run for log in logs for run in self.read(log)]
         grounding = procedure.ground(recordings, self.rig, config.sim, config.grounding, config.seed)
-        doubts = first_contacts.doubts(logs, self.rig.digest)
-        return grounding.model_copy(update={"warnings": grounding.warnings + doubts})
+        failures = first_contacts.doubts(logs, self.rig.digest)
+        return grounding.with_findings(finding("first_contact", sentence) for sentence in failures)
 
     def describe(self, grounding: Grounding) -> GroundResult:
-        coverage, fit, task = Coverage(*grounding.coverage), grounding.forward, self.config.task
-        values, advice = self.values(grounding)[0], coverage.advice(self.rig)
-        if isinstance(fit, ActuatorFit):
-            advice += [
-                *findings.advice(fit, self.rig),
-                *verdict.forgotten(values["delay"].max(), task.rate, task.action_history),
-            ]
-        return {
-            "method": grounding.method,
-            "seconds": round(float(coverage.seconds[0]), 1),
-            "parameters": {},
-            "joints": findings.by_joint(values, self.rig),
-            "sensors": grounding.sensors,
-            "units": findings.units(self.rig) | {"position_noise": "rad"},
-            "meanings": {name: row.meaning for name, row in PARAMETERS.items()}
-            | {"position_noise": "The scatter of each position."},
-            "ungrounded": grounding.validation["ungrounded"],
-            "grounded": grounding.validation["grounded"],
-            "verdict": grounding.verdict,
-            "warnings": grounding.warnings,
-            "advice": advice,
-        }
+        values = self.values(grounding)[0]
+        result = summary(grounding, Coverage(*grounding.coverage).seconds[0])
+        result["joints"] = findings.by_joint(values, self.rig)
+        result["sensors"] = grounding.sensors
+        result["units"] = findings.units(self.rig) | {"position_noise": "rad"}
+        result["meanings"] = {name: row.meaning for name, row in PARAMETERS.items()}
+        result["meanings"]["position_noise"] = "The scatter of each position."
+        result["advice"] = self.advice_on_data(grounding)
+        if isinstance(grounding.forward, ActuatorFit):
+            task = self.config.task
+            result["advice"] += findings.advice(grounding.forward, self.rig)
+            result["advice"] += verdict.advice_on_history(
+                values["delay"].max(), task.rate, task.action_history
+            )
+        return result
 
     def replay(self, log: Path, grounding: Grounding | None) -> Errors:
         replayer = Replayer(self.rig, self.config.sim, self.read(log))
@@ -75,12 +70,9 @@ class JointedGrounder(Grounder):
             "windows": len(windows.starts),
         }
 
-    def miscalibrations(self, warnings: list[str]) -> list[str]:
-        return [sentence for sentence in warnings if findings.is_of_calibration(sentence)]
-
     def values(self, grounding: Grounding | None) -> list[Values]:
         """The joints' parameters: those of the fit, and then those of each of its members."""
-        fit = grounding and grounding.forward
+        fit = grounding.forward if grounding else None
         return fit.for_gains_of(self.rig) if isinstance(fit, ActuatorFit) else [nominal(self.rig)]
 
     def trunk(self, grounding: Grounding | None) -> Values:

@@ -11,6 +11,7 @@ from sim2real.jointed.legged import grounding as legs
 from sim2real.jointed.legged import standing
 from sim2real.jointed.legged.rig import LeggedRig
 from sim2real.jointed.parameters import STANDING, Parameter, Values
+from sim2real.logs.recording import Recording
 
 _IMU = {
     "tilt_noise": Parameter("rad", "The scatter of the IMU's orientation."),
@@ -22,22 +23,25 @@ class LeggedGrounder(JointedGrounder):
     rig: LeggedRig
 
     def ground(self, logs: list[Path]) -> Grounding:
-        config, recordings = self.config, [run for each in logs for run in self.read(each)]
+        config = self.config
+        recordings = [run for log in logs for run in self.read(log)]
         return legs.ground(recordings, self.rig, config.sim, config.grounding, config.seed)
 
     def ground_again(self, log: Path, earlier: Grounding | None) -> Grounding:
-        """A walk shows nothing new of the actuators."""
+        """Fit only the trunk to a deployment's walks, which show nothing new of the actuators."""
         if not (earlier and isinstance(earlier.forward, ActuatorFit) and earlier.method != "randomize"):
             return super().ground_again(log, earlier)
-        runs = [standing.with_trunks_imu(run, self.rig) for run in self.read(log)]
-        if not (walks := [run for run in runs if standing.is_on_its_feet(run, self.rig)]):
+        _, walks = self._hung_and_walking(log)
+        if not walks:
             return super().ground_again(log, earlier)
         return earlier.with_forward(legs.with_trunk(earlier.forward, walks, self.rig, self.config.sim))
 
     def describe(self, grounding: Grounding) -> GroundResult:
-        result, fit = super().describe(grounding), grounding.forward
-        for name, (unit, meaning, _) in (STANDING | _IMU).items():
-            result["units"][name], result["meanings"][name] = unit, meaning
+        result = super().describe(grounding)
+        for name, row in (STANDING | _IMU).items():
+            result["units"][name] = row.unit
+            result["meanings"][name] = row.meaning
+        fit = grounding.forward
         if isinstance(fit, ActuatorFit) and fit.deviations:
             result["parameters"] = {name: value for name, (value, _) in fit.standing.items()}
             if not fit.standing:
@@ -45,19 +49,23 @@ class LeggedGrounder(JointedGrounder):
         return result
 
     def replay(self, log: Path, grounding: Grounding | None) -> Errors:
-        """A walk is compared over the first part of each window only."""
-        rig, runs = self.rig, [standing.with_trunks_imu(run, self.rig) for run in self.read(log)]
-        walks = [run for run in runs if standing.is_on_its_feet(run, rig)]
+        """Replay the log's walks, over the first part of each window; or its hung runs, if it has no walk."""
+        hung, walks = self._hung_and_walking(log)
         values = self.values(grounding)[0]
-        if not walks:
-            windows = (replayer := Replayer(rig.hung, self.config.sim, runs)).cut()
-            return {
-                "joint_error": joint_error(replayer.errors([values], windows)),
-                "windows": len(windows.starts),
-            }
-        windows = (replayer := standing.StandingReplayer(rig, self.config.sim, walks)).upright_windows()
-        errors = replayer.errors([values | self.trunk(grounding)], windows)[..., : standing.SHOWN, :-2]
+        if walks:
+            walker = standing.StandingReplayer(self.rig, self.config.sim, walks)
+            windows = walker.upright_windows()
+            errors = walker.errors([values | self.trunk(grounding)], windows)
+            errors = errors[..., : standing.COMPARED, : len(self.rig.channels)]
+        else:
+            replayer = Replayer(self.rig.hung, self.config.sim, hung)
+            windows = replayer.cut()
+            errors = replayer.errors([values], windows)
         return {"joint_error": joint_error(errors), "windows": len(windows.starts)}
 
     def trunk(self, grounding: Grounding | None) -> Values:
         return {name: each[0] for name, each in legs.trunks(self.rig, grounding, 1).items()}
+
+    def _hung_and_walking(self, log: Path) -> tuple[list[Recording], list[Recording]]:
+        runs = [standing.with_trunks_imu(run, self.rig) for run in self.read(log)]
+        return standing.hung_and_walking(runs, self.rig)

@@ -7,7 +7,8 @@ from sim2real.config import Config
 from sim2real.core.arrays import Array
 from sim2real.core.robot import Robot
 from sim2real.grounding import verdict
-from sim2real.grounding.grounder import Grounder
+from sim2real.grounding.findings import finding
+from sim2real.grounding.grounder import Grounder, summary
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import Errors, GroundResult
 from sim2real.logs.recording import Recording
@@ -55,20 +56,22 @@ class WheeledGrounder(Grounder):
         from sim2real.wheeled.logs.checks import Keys, check_runs
 
         logged = [run for log in logs for run in self.logged(log)]
-        doubts = check_runs(logged, self.rig.drive, Keys(self.config.real.pose, self.config.log))
+        suspicions = check_runs(logged, self.rig.drive, Keys(self.config.real.pose, self.config.log))
         recordings = [only_driving(run, self.config.spec) for run in logged]
         grounding = procedure.ground(
             recordings, self._simulators, self._backend, self.config.grounding, self.config.seed
         )
         sensors = self._sensors(recordings) if grounding.forward else {}
-        return grounding.model_copy(update={"warnings": [*grounding.warnings, *doubts], "sensors": sensors})
+        grounding = grounding.model_copy(update={"sensors": sensors})
+        return grounding.with_findings(finding("suspicious_log", sentence) for sentence in suspicions)
 
     def _sensors(self, recordings: list[Recording]) -> dict[str, float]:
         """Each figure from the longest run that shows it."""
         from sim2real.wheeled.grounding.sensors import measure
         from sim2real.wheeled.logs.scans import read_scans
 
-        real, found = self.config.real, dict[str, float]()
+        real = self.config.real
+        found: dict[str, float] = {}
         for run in sorted(recordings, key=lambda run: -run.seconds):
             found = measure(run, read_scans(Path(run.name), self.config.spec, real.topics, real.pose)) | found
             if "scan_rate" in found:
@@ -76,30 +79,26 @@ class WheeledGrounder(Grounder):
         return found
 
     def describe(self, grounding: Grounding) -> GroundResult:
-        coverage, fit = Coverage(self.rig.drive, grounding.coverage), grounding.forward
-        parameters, task = fit.described if isinstance(fit, EnsembleFit) else {}, self.config.task
+        fit = grounding.forward
+        task = self.config.task
         table = WheeledModel(self.rig).all_parameters() | {"command_timeout": TIMEOUT, "jitter": JITTER}
         described = {name: (row.unit, row.meaning) for name, row in table.items()} | DESCRIBED
-        return {
-            "method": grounding.method,
-            "seconds": round(float(coverage.seconds.sum()), 1),
-            "parameters": parameters,
-            "sensors": grounding.sensors,
-            "units": {name: unit for name, (unit, _) in described.items()},
-            "meanings": {name: meaning for name, (_, meaning) in described.items()},
-            "ungrounded": grounding.validation["ungrounded"],
-            "grounded": grounding.validation["grounded"],
-            "following": grounding.validation.get("following", {}),
-            "verdict": grounding.verdict,
-            "warnings": grounding.warnings,
-            "advice": [
-                *self.advice_on_data(grounding),
-                *verdict.forgotten(parameters.get("delay", 0), task.rate, task.action_history),
-            ],
-        }
+        result = summary(grounding, grounding.coverage.sum())
+        result["sensors"] = grounding.sensors
+        result["units"] = {name: unit for name, (unit, _) in described.items()}
+        result["meanings"] = {name: meaning for name, (_, meaning) in described.items()}
+        result["following"] = grounding.validation.get("following", {})
+        result["advice"] = self.advice_on_data(grounding)
+        if isinstance(fit, EnsembleFit):
+            result["parameters"] = fit.described
+            result["advice"] += verdict.advice_on_history(
+                fit.parameters["delay"], task.rate, task.action_history
+            )
+        return result
 
     def replay(self, log: Path, grounding: Grounding | None) -> Errors:
-        backend, period = self._backend, 1 / self.config.task.rate
+        backend = self._backend
+        period = 1 / self.config.task.rate
         fit = grounding.forward if grounding and isinstance(grounding.forward, ForwardFit) else None
 
         def simulator(count: int) -> Robot:
@@ -108,14 +107,16 @@ class WheeledGrounder(Grounder):
             )
 
         # An older grounding is scored as it always was.
-        timeout, in_step = (fit.command_timeout, fit.exact) if fit else (None, True)
+        in_step = fit.exact if fit else True
+        timeout = fit.command_timeout if fit else None
         runs = [run.timed_out(timeout).resampled(replay.SAMPLING, in_step) for run in self.read(log)]
         windows = replay.cut(runs, period, replay.history_for(fit, period))
         errors = replay.errors(replay.play(simulator, windows), windows.positions)
         return errors | {"windows": len(windows.positions)}
 
     def measured(self, grounding: Grounding) -> dict[str, Any]:
-        if not isinstance(fit := grounding.forward, EnsembleFit):
+        fit = grounding.forward
+        if not isinstance(fit, EnsembleFit):
             return {}
         top_speed = float(self._task.command_high[0])
         seconds = response_time(fit.described, top_speed, self.config.real.guard.deceleration)
@@ -125,11 +126,9 @@ class WheeledGrounder(Grounder):
 
     def members(self, grounding: Grounding) -> list[Grounding]:
         fit = grounding.forward
-        return (
-            [grounding.with_forward(member) for member in fit.members()]
-            if isinstance(fit, EnsembleFit)
-            else []
-        )
+        if not isinstance(fit, EnsembleFit):
+            return []
+        return [grounding.with_forward(member) for member in fit.members()]
 
     def outside_data(self, grounding: Grounding, state: RobotState, command: Array) -> float:
         return Coverage(self.rig.drive, grounding.coverage).outside(command)

@@ -11,24 +11,42 @@ from sim2real.core.arrays import Array, push, select
 from sim2real.core.stored import Stored, stored_as
 from sim2real.core.vec_env import Transition, VecEnv, VecEnvWrapper
 from sim2real.grounding.network import MlpEnsemble, regress
-from sim2real.grounding.results import Errors, in_words
+from sim2real.grounding.results import Errors
+from sim2real.grounding.verdict import Criteria
 from sim2real.integrations.gym.logs import Transitions
 
-_NO_BETTER = 0.95  # of the error without grounding
+CRITERIA = Criteria(
+    error="field_error",
+    remedy_for_no_improvement=(
+        "Record for longer, name the fields that actions move in grounding.fields, or train without a "
+        "grounding."
+    ),
+)
+
+_TRAINING_STEPS = 3000
 
 
 class Regression(Stored):
-    """A network, between the mean and spread of its inputs and of its outputs."""
+    """A network that works on standardised inputs and outputs."""
 
     network: MlpEnsemble
     inputs: np.ndarray
     outputs: np.ndarray
+    """Each is (2, column): the means, and the standard deviations."""
 
     @classmethod
     def of(cls, x: np.ndarray, y: np.ndarray, generator: np.random.Generator) -> Self:
-        inputs, outputs = (np.array([part.mean(axis=0), part.std(axis=0) + 1e-6]) for part in (x, y))
-        x, y = (x - inputs[0]) / inputs[1], (y - outputs[0]) / outputs[1]
-        network = regress(x, y, lambda output, target: abs(output - target), y.shape[1], 3000, generator)
+        """Fit (sample, output) `y` to (sample, input) `x`, by the mean absolute error."""
+        inputs = _moments(x)
+        outputs = _moments(y)
+        network = regress(
+            (x - inputs[0]) / inputs[1],
+            (y - outputs[0]) / outputs[1],
+            lambda output, target: abs(output - target),
+            y.shape[1],
+            _TRAINING_STEPS,
+            generator,
+        )
         return cls(network=network, inputs=inputs, outputs=outputs)
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
@@ -37,6 +55,8 @@ class Regression(Stored):
 
 
 class FieldsFit(Stored):
+    """The forward model: how some fields of the observation change in one step."""
+
     fields: list[int]
     history_length: int = stored_as("ages")
     regression: Regression = stored_as("model")
@@ -46,51 +66,49 @@ class FieldsFit(Stored):
         cls, steps: Transitions, fields: list[int], history_length: int, generator: np.random.Generator
     ) -> Self:
         x = _beside(steps.observation, steps.histories(history_length))
-        regression = Regression.of(x, _change(steps, fields), generator)
+        regression = Regression.of(x, change_of(steps, fields), generator)
         return cls(fields=fields, history_length=history_length, regression=regression)
 
     def predict(self, observation: np.ndarray, history: np.ndarray) -> np.ndarray:
+        """The (batch, field) change, from a (batch, age, action) history whose newest action is first."""
         return self.regression(_beside(observation, history))
 
-    def errors(self, steps: Transitions) -> Errors:
-        """The RMS error in the fields, one step ahead."""
-        predicted = self.predict(steps.observation, steps.histories(self.history_length))
-        miss = predicted - _change(steps, self.fields)
-        return {"field_error": float(np.sqrt((miss**2).mean()))}
+    def replay(self, steps: Transitions) -> np.ndarray:
+        """The (step, field) change that it predicts for each logged step."""
+        return self.predict(steps.observation, steps.histories(self.history_length))
+
+
+def field_errors(predicted: np.ndarray, real: np.ndarray) -> Errors:
+    """The RMS error of (step, field) changes."""
+    return {"field_error": float(np.sqrt(((predicted - real) ** 2).mean()))}
 
 
 def fit_inverse(simulated: Transitions, fields: list[int], generator: np.random.Generator) -> Regression:
-    return Regression.of(
-        _beside(simulated.observation, _change(simulated, fields)), simulated.action, generator
-    )
-
-
-def doubts(ungrounded: Errors, grounded: Errors) -> list[str]:
-    """From the errors on held-out steps."""
-    if grounded["field_error"] < _NO_BETTER * ungrounded["field_error"]:
-        return []
-    return [
-        f"The grounding is no better than none: on held-out steps it has a {in_words(grounded)}, against a "
-        f"{in_words(ungrounded)} without it. Record for longer, name the fields that actions move in "
-        "grounding.fields, or train without a grounding."
-    ]
+    """The inverse model: the simulator's action, from an observation and the change that it is to cause."""
+    x = _beside(simulated.observation, change_of(simulated, fields))
+    return Regression.of(x, simulated.action, generator)
 
 
 class GroundedVecEnv(VecEnvWrapper):
+    """Replaces each action by the one under which the simulator does what the target would."""
+
     saved = ("env", "history", "observation")
 
     def __init__(self, env: VecEnv, forward: FieldsFit, inverse: Regression) -> None:
         super().__init__(env)
-        self._forward, self._inverse = forward, inverse
+        self._forward = forward
+        self._inverse = inverse
         self.history = self.arrays.zeros(self.count, forward.history_length, len(self.spaces.low))
         self.observation = self.arrays.zeros(self.count, self.spaces.observation_size)
 
     def reset(self, seed: int) -> Array:
-        self.history, self.observation = 0 * self.history, self.env.reset(seed)
+        self.history = self.arrays.zeros(*self.history.shape)
+        self.observation = self.env.reset(seed)
         return self.observation
 
     def restart(self, mask: Array) -> Array:
-        self.history, self.observation = select(mask, 0, self.history), self.env.restart(mask)
+        self.history = select(mask, 0, self.history)
+        self.observation = self.env.restart(mask)
         return self.observation
 
     def step(self, action: Array) -> Transition:
@@ -104,8 +122,13 @@ class GroundedVecEnv(VecEnvWrapper):
         return result
 
 
-def _change(steps: Transitions, fields: list[int]) -> np.ndarray:
+def change_of(steps: Transitions, fields: list[int]) -> np.ndarray:
+    """The (step, field) change of the observation."""
     return (steps.next_observation - steps.observation)[:, fields]
+
+
+def _moments(samples: np.ndarray) -> np.ndarray:
+    return np.array([samples.mean(axis=0), samples.std(axis=0) + 1e-6])
 
 
 def _beside(observation: np.ndarray, other: np.ndarray) -> np.ndarray:

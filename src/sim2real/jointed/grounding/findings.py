@@ -1,58 +1,80 @@
-"""What a fit tells its user."""
+"""What the joints' fit tells its user: findings for the verdict, advice, and the table of parameters."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from sim2real.grounding import verdict
+from sim2real.grounding.findings import Finding, finding
+from sim2real.grounding.validation import Validation
 from sim2real.jointed.grounding.fitting import ActuatorFit
 from sim2real.jointed.grounding.windows import LONGEST_DELAY
 from sim2real.jointed.parameters import LEARNED, PARAMETERS, UNLIMITED, Values
 from sim2real.jointed.rig import JointRig
 
-_MUCH_UNEXPLAINED = 0.35
-_FAR_OFF, _SURE = 0.25, 4  # radians; and deviations
-_HEAVY = 0.03  # of the robot's moving mass
+_CRITERIA = verdict.Criteria(
+    error="joint_error",
+    remedy_for_no_improvement="Check the log, or record for longer.",
+    remedy_for_unexplained=(
+        "Check robot.control, the log's units and the order of its joints, and that nothing touched the "
+        "robot."
+    ),
+    remedy_for_bound="Check the log's clocks.",
+)
+
+_WRONG_ZERO = 0.25  # rad
+_SURELY = 4  # standard deviations, for a finding
+_PROBABLY = 2  # standard deviations, for advice
+_HEAVY_PAYLOAD = 0.03  # of the robot's moving mass
+_WRONG_MASS = 0.2  # in its logarithm
 
 
-def doubts(fit: ActuatorFit, rig: JointRig) -> Iterator[str]:
-    """The simulator moves rightly with a fitted sign or zero. But tasks and the guard go by the config's."""
-    values, spec = fit.values, rig.spec
+def judge(fit: ActuatorFit, rig: JointRig, validation: Validation, motion: float) -> list[Finding]:
+    """The reasons to doubt a fit. `motion` is a joint's mean travel in a held-out window (rad)."""
+    longest = float(fit.values["delay"].max())
+    delay = verdict.Bound("delay", longest, "high", LONGEST_DELAY, margin=0.05 * LONGEST_DELAY, unit="s")
+    general = verdict.judge(_CRITERIA, validation, motion, fit.unexplained, [delay])
+    return [*_miscalibrations(fit, rig), *general]
+
+
+def _miscalibrations(fit: ActuatorFit, rig: JointRig) -> Iterator[Finding]:
+    """Wrong signs and zeros. The simulator takes the fitted ones, but tasks and the guard the config's."""
     for joint, name in enumerate(rig.tree.names):
-        sign, zero = spec.signs.get(name, 1), values["zero"][joint]
-        if values["sign"][joint] < 0:
-            yield f"{name} counts the other way. Set robot.signs.{name} to {-sign}, and ground again."
-        if abs(zero) > _FAR_OFF and abs(zero) > _SURE * fit.deviations["zero"][joint]:
-            yield (
+        sign = rig.spec.signs.get(name, 1)
+        if fit.values["sign"][joint] < 0:
+            sentence = f"{name} counts the other way. Set robot.signs.{name} to {-sign}, and ground again."
+            yield finding("sign", sentence, name)
+        zero = fit.values["zero"][joint]
+        if abs(zero) > _WRONG_ZERO and abs(zero) > _SURELY * fit.deviations["zero"][joint]:
+            corrected = rig.spec.zeros.get(name, 0) + sign * zero
+            sentence = (
                 f"The zero of {name} seems {zero:+.2f} rad from the model's. Measure it, or set "
-                f"robot.zeros.{name} to {spec.zeros.get(name, 0) + sign * zero:.2f}, and ground again."
+                f"robot.zeros.{name} to {corrected:.2f}, and ground again."
             )
-    if values["delay"].max() > 0.95 * LONGEST_DELAY:
-        yield f"The delay sits at its greatest possible value, {LONGEST_DELAY:g} s. Check the log's clocks."
-    if fit.unexplained > _MUCH_UNEXPLAINED:
-        yield (
-            f"On the held-out stretch the model misses {fit.unexplained:.0%} of the motion. Check "
-            "robot.control, the log's units and the order of its joints, and that nothing touched the robot."
-        )
-
-
-def is_of_calibration(doubt: str) -> bool:
-    """Whether it tells of a sign or a zero. A policy's file carries only the sentences."""
-    return "robot.signs" in doubt or "robot.zeros" in doubt
+            yield finding("zero", sentence, name)
 
 
 def advice(fit: ActuatorFit, rig: JointRig) -> Iterator[str]:
-    values, moving = fit.values, sum(body.mass.kilograms for body in rig.tree.bodies)
-    for joint, name in enumerate(rig.tree.names if "payload" in fit.deviations else ()):
-        if (payload := values["payload"][joint]) > max(_HEAVY * moving, 2 * fit.deviations["payload"][joint]):
-            yield f"Beyond {name} it carries about {payload:.2g} kg that the model lacks."
-        if abs(np.log(mass := values["mass"][joint])) > max(0.2, 2 * fit.deviations["mass"][joint]):
-            yield f"The link that {name} moves seems {mass:.2f} times as heavy as the model's."
-    if any(values[name].any() for name in LEARNED):
+    """Sentences on where the robot differs from its model, which are no reason for doubt."""
+    if "payload" in fit.deviations:
+        yield from _advice_on_masses(fit, rig)
+    if any(fit.values[name].any() for name in LEARNED):
         yield "A learned part adds to these numbers, since it did better on the held-out stretch."
 
 
+def _advice_on_masses(fit: ActuatorFit, rig: JointRig) -> Iterator[str]:
+    moving_mass = sum(body.mass.kilograms for body in rig.tree.bodies)
+    for joint, name in enumerate(rig.tree.names):
+        payload = fit.values["payload"][joint]
+        if payload > max(_HEAVY_PAYLOAD * moving_mass, _PROBABLY * fit.deviations["payload"][joint]):
+            yield f"Beyond {name} it carries about {payload:.2g} kg that the model lacks."
+        mass = fit.values["mass"][joint]
+        if abs(np.log(mass)) > max(_WRONG_MASS, _PROBABLY * fit.deviations["mass"][joint]):
+            yield f"The link that {name} moves seems {mass:.2f} times as heavy as the model's."
+
+
 def by_joint(values: Values, rig: JointRig) -> dict[str, dict[str, float | None]]:
-    """Less the parameters that play no part. None is no limit."""
+    """Each joint's parameters, less those that play no part in any joint. None is no limit."""
     used = [
         name for name, row in PARAMETERS.items() if name == "delay" or (values[name] != row.neutral).any()
     ]
@@ -65,4 +87,5 @@ def by_joint(values: Values, rig: JointRig) -> dict[str, dict[str, float | None]
 
 
 def units(rig: JointRig) -> dict[str, str]:
+    """The unit of each parameter, for this robot's kind of command."""
     return {name: row.unit.replace("command", rig.channels[0].unit) for name, row in PARAMETERS.items()}

@@ -1,167 +1,207 @@
-"""A fit, stage by stage: a rough search, the actuators, the links, and a learned part for what is left."""
+"""The joints' fit, and its stages: a grid search, the actuators, the links, and a learned part."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
 from sim2real.core.stored import Stored
+from sim2real.grounding.priors import Prior
+from sim2real.grounding.solver import Solution, solve
 from sim2real.jointed.grounding import priors
-from sim2real.jointed.grounding.descent import Descent, misfits
+from sim2real.jointed.grounding.problem import LOSS, replay_problem
 from sim2real.jointed.grounding.windows import Replayer, Windows
 from sim2real.jointed.parameters import UNLIMITED, Values, nominal, servo
 from sim2real.jointed.rig import JointRig
 
 _DELAYS = (0.0, 0.02, 0.05, 0.1, 0.2, 0.35)  # seconds
 _FREQUENCIES = (8.0, 15.0, 30.0, 60.0)  # rad/s
-_LIMITS = ("max_rate", "max_effort", "no_load_speed")
-_CLEARLY = 0.03  # the fall in the mean logarithm of the errors that is worth a further part of the model
-_FOR_A_SIGN = 0.25  # the same, summed over the joints
+_FRICTIONS = (0.1, 0.3, 0.6)  # of the motor's usual torque
+_SEARCHED = 48  # windows, at most, before the fit is near
+_CLEAR_GAIN = 0.03  # the fall in a joint's log error that is worth a further part of the model
+_GAIN_FOR_A_SIGN = 0.25  # the same, summed over the joints
 
 
 class ActuatorFit(Stored):
-    """`members` are what an ensemble, or a randomisation, draws from."""
+    """The parameters of each joint, and how far they may be off."""
 
     values: Values
     members: list[Values] = []  # noqa: RUF012
+    """Other plausible values, or the draws of a randomisation. Training draws from them."""
     gains: Values = {}  # noqa: RUF012
     """Those that the config gave, or NaN."""
     deviations: Values = {}  # noqa: RUF012
+    """The standard deviations of what was fitted. A randomisation has none."""
     unexplained: float = 0.0
+    """The held-out error, as a share of the motion."""
     standing: dict[str, tuple[float, float]] = {}  # noqa: RUF012
-    """For legs that were recorded on their feet: each of `STANDING`, and how far it might be off."""
+    """For legs that were recorded on their feet: each of `STANDING`, with its standard deviation."""
 
     def for_gains_of(self, rig: JointRig) -> list[Values]:
-        """`values` and then `members`, where the config may now give other gains."""
+        """`values` and then `members`, scaled to the gains that the config gives now."""
         now = priors.given_gains(rig)
-        with np.errstate(invalid="ignore"):
-            ratios = {
-                key: now[key] / np.where(was > 0, was, self.values[key]) for key, was in self.gains.items()
-            }
+        ratios = {}
+        for key, given in self.gains.items():
+            before = np.where(given > 0, given, self.values[key])
+            with np.errstate(divide="ignore", invalid="ignore"):
+                ratios[key] = np.nan_to_num(now[key] / before, nan=1, posinf=1)
         return [
-            each | {key: each[key] * np.nan_to_num(ratio, nan=1, posinf=1) for key, ratio in ratios.items()}
-            for each in (self.values, *self.members)
+            values | {key: values[key] * ratio for key, ratio in ratios.items()}
+            for values in (self.values, *self.members)
         ]
 
 
 class Fitter:
-    def __init__(self, replayer: Replayer, training: Windows) -> None:
-        self._replayer, self._rig, self._training = replayer, replayer.rig, training
-        few, links = training.at_most(48), priors.of_links(self._rig)
-        start = self._rough(few)
-        early = links if self._rig.spec.control == "torque" else {}  # a servo hides their errors at first
-        first = priors.of_actuators(self._rig, start) | early
-        descent = Descent(replayer, few, start, first).run(6)
-        if (suspected := self._with_signs(start, few, _CLEARLY)) is not start:
-            rival = Descent(replayer, few, suspected, first).run(6)  # since an offset can hide much of a flip
-            descent = (
-                rival
-                if misfits(rival.errors).sum() < misfits(descent.errors).sum() - _FOR_A_SIGN
-                else descent
-            )
-        values = descent.values
-        limits = self._limits(values, few)
-        self._priors = priors.of_actuators(self._rig, start | limits) | links
-        values = self._with_signs(values | limits, few, _FOR_A_SIGN)
-        descent = self._with_signs_upheld(Descent(replayer, training, values, self._priors).run(10))
-        self.physical = self._without_idle_limits(descent.values)
+    """Call `physical`, then perhaps `with_learned_part`, and then `final`. Each adds to the priors."""
 
-    def with_learned_part(self, held_out: Windows) -> Values:
-        """If that does better on what it has not seen."""
-        learned = priors.of_learned_part(self._rig, self.physical)
-        values = Descent(self._replayer, self._training, self.physical, learned).run(3).values
-        without, with_it = misfits(self._replayer.errors([self.physical, values], held_out)).mean(axis=1)
-        if with_it > without - _CLEARLY:
-            return self.physical
+    def __init__(self, replayer: Replayer, training: Windows) -> None:
+        self._replayer = replayer
+        self._rig = replayer.rig
+        self._training = training
+        self._searched = training.at_most(_SEARCHED)
+        self._priors: dict[str, Prior] = {}
+
+    def physical(self) -> Values:
+        """Fit the actuators and the links to the training windows."""
+        start = self._grid_search()
+        values = self._first_fit(start)
+        limits = self._search_limits(values)
+        self._priors = priors.of_actuators(self._rig, start | limits) | priors.of_links(self._rig)
+        values = self._search_signs(values | limits, _GAIN_FOR_A_SIGN)
+        solution = self._solve(self._training, self._priors, values, iterations=10)
+        return self._without_idle_limits(self._without_needless_flips(solution).values)
+
+    def with_learned_part(self, physical: Values, held_out: Windows) -> Values:
+        """Add a learned torque to the `physical` fit, if that does clearly better on the held-out windows."""
+        learned = priors.of_learned_part(physical)
+        values = self._solve(self._training, learned, physical, iterations=3).values
+        without, with_it = self._log_errors([physical, values], held_out).mean(axis=1)
+        if with_it > without - _CLEAR_GAIN:
+            return physical
         self._priors |= learned
         return values
 
-    def final(self, values: Values, everything: Windows) -> Descent:
-        """Most zeros are nearly right. One that has shown itself wrong may be anywhere."""
-        chosen = dict(self._priors)
-        if zero := chosen.get("zero"):
-            chosen["zero"] = zero._replace(
-                spread=zero.spread * np.where(abs(values["zero"]) > 2 * zero.spread, 10, 1)
-            )
-        return Descent(self._replayer, everything, values, chosen).run(3)
+    def final(self, values: Values, everything: Windows) -> Solution:
+        """Refine `values` on all the windows, held-out ones included."""
+        final_priors = dict(self._priors)
+        if "zero" in final_priors:
+            # Most zeros are nearly right. One that has shown itself wrong may be anywhere.
+            zero = final_priors["zero"]
+            is_wrong = abs(values["zero"]) > 2 * zero.std
+            final_priors["zero"] = zero._replace(std=np.where(is_wrong, 10 * zero.std, zero.std))
+        return self._solve(everything, final_priors, values, iterations=3)
 
-    def _rough(self, windows: Windows) -> Values:
-        """Descent would not find a delay or gains that are far off."""
-        rig, values = self._rig, nominal(self._rig)
-        ones = np.ones_like(values["delay"])
-        unknown = {key: np.isnan(each) for key, each in priors.given_gains(rig).items()}
-        gains: list[Values] = [{}]
-        if (
-            rig.spec.control != "torque"
-            and unknown["stiffness" if rig.spec.control == "position" else "damping"].any()
-        ):
-            guesses = (servo(rig, values["armature"], frequency) for frequency in _FREQUENCIES)
-            gains += [
-                {key: np.where(unknown[key], each[key], values[key]) for key in each} for each in guesses
-            ]
-        values = self._best(
-            values, [each | {"delay": delay * ones} for each in gains for delay in _DELAYS], windows
-        )
-        scales = priors.scales(rig, values, self._training)
-        return self._best(
-            values | scales, [{"friction": share * scales["load"]} for share in (0.1, 0.3, 0.6)], windows
-        )
+    def _grid_search(self) -> Values:
+        """A rough delay, gains and friction, since the solver would not find ones that are far off."""
+        values = nominal(self._rig)
+        candidates = [
+            gains | {"delay": np.full_like(values["delay"], delay)}
+            for gains in self._candidate_gains(values)
+            for delay in _DELAYS
+        ]
+        values = self._best_for_each_joint(values, candidates)
+        values |= priors.scales(self._rig, values, self._training)
+        frictions = [{"friction": share * values["load"]} for share in _FRICTIONS]
+        return self._best_for_each_joint(values, frictions)
 
-    def _limits(self, values: Values, windows: Windows) -> Values:
-        """Nor does it find a limit that nothing yet meets."""
-        rig = self._rig
-        fastest = abs(self._training.velocities).max(axis=0) + 0.1 * rig.radian
-        limits = {"max_effort": values["load"] * [[2], [4], [8]], "no_load_speed": fastest * [[1.2], [2.5]]}
-        if rig.spec.control == "position":
-            limits["max_rate"] = fastest * [[1], [2]]
+    def _candidate_gains(self, values: Values) -> list[Values]:
+        """No change, and then servos from soft to stiff for the joints whose gains the config leaves out."""
+        control = self._rig.spec.control
+        is_unknown = {key: np.isnan(given) for key, given in priors.given_gains(self._rig).items()}
+        main_gain = "stiffness" if control == "position" else "damping"
+        candidates: list[Values] = [{}]
+        if control == "torque" or not is_unknown[main_gain].any():
+            return candidates
+        for frequency in _FREQUENCIES:
+            guess = servo(self._rig, values["armature"], frequency)
+            candidates.append({key: np.where(is_unknown[key], guess[key], values[key]) for key in guess})
+        return candidates
+
+    def _first_fit(self, start: Values) -> Values:
+        """Fit the actuators on a few windows, with the model's signs and with any that seem flipped."""
+        first_priors = priors.of_actuators(self._rig, start)
+        if self._rig.spec.control == "torque":  # otherwise a servo hides the links' errors at first
+            first_priors |= priors.of_links(self._rig)
+        solution = self._solve(self._searched, first_priors, start, iterations=6)
+        # An offset can hide much of a flip, so flips are looked for before any offset is fitted.
+        flipped = self._search_signs(start, _CLEAR_GAIN)
+        if (flipped["sign"] == start["sign"]).all():
+            return solution.values
+        with_flips = self._solve(self._searched, first_priors, flipped, iterations=6)
+        return _with_flips_if_clearly_better(with_flips, solution).values
+
+    def _search_limits(self, values: Values) -> Values:
+        """Rough limits of torque and speed. One that nothing meets gives the solver no gradient."""
+        fastest = abs(self._training.velocities).max(axis=0) + 0.1 * self._rig.radian
+        limits = {
+            "max_effort": [factor * values["load"] for factor in (2, 4, 8)],
+            "no_load_speed": [factor * fastest for factor in (1.2, 2.5)],
+        }
+        if self._rig.spec.control == "position":
+            limits["max_rate"] = [factor * fastest for factor in (1, 2)]
         for name, choices in limits.items():
-            values = self._best(
-                values,
-                [{name: np.minimum(each, values[name]).clip(max=UNLIMITED)} for each in choices],
-                windows,
-            )
+            candidates = [{name: np.minimum(limit, values[name]).clip(max=UNLIMITED)} for limit in choices]
+            values = self._best_for_each_joint(values, candidates)
         return {name: values[name] for name in limits}
 
+    def _search_signs(self, values: Values, least_gain: float) -> Values:
+        """Flip one joint's sign after another, for as long as that takes `least_gain` off the log errors.
+
+        A joint that counts the other way shows in how gravity, and its neighbours, pull on it.
+        """
+        if not self._rig.spec.model:
+            return values
+        joints = np.arange(len(values["sign"]))
+        for _ in joints:
+            flips = [values | {"sign": np.where(joints == joint, -1, 1) * values["sign"]} for joint in joints]
+            unchanged, *flipped = self._log_errors([values, *flips], self._searched).sum(axis=1)
+            if min(flipped) > unchanged - least_gain:
+                break
+            values = flips[np.argmin(flipped)]
+        return values
+
+    def _without_needless_flips(self, solution: Solution) -> Solution:
+        """Fit again with the model's signs, since an early flip may have stood in for something else."""
+        if (solution.values["sign"] > 0).all():
+            return solution
+        model = nominal(self._rig)
+        start = solution.values | {key: model[key] for key in ("sign", "zero", "mass", "payload")}
+        unflipped = self._solve(self._training, self._priors, start, iterations=10)
+        return _with_flips_if_clearly_better(solution, unflipped)
+
     def _without_idle_limits(self, values: Values) -> Values:
-        """One that stood in for something else at first, and is no longer met, may lie anywhere."""
-        for name in _LIMITS:
-            lifted = values | {name: nominal(self._rig)[name]}
-            with_it, without = misfits(self._replayer.errors([values, lifted], self._training))
-            is_met = without > with_it + _CLEARLY
-            values = values | {name: np.where(is_met, values[name], lifted[name])}
+        """Put back, and fix, each limit that is no longer met. It stood in for something else at first."""
+        model = nominal(self._rig)
+        for name in priors.LIMITS:
+            limited, lifted = self._log_errors([values, values | {name: model[name]}], self._training)
+            is_met = lifted > limited + _CLEAR_GAIN
+            values = values | {name: np.where(is_met, values[name], model[name])}
             prior = self._priors[name]
             self._priors[name] = prior._replace(
-                expected=np.where(is_met, prior.expected, lifted[name]), spread=is_met * prior.spread
+                mean=np.where(is_met, prior.mean, model[name]), std=np.where(is_met, prior.std, 0)
             )
         return values
 
-    def _best(self, values: Values, changes: list[Values], windows: Windows) -> Values:
-        """Each joint takes the change that clearly suits it, if any. Under torque control they agree."""
+    def _best_for_each_joint(self, values: Values, changes: list[Values]) -> Values:
+        """Give each joint the one of the `changes` that clearly suits it, if any does."""
         sets = [values, *(values | change for change in changes)]
-        scores = misfits(self._replayer.errors(sets, windows))
-        scores[0] -= _CLEARLY
-        choices = (
-            scores + 1e6 * scores.mean(axis=1, keepdims=True) * (self._rig.spec.control == "torque")
-        ).argmin(axis=0)
+        log_errors = self._log_errors(sets, self._searched)
+        log_errors[0] -= _CLEAR_GAIN
+        choices = log_errors.argmin(axis=0)
+        if self._rig.spec.control == "torque":  # the joints move each other too much to choose apart
+            choices[:] = log_errors.mean(axis=1).argmin()
         return {
             name: np.array([sets[choice][name][joint] for joint, choice in enumerate(choices)])
             for name in values
         }
 
-    def _with_signs_upheld(self, fitted: Descent) -> Descent:
-        """A flip that was chosen early may only have stood in for what had yet to be fitted."""
-        if (fitted.values["sign"] > 0).all():
-            return fitted
-        unflipped = fitted.values | {
-            key: nominal(self._rig)[key] for key in ("sign", "zero", "mass", "payload")
-        }
-        rival = Descent(self._replayer, self._training, unflipped, self._priors).run(10)
-        return fitted if misfits(fitted.errors).sum() < misfits(rival.errors).sum() - _FOR_A_SIGN else rival
+    def _solve(self, windows: Windows, free: Mapping[str, Prior], start: Values, iterations: int) -> Solution:
+        return solve(replay_problem(self._replayer, windows, free), start, iterations)
 
-    def _with_signs(self, values: Values, windows: Windows, fall: float) -> Values:
-        """A joint that counts the other way shows in how gravity, and its neighbours, pull on it."""
-        joints = np.arange(len(values["sign"]))
-        for _ in joints if self._rig.spec.model else ():
-            flips = [values | {"sign": np.where(joints == joint, -1, 1) * values["sign"]} for joint in joints]
-            scores = misfits(self._replayer.errors([values, *flips], windows)).sum(axis=1)
-            if scores.min() > scores[0] - fall:
-                break
-            values = flips[scores.argmin() - 1]
-        return values
+    def _log_errors(self, sets: list[Values], windows: Windows) -> np.ndarray:
+        """(set, joint) logarithms of the mean replay errors."""
+        return LOSS.log_scales(self._replayer.errors(sets, windows))
+
+
+def _with_flips_if_clearly_better(flipped: Solution, unflipped: Solution) -> Solution:
+    gain = LOSS.log_scales(unflipped.residuals).sum() - LOSS.log_scales(flipped.residuals).sum()
+    return flipped if gain > _GAIN_FOR_A_SIGN else unflipped

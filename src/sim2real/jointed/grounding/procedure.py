@@ -1,13 +1,14 @@
-"""From recordings to a grounding."""
-
-from collections.abc import Iterator
+"""From a jointed robot's recordings to a validated grounding."""
 
 import numpy as np
 
 from sim2real.core.arrays import take
 from sim2real.core.errors import InputError
-from sim2real.grounding.grounding import Grounding, Validation
+from sim2real.grounding.grounding import Grounding
+from sim2real.grounding.results import Errors
 from sim2real.grounding.settings import GroundingSettings
+from sim2real.grounding.uncertainty import plausible_members, standard_deviations
+from sim2real.grounding.validation import Validation, split, validate
 from sim2real.jointed.grounding import findings, priors
 from sim2real.jointed.grounding.coverage import Coverage
 from sim2real.jointed.grounding.export import exportable
@@ -21,53 +22,66 @@ from sim2real.logs.recording import Recording
 
 METHODS = ("ensemble", "physical", "randomize", "none")
 
+DRAWS = 256
+"""How many robots a randomisation holds."""
+
 _WORK = 120_000  # joints times steps, in the windows that are fitted to
-_FEWEST, _SHOWN = 6, 6  # windows
-_DRAWS = 256  # of a randomisation
+_FEWEST_TRAINED = 6  # windows
+_SHOWN = 6  # windows
 
 
 def ground(
     recordings: list[Recording], rig: JointRig, sim: SimSettings, settings: GroundingSettings, seed: int
 ) -> Grounding:
-    """The fit is always made in MuJoCo, which is the faster."""
+    """Fit the joints by `settings.method`, and validate the fit, both in MuJoCo, which is the faster."""
     if settings.method not in METHODS:
         raise InputError(f"for joints, grounding.method is one of {', '.join(METHODS)}")
     check_follows(recordings, rig)
     replayer = Replayer(rig, sim.model_copy(update={"backend": "mujoco"}), recordings)
     generator = np.random.default_rng(seed)
-    most = max(48, round(_WORK * replayer.step / max(5, len(rig.tree.bodies))))
-    windows = replayer.cut(most=4 * most)
+    most_fitted = max(48, round(_WORK * replayer.step / max(5, len(rig.tree.bodies))))
+    windows = replayer.cut(most=4 * most_fitted)
     training, held_out = _split(windows, settings.held_out)
-    validated, fit = nominal(rig), None
-    if settings.method == "randomize":
-        fit = ActuatorFit(values=validated, members=list(_randomised(rig, validated, generator)))
-    elif settings.method != "none":
-        fitter = Fitter(replayer, training.at_most(most))
-        members = settings.members * (settings.method == "ensemble")
-        validated = fitter.with_learned_part(held_out) if members else fitter.physical
-        final = fitter.final(validated, windows.at_most(most))
-        fit = ActuatorFit(
-            values=final.values,
-            members=final.resampled(members, generator),
-            gains=priors.given_gains(rig),
-            deviations=final.deviations(),
-            unexplained=_unexplained(replayer.errors([validated], held_out)[0], held_out),
+
+    def grounding_of(fit: ActuatorFit | None, validation: Validation) -> Grounding:
+        return Grounding(
+            method=settings.method,
+            fitted_for=motion_keys(rig),
+            forward=fit,
+            inverses={},
+            coverage=np.array(Coverage.of(recordings)),
+            validation=validation,
         )
-    noise = white_noise([run.states["joints"].values / rig.radian for run in recordings])
-    return Grounding(
-        method=settings.method,
-        fitted_for=motion_keys(rig),
-        forward=fit,
-        inverses={},
-        coverage=np.array(Coverage.of(recordings)),
-        validation=_validation(replayer, validated, held_out),
-        warnings=list(findings.doubts(fit, rig)) if fit and fit.deviations else [],
-        sensors={"position_noise": noise} if fit and fit.deviations else {},
+
+    if settings.method in ("none", "randomize"):
+        fit = _randomisation(rig, generator) if settings.method == "randomize" else None
+        validation, _ = _validate(replayer, nominal(rig), held_out)
+        return grounding_of(fit, validation)
+
+    fitter = Fitter(replayer, training.at_most(most_fitted))
+    validated = fitter.physical()
+    members = 0
+    if settings.method == "ensemble":
+        validated = fitter.with_learned_part(validated, held_out)
+        members = settings.members
+    validation, mean_error = _validate(replayer, validated, held_out)
+    travel = abs(held_out.positions - held_out.starts[:, None])
+
+    solution = fitter.final(validated, windows.at_most(most_fitted))
+    fit = ActuatorFit(
+        values=solution.values,
+        members=plausible_members(solution, members, generator),
+        gains=priors.given_gains(rig),
+        deviations=standard_deviations(solution),
+        unexplained=mean_error / max(float(travel.mean()), 1e-6),
     )
+    noise = white_noise([run.states["joints"].values / rig.radian for run in recordings])
+    grounding = grounding_of(fit, validation).model_copy(update={"sensors": {"position_noise": noise}})
+    return grounding.with_findings(findings.judge(fit, rig, validation, float(travel[:, -1].mean())))
 
 
 def motion_keys(rig: JointRig) -> dict[str, object]:
-    """Gains are not among them."""
+    """The config keys that a grounding is tied to. Gains are not among them, since a fit scales with them."""
     return {
         "robot.joints": list(rig.tree.names),
         "robot.control": rig.spec.control,
@@ -75,59 +89,63 @@ def motion_keys(rig: JointRig) -> dict[str, object]:
     }
 
 
-def _split(windows: Windows, share: float) -> tuple[Windows, Windows]:
-    """By where in its run each ends and begins. In runs too short for that, the last runs are held out."""
-    begins, ends = windows.shares.T
-    is_training, is_held_out = ends <= 1 - share, begins >= 1 - share
-    if is_held_out.mean() < share / 4:
-        is_held_out = np.arange(len(ends)) >= (1 - share) * len(ends)
-        is_training = ~is_held_out
-    if is_training.sum() < _FEWEST:
-        raise InputError("the log is too short to fit and to validate on; record a minute")
-    return take(windows, is_training), take(windows, is_held_out)
-
-
-def _validation(replayer: Replayer, values: Values, held_out: Windows) -> Validation:
-    ungrounded, grounded, exported = replayer.errors(
-        [nominal(replayer.rig), values, exportable(values)], held_out
-    )
-    liveliest = np.sort(np.argsort(-held_out.positions.std(axis=1).sum(axis=1))[: 2 * _SHOWN : 2])
-    paths = {"real": 0 * grounded, "ungrounded": ungrounded, "grounded": grounded}
-    return {
-        "ungrounded": {"joint_error": joint_error(ungrounded)},
-        "grounded": {"joint_error": joint_error(grounded)},
-        "exported": {"joint_error": joint_error(exported)},
-        "paths": {name: (held_out.positions + errors)[liveliest] for name, errors in paths.items()},
-    }
-
-
-def _unexplained(errors: np.ndarray, windows: Windows) -> float:
-    return float(abs(errors).mean() / max(abs(windows.positions - windows.starts[:, None]).mean(), 1e-6))
-
-
 def white_noise(samples: list[np.ndarray]) -> float:
-    """From fourth differences, of which smooth motion has next to none, and white noise √70 times its own."""
-    differences = np.vstack([np.diff(each, 4, axis=0) for each in samples])
+    """The standard deviation of the noise in runs of (time, column) samples, for the median column.
+
+    Smooth motion has next to no fourth differences, and white noise has √70 times its own size.
+    """
+    differences = np.vstack([np.diff(run, 4, axis=0) for run in samples])
     return float(np.median(np.quantile(abs(differences), 0.68, axis=0)) / np.sqrt(70))
 
 
-def _randomised(rig: JointRig, values: Values, generator: np.random.Generator) -> Iterator[Values]:
-    """Ranges such as people use when they have measured nothing."""
+def _split(windows: Windows, share: float) -> tuple[Windows, Windows]:
+    """The training windows, and those in the last `share` of each run.
+
+    Where runs are too short to hold a window there, the last share of all the windows is held out.
+    """
+    starts, ends = windows.shares.T
+    masks = split(starts, ends, boundary=1 - share)
+    if masks.held_out.mean() < share / 4:
+        numbers = np.arange(len(starts))
+        masks = split(numbers, numbers + 1, boundary=np.ceil((1 - share) * len(numbers)))
+    if masks.training.sum() < _FEWEST_TRAINED:
+        raise InputError("the log is too short to fit and to validate on; record a minute")
+    return take(windows, masks.training), take(windows, masks.held_out)
+
+
+def _validate(replayer: Replayer, values: Values, held_out: Windows) -> tuple[Validation, float]:
+    """The validation of `values`, and their mean error over all the samples of the held-out windows."""
+
+    def measure(replayed: np.ndarray, real: np.ndarray) -> Errors:
+        return {"joint_error": joint_error(replayed - real)}
+
+    real = held_out.positions
+    sets = [nominal(replayer.rig), values, exportable(values)]
+    ungrounded, grounded, exported = real + replayer.errors(sets, held_out)
+    validation = validate(real, ungrounded, grounded, measure, _SHOWN)
+    validation["exported"] = measure(exported, real)
+    return validation, float(abs(grounded - real).mean())
+
+
+def _randomisation(rig: JointRig, generator: np.random.Generator) -> ActuatorFit:
+    """Robots drawn from ranges such as people use when they have measured nothing."""
+    values = nominal(rig)
+    if rig.spec.control == "position":
+        longest_delay = 0.1
+        added_friction = 0.03 * rig.radian * values["stiffness"]
+    else:
+        longest_delay = 0.03
+        added_friction = 0.02 * values["max_effort"].clip(max=20)
 
     def between(low: float, high: float) -> np.ndarray:
         return generator.uniform(low, high, len(rig.channels))
 
-    is_servo = rig.spec.control == "position"
-    friction = (
-        0.03 * rig.radian * values["stiffness"] if is_servo else 0.02 * values["max_effort"].clip(max=20)
-    )
-    for _ in range(_DRAWS):
-        drawn = {
-            name: values[name] * 2 ** between(-1, 1)
-            for name in ("stiffness", "damping", "armature", "viscous", "inertia")
-        }
-        yield values | drawn | {
-            "delay": between(1, 1) * generator.uniform(0, 0.1 if is_servo else 0.03),
-            "friction": values["friction"] * between(0.5, 1.5) + friction * between(0, 1),
-            "mass": between(0.8, 1.2),
-        }  # fmt: skip
+    def draw() -> Values:
+        scaled = ("stiffness", "damping", "armature", "viscous", "inertia")
+        drawn = {name: values[name] * 2 ** between(-1, 1) for name in scaled}
+        drawn["delay"] = np.full(len(rig.channels), generator.uniform(0, longest_delay))
+        drawn["friction"] = values["friction"] * between(0.5, 1.5) + added_friction * between(0, 1)
+        drawn["mass"] = between(0.8, 1.2)
+        return values | drawn
+
+    return ActuatorFit(values=values, members=[draw() for _ in range(DRAWS)])

@@ -18,27 +18,27 @@ from sim2real.logs.recording import Recording
 USUAL_NOISE = {"position_noise": 0.0, "tilt_noise": 0.02, "gyro_noise": 0.1}
 """For a sensor that no log has shown."""
 
-_DRAWS = 256  # of a randomisation
-_LEAST_DOUBT = 0.15  # of what was unknown before; two engines' contacts differ by about this much
+_LEAST_STD = 0.15  # of the prior's; two engines' contacts differ by about this much
 
 
 def ground(
     recordings: list[Recording], rig: LeggedRig, sim: SimSettings, settings: GroundingSettings, seed: int
 ) -> Grounding:
+    """Ground the joints on the runs in which the robot hangs, and then the trunk on any walks."""
     recordings = [standing.with_trunks_imu(run, rig) for run in recordings]
-    walks = [run for run in recordings if standing.is_on_its_feet(run, rig)]
-    if not (hung := [run for run in recordings if all(run is not walk for walk in walks)]):
+    hung, walks = standing.hung_and_walking(recordings, rig)
+    if not hung:
         raise InputError(
             "in every log the robot is on its feet for a time. Add one in which it only hangs in the air"
         )
     grounding = procedure.ground(hung, rig.hung, sim, settings, seed)
-    if not isinstance(fit := grounding.forward, ActuatorFit):
+    fit = grounding.forward
+    if not isinstance(fit, ActuatorFit):
         return grounding
     if settings.method == "randomize":
         generator = np.random.default_rng(seed)
-        return grounding.with_forward(
-            fit.model_copy(update={"members": [_randomised(rig, generator) for _ in range(_DRAWS)]})
-        )
+        members = [_randomised(rig, generator) for _ in range(procedure.DRAWS)]
+        return grounding.with_forward(fit.model_copy(update={"members": members}))
     if walks:
         fit = with_trunk(fit, walks, rig, sim)
     changes = {
@@ -50,24 +50,33 @@ def ground(
 
 
 def with_trunk(fit: ActuatorFit, walks: list[Recording], rig: LeggedRig, sim: SimSettings) -> ActuatorFit:
+    """`fit` with the trunk and the floor fitted to the `walks`, and its actuators as they were."""
     replayer = standing.StandingReplayer(rig, sim.model_copy(update={"backend": "mujoco"}), walks)
     return fit.model_copy(update={"standing": standing.fit(replayer, fit.values)})
 
 
 def trunks(rig: LeggedRig, grounding: Grounding | None, count: int) -> Values:
-    """A robot for each of `count`, as far apart as the recordings leave it in doubt. Floors vary anyway."""
-    if not isinstance(fit := grounding and grounding.forward, ActuatorFit):
+    """Each of `STANDING` for `count` robots, drawn evenly with the standard deviations that the logs leave.
+
+    One robot alone gets the estimates themselves. So does every floor, since the simulator varies that.
+    """
+    fit = grounding.forward if grounding else None
+    if not isinstance(fit, ActuatorFit):
         return {name: np.full(count, row.neutral) for name, row in STANDING.items()}
-    generator, drawn = np.random.default_rng(0), {}
-    for name, (expected, spread) in standing.unmeasured(rig).items():
-        value, doubt = fit.standing.get(name, (expected, spread))
-        doubt = max(doubt, _LEAST_DOUBT * spread) * (name != "floor_friction") * (count > 1)
-        drawn[name] = value + doubt * np.sqrt(3) * generator.uniform(-1, 1, count)
+    generator = np.random.default_rng(0)
+    drawn = {}
+    for name, prior in standing.priors(rig).items():
+        mean, std = fit.standing.get(name, (prior.mean, prior.std))
+        std = np.maximum(std, _LEAST_STD * prior.std)
+        if count == 1 or name == "floor_friction":
+            std = 0.0
+        drawn[name] = mean + std * np.sqrt(3) * generator.uniform(-1, 1, count)
     return drawn
 
 
 def _imu_noise(hung: list[Recording]) -> dict[str, float]:
-    if not (readings := [run.states["imu"].values for run in hung if "imu" in run.states]):
+    readings = [run.states["imu"].values for run in hung if "imu" in run.states]
+    if not readings:
         return {}
     return {
         "tilt_noise": procedure.white_noise([up_in(rows[:, :4])[:, :2] for rows in readings]),
@@ -76,7 +85,7 @@ def _imu_noise(hung: list[Recording]) -> dict[str, float]:
 
 
 def _randomised(rig: LeggedRig, generator: np.random.Generator) -> Values:
-    """Ranges such as people use for legs, whose gains they set themselves."""
+    """One robot from ranges such as people use for legs, whose gains they set themselves."""
     values = nominal(rig)
 
     def between(low: float, high: float) -> np.ndarray:
@@ -84,7 +93,7 @@ def _randomised(rig: LeggedRig, generator: np.random.Generator) -> Values:
 
     strength = generator.uniform(0.8, 1.2)
     return values | {
-        "delay": between(1, 1) * generator.uniform(0, 0.04),
+        "delay": np.full(len(rig.channels), generator.uniform(0, 0.04)),
         "stiffness": values["stiffness"] * strength * between(0.9, 1.1),
         "damping": values["damping"] * strength * between(0.9, 1.1),
         "armature": values["armature"] + np.median(rig.tree.inertias) * between(0, 1),

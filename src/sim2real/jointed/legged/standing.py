@@ -7,10 +7,13 @@ odometry. A heavier trunk sags further into the servos, one that is off centre l
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import least_squares
 
 from sim2real.core.arrays import take
 from sim2real.core.errors import InputError
+from sim2real.grounding.losses import SoftL1
+from sim2real.grounding.priors import Prior
+from sim2real.grounding.solver import Problem, solve
+from sim2real.grounding.uncertainty import standard_deviations
 from sim2real.jointed.engines.base import Engine
 from sim2real.jointed.grounding.windows import Replayer, Windows, sample_times
 from sim2real.jointed.legged.rig import ON_ITS_FEET, ORIENTATION, LeggedRig, tilt_of
@@ -20,44 +23,52 @@ from sim2real.jointed.rotations import rotation, up_in
 from sim2real.logs.recording import Recording
 from sim2real.logs.stream import Stream
 
-Estimates = dict[str, tuple[float, float]]
-"""Each of `STANDING`, and how far it might be off."""
+COMPARED = 8
+"""The first samples of a window, which are all that is compared. With no feedback, a walk soon strays."""
 
-SHOWN = 8
-"""The samples of a window that are compared. With no feedback, a walk soon goes its own way."""
+_MOST_WINDOWS = 120
+_FEWEST_WINDOWS = 10
+_UPRIGHT = 0.4  # rad
+_DIFFERENCE_STEP = 0.15  # wide enough to see past a foot that lands a step sooner
+_SHORTEST_WALK = 3  # seconds
+_GYRO_SPAN = 0.2  # seconds over which the gyro is set beside the orientation
 
-_WINDOWS, _FEWEST, _UPRIGHT = 120, 10, 0.4  # windows, and radians
-_NUDGE = 0.15  # of a spread
-_A_WALK = 3  # seconds
-_A_TURN = 0.2  # seconds over which the gyro is set beside the orientation
 
-
-def unmeasured(rig: LeggedRig) -> Estimates:
-    """Robots mostly carry more than their models say."""
-    kilograms, shift = rig.weight / GRAVITY, 0.07 * rig.height
+def priors(rig: LeggedRig) -> dict[str, Prior]:
+    """The priors of `STANDING`. Robots mostly carry more than their models say."""
+    mass = rig.weight / GRAVITY
+    shift = 0.07 * rig.height
+    friction = STANDING["floor_friction"].neutral
     return {
-        "trunk_payload": (0.05 * kilograms, 0.1 * kilograms),
-        "trunk_ahead": (0.0, shift),
-        "trunk_left": (0.0, shift / 2),
-        "floor_friction": (STANDING["floor_friction"].neutral, 0.2),
+        "trunk_payload": Prior(0.05 * mass, 0.1 * mass, low=-0.25 * mass, high=0.85 * mass),
+        "trunk_ahead": Prior(0.0, shift, low=-5 * shift, high=8 * shift),
+        "trunk_left": Prior(0.0, shift / 2, low=-2.5 * shift, high=4 * shift),
+        "floor_friction": Prior(friction, 0.2, low=0.2, high=2.4),
     }
 
 
-def is_on_its_feet(run: Recording, rig: LeggedRig) -> bool:
-    """For long enough to spoil a fit of the actuators."""
-    seconds = np.arange(*run.span)
-    return bool(_is_standing(run, rig, seconds).sum() >= min(_A_WALK, len(seconds) / 2))
+def hung_and_walking(runs: list[Recording], rig: LeggedRig) -> tuple[list[Recording], list[Recording]]:
+    """The runs in the air, and those that are on their feet for long enough to spoil a fit of the motors."""
+    hung = []
+    walks = []
+    for run in runs:
+        seconds = np.arange(*run.span)
+        if _is_standing(run, rig, seconds).sum() >= min(_SHORTEST_WALK, len(seconds) / 2):
+            walks.append(run)
+        else:
+            hung.append(run)
+    return hung, walks
 
 
 def _is_standing(run: Recording, rig: LeggedRig, starts: np.ndarray) -> np.ndarray:
-    """Over the second after each of those times."""
+    """Whether the legs bear the robot over the second after each of those times."""
     times = np.add.outer(starts, np.linspace(0, 1, 12)).clip(max=run.span[1] - rig.period).ravel()
     support = rig.support(run.states["joints"].at(times), run.commands.held_mean(times, rig.period))
     return support.reshape(len(starts), -1).mean(axis=1) > ON_ITS_FEET
 
 
 def with_trunks_imu(run: Recording, rig: LeggedRig) -> Recording:
-    """In the trunk's axes, and fit to be interpolated: q and -q are one orientation."""
+    """The run with its IMU in the trunk's axes, and with quaternions whose signs let them be interpolated."""
     if "imu" not in run.states:
         return run
     times, rows = run.states["imu"]
@@ -66,30 +77,32 @@ def with_trunks_imu(run: Recording, rig: LeggedRig) -> Recording:
     rows = rig.in_trunks_axes(rows)
     flips = np.cumsum((rows[1:, :4] * rows[:-1, :4]).sum(axis=1) < 0) % 2
     rows[1:, :4] *= 1 - 2 * flips[:, None]
-    _check_gyro(run.name, imu := Stream(times, rows))
+    imu = Stream(times, rows)
+    _check_gyro(run.name, imu)
     return replace(run, states=run.states | {"imu": imu})
 
 
 def _check_gyro(name: str, imu: Stream) -> None:
-    starts = np.linspace(imu.times[0], imu.times[-1] - _A_TURN, 500)
-    rows = imu.at(np.add.outer(starts, np.linspace(0, _A_TURN, 11)))
+    """Refuse a gyro that turns far more than the orientation does, as one in degrees would."""
+    starts = np.linspace(imu.times[0], imu.times[-1] - _GYRO_SPAN, 500)
+    rows = imu.at(np.add.outer(starts, np.linspace(0, _GYRO_SPAN, 11)))
     turned = (rotation(rows[:, 0, :4]).inv() * rotation(rows[:, -1, :4])).magnitude().mean()
-    said = _A_TURN * np.linalg.norm(rows[..., 4:].mean(axis=1), axis=1).mean()
-    if said > max(5 * turned, 0.1):
+    integrated = _GYRO_SPAN * np.linalg.norm(rows[..., 4:].mean(axis=1), axis=1).mean()
+    if integrated > max(5 * turned, 0.1):
         raise InputError(f"{name}: its gyro shows far more turning than its orientation. Give it in rad/s")
 
 
 class StandingReplayer(Replayer):
-    """After a window's joints come two more columns: how the trunk leans."""
+    """Replays walks. After a window's joints come two more columns: how the trunk leans."""
 
     rig: LeggedRig
 
     def upright_windows(self, most: int | None = None) -> Windows:
+        """The windows that begin with the trunk upright and off the floor."""
         windows = self.cut(most)
-        is_up = (tilt_of(windows.trunks[ORIENTATION]) < _UPRIGHT) & (
-            windows.trunks[:, 2] > 0.6 * self.rig.height
-        )
-        if is_up.sum() < _FEWEST:
+        is_level = tilt_of(windows.trunks[ORIENTATION]) < _UPRIGHT
+        is_up = is_level & (windows.trunks[:, 2] > 0.6 * self.rig.height)
+        if is_up.sum() < _FEWEST_WINDOWS:
             raise InputError(
                 "the log has too little of the robot upright on its feet; record more, or see robot.imu"
             )
@@ -100,8 +113,11 @@ class StandingReplayer(Replayer):
             raise InputError(
                 f"{run.name} is of the robot on its feet, and so needs its IMU: imu.csv, or real.topics.imu"
             )
-        starts = starts[is_standing] if (is_standing := _is_standing(run, self.rig, starts)).any() else starts
-        windows, imu = super()._cut(run, starts), run.states["imu"]
+        is_standing = _is_standing(run, self.rig, starts)
+        if is_standing.any():
+            starts = starts[is_standing]
+        windows = super()._cut(run, starts)
+        imu = run.states["imu"]
         leaning = up_in(imu.at(sample_times(starts))[..., :4])[..., :2]
         trunks = self.rig.odometry(windows.starts, windows.velocities, imu.at(starts))
         return windows._replace(positions=np.concatenate([windows.positions, leaning], axis=2), trunks=trunks)
@@ -110,34 +126,22 @@ class StandingReplayer(Replayer):
         return np.hstack([positions, up_in(engine.trunks()[ORIENTATION])[:, :2]])
 
 
-def fit(replayer: StandingReplayer, actuators: Values) -> Estimates:
-    """Robust least squares, in which a window counts as one sample of each column."""
-    windows = replayer.upright_windows(_WINDOWS)
-    prior = unmeasured(replayer.rig)
-    expected, spreads = np.transpose(list(prior.values()))
+def fit(replayer: StandingReplayer, actuators: Values) -> dict[str, tuple[float, float]]:
+    """Each of `STANDING` and its standard deviation, for a robot whose `actuators` are known."""
+    windows = replayer.upright_windows(_MOST_WINDOWS)
+    free = priors(replayer.rig)
+    start = actuators | {name: np.asarray(prior.mean) for name, prior in free.items()}
 
-    def errors(*scores: np.ndarray) -> np.ndarray:
-        sets = [actuators | dict(zip(prior, expected + spreads * each, strict=True)) for each in scores]
-        return replayer.errors(sets, windows)[:, :, :SHOWN]
+    def errors(sets: list[Values]) -> np.ndarray:
+        return replayer.errors(sets, windows)[:, :, :COMPARED]
 
-    sizes = abs(errors(0 * spreads)).mean(axis=(0, 1, 2))
-
-    def residuals(*scores: np.ndarray) -> np.ndarray:
-        shares = errors(*scores) / sizes
-        softened = shares / np.sqrt(SHOWN * np.hypot(1, shares))
-        return np.hstack([softened.reshape(len(scores), -1), scores])
-
-    def slopes(scores: np.ndarray) -> np.ndarray:
-        nudges = _NUDGE * np.eye(len(scores))
-        above, below = np.split(residuals(*(scores + nudges), *(scores - nudges)), 2)
-        return (above - below).T / (2 * _NUDGE)
-
-    found = least_squares(
-        lambda scores: residuals(scores)[0], 0 * spreads, slopes, ([-3, -5, -5, -3], 8), max_nfev=8
+    usual_errors = abs(errors([start])).mean(axis=(0, 1, 2))
+    problem = Problem(
+        priors=free,
+        residuals=lambda sets: errors(sets) / usual_errors,
+        loss=SoftL1(independence=1 / COMPARED),  # a window counts as one sample of each column
+        difference_step=_DIFFERENCE_STEP,
     )
-    deviations = spreads * np.sqrt(np.diag(np.linalg.inv(found.jac.T @ found.jac)))
-    return dict(
-        zip(
-            prior, zip((expected + spreads * found.x).tolist(), deviations.tolist(), strict=True), strict=True
-        )
-    )
+    solution = solve(problem, start, iterations=6)
+    deviations = standard_deviations(solution)
+    return {name: (solution.values[name], deviations[name]) for name in free}

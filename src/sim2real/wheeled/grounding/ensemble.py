@@ -9,9 +9,10 @@ from sim2real.core.arrays import Array, Arrays, namespace, select
 from sim2real.core.fusion import fused
 from sim2real.core.stored import stored_as
 from sim2real.grounding.network import MlpEnsemble
+from sim2real.wheeled.grounding.delay import Delay
 from sim2real.wheeled.grounding.forward import ForwardFit, ForwardModel, Prediction
-from sim2real.wheeled.grounding.interface import Delay, PhysicalModel
 from sim2real.wheeled.grounding.jitter import Jitter, Lateness, worst
+from sim2real.wheeled.grounding.physical import WheeledModel
 from sim2real.wheeled.grounding.residual import Memory, in_motion
 from sim2real.wheeled.parameters import Parameter
 
@@ -50,7 +51,7 @@ class EnsembleFit(ForwardFit):
     unexplained: float | None = None
     """The held-out error as a share of the motion, in the worst coordinate. An older fit has none."""
 
-    def model(self, physical: PhysicalModel, count: int, arrays: Arrays, stochastic: bool) -> ForwardModel:
+    def model(self, physical: WheeledModel, count: int, arrays: Arrays, stochastic: bool) -> ForwardModel:
         return EnsembleModel(self, physical, count, arrays, stochastic)
 
     @property
@@ -72,7 +73,7 @@ class EnsembleModel(ForwardModel):
     saved = ("state", "memory", "member", "noise", "lateness")
 
     def __init__(
-        self, fit: EnsembleFit, physical: PhysicalModel, count: int, arrays: Arrays, stochastic: bool
+        self, fit: EnsembleFit, physical: WheeledModel, count: int, arrays: Arrays, stochastic: bool
     ) -> None:
         self.history_length, self._arrays, self._stochastic = fit.history_length, arrays, stochastic
         values = {name: arrays.asarray([value]) for name, value in fit.parameters.items()}

@@ -8,6 +8,7 @@ import numpy as np
 from sim2real.core import geometry
 from sim2real.core.arrays import join, take
 from sim2real.core.errors import InputError
+from sim2real.grounding.validation import held_out_from, split
 from sim2real.logs.recording import Recording
 from sim2real.logs.timeouts import possible_timeouts
 from sim2real.wheeled.grounding import replay
@@ -17,7 +18,8 @@ from sim2real.wheeled.rig import Rig
 
 log = logging.getLogger(__name__)
 
-_STRIDE, _MOST_WINDOWS = 0.3, 12_000  # seconds between windows; more for over an hour of log
+_STRIDE = 0.3  # seconds between windows; more for over an hour of log
+_MOST_WINDOWS = 12_000
 _MOST_STRETCHES = 1000
 
 
@@ -33,12 +35,13 @@ class WheeledExamples:
             if not moving.any():
                 log.warning("%s shows no commanded motion, and is left out", recording.name)
                 continue
-            if lost := np.diff(recording.span)[0] - recording.seconds:
+            lost = np.diff(recording.span)[0] - recording.seconds
+            if lost:
                 log.warning("%s: %.1f s of gaps, jumps and being carried are left out", recording.name, lost)
             # Counted in windows with motion, so that standing about at the end validates nothing.
-            boundary = starts[moving][int((1 - held_out) * moving.sum())]
+            boundary = held_out_from(starts[moving], held_out)
             self._runs.append((recording, boundary))
-            windows_to_fit += (starts + replay.DURATION <= boundary).sum()
+            windows_to_fit += split(starts, starts + replay.DURATION, boundary).training.sum()
         if not self._runs:
             raise InputError("no commanded motion was logged, so there is nothing to learn from")
         if windows_to_fit < 10:
@@ -49,28 +52,33 @@ class WheeledExamples:
 
     def speed_changes(self) -> float:
         """How often the commanded speed changes, counted in steps from rest to the fastest that it gets."""
-        speeds = [recording.commands.values[:, :-1] for recording, _ in self._runs]
-        fastest = max(abs(each).max() for each in speeds)
-        # A run that begins at rest shows a start too.
-        starts = [
-            each[:1] * (not _moving_at_first(run)) for each, (run, _) in zip(speeds, self._runs, strict=True)
-        ]
-        changes = [*starts, *(np.diff(each, axis=0) for each in speeds)]
-        return float(sum(abs(each).sum() for each in changes) / max(fastest, 1e-9))
+        total = 0.0
+        fastest = 1e-9
+        for recording, _ in self._runs:
+            speeds = recording.commands.values[:, :-1]
+            total += abs(np.diff(speeds, axis=0)).sum()
+            if not _moving_at_first(recording):  # a run that begins at rest shows a start too
+                total += abs(speeds[0]).sum()
+            fastest = max(fastest, abs(speeds).max())
+        return float(total / fastest)
 
     def possible_timeouts(self) -> list[float]:
+        """The command timeouts (s) that the logs' silences could tell from having none."""
         return possible_timeouts([recording.commands for recording, _ in self._runs])
 
     def windows(self, history_length: int) -> tuple[Windows, Windows]:
+        """Those to train on, and the held-out ones."""
         training = [
-            self._windows(recording, history_length, before=boundary) for recording, boundary in self._runs
+            replay.windows_of(
+                recording, self._split_starts(recording, boundary)[0], history_length, self._period
+            )
+            for recording, boundary in self._runs
         ]
         return join(training), self.held_out(history_length, None, _MOST_WINDOWS)
 
     def held_out(self, history_length: int, timeout: float | None, most: int) -> Windows:
-        """Up to about `most` windows, evenly spread."""
-        starts = [self._starts(recording) for recording, _ in self._runs]
-        starts = [times[times >= boundary] for times, (_, boundary) in zip(starts, self._runs, strict=True)]
+        """Up to about `most` held-out windows, evenly spread."""
+        starts = [self._split_starts(recording, boundary)[1] for recording, boundary in self._runs]
         every = math.ceil(sum(map(len, starts)) / most)
         parts = [
             replay.windows_of(recording.timed_out(timeout), times[::every], history_length, self._period)
@@ -79,6 +87,7 @@ class WheeledExamples:
         return join(parts)
 
     def stretches(self, period: float, timeout: float | None) -> Stretches:
+        """The logs in steps of `period`, for a robot that stops after `timeout` seconds of silence."""
         parts = []
         for recording, boundary in self._runs:
             obeyed = recording.timed_out(timeout)
@@ -94,20 +103,24 @@ class WheeledExamples:
 
     def _motion(self, recording: Recording, rig: Rig) -> tuple[np.ndarray, np.ndarray]:
         """Each window's start; and whether it holds motion, or nothing does if none was commanded."""
-        starts, poses = self._starts(recording), recording.states["poses"]
+        starts = self._starts(recording)
+        poses = recording.states["poses"]
         change = geometry.relative(poses.at(starts + replay.DURATION), poses.at(starts))
         moving = (abs(change) > 0.05 * rig.drive.motion_scale).any(axis=1)
         commanded = recording.commands.held_mean(starts, replay.DURATION).any(axis=1)
-        return starts, moving & (moving & commanded).any()
+        if not (moving & commanded).any():
+            moving[:] = False
+        return starts, moving
 
-    def _windows(self, recording: Recording, history_length: int, before: float) -> Windows:
+    def _split_starts(self, recording: Recording, boundary: float) -> tuple[np.ndarray, np.ndarray]:
+        """When the training windows start, and when the held-out ones do."""
         starts = self._starts(recording)
-        windows = replay.windows_of(recording, starts, history_length, self._period)
-        return take(windows, starts + replay.DURATION <= before)
+        masks = split(starts, starts + replay.DURATION, boundary)
+        return starts[masks.training], starts[masks.held_out]
 
 
 def _moving_at_first(recording: Recording) -> bool:
-    """At half of the first command's speed, or more."""
+    """Whether the run begins at half of its first command's speed, or more."""
     start = recording.span[0]
     before, after = recording.states["poses"].at(np.array([start, start + 0.1]))
     return math.dist(before[:2], after[:2]) / 0.1 > 0.5 * abs(recording.commands.values[0, :-1]).max()
@@ -121,20 +134,24 @@ def _until_a_command(recording: Recording, times: np.ndarray, period: float) -> 
 
 
 def _stretches(recording: Recording, unbroken: np.ndarray, period: float, boundary: float) -> Stretches:
-    """Over the steps that begin at the times `unbroken`."""
-    settling, scored = round(SETTLING / period), round(SCORED / period)
+    """Cut the steps that begin at the times `unbroken` into stretches."""
+    settling = round(SETTLING / period)
+    scored = round(SCORED / period)
     firsts = np.arange(0, max(1, len(unbroken) - settling), scored)[:, None]
-    steps, lead = np.arange(settling + scored), math.ceil(LEAD / period) + 2
-    times, poses = unbroken[0] + period * (firsts + steps), recording.states["poses"]
+    steps = np.arange(settling + scored)
+    lead = math.ceil(LEAD / period) + 2
+    poses = recording.states["poses"]
+    times = unbroken[0] + period * (firsts + steps)
     times += _until_a_command(recording, times[:, [settling]], period)
     commands = recording.commands.held_mean(times[:, :1] + period * np.arange(-lead, len(steps)), period)
     counted = ((steps >= settling) | (firsts == 0)) & (firsts + steps < len(unbroken) - 1)
     velocity = geometry.velocity_between(poses.at(times), poses.at(times + period), period)
-    later = times > boundary - period / 2
+    middles = times + period / 2
+    masks = split(middles, middles, boundary)
     return Stretches(
         first_velocity=replay.velocity_before(recording, times[:, 0], period).astype(np.float32),
         commands=commands.astype(np.float32),
         velocity=velocity.astype(np.float32),
-        training=counted & ~later,
-        held_out=counted & later,
+        training=counted & ~masks.held_out,
+        held_out=counted & masks.held_out,
     )

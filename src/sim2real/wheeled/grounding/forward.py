@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sim2real.core.arrays import Array, Arrays
 from sim2real.core.state import Stateful
 from sim2real.core.stored import Stored, stored_as
-from sim2real.wheeled.grounding.interface import PhysicalModel
+from sim2real.wheeled.grounding.physical import WheeledModel
 
 
 class Prediction(NamedTuple):
@@ -51,6 +51,4 @@ class ForwardFit(Stored):
     """Whether the simulator's body is given all of the predicted motion, or only steered after it."""
 
     @abstractmethod
-    def model(
-        self, physical: PhysicalModel, count: int, arrays: Arrays, stochastic: bool
-    ) -> ForwardModel: ...
+    def model(self, physical: WheeledModel, count: int, arrays: Arrays, stochastic: bool) -> ForwardModel: ...

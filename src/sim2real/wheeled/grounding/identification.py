@@ -1,84 +1,109 @@
-"""Fit a physical model's parameters, and choose which of its extensions a robot needs."""
+"""Fit a base's physical parameters, and choose which of the model's extensions it needs."""
 
 import numpy as np
-from scipy.optimize import least_squares
 
 from sim2real.core.arrays import take
-from sim2real.wheeled.grounding.interface import Extension, PhysicalModel
-from sim2real.wheeled.grounding.stretches import SPANS, Spans, Stretches, is_consistent, roll_out
-from sim2real.wheeled.parameters import LONGEST_DELAY, Values
+from sim2real.grounding.losses import SoftL1
+from sim2real.grounding.priors import Prior
+from sim2real.grounding.solver import Problem, solve
+from sim2real.grounding.validation import is_consistent
+from sim2real.wheeled.grounding.physical import WheeledModel
+from sim2real.wheeled.grounding.stretches import SPANS, Spans, Stretches, roll_out
+from sim2real.wheeled.parameters import LONGEST_DELAY, Extension, Parameter, Values
 
-_SEARCHED, _POLISHED = 30, 300  # stretches, at most: to choose a structure on, and to fit its numbers to
-_ROUNDS = 3
-_TYPICAL_ERROR, _LEAST_ERROR = 0.05, 0.003  # of the recorded motion
-_PRIOR = 5.0  # a parameter that strays across its whole range counts as this many typical errors
-_WORTH_HAVING, _WORTH_KEEPING = 0.04, 0.01  # shares of the loss that an extension must take away
+_SEARCHED = 30  # stretches, at most, to choose the extensions on
+_POLISHED = 300  # stretches, at most, to fit the final numbers to
+_ROUNDS = 3  # of trying every extension
+_FIRST_ERROR = 0.05  # of the recorded motion: the usual error, until there is a fit
+_LEAST_ERROR = 0.003  # of the recorded motion
+_PRIOR_STD = 0.2  # of a parameter's range
+_DIFFERENCE_STEP = 0.003
+_WORTH_ADDING = 0.04  # the share of the cost that an extension must take away
+_WORTH_KEEPING = 0.01  # the same, once the others have been added
+_LOSS = SoftL1()
 
 
-class Loss:
-    """A model's errors over some steps, each against the size that is usual for its kind."""
+class SpanErrors:
+    """A model's errors in the distance covered over each span of some steps, in units of the usual error."""
 
     def __init__(
-        self, model: PhysicalModel, stretches: Stretches, scored: np.ndarray, usual: np.ndarray
+        self, model: WheeledModel, stretches: Stretches, scored: np.ndarray, usual: np.ndarray
     ) -> None:
-        self.model, self.stretches, self.spans = model, stretches, Spans(scored, model.period)
-        self.usual = usual[self.spans.kind]
+        """`scored` masks the (stretch, step)s that count, and `usual` is (kind of span, coordinate)."""
+        self._model = model
+        self._stretches = stretches
+        self.spans = Spans(scored, model.period)
+        self._usual = usual[self.spans.kind]
 
-    def errors(self, sets: list[Values]) -> np.ndarray:
-        """(set of values, span, coordinate)"""
-        predicted = roll_out(self.model, self.stretches, sets).velocity
-        return self.spans.totals(predicted - self.stretches.velocity) / self.usual
+    def distances(self, sets: list[Values]) -> np.ndarray:
+        """(set, span, coordinate) errors, in m and rad."""
+        predicted = roll_out(self._model, self._stretches, sets).velocity
+        return self.spans.totals(predicted - self._stretches.velocity)
 
-    def __call__(self, sets: list[Values]) -> np.ndarray:
-        return self._by_stretch(sets).sum(axis=1)
+    def residuals(self, sets: list[Values]) -> np.ndarray:
+        """(set, span, 1, coordinate), as the solver takes them."""
+        return (self.distances(sets) / self._usual)[:, :, None]
+
+    def costs(self, sets: list[Values]) -> np.ndarray:
+        """(set, stretch) sums of the loss."""
+        by_span = _LOSS.costs(self.residuals(sets)).sum(axis=(2, 3))
+        return np.array([np.bincount(self.spans.stretch, each) for each in by_span])
+
+    def cost(self, values: Values) -> float:
+        return float(self.costs([values]).sum())
 
     def gains(self, old: Values, new: Values) -> np.ndarray:
-        """How much lower it is with the `new` values, in each stretch."""
-        return self._by_stretch([old])[0] - self._by_stretch([new])[0]
-
-    def _by_stretch(self, sets: list[Values]) -> np.ndarray:
-        """Errors far beyond the usual count as outliers."""
-        by_span = (np.sqrt(1 + self.errors(sets) ** 2) - 1).sum(axis=2)
-        return np.array([np.bincount(self.spans.stretch, each) for each in by_span])
+        """How much lower the cost is with the `new` values, in each stretch. They may have other names."""
+        return self.costs([old])[0] - self.costs([new])[0]
 
 
 class Identification:
-    def __init__(self, model: PhysicalModel, stretches: Stretches) -> None:
-        self._model, self._table, self._stretches = model, model.all_parameters(), stretches
+    """Call `search` for the structure of the model, and then `polish` for its numbers."""
+
+    def __init__(self, model: WheeledModel, stretches: Stretches) -> None:
+        self._model = model
+        self._priors = {name: _prior(row) for name, row in model.all_parameters().items()}
+        self._stretches = stretches
         self._searched = _at_most(_SEARCHED, stretches)
-        typical = model.typical_motion(stretches.velocity[stretches.training | stretches.held_out])
+        typical = model.typical_motion(stretches.velocity[stretches.scored])
         self._motion = np.sqrt(SPANS)[:, None] * typical  # errors grow as a random walk does
-        self.usual = _TYPICAL_ERROR * self._motion
+        self.usual = _FIRST_ERROR * self._motion
         """(kind of span, coordinate) errors. Once there is a fit, they are its own."""
 
     def search(self) -> Values:
         """Values fitted to the training steps, with each extension that the held-out ones bear out."""
-        values = self._fitted(self._loss(self._searched.training), self._first_guess(), 20)
-        self._rescale(values)
+        values = self._fitted(self._errors(self._searched.training), self._first_guess(), iterations=19)
+        self._measure_usual_errors(values)
         # A large fault may hide a smaller one, or lead its fit astray. So each is tried again after any gain.
-        extensions, fruitless = self._model.extensions(), 0
+        extensions = self._model.extensions()
+        failures = 0
         for extension in _ROUNDS * extensions:
-            if extended := self._extended(values, extension):
-                values, fruitless = extended, 0
-                self._rescale(values)
-            elif (fruitless := fruitless + 1) == len(extensions):
-                break
+            extended = self._extended(values, extension)
+            if extended is None:
+                failures += 1
+                if failures == len(extensions):
+                    break
+            else:
+                failures = 0
+                values = extended
+                self._measure_usual_errors(values)
         return self._pruned(values)
 
     def polish(self, values: Values, with_held_out: bool) -> Values:
-        """On all of a long log that is worth the time."""
+        """Refine `values` on as much of a long log as is worth the time."""
         stretches = _at_most(_POLISHED, self._stretches)
-        scored = stretches.training | (stretches.held_out & with_held_out)
-        return self._fitted(Loss(self._model, stretches, scored, self.usual), values, 8)
+        scored = stretches.scored if with_held_out else stretches.training
+        return self._fitted(SpanErrors(self._model, stretches, scored, self.usual), values, iterations=7)
 
-    def rough_misfit(self) -> float:
-        """Of a quick fit with no extension: enough to compare two readings of one log by."""
-        loss = self._loss(self._searched.training)
-        return float(loss([self._fitted(loss, self._first_guess(), 6)])[0])
+    def rough_cost(self) -> float:
+        """The cost of a quick fit with no extension, which is enough to compare two readings of a log by."""
+        training = self._errors(self._searched.training)
+        return training.cost(self._fitted(training, self._first_guess(), iterations=5))
 
     def _first_guess(self) -> Values:
         """The delay and the kind of robot whose motion best correlates with the log's."""
-        model, stretches = self._model, self._searched
+        model = self._model
+        stretches = self._searched
         delays = np.arange(0.03, LONGEST_DELAY, 0.12).tolist()
         sets = [model.nominal | guess | {"delay": delay} for guess in model.guesses() for delay in delays]
         predicted = roll_out(model, stretches, sets).velocity[:, stretches.training]
@@ -88,72 +113,60 @@ class Identification:
         handicap = 1e-3 * np.array([each["delay"] for each in sets])  # ties go to the promptest
         return sets[(correlation[:, model.commanded].mean(axis=1) - handicap).argmax()]
 
-    def _loss(self, scored: np.ndarray) -> Loss:
-        return Loss(self._model, self._searched, scored, self.usual)
+    def _errors(self, scored: np.ndarray) -> SpanErrors:
+        return SpanErrors(self._model, self._searched, scored, self.usual)
 
-    def _rescale(self, values: Values) -> None:
-        loss = self._loss(self._searched.training)
-        shares = loss.spans.sizes(loss.errors([values])[0] * loss.usual) / self._motion
+    def _measure_usual_errors(self, values: Values) -> None:
+        training = self._errors(self._searched.training)
+        shares = training.spans.sizes(training.distances([values])[0]) / self._motion
         # A coordinate that is all but exact must not bend the fit of the others.
         least = np.maximum(_LEAST_ERROR, 0.3 * np.median(shares, axis=1, keepdims=True))
         self.usual = np.maximum(shares, least) * self._motion
 
     def _extended(self, values: Values, extension: Extension) -> Values | None:
-        training = self._loss(self._searched.training)
-        held_out = self._loss(self._searched.held_out)
+        """A fit with the extension, if it gains enough, across the log, and does no harm where held out."""
+        training = self._errors(self._searched.training)
         neutral = values | {name: row.nominal for name, row in extension.parameters.items()}
         starts = [neutral | start for start in extension.starts]
-        extended = self._fitted(training, starts[training(starts).argmin()], 6)
-        (before,), (after,) = training([values]), training([extended])
-        if after > (1 - _WORTH_HAVING) * before:
+        best_start = starts[training.costs(starts).sum(axis=1).argmin()]
+        extended = self._fitted(training, best_start, iterations=5)
+        if training.cost(extended) > (1 - _WORTH_ADDING) * training.cost(values):
             return None
-        extended = self._fitted(training, extended, 12)
-        everywhere = self._loss(self._searched.training | self._searched.held_out)
-        gains = everywhere.gains(values, extended)
-        return extended if held_out([extended]) <= held_out([values]) and is_consistent(gains) else None
+        extended = self._fitted(training, extended, iterations=11)
+        held_out = self._errors(self._searched.held_out)
+        if held_out.cost(extended) > held_out.cost(values):
+            return None
+        gains = self._errors(self._searched.scored).gains(values, extended)
+        return extended if is_consistent(gains) else None
 
     def _pruned(self, values: Values) -> Values:
         """Without any extension that does too little, as when a later one has taken over its work."""
-        loss = self._loss(self._searched.training)
+        training = self._errors(self._searched.training)
         for extension in self._model.extensions():
             without = {name: value for name, value in values.items() if name not in extension.parameters}
-            if without != values:
-                without = self._fitted(loss, without, 5)
-                gains = loss.gains(without, values)
-                if gains.sum() < _WORTH_KEEPING * loss([values]) or not is_consistent(gains):
-                    values = without
+            if without == values:
+                continue
+            without = self._fitted(training, without, iterations=4)
+            gains = training.gains(without, values)
+            if gains.sum() < _WORTH_KEEPING * training.cost(values) or not is_consistent(gains):
+                values = without
         return values
 
-    def _fitted(self, loss: Loss, start: Values, evaluations: int) -> Values:
-        names = list(start)
-        nominal, low, high = np.array([self._table[name][1:4] for name in names]).T
-        weights, last = _PRIOR / (high - low), {}
+    def _fitted(self, errors: SpanErrors, start: Values, iterations: int) -> Values:
+        """Fit just the parameters that `start` names."""
+        priors = {name: self._priors[name] for name in start}
+        return solve(Problem(priors, errors.residuals, _LOSS, _DIFFERENCE_STEP), start, iterations).values
 
-        def residuals(x: np.ndarray) -> np.ndarray:
-            """The slopes come from the same rollout."""
-            nudges = np.where(x > (low + high) / 2, -1, 1) * (3e-4 * (high - low) + 3e-3 * abs(x))
-            sets = [dict(zip(names, each, strict=True)) for each in (x, *(x + np.diag(nudges)))]
-            errors = loss.errors(sets).reshape(len(sets), -1)
-            last["slopes"] = np.vstack([(errors[1:] - errors[0]).T / nudges, np.diag(weights)])
-            return np.concatenate([errors[0], weights * (x - nominal)])
 
-        fit = least_squares(
-            residuals,
-            np.clip(list(start.values()), low, high),
-            lambda x: last["slopes"],
-            bounds=(low, high),
-            x_scale=high - low,
-            loss="soft_l1",
-            ftol=2e-3,
-            max_nfev=evaluations,
-        )
-        return dict(zip(names, fit.x.tolist(), strict=True))
+def _prior(parameter: Parameter) -> Prior:
+    std = _PRIOR_STD * (parameter.high - parameter.low)
+    return Prior(parameter.nominal, std, parameter.low, parameter.high)
 
 
 def _at_most(count: int, stretches: Stretches) -> Stretches:
-    """Evenly spread over those with training steps, and over those with held-out ones."""
+    """Up to `count` stretches with training steps, and half as many with held-out ones, evenly spread."""
     rows = []
     for scored, most in ((stretches.training, count), (stretches.held_out, count // 2)):
-        (having,) = np.nonzero(scored.any(axis=1))
+        having = np.flatnonzero(scored.any(axis=1))
         rows.append(having[np.linspace(0, len(having) - 1, min(most, len(having))).astype(int)])
     return take(stretches, np.union1d(*rows))

@@ -7,7 +7,7 @@ import numpy as np
 
 from sim2real.core.arrays import Array, Arrays, namespace
 from sim2real.core.fusion import fused
-from sim2real.wheeled.grounding.interface import PhysicalModel, as_arrays
+from sim2real.wheeled.grounding.physical import WheeledModel, as_arrays
 from sim2real.wheeled.grounding.stretches import SPANS, Spans, Stretches, roll_out
 from sim2real.wheeled.parameters import Values
 
@@ -21,7 +21,7 @@ _LEAST_GAIN = 0.05  # in the mean log-likelihood of a span, over that with a ste
 
 
 def fit_jitter(
-    model: PhysicalModel, stretches: Stretches, values: Values, misses: np.ndarray, usual: np.ndarray
+    model: WheeledModel, stretches: Stretches, values: Values, misses: np.ndarray, usual: np.ndarray
 ) -> tuple[Lateness, np.ndarray] | None:
     """The mixture of delays that best explains what the model `misses`; or None, if one delay will do.
 

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from typing_extensions import Self
@@ -10,28 +11,48 @@ from typing_extensions import Self
 from sim2real.core import geometry
 from sim2real.core.arrays import Array, namespace
 from sim2real.wheeled.drives.base import GRAVITY, gain
-from sim2real.wheeled.grounding.interface import Extension, PhysicalModel, Physics
 from sim2real.wheeled.grounding.physics import WheeledPhysics
-from sim2real.wheeled.parameters import LONGEST_DELAY, Parameter
+from sim2real.wheeled.parameters import LONGEST_DELAY, Extension, Parameter, Values
 from sim2real.wheeled.rig import Rig
 
 _LONGEST_LAG = 4.0  # seconds
 _RATES = np.array([0.25, 0.5, 1, 2, 4, 12])  # to try: of a command's limit, each second
 
 
-class WheeledModel(PhysicalModel):
+class WheeledModel:
+    """The structure of one base's motion, before anything is fitted."""
+
     def __init__(self, rig: Rig) -> None:
-        self._rig, self._drive, self.period = rig, rig.drive, rig.period
+        self._rig = rig
+        self._drive = rig.drive
+        self.period = rig.period
         self.limits = rig.drive.limits
+        """The largest command."""
         self.motion_scale = rig.drive.motion_scale
+        """The size of a large velocity, in each coordinate."""
         self.commanded = rig.drive.axes
+        """The coordinates that the channels govern."""
 
     def at(self, period: float) -> Self:
+        """The same model in steps of another length. Parameters are in seconds, and so carry over."""
         return type(self)(replace(self._rig, period=period))
 
+    @cached_property
+    def nominal(self) -> Values:
+        return {name: row.nominal for name, row in self.parameters().items()}
+
+    def all_parameters(self) -> dict[str, Parameter]:
+        """Those that every robot has, and those of the extensions."""
+        extra = {name: row for extension in self.extensions() for name, row in extension.parameters.items()}
+        return self.parameters() | extra
+
     def parameters(self) -> dict[str, Parameter]:
-        drive, spec = self._drive, self._drive.spec
-        speed, wheel_speed, body = spec.max_speed, drive.top_wheel_speed, 2 * spec.footprint_radius
+        """Those that every robot with this drive has."""
+        drive = self._drive
+        spec = drive.spec
+        speed = spec.max_speed
+        wheel_speed = drive.top_wheel_speed
+        body = 2 * spec.footprint_radius
         # fmt: off
         shared = {
             "delay": Parameter("s", 0.1, 0, LONGEST_DELAY,
@@ -65,6 +86,7 @@ class WheeledModel(PhysicalModel):
         return shared | drive.parameters()
 
     def extensions(self) -> list[Extension]:
+        """What may be added for a robot that needs it, in the order in which it is tried."""
         speed, *_, turn = self.limits.tolist()
         unit = self._drive.parameters()["max_turn_change"].unit
         # fmt: off
@@ -91,7 +113,8 @@ class WheeledModel(PhysicalModel):
                 "It turns no faster than this, whatever the wheels do.", ("low",)),
         }
         # fmt: on
-        rates, lags = speed * _RATES, (0.02, 0.1, 0.3)
+        rates = speed * _RATES
+        lags = (0.02, 0.1, 0.3)
         return [
             self._optional("max_acceleration", rates, speed_lag=lags),
             self._optional("max_turn_change", turn * _RATES, turn_lag=lags),
@@ -113,11 +136,13 @@ class WheeledModel(PhysicalModel):
         """One that every robot has, and that a log which never shows it would fit to noise."""
         return Extension({name: self.parameters()[name]}, _grid(**{name: starts}, **others))
 
-    def guesses(self) -> list[dict[str, float]]:
+    def guesses(self) -> list[Values]:
+        """A few kinds of robot, to search for the delay with and to start the fit from."""
         # From where grip is never short, nothing would lead the fit down.
         return [{"grip": GRAVITY, "speed_lag": lag, "turn_lag": lag} for lag in (0.08, 0.3, 1.0)]
 
     def wide_ranges(self, longest_delay: float) -> dict[str, tuple[float, float]]:
+        """The ranges for domain randomisation, which sees no data."""
         speed = self._drive.spec.max_speed
         gains = [name for name in self._drive.parameters() if name.startswith("gain")]
         return dict.fromkeys(gains, (0.7, 1.2)) | {
@@ -130,23 +155,38 @@ class WheeledModel(PhysicalModel):
             "steering_bias": (-0.05, 0.05),
         }
 
-    def physics(self, values: Mapping[str, Array], exact: bool = True) -> Physics:
+    def physics(self, values: Mapping[str, Array], exact: bool = True) -> WheeledPhysics:
+        """The equations for some values, each an array with one entry or with one for each robot.
+
+        Older fits are not `exact`: their values go with a cruder mean over the period.
+        """
         return WheeledPhysics(values, self._drive, self.period, exact)
 
     def integrate(self, velocity: Array) -> Array:
-        xp, move = namespace(velocity), velocity * self.period
+        """The poses, from the origin, after each of some (…, step, 3) body velocities."""
+        xp = namespace(velocity)
+        move = velocity * self.period
         yaw = xp.cumsum(move[..., 2], axis=-1)
         x, y = geometry.rotate(move[..., 0], move[..., 1], yaw - move[..., 2] / 2)
         return xp.stack([xp.cumsum(x, axis=-1), xp.cumsum(y, axis=-1), yaw], axis=-1)
 
     def differentiate(self, positions: np.ndarray) -> np.ndarray:
+        """The reverse of `integrate`, for (window, step, 3) poses."""
         before = np.concatenate([np.zeros_like(positions[:, :1]), positions[:, :-1]], axis=1)
         return geometry.velocity_between(before, positions, self.period)
 
     def typical_motion(self, velocity: np.ndarray) -> np.ndarray:
-        """A metre astray counts the same in any direction."""
+        """What an error in each coordinate is measured against, given some recorded (sample, 3) velocities.
+
+        An error of a metre counts the same in any direction.
+        """
         *speeds, yaw_rate = np.sqrt((velocity**2).mean(axis=0)) + 0.02 * self.motion_scale
         return np.array([max(speeds), max(speeds), yaw_rate])
+
+
+def as_arrays(values: Mapping[str, float]) -> dict[str, np.ndarray]:
+    """One robot's values, as `WheeledModel.physics` takes them."""
+    return {name: np.array([value]) for name, value in values.items()}
 
 
 def _second_order(part: str) -> Extension:
@@ -192,7 +232,7 @@ def _ramp(part: str, limit: float, unit: str, motors_limit: str) -> Extension:
     return Extension({f"{part}_ramp_up": rate("grow"), f"{part}_ramp_down": rate("fall")}, _grid(**tried))
 
 
-def _grid(**choices: Array) -> list[dict[str, float]]:
+def _grid(**choices: Array) -> list[Values]:
     return [dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values())]
 
 

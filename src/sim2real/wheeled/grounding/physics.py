@@ -37,7 +37,6 @@ from typing import NamedTuple
 from sim2real.core import geometry
 from sim2real.core.arrays import Array, namespace
 from sim2real.wheeled.drives.base import Drive
-from sim2real.wheeled.grounding.interface import Physics
 
 _UNLIMITED = 1e6
 _DOUBLINGS = 8  # a second-order response is worked out in 2⁸ parts of a period
@@ -59,7 +58,7 @@ class _State(NamedTuple):
     """The body's, at the period's end."""
 
 
-class WheeledPhysics(Physics):
+class WheeledPhysics:
     def __init__(self, values: Mapping[str, Array], drive: Drive, period: float, exact: bool) -> None:
         self._values, self._drive, self._period, self._exact = values, drive, period, exact
         xp, width = namespace(values["delay"]), len(drive.channels)

@@ -14,7 +14,7 @@ from sim2real.grounding.results import Errors
 from sim2real.logs.recording import Recording
 from sim2real.wheeled.grounding.forward import ForwardFit
 from sim2real.wheeled.grounding.grounded import GroundedRobot
-from sim2real.wheeled.grounding.interface import PhysicalModel
+from sim2real.wheeled.grounding.physical import WheeledModel
 from sim2real.wheeled.grounding.stretches import SETTLING
 from sim2real.wheeled.grounding.windows import Windows
 from sim2real.wheeled.rig import Placement
@@ -94,7 +94,7 @@ def play(make_simulator: Callable[[int], Robot], windows: Windows) -> np.ndarray
     return np.concatenate(paths)[:count]
 
 
-def predict(fit: ForwardFit, physical: PhysicalModel, windows: Windows) -> np.ndarray:
+def predict(fit: ForwardFit, physical: WheeledModel, windows: Windows) -> np.ndarray:
     """As `play`, by the forward model alone."""
     arrays, count = Arrays(), len(windows.positions)
     velocity, history, commands, _ = map(arrays.asarray, windows)

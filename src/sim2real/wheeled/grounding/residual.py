@@ -5,13 +5,18 @@ A network with a fixed, random hidden layer reads that state, so that fitting it
 quick enough to choose its strength by cross-validation, and to resample for an ensemble.
 """
 
+import copy
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from sim2real.core.arrays import Array, namespace
 from sim2real.grounding.network import MlpEnsemble
-from sim2real.wheeled.grounding.stretches import Spans, is_consistent
+from sim2real.grounding.normal_equations import NormalEquations
+from sim2real.grounding.uncertainty import bootstrap
+from sim2real.grounding.validation import is_consistent
+from sim2real.wheeled.grounding.stretches import Spans
 
 TIME_CONSTANTS = (0.08, 0.16, 0.32, 0.64)
 """Of the filters (s). Each follows the one before."""
@@ -22,8 +27,9 @@ LOAD_TIMES = (0.7, 2.5)
 MOTION_TIMES = (0.25, 0.5, 1.0)
 """Of a second chain, for the modelled velocity (s). With the first, it shows what an integrator holds."""
 
-_WIDTH, _BLOCKS = 96, 10
-_RIDGES = np.geomspace(1e-4, 3, 10)
+_WIDTH = 96  # hidden units
+_BLOCKS = 10  # of the log, for cross-validation and for the bootstrap
+_RIDGES = np.geomspace(1e-4, 3, 10)  # of a mean feature's sum of squares
 _LEAST_GAIN = 0.05  # the share of a coordinate's squared error that its residual must take away
 
 
@@ -40,13 +46,16 @@ class Memory:
         scale: Array,
     ) -> None:
         self._shares = [1 - math.exp(-period / each) for each in time_constants]
-        self._limits, self._scale = limits, scale
+        self._limits = limits
+        self._scale = scale
         self._load_shares = [1 - math.exp(-period / each) for each in load_times]
         self._motion_shares = [1 - math.exp(-period / each) for each in motion_times]
-        self._loads = slice(first := len(time_constants) * len(limits), first + len(load_times))
+        first_load = len(time_constants) * len(limits)
+        self._loads = slice(first_load, first_load + len(load_times))
         self.size = self._loads.stop + len(motion_times) * len(scale)
 
     def settled(self, command: Array, velocity: Array) -> Array:
+        """The memory of a robot that has long had this command and this velocity."""
         parts = [command / self._limits] * len(self._shares) + [self._load(command)] * len(self._load_shares)
         parts += [velocity / self._scale] * len(self._motion_shares)
         return namespace(command).concatenate(parts, axis=1)
@@ -75,7 +84,9 @@ class Memory:
 
 def _chain(memory: Array, source: Array, shares: list[float]) -> tuple[list[Array], list[Array]]:
     """Each filter's next value, and by how much the one before it leads it."""
-    width, values, leads = source.shape[1], [], []
+    width = source.shape[1]
+    values = []
+    leads = []
     for number, share in enumerate(shares):
         lead = source - memory[:, number * width : (number + 1) * width]
         source = source - (1 - share) * lead
@@ -92,58 +103,74 @@ def in_motion(velocity: Array, scale: Array) -> Array:
 def fit_residual(
     inputs: np.ndarray,
     activity: np.ndarray,
-    misses: np.ndarray,
+    errors: np.ndarray,
     spans: Spans,
     usual: np.ndarray,
     members: int,
     seed: int,
 ) -> MlpEnsemble | None:
-    """Networks whose output, times `activity`, makes up for `misses`; or None if that does not carry over.
+    """Networks whose output, times `activity`, makes up for `errors`; or None if that does not carry over.
 
     Those three are (stretch, step, …). `usual` is each span's usual error in each coordinate, in their units.
     """
-    generator, size = np.random.default_rng(seed), inputs.shape[-1]
+    generator = np.random.default_rng(seed)
+    size = inputs.shape[-1]
     # A unit that looks at few inputs finds the simple shapes that faults have.
     hidden = generator.normal(size=(size, _WIDTH)) * (generator.random((size, _WIDTH)) < 3 / size)
     hidden *= 0.8 / (np.sqrt((inputs**2).mean(axis=(0, 1)))[:, None] + 0.1)
     bias = generator.uniform(-1.5, 1.5, _WIDTH)
     features = np.concatenate([inputs, (inputs @ hidden + bias).clip(-1, 1)], axis=-1, dtype=np.float32)
-    x, y = spans.totals(activity * features), spans.totals(misses)
+    x = spans.totals(activity * features)
+    y = spans.totals(errors)
     blocks = spans.stretch % _BLOCKS
-    resamples = generator.dirichlet(np.ones(_BLOCKS), members) * _BLOCKS
 
+    # A member's coordinates all come from one resampled log, so each gets a copy of the generator.
     by_coordinate = [
-        _regress(x / scale[:, None], miss / scale, blocks, resamples)
-        for miss, scale in zip(y.T, usual.T, strict=True)
+        _regress(x / scale[:, None], error / scale, blocks, members, copy.deepcopy(generator))
+        for error, scale in zip(y.T, usual.T, strict=True)
     ]
     weights = np.stack(by_coordinate, axis=-1)
     if not weights.any():
         return None
-    parts = weights[:, :size], hidden[None], bias[None, None], weights[:, size:], 0 * weights[:, :1]
-    return MlpEnsemble(*(part.astype(np.float32) for part in parts))
+    network = MlpEnsemble(
+        direct=weights[:, :size],
+        hidden=hidden[None],
+        hidden_bias=bias[None, None],
+        output=weights[:, size:],
+        output_bias=np.zeros_like(weights[:, :1]),
+    )
+    return network.map(lambda part: part.astype(np.float32))
 
 
-def _regress(x: np.ndarray, y: np.ndarray, blocks: np.ndarray, resamples: np.ndarray) -> np.ndarray:
-    """(member, feature) weights, about those of the whole log; or zeros."""
-    trust = (1 + (y / 3) ** 2) ** -0.25  # outliers count for less
-    x, y = x * trust[:, None], y * trust
-    parts = [(x[blocks == block], y[blocks == block]) for block in range(_BLOCKS)]
-    grams = np.array([a.T @ a for a, _ in parts])
-    moments = np.array([a.T @ b for a, b in parts])
-    unit = np.eye(x.shape[1]) * (np.trace(grams.sum(axis=0)) / x.shape[1] + 1e-9)
+def _regress(
+    x: np.ndarray, y: np.ndarray, blocks: np.ndarray, members: int, generator: np.random.Generator
+) -> np.ndarray:
+    """(member, feature) weights of a ridge regression; or zeros, if it does not help in cross-validation."""
+    root_weights = (1 + (y / 3) ** 2) ** -0.25  # outliers count for less
+    x = x * root_weights[:, None]
+    y = y * root_weights
+    parts = [(x[blocks == block], -y[blocks == block]) for block in range(_BLOCKS)]
+    unscaled = NormalEquations.of(np.zeros(x.shape[1]), parts)
 
-    def solve(shares: np.ndarray, ridge: float) -> np.ndarray:
-        """Weights for each row of `shares`, which says how much each block counts."""
-        gram, moment = np.tensordot(shares, grams, 1), shares @ moments
-        return np.linalg.solve(gram + ridge * unit, moment[..., None])[..., 0]
+    def with_prior(std: float) -> NormalEquations:
+        """A ridge is a prior on the weights, whose standard deviation is then the unit of a point."""
+        return replace(unscaled, hessians=std**2 * unscaled.hessians, gradients=std * unscaled.gradients)
 
-    def gains(ridge: float) -> np.ndarray:
-        """In each block's squared error, from weights that have not seen it."""
-        pairs = zip(parts, solve(1 - np.eye(_BLOCKS), ridge), strict=True)
-        return np.array([(b**2 - (b - a @ weights) ** 2).sum() for (a, b), weights in pairs])
+    def cross_validated_gains(std: float) -> np.ndarray:
+        """The fall in each block's squared error, under weights that have not seen it."""
+        equations = with_prior(std)
+        gains = []
+        for (features, before), others in zip(parts, 1 - np.eye(_BLOCKS), strict=True):
+            after = before + features @ (std * equations.weighted(others).minimum())
+            gains.append(before @ before - after @ after)
+        return np.array(gains)
 
-    ridge, gained = max(((ridge, gains(ridge)) for ridge in _RIDGES), key=lambda tried: tried[1].sum())
-    worth_keeping = gained.sum() > _LEAST_GAIN * (y @ y) and is_consistent(gained)
-    members = solve(resamples, ridge)
-    members += solve(np.ones((1, _BLOCKS)), ridge) - members.mean(axis=0)
-    return members * worth_keeping
+    ridges = _RIDGES * ((x**2).sum(axis=0).mean() + 1e-9)
+    gains = {std: cross_validated_gains(std) for std in ridges**-0.5}
+    std = max(gains, key=lambda std: gains[std].sum())
+    if gains[std].sum() <= _LEAST_GAIN * (y @ y) or not is_consistent(gains[std]):
+        return np.zeros((members, x.shape[1]))
+    equations = with_prior(std)
+    best = equations.minimum()
+    points = bootstrap(equations.moved_to(best), members, generator)
+    return std * (best + points - points.mean(axis=0))  # the model predicts with its members' mean

@@ -6,9 +6,9 @@ import numpy as np
 
 from sim2real.core.arrays import Array, push, select
 from sim2real.core.robot import Robot, RobotWrapper
+from sim2real.wheeled.grounding.delay import Delay
 from sim2real.wheeled.grounding.ensemble import EnsembleFit
-from sim2real.wheeled.grounding.interface import Delay, as_arrays
-from sim2real.wheeled.grounding.physical import WheeledModel
+from sim2real.wheeled.grounding.physical import WheeledModel, as_arrays
 from sim2real.wheeled.rig import Placement, Rig, RobotState
 
 _POINTS = 7  # along each channel of the grid that is searched

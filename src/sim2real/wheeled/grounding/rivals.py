@@ -7,8 +7,9 @@ from sim2real.core.arrays import Array, Arrays, select
 from sim2real.core.state import Checkpoint
 from sim2real.core.stored import stored_as
 from sim2real.grounding.network import MlpEnsemble, regress
+from sim2real.wheeled.grounding.delay import Delay
 from sim2real.wheeled.grounding.forward import ForwardFit, ForwardModel, Prediction
-from sim2real.wheeled.grounding.interface import Delay, PhysicalModel
+from sim2real.wheeled.grounding.physical import WheeledModel
 from sim2real.wheeled.grounding.windows import Windows
 
 
@@ -18,13 +19,13 @@ class RandomisedFit(ForwardFit):
     ranges: dict[str, tuple[int | float, int | float]]  # a 0 stays one, as a grounding's digest needs
 
     @classmethod
-    def of(cls, physical: PhysicalModel, history_length: int) -> Self:
+    def of(cls, physical: WheeledModel, history_length: int) -> Self:
         longest_delay = (history_length - 1) * physical.period
         wide, table = physical.wide_ranges(longest_delay), physical.parameters()
         ranges = {name: wide.get(name, (row.nominal, row.nominal)) for name, row in table.items()}
         return cls(history_length=history_length, ranges=ranges, exact=True)
 
-    def model(self, physical: PhysicalModel, count: int, arrays: Arrays, stochastic: bool) -> ForwardModel:
+    def model(self, physical: WheeledModel, count: int, arrays: Arrays, stochastic: bool) -> ForwardModel:
         return RandomisedModel(self, physical, count, arrays, stochastic)
 
 
@@ -32,7 +33,7 @@ class RandomisedModel(ForwardModel):
     saved = ("state", "draws")
 
     def __init__(
-        self, fit: RandomisedFit, physical: PhysicalModel, count: int, arrays: Arrays, stochastic: bool
+        self, fit: RandomisedFit, physical: WheeledModel, count: int, arrays: Arrays, stochastic: bool
     ) -> None:
         self.history_length, self._physical, self._arrays = fit.history_length, physical, arrays
         self._names = list(fit.ranges)
@@ -81,7 +82,7 @@ class OneStepFit(ForwardFit):
     def of(
         cls,
         windows: Windows,
-        physical: PhysicalModel,
+        physical: WheeledModel,
         sampled: bool,
         blend: float,
         history_length: int,
@@ -107,14 +108,14 @@ class OneStepFit(ForwardFit):
             network=network, sampled=sampled, blend=blend, history_length=history_length, exact=blend == 1
         )
 
-    def model(self, physical: PhysicalModel, count: int, arrays: Arrays, stochastic: bool) -> ForwardModel:
+    def model(self, physical: WheeledModel, count: int, arrays: Arrays, stochastic: bool) -> ForwardModel:
         return OneStepModel(self, physical, arrays, stochastic)
 
 
 class OneStepModel(ForwardModel):
     catch_up = 0.0
 
-    def __init__(self, fit: OneStepFit, physical: PhysicalModel, arrays: Arrays, stochastic: bool) -> None:
+    def __init__(self, fit: OneStepFit, physical: WheeledModel, arrays: Arrays, stochastic: bool) -> None:
         self.blend, self._arrays, self._sampled = fit.blend, arrays, fit.sampled and stochastic
         self.history_length = fit.history_length
         self._network = fit.network.map(arrays.asarray)
@@ -131,10 +132,10 @@ class OneStepModel(ForwardModel):
         return Prediction(simulated + change * self._step_scale)
 
 
-def _input_scale(physical: PhysicalModel, history_length: int) -> np.ndarray:
+def _input_scale(physical: WheeledModel, history_length: int) -> np.ndarray:
     return np.concatenate([physical.motion_scale, *[physical.limits] * history_length])
 
 
-def _step_scale(physical: PhysicalModel) -> np.ndarray:
+def _step_scale(physical: WheeledModel) -> np.ndarray:
     """A large change of velocity in one period."""
     return physical.motion_scale * 2 * physical.period

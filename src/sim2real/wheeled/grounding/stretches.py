@@ -12,17 +12,23 @@ import numpy as np
 
 from sim2real.core.arrays import Array
 from sim2real.core.fusion import Fused
-from sim2real.wheeled.grounding.interface import PhysicalModel
+from sim2real.wheeled.grounding.physical import WheeledModel
 from sim2real.wheeled.parameters import LONGEST_DELAY
 
 LEAD = LONGEST_DELAY + 0.6
-SETTLING, SCORED = 2.0, 4.0
-"""Seconds: of commands before a stretch, of its start, and of the rest."""
+"""Seconds of commands before a stretch."""
+
+SETTLING = 2.0
+"""Seconds at a stretch's start, which are not scored."""
+
+SCORED = 4.0
+"""Seconds in the rest of it."""
 
 SPANS = (0.2, 0.6, 1.5)
 """The errors are in the distance covered over so many seconds. In one step, pose noise would drown them."""
 
-_EVIDENCE = 1.5  # standard errors
+SHORT, MEDIUM, LONG = range(len(SPANS))
+"""The kinds of span."""
 
 
 class Stretches(NamedTuple):
@@ -36,6 +42,11 @@ class Stretches(NamedTuple):
     held_out: np.ndarray
     """(n, steps): whether each step is scored, in one set or in the other."""
 
+    @property
+    def scored(self) -> np.ndarray:
+        """(n, steps): whether each step is in either set."""
+        return self.training | self.held_out
+
 
 class Rollouts(NamedTuple):
     """Each is (set of values, stretch, step, …)."""
@@ -45,8 +56,8 @@ class Rollouts(NamedTuple):
     velocity: np.ndarray
 
 
-def roll_out(model: PhysicalModel, stretches: Stretches, sets: Sequence[Mapping[str, float]]) -> Rollouts:
-    """Under each of several sets of values at once, which costs little more than one."""
+def roll_out(model: WheeledModel, stretches: Stretches, sets: Sequence[Mapping[str, float]]) -> Rollouts:
+    """Drive the model through the stretches under several sets of values, at little more cost than one."""
     count, steps, _ = stretches.velocity.shape
     sets = [model.nominal | dict(each) for each in sets]
     values = {name: np.repeat([each[name] for each in sets], count).astype(np.float32) for name in sets[0]}
@@ -67,8 +78,8 @@ def roll_out(model: PhysicalModel, stretches: Stretches, sets: Sequence[Mapping[
 
 
 @lru_cache(maxsize=8)
-def _stepper(model: PhysicalModel, names: tuple[str, ...]) -> Fused:
-    """The values are an argument, with a column for each name, so that one trace serves a whole fit."""
+def _stepper(model: WheeledModel, names: tuple[str, ...]) -> Fused:
+    """A compiled step. Values are an argument, a column for each name, so one trace serves a whole fit."""
 
     def step(values: Array, state: Array, command: Array) -> tuple[Array, Array]:
         return model.physics(dict(zip(names, values.T, strict=True))).step(state, command)
@@ -78,7 +89,8 @@ def _stepper(model: PhysicalModel, names: tuple[str, ...]) -> Fused:
 
 def _arriving(stretches: Stretches, lateness: np.ndarray) -> np.ndarray:
     """The commands for one step before each stretch and for all of it, each channel so many steps late."""
-    commands, steps = stretches.commands, stretches.velocity.shape[1] + 1
+    commands = stretches.commands
+    steps = stretches.velocity.shape[1] + 1
     channels = []
     for channel, (whole, part) in enumerate(zip(*np.divmod(lateness, 1), strict=True)):
         end = commands.shape[1] - int(whole)
@@ -88,13 +100,8 @@ def _arriving(stretches: Stretches, lateness: np.ndarray) -> np.ndarray:
     return np.stack(channels, axis=-1)
 
 
-def is_consistent(gains: np.ndarray) -> bool:
-    """Whether a model's gain shows across the parts of a log, and not just in an incident or two."""
-    return len(gains) > 3 and bool(gains.sum() > _EVIDENCE * gains.std(ddof=1) * np.sqrt(len(gains)))
-
-
 class Spans:
-    """Every span of each length in `SPANS` that lies within some scored steps."""
+    """Every span of each length in `SPANS` that lies within some scored steps, stretch by stretch."""
 
     def __init__(self, scored: np.ndarray, period: float) -> None:
         self._period = period
@@ -103,12 +110,10 @@ class Spans:
         for kind, seconds in enumerate(SPANS):
             length = max(1, round(seconds / period))
             stretch, first = np.nonzero(counts[:, length:] - counts[:, :-length] == length)
-            every = first % max(1, length // 3) == 0  # nearer ones would say the same again
-            found.append(np.stack([stretch, first, first + length, np.full_like(first, kind)])[:, every])
-        self.stretch, self._first, self._last, self.kind = np.hstack(found)
-
-    def __len__(self) -> int:
-        return len(self.kind)
+            is_kept = first % max(1, length // 3) == 0  # nearer ones would say the same again
+            found.append(np.stack([stretch, first, first + length, np.full_like(first, kind)])[:, is_kept])
+        spans = np.hstack(found)
+        self.stretch, self._first, self._last, self.kind = spans[:, spans[0].argsort(kind="stable")]
 
     def totals(self, rates: np.ndarray) -> np.ndarray:
         """(…, span, column) integrals of (…, stretch, step, column) rates."""
@@ -118,5 +123,7 @@ class Spans:
 
     def sizes(self, totals: np.ndarray) -> np.ndarray:
         """(kind of span, column) standard deviations, which ignore outliers. Zero for a kind with no span."""
-        kinds = [abs(totals[self.kind == kind]) for kind in range(len(SPANS))]
-        return np.array([np.quantile(each, 0.68, axis=0) if len(each) else 0 * totals[0] for each in kinds])
+        sizes = np.zeros((len(SPANS), totals.shape[-1]))
+        for kind in np.unique(self.kind):
+            sizes[kind] = np.quantile(abs(totals[self.kind == kind]), 0.68, axis=0)
+        return sizes

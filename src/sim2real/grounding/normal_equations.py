@@ -1,0 +1,72 @@
+"""The Gauss-Newton model of a cost about one point, kept apart for each block of the log."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from typing_extensions import Self
+
+_ON_A_BOUND = 1e-9
+
+
+@dataclass(frozen=True)
+class NormalEquations:
+    """Of the data's cost, plus a standard normal prior on the point.
+
+    Blocks are long enough to be about independent of each other. Weighting them gives the equations of a log
+    that lacks some of them, for cross-validation, or has more of some, for a bootstrap.
+    """
+
+    point: np.ndarray
+    hessians: np.ndarray
+    """(block, coordinate, coordinate): JᵀWJ."""
+    gradients: np.ndarray
+    """(block, coordinate): JᵀWr."""
+    low: float | np.ndarray = -np.inf
+    high: float | np.ndarray = np.inf
+    """Bounds on the point."""
+
+    @classmethod
+    def of(cls, point: np.ndarray, blocks: Iterable[tuple[np.ndarray, np.ndarray]]) -> Self:
+        """From each block's weighted (residual, coordinate) Jacobian and weighted residuals, unbounded."""
+        hessians = []
+        gradients = []
+        for jacobian, residuals in blocks:
+            hessians.append(jacobian.T @ jacobian)
+            gradients.append(jacobian.T @ residuals)
+        return cls(point, np.array(hessians), np.array(gradients))
+
+    @property
+    def hessian(self) -> np.ndarray:
+        return self.hessians.sum(axis=0) + np.eye(len(self.point))
+
+    @property
+    def gradient(self) -> np.ndarray:
+        return self.gradients.sum(axis=0) + self.point
+
+    def weighted(self, block_weights: np.ndarray) -> Self:
+        """With each block counted so many times."""
+        return replace(
+            self,
+            hessians=block_weights[:, None, None] * self.hessians,
+            gradients=block_weights[:, None] * self.gradients,
+        )
+
+    def moved_to(self, point: np.ndarray) -> Self:
+        """The same quadratic model, about another point."""
+        return replace(self, point=point, gradients=self.gradients + self.hessians @ (point - self.point))
+
+    def minimum(self, damping: float = 0.0, length: float = 1.0) -> np.ndarray:
+        """The point after a Levenberg-Marquardt step, or after `length` times that step."""
+        return self.stepped(self.gradient, damping, length)
+
+    def stepped(self, gradient: np.ndarray, damping: float = 0.0, length: float = 1.0) -> np.ndarray:
+        """The point after a step against `gradient`. What that presses on a bound stays there."""
+        is_held_low = (self.point <= self.low + _ON_A_BOUND) & (gradient > 0)
+        is_held_high = (self.point >= self.high - _ON_A_BOUND) & (gradient < 0)
+        moves = ~(is_held_low | is_held_high)
+        hessian = self.hessian[np.ix_(moves, moves)]
+        damped = hessian + damping * np.diag(np.diag(hessian))
+        point = self.point.copy()
+        point[moves] -= length * np.linalg.solve(damped, gradient[moves])
+        return point.clip(self.low, self.high)

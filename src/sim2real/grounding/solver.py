@@ -1,0 +1,143 @@
+"""Levenberg-Marquardt with priors, bounds and a robust loss, for residuals that come from rollouts.
+
+It minimises  loss(residuals) + Σ ((value - prior's mean) / prior's standard deviation)² / 2.
+
+A simulator plays many sets of values at once for little more than the price of one. So an iteration asks for
+just two batches: the finite differences of the Jacobian, and then steps of several dampings, of which the
+best is taken. Those also see past the kinks that friction and limits put in the cost.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sim2real.grounding.losses import Loss
+from sim2real.grounding.normal_equations import NormalEquations
+from sim2real.grounding.priors import ParameterSpace, Prior, Values
+
+_BLOCKS = 12  # of consecutive rows
+_TRIALS = ((1e-4, 2.0), (1e-4, 1.0), (0.01, 1.0), (0.2, 1.0), (3.0, 1.0))
+"""Each a damping and a length. Reweighting makes the plain step too short, so twice that is tried too."""
+_TOLERANCE = 0.002  # an iteration stalls if it gains less than shrinking every residual by this share would
+_MOST_STALLS = 2
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What a kind of robot gives to be fitted."""
+
+    priors: Mapping[str, Prior]
+    """Of the parameters to fit. Any others keep the values that they start with."""
+    residuals: Callable[[list[Values]], np.ndarray]
+    """(set, row, sample, column) differences from the log, for several sets of values. Rows go by time."""
+    loss: Loss
+    difference_step: float
+    """Of the finite differences, in standard deviations of the priors."""
+    sparsity: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """For a parameter that is an array: (entry, column), whether each entry affects each column.
+
+    Entries that share no column are varied in one rollout. Unless it is listed, each affects every column.
+    """
+
+
+class Solution(NamedTuple):
+    values: Values
+    """Those that were fitted, among those that were not."""
+    residuals: np.ndarray
+    """(row, sample, column), with those values."""
+    space: ParameterSpace
+    equations: NormalEquations
+    """About the solution, with the Jacobian of the last iteration."""
+
+
+def solve(problem: Problem, start: Values, iterations: int) -> Solution:
+    """The values of least cost that are found from `start`, in at most so many iterations (at least 1)."""
+    objective = _Objective(problem, start)
+    point = objective.space.point(start)
+    (residuals,) = objective.residuals([point])
+    stalls = 0
+    for iteration in range(iterations):
+        # Differences to alternate sides keep a kink on one side from stopping the descent.
+        equations = objective.linearised(point, residuals, problem.difference_step * (-1) ** iteration)
+        trials = [equations.minimum(damping, length) for damping, length in _TRIALS]
+        outcomes = objective.residuals(trials)
+        costs = [objective.cost(trial, outcome) for trial, outcome in zip(trials, outcomes, strict=True)]
+        best = int(np.argmin(costs))
+        gain = objective.cost(point, residuals) - costs[best]
+        if gain > 0:
+            point = trials[best]
+            residuals = outcomes[best]
+        if gain <= _TOLERANCE * problem.loss.unit(residuals):
+            stalls += 1
+        if stalls == _MOST_STALLS:
+            break
+    return Solution(objective.values(point), residuals, objective.space, equations.moved_to(point))
+
+
+class _Objective:
+    """A problem as a function of a point in its parameter space."""
+
+    def __init__(self, problem: Problem, start: Values) -> None:
+        self._problem = problem
+        self._start = start
+        self.space = ParameterSpace(problem.priors)
+
+    def values(self, point: np.ndarray) -> Values:
+        return self._start | self.space.values(point)
+
+    def residuals(self, points: list[np.ndarray]) -> np.ndarray:
+        return self._problem.residuals([self.values(point) for point in points])
+
+    def cost(self, point: np.ndarray, residuals: np.ndarray) -> float:
+        """Infinite for a rollout that has blown up."""
+        cost = self._problem.loss.cost(residuals) + float(point @ point) / 2
+        return cost if np.isfinite(cost) else np.inf
+
+    def linearised(self, point: np.ndarray, residuals: np.ndarray, step: float) -> NormalEquations:
+        root_weights = np.sqrt(self._problem.loss.weights(residuals))
+        jacobians = np.array_split(self._jacobian(point, residuals, step) * root_weights, _BLOCKS, axis=1)
+        weighted = np.array_split(residuals * root_weights, _BLOCKS)
+        blocks = (
+            (jacobian.reshape(len(point), block.size).T, block.ravel())
+            for jacobian, block in zip(jacobians, weighted, strict=True)
+        )
+        return replace(NormalEquations.of(point, blocks), low=self.space.low, high=self.space.high)
+
+    def _jacobian(self, point: np.ndarray, residuals: np.ndarray, step: float) -> np.ndarray:
+        """(coordinate, row, sample, column), by one-sided differences that stay within the bounds."""
+        is_outside = (point + step < self.space.low) | (point + step > self.space.high)
+        steps = np.where(is_outside, -step, step)
+        affected = self._affected_columns(residuals.shape[-1])
+        rollouts = _rollout_numbers([name for name, _ in self.space.coordinates], affected)
+        varied = [point + steps * (rollouts == number) for number in range(rollouts.max() + 1)]
+        changes = self.residuals(varied) - residuals
+        return changes[rollouts] * (affected / steps[:, None])[:, None, None]
+
+    def _affected_columns(self, columns: int) -> np.ndarray:
+        """(coordinate, column) booleans."""
+        affected = np.ones((len(self.space.coordinates), columns), bool)
+        for coordinate, (name, entry) in enumerate(self.space.coordinates):
+            if name in self._problem.sparsity:
+                affected[coordinate] = self._problem.sparsity[name][entry]
+        return affected
+
+
+def _rollout_numbers(names: list[str], affected: np.ndarray) -> np.ndarray:
+    """For each coordinate, the rollout that varies it: the first of its parameter's whose columns are clear.
+
+    This is the grouping of Curtis, Powell and Reid (1974).
+    """
+    rollouts: list[tuple[str, np.ndarray]] = []  # each one's parameter, and the columns that it affects
+    numbers = []
+    for name, columns in zip(names, affected, strict=True):
+        for number, (parameter, taken) in enumerate(rollouts):
+            if parameter == name and not (taken & columns).any():
+                taken |= columns
+                numbers.append(number)
+                break
+        else:
+            numbers.append(len(rollouts))
+            rollouts.append((name, columns.copy()))
+    return np.array(numbers)
