@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sim2real.grounding.grounding import Grounding, Validation
+from sim2real.grounding.grounding import Grounding
+from sim2real.grounding.validation import Validation
 
 _REACH = 1.645  # standard deviations either way, which hold 90%
 _UNSEEN = np.array([0.03, 0.25])  # shares of return and of cost

@@ -209,7 +209,7 @@ def test_a_hung_log_gives_the_actuators_and_one_on_its_feet_the_trunk(tmp_path):
     assert again["parameters"]["trunk_payload"] == pytest.approx(found["trunk_payload"], abs=0.5)
 
     drawn = grounding.trunks(RIG, fitted, 100)["trunk_payload"]
-    assert drawn.std() < standing.unmeasured(RIG)["trunk_payload"][1] / 2
+    assert drawn.std() < standing.priors(RIG)["trunk_payload"].std / 2
     sim2real.export_model(config, tmp_path / "grounding", tmp_path / "a1.xml")
     model = mujoco.MjModel.from_xml_path(str(tmp_path / "a1.xml"))
     assert (model.nv, model.body_mass.sum()) == (18, pytest.approx(12.458 + found["trunk_payload"], rel=0.03))
