@@ -8,7 +8,8 @@ from sim2real.jointed.rig import JointRig, JointState
 from sim2real.logs.recording import Recording
 
 _PERIOD = 0.04  # seconds over which speeds are taken
-_NEAR, _FASTER = 0.3, 1.5  # how far a fit is trusted beyond the log: radians, and a ratio
+_NEAR = 0.3  # rad: how far beyond the log's positions a fit is trusted
+_FASTER = 1.5  # the same, as a ratio of speeds
 _STILL = 0.05  # rad
 
 
@@ -29,18 +30,23 @@ class Coverage(NamedTuple):
         return cls(positions.min(axis=0), positions.max(axis=0), np.quantile(speeds, 0.998, axis=0), seconds)
 
     def outside(self, state: JointState, rig: JointRig) -> float:
-        """The share of its joints that are. Under torque control, the links' model knows every pose."""
-        distance = np.maximum(self.lowest - state.positions, state.positions - self.highest)
-        is_far = (distance > _NEAR * rig.radian) & (rig.spec.control != "torque")
-        is_fast = abs(state.velocities) > _FASTER * self.fastest
-        return float((is_far | is_fast).mean())
+        """The share of a batch's joints that are far from, or much faster than, any in the log."""
+        is_outside = abs(state.velocities) > _FASTER * self.fastest
+        if rig.spec.control != "torque":  # under which the links' model knows every pose
+            distance = np.maximum(self.lowest - state.positions, state.positions - self.highest)
+            is_outside |= distance > _NEAR * rig.radian
+        return float(is_outside.mean())
 
     def advice(self, rig: JointRig) -> list[str]:
-        names, advice = np.array(rig.tree.names), []
-        if len(still := names[self.highest - self.lowest < _STILL * rig.radian]):
+        """Sentences on the joints that hardly moved, and on those that passed the model's limits."""
+        names = np.array(rig.tree.names)
+        advice = []
+        still = names[self.highest - self.lowest < _STILL * rig.radian]
+        if len(still):
             advice.append(f"These joints hardly moved, so their numbers are guesses: {', '.join(still)}.")
         overshoot = np.maximum(rig.end_stops[0] - self.lowest, self.highest - rig.end_stops[1])
-        if len(past := names[overshoot > _NEAR / 2 * rig.radian]):
+        past = names[overshoot > _NEAR / 2 * rig.radian]
+        if len(past):
             advice.append(
                 f"The log passes the model's limits on {', '.join(past)}. See robot.limits and robot.zeros."
             )

@@ -1,4 +1,4 @@
-"""Seconds of a log, and the simulator's play of their commands from where each began."""
+"""Cut a log into windows of a second, and replay each one's commands from the state in which it began."""
 
 from contextlib import closing
 from dataclasses import replace
@@ -16,20 +16,30 @@ from sim2real.jointed.settings import SimSettings
 from sim2real.jointed.simulator import physics_rate
 from sim2real.logs.recording import Recording
 
-STRIDE, DURATION, SAMPLES = 0.5, 1.0, 20
-"""From one window to the next, and the length of each (s); and the positions that are compared in it."""
+DURATION = 1.0
+"""The length of a window (s)."""
 
-LONGEST_DELAY, _SETTLING = 0.6, 0.25  # seconds
-_GIVE = 0.06  # rad, in a stop and in a zero
+SAMPLES = 20
+"""How many positions are compared in a window."""
+
+LONGEST_DELAY = 0.6
+"""Seconds."""
+
+_STRIDE = 0.5  # seconds from one window to the next
+_SETTLING = 0.25  # seconds of commands, beyond the delay, that fill the actuators' filters
+_LIMIT_TOLERANCE = 0.06  # rad, by which a stop may give or a zero be off
 _AROUND = 0.04  # seconds either way, over which a velocity is taken
 _AT_ONCE = {"mujoco": 2048, "warp": 2048, "pybullet": 64}
 
 
 class Windows(NamedTuple):
+    """Pieces of a log, one a row."""
+
     commands: np.ndarray
     """(window, step, joint), from before it begins."""
     starts: np.ndarray
     velocities: np.ndarray
+    """(window, joint) positions and velocities at its start."""
     positions: np.ndarray
     """(window, sample, joint)."""
     shares: np.ndarray
@@ -38,32 +48,35 @@ class Windows(NamedTuple):
     """At its start, as `Bodies.trunk`."""
 
     def at_most(self, count: int) -> "Windows":
+        """Up to `count` of them, evenly spread."""
         return take(self, np.unique(np.linspace(0, len(self.starts) - 1, count).round().astype(int)))
 
 
 class Replayer:
-    """It plays with no objects, and with no stop that the `recordings` show a joint going through."""
+    """Replays logs in the simulator, with no objects, and with no stop that a logged joint went through."""
 
     def __init__(self, rig: JointRig, settings: SimSettings, recordings: list[Recording]) -> None:
         positions = np.vstack([run.states["joints"].values for run in recordings])
-        self.rig = replace(rig.without_limits_passed(positions, _GIVE), objects=())
-        self._settings, self._recordings = settings, recordings
-        self._stride = round(physics_rate(rig, settings) * DURATION / SAMPLES + 0.49)
-        self.step = DURATION / SAMPLES / self._stride
+        self.rig = replace(rig.without_limits_passed(positions, _LIMIT_TOLERANCE), objects=())
+        self._settings = settings
+        self._recordings = recordings
+        self._steps_per_sample = round(physics_rate(rig, settings) * DURATION / SAMPLES + 0.49)
+        self.step = DURATION / SAMPLES / self._steps_per_sample
         self._lead = round((LONGEST_DELAY + _SETTLING) / self.step)
 
     def cut(self, most: int | None = None) -> Windows:
-        """With `most`, they are spaced more widely in a long log."""
+        """The recordings' windows. In a long log, they are spaced so that there are about `most`."""
         recordings = self._recordings
-        stride = max(STRIDE, sum(run.seconds for run in recordings) / most) if most else STRIDE
+        stride = max(_STRIDE, sum(run.seconds for run in recordings) / most) if most else _STRIDE
         starts = [run.window_starts(stride, DURATION, _AROUND) for run in recordings]
         if not any(map(len, starts)):
-            raise InputError(f"the log holds no unbroken {DURATION + STRIDE:g} s of commands and positions")
+            raise InputError(f"the log holds no unbroken {DURATION + _STRIDE:g} s of commands and positions")
         return join([self._cut(run, each) for run, each in zip(recordings, starts, strict=True) if len(each)])
 
     def _cut(self, run: Recording, starts: np.ndarray) -> Windows:
-        joints, (first, last) = run.states["joints"], run.span
-        times = starts[:, None] + self.step * np.arange(-self._lead, SAMPLES * self._stride)
+        joints = run.states["joints"]
+        first, last = run.span
+        times = starts[:, None] + self.step * np.arange(-self._lead, SAMPLES * self._steps_per_sample)
         commands = run.commands.held_mean(times.clip(min=run.commands.times[0]), self.step)
         # The slope of a cubic, which sees through an encoder's steps and a clock's jitter.
         around = np.linspace(-1, 1, 25) * max(_AROUND, float(np.median(np.diff(joints.times))))
@@ -82,13 +95,17 @@ class Replayer:
         )
 
     def _play(self, values: Values, windows: Windows, rows: np.ndarray) -> np.ndarray:
+        """The (row, sample, joint) positions of robots that each have their `values` and their window."""
         path = CommandPath(values, self.step, 1)
         actuators = Actuators(values, self.rig.spec.control)
         first = self._lead - round((values["delay"].max() + _SETTLING) / self.step)
         everyone = np.arange(len(rows))
         path.settle(everyone, windows.commands[rows, first])
-        positions, velocities, played = windows.starts[rows], windows.velocities[rows], []
-        backend, threads = self._settings.backend, self._settings.workers
+        positions = windows.starts[rows]
+        velocities = windows.velocities[rows]
+        played = []
+        backend = self._settings.backend
+        threads = self._settings.workers
         with closing(open_engine(backend, self.rig, values, self.step, threads)) as engine:
             engine.place(everyone, Bodies(positions, velocities, engine.objects(), windows.trunks[rows]))
             for step in range(first, windows.commands.shape[1]):
@@ -96,7 +113,7 @@ class Replayer:
                 target = path.target(0)
                 if step >= self._lead:
                     positions, velocities = engine.step(*actuators.efforts(target, positions, velocities))
-                    if (step - self._lead + 1) % self._stride == 0:
+                    if (step - self._lead + 1) % self._steps_per_sample == 0:
                         played.append(self._compared(positions, engine))
         return np.stack(played, axis=1)
 
@@ -106,9 +123,10 @@ class Replayer:
 
 
 def sample_times(starts: np.ndarray) -> np.ndarray:
+    """The (window, sample) times at which positions are compared."""
     return starts[:, None] + DURATION * np.arange(1, SAMPLES + 1) / SAMPLES
 
 
 def joint_error(errors: np.ndarray) -> float:
-    """The mean, over windows and joints, at a window's end."""
+    """The mean absolute error at a window's end, over the windows and the joints."""
     return float(abs(errors[..., -1, :]).mean())

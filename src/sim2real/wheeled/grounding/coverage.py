@@ -39,14 +39,14 @@ class Coverage:
     def advice(self, low: np.ndarray, high: np.ndarray) -> list[str]:
         """What to drive next, for a policy whose commands run from `low` to `high`."""
         advice = []
-        if (total := self.seconds.sum()) < 0.9 * ENOUGH_SECONDS:
+        total = self.seconds.sum()
+        if total < 0.9 * ENOUGH_SECONDS:
             advice.append(
                 f"Only {total:.0f} s were recorded. Record {ENOUGH_SECONDS:.0f} s at least; 300 s is better."
             )
         manoeuvres = self.drive.manoeuvres(low, high).items()
-        if missing := [
-            name for name, motion in manoeuvres if self.outside(np.array([motion[self.drive.axes]]))
-        ]:
+        missing = [name for name, motion in manoeuvres if self.outside(np.array([motion[self.drive.axes]]))]
+        if missing:
             advice.append(
                 f"The task allows driving that was never recorded. Drive next: {'; '.join(missing)}."
             )

@@ -30,6 +30,8 @@ JITTER = Parameter(
 
 
 class EnsembleFit(ForwardFit):
+    """The physical parameters, the networks that correct them, and the noise that is left."""
+
     parameters: dict[str, float] = stored_as("physical")
     residual: MlpEnsemble | None
     """None where the physics left nothing to learn."""
@@ -57,8 +59,12 @@ class EnsembleFit(ForwardFit):
     @property
     def described(self) -> dict[str, float]:
         """Its parameters, as a user is shown them."""
-        found = {"command_timeout": self.command_timeout, "jitter": self.jitter and worst(self.jitter)}
-        return self.parameters | {name: seconds for name, seconds in found.items() if seconds}
+        described = dict(self.parameters)
+        if self.command_timeout:
+            described["command_timeout"] = self.command_timeout
+        if self.jitter and worst(self.jitter) > 0:
+            described["jitter"] = worst(self.jitter)
+        return described
 
     def members(self) -> list[Self]:
         """This fit with each of its networks alone."""
@@ -75,7 +81,9 @@ class EnsembleModel(ForwardModel):
     def __init__(
         self, fit: EnsembleFit, physical: WheeledModel, count: int, arrays: Arrays, stochastic: bool
     ) -> None:
-        self.history_length, self._arrays, self._stochastic = fit.history_length, arrays, stochastic
+        self.history_length = fit.history_length
+        self._arrays = arrays
+        self._stochastic = stochastic
         values = {name: arrays.asarray([value]) for name, value in fit.parameters.items()}
         self._physics = physical.physics(values, fit.exact)
         self._delay = Delay(self._physics.delays, physical.period, self.history_length)
@@ -85,7 +93,8 @@ class EnsembleModel(ForwardModel):
         self._memory = Memory(
             fit.time_constants, fit.load_times, fit.motion_times, physical.period, self._limits, self._scale
         )
-        self._trust, self._unrest = fit.trust, arrays.asarray(fit.unrest) if fit.unrest else None
+        self._trust = fit.trust
+        self._unrest = arrays.asarray(fit.unrest) if fit.unrest else None
         self._jitter = Jitter(fit.jitter, physical.period, arrays) if fit.jitter and stochastic else None
         self._persistence = math.exp(-physical.period / NOISE_TIME)
         self._innovation = arrays.asarray(np.array(fit.noise) * math.sqrt(1 - self._persistence**2))
@@ -100,7 +109,8 @@ class EnsembleModel(ForwardModel):
         draw = self._arrays.uniform(*self.member.shape)
         chosen = draw.argmax(axis=1)[:, None] == self._arrays.arange(self.member.shape[1])
         self.member = select(mask, self._arrays.asarray(chosen), self.member)
-        self.noise, self.memory = select(mask, 0, self.noise), select(mask, 0, self.memory)
+        self.noise = select(mask, 0, self.noise)
+        self.memory = select(mask, 0, self.memory)
 
     def synchronise(self, mask: Array, velocity: Array, history: Array) -> None:
         self.state = self._synchronised(mask, velocity, history, self.state)
@@ -110,7 +120,7 @@ class EnsembleModel(ForwardModel):
         return select(mask, self._physics.state_for(velocity, self._delay(history)), state)
 
     def lead_in(self, everyone: Array, velocity: Array, commands: Array) -> None:
-        """A velocity shows only part of the state. The commands give the rest, and with less noise."""
+        """Run the earlier commands through the model, since a velocity shows only part of its state."""
         if self._trust is None:
             return super().lead_in(everyone, velocity, commands)
         ages = range(commands.shape[1] - self.history_length, -1, -1)
@@ -151,7 +161,7 @@ class EnsembleModel(ForwardModel):
 
     @fused
     def _with_mean(self, velocity: Array, residuals: Array) -> Array:
-        """`residuals` are (batch, member, coordinate)."""
+        """The velocity with the mean of the (batch, member, coordinate) `residuals`."""
         return velocity + in_motion(velocity, self._scale) * residuals.mean(axis=1) * self._scale
 
     @fused
@@ -161,7 +171,8 @@ class EnsembleModel(ForwardModel):
         """The next noise; the velocity with that and its member's residual; and the members' disagreement."""
         correction = (residuals * member[..., None]).sum(axis=1)
         disagreement = abs(residuals - residuals.mean(axis=1)[:, None]).mean(axis=1).mean(axis=1)
-        noise, loudness = self._persistence * noise + self._innovation * draws, 1.0
+        noise = self._persistence * noise + self._innovation * draws
+        loudness = 1.0
         if self._unrest is not None:
             loudness = (self._memory.unrest(inputs) @ self._unrest).clip(1, _LOUDEST**2) ** 0.5
         added = in_motion(velocity, self._scale) * (correction * self._scale + loudness * noise)

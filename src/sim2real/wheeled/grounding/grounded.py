@@ -90,7 +90,8 @@ class SteeredRobot(GroundedRobot):
         return super().reset(mask, placement)
 
     def _move(self, predicted: Array, command: Array) -> RobotState:
-        blend, period = self.forward.blend, self.rig.period
+        blend = self.forward.blend
+        period = self.rig.period
         wanted = predicted + self.shortfall * min(self.forward.catch_up, 0.5 / period)
         own = self.state.velocity - self.slip * self._uncommanded
         corrected = self._inverse.command(wanted, self.state._replace(velocity=own))

@@ -23,7 +23,8 @@ class InverseModel:
     """
 
     def __init__(self, network: MlpEnsemble | None, drive: Drive, arrays: Arrays) -> None:
-        self._network, self._drive = network and network.map(arrays.asarray), drive
+        self._network = network and network.map(arrays.asarray)
+        self._drive = drive
         self._scale = arrays.asarray(drive.motion_scale)
         self._limits = arrays.asarray(drive.limits)
 
@@ -40,17 +41,20 @@ class InverseModel:
 
 def learn_inverse(simulator: Robot, drive: Drive, generator: np.random.Generator) -> MlpEnsemble:
     """Drive at random, and learn each command from the motion that it turned out to cause."""
-    period, shape = simulator.rig.period, (simulator.count, len(drive.channels))
+    period = simulator.rig.period
+    shape = (simulator.count, len(drive.channels))
     state = simulator.start()
     command = np.zeros(shape)
     trend = np.zeros(shape)
     vigour = np.geomspace(0.3, 4, simulator.count)[:, None] * drive.limits * period  # gentle to abrupt
-    inputs, corrections = [], []
+    inputs = []
+    corrections = []
     for _ in range(_STEPS):
         inward = generator.normal(size=shape) - 0.7 * command / drive.limits
         trend = np.where(generator.random(shape) < 3 * period, inward, trend)
         command = drive.clamp(command + vigour * (trend + generator.normal(size=shape)), 1.1)
-        before, state = state, simulator.step(command.astype(np.float32))
+        before = state
+        state = simulator.step(command.astype(np.float32))
         inputs.append(_inputs(state.velocity, before, drive.motion_scale, drive.axes))
         corrections.append((command - drive.command_for(state.velocity)) / drive.limits)
 
@@ -63,7 +67,8 @@ def learn_inverse(simulator: Robot, drive: Drive, generator: np.random.Generator
 
 
 def _inputs(wanted: Array, state: RobotState, scale: Array, commanded: slice) -> Array:
-    xp, yaw = namespace(wanted), state.pose[:, 2:]
+    xp = namespace(wanted)
+    yaw = state.pose[:, 2:]
     change = ((wanted - state.velocity) / scale)[:, commanded].clip(-0.5, 0.5)
     # PyBullet's friction varies with the heading, four times a turn.
     parts = [

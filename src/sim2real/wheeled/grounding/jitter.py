@@ -8,31 +8,31 @@ import numpy as np
 from sim2real.core.arrays import Array, Arrays, namespace
 from sim2real.core.fusion import fused
 from sim2real.wheeled.grounding.physical import WheeledModel, as_arrays
-from sim2real.wheeled.grounding.stretches import SPANS, Spans, Stretches, roll_out
+from sim2real.wheeled.grounding.stretches import SHORT, SPANS, Spans, Stretches, roll_out
 from sim2real.wheeled.parameters import Values
 
 Lateness = dict[float, float]
 """For so many seconds beyond the fitted delay, the share of the time that commands are so late."""
 
 _TRIED = (0.0, -0.1, -0.05, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
-_SPAN = 0  # the kind of span for which one lateness is taken to last
 _DEGREES = 4  # of the Student's t that errors follow, so that a glitch is no evidence
 _LEAST_GAIN = 0.05  # in the mean log-likelihood of a span, over that with a steady delay
 
 
 def fit_jitter(
-    model: WheeledModel, stretches: Stretches, values: Values, misses: np.ndarray, usual: np.ndarray
+    model: WheeledModel, stretches: Stretches, values: Values, errors: np.ndarray, usual: np.ndarray
 ) -> tuple[Lateness, np.ndarray] | None:
-    """The mixture of delays that best explains what the model `misses`; or None, if one delay will do.
+    """The mixture of delays that best explains the model's velocity `errors`; or None, if one delay will do.
 
-    With it comes the share of each coordinate's squared error that it leaves.
+    One lateness is taken to last for a short span. With the mixture comes the share of each coordinate's
+    squared error that it leaves.
     """
     least_delay = model.physics(as_arrays(values)).delays.min()
     tried = [seconds for seconds in _TRIED if seconds >= -least_delay]
     sets = [values | {"delay": values["delay"] + seconds} for seconds in tried]
     velocity = roll_out(model, stretches, sets).velocity
-    spans = Spans(stretches.training | stretches.held_out, model.period)
-    squares = (spans.totals(misses + velocity[0] - velocity)[:, spans.kind == _SPAN] / usual[_SPAN]) ** 2
+    spans = Spans(stretches.scored, model.period)
+    squares = (spans.totals(errors + velocity[0] - velocity)[:, spans.kind == SHORT] / usual[SHORT]) ** 2
     likelihoods = (1 + squares[..., model.commanded] / _DEGREES).prod(axis=-1) ** (-(_DEGREES + 1) / 2)
     shares = np.full(len(tried), 1 / len(tried))
     for _ in range(100):  # expectation-maximisation
@@ -57,10 +57,11 @@ class Jitter:
         seconds, shares = np.array(sorted(lateness.items())).T
         self._steps = arrays.asarray(np.diff(seconds, prepend=0) / period)
         self._thresholds = arrays.asarray((shares.cumsum() - shares) / shares.sum())
-        self._renewed, self._arrays = period / SPANS[_SPAN], arrays
+        self._renewed = period / SPANS[SHORT]
+        self._arrays = arrays
 
     def __call__(self, lateness: Array) -> Array:
-        """(batch, 1), a period on."""
+        """The (batch, 1) lateness one period later."""
         return self._next(lateness, (self._arrays.uniform(len(lateness), 2) + 1) / 2)
 
     @fused

@@ -10,13 +10,14 @@ from sim2real.core.arrays import Arrays, push
 from sim2real.logs.recording import LONGEST_GAP
 from sim2real.wheeled.grounding.ensemble import EnsembleFit
 from sim2real.wheeled.grounding.physical import WheeledModel
-from sim2real.wheeled.grounding.stretches import SETTLING, SPANS
+from sim2real.wheeled.grounding.stretches import MEDIUM, SETTLING, SPANS
 from sim2real.wheeled.pose_source import PLAIN, PoseSource
 from sim2real.wheeled.rig import Rig
 from sim2real.wheeled.tracking import relative
 
 _BLOCKS = 7  # seconds of driving, in most of which a mismatch must show
-_LEAST_LIMIT, _TIMES_THE_USUAL = 0.18, 3.0
+_LEAST_LIMIT = 0.18  # of the motion
+_TIMES_THE_USUAL = 3.0  # the limit, over what the fit left unexplained
 _PATIENCE = 0.5  # seconds at twice the limit; a few hard turns can take a robot just over it
 _BACKLOG = 100  # rows; more pile up only while the robot waits, and would then hold up its first step
 _DRIVING = 0.05  # of a large velocity
@@ -30,7 +31,10 @@ class Monitor:
     """
 
     def __init__(self, fit: EnsembleFit, rig: Rig, source: PoseSource = PLAIN) -> None:
-        self._fit, self._rig, self._source, self._physical = fit, rig, source, WheeledModel(rig)
+        self._fit = fit
+        self._rig = rig
+        self._source = source
+        self._physical = WheeledModel(rig)
         self._model = fit.model(self._physical, 1, Arrays(), stochastic=False)
         self.usual = _NEVER_EXPLAINED if fit.unexplained is None else fit.unexplained
         self.limit = max(_LEAST_LIMIT, _TIMES_THE_USUAL * self.usual)
@@ -38,17 +42,18 @@ class Monitor:
         self.poses: deque[np.ndarray] = deque(maxlen=_BACKLOG)
         """Rows as a log has them, which any thread may add."""
         self._command = np.zeros(len(rig.channels))
-        self._errors: deque[np.ndarray] = deque(maxlen=max(1, round(SPANS[1] / rig.period)))
+        self._errors: deque[np.ndarray] = deque(maxlen=max(1, round(SPANS[MEDIUM] / rig.period)))
         self._block: list[tuple[np.ndarray, np.ndarray]] = []  # each step's error and velocity
         self._blocks: deque[tuple[float, np.ndarray, np.ndarray]] = deque(maxlen=_BLOCKS)
         self._excess = 0.0  # of the mismatch over the limit, as a share of it, summed over the seconds
-        self._clock, self._settled = -math.inf, math.inf
+        self._clock = -math.inf
+        self._settled = math.inf
         self._sample: tuple[float, ...] = ()  # the last pose before the clock, with its time
         self._pose = np.zeros(3)
 
     @property
     def mismatch(self) -> float:
-        """In the worst coordinate, for the median second of the last few.
+        """The error as a share of the motion, in the worst coordinate and the median recent second.
 
         The robot's usual noise is taken off: on a straight, that alone is a large share of its turning.
         """
@@ -82,7 +87,11 @@ class Monitor:
             self._sample = sample
 
     def _is_unbroken_to(self, sample: tuple[float, ...]) -> bool:
-        if not self._sample or not 0 <= (duration := sample[0] - self._sample[0]) <= LONGEST_GAP:
+        """Whether the sample follows the last one with no gap and no jump."""
+        if not self._sample:
+            return False
+        duration = sample[0] - self._sample[0]
+        if not 0 <= duration <= LONGEST_GAP:
             return False
         x, y, turn = relative(sample[1:], self._sample[1:])
         return not self._rig.drive.is_jump(math.hypot(x, y), turn, duration)
@@ -107,7 +116,8 @@ class Monitor:
         self._history = push(self._history, self._rig.clamp(np.array([self._command], np.float32)))
         (predicted,), _ = self._model.predict(self._history, None)
         measured = geometry.velocity_between(self._pose, pose, period)
-        self._clock, self._pose = self._clock + period, pose
+        self._clock = self._clock + period
+        self._pose = pose
         self._errors.append(measured - predicted)
 
         velocity = np.maximum(abs(predicted), abs(np.mean(self._errors, axis=0) + predicted))

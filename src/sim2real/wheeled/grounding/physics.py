@@ -59,9 +59,19 @@ class _State(NamedTuple):
 
 
 class WheeledPhysics:
+    """The equations for some values. A state begins with an actuator for each command channel.
+
+    `delays` says how late a command arrives, in (1 or batch, channels) seconds. The methods take a command
+    that has arrived.
+    """
+
     def __init__(self, values: Mapping[str, Array], drive: Drive, period: float, exact: bool) -> None:
-        self._values, self._drive, self._period, self._exact = values, drive, period, exact
-        xp, width = namespace(values["delay"]), len(drive.channels)
+        self._values = values
+        self._drive = drive
+        self._period = period
+        self._exact = exact
+        xp = namespace(values["delay"])
+        width = len(drive.channels)
         self._limits = drive.limits.tolist()
         self.delays = values["delay"][:, None] + self._by_channel(None, "turn_delay", 0)
         self.delays = self.delays.clip(min=0)
@@ -85,12 +95,19 @@ class WheeledPhysics:
 
         integrating = "speed_integral" in values or "turn_integral" in values
         ramped = "speed_ramp_up" in values or "turn_ramp_up" in values
-        pausing = int("reverse_pause" in values)
-        widths = [width, width * self._springy, width * integrating, width * ramped, pausing, 3]
+        widths = [
+            width,
+            width if self._springy else 0,
+            width if integrating else 0,
+            width if ramped else 0,
+            1 if "reverse_pause" in values else 0,
+            3,
+        ]
         self._columns = [slice(sum(widths[:n]), sum(widths[: n + 1])) for n in range(len(widths))]
         self.state_size = sum(widths)
 
     def step(self, state: Array, command: Array) -> tuple[Array, Array]:
+        """The state one period later, and the mean velocity meanwhile."""
         old = _State(*(state[:, columns] for columns in self._columns))
         command, reversing = self._paused(command, old.reversing)
         command, ramps = self._ramped(self._shaped(command), old.ramps)
@@ -104,6 +121,7 @@ class WheeledPhysics:
         return namespace(state).concatenate(new, axis=1), after - late * (after - old.velocity)
 
     def state_for(self, velocity: Array, command: Array) -> Array:
+        """The state at the end of a period in which `command` gave the mean `velocity`."""
         xp = namespace(velocity)
         set_point = self._set_point(self._shaped(command))
         forward, sideways, yaw_rate = velocity.T
@@ -122,7 +140,8 @@ class WheeledPhysics:
 
     def _by_channel(self, speed: str | None, turn: str, absent: float = 0.0) -> Array:
         """(1 or batch, channels), from a parameter for the speeds and one for the turn."""
-        xp, delay = namespace(self._values["delay"]), self._values["delay"]
+        xp = namespace(self._values["delay"])
+        delay = self._values["delay"]
         speeds, turns = (self._values.get(name or "", xp.full_like(delay, absent)) for name in (speed, turn))
         return xp.stack(self._drive.per_channel(speeds, turns), axis=1)
 
@@ -130,14 +149,16 @@ class WheeledPhysics:
         """Step 2: no reversing yet. Also gives how long it has now been asked for."""
         if not reversing.shape[1]:
             return command, reversing
-        xp, speed = namespace(command), command[:, :1]
+        xp = namespace(command)
+        speed = command[:, :1]
         reversing = xp.where(speed < 0, reversing + self._period, 0)
         passed = ((reversing - self._values["reverse_pause"][:, None]) / self._period).clip(0, 1)
         return xp.concatenate([xp.where(speed < 0, passed * speed, speed), command[:, 1:]], axis=1), reversing
 
     def _shaped(self, command: Array) -> Array:
         """Step 2: what has no memory."""
-        values, xp = self._values, namespace(command)
+        values = self._values
+        xp = namespace(command)
         if not values.keys() & {"reverse_gain", "speed_curve"}:
             return command
         *speeds, turn = command.T
@@ -183,7 +204,8 @@ class WheeledPhysics:
 
     def _following(self, actuators: Array, rates: Array, set_point: Array) -> tuple[Array, Array, Array]:
         """Step 4: the actuators and their rates one period on, and the share of their limits that it took."""
-        gap, reach = set_point - actuators, self._reach
+        gap = set_point - actuators
+        reach = self._reach
         if self._spring is None:
             change = gap * self._closed
         else:
@@ -213,12 +235,14 @@ class WheeledPhysics:
 
     def _within_grip(self, driven: tuple[Array, Array, Array], before: Array) -> tuple[Array, Array]:
         """Step 6. Gives the velocity at the period's end, and the share of the grip that each part took."""
-        values, (forward, sideways, yaw_rate) = self._values, driven
+        values = self._values
+        (forward, sideways, yaw_rate) = driven
         ahead, aside = geometry.rotate(before[:, 0], before[:, 1], -self._period * before[:, 2])
         push = forward - ahead
         pull = sideways - aside
         twist = yaw_rate - before[:, 2]
-        xp, lever = namespace(before), values["turn_arm"] * twist
+        xp = namespace(before)
+        lever = values["turn_arm"] * twist
         effort = xp.sqrt(push * push + pull * pull + lever * lever) / (values["grip"] * self._period)
         demand = xp.stack([effort, effort, effort / values["turn_grip"]], axis=1)
         square = demand * demand
@@ -242,9 +266,11 @@ def _second_order(
     lag: Array, inertia: Array, period: float
 ) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
     """How one period changes an actuator, and what its rate becomes: each per unit of gap, and of rate."""
-    xp, part = namespace(lag), period / 2**_DOUBLINGS
+    xp = namespace(lag)
+    part = period / 2**_DOUBLINGS
     # The rate is taken implicitly, which holds good as the inertia goes to zero.
-    pushed, kept = part / (inertia**2 + part * lag), inertia**2 / (inertia**2 + part * lag)
+    pushed = part / (inertia**2 + part * lag)
+    kept = inertia**2 / (inertia**2 + part * lag)
     rows = [xp.stack(row, axis=-1) for row in ((1 - part * pushed, -part * kept), (pushed, kept))]
     step = xp.stack(rows, axis=-2)  # takes (gap, rate) one part on
     for _ in range(_DOUBLINGS):

@@ -21,14 +21,20 @@ from sim2real.wheeled.rig import Placement
 
 log = logging.getLogger(__name__)
 
-DURATION, STRIDE, SAMPLING = 2.0, 0.5, 0.1
-"""Seconds: a window's length, from one window to the next, and between the log's samples."""
+DURATION = 2.0
+"""The length of a window (s)."""
+
+STRIDE = 0.5
+"""From one window to the next (s)."""
+
+SAMPLING = 0.1
+"""Between the log's samples (s)."""
 
 _AT_ONCE = 32
 
 
 def long_enough(recordings: list[Recording], period: float, stride: float = STRIDE) -> list[Recording]:
-    """Those that hold a window. At least one must."""
+    """The recordings that hold a window. Raises `InputError` if none does."""
     kept = []
     for recording in recordings:
         complaint = (
@@ -45,6 +51,7 @@ def long_enough(recordings: list[Recording], period: float, stride: float = STRI
 
 
 def cut(recordings: list[Recording], period: float, history_length: int) -> Windows:
+    """All the windows of some recordings."""
     runs = long_enough(recordings, period)
     return join(
         [windows_of(run, run.window_starts(STRIDE, DURATION, period), history_length, period) for run in runs]
@@ -57,7 +64,7 @@ def history_for(fit: ForwardFit | None, period: float) -> int:
 
 
 def windows_of(recording: Recording, starts: np.ndarray, history_length: int, period: float) -> Windows:
-    """Each is seen from its own starting pose."""
+    """The windows that begin at the times `starts`, each seen from its own starting pose."""
     steps = round(DURATION / period)
     commands = recording.commands.held_mean(
         starts[:, None] + period * np.arange(-history_length, steps), period
@@ -72,7 +79,7 @@ def windows_of(recording: Recording, starts: np.ndarray, history_length: int, pe
 
 
 def velocity_before(recording: Recording, times: np.ndarray, period: float) -> np.ndarray:
-    """Over one period; or over longer, where in so short a time it would be mostly noise."""
+    """The body's velocity over the period before each time, or longer where that would be mostly noise."""
     poses = recording.states["poses"]
     earlier = np.maximum(times - max(period, SAMPLING), poses.times[0])
     return geometry.velocity_between(poses.at(earlier), poses.at(times), (times - earlier)[:, None])
@@ -80,7 +87,8 @@ def velocity_before(recording: Recording, times: np.ndarray, period: float) -> n
 
 def play(make_simulator: Callable[[int], Robot], windows: Windows) -> np.ndarray:
     """The (window, step, 3) poses that a simulator reaches under each window's commands."""
-    count, paths = len(windows.positions), []
+    count = len(windows.positions)
+    paths = []
     with closing(make_simulator(min(count, _AT_ONCE))) as robot:
         for first in range(0, count, robot.count):
             rows = (first + np.arange(robot.count)) % count
@@ -96,11 +104,13 @@ def play(make_simulator: Callable[[int], Robot], windows: Windows) -> np.ndarray
 
 def predict(fit: ForwardFit, physical: WheeledModel, windows: Windows) -> np.ndarray:
     """As `play`, by the forward model alone."""
-    arrays, count = Arrays(), len(windows.positions)
+    arrays = Arrays()
+    count = len(windows.positions)
     velocity, history, commands, _ = map(arrays.asarray, windows)
     model = fit.model(physical, count, arrays, stochastic=False)
     model.lead_in(arrays.flags(count, True), velocity, history)
-    history, velocities = history[:, : fit.history_length], []
+    history = history[:, : fit.history_length]
+    velocities = []
     for command in commands.swapaxes(0, 1):
         history = push(history, command)
         velocity, _ = model.predict(history, velocity)

@@ -27,7 +27,8 @@ class CorrectedRobot(RobotWrapper):
 
     def __init__(self, robot: Robot, fit: EnsembleFit) -> None:
         super().__init__(robot)
-        model, width = WheeledModel(self.rig), len(self.rig.channels)
+        model = WheeledModel(self.rig)
+        width = len(self.rig.channels)
         self._physics = model.physics(as_arrays(fit.parameters), fit.exact)
         self._delay = Delay(self._physics.delays, self.rig.period, fit.history_length)
         self._horizon = math.ceil((fit.parameters["delay"] + _SETTLING) / self.rig.period)
@@ -36,11 +37,13 @@ class CorrectedRobot(RobotWrapper):
         self.history = np.zeros((self.count, fit.history_length, width))
 
     def reset(self, mask: Array, placement: Placement) -> RobotState:
-        self.model_state, self.history = select(mask, 0, self.model_state), select(mask, 0, self.history)
+        self.model_state = select(mask, 0, self.model_state)
+        self.history = select(mask, 0, self.history)
         return self.robot.reset(mask, placement)
 
     def step(self, command: Array) -> RobotState:
-        drive, best = self.rig.drive, np.zeros(command.shape)
+        drive = self.rig.drive
+        best = np.zeros(command.shape)
         for zoom in _ZOOMS:
             candidates = drive.clamp(best[:, None] + zoom * self._grid * drive.limits)
             miss = (self._outcome(candidates) - command[:, None]) / drive.limits

@@ -21,7 +21,8 @@ class RandomisedFit(ForwardFit):
     @classmethod
     def of(cls, physical: WheeledModel, history_length: int) -> Self:
         longest_delay = (history_length - 1) * physical.period
-        wide, table = physical.wide_ranges(longest_delay), physical.parameters()
+        wide = physical.wide_ranges(longest_delay)
+        table = physical.parameters()
         ranges = {name: wide.get(name, (row.nominal, row.nominal)) for name, row in table.items()}
         return cls(history_length=history_length, ranges=ranges, exact=True)
 
@@ -35,11 +36,13 @@ class RandomisedModel(ForwardModel):
     def __init__(
         self, fit: RandomisedFit, physical: WheeledModel, count: int, arrays: Arrays, stochastic: bool
     ) -> None:
-        self.history_length, self._physical, self._arrays = fit.history_length, physical, arrays
+        self.history_length = fit.history_length
+        self._physical = physical
+        self._arrays = arrays
         self._names = list(fit.ranges)
         low, high = np.array(list(fit.ranges.values())).T
         self._centre = arrays.asarray((high + low) / 2)
-        self._spread = arrays.asarray((high - low) / 2 * stochastic)
+        self._spread = arrays.asarray((high - low) / 2 if stochastic else np.zeros_like(low))
         self.draws = arrays.zeros(count, len(self._names))
         self._build()
         self.state = arrays.zeros(count, self._physics.state_size)
@@ -100,7 +103,8 @@ class OneStepFit(ForwardFit):
         y = (after - before) / _step_scale(physical)
 
         def loss(output: Array, target: Array) -> Array:
-            error, log_std = output[:, :size] - target, output[:, size:]
+            error = output[:, :size] - target
+            log_std = output[:, size:]
             return error**2 * (-2 * log_std).exp() / 2 + log_std if sampled else error**2
 
         network = regress(np.concatenate(x), np.concatenate(y), loss, 2 * size, 1500, generator)
@@ -116,14 +120,17 @@ class OneStepModel(ForwardModel):
     catch_up = 0.0
 
     def __init__(self, fit: OneStepFit, physical: WheeledModel, arrays: Arrays, stochastic: bool) -> None:
-        self.blend, self._arrays, self._sampled = fit.blend, arrays, fit.sampled and stochastic
+        self.blend = fit.blend
+        self._arrays = arrays
+        self._sampled = fit.sampled and stochastic
         self.history_length = fit.history_length
         self._network = fit.network.map(arrays.asarray)
         self._input_scale = arrays.asarray(_input_scale(physical, fit.history_length))
         self._step_scale = arrays.asarray(_step_scale(physical))
 
     def predict(self, history: Array, simulated: Array) -> Prediction:
-        xp, size = self._arrays.xp, len(self._step_scale)
+        xp = self._arrays.xp
+        size = len(self._step_scale)
         inputs = xp.concatenate([simulated, history.reshape(len(history), -1)], axis=1)
         output = self._network(inputs / self._input_scale)[0]
         change = output[:, :size]

@@ -11,11 +11,12 @@ from sim2real.wheeled.logs.scans import ScanLog
 from sim2real.wheeled.scans import Beams
 
 _MAD = 1.4826  # a normal distribution's standard deviation, over its median absolute deviation
-_FEWEST, _MOST_COMPARED = 20, 150  # scans
+_FEWEST = 20  # samples
+_MOST_COMPARED = 150  # scans
 _LAGS = np.arange(0, 0.51, 0.02)
 _APART = 0.3  # seconds between two scans that are compared
 _OLDEST_POSE = 1.0  # seconds; stamps that say more are from another clock
-_ASTRAY = 0.1  # metres; a return that is further from its prediction is of something else
+_OUTLIER = 0.1  # metres; a return that is further from its prediction is of something else
 
 
 def measure(run: Recording, logged: ScanLog) -> dict[str, float]:
@@ -35,7 +36,7 @@ def measure(run: Recording, logged: ScanLog) -> dict[str, float]:
 
 
 def _of_poses(poses: Stream) -> dict[str, float]:
-    """Fourth differences take out smooth motion, and leave √70 times the noise."""
+    """The poses' rate and noise. Fourth differences take out smooth motion, and leave √70 times that."""
     (changed,) = np.nonzero(np.diff(poses.values, axis=0).any(axis=1))  # a fast poll repeats a slow sensor
     if len(changed) < _FEWEST:
         return {}
@@ -45,7 +46,7 @@ def _of_poses(poses: Stream) -> dict[str, float]:
 
 
 def _rate(times: np.ndarray) -> float:
-    """Over several samples at a time, since they may arrive in bunches."""
+    """Samples a second, taken over several at a time, since they may arrive in bunches."""
     return float(5 / np.median(times[5:] - times[:-5]))
 
 
@@ -64,7 +65,7 @@ def _of_scans(scans: list[_Taken], poses: Stream) -> dict[str, float]:
 
 
 def _noise(scans: list[Beams]) -> float:
-    """Second differences from beam to beam take out a smooth surface, and leave √6 times the noise."""
+    """The ranges' noise. Second differences across beams take out a surface, and leave √6 times that."""
     bends = np.concatenate([np.diff(np.where(scan.returned, scan.ranges, np.nan), 2) for scan in scans])
     bends = abs(bends[np.isfinite(bends)])
     return float(_MAD * np.median(bends) / math.sqrt(6)) if len(bends) else 0.0
@@ -78,33 +79,35 @@ def _carried(scan: _Taken, to: _Taken, poses: Stream, lags: np.ndarray) -> np.nd
 
 
 def _lag(pairs: list[tuple[_Taken, _Taken]], poses: Stream) -> float:
-    """The one under which the poses best carry each scan onto the next. Only changes of speed show it."""
+    """The lag (s) under which the poses best carry each scan onto the next. Changes of speed show it."""
     misfit = np.zeros(len(_LAGS))
     for earlier, later in pairs:
         expected = _carried(earlier, later, poses, _LAGS)
         measured = np.append(later.beams.ranges, np.inf)[later.beams.towards(expected)]
-        misfit += np.fmin(abs(measured - abs(expected)), _ASTRAY).sum(axis=1)
+        misfit += np.fmin(abs(measured - abs(expected)), _OUTLIER).sum(axis=1)
     clearly_best = misfit.min() < 0.98 * misfit[0]
     return float(_LAGS[misfit.argmin()]) if clearly_best else 0.0
 
 
 def _dropouts(triples: list[list[_Taken]], poses: Stream, lag: float) -> dict[str, float]:
-    """A beam should have returned, if the scans before and after both have something in its way."""
+    """The share and the width of beams that miss what the scans before and after both have in their way."""
     due = missed = pairs_missed = pairs_begun = 0
     for before, scan, after in triples:
         beams = scan.beams
         expected = np.ones(len(beams.ranges), bool)
         for other in (before, after):
             offsets = _carried(other, scan, poses, np.array([lag]))[0]
-            offsets = offsets[abs(offsets) > beams.least_range + _ASTRAY]
+            offsets = offsets[abs(offsets) > beams.least_range + _OUTLIER]
             expected &= np.isin(np.arange(len(expected)), beams.towards(offsets))
         lost = expected & ~beams.returned
-        due, missed = due + expected.sum(), missed + lost.sum()
+        due = due + expected.sum()
+        missed = missed + lost.sum()
         pairs_begun += (lost[:-1] & expected[1:]).sum()
         pairs_missed += (lost[:-1] & lost[1:]).sum()
     if not (missed and pairs_begun):
         return {}
     # Where gaps are n beams wide, a miss's neighbour is in the same gap but for 1 time in n.
-    share, goes_on = missed / due, pairs_missed / (pairs_begun + 1)
+    share = missed / due
+    goes_on = pairs_missed / (pairs_begun + 1)
     width = max(1.0, (1 - share) / (1 - goes_on))
     return {"scan_dropout": float(share), "scan_gap": float(width * abs(beams.step))}

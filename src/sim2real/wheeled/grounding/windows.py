@@ -6,7 +6,7 @@ import numpy as np
 
 
 class Windows(NamedTuple):
-    """One a row, each seen from where it starts."""
+    """Pieces of a recording, one a row, each seen from the pose in which it starts."""
 
     velocity: np.ndarray
     """(n, coordinates) over the period before the start."""
