@@ -100,7 +100,7 @@ def test_entries_that_share_no_column_are_varied_in_one_rollout():
             batches.append(len(sets))
             return np.array([10 * inputs * ((each["x"] - truth) @ coupling) for each in sets])
 
-        problem = Problem({"x": Prior(np.zeros(4), 1.0)}, residuals, SoftL1(), 1e-3, sparsity)
+        problem = Problem({"x": Prior(np.zeros(4), 1.0)}, residuals, SoftL1(), 1e-3, sparsity=sparsity)
         return solve(problem, {"x": np.zeros(4)}, iterations=20).values["x"], batches[1]
 
     dense, dense_rollouts = solved({})

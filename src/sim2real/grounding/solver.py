@@ -20,8 +20,8 @@ from sim2real.grounding.priors import ParameterSpace, Prior, Values
 _BLOCKS = 12  # of consecutive rows
 _TRIALS = ((1e-4, 2.0), (1e-4, 1.0), (0.01, 1.0), (0.2, 1.0), (3.0, 1.0))
 """Each a damping and a length. Reweighting makes the plain step too short, so twice that is tried too."""
-_TOLERANCE = 0.002  # an iteration stalls if it gains less than shrinking every residual by this share would
-_MOST_STALLS = 2
+_TOLERANCE = 0.002
+"""An iteration stalls if it gains less than shrinking every residual by this share would."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,8 @@ class Problem:
     loss: Loss
     difference_step: float
     """Of the finite differences, in standard deviations of the priors."""
+    patience: int = 1
+    """It stops after so many iterations that gain next to nothing. A cost with kinks needs 2."""
     sparsity: Mapping[str, np.ndarray] = field(default_factory=dict)
     """For a parameter that is an array: (entry, column), whether each entry affects each column.
 
@@ -71,7 +73,7 @@ def solve(problem: Problem, start: Values, iterations: int) -> Solution:
             residuals = outcomes[best]
         if gain <= _TOLERANCE * problem.loss.unit(residuals):
             stalls += 1
-        if stalls == _MOST_STALLS:
+        if stalls == problem.patience:
             break
     return Solution(objective.values(point), residuals, objective.space, equations.moved_to(point))
 

@@ -25,6 +25,7 @@ def replay_problem(replayer: Replayer, windows: Windows, priors: Mapping[str, Pr
         residuals=partial(replayer.errors, windows=windows),
         loss=LOSS,
         difference_step=_DIFFERENCE_STEP,
+        patience=2,
         sparsity={name: _joints_affected(name, replayer.rig) for name in priors},
     )
 

@@ -141,6 +141,7 @@ def fit(replayer: StandingReplayer, actuators: Values) -> dict[str, tuple[float,
         residuals=lambda sets: errors(sets) / usual_errors,
         loss=SoftL1(independence=1 / COMPARED),  # a window counts as one sample of each column
         difference_step=_DIFFERENCE_STEP,
+        patience=2,
     )
     solution = solve(problem, start, iterations=6)
     deviations = standard_deviations(solution)

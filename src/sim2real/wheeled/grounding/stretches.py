@@ -4,14 +4,15 @@ A model in training never sees the robot, so it is not shown it here either, but
 stretch's start. The first seconds after that are not scored, and let its hidden state settle.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from sim2real.core.arrays import Array
-from sim2real.core.fusion import Fused
+from sim2real.core.arrays import Array, take
+from sim2real.core.fusion import LEAST_ROWS, Fused
 from sim2real.wheeled.grounding.physical import WheeledModel
 from sim2real.wheeled.parameters import LONGEST_DELAY
 
@@ -59,7 +60,10 @@ class Rollouts(NamedTuple):
 def roll_out(model: WheeledModel, stretches: Stretches, sets: Sequence[Mapping[str, float]]) -> Rollouts:
     """Drive the model through the stretches under several sets of values, at little more cost than one."""
     count, steps, _ = stretches.velocity.shape
-    sets = [model.nominal | dict(each) for each in sets]
+    wanted = len(sets)
+    # A batch that is too small to be compiled takes ten times as long, so it is filled up with copies.
+    copies = max(0, math.ceil(LEAST_ROWS / count) - wanted)
+    sets = [model.nominal | dict(each) for each in [*sets] + [sets[-1]] * copies]
     values = {name: np.repeat([each[name] for each in sets], count).astype(np.float32) for name in sets[0]}
     physics = model.physics(values)
     commands = np.concatenate(
@@ -74,10 +78,11 @@ def roll_out(model: WheeledModel, stretches: Stretches, sets: Sequence[Mapping[s
         state, velocity = step(rows, state, command)
         velocities.append(velocity)
     shape = len(sets), count, steps, -1
-    return Rollouts(commands[:, 1:].reshape(shape), np.stack(velocities, axis=1).reshape(shape))
+    rollouts = Rollouts(commands[:, 1:].reshape(shape), np.stack(velocities, axis=1).reshape(shape))
+    return take(rollouts, np.s_[:wanted])
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def _stepper(model: WheeledModel, names: tuple[str, ...]) -> Fused:
     """A compiled step. Values are an argument, a column for each name, so one trace serves a whole fit."""
 
