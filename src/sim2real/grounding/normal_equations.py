@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from typing_extensions import Self
@@ -36,7 +37,7 @@ class NormalEquations:
             gradients.append(jacobian.T @ residuals)
         return cls(point, np.array(hessians), np.array(gradients))
 
-    @property
+    @cached_property
     def hessian(self) -> np.ndarray:
         return self.hessians.sum(axis=0) + np.eye(len(self.point))
 
@@ -56,17 +57,18 @@ class NormalEquations:
         """The same quadratic model, about another point."""
         return replace(self, point=point, gradients=self.gradients + self.hessians @ (point - self.point))
 
-    def minimum(self, damping: float = 0.0, length: float = 1.0) -> np.ndarray:
-        """The point after a Levenberg-Marquardt step, or after `length` times that step."""
+    def minimum(self, damping: float | np.ndarray = 0.0, length: float = 1.0) -> np.ndarray:
+        """The point after `length` times a Gauss-Newton step, with `damping` on the Hessian's diagonal."""
         return self.stepped(self.gradient, damping, length)
 
-    def stepped(self, gradient: np.ndarray, damping: float = 0.0, length: float = 1.0) -> np.ndarray:
-        """The point after a step against `gradient`. What that presses on a bound stays there."""
+    def stepped(
+        self, gradient: np.ndarray, damping: float | np.ndarray = 0.0, length: float = 1.0
+    ) -> np.ndarray:
+        """As `minimum`, against another `gradient`. A coordinate that is pressed on a bound stays there."""
         is_held_low = (self.point <= self.low + _ON_A_BOUND) & (gradient > 0)
         is_held_high = (self.point >= self.high - _ON_A_BOUND) & (gradient < 0)
         moves = ~(is_held_low | is_held_high)
-        hessian = self.hessian[np.ix_(moves, moves)]
-        damped = hessian + damping * np.diag(np.diag(hessian))
+        damped = (self.hessian + damping * np.eye(len(self.point)))[np.ix_(moves, moves)]
         point = self.point.copy()
         point[moves] -= length * np.linalg.solve(damped, gradient[moves])
         return point.clip(self.low, self.high)

@@ -20,8 +20,6 @@ from sim2real.grounding.priors import ParameterSpace, Prior, Values
 _BLOCKS = 12  # of consecutive rows
 _TRIALS = ((1e-4, 2.0), (1e-4, 1.0), (0.01, 1.0), (0.2, 1.0), (3.0, 1.0))
 """Each a damping and a length. Reweighting makes the plain step too short, so twice that is tried too."""
-_TOLERANCE = 0.002
-"""An iteration stalls if it gains less than shrinking every residual by this share would."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,12 @@ class Problem:
     difference_step: float
     """Of the finite differences, in standard deviations of the priors."""
     patience: int = 1
-    """It stops after so many iterations that gain next to nothing. A cost with kinks needs 2."""
+    """How many iterations may stall before it stops. A cost with kinks needs 2, one for each side."""
+    least_curvature: float = 1.0
+    """A coordinate is damped in proportion to its curvature, or to this if that is more. The prior's is 1.
+
+    Under very wide priors, one that the log hardly shows would otherwise leap to where it ruins every step.
+    """
     sparsity: Mapping[str, np.ndarray] = field(default_factory=dict)
     """For a parameter that is an array: (entry, column), whether each entry affects each column.
 
@@ -54,8 +57,11 @@ class Solution(NamedTuple):
     """About the solution, with the Jacobian of the last iteration."""
 
 
-def solve(problem: Problem, start: Values, iterations: int) -> Solution:
-    """The values of least cost that are found from `start`, in at most so many iterations (at least 1)."""
+def solve(problem: Problem, start: Values, iterations: int, tolerance: float = 0.002) -> Solution:
+    """The values of least cost that are found from `start`, in at most so many iterations (at least 1).
+
+    An iteration stalls if it gains less than shrinking every residual by the share `tolerance` would.
+    """
     objective = _Objective(problem, start)
     point = objective.space.point(start)
     (residuals,) = objective.residuals([point])
@@ -63,7 +69,8 @@ def solve(problem: Problem, start: Values, iterations: int) -> Solution:
     for iteration in range(iterations):
         # Differences to alternate sides keep a kink on one side from stopping the descent.
         equations = objective.linearised(point, residuals, problem.difference_step * (-1) ** iteration)
-        trials = [equations.minimum(damping, length) for damping, length in _TRIALS]
+        curvature = np.diag(equations.hessian).clip(min=problem.least_curvature)
+        trials = [equations.minimum(damping * curvature, length) for damping, length in _TRIALS]
         outcomes = objective.residuals(trials)
         costs = [objective.cost(trial, outcome) for trial, outcome in zip(trials, outcomes, strict=True)]
         best = int(np.argmin(costs))
@@ -71,7 +78,7 @@ def solve(problem: Problem, start: Values, iterations: int) -> Solution:
         if gain > 0:
             point = trials[best]
             residuals = outcomes[best]
-        if gain <= _TOLERANCE * problem.loss.unit(residuals):
+        if gain <= tolerance * problem.loss.unit(residuals):
             stalls += 1
         if stalls == problem.patience:
             break

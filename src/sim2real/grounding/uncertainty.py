@@ -6,7 +6,8 @@ from sim2real.grounding.normal_equations import NormalEquations
 from sim2real.grounding.priors import Values
 from sim2real.grounding.solver import Solution
 
-_DAMPING = 0.01  # a rollout is far from linear along the directions that the log hardly constrains
+_DAMPING = 0.01
+"""Of each coordinate's curvature. A rollout is far from linear where the log hardly constrains the fit."""
 
 
 def standard_deviations(solution: Solution) -> Values:
@@ -35,5 +36,6 @@ def bootstrap(
     points = []
     for weights in blocks * generator.dirichlet(np.ones(blocks), count):
         change_of_gradient = (weights - 1) @ equations.gradients
-        points.append(equations.weighted(weights).stepped(change_of_gradient, damping))
+        resampled = equations.weighted(weights)
+        points.append(resampled.stepped(change_of_gradient, damping * np.diag(resampled.hessian)))
     return np.reshape(points, (count, len(equations.point)))

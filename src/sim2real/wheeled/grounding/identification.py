@@ -18,6 +18,9 @@ _FIRST_ERROR = 0.05  # of the recorded motion: the usual error, until there is a
 _LEAST_ERROR = 0.003  # of the recorded motion
 _PRIOR_STD = 0.2  # of a parameter's range
 _DIFFERENCE_STEP = 0.003
+_LEAST_CURVATURE = 100.0  # as if each parameter were known to a tenth of its prior's width
+_COARSE = 2e-3  # the solver's tolerance while extensions are compared
+_FINE = 5e-5  # and for the final numbers, which may lie far along a flat valley of the cost
 _WORTH_ADDING = 0.04  # the share of the cost that an extension must take away
 _WORTH_KEEPING = 0.01  # the same, once the others have been added
 _LOSS = SoftL1()
@@ -93,7 +96,8 @@ class Identification:
         """Refine `values` on as much of a long log as is worth the time."""
         stretches = _at_most(_POLISHED, self._stretches)
         scored = stretches.scored if with_held_out else stretches.training
-        return self._fitted(SpanErrors(self._model, stretches, scored, self.usual), values, iterations=7)
+        errors = SpanErrors(self._model, stretches, scored, self.usual)
+        return self._fitted(errors, values, iterations=20, tolerance=_FINE)
 
     def rough_cost(self) -> float:
         """The cost of a quick fit with no extension, which is enough to compare two readings of a log by."""
@@ -152,10 +156,13 @@ class Identification:
                 values = without
         return values
 
-    def _fitted(self, errors: SpanErrors, start: Values, iterations: int) -> Values:
+    def _fitted(
+        self, errors: SpanErrors, start: Values, iterations: int, tolerance: float = _COARSE
+    ) -> Values:
         """Fit just the parameters that `start` names."""
         priors = {name: self._priors[name] for name in start}
-        return solve(Problem(priors, errors.residuals, _LOSS, _DIFFERENCE_STEP), start, iterations).values
+        problem = Problem(priors, errors.residuals, _LOSS, _DIFFERENCE_STEP, least_curvature=_LEAST_CURVATURE)
+        return solve(problem, start, iterations, tolerance).values
 
 
 def _prior(parameter: Parameter) -> Prior:
