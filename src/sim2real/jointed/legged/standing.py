@@ -29,7 +29,7 @@ COMPARED = 8
 _MOST_WINDOWS = 120
 _FEWEST_WINDOWS = 10
 _UPRIGHT = 0.4  # rad
-_DIFFERENCE_STEP = 0.15  # wide enough to see past a foot that lands a step sooner
+_DIFFERENCE_STEP = 0.3  # wide enough to see past a foot that lands a step sooner
 _SHORTEST_WALK = 3  # seconds
 _GYRO_SPAN = 0.2  # seconds over which the gyro is set beside the orientation
 
