@@ -1,8 +1,9 @@
 """From recordings to a validated grounding."""
 
 from functools import partial
+from typing import Protocol
 
-from sim2real.core.robot import Robot
+from sim2real.core.robot import Robot, Simulator
 from sim2real.core.seeds import derive
 from sim2real.core.threads import tuned_numpy
 from sim2real.grounding.grounding import Grounding
@@ -18,10 +19,22 @@ from sim2real.wheeled.grounding.methods import fit_forward
 from sim2real.wheeled.grounding.physical import WheeledModel
 from sim2real.wheeled.grounding.windows import Windows
 from sim2real.wheeled.rig import Rig
-from sim2real.wheeled.simulators.factory import Simulators
 
 _MOST_VALIDATED = 96  # held-out windows
 _SHOWN = 8  # of those
+
+
+class Simulators(Protocol):
+    """Makes the simulators that a fit is validated on."""
+
+    @property
+    def rig(self) -> Rig: ...
+
+    def bare(self, backend: str, count: int) -> Simulator: ...
+
+    def grounded(
+        self, simulator: Simulator, backend: str, grounding: Grounding, stochastic: bool
+    ) -> Robot: ...
 
 
 @tuned_numpy()
