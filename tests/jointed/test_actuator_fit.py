@@ -66,6 +66,24 @@ def test_it_finds_the_other_engines_delay_friction_and_payload(laden):
     assert any("Beyond elbow it carries" in each for each in result["advice"])
 
 
+def test_each_member_is_another_robot_that_replays_the_log_about_as_well(laden):
+    config, folder, _ = laden
+    grounder = embodiment_of(config).grounder
+    fitted, *members = grounder.members(load_grounding(config, folder / "grounding"))
+    assert len({each.identity for each in (fitted, *members)}) == 3
+    errors = [grounder.replay(folder / "log", each)["joint_error"] for each in members]
+    assert max(errors) < 1.5 * grounder.replay(folder / "log", fitted)["joint_error"]
+
+
+@pytest.mark.long
+def test_a_robot_that_is_its_model_needs_no_improvement_to_be_good(tmp_path):
+    config = two_links(tmp_path, {"robot.stiffness": 40, "robot.damping": 2, "grounding.method": "physical"})
+    sim2real.record(config, tmp_path / "log", 15)
+    result = sim2real.ground(config, tmp_path / "log", tmp_path / "grounding")
+    assert result["ungrounded"]["joint_error"] < 1e-4
+    assert result["findings"] == []
+
+
 def test_a_fit_carries_to_other_gains_on_either_engine(laden, tmp_path):
     config, folder, _ = laden
     softer = sim2real.load_config(config, {"robot.stiffness": 25, "robot.damping": 3, "seed": 1})
@@ -91,6 +109,10 @@ def test_a_flipped_sign_and_a_wrong_zero_are_named_with_their_cure(laden, tmp_pa
     assert result["joints"]["shoulder"]["zero"] == pytest.approx(0.6, abs=0.1)
     assert "robot.zeros.shoulder" in result["warnings"][0]
     assert "Set robot.signs.elbow to -1" in result["warnings"][1]
+    found = [(each["kind"], each["joints"]) for each in result["findings"]]
+    assert found == [("zero", ["shoulder"]), ("sign", ["elbow"])]
+    carried_by_a_policy = [*result["warnings"], "The policy has learned nothing of use."]
+    assert embodiment_of(config).grounder.miscalibrations(carried_by_a_policy) == result["warnings"]
 
 
 @pytest.mark.long

@@ -105,8 +105,9 @@ def test_narrow_data_gets_advice_on_what_to_drive():
     ("preset", "suffix", "position", "heading"),
     [
         ("turtlebot3", "", 0.0045, 0.025),
-        ("neato", ".bag", 0.01, 0.018),
+        ("neato", ".bag", 0.008, 0.016),
         ("f1tenth", "", 0.85, 0.32),
+        ("robotino", "", 0.015, 0.027),
     ],
 )
 def test_physical_robots_are_replayed(tmp_path, preset, suffix, position, heading):

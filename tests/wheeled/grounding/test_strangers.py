@@ -26,6 +26,10 @@ def ground(folder, toy, tamper=lambda commands, poses: None, **overrides):
     return sim2real.ground(config, folder, folder / "grounding")
 
 
+def kinds(result):
+    return [each["kind"] for each in result["findings"]]
+
+
 def test_gazebos_skid_steer_is_replayed_from_its_dimensions_alone(tmp_path):
     """Its plugin limits acceleration to 1 m/s², and the log was made by `record`."""
     folder = Path(__file__).with_name("gazebo_skid")
@@ -55,7 +59,9 @@ def test_a_springy_robot_gets_a_second_order_response(tmp_path):
 def test_a_weak_reverse_is_found_and_nothing_else_is_added(tmp_path):
     found = ground(tmp_path, Toy(reverse_gain=0.5))["parameters"]
     assert found["reverse_gain"] == pytest.approx(0.5, abs=0.02)
-    assert not found.keys() & {"speed_inertia", "turn_inertia", "speed_ramp_up", "top_yaw_rate"}
+    model = WheeledModel(embodiment_of(tiny()).rig)
+    optional = model.all_parameters().keys() - model.parameters().keys()
+    assert found.keys() & optional == {"reverse_gain", "reverse_pause"}
 
 
 @pytest.mark.parametrize("timeout", [0.25, np.inf])
@@ -71,6 +77,7 @@ def test_a_fast_control_rate_is_as_accurate_as_a_slow_one(tmp_path):
     slow, fast = (
         ground(tmp_path, Toy(seconds=30), task__rate=rate)["grounded"]["position_error"] for rate in (10, 100)
     )
+    assert slow < 0.015
     assert fast < slow + 0.004  # twice the poses' noise
 
 
@@ -149,7 +156,7 @@ def test_where_errors_come_with_changes_of_command_so_does_the_noise(tmp_path):
 
 def test_lost_commands_are_found_as_jitter_and_the_guard_allows_for_them(tmp_path):
     found = ground(tmp_path, Unreliable(seconds=60))["parameters"]
-    assert 0.1 <= found["jitter"] <= 0.5
+    assert found["jitter"] == pytest.approx(0.25, abs=0.051)  # most outages last five steps of 0.05 s
     allowed = embodiment_of(tiny()).grounder.measured(load_grounding(tiny(), tmp_path / "grounding"))[
         "response_time"
     ]
@@ -171,7 +178,7 @@ def test_a_log_of_steady_motion_is_doubtful(tmp_path):
         commands[:100], poses[:100] = np.nan, np.nan
 
     result = ground(tmp_path, Toy(driven="constant", delay=0.8, seconds=25), under_way)
-    assert any("hardly changes" in warning for warning in result["warnings"])
+    assert "too_steady" in kinds(result)
 
 
 def test_a_fit_on_its_bound_is_doubtful(tmp_path):
@@ -189,7 +196,7 @@ def test_motion_that_nothing_explains_is_doubtful_and_gets_no_forecast(tmp_path,
         poses[:, 1] += STEP * shoves.cumsum()
 
     result = ground(tmp_path, Toy(), shoved)
-    assert any("misses" in warning for warning in result["warnings"])
+    assert "unexplained" in kinds(result)
     grounding = load_grounding(tiny(), tmp_path / "grounding")
     forecast = forecasting.forecast(
         embodiment_of(tiny()), sim2real.load_policy(trained).player, grounding, 100
