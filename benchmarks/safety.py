@@ -21,7 +21,7 @@ from common import Table
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))  # before this folder's own `legs`
 import sim2real
 from sim2real.config import Config
-from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.grounding.findings import MISCALIBRATIONS
 
 from arms import ON_A_DRIVER
 from legs import on_a_driver
@@ -56,8 +56,11 @@ def sound(config: Callable[[], Config]) -> dict[str, Any]:
             return {"stop": str(error)}
         if loaded.kind == "wheeled":
             return {"stop": "", "objections": []}
-        warnings = sim2real.ground(loaded, f"{folder}/log", f"{folder}/grounding")["warnings"]
-    return {"stop": "", "objections": embodiment_of(loaded).grounder.miscalibrations(warnings)}
+        findings = sim2real.ground(loaded, f"{folder}/log", f"{folder}/grounding")["findings"]
+    return {
+        "stop": "",
+        "objections": [each["sentence"] for each in findings if each["kind"] in MISCALIBRATIONS],
+    }
 
 
 def base(preset: str) -> Config:

@@ -111,8 +111,6 @@ def test_a_flipped_sign_and_a_wrong_zero_are_named_with_their_cure(laden, tmp_pa
     assert "Set robot.signs.elbow to -1" in result["warnings"][1]
     found = [(each["kind"], each["joints"]) for each in result["findings"]]
     assert found == [("zero", ["shoulder"]), ("sign", ["elbow"])]
-    carried_by_a_policy = [*result["warnings"], "The policy has learned nothing of use."]
-    assert embodiment_of(config).grounder.miscalibrations(carried_by_a_policy) == result["warnings"]
 
 
 @pytest.mark.long

@@ -9,6 +9,7 @@ Tree = dict[str, Any]
 _IN_A_STORED_CONFIG = {"seed", "device", "env", "real"}
 _IN_A_STORED_TASK = {"name", "options", "rate", "sectors", "obstacle_radius", "separation", "crash_cost"}
 _OF_A_GUIDE = ("trip", "ahead", "crowd", "moved_to", "waited")
+_MISCALIBRATIONS = {"The first contact": "first_contact", "robot.signs": "sign", "robot.zeros": "zero"}
 _OVER_A_LIMIT = re.compile(
     r"over the (?:cost limit|limit on (?P<name>\S+)): its evaluation in training cost (?P<mean>[\d.]+), "
     r"against (?:a limit of )?(?P<limit>[\d.e+-]*\d)"
@@ -33,6 +34,8 @@ def config(tree: Tree) -> Tree:
 def policy(metadata: Tree) -> Tree:
     """Give an older policy's metadata the keys that came later, as far as they follow from its own."""
     metadata = {"embodiment": "gym" if "env" in metadata else "wheeled", "warnings": []} | metadata
+    if "findings" not in metadata:
+        metadata["findings"] = list(map(finding, metadata["warnings"]))
     if "observation" in metadata and "observation_terms" not in metadata:
         metadata |= _terms(metadata)
     if "digest" in metadata and "costs" not in metadata:  # release 2 told of them only in its warnings
@@ -42,6 +45,12 @@ def policy(metadata: Tree) -> Tree:
             for each in said
         ]
     return metadata
+
+
+def finding(sentence: str) -> Tree:
+    """The finding behind a warning that was stored without its kind. Only miscalibrations are told apart."""
+    kinds = (kind for words, kind in _MISCALIBRATIONS.items() if words in sentence)
+    return {"kind": next(kinds, "other"), "sentence": sentence, "joints": []}
 
 
 def _terms(metadata: Tree) -> Tree:

@@ -31,17 +31,3 @@ class Finding(TypedDict):
 
 def finding(kind: Kind, sentence: str, *joints: str) -> Finding:
     return {"kind": kind, "sentence": sentence, "joints": list(joints)}
-
-
-def from_sentence(sentence: str) -> Finding:
-    """The finding behind a warning that was stored without its kind, as those of releases 1 and 2 were.
-
-    Only miscalibrations are told apart.
-    """
-    if sentence.startswith("The first contact"):
-        return finding("first_contact", sentence)
-    if "robot.signs" in sentence:
-        return finding("sign", sentence)
-    if "robot.zeros" in sentence:
-        return finding("zero", sentence)
-    return finding("other", sentence)

@@ -11,7 +11,6 @@ from sim2real.core.arrays import Array
 from sim2real.core.robot import State
 from sim2real.core.seeds import derive
 from sim2real.core.stored import Stored
-from sim2real.grounding.findings import MISCALIBRATIONS, from_sentence
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import Errors, GroundResult
 
@@ -51,13 +50,6 @@ class Grounder(ABC):
     def measured(self, grounding: Grounding) -> dict[str, Any]:
         """The guard's settings that a policy should carry from its grounding to the robot."""
         return {}
-
-    def miscalibrations(self, warnings: list[str]) -> list[str]:
-        """Those of some warnings that say that the config has a sign or a zero wrong.
-
-        This is for sentences that were stored alone. A grounding's `findings` have their kinds.
-        """
-        return [each for each in warnings if from_sentence(each)["kind"] in MISCALIBRATIONS]
 
     def members(self, grounding: Grounding) -> list[Grounding]:
         """The plausible robots of a grounding, each as a grounding of its own.

@@ -4,16 +4,17 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from typing_extensions import Self
 
+from sim2real.core import migrations
 from sim2real.core.errors import InputError
 from sim2real.core.files import Format, write_atomically
 from sim2real.core.section import differences
 from sim2real.core.stored import Stored, stored_as
-from sim2real.grounding.findings import Finding, from_sentence
+from sim2real.grounding.findings import Finding
 from sim2real.grounding.results import Verdict
 from sim2real.grounding.validation import Validation
 
@@ -81,7 +82,10 @@ class Grounding(Stored):
     def findings(self) -> list[Finding]:
         """One for each warning."""
         recorded = {each["sentence"]: each for each in self.recorded_findings}
-        return [recorded.get(sentence) or from_sentence(sentence) for sentence in self.warnings]
+        return [
+            recorded.get(sentence) or cast(Finding, migrations.finding(sentence))
+            for sentence in self.warnings
+        ]
 
     @property
     def verdict(self) -> Verdict:

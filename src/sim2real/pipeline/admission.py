@@ -9,6 +9,7 @@ from scipy.special import gammaincinv, stdtrit
 from sim2real.config import Config, load_config
 from sim2real.core.errors import InputError
 from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.grounding.findings import MISCALIBRATIONS
 from sim2real.grounding.results import Forecast
 from sim2real.pipeline import real_results
 from sim2real.pipeline.forecasting import has_forecast
@@ -114,8 +115,12 @@ def objections(trained: Trained, forecast: Forecast | None = None) -> list[str]:
         reasons.append(
             f"The forecast cost is at least {forecast['cost'][0]:.3g}, against a limit of {limit:g}."
         )
-    doubts = warnings_of(trained.policy, trained.grounding)
-    return list(dict.fromkeys(reasons + embodiment_of(trained.config).grounder.miscalibrations(doubts)))
+    findings = [
+        *(trained.grounding.findings if trained.grounding else []),
+        *trained.policy.metadata["findings"],
+    ]
+    reasons += [finding["sentence"] for finding in findings if finding["kind"] in MISCALIBRATIONS]
+    return list(dict.fromkeys(reasons))
 
 
 def announce(config: Config) -> None:

@@ -66,6 +66,7 @@ class Outputs:
         metadata |= {"digest": digest(weights), "warnings": shortcomings}
         metadata |= {"costs": _costs_of(state["best"], self._config.train) if is_the_best else []}
         metadata |= {"grounding": self._grounding and self._grounding.identity}
+        metadata |= {"findings": self._grounding.findings if self._grounding else []}
         if grounding := self._grounding:
             metadata |= embodiment_of(self._config).grounder.measured(grounding)
             metadata |= {"verdict": grounding.verdict, "warnings": grounding.warnings + shortcomings}
