@@ -241,7 +241,8 @@ def evaluate(
         from sim2real.pipeline.evaluation import evaluate_with
         from sim2real.pipeline.policies import open_trained
 
-        overrides, ask = _overrides(set_), partial(_confirm, yes=yes)
+        overrides = _overrides(set_)
+        ask = partial(_confirm, yes=yes)
         trained = open_trained(folder, overrides, config, grounding)
         result |= evaluate_with(
             trained, on.value, episodes, overrides, show=show, video=video, before_moving=ask, force=force

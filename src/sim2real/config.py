@@ -199,7 +199,8 @@ def load_config(config: ConfigSource, overrides: Mapping[str, Any] | None = None
         is_preset = False
     else:
         path = _locate(str(config), Path())
-        name, tree = str(config), _read(path, including=())
+        name = str(config)
+        tree = _read(path, including=())
         is_preset = path.parent == PRESETS
         folder = Path() if is_preset else path.parent
     changes = [_nested(key, value) for key, value in (overrides or {}).items()]
@@ -270,7 +271,8 @@ def _read(path: Path, including: tuple[Path, ...]) -> dict[str, Any]:
     for key in FILE_KEYS:
         _anchor(tree, key, path.parent)
     _look_for_modules_in(path.parent, tree)
-    if (parent := tree.pop("extends", None)) is None:
+    parent = tree.pop("extends", None)
+    if parent is None:
         return tree
     parent = _locate(str(parent), path.parent)
     base = _read(parent, (*including, path.resolve()))

@@ -45,12 +45,14 @@ def trainer() -> None:
 
 def sim_robot() -> None:
     with _node("sim_robot") as node:
-        embodiment_of(config := node.config()).simulator_node(node.join(config)).spin()
+        config = node.config()
+        embodiment_of(config).simulator_node(node.join(config)).spin()
 
 
 def standin_robot() -> None:
     with _node("standin_robot") as node:
-        standin = embodiment_of(config := node.config()).standin_node(node.join(config))
+        config = node.config()
+        standin = embodiment_of(config).standin_node(node.join(config))
         log.info("The stand-in is running, and takes commands on %s", config.real.topics.command)
         standin.spin()
 
@@ -97,11 +99,13 @@ class _Node:
         self._ros1 = None
         self._parameter: Callable[[str, Any], Any]
         if ros2.was_launched():
-            self.backend, self._parameter = "ros2", Arguments.parse(sys.argv).parameters.get
+            self.backend = "ros2"
+            self._parameter = Arguments.parse(sys.argv).parameters.get
         else:
             self._ros1 = ros1.join(name, anonymous=False)
             self._ros1.interrupt_on_shutdown()
-            self.backend, self._parameter = "ros", self._ros1.parameter
+            self.backend = "ros"
+            self._parameter = self._ros1.parameter
 
     def join(self, config: Config) -> Graph:
         return self._ros1 or ros2.join(config.real.ros2, self._name)
@@ -113,7 +117,8 @@ class _Node:
         return self.text(name).lower() == "true"
 
     def required(self, name: str) -> str:
-        if not (value := self.text(name)):
+        value = self.text(name)
+        if not value:
             raise InputError(f"the parameter ~{name} is not set")
         return value
 

@@ -49,7 +49,8 @@ def ground(result: GroundResult) -> str:
 
 def _by_joint(joints: Mapping[str, Mapping[str, float | None]], units: Mapping[str, str]) -> list[str]:
     """A column for each, in tables that fit a terminal."""
-    lines, width = [], 2 + max(8, *map(len, joints), 0)
+    lines = []
+    width = 2 + max(8, *map(len, joints), 0)
     for first in range(0, len(joints), count := max(1, 80 // width)):
         names = list(joints)[first : first + count]
         lines.append(" " * 24 + "".join(name.rjust(width) for name in names))
@@ -81,7 +82,8 @@ def train(result: TrainResult) -> str:
 
 
 def seeds(result: SeedsResult) -> str:
-    lines, places = [], decimals_of_cost(result["cost_limit"])
+    lines = []
+    places = decimals_of_cost(result["cost_limit"])
     for each in result["seeds"]:
         best = ", the best" * (each["seed"] == result["best_seed"])
         lines.append(
@@ -97,9 +99,11 @@ def evaluate(result: Evaluation) -> str:
     lines += _details(result)
     if result.get("guard_share", 0) >= 0.0005:
         lines.append(f"The guard changed {result['guard_share']:.1%} of the commands.")
-    if forecast := result.get("forecast"):
+    forecast = result.get("forecast")
+    if forecast:
         lines.append(forecast_in_words(forecast))
-        if (outside := forecast.get("commands_outside_data")) is not None:
+        outside = forecast.get("commands_outside_data")
+        if outside is not None:
             lines.append(f"{outside:.1%} of the policy's commands lie outside the recording.")
         lines += forecast.get("advice", [])
     return "\n".join(lines + _warnings(result["warnings"]))
@@ -112,7 +116,8 @@ def check(result: CheckResult) -> str:
 
 def doctor(result: DoctorResult) -> str:
     lines = [f"{name:<18}{found}" for name, found in result["found"].items()]
-    if not (test := result["self_test"]):
+    test = result["self_test"]
+    if not test:
         return "\n".join([*lines, "There is no self-test without torch."])
     passed = (
         "The self-test passed on {device}: {steps_per_second:,.0f} steps/s of planar training, "
@@ -156,7 +161,8 @@ def report(result: Mapping[str, Any]) -> str:
 def run(result: RunResult) -> str:
     final = result["grounded"]
     lines = [ground(result["grounding"]), ""]
-    if forecast := final.get("forecast"):
+    forecast = final.get("forecast")
+    if forecast:
         lines.append(forecast_in_words(forecast))
     lines += _warnings([text for text in result["warnings"] if text not in result["grounding"]["warnings"]])
     place = f"On the {final['played_on']}"
@@ -192,7 +198,8 @@ def _walking(result: Evaluation) -> list[str]:
 def _trips(result: Evaluation) -> list[str]:
     if "trips" not in result:
         return [f"It succeeded in {result['success_rate']:.0%} of them."] if "success_rate" in result else []
-    trips, seconds = result["trips"], result["seconds_to_goal"]
+    trips = result["trips"]
+    seconds = result["seconds_to_goal"]
     failed = [trip for trip in trips if trip["outcome"] != "arrived"]
     time = "" if seconds is None else f", in {seconds:.1f} s on average"
     lines = [f"It arrived in {len(trips) - len(failed)} of {len(trips)} trips{time}."]
@@ -218,7 +225,8 @@ def _scores(result: MeanScores) -> str:
 
     text = f"return {score(result['return'], result['return_interval'])}"
     text += f", cost {score(result['cost'], result['cost_interval'], decimals_of_cost(result['cost_limit']))}"
-    if (limit := result["cost_limit"]) is not None:
+    limit = result["cost_limit"]
+    if limit is not None:
         text += f", {_against(result['cost'], limit)}"
     return text
 

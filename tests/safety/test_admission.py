@@ -11,9 +11,13 @@ from scipy.stats import chi2
 
 import sim2real
 from sim2real.config import stored_config
+from sim2real.core import migrations
+from sim2real.grounding.findings import finding
 from sim2real.pipeline.admission import MeasuredCost, objections
 from sim2real.pipeline.deployment import deploy
+from sim2real.pipeline.folders import load_grounding
 from sim2real.pipeline.policies import open_trained
+from sim2real.pipeline.training import train_with
 
 from ros2_graph import Domain
 from ros_graph import Graph
@@ -144,3 +148,23 @@ def test_an_older_releases_scale_of_1_means_that_nobody_set_it(stored, now):
     tree = sim2real.load_config("demo", {"real.guard.speed_scale": stored}).model_dump(mode="json")
     assert stored_config(tree | {"version": 1}).real.guard.speed_scale == now
     assert stored_config(tree).real.guard.speed_scale == stored
+
+
+@pytest.mark.parametrize("has_kinds", [True, False], ids=["stored with its kind", "stored as a sentence"])
+def test_a_policy_carries_a_wrong_sign_that_its_grounding_found(tmp_path, has_kinds):
+    stored = ROOT / "tests/released/formats-2/trainings/so101"
+    config = sim2real.load_config(stored / "config.yaml", {"train.cost_limit": None})
+    grounding = load_grounding(config, stored).model_copy(update={"warnings": []})
+    wrong_sign = finding("sign", "It is reversed." if has_kinds else "Set robot.signs.elbow_flex to -1.")
+    findings = [finding("unexplained", "The model misses much."), wrong_sign]
+    if has_kinds:
+        grounding = grounding.with_findings(findings)
+    else:
+        grounding = grounding.model_copy(update={"warnings": [each["sentence"] for each in findings]})
+    train_with(config, tmp_path, grounding)
+    (tmp_path / "grounding.pkl").unlink()
+    assert objections(open_trained(tmp_path, None)) == [wrong_sign["sentence"]]
+    metadata = sim2real.load_policy(tmp_path).metadata
+    del metadata["findings"]
+    kinds = [each["kind"] for each in migrations.policy(metadata)["findings"]]
+    assert ("sign" in kinds) is not has_kinds

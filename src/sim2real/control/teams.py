@@ -23,7 +23,8 @@ class Team(VecEnvWrapper):
             self.spaces = env.spaces.model_copy(update={"policies": env.spaces.team})
 
     def step(self, action: Array) -> Transition:
-        idle, step = self.idle, self.env.step(action)
+        idle = self.idle
+        step = self.env.step(action)
         if not self._shares_reward:
             return step
         playing = self.arrays.xp.ones_like(step.reward) if idle is None else self.arrays.asarray(~idle)
@@ -38,8 +39,10 @@ class Joint(VecEnvWrapper):
 
     def __init__(self, env: VecEnv) -> None:
         super().__init__(env)
-        own, team = env.spaces, env.spaces.team
-        self.count, self._team = env.count // team, team
+        own = env.spaces
+        team = env.spaces.team
+        self.count = env.count // team
+        self._team = team
         starts = [agent * own.observation_size + at for agent in range(team) for at in own.picture_starts]
         joint = {
             "observation_size": team * own.observation_size,

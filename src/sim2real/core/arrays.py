@@ -99,7 +99,8 @@ class DeviceArrays(Arrays):
     def __init__(self, device: str, seed: int = 0) -> None:
         import torch
 
-        self.xp, self.device = torch, device
+        self.xp = torch
+        self.device = device
         self._stream = torch.Generator("cuda" if device == "cuda" else "cpu")
         self._constant = lru_cache(super().asarray)
         super().__init__(seed)

@@ -49,7 +49,8 @@ def choose_device(wanted: str) -> str:
     """For the config's `device`."""
     if wanted == "cpu":
         return "cpu"
-    if not (reason := why_no_gpu()):
+    reason = why_no_gpu()
+    if not reason:
         return "cuda"
     if wanted == "cuda":
         raise InputError(f"device: cuda, but {reason}; set device to cpu or auto")

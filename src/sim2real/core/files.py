@@ -103,7 +103,8 @@ class Format:
 
     def load(self, path: Path) -> dict[str, Any]:
         stored = path.read_bytes()
-        data, digest = stored[:-_DIGEST_BYTES], stored[-_DIGEST_BYTES:]
+        data = stored[:-_DIGEST_BYTES]
+        digest = stored[-_DIGEST_BYTES:]
         if hashlib.sha256(data).digest() != digest:
             raise Damaged(f"{path} is damaged: its checksum does not match")
         try:

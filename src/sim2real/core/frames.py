@@ -25,8 +25,10 @@ class FrameTree:
 
     def place(self, frame: str, within: str) -> np.ndarray | None:
         """None unless the tree joins the two, by finite transforms."""
-        ours, theirs = self.ancestry(frame), self.ancestry(within)
-        if not (shared := next((name for name in ours if name in theirs), None)):
+        ours = self.ancestry(frame)
+        theirs = self.ancestry(within)
+        shared = next((name for name in ours if name in theirs), None)
+        if not shared:
             return None
         place = np.linalg.solve(self._below(theirs, shared), self._below(ours, shared))
         return place if np.isfinite(place).all() else None
@@ -49,7 +51,9 @@ class FrameFollower:
     """Where one frame is in another, each time that odometry moves it."""
 
     def __init__(self, tree: FrameTree, fixed: str, moving: str) -> None:
-        self._tree, self._fixed, self._moving = tree, fixed, moving
+        self._tree = tree
+        self._fixed = fixed
+        self._moving = moving
         self._heard: dict[str, float] = {}  # when each child that is not static was last placed
 
     def take(self, transforms: Sequence[Any], now: float) -> Any:
@@ -62,7 +66,8 @@ class FrameFollower:
         links = [name for name in ours + theirs if name in self._heard and (name in ours) != (name in theirs)]
         if not links or links[0] not in news or now - min(map(self._heard.__getitem__, links)) > _STALE:
             return None
-        if (place := self._tree.place(self._moving, within=self._fixed)) is None:
+        place = self._tree.place(self._moving, within=self._fixed)
+        if place is None:
             return None
         header = SimpleNamespace(stamp=news[links[0]].header.stamp, frame_id=self._fixed)
         return SimpleNamespace(header=header, child_frame_id=self._moving, transform=transform_of(place))
@@ -74,7 +79,8 @@ def plain(frame: str) -> str:
 
 
 def matrix_of(transform: Any) -> np.ndarray:
-    shift, turn = transform.translation, transform.rotation
+    shift = transform.translation
+    turn = transform.rotation
     cross = np.array([[0, -turn.z, turn.y], [turn.z, 0, -turn.x], [-turn.y, turn.x, 0]])
     size = turn.x**2 + turn.y**2 + turn.z**2 + turn.w**2
     matrix = np.eye(4)
@@ -90,7 +96,8 @@ def on_floor(place: np.ndarray) -> tuple[float, float, float]:
 
 def transform_of(place: np.ndarray) -> Any:
     """With the attributes of ROS's Transform."""
-    turn, (x, y, z) = place[:3, :3], place[:3, 3].tolist()
+    turn = place[:3, :3]
+    x, y, z = place[:3, 3].tolist()
     twisted = (turn - turn.T)[(2, 0, 1), (1, 2, 0)]
     # Four times the quaternion's outer product with itself. Its largest row is the most exact.
     outer = np.block(

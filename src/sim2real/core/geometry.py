@@ -20,7 +20,8 @@ def wrap(angle: Array) -> Array:
 
 def rotate(x: Array, y: Array, angle: Array) -> tuple[Array, Array]:
     xp = namespace(angle)
-    cos, sin = xp.cos(angle), xp.sin(angle)
+    cos = xp.cos(angle)
+    sin = xp.sin(angle)
     return cos * x - sin * y, sin * x + cos * y
 
 
@@ -110,7 +111,8 @@ def cast_at_walls(pose: Array, angles: Array, segments: Array, max_range: float)
 
 def from_walls(pose: Array, segments: Array) -> tuple[Array, Array]:
     """The (batch, k) x and y of the way to each pose from the nearest point of each segment."""
-    x, y = pose[:, :1] - segments[..., 0], pose[:, 1:2] - segments[..., 1]
+    x = pose[:, :1] - segments[..., 0]
+    y = pose[:, 1:2] - segments[..., 1]
     run = segments[..., 2] - segments[..., 0]
     rise = segments[..., 3] - segments[..., 1]
     share = ((x * run + y * rise) / (run * run + rise * rise)).clip(0, 1)
@@ -121,7 +123,8 @@ def push_out(pose: Array, radius: float, circles: Array, segments: Array) -> Arr
     """The change of pose that takes a disc out of whichever circle or segment it overlaps most."""
     if is_worth_compiling(pose, circles, segments):
         return _compiled("push_out", pose, radius, circles, segments)
-    xp, (wall_x, wall_y) = namespace(pose), from_walls(pose, segments)
+    xp = namespace(pose)
+    wall_x, wall_y = from_walls(pose, segments)
     x = xp.concatenate([pose[:, :1] - circles[..., 0], wall_x], axis=1)
     y = xp.concatenate([pose[:, 1:2] - circles[..., 1], wall_y], axis=1)
     distance = xp.sqrt(x * x + y * y).clip(min=1e-6)

@@ -14,21 +14,25 @@ _compiled = njit(cache=True, nogil=True, error_model="numpy")
 
 @_compiled
 def cast(pose: np.ndarray, angles: np.ndarray, circles: np.ndarray, max_range: float) -> np.ndarray:
-    ahead, left = np.cos(angles), np.sin(angles)
+    ahead = np.cos(angles)
+    left = np.sin(angles)
     ranges = np.full((len(pose), len(angles)), max_range, np.float32)
     for robot in range(len(pose)):
-        cos, sin = math.cos(pose[robot, 2]), math.sin(pose[robot, 2])
+        cos = math.cos(pose[robot, 2])
+        sin = math.sin(pose[robot, 2])
         for circle in range(circles.shape[1]):
             east = circles[robot, circle, 0] - pose[robot, 0]
             north = circles[robot, circle, 1] - pose[robot, 1]
-            radius, square = circles[robot, circle, 2], east * east + north * north
+            radius = circles[robot, circle, 2]
+            square = east * east + north * north
             if square > (max_range + radius) ** 2:
                 continue
             x = cos * east + sin * north
             y = cos * north - sin * east
             tangent = square - radius * radius
             for ray in range(len(angles)):
-                along, so_far = x * ahead[ray] + y * left[ray], ranges[robot, ray]
+                along = x * ahead[ray] + y * left[ray]
+                so_far = ranges[robot, ray]
                 inside = along * along - tangent
                 half_chord = np.sqrt(abs(inside))
                 missed = (inside < 0) | (along < -half_chord) | (so_far < along - half_chord)
@@ -38,10 +42,12 @@ def cast(pose: np.ndarray, angles: np.ndarray, circles: np.ndarray, max_range: f
 
 @_compiled
 def cast_at_walls(pose: np.ndarray, angles: np.ndarray, segments: np.ndarray, max_range: float) -> np.ndarray:
-    ahead, left = np.cos(angles), np.sin(angles)
+    ahead = np.cos(angles)
+    left = np.sin(angles)
     nearness = np.full((len(pose), len(angles)), 1 / max_range, np.float32)
     for robot in range(len(pose)):
-        cos, sin = math.cos(pose[robot, 2]), math.sin(pose[robot, 2])
+        cos = math.cos(pose[robot, 2])
+        sin = math.sin(pose[robot, 2])
         for wall in range(segments.shape[1]):
             ax = segments[robot, wall, 0] - pose[robot, 0]
             ay = segments[robot, wall, 1] - pose[robot, 1]
@@ -78,10 +84,14 @@ def push_out(pose: np.ndarray, radius: float, circles: np.ndarray, segments: np.
                 reach = radius + circles[robot, each, 2]
             else:
                 wall = segments[robot, each - circles.shape[1]]
-                x, y = pose[robot, 0] - wall[0], pose[robot, 1] - wall[1]
-                run, rise = wall[2] - wall[0], wall[3] - wall[1]
+                x = pose[robot, 0] - wall[0]
+                y = pose[robot, 1] - wall[1]
+                run = wall[2] - wall[0]
+                rise = wall[3] - wall[1]
                 share = min(max((x * run + y * rise) / (run * run + rise * rise), float32(0)), float32(1))
-                x, y, reach = x - share * run, y - share * rise, radius
+                x = x - share * run
+                y = y - share * rise
+                reach = radius
             if x * x + y * y < reach * reach:
                 distance = max(math.hypot(x, y), 1e-6)
                 if reach - distance > deepest:

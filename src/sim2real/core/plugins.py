@@ -15,7 +15,8 @@ def load(name: str, key: str, folder: Path | None) -> Any:
     package = name.partition(":")[0].partition(".")[0]
     importlib.invalidate_caches()
     for place in map(str, filter(None, (folder, Path.cwd()))):
-        if (found := PathFinder.find_spec(package, [place])) is None:
+        found = PathFinder.find_spec(package, [place])
+        if found is None:
             continue
         sys.path[:] = [place, *(other for other in sys.path if other != place)]  # for its neighbours too
         if getattr(sys.modules.get(package), "__file__", found.origin) != found.origin:

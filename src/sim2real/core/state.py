@@ -29,7 +29,8 @@ class Stateful:
 
     def restore(self, checkpoint: Checkpoint) -> None:
         for name in self.saved:
-            if (stored := self.stored_as.get(name, name)) in checkpoint:
+            stored = self.stored_as.get(name, name)
+            if stored in checkpoint:
                 setattr(self, name, _revive(checkpoint[stored], like=getattr(self, name)))
 
 

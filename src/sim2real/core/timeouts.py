@@ -58,7 +58,8 @@ class OnThisThread:
     """With none of the cost of changing threads. A signal interrupts a call, if it is on the main thread."""
 
     def __init__(self) -> None:
-        self._deadline, self._ended = math.inf, threading.Event()
+        self._deadline = math.inf
+        self._ended = threading.Event()
         if _on_main_thread():
             signal.signal(signal.SIGURG, _raise_overdue)  # a signal that programs have no other use for
             threading.Thread(target=self._watch, daemon=True).start()

@@ -108,8 +108,11 @@ class VecEnvWrapper(VecEnv):
     stored_as: ClassVar[dict[str, str]] = {"env": "batch"}
 
     def __init__(self, env: VecEnv) -> None:
-        self.env, self.resumable = env, env.resumable
-        self.count, self.arrays, self.spaces = env.count, env.arrays, env.spaces
+        self.env = env
+        self.resumable = env.resumable
+        self.count = env.count
+        self.arrays = env.arrays
+        self.spaces = env.spaces
 
     @property
     def idle(self) -> Array | None:
@@ -159,7 +162,8 @@ class Player(NamedTuple):
 def costs_named(env: VecEnv, names: Sequence[str]) -> list[Array]:
     """Of the last step."""
     given = env.named_costs() if names else {}
-    if unknown := [name for name in names if name not in given]:
+    unknown = [name for name in names if name not in given]
+    if unknown:
         known = ", ".join(given) or "none"
         raise InputError(f"train.cost_limits: there is no cost '{unknown[0]}'; this task names {known}")
     return [env.arrays.asarray(given[name]) for name in names]

@@ -8,14 +8,16 @@ import yaml
 
 from sim2real.core.errors import InputError
 
-DEEPEST, _MOST_VALUES = 32, 20_000
+DEEPEST = 32
+_MOST_VALUES = 20_000
 
 
 class _Loader(yaml.SafeLoader):
     """Reads `3e-4` as a number, and refuses a repeated key where YAML would keep the last."""
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        node, seen = super().compose_mapping_node(anchor), []
+        node = super().compose_mapping_node(anchor)
+        seen = []
         for key, _ in node.value:
             if key.value in seen:
                 raise yaml.MarkedYAMLError(

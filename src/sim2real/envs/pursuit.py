@@ -51,7 +51,8 @@ def _parse(text: str) -> np.ndarray:
 class MapPool(BaseParallelWrapper):  # type: ignore[misc]
     def __init__(self, env: Any, pool: list[np.ndarray]) -> None:
         super().__init__(env)
-        self._pool, self._random = pool, np.random.default_rng()
+        self._pool = pool
+        self._random = np.random.default_rng()
 
     def reset(self, seed: int | None = None, options: Agents | None = None) -> Any:
         if seed is not None:
@@ -68,7 +69,8 @@ class LearningEvaders(BaseParallelWrapper):  # type: ignore[misc]
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
-        self._world, self._moves = env.unwrapped.env, dict[str, Any]()
+        self._world = env.unwrapped.env
+        self._moves = dict[str, Any]()
         self._world.evader_controller = self
         self._evaders = [f"evader_{number}" for number in range(self._world.n_evaders)]
         self.possible_agents = [*env.possible_agents, *self._evaders]

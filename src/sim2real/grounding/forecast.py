@@ -60,5 +60,6 @@ def _allowance(unknown: float) -> np.ndarray:
 
 
 def _remaining_error(validation: Validation) -> float:
-    before, after = validation["ungrounded"], validation["grounded"]
+    before = validation["ungrounded"]
+    after = validation["grounded"]
     return min(1.0, float(np.mean([(after[name] / max(before[name], 1e-9)) ** 2 for name in before])))

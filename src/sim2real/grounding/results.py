@@ -63,7 +63,8 @@ Forecast = TypedDict(
 
 
 def forecast_in_words(forecast: Forecast) -> str:
-    if declined := forecast.get("declined"):
+    declined = forecast.get("declined")
+    if declined:
         return f"No forecast for the real robot. {declined}"
     least, most = forecast["cost"]
     places = decimals_of_cost(most)
@@ -77,7 +78,8 @@ def outside_forecast(result: Mapping[str, Any]) -> list[str]:
     misses = []
     for name in ("return", "cost"):
         least, most = result.get("forecast", {}).get(name, (-math.inf, math.inf))
-        if least <= (score := result[name]) <= most:
+        score = result[name]
+        if least <= score <= most:
             continue
         low, high = result.get(f"{name}_interval") or (score, score)
         # Half of a 95% interval's reach is one standard error.

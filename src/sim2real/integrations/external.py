@@ -27,7 +27,8 @@ class Adapter(ABC):
     may_idle = True
 
     def __init__(self, env: Any, spaces: Spaces, rows: int) -> None:
-        self.env, self.spaces = env, spaces
+        self.env = env
+        self.spaces = spaces
         self.observations = np.zeros((rows, spaces.observation_size), np.float32)
         """What each row acts on next."""
         self.idle = np.zeros(rows, bool)
@@ -53,7 +54,8 @@ class ExternalVecEnv(VecEnv):
     saved = ("arrays", "seeds")
 
     def __init__(self, adapters: Sequence[Adapter]) -> None:
-        self._adapters, self._rows = adapters, len(adapters[0].idle)
+        self._adapters = adapters
+        self._rows = len(adapters[0].idle)
         self.count = len(adapters) * self._rows
         self.arrays = Arrays()
         self.spaces = adapters[0].spaces
@@ -80,12 +82,14 @@ class ExternalVecEnv(VecEnv):
         if mask.any():
             for i, ended in enumerate(mask.reshape(-1, self._rows)):
                 if (ended | self._adapters[i].idle).all():
-                    self.seeds[i], self._journals[i] = int(self.arrays.generator.integers(2**31)), []
+                    self.seeds[i] = int(self.arrays.generator.integers(2**31))
+                    self._journals[i] = []
                     self._adapters[i].begin(self.seeds[i])
         return self._observations()
 
     def step(self, action: Array) -> Transition:
-        observations, scores = [], []
+        observations = []
+        scores = []
         by_adapter = np.array(action, np.float32).reshape(len(self._adapters), self._rows, -1)
         for adapter, journal, actions in zip(self._adapters, self._journals, by_adapter, strict=True):
             journal.append(actions)
@@ -126,7 +130,8 @@ class ExternalVecEnv(VecEnv):
 
     def picture(self) -> np.ndarray:
         """Of the first environment, which must have been made with the render_mode `rgb_array`."""
-        if (picture := self._adapters[0].env.render()) is None:
+        picture = self._adapters[0].env.render()
+        if picture is None:
             raise InputError("this environment gives no picture in the render_mode rgb_array")
         return np.reshape(picture, np.shape(picture)[-3:])  # a vector environment gives one for each copy
 

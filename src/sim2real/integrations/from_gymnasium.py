@@ -55,7 +55,8 @@ class SingleAdapter(Adapter):
     may_idle = False
 
     def __init__(self, env: gym.Env[Any, Any], time_limit: float) -> None:
-        self._time_limit, self._age = time_limit, 0
+        self._time_limit = time_limit
+        self._age = 0
         self._codec = codec_for(env.observation_space, env.action_space)
         super().__init__(env, spaces_for({"": self._codec}), rows=1)
 
@@ -67,7 +68,8 @@ class SingleAdapter(Adapter):
         step: tuple[Any, ...] = self.env.step(self._codec.decode(actions[0]))
         observation, reward, *safety_gymnasium_cost, terminated, truncated, info = step
         self._codec.encode(observation, self.observations[0])
-        self._age, self.named_costs = self._age + 1, costs_in(info)
+        self._age = self._age + 1
+        self.named_costs = costs_in(info)
         cost = self.cost_in({"cost": safety_gymnasium_cost[0]} if safety_gymnasium_cost else info)
         truncated = truncated or self._age >= self._time_limit
         return self.observations, [(reward, cost, info.get("continuous_cost", cost), terminated, truncated)]
@@ -82,7 +84,8 @@ class VectorAdapter(Adapter):
 
     def begin(self, seed: int) -> None:
         self._see(self.env.reset(seed=seed)[0])
-        self._age, self.idle[:] = 0, False
+        self._age = 0
+        self.idle[:] = False
 
     def advance(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         observation, reward, terminated, truncated, info = self.env.step(self._codec.decode(actions))
@@ -90,7 +93,8 @@ class VectorAdapter(Adapter):
         reached = self.observations.copy()
         ended = terminated | truncated
         real = ~self.idle
-        costs, named = self._costs(info), costs_in(info)
+        costs = self._costs(info)
+        named = costs_in(info)
         if self._mode is AutoresetMode.NEXT_STEP:
             self.idle = ended
         elif ended.any() and self._mode is AutoresetMode.DISABLED:

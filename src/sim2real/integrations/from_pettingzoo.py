@@ -48,7 +48,8 @@ class ParallelAdapter(Adapter):
         reached = self._see(observations)
         scores: list[Score] = [(0, 0, 0, False, False)] * len(self._agents)
         for row, agent in zip(rows, chosen, strict=True):
-            info, cut = infos.get(agent, {}), truncated.get(agent, False)
+            info = infos.get(agent, {})
+            cut = truncated.get(agent, False)
             cost = self.cost_in(info)
             gone = terminated.get(agent, False) or (self.idle[row] and not cut)
             scores[row] = rewards.get(agent, 0.0), cost, info.get("continuous_cost", cost), gone, cut

@@ -15,11 +15,14 @@ def codec_for(observations: Space[Any], actions: Space[Any]) -> Codec:
     low: Any
     match actions:
         case spaces.Box() if actions.is_bounded():
-            low, high = actions.low, actions.high
+            low = actions.low
+            high = actions.high
         case spaces.Discrete():
-            low, high = actions.start, actions.start + actions.n - 1
+            low = actions.start
+            high = actions.start + actions.n - 1
         case spaces.MultiDiscrete():
-            low, high = actions.start, actions.start + actions.nvec - 1
+            low = actions.start
+            high = actions.start + actions.nvec - 1
         case _:
             raise InputError(f"env: it acts in {actions}; a bounded Box, Discrete or MultiDiscrete is needed")
     return Codec(
@@ -41,7 +44,8 @@ def spaces_for(codecs: dict[str, Codec]) -> Spaces:
     low = [min(agent.low[i] for agent in agents if i < len(agent.low)) for i in columns]
     high = [max(agent.high[i] for agent in agents if i < len(agent.high)) for i in columns]
     if first.discrete:
-        low, high = [min(low)] * len(low), [max(high)] * len(high)
+        low = [min(low)] * len(low)
+        high = [max(high)] * len(high)
     starts = accumulate((part.size for part in first.parts), initial=0)
     pictures = [
         (part.shape, (at,))

@@ -44,7 +44,8 @@ class RobotVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
     """Many robots. An episode restarts in the step that ends it; `info["final_obs"]` is its end."""
 
     def __init__(self, env: VecEnv) -> None:
-        self.env, self.num_envs = env, env.count
+        self.env = env
+        self.num_envs = env.count
         self.metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}
         self.single_observation_space, self.single_action_space = gym_spaces(env.spaces)
         self.observation_space = batch_space(self.single_observation_space, env.count)
@@ -78,7 +79,8 @@ def gym_spaces(spaces: Spaces) -> tuple[gym.Space[Any], gym.Space[Any]]:
     observations = gym.spaces.Box(-largest, largest, (spaces.observation_size,))
     if not spaces.choices:
         return observations, gym.spaces.Box(low, high)
-    first, columns = int(spaces.low[0]), len(spaces.low)
+    first = int(spaces.low[0])
+    columns = len(spaces.low)
     if columns == 1:
         return observations, gym.spaces.Discrete(spaces.choices, start=first)
     return observations, gym.spaces.MultiDiscrete([spaces.choices] * columns, start=[first] * columns)

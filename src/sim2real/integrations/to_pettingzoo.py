@@ -14,7 +14,9 @@ class TeamEnv(ParallelEnv):  # type: ignore[misc]
     """Each agent's info holds its `cost` and `continuous_cost`."""
 
     def __init__(self, env: VecEnv) -> None:
-        self.env, self.metadata, self.render_mode = env, {"name": "sim2real"}, None
+        self.env = env
+        self.metadata = {"name": "sim2real"}
+        self.render_mode = None
         self.possible_agents = list(env.spaces.codecs)
         self.agents: list[str] = []
         self._spaces = {agent: gym_spaces(env.spaces) for agent in self.possible_agents}
@@ -37,7 +39,8 @@ class TeamEnv(ParallelEnv):  # type: ignore[misc]
         rows = np.zeros((self.env.count, len(self.env.spaces.low)), np.float32)
         for agent in self.agents:
             rows[self.possible_agents.index(agent)] = checked(actions[agent], self.action_space(agent))
-        step, acted = self.env.step(rows), self.agents
+        step = self.env.step(rows)
+        acted = self.agents
         self.agents = self._playing(step.ended)
         infos = [
             {name: float(values[index]) for name, values in costs(step).items()} for index in range(len(rows))

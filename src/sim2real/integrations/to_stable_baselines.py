@@ -13,8 +13,10 @@ class StableBaselinesEnv(VecEnv):
     """Each step's infos hold `cost`. The reward is less `cost_weight` times that."""
 
     def __init__(self, robots: RobotVectorEnv, cost_weight: float) -> None:
-        self._robots, self._cost_weight = robots, cost_weight
-        self._actions, self._totals = np.zeros(0), np.zeros((robots.num_envs, 3))
+        self._robots = robots
+        self._cost_weight = cost_weight
+        self._actions = np.zeros(0)
+        self._totals = np.zeros((robots.num_envs, 3))
         super().__init__(robots.num_envs, robots.single_observation_space, robots.single_action_space)
 
     def reset(self) -> np.ndarray:
@@ -28,7 +30,8 @@ class StableBaselinesEnv(VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, terminated, truncated, info = self._robots.step(self._actions)
-        costs, ended = info["cost"], terminated | truncated
+        costs = info["cost"]
+        ended = terminated | truncated
         self._totals += np.column_stack([rewards, np.ones_like(rewards), costs])
         infos: list[dict[str, Any]] = [{"cost": cost} for cost in costs.tolist()]
         for row in np.flatnonzero(ended):

@@ -98,9 +98,11 @@ class Clearances:
 
     def breach(self, poses: np.ndarray) -> str:
         """The first, in words; or nothing."""
-        if (is_past := (poses < self._low) | (poses > self._high)).any():
+        is_past = (poses < self._low) | (poses > self._high)
+        if is_past.any():
             return f"takes {self._rig.tree.names[is_past.any(axis=0).argmax()]} past its limit"
-        if (is_near := self._rig.collisions.gaps(poses) < self._least).any():
+        is_near = self._rig.collisions.gaps(poses) < self._least
+        if is_near.any():
             return "brings {} too near {}".format(*self._rig.collisions.in_words(np.argwhere(is_near)[0, 1]))
         if self._suspects and (self._suspects.depths(poses[::4]) > self._deepest).any():
             return "would touch something if a sign or a zero were wrong"

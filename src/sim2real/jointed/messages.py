@@ -11,7 +11,8 @@ ARRAY = "std_msgs/Float64MultiArray"
 TRAJECTORY = "trajectory_msgs/JointTrajectory"
 JOINT_STATE = "sensor_msgs/JointState"
 COMMAND_TYPES = ARRAY, TRAJECTORY, JOINT_STATE
-IMU, IMU_COLUMNS = "sensor_msgs/Imu", ("qw", "qx", "qy", "qz", "wx", "wy", "wz")
+IMU = "sensor_msgs/Imu"
+IMU_COLUMNS = ("qw", "qx", "qy", "qz", "wx", "wy", "wz")
 
 _OF_A_STATE = {"position": "position", "velocity": "velocity", "torque": "effort"}
 _OF_A_POINT = {"position": "positions", "velocity": "velocities", "torque": "effort"}
@@ -23,7 +24,8 @@ def positions_in(message: Any) -> dict[str, float]:
 
 def imu_in(message: Any) -> tuple[float, ...]:
     """As `IMU_COLUMNS`."""
-    turn, spin = message.orientation, message.angular_velocity
+    turn = message.orientation
+    spin = message.angular_velocity
     return turn.w, turn.x, turn.y, turn.z, spin.x, spin.y, spin.z
 
 

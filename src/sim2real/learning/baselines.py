@@ -39,7 +39,8 @@ class ZeroBaseline(Stateful):
     """What the others build on. `inputs` hold the policy's memory too, so none needs its own."""
 
     def __init__(self, spaces: Spaces, signals: int, settings: TrainSettings, device: str) -> None:
-        self._signals, self._settings = signals, settings
+        self._signals = signals
+        self._settings = settings
 
     def values(self, inputs: Tensor, age: Tensor) -> Tensor:
         """(sample, signal) values, of episodes that have had `age` steps."""

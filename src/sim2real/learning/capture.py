@@ -33,18 +33,21 @@ class Captured(Generic[Result]):
     """
 
     def __init__(self, name: str, *owners: object) -> None:
-        self._name, self._owners = name, owners
+        self._name = name
+        self._owners = owners
         self._forget()
 
     def _forget(self) -> None:
-        self._calls, self._shapes = 0, list[torch.Size]()
+        self._calls = 0
+        self._shapes = list[torch.Size]()
         self._replay: Callable[[], None] | None = None
         self._inputs: list[Tensor] = []
 
     def __call__(self, work: Callable[[], Result], inputs: Any = ()) -> Result:
         """`inputs` hold the tensors that the work reads beside its owners'. A result lasts for one call."""
         tensors = list(_tensors(inputs).values())
-        if (shapes := [each.shape for each in tensors]) != self._shapes:
+        shapes = [each.shape for each in tensors]
+        if shapes != self._shapes:
             self._forget()
             self._shapes = shapes
         self._calls += 1
@@ -69,7 +72,8 @@ class Captured(Generic[Result]):
         with never_waiting():
             result = work()
             expected = _copies(_tensors([result, self._owners]))
-        if changed := start.changed_on_host():
+        changed = start.changed_on_host()
+        if changed:
             raise NotCapturable(f"{_named(changed[0])} changes, and is no tensor")
         start.rewind()
 
@@ -113,7 +117,8 @@ class _Snapshot:
     """All that can be reached from some objects, as it is now."""
 
     def __init__(self, owners: Sequence[object]) -> None:
-        self._owners, self._found = owners, dict(_walk(owners))
+        self._owners = owners
+        self._found = dict(_walk(owners))
         found = self._found.values()
         self.tensors = _tensors(owners)
         self.generators = list(

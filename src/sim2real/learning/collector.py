@@ -29,7 +29,8 @@ class Collector(Stateful):
     ) -> None:
         self.open_env = open_env
         self.env = open_env()
-        self._device, self._names = device, named_costs
+        self._device = device
+        self._names = named_costs
         self.length = max(least_length, math.ceil(least_steps / self.env.count))
         """The steps that each row takes in a rollout."""
         self._buffers: Rollout | None = None
@@ -57,11 +58,13 @@ class Collector(Stateful):
 
     def collect(self, actor: Actor) -> Rollout:
         """Where the environment is on the GPU, nothing here waits for it."""
-        env, stack = self.env, self.env.arrays.xp.stack
+        env = self.env
+        stack = self.env.arrays.xp.stack
         self.observation = env.unpause(self.observation)
         terms: dict[str, Array] = {}
         for step in range(self.length):
-            idle, truth = env.idle, env.truth()
+            idle = env.idle
+            truth = env.truth()
             policy_step = actor(self.observation, self.memory)
             result = env.step(policy_step.for_environment)
             terms = {name: terms.get(name, 0) + value for name, value in env.terms().items()}
@@ -89,7 +92,8 @@ class Collector(Stateful):
         return self._buffers
 
     def _buffer_for(self, part: Array) -> Array:
-        xp, device = self.env.arrays.xp, self.env.arrays.device
+        xp = self.env.arrays.xp
+        device = self.env.arrays.device
         kind = xp.bool if part.dtype == xp.bool else xp.float32
         return xp.zeros((self.length, *part.shape), dtype=kind, device=device)
 

@@ -49,7 +49,10 @@ class Learner(Stateful):
     def __init__(
         self, phases: list[Phase], settings: TrainSettings, seed: int, device: str, resume: Checkpoint | None
     ) -> None:
-        self._phases, self._settings, self._seed, self._device = phases, settings, seed, device
+        self._phases = phases
+        self._settings = settings
+        self._seed = seed
+        self._device = device
         self.steps: int = resume["steps"] if resume else 0
         self.random = DeviceArrays(device, derive(seed, "learner"))
         self.lengths = np.zeros(0)  # of the last episodes
@@ -106,7 +109,8 @@ class Learner(Stateful):
         if self._evaluation_is_due(since=first_step):
             scored = self._evaluate(self.algorithm)
             self._keep_if_best(to_plain(self.algorithm.policy), self.steps, scored)
-            evaluation_return, evaluation_cost = scored.mean_return, scored.mean_cost
+            evaluation_return = scored.mean_return
+            evaluation_cost = scored.mean_cost
 
         result: EpochResult = {
             "steps": self.steps,
@@ -187,7 +191,8 @@ class Learner(Stateful):
 
     def _evaluation_is_due(self, since: int) -> bool:
         """They are evenly spaced over a phase, and the last is at its end."""
-        start, end = self.phase.start, self.phase.end
+        start = self.phase.start
+        end = self.phase.end
 
         def evaluations_by(step: int) -> int:
             return self._settings.evaluations * (step - start) // (end - start)
@@ -196,7 +201,8 @@ class Learner(Stateful):
 
     def _evaluate(self, algorithm: Algorithm) -> Score:
         def score_in(env: VecEnv) -> Score:
-            episodes, names = self._settings.evaluation_episodes, [*self._settings.limits]
+            episodes = self._settings.evaluation_episodes
+            names = [*self._settings.limits]
             return score(env, deterministic(algorithm, env), episodes, self._seed, names)
 
         if self.phase.open_for_evaluation:

@@ -11,12 +11,14 @@ class PidMultiplier(Stateful):
 
     def __init__(self, settings: TrainSettings, name: str | None = None) -> None:
         """Of `train.cost_limit`, or of a named cost's."""
-        self._settings, self._limit = settings, settings.limits[name] if name else settings.cost_limit
+        self._settings = settings
+        self._limit = settings.limits[name] if name else settings.cost_limit
         self.error = self.integral = self.value = 0.0
 
     def update(self, episode_cost: float) -> float:
         """The multiplier, given the latest estimate of an episode's true cost."""
-        limit, gains = self._limit, self._settings.multiplier
+        limit = self._limit
+        gains = self._settings.multiplier
         if limit is None:
             return 0.0
         aim = (1 - self._settings.cost_margin) * limit

@@ -35,7 +35,8 @@ class ClippedAdam(Stateful):
     saved = ("steps", "momentum", "variance")
 
     def __init__(self, part: nn.Module, max_norm: float | None) -> None:
-        self.weights, self._max_norm = flattened(part), max_norm
+        self.weights = flattened(part)
+        self._max_norm = max_norm
         self.gradient, self.momentum, self.variance = (torch.zeros_like(self.weights) for _ in range(3))
         self.steps = self.weights.new_zeros(())
         for parameter, view in _views(part, self.gradient):

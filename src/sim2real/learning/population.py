@@ -69,9 +69,11 @@ def play_pairs(env: VecEnv, spec: PopulationSpec, job: Job) -> JobResult:
 
 def _play(env: VecEnv, spec: PopulationSpec, job: Job, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row's return, cost and length; and the sums of the observations' deviations and their squares."""
-    arrays, xp = env.arrays, env.arrays.xp
+    arrays = env.arrays
+    xp = env.arrays.xp
     network = mlp_function(_layers(weights, spec.widths, arrays), spec.activation)
-    mean, variance = arrays.asarray(job.mean), arrays.asarray(job.variance)
+    mean = arrays.asarray(job.mean)
+    variance = arrays.asarray(job.variance)
     to_environment = spec.head.to_environment(arrays.asarray)
 
     observation = env.reset(job.seed)
@@ -132,7 +134,8 @@ class RayPopulation:
 
 class _Host:
     def __init__(self, open_env: Callable[[], VecEnv], spec: PopulationSpec) -> None:
-        self._env, self._spec = open_env(), spec
+        self._env = open_env()
+        self._spec = spec
 
     def play(self, job: Job) -> JobResult:
         return play_pairs(self._env, self._spec, job)

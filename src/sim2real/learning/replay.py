@@ -25,7 +25,8 @@ class ReplayBatch(NamedTuple):
 
     @classmethod
     def of(cls, rollout: Rollout) -> "ReplayBatch":
-        result, flat = rollout.result, rollout.flat
+        result = rollout.result
+        flat = rollout.flat
         return cls(
             observation=flat(rollout.observation),
             memory=flat(rollout.memory),
@@ -42,7 +43,8 @@ class ReplayBuffer(Stateful):
     """The newest `capacity` steps, in a ring."""
 
     def __init__(self, capacity: int, device: str) -> None:
-        self._capacity, self._device = capacity, device
+        self._capacity = capacity
+        self._device = device
         self._ring: list[Tensor] = []  # a tensor for each field, once the first steps show their shapes
         self.added = 0
 

@@ -96,7 +96,8 @@ class Stage(Section):
 
     @model_validator(mode="after")
     def _changes_only_the_environment(self) -> Self:
-        if others := [key for key in self.set if key.split(".")[0] not in ("env_options", "task")]:
+        others = [key for key in self.set if key.split(".")[0] not in ("env_options", "task")]
+        if others:
             raise ValueError(f"a stage may set keys under env_options or task, not {', '.join(others)}")
         return self
 

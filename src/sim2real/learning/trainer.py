@@ -43,11 +43,13 @@ def train(
             }
             latest: Backup = {**backup, "rows": [*rows, row], "learner": learner.checkpoint()}
             publish(latest)
-            backup, rows = latest, latest["rows"]
+            backup = latest
+            rows = latest["rows"]
             metrics.add(row)
             if time.monotonic() - written_at > BACKUP_INTERVAL:
                 folder.save_backup(backup)
-                written, written_at = backup, time.monotonic()
+                written = backup
+                written_at = time.monotonic()
             for listener in listeners:
                 listener(row)
     except Diverged as error:

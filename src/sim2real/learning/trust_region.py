@@ -29,7 +29,9 @@ def conjugate_gradient(times: Callable[[Tensor], Tensor], b: Tensor, iterations:
 class TrustRegion:
     def __init__(self, policy: nn.Module, weights: Tensor, kl: Tensor, settings: TrustRegionSettings) -> None:
         """`kl` is the mean divergence of the policy from a copy of itself: zero, but with its graph."""
-        self._parameters, self._weights, self._settings = list(policy.parameters()), weights, settings
+        self._parameters = list(policy.parameters())
+        self._weights = weights
+        self._settings = settings
         self._kl_slope = self.gradient(kl, create_graph=True)
 
     def gradient(self, value: Tensor, create_graph: bool = False) -> Tensor:

@@ -94,7 +94,8 @@ def matching_topics(bags: list[Bag], wanted: str, types: tuple[str, ...]) -> lis
 
 def find_topic(bags: list[Bag], wanted: str, types: tuple[str, ...], role: str) -> tuple[str, str]:
     """Its whole name, and its type."""
-    kinds, matches = topic_types(bags), matching_topics(bags, wanted, types)
+    kinds = topic_types(bags)
+    matches = matching_topics(bags, wanted, types)
     if not matches and (others := matching_topics(bags, wanted, tuple(kinds.values()))):
         raise InputError(
             f"{others[0]} is a {kinds[others[0]]}, and a {role} is read from {' or '.join(types)}; "
@@ -133,7 +134,8 @@ def _messages(bag: Bag, topic: str) -> Iterator[Received]:
         decode = message_types(Stores.ROS1_NOETIC).deserialize_ros1
     else:
         decode = message_types(Stores.ROS2_HUMBLE).deserialize_cdr
-    if connections := [c for c in bag.connections if c.topic == topic]:  # none would mean all
+    connections = [c for c in bag.connections if c.topic == topic]
+    if connections:  # none would mean all
         for connection, nanoseconds, raw in bag.messages(connections):
             # Only metadata.yaml says that each message was compressed, and a file may come without it.
             packed = is_of_ros2(bag) and raw[:4] == _ZSTD

@@ -27,7 +27,8 @@ def time_units(
         of_states = "s" if known[1] else by_commands or _guess(states, commands)
         alike = _guess(commands, commands[:0]) if known[1] else of_states
         of_commands = "s" if known[0] else _lasting_as_long(commands, states, of_states) or alike
-    if (fitting := _lasting_as_long(commands, states, of_states)) not in (None, of_commands):
+    fitting = _lasting_as_long(commands, states, of_states)
+    if fitting not in (None, of_commands):
         raise InputError(
             f"{path}: its commands and its poses have different clocks. The commands would last as long if "
             f"they were in {fitting}, and not in {of_commands}. Name each file's unit, as in `t [{fitting}]`"
@@ -43,8 +44,10 @@ def on_one_clock(path: Path, received: np.ndarray, stamped: np.ndarray, streams:
     """Retime each stream's rows, in place, if the stamps show that the recorder's clock was off."""
     (usable,) = np.nonzero(np.isfinite(received + stamped))
     order = usable[np.argsort(received[usable])]
-    received, stamped = received[order], stamped[order]
-    if (pace := _pace(received, stamped)) > 0 and abs(pace - 1) > 0.05:
+    received = received[order]
+    stamped = stamped[order]
+    pace = _pace(received, stamped)
+    if pace > 0 and abs(pace - 1) > 0.05:
         log.info("%s: its stamps run at %.2f times real time, as a simulator's may, and are used", path, pace)
         for rows in streams:
             beyond = rows[:, 0] - rows[:, 0].clip(received[0], received[-1])

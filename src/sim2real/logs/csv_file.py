@@ -16,7 +16,9 @@ from sim2real.core.errors import InputError
 from sim2real.logs.csv_headings import Column, Header, cells_of, find_header
 
 LARGEST_FILE = 4 * 2**30
-_TITLE_LINES, _LONGEST_LINE, _CHUNK_ROWS = 100, 100_000, 100_000
+_TITLE_LINES = 100
+_LONGEST_LINE = 100_000
+_CHUNK_ROWS = 100_000
 _ISO_DATE = r"\d{4}-\d\d-\d\d[T ]\d"
 _NUMERIC = re.compile(r"[-+.]*\d")
 _NUMBER = re.compile(rf"[-+.,\deE]*\d\.?|{_ISO_DATE}.*")
@@ -67,16 +69,20 @@ class CsvFile(NamedTuple):
 
     def _rows(self, body: "_Body", header: Header) -> tuple[np.ndarray, bool]:
         """One for each line; and whether the first column holds dates."""
-        headings, wanted = header.headings, header.wanted
+        headings = header.headings
+        wanted = header.wanted
         # One name more than there are headings, to notice a row whose cells do not line up with them.
         chunks = pd.read_csv(
             body, sep=header.separator, names=range(len(headings) + 1), dtype=str, skip_blank_lines=False,
             index_col=False, skipinitialspace=True, chunksize=_CHUNK_ROWS,
         )  # fmt: skip
-        parts, unread, count = [np.zeros((0, len(wanted)))], [], 0
+        parts = [np.zeros((0, len(wanted)))]
+        unread = []
+        count = 0
         dated = ends_mid_number = False
         for chunk in chunks:
-            if (surplus := chunk[len(headings)].dropna()).size:
+            surplus = chunk[len(headings)].dropna()
+            if surplus.size:
                 raise InputError(
                     f"{self.path}, line {header.lines + surplus.index[0] + 1}: "
                     f"it has more cells than headings, ending '{surplus.iloc[0]}'"
@@ -87,11 +93,13 @@ class CsvFile(NamedTuple):
                 unread += [
                     (row, text, headings[i]) for row, text in texts[np.isnan(numbers)].dropna()[:2].items()
                 ]
-            count, dated = count + len(chunk), dated or _holds_dates(cells[0])
+            count = count + len(chunk)
+            dated = dated or _holds_dates(cells[0])
             widths = chunk[len(headings) - 1].iloc[-20:].fillna("").str.len()
             ends_mid_number = len(widths) == 20 and widths.iloc[-1] < widths.iloc[:-1].min()
         cut_short = not self._ends_its_last_line()
-        if unread := [cell for cell in unread if not (cut_short and cell[0] == count - 1)]:
+        unread = [cell for cell in unread if not (cut_short and cell[0] == count - 1)]
+        if unread:
             row, text, heading = min(unread)
             raise InputError(
                 f"{self.path}, line {header.lines + row + 1}: '{text}' in column {heading} is not a number"
@@ -119,7 +127,8 @@ class _Body(io.TextIOBase):
     """The lines under the headings, with comments and repeats of the headings left blank."""
 
     def __init__(self, file: TextIO, header: Header, top: list[str]) -> None:
-        self._lines, self._header = enumerate(islice(file, header.lines, None)), header
+        self._lines = enumerate(islice(file, header.lines, None))
+        self._header = header
         self._titles = {line.strip(_PADDING) for line in top[: header.lines]} - {""}
         first_cells = (line.split(header.separator)[0].strip(' "') for line in top[header.lines :])
         self._begins_with_text = header.wanted[0] > 0 and not any(map(_NUMBER.fullmatch, first_cells))
@@ -144,7 +153,8 @@ class _Body(io.TextIOBase):
         return next(filter(self._is_row, [line, *shortened[::-1]]), "\n" if is_marked else line)
 
     def _is_row(self, line: str) -> bool:
-        cells, wanted = cells_of(line.rstrip(), self._header.separator), self._header.wanted
+        cells = cells_of(line.rstrip(), self._header.separator)
+        wanted = self._header.wanted
         return (
             max(wanted) < len(cells) <= len(self._header.headings)
             and bool(_NUMERIC.match(cells[wanted[0]]))

@@ -47,7 +47,8 @@ class Column(NamedTuple):
 
 def column(name: str, is_time: bool = False) -> Column:
     """Headed `x`, `x [mm]` or `x (mm)`; or else `x_mm` or `x/mm`. With an unknown unit, it is not found."""
-    own, units = re.escape(name), "|".join(_TIMES if is_time else _MOTIONS)
+    own = re.escape(name)
+    units = "|".join(_TIMES if is_time else _MOTIONS)
     patterns = f"{own}(?:{_BRACKETED.format(units)})?", f"{own}(?:_| +| ?/ ?|(?=[°º]))({units})"
     return Column(name, patterns, is_time)
 
@@ -77,10 +78,12 @@ def find_header(path: Path, lines: list[str], layouts: Sequence[Sequence[Column]
                 headings[0] = "#"
             found = [_matches(wanted, headings) for wanted in layout]
             pairs = zip(layout, found, strict=True)
-            if absent := [_absent(wanted, headings) for wanted, places in pairs if not places]:
+            absent = [_absent(wanted, headings) for wanted, places in pairs if not places]
+            if absent:
                 missing = min(missing, absent, key=len) if any(found) else missing
                 continue
-            if len(rivals := max(found, key=len)) > 1:
+            rivals = max(found, key=len)
+            if len(rivals) > 1:
                 named = ", ".join(headings[place] for place in rivals)
                 raise InputError(f"{path} has several columns that could be meant: {named}")
             wanted, sizes = zip(*(places.popitem() for places in found), strict=True)

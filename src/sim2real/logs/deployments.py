@@ -10,15 +10,18 @@ from sim2real.core.files import Format, write_atomically
 from sim2real.logs.marker import MARKER, is_ours
 
 FOLDER = "deployments"
-CHANGE, CHANGE_FILE = Format("change", 1), "change.json"
+CHANGE = Format("change", 1)
+CHANGE_FILE = "change.json"
 
 
 def new_log(training: Path) -> Path:
     """Made at once, since a fleet's robots may share the folder. Later names sort later."""
-    name, number = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime()), 1
+    name = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+    number = 1
     while True:
         try:
-            (folder := training / FOLDER / f"{name}-{number:02}").mkdir(parents=True)
+            folder = training / FOLDER / f"{name}-{number:02}"
+            folder.mkdir(parents=True)
         except FileExistsError:
             number += 1
         else:

@@ -19,7 +19,9 @@ class Excitation:
     def __init__(
         self, limits: np.ndarray, wanted: np.ndarray, period: float, generator: np.random.Generator
     ) -> None:
-        self._limits, self._period, self._generator = limits, period, generator
+        self._limits = limits
+        self._period = period
+        self._generator = generator
         self._wanted = (wanted / limits).clip(-1, 1)
         self._sent = deque([np.zeros(len(limits))], maxlen=round(_REMEMBERED / period))
 
@@ -42,7 +44,8 @@ class Excitation:
         return np.linspace(self._level(), self._level(), len(self._times(1.5, 3)))
 
     def _chirp(self) -> np.ndarray:
-        t, (middle, size, phase) = self._times(3, 4), self._random_levels(3)
+        t = self._times(3, 4)
+        middle, size, phase = self._random_levels(3)
         return middle / 2 + size * np.sin(2 * np.pi * (0.3 * t + 0.15 * t**2) + np.pi * phase)
 
     def _reversal(self) -> np.ndarray:

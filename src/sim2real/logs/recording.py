@@ -30,7 +30,8 @@ class Recording:
     @classmethod
     def of(cls, name: str, commands: np.ndarray, states: dict[str, np.ndarray]) -> Self:
         """From rows of a time and its values, as they were logged. It has no breaks yet."""
-        if unusable := sum(map(_unusable, (commands, *states.values()))):
+        unusable = sum(map(_unusable, (commands, *states.values())))
+        if unusable:
             log.warning("%s: %d rows with an empty or non-finite value are left out", name, unusable)
         sent = _finely_stamped(name, "commands", commands)
         checked = {kind: _checked(name, kind, rows, sent) for kind, rows in states.items()}

@@ -9,7 +9,8 @@ from sim2real.core.errors import InputError
 
 def tree(text: bytes, name: str) -> Element:
     """Its elements and their attributes, which is all that a URDF says."""
-    builder, parser = TreeBuilder(), expat.ParserCreate()
+    builder = TreeBuilder()
+    parser = expat.ParserCreate()
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         builder.start(tag, attributes)

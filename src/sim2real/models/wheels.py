@@ -47,7 +47,8 @@ def driven_pairs(model: Description) -> list[tuple[Hub, Hub]]:
     """Left and right, rear first: the largest wheels that stand on the floor and are not casters."""
     hubs = [Hub.of(model, joint) for joint in model.joints.values() if not _why_it_cannot_roll(joint)]
     hubs = [hub for hub in hubs if not _is_caster(model, hub)]
-    if not (pairs := [(left, right) for left in hubs for right in hubs if _share_an_axle(left, right)]):
+    pairs = [(left, right) for left in hubs for right in hubs if _share_an_axle(left, right)]
+    if not pairs:
         raise InputError(f"{model.path} has no pair of wheels that roll along x{_why_none(model)}")
     floor = min(left.bottom for left, _ in pairs)
     reach = _RAISED * max(np.nan_to_num(left.radius) for left, _ in pairs) + 0.01
@@ -118,7 +119,8 @@ def _why_none(model: Description) -> str:
     """From the joints whose names say that they are meant as wheels."""
     meant = [joint for joint in model.joints.values() if "wheel" in f"{joint.name} {joint.child}".lower()]
     for joint in sorted(meant, key=lambda joint: -joint.travel):
-        if (reason := _why_it_cannot_roll(joint)) and not _is_named_caster(joint):
+        reason = _why_it_cannot_roll(joint)
+        if reason and not _is_named_caster(joint):
             return f": {joint.name} {reason}. A wheel needs a continuous joint about y, with x ahead and z up"
     return (
         ". Name their joints in robot.urdf.left_wheels and right_wheels; or for arms and legs, see robot.kind"

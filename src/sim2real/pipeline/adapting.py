@@ -31,7 +31,8 @@ def adapt(
 
     Where that deployment noticed a change in the robot, only what came after is used. Repeated, it resumes.
     """
-    training, new = folders.training_folder(folder), as_path(out)
+    training = folders.training_folder(folder)
+    new = as_path(out)
     if new.resolve() == training.resolve():
         raise InputError("the adapted policy needs a folder of its own")
     config = load_config(training / CONFIG_FILE, overrides)

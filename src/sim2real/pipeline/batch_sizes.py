@@ -14,7 +14,8 @@ def batch_scale(config: Config, capacity: int) -> int:
 
     Sizes that the config sets are kept, and so are those of an algorithm that replays or has its own workers.
     """
-    train, usual = config.train, config.train.traits.defaults
+    train = config.train
+    usual = config.train.traits.defaults
     sizes = train.envs, train.pretrain.envs, train.epoch_steps, train.minibatch
     is_free = sizes == (None, None, usual.epoch_steps, usual.minibatch)
     embodiment = embodiment_of(config)

@@ -11,7 +11,8 @@ from sim2real.pipeline.results import InitResult
 
 def init(sources: Sequence[str], out: StrPath, overrides: Overrides = None) -> InitResult:
     """Write a config to `out`, from bags, URDFs, or the live graph that "ros" stands for."""
-    if (path := as_path(out)).exists():
+    path = as_path(out)
+    if path.exists():
         raise InputError(f"{out} is already there, and is left as it is; name another file with --out")
     text, guessed = draft_config(sources, {"robot.name": path.stem, **(overrides or {})})
     path.parent.mkdir(parents=True, exist_ok=True)

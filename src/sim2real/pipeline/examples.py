@@ -12,7 +12,8 @@ from sim2real.runs.policy import Policy
 
 log = logging.getLogger(__name__)
 
-EXAMPLES, EXAMPLES_FILE = Format("examples", 1), "examples.json"
+EXAMPLES = Format("examples", 1)
+EXAMPLES_FILE = "examples.json"
 
 
 def store(training: Path, policy: Policy, played_on: str, examples: list[Any]) -> None:
@@ -27,7 +28,8 @@ def store(training: Path, policy: Policy, played_on: str, examples: list[Any]) -
 
 def load(training: Path, policy: Policy) -> tuple[list[Any], str] | None:
     """With where they were played; unless the training has since kept another policy."""
-    if not is_ours(path := training / EXAMPLES_FILE):
+    path = training / EXAMPLES_FILE
+    if not is_ours(path):
         return None
     kept = EXAMPLES.read_json(path)
     return (

@@ -16,9 +16,12 @@ from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE, RunFolder
 StrPath: TypeAlias = str | PathLike[str]
 Overrides: TypeAlias = Mapping[str, Any] | None
 
-RESULTS, RESULTS_FILE = Format("results", 1), "results.json"
-EVALUATION, EVALUATION_FILE = Format("evaluation", 1), "evaluation.json"
-SEEDS, SEEDS_FILE = Format("seeds", 1), "seeds.json"
+RESULTS = Format("results", 1)
+RESULTS_FILE = "results.json"
+EVALUATION = Format("evaluation", 1)
+EVALUATION_FILE = "evaluation.json"
+SEEDS = Format("seeds", 1)
+SEEDS_FILE = "seeds.json"
 REPORT_FILE = "report.html"
 REWRITE = "repeat the command that trained there, which writes it again from the backup"
 
@@ -61,7 +64,8 @@ def _training_in(path: Path) -> Path:
         return round_folder(path, RESULTS.read_json(path / RESULTS_FILE)["round"]) / "training"
     if (path / SEEDS_FILE).exists():
         return seed_folder(path, SEEDS.read_json(path / SEEDS_FILE)["best_seed"])
-    return first / "training" if (first := round_folder(path, 1)).is_dir() else path
+    first = round_folder(path, 1)
+    return first / "training" if first.is_dir() else path
 
 
 def load_grounding(config: Config, folder: StrPath | None) -> Grounding | None:

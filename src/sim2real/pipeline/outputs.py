@@ -22,13 +22,16 @@ from sim2real.runs.policy import METADATA_KEY, digest
 
 class Outputs:
     def __init__(self, config: Config, grounding: Grounding | None, folder: RunFolder) -> None:
-        self._config, self._grounding, self._folder = config, grounding, folder
+        self._config = config
+        self._grounding = grounding
+        self._folder = folder
         self._judge = Judge(config, grounding)
         self._exported: tuple[int, str, list[str]] | None = None
 
     def write(self, backup: Backup) -> None:
         """After each epoch."""
-        epoch, wanted = len(backup["rows"]), self._config.train.snapshots
+        epoch = len(backup["rows"])
+        wanted = self._config.train.snapshots
         if backup["learner"]["best"]:
             self.export_best(backup)
         if wanted == "last":
@@ -38,7 +41,8 @@ class Outputs:
 
     def export_best(self, backup: Backup) -> list[str]:
         """Gives its shortcomings, which the file carries too."""
-        state, shortcomings = backup["learner"], self._judge.shortcomings(backup)
+        state = backup["learner"]
+        shortcomings = self._judge.shortcomings(backup)
         latest = state["best"]["steps"], state["best"]["phase"], shortcomings
         if latest != self._exported:
             self._export(state["best"]["policy"], backup, self._folder, is_the_best=True)
@@ -67,7 +71,8 @@ class Outputs:
         metadata |= {"costs": _costs_of(state["best"], self._config.train) if is_the_best else []}
         metadata |= {"grounding": self._grounding and self._grounding.identity}
         metadata |= {"findings": self._grounding.findings if self._grounding else []}
-        if grounding := self._grounding:
+        grounding = self._grounding
+        if grounding:
             metadata |= embodiment_of(self._config).grounder.measured(grounding)
             metadata |= {"verdict": grounding.verdict, "warnings": grounding.warnings + shortcomings}
         bounds = embodiment_of(self._config).command_bounds()

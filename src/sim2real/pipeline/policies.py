@@ -45,9 +45,11 @@ def load_policy(folder: StrPath) -> Policy:
     if as_path(folder).is_file():
         return Policy(as_path(folder))
     training = training_folder(folder)
-    if (path := training / POLICY_FILE).is_file():
+    path = training / POLICY_FILE
+    if path.is_file():
         return Policy(path)
-    if (backup := RunFolder(training).load_backup()) and not backup["learner"]["best"]:
+    backup = RunFolder(training).load_backup()
+    if backup and not backup["learner"]["best"]:
         raise InputError(f"{folder} holds no policy yet: training has not reached its first evaluation")
     raise InputError(f"{path} is missing; {REWRITE if backup else 'copy it too, or train there'}")
 
@@ -77,7 +79,8 @@ def open_trained(
         raise InputError("--grounding goes with an ONNX file and --config; a training keeps its own")
     folder = training_folder(source)
     loaded, policy = load_trained(folder, overrides)
-    own, used = own_grounding(loaded, folder), _grounding_used(policy, folder)
+    own = own_grounding(loaded, folder)
+    used = _grounding_used(policy, folder)
     if used and not own:
         lacks = f"{folder / GROUNDING_FILE} is missing, and this policy was trained on it"
         return Trained(loaded, policy, folder, None, lacks)
@@ -105,7 +108,8 @@ def _grounding_used(policy: Policy, folder: Path) -> str | None:
     """Its identity. An older policy does not name it, and may have been copied without its backup."""
     if "grounding" in policy.metadata:
         return policy.metadata["grounding"]
-    if backup := RunFolder(folder).load_backup():
+    backup = RunFolder(folder).load_backup()
+    if backup:
         return backup["grounding"]
     was_grounded = "response_time" in policy.metadata or (folder / GROUNDING_FILE).exists()
     return _UNNAMED if was_grounded else None
@@ -174,5 +178,6 @@ def check_fit(policy: Policy, config: Config) -> None:
     """A key that came after the policy was stored has no bearing on it."""
     stored = {key: value for key, value in policy.metadata.items() if key not in POLICY.header}
     needed = {key: value for key, value in policy_metadata(config).items() if key in stored}
-    if changed := differences({key: stored[key] for key in needed}, needed):
+    changed = differences({key: stored[key] for key in needed}, needed)
+    if changed:
         raise InputError(f"the policy was trained for another robot or task: {'; '.join(changed.values())}")

@@ -17,7 +17,8 @@ from sim2real.runs.policy import Policy, digest
 
 log = logging.getLogger(__name__)
 
-REAL_RESULTS, REAL_RESULTS_FILE = Format("real_results", 1), "real_results.json"
+REAL_RESULTS = Format("real_results", 1)
+REAL_RESULTS_FILE = "real_results.json"
 
 
 def changed_keys(training: Path, overrides: Overrides) -> dict[str, Any]:
@@ -28,12 +29,14 @@ def changed_keys(training: Path, overrides: Overrides) -> dict[str, Any]:
 
 def store(training: Path, policy: Policy, result: Evaluation) -> None:
     """Beside any earlier ones, as a drive cannot be had again. Failing to must not lose the result."""
-    if other := [key for key in result["overrides"] if key.split(".")[0] in PROBLEM_SECTIONS]:
+    other = [key for key in result["overrides"] if key.split(".")[0] in PROBLEM_SECTIONS]
+    if other:
         log.info("The result is not stored, since it is not this training's with another %s", other[0])
         return
     try:
         entry = {"policy": policy_digest(training, policy), "result": result}
-        if entry not in (entries := _entries(training)):  # a stand-in repeats itself
+        entries = _entries(training)
+        if entry not in entries:  # a stand-in repeats itself
             REAL_RESULTS.write_json(training / REAL_RESULTS_FILE, {"results": [*entries, entry]})
     except (OSError, InputError) as error:
         log.warning("The result is not stored: %s", error)
@@ -41,7 +44,8 @@ def store(training: Path, policy: Policy, result: Evaluation) -> None:
 
 def load(training: Path, policy: Policy) -> tuple[list[Evaluation], int]:
     """Those of `policy`, and the number that are of policies which it has replaced."""
-    entries, own = _entries(training), policy_digest(training, policy)
+    entries = _entries(training)
+    own = policy_digest(training, policy)
     current = [cast(Evaluation, entry["result"]) for entry in entries if entry["policy"] == own]
     return current, len(entries) - len(current)
 
@@ -51,7 +55,8 @@ def all_of(trained: Trained) -> list[Evaluation]:
     if trained.is_bare:
         return []
     results, _ = load(trained.folder, trained.policy)
-    if not is_ours(path := trained.folder / EVALUATION_FILE):
+    path = trained.folder / EVALUATION_FILE
+    if not is_ours(path):
         return results
     of_run = cast(Evaluation, EVALUATION.read_json(path))
     own = policy_digest(trained.folder, trained.policy)

@@ -29,7 +29,8 @@ def report(
     """
     out = as_path(out or sources[0] / folders.REPORT_FILE)
     claim_file(out, folders.REPORT_FILE)
-    chapters, sources = list[Chapter](), [as_path(source).resolve() for source in sources]
+    chapters = list[Chapter]()
+    sources = [as_path(source).resolve() for source in sources]
     shared = os.path.commonpath([source.parent for source in sources])  # names keep all that sets them apart
     warnings = []
     for source in sources:
@@ -39,7 +40,8 @@ def report(
         if not found:
             chapters.append(_describe_grounding(str(source.relative_to(shared)), source, config, overrides))
         for path, backup in found:
-            chapters.append(training := _describe(str(path.relative_to(shared)), path, backup, overrides))
+            training = _describe(str(path.relative_to(shared)), path, backup, overrides)
+            chapters.append(training)
             warnings += [f"{training.name}: {warning}" for warning in training.warnings]
     write_atomically(out, render(chapters).encode())
     return {"file": str(out), "warnings": warnings}
@@ -63,7 +65,8 @@ def _describe(name: str, folder: Path, backup: Backup, overrides: Overrides) -> 
         raise InputError(f"{folder} lacks the grounding.pkl that it was trained on; copy that there too")
     stage = {"stage": folder.parent.name} if folder.parent.name.startswith("round-") else {}
     settings = config.dotted() | {"grounding.method": grounding.method if grounding else "none"} | stage
-    embodiment, best = embodiment_of(config), backup["learner"]["best"]
+    embodiment = embodiment_of(config)
+    best = backup["learner"]["best"]
     policy = policies.load_trained(folder, overrides)[1] if (folder / POLICY_FILE).exists() else None
     evaluations, stale = _evaluations(folder, backup, policy) if policy else ([], 0)
     # With overrides, the user asks to see other episodes than those that were last evaluated.
@@ -88,7 +91,8 @@ def _describe(name: str, folder: Path, backup: Backup, overrides: Overrides) -> 
 def _evaluations(folder: Path, backup: Backup, policy: Policy) -> tuple[list[Any], int]:
     """Those of `run` and of `evaluate`, and the number that the policy has trained on from."""
     results, stale = real_results.load(folder, policy)
-    if not (path := folder / folders.EVALUATION_FILE).exists():
+    path = folder / folders.EVALUATION_FILE
+    if not path.exists():
         return results, stale
     of_run = folders.EVALUATION.read_json(path)
     return (

@@ -41,7 +41,8 @@ def open_backup(folder: RunFolder, config: Config, grounding: Grounding | None) 
             claim_files(snapshot, TRAINING_FILES)
     identity = grounding.identity if grounding else None
     files = embodiment_of(config).file_digests()
-    if backup := folder.load_backup():
+    backup = folder.load_backup()
+    if backup:
         check_backup(backup, config, folder)
         if identity and not backup["grounding"]:
             raise InputError(f"{folder.path} was begun ungrounded")
@@ -68,7 +69,8 @@ def prepare_folder(folder: RunFolder, config: Config, grounding: Grounding | Non
 
 def _keep_policy(folder: RunFolder) -> None:
     """With what it needs to be deployed. With no backup, training begins again, and would write over it."""
-    (place := place_for_superseded(folder.path, "training")).mkdir()
+    place = place_for_superseded(folder.path, "training")
+    place.mkdir()
     for path in filter(Path.exists, (folder.path / name for name in (CONFIG_FILE, GROUNDING_FILE))):
         shutil.copy(path, place)
     shutil.move(folder.path / POLICY_FILE, place)
@@ -79,7 +81,8 @@ def check_backup(backup: Backup, config: Config, folder: RunFolder) -> None:
     """That it was begun with this config, and with the same content in each file that the config names."""
     check_unchanged(stored_config(backup["config"]), config, folder)
     files = embodiment_of(config).file_digests()
-    if changed := differences(backup["files"], {key: files.get(key) for key in backup["files"]}):
+    changed = differences(backup["files"], {key: files.get(key) for key in backup["files"]})
+    if changed:
         raise InputError(f"{folder.path} was begun with another {' and '.join(changed)}: its content differs")
 
 

@@ -111,7 +111,8 @@ class _Stages:
 
     def rounds(self) -> RunResult:
         """The best round's results."""
-        best, limit = self.round(1), self.config.train.cost_limit
+        best = self.round(1)
+        limit = self.config.train.cost_limit
         for number in range(2, self.config.run.rounds + 1):
             latest = best
             with _unless_refused(f"Round {number} is not finished"):
@@ -174,8 +175,10 @@ class _Stages:
     def train_and_evaluate(
         self, out: Path, grounding: Grounding | None, start_from: Path | None
     ) -> Evaluation:
-        config, path = self.config, out / folders.EVALUATION_FILE
-        backup, episodes = RunFolder(out).load_backup(), config.run.episodes
+        config = self.config
+        path = out / folders.EVALUATION_FILE
+        backup = RunFolder(out).load_backup()
+        episodes = config.run.episodes
         if backup and backup["grounding"] != (grounding and grounding.identity):
             self._set_aside(out, "its grounding has changed")
         elif not backup and (out / POLICY_FILE).exists():
@@ -198,7 +201,8 @@ class _Stages:
             store=False,
             force=self.force,
         )
-        scores["steps"], scores["made_from"] = trained["steps"], made_from
+        scores["steps"] = trained["steps"]
+        scores["made_from"] = made_from
         if path.exists():
             self._set_aside(path, "it is of another policy, or of other episodes")
         folders.EVALUATION.write_json(path, scores)

@@ -33,7 +33,8 @@ def train_seeds(
 
     Each policy is scored on the same new episodes. `out` then stands for the best, and holds a report on all.
     """
-    config, folder = load_config(config), as_path(out)
+    config = load_config(config)
+    folder = as_path(out)
     if seeds < 1:
         raise InputError(f"seeds must be at least 1, not {seeds}")
     if (folder / CONFIG_FILE).exists():

@@ -33,7 +33,9 @@ def self_test(device: str, seconds: float) -> SelfTest:
         before = mean_return()
         for _ in range(_UNTIMED):
             learner.epoch()
-        started, first_step, epochs = time.monotonic(), learner.steps, _UNTIMED
+        started = time.monotonic()
+        first_step = learner.steps
+        epochs = _UNTIMED
         while epochs < _LEAST_EPOCHS or time.monotonic() - started < seconds:
             learner.epoch()
             epochs += 1

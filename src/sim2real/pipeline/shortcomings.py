@@ -34,11 +34,13 @@ def check_has_its_cost(config: Config) -> None:
 
 class Judge:
     def __init__(self, config: Config, grounding: Grounding | None) -> None:
-        self._config, self._grounding = config, grounding
+        self._config = config
+        self._grounding = grounding
 
     def shortcomings(self, backup: Backup) -> list[str]:
         """A policy is expected to be of use only once its training has finished."""
-        state, train = backup["learner"], self._config.train
+        state = backup["learner"]
+        train = self._config.train
         best = state["best"]
         found = [over_the_limit(best, train.cost_limit), *over_named_limits(best, train.limits)]
         if not best["cost"] and self._lacks_its_cost:
@@ -83,7 +85,8 @@ def over_named_limits(best: BestPolicy, limits: Mapping[str, float]) -> list[str
 
 def useless(best: BestPolicy, scores: Mapping[str, Score], limit: float | None, episodes: int) -> str | None:
     """If its lead over the best yardstick is one that chance or luck would give."""
-    if not (name := _to_beat(best, scores, limit)):
+    name = _to_beat(best, scores, limit)
+    if not name:
         return None
     yardstick = scores[name]
     chance = 2 * math.hypot(best.get("return_deviation", 0.0), yardstick.return_deviation) / episodes**0.5
@@ -114,7 +117,8 @@ def collapsed(
     kept = best["return"] - yardstick.mean_return
     if gained <= _luck(yardstick, scores) or kept >= _COLLAPSE * gained:
         return None
-    fast, final = pretraining[0]["phase"], best["phase"]
+    fast = pretraining[0]["phase"]
+    final = best["phase"]
     return (
         f"The policy collapsed on moving from {fast} to {final}: its return fell from {before:.2f} to "
         f"{best['return']:.2f}, where {name} scores {yardstick.mean_return:.2f}. The two simulators disagree "
@@ -138,6 +142,7 @@ def _luck(yardstick: Score, scores: Mapping[str, Score]) -> float:
 
     Rare penalties may make their spread huge, so a return above all of theirs is never put down to luck.
     """
-    if not (random := scores.get(RANDOM)):
+    random = scores.get(RANDOM)
+    if not random:
         return 0.0
     return max(0.0, min(random.return_deviation / 2, random.highest_return - yardstick.mean_return))

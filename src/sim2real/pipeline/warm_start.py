@@ -13,9 +13,11 @@ from sim2real.runs.folder import RunFolder
 def warm_start(folder: StrPath, config: Config, learner: Learner) -> None:
     """With the same algorithm, take all that it learned. With another, take the policy alone."""
     check_fit(load_policy(folder), config)
-    if not (backup := RunFolder(training_folder(folder)).load_backup()):
+    backup = RunFolder(training_folder(folder)).load_backup()
+    if not backup:
         raise InputError(f"{folder} holds no backup to start from")
-    theirs, state = stored_config(backup["config"]).train, backup["learner"]
+    theirs = stored_config(backup["config"]).train
+    state = backup["learner"]
     if _shapes(state["policy"]) != _shapes(learner.algorithm.policy.state_dict()):
         raise InputError(
             f"the policy in {folder} has another network, or a head that {config.train.algorithm} cannot use"

@@ -17,7 +17,9 @@ from sim2real.grounding.grounding import Grounding
 from sim2real.learning.algorithms import make_algorithm
 from sim2real.learning.selection import Score, deterministic, score
 
-STILL, UNTRAINED, RANDOM = "standing still", "the untrained policy", "acting at random"
+STILL = "standing still"
+UNTRAINED = "the untrained policy"
+RANDOM = "acting at random"
 
 _LONGEST = 5000  # steps; in an environment with no time limit, such a player may never finish
 
@@ -28,7 +30,8 @@ class _Endless(Exception):
 
 def yardsticks(config: Config, grounding: Grounding | None) -> dict[str, Score]:
     """By name, on the episodes that policies are chosen on, in the cheapest simulator."""
-    embodiment, episodes = embodiment_of(config).in_training, config.train.evaluation_episodes
+    embodiment = embodiment_of(config).in_training
+    episodes = config.train.evaluation_episodes
     bare = embodiment.sim_env(embodiment.fast_simulator or embodiment.local_simulator, episodes, grounding)
     with closing(controlled(bare, config.agents)) as env:
         untrained = make_algorithm(env.spaces, config.train, "cpu", config.seed)

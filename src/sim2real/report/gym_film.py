@@ -14,7 +14,9 @@ from sim2real.report import video
 class Filmed(VecEnvWrapper):
     def __init__(self, env: VecEnv, picture: Callable[[], np.ndarray], period: float, path: Path) -> None:
         super().__init__(env)
-        self._picture, self._period, self._path = picture, period, path
+        self._picture = picture
+        self._period = period
+        self._path = path
         self._frames: list[Image.Image] = []
 
     def step(self, action: Array) -> Transition:

@@ -88,7 +88,8 @@ def _evaluations_by_place(groups: list[Group]) -> dict[str, list[tuple[Training,
         for training in group.trainings:
             for result in training.evaluations:
                 if result["played_on"] == "simulator":
-                    name, keys = training.simulator, _of(group.differences, *PROBLEM_SECTIONS, "sim")
+                    name = training.simulator
+                    keys = _of(group.differences, *PROBLEM_SECTIONS, "sim")
                 else:
                     name = f"the {result['played_on']}"
                     keys = _of(group.differences | result.get("overrides", {}), *PROBLEM_SECTIONS, "real")

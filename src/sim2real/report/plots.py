@@ -24,7 +24,8 @@ def learning_curves(groups: list[tuple[str, list[list[Row]]]], limits: set[float
     figure, panels = new_figure(1, 2, height=3.4)
     for panel, name in zip(panels, ("return", "cost"), strict=True):
         for colour, runs in groups:
-            if curves := [curve for rows in runs if (curve := _points(rows, name)).size]:
+            curves = [curve for rows in runs if (curve := _points(rows, name)).size]
+            if curves:
                 steps = min((curve[0] for curve in curves), key=max)
                 values = np.array([np.interp(steps, *curve) for curve in curves])
                 panel.plot(steps, values.mean(axis=0), color=colour)

@@ -19,7 +19,8 @@ if TYPE_CHECKING:  # it imports TensorBoard, which the robot lacks
 log = logging.getLogger(__name__)
 
 BACKUP = Format("backup", 2)
-CONFIG_FILE, POLICY_FILE = "config.yaml", "policy.onnx"
+CONFIG_FILE = "config.yaml"
+POLICY_FILE = "policy.onnx"
 TRAINING_FILES = (CONFIG_FILE, POLICY_FILE, "grounding.pkl", "progress.csv", "train.log")
 """Those that a training writes, beside its backups."""
 CONFIG_HEADING = "# Written by sim2real, with every key resolved.\n"

@@ -19,12 +19,15 @@ class ForeignSession:
 
     def __init__(self, session: Any, path: Path, codecs: list[Codec], together: int) -> None:
         """`together` agents share a row. The graph is tried, so that it cannot fail once a robot moves."""
-        self._session, self._codec = session, codecs[0]
+        self._session = session
+        self._codec = codecs[0]
         self._size = together * sum(part.size for part in self._codec.parts)
-        if len(inputs := session.get_inputs()) != 1 or inputs[0].type not in _TYPES:
+        inputs = session.get_inputs()
+        if len(inputs) != 1 or inputs[0].type not in _TYPES:
             has = ", ".join(f"{node.name} ({node.type})" for node in inputs)
             raise InputError(f"{path} must take the observation alone, as floats, and it takes {has}")
-        self._input, names = inputs[0], [node.name for node in session.get_outputs()]
+        self._input = inputs[0]
+        names = [node.name for node in session.get_outputs()]
         self._output = max(names, key=_likeness)
         *batch, width = self._input.shape or [None]
         if len(batch) > 1 or (isinstance(width, int) and width != self._size):
@@ -39,7 +42,8 @@ class ForeignSession:
             action = self._act(np.zeros((2, self._size)))[0]
         except Exception as error:  # ONNX Runtime's errors share no other base
             raise InputError(f"{path} fails on observations of {self._size} numbers: {error}") from error
-        if action.size != (wanted := together * len(self._codec.low)):
+        wanted = together * len(self._codec.low)
+        if action.size != wanted:
             raise InputError(
                 f"{path} gives {action.size} numbers as '{self._output}', and an action here has {wanted}"
             )

@@ -92,7 +92,8 @@ class Policy:
 
     def _act_as(self, observations: Mapping[Any, Any]) -> dict[Any, Any]:
         rows = np.zeros((len(self._agents), self._row_size), np.float32)
-        names, codecs = list(self._agents), list(self._agents.values())
+        names = list(self._agents)
+        codecs = list(self._agents.values())
         playing = {agent: names.index(str(agent)) for agent in observations}
         for agent, row in playing.items():
             codecs[row].encode(observations[agent], rows[row])

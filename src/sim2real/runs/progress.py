@@ -20,8 +20,10 @@ _LOG_INTERVAL = 10.0  # seconds
 @contextmanager
 def progress_bar(steps: int, done: int, cost_limit: float | None) -> Iterator[Callable[[Row], None]]:
     """Gives a function that shows an epoch: in a bar on a terminal, and now and then in the log."""
-    console, logged_at = Console(stderr=True), -math.inf
-    scores, limit = "", "" if cost_limit is None else f" / {cost_limit:g}"
+    console = Console(stderr=True)
+    logged_at = -math.inf
+    scores = ""
+    limit = "" if cost_limit is None else f" / {cost_limit:g}"
     places = decimals_of_cost(cost_limit)
     columns = (
         BarColumn(),

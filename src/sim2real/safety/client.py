@@ -32,7 +32,8 @@ class GuardClient:
         self._was_driving = False
         self._request = transport.publisher(link.request())
         self._rules = link.rules()
-        self._damping = transport.publisher(topic) if (topic := link.damping()) else lambda is_stop: None
+        topic = link.damping()
+        self._damping = transport.publisher(topic) if topic else lambda is_stop: None
         transport.subscribe(STATUS, self._take_status)
         transport.ready_brake(link)
         transport.on_shutdown(self.stop)
@@ -133,7 +134,8 @@ class GuardClient:
         now = self._transport.monotonic()
         deadline = math.inf
         while not self._closed.wait(0.01):
-            before, now = now, self._transport.monotonic()
+            before = now
+            now = self._transport.monotonic()
             if not timeout < now - self._heard < math.inf:
                 deadline = math.inf
             elif deadline == math.inf:

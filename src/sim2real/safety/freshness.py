@@ -12,13 +12,15 @@ class Freshness:
     def __init__(self, shared_clock: bool = False) -> None:
         """With `shared_clock`, as under simulated time, a stamp from the future only shows that our
         own reading of the clock is late, or has yet to come."""
-        self._stamp, self._least_age = 0.0, math.inf
+        self._stamp = 0.0
+        self._least_age = math.inf
         self._youngest = 0.0 if shared_clock else -math.inf
 
     def is_news(self, stamp: float, now: float) -> bool:
         if not stamp:  # this driver does not stamp
             return True
-        advance, self._stamp = stamp - self._stamp, stamp
+        advance = stamp - self._stamp
+        self._stamp = stamp
         if advance < 0:  # its clock was set back
             self._least_age = math.inf
         age = max(now - stamp, self._youngest)

@@ -73,7 +73,8 @@ def judge(guard: Guard, senses: Senses, now: float, rules: Rules, settings: Base
     trespass = rules.trespass(around)
     mode, reason = _mode(guard, senses, now, rules, settings)
     if mode is Mode.DRIVING and trespass and not guard.trespass and guard.mode is Mode.DRIVING:
-        mode, reason = Mode.STOPPED, trespass
+        mode = Mode.STOPPED
+        reason = trespass
 
     request = guard.request if mode is guard.mode is Mode.DRIVING else None
     elapsed = min(now - guard.time, rules.period)
@@ -112,7 +113,8 @@ def _mode(
         return Mode.STOPPED, "the e-stop is pressed"
     if guard.mode in (Mode.DISABLED, Mode.STOPPED):
         return guard.mode, guard.reason
-    if fault := senses.link_fault or rules.sensor_fault(senses.surroundings):
+    fault = senses.link_fault or rules.sensor_fault(senses.surroundings)
+    if fault:
         return Mode.STOPPED, fault
     unheard = rules.missing(senses.surroundings, now)
     missing = unheard or _dead_man(senses, now, settings)
@@ -123,7 +125,8 @@ def _mode(
 
 
 def _dead_man(senses: Senses, now: float, settings: BaseGuardSettings) -> str:
-    if (button := settings.dead_man_button) is None:
+    button = settings.dead_man_button
+    if button is None:
         return ""
     if senses.dead_man_time == -math.inf:
         return f"the dead-man button is not held (real.guard.dead_man_button is {button})"

@@ -36,7 +36,8 @@ class GuardNode:
         self._idle_at = transport.monotonic()  # when the robot last had no reason to move
         self._sensors = link.sensors(transport, for_guard=True)
         self._motors = transport.publisher(link.command())
-        self._damping = transport.publisher(topic) if (topic := link.damping()) else lambda is_stop: None
+        topic = link.damping()
+        self._damping = transport.publisher(topic) if topic else lambda is_stop: None
         self._status = transport.publisher(STATUS)
         self._diagnostics = transport.publisher(DIAGNOSTICS)
         transport.subscribe(link.request(), self._take_request)

@@ -24,7 +24,8 @@ def findings(link: Link, transport: RobotTransport) -> Findings:
         if not surveyed.get(stream)
     ]
     sensors = link.sensors(transport) if len(listeners) == len(streams) else None
-    if has_e_stop_topic := isinstance(transport, Graph) and not surveyed["e_stop"]:
+    has_e_stop_topic = isinstance(transport, Graph) and not surveyed["e_stop"]
+    if has_e_stop_topic:
         transport.subscribe(link.e_stop(), lambda pressed: None)
     if transport.wait_until(lambda: transport.fault, _LISTENING):
         raise SafetyStop(transport.fault)
@@ -42,8 +43,11 @@ class _Listener:
     """Times a topic."""
 
     def __init__(self, transport: RobotTransport, stream: str, topic: Topic, link: Link) -> None:
-        self._transport, self._stream, self._topic = transport, stream, topic
-        self._key, self._timeout = link.key_of(stream), link.timeout(stream)
+        self._transport = transport
+        self._stream = stream
+        self._topic = topic
+        self._key = link.key_of(stream)
+        self._timeout = link.timeout(stream)
         self.heard: list[tuple[float, float]] = []  # arrival, and the stamp's age
         self._last = Sample(None)
         transport.subscribe(topic, self._take)
@@ -56,7 +60,8 @@ class _Listener:
         gap = np.diff(arrivals, append=self._transport.monotonic()).max()
         age = np.median(ages)
         rate = (len(arrivals) - 1) / (arrivals[-1] - arrivals[0] or _LISTENING)
-        timing, problems = f"{rate:.1f} Hz, with gaps of up to {gap:.2f} s", []
+        timing = f"{rate:.1f} Hz, with gaps of up to {gap:.2f} s"
+        problems = []
         if gap > self._timeout:
             problems.append(
                 f"{name} is too slow: {timing}, and real.guard.{self._key}_timeout is {self._timeout:g} s"

@@ -48,7 +48,8 @@ class Graph(RobotTransport):
             time.sleep(0.01)
 
     def end_guard(self) -> None:
-        guard, self._guard = self._guard, None
+        guard = self._guard
+        self._guard = None
         if guard:
             guard.end()
 

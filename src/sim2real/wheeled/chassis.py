@@ -32,7 +32,8 @@ class Chassis:
         steered: bool | None = None,
     ) -> None:
         self.model = model
-        if missing := [name for name in (*left, *right, *steering) if name not in model.moving]:
+        missing = [name for name in (*left, *right, *steering) if name not in model.moving]
+        if missing:
             has = ", ".join(name for name in model.joints if name in model.moving) or "none"
             raise InputError(f"robot.urdf has no moving joint {', '.join(missing)}; it has {has}")
         if len(left) != len(right):
@@ -100,7 +101,8 @@ class Chassis:
         return float(np.hypot(*points.T).max(initial=0))
 
     def _doubts(self, footprint_radius: float) -> Iterator[str]:
-        model, radii = self.model, [hub.radius for hub in self.hubs]
+        model = self.model
+        radii = [hub.radius for hub in self.hubs]
         if model.missing_packages:
             yield f"{not_found(model.missing_packages)}. Any part that they would add is left out"
         for mesh in model.unmeasured()[:1]:
@@ -109,7 +111,8 @@ class Chassis:
             yield f"its wheels' radii run from {min(radii):.3f} to {max(radii):.3f} m, and are taken as one"
         if footprint_radius > _SPRAWL * self.track:
             yield f"it reaches {footprint_radius:.0f} m from its centre. A mesh in millimetres needs a scale"
-        if "right" in (name := self.left[0].joint.name).lower():
+        name = self.left[0].joint.name
+        if "right" in name.lower():
             yield f"{name} lies on the left. If the robot faces -x, it will drive backwards"
         if self.drive == "holonomic":
             yield "its wheels seem to have rollers, so it is taken to be holonomic, unless robot.drive is set"
@@ -154,7 +157,8 @@ class Chassis:
         return [joint.name for joint in knuckles(self.model, self.left[-1], self.right[-1])]
 
     def _check_sides(self) -> None:
-        joints, places = self.model.joints, self.model.places
+        joints = self.model.joints
+        places = self.model.places
         for name, axis in [(hub.joint.name, 1) for hub in self.hubs] + [(name, 2) for name in self.steering]:
             if not joints[name].is_hinge or abs(joints[name].axis[axis]) < ALONG:
                 raise InputError(f"robot.urdf: {name} must turn about {'xyz'[axis]}, with x ahead and z up")

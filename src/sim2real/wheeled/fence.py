@@ -17,7 +17,10 @@ class Fence:
     """Takes over when the robot is heading out of a square around the origin, and drives it back."""
 
     def __init__(self, area: float, limits: np.ndarray, rig: Rig, max_reverse: float | None = None) -> None:
-        self.half, self._task_limits, self._drive, self._period = area / 2, limits, rig.drive, rig.period
+        self.half = area / 2
+        self._task_limits = limits
+        self._drive = rig.drive
+        self._period = rig.period
         self._max_reverse = math.inf if max_reverse is None else max_reverse
         self._first: np.ndarray | None = None
         self.furthest = 0.0
@@ -64,7 +67,8 @@ class Fence:
         obeyed = self._once_obeyed(state)
         reach = max(math.hypot(*coasted[:2]), math.hypot(*obeyed[:2])) / self.half
         returning = reach > (0.5 if self._returning_for else 0.75)
-        was_close, self._close = self._close, math.hypot(*state.pose[0, :2]) > 0.85 * self.half
+        was_close = self._close
+        self._close = math.hypot(*state.pose[0, :2]) > 0.85 * self.half
         if self._close and not was_close:  # it goes further than was thought
             self.response_time = min(1.2 * self._look_ahead, _MOST_RESPONSE)
         self._returning_for = self._returning_for + self._period if returning else 0.0
@@ -94,7 +98,8 @@ class Fence:
 
     def _once_obeyed(self, state: RobotState) -> np.ndarray:
         """The pose after the commands that a late robot has yet to carry out."""
-        pose, drive = state.pose[:1], self._drive
+        pose = state.pose[:1]
+        drive = self._drive
         pending = list(self._sent)[max(0, len(self._sent) - round(self.response_time / self._period)) :]
         for command in pending:
             pose = geometry.advance(

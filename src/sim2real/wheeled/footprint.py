@@ -22,7 +22,8 @@ class Footprint(ABC):
 
 class Disc(Footprint):
     def __init__(self, radius: float) -> None:
-        self.reach, self.swing = radius, 0.0
+        self.reach = radius
+        self.swing = 0.0
         self.outline = radius * np.exp(2j * np.pi * np.arange(12) / 12)
 
     def distance(self, points: np.ndarray, exact_within: float | np.ndarray = np.inf) -> np.ndarray:
@@ -32,7 +33,9 @@ class Disc(Footprint):
 class Polygon(Footprint):
     def __init__(self, corners: np.ndarray) -> None:
         sides = np.roll(corners, -1) - corners
-        self._corners, self._sides, self._per_side = corners[:, None], sides[:, None], 1 / sides[:, None]
+        self._corners = corners[:, None]
+        self._sides = sides[:, None]
+        self._per_side = 1 / sides[:, None]
         self.reach = self.swing = float(abs(corners).max())
         self.outline = np.concatenate([corners + share * sides for share in (0, 1 / 3, 2 / 3)])
 

@@ -22,14 +22,16 @@ NOT_ITS_POSE = ("goal", "goal_pose", "initialpose", "amcl_pose")
 
 def command_of(message: Any) -> tuple[float, ...]:
     """Forward, sideways and turn."""
-    if hasattr(drive := getattr(message, "drive", message), "steering_angle"):
+    drive = getattr(message, "drive", message)
+    if hasattr(drive, "steering_angle"):
         return drive.speed, 0.0, drive.steering_angle
     twist = getattr(message, "twist", message)
     return twist.linear.x, twist.linear.y, twist.angular.z
 
 
 def pose_of(message: Any, source: PoseSource = PLAIN) -> tuple[float, float, float]:
-    if transform := getattr(message, "transform", None):
+    transform = getattr(message, "transform", None)
+    if transform:
         return source.on_floor(transform.translation, transform.rotation)
     pose = getattr(message.pose, "pose", message.pose)  # a covariance adds a level
     return source.on_floor(pose.position, pose.orientation)

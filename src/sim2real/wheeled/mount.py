@@ -28,7 +28,8 @@ def mounted(
         offsets.pop(plain(tracked), None)
         offsets = {plain(tracked): source.mount} | offsets
     for base, offset in offsets.items():
-        if (place := tree.place(frame, base)) is not None:
+        place = tree.place(frame, base)
+        if place is not None:
             mount = tuple(round(part, 4) + 0.0 for part in compose(offset, on_floor(place)))
             return lidar.model_copy(update={"mount": mount, "upside_down": bool(place[2, 2] < 0)})
     return None

@@ -71,8 +71,10 @@ class PoseSource(Section):
         if any(self.mount):
             ahead, left, turned = self.mount
             yaw = yaw - turned
-            cos, sin = np.cos(yaw), np.sin(yaw)
-            x, y = x - (cos * ahead - sin * left), y - (sin * ahead + cos * left)
+            cos = np.cos(yaw)
+            sin = np.sin(yaw)
+            x = x - (cos * ahead - sin * left)
+            y = y - (sin * ahead + cos * left)
         return x, y, yaw
 
 

@@ -91,7 +91,8 @@ class Rig(BaseRig):
 
     def with_whole_lidar(self) -> "Rig":
         """With a ray for each of its lidar's beams, in their order, from where that is mounted."""
-        lidar, (x, y, yaw) = self.spec.lidar, self.spec.lidar.mount
+        lidar = self.spec.lidar
+        x, y, yaw = self.spec.lidar.mount
         angles = yaw + (-1 if lidar.upside_down else 1) * geometry.fan(lidar.beams, lidar.field_of_view)
         return replace(self, ray_angles=tuple(angles.tolist()), ray_origin=(x, y))
 

@@ -92,7 +92,8 @@ class Beams(NamedTuple):
 
     def towards(self, offsets: np.ndarray) -> np.ndarray:
         """The beam nearest to each offset from the lidar; or where it has none, their count."""
-        count, a_turn = len(self.ranges), 2 * math.pi / abs(self.step)
+        count = len(self.ranges)
+        a_turn = 2 * math.pi / abs(self.step)
         beams = (((np.angle(offsets) - self.first) / self.step + 0.5) % a_turn).astype(int)
         return np.minimum(beams, count - 1 if self.is_all_round else count)
 
@@ -118,7 +119,8 @@ def sectors_of(returns: np.ndarray, rig: Rig) -> np.ndarray:
     """The range of the nearest return in the sector around each of the rig's rays."""
     if not len(returns):
         return np.full(len(rig.ray_angles), rig.spec.lidar.max_range)
-    centres, (x, y) = rig.ray_angles, returns.T
+    centres = rig.ray_angles
+    x, y = returns.T
     width = centres[1] - centres[0] if len(centres) > 1 else 2 * np.pi
     turns = (np.arctan2(y, x) - (centres[0] - width / 2)) / (2 * np.pi)  # from the first sector's edge
     sector = ((turns - np.floor(turns)) * (2 * np.pi / width)).astype(int)

@@ -66,7 +66,9 @@ class SensedRobot(RobotWrapper):
     def __init__(self, robot: Robot, rig: Rig, fit: SensorFit) -> None:
         """`robot` has `with_finer_rays(rig)`."""
         super().__init__(robot)
-        self.rig, self._fit, arrays = rig, fit, robot.arrays
+        self.rig = rig
+        self._fit = fit
+        arrays = robot.arrays
         self._has_lidar = rig.has_scenery and bool(rig.ray_angles)
         self._pose_interval = self._if_slow(fit.pose_rate)
         self._scan_interval = self._if_slow(fit.scan_rate)
@@ -139,7 +141,8 @@ class SensedRobot(RobotWrapper):
 
     def _pose_at(self, age: Array) -> Array:
         steps = self._steps(age)
-        later, earlier = self.poses[self._rows, steps], self.poses[self._rows, steps + 1]
+        later = self.poses[self._rows, steps]
+        earlier = self.poses[self._rows, steps + 1]
         change = earlier - later
         change[:, 2] = geometry.wrap(change[:, 2])
         return later + change * (age / self.rig.period - self.arrays.asarray(steps))[:, None]
@@ -157,7 +160,8 @@ class SensedRobot(RobotWrapper):
 
     def _scan(self, ranges: Array) -> Array:
         """Each sector's nearest point among those that the lidar would return."""
-        fit, measured = self._fit, ranges
+        fit = self._fit
+        measured = ranges
         if fit.scan_dropout:
             # A ray stands for many beams, and is lost only where a gap covers them all.
             gaps = max(1.0, _sector_width(self.rig) / RAYS_A_SECTOR / fit.scan_gap)
@@ -169,9 +173,12 @@ class SensedRobot(RobotWrapper):
 
     @fused
     def _nearest(self, ranges: Array, measured: Array) -> Array:
-        xp, lidar = self.arrays.xp, self.rig.spec.lidar
-        (mount_x, mount_y, mount_yaw), (cos, sin) = lidar.mount, self._directions
-        x, y = ranges * cos - mount_x, ranges * sin - mount_y
+        xp = self.arrays.xp
+        lidar = self.rig.spec.lidar
+        mount_x, mount_y, mount_yaw = lidar.mount
+        cos, sin = self._directions
+        x = ranges * cos - mount_x
+        y = ranges * sin - mount_y
         distance = xp.sqrt(x * x + y * y)
         returned = (distance >= lidar.min_range) & (ranges < lidar.max_range)
         if lidar.field_of_view < 6.28:

@@ -43,7 +43,8 @@ def _is_complete(values: dict[str, Any], urdf: Urdf) -> bool:
     needs = set(_FROM_A_MODEL)
     if len(urdf.left_wheels) > 1:
         needs |= {"drive", "wheelbase"}
-    if is_car := values.get("drive") == "ackermann":
+    is_car = values.get("drive") == "ackermann"
+    if is_car:
         needs |= _FROM_A_CAR.keys()
     return bool(urdf.left_wheels) and (bool(urdf.steering) or not is_car) and values.keys() >= needs
 
@@ -75,11 +76,13 @@ class RobotSpec(Dimensions):
     @model_validator(mode="after")
     def _complete_for_its_drive(self) -> Self:
         drive = self.kinematics
-        if missing := [key for key in drive.needs if not getattr(self, key)]:
+        missing = [key for key in drive.needs if not getattr(self, key)]
+        if missing:
             raise ValueError(f"the {self.drive} drive needs {' and '.join(missing)}")
         if self.footprint and not len(set(self.footprint)) == len(self.footprint) >= 3:
             raise ValueError("footprint needs three corners or more, and each only once")
-        if urdf := self.urdf:
+        urdf = self.urdf
+        if urdf:
             drive.check_urdf(len(urdf.left_wheels), len(urdf.right_wheels), len(urdf.steering))
         return self
 

@@ -19,11 +19,14 @@ _NOISE = 0.01  # metres
 
 def stopping_trials(robot: Robot, state: RobotState, fence: Fence) -> Generator[None, None, RobotState]:
     """Ever faster runs to and fro, each ending in a stop that sets the fence's response time."""
-    share, way, ever_moved = 0.25, 1, False
+    share = 0.25
+    way = 1
+    ever_moved = False
     while True:
         trial = _Trial(robot, state, fence, way * min(share, 1) * fence.limits[0])
         yield from trial.run()
-        state, ever_moved = trial.state, ever_moved or trial.moved
+        state = trial.state
+        ever_moved = ever_moved or trial.moved
         if trial.moved:
             fence.response_time = max(fence.response_time, trial.response_time)
         if share >= 1 and ever_moved:
@@ -53,16 +56,22 @@ def _turning_back(robot: Robot, state: RobotState, fence: Fence) -> Generator[No
 
 class _Trial:
     def __init__(self, robot: Robot, state: RobotState, fence: Fence, speed: float) -> None:
-        self._robot, self.state, self._fence, self._speed = robot, state, fence, speed
-        self._period, self._path = robot.rig.period, [state.pose[0, :2]]
-        self._window, self._told = math.ceil(_STILL_FOR / self._period), 0
+        self._robot = robot
+        self.state = state
+        self._fence = fence
+        self._speed = speed
+        self._period = robot.rig.period
+        self._path = [state.pose[0, :2]]
+        self._window = math.ceil(_STILL_FOR / self._period)
+        self._told = 0
 
     def run(self) -> Iterator[None]:
         # However late the robot is, it is never told to go most of the way to the edge.
         longest = min(_LONGEST_WAIT, 0.4 * self._fence.half / abs(self._speed))
         while self._gone()[-1] < _RUN_UP * abs(self._speed) and self._seconds < longest:
             yield from self._step(self._speed)
-        self._told, deadline = len(self._path) - 1, self._seconds + _LONGEST_STOP
+        self._told = len(self._path) - 1
+        deadline = self._seconds + _LONGEST_STOP
         while not self.moved and self._seconds < _LONGEST_WAIT:
             yield from self._step(0)
         while self._speeds()[-1] > 0.1 * abs(self._speed) and self._seconds < deadline:
@@ -75,7 +84,8 @@ class _Trial:
     @property
     def response_time(self) -> float:
         """Its overrun over its speed; or if it set off only after it was told to stop, how late that was."""
-        gone, set_off = self._gone(), self._under_way().argmax()
+        gone = self._gone()
+        set_off = self._under_way().argmax()
         overrun = (gone[self._told :].max() - gone[self._told]) / self._speeds().max()
         return float(max(overrun, set_off * self._period * (set_off > self._told)))
 

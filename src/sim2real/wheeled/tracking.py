@@ -51,7 +51,8 @@ class PoseTrack(Stateful):
     def at(self, time: float) -> tuple[Triple, Triple]:
         """The newest pose carried forward to `time`, and the body velocity that carried it."""
         samples = self.samples
-        (first_time, *first), (last_time, x, y, yaw) = samples[0], samples[-1]
+        first_time, *first = samples[0]
+        last_time, x, y, yaw = samples[-1]
         duration = last_time - first_time
         if duration < self._span / 2:  # too short to tell motion from noise
             return (x, y, yaw), ZERO

@@ -130,7 +130,8 @@ class Dispatcher(Display):
     def _tell(self, status: Status, position: complex) -> None:
         tell(self._deployment, self._task.settings.live_origin, status, position)
         self._publish_status(status)
-        if (goal := self._given_goal()) and not self._is_new(complex(*goal)):
+        goal = self._given_goal()
+        if goal and not self._is_new(complex(*goal)):
             self._given = None
         self._aimed_at = None
 

@@ -106,7 +106,8 @@ class Display(Operator):
         radius = self._task.settings.goal_radius
         markers = [self._disc("goal", _GREEN, x, y, radius) for x, y in goals.tolist()]
         markers += [self._disc("hazards", _RED, *circle) for circle in hazards]
-        if side := self._geofence:
+        side = self._geofence
+        if side:
             corners = side / 2 * np.array([(1, 1), (-1, 1), (-1, -1), (1, -1), (1, 1)])
             markers.append(self._line("geofence", _YELLOW, corners, side / 200))
         if len(route) > 1:

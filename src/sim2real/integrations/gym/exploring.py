@@ -13,12 +13,15 @@ from sim2real.runs.policy import Policy
 
 def explore(env: VecEnv, seed: int, policy: Policy | None) -> Iterator[tuple[Any, ...]]:
     """Rows of `Transitions`, from following `policy`, or from holding random actions for random spells."""
-    spaces, generator, episode = env.spaces, np.random.default_rng(seed), 0
+    spaces = env.spaces
+    generator = np.random.default_rng(seed)
+    episode = 0
     if spaces.choices or spaces.team > 1:
         raise InputError("grounding an `env` needs one agent, with continuous actions")
     if policy:
         policy.check_spaces(spaces)
-    observation, action = env.reset(seed), np.array(spaces.low, np.float32)
+    observation = env.reset(seed)
+    action = np.array(spaces.low, np.float32)
     while True:
         if policy:
             action = policy.player.act(observation)[0]

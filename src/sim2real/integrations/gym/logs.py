@@ -9,7 +9,8 @@ from sim2real.core.arrays import join
 from sim2real.core.errors import InputError
 from sim2real.core.files import Format, write_atomically
 
-STEPS, STEPS_FILE = Format("steps", 1), "steps.pkl"
+STEPS = Format("steps", 1)
+STEPS_FILE = "steps.pkl"
 _STORED = ("episode", "observation", "action", "result")  # the names of the fields of `Transitions`
 
 

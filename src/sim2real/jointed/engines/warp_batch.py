@@ -31,7 +31,8 @@ class WarpBatch:
         if name not in self._expanded:
             rows = np.repeat(getattr(self._host_model, name).astype(np.float32)[None], self._count, axis=0)
             setattr(self._model, name, self._warp.array(rows, dtype=getattr(self._model, name).dtype))
-            self._expanded[name], self._graph = rows, None
+            self._expanded[name] = rows
+            self._graph = None
         return self._expanded[name]
 
     def bind(self, name: str) -> np.ndarray:

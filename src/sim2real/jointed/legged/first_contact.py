@@ -61,7 +61,8 @@ def wiring_fault(rig: LeggedRig, pose: np.ndarray, step: Callable[[np.ndarray], 
         nudged = [step(pose + share * way) for share in shares]
         answers.append(_answers(np.vstack([state.positions for state in nudged]) / way.sum(), shares))
         states += nudged
-    if fault := _wrong_answer(rig, np.array(answers), is_standing):
+    fault = _wrong_answer(rig, np.array(answers), is_standing)
+    if fault:
         return fault
     if not is_standing:
         return ""

@@ -17,7 +17,9 @@ class FreezeWatch:
     def is_frozen(self, reading: np.ndarray, command: np.ndarray, now: float) -> bool:
         """`command` is the newest. It stays frozen until the reading changes."""
         if not np.array_equal(reading, self._reading):
-            self._reading, self._command, self._told_at = reading, command, math.inf
+            self._reading = reading
+            self._command = command
+            self._told_at = math.inf
         elif abs(command - self._command).max() > _MOVE:
             self._told_at = min(self._told_at, now)
         return now - self._told_at > _PATIENCE

@@ -69,7 +69,8 @@ class LeggedSensors(JointedSensors):
         for part, heard in (("orientation", self._imu_heard[0]), ("angular velocity", self._imu_heard[-1])):
             if math.isinf(heard):
                 found.problems.append(f"{self._imu_topic.name} gives no usable {part}")
-        if leaning := self._rules.leaning(self.surroundings().tilt):
+        leaning = self._rules.leaning(self.surroundings().tilt)
+        if leaning:
             found.problems.append(leaning)
         if self._imu_check.fault:
             found.problems.append(self._imu_check.fault)

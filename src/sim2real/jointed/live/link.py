@@ -68,7 +68,8 @@ class JointedLink(Link):
         return self.guard.joint_states_timeout
 
     def from_driver(self, stream: str, numbers: np.ndarray) -> Any:
-        if numbers.shape != (len(names := self.rig.tree.names),):
+        names = self.rig.tree.names
+        if numbers.shape != (len(names),):
             raise ValueError(f"it has the shape {numbers.shape}, and robot.joints has {len(names)}")
         return dict(zip(names, numbers.tolist(), strict=True))
 

@@ -20,7 +20,8 @@ _SPACING = 0.01  # seconds between the commands that a trajectory comes to
 
 
 def read_bag(path: Path, rig: JointRig, topics: Topics, settings: LogSettings) -> Logged:
-    names, control = rig.tree.names, rig.spec.control
+    names = rig.tree.names
+    control = rig.spec.control
     with bags.opened(path) as parts:
         state_topic, _ = bags.find_topic(parts, topics.joint_states, (messages.JOINT_STATE,), "joint_states")
         states = _filled(
@@ -71,9 +72,10 @@ def _command_topic(parts: list[bags.Bag], wanted: str, state_topic: str) -> str:
 def _filled(rows: list[tuple[float, ...]], first: int, names: tuple[str, ...], topic: str) -> np.ndarray:
     """Joints may come in separate messages. Each keeps its last value. Theirs begin at column `first`."""
     table = pd.DataFrame(rows, columns=range(first + len(names)), dtype=float)
-    if absent := [
+    absent = [
         name for name, column in zip(names, table.columns[first:], strict=True) if table[column].isna().all()
-    ]:
+    ]
+    if absent:
         raise InputError(f"{topic} says nothing of {', '.join(absent)}; see robot.joints and robot.control")
     return np.array(table.dropna(how="all", subset=table.columns[first:]).ffill().dropna())
 
@@ -82,7 +84,8 @@ def _along(
     received: list[tuple[float, Any]], states: np.ndarray, rig: JointRig
 ) -> Iterator[tuple[float, ...]]:
     """As a controller follows each: in straight lines between its points, until the next one comes."""
-    names, control = rig.tree.names, rig.spec.control
+    names = rig.tree.names
+    control = rig.spec.control
     last = rig.first_command(states[np.searchsorted(states[:-1, 0], received[0][0] if received else 0), 2:])
     for (time, trajectory), (replaced, _) in zip(
         received, [*received[1:], (states[-1, 0], None)], strict=False

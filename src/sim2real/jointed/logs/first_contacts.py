@@ -8,7 +8,8 @@ from sim2real.logs import deployments
 
 log = logging.getLogger(__name__)
 
-FIRST_CONTACT, FILE = Format("first_contact", 1), "first_contact.json"
+FIRST_CONTACT = Format("first_contact", 1)
+FILE = "first_contact.json"
 
 
 def store(folder: Path, model: str, setting: str, failure: str, seconds: float) -> None:

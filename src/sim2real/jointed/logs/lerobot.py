@@ -11,7 +11,8 @@ import pandas as pd
 from sim2real.core.errors import InputError
 from sim2real.jointed.logs.units import Logged
 
-_ACTION, _STATE = "action", "observation.state"
+_ACTION = "action"
+_STATE = "observation.state"
 
 
 def read_dataset(folder: Path, names: tuple[str, ...]) -> Iterator[Logged]:
@@ -39,7 +40,8 @@ def read_dataset(folder: Path, names: tuple[str, ...]) -> Iterator[Logged]:
 
 def _columns(feature: dict[str, Any], names: tuple[str, ...], what: str) -> list[int]:
     """By name; or by number; or where the dataset names none and there are as many, in order."""
-    (width,), theirs = feature["shape"], feature.get("names") or []
+    (width,) = feature["shape"]
+    theirs = feature.get("names") or []
     theirs = [name for group in theirs.values() for name in group] if isinstance(theirs, dict) else theirs
     theirs = theirs if len(theirs) == width else []
     known = {str(number): number for number in range(width)}

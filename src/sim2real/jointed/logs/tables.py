@@ -14,7 +14,9 @@ from sim2real.logs.csv_file import CsvFile, Table
 from sim2real.logs.csv_headings import TO_SECONDS, Column, column
 from sim2real.logs.marker import is_ours, source_of
 
-COMMANDS_FILE, JOINTS_FILE, IMU_FILE = "commands.csv", "joints.csv", "imu.csv"
+COMMANDS_FILE = "commands.csv"
+JOINTS_FILE = "joints.csv"
+IMU_FILE = "imu.csv"
 
 
 def read_tables(folder: Path, rig: JointRig, settings: LogSettings) -> Logged:

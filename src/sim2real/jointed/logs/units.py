@@ -14,7 +14,9 @@ from sim2real.jointed.settings import LogSettings
 log = logging.getLogger(__name__)
 
 _TICK = math.tau / 4095  # as LeRobot takes it, for Feetech's and Dynamixel's servos
-_MOST_RADIANS, _MOST_NORMALISED, _MOST_DEGREES = 2.5 * math.pi, 100.5, 400
+_MOST_RADIANS = 2.5 * math.pi
+_MOST_NORMALISED = 100.5
+_MOST_DEGREES = 400
 _ENOUGH_STEPS = 20
 
 

@@ -35,7 +35,8 @@ ALGORITHMS: dict[AlgorithmName, type[SinglePolicy]] = {
 
 def make_algorithm(spaces: Spaces, settings: TrainSettings, device: str, seed: int) -> Algorithm:
     """The settings' algorithm, once for each policy."""
-    if reason := settings.traits.why_unsupported(spaces):
+    reason = settings.traits.why_unsupported(spaces)
+    if reason:
         raise InputError(f"train.algorithm: {settings.algorithm} {reason}")
     kind = ALGORITHMS[settings.algorithm]
     with torch.random.fork_rng(devices=[]), torch_threads(1):

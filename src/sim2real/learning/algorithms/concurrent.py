@@ -14,7 +14,8 @@ from sim2real.learning.stats import Stats
 
 class Concurrent(Algorithm):
     def __init__(self, members: list[SinglePolicy]) -> None:
-        self._members, self.memory_size = members, members[0].memory_size
+        self._members = members
+        self.memory_size = members[0].memory_size
         self.explores_alike = members[0].explores_alike
         self.policy = nn.ModuleList(member.policy for member in members)
 

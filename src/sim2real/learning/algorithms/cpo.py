@@ -75,7 +75,8 @@ class Cpo(Trpo):
 
         # In the paper's letters: g is the reward's gradient, b the cost's, and H the Fisher matrix.
         g, b = map(region.gradient, before)
-        natural_g, natural_b = region.natural(g), region.natural(b)
+        natural_g = region.natural(g)
+        natural_b = region.natural(b)
         q = float(g @ natural_g)
         r = float(g @ natural_b + b @ natural_g) / 2  # equal, but for conjugate gradient's error
         s = float(b @ natural_b)
@@ -94,6 +95,7 @@ class Cpo(Trpo):
 
     def _learn_optimism(self, excess: float) -> None:
         """At most the whole aim: a step that aimed under zero cost could only ever be a recovery."""
-        if (limit := self.settings.cost_limit) is not None:
+        limit = self.settings.cost_limit
+        if limit is not None:
             grown = self.optimism + _OPTIMISM_GAIN * min(excess, limit)
             self.optimism = min(max(0.0, grown), self.settings.cost_aim)

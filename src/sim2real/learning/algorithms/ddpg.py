@@ -44,9 +44,11 @@ class Ddpg(OffPolicy):
         self, arrays: Arrays, shape: tuple[int, int], progress: float, random: DeviceArrays
     ) -> Actor:
         """Adds Ornstein-Uhlenbeck noise."""
-        if actor := self.warming_up(arrays, shape, random):
+        actor = self.warming_up(arrays, shape, random)
+        if actor:
             return actor
-        settings, head = self.settings.ddpg, self.policy.head
+        settings = self.settings.ddpg
+        head = self.policy.head
         kicks = step_by_step(settings.noise * random.normal(*shape, head.action_size), arrays)
         drift: Array = None  # `act` sets it before each use
         noisy = self.policy.actor(arrays, lambda output: (head.mode(output) + drift).clip(-1, 1))

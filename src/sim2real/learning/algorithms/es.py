@@ -46,7 +46,8 @@ class EvolutionStrategies(SinglePolicy):
         self, collector: Collector, progress: float, random: DeviceArrays
     ) -> tuple[list[JobResult], RolloutSummary]:
         """Give every worker a job, again and again, until there are enough episodes and steps."""
-        settings, normaliser = self.settings, self.policy.normaliser
+        settings = self.settings
+        normaliser = self.policy.normaliser
         weights = self.optimiser.weights.cpu().numpy()
         mean = normaliser.mean.cpu().numpy()
         variance = normaliser.variance.cpu().numpy()
@@ -63,7 +64,8 @@ class EvolutionStrategies(SinglePolicy):
         return results, RolloutSummary(int(steps), cost, episodes, longest=episodes[:, LENGTH].max())
 
     def update(self, experience: list[JobResult], status: TrainingStatus, random: DeviceArrays) -> Stats:
-        settings, weights = self.settings, self.optimiser.weights
+        settings = self.settings
+        weights = self.optimiser.weights
         indices = np.concatenate([result.indices for result in experience])
         perturbations = self._spec.perturbations(indices, len(weights))
         returns = np.hstack([result.episodes[..., RETURN] for result in experience])
@@ -98,7 +100,8 @@ class EvolutionStrategies(SinglePolicy):
         )
 
     def _play(self, collector: Collector, jobs: list[Job]) -> list[JobResult]:
-        if not (address := self.settings.ray_address):
+        address = self.settings.ray_address
+        if not address:
             return [play_pairs(collector.env, self._spec, job) for job in jobs]
         if self._population is None:
             self._population = RayPopulation(address, len(jobs), collector.open_env, self._spec)

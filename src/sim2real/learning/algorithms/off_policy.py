@@ -54,7 +54,8 @@ class OffPolicy(SinglePolicy):
         return stats | {"learning_rate": rate}
 
     def _sample_batch(self, random: DeviceArrays) -> ReplayBatch:
-        settings, normaliser = self.settings, self.policy.normaliser
+        settings = self.settings
+        normaliser = self.policy.normaliser
         batch = self.replay.sample(settings.minibatch, settings.network.sequence_length, random)
         return batch._replace(
             observation=normaliser(batch.observation),

@@ -101,7 +101,8 @@ class OnPolicy(SinglePolicy):
 
     def _advantages(self, rollout: Rollout, critic_inputs: Tensor, age: Tensor) -> tuple[Tensor, Tensor]:
         """(step, row, signal) advantages, and the returns that the baseline should have predicted."""
-        result, settings = rollout.result, self.settings
+        result = rollout.result
+        settings = self.settings
         rewards = torch.stack([getattr(result, signal) for signal in self.signals], dim=-1)
         if rollout.named_costs is not None:
             rewards = _joined(rewards, rollout.named_costs)
@@ -117,7 +118,8 @@ class OnPolicy(SinglePolicy):
         if self.on_gpu:  # picking some steps out would wait for it
             next_values = values_after(...).view_as(values)
         else:  # a step's next value is the next step's value, but at the end of an episode or the rollout
-            next_values, last = values.roll(-1, dims=0), result.ended
+            next_values = values.roll(-1, dims=0)
+            last = result.ended
             last[-1] = True
             next_values[last] = values_after(last)
 

@@ -36,7 +36,8 @@ class Ppo(OnPolicy):
     def update(self, experience: Rollout, status: TrainingStatus, random: DeviceArrays) -> Stats:
         self._kl_weight.fill_(self.kl_penalty)
         stats = super().update(experience, status, random)
-        if (kl := stats.pop("final_kl", None)) is not None:
+        kl = stats.pop("final_kl", None)
+        if kl is not None:
             stats["kl_penalty"] = self._adapt_penalty(kl)
         return stats
 
@@ -49,7 +50,8 @@ class Ppo(OnPolicy):
         return self._graph(learn, rollout)
 
     def update_policy(self, samples: Samples, status: TrainingStatus, random: DeviceArrays) -> Measures:
-        settings, advantage = self.settings, self.objective(samples.advantages)
+        settings = self.settings
+        advantage = self.objective(samples.advantages)
         old_log_probability = self.head.log_probability(samples.output, samples.action)
         parts = [
             *samples.network_input,
@@ -62,7 +64,8 @@ class Ppo(OnPolicy):
             parts, settings.minibatch, settings.passes, random, settings.network.sequence_length
         )
 
-        steps, too_far = [], None
+        steps = []
+        too_far = None
         for inputs, memory, follows, *rest in batches:
             steps.append(self._gradient_step(too_far, NetworkInput(inputs, memory, follows), *rest))
             if settings.ppo.max_kl:

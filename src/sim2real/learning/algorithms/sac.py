@@ -60,7 +60,8 @@ class Sac(OffPolicy):
     def explorer(
         self, arrays: Arrays, shape: tuple[int, int], progress: float, random: DeviceArrays
     ) -> Actor:
-        if actor := self.warming_up(arrays, shape, random):
+        actor = self.warming_up(arrays, shape, random)
+        if actor:
             return actor
         noise = step_by_step(random.normal(*shape, self.policy.head.action_size), arrays)
 

@@ -143,7 +143,8 @@ class Categorical(Stochastic):
 
     def kl(self, old: Tensor, new: Tensor) -> Tensor:
         """torch's is infinite once a new probability rounds to zero, however small the old one was."""
-        before, after = self.distribution(old), self.distribution(new)
+        before = self.distribution(old)
+        after = self.distribution(new)
         return (before.probs * (before.logits - after.logits)).sum(dim=(1, 2))
 
 
@@ -153,7 +154,8 @@ class Grid(Categorical):
     table: Tensor
 
     def __init__(self, spaces: Spaces, points: int) -> None:
-        if (choices := points ** len(spaces.low)) > _LARGEST_GRID:
+        choices = points ** len(spaces.low)
+        if choices > _LARGEST_GRID:
             raise InputError(f"train.dqn.grid gives {choices} actions here, and the most is {_LARGEST_GRID}")
         super().__init__(Spaces(observation_size=0, low=(0,), high=(choices - 1,), choices=choices))
         axes = [torch.linspace(*ends, points).tolist() for ends in zip(spaces.low, spaces.high, strict=True)]

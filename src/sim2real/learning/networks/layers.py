@@ -67,7 +67,8 @@ class ActionValues(nn.Module):
     def __init__(self, count: int, inputs: int, settings: NetworkSettings) -> None:
         super().__init__()
         self._activation = settings.activation
-        self.weights, self.biases = nn.ParameterList(), nn.ParameterList()
+        self.weights = nn.ParameterList()
+        self.biases = nn.ParameterList()
         for fan_in, fan_out in itertools.pairwise([inputs, *settings.hidden, 1]):
             self.weights.append(torch.empty(count, fan_in, fan_out).uniform_(-1, 1) / math.sqrt(fan_in))
             self.biases.append(torch.empty(count, 1, fan_out).uniform_(-1, 1) / math.sqrt(fan_in))

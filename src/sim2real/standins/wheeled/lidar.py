@@ -11,8 +11,10 @@ class FaultyLidar(Stateful):
     saved = ("due", "in_transit")
 
     def __init__(self, lidar: Lidar, settings: StandinSettings, usual_rate: float) -> None:
-        self._lidar, self._settings = lidar, settings
-        self._interval, self.due = 1 / (settings.scan_rate or usual_rate), -np.inf
+        self._lidar = lidar
+        self._settings = settings
+        self._interval = 1 / (settings.scan_rate or usual_rate)
+        self.due = -np.inf
         self.in_transit: list[tuple[float, np.ndarray]] = []  # (arrival, ranges)
 
     def start_over(self, due: float) -> None:
@@ -37,7 +39,9 @@ class FaultyLidar(Stateful):
 
     def read(self, ranges: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """What it reports of the true `ranges`, with infinity for no return."""
-        lidar, settings, count = self._lidar, self._settings, len(ranges)
+        lidar = self._lidar
+        settings = self._settings
+        count = len(ranges)
         lost = (ranges < lidar.min_range) | (ranges >= np.float32(lidar.max_range))
         if settings.scan_dropout:
             together = max(1, round(settings.scan_gap * count / lidar.field_of_view))

@@ -6,7 +6,8 @@ from sim2real.wheeled.settings import StandinSettings
 TIME_STEP = 0.005
 SCENERY_GROUP = 3
 _ROLLER_FRICTION = 0.01
-_MOST_POSTS, _MOST_WALLS = 24, 48
+_MOST_POSTS = 24
+_MOST_WALLS = 48
 
 
 def solids_of(rig: Rig) -> tuple[int, int]:
@@ -15,18 +16,24 @@ def solids_of(rig: Rig) -> tuple[int, int]:
 
 
 def mjcf(rig: Rig, settings: StandinSettings) -> str:
-    spec, wheels = rig.spec, rig.drive.wheels
-    radius, reach = spec.wheel_radius, spec.footprint_radius
+    spec = rig.spec
+    wheels = rig.drive.wheels
+    radius = spec.wheel_radius
+    reach = spec.footprint_radius
     wheel_mass = 0.03 * spec.mass
     inertia = spec.mass * radius**2 / len(wheels)  # the share of the robot that a wheel drives
     max_torque = 20 * inertia / radius  # for 20 m/s², so that the floor gives way first
     soft = f'solimp="0.1 0.9 {0.2 * radius}"'  # a rigid tyre hops when it skids
 
-    limbs, motors, servos, rollers = "", "", "", ""
+    limbs = ""
+    motors = ""
+    servos = ""
+    rollers = ""
     for wheel in wheels:
         hinges = f'<joint name="{wheel.name}" axis="0 1 0" armature="{0.2 * inertia}"/>'
         motors += _servo(wheel.name, settings.lag, 0, 100 * inertia, max_torque)
-        if play := settings.backlash / 2:
+        play = settings.backlash / 2
+        if play:
             limit = f'range="{-play} {play}" solreflimit="0.01 1" solimplimit="0.99 0.999 0.001"'
             hinges += f'<joint axis="0 1 0" armature="{0.02 * inertia}" {limit}/>'
         if wheel.steered:
@@ -48,10 +55,13 @@ def mjcf(rig: Rig, settings: StandinSettings) -> str:
     # Scenery is placed and sized at each reset.
     posts, walls = solids_of(rig)
     scenery = [_scenery("capsule", "1 1")] * posts + [_scenery("box", "1 0.005 1")] * walls
-    hull, meshes = f'type="cylinder" size="{reach} {radius / 2}"', ""
-    if (outline := rig.outline) is not None:
+    hull = f'type="cylinder" size="{reach} {radius / 2}"'
+    meshes = ""
+    outline = rig.outline
+    if outline is not None:
         corners = " ".join(f"{x} {y} {z}" for x, y in outline.tolist() for z in (-radius / 2, radius / 2))
-        hull, meshes = 'type="mesh" mesh="outline"', f'<mesh name="outline" vertex="{corners}"/>'
+        hull = 'type="mesh" mesh="outline"'
+        meshes = f'<mesh name="outline" vertex="{corners}"/>'
     payload = f'pos="{spec.wheelbase / 4} {spec.track / 4} 0" mass="{settings.payload}"'
 
     body_mass = spec.mass - wheel_mass * len(wheels)

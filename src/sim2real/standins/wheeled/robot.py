@@ -77,12 +77,15 @@ class Body(Stateful):
 
     def __init__(self, rig: Rig, settings: StandinSettings, discharge: float, lidar: bool) -> None:
         """`discharge` is how far through its battery it begins, from 0 to 1."""
-        self._rig, self._settings, self._discharge = rig, settings, discharge
+        self._rig = rig
+        self._settings = settings
+        self._discharge = discharge
         sides = {1: settings.gain_left, 0: 1.0, -1: settings.gain_right}
         self._gains = np.array([sides[np.sign(round(each.y, 9))] * each.gearing for each in rig.drive.wheels])
         self._model = mujoco.MjModel.from_xml_string(mjcf(rig, settings))
         self._data = mujoco.MjData(self._model)
-        self._scenery, self._has_touched = Scenery(rig, self._model, self._data), False
+        self._scenery = Scenery(rig, self._model, self._data)
+        self._has_touched = False
         self.clock = 0  # physics steps so far
         self.in_transit: list[tuple[int, np.ndarray]] = []  # (arrival, command)
         self.track = PoseTrack(rig.period)
@@ -115,7 +118,8 @@ class Body(Stateful):
         mujoco.mj_resetData(self._model, self._data)
         x, y, yaw = placement.pose.tolist()
         self._data.qpos[:7] = (x, y, self._rig.spec.wheel_radius, np.cos(yaw / 2), 0, 0, np.sin(yaw / 2))
-        self.walls, self._has_touched = placement.walls.astype(float), False
+        self.walls = placement.walls.astype(float)
+        self._has_touched = False
         self.rearrange(placement.obstacles)
         self.in_transit, self.track = [], PoseTrack(self._rig.period)
         self._publish_pose(arrays, None)
@@ -126,7 +130,8 @@ class Body(Stateful):
 
     def follow(self, command: np.ndarray, arrays: Arrays, traffic: Traffic | None) -> None:
         """Send `command`, then live through one control period."""
-        settings, random = self._settings, arrays.generator
+        settings = self._settings
+        random = arrays.generator
         if traffic:
             traffic["commands"].append(np.array([self.now, *command]))
         if random.random() >= settings.message_loss:
@@ -173,8 +178,10 @@ class Body(Stateful):
         if lidar.is_due(self.now):
             lidar.take(self.now, self._cast(self._beams), arrays.generator)
             self.viewpoints.append(self.track.at(self.now)[0])
-        if (ranges := lidar.arrived(self.now)) is not None:
-            self.ranges, self.viewpoints = ranges, self.viewpoints[-1 - len(lidar.in_transit) :]
+        ranges = lidar.arrived(self.now)
+        if ranges is not None:
+            self.ranges = ranges
+            self.viewpoints = self.viewpoints[-1 - len(lidar.in_transit) :]
             if traffic and "scans" in traffic:
                 traffic["scans"].append(self.scan.as_row(self.now))
 
@@ -192,7 +199,8 @@ class Body(Stateful):
 
     def _controls(self, command: np.ndarray) -> list[float]:
         """What the firmware asks of each wheel motor (rad/s), then of each steering servo (rad)."""
-        drive, settings = self._rig.drive, self._settings
+        drive = self._rig.drive
+        settings = self._settings
         command = self._as_followed(command)
         speeds = drive.wheel_speeds(command)
         speeds = speeds * (abs(speeds) >= settings.dead_band) * self._gains
@@ -202,7 +210,8 @@ class Body(Stateful):
 
     def _as_followed(self, command: np.ndarray) -> np.ndarray:
         """`command`, with the faults that belong to one channel."""
-        settings, followed = self._settings, command.copy()
+        settings = self._settings
+        followed = command.copy()
         faults = {
             "steering": (settings.steering_gain, settings.steering_bias),
             "sideways_speed": (1 - settings.sideways_slip, 0),
@@ -219,7 +228,8 @@ class Body(Stateful):
     def _publish_pose(self, arrays: Arrays, traffic: Traffic | None) -> None:
         x, y, yaw = self._true_pose()
         east, north, turn = arrays.generator.standard_normal(3).tolist()
-        metres, radians = self._settings.position_noise, self._settings.yaw_noise
+        metres = self._settings.position_noise
+        radians = self._settings.yaw_noise
         message = self.now, x + metres * east, y + metres * north, yaw + radians * turn
         self.track.add(*message)
         if traffic:

@@ -12,7 +12,9 @@ _SEEN = (np.arange(6) == SCENERY_GROUP).astype(np.uint8)
 
 class Scenery:
     def __init__(self, rig: Rig, model: mujoco.MjModel, data: mujoco.MjData) -> None:
-        self._model, self._data, self._solids = model, data, solids_of(rig)
+        self._model = model
+        self._data = data
+        self._solids = solids_of(rig)
         self._geoms = np.flatnonzero(model.geom_group == SCENERY_GROUP)
         self._obstacles = np.zeros((rig.obstacles, 3))
         self._walls = np.zeros((rig.walls, 4))
@@ -20,13 +22,15 @@ class Scenery:
         """Whether MuJoCo has all of it. If not, it must be arranged again as the robot moves."""
 
     def arrange(self, obstacles: np.ndarray, walls: np.ndarray, pose: np.ndarray) -> None:
-        self._obstacles, self._walls = obstacles, walls
+        self._obstacles = obstacles
+        self._walls = walls
         if not self.is_whole:
             to_posts = geometry.clearance(pose[None], obstacles[None])[0]
             to_walls = np.hypot(*geometry.from_walls(pose[None], walls[None]))[0]
             obstacles = obstacles[to_posts.argsort()[: self._solids[0]]]
             walls = walls[to_walls.argsort()[: self._solids[1]]]
-        start, run = walls[:, :2], walls[:, 2:] - walls[:, :2]
+        start = walls[:, :2]
+        run = walls[:, 2:] - walls[:, :2]
         half_turn = np.arctan2(run[:, 1], run[:, 0]) / 2
         self._data.mocap_pos[:, :2] = np.vstack([obstacles[:, :2], start + run / 2])
         self._data.mocap_quat[len(obstacles) :, ::3] = np.column_stack([np.cos(half_turn), np.sin(half_turn)])
@@ -51,7 +55,8 @@ class Scenery:
                 max=geometry.cast_at_walls(at, rays, walls, reach)[0] if walls.size else reach
             )
         mujoco.mj_kinematics(self._model, self._data)
-        headings, count = pose[2] + angles, len(angles)
+        headings = pose[2] + angles
+        count = len(angles)
         directions = np.column_stack([np.cos(headings), np.sin(headings), 0 * headings]).ravel()
         start = np.append(pose[:2], self._data.qpos[2])
         hits = np.zeros(count, np.int32)

@@ -21,7 +21,8 @@ class Costmap:
 
     def __init__(self, body: Body, points: np.ndarray, margin: float = 0.0) -> None:
         """Empty, and reaching `margin` beyond `points`."""
-        self._body, self.cell = body, body.cell
+        self._body = body
+        self.cell = body.cell
         self.corner = complex(points.real.min() - margin, points.imag.min() - margin)
         """The centre of the first cell."""
         self.costs = np.ones((TILE, TILE))
@@ -95,7 +96,8 @@ class Costmap:
 
     def inflate(self, window: Window) -> None:
         """Bring its costs up to date."""
-        body, clearance = self._body, self.clearance(window)
+        body = self._body
+        clearance = self.clearance(window)
         spare = clearance - body.tightest
         closeness = (1 - spare / (body.comfortable - body.tightest)).clip(0, 1)
         tightness = (1 - spare / (body.reach / 2)).clip(0, 1)

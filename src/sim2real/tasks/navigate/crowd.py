@@ -17,7 +17,9 @@ class Crowd(Stateful):
     saved = ("lanes", "along", "pace")
 
     def __init__(self, count: int, arrays: Arrays, reach: float, period: float) -> None:
-        self._arrays, self._space, self._period = arrays, reach + _SPACE, period
+        self._arrays = arrays
+        self._space = reach + _SPACE
+        self._period = period
         self.lanes = arrays.zeros(count, PEOPLE, 4)
         self.along = arrays.zeros(count, PEOPLE)  # as a share of the lane
         self.pace = arrays.zeros(count, PEOPLE)  # the share that each step adds
@@ -28,7 +30,8 @@ class Crowd(Stateful):
 
     def place(self, mask: Array, lanes: Array, pose: Array) -> None:
         """`lanes` are as a `Survey` gives them. Whoever would stand where the robot starts stays away."""
-        xp, run = self._arrays.xp, lanes[..., 2:4] - lanes[..., :2]
+        xp = self._arrays.xp
+        run = lanes[..., 2:4] - lanes[..., :2]
         self.lanes = select(mask, lanes[..., :4], self.lanes)
         self.along = select(mask, abs(self._arrays.uniform(*self.along.shape)), self.along)
         pace = lanes[..., 4] * self._period / xp.sqrt((run * run).sum(axis=2)).clip(min=RADIUS)
@@ -36,14 +39,16 @@ class Crowd(Stateful):
         self.pace = select(mask, pace * (geometry.clearance(pose, self.circles) > self._space), self.pace)
 
     def walk(self, state: RobotState) -> None:
-        xp, onward = self._arrays.xp, self.along + self.pace
+        xp = self._arrays.xp
+        onward = self.along + self.pace
         robot = xp.stack([state.pose, geometry.advance(state.pose, state.velocity, _FORESIGHT)], axis=1)
         now, then = (geometry.clearance(robot, self._at(along)) for along in (self.along, onward))
         turns = (onward < 0) | (onward > 1) | ((then < self._space) & (then < now)).any(axis=1)
         self.along, self.pace = xp.where(turns, self.along, onward), xp.where(turns, -self.pace, self.pace)
 
     def _at(self, along: Array) -> Array:
-        xp, start = self._arrays.xp, self.lanes[..., :2]
+        xp = self._arrays.xp
+        start = self.lanes[..., :2]
         centres = (
             start + along[..., None] * (self.lanes[..., 2:] - start) + _ABSENT * (self.pace == 0)[..., None]
         )

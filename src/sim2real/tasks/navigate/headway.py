@@ -34,8 +34,10 @@ class Headway:
     @fused
     def allowed(self, command: Array, velocity: Array, ranges: Array) -> Array:
         """A robot that is already too fast brakes fully, and on its own arc if a swerve would be worse."""
-        xp, asked = self._xp, self._drive.body_velocity(self._drive.motor_targets(command))
-        x, y = ranges * self._cos, ranges * self._sin
+        xp = self._xp
+        asked = self._drive.body_velocity(self._drive.motor_targets(command))
+        x = ranges * self._cos
+        y = ranges * self._sin
         swerve = xp.concatenate([velocity[:, :2], asked[:, 2:]], axis=1)
         going_on, swerving, wanted = (self._clear(each, x, y) for each in (velocity, swerve, asked))
         keeps_its_arc = (swerving < going_on) & (abs(velocity[:, 0]) > _CREEP)
@@ -45,7 +47,8 @@ class Headway:
 
     def _clear(self, velocity: Array, x: Array, y: Array) -> Array:
         """The share of its headway for which a steady velocity keeps clear of the points."""
-        xp, (forward, sideways, yaw_rate) = self._xp, velocity.T[:, :, None]
+        xp = self._xp
+        forward, sideways, yaw_rate = velocity.T[:, :, None]
         speed = xp.sqrt(forward * forward + sideways * sideways)
         headway = self._seconds * (1 + speed / self._top_speed) / 2
         clearance = (self._gap(x, y) - _SLACK).clip(max=CLEARANCE)
@@ -56,7 +59,8 @@ class Headway:
             seconds = headway * look / _LOOKS
             east, north = geometry.rotate(forward * seconds, sideways * seconds, yaw_rate * seconds / 2)
             gap = self._gap(*geometry.rotate(x - east, y - north, -yaw_rate * seconds))
-            before, spare = spare, gap - xp.maximum(clearance, _ASTRAY * (speed * seconds)[:, 0])
+            before = spare
+            spare = gap - xp.maximum(clearance, _ASTRAY * (speed * seconds)[:, 0])
             part = xp.where(spare < 0, before / (before - spare).clip(min=1e-6), 1)
             share = share + xp.where(is_clear, part, 0) / _LOOKS
             is_clear = is_clear & (spare >= 0)
@@ -64,6 +68,8 @@ class Headway:
 
     def _gap(self, x: Array, y: Array) -> Array:
         """From the body to the nearest of the points."""
-        (back, right), (front, left) = self._least, self._most
-        along, across = x - x.clip(back, front), y - y.clip(right, left)
+        back, right = self._least
+        front, left = self._most
+        along = x - x.clip(back, front)
+        across = y - y.clip(right, left)
         return self._xp.sqrt(self._xp.amin(along * along + across * across, axis=1)) - self._radius

@@ -9,7 +9,8 @@ from scipy import ndimage
 
 from sim2real.tasks.worlds.grids import Grid, outline_of
 
-MOST_POSTS, MOST_WALLS = 120, 240
+MOST_POSTS = 120
+MOST_WALLS = 240
 
 Layout = tuple[np.ndarray, np.ndarray]
 

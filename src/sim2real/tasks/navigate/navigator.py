@@ -33,7 +33,10 @@ class Navigator:
 
     def __init__(self, settings: TaskSettings, spec: RobotSpec, known: np.ndarray) -> None:
         """`known` are points on the obstacles of a map, if it is given one."""
-        self._settings, self._spec, self._known, self._body = settings, spec, known, Body.of(spec)
+        self._settings = settings
+        self._spec = spec
+        self._known = known
+        self._body = Body.of(spec)
         self.planner: Planner | None = None
         self.status = Status.IDLE
         self.goals: list[complex] = []
@@ -44,7 +47,9 @@ class Navigator:
         self._waited = 0.0
 
     def visit(self, goals: Sequence[complex], position: complex) -> None:
-        self.goals, self._given, self.status = list(goals), None, Status.UNDER_WAY
+        self.goals = list(goals)
+        self._given = None
+        self.status = Status.UNDER_WAY
         self._set_out(position)
         self._aim(position)
 
@@ -52,10 +57,14 @@ class Navigator:
         """Another planner's route, which may replace an earlier one to the same goal."""
         if not (self.goals and abs(self.goals[0] - route[-1]) < self._settings.goal_radius):
             self._set_out(position)
-        self.goals, self._given, self.status = [route[-1]], route, Status.UNDER_WAY
+        self.goals = [route[-1]]
+        self._given = route
+        self.status = Status.UNDER_WAY
 
     def stop(self, status: Status) -> None:
-        self.status, self.goals, self.route = status, [], None
+        self.status = status
+        self.goals = []
+        self.route = None
 
     def reaches_a_goal(self, position: complex) -> bool:
         """If so, it turns to the next."""
@@ -85,18 +94,23 @@ class Navigator:
             self._recover(position)
 
     def _set_out(self, position: complex) -> None:
-        self._moved_to, self._bearing = position, math.inf
-        self._waited, self._tries, self._has_forgotten = 0.0, 0, False
+        self._moved_to = position
+        self._bearing = math.inf
+        self._waited = 0.0
+        self._tries = 0
+        self._has_forgotten = False
 
     def _gets_on(self, position: complex, yaw: float) -> bool:
         """Whether it has moved by its own reach, or turned towards its route, since it last did."""
         if abs(position - self._moved_to) > self._body.reach:
-            self._moved_to, self._bearing = position, math.inf
+            self._moved_to = position
+            self._bearing = math.inf
             return True
         if self.route is None:
             return False
         bearing = abs(cmath.phase((self._just_ahead(self.route) - position) * cmath.rect(1, -yaw)))
-        if has_turned := bearing < self._bearing - _TURN:
+        has_turned = bearing < self._bearing - _TURN
+        if has_turned:
             self._bearing = bearing
         return has_turned
 
@@ -113,7 +127,8 @@ class Navigator:
     def _recover(self, position: complex) -> None:
         planner = self.planner if self._given is None else None
         if self.route is not None:
-            self._waited, self._tries = 0.0, self._tries + 1
+            self._waited = 0.0
+            self._tries = self._tries + 1
             if self._tries > _TRIES:
                 self.stop(Status.STUCK)
             elif planner:
@@ -121,5 +136,7 @@ class Navigator:
         elif planner and planner.is_blocked and self._has_forgotten:
             self.stop(Status.NO_WAY)
         elif planner and planner.is_blocked:  # a door may have opened out of sight, or the odometry drifted
-            self.planner, self._has_forgotten, self._waited = None, True, 0.0
+            self.planner = None
+            self._has_forgotten = True
+            self._waited = 0.0
             self._aim(position)

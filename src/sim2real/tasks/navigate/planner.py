@@ -33,7 +33,8 @@ class Planner:
 
     def __init__(self, spec: RobotSpec, position: complex, known: np.ndarray) -> None:
         """`known` are points on the obstacles of a map, if there is one."""
-        self._lidar, self._body = spec.lidar, Body.of(spec)
+        self._lidar = spec.lidar
+        self._body = Body.of(spec)
         # Whatever has been seen, there is a ring of open floor beyond it.
         self._margin = (TILE // 2 + 3) * self._body.cell + self._body.comfortable
         self.costmap = Costmap(self._body, np.append(known, position), self._margin)
@@ -51,7 +52,9 @@ class Planner:
             raise TooFar
         self._goal, self._tolerance = goal, max(tolerance, self.costmap.cell)
         self.costmap.cover(np.array([position, goal]), self._margin)
-        self._field, self._route, self.is_blocked = None, np.zeros(0, complex), False
+        self._field = None
+        self._route = np.zeros(0, complex)
+        self.is_blocked = False
         if self.costmap.is_empty:  # the answer is a straight line, so there is no sweep to wait for
             self._field = Field.of(
                 abs(self.costmap.centres(self.costmap.everywhere) - goal) / self.costmap.cell
@@ -75,14 +78,17 @@ class Planner:
         added = self.costmap.cover(np.array([position]), self._margin)
         if not added.any():
             return
-        if field := self._field:
+        field = self._field
+        if field:
             self._field = Field(
                 np.pad(field.values, added, constant_values=np.inf), np.pad(field.moves, added)
             )
         self._begin_sweep()
 
     def _look(self, window: Window, position: complex, yaw: float, scan: np.ndarray) -> None:
-        costmap, lidar, step = self.costmap, self._lidar, 2 * math.pi / len(scan)
+        costmap = self.costmap
+        lidar = self._lidar
+        step = 2 * math.pi / len(scan)
         obstacles = costmap.obstacles(window)
         in_body = (obstacles - position) * cmath.rect(1, -yaw)
         from_lidar = (in_body - complex(*lidar.mount[:2])) * cmath.rect(1, -lidar.mount[2])
@@ -118,14 +124,17 @@ class Planner:
             self._begin_sweep()
 
     def _search(self, window: Window, position: complex, beyond: Field) -> np.ndarray | None:
-        costmap, corner = self.costmap, complex(window[0].start, window[1].start)
-        costs, ends = costmap.costs[window].copy(), beyond.values[window].copy()
+        costmap = self.costmap
+        corner = complex(window[0].start, window[1].start)
+        costs = costmap.costs[window].copy()
+        ends = beyond.values[window].copy()
         x, y = np.subtract(costmap.index(self._route), [[window[0].start], [window[1].start]])
         is_inside = (x >= 0) & (x < TILE) & (y >= 0) & (y < TILE)
         costs[x[is_inside], y[is_inside]] *= _LOYALTY
         ends[2:-2, 2:-2] = np.inf
         near = search(costs, np.minimum(ends, self._ends(window)))
-        if (first := self._first_cell(near.values, window, position)) is None:
+        first = self._first_cell(near.values, window, position)
+        if first is None:
             return None
         *way, last = (corner + cell for cell in near.way_from(first))
         is_there = abs(costmap.corner + costmap.cell * last - self._goal) <= self._tolerance

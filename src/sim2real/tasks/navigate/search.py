@@ -46,7 +46,8 @@ def search(costs: np.ndarray, ends: np.ndarray) -> Field:
     graph = csr_matrix((weights, targets, firsts), shape=(costs.size + 1, costs.size + 1))
     values, previous = dijkstra(graph, indices=costs.size, return_predecessors=True, limit=_ENDLESS)
 
-    cells, previous = np.arange(costs.size), previous[:-1]
+    cells = np.arange(costs.size)
+    previous = previous[:-1]
     onward = np.where((previous >= 0) & (previous < costs.size), previous, cells)
     x, y = np.subtract(np.divmod(onward, costs.shape[1]), np.divmod(cells, costs.shape[1]))
     return Field(values[:-1].reshape(costs.shape) - 1, (x + 1j * y).astype(np.complex64).reshape(costs.shape))
@@ -72,7 +73,8 @@ def sweep(costs: np.ndarray, ends: np.ndarray) -> Generator[None, None, Field]:
         is_news = (found.values + _BETTER < field.values[window]) | is_first[window]
         is_first[window] = False
         moved = found.moves != 0
-        field.values[window][moved], field.moves[window][moved] = found.values[moved], found.moves[moved]
+        field.values[window][moved] = found.values[moved]
+        field.moves[window][moved] = found.moves[moved]
 
         news = np.where(is_news, found.values, np.inf)
         shared = {-1: np.s_[:2], 0: np.s_[:], 1: np.s_[-2:]}

@@ -18,13 +18,16 @@ class Survey:
     """Points are complex numbers, x + i · y (m)."""
 
     def __init__(self, world: World, body: Body) -> None:
-        self._world, self._body = world, body
-        surface, corners = world.surface(body.cell / 3), world.floor.corners()
+        self._world = world
+        self._body = body
+        surface = world.surface(body.cell / 3)
+        corners = world.floor.corners()
         self._costmap = costmap = Costmap(body, np.append(surface, corners), body.reach)
         costmap.mark(surface)
         x, y = (int(each.max()) + 3 for each in costmap.index(np.append(surface, corners)))
         self._window = np.s_[0 : min(x, costmap.costs.shape[0]), 0 : min(y, costmap.costs.shape[1])]
-        self.centres, self.cell = costmap.centres(self._window), costmap.cell
+        self.centres = costmap.centres(self._window)
+        self.cell = costmap.cell
         self._clearance = costmap.clearance(self._window)
         self._on_floor = world.floor.is_free(self.centres)
 
@@ -79,7 +82,8 @@ class Survey:
         for _ in range(1 + int(distances.max() / self.cell)):
             stride = np.minimum(left, lengths[cells])
             points += stride * ways[cells]
-            left, cells = left - stride, cells + hops[cells]
+            left = left - stride
+            cells = cells + hops[cells]
         return points.T.reshape(*at_goal.shape, -1)
 
 

@@ -63,7 +63,8 @@ def nth_world(settings: TaskSettings, body: Body, number: int, random: np.random
     if settings.map:
         maps = mapped(settings.map)
         return maps[number % len(maps)]._replace(gap=2 * body.tightest + body.reach)
-    kind, side = settings.worlds[number % len(settings.worlds)], settings.arena
+    kind = settings.worlds[number % len(settings.worlds)]
+    side = settings.arena
     posts, walls = layouts.Builder(side, gap, body.reach, random).build(kind)
     floor = Grid(np.ones((1, 1), bool), side, np.array([-side / 2, -side / 2, 0]))
     has_people = random.random() < settings.people

@@ -16,13 +16,16 @@ class GeneratedCourses:
     walls = 2 * _CORNERS
 
     def __init__(self, radius: float, width: float, arrays: Arrays) -> None:
-        self._radius, self._width, self._arrays = radius, width, arrays
+        self._radius = radius
+        self._width = width
+        self._arrays = arrays
         self._angles = arrays.asarray([2 * math.pi * i / _CORNERS for i in range(_CORNERS + 1)])
         self._waves = arrays.asarray(list(_BENDS))
         self._depths = arrays.asarray(list(_BENDS.values()))
 
     def draw(self, count: int) -> Array:
-        xp, uniform = self._arrays.xp, self._arrays.uniform
+        xp = self._arrays.xp
+        uniform = self._arrays.uniform
         depth = self._radius * self._depths * uniform(count, 1, len(_BENDS))
         phase = self._angles[:, None] * self._waves + math.pi * uniform(count, 1, len(_BENDS))
         radius = self._radius + (depth * xp.sin(phase)).sum(axis=-1)
@@ -47,7 +50,8 @@ class MappedCourse:
 
     def __init__(self, settings: TaskSettings, arrays: Arrays) -> None:
         segments, starts = read_map(settings)
-        self.walls, self._arrays = len(segments), arrays
+        self.walls = len(segments)
+        self._arrays = arrays
         self._segments = arrays.asarray(segments.ravel())
         self._starts = arrays.asarray(starts)
 

@@ -65,7 +65,8 @@ def _straightened(line: np.ndarray, tolerance: float) -> np.ndarray:
     closed = (line[0] == line[-1]).all()
     x, y = (line - line[0]).T if closed else geometry.from_walls(line, line[[0, -1]].reshape(1, 1, 4))
     stray = np.hypot(x, y).ravel()
-    if (worst := stray.argmax()) == 0 or stray[worst] <= tolerance:
+    worst = stray.argmax()
+    if worst == 0 or stray[worst] <= tolerance:
         return line[[0, -1]]
     return np.vstack(
         [_straightened(line[: worst + 1], tolerance)[:-1], _straightened(line[worst:], tolerance)]
@@ -89,10 +90,12 @@ def read_grid(path: Path, unknown_may_be_free: bool = False) -> Grid:
 def _free(image: Any, about: dict[str, Any]) -> np.ndarray:
     """A cell's shade is the mean of its colours. One that is not opaque is unknown."""
     if image.mode.startswith("I"):  # 16 bits
-        shade, opaque = np.asarray(image) / 257, True
+        shade = np.asarray(image) / 257
+        opaque = True
     else:
         colours = np.asarray(image.convert("RGBA"))
-        shade, opaque = colours[..., :3].mean(axis=2), colours[..., 3] == 255
+        shade = colours[..., :3].mean(axis=2)
+        opaque = colours[..., 3] == 255
     if str(about.get("mode")).lower() == "raw":  # each shade is a percentage, and any over 100 is unknown
         return shade < 100 * float(about["free_thresh"])
     return _under_threshold(shade, about) & opaque & (abs(shade - _UNKNOWN) > 1.5)

@@ -47,12 +47,15 @@ def _area(path: Path, grid: Grid, start: Start, largest: bool) -> np.ndarray:
     if not count:
         raise InputError(f"task.map: {path} has no free space")
     if start:
-        if not ((cell := grid.cell_at(*start[:2])) and areas[cell]):
+        cell = grid.cell_at(*start[:2])
+        if not (cell and areas[cell]):
             raise InputError(f"task.start: {list(start[:2])} is not in the free space of {path}")
         return areas == areas[cell]
-    sizes, boxes = np.bincount(areas.ravel())[1:], ndimage.find_objects(areas)
+    sizes = np.bincount(areas.ravel())[1:]
+    boxes = ndimage.find_objects(areas)
     by_size = 1 + np.argsort(-sizes, kind="stable")[:_CANDIDATES]
-    at_origin = areas[cell] if (cell := grid.cell_at(0, 0)) else 0
+    cell = grid.cell_at(0, 0)
+    at_origin = areas[cell] if cell else 0
     at_edge = {*areas[[0, -1]].ravel().tolist(), *areas[:, [0, -1]].ravel().tolist()}
     largest_walled = np.delete(sizes, [label - 1 for label in at_edge if label]).max(initial=0)
 
@@ -89,7 +92,8 @@ def _course(path: Path, start: Start, largest: bool, digest: str) -> tuple[np.nd
     grid = read_grid(path, unknown_may_be_free=largest)
     free = np.pad(_area(path, grid, start, largest), 1)
     padded = Grid(free, grid.resolution, np.append(grid.to_world(-np.ones((1, 2))), grid.origin[2]))
-    if not (outlines := outline_of(padded, 1.2, _SHORTEST_OUTLINE)):
+    outlines = outline_of(padded, 1.2, _SHORTEST_OUTLINE)
+    if not outlines:
         raise InputError(f"task.map: {path} has no room to drive")
     segments = np.vstack(outlines)
 

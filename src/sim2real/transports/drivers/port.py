@@ -39,7 +39,8 @@ class DriverPort:
         self.delivered = True
         """Whether the robot has surely taken the last command."""
         self._is_damping = False
-        if (damping := link.damping()) and source.can_damp:
+        damping = link.damping()
+        if damping and source.can_damp:
             bus.subscribe(damping, self._take_damping)
         bus.subscribe(link.command(), lambda command: self._unsent.put((command, self._is_damping)))
         if bus.real_time:
@@ -131,7 +132,8 @@ class DriverPort:
 
     def _is_news(self, stream: str, numbers: np.ndarray) -> bool:
         """With no stamps, a repeat may be of a slow sensor, a robot at rest, or a sensor that froze."""
-        now, content = self._bus.monotonic(), numbers.tobytes()
+        now = self._bus.monotonic()
+        content = numbers.tobytes()
         last, changed_at = self._last.get(stream, (None, now))
         if content != last:
             self._last[stream] = content, now

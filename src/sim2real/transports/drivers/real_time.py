@@ -52,7 +52,8 @@ class RealTime(DriverTransport):
 
     def start_guard(self, link: Link) -> None:
         guard = self._guard = _GuardProcess(self.source, link, self)
-        self.relay, self._call_timeout = guard.send, link.timeout(link.motion_stream)
+        self.relay = guard.send
+        self._call_timeout = link.timeout(link.motion_stream)
         self._damps = bool(link.damping()) and self.source.can_damp
         self.wait_until(lambda: guard.opened or not guard.listening.is_alive(), 2 * PATIENCE)
         if not guard.opened:
@@ -84,7 +85,8 @@ class RealTime(DriverTransport):
     def close(self) -> None:
         super().close()
         with self._ending:
-            guard, self._guard = self._guard, None
+            guard = self._guard
+            self._guard = None
         if guard:
             guard.end()
             if guard.opened and guard.failure:
@@ -101,9 +103,13 @@ class _GuardProcess:
                 __name__, *map(str, handles), pass_fds=handles, stdin=subprocess.DEVNULL
             )
         self._output.send((source, link))
-        self._bus, self._sending, self._longest_silence = bus, threading.Lock(), link.guard.guard_timeout
+        self._bus = bus
+        self._sending = threading.Lock()
+        self._longest_silence = link.guard.guard_timeout
         self._patience = _ENDING + link.rules().settling
-        self._heard, self.opened, self.failure = bus.monotonic(), False, ""
+        self._heard = bus.monotonic()
+        self.opened = False
+        self.failure = ""
         self.listening = threading.Thread(target=self._listen, daemon=True)
         self.listening.start()
 
@@ -141,7 +147,8 @@ class _GuardsEnd(Bus):
 
     def __init__(self, source: DriverSource, from_program: Connection, to_program: Connection) -> None:
         super().__init__()
-        self._source, self._ending = source, contextlib.ExitStack()
+        self._source = source
+        self._ending = contextlib.ExitStack()
         self._outbox: Queue[tuple[str, Any] | None] = Queue(_BACKLOG)
         self._talking = threading.Thread(target=self._talk, args=(to_program,), daemon=True)
         self.listening = threading.Thread(target=self._listen, args=(from_program,), daemon=True)
@@ -179,8 +186,9 @@ def _guard_for_program(from_program: Connection, to_program: Connection) -> bool
     with contextlib.closing(_GuardsEnd(source, from_program, to_program)) as bus:
         try:
             guard = GuardNode(link, bus, autostart=True)
+            port = DriverPort(source, link, bus)
             with (
-                contextlib.closing(port := DriverPort(source, link, bus)),
+                contextlib.closing(port),
                 contextlib.suppress(KeyboardInterrupt),
             ):
                 bus.publish(_OPENED, None)

@@ -21,7 +21,8 @@ _REPLY_TIME = 2.0  # seconds
 
 def serve(source: DriverSource, handler: Callable[[bool], Reply]) -> Callable[[], None]:
     """Gives what takes the socket away again."""
-    path, server = _address(source), socket.socket(socket.AF_UNIX)
+    path = _address(source)
+    server = socket.socket(socket.AF_UNIX)
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with socket.socket(socket.AF_UNIX) as probe:
@@ -38,7 +39,8 @@ def serve(source: DriverSource, handler: Callable[[bool], Reply]) -> Callable[[]
         while True:
             with server.accept()[0] as caller, contextlib.suppress(OSError):
                 caller.settimeout(_REPLY_TIME)
-                if word := caller.recv(1):
+                word = caller.recv(1)
+                if word:
                     caller.sendall(json.dumps(handler(word == b"1")).encode())
 
     threading.Thread(target=answer, daemon=True).start()

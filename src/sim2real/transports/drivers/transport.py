@@ -25,7 +25,8 @@ class DriverTransport(Bus, RobotTransport):
         self.port = DriverPort(self.source, link, self)
 
     def close(self) -> None:
-        port, self.port = self.port, None
+        port = self.port
+        self.port = None
         if port:
             port.close()
 

@@ -10,11 +10,13 @@ from sim2real.transports.ros1 import session
 class Census:
     def __init__(self) -> None:
         publishers, subscribers, _ = rosgraph.Master(rospy.get_name()).getSystemState()
-        self._publishers, self._subscribers = dict(publishers), dict(subscribers)
+        self._publishers = dict(publishers)
+        self._subscribers = dict(subscribers)
         self._types = session.topic_types()
 
     def command_problems(self, topic: Topic) -> list[str]:
-        name, ours = topic.name, topic.types[0]
+        name = topic.name
+        ours = topic.types[0]
         taken = {node: session.type_taken(node, name) for node in _others(self._subscribers, name)}
         found = [] if taken else [f"nobody subscribes to {name}; see real.topics.command"]
         for node, theirs in taken.items():

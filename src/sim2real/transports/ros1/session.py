@@ -24,11 +24,13 @@ def join(name: str = "sim2real", anonymous: bool = True) -> None:
     if not master_answers():  # rospy itself would wait for one for ever
         raise InputError(f"no ROS master at {rosgraph.get_master_uri()}; start one, or set ROS_MASTER_URI")
     root = logging.getLogger()
-    handlers, level = root.handlers[:], root.level
+    handlers = root.handlers[:]
+    level = root.level
     rospy.init_node(name, anonymous=anonymous, disable_signals=True)
     # That has sent all logging to ROS's file. The program gets its own back.
     for ros_log in map(logging.getLogger, ("rospy", "rosout", "xmlrpc")):
-        ros_log.handlers, ros_log.propagate = ros_log.handlers + root.handlers, False
+        ros_log.handlers = ros_log.handlers + root.handlers
+        ros_log.propagate = False
         ros_log.setLevel(ros_log.getEffectiveLevel())
     for handler in handlers:
         if isinstance(handler, logging.FileHandler):

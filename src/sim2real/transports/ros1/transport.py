@@ -29,14 +29,16 @@ _MASTER_POLL, _TYPE_POLL, _TF_POLL = 0.5, 0.1, 0.01  # seconds
 class Ros1(Graph):
     def __init__(self, name: str = "sim2real", anonymous: bool = True) -> None:
         session.join(name, anonymous)
-        self.name, self.namespace = rospy.get_name(), rospy.get_namespace()
+        self.name = rospy.get_name()
+        self.namespace = rospy.get_namespace()
         self.shared_clock = not rospy.rostime.is_wallclock()
         self._ends: list[tuple[str, Any]] = []  # each publisher and subscriber, by its topic
         self._closed = threading.Event()
         threading.Thread(target=self._watch_master, daemon=True).start()
 
     def publisher(self, topic: Topic) -> Publish:
-        kind, encode = topic.types[0], topic.encode
+        kind = topic.types[0]
+        encode = topic.encode
         assert encode
         end = rospy.Publisher(
             topic.name, class_of(kind), queue_size=10, tcp_nodelay=True, latch=topic.latched
@@ -62,7 +64,8 @@ class Ros1(Graph):
         def listen_once_its_type_is_known() -> None:
             while not self._closed.is_set():
                 with contextlib.suppress(OSError):  # no master, which counts as silence
-                    if (kind := session.topic_types().get(self.resolve(topic.name))) in topic.types:
+                    kind = session.topic_types().get(self.resolve(topic.name))
+                    if kind in topic.types:
                         return listen(kind)
                 time.sleep(_TYPE_POLL)
 
@@ -75,7 +78,8 @@ class Ros1(Graph):
         import tf2_ros
 
         def follow() -> None:
-            buffer, newest = tf2_ros.Buffer(debug=False), None
+            buffer = tf2_ros.Buffer(debug=False)
+            newest = None
             listener = tf2_ros.TransformListener(buffer, tcp_nodelay=True)
             while not self._closed.wait(_TF_POLL):
                 with contextlib.suppress(tf2_ros.TransformException):  # counts as silence
@@ -134,7 +138,8 @@ class Ros1(Graph):
         rospy.logerr("%s", message)
 
     def survey(self, link: Link) -> dict[str, list[str]]:
-        census, command = Census(), link.command()
+        census = Census()
+        command = link.command()
         class_of(command.types[0])  # its package may be missing
         sensors = {
             stream: census.sensor_problems(topic, link.key_of(stream))
@@ -153,7 +158,8 @@ class Ros1(Graph):
         return f"{topic.name} has a publisher, but nothing arrives; check ROS_IP on both machines"
 
     def start_guard(self, link: Link) -> None:
-        if session.is_running(name := self.resolve(GUARD)):
+        name = self.resolve(GUARD)
+        if session.is_running(name):
             raise InputError(f"{name} is running, so something else is in charge of this robot")
         mappings = rospy.names.get_resolved_mappings().items()
         remappings = [f"{old}:={new}" for old, new in mappings if old.startswith("/")]

@@ -35,6 +35,7 @@ class Arguments(NamedTuple):
 
 
 def _assignments(words: list[str]) -> dict[str, str]:
-    if bad := [word for word in words if ":=" not in word]:
+    bad = [word for word in words if ":=" not in word]
+    if bad:
         raise InputError(f"after --ros-args, '{bad[0]}' is not of the form name:=value")
     return dict(word.split(":=", 1) for word in words)

@@ -24,7 +24,8 @@ def _replies(name: str) -> Topic:
 
 def serve(transport: Transport, name: str, handler: Callable[[Any], Reply]) -> None:
     """A request that comes again is answered again, and not carried out twice."""
-    send, answered = transport.publisher(_replies(name)), dict[str, Reply]()
+    send = transport.publisher(_replies(name))
+    answered = dict[str, Reply]()
 
     def answer(text: str) -> None:
         key, value = json.loads(text)
@@ -37,7 +38,9 @@ def serve(transport: Transport, name: str, handler: Callable[[Any], Reply]) -> N
 
 class Caller:
     def __init__(self, transport: Transport, name: str) -> None:
-        self._transport, self._name, self._replies = transport, name, dict[str, Reply]()
+        self._transport = transport
+        self._name = name
+        self._replies = dict[str, Reply]()
         self._send = transport.publisher(requests(name))
         transport.subscribe(_replies(name), self._take_reply)
 

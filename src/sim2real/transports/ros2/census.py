@@ -8,7 +8,9 @@ from sim2real.transports.ros2.middleware import Endpoint
 
 class Census:
     def __init__(self, endpoints: list[Endpoint], resolve: Callable[[str], str], domain: int) -> None:
-        self._all, self._resolve, self._domain = endpoints, resolve, domain
+        self._all = endpoints
+        self._resolve = resolve
+        self._domain = domain
 
     def domain_problems(self, own_guard: str) -> list[str]:
         if any(each.node != own_guard for each in self._all):
@@ -19,12 +21,14 @@ class Census:
         ]
 
     def command_problems(self, topic: Topic) -> list[str]:
-        name, forms = self._resolve(topic.name), (topic, *topic.others)
+        name = self._resolve(topic.name)
+        forms = (topic, *topic.others)
         kinds = [form.types[0] for form in forms]
         takers = self._on(topic, publishes=False)
         if not takers:
             return [f"nobody subscribes to {name}; see real.topics.command{self._hint(name, kinds, False)}"]
-        if not (takers := [each for each in takers if each.kind in kinds]):
+        takers = [each for each in takers if each.kind in kinds]
+        if not takers:
             theirs = self._on(topic, publishes=False)[0].kind
             return [f"{name} is a {theirs}, not a {' or '.join(kinds)}; see real.topics.command"]
         return [
@@ -58,6 +62,7 @@ class Census:
         alike = sorted(
             {each.topic for each in self._all if each.kind in kinds and each.publishes == publishes}
         )
-        if namespaces := [topic.removesuffix(name) for topic in alike if topic.endswith(name)]:
+        namespaces = [topic.removesuffix(name) for topic in alike if topic.endswith(name)]
+        if namespaces:
             return f", or set real.ros2.namespace to {' or '.join(namespaces)}"
         return f". Topics of its type: {', '.join(alike) or 'none'}"

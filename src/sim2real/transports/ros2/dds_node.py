@@ -46,7 +46,8 @@ class DdsNode(Middleware):
         self._ours: dict[bool, list[Any]] = {True: [], False: []}  # by whether they publish
         self._theirs: dict[Any, tuple[Any, bool]] = {}
         self._our_kin: dict[Any, str] = {}  # the names of other nodes like this one, by their process's id
-        self._roster, self._announced = dds_roster.Roster(), b""
+        self._roster = dds_roster.Roster()
+        self._announced = b""
 
         self._serve(self._builtin(builtin.BuiltinTopicDcpsParticipant), self._take_process)
         self._serve(self._builtin(builtin.BuiltinTopicDcpsPublication), partial(self._take_endpoint, True))
@@ -69,7 +70,8 @@ class DdsNode(Middleware):
             if sample.sample_info.valid_data:
                 survived(topic, lambda data: callback(dds_types.decoded(kind, data)), sample.cdr)
 
-        self._serve(reader := self._open(sub.DataReader, _PREFIX + topic, kind, qos), take)
+        reader = self._open(sub.DataReader, _PREFIX + topic, kind, qos)
+        self._serve(reader, take)
         self._note(reader, publishes=False)
 
     def endpoints(self, topic: str | None = None) -> list[Endpoint]:
@@ -138,7 +140,8 @@ class DdsNode(Middleware):
 
     def _take_process(self, found: Any) -> None:
         about = found.sample_info.valid_data and found.qos[Policy.Userdata]
-        if name := about and re.search(rb"sim2real=([\w/]+);", about.data):
+        name = about and re.search(rb"sim2real=([\w/]+);", about.data)
+        if name:
             self._our_kin[found.key] = name[1].decode()
 
     def _take_endpoint(self, publishes: bool, found: Any) -> None:

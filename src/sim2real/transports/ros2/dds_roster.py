@@ -12,7 +12,8 @@ from rosbags.typesys import Stores
 
 from sim2real.logs.bags import message_types
 
-TOPIC, KIND = "ros_discovery_info", "rmw_dds_common/ParticipantEntitiesInfo"
+TOPIC = "ros_discovery_info"
+KIND = "rmw_dds_common/ParticipantEntitiesInfo"
 _PACKAGE = "rmw_dds_common/msg"
 _INFO = f"{_PACKAGE}/ParticipantEntitiesInfo"
 _BY_ID_SIZE = {24: Stores.ROS2_HUMBLE, 16: Stores.ROS2_JAZZY}

@@ -64,7 +64,8 @@ def _idl_type(field: Any) -> Any:
         return _struct(detail)
     if form == Nodetype.BASE:
         return _PLAIN.get(detail[0]) or getattr(idl.types, detail[0])
-    item, length = _idl_type(detail[0]), detail[1]
+    item = _idl_type(detail[0])
+    length = detail[1]
     return idl.types.array[item, length] if form == Nodetype.ARRAY else idl.types.sequence[item]
 
 

@@ -34,7 +34,8 @@ class Names:
     def _whole(self, name: str) -> str:
         if name.startswith("~"):
             name = f"{self.node}/{name[1:].lstrip('/')}"
-        if not _VALID.fullmatch(whole := name if name.startswith("/") else self.namespace + name):
+        whole = name if name.startswith("/") else self.namespace + name
+        if not _VALID.fullmatch(whole):
             raise InputError(
                 f"'{whole}' is no ROS 2 name: each part is letters, digits and _, with no digit first"
             )

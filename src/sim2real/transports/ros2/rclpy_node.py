@@ -54,7 +54,8 @@ class RclpyNode(Middleware):
         )
 
     def endpoints(self, topic: str | None = None) -> list[Endpoint]:
-        node, found = self._node, []
+        node = self._node
+        found = []
         for name in [topic] if topic else dict(node.get_topic_names_and_types()):
             found += [_endpoint(name, info, True) for info in node.get_publishers_info_by_topic(name)]
             found += [_endpoint(name, info, False) for info in node.get_subscriptions_info_by_topic(name)]
@@ -82,7 +83,8 @@ def _profile(qos: Qos) -> QoSProfile:
 
 
 def _endpoint(topic: str, info: Any, publishes: bool) -> Endpoint:
-    qos, node = info.qos_profile, f"{info.node_namespace.rstrip('/')}/{info.node_name}"
+    qos = info.qos_profile
+    node = f"{info.node_namespace.rstrip('/')}/{info.node_name}"
     return Endpoint(
         "a node with no name" if "_UNKNOWN_" in node else node,
         topic,
@@ -105,7 +107,8 @@ def _class_of(kind: str) -> Any:
 
 def _value_of(kind: str, value: Any) -> Any:
     """The message or the field of type `kind` that `value` describes."""
-    if sequence := re.fullmatch(r"sequence<(.*)>", kind):
+    sequence = re.fullmatch(r"sequence<(.*)>", kind)
+    if sequence:
         return (
             value if sequence[1] in ("float", "double") else [_value_of(sequence[1], item) for item in value]
         )

@@ -21,20 +21,25 @@ class Topics:
     """One whose type is not settled waits for the other end, since two types on a topic break ROS's tools."""
 
     def __init__(self, middleware: Middleware, resolve: Callable[[str], str]) -> None:
-        self._middleware, self._resolve, self._closed = middleware, resolve, threading.Event()
+        self._middleware = middleware
+        self._resolve = resolve
+        self._closed = threading.Event()
         self._publishes: dict[str, bool] = {}  # of each that is open
         self._pending: list[Callable[[], bool]] = []
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._thread.start()
 
     def publisher(self, topic: Topic) -> Publish:
-        name, opened = self._resolve(topic.name), list[Publish]()
+        name = self._resolve(topic.name)
+        opened = list[Publish]()
         # Reliable, which any subscriber can take. Of commands only the newest is worth sending again.
         qos = Qos(True, topic.latched, depth=1 if topic.others or topic.latched else 10)
 
         def open_writer() -> bool:
-            if form := self._as_subscribed(topic) if topic.others else topic:
-                write, encode = self._middleware.writer(name, form.types[0], qos), form.encode
+            form = self._as_subscribed(topic) if topic.others else topic
+            if form:
+                write = self._middleware.writer(name, form.types[0], qos)
+                encode = form.encode
                 assert encode
                 opened.append(lambda value: write(encode(value)))
                 self._publishes[name] = True
@@ -44,10 +49,12 @@ class Topics:
         return lambda value: opened[0](value) if opened else None
 
     def subscribe(self, topic: Topic, callback: Callable[[Any], object]) -> None:
-        name, opened = self._resolve(topic.name), set[Qos]()
+        name = self._resolve(topic.name)
+        opened = set[Qos]()
 
         def open_readers() -> bool:
-            if not (form := self._as_subscribed(topic) if topic.others else self._as_published(topic)):
+            form = self._as_subscribed(topic) if topic.others else self._as_published(topic)
+            if not form:
                 return False
             decode = form.decode
             assert decode
@@ -60,7 +67,8 @@ class Topics:
         self._try_until_done(open_readers)
 
     def has_peer(self, topic: Topic) -> bool:
-        ours = self._publishes.get(name := self._resolve(topic.name))
+        name = self._resolve(topic.name)
+        ours = self._publishes.get(name)
         return ours is not None and any(each.publishes != ours for each in self._middleware.endpoints(name))
 
     def close(self) -> None:

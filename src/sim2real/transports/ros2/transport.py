@@ -40,16 +40,20 @@ class Ros2(Graph):
     def __init__(self, settings: Ros2Settings, arguments: Arguments, name: str = "") -> None:
         if arguments.switch("use_sim_time"):
             settings = settings.model_copy(update={"clock": "simulated"})
-        self._settings, self._arguments, self._parameters = settings, arguments, dict(arguments.parameters)
+        self._settings = settings
+        self._arguments = arguments
+        self._parameters = dict(arguments.parameters)
         own = arguments.remappings.get("__node", name) if name else f"sim2real_{uuid.uuid4().hex[:8]}"
         self._names = Names(settings, arguments, own)
         self._domain = _domain(settings)
-        self.name, self.namespace = self._names.node, self._names.namespace
+        self.name = self._names.node
+        self.namespace = self._names.namespace
         self._middleware = _middleware(settings.transport)(self.name, self._domain)
         self._topics = Topics(self._middleware, self.resolve)
         self._callers: dict[str, calls.Caller] = {}
         self._last_acts: list[Callable[[], None]] = []
-        self._is_open, self._clock = True, 0.0
+        self._is_open = True
+        self._clock = 0.0
         atexit.register(self._end_with_the_program)
 
     def meet(self, topics: Sequence[Topic], motion: Topic | None) -> None:
@@ -57,7 +61,8 @@ class Ros2(Graph):
         if self.name == self.resolve(GUARD):  # ROS 2 lets two nodes have one name
             self._check_has_no_guard()
         for topic in (frames.MOVING, frames.STATIC):  # robots that share a graph each have a tf of their own
-            if self._is_published(own := topic.name.lstrip("/")):
+            own = topic.name.lstrip("/")
+            if self._is_published(own):
                 self._names.remapped.setdefault(topic.name, self.resolve(own))
         if self._settings.clock == "simulated" or (
             self._settings.clock == "auto" and self._is_published(CLOCK.name)
@@ -86,10 +91,12 @@ class Ros2(Graph):
         return self._topics.has_peer(topic)
 
     def follow_frames(self, fixed: str, moving: str, callback: Callable[[Sample], object]) -> None:
-        follower = FrameFollower(tree := FrameTree(), fixed, moving)
+        tree = FrameTree()
+        follower = FrameFollower(tree, fixed, moving)
 
         def follow(transforms: list[Any]) -> None:
-            if found := follower.take(transforms, self.monotonic()):
+            found = follower.take(transforms, self.monotonic())
+            if found:
                 callback(Sample.of(found, found.transform))
 
         self.subscribe(frames.STATIC, tree.add)
@@ -232,7 +239,8 @@ class Ros2(Graph):
 def _domain(settings: Ros2Settings) -> int:
     if settings.domain is not None:
         return settings.domain
-    if not (given := os.environ.get("ROS_DOMAIN_ID") or "0").isdecimal() or int(given) > 232:
+    given = os.environ.get("ROS_DOMAIN_ID") or "0"
+    if not given.isdecimal() or int(given) > 232:
         raise InputError(f"ROS_DOMAIN_ID must be a number from 0 to 232, and is '{given}'")
     return int(given)
 

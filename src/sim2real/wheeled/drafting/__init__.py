@@ -28,7 +28,8 @@ def _facts(name: str, given: Mapping[str, Any]) -> sources.Facts:
     if name == "ros":
         with closing(ros1.join()) as graph:
             return sources.of_graph(graph)
-    if not (path := as_path(name).resolve()).exists():
+    path = as_path(name).resolve()
+    if not path.exists():
         raise InputError(f"there is no {name}; give a bag, a URDF, or `ros` or `ros2` for a live graph")
     if bag_parts(path) or path.is_dir():
         return sources.of_bag(path)
@@ -37,7 +38,8 @@ def _facts(name: str, given: Mapping[str, Any]) -> sources.Facts:
 
 def _section(given: Mapping[str, Any], name: str) -> dict[str, Any]:
     """Whether it was set as a whole, or key by key."""
-    if not isinstance(whole := given.get(name, {}), dict):
+    whole = given.get(name, {})
+    if not isinstance(whole, dict):
         raise InputError(f"{name} must be a mapping, and is {whole!r}")
     prefix = f"{name}."
     return whole | {key.removeprefix(prefix): value for key, value in given.items() if key.startswith(prefix)}

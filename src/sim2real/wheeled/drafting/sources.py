@@ -45,12 +45,14 @@ def of_urdf(path: Path, arguments: Mapping[str, Any]) -> Facts:
 def of_bag(path: Path) -> Facts:
     with bags.opened(path) as parts:
         found = _of_topics(bags.topic_types(parts))
-        if name := found["real.topics.scan"]:
+        name = found["real.topics.scan"]
+        if name:
             for _, scan in bags.messages(parts, name):
                 found |= _of_lidar(Scan.of(scan), scan.header.frame_id, tree_of(parts))
                 break
         found |= {"real.backend": "ros2"} if any(map(bags.is_of_ros2, parts)) else {}
-        if name := found.get("real.topics.command"):
+        name = found.get("real.topics.command")
+        if name:
             found |= _of_commands(bags.rows_of(parts, name, command_of, 4)[:, 1:], found)
     return _relative(found, "/")
 
@@ -59,11 +61,13 @@ def of_graph(graph: Graph) -> Facts:
     found = _of_topics(graph.topic_types())
     frames = LiveFrames(graph)
     scans = list[Sample]()
-    if name := found["real.topics.scan"]:
+    name = found["real.topics.scan"]
+    if name:
         graph.subscribe(topics.scans(name), scans.append)
         graph.wait_until(lambda: False, _LISTENING)
         found |= _of_lidar(scans[0].value, scans[0].frame, frames) if scans else {}
-    if text := graph.description():
+    text = graph.description()
+    if text:
         model = Description(
             files.parsed(text.encode(), "robot_description"), Path.cwd() / "robot_description"
         )
@@ -80,7 +84,8 @@ def _of_model(model: Description) -> Facts:
     if "base_link" in places and any(offset := _rounded(on_floor(places["base_link"]))):
         found["robot.base_link"] = offset
     # A sensor's own frame hangs from its housing's, so it comes later.
-    if lidars := [name for name in places if any(word in name.lower() for word in _LIDAR_WORDS)]:
+    lidars = [name for name in places if any(word in name.lower() for word in _LIDAR_WORDS)]
+    if lidars:
         found["robot.lidar.mount"] = _rounded(on_floor(places[lidars[-1]]))
         found["robot.lidar.upside_down"] = bool(places[lidars[-1]][2, 2] < 0)
     return found
@@ -98,7 +103,8 @@ def _of_topics(types: Mapping[str, str]) -> Facts:
             found[f"real.topics.{role}"] = min(ranked)[-1]
     if not found.keys() & {"real.topics.command", "real.topics.pose"}:
         raise InputError(f"no topic holds commands or poses. There are: {', '.join(sorted(types)) or 'none'}")
-    if command := found.get("real.topics.command"):
+    command = found.get("real.topics.command")
+    if command:
         found["real.topics.command_type"] = kind = types[command].partition("/")[2]
         found |= {"robot.drive": "ackermann"} if "Ackermann" in kind else {}
     return found

@@ -63,14 +63,16 @@ def drafted(facts: Facts) -> tuple[str, list[str]]:
     for key in facts.keys() & _SIZES:
         if not (isinstance(facts[key], int | float) and (facts[key] > 0 or key == "robot.wheelbase")):
             raise InputError(f"{key} must be a positive number, and is {facts[key]!r}")
-    if from_base_link := facts.pop("tf mount", None):
+    from_base_link = facts.pop("tf mount", None)
+    if from_base_link:
         mount = compose(facts.get("robot.base_link", (0, 0, 0)), from_base_link)
         facts["robot.lidar.mount"] = [round(part, 3) for part in mount]
     guesses = {key: value for key, value in _guesses(facts).items() if key not in facts}
     values = _scaled_task(guesses | facts) | guesses | facts
     order = {key: number for number, key in enumerate(_COMMENTS)}
     sections = list(dict.fromkeys(key.rpartition(".")[0] for key in [*_COMMENTS, *values]))
-    lines, opened = [], list[str]()
+    lines = []
+    opened = list[str]()
     for key in sorted(values, key=lambda key: (_section_order(key, sections), order.get(key, len(order)))):
         *path, name = key.split(".")
         lines += [
@@ -79,7 +81,8 @@ def drafted(facts: Facts) -> tuple[str, list[str]]:
             if opened[: depth + 1] != path[: depth + 1]
         ]
         comment = ": ".join(filter(None, ["GUESS" * (key in guesses), _COMMENTS.get(key)]))
-        line, opened = f"{'  ' * len(path)}{name}: {json.dumps(values[key])}", path
+        line = f"{'  ' * len(path)}{name}: {json.dumps(values[key])}"
+        opened = path
         lines.append(f"{line:<34}  # {comment}" if comment else line)
     return _PREAMBLE + "\n".join(lines) + "\n", list(guesses)
 
@@ -123,7 +126,8 @@ def _guesses(facts: Facts) -> dict[str, Any]:
 
 def _scaled_task(robot: Facts) -> dict[str, Any]:
     """The presets' proportions: an arena of nine bodies, which takes some seconds to cross."""
-    radius, speed = robot["robot.footprint_radius"], min(robot["robot.max_speed"], 1.5)
+    radius = robot["robot.footprint_radius"]
+    speed = min(robot["robot.max_speed"], 1.5)
     arena = max(min(18 * radius, 9 * speed), 5 * radius, 3 * speed)
     if robot["robot.drive"] == "ackermann":
         arena = max(arena, 5 * robot["robot.wheelbase"] / math.tan(robot["robot.max_steering"]))

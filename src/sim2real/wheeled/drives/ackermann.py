@@ -54,7 +54,9 @@ class Ackermann(Drive):
         return np.stack([speed, steering], axis=-1)
 
     def command_for(self, velocity: Array) -> Array:
-        xp, speed, yaw_rate = namespace(velocity), velocity[..., 0], velocity[..., 2]
+        xp = namespace(velocity)
+        speed = velocity[..., 0]
+        yaw_rate = velocity[..., 2]
         steering = xp.atan(self.spec.wheelbase * yaw_rate * speed / (speed**2 + 0.01))  # straight, at rest
         return self.clamp(xp.stack([speed, steering], axis=-1), HEADROOM)
 

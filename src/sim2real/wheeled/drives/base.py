@@ -80,7 +80,8 @@ class Drive(ABC):
         return self.spec.track / 2
 
     def four_wheels(self, front_steered: bool = False) -> list[Wheel]:
-        ahead, left = self.spec.wheelbase / 2, self.spec.track / 2
+        ahead = self.spec.wheelbase / 2
+        left = self.spec.track / 2
         return [
             Wheel("rear_left_wheel", -ahead, left),
             Wheel("rear_right_wheel", -ahead, -left),
@@ -94,7 +95,8 @@ class Drive(ABC):
 
     def check_urdf(self, left: int, right: int, steering: int) -> None:
         """Raise unless a user's model with so many joints can be driven."""
-        a_side, steered = len(self.wheels) // 2, len(self.steered_wheels)
+        a_side = len(self.wheels) // 2
+        steered = len(self.steered_wheels)
         if (left, right, steering) != (a_side, a_side, steered):
             raise ValueError(
                 f"urdf: {self.spec.drive} needs {a_side} wheel(s) a side and {steered} steering joints"
@@ -179,7 +181,9 @@ class Drive(ABC):
 
     def manoeuvres(self, low: np.ndarray, high: np.ndarray) -> dict[str, tuple[float, float, float]]:
         """What a recording should hold for commands from `low` to `high`: (forward, sideways, turn)."""
-        top, reverse, sharp = 0.9 * high[0], 0.9 * low[0], 0.9 * high[-1]
+        top = 0.9 * high[0]
+        reverse = 0.9 * low[0]
+        sharp = 0.9 * high[-1]
         return {
             f"straight ahead at {top:.2g} m/s": (top, 0, 0),
             f"in reverse at {-reverse:.2g} m/s": (reverse, 0, 0),

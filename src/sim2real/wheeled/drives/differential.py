@@ -33,7 +33,8 @@ class Differential(Drive):
         return [acceleration, acceleration]
 
     def body_velocity(self, motors: Array) -> Array:
-        xp, (left, right) = namespace(motors), motors.T
+        xp = namespace(motors)
+        left, right = motors.T
         yaw_rate = (right - left) / (2 * self.effective_half_track)
         return xp.stack([(left + right) / 2, xp.zeros_like(left), yaw_rate], axis=1)
 

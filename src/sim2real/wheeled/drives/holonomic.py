@@ -119,7 +119,8 @@ class Holonomic(Drive):
         }
 
     def set_point(self, command: Array, values: Values, motor: Motor) -> Array:
-        xp, (forward, sideways, yaw_rate) = namespace(command), command.T
+        xp = namespace(command)
+        forward, sideways, yaw_rate = command.T
         # Before the wheels, so that only commanded turns can move it, and not a dead band's side effects.
         asked = xp.stack([forward, sideways, values["turn_gain"] * yaw_rate], axis=1)
         speeds = motor(self.wheel_speeds(asked).T, values["gain"]).T
@@ -150,7 +151,8 @@ class Holonomic(Drive):
         """Each wheel's speed at its rim, from the body's velocity."""
         rows = []
         for wheel in self.wheels:
-            cos, sin = math.cos(wheel.heading), math.sin(wheel.heading)
+            cos = math.cos(wheel.heading)
+            sin = math.sin(wheel.heading)
             rows.append(np.array([cos, sin, wheel.x * sin - wheel.y * cos]) / wheel.gearing)
         return np.array(rows)
 

@@ -26,7 +26,8 @@ class SkidSteer(Differential):
         """
         if self._scrubs_true:
             return self.four_wheels()
-        spec, left = self.spec, self.effective_half_track
+        spec = self.spec
+        left = self.effective_half_track
         side_grip = min(_SIDE_GRIP * spec.track / spec.wheelbase, 1) if spec.urdf else 1.0
         return [
             wheel._replace(x=0.0, y=math.copysign(left, wheel.y), side_grip=side_grip)

@@ -22,7 +22,8 @@ class FleetRobot(RobotWrapper):
         """`robot` is `own`, or wraps it."""
         super().__init__(robot)
         self._own = own
-        graph, topics = own.transport, link.topics
+        graph = own.transport
+        topics = link.topics
         assert isinstance(graph, Graph)
         assert isinstance(own.sensors, WheeledSensors)
         names = [f"/{name.strip('/')}/" for name in namespaces]
@@ -32,8 +33,12 @@ class FleetRobot(RobotWrapper):
             )
         if topics.pose_frames or graph.renamed(topics.pose).startswith("/"):
             raise InputError("a fleet's poses must come on a topic in each robot's namespace")
-        self.count, self.row = len(names), names.index(graph.namespace)
-        self._link, self._own_sensors, self._names, self._checked = link, own.sensors, names, False
+        self.count = len(names)
+        self.row = names.index(graph.namespace)
+        self._link = link
+        self._own_sensors = own.sensors
+        self._names = names
+        self._checked = False
         self._others = {
             row: replace(
                 link,
@@ -72,7 +77,8 @@ class FleetRobot(RobotWrapper):
         return [self._names[row] for row, sensors in self._others.items() if sensors.pose_heard < overdue]
 
     def _among_the_others(self, own: RobotState) -> RobotState:
-        if silent := self._silent():
+        silent = self._silent()
+        if silent:
             self._own.halt(f"the pose of {', '.join(silent)} is silent")
         state = RobotState(*(np.repeat(stream, self.count, axis=0) for stream in own))
         for row, sensors in self._others.items():

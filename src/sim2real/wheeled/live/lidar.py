@@ -13,12 +13,15 @@ from sim2real.wheeled.live.setup import Setup
 from sim2real.wheeled.scans import Beams, Scan
 
 _WAIT_FOR_TF = 1.5  # seconds from the first scan
-_SAME_FIELD, _SAME_RANGE = math.radians(10), 0.02
+_SAME_FIELD = math.radians(10)
+_SAME_RANGE = 0.02
 
 
 class LiveLidar:
     def __init__(self, setup: Setup, frames: LiveFrames | None) -> None:
-        self._spec, self._source, self._frames = setup.rig.spec, setup.source, frames
+        self._spec = setup.rig.spec
+        self._source = setup.source
+        self._frames = frames
         self._from_tf: Lidar | None = None
         self._first: tuple[Sample, float] | None = None
 
@@ -35,8 +38,10 @@ class LiveLidar:
     def findings(self) -> Findings:
         if not self._first:
             return Findings([], [], [])
-        sample, configured = self._first[0], self._spec.lidar
-        scan, warnings = sample.value, [*_differences(sample.value, configured)]
+        sample = self._first[0]
+        configured = self._spec.lidar
+        scan = sample.value
+        warnings = [*_differences(sample.value, configured)]
         if self._from_tf and (disagreement := mount.disagreement(self._from_tf, configured)):
             warnings.append(disagreement)
         warnings += self._own_body(Beams.of(scan, self._from_tf or configured))

@@ -22,7 +22,8 @@ class WheeledLink(Setup, Link):
     motion_stream = "pose"
 
     def command(self) -> Topic:
-        drive, kinds = self.rig.drive, ["Twist", "TwistStamped"]
+        drive = self.rig.drive
+        kinds = ["Twist", "TwistStamped"]
         kinds += ["AckermannDrive", "AckermannDriveStamped"] if drive.steered_wheels else []
         alike = [
             self.topics.model_copy(update={"command_type": kind})

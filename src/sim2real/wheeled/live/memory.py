@@ -45,7 +45,8 @@ class View:
     @cached_property
     def free(self) -> np.ndarray:
         """How far each beam saw, and then a 0 for where there is no beam."""
-        ranges, failed = self.beams.ranges, np.isnan(self.beams.ranges)
+        ranges = self.beams.ranges
+        failed = np.isnan(self.beams.ranges)
         if failed.any():
             reach = max(1, round(_NARROW / 2 / abs(self.beams.step)))
             around = np.arange(len(ranges))[:, None] + np.arange(-reach, reach + 1)
@@ -122,7 +123,8 @@ class Memory:
     def _still_there(self, view: View) -> np.ndarray:
         """A return stays until a scan sees it again or sees through it. Out of sight, it stays."""
         distance, free = view.look_at(self.points)
-        age, in_body = view.time - self.times, to_body(self.points, view.pose)
+        age = view.time - self.times
+        in_body = to_body(self.points, view.pose)
         looked_at = (distance > view.beams.least_range + _SLACK) & (distance < free + _SLACK) & (free > 0)
         gone = looked_at & ((free < view.max_range) | (age > _DROPOUT))
         gap = self.footprint.distance(in_body, _BESIDE)
@@ -140,7 +142,8 @@ def _walls_beyond_the_edges(beams: Beams, horizon: float) -> np.ndarray:
         if seen.sum() < max(4, count / 2):
             continue
         points = beams.origin + beams.ranges[outwards][seen] * beams.directions[outwards][seen]
-        middle, half = points.mean(), len(points) // 2
+        middle = points.mean()
+        half = len(points) // 2
         way = cmath.rect(1, cmath.phase(points[half:].mean() - points[:half].mean()))
         along = (points - middle) / way
         if abs(points[-1]) < horizon and along.imag.std() < _CELL:

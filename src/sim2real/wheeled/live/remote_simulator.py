@@ -39,7 +39,8 @@ class RemoteSimulator(Simulator):
         if names.scan:
             streams["scan"] = topics.scans(names.scan)
         self._newest = dict.fromkeys(streams, Sample(None))
-        self._stamp, self._arrived = 0.0, threading.Condition()
+        self._stamp = 0.0
+        self._arrived = threading.Condition()
         self._step = graph.publisher(steps(NODE))
         self._follow = graph.publisher(follows(NODE))
         for stream, topic in streams.items():
@@ -63,7 +64,8 @@ class RemoteSimulator(Simulator):
                 raise Sim2RealError(f"{NODE} stopped answering: {error}") from error
             if not answer.success:
                 raise InputError(f"{NODE}: {answer.message}")
-            if state := self._state_at(int(answer.message) / 1e9, timeout=1):
+            state = self._state_at(int(answer.message) / 1e9, timeout=1)
+            if state:
                 return state
         raise Sim2RealError(f"{NODE} stopped answering")
 
@@ -79,7 +81,8 @@ class RemoteSimulator(Simulator):
         return self._next_state()
 
     def _next_state(self) -> RobotState:
-        if state := self._state_at(self._stamp + self.rig.period, PATIENCE):
+        state = self._state_at(self._stamp + self.rig.period, PATIENCE)
+        if state:
             return state
         raise Sim2RealError(f"{NODE} stopped answering")
 
@@ -102,8 +105,11 @@ class RemoteSimulator(Simulator):
         with self._arrived:
             if not self._arrived.wait_for(all_here, timeout):
                 return None
-            odometry, scan = self._newest["odometry"], self._newest.get("scan")
-        self._stamp, (pose, velocity), floats = odometry.stamp, odometry.value, self.arrays.asarray
+            odometry = self._newest["odometry"]
+            scan = self._newest.get("scan")
+        self._stamp = odometry.stamp
+        pose, velocity = odometry.value
+        floats = self.arrays.asarray
         returns = returns_of(scan.value, self.rig.spec.lidar) if scan else np.zeros((0, 2))
         ranges = floats([sectors_of(returns, self.rig)])
         return RobotState(floats([pose]), floats([velocity]), ranges, touching(ranges, self.rig))

@@ -85,7 +85,9 @@ class Arcs:
     def __init__(
         self, velocities: np.ndarray, yaw_rates: np.ndarray, seconds: np.ndarray, lengths: np.ndarray
     ) -> None:
-        self.velocities, self.yaw_rates, self.lengths = velocities, yaw_rates, lengths
+        self.velocities = velocities
+        self.yaw_rates = yaw_rates
+        self.lengths = lengths
         steps = np.minimum(_MOST_POSES - 1, 1 + (lengths / _SPACING).astype(int))
         self.times = np.minimum(np.arange(steps.max() + 1)[:, None], steps) * (seconds / steps)
         half_turns = yaw_rates * self.times / 2
@@ -110,8 +112,10 @@ class Arcs:
         rows = (margins < -_ROUNDING).argmax(axis=0)
         firsts = np.full(len(self.lengths), np.inf)
         (columns,) = rows.nonzero()
-        rows, arcs = rows[columns], arcs[columns]
-        before, after = margins[rows - 1, columns], margins[rows, columns]
+        rows = rows[columns]
+        arcs = arcs[columns]
+        before = margins[rows - 1, columns]
+        after = margins[rows, columns]
         crossings = rows - 1 + np.maximum(before / (before - after), 0)
         np.minimum.at(firsts, arcs, crossings * self.times[1, arcs])
         return firsts
@@ -128,7 +132,8 @@ class Room:
 
     def is_open_for(self, speed: float) -> bool:
         """Whether it can stop from this speed on every arc. That is the usual case, and quick to tell."""
-        around, settings = self.around, self.settings
+        around = self.around
+        settings = self.settings
         distance = stopping_room(speed * self.brakes.seconds(speed), settings)
         reach = distance + self.footprint.reach
         return (
@@ -146,7 +151,8 @@ class Room:
     def shares(self, *motions: Motion) -> list[float]:
         """σ for each."""
         # Its tyres may hold no harder a turn than a stop. It then runs wide, unless it is slowed enough.
-        held, wider = {}, {}
+        held = {}
+        wider = {}
         for motion in motions:
             held[motion] = 1 / max(1, abs(motion.velocity * motion.yaw_rate) / self.brakes.deceleration)
             parts = held[motion], (1 + held[motion]) / 2
@@ -174,7 +180,8 @@ class Room:
         return dict(zip(motions, shares, strict=True))
 
     def _to_obstacles(self, arcs: Arcs) -> np.ndarray | float:
-        clearance, returns = self.settings.clearance, self.around.returns
+        clearance = self.settings.clearance
+        returns = self.around.returns
         whose, passed = arcs.passing(returns, self.footprint.reach + np.maximum(clearance, arcs.astray[-1]))
         if not len(passed):
             return math.inf
@@ -193,7 +200,8 @@ class Room:
     @property
     def _closing(self) -> float:
         """Its speed towards that return. Beyond a crawl, the check of its arc leaves room enough."""
-        if not len(returns := self.around.returns):
+        returns = self.around.returns
+        if not len(returns):
             return 0.0
         towards = complex(*self.around.velocity[:2]) * np.exp(-1j * np.angle(returns[abs(returns).argmin()]))
         return min(max(0.0, float(towards.real)), _CRAWL)
@@ -219,7 +227,8 @@ class Room:
 
         It looks no further than the time `clear`: what lies behind a wall would be sought in every view.
         """
-        memory, footprint = self.around.memory, self.footprint
+        memory = self.around.memory
+        footprint = self.footprint
         if not memory or arcs.lengths[arc] + footprint.reach < self._in_plain_view:
             return math.inf
         poses = np.searchsorted(arcs.times[:, arc], clear) + 1
@@ -230,7 +239,8 @@ class Room:
 
     @cached_property
     def _in_plain_view(self) -> float:
-        if not (memory := self.around.memory):
+        memory = self.around.memory
+        if not memory:
             return math.inf
         moved = math.dist(memory.views[0].pose[:2], self.around.remembered_pose[:2]) if memory.views else 0
         inner_radius = float(abs(self.footprint.outline).min())

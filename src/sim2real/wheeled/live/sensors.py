@@ -49,7 +49,8 @@ class WheeledSensors(Sensors):
         self._scan_check = ScanCheck(footprint_of(setup.rig.spec).reach)
         self._poses = Freshness(transport.shared_clock)
         self._scans = Freshness(transport.shared_clock)
-        self._last_pose, self._pose_age = Sample(None), 0.0
+        self._last_pose = Sample(None)
+        self._pose_age = 0.0
         # On the monotonic clock. A robot with no lidar is never overdue.
         self.pose_heard = -math.inf
         self._scan_heard = self._return_heard = -math.inf if setup.topics.scan else math.inf
@@ -103,7 +104,9 @@ class WheeledSensors(Sensors):
 
     def retreat(self) -> Command | None:
         """Straight, and as nearly away from the nearest return as the drive can go."""
-        returns, spec, drive = self.returns, self._rig.spec, self._rig.drive
+        returns = self.returns
+        spec = self._rig.spec
+        drive = self._rig.drive
         distance = np.hypot(*returns.T)
         if distance.min(initial=np.inf) > spec.footprint_radius + _ROOM:
             return None
@@ -112,7 +115,8 @@ class WheeledSensors(Sensors):
         return tuple((speed * away / max(np.linalg.norm(away), 1e-9)).tolist())
 
     def findings(self) -> Findings:
-        topics, found = self._setup.topics, self._lidar.findings()
+        topics = self._setup.topics
+        found = self._lidar.findings()
         if self.pose_heard == -math.inf:
             source = "tf from {} to {}".format(*topics.pose_frames) if topics.pose_frames else topics.pose
             found.problems.append(f"{source} gives no finite pose")
@@ -125,7 +129,8 @@ class WheeledSensors(Sensors):
         return found
 
     def _scan_fault(self) -> str:
-        if mounting := self._scan_check.wrong_mounting:
+        mounting = self._scan_check.wrong_mounting
+        if mounting:
             return f"the scans do not fit the robot's motion, unless the lidar is {mounting}"
         frozen_for = self._transport.monotonic() - self._scan_check.frozen_since
         complaint = "the scan has frozen or the wheels slip: it stayed the same while the robot moved"
@@ -146,17 +151,21 @@ class WheeledSensors(Sensors):
         self.frame.of_poses = sample.frame if source.keeps_fixed_frame else f"{sample.frame}_floor"
         if not np.array_equal(sample.value, self._last_pose.value):
             self.changed_at = self._transport.monotonic()
-        self._last_pose, self._pose_age = sample, moment - sample.stamp
+        self._last_pose = sample
+        self._pose_age = moment - sample.stamp
         self.pose_heard = self._transport.monotonic()
         self.on_row("poses", np.array([moment, *sample.value]))  # reading the log applies `of_centre`
 
     def _take_scan(self, sample: Sample) -> None:
-        now, heard = self._transport.now(), self._transport.monotonic()
+        now = self._transport.now()
+        heard = self._transport.monotonic()
         if not self._scans.is_news(sample.stamp, now):
             return
-        if not (lidar := self._lidar.of(sample, self._last_pose.moving, heard)):
+        lidar = self._lidar.of(sample, self._last_pose.moving, heard)
+        if not lidar:
             return
-        beams, scan = Beams.of(sample.value, lidar), sample.value
+        beams = Beams.of(sample.value, lidar)
+        scan = sample.value
         self.returns = beams.returns.view(float).reshape(-1, 2)
         if self._rig.navigates:
             if not self.track.samples:

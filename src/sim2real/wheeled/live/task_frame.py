@@ -15,7 +15,9 @@ class TaskFrame:
     """About where the robot started, or fixed in the poses' own frame, or in one that tf relates to that."""
 
     def __init__(self, setup: Setup, stitcher: Stitcher, frames: LiveFrames | None) -> None:
-        self._setup, self._stitcher, self._frames = setup, stitcher, frames
+        self._setup = setup
+        self._stitcher = stitcher
+        self._frames = frames
         self.name = plain(setup.frame or "")
         self._is_fixed = bool(setup.frame or setup.shared_frame)
         self.of_poses = ""
@@ -60,10 +62,15 @@ class TaskFrame:
         if not self.is_known:
             return f"tf does not relate task.frame '{self.name}' to the poses' frame '{self.of_poses}'"
         if self._is_corrected:
-            self._is_corrected, self._last, self._gone = False, pose, 0.0
+            self._is_corrected = False
+            self._last = pose
+            self._gone = 0.0
         if self._last and (stride := math.dist(pose[:2], self._last[:2])) > _STRIDE:
-            self._last, self._gone = pose, self._gone + stride
-        if (gone := self._gone) > (limit := self._setup.guard.localiser_distance):
+            self._last = pose
+            self._gone = self._gone + stride
+        gone = self._gone
+        limit = self._setup.guard.localiser_distance
+        if gone > limit:
             return f"the localiser is silent after {gone:.1f} m (real.guard.localiser_distance is {limit:g})"
         return ""
 

@@ -18,7 +18,9 @@ from sim2real.wheeled.spec import RobotSpec
 from sim2real.wheeled.tracking import relative
 
 TWIST = "geometry_msgs/Twist"
-FIXED_FRAME, BODY_FRAME, LIDAR_FRAME = "odom", "base_link", "laser"
+FIXED_FRAME = "odom"
+BODY_FRAME = "base_link"
+LIDAR_FRAME = "laser"
 
 
 def twists(name: str, drive: Drive) -> Topic:
@@ -46,9 +48,11 @@ def commands(topics: Topics, drive: Drive) -> Topic:
         said = drive.with_yaw_rate(np.array(command)) if converted else np.array(command)
         forward, sideways, turn = drive.on_axes(said).tolist()
         if "Twist" in kind:
-            part, fields = "twist", twist((forward, sideways, turn))
+            part = "twist"
+            fields = twist((forward, sideways, turn))
         else:
-            part, fields = "drive", {"speed": forward, "steering_angle": turn}
+            part = "drive"
+            fields = {"speed": forward, "steering_angle": turn}
         if not kind.endswith("Stamped"):
             return fields
         return {"header": {"frame_id": BODY_FRAME}, part: fields}

@@ -71,8 +71,10 @@ def _in_tf(parts: list[bags.Bag], fixed: str, moving: str) -> Iterator[bags.Rece
         for _, message in bags.messages(parts, topic):
             tree.add(message.transforms)
     follower = FrameFollower(tree, fixed, moving)
-    if len(topics := bags.matching_topics(parts, "tf", TYPES)) > 1:
+    topics = bags.matching_topics(parts, "tf", TYPES)
+    if len(topics) > 1:
         raise InputError(f"it has several trees of frames: {', '.join(topics)}. Filter it down to one")
     for time, message in bags.messages(parts, topics[0]) if topics else ():
-        if pose := follower.take(message.transforms, time):
+        pose = follower.take(message.transforms, time)
+        if pose:
             yield time, pose

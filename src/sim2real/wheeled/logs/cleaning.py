@@ -33,7 +33,9 @@ def gaps_and_jumps(poses: Stream, drive: Drive) -> np.ndarray:
 
 def only_driving(recording: Recording, spec: RobotSpec) -> Recording:
     """With its commands clamped, and breaks over whatever they did not cause."""
-    name, commands, poses = recording.name, recording.commands, recording.states["poses"]
+    name = recording.name
+    commands = recording.commands
+    poses = recording.states["poses"]
     broken = gaps_and_jumps(poses, spec.kinematics)
     broken |= _carried(commands, poses, broken, spec)
     if (abs(commands.values) > _FAR_BEYOND * spec.kinematics.limits).any(axis=1).mean() > 0.1:

@@ -50,13 +50,15 @@ def read_scans(path: Path, spec: RobotSpec, topics: Topics, source: PoseSource) 
         scans = _first(parts, topics.scan, SCAN_TYPES)
         tree = tree_of(parts)
     ages = [time - bags.stamp_of(message) for time, message in poses]
-    lidar, frame = spec.lidar, scans[0][1].header.frame_id if scans else ""
+    lidar = spec.lidar
+    frame = scans[0][1].header.frame_id if scans else ""
     tracked = getattr(poses[0][1], "child_frame_id", "") if poses else ""
     if not mount.is_base(frame) and (
         found := mount.mounted(lidar, spec.base_link, source, tree, frame, tracked)
     ):
         lidar = found
-        if disagreement := mount.disagreement(found, spec.lidar):
+        disagreement = mount.disagreement(found, spec.lidar)
+        if disagreement:
             log.warning("%s: %s", path, disagreement)
     times = [time for time, _ in scans]
     age = float(np.median(ages)) if ages else None

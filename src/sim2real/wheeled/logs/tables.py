@@ -34,7 +34,8 @@ def read_tables(
     path: Path, names: LogSettings, spec: RobotSpec, topics: Topics, source: PoseSource
 ) -> tuple[np.ndarray, np.ndarray]:
     """Rows of (t, each channel) and of the centre's (t, x, y, yaw), from a folder or from one file."""
-    ours, drive = is_ours(path), spec.kinematics
+    ours = is_ours(path)
+    drive = spec.kinematics
     if ours or (not (path / names.commands_file).exists() and (path / "commands.csv").exists()):
         names = LogSettings(time_unit="s") if ours else LogSettings(**names.model_dump(include=_ANY_LAYOUT))
     commands = _stamped(
@@ -76,7 +77,8 @@ def _of_centre(poses: Table, source: PoseSource, spec: RobotSpec, path: Path) ->
 
     if len(heading) == 4:
         return rows(source.yaw_of(*heading))
-    as_radians, as_degrees = rows(heading[0]), rows(np.radians(heading[0]))
+    as_radians = rows(heading[0])
+    as_degrees = rows(np.radians(heading[0]))
     if not (is_ours(path) or poses.in_si[3]) and _in_degrees(as_radians, as_degrees, spec):
         log.info("%s: yaw is taken to be in degrees", path)
         return as_degrees
@@ -112,7 +114,8 @@ def _stamped(file: CsvFile, names: LogSettings, columns: list[str], *messages: l
     layout, rows, in_si = file.read([named, *messages])
     if len(names.time) == 2 and not layout:
         fraction = rows[:, 1] if in_si[1] else 1e-9 * rows[:, 1]
-        rows, in_si = np.column_stack([rows[:, 0] + fraction, rows[:, 2:]]), [True, *in_si[2:]]
+        rows = np.column_stack([rows[:, 0] + fraction, rows[:, 2:]])
+        in_si = [True, *in_si[2:]]
     return Table(layout, rows[~np.isnan(rows[:, 1:]).all(axis=1)], in_si)  # less other topics' rows
 
 
@@ -122,7 +125,9 @@ def _to_seconds(commands: Table, poses: Table, names: LogSettings, path: Path) -
     of_commands, of_poses = time_units(path, commands.rows[:, 0], poses.rows[:, 0], known, names.time_unit)
     commands.rows[:, 0] *= TO_SECONDS[of_commands]
     poses.rows[:, 0] *= TO_SECONDS[of_poses]
-    if width := (stamps := poses.rows[:, _POSE_WIDTH:]).shape[1]:
+    stamps = poses.rows[:, _POSE_WIDTH:]
+    width = stamps.shape[1]
+    if width:
         stamped = stamps @ ((TO_SECONDS[of_poses],) if width == 1 else (1, 1e-9))
         on_one_clock(path, poses.rows[:, 0], stamped, [commands.rows, poses.rows])
 
@@ -133,7 +138,8 @@ def _in_degrees(as_radians: np.ndarray, as_degrees: np.ndarray, spec: RobotSpec)
     in_order = usable[np.argsort(as_radians[usable, 0])]
     if len(in_order) <= 10:
         return False
-    as_radians, as_degrees = as_radians[in_order], as_degrees[in_order]
+    as_radians = as_radians[in_order]
+    as_degrees = as_degrees[in_order]
     duration, _, _, turn = np.diff(as_radians, axis=0).T
     if np.median(duration) > LONGEST_GAP:  # too slow to tell, or to use
         return False

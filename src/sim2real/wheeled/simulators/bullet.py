@@ -30,7 +30,8 @@ class BulletRobot(Simulator):
     ) -> None:
         """Only one that is to be `drawn` loads its visual meshes, which is slow."""
         super().__init__(rig, count)
-        self._solver, self._blueprint = solver, Blueprint.of(rig.spec, drawn, rig.outline)
+        self._solver = solver
+        self._blueprint = Blueprint.of(rig.spec, drawn, rig.outline)
         self._substeps = math.ceil(round(rig.period * solver.rate, 6))
         self.client = pybullet.connect(pybullet.GUI if window else pybullet.DIRECT)
         self._world = {"physicsClientId": self.client}
@@ -68,7 +69,8 @@ class BulletRobot(Simulator):
     def follow(self, command: Array, velocity: Array) -> RobotState:
         if self.rig.has_scenery:  # with nothing to hit, the physics cannot change the outcome
             self._simulate(command)
-        pose, contact = self._poses(), self._contacts()
+        pose = self._poses()
+        contact = self._contacts()
         lacking = geometry.advance(self.state.pose, velocity, self.rig.period) - pose
         lacking[contact, :2] = 0  # a disc can still turn
         for body, pivot, (east, north, turn) in zip(
@@ -111,7 +113,9 @@ class BulletRobot(Simulator):
 
     def _build(self) -> None:
         """Make the world afresh."""
-        spec, wheels, world = self.rig.spec, self.rig.drive.wheels, self._world
+        spec = self.rig.spec
+        wheels = self.rig.drive.wheels
+        world = self._world
         pybullet.resetSimulation(**world)
         pybullet.setGravity(0, 0, -GRAVITY, **world)
         pybullet.setPhysicsEngineParameter(
@@ -130,7 +134,8 @@ class BulletRobot(Simulator):
 
     def _joint_targets(self, command: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each wheel's spin (rad/s), and each steering joint's angle (rad)."""
-        drive, model = self.rig.drive, self.model
+        drive = self.rig.drive
+        model = self.model
         command = command * np.array(drive.per_channel(1, model.turn_share), np.float32)
         speeds = drive.wheel_speeds(command)
         angles = drive.steering_angles(command)

@@ -26,11 +26,15 @@ class Base(NamedTuple):
 class Body:
     def __init__(self, model: Model, copy: int, origin: np.ndarray, world: dict[str, int]) -> None:
         """`copy` is its id in PyBullet, and `origin` is where its poses are measured from."""
-        self._model, self._id, self._origin, self._world = model, copy, origin, world
+        self._model = model
+        self._id = copy
+        self._origin = origin
+        self._world = world
 
     def place(self, pose: np.ndarray, velocity: np.ndarray, spins: np.ndarray, angles: np.ndarray) -> None:
         """Put it at `pose`, already moving, with its wheels spinning and steered."""
-        (x, y, yaw), (forward, sideways, yaw_rate) = pose, velocity
+        x, y, yaw = pose
+        forward, sideways, yaw_rate = velocity
         position, orientation = self._model.mass_frame(self._origin, x, y, yaw)
         east, north = geometry.rotate(forward, sideways, yaw)
         self.set_base(Base(position, orientation, (east, north, 0), (0, 0, yaw_rate)))
@@ -66,11 +70,13 @@ class Body:
         """Turn it and its velocity about `pivot` (rad), and move it over the floor (m)."""
         (x, y, z), (qx, qy, qz, qw), (vx, vy, vz), angular_velocity = self.base()
         # Complex numbers turn the plane, in a fraction of the time that PyBullet's transforms take.
-        whole, half = cmath.rect(1, turn), cmath.rect(1, turn / 2)
+        whole = cmath.rect(1, turn)
+        half = cmath.rect(1, turn / 2)
         arm = complex(x - self._origin[0] - pivot[0], y - self._origin[1] - pivot[1])
         place = complex(x + east, y + north) + arm * (whole - 1)
         velocity = complex(vx, vy) * whole
-        tilt, heading = complex(qx, qy) * half, complex(qw, qz) * half
+        tilt = complex(qx, qy) * half
+        heading = complex(qw, qz) * half
         orientation = tilt.real, tilt.imag, heading.imag, heading.real
         self.set_base(
             Base(

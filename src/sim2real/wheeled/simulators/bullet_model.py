@@ -27,7 +27,8 @@ Frame = tuple[Any, Any]
 def _motor_force(spec: RobotSpec) -> float:
     """Of all the wheels together (N): for `robot.max_acceleration`, and enough to turn against scrub."""
     force = (1 + DRIVE_INERTIA) * spec.mass * spec.max_acceleration
-    if (side_grip := spec.kinematics.wheels[0].side_grip) == 1:
+    side_grip = spec.kinematics.wheels[0].side_grip
+    if side_grip == 1:
         return force
     scrub = side_grip * spec.friction * spec.mass * GRAVITY * spec.wheelbase / spec.track
     return max(force, 3 * scrub)  # with some to spare, for driving on while it turns
@@ -65,7 +66,8 @@ class Model:
         first = self.ids[0]
         self.joints = list(range(pybullet.getNumJoints(first, **self._world)))
         names = [pybullet.getJointInfo(first, joint, **self._world)[1].decode() for joint in self.joints]
-        wheel_names, knuckle_names = blueprint.wheels, blueprint.knuckles
+        wheel_names = blueprint.wheels
+        knuckle_names = blueprint.knuckles
         self.wheels = [names.index(name) for name in wheel_names]
         self.knuckles = [names.index(name) for name in knuckle_names]
         self.torques = [_motor_force(spec) * spec.wheel_radius / len(self.wheels)] * len(self.wheels)
@@ -91,7 +93,8 @@ class Model:
 
     def as_loaded(self) -> tuple[float, np.ndarray, list[Any]]:
         """The first copy's mass, its centre of mass and its wheels' origins, as it lies when it is new."""
-        first, world = self.ids[0], self._world
+        first = self.ids[0]
+        world = self._world
         links = [pybullet.getLinkState(first, joint, **world) for joint in self.joints]
         centres = [pybullet.getBasePositionAndOrientation(first, **world)[0], *(link[0] for link in links)]
         masses = [pybullet.getDynamicsInfo(first, link, **world)[0] for link in (-1, *self.joints)]
@@ -121,7 +124,8 @@ class Model:
 
     def _roll_sign(self, joint: int) -> float:
         """Of the spin with which a wheel rolls along its heading."""
-        (x, y, _), heading = self._axis(joint), self._wheel_at[joint].heading
+        x, y, _ = self._axis(joint)
+        heading = self._wheel_at[joint].heading
         return float(np.sign(y * np.cos(heading) - x * np.sin(heading)))
 
     def _axis(self, joint: int) -> tuple[float, float, float]:

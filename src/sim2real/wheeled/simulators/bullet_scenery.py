@@ -14,7 +14,8 @@ _RAYS_AT_ONCE = pybullet.MAX_RAY_INTERSECTION_BATCH_SIZE - 1
 
 class Scenery:
     def __init__(self, client: int, origins: np.ndarray, friction: float) -> None:
-        self._world, self._origins = {"physicsClientId": client}, origins
+        self._world = {"physicsClientId": client}
+        self._origins = origins
         self._bodies: list[list[int]] = [[] for _ in origins]
         self.floor = self._add((0, 0, 0), FLOOR, BODIES | WHEELS, friction, shapeType=pybullet.GEOM_PLANE)
 

@@ -42,7 +42,8 @@ class Simulators:
             return PlanarRobot(self.rig, count, Arrays() if device == "cpu" else DeviceArrays(device))
         self.vet()
         make = partial(bullet, self.settings.solver)
-        if not (workers := min(self.settings.workers, count // _WORTH_A_WORKER)):
+        workers = min(self.settings.workers, count // _WORTH_A_WORKER)
+        if not workers:
             return make(self.rig, count)
         worker = partial(RayWorker, self.ray_address) if self.ray_address else ProcessWorker
         return RobotPool(self.rig, count, workers, partial(worker, make, self.rig))
@@ -62,7 +63,8 @@ class Simulators:
         """Differs between simulators that need different inverse models."""
         if backend == "planar":
             return "planar"
-        solver, urdf = self.settings.solver, self.rig.spec.urdf
+        solver = self.settings.solver
+        urdf = self.rig.spec.urdf
         model = f" {urdf.digests()['robot.urdf.file']} on spheres" if urdf else ""
         return f"pybullet {solver.rate:g} Hz {solver.iterations} iterations{model}"
 
@@ -80,7 +82,8 @@ class Simulators:
         """`simulator` under `grounding`, with an inverse model learned now if that has none for it."""
         if not (grounding and isinstance(grounding.forward, ForwardFit)):
             return simulator
-        fit, name = grounding.forward, self.name(backend)
+        fit = grounding.forward
+        name = self.name(backend)
         # The planar model has no dynamics for a network to undo, and PyBullet's matter only in a collision.
         if (fit.exact and backend == "planar") or self.all_move_alike(grounding):
             return GroundedRobot(simulator, fit, None, stochastic)

@@ -78,7 +78,8 @@ class PlanarRobot(Simulator):
 
     def _unless_blocked(self, pose: Array, velocity: Array) -> RobotState:
         """A body of any shape touches what one of its rays meets within it. It then stays where it was."""
-        scan, was = self._scan(pose), self.state
+        scan = self._scan(pose)
+        was = self.state
         contact = (scan < self._edge).any(axis=1)
         scan = self.arrays.redraw(contact, scan, lambda rows: was.scan[rows])
         self.state = RobotState(select(contact, was.pose, pose), select(contact, 0, velocity), scan, contact)
@@ -89,7 +90,8 @@ class PlanarRobot(Simulator):
         return self.state
 
     def _scan(self, pose: Array, rows: Array = slice(None)) -> Array:
-        reach, lidar = self.rig.spec.lidar.max_range, self.rig.ray_pose(pose[rows])
+        reach = self.rig.spec.lidar.max_range
+        lidar = self.rig.ray_pose(pose[rows])
         scan = geometry.cast(lidar, self._angles, self.obstacles[rows], reach)
         if self.rig.walls:
             scan = scan.clip(max=geometry.cast_at_walls(lidar, self._angles, self.walls[rows], reach))

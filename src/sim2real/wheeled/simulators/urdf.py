@@ -39,10 +39,12 @@ def _needs_ballast(spec: RobotSpec) -> bool:
     if drive.steered_wheels:
         return True
     speed, _, yaw_rate = drive.motion_scale
-    cornering, grip = speed * yaw_rate, spec.friction * GRAVITY
+    cornering = speed * yaw_rate
+    grip = spec.friction * GRAVITY
     push = min(grip, max(spec.max_acceleration, cornering))
     shift = _leverage(spec) * push / GRAVITY  # how far its weight moves over the floor
-    ahead, aside = max(wheel.x for wheel in drive.wheels), spec.track / 2
+    ahead = max(wheel.x for wheel in drive.wheels)
+    aside = spec.track / 2
     if drive.casters:  # the solver also leans on them in a fast turn, and it spins out
         return shift > 0.5 * min(max(drive.casters), aside) or cornering > 0.2 * grip
     if drive.wheels[0].rollers:  # it needs every wheel to hold its course
@@ -58,7 +60,8 @@ def prism(outline: np.ndarray, height: float) -> str:
 
 def urdf(spec: RobotSpec, mesh: str = "") -> str:
     """`mesh` names a file that is the body, in place of the disc."""
-    radius, wheel_mass = spec.wheel_radius, WHEEL_MASS_SHARE * spec.mass
+    radius = spec.wheel_radius
+    wheel_mass = WHEEL_MASS_SHARE * spec.mass
     body_mass = spec.mass - wheel_mass * len(spec.kinematics.wheels)
     body_inertia = body_mass * (spec.track**2 + spec.wheelbase**2) / 5
     disc = f'<cylinder radius="{spec.footprint_radius}" length="{radius}"/>'
@@ -71,14 +74,16 @@ def urdf(spec: RobotSpec, mesh: str = "") -> str:
     parts = [_link("base_link", body_mass, body_inertia, body, height=-depth)]
 
     for wheel in spec.kinematics.wheels:
-        parent, place = "base_link", f"{wheel.x} {wheel.y} 0"
+        parent = "base_link"
+        place = f"{wheel.x} {wheel.y} 0"
         if wheel.steered:
             knuckle = f"{wheel.name}_steering"
             parts += [
                 _link(knuckle, wheel_mass, wheel_inertia(spec)),
                 _joint(knuckle, parent, place, "0 0 1"),
             ]
-            parent, place = knuckle, "0 0 0"
+            parent = knuckle
+            place = "0 0 0"
         tyre = _shape(f'<sphere radius="{radius}"/>')
         parts += [
             _link(wheel.name, wheel_mass, wheel_inertia(spec), tyre),

@@ -36,7 +36,8 @@ def adapted(chassis: Chassis, spec: RobotSpec, drawn: bool) -> dict[str, str]:
 
 def sunken(chassis: Chassis, spec: RobotSpec) -> dict[str, float]:
     """The links that would hold the wheels off the floor, and how far each reaches under them (m)."""
-    model, floor = chassis.model, _floor(chassis, spec)
+    model = chassis.model
+    floor = _floor(chassis, spec)
     depths = {
         link: max((floor - _bottom(shape) for shape in model.shapes(link)), default=0)
         for link in _links(chassis, model.root)

@@ -52,10 +52,12 @@ def vet(robot: "BulletRobot", chassis: Chassis) -> None:
 
 def _test_drive(robot: "BulletRobot") -> tuple[dict[str, float], float]:
     """The share that it makes of the planar simulator's speed and yaw rate, and the most that it leans."""
-    spec, drive = robot.rig.spec, robot.rig.drive
+    spec = robot.rig.spec
+    drive = robot.rig.drive
     speed, turn = _GENTLE * spec.kinematics.limits
     speed = min(speed, 1.0, spec.max_acceleration * _DRIVE / 4)  # soon reached, and too slow to skid
-    shares, tilts = {}, []
+    shares = {}
+    tilts = []
     for what, axis, command in (("speed", 0, (speed, 0)), ("yaw rate", 2, (speed, min(turn, 1.0)))):
         held = drive.clamp(np.array([command], np.float32))
         shares[what] = (
@@ -83,7 +85,8 @@ def _disagreements(spec: RobotSpec, chassis: Chassis) -> Iterator[str]:
 
 def _check_loaded(robot: "BulletRobot", chassis: Chassis) -> None:
     kilograms, centre, hubs = robot.model.as_loaded()
-    mass, middle = chassis.model.mass, chassis.centre
+    mass = chassis.model.mass
+    middle = chassis.centre
     in_file = [
         chassis.model.places[hub.joint.child][:3, 3]
         for pair in zip(chassis.left, chassis.right, strict=True)

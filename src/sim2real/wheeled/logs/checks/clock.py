@@ -21,11 +21,13 @@ class Timing:
         count = len(motion.seen)
         self.shifts = np.arange(1 - count, count)
         """Periods by which the motion may come after its commands."""
-        self._motion, self._size = motion, 2 ** (2 * count).bit_length()
+        self._motion = motion
+        self._size = 2 ** (2 * count).bit_length()
         self._overlap = self._sums(motion.seen, motion.told).real.clip(min=1)
 
         speed, _, yaw_rate = drive.motion_scale
-        travel, turn = motion.asked[:, 0] + 1j * motion.asked[:, 1], motion.asked[:, 2]
+        travel = motion.asked[:, 0] + 1j * motion.asked[:, 1]
+        turn = motion.asked[:, 2]
         shares = []
         if _varies(travel[0, motion.told], speed):
             either = np.array([motion.velocity(), motion.velocity(mirrored=True)])
@@ -45,9 +47,13 @@ class Timing:
 
     def _explained(self, done: np.ndarray, asked: np.ndarray) -> np.ndarray:
         """The squared correlation at each shift, of whichever rows of the two agree best."""
-        seen, told, overlap = self._motion.seen, self._motion.told, self._overlap
-        done, asked = done[:, None], asked * told
-        done_sum, asked_sum = self._sums(done, told), self._sums(seen, asked)
+        seen = self._motion.seen
+        told = self._motion.told
+        overlap = self._overlap
+        done = done[:, None]
+        asked = asked * told
+        done_sum = self._sums(done, told)
+        asked_sum = self._sums(seen, asked)
         covariance = self._sums(done, asked) - done_sum * asked_sum / overlap
         done_variance = self._sums(abs(done) ** 2, told).real - abs(done_sum) ** 2 / overlap
         asked_variance = self._sums(seen, abs(asked) ** 2).real - abs(asked_sum) ** 2 / overlap

@@ -195,7 +195,8 @@ def _symptom(agreement: Agreement, best: int) -> str:
 def _mended(misreading: Misreading, angle: float, drive: Drive, keys: Keys) -> tuple[str, str]:
     """The whole cause, and the keys that undo it."""
     cause, axes, signs = misreading
-    causes, cures = [cause] if cause else [], []
+    causes = [cause] if cause else []
+    cures = []
     if axes != _AS_READ:
         cures.append(keys.axes_changed(axes))
     if min(signs) < 0:

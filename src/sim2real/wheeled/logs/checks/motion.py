@@ -41,7 +41,8 @@ class Motion(NamedTuple):
 
     @classmethod
     def of(cls, run: Recording, drive: Drive) -> Self:
-        commands, poses = run.commands, run.states["poses"]
+        commands = run.commands
+        poses = run.states["poses"]
         driven = max(commands.times[commands.values.any(axis=1).argmax()], poses.times[0])
         start = max(min(commands.times[0], poses.times[0]), driven - _LEAD)
         end = min(max(commands.times[-1], poses.times[-1]), start + _LONGEST)
@@ -102,5 +103,6 @@ def _lagged(commands: np.ndarray) -> np.ndarray:
 def _smoothed(values: np.ndarray) -> np.ndarray:
     """A centred mean, which shifts nothing in time."""
     padding = [(0, 0)] * (values.ndim - 1) + [(_SMOOTHING // 2, _SMOOTHING // 2)]
-    padded, count = np.pad(values, padding, mode="edge"), values.shape[-1]
+    padded = np.pad(values, padding, mode="edge")
+    count = values.shape[-1]
     return np.mean([padded[..., first : first + count] for first in range(_SMOOTHING)], axis=0)

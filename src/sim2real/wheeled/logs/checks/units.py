@@ -29,7 +29,8 @@ def speed_asked(run: Recording) -> float:
 
 
 def check_poses(run: Recording, drive: Drive, keys: Keys) -> Finding | None:
-    speed, limit = peak(speeds(run)[0]), drive.spec.max_speed
+    speed = peak(speeds(run)[0])
+    limit = drive.spec.max_speed
     asked = min(speed_asked(run), limit) or limit
     if speed < max(2 * limit, _FAR * asked):
         return None
@@ -67,7 +68,8 @@ def check_commands(run: Recording, drive: Drive, keys: Keys) -> Finding | None:
 
 def _in_other_units(drive: Drive, ratios: np.ndarray, wrong: np.ndarray) -> tuple[str, np.ndarray]:
     """The units that bring the `wrong` channels nearest to what the robot did, and each channel's factor."""
-    names, factors = [], np.ones(len(ratios))
+    names = []
+    factors = np.ones(len(ratios))
     for index in np.flatnonzero(wrong):
         units = _OTHER_UNITS[drive.channels[index].unit]
         names.append(_nearest(units, ratios[index]))

@@ -39,10 +39,12 @@ def check_runs(recordings: list[Recording], drive: Drive, keys: Keys = _AS_THEY_
         )
     examined = [_examine(run, drive, keys) for run in runs]
     found = [(run, finding) for run, finding, _ in examined if finding]
-    if not (wrong := [(run, finding) for run, finding in found if finding.certain]):
+    wrong = [(run, finding) for run, finding in found if finding.certain]
+    if not wrong:
         return [f"{run.name}: {finding.text}." for run, finding in found]
 
-    if shared := _shared_fault(examined, drive, keys):
+    shared = _shared_fault(examined, drive, keys)
+    if shared:
         raise InputError(f"{_all_of(runs)}: {shared.text}.{_caveat(runs[0], shared)}")
     run, finding = wrong[0]
     message = f"{run.name}: {finding.text}.{_caveat(run, finding)}"
@@ -56,11 +58,13 @@ def _examine(run: Recording, drive: Drive, keys: Keys) -> _Examined:
     if not _moves(run, drive):
         brisk = units.speed_asked(run) > _BRISK * drive.spec.max_speed
         return _Examined(run, Finding("the robot is told to move, and does not", False) if brisk else None)
-    if finding := units.check_poses(run, drive, keys) or units.check_commands(run, drive, keys):
+    finding = units.check_poses(run, drive, keys) or units.check_commands(run, drive, keys)
+    if finding:
         return _Examined(run, finding)
     motion = Motion.of(run, drive)
     timing = clock.Timing(motion, drive)
-    if finding := clock.check_offset(timing, keys):
+    finding = clock.check_offset(timing, keys)
+    if finding:
         return _Examined(run, finding)
     agreement = frames.Agreement.of(motion, drive)
     finding = (
