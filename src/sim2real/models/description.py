@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import re
 import tempfile
 from collections import Counter
 from functools import cache
@@ -17,6 +16,7 @@ from scipy.spatial.transform import Rotation
 from sim2real.core.errors import InputError
 from sim2real.core.streams import STDERR, STDOUT, silenced
 from sim2real.models.expanding import MISSING, not_found
+from sim2real.models.meshes import is_text_stl, stl_corners
 from sim2real.models.packages import find_mesh
 
 _CORNERS = np.array([*itertools.product((-0.5, 0.5), repeat=3)])
@@ -66,6 +66,8 @@ class Shape(NamedTuple):
     """A box, cylinder, capsule, sphere or mesh."""
     mesh: Path | None
     """Its file, if it has one that can be found."""
+    colour: tuple[float, ...] | None = None
+    """RGBA, if it is a visual shape with a material."""
 
     def moved(self, by: np.ndarray) -> "Shape":
         place = self.place.copy()
@@ -100,7 +102,9 @@ class Shape(NamedTuple):
 class Description:
     def __init__(self, robot: Element, path: Path) -> None:
         """Meshes are looked for from `path`."""
-        self.path, self._links = path, {link.get("name", ""): link for link in robot.findall("link")}
+        self.path = path
+        self._links = {link.get("name", ""): link for link in robot.findall("link")}
+        self._colours = {each.get("name"): _colour(each) for each in robot.iterfind(".//material[color]")}
         self.plugins = " ".join(" ".join(each.attrib.values()) for each in robot.iter("plugin"))
         """The names and the files of its simulator's plugins."""
         self.missing_packages = {each.get("name", "") for each in robot.iter(MISSING)}
@@ -147,8 +151,15 @@ class Description:
         for element in self._links.get(link, Element("")).findall(role):
             for geometry in element.findall("geometry/*")[:1]:
                 mesh = find_mesh(geometry.get("filename", ""), self.path) if geometry.tag == "mesh" else None
-                found.append(Shape(self.places[link] @ _origin(element), geometry, mesh))
+                place = self.places[link] @ _origin(element)
+                found.append(Shape(place, geometry, mesh, self._colour_of(element)))
         return found
+
+    def _colour_of(self, visual: Element) -> tuple[float, ...] | None:
+        """Its material's own, or that of the material of the same name."""
+        for material in visual.findall("material"):
+            return _colour(material) or self._colours.get(material.get("name"))
+        return None
 
     def points(self, links: list[str]) -> np.ndarray:
         """Those of each one's collision shapes, or if none can be had, of its visual ones."""
@@ -208,17 +219,20 @@ def numbers(element: Element | None, attribute: str, default: str) -> np.ndarray
 
 
 def is_legible(mesh: Path) -> bool:
-    """Whether PyBullet may be given it. It crashes on COLLADA that holds nothing."""
+    """Whether PyBullet may be given it. It crashes on empty COLLADA, and cannot read STL in text."""
     if mesh.suffix.lower() == ".dae":
         text = mesh.read_bytes()
         return b"<library_geometries" in text and b"<library_visual_scenes" in text
     return mesh.suffix.lower() in (".stl", ".obj") and not is_text_stl(mesh)
 
 
-def is_text_stl(mesh: Path) -> bool:
-    """PyBullet takes such a file for an empty one. A binary STL may begin with `solid` too."""
-    with mesh.open("rb") as file:
-        return mesh.suffix.lower() == ".stl" and b"facet normal" in file.read(1024)
+def _colour(material: Element) -> tuple[float, ...] | None:
+    """Its RGBA. A colour that is badly written is no reason to refuse a robot, and counts as none."""
+    colour = material.find("color")
+    try:
+        return None if colour is None else tuple(numbers(colour, "rgba", "1 1 1 1").clip(0, 1).tolist())
+    except InputError:
+        return None
 
 
 def _flaw(robot: Element) -> str | None:
@@ -262,8 +276,7 @@ def _origin(element: Element) -> np.ndarray:
 def _vertices(mesh: Path, modified: int) -> np.ndarray:
     """Those that span it, or none. `modified` is for the cache, in case the file is edited."""
     if is_text_stl(mesh):
-        corners = re.findall(rb"vertex\s+(\S+)\s+(\S+)\s+(\S+)", mesh.read_bytes())
-        return np.array(corners, float).reshape(-1, 3)
+        return stl_corners(mesh)
     return _hull(mesh) if is_legible(mesh) else _NO_POINTS
 
 

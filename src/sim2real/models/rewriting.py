@@ -13,7 +13,8 @@ import numpy as np
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
-from sim2real.models.description import Description, Mass, Shape, is_legible, is_text_stl
+from sim2real.models.description import Description, Mass, Shape, is_legible
+from sim2real.models.meshes import is_text_stl
 
 _LEAST_MASS, _LEAST_INERTIA = 1e-6, 1e-9  # none at all would fix a link to the world
 
