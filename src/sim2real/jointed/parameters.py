@@ -5,6 +5,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from sim2real.core.errors import InputError
+from sim2real.jointed.model.notices import tell
 from sim2real.jointed.model.tree import Tree
 from sim2real.jointed.rig import JointRig
 from sim2real.models.description import Mass
@@ -60,42 +62,74 @@ STANDING = {
 
 def trunk_changes(tree: Tree, values: Values) -> tuple[np.ndarray, np.ndarray]:
     """For each robot: its trunk's mass and inertia over the model's, and the shift of its centre."""
-    ahead, left = values["trunk_ahead"], values["trunk_left"]
-    return 1 + values["trunk_payload"] / tree.trunk.kilograms, np.stack([ahead, left, 0 * left], axis=-1)
+    scale = 1 + values["trunk_payload"] / tree.trunk.kilograms
+    shift = np.stack([values["trunk_ahead"], values["trunk_left"], np.zeros_like(scale)], axis=-1)
+    return scale, shift
 
 
 def laden(tree: Tree, values: Values) -> Tree:
-    """With one robot's trunk."""
-    (scale, shift), (kilograms, centre, inertia) = trunk_changes(tree, values), tree.trunk
+    """The tree with one robot's trunk."""
+    scale, shift = trunk_changes(tree, values)
+    kilograms, centre, inertia = tree.trunk
     return replace(tree, trunk=Mass(float(scale * kilograms), centre + shift, scale * inertia))
 
 
 def nominal(rig: JointRig) -> Values:
-    """The model's, with a stiff and geared servo wherever neither it nor the config gives gains."""
-    tree, control = rig.tree, rig.spec.control
-    usual = {name: row.neutral for name, row in PARAMETERS.items()} | dict.fromkeys((*LEARNED, "middle"), 0.0)
-    values = {name: np.full(len(tree.names), float(value)) for name, value in usual.items()}
-    values |= {name: np.ones(len(tree.names)) for name in ("span", "pace", "load")}
-    values |= {name: tree.column(name) for name in ("viscous", "friction", "armature")}
+    """The model's values, with a stiff and geared servo wherever neither it nor the config gives gains."""
+    tree = rig.tree
+    neutral = {name: row.neutral for name, row in PARAMETERS.items()}
+    neutral |= dict.fromkeys((*LEARNED, "middle"), 0.0) | dict.fromkeys(("span", "pace", "load"), 1.0)
+    values = {name: np.full(len(tree.names), float(value)) for name, value in neutral.items()}
+    values |= {name: tree.column(name) for name in ("viscous", "friction", "armature", "delay", "lag")}
     values["max_effort"] = tree.column("max_effort").clip(max=UNLIMITED)
-    if control == "torque":
+    if rig.spec.control == "torque":
         return values
-    stiffness, damping = tree.column("stiffness"), tree.column("damping")
-    is_known = (stiffness if control == "position" else damping) > 0
-    values["armature"] = np.where(is_known | (values["armature"] > 0), values["armature"], heft(rig))
-    guessed = servo(rig, values["armature"], _STIFF)
-    values["stiffness"] = np.where(is_known & (control == "position"), stiffness, guessed["stiffness"])
-    critical = 2 * np.sqrt(values["stiffness"] * (tree.inertias + values["armature"]))
-    unsaid = np.where(is_known, (critical - values["viscous"]).clip(min=0), guessed["damping"])
-    return values | {
-        "damping": rig.each("robot.damping", rig.spec.damping, np.where(damping > 0, damping, unsaid))
+    return values | _nominal_servos(rig)
+
+
+def _nominal_servos(rig: JointRig) -> Values:
+    """The stiffness, damping and armature of each joint, under position or velocity control."""
+    tree = rig.tree
+    stiffness = tree.column("stiffness") if rig.spec.control == "position" else np.zeros(len(tree.names))
+    damping = tree.column("damping")
+    armature = tree.column("armature")
+    has_motor = tree.column("max_effort") > 0
+    has_gain = (stiffness if rig.spec.control == "position" else damping) > 0
+    is_guessed = has_motor & ~has_gain
+    _report_guesses(rig, is_guessed)
+
+    armature = np.where(is_guessed & (armature == 0), heft(rig), armature)
+    guessed = servo(rig, armature, _STIFF)
+    critical = 2 * np.sqrt(stiffness * (tree.inertias + armature)) - tree.column("viscous")
+    usual_damping = np.where(is_guessed, guessed["damping"], critical.clip(min=0))
+    has_damping = (damping > 0) | (has_gain & (tree.column("actuator") == "position"))  # its kv may be 0
+    return {
+        "armature": armature,
+        "stiffness": np.where(is_guessed, guessed["stiffness"], stiffness),
+        "damping": rig.each("robot.damping", rig.spec.damping, np.where(has_damping, damping, usual_damping)),
     }
 
 
+def _report_guesses(rig: JointRig, is_guessed: np.ndarray) -> None:
+    """Say which of an MJCF's joints get a servo that it does not give them. A URDF never gives any."""
+    names = np.array(rig.tree.names)
+    unknown = names[is_guessed & (rig.tree.column("actuator") == "other")]
+    if len(unknown):
+        raise InputError(
+            f"the model drives {', '.join(unknown)} by something other than a motor or a PD servo of one "
+            "joint. Give robot.stiffness and robot.damping, for a servo that stands in for it"
+        )
+    if rig.tree.timestep and is_guessed.any():
+        tell(
+            f"the model has no {rig.spec.control} servo for {', '.join(names[is_guessed])}, so a stiff one "
+            "is assumed until it is grounded. See robot.control, robot.stiffness and robot.damping"
+        )
+
+
 def servo(rig: JointRig, armature: np.ndarray, frequency: float) -> Values:
-    """The gains of one that is critically damped, at that natural frequency (rad/s)."""
+    """The gains of a servo that is critically damped, at that natural frequency (rad/s)."""
     inertia = rig.tree.inertias + armature
-    stiffness = frequency**2 * inertia * (rig.spec.control == "position")
+    stiffness = frequency**2 * inertia if rig.spec.control == "position" else np.zeros_like(inertia)
     return {"stiffness": stiffness, "damping": 2 * frequency * inertia}
 
 

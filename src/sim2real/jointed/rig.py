@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from sim2real.core.robot import BaseRig, Channel, State
 from sim2real.jointed.model.collisions import Collisions
 from sim2real.jointed.model.limits import check_limits
 from sim2real.jointed.model.reader import read_tree
-from sim2real.jointed.model.tree import Frame, Tree, carried
+from sim2real.jointed.model.tree import CLOSED_CHAIN, Frame, Mechanism, Tree, carried, place_of
 from sim2real.jointed.spec import JointedSpec, PerJoint
 
 _UNITS = {"position": ("rad", "m"), "velocity": ("rad/s", "m/s"), "torque": ("N·m", "N")}
@@ -55,6 +56,14 @@ class FreeObject(NamedTuple):
     def kind(self) -> str:
         return ("sphere", "cylinder", "box")[len(self.size) - 1]
 
+    @property
+    def moments(self) -> np.ndarray:
+        """Its principal moments of inertia, as a uniform solid."""
+        shares = {"sphere": (1 / 5, 1 / 5, 1 / 5), "cylinder": (1 / 4, 1 / 4, 1 / 3), "box": (1 / 3,) * 3}
+        extents = self.size if self.kind == "box" else (self.size[0], self.size[0], self.size[-1])
+        spreads = self.mass * np.square(extents) * shares[self.kind]  # second moments along x, y and z
+        return spreads.sum() - spreads
+
 
 class Foot(NamedTuple):
     """A ball, or with no radius the middle of a sole."""
@@ -66,9 +75,13 @@ class Foot(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class JointRig(BaseRig):
+    """A robot's model under its config: which joints are commanded, how they count, and their limits."""
+
     spec: JointedSpec
     period: float
     objects: tuple[FreeObject, ...] = ()
+    known_tree: Tree | None = None
+    """An earlier rig's `model_tree`, such as a policy stores. With it, only MuJoCo reads the model's file."""
 
     @property
     def feet(self) -> tuple[Foot, ...]:
@@ -76,34 +89,69 @@ class JointRig(BaseRig):
         return ()
 
     @cached_property
+    def model_tree(self) -> Tree:
+        """The whole model, in its own signs and zeros."""
+        return self.known_tree or read_tree(self.spec)
+
+    @cached_property
     def tree(self) -> Tree:
-        """In the robot's own signs and zeros, with only the joints that are commanded."""
-        spec = self.spec
-        whole = read_tree(spec.model, spec.arguments) if spec.model else Tree.of_servos(spec.joints)
-        names = spec.joints or whole.names
-        _check_names("robot.joints", names, whole.names)
-        check_limits(whole, spec.limits, names)
-        signs, zeros = (
-            _each(f"robot.{key}", getattr(spec, key), usual, whole.names)
-            for key, usual in (("signs", 1), ("zeros", 0))
-        )
+        """The model in the robot's own signs and zeros, with only the joints that are commanded."""
+        tree = _with_configured_joints(self.posed_tree.narrowed(self._commanded), self.spec)
+        if self.spec.gravity_compensated is not None:  # the config's word replaces the model's
+            tree = tree.uncompensated()
+        return tree.with_bones()
+
+    @cached_property
+    def _commanded(self) -> tuple[str, ...]:
+        """The joints in `robot.joints`; or else all, but those that a closed chain moves."""
+        whole = self.model_tree
+        _check_names("robot.joints", self.spec.joints, whole.names)
+        chained = _in_closed_chains(whole.mechanisms)
+        usual = tuple(name for name in whole.names if not (whole.joints[name].is_passive and name in chained))
+        return self.spec.joints or usual
+
+    @cached_property
+    def posed_tree(self) -> Tree:
+        """The whole model in the robot's own signs and zeros, with its other joints' zeros at their homes."""
+        whole = self.model_tree
+        check_limits(whole, self.spec.limits, self._commanded)
+        signs = _each("robot.signs", self.spec.signs, 1, whole.names)
+        zeros = _each("robot.zeros", self.spec.zeros, 0, whole.names)
         whole = whole.calibrated(signs, zeros)
-        locked_at = _homes(whole, spec.home) * [name not in names for name in whole.names]
-        tree = whole.calibrated(abs(signs), locked_at).narrowed(names)
-        ends = {name: limits or (-math.inf, math.inf) for name, limits in spec.limits.items()}
-        given: dict[str, PerJoint] = {
-            key: getattr(spec, key) for key in ("stiffness", "damping", "max_effort", "max_speed")
-        }
-        fields = {key: _each(f"robot.{key}", value, tree.column(key), names) for key, value in given.items()}
-        for side, key in ((0, "low"), (1, "high"), (0, "soft_low"), (1, "soft_high")):
-            fields[key] = _each(
-                "robot.limits", {name: each[side] for name, each in ends.items()}, tree.column(key), names
-            )
-        return tree.with_joints(**fields).with_bones()
+        homes = np.where(np.isin(whole.names, self._commanded), 0, _homes(whole, self.spec.home))
+        return whole.calibrated(abs(signs), homes)
+
+    @cached_property
+    def locked(self) -> dict[str, float]:
+        """The joints that are held still, each with its position in the model's own count.
+
+        Those are the joints that are not commanded, except the passive ones, which move as the model says.
+        """
+        joints = self.posed_tree.joints
+        locked = {}
+        for name, joint in joints.items():
+            first = joints[joint.leader or name]
+            if name not in self.tree.joints and (not first.is_passive or first.name in self.spec.home):
+                locked[name] = joint.zero
+        moving = _in_closed_chains([each for each in self.tree.mechanisms if set(each.joints) - set(locked)])
+        free = {name for name in moving & joints.keys() if joints[name].is_passive} - self.spec.home.keys()
+        return {name: position for name, position in locked.items() if name not in free}
+
+    @cached_property
+    def mechanisms(self) -> tuple[Mechanism, ...]:
+        """What moves in this robot, and is not in its tree. With any, only MuJoCo can simulate it."""
+        moving = [each for each in self.tree.mechanisms if set(each.joints) - self.locked.keys()]
+        passive = self.model_tree.joints.keys() - self.tree.joints.keys() - self.locked.keys()
+        if passive:
+            moving.append(Mechanism("a passive joint", tuple(sorted(passive))))
+        return tuple(moving)
 
     @property
     def digest(self) -> str:
-        """Of what decides how the model moves, wherever its file lies and whatever its meshes."""
+        """A hash of the links' places and masses, wherever the model's file lies and whatever its meshes.
+
+        Policies and groundings hold it, so the way that it is made must not change.
+        """
         parts = [
             [body.parent, *body.origin, *body.axis, body.mass.kilograms, *body.mass.centre]
             for body in self.tree.bodies
@@ -113,14 +161,22 @@ class JointRig(BaseRig):
         return f"{digest} with robot.gravity_compensated" if self.spec.gravity_compensated else digest
 
     def past_end_stops(self, positions: np.ndarray) -> np.ndarray:
-        """How far each is, in units of `radian`."""
+        """How far each position is past its joint's end stops, in units of `radian`."""
         return abs(positions - positions.clip(*self.end_stops)) / self.radian
 
     def without_limits_passed(self, positions: np.ndarray, give: float = 0) -> "JointRig":
-        """Where the robot's (step, joint) `positions` pass a limit by over `give` rad, the model is wrong."""
+        """The rig without the limits that the robot's (step, joint) `positions` pass by over `give` rad."""
         passed = self.past_end_stops(positions).max(axis=0) > give
         limits = self.spec.limits | dict.fromkeys(np.array(self.tree.names)[passed].tolist())
-        return replace(self, spec=self.spec.model_copy(update={"limits": limits}))
+        return replace(self, spec=self.spec.model_copy(update={"limits": limits}), known_tree=self.model_tree)
+
+    def as_received(self, commands: np.ndarray) -> np.ndarray:
+        """Commands as the model's own position servos take them, which is within their `ctrlrange`."""
+        if self.spec.control != "position":
+            return commands
+        tree = self.tree
+        clips = (tree.column("actuator") == "position") & ~np.isin(tree.names, list(self.spec.limits))
+        return np.where(clips, commands.clip(tree.column("soft_low"), tree.column("soft_high")), commands)
 
     def each(self, key: str, given: PerJoint, usual: float | np.ndarray) -> np.ndarray:
         """A config's value for each joint."""
@@ -158,14 +214,15 @@ class JointRig(BaseRig):
 
     @cached_property
     def tool(self) -> Frame:
+        """The frame that `robot.tool` names, or else the far end of the longest chain."""
         if self.spec.tool:
             return self.frame(self.spec.tool)
-        tree, place = self.tree, np.eye(4)
+        tree = self.tree
         number = max(tree.numbers, key=lambda each: len(tree.lineage(each)))
-        place[:3, 3] = tree.tips[number]
-        return Frame(number, place)
+        return Frame(number, place_of(tree.tips[number], np.eye(3)))
 
     def frame(self, name: str) -> Frame:
+        """The frame of a link or a site."""
         if name not in self.tree.frames:
             raise InputError(
                 f"the model has no link '{name}'; it has: {', '.join(self.tree.frames) or 'none'}"
@@ -198,7 +255,7 @@ class JointRig(BaseRig):
             np.linalg.norm(tree.jacobian(motions, number, carried(motions[:, number], tip))[0], axis=1)
             for number, tip in enumerate(tree.tips)
         ]
-        girth = _GIRTH * self.length * ~tree.column("slides")
+        girth = np.where(tree.column("slides"), 0, _GIRTH * self.length)
         return np.maximum(np.max(speeds, axis=0) + girth, 1e-3)
 
     def points(self, positions: np.ndarray) -> np.ndarray:
@@ -208,11 +265,11 @@ class JointRig(BaseRig):
 
     @cached_property
     def command_limits(self) -> np.ndarray:
+        """The lowest commands, and the highest."""
         if self.spec.control == "position":
             return self.limits
-        return np.outer(
-            [-1, 1], self.tree.column("max_speed" if self.spec.control == "velocity" else "max_effort")
-        )
+        most = self.tree.column("max_speed" if self.spec.control == "velocity" else "max_effort")
+        return np.array([-most, most])
 
     def top_speeds(self, most: float) -> np.ndarray:
         """Each joint's own, held to `most` (rad/s)."""
@@ -241,7 +298,34 @@ class JointRig(BaseRig):
         return JointStart(*(arrays.asarray([part] * count) for part in parts))
 
 
+def _with_configured_joints(tree: Tree, spec: JointedSpec) -> Tree:
+    """The tree with the config's gains and limits in place of the model's."""
+    names = tree.names
+    stiffness = _each("robot.stiffness", spec.stiffness, tree.column("stiffness"), names)
+    damping = _each("robot.damping", spec.damping, tree.column("damping"), names)
+    has_no_motor = tree.column("is_passive") & (stiffness == 0) & (damping == 0)
+    max_effort = np.where(has_no_motor, 0, tree.column("max_effort"))
+    ends = {name: limits or (-math.inf, math.inf) for name, limits in spec.limits.items()}
+    lows = {name: low for name, (low, _) in ends.items()}
+    highs = {name: high for name, (_, high) in ends.items()}
+    return tree.with_joints(
+        stiffness=stiffness,
+        damping=damping,
+        max_effort=_each("robot.max_effort", spec.max_effort, max_effort, names),
+        max_speed=_each("robot.max_speed", spec.max_speed, tree.column("max_speed"), names),
+        low=_each("robot.limits", lows, tree.column("low"), names),
+        high=_each("robot.limits", highs, tree.column("high"), names),
+        soft_low=_each("robot.limits", lows, tree.column("soft_low"), names),
+        soft_high=_each("robot.limits", highs, tree.column("soft_high"), names),
+    )
+
+
+def _in_closed_chains(mechanisms: Sequence[Mechanism]) -> set[str]:
+    return {name for each in mechanisms if each.kind == CLOSED_CHAIN for name in each.joints}
+
+
 def _homes(tree: Tree, given: PerJoint) -> np.ndarray:
+    """Each joint's home: the config's; or zero; or half-way, if zero is near a limit."""
     low = tree.column("low").clip(min=-math.tau)
     high = tree.column("high").clip(max=math.tau)
     is_roomy = np.minimum(-low, high) > _NEAR_A_LIMIT * (high - low)
@@ -254,12 +338,15 @@ def _homes(tree: Tree, given: PerJoint) -> np.ndarray:
 
 def _each(key: str, given: PerJoint, usual: float | np.ndarray, names: tuple[str, ...]) -> np.ndarray:
     values = np.full(len(names), usual, float)
-    if given is None or isinstance(given, int | float):
-        return values if given is None else np.full(len(names), float(given))
+    if given is None:
+        return values
+    if isinstance(given, int | float):
+        return np.full(len(names), float(given))
     _check_names(key, tuple(given), names)
     return np.array([given.get(name, value) for name, value in zip(names, values, strict=True)], float)
 
 
 def _check_names(key: str, given: tuple[str, ...], names: tuple[str, ...]) -> None:
-    if unknown := [name for name in given if name not in names]:
+    unknown = [name for name in given if name not in names]
+    if unknown:
         raise InputError(f"{key}: {', '.join(unknown)} is not among the joints {', '.join(names)}")

@@ -1,4 +1,4 @@
-"""Orientations are quaternions, as w, x, y, z."""
+"""Orientations, which are quaternions in MuJoCo's order: w, x, y, z."""
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -12,6 +12,11 @@ def rotation(orientation: np.ndarray) -> Rotation:
 
 def orientation_of(turn: Rotation) -> np.ndarray:
     return np.roll(turn.as_quat(), 1, axis=-1)
+
+
+def quaternion_of(matrix: np.ndarray) -> np.ndarray:
+    """The orientation of a rotation matrix."""
+    return orientation_of(Rotation.from_matrix(matrix))
 
 
 def up_in(orientation: np.ndarray) -> np.ndarray:

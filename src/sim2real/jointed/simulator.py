@@ -10,18 +10,31 @@ from sim2real.core.arrays import Array, select, take
 from sim2real.core.robot import Robot, State
 from sim2real.core.state import Checkpoint
 from sim2real.jointed.actuators import Actuators, CommandPath
-from sim2real.jointed.engines.base import Bodies, open_engine
+from sim2real.jointed.engines.base import Bodies
+from sim2real.jointed.engines.factory import open_engine
 from sim2real.jointed.parameters import Values
 from sim2real.jointed.rig import JointRig, JointStart, JointState
 from sim2real.jointed.settings import SimSettings
 
 
 def physics_rate(rig: JointRig, settings: SimSettings) -> float:
-    return settings.rate or (400 if rig.spec.control == "torque" else 200)
+    """The least number of physics steps in a second.
+
+    An MJCF's own is the default. Its springs, tendons and linkages were tuned for that, and get no fewer.
+    """
+    tree = rig.tree
+    models_own = 1 / tree.timestep if tree.timestep else 0.0
+    if not settings.rate:
+        return max(400 if rig.spec.control == "torque" else 200, models_own)
+    if rig.mechanisms or tree.body_column("spring").any():
+        return max(settings.rate, models_own)
+    return settings.rate
 
 
 class EngineRobot(Robot):
-    saved: ClassVar[tuple[str, ...]] = ("arrays", "bodies", "state", "shown")
+    """A batch of robots in an engine. A subclass says how commands become torques."""
+
+    saved: ClassVar[tuple[str, ...]] = ("arrays", "bodies", "passive", "state", "shown")
     rig: JointRig
 
     def __init__(self, rig: JointRig, values: Values, settings: SimSettings) -> None:
@@ -29,10 +42,14 @@ class EngineRobot(Robot):
         super().__init__(rig, len(values["sign"]))
         self._substeps = math.ceil(rig.period * physics_rate(rig, settings) - 1e-6)
         self._step = rig.period / self._substeps
-        self._engine = open_engine(settings.backend, rig, values, self._step, settings.workers)
-        self.state = self.shown = self.blank_state()
+        self._engine = open_engine(self._backend(settings), rig, values, self._step, settings.workers)
+        self.state = self.blank_state()
+        self.shown = self.state
+        """The state as the sensors show it."""
         at_rest = np.zeros((self.count, len(rig.channels)))
         self.bodies = Bodies(at_rest, at_rest, self._engine.objects(), self._engine.trunks())
+        self.passive: np.ndarray | None = None
+        """The rest of the engine's state, as of the last checkpoint."""
         self._torque = at_rest
         """The mean of the last period."""
 
@@ -43,36 +60,37 @@ class EngineRobot(Robot):
         self.bodies = Bodies(*(select(mask, new, old) for new, old in zip(start, self.bodies, strict=True)))
         self._engine.place(rows, take(self.bodies, rows))
         self._settle(rows, command[rows])
-        self._torque = 0 * self._torque
-        fresh = self._state(placement.velocities, command)
-        shown = self._shown(fresh._replace(positions=self._measured(placement.positions)))
-        self.state, self.shown = (
-            old._make(self.arrays.asarray(select(mask, *parts)) for parts in zip(new, old, strict=True))
-            for new, old in ((fresh, self.state), (shown, self.shown))
-        )
+        self._torque = np.zeros_like(self._torque)
+        state = self._state(placement.velocities, command)
+        shown = self._shown(state._replace(positions=self._measured(placement.positions)))
+        self.state = self._merged(mask, state, self.state)
+        self.shown = self._merged(mask, shown, self.shown)
         return self.state
 
     def step(self, command: Array) -> JointState:
         positions, velocities, objects, _ = self.bodies
         self._send(command)
-        self._torque = 0 * self._torque
+        self._torque = np.zeros_like(self._torque)
         for substep in range(self._substeps):
             torque, friction = self._efforts(substep, positions, velocities)
             positions, velocities = self._engine.step(torque, friction)
             self._torque += torque / self._substeps
-        objects = self._engine.objects() if self.rig.objects else objects
+        if self.rig.objects:
+            objects = self._engine.objects()
         self.bodies = Bodies(positions, velocities, objects, self._engine.trunks())
         state = self._state((positions - self.state.positions) / self.rig.period, command)
         measured = self._measured(positions)
         velocities = (measured - self.shown.positions) / self.rig.period
         shown = self._shown(state._replace(positions=measured, velocities=velocities))
-        self.state, self.shown = (each._make(map(self.arrays.asarray, each)) for each in (state, shown))
+        self.state = state._make(map(self.arrays.asarray, state))
+        self.shown = shown._make(map(self.arrays.asarray, shown))
         return self.state
 
     def sensed(self, state: JointState) -> JointState:
         return self.shown
 
     def checkpoint(self) -> Checkpoint:
+        self.passive = self._engine.passive()
         self._rebuild()
         return super().checkpoint()
 
@@ -84,19 +102,26 @@ class EngineRobot(Robot):
         self._engine.close()
 
     def _rebuild(self) -> None:
+        """Make the engine forget all that a checkpoint does not hold."""
         self._engine.rebuild()
-        self._engine.place(np.arange(self.count), self.bodies)
+        self._engine.place(np.arange(self.count), self.bodies, self.passive)
+
+    def _backend(self, settings: SimSettings) -> str:
+        return settings.backend
+
+    def _merged(self, mask: Array, new: State, old: State) -> State:
+        return old._make(self.arrays.asarray(select(mask, *parts)) for parts in zip(new, old, strict=True))
 
     def _state(self, velocities: np.ndarray, command: np.ndarray) -> State:
         return JointState(self.bodies.positions, velocities, command, self.bodies.objects[..., :7])
 
     def _shown(self, state: State) -> State:
-        """As any sensors but the encoders show it."""
+        """A state as any sensors but the encoders show it."""
         return state
 
     @abstractmethod
     def _settle(self, rows: np.ndarray, command: np.ndarray) -> None:
-        """As if those robots had had it for ever."""
+        """Make it as if those robots had had that command for ever."""
 
     @abstractmethod
     def _send(self, command: np.ndarray) -> None: ...
@@ -112,13 +137,14 @@ class EngineRobot(Robot):
 
 
 class JointSimulator(EngineRobot):
-    """It is grounded, or not, by its `values`."""
+    """The robots that train, under our actuator model. They are grounded, or not, by their `values`."""
 
     saved = (*EngineRobot.saved, "path")
 
     def __init__(self, rig: JointRig, values: Values, settings: SimSettings, noise: float = 0.0) -> None:
         super().__init__(rig, values, settings)
-        self.path, self._noise = CommandPath(values, self._step, self._substeps), noise
+        self.path = CommandPath(values, self._step, self._substeps)
+        self._noise = noise
         self._actuators = Actuators(values, rig.spec.control)
 
     def _settle(self, rows: np.ndarray, command: np.ndarray) -> None:

@@ -50,8 +50,9 @@ def replay(config: ConfigSource, log: StrPath, grounding: StrPath | None = None)
 
 
 def export_model(config: ConfigSource, grounding: StrPath, out: StrPath) -> ModelResult:
-    """Write a jointed robot's grounded model to the MJCF file `out`, with a CSV table beside it."""
-    config, path = load_config(config), as_path(out)
+    """Write a jointed robot's own model, with its fitted values, to the MJCF `out`, and a CSV beside it."""
+    config = load_config(config)
+    path = as_path(out)
     if path.suffix != ".xml" or str(path.resolve()) == config.dotted().get("robot.model"):
         raise InputError(f"the model must go to an .xml file of its own, and not to {path}")
     table_path = path.with_suffix(".csv")
@@ -59,7 +60,8 @@ def export_model(config: ConfigSource, grounding: StrPath, out: StrPath) -> Mode
     claim_file(table_path, "model.csv")
     loaded = load_grounding(config, grounding)
     assert loaded
-    model, table = embodiment_of(config).exported_model(loaded), io.StringIO()
+    model = embodiment_of(config).exported_model(loaded)
+    table = io.StringIO()
     headings = [
         f"{key} [{model.units[key]}]".removesuffix(" []") for key in next(iter(model.joints.values()))
     ]

@@ -6,13 +6,16 @@ import numpy as np
 
 from sim2real.core.arrays import push
 from sim2real.core.robot import RealRobot
+from sim2real.jointed.engines.factory import SECOND_MUJOCO, beyond_pybullet
+from sim2real.jointed.model.notices import tell
 from sim2real.jointed.parameters import STANDING, Values, nominal, stacked
 from sim2real.jointed.rig import JointRig
 from sim2real.jointed.settings import SimSettings, StandinSettings
-from sim2real.jointed.simulator import EngineRobot
+from sim2real.jointed.simulator import EngineRobot, physics_rate
 
 _REPORT = 0.01  # seconds between the positions that it logs
 _BREAKAWAY = 0.05  # rad/s, over which stiction fades
+_JAM = 1e3  # N·m of friction
 _OWN = (
     "stiffness",
     "damping",
@@ -23,31 +26,43 @@ _OWN = (
     "friction",
     "mass",
     "inertia",
+    "payload",
 )
 
 
 class JointStandin(EngineRobot, RealRobot):
+    """A simulated robot with the faults in `real.standin`, which no model or learner is told of."""
+
     saved = (*EngineRobot.saved, "sent", "arrivals", "slack", "now")
     rate = 400.0  # Hz, of its physics
 
     def __init__(self, rig: JointRig, count: int, settings: StandinSettings, sim: SimSettings) -> None:
-        self._settings, self._values = settings, _values_of(rig, settings)
-        other = sim.model_copy(
-            update={"backend": "mujoco" if sim.backend == "pybullet" else "pybullet", "rate": self.rate}
-        )
-        super().__init__(rig, stacked([self._values], np.zeros(count, int)), other)
+        self._settings = settings
+        self._values = _values_of(rig, settings)
+        rate = max(self.rate, 2 * physics_rate(rig, sim)) if rig.mechanisms else self.rate
+        values = stacked([self._values], np.zeros(count, int))
+        super().__init__(rig, values, sim.model_copy(update={"rate": rate}))
         on_the_way = 2 + math.ceil((settings.delay + settings.delay_jitter) / rig.period)
         joints = len(rig.channels)
         self.sent = np.zeros((count, on_the_way, joints))
         self.arrivals = np.zeros((count, on_the_way))
-        self.slack, self.now = np.zeros((count, joints)), 0.0
+        self.slack = np.zeros((count, joints))
+        self.now = 0.0
         self.jammed = np.zeros(joints, bool)
         """The joints that something holds fast, as after a collision."""
         self.is_damping = False
         """Whether its position servos have let go."""
 
+    def _backend(self, settings: SimSettings) -> str:
+        """The engine that does not train, if that can carry the model."""
+        if self.rig.mechanisms:
+            tell(f"{beyond_pybullet(self.rig)}. The stand-in is MuJoCo too, with other settings and servos")
+            return SECOND_MUJOCO
+        return "mujoco" if settings.backend == "pybullet" else "pybullet"
+
     def _settle(self, rows: np.ndarray, command: np.ndarray) -> None:
-        self.sent[rows], self.slack[rows] = command[:, None], 0
+        self.sent[rows] = command[:, None]
+        self.slack[rows] = 0
 
     def _send(self, command: np.ndarray) -> None:
         delay = self._settings.delay + self._settings.delay_jitter * self.arrays.uniform(self.count)
@@ -58,7 +73,8 @@ class JointStandin(EngineRobot, RealRobot):
     def _efforts(
         self, substep: int, positions: np.ndarray, velocities: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        settings, values = self._settings, self._values
+        settings = self._settings
+        values = self._values
         if self.traffic and substep % max(1, round(_REPORT / self._step)) == 0:
             self._log("joints", self._measured(positions))
         target = self.sent[np.arange(self.count), (self.arrivals <= self.now + 1e-9).argmax(axis=1)]
@@ -69,19 +85,23 @@ class JointStandin(EngineRobot, RealRobot):
         friction = values["friction"] + settings.load_friction * abs(motor)
         friction = friction * (1 + settings.stiction * np.exp(-((velocities / _BREAKAWAY) ** 2)))
         torque = self._through_the_gears(motor, velocities) - values["viscous"] * velocities
-        return torque, friction + 1e3 * self.jammed
+        return torque, np.where(self.jammed, friction + _JAM, friction)
 
     def _asked(self, target: np.ndarray, positions: np.ndarray, velocities: np.ndarray) -> np.ndarray:
-        control, values = self.rig.spec.control, self._values
+        """The torque that the servos ask of their motors."""
+        control = self.rig.spec.control
+        values = self._values
         error = target - {"position": self._counted(positions), "velocity": velocities, "torque": 0}[control]
         error = np.where(abs(error) > self._settings.dead_band, error, 0)
         if control == "position":
-            return (not self.is_damping) * values["stiffness"] * error - values["damping"] * velocities
+            stiffness = 0.0 if self.is_damping else values["stiffness"]
+            return stiffness * error - values["damping"] * velocities
         return values["damping"] * error if control == "velocity" else error
 
     def _through_the_gears(self, motor: np.ndarray, velocities: np.ndarray) -> np.ndarray:
-        """While a motor crosses the play, at the speed that its losses allow, its joint gets nothing."""
-        if not (play := self._settings.backlash / 2):
+        """The torque at the joints. While a motor crosses the backlash, its joint gets nothing."""
+        play = self._settings.backlash / 2
+        if not play:
             return motor
         free_speed = motor / (self._values["viscous"] + self._values["damping"] + 1e-3)
         self.slack = (self.slack + self._step * (free_speed - velocities)).clip(-play, play)
@@ -101,12 +121,7 @@ class JointStandin(EngineRobot, RealRobot):
 
 def _values_of(rig: JointRig, settings: StandinSettings) -> Values:
     values = nominal(rig)
-    for key, name in [
-        *zip(_OWN, _OWN, strict=True),
-        ("payload", "payload"),
-        ("signs", "sign"),
-        ("zeros", "zero"),
-    ]:
+    for key, name in ({key: key for key in _OWN} | {"signs": "sign", "zeros": "zero"}).items():
         values[name] = rig.each(f"real.standin.{key}", getattr(settings, key), values[name])
     standing = settings.trunk_payload, *settings.trunk_shift, settings.floor_friction
     return values | dict(zip(STANDING, np.array(standing), strict=True))

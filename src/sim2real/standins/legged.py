@@ -19,7 +19,8 @@ class HungStandin(JointStandin):
 
     def step(self, command: Array) -> JointState:
         state = super().step(command)
-        trunk, mount = self._trunk_shown(), self.rig.imu
+        trunk = self._trunk_shown()
+        mount = self.rig.imu
         orientation = orientation_of(rotation(trunk[ORIENTATION]) * mount)
         self.imu = np.hstack([orientation, mount.apply(trunk[SPIN], inverse=True)])
         """Each one's orientation and angular velocity, in the IMU's own axes."""

@@ -1,4 +1,4 @@
-"""Robots in one PyBullet world."""
+"""Robots in one PyBullet world, built from their tree. They touch a floor or objects, not themselves."""
 
 import itertools
 import math
@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from sim2real.core.streams import STDERR, silenced
-from sim2real.jointed.engines.base import LEAST_INERTIA, LEAST_MASS, Bodies, Engine
+from sim2real.jointed.engines.base import Bodies, Engine
 from sim2real.jointed.engines.bullet_model import rotors_of, urdf_of
-from sim2real.jointed.model.dynamics import GRAVITY
+from sim2real.jointed.model.dynamics import spring_torques
+from sim2real.jointed.model.tree import LEAST_INERTIA, LEAST_MASS, carried
 from sim2real.jointed.parameters import Values, laden
 from sim2real.jointed.rig import FreeObject, JointRig
 from sim2real.jointed.rotations import rotation
@@ -26,12 +27,25 @@ class BulletEngine(Engine):
         super().__init__(rig, values, step)
         self._world = {"physicsClientId": pybullet.connect(pybullet.DIRECT)}
         self._sites = np.outer(np.arange(len(self._sign)), [4 * rig.length + 2, 0, 0])
+        # PyBullet's mimics are bare gears, so each one's rotor and losses are given to its leader.
+        tree = rig.tree
+        ratios = np.where(tree.body_column("leader") != "", tree.coupling, 0)
+        self._armature = self._armature + ratios**2 @ tree.body_column("armature")
+        self._mimic_friction = abs(ratios) @ tree.body_column("friction")
+        self._mimic_viscous = ratios**2 @ tree.body_column("viscous")
+        self._armature = self._armature + step / 2 * self._mimic_viscous
+        self._has_passive_torques = self._mimic_viscous.any() or tree.body_column("spring").any()
+        self._compensated = [
+            body.mass if rig.spec.gravity_compensated else body.compensated for body in tree.bodies
+        ]
+        self._is_compensated = any(mass.kilograms for mass in self._compensated)
         self.rebuild()
 
     def rebuild(self) -> None:
-        rig, world = self._rig, self._world
+        rig = self._rig
+        world = self._world
         pybullet.resetSimulation(**world)
-        pybullet.setGravity(0, 0, -GRAVITY, **world)
+        pybullet.setGravity(*rig.tree.gravity, **world)
         # A loaded leg never rests on friction alone.
         iterations, residual = (40, 1e-7) if rig.feet else (120, 1e-11)
         pybullet.setPhysicsEngineParameter(
@@ -44,7 +58,7 @@ class BulletEngine(Engine):
         self._robots = [self._load(row) for row in range(len(self._sites))]
         with rotors_of(len(rig.channels)) as path:
             self._rotors = [pybullet.loadURDF(path, site, useFixedBase=True, **world) for site in self._sites]
-        links = links_of(self._robots[0], world)
+        links = _links_of(self._robots[0], world)
         self._all = [links[str(number)] for number in range(len(rig.tree.bodies))]
         self._own = [self._all[number] for number in rig.tree.numbers]
         self._payloads = [links.get(f"payload {number}") for number in rig.tree.numbers]
@@ -70,11 +84,11 @@ class BulletEngine(Engine):
         return found
 
     def lay_floor(self, friction: np.ndarray, heights: np.ndarray) -> np.ndarray:
-        """It is one flat plane."""
+        """Set each robot's friction. The floor is one plane, and so stays flat."""
         for row, link in itertools.product(np.flatnonzero(friction != self._floors), self._feet):
             pybullet.changeDynamics(self._robots[row], link, lateralFriction=friction[row], **self._world)
         self._floors = friction.copy()
-        return 0 * heights
+        return np.zeros_like(heights)
 
     def objects(self) -> np.ndarray:
         found = np.zeros((len(self._robots), len(self._rig.objects), 13))
@@ -88,14 +102,19 @@ class BulletEngine(Engine):
             self._world = {"physicsClientId": -1}  # its number may be given to another
 
     def _load(self, row: int) -> int:
-        rig, values = self._rig, {name: each[row] for name, each in self._values.items()}
+        rig = self._rig
+        values = {name: each[row] for name, each in self._values.items()}
         tree = laden(rig.tree, values) if rig.feet else rig.tree
-        with urdf_of(tree, "collision" if rig.objects or rig.feet else None) as path:
+        with urdf_of(tree, with_solids=bool(rig.objects or rig.feet)) as path:
             options = {"useFixedBase": not rig.feet, "flags": pybullet.URDF_USE_INERTIA_FROM_FILE}
             return int(pybullet.loadURDF(path, self._sites[row], **options, **self._world))
 
     def _set_up(self, row: int, links: list[int]) -> None:
-        robot, rotors, world, tree = self._robots[row], self._rotors[row], self._world, self._rig.tree
+        """Give one robot its masses and its rotors, and switch off PyBullet's own motors and damping."""
+        robot = self._robots[row]
+        rotors = self._rotors[row]
+        world = self._world
+        tree = self._rig.tree
         values = {name: each[row] for name, each in self._values.items()}
         for body, own in ((robot, links), (rotors, range(len(self._own)))):
             pybullet.setJointMotorControlArray(
@@ -104,8 +123,9 @@ class BulletEngine(Engine):
             pybullet.changeDynamics(
                 body, -1, linearDamping=0, angularDamping=0, maxJointVelocity=1e3, **world
             )
-        for link in [-1, *links] if self._rig.feet else ():  # robots that walk pass through each other
-            pybullet.setCollisionFilterGroupMask(robot, link, _WALKERS, _STATIC, **world)
+        if self._rig.feet:  # robots that walk pass through each other
+            for link in (-1, *links):
+                pybullet.setCollisionFilterGroupMask(robot, link, _WALKERS, _STATIC, **world)
         for link in links:
             pybullet.changeDynamics(robot, link, lateralFriction=1, **world)
         for column, (link, payload) in enumerate(zip(self._own, self._payloads, strict=True)):
@@ -133,7 +153,7 @@ class BulletEngine(Engine):
         pybullet.changeConstraint(gear, gearRatio=-1 / ratio, maxForce=_UNYIELDING, erp=erp, **self._world)
 
     def _add(self, thing: FreeObject) -> int:
-        shape = pybullet.createCollisionShape(**shape_of(thing, "height"), **self._world)
+        shape = pybullet.createCollisionShape(**_shape_of(thing), **self._world)
         body = pybullet.createMultiBody(thing.mass, shape, **self._world)
         pybullet.changeDynamics(
             body, -1, lateralFriction=thing.friction, linearDamping=0, angularDamping=0, **self._world
@@ -151,7 +171,7 @@ class BulletEngine(Engine):
         )
         pybullet.resetBaseVelocity(body, motion[7:10], motion[10:], **self._world)
 
-    def _place(self, rows: np.ndarray, bodies: Bodies) -> None:
+    def _place(self, rows: np.ndarray, bodies: Bodies, passive: np.ndarray | None) -> None:
         for row, positions, velocities, objects, trunk in zip(rows, *bodies, strict=True):
             for number, link in enumerate(self._all):
                 pybullet.resetJointState(
@@ -167,50 +187,69 @@ class BulletEngine(Engine):
                 spin = rotation(trunk[3:7]).apply(trunk[10:])
                 self._set_motion(self._robots[row], self._sites[row], np.append(trunk[:10], spin))
 
-    def _bear_the_links(self) -> None:
-        """Lift each by its own weight, at its centre of mass, for one step."""
-        for robot, link in itertools.product(self._robots, self._all):
-            weight = GRAVITY * pybullet.getDynamicsInfo(robot, link, **self._world)[0]
-            centre = pybullet.getLinkState(robot, link, computeForwardKinematics=True, **self._world)[0]
+    def _bear_the_links(self, positions: np.ndarray) -> None:
+        """Lift the compensated part of each link by its own weight, for one step."""
+        tree = self._rig.tree
+        scales = np.ones((len(self._robots), len(tree.bodies)))
+        scales[:, tree.numbers] = self._values["mass"]
+        lifts = -(scales * [mass.kilograms for mass in self._compensated])[..., None] * tree.gravity
+        centres = carried(
+            tree.motions(positions)[:, :-1], np.array([each.centre for each in self._compensated])
+        )
+        if self._rig.feet:
+            trunks = self.trunks()
+            centres = trunks[:, None, :3] + centres @ rotation(trunks[:, 3:7]).as_matrix().swapaxes(1, 2)
+        for row, number in np.ndindex(scales.shape):
+            centre = self._sites[row] + centres[row, number]
             pybullet.applyExternalForce(
-                robot, link, [0, 0, weight], centre, pybullet.WORLD_FRAME, **self._world
+                self._robots[row],
+                self._all[number],
+                lifts[row, number],
+                centre,
+                pybullet.WORLD_FRAME,
+                **self._world,
             )
 
     def _advance(self, torque: np.ndarray, friction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        world, drive = self._world, pybullet.setJointMotorControlArray
-        if self._rig.spec.gravity_compensated:
-            self._bear_the_links()
-        for bodies, links, share in (
-            (self._robots, self._own, ~self._on_rotors),
-            (self._rotors, range(len(self._own)), self._on_rotors),
+        if self._is_compensated:
+            self._bear_the_links(self._joint_states()[0])
+        if self._has_passive_torques:
+            positions, velocities = self._joint_states()
+            torque = torque + spring_torques(self._rig.tree, positions) - self._mimic_viscous * velocities
+        friction = friction + self._mimic_friction
+        self._drive(self._robots, self._own, ~self._on_rotors, torque, friction)
+        self._drive(self._rotors, list(range(len(self._own))), self._on_rotors, torque, friction)
+        pybullet.stepSimulation(**self._world)
+        return self._joint_states()
+
+    def _drive(
+        self, bodies: list[int], links: list[int], mask: np.ndarray, torque: np.ndarray, friction: np.ndarray
+    ) -> None:
+        """Apply the torques, and the dry friction as a brake, to those links that are in the mask."""
+        control = pybullet.setJointMotorControlArray
+        for body, pushes, brakes in zip(
+            bodies, (mask * torque).tolist(), (mask * friction).tolist(), strict=True
         ):
-            for body, pushes, brakes in zip(
-                bodies, (share * torque).tolist(), (share * friction).tolist(), strict=True
-            ):
-                drive(body, links, pybullet.VELOCITY_CONTROL, forces=brakes, **world)
-                drive(body, links, pybullet.TORQUE_CONTROL, forces=pushes, **world)
-        pybullet.stepSimulation(**world)
-        states = np.array(
-            [
-                [each[:2] for each in pybullet.getJointStates(robot, self._own, **world)]
-                for robot in self._robots
-            ]
-        )
+            control(body, links, pybullet.VELOCITY_CONTROL, forces=brakes, **self._world)
+            control(body, links, pybullet.TORQUE_CONTROL, forces=pushes, **self._world)
+
+    def _joint_states(self) -> tuple[np.ndarray, np.ndarray]:
+        rows = [pybullet.getJointStates(robot, self._own, **self._world) for robot in self._robots]
+        states = np.array([[joint[:2] for joint in row] for row in rows])
         return states[..., 0], states[..., 1]
 
 
-def links_of(robot: int, world: dict[str, int]) -> dict[str, int]:
-    """PyBullet's number for each, by name."""
+def _links_of(robot: int, world: dict[str, int]) -> dict[str, int]:
+    """PyBullet's number for each link, by name."""
     count = pybullet.getNumJoints(robot, **world)
     return {pybullet.getJointInfo(robot, link, **world)[1].decode(): link for link in range(count)}
 
 
-def shape_of(thing: FreeObject, height: str) -> dict[str, Any]:
-    """Arguments for a shape. Visual and collision shapes have different names for their `height`."""
-    kind = getattr(pybullet, f"GEOM_{thing.kind.upper()}")
+def _shape_of(thing: FreeObject) -> dict[str, Any]:
+    """The arguments for its collision shape."""
     return {
-        "shapeType": kind,
+        "shapeType": getattr(pybullet, f"GEOM_{thing.kind.upper()}"),
         "radius": thing.size[0],
         "halfExtents": np.resize(thing.size, 3),
-        height: 2 * thing.size[-1],
+        "height": 2 * thing.size[-1],
     }

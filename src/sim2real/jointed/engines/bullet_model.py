@@ -19,15 +19,17 @@ _ROOT = Mass(1e-3, np.zeros(3), 1e-6 * np.eye(3))
 
 
 @contextmanager
-def urdf_of(tree: Tree, role: str | None) -> Iterator[str]:
-    """The name of its file. Solids are given in the `role` "collision" or "visual", or not at all."""
-    robot, meshes = Element("robot", name="robot"), dict[str, str]()
+def urdf_of(tree: Tree, with_solids: bool) -> Iterator[str]:
+    """Write a tree to a temporary URDF, and give its path."""
+    robot = Element("robot", name="robot")
+    meshes = dict[str, str]()
     origins = {BASE: np.zeros(3)} | {number: body.origin for number, body in enumerate(tree.bodies)}
     for number, origin in origins.items():
         link = SubElement(robot, "link", name=str(number))
         add_mass(link, _ROOT if number == BASE else tree.bodies[number].mass, origin)
-        for solid in (tree.base if number == BASE else tree.bodies[number].solids) if role else ():
-            _add_solid(SubElement(link, str(role)), solid, origin, meshes)
+        if with_solids:
+            for solid in tree.base if number == BASE else tree.bodies[number].solids:
+                _add_solid(SubElement(link, "collision"), solid, origin, meshes)
     for number, body in enumerate(tree.bodies):
         joint = body.joint
         is_limited = not joint.leader and math.isfinite(joint.high - joint.low)
@@ -50,7 +52,7 @@ def urdf_of(tree: Tree, role: str | None) -> Iterator[str]:
 
 @contextmanager
 def rotors_of(count: int) -> Iterator[str]:
-    """PyBullet has no armature. So each joint is geared to one of these flywheels, which stand apart."""
+    """Write a URDF of flywheels, and give its path. Geared to the joints, they stand in for armature."""
     robot = Element("robot", name="rotors")
     for name in (BASE, *range(count)):
         add_mass(SubElement(robot, "link", name=str(name)), Mass.of_all([]), np.zeros(3))

@@ -1,143 +1,173 @@
-"""A tree, as a MuJoCo model. A body has its joint's name."""
+"""The user's `MjSpec`, made ready for a rig and compiled.
 
-import math
+Its links, tendons, linkages, springs and contacts stay as they are. Its actuators give way to our actuator
+model, which has their gains. What moves nothing, such as looks and sensors, is left out for speed.
+"""
+
+import copy
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import mujoco
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from sim2real.jointed.engines.base import LEAST_INERTIA, LEAST_MASS
-from sim2real.jointed.model.tree import BASE, Body, Solid, Tree
-from sim2real.jointed.rig import Foot, FreeObject, JointRig
-from sim2real.jointed.rotations import orientation_of
-from sim2real.models.description import Mass
+from sim2real.core.errors import InputError
+from sim2real.jointed.engines import mujoco_scene
+from sim2real.jointed.model.mjcf import editing, topology
+from sim2real.jointed.model.mjcf.source import read_spec
+from sim2real.jointed.model.tree import LEAST_MASS, Body, carried, place_of
+from sim2real.jointed.rig import JointRig
 
-BASE_NAME = "the base"
+_ITERATIONS = 100  # MuJoCo's default. Files for MJX give as few as 1, which only suits their own time step
+_LINE_SEARCHES = 50
 
-_HARD = [0.999, 0.9999, 0.001, 0.5, 2]  # with its stock impedance, dry friction lets a joint creep
-
-
-def world_of(rig: JointRig, step: float) -> Any:
-    """The compiled model of a robot, with all that it touches."""
-    spec = spec_of(rig.tree, step, solid=bool(rig.objects or rig.feet))
-    if rig.spec.gravity_compensated:
-        compensate_gravity(spec, rig.tree)
-    if rig.objects:
-        add_table(spec, rig.table)
-        add_objects(spec, rig.objects)
-    if rig.feet:
-        set_free(spec, rig.tree)
-        _add_floors(spec, rig.tree, rig.feet)
-    return spec.compile()
+_compiled = WeakKeyDictionary[JointRig, Any]()
 
 
-def spec_of(tree: Tree, step: float, solid: bool) -> Any:
-    """Without `solid`, it has no shapes."""
-    spec = mujoco.MjSpec()
-    spec.compiler.degree, spec.option.timestep = False, step
-    base = spec.worldbody.add_body(name=BASE_NAME)
-    made = {BASE: (base, np.zeros(3))}
-    for number, body in enumerate(tree.bodies):
-        parent, origin = made[body.parent]
-        link = parent.add_body(name=body.joint.name, pos=body.origin - origin)
-        _add_mass(link, body.mass, body.origin)
-        _add_joint(spec, link, body)
-        made[number] = link, body.origin
-    if solid:
-        for number, (link, origin) in made.items():
-            for each in tree.base if number == BASE else tree.bodies[number].solids:
-                _add_solid(spec, link, each, origin)
-    for number, end in zip(tree.numbers, tree.ends, strict=True):
-        if end:
-            link, origin = made[number]
-            payload = link.add_body(name=f"{link.name} payload", pos=tree.tips[number] - origin)
-            payload.ipos, payload.mass, payload.inertia = [0, 0, 0], LEAST_MASS, [LEAST_INERTIA] * 3
-            payload.explicitinertial = True
+def model_of(rig: JointRig, step: float) -> Any:
+    """A rig's `MjModel`, with all that the robot touches. It is the caller's own copy."""
+    if rig not in _compiled:
+        try:
+            _compiled[rig] = spec_of(rig).compile()
+        except ValueError as error:
+            raise InputError(f"MuJoCo cannot simulate {rig.spec.model} under this config: {error}") from error
+    model = copy.copy(_compiled[rig])
+    model.opt.timestep = step
+    return model
+
+
+def spec_of(rig: JointRig) -> Any:
+    """A rig's `MjSpec`, with its joints locked, its scene attached, and no actuators."""
+    spec, model = read_spec(rig.spec, with_looks=False)
+    tree = rig.tree
+    roots = [spec.bodies[root] for root in topology.robot_roots(model)]
+    editing.pin_inertials(spec, model)
+    configure(spec, model, rig)
+    _set_options(spec)
+    for joint in spec.joints:
+        joint.actgravcomp = False  # no actuator of MuJoCo's is left to apply it
+    for name in tree.names:
+        spec.joint(name).damping[0] = 0  # the actuator model has it
+        harden_friction(spec.joint(name))
+    scene = mujoco_scene.Scene(spec, model, rig)
+
+    # From here on, the spec's ids are no longer the model's.
+    for each in (*spec.keys, *spec.sensors, *spec.actuators, *spec.tuples):
+        spec.delete(each)
+    _lock(spec, model, rig)
+    scene.clear()
+    for root in roots:
+        _mount(spec, root, rig)
+    scene.furnish()
+    for number in np.array(tree.numbers)[tree.ends]:
+        add_payload(spec, tree.bodies[number], tree.tips[number], LEAST_MASS)
+    spec.discard_visual()
+    spec.fuse_static()
     return spec
 
 
-def compensate_gravity(spec: Any, tree: Tree) -> None:
-    """For the links. A payload is what the robot's controller does not know of, and so keeps its weight."""
-    for body in tree.bodies:
-        spec.body(body.joint.name).gravcomp = 1
-
-
-def add_table(spec: Any, height: float) -> None:
-    if math.isfinite(height):
-        spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1], pos=[0, 0, height])
-
-
-def add_objects(spec: Any, objects: tuple[FreeObject, ...]) -> None:
-    """After the table. The robot then touches both, and not itself."""
-    for geom in spec.geoms:
-        is_table = geom.parent.name == "world"
-        is_base = geom.parent.name == BASE_NAME
-        geom.contype = int(is_table)
-        geom.conaffinity = int(is_table or not is_base) + 2
-    for each in objects:
-        body = spec.worldbody.add_body(pos=each.position)
-        body.add_freejoint()
-        geom = body.add_geom(
-            type=_type_of(each.kind), size=np.resize(each.size, 3), mass=each.mass, priority=1
-        )
-        geom.friction[0], geom.contype, geom.conaffinity = each.friction, 2, 2
-
-
-def set_free(spec: Any, tree: Tree) -> None:
-    base = spec.body(BASE_NAME)
-    base.add_freejoint()
-    _add_mass(base, tree.trunk, np.zeros(3))
-
-
-def _add_floors(spec: Any, tree: Tree, feet: tuple[Foot, ...]) -> None:
-    """Each foot has a floor of its own that can be raised, which is far cheaper than a height field."""
-    for geom in spec.geoms:
-        geom.contype, geom.conaffinity = 1, 0
-    plane = {"type": mujoco.mjtGeom.mjGEOM_PLANE, "size": [0, 0, 1], "contype": 0, "priority": 1}
-    spec.worldbody.add_geom(conaffinity=1, **plane)
-    for number, foot in enumerate(feet):
-        spec.worldbody.add_body(mocap=True).add_geom(
-            name=f"floor {foot.body}", conaffinity=2 << number, **plane
-        )
-        for geom in spec.body(tree.bodies[foot.body].joint.name).geoms:
-            geom.contype = 2 << number
-
-
-def _add_mass(link: Any, mass: Mass, origin: np.ndarray) -> None:
-    moments, axes = np.linalg.eigh(mass.inertia)
-    moments = moments.clip(min=LEAST_INERTIA)
-    moments[:2] += max(0.0, moments[2] - moments[:2].sum()) * 0.501  # files give some that no solid has
-    link.mass, link.inertia, link.explicitinertial = max(mass.kilograms, LEAST_MASS), moments, True
-    link.ipos = mass.centre - origin if mass.kilograms else np.zeros(3)
-    link.iquat = quaternion_of(axes * np.linalg.det(axes))
-
-
-def _add_joint(spec: Any, link: Any, body: Body) -> None:
-    joint, firm = body.joint, [2 * spec.option.timestep, 1]
-    kind = mujoco.mjtJoint.mjJNT_SLIDE if joint.slides else mujoco.mjtJoint.mjJNT_HINGE
-    made = link.add_joint(
-        name=joint.name, type=kind, axis=body.axis, solref_friction=firm, solimp_friction=_HARD
-    )
-    if joint.leader:
-        tie = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=joint.name, name2=joint.leader)
-        tie.data[:2], tie.solref, tie.solimp = (0, joint.multiplier), firm, _HARD
-    elif math.isfinite(joint.high - joint.low):
-        made.range, made.solref_limit = (joint.low, joint.high), firm
-
-
-def _add_solid(spec: Any, link: Any, solid: Solid, origin: np.ndarray) -> None:
-    geom = link.add_geom(type=_type_of(solid.kind), pos=solid.place[:3, 3] - origin)
-    geom.quat = quaternion_of(solid.place[:3, :3])
-    if solid.kind == "mesh":
-        geom.meshname = spec.add_mesh(name=f"hull {len(spec.meshes)}", uservert=solid.size.ravel()).name
+def with_other_settings(model: Any) -> Any:
+    """The same robot, under another integrator and cone of friction, and with joints that cannot creep."""
+    model = copy.copy(model)
+    options = model.opt
+    if options.integrator == mujoco.mjtIntegrator.mjINT_IMPLICIT:
+        options.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     else:
-        geom.size = np.resize(solid.size, 3)
+        options.integrator = mujoco.mjtIntegrator.mjINT_IMPLICIT
+    if options.cone == mujoco.mjtCone.mjCONE_ELLIPTIC:
+        options.cone = mujoco.mjtCone.mjCONE_PYRAMIDAL
+    else:
+        options.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
+    model.dof_solref[:] = editing.FIRM
+    model.dof_solimp[:] = editing.HARD
+    return model
 
 
-def _type_of(kind: str) -> Any:
-    return getattr(mujoco.mjtGeom, f"mjGEOM_{kind.upper()}")
+def payload_name(joint: str) -> str:
+    """The name of the point mass at the end of the limb whose last joint that is."""
+    return f"{joint} payload"
 
 
-def quaternion_of(turn: np.ndarray) -> np.ndarray:
-    return orientation_of(Rotation.from_matrix(turn))
+def configure(spec: Any, model: Any, rig: JointRig) -> None:
+    """Write into a spec what the config says of its joints' limits and of gravity. `model` is its own."""
+    for name in rig.spec.limits:
+        joint = rig.tree.joints[name]
+        low, high = sorted(joint.sign * end + joint.zero for end in (joint.low, joint.high))
+        editing.set_range(spec.joint(name), low, high)
+    if rig.spec.gravity_compensated is not None:
+        is_robots = topology.robot_bodies(model)
+        for body in spec.bodies:
+            if is_robots[body.id]:
+                body.gravcomp = float(rig.spec.gravity_compensated)
+
+
+def add_payload(spec: Any, body: Body, tip: np.ndarray, mass: float) -> None:
+    """A payload is what the robot's controller does not know of, and so always keeps its weight."""
+    position = carried(np.linalg.inv(body.place), tip)
+    editing.add_point_mass(spec.joint(body.joint.name).parent, payload_name(body.joint.name), position, mass)
+
+
+def harden_friction(joint: Any) -> None:
+    """Make a joint's dry friction hold without creeping, unless the model has friction of its own."""
+    if not joint.frictionloss:
+        joint.solref_friction = editing.FIRM
+        joint.solimp_friction = editing.HARD
+
+
+def _set_options(spec: Any) -> None:
+    options = spec.option
+    options.iterations = max(options.iterations, _ITERATIONS)
+    options.ls_iterations = max(options.ls_iterations, _LINE_SEARCHES)
+    options.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
+    if options.integrator == mujoco.mjtIntegrator.mjINT_RK4:  # a torque is held through a step in any case
+        options.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    if options.disableflags & int(mujoco.mjtDisableBit.mjDSBL_FRICTIONLOSS):  # a grounding may find some
+        options.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_FRICTIONLOSS)
+        for each in (*spec.joints, *spec.tendons):
+            each.frictionloss = 0
+    options.disableflags &= ~int(
+        mujoco.mjtDisableBit.mjDSBL_REFSAFE
+    )  # our step may be longer than the file's
+
+
+def _mount(spec: Any, root: Any, rig: JointRig) -> None:
+    """Fix a root to the world, or set it free. A floating base starts where the tree has it."""
+    for joint in root.joints:
+        if joint.type == topology.FREE:
+            spec.delete(joint)
+    if rig.spec.base == "floating":
+        editing.set_place(root, rig.tree.root)
+    if rig.feet:
+        root.add_freejoint()
+
+
+def _lock(spec: Any, model: Any, rig: JointRig) -> None:
+    """Hold each locked joint still. It is taken out of the model, unless something that moves needs it."""
+    data = mujoco.MjData(model)
+    for name, position in rig.locked.items():
+        data.joint(name).qpos = position
+    mujoco.mj_kinematics(model, data)
+    needed = {name for mechanism in rig.mechanisms for name in mechanism.joints}
+    removable = rig.locked.keys() - needed
+    removed = set[str]()
+    for body in spec.bodies:
+        names = {joint.name for joint in body.joints}
+        if names and names <= removable:
+            link = model.joint(min(names)).bodyid[0]
+            parent = model.body_parentid[link]
+            place = place_of(data.xpos[link], data.xmat[link])
+            editing.set_place(body, np.linalg.inv(place_of(data.xpos[parent], data.xmat[parent])) @ place)
+            removed |= names
+    _remove_joints(spec, removed)
+    for name, position in rig.locked.items():
+        if name not in removed:
+            editing.tie(spec, name, position - model.joint(name).qpos0[0])
+
+
+def _remove_joints(spec: Any, names: set[str]) -> None:
+    """Delete those joints, with the fixed tendons and the equalities that name them."""
+    tendons = [tendon for tendon in spec.tendons if names & editing.coefficients_of(tendon).keys()]
+    gone = {mujoco.mjtEq.mjEQ_JOINT: names, mujoco.mjtEq.mjEQ_TENDON: {tendon.name for tendon in tendons}}
+    equalities = [each for each in spec.equalities if {each.name1, each.name2} & gone.get(each.type, set())]
+    for each in (*equalities, *tendons, *(spec.joint(name) for name in names)):
+        spec.delete(each)

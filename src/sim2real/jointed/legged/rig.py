@@ -51,7 +51,8 @@ class HungRig(JointRig):
         tree = super().tree
         if not tree.trunk.kilograms:
             raise InputError(f"the base of {self.spec.model} has no mass, and so cannot float")
-        if len(slack := np.array(tree.names)[tree.column("stiffness") == 0]):
+        slack = np.array(tree.names)[(tree.column("stiffness") == 0) & (tree.column("max_effort") > 0)]
+        if len(slack):
             raise InputError(
                 f"a robot on legs needs the gains of its servos, and {slack[0]} has none: "
                 "set robot.stiffness and robot.damping"
@@ -88,7 +89,7 @@ class HungRig(JointRig):
 class LeggedRig(HungRig):
     @cached_property
     def hung(self) -> HungRig:
-        return HungRig(self.spec, self.period)
+        return HungRig(self.spec, self.period, known_tree=self.model_tree)
 
     @cached_property
     def feet(self) -> tuple[Foot, ...]:

@@ -17,13 +17,16 @@ _BETWEEN_PUSHES = 5.0  # seconds, on average
 
 
 class OnFeet(EngineRobot):
+    """Robots that stand on a floor, and have an IMU."""
+
     rig: LeggedRig
     friction: np.ndarray
     footholds: np.ndarray
     """The floor's height, under each foot."""
 
     def _set_down(self, friction: np.ndarray, tilt_noise: float, gyro_noise: float) -> None:
-        self.friction, self._imu_noise = friction, (tilt_noise, gyro_noise)
+        self.friction = friction
+        self._imu_noise = (tilt_noise, gyro_noise)
         self.footholds = self._engine.lay_floor(friction, np.zeros((self.count, len(self.rig.feet))))
 
     def _rebuild(self) -> None:
@@ -49,7 +52,8 @@ class LeggedSimulator(OnFeet, JointSimulator):
         self, rig: LeggedRig, values: Values, settings: SimSettings, noise: dict[str, float]
     ) -> None:
         super().__init__(rig, values, settings, noise["position_noise"])
-        self._settings, self._usual_friction = settings, values["floor_friction"]
+        self._settings = settings
+        self._usual_friction = values["floor_friction"]
         self._set_down(self._usual_friction, noise["tilt_noise"], noise["gyro_noise"])
 
     def reset(self, mask: Array, placement: JointStart) -> JointState:
@@ -66,7 +70,7 @@ class LeggedSimulator(OnFeet, JointSimulator):
         return super().step(command)
 
     def _move_footholds(self) -> None:
-        """Under the feet that are well clear of any."""
+        """Draw a new height for the floor under each foot that is well clear of any."""
         bumps = self._settings.bumps
         drawn = bumps * self.arrays.generator.random(self.footholds.shape)
         is_clear = self.state.feet[..., 2] + self.footholds > 2 * bumps
@@ -76,11 +80,11 @@ class LeggedSimulator(OnFeet, JointSimulator):
         (rows,) = (self.arrays.generator.random(self.count) < self.rig.period / _BETWEEN_PUSHES).nonzero()
         if len(rows):
             self.bodies.trunk[rows, 7:9] += self._settings.push * self.arrays.uniform(len(rows), 2)
-            self._engine.place(rows, take(self.bodies, rows))
+            self._engine.place(rows, take(self.bodies, rows), self._engine.passive()[rows])
 
 
 def noisy(trunk: np.ndarray, noise: tuple[float, float], arrays: Arrays) -> np.ndarray:
-    """As an IMU shows it. `noise` is that of its orientation, and of its spin."""
+    """Trunks as an IMU shows them. `noise` is that of its orientation, and of its spin."""
     shown = trunk.copy()
     tilt, spin = (each * arrays.normal(len(trunk), 3) for each in noise)
     shown[ORIENTATION] = orientation_of(rotation(trunk[ORIENTATION]) * Rotation.from_rotvec(tilt))

@@ -16,7 +16,8 @@ def check_limits(
 ) -> None:
     """Raise `InputError` for swapped limits, or ones in other units. `given` replace the model's."""
     for joint in (body.joint for body in tree.bodies):
-        if ends := given.get(joint.name):
+        ends = given.get(joint.name)
+        if ends:
             _check_given(joint, *ends)
         elif joint.name in commanded and joint.name not in given:
             _check_models(joint)
@@ -27,8 +28,15 @@ def _check_models(joint: Joint) -> None:
     for low, high in ((joint.low, joint.high), (joint.soft_low, joint.soft_high)):
         if low > high:
             raise InputError(f"the limits of {joint.name} are swapped: {low:g} is over {high:g}. {cure}")
-        if not joint.slides and _A_TURN < max(abs(low), abs(high)) <= _MOST_DEGREES:
+        if not joint.slides and _seems_degrees(max(abs(low), abs(high))):
             raise InputError(f"the limits of {joint.name}, {low:g} to {high:g}, seem to be degrees. {cure}")
+
+
+def _seems_degrees(limit: float) -> bool:
+    """Whether it is over a turn, and no whole number of half turns, such as an ANYmal's 3π."""
+    if not _A_TURN < limit <= _MOST_DEGREES:
+        return False
+    return float(limit).is_integer() or abs(math.remainder(limit, math.pi)) > 0.01
 
 
 def _check_given(joint: Joint, low: float, high: float) -> None:

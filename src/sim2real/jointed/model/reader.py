@@ -1,40 +1,31 @@
-"""A tree from whichever kind of file."""
+"""Derive a robot's tree from whichever kind of model its config names."""
 
-from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from sim2real.core.errors import InputError
 from sim2real.jointed.model import urdf
-from sim2real.jointed.model.tree import Joint, Tree
+from sim2real.jointed.model.tree import Tree
+from sim2real.jointed.spec import JointedSpec
 from sim2real.models import files, markup
 
 
-def read_tree(path: Path, arguments: Mapping[str, object]) -> Tree:
-    """`arguments` are for a xacro."""
+def read_tree(robot: JointedSpec) -> Tree:
+    """The whole model, in its own signs and zeros. Only an MJCF needs MuJoCo to be read."""
+    if not robot.model:
+        return Tree.of_servos(robot.joints)
+    if is_mjcf(robot.model):
+        from sim2real.jointed.model.mjcf.tree import tree_of
+
+        tree = tree_of(robot.model, robot.joints, floats=robot.base == "floating")
+    else:
+        tree = urdf.tree_of(files.read(robot.model, robot.arguments), robot.model)
+    if not tree.names:
+        raise InputError(f"{robot.model} has no joint that turns or slides")
+    return tree
+
+
+def is_mjcf(path: Path) -> bool:
+    """Whether a model's file is an MJCF, and not a URDF or a xacro."""
     if not path.is_file():
         raise InputError(f"there is no {path}; if it has moved, give --set robot.model=PATH")
-    if markup.tree(path.read_bytes(), str(path)).tag == "mujoco":
-        from sim2real.jointed.model import mjcf
-
-        tree = mjcf.tree_of(path)
-    else:
-        tree = urdf.tree_of(files.read(path, arguments), path)
-    if not tree.names:
-        raise InputError(f"{path} has no joint that turns or slides")
-    joints = {body.joint.name: body.joint for body in tree.bodies}
-    return replace(
-        tree, bodies=tuple(body._replace(joint=_led(body.joint, joints, path)) for body in tree.bodies)
-    )
-
-
-def _led(joint: Joint, joints: Mapping[str, Joint], path: Path) -> Joint:
-    """A mimic of a mimic follows the first leader."""
-    for _ in joints:
-        if not joint.leader or (joint.leader in joints and not joints[joint.leader].leader):
-            return joint
-        if leader := joints.get(joint.leader):
-            multiplier = joint.multiplier * leader.multiplier
-            offset = joint.multiplier * leader.offset + joint.offset
-            joint = joint._replace(leader=leader.leader, multiplier=multiplier, offset=offset)
-    raise InputError(f"in {path}, {joint.name} mimics {joint.leader}, which is no joint that moves by itself")
+    return markup.tree(path.read_bytes(), str(path)).tag == "mujoco"
