@@ -25,7 +25,9 @@ class Identified:
         self._jointed = jointed = embodiment_of(config)
         replayer = Replayer(jointed.rig, config.sim, jointed.grounder.read(log))
         rig, self._step, windows = replayer.rig, replayer.step, replayer.cut().at_most(_WINDOWS)
-        spec, start = spec_of(rig.tree, self._step, solid=False), nominal(rig)
+        start = nominal(rig)
+        spec = spec_of(rig)
+        spec.option.timestep = self._step
         spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
         for name, most in zip(rig.tree.names, start["max_effort"], strict=True):
             actuator = spec.add_actuator(

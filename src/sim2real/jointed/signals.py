@@ -4,12 +4,11 @@ import math
 from collections.abc import Iterator
 from contextlib import closing
 
-import mujoco
 import numpy as np
 
 from sim2real.core.errors import InputError
 from sim2real.jointed.clearances import Clearances
-from sim2real.jointed.engines import mujoco_model
+from sim2real.jointed.engines.inverse_dynamics import InverseDynamics
 from sim2real.jointed.parameters import nominal, stacked
 from sim2real.jointed.rig import JointRig, JointState
 from sim2real.jointed.settings import SimSettings
@@ -26,12 +25,7 @@ class Follower:
     def __init__(self, rig: JointRig, most: np.ndarray) -> None:
         """`most` bounds a velocity or a torque."""
         self._rig, self._most = rig, most
-        self._model = mujoco_model.spec_of(rig.tree, rig.period, solid=False).compile()
-        self._model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
-        if rig.spec.gravity_compensated:
-            self._model.opt.gravity[:] = 0
-        self._data = mujoco.MjData(self._model)
-        self._order = np.argsort([self._model.joint(body.joint.name).id for body in rig.tree.bodies])
+        self._dynamics = InverseDynamics(rig)
 
     def command(self, state: JointState, path: np.ndarray) -> np.ndarray:
         """`path` is (batch, 3, joint): where each should be now, and after one and two periods."""
@@ -43,16 +37,8 @@ class Follower:
             return (speed + _FOLLOWING * error).clip(-self._most, self._most)
         correction = _FOLLOWING * (_FOLLOWING * error + speed - state.velocities)
         wanted = (later - 2 * then + now) / rig.period**2 + correction
-        torques = np.array([*map(self._torque, state.positions, state.velocities, wanted)])
+        torques = np.array([*map(self._dynamics.torques, state.positions, state.velocities, wanted)])
         return torques.clip(-self._most, self._most)
-
-    def _torque(self, positions: np.ndarray, velocities: np.ndarray, accelerations: np.ndarray) -> np.ndarray:
-        data, coupling = self._data, self._rig.tree.coupling[:, self._order]
-        data.qpos = positions @ coupling
-        data.qvel = velocities @ coupling
-        data.qacc = accelerations @ coupling
-        mujoco.mj_inverse(self._model, data)
-        return coupling @ data.qfrc_inverse
 
 
 class Signals:

@@ -11,7 +11,8 @@ import pytest
 import sim2real
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Plan
-from sim2real.jointed.engines.base import Bodies, open_engine
+from sim2real.jointed.engines.base import Bodies
+from sim2real.jointed.engines.factory import open_engine
 from sim2real.jointed.legged import grounding, standing
 from sim2real.jointed.parameters import nominal, stacked
 from sim2real.pipeline.folders import load_grounding

@@ -9,7 +9,8 @@ import numpy as np
 from sim2real.core.arrays import join, take
 from sim2real.core.errors import InputError
 from sim2real.jointed.actuators import Actuators, CommandPath
-from sim2real.jointed.engines.base import Bodies, Engine, open_engine
+from sim2real.jointed.engines.base import Bodies, Engine
+from sim2real.jointed.engines.factory import open_engine
 from sim2real.jointed.parameters import Values, stacked
 from sim2real.jointed.rig import JointRig
 from sim2real.jointed.settings import SimSettings
@@ -78,6 +79,7 @@ class Replayer:
         first, last = run.span
         times = starts[:, None] + self.step * np.arange(-self._lead, SAMPLES * self._steps_per_sample)
         commands = run.commands.held_mean(times.clip(min=run.commands.times[0]), self.step)
+        commands = self.rig.as_received(commands)
         # The slope of a cubic, which sees through an encoder's steps and a clock's jitter.
         around = np.linspace(-1, 1, 25) * max(_AROUND, float(np.median(np.diff(joints.times))))
         velocities = np.linalg.pinv(np.vander(around, 4))[-2] @ joints.at(starts[:, None] + around)
