@@ -1,106 +1,105 @@
-"""Episodes in a window or on film, drawn by PyBullet whatever moves the robot."""
+"""A jointed robot with its own looks, in a window or on film, whatever moves it."""
 
 import itertools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from sim2real.core.streams import STDERR, silenced
-from sim2real.jointed.engines.bullet_engine import links_of, shape_of
-from sim2real.jointed.engines.bullet_model import urdf_of
-from sim2real.jointed.legged.rig import LegState
-from sim2real.jointed.rig import FreeObject, JointRig, JointState
+from sim2real.jointed.legged.rig import ORIENTATION, POSITION, LegState
+from sim2real.jointed.model.mjcf.looks import Look, looks_of
+from sim2real.jointed.model.tree import place_of
+from sim2real.jointed.rig import JointRig, JointState
+from sim2real.jointed.rotations import quaternion_of, rotation
+from sim2real.report.studio import Camera, Studio
 
-with silenced(STDERR):  # PyBullet announces its build time
-    import pybullet
-
-_GREEN, _RED, _BLUE, _GREY = (0.1, 0.8, 0.2, 1), (0.95, 0.5, 0.45, 1), (0.2, 0.45, 0.8, 1), (0.8, 0.8, 0.8, 1)
-_WIDTH, _HEIGHT = 480, 360
+_GREEN = (0.1, 0.8, 0.2, 1)
+_RED = (0.95, 0.5, 0.45, 1)
+_GREY = (0.62, 0.66, 0.7, 1)
+_TABLE_THICKNESS = 0.01
+_TILES = range(-5, 6)  # along each side of the floor
 
 
 class Shot(NamedTuple):
     state: JointState | LegState
     spheres: list[tuple[np.ndarray, float, bool]]
+    """The centre and radius of each of the task's, and whether it is a goal."""
 
 
 class Viewer:
+    """Draws the first robot of a state. Its camera follows one that walks."""
+
     def __init__(self, rig: JointRig, window: bool) -> None:
         self._rig = rig
-        self._world = {"physicsClientId": pybullet.connect(pybullet.GUI if window else pybullet.DIRECT)}
-        with urdf_of(rig.tree, "visual") as path:
-            self._robot = pybullet.loadURDF(path, useFixedBase=True, **self._world)
-        self._links, self._shown = links_of(self._robot, self._world), list[int]()
-        for link in self._links.values():
-            pybullet.changeVisualShape(self._robot, link, rgbaColor=_BLUE, **self._world)
-        if rig.feet:
-            self._lay_tiles()
-        if stands := np.isfinite(rig.table):
-            self._add(
-                FreeObject((0, 0, 0), (rig.length, rig.length, 0.005)),
-                [0, 0, rig.table - 0.005, 1, 0, 0, 0],
-                _GREY,
-            )
-        self._camera: tuple[Any, ...] = (
-            (0, 0, 0.35 * rig.length * stands),
-            (1.9 if stands else 2.6) * rig.length,
-            60,
-            -20,
-        )
-        pybullet.resetDebugVisualizerCamera(*self._camera[1:], self._camera[0], **self._world)
+        self._studio = Studio.open(window)
+        self._looks = [(look, self._add_look(look)) for look in looks_of(rig.spec, rig.posed_tree, rig.tree)]
+        self._props = list[int]()
+        self._tiles = self._lay_tiles() if rig.feet else {}
+        if np.isfinite(rig.table):
+            size = (rig.length, rig.length, _TABLE_THICKNESS / 2)
+            self._studio.add_solid("box", size, _GREY, (0, 0, rig.table - _TABLE_THICKNESS / 2))
+        self._studio.aim(self._camera(np.eye(4)))
 
     def show(self, shot: Shot) -> None:
-        for number, position in enumerate(shot.state.positions[0] @ self._rig.tree.coupling):
-            pybullet.resetJointState(self._robot, self._links[str(number)], position, **self._world)
-        if isinstance(shot.state, LegState):
-            self._follow(shot.state.trunk[0])
-        for body in self._shown:
-            pybullet.removeBody(body, **self._world)
-        self._shown = [
-            self._add(*each, _RED)
-            for each in zip(self._rig.objects, shot.state.objects[0].tolist(), strict=True)
-        ]
-        for centre, radius, is_goal in shot.spheres:
-            self._shown.append(
-                self._add(
-                    FreeObject((0, 0, 0), (radius + 1e-4,)),
-                    [*centre, 1, 0, 0, 0],
-                    _GREEN if is_goal else _RED,
-                )
-            )
+        camera = self._stage(shot)
+        if self._rig.feet:  # otherwise the window's camera is the user's to move
+            self._studio.aim(camera)
 
     def photograph(self, shot: Shot) -> Image.Image:
-        self.show(shot)
-        view = pybullet.computeViewMatrixFromYawPitchRoll(*self._camera, 0, upAxisIndex=2)
-        lens = pybullet.computeProjectionMatrixFOV(50, _WIDTH / _HEIGHT, 0.01, 100)
-        pixels = pybullet.getCameraImage(_WIDTH, _HEIGHT, view, lens, **self._world)[2]
-        return Image.fromarray(np.array(pixels, np.uint8).reshape(_HEIGHT, _WIDTH, 4)).convert("RGB")
+        return self._studio.photograph(self._stage(shot))
 
     def close(self) -> None:
-        pybullet.disconnect(**self._world)
+        self._studio.close()
 
-    def _lay_tiles(self) -> None:
-        """A chequered floor, which shows its feet slipping."""
-        self._tile = self._rig.length
-        self._tiles = {
-            (x, y): self._add(
-                FreeObject((0, 0, 0), (self._tile / 2, self._tile / 2, 1e-4)), [0, 0, 0, 1, 0, 0, 0], _GREY
+    def _stage(self, shot: Shot) -> Camera:
+        """Arrange the scene, and give the camera that sees it."""
+        state = shot.state
+        base = np.eye(4)
+        if isinstance(state, LegState):
+            base = place_of(state.trunk[POSITION][0], rotation(state.trunk[ORIENTATION][0]).as_matrix())
+            self._move_tiles(base[:2, 3])
+        motions = base @ self._rig.tree.motions(state.positions[:1])[0]
+        for look, body in self._looks:
+            place = motions[look.body] @ look.solid.place
+            self._studio.move(body, place[:3, 3], quaternion_of(place[:3, :3]))
+        self._studio.remove(self._props)
+        self._props = [
+            self._studio.add_solid(thing.kind, thing.size, _RED, pose[:3], pose[3:])
+            for thing, pose in zip(self._rig.objects, state.objects[0].tolist(), strict=True)
+        ]
+        for centre, radius, is_goal in shot.spheres:
+            self._props.append(
+                self._studio.add_solid("sphere", [radius + 1e-4], _GREEN if is_goal else _RED, centre)
             )
-            for x, y in itertools.product(range(-5, 6), repeat=2)
-            if (x + y) % 2
-        }
+        return self._camera(base)
 
-    def _follow(self, trunk: np.ndarray) -> None:
-        pybullet.resetBasePositionAndOrientation(
-            self._robot, trunk[:3], np.roll(trunk[3:7], -1), **self._world
-        )
-        middle = 2 * np.round(trunk[:2] / self._tile / 2)
-        for place, tile in self._tiles.items():
-            position = [*(self._tile * (middle + place)), 0]
-            pybullet.resetBasePositionAndOrientation(tile, position, [0, 0, 0, 1], **self._world)
-        self._camera = (*trunk[:2].tolist(), 0.4 * self._rig.length), *self._camera[1:]
-        pybullet.resetDebugVisualizerCamera(*self._camera[1:], self._camera[0], **self._world)
+    def _camera(self, base: np.ndarray) -> Camera:
+        rig = self._rig
+        if rig.feet:
+            extent = np.ptp(np.vstack([np.zeros(3), *rig.points(rig.home_positions[None])]), axis=0)
+            return Camera(
+                (*base[:2, 3], 0.55 * extent[2]), 2.1 * float(np.linalg.norm(extent)), yaw=60, pitch=-20
+            )
+        x, y, z = rig.tree.bodies[rig.tree.lineage(rig.tool.body)[-1]].origin
+        over_the_table = rig.table + 0.35 * rig.length
+        if z < over_the_table:  # it cannot reach as far down as up
+            return Camera((x, y, over_the_table), 2.1 * rig.length, yaw=60, pitch=-20)
+        return Camera((x, y, z), 2.6 * rig.length, yaw=60, pitch=-20)
 
-    def _add(self, thing: FreeObject, pose: list[float], colour: tuple[float, ...]) -> int:
-        shape = pybullet.createVisualShape(**shape_of(thing, "length"), rgbaColor=colour, **self._world)
-        return int(pybullet.createMultiBody(0, -1, shape, pose[:3], np.roll(pose[3:], -1), **self._world))
+    def _add_look(self, look: Look) -> int:
+        if look.solid.kind == "mesh":
+            return self._studio.add_mesh(look.solid.size, look.colour, look.texture)
+        return self._studio.add_solid(look.solid.kind, look.solid.size, look.colour)
+
+    def _lay_tiles(self) -> dict[tuple[int, int], int]:
+        """Add a chequered floor, which shows feet slipping. Gives each tile by its row and column."""
+        size = (self._rig.length / 2, self._rig.length / 2, 1e-4)
+        cells = (cell for cell in itertools.product(_TILES, _TILES) if sum(cell) % 2)
+        return {(row, column): self._studio.add_solid("box", size, _GREY) for row, column in cells}
+
+    def _move_tiles(self, position: np.ndarray) -> None:
+        """Keep the floor under the robot, by moves of two tiles, which do not show."""
+        side = self._rig.length
+        middle = 2 * np.round(position / side / 2)
+        for cell, tile in self._tiles.items():
+            self._studio.move(tile, (*(side * (middle + cell)), 0))

@@ -5,20 +5,16 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from sim2real.core.streams import STDERR, silenced
+from sim2real.report.studio import Camera, Studio
 from sim2real.wheeled.rig import Placement, Rig
 from sim2real.wheeled.settings import Solver
+from sim2real.wheeled.simulators.bullet import BulletRobot
 from sim2real.wheeled.spec import RobotSpec
-
-with silenced(STDERR):  # PyBullet announces its build time
-    import pybullet
-
-    from sim2real.wheeled.simulators.bullet import BulletRobot
 
 Disc = tuple[float, float, float, tuple[float, float, float, float]]
 """Centre and radius (m), and RGBA colour."""
 
-_WIDTH, _HEIGHT = 480, 360
+_DISC_HEIGHT = 0.01
 
 
 class Shot(NamedTuple):
@@ -34,40 +30,34 @@ class Viewer:
     def __init__(self, spec: RobotSpec, count: int, span: float, window: bool) -> None:
         """`span` is the width of floor to keep in view (m)."""
         self._puppets = BulletRobot(Rig(spec, period=1), count, Solver(), drawn=True, window=window)
-        self._world = {"physicsClientId": self._puppets.client}
-        self._camera = {"distance": span, "yaw": 0, "pitch": -60}
+        self._studio = Studio(self._puppets.client)
+        self._span = span
         self._last: Shot | None = None
         self._discs: list[int] = []
 
     def show(self, shot: Shot) -> None:
-        pybullet.resetDebugVisualizerCamera(*self._camera.values(), self._stage(shot), **self._world)
+        self._studio.aim(self._stage(shot))
 
     def photograph(self, shot: Shot) -> Image.Image:
-        target = self._stage(shot)
-        view = pybullet.computeViewMatrixFromYawPitchRoll(target, **self._camera, roll=0, upAxisIndex=2)
-        lens = pybullet.computeProjectionMatrixFOV(55, _WIDTH / _HEIGHT, 0.1, 100)
-        pixels = pybullet.getCameraImage(
-            _WIDTH, _HEIGHT, view, lens, flags=pybullet.ER_NO_SEGMENTATION_MASK, **self._world
-        )[2]
-        return Image.fromarray(np.array(pixels, np.uint8).reshape(_HEIGHT, _WIDTH, 4)).convert("RGB")
+        return self._studio.photograph(self._stage(shot))
 
     def close(self) -> None:
         self._puppets.close()
 
-    def _stage(self, shot: Shot) -> tuple[float, ...]:
-        """Gives where to look."""
-        last, self._last = self._last, shot
+    def _stage(self, shot: Shot) -> Camera:
+        """Arrange the scene, and give the camera that sees it."""
+        last = self._last
+        self._last = shot
         if not last or shot.scenery is not last.scenery:
             self._puppets.scenery.arrange(np.zeros(1, int), shot.scenery.obstacles, shot.scenery.walls)
         if not last or shot.discs != last.discs:
-            for body in self._discs:
-                pybullet.removeBody(body, **self._world)
-            self._discs = [self._add(*disc) for disc in shot.discs]
+            self._studio.remove(self._discs)
+            self._discs = [
+                self._studio.add_solid(
+                    "cylinder", (radius, _DISC_HEIGHT / 2), colour, (x, y, _DISC_HEIGHT / 2)
+                )
+                for x, y, radius, colour in shot.discs
+            ]
         self._puppets.stand_together(shot.poses)
-        return *shot.poses[:, :2].mean(axis=0).tolist(), 0
-
-    def _add(self, x: float, y: float, radius: float, colour: tuple[float, ...]) -> int:
-        shape = pybullet.createVisualShape(
-            pybullet.GEOM_CYLINDER, radius=radius, length=0.01, rgbaColor=colour, **self._world
-        )
-        return int(pybullet.createMultiBody(0, -1, shape, (x, y, 0.005), **self._world))
+        x, y = shot.poses[:, :2].mean(axis=0).tolist()
+        return Camera((x, y, 0), self._span, yaw=0, pitch=-60, field_of_view=55)
