@@ -6,15 +6,14 @@ import pytest
 
 import sim2real
 from sim2real.embodiments.catalogue import embodiment_of
-from sim2real.jointed.engines import mujoco_model
 from sim2real.jointed.model.dynamics import dynamics_at
+from sim2real.jointed.model.mjcf.source import read_spec
 
 from arms import two_links
 
 
 def in_mujoco(rig, pose):
-    spec = mujoco_model.spec_of(rig.tree, 0.01, solid=True)
-    model = spec.compile()
+    _, model = read_spec(rig.spec, with_looks=False)
     data = mujoco.MjData(model)
     data.qpos[:] = pose
     mujoco.mj_forward(model, data)

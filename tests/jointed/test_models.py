@@ -3,7 +3,8 @@ import pytest
 
 import sim2real
 from sim2real.embodiments.catalogue import embodiment_of
-from sim2real.jointed.engines.base import Bodies, open_engine
+from sim2real.jointed.engines.base import Bodies
+from sim2real.jointed.engines.factory import open_engine
 from sim2real.jointed.parameters import nominal, stacked
 
 from arms import TWO_LINKS, joint, link, two_links
