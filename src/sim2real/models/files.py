@@ -19,6 +19,13 @@ def read(path: Path, arguments: Mapping[str, object]) -> Element:
     return parsed(expanded(path, arguments), str(path)) if needs_expanding(robot) else robot
 
 
+def is_mjcf(path: Path) -> bool:
+    """Whether a model's file is an MJCF, and not a URDF or a xacro."""
+    if not path.is_file():
+        raise InputError(f"there is no {path}; if it has moved, give --set robot.model=PATH")
+    return markup.tree(path.read_bytes(), str(path)).tag == "mujoco"
+
+
 def parsed(text: bytes, name: str) -> Element:
     if (robot := markup.tree(text, name)).tag != "robot":
         raise InputError(f"{name} is not a URDF: it begins with <{robot.tag}>, and not <robot>")

@@ -15,7 +15,7 @@ from sim2real.core.errors import InputError
 from sim2real.jointed.engines import mujoco_scene
 from sim2real.jointed.model.mjcf import editing, topology
 from sim2real.jointed.model.mjcf.source import read_spec
-from sim2real.jointed.model.tree import LEAST_MASS, Body, carried, place_of
+from sim2real.jointed.model.tree import LEAST_MASS, Body, carried
 from sim2real.jointed.rig import JointRig
 
 _ITERATIONS = 100  # MuJoCo's default. Files for MJX give as few as 1, which only suits their own time step
@@ -143,21 +143,12 @@ def _mount(spec: Any, root: Any, rig: JointRig) -> None:
 
 def _lock(spec: Any, model: Any, rig: JointRig) -> None:
     """Hold each locked joint still. It is taken out of the model, unless something that moves needs it."""
-    data = mujoco.MjData(model)
-    for name, position in rig.locked.items():
-        data.joint(name).qpos = position
-    mujoco.mj_kinematics(model, data)
     needed = {name for mechanism in rig.mechanisms for name in mechanism.joints}
     removable = rig.locked.keys() - needed
-    removed = set[str]()
-    for body in spec.bodies:
-        names = {joint.name for joint in body.joints}
-        if names and names <= removable:
-            link = model.joint(min(names)).bodyid[0]
-            parent = model.body_parentid[link]
-            place = place_of(data.xpos[link], data.xmat[link])
-            editing.set_place(body, np.linalg.inv(place_of(data.xpos[parent], data.xmat[parent])) @ place)
-            removed |= names
+    removed = {
+        name for name in removable if all(each.name in removable for each in spec.joint(name).parent.joints)
+    }
+    editing.repose(spec, model, {name: rig.locked[name] for name in removed})
     _remove_joints(spec, removed)
     for name, position in rig.locked.items():
         if name not in removed:
@@ -169,5 +160,5 @@ def _remove_joints(spec: Any, names: set[str]) -> None:
     tendons = [tendon for tendon in spec.tendons if names & editing.coefficients_of(tendon).keys()]
     gone = {mujoco.mjtEq.mjEQ_JOINT: names, mujoco.mjtEq.mjEQ_TENDON: {tendon.name for tendon in tendons}}
     equalities = [each for each in spec.equalities if {each.name1, each.name2} & gone.get(each.type, set())]
-    for each in (*equalities, *tendons, *(spec.joint(name) for name in names)):
+    for each in (*equalities, *tendons, *(spec.joint(name) for name in sorted(names))):
         spec.delete(each)

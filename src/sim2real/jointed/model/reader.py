@@ -1,19 +1,17 @@
 """Derive a robot's tree from whichever kind of model its config names."""
 
-from pathlib import Path
-
 from sim2real.core.errors import InputError
 from sim2real.jointed.model import urdf
 from sim2real.jointed.model.tree import Tree
 from sim2real.jointed.spec import JointedSpec
-from sim2real.models import files, markup
+from sim2real.models import files
 
 
 def read_tree(robot: JointedSpec) -> Tree:
     """The whole model, in its own signs and zeros. Only an MJCF needs MuJoCo to be read."""
     if not robot.model:
         return Tree.of_servos(robot.joints)
-    if is_mjcf(robot.model):
+    if files.is_mjcf(robot.model):
         from sim2real.jointed.model.mjcf.tree import tree_of
 
         tree = tree_of(robot.model, robot.joints, floats=robot.base == "floating")
@@ -22,10 +20,3 @@ def read_tree(robot: JointedSpec) -> Tree:
     if not tree.names:
         raise InputError(f"{robot.model} has no joint that turns or slides")
     return tree
-
-
-def is_mjcf(path: Path) -> bool:
-    """Whether a model's file is an MJCF, and not a URDF or a xacro."""
-    if not path.is_file():
-        raise InputError(f"there is no {path}; if it has moved, give --set robot.model=PATH")
-    return markup.tree(path.read_bytes(), str(path)).tag == "mujoco"

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from sim2real.jointed.model.mjcf import topology
-from sim2real.jointed.model.tree import LEAST_INERTIA, Solid
+from sim2real.jointed.model.tree import LEAST_INERTIA, Solid, place_of
 from sim2real.jointed.rotations import UPRIGHT, quaternion_of
 
 FIRM = (0.004, 1.0)
@@ -23,6 +23,21 @@ def set_place(body: Any, place: np.ndarray) -> None:
     body.alt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
     body.pos = place[:3, 3]
     body.quat = quaternion_of(place[:3, :3])
+
+
+def repose(spec: Any, model: Any, positions: dict[str, float]) -> None:
+    """Draw the body of each of those joints where that position puts it. `model` is the spec's."""
+    data = mujoco.MjData(model)
+    for name, position in positions.items():
+        data.joint(name).qpos = position
+    mujoco.mj_kinematics(model, data)
+    for name in positions:
+        link = model.joint(name).bodyid[0]
+        parent = model.body_parentid[link]
+        place = place_of(data.xpos[link], data.xmat[link])
+        set_place(
+            spec.joint(name).parent, np.linalg.inv(place_of(data.xpos[parent], data.xmat[parent])) @ place
+        )
 
 
 def set_inertial(body: Any, mass: float, centre: np.ndarray, axes: np.ndarray, moments: np.ndarray) -> None:

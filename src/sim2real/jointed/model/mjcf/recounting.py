@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from sim2real.jointed.model.mjcf import editing
+from sim2real.jointed.model.mjcf.mechanisms import closed_chains
 
 _TENDON_FIELDS = (
     "name",
@@ -38,7 +39,11 @@ def recount(spec: Any, model: Any, name: str, sign: float, zero: float) -> None:
     joint = spec.joint(name)
     shift = zero / editing.unit_of(joint)
     joint.axis = sign * joint.axis
-    joint.ref = sign * (joint.ref - shift)
+    if zero and _may_be_redrawn(model, name):  # so that the model starts at the robot's zero
+        editing.repose(spec, model, {name: model.joint(name).qpos0[0] + zero})
+        joint.ref = sign * joint.ref
+    else:
+        joint.ref = sign * (joint.ref - shift)
     joint.springref = sign * (joint.springref - shift)
     if joint.range.any():
         joint.range = np.sort(sign * (joint.range - shift))
@@ -54,6 +59,14 @@ def recount(spec: Any, model: Any, name: str, sign: float, zero: float) -> None:
     for tendon in spec.tendons:
         if name in editing.coefficients_of(tendon):
             _recount_tendon(spec, tendon, name, sign, zero)
+
+
+def _may_be_redrawn(model: Any, name: str) -> bool:
+    """Whether a joint is alone on its body, and in no equality, which would be taken from the new pose."""
+    joint = model.joint(name)
+    geared = model.eq_type == mujoco.mjtEq.mjEQ_JOINT
+    tied = {*model.eq_obj1id[geared], *model.eq_obj2id[geared]}.union(*closed_chains(model))
+    return model.body_jntnum[joint.bodyid[0]] == 1 and joint.id not in tied
 
 
 def _recounted(values: Any, address: int, sign: float, zero: float) -> np.ndarray:

@@ -5,7 +5,6 @@ from typing import Any
 from sim2real.core.errors import InputError
 from sim2real.jointed.model.mjcf import from_urdf
 from sim2real.jointed.model.mjcf.loading import read_mjcf
-from sim2real.jointed.model.reader import is_mjcf
 from sim2real.jointed.model.tree import Tree
 from sim2real.jointed.spec import JointedSpec
 from sim2real.models import files
@@ -13,7 +12,7 @@ from sim2real.models import files
 
 def read_spec(robot: JointedSpec, with_looks: bool) -> tuple[Any, Any]:
     """A fresh `MjSpec` that the caller may edit, and its `MjModel`. A URDF's looks are slow to read."""
-    if robot.model and is_mjcf(robot.model):
+    if robot.model and files.is_mjcf(robot.model):
         return read_mjcf(robot.model)
     if robot.model:
         spec = from_urdf.spec_of(files.read(robot.model, robot.arguments), robot.model, with_looks)
