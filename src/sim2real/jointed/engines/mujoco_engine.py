@@ -74,7 +74,8 @@ class MujocoEngine(Engine):
         inertials = fitted_inertials(model, tree, self._values, with_trunk=bool(self._rig.feet))
         for column in np.flatnonzero(tree.ends):
             payload = model.body(payload_name(tree.names[column]))
-            inertials.masses[:, payload.id] += self._values["payload"][:, column]
+            inertials.masses[:, payload.id] = payload.mass + self._values["payload"][:, column]
+            inertials.moments[:, payload.id] = payload.inertia
             inertials.centres[:, payload.id] = payload.ipos
         self._batch.expand("body_mass")[:] = inertials.masses
         self._batch.expand("body_inertia")[:] = inertials.moments
