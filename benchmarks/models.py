@@ -10,9 +10,9 @@ A model with `<motor>` actuators, or none, would only fall. It is given position
 """
 
 import csv
+import json
 import sys
 import tempfile
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +20,13 @@ import mujoco
 import numpy as np
 
 import sim2real
-from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.jointed.grounding.export import exported_model
-from sim2real.jointed.model.mjcf import actuators, topology
+from sim2real.jointed.model.mjcf import actuators, editing, topology
 from sim2real.jointed.model.mjcf.joints import leads_of
 from sim2real.jointed.model.mjcf.loading import read_mjcf
 from sim2real.jointed.parameters import nominal
 from sim2real.jointed.rig import JointRig
+from sim2real.jointed.spec import JointedSpec
 
 from common import Table
 
@@ -67,8 +67,7 @@ def with_servos(path: Path, folder: Path) -> Path:
         servo.set_to_position(kp=GAINS[0], kv=GAINS[1])
         servo.ctrllimited = mujoco.mjtLimited.mjLIMITED_FALSE
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
-    spec.meshdir = str(path.parent / spec.meshdir)
-    spec.texturedir = str(path.parent / spec.texturedir)
+    editing.anchor_assets(spec, path.parent)
     spec.compile()
     (folder / path.name).write_text(spec.to_xml())
     return folder / path.name
@@ -114,14 +113,13 @@ def write_log(folder: Path, names: list[str], commands: np.ndarray, positions: n
 
 def measure(published: Path, folder: Path) -> dict[str, Any]:
     path = with_servos(published, folder)
-    robot = {"kind": "jointed", "model": path, "table": None}
-    keys = {"sim": {"workers": 0}, "real": {"backend": "standin"}}
-    (folder / "robot.yaml").write_text("robot: {kind: jointed, joints: [any]}")
-    tree = JointRig(
-        sim2real.load_config(folder / "robot.yaml", {"robot": robot | {"joints": []}}).robot, PERIOD
-    ).tree
+    robot = JointedSpec(kind="jointed", model=path)
+    tree = JointRig(robot, PERIOD).tree
     names = [name for name in tree.names if tree.joints[name].actuator == "position"]
-    config = sim2real.load_config(folder / "robot.yaml", keys | {"robot": robot | {"joints": names}})
+    (folder / "robot.yaml").write_text(
+        json.dumps({"robot": robot.model_dump(mode="json") | {"joints": names}})
+    )
+    config = sim2real.load_config(folder / "robot.yaml", {"sim.workers": 0})
     rig = JointRig(config.robot, PERIOD)
 
     commands, positions = rollout(path, names)
@@ -129,8 +127,6 @@ def measure(published: Path, folder: Path) -> dict[str, Any]:
     replayed = sim2real.replay(config, folder / "log")["joint_error"]
     (folder / "exported.xml").write_text(exported_model(rig, nominal(rig), {}).mjcf)
     _, exported = rollout(folder / "exported.xml", names)
-    with closing(embodiment_of(config).real_robot()) as standin:
-        standin.start()
     return {
         "joints": len(names),
         "own_servos": path == published,

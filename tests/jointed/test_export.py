@@ -105,6 +105,26 @@ def test_an_exported_mjcf_keeps_its_names_and_assets_and_moves_as_the_fit_does(t
     assert abs(played - ours(rig, commands))[50:].mean() > 0.05
 
 
+def test_an_exported_model_is_read_back_with_its_fit(tmp_path):
+    rig = rig_of(tmp_path, arm())
+    values = fitted(rig, FIT)
+    expected = ours(rig, waves(2), values)
+    again = rig_of(tmp_path, exported_model(rig, values, {}).mjcf)
+    assert abs(ours(again, waves(2)) - expected).max() < 0.001
+
+
+def test_the_assets_of_an_attached_model_resolve_from_anywhere(tmp_path):
+    (tmp_path / "part").mkdir()
+    furnished(tmp_path / "part")
+    scene = """<mujoco><asset><model name="arm" file="part/robot.xml"/></asset>
+    <option integrator="implicitfast"/>
+    <worldbody><attach model="arm" body="upper" prefix="left "/></worldbody>
+    </mujoco>"""
+    rig = rig_of(tmp_path, scene)
+    model = mujoco.MjModel.from_xml_string(exported_model(rig, nominal(rig), {}).mjcf)
+    assert model.mesh("left cover").vertnum == 4
+
+
 def test_an_exported_linkage_counts_as_the_robot_does(tmp_path):
     rig = rig_of(tmp_path, FOUR_BAR, {"robot.signs.crank": -1, "robot.zeros.crank": 0.2})
     values = fitted(rig, {"stiffness": [6], "mass": [1.5]})

@@ -52,6 +52,11 @@ FEATURES = {
     "filter": {"servo": '<position joint="elbow" kp="8" kv="0.3" timeconst="0.1"/>'},
     "delay": {"servo": '<position joint="elbow" kp="8" kv="0.3" delay="0.06" nsample="40"/>'},
     "force limit": {"servo": '<position joint="elbow" kp="8" kv="0.3" forcerange="-0.5 0.5"/>'},
+    "lopsided limit": {"servo": '<position joint="elbow" kp="8" kv="0.3" forcerange="-0.5 3"/>'},
+    "gain and bias": {
+        "servo": '<general joint="elbow" gainprm="6" biastype="affine" biasprm="0.5 -8 -0.3"/>'
+    },
+    "fluid": {"option": 'density="1000" viscosity="1"'},
     "two actuators": {"servo": ELBOW_SERVO + '<velocity joint="elbow" kv="1"/>'},
     "actuator's rotor": {"servo": '<position joint="elbow" kp="8" kv="0.3" armature="0.1" damping="0.5"/>'},
     "friction": {"elbow": 'frictionloss="0.3"'},
@@ -158,7 +163,6 @@ def test_an_actuator_that_is_no_servo_is_refused_until_the_config_gives_gains(tm
             {"scene": '<body name="cube"><freejoint/><geom size="0.1"/></body>'},
             "left out of the simulator: cube",
         ),
-        ({"servo": '<position joint="elbow" kp="8" forcerange="-1 2"/>'}, "simulated as ±2"),
         ({"more": '<asset><mesh file="gone.stl"/></asset>'}, "such as gone.stl"),
     ],
 )
@@ -169,7 +173,7 @@ def test_whatever_is_not_as_the_file_has_it_is_said(tmp_path, notices, parts, se
     assert sentence in notices.text
 
 
-@pytest.mark.parametrize("feature", ["spring", "gravcomp", "gravity", "fixed tendon"])
+@pytest.mark.parametrize("feature", ["spring", "gravcomp", "gravity", "gain and bias", "fixed tendon"])
 def test_the_standin_has_the_whole_model_and_says_when_it_is_mujoco(tmp_path, notices, feature):
     text = arm(**FEATURES[feature])
     rig = rig_of(tmp_path, text)
@@ -263,6 +267,18 @@ def test_a_dog_that_its_file_spawns_turned_round_walks_nose_first(tmp_path):
     done = cli("deploy", policy, "--config", "robot.yaml", "--yes", "--episodes", 1, cwd=DOG)
     assert done.returncode == 0, done.stderr
     assert float(re.search(r"went (\S+) m nose first", done.stderr)[1]) > 1.4
+
+
+def test_a_model_that_is_drawn_with_y_up_keeps_the_pose_that_stands_it_upright(tmp_path):
+    text = (
+        (DOG / "dog.xml")
+        .read_text()
+        .replace('quat="0 0 0 1"><freejoint/>', 'euler="1.5708 0 0"><freejoint/>')
+    )
+    text = text.replace("<freejoint/>", '<freejoint/><frame euler="-1.5708 0 0">')
+    (tmp_path / "y.xml").write_text(text.replace("</body>\n  </worldbody>", "</frame></body></worldbody>"))
+    rig = LeggedRig(sim2real.load_config(DOG / "robot.yaml", {"robot.model": tmp_path / "y.xml"}).robot, 0.02)
+    assert trunk_after_a_drop(rig) == pytest.approx(trunk_after_a_drop(dog(tmp_path, "")), abs=1e-4)
 
 
 def test_feet_that_touch_only_the_files_floor_by_pairs_stand_on_ours(tmp_path):

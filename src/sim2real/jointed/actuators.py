@@ -1,4 +1,4 @@
-"""From a command to the torque at a joint, for many robots at once.
+"""The actuator model: from a command to the torque at a joint, for many robots at once.
 
 command ─▶ delay ─▶ rate limit ─▶ lag ─▶ backlash ─▶ target
 error  = target - position, or - speed, or the target itself; less the dead band
@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from sim2real.core.state import Stateful
-from sim2real.jointed.parameters import LEARNED, Values
+from sim2real.jointed.parameters import LEARNED, Values, effort_range
 
 
 class CommandPath(Stateful):
@@ -21,29 +21,42 @@ class CommandPath(Stateful):
 
     def __init__(self, values: Values, step: float, substeps: int) -> None:
         """A command lasts for `substeps` of `step` seconds."""
-        self._values, self._step, delay = values, step, values["delay"]
+        delay = values["delay"]
+        self._values = values
+        self._step = step
         self._blend = -np.expm1(-step / values["lag"].clip(min=1e-9))
         # A delayed step begins under one command, and may end under the next.
         begins = np.arange(substeps)[:, None, None] - delay / step
         self._ages = -np.floor(begins / substeps).astype(int)
         self._shares = ((1 - self._ages) * substeps - begins).clip(max=1)
         self._cells = np.arange(delay.size).reshape(delay.shape)
-        self.history, self.newest = np.zeros((2 + math.ceil(delay.max() / step / substeps), *delay.shape)), 0
-        self.ramped, self.smoothed, self.played = np.zeros((3, *delay.shape))
+        self.history = np.zeros((2 + math.ceil(delay.max() / step / substeps), *delay.shape))
+        """A ring of the latest commands."""
+        self.newest = 0
+        self.ramped = np.zeros(delay.shape)
+        self.smoothed = np.zeros(delay.shape)
+        self.played = np.zeros(delay.shape)
 
     def settle(self, rows: np.ndarray, command: np.ndarray) -> None:
-        """As if those robots had had it for ever."""
-        self.history[:, rows] = self.ramped[rows] = self.smoothed[rows] = self.played[rows] = command
+        """Make it as if those robots had had that command for ever."""
+        self.history[:, rows] = command
+        self.ramped[rows] = command
+        self.smoothed[rows] = command
+        self.played[rows] = command
 
     def send(self, command: np.ndarray) -> None:
         self.newest = (self.newest + 1) % len(self.history)
         self.history[self.newest] = command
 
     def target(self, substep: int) -> np.ndarray:
-        values, first = self._values, (self.newest - self._ages[substep]) * self._cells.size + self._cells
-        earlier, later = (self.history.take(first + more, mode="wrap") for more in (0, self._cells.size))
+        """Advance by that substep of the newest command, and give each servo's (batch, joint) target."""
+        values = self._values
+        first = (self.newest - self._ages[substep]) * self._cells.size + self._cells
+        earlier = self.history.take(first, mode="wrap")
+        later = self.history.take(first + self._cells.size, mode="wrap")
         delayed = later + self._shares[substep] * (earlier - later)
-        most, play = self._step * values["max_rate"], values["backlash"] / 2
+        most = self._step * values["max_rate"]
+        play = values["backlash"] / 2
         self.ramped = self.ramped + (delayed - self.ramped).clip(-most, most)
         self.smoothed = self.smoothed + self._blend * (self.ramped - self.smoothed)
         self.played = self.played.clip(self.smoothed - play, self.smoothed + play)
@@ -51,19 +64,23 @@ class CommandPath(Stateful):
 
 
 class Actuators:
+    """The servos' loops, their motors and their gears. They have no state."""
+
     def __init__(self, values: Values, control: str) -> None:
-        self._values, self._control = values, control
+        self._values = values
+        self._control = control
+        self._least, self._most = effort_range(values)
         self._has_learned = any(values[name].any() for name in LEARNED)
 
     def efforts(
         self, target: np.ndarray, position: np.ndarray, speed: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The torque, and the dry friction."""
+        """The torque at each joint, and its dry friction."""
         values = self._values
-        most, fading = values["max_effort"], speed / values["no_load_speed"]
-        motor = self._asked(target, position, speed).clip(
-            -most * (1 + fading).clip(0, 1), most * (1 - fading).clip(0, 1)
-        )
+        fading = speed / values["no_load_speed"]
+        least = self._least * (1 + fading).clip(0, 1)
+        most = self._most * (1 - fading).clip(0, 1)
+        motor = self._asked(target, position, speed).clip(least, most)
         torque = motor - values["viscous"] * speed
         friction = values["friction"] + values["load_friction"] * abs(motor)
         if not self._has_learned:
@@ -72,6 +89,7 @@ class Actuators:
         return torque + more_torque, (friction + more_friction).clip(min=0)
 
     def _asked(self, target: np.ndarray, position: np.ndarray, speed: np.ndarray) -> np.ndarray:
+        """The torque that each servo asks of its motor."""
         values = self._values
         error = target - {"position": position, "velocity": speed, "torque": 0}[self._control]
         error = error - error.clip(-values["dead_band"], values["dead_band"])
@@ -82,7 +100,7 @@ class Actuators:
     def _learned(
         self, position: np.ndarray, speed: np.ndarray, motor: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Weighted sums of bounded features. Those of position fade, away from where the log went."""
+        """More torque and friction, from bounded features. Those of position fade far from the log's."""
         values = self._values
         where = (position - values["middle"]) / values["span"]
         near = np.exp(-where * where)

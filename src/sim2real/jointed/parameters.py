@@ -18,6 +18,7 @@ UNLIMITED = 1e4
 LEARNED = tuple(f"learned_{number}" for number in range(9))
 """The weights of the learned part, whose inputs are measured by `middle`, `span`, `pace` and `load`."""
 
+_EFFORT_SHARES = ("backward_share", "forward_share")
 _STIFF = 60.0  # rad/s: the natural frequency of a servo of which nothing is known
 
 
@@ -60,6 +61,12 @@ STANDING = {
 """Those that a robot on legs has once, and that only show when it is on its feet."""
 
 
+def effort_range(values: Values) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the most torque of each motor at a stall. Only a model can make them lopsided."""
+    backward, forward = (values.get(name, 1.0) * values["max_effort"] for name in _EFFORT_SHARES)
+    return -backward, forward
+
+
 def trunk_changes(tree: Tree, values: Values) -> tuple[np.ndarray, np.ndarray]:
     """For each robot: its trunk's mass and inertia over the model's, and the shift of its centre."""
     scale = 1 + values["trunk_payload"] / tree.trunk.kilograms
@@ -82,6 +89,10 @@ def nominal(rig: JointRig) -> Values:
     values = {name: np.full(len(tree.names), float(value)) for name, value in neutral.items()}
     values |= {name: tree.column(name) for name in ("viscous", "friction", "armature", "delay", "lag")}
     values["max_effort"] = tree.column("max_effort").clip(max=UNLIMITED)
+    is_as_modelled = tree.column("actuator") == rig.spec.control
+    values["gain"] = np.where(is_as_modelled, tree.column("gain"), 1.0)
+    values["offset"] = np.where(is_as_modelled, tree.column("bias"), 0.0)
+    values |= {name: tree.column(name) for name in _EFFORT_SHARES if (tree.column(name) != 1).any()}
     if rig.spec.control == "torque":
         return values
     return values | _nominal_servos(rig)

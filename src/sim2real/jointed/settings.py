@@ -16,10 +16,11 @@ class SimSettings(Section):
 
     backend: Literal["mujoco", "warp", "pybullet"] = "mujoco"
     """The engine that trains. On a GPU, `mujoco` means MuJoCo Warp, if that is installed. The stand-in runs
-    on PyBullet; or if that trains, on MuJoCo."""
+    on PyBullet; or on MuJoCo, if PyBullet trains or cannot simulate the model."""
     rate: PositiveFloat | None = None
     """Physics steps a second, rounded up to a whole number in each control period (Hz). Unset, 200, or 400
-    under torque control."""
+    under torque control, or an MJCF's own if that is more. An MJCF with springs, tendons, linkages or passive
+    joints never gets fewer than its own."""
     workers: NonNegativeInt = 2
     """MuJoCo's threads. They change no result."""
     floors: float = Field(default=1.6, ge=1)

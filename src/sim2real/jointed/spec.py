@@ -30,15 +30,15 @@ class JointedSpec(Section):
     arguments: dict[str, Any] = {}  # noqa: RUF012
     """Values for the `arg` elements of a xacro file, by name."""
     base: Literal["fixed", "floating"] = "fixed"
-    """`floating` for a robot on legs, whose model must face along x, with z up."""
+    """`floating` for a robot on legs, whose trunk must face along its own x, with z up."""
     joints: tuple[Name, ...] = ()
-    """Those that are commanded, in a command's order. Others are locked. Unset, all of the model's, limb
-    by limb."""
+    """Those that are commanded, in a command's order. Others are locked, unless an MJCF leaves them
+    passive. Unset, all of the model's, limb by limb, but those that follow another."""
     control: Literal["position", "velocity", "torque"] = "position"
     """What a command is."""
     gravity_compensated: bool | None = None
-    """Whether the robot adds the torque that bears its own weight, as Franka's and UR's arms do. A live robot
-    under torque control must say."""
+    """Whether the robot adds the torque that bears its own weight, as Franka's and UR's arms do. Unset, an
+    MJCF's `gravcomp` holds. A live robot under torque control must say."""
     stiffness: Amounts | None = None
     """*Each.* The servo's gain on position (N·m/rad), if known. A grounding then carries to other gains."""
     damping: Amounts | None = None

@@ -8,7 +8,7 @@ from sim2real.core.arrays import push
 from sim2real.core.robot import RealRobot
 from sim2real.jointed.engines.factory import SECOND_MUJOCO, beyond_pybullet
 from sim2real.jointed.model.notices import tell
-from sim2real.jointed.parameters import STANDING, Values, nominal, stacked
+from sim2real.jointed.parameters import STANDING, Values, effort_range, nominal, stacked
 from sim2real.jointed.rig import JointRig
 from sim2real.jointed.settings import SimSettings, StandinSettings
 from sim2real.jointed.simulator import EngineRobot, physics_rate
@@ -37,6 +37,9 @@ class JointStandin(EngineRobot, RealRobot):
     rate = 400.0  # Hz, of its physics
 
     def __init__(self, rig: JointRig, count: int, settings: StandinSettings, sim: SimSettings) -> None:
+        # Its commands take one path to all joints, so it has the longest of its model's delays and lags.
+        latency = (rig.tree.column("delay") + rig.tree.column("lag")).max()
+        settings = settings.model_copy(update={"delay": settings.delay + float(latency)})
         self._settings = settings
         self._values = _values_of(rig, settings)
         rate = max(self.rate, 2 * physics_rate(rig, sim)) if rig.mechanisms else self.rate
@@ -78,10 +81,12 @@ class JointStandin(EngineRobot, RealRobot):
         if self.traffic and substep % max(1, round(_REPORT / self._step)) == 0:
             self._log("joints", self._measured(positions))
         target = self.sent[np.arange(self.count), (self.arrivals <= self.now + 1e-9).argmax(axis=1)]
+        target = values["gain"] * target + values["offset"]
         self.now += self._step
         motor = settings.gain * self._asked(target, positions, velocities)
         left = (1 - np.sign(motor) * velocities / values["no_load_speed"]).clip(0, 1)  # by its back-EMF
-        motor = np.sign(motor) * np.minimum(abs(motor), left * values["max_effort"])
+        least, most = effort_range(values)
+        motor = motor.clip(left * least, left * most)
         friction = values["friction"] + settings.load_friction * abs(motor)
         friction = friction * (1 + settings.stiction * np.exp(-((velocities / _BREAKAWAY) ** 2)))
         torque = self._through_the_gears(motor, velocities) - values["viscous"] * velocities

@@ -34,6 +34,8 @@ class Engine(ABC):
         # A torque is held through a step. This much more inertia makes that the trapezoidal rule, which is
         # stable at any gains.
         stiffening = step / 2 * (values["damping"] + values["viscous"]) + step**2 / 4 * values["stiffness"]
+        # MuJoCo takes a joint's damping wholly implicitly, and an MJCF is tuned with that at its own step.
+        stiffening += rig.tree.timestep / 2 * values["viscous"]
         self._armature = values["armature"] + stiffening.clip(min=0)
 
     def place(self, rows: np.ndarray, bodies: Bodies, passive: np.ndarray | None = None) -> None:

@@ -37,7 +37,8 @@ class MujocoEngine(Engine):
         self._root = _FreeJoints(model, roots)
         self._objects = _FreeJoints(model, objects)
         self._passive = _PassiveJoints(model, rig, [*roots, *objects]) if rig.mechanisms else None
-        self._inward = np.linalg.inv(rig.tree.root)
+        self._outward = _Mount(rig.tree.root[:3, 3], Rotation.from_matrix(rig.tree.root[:3, :3]))
+        self._inward = self._outward.inverse()
 
         self._set_masses(model)
         if rig.feet:
@@ -59,7 +60,7 @@ class MujocoEngine(Engine):
     def trunks(self) -> np.ndarray:
         if not self._rig.feet:
             return np.zeros((len(self._sign), 0))
-        return _carried_along(self._root.read(self._qpos, self._qvel)[:, 0], self._inward)
+        return self._inward.carry(self._root.read(self._qpos, self._qvel)[:, 0])
 
     def passive(self) -> np.ndarray:
         return self._passive.read(self._qpos, self._qvel) if self._passive else super().passive()
@@ -91,7 +92,7 @@ class MujocoEngine(Engine):
         if self._passive:
             self._passive.write(qpos, qvel, passive)
         if self._rig.feet:
-            self._root.write(qpos, qvel, _carried_along(bodies.trunk, self._rig.tree.root)[:, None])
+            self._root.write(qpos, qvel, self._outward.carry(bodies.trunk)[:, None])
         self._objects.write(qpos, qvel, bodies.objects)
         self._qpos[rows] = qpos
         self._qvel[rows] = qvel
@@ -151,14 +152,24 @@ class _PassiveJoints:
         qvel[:, self._dofs] = states[:, len(self._qpos) :]
 
 
-def _carried_along(states: np.ndarray, place: np.ndarray) -> np.ndarray:
-    """From the (batch, 13) states of one frame, those of another that is fixed in it at `place`."""
-    if np.array_equal(place, np.eye(4)):
-        return states
-    offset = place[:3, 3]
-    turn = rotation(states[:, 3:7])
-    spin = states[:, 10:]
-    position = states[:, :3] + turn.apply(offset)
-    orientation = orientation_of(turn * Rotation.from_matrix(place[:3, :3]))
-    velocity = states[:, 7:10] + turn.apply(np.cross(spin, offset))
-    return np.hstack([position, orientation, velocity, spin @ place[:3, :3]])
+class _Mount:
+    """One frame that is fixed in another, as the model's first link is in the tree's base."""
+
+    def __init__(self, offset: np.ndarray, turn: Rotation) -> None:
+        self._offset = offset
+        self._turn = turn
+        self._is_identity = not (offset.any() or turn.magnitude())
+
+    def inverse(self) -> "_Mount":
+        return _Mount(-self._turn.inv().apply(self._offset), self._turn.inv())
+
+    def carry(self, states: np.ndarray) -> np.ndarray:
+        """The (batch, 13) states of the mounted frame, from those of the other."""
+        if self._is_identity:
+            return states
+        turn = rotation(states[:, 3:7])
+        spin = states[:, 10:]
+        position = states[:, :3] + turn.apply(self._offset)
+        orientation = orientation_of(turn * self._turn)
+        velocity = states[:, 7:10] + turn.apply(np.cross(spin, self._offset))
+        return np.hstack([position, orientation, velocity, self._turn.inv().apply(spin)])

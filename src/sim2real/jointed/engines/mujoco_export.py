@@ -17,7 +17,7 @@ from sim2real.jointed.model.mjcf.recounting import recount
 from sim2real.jointed.model.mjcf.source import read_spec
 from sim2real.jointed.model.notices import tell
 from sim2real.jointed.model.tree import Joint
-from sim2real.jointed.parameters import UNLIMITED, Values
+from sim2real.jointed.parameters import UNLIMITED, Values, effort_range
 from sim2real.jointed.rig import JointRig
 
 _Parameters = dict[str, float]
@@ -47,7 +47,11 @@ def fitted_mjcf(rig: JointRig, values: Values) -> str:
         _set_free(spec, model, rig)
     for column in np.flatnonzero(tree.ends & (values["payload"] > 0)):
         number = tree.numbers[column]
-        mujoco_model.add_payload(spec, tree.bodies[number], tree.tips[number], values["payload"][column])
+        name = f"{tree.names[column]} payload"
+        name = "" if spec.body(name) else name  # a model that was exported before may have one
+        mujoco_model.add_payload(
+            spec, name, tree.bodies[number], tree.tips[number], values["payload"][column]
+        )
     _write_actuators(spec, rig, by_joint, original)
     _choose_integrator(spec, rig, values)
     return _text_of(spec, rig)
@@ -78,7 +82,11 @@ def _write_joint(joint: Any, own: _Parameters) -> None:
     joint.frictionloss = own["friction"]
     joint.damping[0] = max(0, own["viscous"])
     if joint.actfrcrange.any() and 0 < own["max_effort"] < UNLIMITED:
-        joint.actfrcrange = [-own["max_effort"], own["max_effort"]]
+        joint.actfrcrange = _efforts(own)
+
+
+def _efforts(own: _Parameters) -> np.ndarray:
+    return np.array(effort_range({name: np.array(value) for name, value in own.items()}))
 
 
 def _hold_locked_joints(spec: Any, model: Any, rig: JointRig) -> None:
@@ -127,9 +135,7 @@ def _write_actuators(
             if drive.kind == rig.spec.control:
                 _recount_controls(spec, model, drive, rig.tree.joints[name], name in rig.spec.limits)
             else:
-                tell(
-                    f"the {drive.kind} actuator of {name} is exported as a {rig.spec.control} one, as fitted"
-                )
+                tell(f"the model's {drive.kind} actuators are exported under {rig.spec.control} control")
                 drive = drive._replace(kind=rig.spec.control, scale=1.0, shift=0.0)
                 actuator.ctrllimited = mujoco.mjtLimited.mjLIMITED_FALSE
             _write_law(actuator, drive, own, spec.option.timestep)
@@ -220,7 +226,7 @@ def _write_law(actuator: Any, drive: Drive, own: _Parameters, timestep: float) -
         actuator.biasprm[:3] = 0
     elif own["max_effort"] < UNLIMITED:
         actuator.forcelimited = mujoco.mjtLimited.mjLIMITED_TRUE
-        actuator.forcerange = np.array([-1, 1]) * own["max_effort"] / abs(drive.gear)
+        actuator.forcerange = np.sort(_efforts(own) / drive.gear)
     actuator.delay = own["delay"]
     if own["delay"]:
         actuator.nsample = 2 + math.ceil(own["delay"] / timestep)
@@ -246,10 +252,9 @@ def _choose_integrator(spec: Any, rig: JointRig, values: Values) -> None:
 
 
 def _text_of(spec: Any, rig: JointRig) -> str:
-    folder = rig.spec.model.parent if rig.spec.model else Path()
-    spec.meshdir = str(folder / spec.meshdir)
-    spec.texturedir = str(folder / spec.texturedir)
+    """The spec as XML, which is first shown to load from any folder."""
     try:
+        editing.anchor_assets(spec, rig.spec.model.parent if rig.spec.model else Path())
         spec.compile()
         text = str(spec.to_xml())
         mujoco.MjModel.from_xml_string(text)

@@ -15,7 +15,7 @@ from sim2real.core.errors import InputError
 from sim2real.jointed.engines import mujoco_scene
 from sim2real.jointed.model.mjcf import editing, topology
 from sim2real.jointed.model.mjcf.source import read_spec
-from sim2real.jointed.model.tree import LEAST_MASS, Body, carried
+from sim2real.jointed.model.tree import LEAST_INERTIA, LEAST_MASS, Body, carried
 from sim2real.jointed.rig import JointRig
 
 _ITERATIONS = 100  # MuJoCo's default. Files for MJX give as few as 1, which only suits their own time step
@@ -60,7 +60,8 @@ def spec_of(rig: JointRig) -> Any:
         _mount(spec, root, rig)
     scene.furnish()
     for number in np.array(tree.numbers)[tree.ends]:
-        add_payload(spec, tree.bodies[number], tree.tips[number], LEAST_MASS)
+        body = tree.bodies[number]
+        add_payload(spec, payload_name(body.joint.name), body, tree.tips[number], LEAST_MASS)
     spec.discard_visual()
     spec.fuse_static()
     return spec
@@ -85,7 +86,7 @@ def with_other_settings(model: Any) -> Any:
 
 def payload_name(joint: str) -> str:
     """The name of the point mass at the end of the limb whose last joint that is."""
-    return f"{joint} payload"
+    return f"simulated payload of {joint}"
 
 
 def configure(spec: Any, model: Any, rig: JointRig) -> None:
@@ -101,10 +102,13 @@ def configure(spec: Any, model: Any, rig: JointRig) -> None:
                 body.gravcomp = float(rig.spec.gravity_compensated)
 
 
-def add_payload(spec: Any, body: Body, tip: np.ndarray, mass: float) -> None:
-    """A payload is what the robot's controller does not know of, and so always keeps its weight."""
+def add_payload(spec: Any, name: str, body: Body, tip: np.ndarray, mass: float) -> None:
+    """Fix a point mass to a link. The robot's controller does not know of it, so it keeps its weight."""
     position = carried(np.linalg.inv(body.place), tip)
-    editing.add_point_mass(spec.joint(body.joint.name).parent, payload_name(body.joint.name), position, mass)
+    link = spec.joint(body.joint.name).parent
+    has_fluid = spec.option.density or spec.option.viscosity  # which drags on a box of the same inertia
+    moment = 0.0 if has_fluid else LEAST_INERTIA
+    editing.add_point_mass(link, name, position, mass, moment)
 
 
 def harden_friction(joint: Any) -> None:

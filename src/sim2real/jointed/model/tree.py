@@ -67,6 +67,12 @@ class Joint(NamedTuple):
     delay: float = 0.0
     lag: float = 0.0
     """That actuator's, in seconds."""
+    gain: float = 1.0
+    bias: float = 0.0
+    """Its target is its command times the one, plus the other."""
+    backward_share: float = 1.0
+    forward_share: float = 1.0
+    """How much of `max_effort` it has each way."""
     is_passive: bool = False
     """Whether the model leaves it to move by itself."""
     spring: float = 0.0
@@ -80,7 +86,13 @@ class Joint(NamedTuple):
         """The same joint, for a robot whose position q is this one's sign · q + zero."""
         low, high = sorted(sign * (end - zero) for end in (self.low, self.high))
         soft_low, soft_high = sorted(sign * (end - zero) for end in (self.soft_low, self.soft_high))
+        bias = self.bias + (self.gain - 1) * zero if self.actuator == "position" else self.bias
+        shares = (self.backward_share, self.forward_share)
+        backward_share, forward_share = shares if sign > 0 else shares[::-1]
         return self._replace(
+            bias=sign * bias,
+            backward_share=backward_share,
+            forward_share=forward_share,
             low=low,
             high=high,
             soft_low=soft_low,

@@ -8,7 +8,6 @@ import numpy as np
 
 from sim2real.jointed.model.mjcf import topology
 from sim2real.jointed.model.mjcf.mechanisms import Lead
-from sim2real.jointed.model.notices import tell
 from sim2real.jointed.model.tree import Joint
 
 _ON_A_JOINT = (int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT))
@@ -31,6 +30,9 @@ class Drive(NamedTuple):
     scale: float
     shift: float
     """The joint's command is the actuator's control times the one, plus the other."""
+    gain: float = 1.0
+    bias: float = 0.0
+    """Its target is that command times the one, plus the other."""
 
     def command(self, control: np.ndarray) -> np.ndarray:
         return self.scale * control + self.shift
@@ -86,10 +88,13 @@ def actuated(joint: Joint, model: Any, drives: list[Drive]) -> Joint:
         damping=damping,
         viscous=float(viscous),
         armature=float(armature),
-        max_effort=min(joint.max_effort, sum(_max_effort(model, drive, joint.name) for drive in drives)),
+        gain=main.gain,
+        bias=main.bias,
         delay=float(model.actuator_delay[actuator]),
         lag=float(model.actuator_dynprm[actuator, 0]) if is_filtered else 0.0,
     )
+    least, most = np.sum([_effort_range(model, drive) for drive in drives], axis=0)
+    joint = with_efforts_within(joint, least, most)
     low, high = _command_range(model, main)
     if main.kind == "position":
         return joint._replace(soft_low=low, soft_high=high)
@@ -103,12 +108,14 @@ def main_drive(drives: list[Drive]) -> Drive:
     return min(drives, key=lambda drive: ("position", "velocity", "torque").index(drive.kind))
 
 
-def symmetric_limit(low: float, high: float, joint: str) -> float:
-    """The one limit on effort that stands for a range."""
-    most = float(max(-low, high))
-    if not math.isclose(-low, high, rel_tol=1e-3):
-        tell(f"the effort of {joint} is limited to {low:g} to {high:g}, and is simulated as ±{most:g}")
-    return most
+def with_efforts_within(joint: Joint, low: float, high: float) -> Joint:
+    """A joint whose effort is held to that range too."""
+    backward = float(min(-low, joint.max_effort * joint.backward_share))
+    forward = float(min(high, joint.max_effort * joint.forward_share))
+    most = max(backward, forward)
+    if not 0 < most < math.inf:
+        return joint._replace(max_effort=most)
+    return joint._replace(max_effort=most, backward_share=backward / most, forward_share=forward / most)
 
 
 def _drive(model: Any, actuator: int, leads: dict[int, Lead]) -> Drive | None:
@@ -126,15 +133,23 @@ def _drive(model: Any, actuator: int, leads: dict[int, Lead]) -> Drive | None:
         kind = "position"
         scale = gain / kp / gear
         shift = (bias / kp - length) / gear
-    elif kv > 0 and math.isclose(gain, kv):
+    elif kv > 0 and _is_near_one(gain / kv):
         kind = "velocity"
-        scale = 1 / gear
+        scale = gain / kv / gear
         shift = bias / kv / gear
     else:
         kind = "torque"
         scale = gain * gear
         shift = bias * gear
-    return Drive(actuator, leaders.pop(), kind, gear, length, gear**2 * kp, gear**2 * kv, scale, shift)
+    drive = Drive(actuator, leaders.pop(), kind, gear, length, gear**2 * kp, gear**2 * kv, scale, shift)
+    if gear == 1 and _is_near_one(scale):
+        return drive._replace(scale=1.0, shift=0.0, gain=scale, bias=shift)
+    return drive
+
+
+def _is_near_one(ratio: float) -> bool:
+    """Whether it is a fault of a servo, such as a grounding finds, and not a change of units."""
+    return 0.5 < ratio < 2
 
 
 def _coefficients(model: Any, actuator: int) -> dict[int, float]:
@@ -176,10 +191,10 @@ def _command_range(model: Any, drive: Drive) -> tuple[float, float]:
     return low, high
 
 
-def _max_effort(model: Any, drive: Drive, joint: str) -> float:
+def _effort_range(model: Any, drive: Drive) -> tuple[float, float]:
     low, high = _command_range(model, drive) if drive.kind == "torque" else (-math.inf, math.inf)
     if model.actuator_forcelimited[drive.actuator]:
         least, most = np.sort(drive.gear * model.actuator_forcerange[drive.actuator])
         low = max(low, least)
         high = min(high, most)
-    return symmetric_limit(low, high, joint)
+    return low, high

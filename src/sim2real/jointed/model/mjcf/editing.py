@@ -1,13 +1,14 @@
 """Small edits of an `MjSpec`, in radians and in each body's own frame, however its file was written."""
 
 import math
+from pathlib import Path
 from typing import Any
 
 import mujoco
 import numpy as np
 
 from sim2real.jointed.model.mjcf import topology
-from sim2real.jointed.model.tree import LEAST_INERTIA, Solid, place_of
+from sim2real.jointed.model.tree import Solid, place_of
 from sim2real.jointed.rotations import UPRIGHT, quaternion_of
 
 FIRM = (0.004, 1.0)
@@ -67,11 +68,11 @@ def pin_inertials(spec: Any, model: Any) -> None:
             joint.damping[0] = model.dof_damping[model.jnt_dofadr[joint.id]]
 
 
-def add_point_mass(link: Any, name: str, position: np.ndarray, mass: float) -> Any:
+def add_point_mass(link: Any, name: str, position: np.ndarray, mass: float, moment: float) -> Any:
     """A child of `link` that stays a body of its own."""
     body = link.add_body(name=name, pos=position)
     body.fuse = False
-    set_inertial(body, mass, np.zeros(3), UPRIGHT, np.full(3, LEAST_INERTIA))
+    set_inertial(body, mass, np.zeros(3), UPRIGHT, np.full(3, moment))
     return body
 
 
@@ -115,6 +116,23 @@ def tie(spec: Any, joint: str, offset: float, leader: str = "", multiplier: floa
     equality.data[:5] = (offset, multiplier, 0, 0, 0)
     equality.solref = FIRM
     equality.solimp = HARD
+
+
+def anchor_assets(spec: Any, folder: Path) -> None:
+    """Make the assets of a spec that was read from `folder` resolve from anywhere."""
+    model = spec.compile()
+    spec.meshdir = str(folder / spec.meshdir)
+    spec.texturedir = str(folder / spec.texturedir)
+    for assets, addresses, home in (
+        (spec.meshes, model.mesh_pathadr, spec.meshdir),
+        (spec.hfields, model.hfield_pathadr, spec.meshdir),
+        (spec.textures, model.tex_pathadr, spec.texturedir),
+    ):
+        for asset in assets:
+            if asset.file:
+                path = Path(model.paths[addresses[asset.id] :].partition(b"\0")[0].decode())
+                if path.resolve() != Path(home, asset.file).resolve():  # it came with an attached model
+                    asset.file = str(path)
 
 
 def coefficients_of(tendon: Any) -> dict[str, float]:

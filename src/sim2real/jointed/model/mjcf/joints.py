@@ -79,19 +79,17 @@ def _joint(model: Any, number: int) -> Joint:
     name = model.joint(number).name
     dof = model.jnt_dofadr[number]
     low, high = model.jnt_range[number].tolist() if model.jnt_limited[number] else (-math.inf, math.inf)
-    max_effort = math.inf
-    if model.jnt_actfrclimited[number]:
-        least, most = model.jnt_actfrcrange[number]
-        max_effort = actuators.symmetric_limit(least, most, name)
-    return Joint(
+    joint = Joint(
         name=name,
         slides=bool(model.jnt_type[number] == topology.SLIDE),
         low=low,
         high=high,
-        max_effort=max_effort,
         viscous=unless_disabled(flags.mjDSBL_DAMPER, model.dof_damping[dof]),
         friction=unless_disabled(flags.mjDSBL_FRICTIONLOSS, model.dof_frictionloss[dof]),
         armature=float(model.dof_armature[dof]),
         spring=unless_disabled(flags.mjDSBL_SPRING, model.jnt_stiffness[number]),
         spring_rest=float(model.qpos_spring[model.jnt_qposadr[number]]),
     )
+    if model.jnt_actfrclimited[number]:
+        return actuators.with_efforts_within(joint, *model.jnt_actfrcrange[number])
+    return joint
