@@ -21,6 +21,7 @@ nav:
       - docs/grounding.md
       - docs/logs.md
       - docs/urdf.md
+      - docs/jointed-models.md
       - docs/training.md
       - docs/algorithms.md
       - docs/navigation.md
