@@ -49,8 +49,9 @@ class Mass(NamedTuple):
 
     @classmethod
     def of_all(cls, parts: list["Mass"]) -> "Mass":
-        """By the parallel axis theorem."""
-        if not (total := sum(part.kilograms for part in parts)):
+        """The parts as one rigid body, by the parallel axis theorem."""
+        total = sum(part.kilograms for part in parts)
+        if not total:
             return cls(0.0, np.zeros(3), np.zeros((3, 3)))
         centre = np.sum([part.kilograms * part.centre for part in parts], axis=0) / total
         inertia = np.zeros((3, 3))
@@ -109,7 +110,8 @@ class Description:
         """The names and the files of its simulator's plugins."""
         self.missing_packages = {each.get("name", "") for each in robot.iter(MISSING)}
         """Those that it includes files from, and is read without."""
-        if flaw := _flaw(robot):
+        flaw = _flaw(robot)
+        if flaw:
             cause = f". {not_found(self.missing_packages)}" if self.missing_packages else ""
             raise InputError(f"{path} {flaw}{cause}")
         self.joints: dict[str, Joint] = {}
@@ -117,9 +119,11 @@ class Description:
         self.root = _roots(robot)[0]
         self.places = {self.root: np.eye(4)}
         """Of each link, in the root's frame."""
-        for link in (queue := list(self.places)):
+        queue = [self.root]
+        for link in queue:
             queue += [self._add(each) for each in robot.findall("joint") if _link_of(each, "parent") == link]
-        if looped := sorted(self._links.keys() - self.places.keys()):
+        looped = sorted(self._links.keys() - self.places.keys())
+        if looped:
             raise InputError(f"{path} is not one tree of links: {', '.join(looped)} hang from each other")
 
     @property
@@ -129,9 +133,11 @@ class Description:
 
     def mass_of(self, link: str) -> Mass:
         """A link with no <inertial> is a mere frame, and weighs nothing."""
-        if (inertial := self._links.get(link, Element("")).find("inertial")) is None:
+        inertial = self._links.get(link, Element("")).find("inertial")
+        if inertial is None:
             return Mass.of_all([])
-        if (kilograms := float(numbers(inertial.find("mass"), "value", "0")[0])) < 0:
+        kilograms = float(numbers(inertial.find("mass"), "value", "0")[0])
+        if kilograms < 0:
             raise InputError(f"{self.path} gives {link} a negative mass")
         place = self.places[link] @ _origin(inertial)
         moments = inertial.find("inertia")
@@ -172,7 +178,8 @@ class Description:
 
     def _points_of(self, link: str) -> np.ndarray:
         for role in ("collision", "visual"):
-            if len(points := np.vstack([_NO_POINTS, *(shape.points() for shape in self.shapes(link, role))])):
+            points = np.vstack([_NO_POINTS, *(shape.points() for shape in self.shapes(link, role))])
+            if len(points):
                 return points
         return _NO_POINTS
 
@@ -187,7 +194,9 @@ class Description:
     def above(self, joint: Joint) -> list[Joint]:
         """The joints that can move, on the way from this one to the root."""
         parent = next((each for each in self.joints.values() if each.child == joint.parent), None)
-        return [*[parent] * (parent.kind != "fixed"), *self.above(parent)] if parent else []
+        if not parent:
+            return []
+        return self.above(parent) if parent.kind == "fixed" else [parent, *self.above(parent)]
 
     def _add(self, element: Element) -> str:
         """Gives its child."""
@@ -205,8 +214,9 @@ class Description:
 
 
 def numbers(element: Element | None, attribute: str, default: str) -> np.ndarray:
-    """As many as `default` has."""
-    if element is None or not (text := element.get(attribute, "").strip()):
+    """The numbers in an attribute, which must be as many as `default` has."""
+    text = "" if element is None else element.get(attribute, "").strip()
+    if element is None or not text:
         return np.array(default.split(), float)
     count = len(default.split())
     try:
@@ -249,7 +259,8 @@ def _flaw(robot: Element) -> str | None:
         for name, count in Counter(names).items():
             if count > 1:
                 return f"has {count} {what} {name}"
-    if len(roots := _roots(robot)) != 1:
+    roots = _roots(robot)
+    if len(roots) != 1:
         return f"is not one tree of links; its roots are: {', '.join(roots) or 'none'}"
     return None
 
@@ -266,7 +277,8 @@ def _link_of(joint: Element, end: str) -> str:
 
 
 def _origin(element: Element) -> np.ndarray:
-    origin, place = element.find("origin"), np.eye(4)
+    origin = element.find("origin")
+    place = np.eye(4)
     place[:3, :3] = Rotation.from_euler("xyz", numbers(origin, "rpy", "0 0 0")).as_matrix()
     place[:3, 3] = numbers(origin, "xyz", "0 0 0")
     return place

@@ -27,7 +27,8 @@ def is_mjcf(path: Path) -> bool:
 
 
 def parsed(text: bytes, name: str) -> Element:
-    if (robot := markup.tree(text, name)).tag != "robot":
+    robot = markup.tree(text, name)
+    if robot.tag != "robot":
         raise InputError(f"{name} is not a URDF: it begins with <{robot.tag}>, and not <robot>")
     return robot
 

@@ -28,7 +28,8 @@ def rewritten(
     and they turn without limit. The root's frame is at the point `base`, and every frame has the root's axes.
     Visual shapes are slow to load, so they are kept only for a model that is `drawn`.
     """
-    robot, meshes = Element("robot", name="robot"), dict[str, str]()
+    robot = Element("robot", name="robot")
+    meshes = dict[str, str]()
     joints = [joint for joint in model.joints.values() if joint.child in solids]
     origins = {model.root: base} | {joint.child: model.places[joint.child][:3, 3] for joint in joints}
     owner: dict[str, str] = {}
@@ -44,7 +45,8 @@ def rewritten(
                 _add_shape(SubElement(element, role), shape, origin, meshes)
 
     for joint in joints:
-        element, parent = SubElement(robot, "joint", name=joint.name, type="continuous"), owner[joint.parent]
+        element = SubElement(robot, "joint", name=joint.name, type="continuous")
+        parent = owner[joint.parent]
         SubElement(element, "parent", link=parent)
         SubElement(element, "child", link=joint.child)
         SubElement(element, "origin", xyz=text_of(origins[joint.child] - origins[parent]))

@@ -62,13 +62,15 @@ class HungRig(JointRig):
 
     @cached_property
     def home_positions(self) -> np.ndarray:
-        tree, stance = self.tree, self.spec.stance
+        tree = self.tree
+        stance = self.spec.stance
         depths = [len(tree.lineage(number)) - 1 for number in tree.numbers]
         standing = [
             stance[depth] if depth < len(stance) and name not in self.spec.home else usual
             for name, depth, usual in zip(tree.names, depths, super().home_positions, strict=True)
         ]
-        if (beyond := standing != np.clip(standing, *self.limits)).any():
+        beyond = standing != np.clip(standing, *self.limits)
+        if beyond.any():
             raise InputError(f"{tree.names[beyond.argmax()]} would stand beyond its limits; see robot.stance")
         return np.array(standing)
 
@@ -87,14 +89,17 @@ class HungRig(JointRig):
 
 @dataclass(frozen=True, eq=False)
 class LeggedRig(HungRig):
+    """The robot on its feet."""
+
     @cached_property
     def hung(self) -> HungRig:
         return HungRig(self.spec, self.period, known_tree=self.model_tree)
 
     @cached_property
     def feet(self) -> tuple[Foot, ...]:
-        """From the front to the back."""
-        tree, (motions,) = self.tree, self.tree.motions(self.home_positions[None])
+        """The feet that reach the floor, from the front to the back."""
+        tree = self.tree
+        (motions,) = tree.motions(self.home_positions[None])
         named = [self.frame(name).body for name in self.spec.feet]
         ends = named or np.array(tree.numbers)[tree.ends].tolist()
         feet = [_foot_of(tree, number, motions[number]) for number in ends if number != BASE]
@@ -106,7 +111,7 @@ class LeggedRig(HungRig):
 
     @cached_property
     def height(self) -> float:
-        """Of the hips, as it stands (m)."""
+        """The height of the hips, as it stands (m)."""
         return float(self.heights(self.home_positions[None], UPRIGHT[None])[0])
 
     @cached_property
@@ -152,7 +157,7 @@ class LeggedRig(HungRig):
 
     @cached_property
     def weight(self) -> float:
-        """By its model (N)."""
+        """The robot's weight, by its model (N)."""
         return GRAVITY * (self.tree.trunk.kilograms + sum(body.mass.kilograms for body in self.tree.bodies))
 
     def foot_centres(self, positions: np.ndarray) -> np.ndarray:
@@ -166,12 +171,14 @@ class LeggedRig(HungRig):
         return centres - np.outer([foot.radius for foot in self.feet], [0, 0, 1])
 
     def heights(self, positions: np.ndarray, orientation: np.ndarray) -> np.ndarray:
-        """Of a trunk whose lowest foot is on the floor."""
+        """The height of each trunk, if its lowest foot is on the floor."""
         return -self.soles(positions, orientation)[..., 2].min(axis=1)
 
     def odometry(self, positions: np.ndarray, velocities: np.ndarray, imu: np.ndarray) -> np.ndarray:
         """The `trunk`, over the origin, if its lowest feet are planted. `imu` is its orientation and spin."""
-        orientation, spin, moment = imu[:, :4], imu[:, 4:], 1e-3
+        orientation = imu[:, :4]
+        spin = imu[:, 4:]
+        moment = 1e-3  # seconds, over which the feet's velocities are taken
         centres = self.foot_centres(positions)
         soles = self.soles(positions, orientation)[..., 2]
         swings = (self.foot_centres(positions + moment * velocities) - centres) / moment
@@ -206,7 +213,7 @@ class LeggedRig(HungRig):
 
 
 def tilt_of(orientation: np.ndarray) -> np.ndarray:
-    """From upright (rad)."""
+    """The angle of each orientation from upright (rad)."""
     return np.arccos(up_in(orientation)[..., 2].clip(-1, 1))
 
 
@@ -222,7 +229,10 @@ def _balls(solid: Solid) -> np.ndarray:
     """Rows of a centre and a radius, whose hull is about that solid."""
     kind, size, place = solid
     if kind in ("mesh", "box"):
-        points, radius = size if kind == "mesh" else size * [*itertools.product((-1, 1), repeat=3)], 0
+        points = size if kind == "mesh" else size * [*itertools.product((-1, 1), repeat=3)]
+        radius = 0.0
     else:
-        points, radius = np.outer([-1, 1], [0, 0, size[1] if len(size) > 1 else 0]), size[0]
+        half_length = 0.0 if kind == "sphere" else size[1]
+        points = np.outer([-1, 1], [0, 0, half_length])
+        radius = size[0]
     return np.column_stack([carried(place, points), np.full(len(points), radius)])
