@@ -141,6 +141,14 @@ def test_a_gripper_is_driven_through_its_tendon_in_its_joints_units(tmp_path):
     assert abs(ours(rig, commands) - theirs(GRIPPER, ["left"], commands * 255 / 0.04))[25:].mean() < 1e-4
 
 
+def test_a_servo_with_no_damping_is_grounded(tmp_path):
+    case = INPUTS / "mjcf_gain_on_speed_invented"
+    (tmp_path / "arm.xml").write_text((case / "arm.xml").read_text().replace('kp="13"', 'kp="15"'))
+    keys = {"robot.model": tmp_path / "arm.xml", "grounding.method": "physical"}
+    result = sim2real.ground(sim2real.load_config(case / "robot.yaml", keys), case / "log", tmp_path / "out")
+    assert result["grounded"]["joint_error"] < 0.002 < result["ungrounded"]["joint_error"]
+
+
 def test_a_joint_with_no_actuator_gets_no_motor(tmp_path):
     text = arm(servo="", **SPRUNG)
     commands = waves(2)

@@ -67,17 +67,18 @@ def _of_servos(rig: JointRig, start: Values, is_driven: np.ndarray) -> dict[str,
         command_std = 0.1 * start["load"] * is_driven
         gain_std = 0.03 * is_driven
     priors = {
-        "gain": Prior(zeros + 1, gain_std, is_log=True),
-        "offset": Prior(zeros, command_std * looseness),
+        "gain": Prior(start["gain"], gain_std, is_log=True),
+        "offset": Prior(start["offset"], command_std * looseness),
     }
     if control == "torque":
         # A current loop is fast and true. Left free, its faults would only trade places with the masses.
         return priors
+    fits_damping = np.isnan(gains["damping"]) & (start["damping"] > 0)  # `viscous` stands in for a kv of 0
     priors |= {
-        "lag": Prior(zeros, 0.05 * is_driven, low=0),
+        "lag": Prior(start["lag"], 0.05 * is_driven, low=0),
         "dead_band": Prior(zeros, command_std / 2, low=0),
         "load_friction": Prior(zeros, 0.3 * is_driven, low=0, high=0.95),
-        "damping": Prior(start["damping"], 1.0 * (is_driven & np.isnan(gains["damping"])), is_log=True),
+        "damping": Prior(start["damping"], 1.0 * (is_driven & fits_damping), is_log=True),
     }
     if control == "position":
         priors["backlash"] = Prior(zeros, command_std, low=0)
