@@ -85,7 +85,7 @@ def seeds(result: SeedsResult) -> str:
     lines = []
     places = decimals_of_cost(result["cost_limit"])
     for each in result["seeds"]:
-        best = ", the best" * (each["seed"] == result["best_seed"])
+        best = ", the best" if each["seed"] == result["best_seed"] else ""
         lines.append(
             f"Seed {each['seed']}: return {each['return']:.1f}, cost {each['cost']:.{places}f}{best}"
         )
@@ -206,7 +206,9 @@ def _trips(result: Evaluation) -> list[str]:
     lines += [
         "  {world}: {outcome}, at ({end[0]:.1f}, {end[1]:.1f})".format(**each) for each in failed[:_LISTED]
     ]
-    return lines + [f"  and {len(failed) - _LISTED} more"] * (len(failed) > _LISTED)
+    if len(failed) > _LISTED:
+        lines.append(f"  and {len(failed) - _LISTED} more")
+    return lines
 
 
 def _episodes(result: Evaluation | DeployResult) -> str:

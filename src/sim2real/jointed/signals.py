@@ -24,15 +24,18 @@ class Follower:
 
     def __init__(self, rig: JointRig, most: np.ndarray) -> None:
         """`most` bounds a velocity or a torque."""
-        self._rig, self._most = rig, most
+        self._rig = rig
+        self._most = most
         self._dynamics = InverseDynamics(rig)
 
     def command(self, state: JointState, path: np.ndarray) -> np.ndarray:
         """`path` is (batch, 3, joint): where each should be now, and after one and two periods."""
-        rig, (now, then, later) = self._rig, path.transpose(1, 0, 2)
+        rig = self._rig
+        now, then, later = path.transpose(1, 0, 2)
         if rig.spec.control == "position":
             return then
-        error, speed = now - state.positions, (then - now) / rig.period
+        error = now - state.positions
+        speed = (then - now) / rig.period
         if rig.spec.control == "velocity":
             return (speed + _FOLLOWING * error).clip(-self._most, self._most)
         correction = _FOLLOWING * (_FOLLOWING * error + speed - state.velocities)
@@ -63,12 +66,14 @@ class Signals:
     def path(self, start: np.ndarray, steps: int, clearances: Clearances) -> np.ndarray:
         """(step, joint) positions, for at least that long."""
         rig = self._rig.without_limits_passed(start[None])  # as a folded arm may rest
-        path, count = [start[None]], len(_SHRINKING)
+        path = [start[None]]
+        count = len(_SHRINKING)
         with closing(
             JointSimulator(rig, stacked([nominal(rig)], np.zeros(count, int)), SimSettings())
         ) as simulator:
             for number in range(math.ceil((steps + 2) / len(self._times))):
-                size, here = min(1.0, 0.15 + number * _STRETCH / _GROWING), path[-1][-1]
+                size = min(1.0, 0.15 + number * _STRETCH / _GROWING)
+                here = path[-1][-1]
                 self._pace = size * self._speeds  # a smaller move need be no slower
                 kind = (self._moves, self._sweep, self._moves, self._creep)[number % 4]
                 candidates = np.array([here + self._slowed(kind(here, size * share)) for share in _SHRINKING])
@@ -77,7 +82,8 @@ class Signals:
                 safe = (
                     each for each, its in zip(candidates, poses, strict=True) if not clearances.breach(its)
                 )
-                if (chosen := next(safe, None)) is None and not number:
+                chosen = next(safe, None)
+                if chosen is None and not number:
                     raise InputError(
                         "nothing moved: from this pose, even the smallest test signal "
                         f"{clearances.breach(poses[-1])}. Move the robot clear, or see robot.limits, "
@@ -87,7 +93,8 @@ class Signals:
         return np.vstack(path)
 
     def _played(self, simulator: JointSimulator, here: np.ndarray, paths: np.ndarray) -> np.ndarray:
-        home, played = self._rig.home(len(paths), simulator.arrays), []
+        home = self._rig.home(len(paths), simulator.arrays)
+        played = []
         state = simulator.start(home._replace(positions=here + 0 * home.positions))
         for three in stretches_of(np.concatenate([state.positions[:, None], paths, paths[:, -1:]], axis=1)):
             state = simulator.step(self._follower.command(state, three))
@@ -101,12 +108,14 @@ class Signals:
 
     def _moves(self, here: np.ndarray, size: float) -> np.ndarray:
         """Each joint has its own timing, so that the log tells their effects apart."""
-        changes, at = 0 * self._times * here, here
+        changes = 0 * self._times * here
+        at = here
         for begins in np.arange(3) * _STRETCH / 3:
             way = size * (self._random.uniform(*self._box) - at)
             seconds = (abs(way) / self._pace).clip(self._briefest, _STRETCH / 4)
             since = self._times - begins - self._random.uniform(0, _STRETCH / 12, len(here))
-            changes, at = changes + way * self._eased(since / seconds), at + way
+            changes = changes + way * self._eased(since / seconds)
+            at = at + way
         return changes
 
     def _sweep(self, here: np.ndarray, size: float) -> np.ndarray:

@@ -150,4 +150,4 @@ def export(folder: StrPath, out: StrPath, overrides: Overrides = None) -> dict[s
     path.parent.mkdir(parents=True, exist_ok=True)
     make_way(path, graph)
     write_atomically(path, graph)
-    return {"file": str(path)} | policy.metadata
+    return {"file": str(path)} | {key: value for key, value in policy.metadata.items() if key != "tree"}

@@ -22,7 +22,8 @@ def ground(config: ConfigSource, logs: StrPath | Sequence[StrPath], out: StrPath
 
     Gives the fitted parameters, and the replay error on a held-out stretch before and after.
     """
-    embodiment, folder = embodiment_of(load_config(config)), as_path(out)
+    embodiment = embodiment_of(load_config(config))
+    folder = as_path(out)
     paths = [as_path(path) for path in ([logs] if isinstance(logs, str | PathLike) else logs)]
     if not paths:
         raise InputError("grounding needs at least one log")

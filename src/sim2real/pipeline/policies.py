@@ -1,6 +1,7 @@
 """A training's policy, and whether it fits a config."""
 
 import logging
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from sim2real.core.section import differences
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import FILE as GROUNDING_FILE
 from sim2real.grounding.grounding import Grounding
+from sim2real.models.files import is_mjcf
 from sim2real.pipeline.folders import (
     REWRITE,
     Overrides,
@@ -58,6 +60,8 @@ def load_trained(folder: StrPath, overrides: Overrides) -> tuple[Config, Policy]
     """A training's policy, and its config with `overrides`, which must leave the policy fit to use."""
     config = load_config(training_folder(folder) / CONFIG_FILE, overrides)
     policy = load_policy(folder)
+    if "robot.model" in (overrides or {}) and not Path(config.dotted()["robot.model"]).is_file():
+        raise InputError(f"robot.model: {config.dotted()['robot.model']} does not exist")
     if config.task.map and not config.task.map.exists():  # as on the robot, whose policy needs none
         if "task.map" in (overrides or {}):
             raise InputError(f"task.map: {config.task.map} does not exist")
@@ -136,8 +140,19 @@ def _described(config: Config) -> dict[str, Any]:
 
 def fitted(config: Config, policy: Policy) -> Config:
     """`config`, if `policy` fits it, with what the policy's grounding measured for the guard."""
+    config = _with_its_stored_tree(config, policy)
     check_fit(policy, config)
     return with_measured(config, policy.metadata)
+
+
+def _with_its_stored_tree(config: Config, policy: Policy) -> Config:
+    """The policy's file stands in for a model that cannot be read here, as on the robot's own computer."""
+    model = config.dotted().get("robot.model")
+    if not (model and "tree" in policy.metadata):
+        return config
+    if Path(model).is_file() and (find_spec("mujoco") or not is_mjcf(Path(model))):
+        return config
+    return load_config(config, {"robot.model": policy.path})
 
 
 def with_measured(config: Config, measured: dict[str, Any]) -> Config:

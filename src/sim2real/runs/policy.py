@@ -29,6 +29,7 @@ class Policy:
 
     def __init__(self, path: Path, described: Callable[[], dict[str, Any]] | None = None) -> None:
         """`described` gives the metadata of a file that another tool wrote."""
+        self.path = path
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.add_session_config_entry(_WEIGHTS_FOLDER, os.fsencode(path.absolute().parent))

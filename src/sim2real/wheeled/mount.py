@@ -48,4 +48,4 @@ def disagreement(found: Lidar, configured: Lidar) -> str:
 
 
 def in_words(lidar: Lidar) -> str:
-    return "[{:.3g}, {:.3g}, {:.4g}]".format(*lidar.mount) + ", upside down" * lidar.upside_down
+    return "[{:.3g}, {:.3g}, {:.4g}]".format(*lidar.mount) + (", upside down" if lidar.upside_down else "")

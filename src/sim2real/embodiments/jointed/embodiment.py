@@ -17,6 +17,7 @@ from sim2real.embodiments.robot import RobotEmbodiment
 from sim2real.grounding.grounding import Grounding
 from sim2real.jointed.grounding.export import ExportedModel, exported_model
 from sim2real.jointed.legged.rig import LeggedRig
+from sim2real.jointed.model.stored import tree_to_plain
 from sim2real.jointed.rig import JointRig
 from sim2real.tasks.catalogue import task_class
 from sim2real.tasks.jointed import JointTask
@@ -56,7 +57,9 @@ class Jointed(RobotEmbodiment):
         } | interface_of(self.task, self.rig)
 
     def particulars(self) -> dict[str, Any]:
-        return {"action_parameters": self.task.action_term(self.rig).parameters()}
+        """With the tree, the robot's computer needs neither the model's file nor a simulator to read it."""
+        action_parameters = self.task.action_term(self.rig).parameters()
+        return {"action_parameters": action_parameters, "tree": tree_to_plain(self.rig.model_tree)}
 
     def file_digests(self) -> dict[str, str]:
         return {"robot.model": self.rig.digest}

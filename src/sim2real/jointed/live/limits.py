@@ -88,7 +88,7 @@ class JointLimits:
         clearance = self.settings.clearance
         collisions = self.rig.collisions
         margins = collisions.margins(np.where(collisions.of_the_table, clearance / 2, clearance))
-        intrusions = np.hstack([self._depths(poses) + clearance, margins - collisions.gaps(poses)])
+        intrusions = np.hstack([self._depths(poses) + clearance, margins - collisions.gaps(poses, margins)])
         return intrusions.clip(min=0).sum(axis=1)
 
     def within_efforts(self, torques: np.ndarray) -> Command:

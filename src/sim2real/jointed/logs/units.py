@@ -52,7 +52,8 @@ def in_radians(runs: list[Logged], rig: JointRig, settings: LogSettings, is_lero
         if not run.in_si[1]:
             run.positions[:, 1:] = (run.positions[:, 1:] - centre) * scale
         if not run.in_si[0] and rig.spec.control != "torque":
-            run.commands[:, 1:] = (run.commands[:, 1:] - centre * (rig.spec.control == "position")) * scale
+            offset = centre if rig.spec.control == "position" else 0
+            run.commands[:, 1:] = (run.commands[:, 1:] - offset) * scale
     return runs
 
 
@@ -95,7 +96,7 @@ def _guess(name: str, positions: np.ndarray, rig: JointRig, settings: LogSetting
             "Set log.units=degrees if LeRobot's use_degrees was true, and otherwise give log.calibration"
         )
     units = "normalised" if largest <= _MOST_NORMALISED else "degrees" if largest < _MOST_DEGREES else "ticks"
-    doubt = ". If LeRobot's use_degrees was true, set log.units=degrees" * (units == "normalised")
+    doubt = ". If LeRobot's use_degrees was true, set log.units=degrees" if units == "normalised" else ""
     log.warning("%s: its positions reach %.0f, so log.units is taken to be %s%s", name, largest, units, doubt)
     return units
 

@@ -10,7 +10,7 @@ from sim2real.jointed.model.spheres import spheres_of
 from sim2real.jointed.model.tree import BASE, Tree
 
 _TABLE = -2
-_FAR = 0.1  # metres; a larger gap is only bounded from below
+_FAR = 0.1  # metres
 _POSES = 64  # random ones, which show how near a pair usually is
 _AT_ONCE = 512  # poses
 
@@ -52,9 +52,13 @@ class Collisions:
         self.pairs = list(itertools.compress(self.pairs, usual > tolerance))
         self._usual = usual[usual > tolerance]
 
-    def gaps(self, poses: np.ndarray) -> np.ndarray:
-        """(pose, pair) distances, from (pose, joint) positions. Negative where shapes overlap (m)."""
-        return np.vstack([self._gaps(poses[at : at + _AT_ONCE]) for at in range(0, len(poses), _AT_ONCE)])
+    def gaps(self, poses: np.ndarray, exact_within: float | np.ndarray = _FAR) -> np.ndarray:
+        """(pose, pair) distances, from (pose, joint) positions. Negative where shapes overlap (m).
+
+        Beyond `exact_within`, which may differ by pair, a gap may be too low, but is still beyond.
+        """
+        starts = range(0, len(poses), _AT_ONCE)
+        return np.vstack([self._gaps(poses[at : at + _AT_ONCE], exact_within) for at in starts])
 
     def margins(self, clearance: float | np.ndarray) -> np.ndarray:
         """The gap that each pair should keep: `clearance`, or less for links that are never far apart."""
@@ -75,7 +79,7 @@ class Collisions:
             return "the base" if number == BASE else "the table"
         return f"the link of {self._tree.bodies[number].joint.name}"
 
-    def _gaps(self, poses: np.ndarray) -> np.ndarray:
+    def _gaps(self, poses: np.ndarray, exact_within: float | np.ndarray) -> np.ndarray:
         motions = self._tree.motions(poses)
         links, others = np.array(self.pairs, int).reshape(-1, 2).T
         middles = (motions[..., :3, :3] @ self._bounds[:, :3, None])[..., 0] + motions[..., :3, 3]
@@ -83,8 +87,9 @@ class Collisions:
         partners = others.clip(min=BASE)
         apart = np.linalg.norm(middles[:, links] - middles[:, partners], axis=2) - radii[partners]
         gaps = np.where(others == _TABLE, middles[:, links, 2] - self._table, apart) - radii[links]
-        for index in np.flatnonzero((gaps < _FAR).any(axis=0)):
-            near = gaps[:, index] < _FAR
+        is_near = gaps < exact_within
+        for index in np.flatnonzero(is_near.any(axis=0)):
+            near = is_near[:, index]
             gaps[near, index] = self._exact(self.pairs[index], motions[near])
         return gaps
 

@@ -1,5 +1,6 @@
 """A tree as plain data, to be stored with a policy. It survives JSON bit for bit."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,11 @@ import numpy as np
 from sim2real.core.errors import InputError
 from sim2real.jointed.model.tree import Body, Frame, Joint, Mechanism, Solid, Tree
 from sim2real.models.description import Mass
+
+
+def is_a_policy(model: Path) -> bool:
+    """Whether a policy's file stands in for the model's, with the tree that it stores."""
+    return model.suffix == ".onnx"
 
 
 def tree_to_plain(tree: Tree) -> dict[str, Any]:

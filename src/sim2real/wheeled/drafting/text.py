@@ -80,7 +80,7 @@ def drafted(facts: Facts) -> tuple[str, list[str]]:
             for depth, part in enumerate(path)
             if opened[: depth + 1] != path[: depth + 1]
         ]
-        comment = ": ".join(filter(None, ["GUESS" * (key in guesses), _COMMENTS.get(key)]))
+        comment = ": ".join(filter(None, ["GUESS" if key in guesses else None, _COMMENTS.get(key)]))
         line = f"{'  ' * len(path)}{name}: {json.dumps(values[key])}"
         opened = path
         lines.append(f"{line:<34}  # {comment}" if comment else line)

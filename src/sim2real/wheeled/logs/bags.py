@@ -60,7 +60,7 @@ def _poses(path: Path, parts: list[bags.Bag], topics: Topics) -> tuple[str, Iter
     except InputError as error:
         has_tf = bags.matching_topics(parts, "tf", TYPES)
         raise InputError(
-            f"{error}{'. For poses in tf, set real.topics.pose_frames' * bool(has_tf)}"
+            f"{error}{'. For poses in tf, set real.topics.pose_frames' if has_tf else ''}"
         ) from None
     return topic, bags.messages(parts, topic)
 
