@@ -12,12 +12,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from mjcf_models import FOUR_BAR
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from PIL import Image
 
 import sim2real
 
+from arms import SMALL
 from ros_graph import ON_ROS, Graph
 from support import ROOT, TINY, progress, tiny, wait_for
 from toy_drivers import as_flags, on_driver
@@ -126,7 +128,7 @@ def robot_side():
         if canonicalize_name(names[0])
         in ours - allowed - {"setuptools", "pyparsing"}  # which ROS's own packages use
     ]
-    assert {"torch", "pybullet", "tensorboard"} <= set(absent)
+    assert {"torch", "mujoco", "pybullet", "tensorboard"} <= set(absent)
     return f"""
 import sys
 sys.modules.update(dict.fromkeys({absent}))  # importing any now fails
@@ -146,6 +148,24 @@ def test_the_robot_side_is_enough_for_a_task_on_a_map(tmp_path):
         )["episodes"]
         == 1
     )
+
+
+@pytest.mark.parametrize("model_is_there", [True, False])
+def test_an_arm_is_deployed_by_the_tree_in_its_policy_without_mujoco(tmp_path, model_is_there):
+    model = tmp_path / "arm.xml"
+    model.write_text(FOUR_BAR)
+    (tmp_path / "arm.yaml").write_text("robot: {kind: jointed, model: arm.xml, tool: platform}")
+    config = sim2real.load_config(tmp_path / "arm.yaml", SMALL | {"train.cost_limit": None})
+    sim2real.train(config, tmp_path / "t")
+    if not model_is_there:
+        model.unlink()
+        with pytest.raises(sim2real.InputError, match="a simulator needs the model's own file"):
+            sim2real.evaluate(tmp_path / "t")
+
+    real = {"backend": "driver", "driver": "toy_drivers:Servo", "driver_folder": str(ROOT / "tests")}
+    flags = as_flags({"real": real, "run.episodes": 1})
+    result = call(sys.executable, "-c", robot_side(), "deploy", tmp_path / "t", "--yes", "--json", *flags)
+    assert json.loads(result)["episodes"] == 1
 
 
 @pytest.mark.ros

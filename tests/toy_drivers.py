@@ -98,6 +98,25 @@ class Simulated(_Base):
         self._move(seconds)
 
 
+class Servo:
+    """One joint, which goes where it is told."""
+
+    def __init__(self):
+        self.positions = [0.0]
+
+    def send(self, command):
+        self.positions = list(command)
+
+    def advance(self, seconds):
+        pass
+
+    def read(self):
+        return {"joint_positions": self.positions}
+
+    def close(self):
+        pass
+
+
 class RealTime(_Base):
     """A file beside its diary may change its fault."""
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from sim2real.core.errors import InputError
 from sim2real.jointed.clearances import Clearances
-from sim2real.jointed.engines.inverse_dynamics import InverseDynamics
 from sim2real.jointed.parameters import nominal, stacked
 from sim2real.jointed.rig import JointRig, JointState
 from sim2real.jointed.settings import SimSettings
@@ -24,6 +23,8 @@ class Follower:
 
     def __init__(self, rig: JointRig, most: np.ndarray) -> None:
         """`most` bounds a velocity or a torque."""
+        from sim2real.jointed.engines.inverse_dynamics import InverseDynamics  # `deploy` needs no MuJoCo
+
         self._rig = rig
         self._most = most
         self._dynamics = InverseDynamics(rig)

@@ -82,16 +82,20 @@ class Display(Operator):
         if not np.isfinite(goal.value).all():
             return
         frame = self._sensors.frame
-        if not (goal.frame and frame.of_poses and (given := frame.in_frame_of_poses(goal.value, goal.frame))):
+        given = frame.in_frame_of_poses(goal.value, goal.frame) if goal.frame and frame.of_poses else None
+        if not given:
             log.warning(
                 "A goal in '%s' is ignored: set RViz's fixed frame to '%s'", goal.frame, frame.of_poses
             )
-        elif (out := max(map(abs, self._in_arena(given)))) > (side := self._geofence or math.inf) / 2:
+            return
+        out = max(map(abs, self._in_arena(given)))
+        side = self._geofence or math.inf
+        if out > side / 2:
             log.warning(
                 "A goal is refused: it is %.1f m out, and real.guard.geofence is %g m across", out, side
             )
-        else:
-            self._given = goal
+            return
+        self._given = goal
 
     def _in_arena(self, pose: Triple) -> tuple[float, float]:
         """From the frame of the robot's pose."""

@@ -31,11 +31,13 @@ class Census:
         if not takers:
             theirs = self._on(topic, publishes=False)[0].kind
             return [f"{name} is a {theirs}, not a {' or '.join(kinds)}; see real.topics.command"]
-        return [
-            f"the QoS of {each.node} asks for {demand} on {name}, so it would get none of our commands"
-            for each in takers
-            if (demand := "transient local durability" * each.latched or "a deadline" * each.has_deadline)
-        ]
+        problems = []
+        for taker in takers:
+            if taker.latched or taker.has_deadline:
+                demand = "transient local durability" if taker.latched else "a deadline"
+                cause = f"the QoS of {taker.node} asks for {demand} on {name}"
+                problems.append(f"{cause}, so it would get none of our commands")
+        return problems
 
     def rivals(self, topic: Topic, guard: str) -> list[str]:
         others = sorted({each.node for each in self._on(topic, publishes=True)} - {guard})
