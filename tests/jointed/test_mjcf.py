@@ -339,3 +339,12 @@ def test_a_file_that_cannot_be_used_says_why(tmp_path, text, cause):
 
 def test_limits_of_whole_half_turns_are_not_taken_for_degrees(tmp_path):
     assert rig_of(tmp_path, arm(elbow='range="-540 540"')).limits[1, 1] == pytest.approx(3 * np.pi)
+
+
+@pytest.mark.parametrize("name", ["robot.mjcf", "ROBOT.XML"])
+def test_an_mjcf_is_read_under_any_suffix_with_what_it_includes(tmp_path, name):
+    (tmp_path / "parts.xml").write_text(arm())
+    (tmp_path / name).write_text('<mujoco><include file="parts.xml"/></mujoco>')
+    rig = rig_of(tmp_path, "", {"robot.model": tmp_path / name})
+    truth = theirs(arm(), ["shoulder", "elbow"], waves(2))
+    assert ours(rig, waves(2)) == pytest.approx(truth, abs=2e-3)

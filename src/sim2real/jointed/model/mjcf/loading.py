@@ -18,7 +18,7 @@ def read_mjcf(path: Path) -> tuple[Any, Any]:
     if _copies_in(markup.tree(path.read_bytes(), str(path))) > _MOST_COPIES:
         raise InputError(f"{path} replicates a part over {_MOST_COPIES} times, which is too many for a robot")
     try:
-        spec = mujoco.MjSpec.from_file(str(path))
+        spec = _parsed(path)
         for number, joint in enumerate(spec.joints):
             if not joint.name and joint.type != mujoco.mjtJoint.mjJNT_FREE:
                 joint.name = f"joint_{number}"
@@ -30,6 +30,14 @@ def read_mjcf(path: Path) -> tuple[Any, Any]:
             return spec, spec.compile()
     except ValueError as error:
         raise InputError(f"{path} is not an MJCF that MuJoCo can load: {error}") from error
+
+
+def _parsed(path: Path) -> Any:
+    """MuJoCo knows an MJCF only by the suffix `.xml`, so any other file is shown to it under such a name."""
+    if path.suffix == ".xml":
+        return mujoco.MjSpec.from_file(str(path))
+    alias = f"{path}.xml"
+    return mujoco.MjSpec.from_file(alias, include={alias: path.read_bytes()})
 
 
 def _copies_in(element: Element) -> int:
