@@ -13,7 +13,6 @@ import numpy as np
 from sim2real.core.errors import InputError
 from sim2real.core.files import append, write_atomically
 from sim2real.core.robot import RealRobot, Traffic
-from sim2real.logs.csv_file import CsvFile
 from sim2real.logs.csv_headings import column
 from sim2real.logs.marker import Source, check_source, is_of_standin, is_ours, mark, source_of
 
@@ -121,6 +120,8 @@ class LogWriter:
 def _times_in(path: Path) -> np.ndarray:
     if not path.exists():
         return np.zeros(0)
+    from sim2real.logs.csv_file import CsvFile  # pandas is slow to import, and a new log needs none
+
     return CsvFile(path, ours=True).read([[column("t", is_time=True)]]).rows[:, 0]
 
 

@@ -1,7 +1,6 @@
 """What stands between a wheeled robot and its task, on the real side."""
 
 import logging
-from functools import partial
 
 from sim2real.config import Config
 from sim2real.control.guarded import GuardedRobot
@@ -12,15 +11,11 @@ from sim2real.core.errors import InputError
 from sim2real.core.robot import Robot
 from sim2real.embodiments.parts import RealLayers
 from sim2real.embodiments.plan import Deployment, Plan
-from sim2real.embodiments.wheeled import consistency, dispatcher
+from sim2real.embodiments.wheeled import consistency
 from sim2real.embodiments.wheeled.display import Display
 from sim2real.embodiments.wheeled.monitored import MonitoredRobot
 from sim2real.logs.writer import LogWriter
 from sim2real.safety.link import Findings
-from sim2real.tasks.navigate.navigator import Status
-from sim2real.tasks.navigate.planned_guide import PlannedGuide
-from sim2real.tasks.navigate.task import NavigateTask
-from sim2real.tasks.navigate.trips import OUT_OF_TIME
 from sim2real.tasks.wheeled import Task
 from sim2real.wheeled.grounding.ensemble import EnsembleFit
 from sim2real.wheeled.grounding.monitor import Monitor
@@ -104,30 +99,3 @@ class WheeledLayers(RealLayers):
 
     def _is_deployed_on_ros(self, plan: Plan) -> bool:
         return plan.is_deployed and self.config.real.backend in ("ros", "ros2")
-
-
-class NavigatingLayers(WheeledLayers):
-    def check_plan(self, plan: Plan) -> None:
-        super().check_plan(plan)
-        settings = self.config.task
-        is_on_a_driver = plan.is_deployed and self.config.real.backend == "driver"
-        if is_on_a_driver and (settings.route == "topic" or not settings.goals):
-            raise InputError(
-                "a driver has no topics, so `navigate` needs task.goals, with task.route scans or map"
-            )
-
-    def operator(self, env: TaskEnv, live: LiveRobot | None, plan: Plan) -> Operator:
-        if not (plan.is_deployed and plan.deployment):
-            return Operator()
-        real = self.config.real
-        assert isinstance(env.task, NavigateTask)
-        assert isinstance(env.task.guide, PlannedGuide)
-        plan.deployment.outcome = OUT_OF_TIME
-        if live and self._is_deployed_on_ros(plan):
-            return dispatcher.Dispatcher(live, env.task, plan.deployment, real.topics, real.backend == "ros2")
-        env.task.guide.tell = partial(self._tell, plan.deployment, bool(live))
-        return Operator()
-
-    def _tell(self, deployment: Deployment, live: bool, status: Status, position: complex) -> None:
-        dispatcher.tell(deployment, self.config.task.live_origin if live else (0, 0, 0), status, position)
-        deployment.is_over = live

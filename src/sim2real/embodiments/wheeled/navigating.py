@@ -8,7 +8,7 @@ from sim2real.core.arrays import Arrays
 from sim2real.core.robot import Robot
 from sim2real.embodiments.plan import Plan
 from sim2real.embodiments.wheeled.embodiment import Wheeled
-from sim2real.embodiments.wheeled.layers import NavigatingLayers
+from sim2real.embodiments.wheeled.navigating_layers import NavigatingLayers
 from sim2real.embodiments.wheeled.pictures import NavigatingPictures
 from sim2real.tasks.navigate.guide import Guide
 from sim2real.tasks.navigate.live_guides import DeployedGuide, RepeatingGuide
