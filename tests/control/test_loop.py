@@ -24,6 +24,9 @@ def guarded_simulator(config, count=1):
     return closing(embodiment.loop(Plan(backend=embodiment.simulator, count=count)))
 
 
+LIMITED = "of the commands, so it limits this result"
+
+
 @pytest.fixture(scope="module")
 def grounded(trained, grounding, tmp_path_factory):
     """A policy that heads for its goal, with a grounding."""
@@ -38,8 +41,19 @@ def test_a_guard_that_slows_a_base_shows_in_its_forecast_and_its_result(grounded
     slowed = sim2real.evaluate(grounded, on, episodes=20, overrides={"real.guard.speed_scale": 0.3})
     assert max(free["guard_share"], free["forecast"]["guard_share"]) < 0.1
     assert min(slowed["guard_share"], slowed["forecast"]["guard_share"]) == 1
+    assert [LIMITED in "".join(each["warnings"]) for each in (free, slowed)] == [False, True]
     assert slowed["return"] < 0.6 * free["return"]
     assert slowed["forecast"]["return"][1] < free["forecast"]["return"][0]
+
+
+def test_a_deployment_says_when_the_guard_limits_it(grounded, caplog):
+    free = sim2real.deploy(grounded)
+    assert free["guard_share"] < 0.1
+    assert LIMITED not in caplog.text
+    slowed = sim2real.deploy(grounded, episodes=2, overrides={"real.guard.speed_scale": 0.3})
+    assert slowed["guard_share"] == 1
+    assert LIMITED in slowed["warnings"][-1]
+    assert LIMITED in caplog.text
 
 
 def test_a_deployment_on_the_stand_in_is_guarded_and_logs_what_the_guard_sent(trained):

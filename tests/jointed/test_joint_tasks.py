@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import numpy as np
 import pytest
 
@@ -89,6 +91,21 @@ def test_every_algorithm_trains_a_pendulum(tmp_path, algorithm):
     first, *_, last = (outcome(each)[1] for each in sorted(tmp_path.glob("snapshots/*")))
     assert first != last
     assert np.isfinite(sim2real.evaluate(tmp_path, episodes=2)["return"])
+
+
+@pytest.mark.parametrize(("is_training", "share"), [(True, 0.85), (False, 0)])
+def test_most_of_a_learners_episodes_of_reach_begin_where_the_last_ended(tmp_path, is_training, share):
+    jointed = embodiment_of(two_links(tmp_path, {"robot.tool": "hand", "sim.workers": 0}))
+    jointed = jointed.in_training if is_training else jointed
+    with closing(jointed.sim_env("mujoco", 2000, None)) as env:
+        first = env.reset(0)
+        for _ in range(10):
+            env.step(-np.ones((2000, 2)))
+        ended = env.state.positions
+        env.restart(np.ones(2000, bool))
+        assert (env.state.positions == ended).all(axis=1).mean() == pytest.approx(share, abs=0.025)
+        env.step(np.ones((2000, 2)))
+        assert env.reset(0) == pytest.approx(first)
 
 
 def test_an_arm_learns_to_reach(tmp_path):

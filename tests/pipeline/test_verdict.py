@@ -99,6 +99,14 @@ def test_a_miss_within_a_standard_error_is_called_narrow(cost, interval, advice)
     assert advice in miss
 
 
+@pytest.mark.parametrize(("share", "blames_the_model"), [(0.35, True), (0.6, False)])
+def test_a_miss_is_laid_to_a_guard_that_did_more_than_was_forecast(share, blames_the_model):
+    forecast = {"return": [10, 12], "guard_share": 0.3}
+    (miss,) = outside_forecast({"return": 5, "cost": 0, "guard_share": share, "forecast": forecast})
+    assert ("ground again" in miss) == blames_the_model
+    assert ("changed 60% of the commands, and in the forecast only 30%" in miss) != blames_the_model
+
+
 def test_a_real_result_is_set_beside_its_forecast(folder, forecast):
     assert "outside the forecast" not in summaries.evaluate(sim2real.evaluate(folder, "real", 1))
     forecast["return"] = [9.7, 20.1]

@@ -72,6 +72,10 @@ class BaseTask(Stateful, ABC):
     def place(self, mask: Array) -> Start:
         """Where a simulator should begin the episodes under `mask`."""
 
+    def carried_over(self, start: Start, last: State, has_played: Array) -> Start:
+        """Where they really begin, given the `last` state of those robots that have played an episode."""
+        return start
+
     def begin(self, mask: Array, state: State) -> None:
         """Set up the episodes under `mask`, around wherever their robots turned out to be."""
 

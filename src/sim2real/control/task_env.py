@@ -48,15 +48,18 @@ class TaskEnv(VecEnv):
     def reset(self, seed: int) -> Array:
         self.arrays.seed(derive(seed, "task"))
         self.robot.arrays.seed(derive(seed, "robot"))
+        self.age = self.arrays.zeros(self.count)
         return self.restart(self.arrays.flags(self.count, True))
 
     def restart(self, mask: Array) -> Array:
         if not self.arrays.may_hold(mask):
             return self._observation
+        has_played = self.age > 0
         self.age = select(mask, 0, self.age)
         if self.operator.carries_on():
             return self._observation
-        self.state = self.robot.reset(mask, self.task.place(mask))
+        start = self.task.carried_over(self.task.place(mask), self.state, has_played)
+        self.state = self.robot.reset(mask, start)
         self.task.begin(mask, self.state)
         self.actions = select(mask, 0, self.actions)
         self.observer.forget(mask)

@@ -14,6 +14,7 @@ Errors: TypeAlias = dict[str, float]
 
 Verdict: TypeAlias = Literal["good", "doubtful"]
 
+_UNFORESEEN_GUARDING = 0.1  # of the steps
 _BY_CHANCE = "That is a narrow miss, as one result in ten is by chance."
 _GROUND_AGAIN = (
     "The simulator may be wrong where this policy drives: record with the policy, and ground again."
@@ -86,9 +87,21 @@ def outside_forecast(result: Mapping[str, Any]) -> list[str]:
         is_narrow = (score + low) / 2 <= most and (score + high) / 2 >= least
         misses.append(
             f"The real {name} of {score:.2f} lies outside the forecast of {least:.2f} to {most:.2f}. "
-            + (_BY_CHANCE if is_narrow else _GROUND_AGAIN)
+            + (_BY_CHANCE if is_narrow else _cause_of_miss(result))
         )
     return misses
+
+
+def _cause_of_miss(result: Mapping[str, Any]) -> str:
+    """The model is doubted only if the guard did about what the forecast said that it would."""
+    real = result.get("guard_share", 0.0)
+    expected = result["forecast"].get("guard_share", real)
+    if real - expected < _UNFORESEEN_GUARDING:
+        return _GROUND_AGAIN
+    return (
+        f"The guard changed {real:.0%} of the commands, and in the forecast only {expected:.0%}. "
+        "Look first for what it met on the robot alone, such as an obstacle or a limit."
+    )
 
 
 def in_words(errors: Mapping[str, float]) -> str:

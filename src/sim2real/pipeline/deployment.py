@@ -20,7 +20,8 @@ from sim2real.grounding.grounding import Grounding
 from sim2real.pipeline import folders, policies
 from sim2real.pipeline.admission import admit, announce, objections
 from sim2real.pipeline.folders import Overrides, StrPath
-from sim2real.pipeline.results import CheckResult, DeployResult, guard_stops
+from sim2real.pipeline.forecasting import guard_share
+from sim2real.pipeline.results import CheckResult, DeployResult, guard_limits, guard_stops
 from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE
 from sim2real.transports.graph import Graph
 
@@ -68,8 +69,6 @@ def deploy(
         numbers_left = itertools.takewhile(lambda _: not deployment.is_over, numbers)
         results = [episode(env, policy.player, config.seed, number) for number in numbers_left]
     mean_return, mean_cost = np.mean([played[:2] for played in results], axis=(0, 2)).tolist()
-    stops = sum(played.terms.get("guard/stopped", np.zeros(1)).sum() for played in results)
-    warnings += guard_stops(round(stops), len(results))
     result: DeployResult = {
         "played_on": embodiment.real.name,
         "episodes": len(results),
@@ -78,9 +77,24 @@ def deploy(
         "warnings": warnings + deployment.warnings,
         "log": str(deployment.log) if deployment.log else None,
     }
+    if results[0].terms:
+        result["guard_share"] = guard_share(*results)
+        is_slowed = trained.config.real.guard.speed_scale != config.real.guard.speed_scale
+        result["warnings"] += _warn_of_guard(results, is_slowed)
     if deployment.outcome:
         result["outcome"] = deployment.outcome
     return result
+
+
+def _warn_of_guard(results: list[Tally], is_slowed: bool) -> list[str]:
+    """Log its stops, and how far it held the robot back. One that `is_slowed` has had that warning."""
+    stops = sum(played.terms["guard/stopped"].sum() for played in results)
+    warnings = guard_stops(round(stops), len(results))
+    if not is_slowed:
+        warnings += guard_limits(guard_share(*results))
+    for warning in warnings:
+        log.warning("%s", warning)
+    return warnings
 
 
 def admitted(

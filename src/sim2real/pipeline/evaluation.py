@@ -25,7 +25,7 @@ from sim2real.pipeline.admission import admit, announce
 from sim2real.pipeline.environments import Where
 from sim2real.pipeline.folders import Overrides, StrPath
 from sim2real.pipeline.policies import Trained, open_trained, warn_of, warn_of_lack
-from sim2real.pipeline.results import NO_COST, Evaluation, guard_stops
+from sim2real.pipeline.results import NO_COST, Evaluation, guard_limits, guard_stops
 from sim2real.report.video import SUFFIXES
 
 log = logging.getLogger(__name__)
@@ -148,6 +148,8 @@ def evaluate_with(
         result["terms"] = {name: float(each.mean()) for name, each in played.terms.items()}
         result["guard_share"] = forecasting.guard_share(played)
         warnings += guard_stops(round(played.terms["guard/stopped"].sum()), episodes)
+        if not is_slowed:  # which has had its warning
+            warnings += guard_limits(result["guard_share"])
     if account:
         result.update(cast(Evaluation, account.measures))
         if account.examples and not is_bare:

@@ -67,6 +67,7 @@ def forecast(embodiment: Embodiment, player: Player, grounding: Grounding, episo
     return {"return": returns, "cost": costs, **result}
 
 
-def guard_share(played: Tally) -> float:
+def guard_share(*played: Tally) -> float:
     """The share of the steps in which the guard changed the command."""
-    return float(played.terms["guard/changed"].sum() / played.lengths.sum())
+    changed = sum(each.terms["guard/changed"].sum() for each in played)
+    return float(changed / sum(each.lengths.sum() for each in played))

@@ -7,6 +7,7 @@ from typing_extensions import NotRequired, TypedDict
 from sim2real.grounding.results import Errors, Forecast, GroundResult
 
 NO_COST = "The environment gave no info['cost'], so nothing shows whether train.cost_limit is kept."
+_LIMITING = 0.25  # of the steps
 
 
 def guard_stops(stops: int, episodes: int, kind: str = "episodes") -> list[str]:
@@ -16,6 +17,16 @@ def guard_stops(stops: int, episodes: int, kind: str = "episodes") -> list[str]:
     return [
         f"The guard ended {stops} of {episodes} {kind} with a stop. "
         "On a physical robot, a stop ends the whole run."
+    ]
+
+
+def guard_limits(share: float) -> list[str]:
+    """A warning, if the guard changed so many of the commands that it, and not the policy, set the result."""
+    if share < _LIMITING:
+        return []
+    return [
+        f"The guard changed {share:.0%} of the commands, so it limits this result. Train for what it allows, "
+        "such as with a lower task.max_speed, or set real.guard for the robot that you have."
     ]
 
 
@@ -139,6 +150,8 @@ class DeployResult(Scores):
     warnings: list[str]
     """The training's, and any change that was noticed in the robot."""
     log: str | None
+    guard_share: NotRequired[float]
+    """For a robot, the share of the steps in which the guard changed the command."""
     outcome: NotRequired[str]
     """For `navigate`, how its last trip ended."""
 
