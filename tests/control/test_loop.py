@@ -47,10 +47,10 @@ def test_a_guard_that_slows_a_base_shows_in_its_forecast_and_its_result(grounded
 
 
 def test_a_deployment_says_when_the_guard_limits_it(grounded, caplog):
-    free = sim2real.deploy(grounded)
+    free = deploy(grounded)
     assert free["guard_share"] < 0.1
     assert LIMITED not in caplog.text
-    slowed = sim2real.deploy(grounded, episodes=2, overrides={"real.guard.speed_scale": 0.3})
+    slowed = deploy(grounded, episodes=2, overrides={"real.guard.speed_scale": 0.3})
     assert slowed["guard_share"] == 1
     assert LIMITED in slowed["warnings"][-1]
     assert LIMITED in caplog.text

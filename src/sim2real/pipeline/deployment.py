@@ -69,6 +69,9 @@ def deploy(
         numbers_left = itertools.takewhile(lambda _: not deployment.is_over, numbers)
         results = [episode(env, policy.player, config.seed, number) for number in numbers_left]
     mean_return, mean_cost = np.mean([played[:2] for played in results], axis=(0, 2)).tolist()
+    if results[0].terms:
+        is_slowed = trained.config.real.guard.speed_scale != config.real.guard.speed_scale
+        warnings += _warn_of_guard(results, is_slowed)
     result: DeployResult = {
         "played_on": embodiment.real.name,
         "episodes": len(results),
@@ -79,8 +82,6 @@ def deploy(
     }
     if results[0].terms:
         result["guard_share"] = guard_share(*results)
-        is_slowed = trained.config.real.guard.speed_scale != config.real.guard.speed_scale
-        result["warnings"] += _warn_of_guard(results, is_slowed)
     if deployment.outcome:
         result["outcome"] = deployment.outcome
     return result

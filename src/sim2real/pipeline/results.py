@@ -7,7 +7,7 @@ from typing_extensions import NotRequired, TypedDict
 from sim2real.grounding.results import Errors, Forecast, GroundResult
 
 NO_COST = "The environment gave no info['cost'], so nothing shows whether train.cost_limit is kept."
-_LIMITING = 0.25  # of the steps
+_LIMITING = 0.5  # of the steps; ordinary braking among clutter can take a third
 
 
 def guard_stops(stops: int, episodes: int, kind: str = "episodes") -> list[str]:

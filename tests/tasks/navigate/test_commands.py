@@ -90,7 +90,8 @@ def test_a_map_that_is_asked_for_and_missing_is_not_replaced(navigator, tmp_path
 def on_a_driver(navigator, posts, **task):
     start = [-1.5, 1, -np.pi / 2]
     room = in_room(sim2real.load_config(navigator / "config.yaml"), side=6, posts=posts, start=start)
-    return room | {"task": {"start": start, "goals": [[2, 1]]} | task}
+    as_trained = {"real.guard.speed_scale": 1}  # slowed, a gentle turn falls into this robot's dead band
+    return room | as_trained | {"task": {"start": start, "goals": [[2, 1]]} | task}
 
 
 def test_on_a_driver_it_tells_of_arrival_and_stops(navigator):

@@ -256,7 +256,7 @@ def _text_of(spec: Any, rig: JointRig) -> str:
     try:
         editing.anchor_assets(spec, rig.spec.model.parent if rig.spec.model else Path())
         spec.compile()
-        text = str(spec.to_xml())
+        text = f"<!-- Exported by sim2real, with the values that it fitted. -->\n{spec.to_xml()}"
         mujoco.MjModel.from_xml_string(text)
     except ValueError as error:
         raise InputError(f"MuJoCo cannot write {rig.spec.model} with its fitted values: {error}") from error
