@@ -7,7 +7,7 @@ import numpy as np
 from sim2real.control.live_robot import LiveRobot
 from sim2real.core.arrays import Array
 from sim2real.core.errors import InputError
-from sim2real.core.robot import Robot, RobotWrapper
+from sim2real.core.robot import Guarding, Robot, RobotWrapper
 from sim2real.transports.graph import Graph
 from sim2real.wheeled.live.link import WheeledLink
 from sim2real.wheeled.live.sensors import WheeledSensors
@@ -58,6 +58,13 @@ class FleetRobot(RobotWrapper):
 
     def step(self, command: Array) -> RobotState:
         return self._among_the_others(self.robot.step(command[[self.row]]))
+
+    def guarding(self) -> Guarding | None:
+        """Its own guard's, in every row."""
+        own = self.robot.guarding()
+        if not own:
+            return None
+        return Guarding(*(np.repeat(part, self.count, axis=0) for part in own))
 
     def unpause(self) -> RobotState:
         return self._among_the_others(self._own.unpause())
