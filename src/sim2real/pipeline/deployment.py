@@ -71,7 +71,7 @@ def deploy(
     mean_return, mean_cost = np.mean([played[:2] for played in results], axis=(0, 2)).tolist()
     if results[0].terms:
         is_slowed = trained.config.real.guard.speed_scale != config.real.guard.speed_scale
-        warnings += _warn_of_guard(results, is_slowed)
+        warnings += _warn_of_guard(results, is_explained=is_slowed or bool(deployment.warnings))
     result: DeployResult = {
         "played_on": embodiment.real.name,
         "episodes": len(results),
@@ -87,11 +87,11 @@ def deploy(
     return result
 
 
-def _warn_of_guard(results: list[Tally], is_slowed: bool) -> list[str]:
-    """Log its stops, and how far it held the robot back. One that `is_slowed` has had that warning."""
+def _warn_of_guard(results: list[Tally], is_explained: bool) -> list[str]:
+    """Log its stops, and how far it held the robot back, unless another warning has said why it did."""
     stops = sum(played.terms["guard/stopped"].sum() for played in results)
     warnings = guard_stops(round(stops), len(results))
-    if not is_slowed:
+    if not is_explained:
         warnings += guard_limits(guard_share(*results))
     for warning in warnings:
         log.warning("%s", warning)

@@ -57,7 +57,7 @@ class ReachTask(JointTask):
 
     def carried_over(self, start: JointStart, last: JointState, has_played: Array) -> JointStart:
         """Nobody puts a real arm back, so most of a learner's episodes begin where the last one ended."""
-        if not self.is_training:
+        if not (self.is_training and has_played.any()):
             return start
         stays = has_played & (self.arrays.generator.random(self.count) > _PUT_BACK)
         return start._replace(positions=select(stays, last.positions.clip(*self.rig.limits), start.positions))
