@@ -69,30 +69,31 @@ def deploy(
         numbers_left = itertools.takewhile(lambda _: not deployment.is_over, numbers)
         results = [episode(env, policy.player, config.seed, number) for number in numbers_left]
     mean_return, mean_cost = np.mean([played[:2] for played in results], axis=(0, 2)).tolist()
-    if results[0].terms:
-        is_slowed = trained.config.real.guard.speed_scale != config.real.guard.speed_scale
-        warnings += _warn_of_guard(results, is_explained=is_slowed or bool(deployment.warnings))
     result: DeployResult = {
         "played_on": embodiment.real.name,
         "episodes": len(results),
         "return": mean_return,
         "cost": mean_cost,
-        "warnings": warnings + deployment.warnings,
+        "warnings": warnings,
         "log": str(deployment.log) if deployment.log else None,
     }
     if results[0].terms:
         result["guard_share"] = guard_share(*results)
+        is_slowed = trained.config.real.guard.speed_scale != config.real.guard.speed_scale
+        is_explained = is_slowed or bool(deployment.warnings)
+        result["warnings"] += _warn_of_guard(results, result["guard_share"], is_explained)
+    result["warnings"] += deployment.warnings
     if deployment.outcome:
         result["outcome"] = deployment.outcome
     return result
 
 
-def _warn_of_guard(results: list[Tally], is_explained: bool) -> list[str]:
+def _warn_of_guard(results: list[Tally], share: float, is_explained: bool) -> list[str]:
     """Log its stops, and how far it held the robot back, unless another warning has said why it did."""
     stops = sum(played.terms["guard/stopped"].sum() for played in results)
     warnings = guard_stops(round(stops), len(results))
     if not is_explained:
-        warnings += guard_limits(guard_share(*results))
+        warnings += guard_limits(share)
     for warning in warnings:
         log.warning("%s", warning)
     return warnings
