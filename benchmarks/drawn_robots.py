@@ -11,6 +11,8 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from sim2real import load_config
+from sim2real.core import geometry
 from sim2real.core.arrays import Arrays, select
 from sim2real.core.robot import RealRobot
 from sim2real.wheeled.rig import Placement, Rig, RobotState
@@ -268,6 +270,40 @@ class TiredMotor(OfEachWheel):
 
 
 @dataclass
+class WoundUpSides(OfEachWheel):
+    """As `WindUp`, with a loop for each side. So a change of speed takes from the turn."""
+
+    limit: float
+    integral_gain: float
+    memory = 4
+
+    def of_wheels(self, speeds: np.ndarray, memory: np.ndarray) -> np.ndarray:
+        actual, integral = memory[:, :2], memory[:, 2:]
+        gap = speeds - actual
+        integral += TICK * self.integral_gain * gap
+        actual += TICK * (5 * gap + integral).clip(-self.limit, self.limit)
+        return actual
+
+
+@dataclass
+class JerkyLoop(Fault):
+    """A loop whose acceleration (m/s²) changes at a limited rate (m/s³). It overshoots, having no
+    foresight."""
+
+    jerk: float
+    acceleration: float
+    memory = 4
+
+    def __call__(self, signal: np.ndarray, memory: np.ndarray, arrays: Arrays) -> np.ndarray:
+        value, rate = memory[:, :2], memory[:, 2:]
+        scale = LIMITS / LIMITS[0]
+        wanted = ((signal - value) / 0.15).clip(-self.acceleration * scale, self.acceleration * scale)
+        rate += (wanted - rate).clip(-self.jerk * TICK * scale, self.jerk * TICK * scale)
+        value += TICK * rate
+        return value
+
+
+@dataclass
 class Sag(Fault):
     """The battery loses the share `depth` under a full load, over `seconds`."""
 
@@ -357,6 +393,10 @@ LIBRARY: list[Callable[[Callable[[float, float], float]], Fault | Drift]] = [
 NAMED: dict[str, Faults] = {
     "springy": [Late(0.06), Spring(3.5, 4.5, 0.3)],
     "coaster": [Late(0.06), ShyOfReverse(0.5, 0.3), WeakBrakes(3, 0.9), Lag(1e-3, 0.12)],
+    "wound-up": [Late(0.08), WoundUpSides(2.0, 5.0)],
+    "wound-up-2": [Late(0.14), WoundUpSides(2.8, 9.0), Lag(0.04, 0.04)],
+    "jerky": [Late(0.08), JerkyLoop(5, 2.5), Lag(0.06, 0.06)],
+    "jerky-2": [Late(0.04), JerkLimit(2.5), Lag(0.1, 0.2)],
 }
 
 
@@ -386,7 +426,7 @@ class FaultyRobot(RealRobot):
         return self.body.reset(mask, placement)
 
     def step(self, command: np.ndarray) -> RobotState:
-        velocity = np.mean([self._tick(command) for _ in range(round(self.rig.period / TICK))], axis=0)
+        velocity = np.mean([self.tick(command) for _ in range(round(self.rig.period / TICK))], axis=0)
         state = self.body.follow(command, self.arrays.asarray(velocity))
         if self.traffic:
             self.traffic["commands"].append(np.array([self._clock, *command[0]]))
@@ -395,10 +435,33 @@ class FaultyRobot(RealRobot):
             self.traffic["poses"].append(np.array([self._clock, *measured]))
         return state
 
-    def _tick(self, signal: np.ndarray) -> np.ndarray:
+    def tick(self, signal: np.ndarray) -> np.ndarray:
         for fault, memory in zip(self._faults, self.memory, strict=True):
             signal = fault(signal, memory, self.arrays)
         speed, yaw_rate = signal.T
         if self._drift:
             self.sideways = self.sideways - TICK * (speed * yaw_rate + self.sideways / self._drift)
         return np.stack([speed, self.sideways, yaw_rate], axis=1)
+
+
+class Driver:
+    """One of those robots, as a user's driver. It has no lidar."""
+
+    def __init__(self, robot: str, seed: int = 0) -> None:
+        rig = Rig(load_config("jackal").spec, TICK)
+        self._robot = FaultyRobot(rig, 1, faults_of(robot))
+        self._robot.arrays.seed(seed)
+        self._pose = np.zeros(3)
+        self._command = np.zeros((1, 2))
+
+    def send(self, command: np.ndarray) -> None:
+        self._command = np.array([command])
+
+    def advance(self, seconds: float) -> None:
+        for _ in range(round(seconds / TICK)):
+            self._pose = geometry.advance(self._pose, self._robot.tick(self._command)[0], TICK)
+
+    def read(self) -> dict[str, np.ndarray]:
+        return {"pose": self._pose + POSE_NOISE * self._robot.arrays.normal(3)}
+
+    def close(self) -> None: ...

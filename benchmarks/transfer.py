@@ -18,11 +18,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from drawn_robots import NAMED, FaultyRobot, faults_of
+from drawn_robots import FaultyRobot, faults_of
 from filelock import FileLock, Timeout
 
 import sim2real
-from sim2real.config import Config
+from sim2real.config import Config, ConfigSource
 from sim2real.control.task_env import TaskEnv
 from sim2real.core.arrays import Array
 from sim2real.core.robot import RealRobot
@@ -33,7 +33,7 @@ from sim2real.embodiments.plan import Plan
 from sim2real.embodiments.wheeled.embodiment import Wheeled
 from sim2real.learning.learner import Phase
 from sim2real.pipeline.folders import load_grounding
-from sim2real.pipeline.forecasting import forecast
+from sim2real.pipeline.forecasting import Forecaster
 from sim2real.pipeline.training import train_with
 from sim2real.wheeled.rig import Placement, RobotState
 
@@ -58,7 +58,7 @@ STAND_INS: dict[str, tuple[str, dict[str, float] | None]] = {
 }
 DRAWN = [f"drawn-{seed}" for seed in range(136, 148)]
 """After any change of method that these led to, draw new ones."""
-BATCHED = [*NAMED, *DRAWN]
+BATCHED = ["springy", "coaster", *DRAWN]
 
 RIVALS = ["none", "randomize", "gat", "gat_history", "physical"]
 STAGES = [["reference", "ensemble-60"], ["ensemble-300"], [f"{rival}-60" for rival in RIVALS]]
@@ -103,9 +103,23 @@ def with_robot(name: str, config: Config) -> Wheeled:
         )
 
     wheeled = Wheeled(config)
-    if name in (*BATCHED, "matched"):
+    if name == "matched" or name not in STAND_INS:
         wheeled.simulation.standin = standin
     return wheeled
+
+
+def train_on_the_robot(robot: str, source: ConfigSource, out: Path) -> None:
+    """The reference: from scratch, with the same learner and steps."""
+    config = sim2real.load_config(source)
+    wheeled = with_robot(robot, config)
+    train = config.train
+
+    def env(count: int) -> TaskEnv:
+        return wheeled.env_on(wheeled.simulation.standin(count))
+
+    learning, judging = partial(env, train.planar_robots), partial(env, train.evaluation_episodes)
+    torch.set_num_threads(1)
+    train_with(config, out, None, phases=[Phase("robot", 0, train.steps, learning, judging)])
 
 
 class Cell:
@@ -122,13 +136,13 @@ class Cell:
     def run(self) -> dict[str, Any]:
         result: dict[str, Any] = {"limit": self._config.train.cost_limit}
         if self._method == "reference":
-            self._train_on_the_robot()
+            train_on_the_robot(self._robot, self._config, self.folder)
             return result | self._scores()
         grounding = None if self._method == "none" else load_grounding(self._config, self._grounded())
         train_with(self._config, self.folder, grounding)
         if grounding and self._method == "ensemble":
             player = sim2real.load_policy(self.folder).player
-            result["forecast"] = forecast(self._wheeled, player, grounding, EPISODES)
+            result["forecast"] = Forecaster(self._wheeled, player, EPISODES).forecast(grounding)
             result |= {"verdict": grounding.verdict, "unexplained": grounding.unexplained}
         return result | self._scores()
 
@@ -149,18 +163,6 @@ class Cell:
         if not (out / "grounding.pkl").exists():
             sim2real.ground(sim2real.load_config(self._config, {"grounding.method": self._method}), log, out)
         return out
-
-    def _train_on_the_robot(self) -> None:
-        """From scratch, with the same learner and steps, and like any training with no guard."""
-        train = self._config.train
-
-        def env(count: int) -> TaskEnv:
-            return self._wheeled.env_on(self._wheeled.simulation.standin(count))
-
-        learning, judging = partial(env, train.planar_robots), partial(env, train.evaluation_episodes)
-        train_with(
-            self._config, self.folder, None, phases=[Phase("robot", 0, train.steps, learning, judging)]
-        )
 
     def _scores(self) -> dict[str, float]:
         player = sim2real.load_policy(self.folder).player

@@ -78,8 +78,11 @@ class RunSettings(Section):
     episodes: NonNegativeInt = 5
     """Episodes on the real robot, to evaluate each policy. 0 leaves the robot alone."""
     rounds: PositiveInt = 1
-    """At most. Each further round records with the last policy, grounds on all the data, and trains
+    """At most. Each later round records with the last policy, grounds on all the data, and trains
     on from that policy. They end when the result on the real robot stops improving."""
+    further_rounds: NonNegativeInt = 1
+    """It takes up to so many more by itself, if the policy goes beyond the recording, or a wrong model makes
+    it miss its forecast."""
     compare: bool = False
     """Also train and evaluate a policy without grounding."""
 

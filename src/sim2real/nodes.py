@@ -15,7 +15,7 @@ from sim2real.console import front_end
 from sim2real.core.errors import InputError, SafetyStop
 from sim2real.core.topics import GUARD, METRICS
 from sim2real.embodiments.catalogue import embodiment_of
-from sim2real.pipeline import deployment, folders, policies
+from sim2real.pipeline import deployment, folders, policies, stored_forecast
 from sim2real.pipeline.admission import announce
 from sim2real.pipeline.recording import record_with
 from sim2real.safety.client import GuardLost
@@ -134,9 +134,9 @@ class _Node:
     def admitted(self) -> policies.Trained:
         """The training in the parameter `run`, if its policy may drive the robot on this graph."""
         overrides = self.overrides() | {"real.backend": self.backend}
-        trained, _ = deployment.admitted(
-            policies.open_trained(self.required("run"), overrides), self.flag("force")
-        )
+        trained = policies.open_trained(self.required("run"), overrides)
+        # A node makes no forecast of its own, so that the guard and the policy's node go by the same one.
+        trained, _ = deployment.admitted(trained, self.flag("force"), forecast=stored_forecast.load(trained))
         return trained
 
 

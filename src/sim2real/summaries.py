@@ -161,6 +161,10 @@ def report(result: Mapping[str, Any]) -> str:
 def run(result: RunResult) -> str:
     final = result["grounded"]
     lines = [ground(result["grounding"]), ""]
+    if "further_round" in result:
+        lines.append(
+            f"It took a further round, since {result['further_round']}. Round {result['round']} was best."
+        )
     forecast = final.get("forecast")
     if forecast:
         lines.append(forecast_in_words(forecast))

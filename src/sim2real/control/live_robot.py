@@ -32,6 +32,8 @@ class LiveRobot(GuardedRobot):
         super().__init__(link.rig, 1)
         self.link = link
         self.transport = transport
+        self.was_put_back = False
+        """Whether that moved it, after its last episode."""
         self._tick: float | None = None
         self._has_driven = False  # in this episode
         self._checked = False
@@ -65,7 +67,8 @@ class LiveRobot(GuardedRobot):
         """Once after each episode, have a simulated robot do what a person would."""
         if not (self.can_be_put_back and self._needs_putting_back):
             return
-        if self.transport.reset_robot(was_stopped=self._is_down):
+        self.was_put_back = self.transport.reset_robot(was_stopped=self._is_down)
+        if self.was_put_back:
             self._start_over()
         self._needs_putting_back = False
         self._is_down = False

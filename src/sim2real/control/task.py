@@ -37,6 +37,13 @@ class BaseTask(Stateful, ABC):
     features: dict[str, int]
     """The name and width of each part of `observe`'s result, in order."""
     truth_size = 0
+    starts_anywhere: ClassVar[bool] = False
+    """Whether wherever an episode ends is a fair start for the next. If not, an evaluation first moves the
+    robot to where `place` says."""
+    carried_share = 0.5
+    """Of a learner's episodes that run out of steps, the share after which the next begins on the spot."""
+    smoothness = 0.0
+    """Unless `task.smoothness` is set."""
     command_low: np.ndarray
     command_high: np.ndarray
     """What the actions -1 and 1 stand for."""
@@ -72,8 +79,8 @@ class BaseTask(Stateful, ABC):
     def place(self, mask: Array) -> Start:
         """Where a simulator should begin the episodes under `mask`."""
 
-    def carried_over(self, start: Start, last: State, has_played: Array) -> Start:
-        """Where they really begin, given the `last` state of those robots that have played an episode."""
+    def carried_over(self, start: Start, last: State, stays: Array) -> Start:
+        """`start`, with the robots under `stays` at rest where they `last` were, if its scene allows that."""
         return start
 
     def begin(self, mask: Array, state: State) -> None:
@@ -127,6 +134,17 @@ class BaseTask(Stateful, ABC):
         """Of the step that was just scored. `train.cost_limits` may give each a limit of its own."""
         unscored = {name: term for name, term in self.cost_terms.items() if name not in self.last_costs}
         return self.last_costs | {name: term.amounts(before, after)[0] for name, term in unscored.items()}
+
+    def counts(self, before: State, after: State) -> dict[str, Array]:
+        """What an evaluation totals over each episode for `measures`, of the step that was just scored."""
+        return {}
+
+    def measures(self, means: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """What it adds to an evaluation's result, from the mean episode's totals of its `counts`.
+
+        A forecast asks for many such means at once, as arrays. `steps` is the mean length.
+        """
+        return {}
 
     def account(self) -> Account | None:
         """What it adds to an evaluation of the episodes that it has begun."""

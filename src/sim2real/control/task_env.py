@@ -10,6 +10,8 @@ import numpy as np
 from sim2real.control.observer import Observer
 from sim2real.control.operator import Operator
 from sim2real.control.scorer import Scorer
+from sim2real.control.shaping import Shaping
+from sim2real.control.starts import Starts
 from sim2real.control.task import BaseTask
 from sim2real.core.arrays import Array, push, select
 from sim2real.core.fusion import fused
@@ -32,6 +34,8 @@ class TaskEnv(VecEnv):
         self.arrays = task.arrays
         self.resumable = robot.resumable
         self.operator = Operator()
+        self.starts = Starts(robot, task)
+        self.shaping = Shaping()
         self._before = self.state = robot.blank_state()
         self.observer = Observer(task, self.state)
         self.action_term = task.action_term(robot.rig)
@@ -54,12 +58,11 @@ class TaskEnv(VecEnv):
     def restart(self, mask: Array) -> Array:
         if not self.arrays.may_hold(mask):
             return self._observation
-        has_played = self.age > 0
-        self.age = select(mask, 0, self.age)
+        age = self.age
+        self.age = select(mask, 0, age)
         if self.operator.carries_on():
             return self._observation
-        start = self.task.carried_over(self.task.place(mask), self.state, has_played)
-        self.state = self.robot.reset(mask, start)
+        self.state = self.starts.begin(mask, self.state, age)
         self.task.begin(mask, self.state)
         self.actions = select(mask, 0, self.actions)
         self.observer.forget(mask)
@@ -70,13 +73,15 @@ class TaskEnv(VecEnv):
         if obstacles is not None:
             self.robot.rearrange(obstacles)
         self.observer.remember()
+        last_action = self.actions[:, 0]
         self.actions, value = self._taken(self.actions, self._unless_resting(action))
         sensed = self.robot.sensed(self.state)
         command = self.action_term.command(self.task.allowed(value, sensed), sensed)
         self._before = self.state
-        self.state = self.robot.step(command)
+        self.state = self.robot.step(self.shaping.allowed(command, sensed))
         self.age = self.age + 1
         reward, cost, smooth_cost, terminated = self._scorer.score(self._before, self.state)
+        reward = self.shaping.reward(reward, self.actions[:, 0], last_action)
         smooth_cost = smooth_cost + self.robot.uncertainty()  # so the policy is careful where data is thin
         guarding = self.robot.guarding()
         if guarding:
@@ -122,8 +127,11 @@ class TaskEnv(VecEnv):
     def terms(self) -> dict[str, Array]:
         guarding = self.robot.guarding()
         if not guarding:
-            return self._scorer.terms()
+            return self._scorer.terms() | self.shaping.terms
         return self._scorer.terms() | {"guard/changed": guarding.changed, "guard/stopped": guarding.stopped}
+
+    def counts(self) -> dict[str, Array]:
+        return self.task.counts(self._before, self.state)
 
     def truth(self) -> Array | None:
         return self.observer.privileged(self.state)

@@ -25,6 +25,7 @@ _SIGNATURES = {
     "grounding.pkl": rb"(?s)\A\x80.{,40}format.{,8}grounding",
     "evaluation.json": rb'\A\{\s*"format": "evaluation"',
     "examples.json": rb'\A\{\s*"format": "examples"',
+    "forecast.json": rb'\A\{\s*"format": "forecast"',
     "results.json": rb'\A\{\s*"format": "results"',
     "seeds.json": rb'\A\{\s*"format": "seeds"',
     "report.html": rb"<title>sim2real report</title>",

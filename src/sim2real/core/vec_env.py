@@ -29,7 +29,7 @@ class Transition(NamedTuple):
 
 
 class Account(NamedTuple):
-    """What an environment can tell of its episodes, beyond return and cost. Both parts are plain data."""
+    """What an environment can tell of its episodes, beyond totals. Both parts are plain data."""
 
     measures: dict[str, Any]
     """For an evaluation's result."""
@@ -80,6 +80,10 @@ class VecEnv(Stateful, ABC):
 
     def terms(self) -> Mapping[str, Array]:
         """The parts of the last step's reward and cost, and what any guard did, to be logged by name."""
+        return {}
+
+    def counts(self) -> Mapping[str, Array]:
+        """What else an evaluation totals of the last step, such as falls. It asks once after each."""
         return {}
 
     def truth(self) -> Array | None:
@@ -137,6 +141,9 @@ class VecEnvWrapper(VecEnv):
     def terms(self) -> Mapping[str, Array]:
         return self.env.terms()
 
+    def counts(self) -> Mapping[str, Array]:
+        return self.env.counts()
+
     def truth(self) -> Array | None:
         return self.env.truth()
 
@@ -177,6 +184,7 @@ class Tally(NamedTuple):
     lengths: np.ndarray
     named_costs: dict[str, np.ndarray]
     terms: dict[str, np.ndarray]
+    counts: dict[str, np.ndarray]
 
 
 def play(env: VecEnv, player: Player, episodes: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -195,15 +203,21 @@ def tally(env: VecEnv, player: Player, episodes: int, seed: int, names: Sequence
         if number:
             observation = env.restart(env.arrays.flags(env.count, True))
         rounds.append(_one_episode_each(env, player, observation, names))
-    returns, costs, lengths, *rest = np.hstack(rounds)[:, :episodes]
-    named_costs = dict(zip(names, rest, strict=False))
-    return Tally(
-        returns, costs, lengths, named_costs, dict(zip(env.terms(), rest[len(names) :], strict=True))
-    )
+    return joined(rounds, episodes)
 
 
-def _one_episode_each(env: VecEnv, player: Player, observation: Array, names: Sequence[str]) -> np.ndarray:
-    """(score, team): the return, the cost, the length, each named cost and each term."""
+def joined(tallies: Sequence[Tally], most: int | None = None) -> Tally:
+    """The episodes of each in turn, up to the `most`."""
+
+    def join(parts: Sequence[Any]) -> Any:
+        if isinstance(parts[0], dict):
+            return {name: join([part[name] for part in parts]) for name in parts[0]}
+        return np.concatenate(parts)[:most]
+
+    return Tally._make(map(join, zip(*tallies, strict=True)))
+
+
+def _one_episode_each(env: VecEnv, player: Player, observation: Array, names: Sequence[str]) -> Tally:
     team = env.spaces.team
     totals: Array = 0
     running = env.arrays.flags(env.count, True)
@@ -213,12 +227,16 @@ def _one_episode_each(env: VecEnv, player: Player, observation: Array, names: Se
         step = env.step(player.act(observation))
         if idle is not None:
             player.reset(idle)
-        scores = [step.reward, step.cost, running, *costs_named(env, names), *env.terms().values()]
+        groups = dict(zip(names, costs_named(env, names), strict=True)), env.terms(), env.counts()
+        scores = [step.reward, step.cost, running, *(each for group in groups for each in group.values())]
         totals = totals + env.arrays.xp.stack([env.arrays.asarray(each) for each in scores]) * running
         running = (running.reshape(-1, team) & ~episodes_over(env, step)[:, None]).reshape(-1)
         if not running.any():
-            return np.reshape(totals.tolist(), (len(totals), -1, team)).mean(axis=2)
+            break
         observation = env.restart(step.ended)
+    returns, costs, lengths, *rest = np.reshape(totals.tolist(), (len(totals), -1, team)).mean(axis=2)
+    named = iter(rest)
+    return Tally(returns, costs, lengths, *({name: next(named) for name in group} for group in groups))
 
 
 def episodes_over(env: VecEnv, step: Transition) -> Array:

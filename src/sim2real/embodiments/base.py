@@ -1,6 +1,7 @@
 """All that the pipeline may ask of a kind of robot."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, Protocol
@@ -114,7 +115,7 @@ class Embodiment(ABC):
 
     @abstractmethod
     def sim_env(self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu") -> VecEnv:
-        """`count` episodes at once, with no guard: what a learner trains in."""
+        """`count` episodes at once, with at most a model of the guard: what a learner trains in."""
 
     def simulated(self, grounding: Grounding | None, seed: int) -> SimulatedDriver:
         """One robot of its simulator, as a driver."""
@@ -130,6 +131,25 @@ class Embodiment(ABC):
     def forecast_episodes(self) -> int:
         """How many simulated episodes a forecast can afford. With none, the task has no forecast."""
         return 0
+
+    @property
+    def episodes_in_a_row(self) -> int:
+        """How many each simulated robot of an evaluation plays, since one may begin where the last ended."""
+        return 1
+
+    @property
+    def for_forecast(self) -> Self:
+        """The same, with its simulator set up as the real side is known to be."""
+        return self
+
+    @property
+    def has_unknown_world(self) -> bool:
+        """Whether the simulator can only guess at the walls that a live robot is among."""
+        return False
+
+    def measures(self, means: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """Its task's own, from the means of what that counts."""
+        return {}
 
     @property
     @abstractmethod

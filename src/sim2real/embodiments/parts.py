@@ -1,13 +1,16 @@
 """The parts that a kind of robot makes from a config, and that the loop is assembled from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from sim2real.control.guarded import GuardedRobot
 from sim2real.control.live_robot import LiveRobot
 from sim2real.control.operator import Operator
+from sim2real.control.shaping import GuardModel
+from sim2real.control.side_by_side import SideBySide
+from sim2real.control.starts import Homing
 from sim2real.control.task_env import TaskEnv
 from sim2real.core.errors import InputError
 from sim2real.core.robot import RealRobot, Robot
@@ -40,9 +43,14 @@ class Simulation(ABC):
     """Seconds between that node's messages."""
 
     @property
+    @abstractmethod
     def forecast_episodes(self) -> int:
         """How many guarded episodes a forecast can afford."""
-        return 480
+
+    @property
+    @abstractmethod
+    def carries_over(self) -> bool:
+        """Whether its robots can begin an episode where they ended the last."""
 
     @abstractmethod
     def robots_at_once(self, backend: str) -> int: ...
@@ -57,8 +65,16 @@ class Simulation(ABC):
         """`for_signals` sets it up as a person would for test signals."""
 
     @abstractmethod
-    def batch_rules(self, robot: Robot) -> BatchRules:
-        """The guard's rules for either."""
+    def batch_rules(self, robot: Robot, for_forecast: bool = False) -> BatchRules:
+        """The guard's rules for either. A forecast's may save time at some cost in exactness."""
+
+    def side_by_side(self, backend: str, count: int, groundings: Sequence[Grounding | None]) -> Robot:
+        """`count` robots for each grounding in turn."""
+        return SideBySide([self.simulator(backend, count, grounding) for grounding in groundings])
+
+    def guard_model(self, robot: Robot, grounding: Grounding | None) -> GuardModel | None:
+        """What a learner meets of the guard, beyond the limits that its action term keeps."""
+        return None
 
     @abstractmethod
     def simulator_driver(self, grounding: Grounding | None, seed: int) -> SimulatedDriver: ...
@@ -104,6 +120,14 @@ class RealLayers(ABC):
         self, robot: GuardedRobot, writer: LogWriter | None, deployment: Deployment, plan: Plan
     ) -> Robot:
         return LoggedRobot(robot, writer, deployment)
+
+    def as_scored(self, robot: Robot, plan: Plan) -> Robot:
+        """The robot with the states that the real side's episodes are scored on, or a forecast's of them."""
+        return robot
+
+    def homing(self) -> Homing | None:
+        """What brings it to a task's start. None for a robot that cannot be brought anywhere."""
+        return None
 
     def adapted(self, robot: Robot, live: LiveRobot | None, plan: Plan) -> Robot:
         """The robot as the task is to have it. `live` is the one within, unless that is simulated here."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from sim2real.core.robot import State
 from sim2real.grounding.grounding import Grounding
 from sim2real.transports.graph import Graph
 
@@ -38,6 +39,12 @@ class Plan:
     """With one, the motion is logged."""
     is_deployed: bool = False
     """Whether the task takes its goals from an operator, and the robot is set beside its grounding."""
+    fair_starts: bool = False
+    """Whether its episodes follow one another as an evaluation's do on a live robot."""
+    starts: State | None = None
+    """Or else the states that a simulator's episodes begin in, in turn."""
+    forecast_of: Grounding | None = None
+    """In a forecast, the whole grounding. The simulated robots are then scored as the real one will be."""
     correction: Grounding | None = None
     """To make up, on the robot, for a training that was not grounded."""
     graph: Graph | None = None

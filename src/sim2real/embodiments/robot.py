@@ -1,6 +1,7 @@
 """What the embodiments of all robots share: above all, the one assembly of the control loop."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from functools import cached_property
 from itertools import islice
@@ -11,7 +12,8 @@ import numpy as np
 
 from sim2real.control.guarded import GuardedBatch, GuardedRobot
 from sim2real.control.live_robot import LiveRobot
-from sim2real.control.side_by_side import SideBySide
+from sim2real.control.shaping import Shaping
+from sim2real.control.starts import FairStarts, GivenStarts, LearnersStarts, Starts
 from sim2real.control.task import BaseTask
 from sim2real.control.task_env import TaskEnv, spaces_of
 from sim2real.control.teams import OneAgentsScore
@@ -35,12 +37,15 @@ if TYPE_CHECKING:
     from sim2real.report.plots import Plot
     from sim2real.runs.policy import Policy
 
+_IN_A_ROW = 3  # episodes; the last stands for all that would follow it
+
 
 class RobotEmbodiment(Embodiment):
     """A kind of robot gives the parts, and this class puts them together."""
 
     def loop(self, plan: Plan) -> VecEnv:
-        """From the robot outwards: the guard, the log, any correction or fleet, the camera, and the task."""
+        """From the robot outwards: the guard, the log, the estimate that is scored, any correction or fleet,
+        the camera, and the task."""
         if self.is_training and not plan.backend and self.real.is_live:  # which has no easier form
             return type(self)(self.config).loop(plan)
         self.layers.check_plan(plan)
@@ -53,13 +58,14 @@ class RobotEmbodiment(Embodiment):
             if plan.deployment:
                 writer = open_log(plan.deployment, lambda out: self.recorder.writer(out, self.source))
                 robot = self.layers.logged(guarded, writer, plan.deployment, plan)
-            robot = self.layers.adapted(robot, live, plan)
+            robot = self.layers.adapted(self.layers.as_scored(robot, plan), live, plan)
             task = self._task_for(robot, live, plan)
             if plan.show or plan.video:
                 from sim2real.report.filmed import FilmedRobot
 
                 robot = FilmedRobot(robot, self.pictures.camera(task, bool(live)), plan.show, plan.video)
             env = TaskEnv(robot, task)
+            env.starts = self._starts(env, live, plan)
             env.operator = self.layers.operator(env, live, plan)
             on_failure.pop_all()
         return env if env.operator.own_row is None else OneAgentsScore(env, env.operator.own_row)
@@ -68,8 +74,20 @@ class RobotEmbodiment(Embodiment):
         count = 1 if self.layers.drives_only_its_own(plan) else plan.count * self.config.task.robots
         if not plan.backend:
             return self.real_robot(count, plan.graph)
-        batches = [self.simulation.simulator(plan.backend, count, grounding) for grounding in plan.groundings]
-        return self._behind_the_guard(SideBySide(batches) if len(batches) > 1 else batches[0])
+        if len(plan.groundings) > 1:
+            robot = self.simulation.side_by_side(plan.backend, count, plan.groundings)
+        else:
+            robot = self.simulation.simulator(plan.backend, count, plan.groundings[0])
+        return self._behind_the_guard(robot, for_forecast=bool(plan.forecast_of))
+
+    def _starts(self, env: TaskEnv, live: LiveRobot | None, plan: Plan) -> Starts:
+        if plan.starts:
+            return GivenStarts(env.robot, env.task, plan.starts)
+        if not plan.fair_starts:
+            return env.starts
+        is_left_alone = self.config.real.between_episodes != "wait" and self.config.task.robots == 1
+        homing = self.layers.homing() if is_left_alone else None
+        return FairStarts(env.robot, env.task, homing, (lambda: live.was_put_back) if live else None)
 
     def real_robot(
         self, count: int = 1, graph: Graph | None = None, for_signals: bool = False
@@ -83,13 +101,18 @@ class RobotEmbodiment(Embodiment):
         self.link()  # whose settings may be refused, before anything is opened
         return self.layers.live_robot(graph or backends.connect(real), own_guard=not graph)
 
-    def _behind_the_guard(self, robot: Robot) -> GuardedRobot:
-        return GuardedBatch(robot, self.simulation.batch_rules(robot))
+    def _behind_the_guard(self, robot: Robot, for_forecast: bool = False) -> GuardedRobot:
+        return GuardedBatch(robot, self.simulation.batch_rules(robot, for_forecast))
 
     def sim_env(self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu") -> TaskEnv:
-        return self.env_on(
-            self.simulation.simulator(backend, count * self.config.task.robots, grounding, device)
-        )
+        robot = self.simulation.simulator(backend, count * self.config.task.robots, grounding, device)
+        env = self.env_on(robot)
+        if self.is_training:
+            given = self.config.task.smoothness
+            smoothness = env.task.smoothness if given is None else given
+            env.shaping = Shaping(self.simulation.guard_model(robot, grounding), smoothness)
+            env.starts = LearnersStarts(robot, env.task)
+        return env
 
     def env_on(self, robot: Robot) -> TaskEnv:
         """The task on a robot, with nothing between them."""
@@ -149,6 +172,13 @@ class RobotEmbodiment(Embodiment):
     @property
     def forecast_episodes(self) -> int:
         return self.simulation.forecast_episodes
+
+    @property
+    def episodes_in_a_row(self) -> int:
+        return _IN_A_ROW if self.simulation.carries_over else 1
+
+    def measures(self, means: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        return dict(self.task.measures(means))
 
     def robots_at_once(self, backend: str) -> int:
         return self.simulation.robots_at_once(backend)

@@ -1,7 +1,7 @@
 """What the pipeline may ask of a kind of robot about its logs and its groundings."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -51,6 +51,10 @@ class Grounder(ABC):
         """The guard's settings that a policy should carry from its grounding to the robot."""
         return {}
 
+    def delay(self, grounding: Grounding) -> float:
+        """The longest that a command was measured to take to arrive (s)."""
+        return 0.0
+
     def members(self, grounding: Grounding) -> list[Grounding]:
         """The plausible robots of a grounding, each as a grounding of its own.
 
@@ -63,9 +67,14 @@ class Grounder(ABC):
         members = self.members(grounding) or [grounding]
         return members[np.random.default_rng(derive(seed, "member")).integers(len(members))]
 
-    def outside_data(self, grounding: Grounding, state: State, command: Array) -> float:
-        """The share of a batch's states and commands that are like none in the grounding's logs."""
-        return 0.0
+    def outside_data(self, grounding: Grounding, count: int) -> Callable[[State, Array], float]:
+        """A function to call with each step's states and commands of `count` robots, which gives the share of
+        them that go beyond the grounding's logs."""
+        return lambda state, commands: 0.0
+
+    def sensors_in(self, log: Path) -> dict[str, float]:
+        """What a log shows of the sensors, as a grounding's `sensors`."""
+        return {}
 
     def advice_on_data(self, grounding: Grounding) -> list[str]:
         """What the logs lack, as sentences."""

@@ -14,16 +14,17 @@ Errors: TypeAlias = dict[str, float]
 
 Verdict: TypeAlias = Literal["good", "doubtful"]
 
-_UNFORESEEN_GUARDING = 0.1  # of the steps
-_BY_CHANCE = "That is a narrow miss, as one result in ten is by chance."
-_GROUND_AGAIN = (
-    "The simulator may be wrong where this policy drives: record with the policy, and ground again."
-)
-
 _WORDS = {
     "position_error": lambda metres: f"{1000 * metres:.1f} mm",
     "heading_error": lambda radians: f"{radians:.3f} rad",
     "joint_error": lambda radians: f"{1000 * radians:.1f} mrad",
+}
+
+_FORECAST_WORDS = {
+    "success_rate": "success in {:.0%} to {:.0%}",
+    "collision_rate": "collisions in {:.0%} to {:.0%}",
+    "fall_rate": "falls in {:.0%} to {:.0%}",
+    "speed_error": "speed off by {:.2f} to {:.2f} m/s",
 }
 
 
@@ -49,18 +50,9 @@ class GroundResult(TypedDict):
     advice: list[str]
 
 
-Forecast = TypedDict(
-    "Forecast",
-    {
-        "return": list[float],  # the ends of a 90% interval
-        "cost": list[float],
-        "commands_outside_data": float,
-        "guard_share": float,  # of the simulated steps, those whose command the guard changed
-        "advice": list[str],
-        "declined": str,  # a sentence that says why there is no `return` and no `cost`
-    },
-    total=False,
-)
+Forecast: TypeAlias = dict[str, Any]
+"""The ends of a 90% interval for each measure of a result, under the same keys; and `episodes`,
+`commands_outside_data` and `advice`. One that is `declined` has that sentence in place of the intervals."""
 
 
 def forecast_in_words(forecast: Forecast) -> str:
@@ -71,37 +63,24 @@ def forecast_in_words(forecast: Forecast) -> str:
     places = decimals_of_cost(most)
     returns = "return {:.1f} to {:.1f}".format(*forecast["return"])
     costs = f"cost {least:.{places}f} to {most:.{places}f}"
-    return f"Forecast for the real robot (90% intervals): {returns}, {costs}"
+    others = [words.format(*forecast[name]) for name, words in _FORECAST_WORDS.items() if forecast.get(name)]
+    return f"Forecast for the real robot (90% intervals): {', '.join([returns, costs, *others])}"
 
 
-def outside_forecast(result: Mapping[str, Any]) -> list[str]:
-    """A sentence for each score of a real result that its forecast did not hold."""
-    misses = []
+def outside_forecast(result: Mapping[str, Any]) -> dict[str, str]:
+    """For each score of a real result that its forecast did not hold, a sentence that says so."""
+    outside = {}
     for name in ("return", "cost"):
         least, most = result.get("forecast", {}).get(name, (-math.inf, math.inf))
-        score = result[name]
-        if least <= score <= most:
-            continue
-        low, high = result.get(f"{name}_interval") or (score, score)
-        # Half of a 95% interval's reach is one standard error.
-        is_narrow = (score + low) / 2 <= most and (score + high) / 2 >= least
-        misses.append(
-            f"The real {name} of {score:.2f} lies outside the forecast of {least:.2f} to {most:.2f}. "
-            + (_BY_CHANCE if is_narrow else _cause_of_miss(result))
-        )
-    return misses
+        if not least <= result[name] <= most:
+            ends = f"{least:.2f} to {most:.2f}"
+            outside[name] = f"The real {name} of {result[name]:.2f} lies outside the forecast of {ends}."
+    return outside
 
 
-def _cause_of_miss(result: Mapping[str, Any]) -> str:
-    """The model is doubted only if the guard did about what the forecast said that it would."""
-    real = result.get("guard_share", 0.0)
-    expected = result["forecast"].get("guard_share", real)
-    if real - expected < _UNFORESEEN_GUARDING:
-        return _GROUND_AGAIN
-    return (
-        f"The guard changed {real:.0%} of the commands, and in the forecast only {expected:.0%}. "
-        "Look first for what it met on the robot alone, such as an obstacle or a limit."
-    )
+def sentences_on_misses(result: Mapping[str, Any]) -> list[str]:
+    """Of a stored result. Those of release 2 give no causes."""
+    return [miss["sentence"] for miss in result.get("misses", [])] or [*outside_forecast(result).values()]
 
 
 def in_words(errors: Mapping[str, float]) -> str:

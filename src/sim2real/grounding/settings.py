@@ -20,6 +20,9 @@ class GroundingSettings(Section):
     delays of up to 2 s by itself."""
     members: PositiveInt = 4
     """Networks in the residual ensemble."""
+    spread: float = Field(default=1.0, gt=0, le=1.5)
+    """For `randomize` on wheels: how far its ranges reach from a faultless robot, as a multiple of the
+    usual."""
     held_out: float = Field(default=0.2, gt=0, le=0.5)
     """The share of each log, at its end, that validates the fit."""
     fields: tuple[NonNegativeInt, ...] | None = None

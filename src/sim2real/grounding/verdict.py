@@ -1,6 +1,5 @@
 """The rules that every fit is judged by. Any finding, of these or of a robot's own, makes it doubtful."""
 
-import math
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
@@ -68,14 +67,3 @@ def judge(
         sentence = f"On the held-out stretch the model misses {unexplained:.0%} of the motion."
         findings.append(finding("unexplained", f"{sentence} {criteria.remedy_for_unexplained}"))
     return findings
-
-
-def advice_on_history(delay: float, rate: float, action_history: int) -> list[str]:
-    """A sentence, if a policy at `rate` (Hz) would forget commands that `delay` (s) keeps on their way."""
-    pending = math.ceil(delay * rate - 0.1)
-    if pending <= action_history:
-        return []
-    return [
-        f"The robot answers {delay:.2g} s late, and a policy remembers only {action_history / rate:.2g} s of "
-        f"its commands. Set task.action_history to {pending + 2}."
-    ]

@@ -25,7 +25,7 @@ class Score(NamedTuple):
 def score(env: VecEnv, player: Player, episodes: int, seed: int, names: Sequence[str] = ()) -> Score:
     """On the same episodes for every player, given the training's `seed`."""
     with torch_threads(1):
-        returns, costs, _, named, _ = tally(env, player, episodes, derive(seed, "selection"), names)
+        returns, costs, _, named, *_ = tally(env, player, episodes, derive(seed, "selection"), names)
     means = {name: float(each.mean()) for name, each in named.items()}
     return Score(
         mean_return=float(returns.mean()),

@@ -7,11 +7,12 @@ import numpy as np
 
 _CANDIDATES = 4  # random levels, of which the least known is taken
 _NEAR, _ENOUGH = 0.12, 0.8  # a share of the limits; and the seconds so near a wanted level that will do
+_SUSTAINED = 2.5  # seconds
 _REMEMBERED = 600.0  # seconds
 
 
 class Excitation:
-    """Steps, ramps, chirps, reversals and creeping within ±`limits`, for ever.
+    """Steps, sustained extremes, ramps, chirps, reversals and creeping within ±`limits`, for ever.
 
     They go first to the commands that are `wanted`, and then to wherever least has been recorded.
     """
@@ -23,10 +24,11 @@ class Excitation:
         self._period = period
         self._generator = generator
         self._wanted = (wanted / limits).clip(-1, 1)
+        self._corners = np.array([[ahead] + [1] * (len(limits) - 1) for ahead in (1, -1)])
         self._sent = deque([np.zeros(len(limits))], maxlen=round(_REMEMBERED / period))
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        signals = [self._steps, self._ramp, self._chirp, self._reversal, self._creep]
+        signals = [self._steps, self._extreme, self._ramp, self._chirp, self._reversal, self._creep]
         while True:
             for index in self._generator.permutation(len(signals)):
                 yield from self._limits * signals[index]().clip(-1, 1)
@@ -40,6 +42,12 @@ class Excitation:
         levels = [*missing, *(self._level() for _ in range(4))][:4]
         return np.vstack([level + 0 * self._times(0.4, 1.4) for level in levels])
 
+    def _extreme(self) -> np.ndarray:
+        """The corner of the range that has been held least, both ways round. Policies stay there for long."""
+        corners = self._generator.permutation(self._corners)
+        held = corners[self._seconds_near(corners).argmin()] + 0 * self._times(_SUSTAINED, _SUSTAINED)
+        return np.vstack([held, _mirrored(held)])
+
     def _ramp(self) -> np.ndarray:
         return np.linspace(self._level(), self._level(), len(self._times(1.5, 3)))
 
@@ -50,8 +58,7 @@ class Excitation:
 
     def _reversal(self) -> np.ndarray:
         held = self._level() + 0 * self._times(0.6, 1.4)
-        mirrored = np.hstack([held[:, :1], -held[:, 1:]])
-        return np.vstack([held, -held, mirrored])
+        return np.vstack([held, -held, _mirrored(held)])
 
     def _creep(self) -> np.ndarray:
         """Finds the dead band."""
@@ -70,3 +77,7 @@ class Excitation:
 
     def _times(self, shortest: float, longest: float) -> np.ndarray:
         return np.arange(0, self._generator.uniform(shortest, longest), self._period)[:, None]
+
+
+def _mirrored(commands: np.ndarray) -> np.ndarray:
+    return np.hstack([commands[:, :1], -commands[:, 1:]])

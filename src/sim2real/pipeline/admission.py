@@ -68,7 +68,7 @@ class MeasuredCost(NamedTuple):
 def admit(trained: Trained, force: bool, forecast: Forecast | None = None) -> Admission:
     """Log what is known against a policy that is about to run on the real side, and settle its speed.
 
-    Raises `Refused` on a live robot, unless `force`. `forecast` is one that has just been made.
+    Raises `Refused` on a live robot, unless `force`. `forecast` is the policy's under this config.
     """
     config = trained.config
     embodiment = embodiment_of(config)
@@ -133,7 +133,7 @@ def announce(config: Config) -> None:
 
 
 def _why_no_forecast(trained: Trained, forecast: Forecast | None) -> str:
-    """Or nothing, if it has one. A deployment makes none, since the robot's computer has no simulator."""
+    """Or nothing, if it has one, though that may not be at hand on a computer with no simulator."""
     grounding = trained.grounding
     if not (grounding and has_forecast(embodiment_of(trained.config), grounding)):
         return "the policy has no forecast"

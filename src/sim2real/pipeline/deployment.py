@@ -6,21 +6,21 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
-import numpy as np
-
 from sim2real.config import Config, ConfigSource
 from sim2real.core.errors import InputError, telling_what_is_saved
 from sim2real.core.files import as_path, write_atomically
 from sim2real.core.ownership import claim_file, is_ours, make_way
 from sim2real.core.seeds import derive
-from sim2real.core.vec_env import Player, Tally, VecEnv, tally
+from sim2real.core.vec_env import Player, Tally, VecEnv, joined, tally
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Deployment, Plan
 from sim2real.grounding.grounding import Grounding
-from sim2real.pipeline import folders, policies
+from sim2real.grounding.results import Forecast, forecast_in_words
+from sim2real.pipeline import folders, policies, stored_forecast
 from sim2real.pipeline.admission import admit, announce, objections
 from sim2real.pipeline.folders import Overrides, StrPath
-from sim2real.pipeline.forecasting import guard_share
+from sim2real.pipeline.forecasting import Forecaster, has_forecast
+from sim2real.pipeline.measures import measured
 from sim2real.pipeline.results import CheckResult, DeployResult, guard_limits, guard_stops
 from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE
 from sim2real.transports.graph import Graph
@@ -44,9 +44,9 @@ def deploy(
     """Run a training's policy on the real robot: by default until stopped, or on a simulated one once.
 
     `correct_with` is a grounding, to correct on the robot a policy that was trained without one.
-    `before_moving` is called once the warnings have been logged. With `config`, `folder` is an ONNX file
-    from anywhere, and `grounding` the folder that it trained on. `force` runs a policy that a live robot
-    would be refused.
+    `before_moving` is called once the warnings and the forecast have been logged. With `config`, `folder` is
+    an ONNX file from anywhere, and `grounding` the folder that it trained on. `force` runs a policy that a
+    live robot would be refused.
     """
     trained = policies.open_trained(folder, overrides, config, grounding)
     if correct_with is not None and (trained.grounding or trained.lacks):
@@ -59,7 +59,8 @@ def deploy(
         trained = trained._replace(
             config=policies.with_measured(config, embodiment.grounder.measured(correction))
         )
-    trained, warnings = admitted(trained, force, correction)
+    forecast = _forecast(trained, episodes or max(1, config.run.episodes))
+    trained, warnings = admitted(trained, force, correction, forecast)
     before_moving(config)
     count = episodes or (None if embodiment.real.real_time else 1)
     env, deployment = deployed(trained, correction)
@@ -68,17 +69,19 @@ def deploy(
         numbers = itertools.islice(itertools.count(1), count)
         numbers_left = itertools.takewhile(lambda _: not deployment.is_over, numbers)
         results = [episode(env, policy.player, config.seed, number) for number in numbers_left]
-    mean_return, mean_cost = np.mean([played[:2] for played in results], axis=(0, 2)).tolist()
+    measures = measured(embodiment, joined(results))
     result: DeployResult = {
         "played_on": embodiment.real.name,
         "episodes": len(results),
-        "return": mean_return,
-        "cost": mean_cost,
+        "return": measures["return"],
+        "cost": measures["cost"],
         "warnings": warnings,
         "log": str(deployment.log) if deployment.log else None,
     }
-    if results[0].terms:
-        result["guard_share"] = guard_share(*results)
+    if forecast:
+        result["forecast"] = forecast
+    if "guard_share" in measures:
+        result["guard_share"] = measures["guard_share"]
         is_slowed = trained.config.real.guard.speed_scale != config.real.guard.speed_scale
         is_explained = is_slowed or bool(deployment.warnings)
         result["warnings"] += _warn_of_guard(results, result["guard_share"], is_explained)
@@ -86,6 +89,23 @@ def deploy(
     if deployment.outcome:
         result["outcome"] = deployment.outcome
     return result
+
+
+def _forecast(trained: policies.Trained, episodes: int) -> Forecast | None:
+    """The stored one, if it is current; or a new one, if this computer can simulate the robot."""
+    embodiment = embodiment_of(trained.config)
+    forecast = stored_forecast.load(trained)
+    if forecast or not (trained.grounding and has_forecast(embodiment, trained.grounding)):
+        return forecast
+    try:
+        forecast = Forecaster(embodiment, trained.policy.player, episodes).forecast(trained.grounding)
+    except (ImportError, InputError) as error:
+        log.info(
+            "No forecast can be made here (%s). `evaluate` stores one where the policy was trained.", error
+        )
+        return None
+    stored_forecast.store(trained, forecast)
+    return forecast
 
 
 def _warn_of_guard(results: list[Tally], share: float, is_explained: bool) -> list[str]:
@@ -100,7 +120,10 @@ def _warn_of_guard(results: list[Tally], share: float, is_explained: bool) -> li
 
 
 def admitted(
-    trained: policies.Trained, force: bool, correction: Grounding | None = None
+    trained: policies.Trained,
+    force: bool,
+    correction: Grounding | None = None,
+    forecast: Forecast | None = None,
 ) -> tuple[policies.Trained, list[str]]:
     """The same with the guard's speed settled, and the warnings that were logged. Raises `Refused`."""
     warnings = policies.warn_of(trained.policy, correction or trained.grounding)
@@ -108,7 +131,10 @@ def admitted(
     if not (trained.grounding or trained.lacks or correction):
         warnings.append(_UNGROUNDED)
         log.warning("%s", _UNGROUNDED)
-    admission = admit(trained, force)
+    if forecast:
+        for sentence in (forecast_in_words(forecast), *forecast["advice"]):
+            log.info("%s", sentence)
+    admission = admit(trained, force, forecast)
     return trained._replace(config=admission.config), warnings + admission.warnings
 
 

@@ -6,27 +6,35 @@ import sys
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import cast
+from tempfile import TemporaryDirectory
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy.special import stdtrit
 
 from sim2real.config import Config, ConfigSource
+from sim2real.control.starts import FairStarts
+from sim2real.control.task_env import TaskEnv
+from sim2real.core.arrays import join
 from sim2real.core.errors import InputError, telling_what_is_saved
 from sim2real.core.files import as_path
+from sim2real.core.robot import State
 from sim2real.core.seeds import derive
-from sim2real.core.vec_env import tally
+from sim2real.core.vec_env import Account, Tally, tally
 from sim2real.embodiments.base import Embodiment
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Deployment, Plan
-from sim2real.grounding.results import forecast_in_words, outside_forecast
-from sim2real.pipeline import examples, forecasting, real_results
+from sim2real.grounding.results import forecast_in_words
+from sim2real.pipeline import examples, forecasting, real_results, stored_forecast
 from sim2real.pipeline.admission import admit, announce
 from sim2real.pipeline.environments import Where
 from sim2real.pipeline.folders import Overrides, StrPath
+from sim2real.pipeline.measures import measured
+from sim2real.pipeline.misses import Inquiry
 from sim2real.pipeline.policies import Trained, open_trained, warn_of, warn_of_lack
 from sim2real.pipeline.results import NO_COST, Evaluation, guard_limits, guard_stops
 from sim2real.report.video import SUFFIXES
+from sim2real.runs.policy import Policy
 
 log = logging.getLogger(__name__)
 
@@ -48,11 +56,11 @@ def evaluate(
     """The mean `return` and `cost` of a training's policy, with 95% confidence intervals.
 
     The simulator is grounded as it was in training, and the guard acts there as on the robot. The episodes
-    are ones that training never saw: by default 100, or 20,000 steps' worth where the guard must brake among
-    posts or walls, or `run.episodes` on a live robot. With the default grounding, there is also a `forecast`
-    of as many episodes on the real robot, made before it moves. A real result is stored in the folder, for
-    the report. `warnings` repeats the training's. `show` opens the simulator's window, and `video` names a
-    .mp4, .gif or .webp file to film into; with either, the default is one episode.
+    are ones that training never saw: by default 100, or as many as a forecast plays if those are fewer, or
+    `run.episodes` on a live robot. With the default grounding, there is also a `forecast` of as many episodes
+    on the real robot, made before it moves, and `misses` says why it did not hold. A real result is stored in
+    the folder, for the report. `warnings` repeats the training's. `show` opens the simulator's window, and
+    `video` names a .mp4, .gif or .webp file to film into; with either, the default is one episode.
 
     With `config`, `folder` is an ONNX file from anywhere, and `grounding` the folder that it trained on.
     `force` runs a policy that a live robot would be refused. A live robot's motion is logged, as by `deploy`.
@@ -92,9 +100,11 @@ def evaluate_with(
 
     warnings = warn_of(policy, grounding) + warn_of_lack(trained, "there is no forecast")
     changed = dict(overrides or {}) if is_bare else real_results.changed_keys(training, overrides)
+    forecaster = forecasting.Forecaster(embodiment, policy.player, episodes)
     forecast = None
     if grounding and forecasting.has_forecast(embodiment, grounding):
-        forecast = forecasting.forecast(embodiment, policy.player, grounding, episodes)
+        forecast = forecaster.forecast(grounding)
+        stored_forecast.store(trained, forecast)
     if on == "real" and forecast:
         log.info("%s", forecast_in_words(forecast))
     is_slowed = False
@@ -107,72 +117,94 @@ def evaluate_with(
     if on == "real":
         before_moving(config)
 
-    seed = derive(config.seed, "evaluation")
-    deployment = Deployment(training)
-
-    def what_is_saved() -> str:
-        return f"No result is saved, since the evaluation did not finish. {deployment.what_is_saved()}"
-
-    with telling_what_is_saved(what_is_saved):
-        one_at_a_time = (
-            watched or live or (on == "sim" and embodiment.simulator != embodiment.local_simulator)
-        )
+    one_at_a_time = watched or live or (on == "sim" and embodiment.simulator != embodiment.local_simulator)
+    may_miss = on == "real" and bool(forecast and "return" in forecast) and not is_slowed
+    with TemporaryDirectory() as scratch:
+        # The stand-in's motion is logged only for as long as a miss may need explaining.
+        deployment = Deployment(training if live else Path(scratch))
         plan = Plan(
             backend=embodiment.simulator if on == "sim" else None,
             groundings=(grounding,),
-            count=1 if one_at_a_time else min(episodes, embodiment.episodes_at_once),
-            deployment=deployment if live else None,
+            count=1 if one_at_a_time else forecasting.robots_for(embodiment, episodes),
+            deployment=deployment if live or may_miss else None,
+            fair_starts=True,
             show=show,
             video=film,
         )
-        with closing(embodiment.loop(plan)) as env:
-            policy.check_spaces(env.spaces)
-            played = tally(env, policy.player, episodes, seed, [*config.train.limits])
-            account = env.account()
-    returns, costs = played[:2]
-    result: Evaluation = {
-        "played_on": "simulator" if on == "sim" else embodiment.real.name,
-        "episodes": episodes,
-        "return": float(returns.mean()),
-        "return_interval": interval(returns),
-        "cost": float(costs.mean()),
-        "cost_interval": interval(costs, least=0),
-        "cost_limit": config.train.cost_limit,
-        "warnings": warnings,
-        "overrides": changed,
-    }
-    if config.train.limits:
-        result["costs"] = {name: float(each.mean()) for name, each in played.named_costs.items()}
-        result["cost_limits"] = config.train.limits
-    if played.terms:
-        result["terms"] = {name: float(each.mean()) for name, each in played.terms.items()}
-        result["guard_share"] = forecasting.guard_share(played)
-        warnings += guard_stops(round(played.terms["guard/stopped"].sum()), episodes)
-        if not is_slowed:  # which has had its warning
-            warnings += guard_limits(result["guard_share"])
-    if account:
-        result.update(cast(Evaluation, account.measures))
-        if account.examples and not is_bare:
-            examples.store(training, policy, result["played_on"], account.examples)
-    if forecast:
-        result["forecast"] = forecast
-    if (
-        result["cost_limit"] is not None
-        and not env.has_given_cost
-        and (on == "real" or not embodiment.gives_cost())
-    ):
-        result["cost_limit"] = None
-        warnings += [] if NO_COST in warnings else [NO_COST]
-    if on == "real":
-        for miss in [] if is_slowed else outside_forecast(result):
-            log.warning("%s", miss)
-            warnings.append(miss)
-        if store and not is_bare:
-            real_results.store(training, policy, result)
+        played = _play(embodiment, policy, plan, episodes, deployment if live else Deployment(training))
+        result = _result(embodiment, played, "simulator" if on == "sim" else embodiment.real.name, is_slowed)
+        result["warnings"] = warnings + [each for each in result["warnings"] if each not in warnings]
+        result["overrides"] = changed
+        if played.account and played.account.examples and not is_bare:
+            examples.store(training, policy, result["played_on"], played.account.examples)
+        if forecast:
+            result["forecast"] = forecast
+        try:
+            if grounding and may_miss:
+                _explain(result, Inquiry(forecaster, grounding, deployment.log, played.starts))
+        finally:  # a drive cannot be had again, and the inquiry may be interrupted
+            if on == "real" and store and not is_bare:
+                real_results.store(training, policy, result)
     return result
 
 
+class _Played(NamedTuple):
+    tally: Tally
+    account: Account | None
+    has_given_cost: bool
+    starts: State | None
+
+
+def _play(embodiment: Embodiment, policy: Policy, plan: Plan, episodes: int, kept: Deployment) -> _Played:
+    def what_is_saved() -> str:
+        return f"No result is saved, since the evaluation did not finish. {kept.what_is_saved()}"
+
+    config = embodiment.config
+    with telling_what_is_saved(what_is_saved), closing(embodiment.loop(plan)) as env:
+        policy.check_spaces(env.spaces)
+        played = tally(
+            env, policy.player, episodes, derive(config.seed, "evaluation"), [*config.train.limits]
+        )
+        starts = env.starts if isinstance(env, TaskEnv) and embodiment.episodes_in_a_row > 1 else None
+        begun = join(starts.begun) if isinstance(starts, FairStarts) else None
+        return _Played(played, env.account(), env.has_given_cost, begun)
+
+
+def _result(embodiment: Embodiment, played: _Played, played_on: str, is_slowed: bool) -> Evaluation:
+    train = embodiment.config.train
+    returns, costs = played.tally[:2]
+    result = cast(Evaluation, {"played_on": played_on, "episodes": len(returns), "warnings": []})
+    result.update(cast(Evaluation, measured(embodiment, played.tally)))
+    result["return_interval"] = interval(returns)
+    result["cost_interval"] = interval(costs, least=0)
+    result["cost_limit"] = train.cost_limit
+    if train.limits:
+        result["cost_limits"] = train.limits
+    if played.account:
+        result.update(cast(Evaluation, played.account.measures))
+    if "guard_share" in result:
+        result["warnings"] += guard_stops(round(played.tally.terms["guard/stopped"].sum()), len(returns))
+        if not is_slowed:  # which has had its warning
+            result["warnings"] += guard_limits(result["guard_share"])
+    is_unknown = not played.has_given_cost and (played_on != "simulator" or not embodiment.gives_cost())
+    if train.cost_limit is not None and is_unknown:
+        result["cost_limit"] = None
+        result["warnings"].append(NO_COST)
+    return result
+
+
+def _explain(result: Evaluation, inquiry: Inquiry) -> None:
+    misses = inquiry.misses(result)
+    if misses:
+        result["misses"] = misses
+    for miss in misses:
+        log.warning("%s", miss["sentence"])
+        result["warnings"].append(miss["sentence"])
+
+
 def _usual_episodes(embodiment: Embodiment) -> int:
+    if embodiment.episodes_at_once == 1:  # a forecast can afford only a few of those
+        return _USUAL_EPISODES
     return min(_USUAL_EPISODES, embodiment.forecast_episodes or _USUAL_EPISODES)
 
 

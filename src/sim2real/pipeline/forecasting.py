@@ -1,21 +1,29 @@
-"""A forecast, from guarded episodes with each plausible robot of a grounding."""
+"""A forecast: the deployment itself, played on each plausible robot of a grounding."""
 
 import math
 from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from sim2real.control.task_env import TaskEnv
+from sim2real.core.arrays import take
+from sim2real.core.errors import InputError
+from sim2real.core.robot import State
 from sim2real.core.seeds import derive
-from sim2real.core.vec_env import Player, Tally, tally
+from sim2real.core.threads import tuned_numpy
+from sim2real.core.vec_env import Player, tally
 from sim2real.embodiments.base import Embodiment
 from sim2real.embodiments.plan import Plan
-from sim2real.grounding.forecast import intervals, reason_to_decline, unknown
+from sim2real.grounding.forecast import Samples, intervals, reason_to_decline, unknown
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import Forecast
-from sim2real.pipeline.results import guard_stops
+from sim2real.pipeline.measures import grouped, measures_of, totals_of
+from sim2real.pipeline.results import guard_limits, guard_stops
 
 _FEWEST = 3  # episodes of each plausible robot, from which its spread is taken
+_UNKNOWN_WORLD = "The forecast is wide, since it is for any generated world. Give task.map to narrow it."
 
 
 def has_forecast(embodiment: Embodiment, grounding: Grounding | None) -> bool:
@@ -23,51 +31,102 @@ def has_forecast(embodiment: Embodiment, grounding: Grounding | None) -> bool:
     return bool(grounding and embodiment.forecast_episodes and embodiment.grounder.members(grounding))
 
 
-def forecast(embodiment: Embodiment, player: Player, grounding: Grounding, episodes: int) -> Forecast:
-    """Forecast the mean return and cost of that many real episodes."""
-    grounder = embodiment.grounder
-    members = grounder.members(grounding)
-    count = max(_FEWEST, math.ceil(embodiment.forecast_episodes / len(members)))
-    shares_outside = []
+def robots_for(embodiment: Embodiment, episodes: int) -> int:
+    """How many simulated robots share that many episodes."""
+    return min(math.ceil(episodes / embodiment.episodes_in_a_row), embodiment.episodes_at_once)
 
-    def play(groundings: tuple[Grounding | None, ...]) -> Tally:
-        plan = Plan(backend=embodiment.fast_simulator or "mujoco", groundings=groundings, count=count)
+
+@dataclass(frozen=True)
+class Forecaster:
+    """Of one policy's result over so many real `episodes`."""
+
+    embodiment: Embodiment
+    player: Player
+    episodes: int
+
+    def forecast(self, grounding: Grounding) -> Forecast:
+        """It is declined where the grounding cannot speak for the robot."""
+        reason = reason_to_decline(grounding, outside=0.0)
+        advice = self.embodiment.grounder.advice_on_data(grounding)
+        if reason:
+            return {"declined": reason, "advice": advice}
+        try:
+            forecast = self.regardless(grounding)
+        except InputError as error:
+            if not self.embodiment.has_unknown_world:
+                raise
+            return {"declined": f"No simulated world suits the task: {error}.", "advice": advice}
+        outside = forecast["commands_outside_data"]
+        reason = reason_to_decline(grounding, outside)
+        if reason:
+            return {"declined": reason, "commands_outside_data": outside, "advice": advice}
+        return forecast | {"advice": advice + forecast["advice"]}
+
+    def regardless(self, grounding: Grounding, starts: State | None = None) -> Forecast:
+        """What the simulator says, right or wrong. With `starts`, the episodes begin in those states."""
+        embodiment = self.embodiment
+        totals, outside = self._play(grounding, starts)
+        samples = Samples(totals, self._weights(totals["return"].shape[1]), partial(measures_of, embodiment))
+        # In one world, each episode is much like the last.
+        episodes = 1 if embodiment.has_unknown_world else self.episodes
+        forecast = grouped(intervals(samples, grounding.validation, episodes, unknown(grounding, outside)))
+        stopped = totals["terms/guard/stopped"][:-1]
+        advice = guard_stops(round(stopped.sum()), stopped.size, "forecast episodes")
+        advice += guard_limits(np.mean(forecast["guard_share"]), "is forecast to change")
+        advice += [_UNKNOWN_WORLD] if embodiment.has_unknown_world else []
+        return forecast | {"episodes": self.episodes, "commands_outside_data": outside, "advice": advice}
+
+    @tuned_numpy()
+    def _play(self, grounding: Grounding, starts: State | None) -> tuple[dict[str, np.ndarray], float]:
+        """The `totals` of `Samples`, and the share of the members' steps that go beyond the data."""
+        embodiment = self.embodiment.for_forecast
+        groundings = (*embodiment.grounder.members(grounding), None)
+        in_a_row = embodiment.episodes_in_a_row
+        count = math.ceil(max(_FEWEST, embodiment.forecast_episodes / len(groundings)) / in_a_row)
+        plan = partial(
+            Plan,
+            backend=embodiment.fast_simulator or "mujoco",
+            fair_starts=True,
+            starts=starts,
+            forecast_of=grounding,
+        )
+        if embodiment.episodes_at_once > 1:
+            plans = [plan(groundings=groundings, count=count)]
+        else:
+            plans = [plan(groundings=(each,)) for each in groundings]
+        played = [self._totals(embodiment, each, count * in_a_row, place) for place, each in enumerate(plans)]
+        totals = {name: np.vstack([each[name] for each, _ in played]) for name in played[0][0]}
+        return totals, float(np.mean([share for _, shares in played for share in shares] or 0))
+
+    def _totals(
+        self, embodiment: Embodiment, plan: Plan, episodes: int, number: int
+    ) -> tuple[dict[str, np.ndarray], list[float]]:
+        """(grounding, episode) totals, and each step's share of robots that are beyond the data."""
+        assert plan.forecast_of
+        groups = len(plan.groundings)
+        grounded = np.s_[: sum(map(bool, plan.groundings)) * plan.count * embodiment.config.task.robots]
+        outside_data = embodiment.grounder.outside_data(plan.forecast_of, grounded.stop)
+        shares = []
         env = embodiment.loop(plan)
         assert isinstance(env, TaskEnv)
 
         def act(observation: np.ndarray) -> np.ndarray:
             guarding = env.robot.guarding()
-            if guarding:
-                shares_outside.append(grounder.outside_data(grounding, env.state, guarding.commands))
-            return player.act(observation)
+            if guarding and grounded.stop:
+                shares.append(outside_data(take(env.state, grounded), guarding.commands[grounded]))
+            return self.player.act(observation)
 
         with closing(env):
-            seed = derive(embodiment.config.seed, "forecast")
-            return tally(env, player._replace(act=act), count * len(groundings), seed)
+            seed = derive(embodiment.config.seed, f"forecast {number}")
+            names = [*embodiment.config.train.limits]
+            played = tally(env, self.player._replace(act=act), episodes * groups, seed, names)
+        by_round = {name: each.reshape(-1, groups, plan.count) for name, each in totals_of(played).items()}
+        return {name: each.swapaxes(0, 1).reshape(groups, -1) for name, each in by_round.items()}, shares
 
-    played = play(tuple(members))
-    outside = float(np.mean(shares_outside or 0))
-    stops = round(played.terms["guard/stopped"].sum())
-    result: Forecast = {
-        "commands_outside_data": outside,
-        "guard_share": guard_share(played),
-        "advice": [
-            *grounder.advice_on_data(grounding),
-            *guard_stops(stops, len(played.lengths), "forecast episodes"),
-        ],
-    }
-    reason = reason_to_decline(grounding, outside)
-    if reason:
-        return {"declined": reason, **result}
-    by_member = np.reshape(played[:2], (2, len(members), count)).swapaxes(0, 1)
-    ungrounded = np.array(play((None,))[:2])
-    returns, costs = intervals(
-        by_member, ungrounded, grounding.validation, episodes, unknown(grounding, outside)
-    )
-    return {"return": returns, "cost": costs, **result}
-
-
-def guard_share(*played: Tally) -> float:
-    """The share of the steps in which the guard changed the command."""
-    changed = sum(each.terms["guard/changed"].sum() for each in played)
-    return float(changed / sum(each.lengths.sum() for each in played))
+    def _weights(self, simulated: int) -> np.ndarray:
+        """For each of a member's episodes, how many real ones have its place in their row."""
+        embodiment = self.embodiment
+        in_a_row = embodiment.episodes_in_a_row
+        robots = 1 if embodiment.real.is_live else robots_for(embodiment, self.episodes)
+        places = np.minimum(np.arange(self.episodes) // robots, in_a_row - 1)
+        return np.bincount(places, minlength=in_a_row).repeat(simulated // in_a_row).astype(float)

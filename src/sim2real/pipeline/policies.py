@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sim2real.config import Config, ConfigSource, load_config
+from sim2real.control.observer import RECENT_ACTIONS
 from sim2real.core.errors import InputError
 from sim2real.core.files import as_path
 from sim2real.core.section import differences
@@ -140,9 +141,18 @@ def _described(config: Config) -> dict[str, Any]:
 
 def fitted(config: Config, policy: Policy) -> Config:
     """`config`, if `policy` fits it, with what the policy's grounding measured for the guard."""
-    config = _with_its_stored_tree(config, policy)
+    config = with_history_of(policy, _with_its_stored_tree(config, policy))
     check_fit(policy, config)
     return with_measured(config, policy.metadata)
+
+
+def with_history_of(policy: Policy, config: Config) -> Config:
+    """`task.action_history` is only the least, and a training may have added to it."""
+    numbers = dict(policy.metadata.get("observation", [])).get(RECENT_ACTIONS, 0)
+    history = numbers // len(policy.metadata["channels"]) if numbers else 0
+    if history <= config.task.action_history:
+        return config
+    return load_config(config, {"task.action_history": history})
 
 
 def _with_its_stored_tree(config: Config, policy: Policy) -> Config:

@@ -1,13 +1,13 @@
 """What each stage gives. They are plain dicts, and `--json` prints them."""
 
-from typing import Any
+from typing import Any, Literal
 
 from typing_extensions import NotRequired, TypedDict
 
 from sim2real.grounding.results import Errors, Forecast, GroundResult
 
 NO_COST = "The environment gave no info['cost'], so nothing shows whether train.cost_limit is kept."
-_LIMITING = 0.5  # of the steps; ordinary braking among clutter can take a third
+_LIMITING = 0.4  # of the steps; ordinary braking among clutter can take a third
 
 
 def guard_stops(stops: int, episodes: int, kind: str = "episodes") -> list[str]:
@@ -20,13 +20,13 @@ def guard_stops(stops: int, episodes: int, kind: str = "episodes") -> list[str]:
     ]
 
 
-def guard_limits(share: float) -> list[str]:
+def guard_limits(share: float, changed: str = "changed") -> list[str]:
     """A warning, if the guard changed so many of the commands that it, and not the policy, set the result."""
     if share < _LIMITING:
         return []
     return [
-        f"The guard changed {share:.0%} of the commands, so it limits this result. Train for what it allows, "
-        "such as with a lower task.max_speed, or set real.guard for the robot that you have."
+        f"The guard {changed} {share:.0%} of the commands, so it limits this result. Train for what it "
+        "allows, such as with a lower task.max_speed, or set real.guard for the robot that you have."
     ]
 
 
@@ -81,10 +81,19 @@ class ModelResult(TypedDict):
     warnings: list[str]
 
 
+class Miss(TypedDict):
+    """A real score that its forecast did not hold."""
+
+    measure: str
+    cause: Literal["model", "guard", "sensors", "starts", "chance", "unknown"]
+    sentence: str
+
+
 class Evaluation(MeanScores):
     played_on: str
     episodes: int
     forecast: NotRequired[Forecast]
+    misses: NotRequired[list[Miss]]
     terms: NotRequired[dict[str, float]]
     """For a robot, an episode's mean total of each `reward/NAME` and `cost/NAME`; and of the steps that the
     guard changed and stopped, as `guard/changed` and `guard/stopped`."""
@@ -150,6 +159,7 @@ class DeployResult(Scores):
     warnings: list[str]
     """The training's, and any change that was noticed in the robot."""
     log: str | None
+    forecast: NotRequired[Forecast]
     guard_share: NotRequired[float]
     """For a robot, the share of the steps in which the guard changed the command."""
     outcome: NotRequired[str]
@@ -169,5 +179,7 @@ class RunResult(TypedDict):
     grounded: Evaluation
     warnings: list[str]
     """Those of `grounded`."""
+    further_round: NotRequired[str]
+    """Why it took a round beyond `run.rounds`."""
     ungrounded: NotRequired[Evaluation]
     report: NotRequired[str]

@@ -1,6 +1,7 @@
 """Whether a folder may go on under this config and grounding."""
 
 import logging
+import math
 import shutil
 from pathlib import Path
 from typing import cast
@@ -12,7 +13,8 @@ from sim2real.core.section import differences
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import FILE as GROUNDING_FILE
 from sim2real.grounding.grounding import Grounding
-from sim2real.pipeline.folders import holds_a_run, holds_seeds, own_grounding
+from sim2real.pipeline.folders import StrPath, holds_a_run, holds_seeds, own_grounding
+from sim2real.pipeline.policies import load_policy, with_history_of
 from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE, TRAINING_FILES, Backup, RunFolder
 
 log = logging.getLogger(__name__)
@@ -95,6 +97,24 @@ def with_its_workers(config: Config, folder: RunFolder) -> Config:
     return load_config(config, {"sim.workers": workers})
 
 
+def with_its_history(
+    config: Config, folder: RunFolder, grounding: Grounding | None, start_from: StrPath | None
+) -> Config:
+    """A policy sees every command that is still on its way to the robot, unless it began with fewer."""
+    if backup := folder.load_backup():
+        needed = stored_config(backup["config"]).task.action_history
+    elif start_from:
+        return with_history_of(load_policy(start_from), config)
+    elif grounding:
+        needed = 1 + math.ceil(embodiment_of(config).grounder.delay(grounding) * config.task.rate - 0.1)
+    else:
+        return config
+    if needed <= config.task.action_history:
+        return config
+    log.info("The policy sees its last %d actions, to cover the robot's delay", needed)
+    return load_config(config, {"task.action_history": needed})
+
+
 def as_begun(config: Config, folder: RunFolder) -> Config:
     """A folder keeps the sensors and the range of commands that it began with, where defaults differ."""
     if not (folder.has_config and (folder.has_backup or holds_a_run(folder.path))):
@@ -128,6 +148,8 @@ def check_unchanged(was: Config, now: Config, folder: RunFolder, free: tuple[str
         free += _UNUSED_WITH_IDEAL_SENSORS
     if not was.task.map:
         free += ("task.map_area",)
+    if now.task.action_history < was.task.action_history:  # which is only the least
+        free += ("task.action_history",)
     if now.train.steps > was.train.steps:
         free += ("train.steps",)
     changed = [

@@ -16,7 +16,7 @@ from sim2real.core.seeds import derive
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import FILE as GROUNDING_FILE
 from sim2real.grounding.grounding import Grounding
-from sim2real.grounding.results import outside_forecast
+from sim2real.grounding.results import sentences_on_misses
 from sim2real.learning.selection import merit_of
 from sim2real.logs.marker import check_source, is_of_standin, source_of
 from sim2real.logs.runs import digest_of
@@ -37,6 +37,7 @@ from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE, TRAINING_FILES, RunFo
 
 log = logging.getLogger(__name__)
 
+_BEYOND_THE_DATA = 0.15  # of a policy's commands
 _READ_BY_GROUNDING = ("grounding.", "log.", "real.pose.")
 _READ_BY_TRAINING = ("train.", "sim.", "real.guard.")
 
@@ -111,9 +112,16 @@ class _Stages:
 
     def rounds(self) -> RunResult:
         """The best round's results."""
-        best = self.round(1)
+        settings = self.config.run
         limit = self.config.train.cost_limit
-        for number in range(2, self.config.run.rounds + 1):
+        best = self.round(1)
+        reason = ""
+        for number in range(2, settings.rounds + settings.further_rounds + 1):
+            if number > settings.rounds:
+                if not (settings.episodes and _reason_to_go_on(best["grounded"])):
+                    break
+                reason = _reason_to_go_on(best["grounded"])
+                log.info("Taking a further round, since %s", reason)
             latest = best
             with _unless_refused(f"Round {number} is not finished"):
                 latest = self.round(number)
@@ -121,6 +129,8 @@ class _Stages:
                 log.info("Round %d did no better, so round %d stands", number, number - 1)
                 break
             best = latest
+        if reason:
+            best["further_round"] = reason
         return best
 
     def round(self, number: int) -> RunResult:
@@ -187,7 +197,7 @@ class _Stages:
         result = open_trained(out, None)
         made_from = {"policy": policy_digest(out, result.policy), "episodes": episodes}
         if path.exists() and _is_current(stored := folders.EVALUATION.read_json(path), trained, made_from):
-            warnings = trained["warnings"] + (outside_forecast(stored) if episodes else [])
+            warnings = trained["warnings"] + (sentences_on_misses(stored) if episodes else [])
             added_since = {"warnings": warnings, "overrides": {}}
             return cast(Evaluation, added_since | stored)
 
@@ -220,6 +230,21 @@ class _Stages:
             return embodiment_of(self.config).grounder.seconds_in(path)
         except InputError:  # nothing yet, or too little to read
             return 0.0
+
+
+def _reason_to_go_on(result: Evaluation) -> str:
+    """What shows that a recording of the policy itself would mend its simulator; or nothing."""
+    forecast = result.get("forecast", {})
+    outside = forecast.get("commands_outside_data", 0.0)
+    if outside > _BEYOND_THE_DATA:
+        return f"{outside:.0%} of the policy's commands go beyond what was recorded"
+    for miss in result.get("misses", []):
+        is_worse = result["cost"] > forecast["cost"][1] or result["return"] < forecast["return"][0]
+        if miss["cause"] == "model" and is_worse:
+            return (
+                f"the {miss['measure']} missed its forecast, and the model is wrong where the policy drives"
+            )
+    return ""
 
 
 def _is_current(stored: dict[str, Any], trained: TrainResult, made_from: dict[str, Any]) -> bool:

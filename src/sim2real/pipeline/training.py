@@ -23,7 +23,13 @@ from sim2real.pipeline.outputs import Outputs
 from sim2real.pipeline.phases import phases_of
 from sim2real.pipeline.policies import for_config, warn_of, warnings_of
 from sim2real.pipeline.results import TrainResult
-from sim2real.pipeline.resuming import as_begun, open_backup, prepare_folder, with_its_workers
+from sim2real.pipeline.resuming import (
+    as_begun,
+    open_backup,
+    prepare_folder,
+    with_its_history,
+    with_its_workers,
+)
 from sim2real.pipeline.shortcomings import check_has_its_cost
 from sim2real.pipeline.warm_start import warm_start
 from sim2real.runs.folder import RunFolder
@@ -73,6 +79,7 @@ def train_with(
     device = choose_device(config.device)
     with folder.locked(), ExitStack() as logging_to_folder:
         config = with_its_workers(as_begun(config, folder), folder)
+        config = with_its_history(config, folder, grounding, start_from)
         backup = open_backup(folder, config, grounding)
         state = backup["learner"]
         outputs = Outputs(config, grounding, folder)

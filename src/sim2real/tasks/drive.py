@@ -18,6 +18,10 @@ CRASHED = 0.2  # m: a nearer one ends the episode
 class DriveTask(Task):
     """Lap a walled course: generated ones, or `task.map`."""
 
+    starts_anywhere = True
+    carried_share = 0.0  # `place` has them begin anywhere already
+    smoothness = 1.0  # a steering servo cannot follow a policy that dithers
+
     def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
         super().__init__(settings, spec, count, arrays)
         self.command_low[0] = 0

@@ -22,6 +22,8 @@ class GoalTask(Task):
     """
 
     saved = ("arrays", "goal", "hazards", "posts", "visited")
+    starts_anywhere = True
+    carried_share = 0.0  # `place` has them begin anywhere already
 
     def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
         super().__init__(settings, spec, count, arrays)

@@ -7,7 +7,7 @@ import numpy as np
 from sim2real.control.actions import Action
 from sim2real.control.task import BaseTask
 from sim2real.control.terms import Cost, Observation
-from sim2real.core.arrays import Array, Arrays, sigmoid
+from sim2real.core.arrays import Array, Arrays, select, sigmoid
 from sim2real.core.errors import InputError
 from sim2real.core.robot import BaseRig, State
 from sim2real.jointed.rig import FreeObject, JointRig, JointStart, JointState
@@ -65,6 +65,13 @@ class JointTask(BaseTask):
         start = self.rig.home(self.count, self.arrays)
         scattered = start.positions + _SCATTER * self.rig.radian * self.arrays.uniform(*start.positions.shape)
         return start._replace(positions=self.arrays.asarray(scattered.clip(*self.rig.limits)))
+
+    def carried_over(self, start: JointStart, last: JointState, stays: Array) -> JointStart:
+        """New objects are clear only of the new pose, and legs always begin from their stance."""
+        if self.rig.objects or self.rig.spec.base == "floating":
+            return start
+        positions = select(stays, last.positions.clip(*self.rig.limits), start.positions)
+        return start._replace(positions=self.arrays.asarray(positions))
 
     def joints(self, state: JointState) -> Array:
         """The feature `joints`: positions from home, velocities, and how far each target leads its joint."""

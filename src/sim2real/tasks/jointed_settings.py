@@ -93,7 +93,10 @@ class TaskSettings(Section):
     steps: PositiveInt = 150
     """Steps in an episode."""
     action_history: PositiveInt = 4
-    """How many of its last actions the policy sees. They should span the robot's delay."""
+    """Past actions that the policy sees, at least. Training adds as many as the measured delay needs."""
+    smoothness: NonNegativeFloat | None = None
+    """A learner keeps exp(-smoothness · c) of a step's reward, where c is the mean square change of its
+    action. Unset, 0."""
     max_speed: PositiveFloat = 1.5
     """The fastest that the policy may ask a joint to move (rad/s). Under torque control, a step in which
     one is faster costs 1."""

@@ -6,12 +6,11 @@ from sim2real.control.terms import Cost, Observation, Reward
 from sim2real.core.arrays import Array, Arrays, select, sigmoid
 from sim2real.core.errors import InputError
 from sim2real.jointed.model.tree import carried
-from sim2real.jointed.rig import JointRig, JointStart, JointState
+from sim2real.jointed.rig import JointRig, JointState
 from sim2real.tasks.jointed import JointTask
 from sim2real.tasks.jointed_settings import TaskSettings
 
 _TARGETS = 4096
-_PUT_BACK = 0.15  # the share of a learner's episodes that begin near home
 _STOPPED = 5.0  # goal radii a second
 
 
@@ -23,6 +22,8 @@ class ReachTask(JointTask):
     """
 
     saved = ("arrays", "goal", "sphere", "tool")
+    starts_anywhere = True
+    carried_share = 0.85
 
     def __init__(self, settings: TaskSettings, rig: JointRig, count: int, arrays: Arrays) -> None:
         super().__init__(settings, rig, count, arrays)
@@ -54,13 +55,6 @@ class ReachTask(JointTask):
         self.sphere = np.zeros((count, 4))
         self.tool = np.zeros((count, 3))
         self._observed: JointState | None = None
-
-    def carried_over(self, start: JointStart, last: JointState, has_played: Array) -> JointStart:
-        """Nobody puts a real arm back, so most of a learner's episodes begin where the last one ended."""
-        if not (self.is_training and has_played.any()):
-            return start
-        stays = has_played & (self.arrays.generator.random(self.count) > _PUT_BACK)
-        return start._replace(positions=select(stays, last.positions.clip(*self.rig.limits), start.positions))
 
     def begin(self, mask: Array, state: JointState) -> None:
         self.tool = select(mask, self.rig.points(state.positions)[:, -1], self.tool)

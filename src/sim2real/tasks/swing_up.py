@@ -1,11 +1,12 @@
 """Raise a pendulum whose motors are too weak to lift it, and hold it upright."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from sim2real.control.terms import Cost, Observation, Reward
 from sim2real.core.arrays import Array, Arrays, select
 from sim2real.core.errors import InputError
-from sim2real.core.vec_env import Account
 from sim2real.jointed.rig import JointRig, JointStart, JointState
 from sim2real.tasks.jointed import JointTask
 from sim2real.tasks.jointed_settings import TaskSettings
@@ -21,6 +22,7 @@ class SwingUpTask(JointTask):
     """
 
     saved = ("arrays", "up_for", "age")
+    carried_share = 0.0  # it falls back by itself
 
     def __init__(self, settings: TaskSettings, rig: JointRig, count: int, arrays: Arrays) -> None:
         super().__init__(settings, rig, count, arrays)
@@ -45,8 +47,6 @@ class SwingUpTask(JointTask):
         self.height = np.zeros(count)
         self.up_for = np.zeros(count)
         self.age = np.zeros(count)
-        self._episodes = 0
-        self._successes = 0
 
     def place(self, mask: Array) -> JointStart:
         """In training, half of the episodes begin in any pose, or a policy would seldom see the top."""
@@ -57,11 +57,12 @@ class SwingUpTask(JointTask):
         is_anywhere = self.arrays.uniform(self.count) > 0
         return start._replace(positions=self.arrays.asarray(select(is_anywhere, anywhere, start.positions)))
 
+    def carried_over(self, start: JointStart, last: JointState, stays: Array) -> JointStart:
+        return start
+
     def begin(self, mask: Array, state: JointState) -> None:
         self.up_for = select(mask, 0, self.up_for)
         self.age = select(mask, 0, self.age)
-        if mask.all():  # the others only fill in, after the guard has stopped one
-            self._episodes += self.count
 
     def observe_angles(self, state: JointState) -> Array:
         """Of each joint, and of each link from the base."""
@@ -88,7 +89,9 @@ class SwingUpTask(JointTask):
     def after_scoring(self, before: JointState, after: JointState) -> None:
         self.up_for = np.where(self.height > _UP, self.up_for + self.rig.period, 0)
         self.age = self.age + 1
-        self._successes += ((self.age == self.settings.steps) & (self.up_for >= _HELD)).sum()
 
-    def account(self) -> Account | None:
-        return Account({"success_rate": float(self._successes / max(1, self._episodes))}, [])
+    def counts(self, before: JointState, after: JointState) -> dict[str, Array]:
+        return {"successes": (self.age == self.settings.steps) & (self.up_for >= _HELD)}
+
+    def measures(self, means: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        return {"success_rate": means["successes"]}

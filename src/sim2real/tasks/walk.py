@@ -1,6 +1,7 @@
 """Follow a twist: a speed forwards, a speed sideways and a yaw rate."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from sim2real.control.terms import Cost, Observation, Reward
 from sim2real.core.arrays import Array, Arrays, select
 from sim2real.core.errors import InputError
 from sim2real.core.robot import BaseRig
-from sim2real.core.vec_env import Account
 from sim2real.jointed.legged.rig import ORIENTATION, SPIN, TOUCHING, VELOCITY, LeggedRig, LegState, tilt_of
 from sim2real.jointed.rig import JointRig, JointStart
 from sim2real.jointed.rotations import up_in
@@ -36,6 +36,8 @@ class WalkTask(JointTask):
 
     saved = ("arrays", "wanted", "twist", "phase")
     position_actions = ("stride", "target")
+    starts_anywhere = True
+    carried_share = 0.0  # it stands between episodes
     rig: LeggedRig
 
     def __init__(self, settings: TaskSettings, rig: JointRig, count: int, arrays: Arrays) -> None:
@@ -181,13 +183,16 @@ class WalkTask(JointTask):
         return self.has_fallen
 
     def after_scoring(self, before: LegState, after: LegState) -> None:
-        self.meter.add(before, after, self._twist_error, self.has_fallen, stepping(self.twist) == 1)
         self._draw(self.arrays.generator.random(self.count) < self.rig.period / _BETWEEN_TWISTS)
         most = self._fastest * self.rig.period / _RAMP
         self.twist = self.wanted.clip(self.twist - most, self.twist + most)
 
-    def account(self) -> Account:
-        return Account(self.meter.measures(), [])
+    def counts(self, before: LegState, after: LegState) -> dict[str, Array]:
+        counts = self.meter.counts(before, after, self._twist_error, stepping(self.twist) == 1)
+        return counts | {"falls": self.has_fallen}
+
+    def measures(self, means: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        return self.meter.measures(means) | {"fall_rate": means["falls"]}
 
     def _stride_offsets(self) -> Array:
         return self.stride.offsets(self.phase, self.twist) if self.action_name == "stride" else 0.0

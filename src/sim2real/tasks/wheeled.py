@@ -5,7 +5,7 @@ import numpy as np
 from sim2real.control.task import BaseTask
 from sim2real.control.terms import Cost
 from sim2real.core import geometry
-from sim2real.core.arrays import Array, Arrays
+from sim2real.core.arrays import Array, Arrays, select
 from sim2real.tasks.wheeled_settings import TaskSettings
 from sim2real.wheeled.rig import Placement, Rig, RobotState
 from sim2real.wheeled.spec import RobotSpec
@@ -63,3 +63,11 @@ class Task(BaseTask):
     def place(self, mask: Array) -> Placement:
         """Where a simulator should begin the episodes under `mask`. By default, at rest at the origin."""
         return Placement.clear(self.rig(self.settings, self.spec), len(mask), self.arrays)
+
+    def carried_over(self, start: Placement, last: RobotState, stays: Array) -> Placement:
+        """New posts and walls are clear only of the new pose."""
+        if start.obstacles.shape[1] or start.walls.shape[1]:
+            return start
+        return start._replace(
+            pose=select(stays, last.pose, start.pose), velocity=select(stays, 0, start.velocity)
+        )

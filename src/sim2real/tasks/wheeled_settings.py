@@ -74,7 +74,10 @@ class TaskSettings(Section):
     sight: PositiveFloat = 3.0
     """How far it sees (m)."""
     action_history: PositiveInt = 4
-    """Past actions that the policy sees, to make up for delay."""
+    """Past actions that the policy sees, at least. Training adds as many as the measured delay needs."""
+    smoothness: NonNegativeFloat | None = None
+    """A learner keeps exp(-smoothness · c) of a step's reward, where c is the mean square change of its
+    action. Unset, 0, or 1 for `drive`."""
     arena: PositiveFloat = 6.0
     """Side of the square that holds goals and hazards, centred where the robot starts or in `frame`; the
     diameter of a generated course; or the side of a generated world (m)."""

@@ -30,3 +30,5 @@ class Extension(NamedTuple):
     parameters: dict[str, Parameter]
     starts: list[Values]
     """Values to try, for its own parameters and for any others that it takes work from."""
+    replaces: tuple[str, ...] = ()
+    """Parameters of other extensions, which are left out when it is tried."""

@@ -1,11 +1,11 @@
 """A jointed robot's logs and groundings, under a config."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from sim2real.config import JointedConfig
 from sim2real.core.arrays import Array
-from sim2real.grounding import verdict
 from sim2real.grounding.findings import finding
 from sim2real.grounding.grounder import Grounder, summary
 from sim2real.grounding.grounding import Grounding
@@ -55,11 +55,7 @@ class JointedGrounder(Grounder):
         result["meanings"]["position_noise"] = "The scatter of each position."
         result["advice"] = self.advice_on_data(grounding)
         if isinstance(grounding.forward, ActuatorFit):
-            task = self.config.task
             result["advice"] += findings.advice(grounding.forward, self.rig)
-            result["advice"] += verdict.advice_on_history(
-                values["delay"].max(), task.rate, task.action_history
-            )
         return result
 
     def replay(self, log: Path, grounding: Grounding | None) -> Errors:
@@ -88,8 +84,15 @@ class JointedGrounder(Grounder):
         ]
         return [grounding.with_forward(each) for each in alone]
 
-    def outside_data(self, grounding: Grounding, state: JointState, command: Array) -> float:
-        return Coverage(*grounding.coverage).outside(state, self.rig)
+    def delay(self, grounding: Grounding) -> float:
+        return float(self.values(grounding)[0]["delay"].max()) if self.members(grounding) else 0.0
+
+    def outside_data(self, grounding: Grounding, count: int) -> Callable[[JointState, Array], float]:
+        coverage = Coverage(*grounding.coverage)
+        return lambda state, commands: coverage.outside(state, self.rig)
+
+    def sensors_in(self, log: Path) -> dict[str, float]:
+        return procedure.encoder_noise(self.read(log), self.rig)
 
     def advice_on_data(self, grounding: Grounding) -> list[str]:
         return Coverage(*grounding.coverage).advice(self.rig)

@@ -4,6 +4,7 @@ import hashlib
 import logging
 from functools import cached_property, partial
 from pathlib import Path
+from typing import ClassVar
 
 from sim2real.config import JointedConfig
 from sim2real.control.guarded import GuardedRobot
@@ -14,12 +15,15 @@ from sim2real.core.errors import InputError
 from sim2real.core.robot import Robot
 from sim2real.embodiments.parts import RealLayers
 from sim2real.embodiments.plan import Deployment, Plan
+from sim2real.jointed.homing import JointedHoming
 from sim2real.jointed.legged.link import LeggedLink
+from sim2real.jointed.legged.measured import MeasuredLegs
 from sim2real.jointed.legged.rig import LeggedRig
 from sim2real.jointed.legged.robot import LiveLegs
 from sim2real.jointed.live.link import JointedLink
 from sim2real.jointed.live.robot import LiveArm
 from sim2real.jointed.logs import first_contacts
+from sim2real.jointed.measured import MeasuredJoints
 from sim2real.jointed.rig import JointRig
 from sim2real.logs.writer import LogWriter
 from sim2real.safety.link import Findings
@@ -34,6 +38,8 @@ _LINK_KEYS = {"backend", "driver", "driver_options", "ros2", "topics"}
 
 
 class JointedLayers(RealLayers):
+    measured_class: ClassVar[type[MeasuredJoints]] = MeasuredJoints
+
     def __init__(self, config: JointedConfig, rig: JointRig, may_be_slowed: bool) -> None:
         self.config = config
         self.rig = rig
@@ -72,6 +78,10 @@ class JointedLayers(RealLayers):
         if not plan.backend:
             self.check_sees_objects()
 
+    def as_scored(self, robot: Robot, plan: Plan) -> Robot:
+        """The stand-in is scored on the truth."""
+        return self.measured_class(robot) if plan.forecast_of and self.is_live else robot
+
     def check_sees_objects(self) -> None:
         if self.rig.objects and self.is_live:
             raise InputError("this task has objects, and nothing tells where they are on a live robot")
@@ -105,6 +115,11 @@ class ArmLayers(JointedLayers):
             live.proves_its_model = False
         return robot
 
+    def homing(self) -> JointedHoming | None:
+        if self.config.robot.control == "torque":
+            return None
+        return JointedHoming(self.rig, self.config.task.max_speed)
+
     def note_first_contact(self, robot: LiveArm, log_folder: Path) -> None:
         robot.on_first_contact = partial(first_contacts.store, log_folder, self.rig.digest, self._setting)
 
@@ -116,6 +131,7 @@ class ArmLayers(JointedLayers):
 
 
 class LeggedLayers(JointedLayers):
+    measured_class = MeasuredLegs
     rig: LeggedRig
 
     def simulated_link(self) -> LeggedLink:

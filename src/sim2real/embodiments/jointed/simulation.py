@@ -1,7 +1,7 @@
 """A jointed robot's simulators and its stand-in, under a config."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import ClassVar
@@ -39,6 +39,8 @@ class JointedSimulation(Simulation):
 
     faults = faults.OF_JOINTS
     node_period = 0.01
+    forecast_steps: ClassVar[int] = 40_000
+    """That a forecast can afford. Most of an arm's time goes on the guard's check for collisions."""
     driver_class: ClassVar[type[JointedDriver]] = JointedDriver
 
     def __init__(self, grounder: JointedGrounder, link: Callable[[], JointedLink], is_training: bool) -> None:
@@ -47,6 +49,14 @@ class JointedSimulation(Simulation):
         self.grounder = grounder
         self.is_training = is_training
         self._link = link
+
+    @property
+    def forecast_episodes(self) -> int:
+        return min(180, math.ceil(self.forecast_steps / self.config.task.steps))
+
+    @property
+    def carries_over(self) -> bool:
+        return self.rig.spec.base != "floating" and self.rig.spec.control != "torque" and not self.rig.objects
 
     def robots_at_once(self, backend: str) -> int:
         return min(256, self.config.train.planar_robots) if backend != "pybullet" else 16
@@ -59,10 +69,18 @@ class JointedSimulation(Simulation):
         settings = self.config.sim.model_copy(update={"backend": backend})
         return self._engine_robot(self.rig, stacked(sets, np.arange(count) % len(sets)), settings, grounding)
 
+    def side_by_side(self, backend: str, count: int, groundings: Sequence[Grounding | None]) -> Robot:
+        """In one engine, which is quicker. They all have the sensors and the trunks of the first."""
+        sets = [self.grounder.values(grounding)[0] for grounding in groundings]
+        values = stacked(sets, np.arange(len(sets)).repeat(count))
+        return self._engine_robot(
+            self.rig, values, self.config.sim.model_copy(update={"backend": backend}), groundings[0]
+        )
+
     def standin(self, count: int, for_signals: bool = False) -> JointStandin:
         return self._standin_on(self.rig, count, is_hung=for_signals)
 
-    def batch_rules(self, robot: Robot) -> JointedBatchRules:
+    def batch_rules(self, robot: Robot, for_forecast: bool = False) -> JointedBatchRules:
         return JointedBatchRules(self._link().rules(), robot.count)
 
     def simulator_driver(self, grounding: Grounding | None, seed: int) -> JointedDriver:
@@ -103,6 +121,7 @@ class JointedSimulation(Simulation):
 
 
 class LeggedSimulation(JointedSimulation):
+    forecast_steps = 72_000
     driver_class = LeggedDriver
     rig: LeggedRig
 

@@ -64,6 +64,10 @@ class Wheeled(RobotEmbodiment):
     def local_simulator(self) -> str:
         return self.simulation.local_backend
 
+    @property
+    def has_unknown_world(self) -> bool:
+        return self.real.is_live and bool(self.rig.walls or self.rig.navigates) and not self.config.task.map
+
     def interface(self) -> dict[str, Any]:
         config = self.config
         return {

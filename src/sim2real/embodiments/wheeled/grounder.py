@@ -1,20 +1,21 @@
 """A wheeled robot's logs and groundings, under a config."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from sim2real.config import Config
 from sim2real.core.arrays import Array
 from sim2real.core.robot import Robot
-from sim2real.grounding import verdict
 from sim2real.grounding.findings import finding
 from sim2real.grounding.grounder import Grounder, summary
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import Errors, GroundResult
 from sim2real.logs.recording import Recording
+from sim2real.safety.settings import GuardSettings
 from sim2real.tasks.wheeled import Task
 from sim2real.wheeled.grounding import procedure, replay
-from sim2real.wheeled.grounding.coverage import Coverage
+from sim2real.wheeled.grounding.coverage import Coverage, Novelty
 from sim2real.wheeled.grounding.ensemble import JITTER, TIMEOUT, EnsembleFit
 from sim2real.wheeled.grounding.forward import ForwardFit
 from sim2real.wheeled.grounding.methods import FITS
@@ -65,6 +66,9 @@ class WheeledGrounder(Grounder):
         grounding = grounding.model_copy(update={"sensors": sensors})
         return grounding.with_findings(finding("suspicious_log", sentence) for sentence in suspicions)
 
+    def sensors_in(self, log: Path) -> dict[str, float]:
+        return self._sensors(self.read(log))
+
     def _sensors(self, recordings: list[Recording]) -> dict[str, float]:
         """Each figure from the longest run that shows it."""
         from sim2real.wheeled.grounding.sensors import measure
@@ -80,7 +84,6 @@ class WheeledGrounder(Grounder):
 
     def describe(self, grounding: Grounding) -> GroundResult:
         fit = grounding.forward
-        task = self.config.task
         table = WheeledModel(self.rig).all_parameters() | {"command_timeout": TIMEOUT, "jitter": JITTER}
         described = {name: (row.unit, row.meaning) for name, row in table.items()} | DESCRIBED
         result = summary(grounding, grounding.coverage.sum())
@@ -91,9 +94,6 @@ class WheeledGrounder(Grounder):
         result["advice"] = self.advice_on_data(grounding)
         if isinstance(fit, EnsembleFit):
             result["parameters"] = fit.described
-            result["advice"] += verdict.advice_on_history(
-                fit.parameters["delay"], task.rate, task.action_history
-            )
         return result
 
     def replay(self, log: Path, grounding: Grounding | None) -> Errors:
@@ -115,14 +115,14 @@ class WheeledGrounder(Grounder):
         return errors | {"windows": len(windows.positions)}
 
     def measured(self, grounding: Grounding) -> dict[str, Any]:
+        return measured_for_guard(grounding, self._task, self.config.real.guard)
+
+    def delay(self, grounding: Grounding) -> float:
         fit = grounding.forward
         if not isinstance(fit, EnsembleFit):
-            return {}
-        top_speed = float(self._task.command_high[0])
-        seconds = response_time(fit.described, top_speed, self.config.real.guard.deceleration)
-        if grounding.verdict == "doubtful":  # it may make the guard more careful, and never less
-            seconds = max(UNMEASURED_RESPONSE, seconds)
-        return {"response_time": seconds, "scan_lag": SensorFit(**grounding.sensors).scan_lag}
+            return 0.0
+        found = fit.described
+        return found["delay"] + max(0.0, found.get("turn_delay", 0)) + found.get("jitter", 0)
 
     def members(self, grounding: Grounding) -> list[Grounding]:
         fit = grounding.forward
@@ -130,8 +130,19 @@ class WheeledGrounder(Grounder):
             return []
         return [grounding.with_forward(member) for member in fit.members()]
 
-    def outside_data(self, grounding: Grounding, state: RobotState, command: Array) -> float:
-        return Coverage(self.rig.drive, grounding.coverage).outside(command)
+    def outside_data(self, grounding: Grounding, count: int) -> Callable[[RobotState, Array], float]:
+        assert isinstance(grounding.forward, EnsembleFit)
+        return Novelty(Coverage(self.rig.drive, grounding.coverage), grounding.forward, self.rig, count)
 
     def advice_on_data(self, grounding: Grounding) -> list[str]:
         return Coverage(self.rig.drive, grounding.coverage).advice(*self._task.command_bounds)
+
+
+def measured_for_guard(grounding: Grounding, task: Task, guard: GuardSettings) -> dict[str, Any]:
+    fit = grounding.forward
+    if not isinstance(fit, EnsembleFit):
+        return {}
+    seconds = response_time(fit.described, float(task.command_high[0]), guard.deceleration)
+    if grounding.verdict == "doubtful":  # it may make the guard more careful, and never less
+        seconds = max(UNMEASURED_RESPONSE, seconds)
+    return {"response_time": seconds, "scan_lag": SensorFit(**grounding.sensors).scan_lag}

@@ -18,12 +18,16 @@ from sim2real.logs.writer import LogWriter
 from sim2real.safety.link import Findings
 from sim2real.tasks.wheeled import Task
 from sim2real.wheeled.grounding.ensemble import EnsembleFit
+from sim2real.wheeled.grounding.estimation import EstimatedRobot
 from sim2real.wheeled.grounding.monitor import Monitor
 from sim2real.wheeled.grounding.reverse import CorrectedRobot
+from sim2real.wheeled.homing import WheeledHoming
 from sim2real.wheeled.live.fleet import FleetRobot
 from sim2real.wheeled.live.link import WheeledLink
+from sim2real.wheeled.live.rules import UNMEASURED_RESPONSE
 from sim2real.wheeled.pose_source import PLAIN
 from sim2real.wheeled.rig import Rig
+from sim2real.wheeled.sensing import SensorFit
 
 log = logging.getLogger(__name__)
 
@@ -81,6 +85,16 @@ class WheeledLayers(RealLayers):
         source = self.config.real.pose if isinstance(robot, LiveRobot) else PLAIN
         monitor = Monitor(grounding.forward, self.rig, source)
         return MonitoredRobot(robot, writer, deployment, monitor)
+
+    def as_scored(self, robot: Robot, plan: Plan) -> Robot:
+        grounding = plan.forecast_of if plan.backend else plan.groundings[0]
+        if not (grounding and isinstance(grounding.forward, EnsembleFit) and grounding.sensors):
+            return robot
+        return EstimatedRobot(robot, grounding.forward, SensorFit(**grounding.sensors))
+
+    def homing(self) -> WheeledHoming:
+        response_time = self.config.real.guard.response_time
+        return WheeledHoming(self.rig, self.task.command_high, min(response_time or 0.0, UNMEASURED_RESPONSE))
 
     def adapted(self, robot: Robot, live: LiveRobot | None, plan: Plan) -> Robot:
         if plan.correction:

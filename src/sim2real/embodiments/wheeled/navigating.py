@@ -3,6 +3,9 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from typing_extensions import Self
+
+from sim2real.config import load_config
 from sim2real.control.live_robot import LiveRobot
 from sim2real.core.arrays import Arrays
 from sim2real.core.robot import Robot
@@ -29,8 +32,16 @@ class Navigating(Wheeled):
 
     @property
     def forecast_episodes(self) -> int:
-        """A planner for each robot would take minutes."""
-        return 0
+        """Each needs a planner of its own."""
+        return 15
+
+    @property
+    def for_forecast(self) -> Self:
+        """A live robot's goals are measured from where it starts."""
+        task = self.config.task
+        if not (self.real.is_live and task.goals) or task.start or task.frame:
+            return self
+        return type(self)(load_config(self.config, {"task.start": [0, 0, 0]}))
 
     @cached_property
     def rig(self) -> Rig:

@@ -1,10 +1,13 @@
 """A wheeled robot's simulators and its stand-in, under a config."""
 
+import math
+
 from sim2real.config import Config
 from sim2real.core.robot import RealRobot, Robot, Simulator
 from sim2real.embodiments.base import Node
 from sim2real.embodiments.parts import Simulation, only_one
 from sim2real.embodiments.wheeled import consistency, drivers
+from sim2real.embodiments.wheeled.grounder import measured_for_guard
 from sim2real.grounding.grounding import Grounding
 from sim2real.standins import faults
 from sim2real.standins.driver import SimulatedDriver
@@ -12,6 +15,7 @@ from sim2real.tasks.wheeled import Task
 from sim2real.transports import backends
 from sim2real.transports.graph import Graph
 from sim2real.wheeled.live.batch_rules import Lookout, SceneryLookout, WheeledBatchRules
+from sim2real.wheeled.live.braking_model import BrakingModel
 from sim2real.wheeled.live.publisher import WheeledPublisher
 from sim2real.wheeled.live.remote_simulator import RemoteSimulator
 from sim2real.wheeled.live.rules import WheeledRules
@@ -20,7 +24,9 @@ from sim2real.wheeled.rig import Rig
 from sim2real.wheeled.sensing import SensedRobot, SensorFit, with_finer_rays
 from sim2real.wheeled.simulators.factory import Simulators, bullet
 
-_BRAKING_STEPS = 20_000  # that a forecast can afford, where the guard must brake among posts and walls
+_FORECAST_STEPS = 150_000  # that a forecast can afford
+_BRAKING_STEPS = 50_000  # the same, among posts and walls
+_BRAKING_CHECKS = 6_000  # of those steps, the most that the guard's own check of arcs can be made in
 
 
 class WheeledSimulation(Simulation):
@@ -41,10 +47,12 @@ class WheeledSimulation(Simulation):
 
     @property
     def forecast_episodes(self) -> int:
-        usual = super().forecast_episodes
-        if not self._brakes_for_scenery:
-            return usual
-        return min(usual, _BRAKING_STEPS // (self.config.task.steps * self.config.task.robots) or 1)
+        steps = _BRAKING_STEPS if self.rig.has_scenery else _FORECAST_STEPS
+        return min(480, math.ceil(steps / self.config.task.steps / self.config.task.robots))
+
+    @property
+    def carries_over(self) -> bool:
+        return not self.rig.has_scenery
 
     def robots_at_once(self, backend: str) -> int:
         return {"pybullet": 64, "ros": 1, "real": 8}[backend]
@@ -90,11 +98,21 @@ class WheeledSimulation(Simulation):
         robot = bullet(self.config.sim.solver, self.rig.with_whole_lidar(), 1)
         return SimulatorNode(robot, graph, self.config.real.topics)
 
-    def batch_rules(self, robot: Robot) -> WheeledBatchRules:
+    def batch_rules(self, robot: Robot, for_forecast: bool = False) -> WheeledBatchRules:
         guard = self.config.real.guard
         if self.rig.walls or self.rig.navigates:  # its courses and worlds are not where the robot is
             guard = guard.model_copy(update={"geofence": None})
-        return WheeledBatchRules(self.rig, robot.count, guard, self._lookout(robot))
+        most_checked = math.ceil(_BRAKING_CHECKS / self.config.task.steps) if for_forecast else None
+        return WheeledBatchRules(self.rig, robot.count, guard, self._lookout(robot), most_checked)
+
+    def guard_model(self, robot: Robot, grounding: Grounding | None) -> BrakingModel | None:
+        """`navigate` keeps a headway of its own."""
+        if not self._brakes_for_scenery or self.rig.navigates:
+            return None
+        guard = self.config.real.guard
+        if guard.response_time is None and grounding:
+            guard = guard.model_copy(update=measured_for_guard(grounding, self.task, guard))
+        return BrakingModel(self.rig, guard, self.rig.ray_angles, robot.arrays)
 
     def _lookout(self, robot: Robot) -> Lookout:
         if not self._brakes_for_scenery:

@@ -19,6 +19,7 @@ _FRICTIONS = (0.1, 0.3, 0.6)  # of the motor's usual torque
 _SEARCHED = 48  # windows, at most, before the fit is near
 _CLEAR_GAIN = 0.03  # the fall in a joint's log error that is worth a further part of the model
 _GAIN_FOR_A_SIGN = 0.25  # the same, summed over the joints
+_PLAIN_ZERO = 0.1  # rad; a servo's log shows no smaller one apart from a wrong mass
 
 
 class ActuatorFit(Stored):
@@ -68,7 +69,8 @@ class Fitter:
         self._priors = priors.of_actuators(self._rig, start | limits) | priors.of_links(self._rig)
         values = self._search_signs(values | limits, _GAIN_FOR_A_SIGN)
         solution = self._solve(self._training, self._priors, values, iterations=10)
-        return self._without_idle_limits(self._without_needless_flips(solution).values)
+        solution = self._without_idle_zeros(self._without_needless_flips(solution))
+        return self._without_idle_limits(solution.values)
 
     def with_learned_part(self, physical: Values, held_out: Windows) -> Values:
         """Add a learned torque to the `physical` fit, if that does clearly better on the held-out windows."""
@@ -83,7 +85,7 @@ class Fitter:
     def final(self, values: Values, everything: Windows) -> Solution:
         """Refine `values` on all the windows, held-out ones included."""
         final_priors = dict(self._priors)
-        if "zero" in final_priors:
+        if "zero" in final_priors and self._rig.spec.control == "torque":
             # Most zeros are nearly right. One that has shown itself wrong may be anywhere.
             zero = final_priors["zero"]
             is_wrong = abs(values["zero"]) > 2 * zero.std
@@ -127,7 +129,7 @@ class Fitter:
         if (flipped["sign"] == start["sign"]).all():
             return solution.values
         with_flips = self._solve(self._searched, first_priors, flipped, iterations=6)
-        return _with_flips_if_clearly_better(with_flips, solution).values
+        return (with_flips if _is_clearly_better(with_flips, solution) else solution).values
 
     def _search_limits(self, values: Values) -> Values:
         """Rough limits of torque and speed. One that nothing meets gives the solver no gradient."""
@@ -166,7 +168,30 @@ class Fitter:
         model = nominal(self._rig)
         start = solution.values | {key: model[key] for key in ("sign", "zero", "mass", "payload")}
         unflipped = self._solve(self._training, self._priors, start, iterations=10)
-        return _with_flips_if_clearly_better(solution, unflipped)
+        return solution if _is_clearly_better(solution, unflipped) else unflipped
+
+    def _without_idle_zeros(self, solution: Solution) -> Solution:
+        """Put back, and fix, each zero that the log does not plainly show. A false one misplaces a foot.
+
+        Under torque control no servo hides gravity's pull, and even a small zero shows.
+        """
+        prior = self._priors.get("zero")
+        if prior is None or self._rig.spec.control == "torque":
+            return solution
+
+        def with_free(is_free: np.ndarray) -> tuple[Solution, Prior]:
+            # One that has shown itself wrong may be anywhere.
+            own = prior._replace(std=10 * prior.std * is_free)
+            start = solution.values | {"zero": solution.values["zero"] * is_free}
+            return self._solve(self._training, self._priors | {"zero": own}, start, iterations=4), own
+
+        is_large = abs(solution.values["zero"]) > np.minimum(_PLAIN_ZERO, 4 * prior.std)
+        best, self._priors["zero"] = with_free(np.zeros_like(is_large))
+        if is_large.any():
+            shifted, own = with_free(is_large)
+            if _is_clearly_better(shifted, best):
+                best, self._priors["zero"] = shifted, own
+        return best
 
     def _without_idle_limits(self, values: Values) -> Values:
         """Put back, and fix, each limit that is no longer met. It stood in for something else at first."""
@@ -202,6 +227,7 @@ class Fitter:
         return LOSS.log_scales(self._replayer.errors(sets, windows))
 
 
-def _with_flips_if_clearly_better(flipped: Solution, unflipped: Solution) -> Solution:
-    gain = LOSS.log_scales(unflipped.residuals).sum() - LOSS.log_scales(flipped.residuals).sum()
-    return flipped if gain > _GAIN_FOR_A_SIGN else unflipped
+def _is_clearly_better(solution: Solution, other: Solution) -> bool:
+    """By enough to overrule the model on a sign or a zero."""
+    gain = LOSS.log_scales(other.residuals).sum() - LOSS.log_scales(solution.residuals).sum()
+    return bool(gain > _GAIN_FOR_A_SIGN)

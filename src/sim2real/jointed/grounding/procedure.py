@@ -75,8 +75,7 @@ def ground(
         deviations=standard_deviations(solution),
         unexplained=mean_error / max(float(travel.mean()), 1e-6),
     )
-    noise = white_noise([run.states["joints"].values / rig.radian for run in recordings])
-    grounding = grounding_of(fit, validation).model_copy(update={"sensors": {"position_noise": noise}})
+    grounding = grounding_of(fit, validation).model_copy(update={"sensors": encoder_noise(recordings, rig)})
     return grounding.with_findings(findings.judge(fit, rig, validation, float(travel[:, -1].mean())))
 
 
@@ -87,6 +86,10 @@ def motion_keys(rig: JointRig) -> dict[str, object]:
         "robot.control": rig.spec.control,
         "robot.model": rig.digest,
     }
+
+
+def encoder_noise(recordings: list[Recording], rig: JointRig) -> dict[str, float]:
+    return {"position_noise": white_noise([run.states["joints"].values / rig.radian for run in recordings])}
 
 
 def white_noise(samples: list[np.ndarray]) -> float:

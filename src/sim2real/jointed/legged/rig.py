@@ -13,7 +13,7 @@ from sim2real.core.arrays import Array, Arrays
 from sim2real.core.errors import InputError
 from sim2real.jointed.model.dynamics import GRAVITY
 from sim2real.jointed.model.tree import BASE, Solid, Tree, carried
-from sim2real.jointed.rig import Foot, JointRig, JointStart
+from sim2real.jointed.rig import Foot, JointRig, JointStart, JointState
 from sim2real.jointed.rotations import UPRIGHT, orientation_of, rotation, up_in
 
 POSITION, ORIENTATION, VELOCITY, SPIN = np.s_[:, :3], np.s_[:, 3:7], np.s_[:, 7:10], np.s_[:, 10:]
@@ -186,6 +186,18 @@ class LeggedRig(HungRig):
         velocity = -(weights * (swings + np.cross(spin[:, None], centres))).sum(axis=1) / weights.sum(axis=1)
         position = np.outer(-soles.min(axis=1), [0, 0, 1])
         return np.hstack([position, orientation, rotation(orientation).apply(velocity), spin])
+
+    def estimated(self, joints: JointState | LegState, imu: np.ndarray, last_places: np.ndarray) -> LegState:
+        """All of a state, from the encoders and the IMU. `last_places` has the trunks' x and y a step ago."""
+        positions, velocities, commands, objects, *_ = joints
+        trunk = self.odometry(positions, velocities, imu)
+        trunk[:, :2] = last_places + self.period * trunk[VELOCITY][:, :2]
+        feet = trunk[POSITION][:, None] + self.soles(positions, trunk[ORIENTATION])
+        stiffness = self.tree.column("stiffness")
+        efforts = stiffness * (commands - positions) - self.tree.column("damping") * velocities
+        return LegState._make(
+            map(np.float32, (positions, velocities, commands, objects, trunk, feet, efforts))
+        )
 
     def support(self, positions: np.ndarray, commands: np.ndarray) -> np.ndarray:
         """The share of its weight that rests on its feet, by how far its servos yield."""

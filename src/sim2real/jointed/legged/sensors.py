@@ -33,7 +33,7 @@ class LeggedSensors(JointedSensors):
         self._imu_heard = np.full(7, -math.inf)
         self._twist = np.zeros(3)
         self._twist_heard = -math.inf
-        self._place = np.zeros(3)
+        self._place = np.zeros((1, 2))
         self._unlogged = np.zeros(7, bool)
         self._watches = {"the joint states": FreezeWatch(), "the IMU": FreezeWatch()}
         self._imu_check = ImuCheck()
@@ -48,15 +48,9 @@ class LeggedSensors(JointedSensors):
 
     def state(self, time: float) -> LegState:
         rig = self._legs
-        joints = super().state(time)
-        trunk = rig.odometry(joints.positions, joints.velocities, rig.in_trunks_axes(self._imu[None]))
-        self._place[:2] += rig.period * trunk[0, 7:9]
-        trunk[:, :3] += self._place
-        feet = trunk[:, None, :3] + rig.soles(joints.positions, trunk[:, 3:7])
-        stiffness = rig.tree.column("stiffness")
-        damping = rig.tree.column("damping")
-        efforts = stiffness * (joints.commands - joints.positions) - damping * joints.velocities
-        return LegState._make(np.float32(each) for each in (*joints, trunk, feet, efforts))
+        state = rig.estimated(super().state(time), rig.in_trunks_axes(self._imu[None]), self._place)
+        self._place = state.trunk[:, :2]
+        return state
 
     def surroundings(self) -> Surroundings:
         tilt = tilt_of(self._legs.in_trunks_axes(self._imu[None])[0, :4])

@@ -64,5 +64,8 @@ class Guide(Stateful, ABC):
     def goals_shown(self) -> list[list[float]]:
         return []
 
+    def counts(self) -> dict[str, Array]:
+        return {}
+
     def account(self) -> Account | None:
         return None

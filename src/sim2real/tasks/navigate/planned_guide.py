@@ -60,6 +60,12 @@ class PlannedGuide(Guide):
     def goals_shown(self) -> list[list[float]]:
         return [[goal.real, goal.imag] for goal in self.navigator.goals]
 
+    def counts(self) -> dict[str, Array]:
+        trip = self.trips[-1]
+        arrived = self.is_over & (trip["outcome"] == Status.ARRIVED.value)
+        collided = self.is_over & (trip["outcome"] == Status.COLLIDED.value)
+        return {"arrived": arrived, "collided": collided, "seconds_if_arrived": arrived * trip["seconds"]}
+
     def account(self) -> Account | None:
         return account_of(self.trips)
 

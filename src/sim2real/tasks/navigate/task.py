@@ -1,5 +1,7 @@
 """What a navigating policy sees and is paid for, wherever its route comes from."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from sim2real.control.terms import Observation, Reward
@@ -25,6 +27,8 @@ class NavigateTask(Task):
     """
 
     saved = ("arrays", "guide")
+    starts_anywhere = True
+    carried_share = 0.0  # `place` has them begin anywhere already
     guide: Guide
 
     def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
@@ -73,6 +77,17 @@ class NavigateTask(Task):
 
     def goals_shown(self) -> list[list[float]]:
         return self.guide.goals_shown()
+
+    def counts(self, before: RobotState, after: RobotState) -> dict[str, Array]:
+        return self.guide.counts()
+
+    def measures(self, means: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        arrived = means["arrived"]
+        return {
+            "success_rate": arrived,
+            "collision_rate": means["collided"],
+            "seconds_to_goal": means["seconds_if_arrived"] / np.where(arrived > 0, arrived, np.nan),
+        }
 
     def account(self) -> Account | None:
         return self.guide.account()

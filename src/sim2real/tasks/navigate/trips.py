@@ -1,6 +1,5 @@
 """How each of an evaluation's episodes went."""
 
-import statistics
 from typing import Any
 
 from typing_extensions import TypedDict
@@ -30,13 +29,7 @@ def has_failed(trip: Trip) -> bool:
 
 
 def account_of(trips: list[Trip]) -> Account:
-    seconds = [trip["seconds"] for trip in trips if not has_failed(trip)]
-    measures = {
-        "success_rate": len(seconds) / len(trips),
-        "collision_rate": sum(trip["outcome"] == Status.COLLIDED.value for trip in trips) / len(trips),
-        "seconds_to_goal": statistics.fmean(seconds) if seconds else None,
-        "trips": [_in_brief(trip) for trip in trips],
-    }
+    measures = {"trips": [_in_brief(trip) for trip in trips]}
     return Account(measures, sorted(trips, key=has_failed, reverse=True)[:SHOWN])
 
 

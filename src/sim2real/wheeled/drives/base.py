@@ -58,6 +58,8 @@ class Drive(ABC):
     """The keys of `robot` that it cannot do without."""
     understeers: ClassVar[bool] = False
     """Whether its tyres are sure to widen its turns at speed, even where a log hardly shows that."""
+    has_two_sides: ClassVar[bool] = False
+    """Whether it turns by the difference between a left and a right speed, and has no other motor."""
 
     def __init__(self, spec: Dimensions) -> None:
         self.spec = spec

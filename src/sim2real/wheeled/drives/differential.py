@@ -8,6 +8,8 @@ from sim2real.wheeled.parameters import Parameter
 
 
 class Differential(Drive):
+    has_two_sides = True
+
     @cached_property
     def wheels(self) -> list[Wheel]:
         left = self.spec.track / 2

@@ -5,12 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 from typing_extensions import Self
 
+from sim2real.core.arrays import Arrays, push
 from sim2real.logs.recording import Recording
 from sim2real.wheeled.drives.base import Drive
+from sim2real.wheeled.grounding.ensemble import EnsembleFit
+from sim2real.wheeled.grounding.physical import WheeledModel
+from sim2real.wheeled.rig import Rig, RobotState
 
 ENOUGH_SECONDS = 60.0
 _CELLS = 225  # about so many in all, so that a few minutes can fill them
 _SEEN = 0.5  # seconds in and around a cell
+_DISAGREEMENT = 0.03  # of a large velocity
 
 
 @dataclass(frozen=True)
@@ -31,10 +36,13 @@ class Coverage:
 
     def outside(self, commands: np.ndarray) -> float:
         """The share of (n, channels) commands that are like none recorded."""
+        return float(self.is_outside(commands).mean())
+
+    def is_outside(self, commands: np.ndarray) -> np.ndarray:
         axes = self.seconds.ndim
         neighbours = np.lib.stride_tricks.sliding_window_view(np.pad(self.seconds, 1), (3,) * axes)
         around = neighbours.sum(axis=tuple(range(-axes, 0)))
-        return float((around[self._cells(commands)] < _SEEN).mean())
+        return around[self._cells(commands)] < _SEEN
 
     def advice(self, low: np.ndarray, high: np.ndarray) -> list[str]:
         """What to drive next, for a policy whose commands run from `low` to `high`."""
@@ -55,3 +63,21 @@ class Coverage:
     def _cells(self, commands: np.ndarray) -> tuple[np.ndarray, ...]:
         side = len(self.seconds)
         return tuple(((commands / self.drive.limits + 1) / 2 * side).astype(int).clip(0, side - 1).T)
+
+
+class Novelty:
+    """Follows a batch's commands, and gives the share that go beyond the log in each step.
+
+    The grid shows those that do so in size. The ensemble's members, which remember, disagree about those that
+    do so in how long they last.
+    """
+
+    def __init__(self, coverage: Coverage, fit: EnsembleFit, rig: Rig, count: int) -> None:
+        self._coverage = coverage
+        self._model = fit.model(WheeledModel(rig), count, Arrays(), stochastic=True)
+        self._history = np.zeros((count, fit.history_length, len(rig.channels)), np.float32)
+
+    def __call__(self, state: RobotState, commands: np.ndarray) -> float:
+        self._history = push(self._history, commands.astype(np.float32))
+        _, disagreement = self._model.predict(self._history, None)
+        return float((self._coverage.is_outside(commands) | (disagreement > _DISAGREEMENT)).mean())

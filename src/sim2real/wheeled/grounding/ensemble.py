@@ -34,7 +34,7 @@ class EnsembleFit(ForwardFit):
 
     parameters: dict[str, float] = stored_as("physical")
     residual: MlpEnsemble | None
-    """None where the physics left nothing to learn."""
+    """None for the physics alone."""
     time_constants: tuple[float, ...] = ()
     load_times: tuple[float, ...] = ()
     motion_times: tuple[float, ...] = ()
@@ -55,6 +55,12 @@ class EnsembleFit(ForwardFit):
 
     def model(self, physical: WheeledModel, count: int, arrays: Arrays, stochastic: bool) -> ForwardModel:
         return EnsembleModel(self, physical, count, arrays, stochastic)
+
+    @property
+    def settling(self) -> float:
+        """A controller that overshoots is slow to forget."""
+        has_controller = bool(self.parameters.keys() & {"side_lag", "speed_jerk", "turn_jerk"})
+        return (4 if has_controller else 1) * super().settling
 
     @property
     def described(self) -> dict[str, float]:

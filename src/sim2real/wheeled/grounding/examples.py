@@ -86,14 +86,14 @@ class WheeledExamples:
         ]
         return join(parts)
 
-    def stretches(self, period: float, timeout: float | None) -> Stretches:
+    def stretches(self, period: float, timeout: float | None, settling: float = SETTLING) -> Stretches:
         """The logs in steps of `period`, for a robot that stops after `timeout` seconds of silence."""
         parts = []
         for recording, boundary in self._runs:
             obeyed = recording.timed_out(timeout)
             times = recording.window_starts(period, period, period)
             for unbroken in np.split(times, np.flatnonzero(np.diff(times) > 1.5 * period) + 1):
-                parts.append(_stretches(obeyed, unbroken, period, boundary))
+                parts.append(_stretches(obeyed, unbroken, period, boundary, settling))
         stretches = join(parts)
         return take(stretches, np.s_[:: math.ceil(len(stretches.velocity) / _MOST_STRETCHES)])
 
@@ -133,9 +133,9 @@ def _until_a_command(recording: Recording, times: np.ndarray, period: float) -> 
     return np.where(wait < period, wait, 0).clip(min=0)
 
 
-def _stretches(recording: Recording, unbroken: np.ndarray, period: float, boundary: float) -> Stretches:
+def _stretches(recording: Recording, unbroken: np.ndarray, period: float, boundary: float, settling_time: float) -> Stretches:
     """Cut the steps that begin at the times `unbroken` into stretches."""
-    settling = round(SETTLING / period)
+    settling = round(settling_time / period)
     scored = round(SCORED / period)
     firsts = np.arange(0, max(1, len(unbroken) - settling), scored)[:, None]
     steps = np.arange(settling + scored)

@@ -7,6 +7,7 @@ from sim2real.core.arrays import Array, Arrays
 from sim2real.core.state import Stateful
 from sim2real.core.stored import Stored, stored_as
 from sim2real.wheeled.grounding.physical import WheeledModel
+from sim2real.wheeled.grounding.stretches import SETTLING
 
 
 class Prediction(NamedTuple):
@@ -49,6 +50,11 @@ class ForwardFit(Stored):
     """The robot stops when commands have been silent for this long (s). Only a log's can be."""
     exact: bool = False
     """Whether the simulator's body is given all of the predicted motion, or only steered after it."""
+
+    @property
+    def settling(self) -> float:
+        """The seconds of commands that bring its hidden state to the robot's."""
+        return SETTLING
 
     @abstractmethod
     def model(self, physical: WheeledModel, count: int, arrays: Arrays, stochastic: bool) -> ForwardModel: ...

@@ -130,7 +130,8 @@ class Identification:
     def _extended(self, values: Values, extension: Extension) -> Values | None:
         """A fit with the extension, if it gains enough, across the log, and does no harm where held out."""
         training = self._errors(self._searched.training)
-        neutral = values | {name: row.nominal for name, row in extension.parameters.items()}
+        kept = {name: value for name, value in values.items() if name not in extension.replaces}
+        neutral = kept | {name: row.nominal for name, row in extension.parameters.items()}
         starts = [neutral | start for start in extension.starts]
         best_start = starts[training.costs(starts).sum(axis=1).argmin()]
         extended = self._fitted(training, best_start, iterations=5)

@@ -11,6 +11,7 @@ from sim2real.wheeled.grounding.examples import WheeledExamples
 from sim2real.wheeled.grounding.forward import ForwardFit
 from sim2real.wheeled.grounding.physical import WheeledModel
 from sim2real.wheeled.grounding.rivals import OneStepFit, RandomisedFit
+from sim2real.wheeled.grounding.stretches import SETTLING
 
 FITS: dict[str, type[ForwardFit]] = {
     "ensemble": EnsembleFit,
@@ -46,7 +47,7 @@ def fit_forward(
             )
             return validated, final
         case "randomize":
-            ranges = RandomisedFit.of(physical, history_length)
+            ranges = RandomisedFit.of(physical, history_length, settings.spread)
             return ranges, ranges
         case "none":
             return None, None
@@ -71,5 +72,8 @@ def _fit_physics(
         costs[None] *= _CLEARLY_BETTER
         timeout = min(costs, key=costs.__getitem__)
     validated, final = fitters[timeout].fit(physical.period)
+    if final.settling > SETTLING:  # so the stretches were too short for it, and have bent its fit
+        stretches = examples.stretches(model.period, timeout, final.settling)
+        validated, final = EnsembleFitter(model, stretches, members, seed).fit(physical.period)
     timing = {"command_timeout": timeout}
     return validated.model_copy(update=timing), final.model_copy(update=timing)

@@ -1,6 +1,7 @@
 """A wheeled base's physical model: its parameters, and what each means. `physics.py` has the equations."""
 
 import itertools
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -121,6 +122,9 @@ class WheeledModel:
             *([] if self._drive.understeers else [self._optional("understeer", [0])]),
             Extension(reversing, _grid(reverse_gain=(0.5, 0.75, 1), reverse_pause=(0.02, 0.15, 0.3, 0.6))),
             Extension(braking, _grid(max_braking=rates, max_acceleration=rates, speed_lag=lags)),
+            *([_side_loops(speed, self._drive.spec.half_track)] if self._drive.has_two_sides else []),
+            _s_curve("speed", speed, "m/s²"),
+            _s_curve("turn", turn, unit),
             _second_order("speed"),
             _second_order("turn"),
             _integral("speed", speed, "m/s"),
@@ -141,18 +145,18 @@ class WheeledModel:
         # From where grip is never short, nothing would lead the fit down.
         return [{"grip": GRAVITY, "speed_lag": lag, "turn_lag": lag} for lag in (0.08, 0.3, 1.0)]
 
-    def wide_ranges(self, longest_delay: float) -> dict[str, tuple[float, float]]:
+    def wide_ranges(self, longest_delay: float, spread: float) -> dict[str, tuple[float, float]]:
         """The ranges for domain randomisation, which sees no data."""
         speed = self._drive.spec.max_speed
         gains = [name for name in self._drive.parameters() if name.startswith("gain")]
-        return dict.fromkeys(gains, (0.7, 1.2)) | {
-            "delay": (0, min(0.3, longest_delay)),
-            "speed_lag": (0.01, 0.6),
-            "turn_lag": (0.01, 0.4),
-            "dead_band": (0.002 * speed, 0.1 * speed),
-            "grip": (0.2 * GRAVITY, 2 * GRAVITY),
-            "turn_gain": (0.6, 1.2),
-            "steering_bias": (-0.05, 0.05),
+        return dict.fromkeys(gains, (0.7**spread, 1.2**spread)) | {
+            "delay": (0, min(0.3 * spread, longest_delay)),
+            "speed_lag": (0.01, 0.6 * spread),
+            "turn_lag": (0.01, 0.4 * spread),
+            "dead_band": (0.002 * speed, 0.1 * speed * spread),
+            "grip": (0.2 * GRAVITY / spread, 2 * GRAVITY),
+            "turn_gain": (0.6**spread, 1.2**spread),
+            "steering_bias": (-0.05 * spread, 0.05 * spread),
         }
 
     def physics(self, values: Mapping[str, Array], exact: bool = True) -> WheeledPhysics:
@@ -232,17 +236,76 @@ def _ramp(part: str, limit: float, unit: str, motors_limit: str) -> Extension:
     return Extension({f"{part}_ramp_up": rate("grow"), f"{part}_ramp_down": rate("fall")}, _grid(**tried))
 
 
+def _s_curve(part: str, limit: float, unit: str) -> Extension:
+    per_second = unit.replace("²", "³") if "²" in unit else f"{unit}²"
+    # fmt: off
+    parameters = {
+        f"{part}_jerk": Parameter(per_second, 20 * limit, 0.2 * limit, 20 * limit,
+            f"How fast the firmware lets the {part}'s rate of change grow or fall."),
+        f"{part}_curve_rate": Parameter(unit, 8 * limit, 0.2 * limit, 8 * limit,
+            "The most that this rate may be."),
+        f"{part}_curve_lag": Parameter("s", 0.05, 0.03, 0.8, "The lag with which it closes a small gap."),
+        f"{part}_foresight": Parameter("", 1, 0.4, 5, "At 1 it eases off in time. Over 1, it overshoots."),
+    }
+    # fmt: on
+    tried = {
+        f"{part}_jerk": limit * np.array([1, 1.6, 2.5, 4, 6.5]),
+        f"{part}_curve_rate": limit * np.array([0.7, 1.2, 2]),
+        f"{part}_curve_lag": (0.15,),
+        f"{part}_foresight": (0.9, 1.5),
+        f"{part}_lag": (0.05, 0.15),
+        "delay": (0.05, 0.12),
+    }
+    return Extension(parameters, _grid(**tried), replaces=_sluggishness_of(part))
+
+
+def _side_loops(speed: float, arm: float) -> Extension:
+    # fmt: off
+    parameters = {
+        "side_lag": Parameter("s", 0.05, 0.03, 1, "The lag of the loop that each side has for its speed."),
+        "side_acceleration": Parameter("m/s²", 6 * speed, 0.1 * speed, 6 * speed,
+            "How fast a side can change its speed."),
+        "side_integral": Parameter("1/s", 0, 0, 6,
+            "How fast that loop makes up for a side that has fallen behind, and so overshoots."),
+        "side_windup": Parameter("m/s", 2 * speed, 0.02 * speed, 3 * speed,
+            "The most that this adds to the speed asked for."),
+        "side_arm": Parameter("m", arm, arm / 3, 4 * arm, "A side's speed, for 1 rad/s of turning."),
+    }
+    # fmt: on
+    tried = _grid(
+        side_lag=(0.1, 0.25),
+        side_acceleration=speed * np.array([0.5, 1, 2]),
+        side_integral=(0.1, 1, 2.5),
+        side_arm=(1.3 * arm,),
+        delay=(0.05, 0.15),
+        speed_lag=(0.03,),
+        turn_lag=(0.03,),
+    )
+    return Extension(parameters, tried, replaces=_sluggishness_of("speed") + _sluggishness_of("turn"))
+
+
+def _sluggishness_of(part: str) -> tuple[str, ...]:
+    """The other extensions' parameters, with which a fit mimics a controller that it lacks."""
+    limits = ("max_acceleration", "max_braking") if part == "speed" else ("max_turn_change",)
+    return *limits, *(f"{part}_{name}" for name in ("inertia", "integral", "windup", "ramp_up", "ramp_down"))
+
+
 def _grid(**choices: Array) -> list[Values]:
     return [dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values())]
 
 
 def response_time(parameters: Mapping[str, float], speed: float, deceleration: float) -> float:
     """Delay, jitter and lag (s), plus what makes up for a robot that cannot brake from `speed` so hard."""
+    limits = ("grip", "speed_ramp_down", "speed_curve_rate", "side_acceleration")
     braking = parameters.get("max_braking", parameters["max_acceleration"])
-    braking = min(braking, parameters["grip"], parameters.get("speed_ramp_down", braking))
+    braking = min(braking, *(parameters.get(name, braking) for name in limits))
     if "speed_integral" in parameters:  # it drives on, to make up the ground that it lost while speeding up
         braking = min(braking, parameters["max_acceleration"])
-    coasting = 2 * parameters.get("speed_inertia", 0)
-    sluggishness = max(parameters["speed_lag"], coasting)
+    sluggishness = max(parameters["speed_lag"], 2 * parameters.get("speed_inertia", 0))
+    if "speed_jerk" in parameters:  # it may be speeding up when it is told to stop
+        sluggishness += parameters["speed_curve_lag"] + 2 * math.sqrt(speed / parameters["speed_jerk"])
+    if "side_lag" in parameters:  # each side first unwinds what it has stored
+        unwinding = min(parameters["side_windup"], parameters["side_integral"] * speed**2 / (2 * braking))
+        sluggishness += parameters["side_lag"] + unwinding / (2 * braking)
     delay = parameters["delay"] + parameters.get("jitter", 0)
     return delay + sluggishness + speed / 2 * max(0.0, 1 / braking - 1 / deceleration)

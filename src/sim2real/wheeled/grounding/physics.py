@@ -5,12 +5,14 @@ What is in brackets is there only for a robot that needs it.
 1. A command arrives late:  u(t) = command(t - delay).  [The turn is turn_delay later still.]
 2. [The firmware shapes it. Reversing waits for reverse_pause, and is scaled by reverse_gain. A command
    at the share x of its limit is scaled by 1 + curve · (x - 1), and turning takes turn_drag · x of the
-   speed. The result changes no faster than ramp_up away from zero, and ramp_down towards it.]
+   speed. The result changes no faster than ramp_up away from zero, and ramp_down towards it.
+   It follows an S-curve, as controllers.py says.]
 3. The drive asks each wheel for a speed a. The wheel's motor settles at
 
        clip(gain · a · a⁶ / (a⁶ + dead_band⁶), ±saturation)
 
    and the drive's kinematics turn those speeds back into a set point r for each channel.
+   [Each side has a PI loop of its own, as controllers.py says.]
 4. An actuator m follows each set point, with a lag and at a limited rate:
 
        [inertia² · d²m/dt²] + lag · dm/dt = r [+ i] - m,    |dm/dt| ≤ max_acceleration or max_turn_change
@@ -37,6 +39,7 @@ from typing import NamedTuple
 from sim2real.core import geometry
 from sim2real.core.arrays import Array, namespace
 from sim2real.wheeled.drives.base import Drive
+from sim2real.wheeled.grounding.controllers import SCurves, SideLoops
 
 _UNLIMITED = 1e6
 _DOUBLINGS = 8  # a second-order response is worked out in 2⁸ parts of a period
@@ -54,6 +57,9 @@ class _State(NamedTuple):
     """The commands, as far as the firmware has let them move."""
     reversing: Array
     """How long the command has been to reverse (s)."""
+    curves: Array
+    sides: Array
+    """The states of `SCurves` and `SideLoops`."""
     velocity: Array
     """The body's, at the period's end."""
 
@@ -93,6 +99,9 @@ class WheeledPhysics:
         self._integrated = 1 - xp.exp(-period * self._by_channel("speed_integral", "turn_integral"))
         self._windup = self._by_channel("speed_windup", "turn_windup")
 
+        self._curves = SCurves(values, drive.per_channel("speed", "turn"), period)
+        self._sides = SideLoops(values, period)
+
         integrating = "speed_integral" in values or "turn_integral" in values
         ramped = "speed_ramp_up" in values or "turn_ramp_up" in values
         widths = [
@@ -101,6 +110,8 @@ class WheeledPhysics:
             width if integrating else 0,
             width if ramped else 0,
             1 if "reverse_pause" in values else 0,
+            self._curves.size,
+            self._sides.size,
             3,
         ]
         self._columns = [slice(sum(widths[:n]), sum(widths[: n + 1])) for n in range(len(widths))]
@@ -111,13 +122,15 @@ class WheeledPhysics:
         old = _State(*(state[:, columns] for columns in self._columns))
         command, reversing = self._paused(command, old.reversing)
         command, ramps = self._ramped(self._shaped(command), old.ramps)
-        actuators, rates, integrals, load = self._regulated(old, self._set_point(command))
+        command, curves = self._curves.step(command, old.curves)
+        set_point, sides = self._sides.step(self._set_point(command), old.sides)
+        actuators, rates, integrals, load = self._regulated(old, set_point)
         after, strain = self._within_grip(self._driven_velocity(actuators), old.velocity)
         # At the limit of the tyres or of the motors, velocity changes evenly.
         if self._exact:
             strain = namespace(state).maximum(strain, _by_axis(load))
         late = self._body_late + strain * (0.5 - self._body_late)
-        new = _State(actuators, rates, integrals, ramps, reversing, after)
+        new = _State(actuators, rates, integrals, ramps, reversing, curves, sides, after)
         return namespace(state).concatenate(new, axis=1), after - late * (after - old.velocity)
 
     def state_for(self, velocity: Array, command: Array) -> Array:
@@ -127,15 +140,17 @@ class WheeledPhysics:
         forward, sideways, yaw_rate = velocity.T
         ideal = forward, sideways - self._slip(forward, yaw_rate), yaw_rate * self._widening(forward)
         mean = self._drive.actuators_for(xp.stack(ideal, axis=1), set_point)
-        _, rates, integrals, ramps, reversing, _ = (columns.stop - columns.start for columns in self._columns)
+        _, rates, integrals, ramps, reversing, *_ = (each.stop - each.start for each in self._columns)
+        controllers = self._curves.settled(mean), self._sides.settled(mean)
+        is_shaped = rates or ramps or self._curves.size or self._sides.size
         last = mean
-        if not (rates or ramps):  # otherwise the command does not say how fast it is changing
+        if not is_shaped:  # otherwise the command does not say how fast it is changing
             last = mean + self._late * (self._following(mean, mean, set_point)[0] - mean)
         gained = xp.stack(self._driven_velocity(last), axis=1) - xp.stack(self._driven_velocity(mean), axis=1)
         most = self._values["grip"][:, None] * self._period / 2
         long_ago = _UNLIMITED * (-command[:, :reversing]).clip(min=0)
         unseen = 0 * mean[:, :rates], 0 * mean[:, :integrals]
-        parts = last, *unseen, mean[:, :ramps], long_ago, velocity + gained.clip(-most, most)
+        parts = last, *unseen, mean[:, :ramps], long_ago, *controllers, velocity + gained.clip(-most, most)
         return xp.concatenate(parts, axis=1)
 
     def _by_channel(self, speed: str | None, turn: str, absent: float = 0.0) -> Array:

@@ -15,7 +15,6 @@ from sim2real.logs.recording import Recording
 from sim2real.wheeled.grounding.forward import ForwardFit
 from sim2real.wheeled.grounding.grounded import GroundedRobot
 from sim2real.wheeled.grounding.physical import WheeledModel
-from sim2real.wheeled.grounding.stretches import SETTLING
 from sim2real.wheeled.grounding.windows import Windows
 from sim2real.wheeled.rig import Placement
 
@@ -60,7 +59,7 @@ def cut(recordings: list[Recording], period: float, history_length: int) -> Wind
 
 def history_for(fit: ForwardFit | None, period: float) -> int:
     """How many earlier commands a window must hold, for a fit to take up its motion."""
-    return fit.history_length + round(SETTLING / period) if fit else 1
+    return fit.history_length + round(fit.settling / period) if fit else 1
 
 
 def windows_of(recording: Recording, starts: np.ndarray, history_length: int, period: float) -> Windows:

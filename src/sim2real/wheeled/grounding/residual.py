@@ -3,6 +3,9 @@
 Its state is a chain of low-pass filters, so it is stable whatever it learns. It never sees its own output.
 A network with a fixed, random hidden layer reads that state, so that fitting it is a ridge regression:
 quick enough to choose its strength by cross-validation, and to resample for an ensemble.
+
+A bootstrap's members agree wherever there is no data at all. So each also gets a random error of its own,
+less all of it that the log would have shown (the randomised priors of Osband et al., 2018).
 """
 
 import copy
@@ -29,8 +32,10 @@ MOTION_TIMES = (0.25, 0.5, 1.0)
 
 _WIDTH = 96  # hidden units
 _BLOCKS = 10  # of the log, for cross-validation and for the bootstrap
+_OVERLAP = 10  # spans that share their steps, and so count as one measurement
 _RIDGES = np.geomspace(1e-4, 3, 10)  # of a mean feature's sum of squares
 _LEAST_GAIN = 0.05  # the share of a coordinate's squared error that its residual must take away
+_UNSEEN_ERROR = 0.05  # of a large velocity: how far off the model is taken to be, far from all data
 
 
 class Memory:
@@ -108,8 +113,9 @@ def fit_residual(
     usual: np.ndarray,
     members: int,
     seed: int,
-) -> MlpEnsemble | None:
-    """Networks whose output, times `activity`, makes up for `errors`; or None if that does not carry over.
+) -> MlpEnsemble:
+    """Networks whose output, times `activity`, makes up for `errors`. Their mean is zero if that does
+    not carry over.
 
     Those three are (stretch, step, …). `usual` is each span's usual error in each coordinate, in their units.
     """
@@ -130,8 +136,11 @@ def fit_residual(
         for error, scale in zip(y.T, usual.T, strict=True)
     ]
     weights = np.stack(by_coordinate, axis=-1)
-    if not weights.any():
-        return None
+    if members > 1:
+        size_of_features = np.sqrt(np.mean((features[activity[..., 0] > 0] ** 2).sum(axis=1)))
+        for coordinate, scale in enumerate(usual.T):
+            std = _UNSEEN_ERROR / size_of_features
+            weights[..., coordinate] += _unseen_errors(x / scale[:, None], std, members, generator)
     network = MlpEnsemble(
         direct=weights[:, :size],
         hidden=hidden[None],
@@ -140,6 +149,16 @@ def fit_residual(
         output_bias=np.zeros_like(weights[:, :1]),
     )
     return network.map(lambda part: part.astype(np.float32))
+
+
+def _unseen_errors(x: np.ndarray, std: float, members: int, generator: np.random.Generator) -> np.ndarray:
+    """(member, feature) weights from a prior of that `std`, without their part that the spans `x` would show.
+
+    They come in opposite pairs, so that a few members err both ways everywhere, and their mean is zero.
+    """
+    drawn = generator.normal(0, std, (members // 2, x.shape[1]))
+    left = np.linalg.solve(std**2 * x.T @ x / _OVERLAP + np.eye(x.shape[1]), drawn.T).T
+    return np.vstack([left, -left, np.zeros((members % 2, x.shape[1]))])
 
 
 def _regress(

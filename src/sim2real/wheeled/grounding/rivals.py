@@ -19,9 +19,9 @@ class RandomisedFit(ForwardFit):
     ranges: dict[str, tuple[int | float, int | float]]  # a 0 stays one, as a grounding's digest needs
 
     @classmethod
-    def of(cls, physical: WheeledModel, history_length: int) -> Self:
+    def of(cls, physical: WheeledModel, history_length: int, spread: float) -> Self:
         longest_delay = (history_length - 1) * physical.period
-        wide = physical.wide_ranges(longest_delay)
+        wide = physical.wide_ranges(longest_delay, spread)
         table = physical.parameters()
         ranges = {name: wide.get(name, (row.nominal, row.nominal)) for name, row in table.items()}
         return cls(history_length=history_length, ranges=ranges, exact=True)

@@ -9,18 +9,23 @@ from sim2real.core.arrays import Array, Arrays, select
 from sim2real.core.state import Stateful
 from sim2real.safety.batch import BatchRules
 from sim2real.safety.settings import GuardSettings
+from sim2real.wheeled.live.braking_model import BrakingModel
 from sim2real.wheeled.live.room import Surroundings
 from sim2real.wheeled.live.rules import WheeledRules
 from sim2real.wheeled.rig import Placement, Rig, RobotState
 
 _ANGLES = geometry.fan(240).astype(np.float32)
 _DIRECTIONS = np.exp(1j * _ANGLES.astype(float))
+_CAUTION = 1.2  # where the model lets through a robot that takes this much longer to stop, so would the guard
+_ALL_BUT_TOUCHING = 0.15  # metres; the guard may then limit even a turn on the spot
 
 
 class Lookout(Stateful):
     """What the guard knows of the obstacles around each robot. This plain one has no lidar."""
 
     resumable = True
+    ranges: np.ndarray | None = None
+    """(batch, ray), where they hold all that the guard would know."""
 
     def begin(self, mask: Array, placement: Placement) -> None: ...
 
@@ -55,6 +60,7 @@ class SceneryLookout(Lookout):
         to_posts = geometry.cast(state.pose, _ANGLES, self.obstacles, self._horizon)
         ranges = np.minimum(to_posts, geometry.cast_at_walls(state.pose, _ANGLES, self.walls, self._horizon))
         self._ranges = np.where(ranges < np.float32(self._horizon), ranges, np.inf)
+        self.ranges = self._ranges.clip(max=10 * self._horizon)
         return self._ranges.min(axis=1)
 
     def with_obstacles(self, row: int, around: Surroundings) -> Surroundings:
@@ -63,11 +69,17 @@ class SceneryLookout(Lookout):
 
 
 class WheeledBatchRules(BatchRules):
-    """Most robots are in the open. Each of the others is put to the live guard's own `limit`."""
+    """Most robots are plainly clear. Each of the others is put to the live guard's own `limit`."""
 
     saved = ("last", "was_outside", "lookout")
 
-    def __init__(self, rig: Rig, count: int, settings: GuardSettings, lookout: Lookout) -> None:
+    def __init__(
+        self, rig: Rig, count: int, settings: GuardSettings, lookout: Lookout, most_checked: int | None = None
+    ) -> None:
+        """Where more than `most_checked` robots are near obstacles at once, the model brakes the rest."""
+        self._model = BrakingModel(rig, settings, _ANGLES, Arrays())
+        self._most_checked = count if most_checked is None else most_checked
+        self._turns = np.random.default_rng(0)
         self._rules = WheeledRules(rig, settings)
         self._fence = (settings.geofence or np.inf) / 2
         self.lookout = lookout
@@ -85,9 +97,12 @@ class WheeledBatchRules(BatchRules):
 
     def limit(self, requests: Array, state: RobotState) -> Array:
         rules = self._rules
-        commands, is_open = rules.in_the_open(requests, self.last, state, self.lookout.look(state))
+        commands, is_free, is_near = rules.in_the_open(requests, self.last, state, self.lookout.look(state))
         commands = commands.astype(float)
-        for row in np.flatnonzero(~is_open).tolist():
+        near = np.flatnonzero(is_free & is_near)
+        if self.lookout.ranges is not None and len(near) > 1:
+            near = self._left_by_the_model(near, commands, state.velocity, self.lookout.ranges)
+        for row in [*np.flatnonzero(~is_free), *near]:
             around = self.lookout.with_obstacles(row, _surroundings(state, row))
             request = tuple(requests[row].tolist())
             commands[row] = rules.limit(request, tuple(self.last[row].tolist()), rules.period, around)
@@ -99,6 +114,20 @@ class WheeledBatchRules(BatchRules):
         rows = np.flatnonzero(is_outside & ~self.was_outside).tolist()
         self.was_outside = is_outside
         return {row: self._rules.trespass(_surroundings(state, row)) for row in rows}
+
+    def _left_by_the_model(
+        self, rows: np.ndarray, commands: np.ndarray, velocity: np.ndarray, ranges: np.ndarray
+    ) -> np.ndarray:
+        """Those of the `rows` that need the guard's own check. Any that must go without are braked in
+        place."""
+        model = self._model
+        is_clear = model.share(np.float32(commands[rows]), velocity[rows], ranges[rows], _CAUTION) == 1
+        is_clear &= model.sweep.gap(*model.sweep.points(ranges[rows])) > _ALL_BUT_TOUCHING
+        checked, rest = np.split(self._turns.permutation(rows[~is_clear]), [self._most_checked])
+        if len(rest):
+            share = model.share(np.float32(commands[rest]), velocity[rest], ranges[rest])
+            commands[rest] = model.slowed(commands[rest], share)
+        return checked
 
     def _is_outside(self, state: RobotState) -> np.ndarray:
         return abs(state.pose[:, :2]).max(axis=1) > self._fence

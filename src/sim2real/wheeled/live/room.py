@@ -23,7 +23,7 @@ from sim2real.wheeled.live.memory import Memory, to_world
 from sim2real.wheeled.tracking import ZERO, Triple
 
 _SPACING, _MOST_POSES = 0.05, 64  # metres between the poses that an arc is checked at; and their number
-_ASTRAY = 0.15  # metres that a base may leave its arc by, in each that it goes
+ASTRAY = 0.15  # metres that a base may leave its arc by, in each that it goes
 _WANDER = 0.12  # of its reach: how far its centre may move as it turns through a radian
 _CRAWL = 0.15  # m/s
 _EDGE = 0.005  # metres beyond the footprint that count as its own
@@ -67,7 +67,7 @@ class Brakes(NamedTuple):
 
 def stopping_room(distance: Array, settings: GuardSettings) -> Array:
     """What must be free for a stop of that length (m)."""
-    return distance + np.maximum(settings.clearance, _ASTRAY * distance)
+    return distance + np.maximum(settings.clearance, ASTRAY * distance)
 
 
 class Motion(NamedTuple):
@@ -94,7 +94,7 @@ class Arcs:
         halfway = np.exp(1j * half_turns)
         self.centres = velocities * self.times * np.sinc(half_turns / np.pi) * halfway
         self.headings = halfway * halfway
-        self.astray = _ASTRAY * abs(velocities) * self.times
+        self.astray = ASTRAY * abs(velocities) * self.times
 
     def passing(self, points: np.ndarray, reaches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each arc and point, by number, where the centre may come within reach. The rest need no check."""

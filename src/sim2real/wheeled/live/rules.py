@@ -15,7 +15,7 @@ UNMEASURED_RESPONSE = 0.6  # seconds; slower than any robot that we have logs of
 _AGAINST = -0.7  # the cosine between a command and the motion that it brakes
 _TRIES = 3  # at finding a speed that suits the turn that was asked for
 _FREE_TO_TURN = 2  # of its reach: with this much room around it, no turn on the spot is limited
-_CLOSE_ENOUGH = 0.98
+CLOSE_ENOUGH = 0.98
 _ON_THE_WAY = (0.2, 0.5)  # shares of a speed, at which a base that is speeding up curls more tightly
 
 
@@ -32,14 +32,14 @@ class WheeledRules(Rules):
         self._speeds = len(rig.channels) - 1  # forward, and perhaps sideways
         response = UNMEASURED_RESPONSE if settings.response_time is None else settings.response_time
         allowance = settings.wary_braking if wary else 1
-        self._brakes = Brakes(allowance * response + rig.period, settings.deceleration / allowance)
+        self.brakes = Brakes(allowance * response + rig.period, settings.deceleration / allowance)
         self._scale = (settings.speed_scale or 1.0) * (settings.wary_speed if wary else 1)
 
     @property
     def horizon(self) -> float:
         """How far from the centre an obstacle can matter (m)."""
         speed = math.hypot(*self._limits[:-1])
-        return stopping_room(speed * self._brakes.seconds(speed), self._settings) + self._footprint.reach
+        return stopping_room(speed * self.brakes.seconds(speed), self._settings) + self._footprint.reach
 
     def safe_command(self, around: Surroundings) -> Command:
         return (0.0,) * len(self._drive.channels)
@@ -68,9 +68,9 @@ class WheeledRules(Rules):
 
     def in_the_open(
         self, requests: np.ndarray, last: np.ndarray, state: RobotState, nearest: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """A batch's requests within the hardware's limits, and the rows in which `limit` would change no
-        more.
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """A batch's requests within the hardware's limits, the rows that only an obstacle could limit, and
+        those in which one is near enough to.
 
         `nearest` is each robot's distance from its centre to the nearest obstacle (m).
         """
@@ -80,13 +80,13 @@ class WheeledRules(Rules):
         speeds = np.maximum(_norm(asked[:, : self._speeds]), _norm(state.velocity[:, : self._speeds]))
         yaw_rates = np.maximum(abs(drive.with_yaw_rate(asked)[:, -1]), abs(state.velocity[:, 2]))
         speeds = speeds + self._footprint.swing * yaw_rates
-        room = stopping_room(speeds * self._brakes.seconds(speeds), settings)
+        room = stopping_room(speeds * self.brakes.seconds(speeds), settings)
         reach = self._footprint.reach
         is_fenced = room + abs(state.pose[:, :2]).max(axis=1) >= (settings.geofence or math.inf) / 2
         is_near = nearest <= reach + np.maximum(room, _FREE_TO_TURN * reach)
         most_change = (settings.max_acceleration or math.inf) * self.period
         is_abrupt = _norm((asked - last)[:, : self._speeds]) > most_change
-        return asked, ~(is_fenced | is_near | is_abrupt)
+        return asked, ~(is_fenced | is_abrupt), is_near
 
     def limit(self, request: Command, last: Command, elapsed: float, around: Surroundings) -> Command:
         *_, turn = asked = self._within_hardware(request)
@@ -97,7 +97,7 @@ class WheeledRules(Rules):
             so_far = max(0.0, (self._travel(last) * abs(travel) / travel).real)
             travel *= min(1.0, (so_far + acceleration * elapsed) / abs(travel))
 
-        room = Room(around, self._footprint, self._brakes, self._settings)
+        room = Room(around, self._footprint, self.brakes, self._settings)
         if abs(turn) > room.fastest_turn:
             turn = self._stopped(turn, room.fastest_turn / abs(turn))
         swinging = self._footprint.swing * max(abs(self._yaw_rate(travel, turn)), abs(around.velocity[2]))
@@ -136,7 +136,7 @@ class WheeledRules(Rules):
                 part * share if share < 1 else 1.0
                 for part, share in zip(parts, room.shares(*motions), strict=True)
             )
-            if allowed >= _CLOSE_ENOUGH:
+            if allowed >= CLOSE_ENOUGH:
                 return allowed * travel, turn
             travel *= allowed
         return 0j, self._stopped(turn, *room.shares(motion(0j, turn, creep)))

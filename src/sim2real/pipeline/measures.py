@@ -1,0 +1,45 @@
+"""From the totals of some episodes to the measures that a result reports, and that its forecast has too."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from sim2real.core.vec_env import Tally
+from sim2real.embodiments.base import Embodiment
+from sim2real.grounding.forecast import Totals
+
+
+def totals_of(played: Tally) -> dict[str, np.ndarray]:
+    """By name, each episode's. A name with a slash is that of a group, and of one of its parts."""
+    totals = {"return": played.returns, "cost": played.costs, "steps": played.lengths} | played.counts
+    totals |= {f"costs/{name}": each for name, each in played.named_costs.items()}
+    return totals | {f"terms/{name}": each for name, each in played.terms.items()}
+
+
+def measures_of(embodiment: Embodiment, means: Totals) -> dict[str, np.ndarray]:
+    """From the means of those totals, or from many such means at once."""
+    reported = ("return", "cost", "costs", "terms")
+    measures = {name: mean for name, mean in means.items() if name.partition("/")[0] in reported}
+    if "terms/guard/changed" in means:
+        measures["guard_share"] = means["terms/guard/changed"] / means["steps"]
+    return measures | embodiment.measures(means)
+
+
+def measured(embodiment: Embodiment, played: Tally) -> dict[str, Any]:
+    """The measures of some episodes, as a result holds them. One that has no value is None."""
+    measures = measures_of(embodiment, {name: each.mean() for name, each in totals_of(played).items()})
+    return grouped({name: None if math.isnan(value) else float(value) for name, value in measures.items()})
+
+
+def grouped(named: Mapping[str, Any]) -> dict[str, Any]:
+    """With each group's parts in a dict of their own."""
+    tree: dict[str, Any] = {}
+    for name, value in named.items():
+        group, slash, part = name.partition("/")
+        if slash:
+            tree.setdefault(group, {})[part] = value
+        else:
+            tree[name] = value
+    return tree

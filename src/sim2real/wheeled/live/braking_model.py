@@ -1,0 +1,72 @@
+"""A model of the guard's braking, for a whole batch at once. A test holds it to `WheeledRules.limit`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sim2real.control.shaping import GuardModel
+from sim2real.core.arrays import Array, Arrays
+from sim2real.core.fusion import fused
+from sim2real.safety.settings import GuardSettings
+from sim2real.wheeled.live.rules import CLOSE_ENOUGH, WheeledRules
+from sim2real.wheeled.live.sweep import Sweep
+from sim2real.wheeled.rig import Rig, RobotState
+
+_LEAST_SHARE = 0.3  # of a learner's speed
+
+
+class BrakingModel(GuardModel):
+    def __init__(
+        self, rig: Rig, settings: GuardSettings, angles: Sequence[float] | np.ndarray, arrays: Arrays
+    ) -> None:
+        """Its ranges lie along `angles`."""
+        self._drive = rig.drive
+        self._xp = arrays.xp
+        self._brakes = WheeledRules(rig, settings).brakes
+        self.sweep = Sweep(rig.spec, angles, settings.clearance, arrays)
+
+    def allowed(self, command: Array, sensed: RobotState) -> tuple[Array, Array]:
+        return self._for_a_learner(command, sensed.velocity, sensed.scan)
+
+    def share(self, command: Array, velocity: Array, ranges: Array, caution: float = 1.0) -> Array:
+        """Of each command's speed, what the guard would let through if stops took `caution` times as long."""
+        xp = self._xp
+        points = self.sweep.points(ranges)
+        asked = self._drive.body_velocity(self._drive.motor_targets(command))
+        # The turn changes before the speed does. A car's keeps its curvature.
+        turning = xp.stack([velocity[:, 0], velocity[:, 1], self._yaw_rate_at(velocity, command)], axis=1)
+        going_on, swerving, wanted = (
+            self._on_arc(each, caution, *points) for each in (velocity, turning, asked)
+        )
+        is_too_fast = (xp.minimum(going_on, swerving) < 1) & (asked[:, 0] * velocity[:, 0] > 0)
+        # Its tyres may hold no harder a turn than a stop, and it then runs wide.
+        held = 1 / (abs(asked[:, 0] * asked[:, 2]) / self._brakes.deceleration).clip(min=1)
+        wide = self._on_arc(
+            xp.stack([asked[:, 0], asked[:, 1], held * asked[:, 2]], axis=1), caution, *points
+        )
+        return xp.where(is_too_fast, 0, xp.minimum(wanted, xp.maximum(wide, xp.sqrt(held))))
+
+    def slowed(self, command: Array, share: Array) -> Array:
+        return self._xp.concatenate([command[:, :-1] * share[:, None], command[:, -1:]], axis=1)
+
+    @fused
+    def _for_a_learner(self, command: Array, velocity: Array, ranges: Array) -> tuple[Array, Array]:
+        """It is slowed and never stopped, so it cannot count on the guard to save it, or waste episodes."""
+        share = self.share(command, velocity, ranges)
+        return self.slowed(command, share.clip(min=_LEAST_SHARE)), share < CLOSE_ENOUGH
+
+    def _yaw_rate_at(self, velocity: Array, command: Array) -> Array:
+        at_its_speed = self._xp.concatenate([velocity[:, :1], command[:, 1:]], axis=1)
+        return self._drive.body_velocity(self._drive.motor_targets(at_its_speed))[:, 2]
+
+    def _on_arc(self, velocity: Array, caution: float, x: Array, y: Array) -> Array:
+        """`Brakes.share`."""
+        response, deceleration = self._brakes
+        speed = self.sweep.speed(velocity)
+        headway = self._brakes.seconds(speed)
+        clear = self.sweep.clear(velocity, caution * headway, x, y)
+        seconds = clear * headway[:, 0]
+        share = (
+            2 * seconds / (response + self._xp.sqrt(response**2 + 2 * speed[:, 0] / deceleration * seconds))
+        )
+        return self._xp.where(clear < 0.999, share, 1)
