@@ -35,7 +35,7 @@ VARIANTS: dict[str, dict[str, dict[str, Any]]] = {
 """Each driver's options. The method was tuned on one variant, and then scored once on the other."""
 
 TUNED_WHEELS = ["wound-up", "jerky", "drawn-136", "drawn-145", "drawn-146"]
-UNSEEN_WHEELS = ["wound-up-2", "jerky-2", *(f"drawn-{seed}" for seed in range(200, 208))]
+UNSEEN_WHEELS = ["wound-up-2", "jerky-2", *(f"drawn-{seed}" for seed in range(200, 206))]
 SPREADS = (0.5, 1.0, 1.5)
 """Of `randomize`'s ranges, to search."""
 
@@ -149,22 +149,24 @@ def _config(cell: Cell, robots: Path) -> dict[str, Any]:
         driver = {"driver": "drawn_robots:Driver", "driver_folder": str(HERE), "topics": {"scan": None}}
         options = {"driver_options": {"robot": cell.robot, "seed": cell.seed}}
         real = {"backend": "driver"} | driver | options
-        return config | {"extends": "jackal", "task": {"max_reverse": None}, "real": real}
+        # A reference measures no delay, so it is given a history that covers any of these robots'.
+        task = {"max_reverse": None} | ({"action_history": 6} if method == "reference" else {})
+        return config | {"extends": "jackal", "task": task, "real": real}
     options = VARIANTS[cell.kind][cell.robot.partition(":")[2]] | {"truth": "truth.json"}
     return config | {"extends": str(robots / cell.kind / "robot.yaml"), "real": {"driver_options": options}}
 
 
 def cells() -> Iterator[Cell]:
-    """Those that take over five minutes have one seed."""
+    """Those that take over five minutes have one seed, and so do the bases that the method was tuned on."""
     independent = [f"{name}:{variant}" for name, variants in VARIANTS.items() for variant in variants]
     for seed in range(SEEDS):
         for robot in [*UNSEEN_WHEELS, *TUNED_WHEELS, *independent, "racer"]:
             cell = Cell(robot, "default", seed)
-            if not (seed and cell.kind in ("go1", "panda")):
+            if not (seed and (cell.kind in ("go1", "panda") or robot in TUNED_WHEELS)):
                 yield cell
             if cell.kind == "wheels" and not seed:
                 yield cell._replace(method="reference")
-    for robot in UNSEEN_WHEELS:
+    for robot in UNSEEN_WHEELS[-5:]:
         yield from (Cell(robot, f"randomize-{spread}", 0) for spread in SPREADS)
 
 

@@ -40,7 +40,7 @@ class BaseTask(Stateful, ABC):
     starts_anywhere: ClassVar[bool] = False
     """Whether wherever an episode ends is a fair start for the next. If not, an evaluation first moves the
     robot to where `place` says."""
-    carried_share = 0.5
+    carried_share = 0.2
     """Of a learner's episodes that run out of steps, the share after which the next begins on the spot."""
     smoothness = 0.0
     """Unless `task.smoothness` is set."""

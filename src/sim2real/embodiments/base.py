@@ -115,7 +115,13 @@ class Embodiment(ABC):
 
     @abstractmethod
     def sim_env(self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu") -> VecEnv:
-        """`count` episodes at once, with at most a model of the guard: what a learner trains in."""
+        """`count` episodes at once, with no guard."""
+
+    def learners_env(
+        self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu"
+    ) -> VecEnv:
+        """The same, with whatever prepares a policy for its deployment."""
+        return self.sim_env(backend, count, grounding, device)
 
     def simulated(self, grounding: Grounding | None, seed: int) -> SimulatedDriver:
         """One robot of its simulator, as a driver."""

@@ -105,13 +105,17 @@ class RobotEmbodiment(Embodiment):
         return GuardedBatch(robot, self.simulation.batch_rules(robot, for_forecast))
 
     def sim_env(self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu") -> TaskEnv:
-        robot = self.simulation.simulator(backend, count * self.config.task.robots, grounding, device)
-        env = self.env_on(robot)
-        if self.is_training:
-            given = self.config.task.smoothness
-            smoothness = env.task.smoothness if given is None else given
-            env.shaping = Shaping(self.simulation.guard_model(robot, grounding), smoothness)
-            env.starts = LearnersStarts(robot, env.task)
+        robots = count * self.config.task.robots
+        return self.env_on(self.simulation.simulator(backend, robots, grounding, device))
+
+    def learners_env(
+        self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu"
+    ) -> TaskEnv:
+        env = self.sim_env(backend, count, grounding, device)
+        given = self.config.task.smoothness
+        smoothness = env.task.smoothness if given is None else given
+        env.shaping = Shaping(self.simulation.guard_model(env.robot, grounding), smoothness)
+        env.starts = LearnersStarts(env.robot, env.task)
         return env
 
     def env_on(self, robot: Robot) -> TaskEnv:

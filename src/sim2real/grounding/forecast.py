@@ -37,11 +37,15 @@ def unknown(grounding: Grounding, outside: float = 0.0) -> float:
 
 
 def cost_margin(usual: float, grounding: Grounding | None) -> float:
-    """The share under the limit to train for, so that the top of the forecast is no higher than usual."""
-    if not grounding or not unknown(grounding):
+    """The share under the limit to train for.
+
+    A robot costs more than its model, by up to the usual allowance. Where more is unknown, the aim is lower
+    still, so that the top of the forecast is no higher.
+    """
+    if not grounding:
         return usual
     sure, unsure = (1 + _REACH * _allowance(share)[1] for share in (0, unknown(grounding)))
-    return float(1 - (1 - usual) * sure / unsure)
+    return float(1 - (1 - usual) / (1 + _allowance(0)[1]) * sure / unsure)
 
 
 def reason_to_decline(grounding: Grounding, outside: float) -> str | None:

@@ -117,7 +117,7 @@ class TrainSettings(Section):
     """The same for any of the task's named costs, each with a multiplier of its own. Null lifts one."""
     cost_margin: float = Field(default=0.35, ge=0, lt=1)
     """Training aims this share under the limit. Aimed at the limit, it would end above it half the time.
-    A grounding that leaves much unexplained widens it."""
+    A grounding widens it, the more so if it leaves much unexplained."""
     envs: PositiveInt | None = None
     """Environments that run at once. Unset: 64 robots on PyBullet, `train.pretrain.envs` on planar,
     1 over ROS, 8 for `env`."""

@@ -57,7 +57,7 @@ def _env(
 ) -> VecEnv:
     embodiment = embodiment_of(config).in_training
     if backend != _REAL:
-        env = embodiment.sim_env(backend, count, grounding, device)
+        env = embodiment.learners_env(backend, count, grounding, device)
     else:
         deployment = Deployment(folder) if folder and embodiment.real.is_live else None
         env = embodiment.loop(Plan(count=count, deployment=deployment))

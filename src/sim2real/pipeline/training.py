@@ -11,7 +11,7 @@ from sim2real.core.errors import InputError, telling_what_is_saved
 from sim2real.core.files import as_path
 from sim2real.core.threads import tuned_numpy
 from sim2real.embodiments.catalogue import embodiment_of
-from sim2real.grounding.forecast import cost_margin
+from sim2real.grounding.forecast import cost_margin, unknown
 from sim2real.grounding.grounding import Grounding
 from sim2real.learning import trainer
 from sim2real.learning.learner import Learner, Phase, is_finished
@@ -153,7 +153,7 @@ def _allowing_for(grounding: Grounding | None, config: Config) -> TrainSettings:
     """The less a grounding explains, the further under the cost limit training aims."""
     margin = cost_margin(config.train.cost_margin, grounding)
     settings = config.train.model_copy(update={"cost_margin": margin})
-    if settings.cost_aim < config.train.cost_aim:
+    if grounding and unknown(grounding) and config.train.cost_limit:
         log.info(
             "The grounding leaves motion unexplained, so training aims at a cost of %.2g", settings.cost_aim
         )

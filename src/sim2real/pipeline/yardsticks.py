@@ -32,7 +32,9 @@ def yardsticks(config: Config, grounding: Grounding | None) -> dict[str, Score]:
     """By name, on the episodes that policies are chosen on, in the cheapest simulator."""
     embodiment = embodiment_of(config).in_training
     episodes = config.train.evaluation_episodes
-    bare = embodiment.sim_env(embodiment.fast_simulator or embodiment.local_simulator, episodes, grounding)
+    bare = embodiment.learners_env(
+        embodiment.fast_simulator or embodiment.local_simulator, episodes, grounding
+    )
     with closing(controlled(bare, config.agents)) as env:
         untrained = make_algorithm(env.spaces, config.train, "cpu", config.seed)
         players = {UNTRAINED: deterministic(untrained, env), RANDOM: _random(env, config.seed)}

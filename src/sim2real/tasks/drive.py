@@ -18,6 +18,7 @@ CRASHED = 0.2  # m: a nearer one ends the episode
 class DriveTask(Task):
     """Lap a walled course: generated ones, or `task.map`."""
 
+    ends_at_contact = True
     starts_anywhere = True
     carried_share = 0.0  # `place` has them begin anywhere already
     smoothness = 1.0  # a steering servo cannot follow a policy that dithers

@@ -1,5 +1,7 @@
 """The interface of a wheeled robot's task."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from sim2real.control.task import BaseTask
@@ -18,6 +20,9 @@ class Task(BaseTask):
     """
 
     settings: TaskSettings
+    smoothness = 0.2  # rough commands shake a base in ways that no model has
+    ends_at_contact: ClassVar[bool] = False
+    """If so, how a body bounces or slides along a wall is never needed."""
 
     def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
         super().__init__(settings, count, arrays)

@@ -77,7 +77,7 @@ class TaskSettings(Section):
     """Past actions that the policy sees, at least. Training adds as many as the measured delay needs."""
     smoothness: NonNegativeFloat | None = None
     """A learner keeps exp(-smoothness · c) of a step's reward, where c is the mean square change of its
-    action. Unset, 0, or 1 for `drive`."""
+    action. Unset, 0.2; but 1 for `drive`, and 0 for `navigate`."""
     arena: PositiveFloat = 6.0
     """Side of the square that holds goals and hazards, centred where the robot starts or in `frame`; the
     diameter of a generated course; or the side of a generated world (m)."""

@@ -25,7 +25,7 @@ from sim2real.wheeled.sensing import SensedRobot, SensorFit, with_finer_rays
 from sim2real.wheeled.simulators.factory import Simulators, bullet
 
 _FORECAST_STEPS = 150_000  # that a forecast can afford
-_BRAKING_STEPS = 50_000  # the same, among posts and walls
+_BRAKING_STEPS = 80_000  # the same, among posts and walls
 _BRAKING_CHECKS = 6_000  # of those steps, the most that the guard's own check of arcs can be made in
 
 
@@ -58,7 +58,7 @@ class WheeledSimulation(Simulation):
         return {"pybullet": 64, "ros": 1, "real": 8}[backend]
 
     def simulator(self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu") -> Robot:
-        if backend == "pybullet" and self.simulators.all_move_alike(grounding):
+        if backend == "pybullet" and self.simulators.all_move_alike(grounding, self.task.ends_at_contact):
             return self.sensed(self.simulators.open("planar", count), "planar", grounding)
         if backend != "ros":
             return self.sensed(self.simulators.open(backend, count, device), backend, grounding)

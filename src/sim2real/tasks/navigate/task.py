@@ -29,6 +29,7 @@ class NavigateTask(Task):
     saved = ("arrays", "guide")
     starts_anywhere = True
     carried_share = 0.0  # `place` has them begin anywhere already
+    smoothness = 0.0  # `velocity_change` asks for it
     guide: Guide
 
     def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:

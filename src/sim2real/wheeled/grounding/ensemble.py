@@ -52,6 +52,8 @@ class EnsembleFit(ForwardFit):
     """How far a replay moves the model's state towards a measured velocity. An older fit takes only that."""
     unexplained: float | None = None
     """The held-out error as a share of the motion, in the worst coordinate. An older fit has none."""
+    with_jitter: float | None = None
+    """The same with the part that jitter accounts for, which training draws and no replay can follow."""
 
     def model(self, physical: WheeledModel, count: int, arrays: Arrays, stochastic: bool) -> ForwardModel:
         return EnsembleModel(self, physical, count, arrays, stochastic)

@@ -133,7 +133,9 @@ def _until_a_command(recording: Recording, times: np.ndarray, period: float) -> 
     return np.where(wait < period, wait, 0).clip(min=0)
 
 
-def _stretches(recording: Recording, unbroken: np.ndarray, period: float, boundary: float, settling_time: float) -> Stretches:
+def _stretches(
+    recording: Recording, unbroken: np.ndarray, period: float, boundary: float, settling_time: float
+) -> Stretches:
     """Cut the steps that begin at the times `unbroken` into stretches."""
     settling = round(settling_time / period)
     scored = round(SCORED / period)

@@ -33,9 +33,9 @@ class EnsembleFitter:
         )
         self.identification = Identification(model, stretches)
 
-    def fit(self, period: float) -> tuple[EnsembleFit, EnsembleFit]:
+    def fit(self, period: float, start: Values | None = None) -> tuple[EnsembleFit, EnsembleFit]:
         """For a control `period` (s): a model that never saw the held-out steps, and one that has."""
-        values = self.identification.polish(self.identification.search(), with_held_out=False)
+        values = self.identification.polish(self.identification.search(start), with_held_out=False)
         validated, errors = self._with_learned_part(values, self._stretches.training, period)
         noise_fields = self._noise_fields(values, errors)
         values = self.identification.polish(values, with_held_out=True)
@@ -87,6 +87,8 @@ class EnsembleFitter:
             "jitter": jitter,
             "history_length": fit.history_length + math.ceil(max(jitter) / period),
             "unrest": (share_left * np.array(fit.unrest)).tolist(),
+            "with_jitter": fit.unexplained,
+            "unexplained": (fit.unexplained or 0) * math.sqrt(share_left[self._model.commanded].max()),
         }
         return fit.model_copy(update=changes)
 

@@ -14,6 +14,7 @@ from sim2real.wheeled.parameters import LONGEST_DELAY, Extension, Parameter, Val
 _SEARCHED = 30  # stretches, at most, to choose the extensions on
 _POLISHED = 300  # stretches, at most, to fit the final numbers to
 _ROUNDS = 3  # of trying every extension
+_TRIES = 4  # of an extension's starts, at most
 _FIRST_ERROR = 0.05  # of the recorded motion: the usual error, until there is a fit
 _LEAST_ERROR = 0.003  # of the recorded motion
 _PRIOR_STD = 0.2  # of a parameter's range
@@ -73,9 +74,11 @@ class Identification:
         self.usual = _FIRST_ERROR * self._motion
         """(kind of span, coordinate) errors. Once there is a fit, they are its own."""
 
-    def search(self) -> Values:
+    def search(self, start: Values | None = None) -> Values:
         """Values fitted to the training steps, with each extension that the held-out ones bear out."""
-        values = self._fitted(self._errors(self._searched.training), self._first_guess(), iterations=19)
+        values = self._fitted(
+            self._errors(self._searched.training), start or self._first_guess(), iterations=19
+        )
         self._measure_usual_errors(values)
         # A large fault may hide a smaller one, or lead its fit astray. So each is tried again after any gain.
         extensions = self._model.extensions()
@@ -133,8 +136,11 @@ class Identification:
         kept = {name: value for name, value in values.items() if name not in extension.replaces}
         neutral = kept | {name: row.nominal for name, row in extension.parameters.items()}
         starts = [neutral | start for start in extension.starts]
-        best_start = starts[training.costs(starts).sum(axis=1).argmin()]
-        extended = self._fitted(training, best_start, iterations=5)
+        ranked = training.costs(starts).sum(axis=1).argsort()
+        # A controller's fit has many local minima, which are worth the time only while much is unexplained.
+        tries = _TRIES if extension.replaces and (self.usual > _FIRST_ERROR * self._motion).any() else 1
+        fits = [self._fitted(training, starts[number], iterations=5) for number in ranked[:tries]]
+        extended = min(fits, key=training.cost)
         if training.cost(extended) > (1 - _WORTH_ADDING) * training.cost(values):
             return None
         extended = self._fitted(training, extended, iterations=11)

@@ -74,6 +74,7 @@ def _fit_physics(
     validated, final = fitters[timeout].fit(physical.period)
     if final.settling > SETTLING:  # so the stretches were too short for it, and have bent its fit
         stretches = examples.stretches(model.period, timeout, final.settling)
-        validated, final = EnsembleFitter(model, stretches, members, seed).fit(physical.period)
+        refitter = EnsembleFitter(model, stretches, members, seed)
+        validated, final = refitter.fit(physical.period, start=validated.parameters)
     timing = {"command_timeout": timeout}
     return validated.model_copy(update=timing), final.model_copy(update=timing)

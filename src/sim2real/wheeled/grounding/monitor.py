@@ -36,7 +36,7 @@ class Monitor:
         self._source = source
         self._physical = WheeledModel(rig)
         self._model = fit.model(self._physical, 1, Arrays(), stochastic=False)
-        self.usual = _NEVER_EXPLAINED if fit.unexplained is None else fit.unexplained
+        self.usual = _NEVER_EXPLAINED if fit.unexplained is None else fit.with_jitter or fit.unexplained
         self.limit = max(_LEAST_LIMIT, _TIMES_THE_USUAL * self.usual)
         self.commands: deque[np.ndarray] = deque(maxlen=_BACKLOG)
         self.poses: deque[np.ndarray] = deque(maxlen=_BACKLOG)

@@ -253,10 +253,11 @@ def _s_curve(part: str, limit: float, unit: str) -> Extension:
         f"{part}_curve_rate": limit * np.array([0.7, 1.2, 2]),
         f"{part}_curve_lag": (0.15,),
         f"{part}_foresight": (0.9, 1.5),
-        f"{part}_lag": (0.05, 0.15),
-        "delay": (0.05, 0.12),
+        f"{part}_lag": (0.03, 0.15),
     }
-    return Extension(parameters, _grid(**tried), replaces=_sluggishness_of(part))
+    # Without it, a fit takes the slow start of a curve for delay.
+    starts = _grid(**tried) + _grid(**tried, delay=(0.08,))
+    return Extension(parameters, starts, replaces=_sluggishness_of(part))
 
 
 def _side_loops(speed: float, arm: float) -> Extension:

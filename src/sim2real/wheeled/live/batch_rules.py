@@ -16,8 +16,7 @@ from sim2real.wheeled.rig import Placement, Rig, RobotState
 
 _ANGLES = geometry.fan(240).astype(np.float32)
 _DIRECTIONS = np.exp(1j * _ANGLES.astype(float))
-_CAUTION = 1.2  # where the model lets through a robot that takes this much longer to stop, so would the guard
-_ALL_BUT_TOUCHING = 0.15  # metres; the guard may then limit even a turn on the spot
+_POOLED = 4  # rays, of which the model takes the nearest
 
 
 class Lookout(Stateful):
@@ -25,7 +24,7 @@ class Lookout(Stateful):
 
     resumable = True
     ranges: np.ndarray | None = None
-    """(batch, ray), where they hold all that the guard would know."""
+    """(batch, pooled ray), where they hold all that the guard would know."""
 
     def begin(self, mask: Array, placement: Placement) -> None: ...
 
@@ -60,7 +59,7 @@ class SceneryLookout(Lookout):
         to_posts = geometry.cast(state.pose, _ANGLES, self.obstacles, self._horizon)
         ranges = np.minimum(to_posts, geometry.cast_at_walls(state.pose, _ANGLES, self.walls, self._horizon))
         self._ranges = np.where(ranges < np.float32(self._horizon), ranges, np.inf)
-        self.ranges = self._ranges.clip(max=10 * self._horizon)
+        self.ranges = self._ranges.reshape(len(ranges), -1, _POOLED).min(axis=2).clip(max=10 * self._horizon)
         return self._ranges.min(axis=1)
 
     def with_obstacles(self, row: int, around: Surroundings) -> Surroundings:
@@ -77,7 +76,7 @@ class WheeledBatchRules(BatchRules):
         self, rig: Rig, count: int, settings: GuardSettings, lookout: Lookout, most_checked: int | None = None
     ) -> None:
         """Where more than `most_checked` robots are near obstacles at once, the model brakes the rest."""
-        self._model = BrakingModel(rig, settings, _ANGLES, Arrays())
+        self._model = BrakingModel(rig, settings, _ANGLES.reshape(-1, _POOLED).mean(axis=1), Arrays())
         self._most_checked = count if most_checked is None else most_checked
         self._turns = np.random.default_rng(0)
         self._rules = WheeledRules(rig, settings)
@@ -120,13 +119,9 @@ class WheeledBatchRules(BatchRules):
     ) -> np.ndarray:
         """Those of the `rows` that need the guard's own check. Any that must go without are braked in
         place."""
-        model = self._model
-        is_clear = model.share(np.float32(commands[rows]), velocity[rows], ranges[rows], _CAUTION) == 1
-        is_clear &= model.sweep.gap(*model.sweep.points(ranges[rows])) > _ALL_BUT_TOUCHING
-        checked, rest = np.split(self._turns.permutation(rows[~is_clear]), [self._most_checked])
-        if len(rest):
-            share = model.share(np.float32(commands[rest]), velocity[rest], ranges[rest])
-            commands[rest] = model.slowed(commands[rest], share)
+        shares, is_clear = self._model.verdicts(commands.astype(np.float32), velocity, ranges)
+        checked, rest = np.split(self._turns.permutation(rows[~is_clear[rows]]), [self._most_checked])
+        commands[rest] = self._model.slowed(commands[rest], shares[rest])
         return checked
 
     def _is_outside(self, state: RobotState) -> np.ndarray:

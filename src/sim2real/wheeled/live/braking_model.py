@@ -13,6 +13,8 @@ from sim2real.wheeled.live.sweep import Sweep
 from sim2real.wheeled.rig import Rig, RobotState
 
 _LEAST_SHARE = 0.3  # of a learner's speed
+_CAUTION = 1.2  # where the model lets through a robot that takes this much longer to stop, so would the guard
+_ALL_BUT_TOUCHING = 0.15  # metres; the guard may then limit even a turn on the spot
 
 
 class BrakingModel(GuardModel):
@@ -23,7 +25,7 @@ class BrakingModel(GuardModel):
         self._drive = rig.drive
         self._xp = arrays.xp
         self._brakes = WheeledRules(rig, settings).brakes
-        self.sweep = Sweep(rig.spec, angles, settings.clearance, arrays)
+        self._sweep = Sweep(rig.spec, angles, settings.clearance, arrays)
 
     def allowed(self, command: Array, sensed: RobotState) -> tuple[Array, Array]:
         return self._for_a_learner(command, sensed.velocity, sensed.scan)
@@ -31,13 +33,13 @@ class BrakingModel(GuardModel):
     def share(self, command: Array, velocity: Array, ranges: Array, caution: float = 1.0) -> Array:
         """Of each command's speed, what the guard would let through if stops took `caution` times as long."""
         xp = self._xp
-        points = self.sweep.points(ranges)
-        asked = self._drive.body_velocity(self._drive.motor_targets(command))
-        # The turn changes before the speed does. A car's keeps its curvature.
-        turning = xp.stack([velocity[:, 0], velocity[:, 1], self._yaw_rate_at(velocity, command)], axis=1)
-        going_on, swerving, wanted = (
-            self._on_arc(each, caution, *points) for each in (velocity, turning, asked)
-        )
+        points = self._sweep.points(ranges)
+        # Speed and turn each take their own time to change. So each is also tried with the other as it is.
+        present = self._drive.command_for(velocity)
+        asked = self._motion(command, command)
+        motions = velocity, self._motion(present, command), self._motion(command, present), asked
+        going_on, swerving, hastening, wanted = (self._on_arc(each, caution, *points) for each in motions)
+        wanted = xp.minimum(wanted, hastening)
         is_too_fast = (xp.minimum(going_on, swerving) < 1) & (asked[:, 0] * velocity[:, 0] > 0)
         # Its tyres may hold no harder a turn than a stop, and it then runs wide.
         held = 1 / (abs(asked[:, 0] * asked[:, 2]) / self._brakes.deceleration).clip(min=1)
@@ -46,25 +48,34 @@ class BrakingModel(GuardModel):
         )
         return xp.where(is_too_fast, 0, xp.minimum(wanted, xp.maximum(wide, xp.sqrt(held))))
 
+    @fused
+    def verdicts(self, command: Array, velocity: Array, ranges: Array) -> tuple[Array, Array]:
+        """The `share` of each command, and whether it is so plainly clear that the guard need not be
+        asked."""
+        has_room = self._sweep.gap(*self._sweep.points(ranges)) > _ALL_BUT_TOUCHING
+        is_clear = self.share(command, velocity, ranges, _CAUTION) >= 1
+        return self.share(command, velocity, ranges), is_clear & has_room
+
     def slowed(self, command: Array, share: Array) -> Array:
         return self._xp.concatenate([command[:, :-1] * share[:, None], command[:, -1:]], axis=1)
 
     @fused
     def _for_a_learner(self, command: Array, velocity: Array, ranges: Array) -> tuple[Array, Array]:
         """It is slowed and never stopped, so it cannot count on the guard to save it, or waste episodes."""
-        share = self.share(command, velocity, ranges)
+        share = self.share(command, velocity, ranges, _CAUTION)
         return self.slowed(command, share.clip(min=_LEAST_SHARE)), share < CLOSE_ENOUGH
 
-    def _yaw_rate_at(self, velocity: Array, command: Array) -> Array:
-        at_its_speed = self._xp.concatenate([velocity[:, :1], command[:, 1:]], axis=1)
-        return self._drive.body_velocity(self._drive.motor_targets(at_its_speed))[:, 2]
+    def _motion(self, with_speed: Array, with_turn: Array) -> Array:
+        """The body's velocity under one command's speed and another's turn."""
+        command = self._xp.concatenate([with_speed[:, :-1], with_turn[:, -1:]], axis=1)
+        return self._drive.body_velocity(self._drive.motor_targets(command))
 
     def _on_arc(self, velocity: Array, caution: float, x: Array, y: Array) -> Array:
         """`Brakes.share`."""
         response, deceleration = self._brakes
-        speed = self.sweep.speed(velocity)
+        speed = self._sweep.speed(velocity)
         headway = self._brakes.seconds(speed)
-        clear = self.sweep.clear(velocity, caution * headway, x, y)
+        clear = self._sweep.clear(velocity, caution * headway, x, y)
         seconds = clear * headway[:, 0]
         share = (
             2 * seconds / (response + self._xp.sqrt(response**2 + 2 * speed[:, 0] / deceleration * seconds))

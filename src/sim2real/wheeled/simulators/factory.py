@@ -71,10 +71,10 @@ class Simulators:
     def inverse(self, backend: str) -> MlpEnsemble:
         return learned_inverse(self.name(backend), self._bare_rig, self.settings.solver)
 
-    def all_move_alike(self, grounding: Grounding | None) -> bool:
-        """Whether the forward model alone decides the motion: the body is given it, and hits nothing."""
+    def all_move_alike(self, grounding: Grounding | None, ends_at_contact: bool = False) -> bool:
+        """Whether the forward model alone decides the motion: the body is given it, until any contact."""
         fit = grounding and grounding.forward
-        return isinstance(fit, ForwardFit) and fit.exact and not self.rig.has_scenery
+        return isinstance(fit, ForwardFit) and fit.exact and (ends_at_contact or not self.rig.has_scenery)
 
     def grounded(
         self, simulator: Simulator, backend: str, grounding: Grounding | None, stochastic: bool = True
