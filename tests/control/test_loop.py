@@ -39,8 +39,9 @@ def grounded(trained, grounding, tmp_path_factory):
 def test_a_guard_that_slows_a_base_shows_in_its_forecast_and_its_result(grounded, on):
     free = sim2real.evaluate(grounded, on, episodes=20)
     slowed = sim2real.evaluate(grounded, on, episodes=20, overrides={"real.guard.speed_scale": 0.3})
-    assert max(free["guard_share"], free["forecast"]["guard_share"]) < 0.1
-    assert min(slowed["guard_share"], slowed["forecast"]["guard_share"]) == 1
+    assert max(free["guard_share"], *free["forecast"]["guard_share"]) < 0.1
+    assert slowed["guard_share"] == slowed["forecast"]["guard_share"][1] == 1
+    assert LIMITED in "".join(slowed["forecast"]["advice"])
     assert [LIMITED in "".join(each["warnings"]) for each in (free, slowed)] == [False, True]
     assert slowed["return"] < 0.6 * free["return"]
     assert slowed["forecast"]["return"][1] < free["forecast"]["return"][0]
@@ -128,10 +129,13 @@ def test_rows_in_the_open_are_those_that_the_guard_would_leave_alone():
             limits = env.robot.rig.drive.limits
             requests = random.uniform(-1.2, 1.2, (300, len(limits))) * limits * random.random((300, 1))
             state = env.state._replace(velocity=np.float32(0.3 * random.normal(size=(300, 3))))
-            _, is_open = batch._rules.in_the_open(requests, batch.last, state, batch.lookout.look(state))
+            _, is_free, is_near = batch._rules.in_the_open(
+                requests, batch.last, state, batch.lookout.look(state)
+            )
+            batch._left_by_the_model = lambda rows, *_: rows
             quick = batch.limit(requests, state)
-            batch._rules.in_the_open = lambda requests, *_: (requests, np.zeros(300, bool))
-            assert 10 < is_open.sum() < 290
+            batch._rules.in_the_open = lambda requests, *_: (requests, *np.zeros((2, 300), bool))
+            assert 10 < (is_free & ~is_near).sum() < 290
             assert_allclose(quick, batch.limit(requests, state), atol=1e-9)
 
 

@@ -184,7 +184,7 @@ def test_terms_are_logged_by_name_resume_exactly_and_are_stored_with_the_policy(
     assert_resumes_exactly(sim2real.load_config(tmp_path / "rover.yaml", TINY), tmp_path)
     rows = progress(tmp_path / "whole")
     names = ["reward/progress", "reward/goal", "reward/speed", "cost/contact", "cost/hazard", "cost/too_fast"]
-    assert [name for name in rows[-1] if "/" in name] == names
+    assert [name for name in rows[-1] if "/" in name] == [*names, "reward/roughness"]
 
     result = json.loads(cli("evaluate", tmp_path / "whole", "--episodes", 8, "--json").stdout)
     assert sum(result["terms"][name] for name in names[:3]) == pytest.approx(result["return"], abs=1e-4)

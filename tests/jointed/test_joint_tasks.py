@@ -50,12 +50,14 @@ def test_reach_pays_for_progress_and_for_stopping_at_the_target(tmp_path):
 def test_a_swing_up_succeeds_only_if_it_ends_with_two_seconds_up():
     task, down = task_and_state(sim2real.load_config("double-pendulum", {"task.steps": 150}), [0, 0])
     up = down._replace(positions=np.array([[np.pi, 0.0]]))
+    successes = []
     for steps_up in (90, 110):
         if task.age.any():
             task.begin(np.ones(1, bool), down)
         rewards = [task.score(down, state).reward[0] for state in [down] * (150 - steps_up) + [up] * steps_up]
+        successes.append(task.counts(down, up)["successes"][0])
     assert (rewards[0], rewards[-1]) == pytest.approx((0, 0.15), abs=2e-3)
-    assert task.account().measures == {"success_rate": 0.5}
+    assert successes == [False, True]
     assert task.score(up, up._replace(velocities=np.array([[0, -16.0]]))).cost == 1
 
 
@@ -95,9 +97,9 @@ def test_every_algorithm_trains_a_pendulum(tmp_path, algorithm):
 
 @pytest.mark.parametrize(("is_training", "share"), [(True, 0.85), (False, 0)])
 def test_most_of_a_learners_episodes_of_reach_begin_where_the_last_ended(tmp_path, is_training, share):
-    jointed = embodiment_of(two_links(tmp_path, {"robot.tool": "hand", "sim.workers": 0}))
-    jointed = jointed.in_training if is_training else jointed
-    with closing(jointed.sim_env("mujoco", 2000, None)) as env:
+    jointed = embodiment_of(two_links(tmp_path, {"robot.tool": "hand", "sim.workers": 0, "task.steps": 10}))
+    make = jointed.learners_env if is_training else jointed.sim_env
+    with closing(make("mujoco", 2000, None)) as env:
         first = env.reset(0)
         for _ in range(10):
             env.step(-np.ones((2000, 2)))

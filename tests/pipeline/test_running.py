@@ -5,6 +5,7 @@ import pytest
 
 import sim2real
 from sim2real.core.errors import InputError
+from sim2real.learning.selection import merit_of
 from sim2real.pipeline import running
 from sim2real.pipeline.folders import load_grounding, training_folder
 from sim2real.pipeline.reporting import report
@@ -31,8 +32,8 @@ def test_rounds_accumulate_data_start_warm_and_keep_the_best(finished):
     rounds = sorted(folder.glob("round-*"))
     assert len(rounds) == min(3, results["round"] + 1)
     assert training_folder(folder) == rounds[results["round"] - 1] / "training"
-    returns = [json.loads((path / "training/evaluation.json").read_text())["return"] for path in rounds]
-    assert results["grounded"]["return"] == max(returns)
+    scores = [json.loads((path / "training/evaluation.json").read_text()) for path in rounds]
+    assert results["grounded"]["return"] == max(scores, key=lambda each: merit_of(each, 3))["return"]
 
     second = RunFolder(rounds[1] / "training").load_backup()["learner"]["algorithm"]
     assert second["policy"]["normaliser.count"] == 2 * 1024

@@ -12,10 +12,10 @@ import sim2real
 from sim2real import summaries
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.wheeled.embodiment import Wheeled
-from sim2real.grounding.results import outside_forecast
-from sim2real.pipeline import forecasting, policies
+from sim2real.pipeline import policies
 from sim2real.pipeline.deployment import deploy, export
 from sim2real.pipeline.folders import load_grounding
+from sim2real.pipeline.forecasting import Forecaster
 from sim2real.pipeline.reporting import report
 from sim2real.pipeline.running import run
 
@@ -25,14 +25,21 @@ from toys import toy
 STORED = ROOT / "tests/released/formats-1/run"
 CONFIG = sim2real.load_config(STORED / "config.yaml")
 DOUBT = "The delay sits on its bound."
-WIDE = {"return": [-9.0, 9.0], "cost": [0.0, 99.0], "commands_outside_data": 0.0, "advice": []}
+WIDE = {
+    "return": [-9.0, 9.0],
+    "cost": [0.0, 99.0],
+    "guard_share": [0, 1],
+    "commands_outside_data": 0.0,
+    "advice": [],
+}
 
 
 @pytest.fixture(autouse=True)
 def forecast(monkeypatch):
     """What is forecast, for a test to change. The plots are left out, for speed."""
     said = dict(WIDE)
-    monkeypatch.setattr(forecasting, "forecast", lambda *_: dict(said))
+    for method in ("forecast", "regardless"):
+        monkeypatch.setattr(Forecaster, method, lambda *_, **__: dict(said))
     monkeypatch.setattr(Wheeled, "plots", lambda *_: [])
     return said
 
@@ -87,24 +94,6 @@ def test_a_doubtful_fit_may_only_lengthen_the_guards_response_time(folder, monke
     assert policies.load_trained(folder, None)[0].real.guard.response_time == 0.6
     monkeypatch.setattr("sim2real.embodiments.wheeled.grounder.response_time", lambda *_: 1.2)
     assert embodiment_of(CONFIG).grounder.measured(load_grounding(CONFIG, folder))["response_time"] == 1.2
-
-
-@pytest.mark.parametrize(
-    ("cost", "interval", "advice"),
-    [(2.3, [1.5, 3.1], "narrow miss"), (2.5, [1.7, 3.3], "ground again"), (2.1, None, "ground again")],
-)
-def test_a_miss_within_a_standard_error_is_called_narrow(cost, interval, advice):
-    result = {"return": 5, "cost": cost, "cost_interval": interval, "forecast": {"cost": [0.4, 2.0]}}
-    (miss,) = outside_forecast(result)
-    assert advice in miss
-
-
-@pytest.mark.parametrize(("share", "blames_the_model"), [(0.35, True), (0.6, False)])
-def test_a_miss_is_laid_to_a_guard_that_did_more_than_was_forecast(share, blames_the_model):
-    forecast = {"return": [10, 12], "guard_share": 0.3}
-    (miss,) = outside_forecast({"return": 5, "cost": 0, "guard_share": share, "forecast": forecast})
-    assert ("ground again" in miss) == blames_the_model
-    assert ("changed 60% of the commands, and in the forecast only 30%" in miss) != blames_the_model
 
 
 def test_a_real_result_is_set_beside_its_forecast(folder, forecast):

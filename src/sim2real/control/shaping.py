@@ -1,6 +1,8 @@
-"""What only a learner meets: a model of the guard, and a charge for leaning on it or for rough commands."""
+"""What only a learner meets: a model of the guard, and charges for leaning on it, for rough commands, and
+for going beyond the data."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 from sim2real.core.arrays import Array, namespace
 from sim2real.core.robot import State
@@ -18,7 +20,14 @@ class Shaping:
     """Each charge takes a share of what a step earned. So none needs the rewards' scale, or makes it pay to
     end an episode."""
 
-    def __init__(self, guard: GuardModel | None = None, smoothness: float = 0.0) -> None:
+    def __init__(
+        self,
+        guard: GuardModel | None = None,
+        smoothness: float = 0.0,
+        novelty: Callable[[State], Array] | None = None,
+    ) -> None:
+        """`novelty` says how far states are beyond the data, where the simulator cannot say so itself."""
+        self._novelty = novelty
         self._guard = guard
         self._smoothness = smoothness
         self._has_stepped_in: Array = None
@@ -39,6 +48,9 @@ class Shaping:
         if self._guard:
             reward = self._charged("guarded", reward, self._has_stepped_in)
         return reward
+
+    def smooth_cost(self, smooth_cost: Array, state: State) -> Array:
+        return smooth_cost + self._novelty(state) if self._novelty else smooth_cost
 
     def _charged(self, name: str, reward: Array, share: Array) -> Array:
         charge = reward.clip(min=0) * share

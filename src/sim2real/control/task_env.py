@@ -82,7 +82,8 @@ class TaskEnv(VecEnv):
         self.age = self.age + 1
         reward, cost, smooth_cost, terminated = self._scorer.score(self._before, self.state)
         reward = self.shaping.reward(reward, self.actions[:, 0], last_action)
-        smooth_cost = smooth_cost + self.robot.uncertainty()  # so the policy is careful where data is thin
+        # So the policy is careful where data is thin.
+        smooth_cost = self.shaping.smooth_cost(smooth_cost + self.robot.uncertainty(), self.state)
         guarding = self.robot.guarding()
         if guarding:
             terminated = terminated | guarding.stopped

@@ -133,6 +133,9 @@ class Embodiment(ABC):
     def loop(self, plan: Plan) -> VecEnv:
         """Assemble the control loop, with the guard, of a forecast, an evaluation or a deployment."""
 
+    def check_plan(self, plan: Plan) -> None:
+        """Refuse a loop that cannot be assembled, before any robot is opened or any time is spent."""
+
     @property
     def forecast_episodes(self) -> int:
         """How many simulated episodes a forecast can afford. With none, the task has no forecast."""

@@ -1,7 +1,7 @@
 """The parts that a kind of robot makes from a config, and that the loop is assembled from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -12,8 +12,9 @@ from sim2real.control.shaping import GuardModel
 from sim2real.control.side_by_side import SideBySide
 from sim2real.control.starts import Homing
 from sim2real.control.task_env import TaskEnv
+from sim2real.core.arrays import Array
 from sim2real.core.errors import InputError
-from sim2real.core.robot import RealRobot, Robot
+from sim2real.core.robot import RealRobot, Robot, State
 from sim2real.core.vec_env import Player
 from sim2real.embodiments.base import Node
 from sim2real.embodiments.logged import LoggedRobot
@@ -71,6 +72,10 @@ class Simulation(ABC):
     def side_by_side(self, backend: str, count: int, groundings: Sequence[Grounding | None]) -> Robot:
         """`count` robots for each grounding in turn."""
         return SideBySide([self.simulator(backend, count, grounding) for grounding in groundings])
+
+    def novelty(self, grounding: Grounding | None) -> Callable[[State], Array] | None:
+        """For a learner's `Shaping`."""
+        return None
 
     def guard_model(self, robot: Robot, grounding: Grounding | None) -> GuardModel | None:
         """What a learner meets of the guard, beyond the limits that its action term keeps."""

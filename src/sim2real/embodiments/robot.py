@@ -48,7 +48,7 @@ class RobotEmbodiment(Embodiment):
         the camera, and the task."""
         if self.is_training and not plan.backend and self.real.is_live:  # which has no easier form
             return type(self)(self.config).loop(plan)
-        self.layers.check_plan(plan)
+        self.check_plan(plan)
         guarded = self._guarded_robot(plan)
         guarded.plays_episodes = True
         live = guarded if isinstance(guarded, LiveRobot) else None
@@ -69,6 +69,9 @@ class RobotEmbodiment(Embodiment):
             env.operator = self.layers.operator(env, live, plan)
             on_failure.pop_all()
         return env if env.operator.own_row is None else OneAgentsScore(env, env.operator.own_row)
+
+    def check_plan(self, plan: Plan) -> None:
+        self.layers.check_plan(plan)
 
     def _guarded_robot(self, plan: Plan) -> GuardedRobot:
         count = 1 if self.layers.drives_only_its_own(plan) else plan.count * self.config.task.robots
@@ -114,7 +117,8 @@ class RobotEmbodiment(Embodiment):
         env = self.sim_env(backend, count, grounding, device)
         given = self.config.task.smoothness
         smoothness = env.task.smoothness if given is None else given
-        env.shaping = Shaping(self.simulation.guard_model(env.robot, grounding), smoothness)
+        guard = self.simulation.guard_model(env.robot, grounding)
+        env.shaping = Shaping(guard, smoothness, self.simulation.novelty(grounding))
         env.starts = LearnersStarts(env.robot, env.task)
         return env
 

@@ -17,6 +17,8 @@ class MultiplierSettings(Section):
     """Gain on the error's sum over epochs."""
     derivative: NonNegativeFloat = 0.1
     """Gain on the error's rise since the last epoch."""
+    largest_error: PositiveFloat = 3.0
+    """The error counts up to this, so that an untrained policy's cost does not wind the sum up for good."""
     smoothing: float = Field(default=0.7, ge=0, lt=1)
     """The share of the old error that each epoch keeps."""
 

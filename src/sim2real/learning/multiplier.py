@@ -3,8 +3,6 @@
 from sim2real.core.state import Stateful
 from sim2real.learning.settings import TrainSettings
 
-_LARGEST_ERROR = 3.0  # limits; an untrained policy's cost must not wind the integral up for good
-
 
 class PidMultiplier(Stateful):
     saved = ("error", "integral", "value")
@@ -22,7 +20,7 @@ class PidMultiplier(Stateful):
         if limit is None:
             return 0.0
         aim = (1 - self._settings.cost_margin) * limit
-        measured = min((episode_cost - aim) / (limit or 1), _LARGEST_ERROR)
+        measured = min((episode_cost - aim) / (limit or 1), gains.largest_error)
         rise = (1 - gains.smoothing) * (measured - self.error)
         self.error += rise
         self.integral = max(0.0, self.integral + gains.integral * measured)

@@ -1,37 +1,44 @@
 """Commands that make a robot show its dynamics."""
 
+import itertools
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 _CANDIDATES = 4  # random levels, of which the least known is taken
 _NEAR, _ENOUGH = 0.12, 0.8  # a share of the limits; and the seconds so near a wanted level that will do
-_SUSTAINED = 2.5  # seconds
 _REMEMBERED = 600.0  # seconds
 
 
 class Excitation:
-    """Steps, sustained extremes, ramps, chirps, reversals and creeping within ±`limits`, for ever.
+    """Steps, ramps, chirps, reversals and creeping within ±`limits`, for ever.
 
-    They go first to the commands that are `wanted`, and then to wherever least has been recorded.
+    They go first to the commands that are `wanted`, and then to wherever least has been recorded. Between
+    their rounds, each of the (step, channel) `interludes` is played in turn.
     """
 
     def __init__(
-        self, limits: np.ndarray, wanted: np.ndarray, period: float, generator: np.random.Generator
+        self,
+        limits: np.ndarray,
+        wanted: np.ndarray,
+        period: float,
+        generator: np.random.Generator,
+        interludes: Sequence[np.ndarray] = (),
     ) -> None:
         self._limits = limits
         self._period = period
         self._generator = generator
         self._wanted = (wanted / limits).clip(-1, 1)
-        self._corners = np.array([[ahead] + [1] * (len(limits) - 1) for ahead in (1, -1)])
+        self._interludes = itertools.cycle(interludes)
         self._sent = deque([np.zeros(len(limits))], maxlen=round(_REMEMBERED / period))
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        signals = [self._steps, self._extreme, self._ramp, self._chirp, self._reversal, self._creep]
+        signals = [self._steps, self._ramp, self._chirp, self._reversal, self._creep]
         while True:
             for index in self._generator.permutation(len(signals)):
                 yield from self._limits * signals[index]().clip(-1, 1)
+            yield from next(self._interludes, [])
 
     def note(self, command: np.ndarray) -> None:
         """What the robot was really sent, which something may have overridden."""
@@ -41,12 +48,6 @@ class Excitation:
         missing = self._generator.permutation(self._wanted[self._seconds_near(self._wanted) < _ENOUGH])
         levels = [*missing, *(self._level() for _ in range(4))][:4]
         return np.vstack([level + 0 * self._times(0.4, 1.4) for level in levels])
-
-    def _extreme(self) -> np.ndarray:
-        """The corner of the range that has been held least, both ways round. Policies stay there for long."""
-        corners = self._generator.permutation(self._corners)
-        held = corners[self._seconds_near(corners).argmin()] + 0 * self._times(_SUSTAINED, _SUSTAINED)
-        return np.vstack([held, _mirrored(held)])
 
     def _ramp(self) -> np.ndarray:
         return np.linspace(self._level(), self._level(), len(self._times(1.5, 3)))
@@ -58,7 +59,8 @@ class Excitation:
 
     def _reversal(self) -> np.ndarray:
         held = self._level() + 0 * self._times(0.6, 1.4)
-        return np.vstack([held, -held, _mirrored(held)])
+        mirrored = np.hstack([held[:, :1], -held[:, 1:]])
+        return np.vstack([held, -held, mirrored])
 
     def _creep(self) -> np.ndarray:
         """Finds the dead band."""
@@ -77,7 +79,3 @@ class Excitation:
 
     def _times(self, shortest: float, longest: float) -> np.ndarray:
         return np.arange(0, self._generator.uniform(shortest, longest), self._period)[:, None]
-
-
-def _mirrored(commands: np.ndarray) -> np.ndarray:
-    return np.hstack([commands[:, :1], -commands[:, 1:]])

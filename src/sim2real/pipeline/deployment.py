@@ -59,6 +59,7 @@ def deploy(
         trained = trained._replace(
             config=policies.with_measured(config, embodiment.grounder.measured(correction))
         )
+    embodiment.check_plan(Plan(is_deployed=True, correction=correction))
     forecast = _forecast(trained, episodes or max(1, config.run.episodes))
     trained, warnings = admitted(trained, force, correction, forecast)
     before_moving(config)

@@ -100,6 +100,8 @@ def evaluate_with(
 
     warnings = warn_of(policy, grounding) + warn_of_lack(trained, "there is no forecast")
     changed = dict(overrides or {}) if is_bare else real_results.changed_keys(training, overrides)
+    if on == "real":
+        embodiment.check_plan(Plan())
     forecaster = forecasting.Forecaster(embodiment, policy.player, episodes)
     forecast = None
     if grounding and forecasting.has_forecast(embodiment, grounding):

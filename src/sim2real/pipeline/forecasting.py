@@ -62,10 +62,15 @@ class Forecaster:
             return {"declined": reason, "commands_outside_data": outside, "advice": advice}
         return forecast | {"advice": advice + forecast["advice"]}
 
-    def regardless(self, grounding: Grounding, starts: State | None = None) -> Forecast:
-        """What the simulator says, right or wrong. With `starts`, the episodes begin in those states."""
+    def regardless(
+        self, grounding: Grounding, starts: State | None = None, scored_with: Grounding | None = None
+    ) -> Forecast:
+        """What the simulator says, right or wrong. With `starts`, the episodes begin in those states.
+
+        `scored_with` is the grounding whose estimates the real robot is scored on, if that is another.
+        """
         embodiment = self.embodiment
-        totals, outside = self._play(grounding, starts)
+        totals, outside = self._play(grounding, starts, scored_with or grounding)
         samples = Samples(totals, self._weights(totals["return"].shape[1]), partial(measures_of, embodiment))
         # In one world, each episode is much like the last.
         episodes = 1 if embodiment.has_unknown_world else self.episodes
@@ -77,7 +82,9 @@ class Forecaster:
         return forecast | {"episodes": self.episodes, "commands_outside_data": outside, "advice": advice}
 
     @tuned_numpy()
-    def _play(self, grounding: Grounding, starts: State | None) -> tuple[dict[str, np.ndarray], float]:
+    def _play(
+        self, grounding: Grounding, starts: State | None, scored_with: Grounding
+    ) -> tuple[dict[str, np.ndarray], float]:
         """The `totals` of `Samples`, and the share of the members' steps that go beyond the data."""
         embodiment = self.embodiment.for_forecast
         groundings = (*embodiment.grounder.members(grounding), None)
@@ -88,7 +95,7 @@ class Forecaster:
             backend=embodiment.fast_simulator or "mujoco",
             fair_starts=True,
             starts=starts,
-            forecast_of=grounding,
+            forecast_of=scored_with,
         )
         if embodiment.episodes_at_once > 1:
             plans = [plan(groundings=groundings, count=count)]

@@ -93,7 +93,7 @@ class Inquiry:
                 "{}. Mend them, or make a new recording with them as they are."
             )
             sensed = grounding.model_copy(update={"sensors": grounding.sensors | self._worse_sensors})
-            yield _Suspect("sensors", sentence, lambda: regardless(sensed))
+            yield _Suspect("sensors", sentence, lambda: regardless(sensed, scored_with=grounding))
         if self.starts:
             sentence = (
                 "It is where the episodes began: from the same starts, the forecast is {}. "
@@ -126,7 +126,9 @@ class Inquiry:
     def _after_grounding_again(self) -> Forecast | None:
         grounder = self.forecaster.embodiment.grounder
         return self._from_the_log(
-            lambda log: self.forecaster.regardless(grounder.ground_again(log, self.grounding))
+            lambda log: self.forecaster.regardless(
+                grounder.ground_again(log, self.grounding), scored_with=self.grounding
+            )
         )
 
     def _from_the_log(self, find: Callable[[Path], dict[str, Any]]) -> dict[str, Any]:

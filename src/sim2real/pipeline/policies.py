@@ -149,7 +149,7 @@ def fitted(config: Config, policy: Policy) -> Config:
 def with_history_of(policy: Policy, config: Config) -> Config:
     """`task.action_history` is only the least, and a training may have added to it."""
     numbers = dict(policy.metadata.get("observation", [])).get(RECENT_ACTIONS, 0)
-    history = numbers // len(policy.metadata["channels"]) if numbers else 0
+    history = numbers // len(policy.metadata["command_range"][0]) if numbers else 0
     if history <= config.task.action_history:
         return config
     return load_config(config, {"task.action_history": history})

@@ -153,6 +153,11 @@ def _allowing_for(grounding: Grounding | None, config: Config) -> TrainSettings:
     """The less a grounding explains, the further under the cost limit training aims."""
     margin = cost_margin(config.train.cost_margin, grounding)
     settings = config.train.model_copy(update={"cost_margin": margin})
+    # The multiplier lags behind so low an aim. But a limit under 1 is of rare events, which would shake it.
+    if grounding and (settings.cost_limit or 0) >= 1:
+        gains = settings.multiplier
+        brisker = {"integral": 2 * gains.integral, "largest_error": gains.largest_error / 3}
+        settings = settings.model_copy(update={"multiplier": gains.model_copy(update=brisker)})
     if grounding and unknown(grounding) and config.train.cost_limit:
         log.info(
             "The grounding leaves motion unexplained, so training aims at a cost of %.2g", settings.cost_aim

@@ -70,6 +70,8 @@ class JointTask(BaseTask):
         """New objects are clear only of the new pose, and legs always begin from their stance."""
         if self.rig.objects or self.rig.spec.base == "floating":
             return start
+        if self.is_training:  # an untrained policy would stay at a limit, and wind the multiplier up
+            stays = stays & ~self.joint_limit_cost(last, last)[0]
         positions = select(stays, last.positions.clip(*self.rig.limits), start.positions)
         return start._replace(positions=self.arrays.asarray(positions))
 

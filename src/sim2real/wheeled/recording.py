@@ -15,6 +15,9 @@ from sim2real.wheeled.fence import Fence
 from sim2real.wheeled.rig import Rig
 from sim2real.wheeled.stopping import stopping_trials
 
+_SUSTAINED = 2.0  # seconds
+_CREEP = 0.15  # of the top speed
+
 
 def with_signals(robot: Robot, fence: Fence, command_bounds: np.ndarray, seed: int) -> Iterator[None]:
     """Find how the robot stops, and then follow test signals for ever, a step for each item."""
@@ -25,7 +28,9 @@ def with_signals(robot: Robot, fence: Fence, command_bounds: np.ndarray, seed: i
     manoeuvres = np.array([*drive.manoeuvres(*command_bounds).values()])[:, drive.axes]
     wanted = np.unique(np.vstack([manoeuvres, -manoeuvres]), axis=0)  # a policy may learn to drive backwards
     generator = np.random.default_rng(derive(seed, "signals"))
-    signals = Excitation(fence.limits, wanted, robot.rig.period, generator)
+    signals = Excitation(
+        fence.limits, wanted, robot.rig.period, generator, _interludes(fence, robot.rig.period)
+    )
     for signal in signals:
         command = fence.steer(signal if fence.may_reverse else _mostly_forwards(signal, fence), state)
         signals.note(command)
@@ -48,6 +53,20 @@ def with_player(env: TaskEnv, player: Player, fence: Fence, seed: int) -> Iterat
     for _ in endless_steps(env, player if robot.rig.walls else player._replace(act=fenced), seed):
         fence.note(env.state)
         yield
+
+
+def _interludes(fence: Fence, period: float) -> list[np.ndarray]:
+    """What random signals are too brief for: the sharpest turns at top speed, held to each side, where a
+    policy may stay; and a creep that fades to nothing, which shows the dead band."""
+    steps = round(_SUSTAINED / period)
+    interludes = []
+    for way in (1, -1) if fence.may_reverse else (1,):
+        shares = np.zeros((3, steps, len(fence.limits)))
+        shares[:2, :, 0] = way
+        shares[:2, :, -1] = [[1], [-1]]
+        shares[2, :, 0] = way * np.linspace(_CREEP, 0, steps)
+        interludes.append(fence.limits * np.vstack(shares))
+    return interludes
 
 
 def _mostly_forwards(signal: np.ndarray, fence: Fence) -> np.ndarray:

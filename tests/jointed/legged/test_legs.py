@@ -130,20 +130,17 @@ def test_diagonal_feet_swing_together_and_a_planted_one_keeps_its_place():
     assert not gait.foot_shifts(np.array([0.25]), 0 * twist).any()
 
 
-def test_the_meter_leaves_out_an_episode_that_only_fills_in():
+def test_the_meter_gives_means_over_the_steps_of_all_episodes():
     meter, state = GaitMeter(RIG, 2), RIG.blank_state(2, A1.task.arrays)
     moved = state._replace(feet=state.feet + np.float32([0.002, 0, 0]), commands=state.commands + 0.1)
-    meter.begin(np.array([True, True]))
-    meter.add(state, moved, np.array([[0.3, 0.4, 0], [0, 0, 0.6]]), np.array([True, False]), np.ones(2, bool))
-    meter.begin(np.array([True, False]))
-    meter.add(moved, moved, np.array([[9, 9, 9], [0, 0, 0.6]]), np.array([True, False]), np.ones(2, bool))
-    measures = meter.measures()
-    assert (
-        measures["fall_rate"],
-        measures["speed_error"] ** 2,
-        measures["yaw_rate_error"] ** 2,
-    ) == pytest.approx((0.5, 0.25 / 3, 0.72 / 3))
-    assert (measures["gait"]["foot_slip"], measures["gait"]["roughness"]) == pytest.approx((0.1 * 2 / 3, 0.1))
+    first = meter.counts(state, moved, np.array([[0.3, 0.4, 0], [0, 0, 0.6]]), np.ones(2, bool))
+    second = meter.counts(moved, moved, np.array([[9, 9, 9], [0, 0, 0.6]]), np.ones(2, bool))
+    only_one_went_on = {name: (first[name].sum() + second[name][1]) / 2 for name in first}
+    measures = meter.measures(only_one_went_on | {"steps": 1.5})
+    assert (measures["speed_error"] ** 2, measures["yaw_rate_error"] ** 2) == pytest.approx(
+        (0.25 / 3, 0.72 / 3)
+    )
+    assert (measures["gait/foot_slip"], measures["gait/roughness"]) == pytest.approx((0.1 * 2 / 3, 0.1))
 
 
 def test_the_policy_sees_neither_speed_nor_height_nor_heading():

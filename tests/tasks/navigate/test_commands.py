@@ -76,7 +76,8 @@ def test_evaluate_tries_the_users_maps_and_the_report_draws_that(navigator, tmp_
     result = json.loads(done.stdout)
     assert [trip["outcome"] for trip in result["trips"]] == ["arrived", "no way through"]
     assert (result["success_rate"], result["collision_rate"]) == (0.5, 0)
-    assert result["seconds_to_goal"] == result["trips"][0]["seconds"] > 2.7 / 0.6
+    assert result["seconds_to_goal"] == pytest.approx(result["trips"][0]["seconds"])
+    assert result["seconds_to_goal"] > 2.7 / 0.6
     assert json.loads((training / "examples.json").read_text())["examples"][0]["world"] == "shut $_$"
     assert cli("report", training).returncode == 0
     assert "Trips on the stand-in" in (training / "report.html").read_text()

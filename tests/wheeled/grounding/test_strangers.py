@@ -10,8 +10,8 @@ from toy_logs import STEP, Toy
 import sim2real
 from sim2real.core.arrays import Arrays, push
 from sim2real.embodiments.catalogue import embodiment_of
-from sim2real.pipeline import forecasting
 from sim2real.pipeline.folders import load_grounding
+from sim2real.pipeline.forecasting import Forecaster
 from sim2real.wheeled.grounding.physical import WheeledModel
 
 from support import tiny
@@ -42,12 +42,18 @@ def test_gazebos_skid_steer_is_replayed_from_its_dimensions_alone(tmp_path):
     assert min(found["max_acceleration"], found.get("speed_ramp_up", np.inf)) == pytest.approx(1, rel=0.1)
 
 
-def test_a_long_delay_is_found_without_a_setting(tmp_path):
+def test_a_long_delay_is_found_without_a_setting_and_the_policy_remembers_as_long(tmp_path):
     result = ground(tmp_path, Toy(delay=2.0))
     found = result["parameters"]
     assert found["delay"] + found["speed_lag"] == pytest.approx(2.15 - STEP / 2, abs=0.02)
     assert result["verdict"] == "good"
-    assert "task.action_history to 22" in result["advice"][-1]
+    config = tiny(train__steps=256)
+    sim2real.train(config, tmp_path / "policy", tmp_path / "grounding")
+    assert sim2real.load_config(tmp_path / "policy/config.yaml").task.action_history in (21, 22)
+    assert sim2real.train(tiny(train__steps=512), tmp_path / "policy", tmp_path / "grounding")[
+        "resumed_from_step"
+    ]
+    sim2real.record(config, tmp_path / "with-policy", 1, tmp_path / "policy")
 
 
 def test_a_springy_robot_gets_a_second_order_response(tmp_path):
@@ -198,8 +204,8 @@ def test_motion_that_nothing_explains_is_doubtful_and_gets_no_forecast(tmp_path,
     result = ground(tmp_path, Toy(), shoved)
     assert "unexplained" in kinds(result)
     grounding = load_grounding(tiny(), tmp_path / "grounding")
-    forecast = forecasting.forecast(
-        embodiment_of(tiny()), sim2real.load_policy(trained).player, grounding, 100
+    forecast = Forecaster(embodiment_of(tiny()), sim2real.load_policy(trained).player, 100).forecast(
+        grounding
     )
     assert "doubtful" in forecast["declined"]
     assert "cost" not in forecast

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from typing import ClassVar
 
@@ -15,6 +16,7 @@ from sim2real.embodiments.base import Node
 from sim2real.embodiments.jointed.grounder import JointedGrounder
 from sim2real.embodiments.parts import Simulation
 from sim2real.grounding.grounding import Grounding
+from sim2real.jointed.grounding.coverage import Coverage
 from sim2real.jointed.legged import grounding as legs
 from sim2real.jointed.legged.rig import LeggedRig
 from sim2real.jointed.legged.simulator import LeggedSimulator
@@ -22,7 +24,7 @@ from sim2real.jointed.live.batch_rules import JointedBatchRules
 from sim2real.jointed.live.link import JointedLink
 from sim2real.jointed.live.publisher import JointedPublisher
 from sim2real.jointed.parameters import Values, stacked
-from sim2real.jointed.rig import JointRig
+from sim2real.jointed.rig import JointRig, JointState
 from sim2real.jointed.settings import SimSettings
 from sim2real.jointed.simulator import JointSimulator, physics_rate
 from sim2real.standins import faults
@@ -79,6 +81,12 @@ class JointedSimulation(Simulation):
 
     def standin(self, count: int, for_signals: bool = False) -> JointStandin:
         return self._standin_on(self.rig, count, is_hung=for_signals)
+
+    def novelty(self, grounding: Grounding | None) -> Callable[[JointState], np.ndarray] | None:
+        """An arm with joints to spare would otherwise let them drift, from one episode to the next."""
+        if not (grounding and self.carries_over):
+            return None
+        return partial(Coverage(*grounding.coverage).novelty, rig=self.rig)
 
     def batch_rules(self, robot: Robot, for_forecast: bool = False) -> JointedBatchRules:
         return JointedBatchRules(self._link().rules(), robot.count)

@@ -55,6 +55,11 @@ class Navigating(Wheeled):
     def pictures(self) -> NavigatingPictures:
         return NavigatingPictures(self, self.simulation)
 
+    def check_plan(self, plan: Plan) -> None:
+        super().check_plan(plan)
+        if not plan.backend and self.real.is_live:
+            self._guided(self._live_guide(plan), 1, Arrays())
+
     def plot_of(self, examples: list[Any], played_on: str) -> "Plot":
         from sim2real.report.trip_plots import of_trips
 
@@ -74,7 +79,11 @@ class Navigating(Wheeled):
     def _task_for(self, robot: Robot, live: LiveRobot | None, plan: Plan) -> NavigateTask:
         if not live:
             return super()._task_for(robot, live, plan)
-        return self._guided(DeployedGuide if plan.is_deployed else RepeatingGuide, robot.count, Arrays())
+        return self._guided(self._live_guide(plan), robot.count, Arrays())
+
+    @staticmethod
+    def _live_guide(plan: Plan) -> type[Guide]:
+        return DeployedGuide if plan.is_deployed else RepeatingGuide
 
     def _guided(self, guide: type[Guide], count: int, arrays: Arrays) -> NavigateTask:
         task = super()._new_task(count, arrays)

@@ -10,6 +10,7 @@ from sim2real.logs.recording import Recording
 _PERIOD = 0.04  # seconds over which speeds are taken
 _NEAR = 0.3  # rad: how far beyond the log's positions a fit is trusted
 _FASTER = 1.5  # the same, as a ratio of speeds
+_MOST_NOVELTY = 0.06  # of a step's cost
 _STILL = 0.05  # rad
 
 
@@ -33,9 +34,16 @@ class Coverage(NamedTuple):
         """The share of a batch's joints that are far from, or much faster than, any in the log."""
         is_outside = abs(state.velocities) > _FASTER * self.fastest
         if rig.spec.control != "torque":  # under which the links' model knows every pose
-            distance = np.maximum(self.lowest - state.positions, state.positions - self.highest)
-            is_outside |= distance > _NEAR * rig.radian
+            is_outside |= self._distances(state, rig) > _NEAR
         return float(is_outside.mean())
+
+    def novelty(self, state: JointState, rig: JointRig) -> np.ndarray:
+        """A smooth cost for each robot, which grows as its joints leave the log's positions."""
+        return _MOST_NOVELTY * np.tanh((self._distances(state, rig) - _NEAR / 3).clip(min=0).sum(axis=1))
+
+    def _distances(self, state: JointState, rig: JointRig) -> np.ndarray:
+        """Of each joint, beyond those positions (rad)."""
+        return np.maximum(self.lowest - state.positions, state.positions - self.highest) / rig.radian
 
     def advice(self, rig: JointRig) -> list[str]:
         """Sentences on the joints that hardly moved, and on those that passed the model's limits."""

@@ -14,6 +14,7 @@ from sim2real.wheeled.rig import Rig, RobotState
 
 _LEAST_SHARE = 0.3  # of a learner's speed
 _CAUTION = 1.2  # where the model lets through a robot that takes this much longer to stop, so would the guard
+_LEARNERS_CAUTION = 1.1  # a policy learns to drive at the model's very edge, which is not quite the guard's
 _ALL_BUT_TOUCHING = 0.15  # metres; the guard may then limit even a turn on the spot
 
 
@@ -62,7 +63,7 @@ class BrakingModel(GuardModel):
     @fused
     def _for_a_learner(self, command: Array, velocity: Array, ranges: Array) -> tuple[Array, Array]:
         """It is slowed and never stopped, so it cannot count on the guard to save it, or waste episodes."""
-        share = self.share(command, velocity, ranges, _CAUTION)
+        share = self.share(command, velocity, ranges, _LEARNERS_CAUTION)
         return self.slowed(command, share.clip(min=_LEAST_SHARE)), share < CLOSE_ENOUGH
 
     def _motion(self, with_speed: Array, with_turn: Array) -> Array:
