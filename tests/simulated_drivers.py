@@ -57,7 +57,7 @@ class Toppling(Plain):
 class PickedUp(Toppling):
     def reset(self):
         self.resets += 1
-        if abs(self.robot.read()["orientation"][0]) > 0.2:
+        if abs(self.robot.read()["orientation"][0]) > 0.45:  # further over than where the guard stops it
             self.robot.reset()
 
 

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 _LATECOMERS = 5.0  # seconds for a robot's own nodes to subscribe, if they were started with ours
 _SETTLE = 3.0  # seconds that a reset waits for the robot to come to rest
+_FALLING = 1.5  # seconds
 _TRIES = 3  # at starting an episode, on a robot that can be put back
 _BACKING = 8.0  # seconds of backing away, at most
 
@@ -67,6 +68,8 @@ class LiveRobot(GuardedRobot):
         """Once after each episode, have a simulated robot do what a person would."""
         if not (self.can_be_put_back and self._needs_putting_back):
             return
+        if self._is_down:  # it was stopped as it began to fall, and a person would see how it lands
+            self.transport.wait_until(lambda: False, _FALLING)
         self.was_put_back = self.transport.reset_robot(was_stopped=self._is_down)
         if self.was_put_back:
             self._start_over()
