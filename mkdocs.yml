@@ -19,6 +19,7 @@ nav:
       - docs/troubleshooting.md
   - Topics:
       - docs/grounding.md
+      - docs/forecast.md
       - docs/logs.md
       - docs/urdf.md
       - docs/jointed-models.md

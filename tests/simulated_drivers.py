@@ -57,7 +57,8 @@ class Toppling(Plain):
 class PickedUp(Toppling):
     def reset(self):
         self.resets += 1
-        if abs(self.robot.read()["orientation"][0]) > 0.45:  # further over than where the guard stops it
+        if abs(self.robot.read()["orientation"][0]) > 0.2 and not self.faults.get("is_left_lying"):
+            self.picked_up_at = self.seconds
             self.robot.reset()
 
 

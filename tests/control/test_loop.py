@@ -202,7 +202,15 @@ def test_a_fall_ends_the_evaluation_unless_the_driver_can_reset(stander):
         sim2real.evaluate(stander, "real", 3, legs_on("Toppling", knock_at=6.5), force=True)
     result = sim2real.evaluate(stander, "real", 3, legs_on("PickedUp", knock_at=6.5), force=True)
     assert Plain.last.resets == 2
+    assert Plain.last.picked_up_at > 6.5 + 1.5  # once it has landed
     assert (result["fall_rate"], result["cost"]) == pytest.approx((1 / 3, 1 / 3))
+
+
+def test_a_robot_that_its_driver_leaves_lying_ends_with_a_stop(stander):
+    with pytest.raises(sim2real.SafetyStop, match=r"did not go on after its reset.*leans"):
+        sim2real.evaluate(
+            stander, "real", 3, legs_on("PickedUp", knock_at=6.5, is_left_lying=True), force=True
+        )
 
 
 def test_a_reset_does_not_clear_an_e_stop(stander):

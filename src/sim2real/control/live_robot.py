@@ -179,6 +179,10 @@ class LiveRobot(GuardedRobot):
             if self._guard.await_driving() and self.link.between_episodes == "wait":
                 self._has_driven = False  # the operator has just let it go on
         except InputError as error:
+            if self._has_started:
+                raise SafetyStop(
+                    f"the robot did not go on after its reset: {self._guard.complaint}"
+                ) from None
             raise InputError("\n- ".join([str(error), *self._survey()])) from None
         if self._checked:
             return

@@ -81,6 +81,11 @@ class GuardClient:
         self.check()
         return needs_operator
 
+    @property
+    def complaint(self) -> str:
+        """Why the guard is not letting commands through, if it is not."""
+        return self._status.message
+
     def start_over(self) -> None:
         """Its own guard has begun anew, and will drive once it has heard the sensors."""
         self._was_driving = self._status.level == Level.OK
