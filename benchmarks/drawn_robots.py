@@ -397,6 +397,7 @@ NAMED: dict[str, Faults] = {
     "wound-up-2": [Late(0.14), WoundUpSides(2.8, 9.0), Lag(0.04, 0.04)],
     "jerky": [Late(0.08), JerkyLoop(5, 2.5), Lag(0.06, 0.06)],
     "jerky-2": [Late(0.04), JerkLimit(2.5), Lag(0.1, 0.2)],
+    "jerky-3": [Late(0.12), JerkyLoop(9, 3.5), Lag(0.04, 0.08)],
 }
 
 

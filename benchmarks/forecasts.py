@@ -34,8 +34,8 @@ VARIANTS: dict[str, dict[str, dict[str, Any]]] = {
 }
 """Each driver's options. The method was tuned on one variant, and then scored once on the other."""
 
-TUNED_WHEELS = ["wound-up", "jerky", "drawn-136", "drawn-145", "drawn-146"]
-UNSEEN_WHEELS = ["wound-up-2", "jerky-2", *(f"drawn-{seed}" for seed in range(200, 206))]
+TUNED_WHEELS = ["wound-up", "jerky", "jerky-2", "drawn-136", "drawn-145", "drawn-146"]
+UNSEEN_WHEELS = ["wound-up-2", "jerky-3", *(f"drawn-{seed}" for seed in range(200, 206))]
 SPREADS = (0.5, 1.0, 1.5)
 """Of `randomize`'s ranges, to search."""
 

@@ -65,7 +65,7 @@ def _interludes(fence: Fence, period: float) -> list[np.ndarray]:
         shares[:2, :, 0] = way
         shares[:2, :, -1] = [[1], [-1]]
         shares[2, :, 0] = way * np.linspace(_CREEP, 0, steps)
-        interludes.append(fence.limits * np.vstack(shares))
+        interludes.append(fence.limits * shares.reshape(3 * steps, -1))
     return interludes
 
 

@@ -8,6 +8,7 @@ import pytest
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Plan
 from sim2real.pipeline.folders import load_grounding
+from sim2real.wheeled.grounding.coverage import Coverage
 from sim2real.wheeled.grounding.estimation import kalman_gains
 from sim2real.wheeled.grounding.residual import _unseen_errors
 
@@ -52,3 +53,11 @@ def test_members_differ_only_in_what_the_log_does_not_show():
     errors = _unseen_errors(shown, 1.0, 2001, random)
     assert errors.mean(axis=0) == pytest.approx(0)
     assert errors.std(axis=0) == pytest.approx([0, 0, 1], abs=0.05)
+
+
+def test_a_command_is_the_more_novel_the_further_it_is_from_the_recording():
+    seconds = np.zeros((15, 15))
+    seconds[7, 7] = 1
+    drive = tiny().spec.kinematics
+    cells_away = np.outer([0, 1, 2, 3, 4, 7], [2 * drive.limits[0] / 15, 0])
+    assert Coverage(drive, seconds).novelty(cells_away) == pytest.approx([0, 0, 1 / 3, 2 / 3, 1, 1])

@@ -51,6 +51,12 @@ class LiveLegs(LiveRobot):
         self._rise(self.drive(pose[None]), rig.home_positions, _LOW * _RISING + _STEADYING)
         self.is_up = True
 
+    def put_back(self) -> None:
+        """A task may end its episode at a fall a moment before the guard would."""
+        if self.can_be_put_back and self._needs_putting_back:
+            self._is_down |= self._rules.is_mishap(self.sensors.surroundings())
+        super().put_back()
+
     def _start_over(self) -> None:
         super()._start_over()
         self.is_up = False

@@ -1,8 +1,10 @@
 """Which commands a recording holds, and so where its grounding can be trusted."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from typing_extensions import Self
 
 from sim2real.core.arrays import Arrays, push
@@ -15,7 +17,7 @@ from sim2real.wheeled.rig import Rig, RobotState
 ENOUGH_SECONDS = 60.0
 _CELLS = 225  # about so many in all, so that a few minutes can fill them
 _SEEN = 0.5  # seconds in and around a cell
-_DISAGREEMENT = 0.03  # of a large velocity
+_DISAGREEMENT = 0.015  # of a large velocity
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,20 @@ class Coverage:
 
     def outside(self, commands: np.ndarray) -> float:
         """The share of (n, channels) commands that are like none recorded."""
-        return float(self.is_outside(commands).mean())
+        return float((self.novelty(commands) > 0).mean())
 
-    def is_outside(self, commands: np.ndarray) -> np.ndarray:
+    def novelty(self, commands: np.ndarray) -> np.ndarray:
+        """For each command, from 0 beside a recorded one, to 1 a quarter of the hardware's range from any."""
+        return self._novelty_by_cell[self._cells(commands)]
+
+    @cached_property
+    def _novelty_by_cell(self) -> np.ndarray:
         axes = self.seconds.ndim
-        neighbours = np.lib.stride_tricks.sliding_window_view(np.pad(self.seconds, 1), (3,) * axes)
-        around = neighbours.sum(axis=tuple(range(-axes, 0)))
-        return around[self._cells(commands)] < _SEEN
+        is_unseen = []
+        for reach in range(1, max(2, round(len(self.seconds) / 4))):
+            around = sliding_window_view(np.pad(self.seconds, reach), (2 * reach + 1,) * axes)
+            is_unseen.append(around.sum(axis=tuple(range(-axes, 0))) < _SEEN)
+        return np.mean(is_unseen, axis=0)
 
     def advice(self, low: np.ndarray, high: np.ndarray) -> list[str]:
         """What to drive next, for a policy whose commands run from `low` to `high`."""
@@ -80,4 +89,4 @@ class Novelty:
     def __call__(self, state: RobotState, commands: np.ndarray) -> float:
         self._history = push(self._history, commands.astype(np.float32))
         _, disagreement = self._model.predict(self._history, None)
-        return float((self._coverage.is_outside(commands) | (disagreement > _DISAGREEMENT)).mean())
+        return float(np.maximum(self._coverage.novelty(commands), disagreement > _DISAGREEMENT).mean())
