@@ -157,12 +157,13 @@ def _config(cell: Cell, robots: Path) -> dict[str, Any]:
 
 
 def cells() -> Iterator[Cell]:
-    """Those that take over five minutes have one seed, and so do the bases that the method was tuned on."""
+    """Those that take over five minutes have one seed, and so do the robots that the method was tuned on."""
     independent = [f"{name}:{variant}" for name, variants in VARIANTS.items() for variant in variants]
     for seed in range(SEEDS):
         for robot in [*UNSEEN_WHEELS, *TUNED_WHEELS, *independent, "racer"]:
             cell = Cell(robot, "default", seed)
-            if not (seed and (cell.kind in ("go1", "panda") or robot in TUNED_WHEELS)):
+            is_tuned = robot in TUNED_WHEELS or robot.endswith("tuned")
+            if not (seed and (is_tuned or cell.kind == "go1")):
                 yield cell
             if cell.kind == "wheels" and not seed:
                 yield cell._replace(method="reference")
