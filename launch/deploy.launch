@@ -3,6 +3,8 @@
   <arg name="run" doc="A folder that train or run wrote"/>
   <arg name="autostart" default="false" doc="Move without waiting for safety_guard/enable"/>
   <arg name="force" default="false" doc="Run a policy that would be refused"/>
+  <arg name="episodes" default="" doc="How many to play; empty, until one succeeds or the guard stops"/>
+  <arg name="repeat" default="false" doc="After those, wait for safety_guard/enable and play again"/>
   <arg name="set" default="" doc="Config overrides, as space-separated key=value"/>
 
   <node pkg="sim2real" type="safety_guard" name="safety_guard" output="screen" required="true" clear_params="true">
@@ -13,6 +15,8 @@
   </node>
 
   <node pkg="sim2real" type="policy_runner" name="policy_runner" output="screen" required="true" clear_params="true">
+    <param name="episodes" type="str" value="$(arg episodes)"/>
+    <param name="repeat" type="bool" value="$(arg repeat)"/>
     <param name="run" type="str" value="$(arg run)"/>
     <param name="force" type="bool" value="$(arg force)"/>
     <param name="set" type="str" value="$(arg set)"/>

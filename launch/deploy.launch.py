@@ -5,4 +5,5 @@ from sim2real.transports.ros2.launching import described
 
 
 def generate_launch_description() -> LaunchDescription:
-    return described(["safety_guard", "policy_runner"], {"run": None, "autostart": "false", "force": "false"})
+    arguments = {"run": None, "autostart": "false", "force": "false", "episodes": "", "repeat": "false"}
+    return described(["safety_guard", "policy_runner"], arguments)

@@ -14,9 +14,10 @@ import typer
 
 import sim2real
 from sim2real import summaries
-from sim2real.console import front_end
+from sim2real.console import NO_SUCCESS, front_end
 from sim2real.core.errors import InputError
 from sim2real.core.streams import STDERR, STDOUT, redirected
+from sim2real.pipeline.results import FAILED
 
 if TYPE_CHECKING:
     from sim2real.config import Config
@@ -292,6 +293,8 @@ def deploy(
             grounding=grounding,
             force=force,
         )
+    if result.get("outcome") == FAILED:
+        raise typer.Exit(NO_SUCCESS)
 
 
 @app.command()

@@ -11,7 +11,9 @@ from contextlib import contextmanager
 from sim2real.core.errors import InputError, Sim2RealError
 from sim2real.core.streams import STDERR, STDOUT
 
+NO_SUCCESS = 4
 INTERRUPTED = 130
+"""Exit statuses, beside those of the errors."""
 
 
 class _Stderr(logging.Handler):

@@ -1,30 +1,36 @@
 """The ROS front end: each node reads its own parameters and calls the pipeline."""
 
-import itertools
 import logging
 import os
 import shlex
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
 from sim2real import summaries
 from sim2real.config import Config, load_config, parse_overrides
-from sim2real.console import front_end
+from sim2real.console import NO_SUCCESS, front_end
 from sim2real.core.errors import InputError, SafetyStop
-from sim2real.core.topics import GUARD, METRICS
+from sim2real.core.topics import GUARD, METRICS, RESULT
+from sim2real.core.transport import Publish
+from sim2real.core.vec_env import Player
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.pipeline import deployment, folders, policies, stored_forecast
 from sim2real.pipeline.admission import announce
+from sim2real.pipeline.measures import warnings_on_guard
 from sim2real.pipeline.recording import record_with
-from sim2real.safety.client import GuardLost
+from sim2real.pipeline.results import FAILED
+from sim2real.safety.client import GuardLost, SwitchedOff
 from sim2real.safety.node import GuardNode
 from sim2real.transports import ros1, ros2
 from sim2real.transports.graph import Graph
 from sim2real.transports.ros2.arguments import Arguments
 
 log = logging.getLogger(__name__)
+
+_TIME_TO_HEAR = 0.5  # seconds for the last result to reach its subscribers
 
 
 def trainer() -> None:
@@ -75,20 +81,47 @@ def recorder() -> None:
 
 
 def policy_runner() -> None:
+    """Each time that the guard is enabled it does one job, and tells `RESULT` how that ended."""
     with _node("policy_runner") as node:
         trained = node.admitted()
+        episodes = node.count("episodes")
         announce(trained.config)
         graph = node.join(trained.config)
+        tell = graph.publisher(RESULT)
+        tell("waiting")
         graph.await_clock()
         env, watch = deployment.deployed(trained, None, graph)
         with closing(env):
-            for number in itertools.count(1):
-                try:  # each episode waits until the guard is enabled
-                    deployment.episode(env, trained.policy.player, trained.config.seed, number)
+            while True:
+                try:
+                    played = deployment.job(
+                        env, _telling(trained.policy.player, tell), trained.config, watch, episodes
+                    )
                 except GuardLost:
                     raise
                 except SafetyStop as stop:
                     log.warning("%s. %s", stop, watch.what_is_saved())
+                    tell("cancelled" if isinstance(stop, SwitchedOff) else "stopped")
+                    continue
+                watch.switch_off()
+                for warning in warnings_on_guard(played, is_explained=bool(watch.warnings)):
+                    log.warning("%s", warning)
+                outcome = deployment.outcome_of(played) or "finished"
+                log.info("The job has %s.", outcome)
+                tell(outcome)
+                if not node.flag("repeat"):
+                    time.sleep(_TIME_TO_HEAR)
+                    raise SystemExit(NO_SUCCESS if outcome == FAILED else 0)
+
+
+def _telling(player: Player, tell: Publish) -> Player:
+    """An episode waits for the guard, and resets its player only once it is under way."""
+
+    def reset(rows: Any) -> None:
+        tell("running")
+        player.reset(rows)
+
+    return player._replace(reset=reset)
 
 
 class _Node:
@@ -116,6 +149,13 @@ class _Node:
     def flag(self, name: str) -> bool:
         return self.text(name).lower() == "true"
 
+    def count(self, name: str) -> int | None:
+        """None, if it is not set."""
+        value = self.text(name)
+        if value and not (value.isdecimal() and int(value)):
+            raise InputError(f"{name} must be a whole number, at least 1, and not '{value}'")
+        return int(value) if value else None
+
     def required(self, name: str) -> str:
         value = self.text(name)
         if not value:
@@ -136,8 +176,9 @@ class _Node:
         overrides = self.overrides() | {"real.backend": self.backend}
         trained = policies.open_trained(self.required("run"), overrides)
         # A node makes no forecast of its own, so that the guard and the policy's node go by the same one.
-        trained, _ = deployment.admitted(trained, self.flag("force"), forecast=stored_forecast.load(trained))
-        return trained
+        return deployment.admitted(
+            trained, self.flag("force"), forecast=stored_forecast.load(trained)
+        ).trained
 
 
 @contextmanager

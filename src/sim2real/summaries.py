@@ -78,6 +78,8 @@ def replay(result: Errors) -> str:
 def train(result: TrainResult) -> str:
     resumed = f", resumed from step {result['resumed_from_step']:,}" if result["resumed_from_step"] else ""
     line = f"Trained to step {result['steps']:,} at {result['steps_per_second']:,.0f} steps/s{resumed}"
+    if "success_rate" in result:
+        line += f". It succeeds in {result['success_rate']:.0%} of its episodes"
     return "\n".join([line, *_warnings(result["warnings"])])
 
 
@@ -129,7 +131,10 @@ def doctor(result: DoctorResult) -> str:
 def deploy(result: DeployResult) -> str:
     scores = f"Mean return {result['return']:.1f} and cost {result['cost']:.1f}"
     lines = [f"{scores}, over {_episodes(result)} on the {result['played_on']}"]
-    lines += [f"Its last trip: {result['outcome']}"] if "outcome" in result else []
+    if "success_rate" in result:
+        lines.append(f"It {result['outcome']}.")
+    elif "outcome" in result:
+        lines.append(f"Its last trip: {result['outcome']}")
     return "\n".join(lines + ([f"Its log is {result['log']}"] if result["log"] else []))
 
 

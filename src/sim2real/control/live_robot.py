@@ -160,10 +160,13 @@ class LiveRobot(GuardedRobot):
         self._wary(True)
 
     def halt(self, reason: str) -> NoReturn:
+        self.switch_off()
+        raise SafetyStop(reason)
+
+    def switch_off(self) -> None:
         """Stop, until someone enables the guard again."""
         self.pause()
         self._guard.disable()
-        raise SafetyStop(reason)
 
     def close(self) -> None:
         if self._rules.settling:  # being laid down is no motion to ground on

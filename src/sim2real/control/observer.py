@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sim2real.control.conforming import conformed_features
 from sim2real.control.own_terms import OwnFunction
 from sim2real.control.task import BaseTask
 from sim2real.control.term_settings import ObservationSettings
@@ -78,8 +79,8 @@ class Observer(Stateful):
     def observe(self, state: State, recent_actions: Array) -> Array:
         """The actor's (batch, size) observation of a sensed state."""
         task = self._task
-        given = task.observe(state)
-        if len(given) != len(task.features):  # a task may give its features in fewer pieces, or in more
+        given = conformed_features(task, state)
+        if [piece.shape[1] for piece in given] != list(task.features.values()):  # it has cut them otherwise
             given = self._split(given)
         self._values = dict(zip(task.features, given, strict=True)) | {RECENT_ACTIONS: recent_actions}
         parts = []

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping
 from functools import cache
 
+from sim2real.control.conforming import conformed_outcome
 from sim2real.control.own_terms import OwnFunction
 from sim2real.control.task import BaseTask, Outcome
 from sim2real.control.term_settings import Weights
@@ -32,7 +33,7 @@ class Scorer:
         """The added terms go first, and so see the goal that held during the step."""
         task = self._task
         if not (self._reward_terms or self._cost_terms):
-            return task.score(before, after)
+            return conformed_outcome(task, before, after)
         reward = reward_of(self._reward_terms, task.settings.rewards, before, after, task.arrays)
         cost = cost_of(self._cost_terms, task.settings.costs, before, after, task.arrays)
         self._rewards = reward.terms
@@ -40,13 +41,14 @@ class Scorer:
             name: cost.terms[name] if name in cost.terms else term.amounts(before, after)[0]
             for name, term in self._cost_terms.items()
         }
-        own = task.score(before, after)
+        own = conformed_outcome(task, before, after)
         maximum = task.arrays.xp.maximum
         return Outcome(
             own.reward + reward.total,
             maximum(own.cost, cost.total),
             maximum(own.continuous_cost, cost.smooth),
             own.terminated,
+            own.success,
         )
 
     def named_costs(self, before: State, after: State) -> dict[str, Array]:

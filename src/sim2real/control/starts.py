@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sim2real.control.conforming import conformed_start
 from sim2real.control.task import BaseTask
 from sim2real.core.arrays import Array, take
 from sim2real.core.robot import Robot, Start, State
@@ -25,7 +26,10 @@ class Starts:
 
     def begin(self, mask: Array, last: State, age: Array) -> State:
         """Reset the robots under `mask`, whose last episodes ended in `last` after `age` steps."""
-        return self._robot.reset(mask, self._task.place(mask))
+        return self._robot.reset(mask, self._placed(mask))
+
+    def _placed(self, mask: Array) -> Start:
+        return conformed_start(self._task, mask, self._robot.rig)
 
 
 class LearnersStarts(Starts):
@@ -33,7 +37,7 @@ class LearnersStarts(Starts):
 
     def begin(self, mask: Array, last: State, age: Array) -> State:
         task = self._task
-        start = task.place(mask)
+        start = self._placed(mask)
         ran_out = age >= task.settings.steps
         if task.carried_share and task.arrays.may_hold(ran_out):
             stays = ran_out & (abs(task.arrays.uniform(task.count)) < task.carried_share)
@@ -70,7 +74,7 @@ class FairStarts(Starts):
 
     def begin(self, mask: Array, last: State, age: Array) -> State:
         task = self._task
-        start = task.place(mask)
+        start = self._placed(mask)
         if not mask.all():  # these only fill in, until the others have finished
             return self._robot.reset(mask, start)
         # Without a move, a person puts back a robot that has crashed or fallen.
@@ -110,5 +114,5 @@ class GivenStarts(Starts):
     def begin(self, mask: Array, last: State, age: Array) -> State:
         rows = (self._used + np.arange(len(mask))) % len(self._states[0])
         self._used += len(mask)
-        start = self._task.carried_over(self._task.place(mask), take(self._states, rows), mask)
+        start = self._task.carried_over(self._placed(mask), take(self._states, rows), mask)
         return self._robot.reset(mask, start)

@@ -16,15 +16,17 @@ from sim2real.core.vec_env import Account
 
 
 class Outcome(NamedTuple):
-    """What one step brought, with a row for each robot."""
+    """What one step brought, with a row for each robot. Only `reward` need be given."""
 
     reward: Array
-    cost: Array
+    cost: Array = None
     """What the cost limit counts."""
-    continuous_cost: Array
+    continuous_cost: Array = None
     """A smooth version of it, which only shapes the gradient."""
-    terminated: Array
+    terminated: Array = None
     """Whether it ended the episode, as a crash does."""
+    success: Array = None
+    """Whether the task is done. An episode is a success if its last step says so."""
 
 
 class BaseTask(Stateful, ABC):
@@ -117,15 +119,21 @@ class BaseTask(Stateful, ABC):
         self.last_rewards = reward.terms
         self.last_costs = cost.terms
         terminated = self.terminated(before, after)
+        success = self.succeeded(before, after)
         self.after_scoring(before, after)
-        return Outcome(reward.total, cost.total, cost.smooth, terminated)
+        return Outcome(reward.total, cost.total, cost.smooth, terminated, success)
 
     def before_scoring(self, before: State, after: State) -> None:
         """Work out what several of the step's terms need."""
 
     def terminated(self, before: State, after: State) -> Array:
-        """Which episodes the step has ended. By default, none."""
-        return self.arrays.flags(len(after[0]), False)
+        """Which episodes the step has ended. By default, those that have `succeeded`."""
+        success = self.succeeded(before, after)
+        return self.arrays.flags(len(after[0]), False) if success is None else success
+
+    def succeeded(self, before: State, after: State) -> Array | None:
+        """Which robots have done the task. By default None, for a task that is never done."""
+        return None
 
     def after_scoring(self, before: State, after: State) -> None:
         """Move on, such as to the next goal."""

@@ -48,6 +48,7 @@ class TaskEnv(VecEnv):
         self.actions = self.arrays.zeros(self.count, task.settings.action_history, len(task.command_high))
         self.age = self.arrays.zeros(self.count)
         self._observation: Array = None
+        self._success: Array = None
 
     def reset(self, seed: int) -> Array:
         self.arrays.seed(derive(seed, "task"))
@@ -80,7 +81,7 @@ class TaskEnv(VecEnv):
         self._before = self.state
         self.state = self.robot.step(self.shaping.allowed(command, sensed))
         self.age = self.age + 1
-        reward, cost, smooth_cost, terminated = self._scorer.score(self._before, self.state)
+        reward, cost, smooth_cost, terminated, success = self._scorer.score(self._before, self.state)
         reward = self.shaping.reward(reward, self.actions[:, 0], last_action)
         # So the policy is careful where data is thin.
         smooth_cost = self.shaping.smooth_cost(smooth_cost + self.robot.uncertainty(), self.state)
@@ -88,6 +89,7 @@ class TaskEnv(VecEnv):
         if guarding:
             terminated = terminated | guarding.stopped
         truncated = self.age >= self.task.settings.steps
+        self._success = None if success is None else success & (terminated | truncated)
         return Transition(self.observe(), reward, cost, smooth_cost, terminated, truncated)
 
     def observe(self) -> Array:
@@ -126,13 +128,23 @@ class TaskEnv(VecEnv):
         return self._scorer.named_costs(self._before, self.state)
 
     def terms(self) -> dict[str, Array]:
+        terms = self._scorer.terms() | self.shaping.terms
+        if self._success is not None:
+            terms["success"] = self._success
         guarding = self.robot.guarding()
-        if not guarding:
-            return self._scorer.terms() | self.shaping.terms
-        return self._scorer.terms() | {"guard/changed": guarding.changed, "guard/stopped": guarding.stopped}
+        if guarding:
+            terms |= {"guard/changed": guarding.changed, "guard/stopped": guarding.stopped}
+        return terms
 
     def counts(self) -> dict[str, Array]:
-        return self.task.counts(self._before, self.state)
+        """With the share of an episode's last second in which the guard held its robot back."""
+        counts = self.task.counts(self._before, self.state)
+        guarding = self.robot.guarding()
+        if not guarding:
+            return counts
+        period = self.robot.rig.period
+        is_ending = (self.task.settings.steps - self.age) * period < 1
+        return counts | {"held_at_the_end": (guarding.changed & is_ending) * period}
 
     def truth(self) -> Array | None:
         return self.observer.privileged(self.state)

@@ -17,7 +17,10 @@ _OVER_A_LIMIT = re.compile(
 
 
 def config(tree: Tree) -> Tree:
-    """From version 1. A stored config lists every key, and one that a person wrote does not."""
+    """A stored config lists every key, and one that a person wrote does not."""
+    task = tree.get("task")
+    if isinstance(task, dict) and task.keys() >= _IN_A_STORED_TASK and any(task.get("centre") or ()):
+        tree = tree | {"task": {"poses_from": "centre"} | task}  # as release 2's tasks had them
     if tree.get("version") != 1:
         return tree
     tree = copy.deepcopy(tree) | {"version": 2}

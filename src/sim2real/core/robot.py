@@ -64,6 +64,10 @@ class BaseRig(ABC):
     def home(self, count: int, arrays: Arrays) -> Start:
         """Where a simulator begins, unless a task says otherwise."""
 
+    @abstractmethod
+    def state_near(self, start: Start, arrays: Arrays) -> State:
+        """A random state that each robot might come to from its start, to try a task on with no simulator."""
+
 
 class Robot(Stateful, ABC):
     """`count` bodies that take a command every period. A single robot is a batch of one."""

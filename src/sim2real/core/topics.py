@@ -107,6 +107,7 @@ DIAGNOSTICS = Topic(
     lambda sample: {"header": sample.header, "status": [sample.value._asdict()]},
 )
 METRICS = Topic("~metrics", ("diagnostic_msgs/DiagnosticStatus",), _metrics, latched=True)
+RESULT = plain("sim2real/result", "String")._replace(latched=True)
 CLOCK = Topic(
     "/clock",
     ("rosgraph_msgs/Clock",),

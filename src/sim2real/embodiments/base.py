@@ -10,6 +10,7 @@ import numpy as np
 from typing_extensions import Self
 
 from sim2real.config import Config
+from sim2real.control.trace import Steps
 from sim2real.core.errors import InputError
 from sim2real.core.spaces import Spaces
 from sim2real.core.vec_env import Player, VecEnv
@@ -95,6 +96,23 @@ class Embodiment(ABC):
 
     def file_digests(self) -> dict[str, str]:
         """Of each file that the config names, by key. Its path may change, and what it says may not."""
+        return {}
+
+    # A task that has code of the user's own
+
+    def own_files(self) -> list[Path]:
+        """The files that its class and its terms come from."""
+        return []
+
+    def try_task(self) -> list[str]:
+        """Raise `InputError` at a fault in that code, and give any warnings."""
+        return []
+
+    def steps_for_trace(self, grounding: Grounding | None, player: Player | None) -> Steps | None:
+        """Those of a `player` in the simulator, or made-up ones. None, if there is no such code to trace."""
+        return None
+
+    def task_responses(self, steps: Steps) -> dict[str, list[Any]]:
         return {}
 
     # Simulation

@@ -138,6 +138,10 @@ class RealLayers(ABC):
         """The robot as the task is to have it. `live` is the one within, unless that is simulated here."""
         return robot
 
+    def framed(self, robot: Robot) -> Robot:
+        """The robot with its states in the task's frame."""
+        return robot
+
     def operator(self, env: TaskEnv, live: LiveRobot | None, plan: Plan) -> Operator:
         return Operator()
 

@@ -1,5 +1,6 @@
 """What a control loop is to be assembled for."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +17,10 @@ class Deployment:
     """The log goes into this folder."""
     log: Path | None = None
     warnings: list[str] = field(default_factory=list)
+    episodes: int = 0
+    """That it has begun."""
+    switch_off: Callable[[], None] = lambda: None
+    """Stops a live robot until its guard is enabled again."""
     outcome: str | None = None
     """How its last trip ended, for a task that has trips."""
     is_over: bool = False

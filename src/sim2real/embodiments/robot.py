@@ -1,8 +1,9 @@
 """What the embodiments of all robots share: above all, the one assembly of the control loop."""
 
+import sys
 from abc import abstractmethod
 from collections.abc import Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -17,6 +18,9 @@ from sim2real.control.starts import FairStarts, GivenStarts, LearnersStarts, Sta
 from sim2real.control.task import BaseTask
 from sim2real.control.task_env import TaskEnv, spaces_of
 from sim2real.control.teams import OneAgentsScore
+from sim2real.control.trace import Steps, responses, telling_steps
+from sim2real.control.trial import ROBOTS, Puppet, naming_the_users_method, try_task
+from sim2real.core import plugins
 from sim2real.core.arrays import Arrays, DeviceArrays
 from sim2real.core.robot import BaseRig, Robot
 from sim2real.core.seeds import derive
@@ -55,10 +59,13 @@ class RobotEmbodiment(Embodiment):
         robot: Robot = guarded
         with ExitStack() as on_failure:
             on_failure.callback(lambda: robot.close())
+            if plan.deployment and live:
+                plan.deployment.switch_off = live.switch_off
             if plan.deployment:
                 writer = open_log(plan.deployment, lambda out: self.recorder.writer(out, self.source))
                 robot = self.layers.logged(guarded, writer, plan.deployment, plan)
             robot = self.layers.adapted(self.layers.as_scored(robot, plan), live, plan)
+            robot = self.layers.framed(robot)
             task = self._task_for(robot, live, plan)
             if plan.show or plan.video:
                 from sim2real.report.filmed import FilmedRobot
@@ -127,7 +134,7 @@ class RobotEmbodiment(Embodiment):
         live = robot if isinstance(robot, LiveRobot) else None
         with ExitStack() as on_failure:
             on_failure.callback(robot.close)
-            env = TaskEnv(robot, self._task_for(robot, live, Plan()))
+            env = TaskEnv(self.layers.framed(robot), self._task_for(robot, live, Plan()))
             env.operator = self.layers.operator(env, live, Plan())
             on_failure.pop_all()
         return env
@@ -143,7 +150,9 @@ class RobotEmbodiment(Embodiment):
         writer.record(robot, islice(motion, steps))
 
     def check(self) -> Findings:
+        of_the_task = self.try_task()
         found = self.layers.findings()
+        found.warnings.extend(of_the_task)
         if self.real.is_live:
             with closing(backends.connect(self.config.real)) as transport:
                 found.extend(check.findings(self.link(), transport))
@@ -209,7 +218,53 @@ class RobotEmbodiment(Embodiment):
     @cached_property
     def task(self) -> Any:
         """For its range of commands and its terms. Each environment makes its own."""
-        return self._new_task(self.config.task.robots, Arrays())
+        with naming_the_users_method() if ":" in self.config.task.name else nullcontext():
+            return self._new_task(self.config.task.robots, Arrays())
+
+    def own_files(self) -> list[Path]:
+        settings = self.config.task
+        groups: list[Mapping[str, Any]] = [
+            settings.rewards.added,
+            settings.costs.added,
+            settings.observations,
+        ]
+        terms = [term for group in groups for term in group.values()]
+        functions = [plugins.load(term.function, "task", settings.folder) for term in terms if term.function]
+        classes = [kind for kind in type(self.task).__mro__ if issubclass(kind, BaseTask)]
+        modules = [
+            sys.modules[each.__module__] for each in (*classes, *functions) if hasattr(each, "__module__")
+        ]
+        own = [each for each in modules if not each.__name__.startswith("sim2real.")]
+        return sorted({Path(file) for module in own if (file := getattr(module, "__file__", None))})
+
+    def try_task(self) -> list[str]:
+        if not self._is_traceable:
+            return []
+        has_cost = try_task(self._new_task, self.rig, self.config.task.robots)
+        if has_cost or self.config.train.cost_limit is None:
+            return []
+        return [
+            f"train.cost_limit is set, but {type(self.task).__name__} gave no cost in any state that was "
+            "tried, nor a smooth one. If it never does, the limit protects nothing."
+        ]
+
+    def steps_for_trace(self, grounding: Grounding | None, player: Player | None) -> Steps | None:
+        if not self._is_traceable:
+            return None
+        if player:
+            with closing(self.sim_env(self.fast_simulator or "mujoco", ROBOTS, grounding)) as env:
+                return telling_steps(env, player, self.config.task.steps)
+        count = ROBOTS * self.config.task.robots
+        env = TaskEnv(Puppet(self.rig, count), self._new_task(count, Arrays()))
+        return telling_steps(env, Player(lambda _: env.safe_action(), lambda rows: None), length=50)
+
+    def task_responses(self, steps: Steps) -> dict[str, list[Any]]:
+        return responses(self._new_task, self.rig, steps)
+
+    @property
+    def _is_traceable(self) -> bool:
+        """It has code of the user's own, and does not need a world to plan in."""
+        return self.episodes_at_once > 1 and bool(self.own_files())
 
     def _task_for(self, robot: Robot, live: LiveRobot | None, plan: Plan) -> Any:
         """The task draws from a generator of its own, on the robot's device."""

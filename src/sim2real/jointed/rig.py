@@ -36,10 +36,12 @@ class JointState(NamedTuple):
 
 
 class JointStart(NamedTuple):
+    """How a simulator begins an episode. What is left out is at rest, and at home."""
+
     positions: Array
-    velocities: Array
-    objects: Array
-    trunk: Array
+    velocities: Array = None
+    objects: Array = None
+    trunk: Array = None
     """As `Bodies.trunk`."""
 
 
@@ -291,6 +293,18 @@ class JointRig(BaseRig):
     def blank_state(self, count: int, arrays: Arrays) -> State:
         joints = (arrays.zeros(count, len(self.channels)) for _ in range(3))
         return JointState._make([*joints, arrays.zeros(count, len(self.objects), 7)])
+
+    def state_near(self, start: JointStart, arrays: Arrays) -> State:
+        shape = start.positions.shape
+        positions = arrays.asarray(
+            (start.positions + self.radian * arrays.uniform(*shape)).clip(*self.limits)
+        )
+        return self.blank_state(shape[0], arrays)._replace(
+            positions=positions,
+            velocities=arrays.asarray(self.radian * arrays.uniform(*shape)),
+            commands=arrays.asarray(self.first_command(positions)),
+            objects=start.objects,
+        )
 
     def home(self, count: int, arrays: Arrays) -> JointStart:
         objects = np.reshape([[*each.position, 1, 0, 0, 0] for each in self.objects], (-1, 7))

@@ -242,6 +242,8 @@ class Learner(Stateful):
             "named_costs": dict(scored.named_costs),
             "policy": weights,
         }
+        if scored.success_rate is not None:
+            new["success_rate"] = scored.success_rate
         if self._has_gone_back:
             self.contender = better(self.contender, new)
         else:

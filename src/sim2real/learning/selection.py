@@ -20,12 +20,13 @@ class Score(NamedTuple):
     highest_return: float
     named_costs: Mapping[str, float] = {}
     cost_deviation: float = 0.0
+    success_rate: float | None = None
 
 
 def score(env: VecEnv, player: Player, episodes: int, seed: int, names: Sequence[str] = ()) -> Score:
     """On the same episodes for every player, given the training's `seed`."""
     with torch_threads(1):
-        returns, costs, _, named, *_ = tally(env, player, episodes, derive(seed, "selection"), names)
+        returns, costs, _, named, terms, _ = tally(env, player, episodes, derive(seed, "selection"), names)
     means = {name: float(each.mean()) for name, each in named.items()}
     return Score(
         mean_return=float(returns.mean()),
@@ -34,6 +35,7 @@ def score(env: VecEnv, player: Player, episodes: int, seed: int, names: Sequence
         highest_return=float(returns.max()),
         named_costs=means,
         cost_deviation=float(costs.std()),
+        success_rate=float(terms["success"].mean()) if "success" in terms else None,
     )
 
 

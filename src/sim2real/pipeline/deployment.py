@@ -1,10 +1,9 @@
 """`check`, `deploy` and `export`: all that the robot's own computer needs."""
 
-import itertools
 import logging
 from collections.abc import Callable
 from contextlib import closing
-from typing import Any
+from typing import Any, NamedTuple
 
 from sim2real.config import Config, ConfigSource
 from sim2real.core.errors import InputError, telling_what_is_saved
@@ -16,12 +15,12 @@ from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Deployment, Plan
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import Forecast, forecast_in_words
-from sim2real.pipeline import folders, policies, stored_forecast
+from sim2real.pipeline import folders, own_task, policies, stored_forecast
 from sim2real.pipeline.admission import admit, announce, objections
 from sim2real.pipeline.folders import Overrides, StrPath
 from sim2real.pipeline.forecasting import Forecaster, has_forecast
-from sim2real.pipeline.measures import measured
-from sim2real.pipeline.results import CheckResult, DeployResult, guard_limits, guard_stops
+from sim2real.pipeline.measures import measured, warnings_on_guard
+from sim2real.pipeline.results import FAILED, SUCCEEDED, CheckResult, DeployResult
 from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE
 from sim2real.transports.graph import Graph
 
@@ -41,7 +40,7 @@ def deploy(
     grounding: StrPath | None = None,
     force: bool = False,
 ) -> DeployResult:
-    """Run a training's policy on the real robot: by default until stopped, or on a simulated one once.
+    """Run a training's policy on the real robot: by default until it succeeds or is stopped.
 
     `correct_with` is a grounding, to correct on the robot a policy that was trained without one.
     `before_moving` is called once the warnings and the forecast have been logged. With `config`, `folder` is
@@ -61,35 +60,67 @@ def deploy(
         )
     embodiment.check_plan(Plan(is_deployed=True, correction=correction))
     forecast = _forecast(trained, episodes or max(1, config.run.episodes))
-    trained, warnings = admitted(trained, force, correction, forecast)
+    admission = admitted(trained, force, correction, forecast)
     before_moving(config)
-    count = episodes or (None if embodiment.real.real_time else 1)
-    env, deployment = deployed(trained, correction)
+    env, deployment = deployed(admission.trained, correction)
     with telling_what_is_saved(deployment.what_is_saved), closing(env):
         policy.check_spaces(env.spaces)
-        numbers = itertools.islice(itertools.count(1), count)
-        numbers_left = itertools.takewhile(lambda _: not deployment.is_over, numbers)
-        results = [episode(env, policy.player, config.seed, number) for number in numbers_left]
-    measures = measured(embodiment, joined(results))
+        played = job(env, policy.player, config, deployment, episodes)
+    measures = measured(embodiment, played)
     result: DeployResult = {
         "played_on": embodiment.real.name,
-        "episodes": len(results),
+        "episodes": len(played.returns),
         "return": measures["return"],
         "cost": measures["cost"],
-        "warnings": warnings,
+        "warnings": admission.warnings,
         "log": str(deployment.log) if deployment.log else None,
     }
     if forecast:
         result["forecast"] = forecast
     if "guard_share" in measures:
         result["guard_share"] = measures["guard_share"]
-        is_slowed = trained.config.real.guard.speed_scale != config.real.guard.speed_scale
-        is_explained = is_slowed or bool(deployment.warnings)
-        result["warnings"] += _warn_of_guard(results, result["guard_share"], is_explained)
+    for warning in warnings_on_guard(played, is_explained=admission.is_slowed or bool(deployment.warnings)):
+        log.warning("%s", warning)
+        result["warnings"].append(warning)
     result["warnings"] += deployment.warnings
-    if deployment.outcome:
-        result["outcome"] = deployment.outcome
+    if "success" in played.terms:
+        result["success_rate"] = measures["success_rate"]
+    outcome = deployment.outcome or outcome_of(played)
+    if outcome:
+        result["outcome"] = outcome
     return result
+
+
+def job(env: VecEnv, player: Player, config: Config, deployment: Deployment, episodes: int | None) -> Tally:
+    """Play that many episodes; or with none, until one ends in success or there is nothing left to do.
+
+    A robot that is not in real time would never be stopped. It plays one episode, or has `run.episodes` tries
+    at a success.
+    """
+    real_time = embodiment_of(config).real.real_time
+    played: list[Tally] = []
+
+    def is_done() -> bool:
+        if episodes:
+            return len(played) == episodes
+        outcome = outcome_of(played[-1])
+        tries = config.run.episodes if outcome else 1
+        return outcome == SUCCEEDED or (not real_time and len(played) >= tries)
+
+    while not (played and (deployment.is_over or is_done())):
+        deployment.episodes += 1
+        played.append(tally(env, player, 1, derive(config.seed, f"deployed episode {deployment.episodes}")))
+        (score,), (cost,) = played[-1][:2]
+        ending = {SUCCEEDED: ", a success", FAILED: ", no success"}.get(outcome_of(played[-1]), "")
+        log.info("Episode %d: return %.1f, cost %.0f%s", deployment.episodes, score, cost, ending)
+    return joined(played)
+
+
+def outcome_of(played: Tally) -> str:
+    """Nothing, for a task that gives no `success`."""
+    if "success" not in played.terms:
+        return ""
+    return SUCCEEDED if played.terms["success"].any() else FAILED
 
 
 def _forecast(trained: policies.Trained, episodes: int) -> Forecast | None:
@@ -109,15 +140,11 @@ def _forecast(trained: policies.Trained, episodes: int) -> Forecast | None:
     return forecast
 
 
-def _warn_of_guard(results: list[Tally], share: float, is_explained: bool) -> list[str]:
-    """Log its stops, and how far it held the robot back, unless another warning has said why it did."""
-    stops = sum(played.terms["guard/stopped"].sum() for played in results)
-    warnings = guard_stops(round(stops), len(results))
-    if not is_explained:
-        warnings += guard_limits(share)
-    for warning in warnings:
-        log.warning("%s", warning)
-    return warnings
+class Admitted(NamedTuple):
+    trained: policies.Trained
+    """With the guard's speed settled."""
+    warnings: list[str]
+    is_slowed: bool
 
 
 def admitted(
@@ -125,8 +152,8 @@ def admitted(
     force: bool,
     correction: Grounding | None = None,
     forecast: Forecast | None = None,
-) -> tuple[policies.Trained, list[str]]:
-    """The same with the guard's speed settled, and the warnings that were logged. Raises `Refused`."""
+) -> Admitted:
+    """Log what is known of a policy that is about to run. Raises `Refused`."""
     warnings = policies.warn_of(trained.policy, correction or trained.grounding)
     warnings += policies.warn_of_lack(trained, "a change in the robot will go unnoticed")
     if not (trained.grounding or trained.lacks or correction):
@@ -136,7 +163,9 @@ def admitted(
         for sentence in (forecast_in_words(forecast), *forecast["advice"]):
             log.info("%s", sentence)
     admission = admit(trained, force, forecast)
-    return trained._replace(config=admission.config), warnings + admission.warnings
+    return Admitted(
+        trained._replace(config=admission.config), warnings + admission.warnings, admission.is_slowed
+    )
 
 
 def deployed(
@@ -151,12 +180,6 @@ def deployed(
         graph=graph,
     )
     return embodiment_of(trained.config).loop(plan), deployment
-
-
-def episode(env: VecEnv, player: Player, seed: int, number: int) -> Tally:
-    played = tally(env, player, 1, derive(seed, f"deployed episode {number}"))
-    log.info("Episode %d: return %.1f, cost %.0f", number, played.returns[0], played.costs[0])
-    return played
 
 
 def check(config: Config, policy: StrPath | None = None) -> CheckResult:
@@ -193,4 +216,6 @@ def export(folder: StrPath, out: StrPath, overrides: Overrides = None) -> dict[s
     path.parent.mkdir(parents=True, exist_ok=True)
     make_way(path, graph)
     write_atomically(path, graph)
-    return {"file": str(path)} | {key: value for key, value in policy.metadata.items() if key != "tree"}
+    return {"file": str(path)} | {
+        key: value for key, value in policy.metadata.items() if key not in ("tree", own_task.TRACE)
+    }

@@ -102,5 +102,6 @@ def env_on(embodiment: Embodiment, on: Where, count: int, grounding: Grounding |
 def _env(config: Config, on: Where, count: int, grounding: StrPath | None) -> VecEnv:
     if grounding is not None and on == "real":
         raise InputError("a grounding corrects the simulator, and does not apply to on='real'")
+    embodiment_of(config).try_task()
     env = env_on(embodiment_of(config).in_training, on, count, load_grounding(config, grounding))
     return controlled(env, config.agents)

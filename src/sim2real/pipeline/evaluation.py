@@ -29,10 +29,10 @@ from sim2real.pipeline import examples, forecasting, real_results, stored_foreca
 from sim2real.pipeline.admission import admit, announce
 from sim2real.pipeline.environments import Where
 from sim2real.pipeline.folders import Overrides, StrPath
-from sim2real.pipeline.measures import measured
+from sim2real.pipeline.measures import measured, warnings_on_guard
 from sim2real.pipeline.misses import Inquiry
 from sim2real.pipeline.policies import Trained, open_trained, warn_of, warn_of_lack
-from sim2real.pipeline.results import NO_COST, Evaluation, guard_limits, guard_stops
+from sim2real.pipeline.results import NO_COST, Evaluation
 from sim2real.report.video import SUFFIXES
 from sim2real.runs.policy import Policy
 
@@ -108,7 +108,8 @@ def evaluate_with(
         forecast = forecaster.forecast(grounding)
         stored_forecast.store(trained, forecast)
     if on == "real" and forecast:
-        log.info("%s", forecast_in_words(forecast))
+        for sentence in (forecast_in_words(forecast), *forecast.get("advice", [])):
+            log.info("%s", sentence)
     is_slowed = False
     if live:
         config, cautions, is_slowed = admit(trained, force, forecast)
@@ -184,10 +185,7 @@ def _result(embodiment: Embodiment, played: _Played, played_on: str, is_slowed: 
         result["cost_limits"] = train.limits
     if played.account:
         result.update(cast(Evaluation, played.account.measures))
-    if "guard_share" in result:
-        result["warnings"] += guard_stops(round(played.tally.terms["guard/stopped"].sum()), len(returns))
-        if not is_slowed:  # which has had its warning
-            result["warnings"] += guard_limits(result["guard_share"])
+    result["warnings"] += warnings_on_guard(played.tally, is_explained=is_slowed)
     is_unknown = not played.has_given_cost and (played_on != "simulator" or not embodiment.gives_cost())
     if train.cost_limit is not None and is_unknown:
         result["cost_limit"] = None

@@ -78,6 +78,7 @@ class Forecaster:
         stopped = totals["terms/guard/stopped"][:-1]
         advice = guard_stops(round(stopped.sum()), stopped.size, "forecast episodes")
         advice += guard_limits(np.mean(forecast["guard_share"]), "is forecast to change")
+        advice += _far_over_the_limit(forecast["cost"][1], embodiment.config.train.cost_limit, episodes)
         advice += [_UNKNOWN_WORLD] if embodiment.has_unknown_world else []
         return forecast | {"episodes": self.episodes, "commands_outside_data": outside, "advice": advice}
 
@@ -137,3 +138,12 @@ class Forecaster:
         robots = 1 if embodiment.real.is_live else robots_for(embodiment, self.episodes)
         places = np.minimum(np.arange(self.episodes) // robots, in_a_row - 1)
         return np.bincount(places, minlength=in_a_row).repeat(simulated // in_a_row).astype(float)
+
+
+def _far_over_the_limit(most: float, limit: float | None, episodes: int) -> list[str]:
+    """A single event, which few episodes can never rule out, is no reason to warn."""
+    if limit is None or most <= max(2 * limit, 1 / episodes):
+        return []
+    return [
+        f"The cost may be as high as {most:.3g}, against a limit of {limit:g}. Begin with a few episodes."
+    ]

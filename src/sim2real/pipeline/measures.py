@@ -9,6 +9,7 @@ import numpy as np
 from sim2real.core.vec_env import Tally
 from sim2real.embodiments.base import Embodiment
 from sim2real.grounding.forecast import Totals
+from sim2real.pipeline.results import guard_holds, guard_limits, guard_stops
 
 
 def totals_of(played: Tally) -> dict[str, np.ndarray]:
@@ -24,6 +25,8 @@ def measures_of(embodiment: Embodiment, means: Totals) -> dict[str, np.ndarray]:
     measures = {name: mean for name, mean in means.items() if name.partition("/")[0] in reported}
     if "terms/guard/changed" in means:
         measures["guard_share"] = means["terms/guard/changed"] / means["steps"]
+    if "terms/success" in means:
+        measures["success_rate"] = measures.pop("terms/success")
     return measures | embodiment.measures(means)
 
 
@@ -31,6 +34,20 @@ def measured(embodiment: Embodiment, played: Tally) -> dict[str, Any]:
     """The measures of some episodes, as a result holds them. One that has no value is None."""
     measures = measures_of(embodiment, {name: each.mean() for name, each in totals_of(played).items()})
     return grouped({name: None if math.isnan(value) else float(value) for name, value in measures.items()})
+
+
+def warnings_on_guard(played: Tally, is_explained: bool) -> list[str]:
+    """Of its stops; and of how far it held the robot back, unless another warning has said why it did."""
+    if "guard/stopped" not in played.terms:
+        return []
+    episodes = len(played.returns)
+    stops = guard_stops(round(played.terms["guard/stopped"].sum()), episodes)
+    limits = guard_limits(played.terms["guard/changed"].sum() / played.lengths.sum())
+    if is_explained:
+        return stops
+    was_always_held = played.terms["guard/changed"].sum() == played.lengths.sum()
+    held = 0 if was_always_held else int((played.counts["held_at_the_end"] > 0.5).sum())
+    return stops + (guard_holds(held, episodes) or limits)
 
 
 def grouped(named: Mapping[str, Any]) -> dict[str, Any]:

@@ -14,10 +14,11 @@ from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import Grounding
 from sim2real.learning.export import to_onnx
 from sim2real.learning.settings import TrainSettings
+from sim2real.pipeline import own_task
 from sim2real.pipeline.policies import policy_metadata
 from sim2real.pipeline.shortcomings import Judge
 from sim2real.runs.folder import POLICY_FILE, Backup, BestPolicy, RunFolder
-from sim2real.runs.policy import METADATA_KEY, digest
+from sim2real.runs.policy import METADATA_KEY, Policy, digest
 
 
 class Outputs:
@@ -49,6 +50,20 @@ class Outputs:
             self._exported = latest
         return shortcomings
 
+    def trace_the_best(self, backup: Backup) -> None:
+        """Trace the task anew, in the states that the kept policy comes to. Only those hold its successes."""
+        best = digest(backup["learner"]["best"]["policy"])
+        if own_task.TRACE not in backup or backup["task_trace"].get("policy") == best:
+            return
+        self.export_best(backup)
+        trace = own_task.trace_of(
+            self._config, self._grounding, Policy(self._folder.path / POLICY_FILE).player
+        )
+        assert trace
+        backup["task_trace"] = trace | {"policy": best}
+        self._folder.save_backup(backup)
+        self._exported = None
+
     def _snapshot(self, name: str, backup: Backup) -> None:
         """A training folder of its own, whose policy is this epoch's and not the best."""
         folder = RunFolder(self._folder.path / "snapshots" / name)
@@ -71,6 +86,8 @@ class Outputs:
         metadata |= {"costs": _costs_of(state["best"], self._config.train) if is_the_best else []}
         metadata |= {"grounding": self._grounding and self._grounding.identity}
         metadata |= {"findings": self._grounding.findings if self._grounding else []}
+        if own_task.TRACE in backup:
+            metadata[own_task.TRACE] = backup["task_trace"]
         grounding = self._grounding
         if grounding:
             metadata |= embodiment_of(self._config).grounder.measured(grounding)

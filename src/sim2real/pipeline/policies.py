@@ -14,6 +14,7 @@ from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import FILE as GROUNDING_FILE
 from sim2real.grounding.grounding import Grounding
 from sim2real.models.files import is_mjcf
+from sim2real.pipeline import own_task
 from sim2real.pipeline.folders import (
     REWRITE,
     Overrides,
@@ -98,7 +99,7 @@ def open_trained(
 def for_config(source: StrPath, config: Config) -> Trained:
     """A training's policy, or an exported one, under a config that may differ from its own where it fits."""
     policy = load_policy(source)
-    config = fitted(config, policy)
+    config = fitted(_with_its_poses(config, policy), policy)
     if as_path(source).is_file():
         return Trained(config, policy, as_path(source).parent, None, is_bare=True)
     folder = training_folder(source)
@@ -130,7 +131,9 @@ def _bare(path: Path, config: Config, grounding_folder: StrPath | None) -> Train
     lacks = ""
     if not grounding and (policy.metadata.get("grounding") or "response_time" in policy.metadata):
         lacks = f"{path} was trained on a grounding, which --grounding does not give"
-    return Trained(fitted(config, policy), policy, path.parent, grounding, lacks, is_bare=True)
+    return Trained(
+        fitted(_with_its_poses(config, policy), policy), policy, path.parent, grounding, lacks, is_bare=True
+    )
 
 
 def _described(config: Config) -> dict[str, Any]:
@@ -142,8 +145,17 @@ def _described(config: Config) -> dict[str, Any]:
 def fitted(config: Config, policy: Policy) -> Config:
     """`config`, if `policy` fits it, with what the policy's grounding measured for the guard."""
     config = with_history_of(policy, _with_its_stored_tree(config, policy))
+    embodiment_of(config).try_task()
     check_fit(policy, config)
+    own_task.check_observation(config, policy.metadata.get(own_task.TRACE))
     return with_measured(config, policy.metadata)
+
+
+def _with_its_poses(config: Config, policy: Policy) -> Config:
+    """A policy of release 2 saw its poses from `task.centre`. Its own folder's config would say so."""
+    if config.kind != "wheeled" or not any(config.task.centre):
+        return config
+    return load_config(config, {"task.poses_from": policy.metadata.get("poses_from", "centre")})
 
 
 def with_history_of(policy: Policy, config: Config) -> Config:

@@ -48,6 +48,7 @@ def record_with(
         config = admit(trained, force).config
     folder = as_path(out)
     embodiment = embodiment_of(config)
+    embodiment.try_task()
 
     def what_is_saved() -> str:
         if not is_ours(folder):

@@ -6,6 +6,8 @@ from typing_extensions import NotRequired, TypedDict
 
 from sim2real.grounding.results import Errors, Forecast, GroundResult
 
+SUCCEEDED = "succeeded"
+FAILED = "failed"
 NO_COST = "The environment gave no info['cost'], so nothing shows whether train.cost_limit is kept."
 _LIMITING = 0.4  # of the steps; ordinary braking among clutter can take a third
 
@@ -30,6 +32,16 @@ def guard_limits(share: float, changed: str = "changed") -> list[str]:
     ]
 
 
+def guard_holds(held: int, episodes: int) -> list[str]:
+    """A warning, if most episodes ran out of steps with the guard holding the robot back."""
+    if 2 * held <= episodes:
+        return []
+    return [
+        f"In {held} of {episodes} episodes, the guard was still holding the robot back when the steps ran "
+        "out. If a base is meant to touch what is in its way, name the place in real.guard.contact_zones."
+    ]
+
+
 # `return` cannot be an attribute's name.
 Scores = TypedDict("Scores", {"return": float, "cost": float})
 
@@ -45,6 +57,7 @@ class TrainResult(Scores):
     steps: int
     steps_per_second: float
     resumed_from_step: int
+    success_rate: NotRequired[float]
     warnings: list[str]
     """Why its grounding is doubtful, and what is wrong with the policy."""
 
@@ -109,7 +122,7 @@ class Evaluation(MeanScores):
     gait: NotRequired[dict[str, float]]
     """For `walk`: `foot_lift` (m), `foot_slip` (m/s), `cost_of_transport` and `roughness` (rad)."""
     success_rate: NotRequired[float]
-    """For `navigate` and `swing_up`."""
+    """For `navigate`, `swing_up`, and any task that gives a `success`."""
     collision_rate: NotRequired[float]
     seconds_to_goal: NotRequired[float | None]
     """For `navigate`. The time is the mean of the successes'."""
@@ -162,8 +175,10 @@ class DeployResult(Scores):
     forecast: NotRequired[Forecast]
     guard_share: NotRequired[float]
     """For a robot, the share of the steps in which the guard changed the command."""
+    success_rate: NotRequired[float]
     outcome: NotRequired[str]
-    """For `navigate`, how its last trip ended."""
+    """For `navigate`, how its last trip ended. For a task that gives a `success`, "succeeded" if any episode
+    did, and otherwise "failed"."""
 
 
 class AdaptResult(TypedDict):

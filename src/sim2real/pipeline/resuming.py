@@ -13,6 +13,7 @@ from sim2real.core.section import differences
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import FILE as GROUNDING_FILE
 from sim2real.grounding.grounding import Grounding
+from sim2real.pipeline import own_task
 from sim2real.pipeline.folders import StrPath, holds_a_run, holds_seeds, own_grounding
 from sim2real.pipeline.policies import load_policy, with_history_of
 from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE, TRAINING_FILES, Backup, RunFolder
@@ -57,6 +58,9 @@ def open_backup(folder: RunFolder, config: Config, grounding: Grounding | None) 
     if kept and kept.identity != identity:
         raise InputError(f"{folder.path} holds a grounding that --grounding does not name")
     identities = {"config": config.model_dump(mode="json"), "grounding": identity, "files": files}
+    trace = (backup and backup.get("task_trace")) or own_task.trace_of(config)
+    if trace:
+        identities[own_task.TRACE] = trace
     return cast(Backup, {**(backup or {"rows": [], "learner": {}}), **identities})
 
 
@@ -65,6 +69,8 @@ def prepare_folder(folder: RunFolder, config: Config, grounding: Grounding | Non
     if not folder.has_backup and (folder.path / POLICY_FILE).exists():
         _keep_policy(folder)
     folder.write_config(config.to_yaml())
+    if not (folder.has_backup and (folder.path / own_task.SOURCE).exists()):
+        own_task.keep_source(config, folder.path)
     if grounding:
         grounding.save(folder.path)
 
@@ -80,12 +86,14 @@ def _keep_policy(folder: RunFolder) -> None:
 
 
 def check_backup(backup: Backup, config: Config, folder: RunFolder) -> None:
-    """That it was begun with this config, and with the same content in each file that the config names."""
+    """That it was begun with this config, with the same content in each file that it names, and the same
+    task."""
     check_unchanged(stored_config(backup["config"]), config, folder)
     files = embodiment_of(config).file_digests()
     changed = differences(backup["files"], {key: files.get(key) for key in backup["files"]})
     if changed:
         raise InputError(f"{folder.path} was begun with another {' and '.join(changed)}: its content differs")
+    own_task.check_resumable(config, backup.get("task_trace"), folder.path)
 
 
 def with_its_workers(config: Config, folder: RunFolder) -> Config:
@@ -122,6 +130,9 @@ def as_begun(config: Config, folder: RunFolder) -> Config:
     if config.kind != "wheeled" or config.task.sensors == "ideal":
         return config
     was = load_config(folder.path / CONFIG_FILE)
+    if was.task.poses_from != config.task.poses_from and "poses_from" not in config.task.model_fields_set:
+        log.warning("%s was begun with its poses measured from task.centre, and keeps them so", folder.path)
+        config = load_config(config, {"task.poses_from": was.task.poses_from})
     if was.task.sensors == "ideal":
         log.info("%s was begun with ideal sensors, and keeps them and its range of commands", folder.path)
         return load_config(

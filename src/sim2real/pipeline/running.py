@@ -53,6 +53,7 @@ def run(config: Config, out: StrPath, before_moving: Callable[[], None], force: 
         raise InputError("`run` trains in the simulator; train.target: real is for `train`")
     if config.task.robots > 1 and embodiment.real.is_live and config.run.episodes:
         raise InputError("a live fleet is deployed a robot at a time, so `run` needs run.episodes: 0")
+    embodiment.try_task()  # before a recording is spent on it
     folder = RunFolder(as_path(out))
     if not folders.holds_a_run(folder.path):
         check_has_its_cost(config)

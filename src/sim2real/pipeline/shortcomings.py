@@ -16,6 +16,7 @@ from sim2real.pipeline.yardsticks import RANDOM, yardsticks
 from sim2real.runs.folder import Backup, BestPolicy
 from sim2real.runs.metrics import Row
 
+_MOSTLY = 0.5  # of the episodes
 _COLLAPSE = 0.5  # of what it had gained over the yardsticks
 
 
@@ -49,8 +50,9 @@ class Judge:
             fast = embodiment_of(self._config).fast_simulator
             pretraining = [row for row in backup["rows"] if row["phase"] == fast]
             found += [
+                unsuccessful(best, train.evaluation_episodes),
                 collapsed(best, pretraining, self._yardsticks, train.cost_limit)
-                or useless(best, self._yardsticks, train.cost_limit, train.evaluation_episodes)
+                or useless(best, self._yardsticks, train.cost_limit, train.evaluation_episodes),
             ]
         return [sentence for sentence in found if sentence]
 
@@ -81,6 +83,17 @@ def over_named_limits(best: BestPolicy, limits: Mapping[str, float]) -> list[str
         for name, cost in best.get("named_costs", {}).items()
         if cost > limits[name]
     ]
+
+
+def unsuccessful(best: BestPolicy, episodes: int) -> str | None:
+    rate = best.get("success_rate", 1.0)
+    if rate >= _MOSTLY:
+        return None
+    how_often = f"succeeded in only {rate:.0%}" if rate else "never succeeded, in any"
+    return (
+        f"The policy {how_often} of the {episodes} episodes of its evaluation. Raise train.steps, or reward "
+        "each step towards success."
+    )
 
 
 def useless(best: BestPolicy, scores: Mapping[str, Score], limit: float | None, episodes: int) -> str | None:

@@ -74,6 +74,8 @@ def train_with(
     folder = RunFolder(as_path(out))
     if config.train.target == "real":
         _check_real_start(config, folder, grounding, start_from, force)
+    for warning in embodiment_of(config).try_task():
+        log.warning("%s", warning)
     if not folder.has_backup:
         check_has_its_cost(config)
     device = choose_device(config.device)
@@ -118,6 +120,7 @@ def train_with(
                     tuned_numpy(),
                 ):
                     backup = trainer.train(learner, folder, backup, outputs.write, [show, send, on_epoch])
+        outputs.trace_the_best(backup)
         shortcomings = outputs.export_best(backup)  # a killed process may have exported a later one
         state = backup["learner"]
         best = state["best"]
@@ -125,7 +128,7 @@ def train_with(
         log.info("%s policy: %s", "Kept" if shortcomings else "Best", scores)
         for shortcoming in shortcomings:
             log.warning("%s", shortcoming)
-    return {
+    result: TrainResult = {
         "steps": state["steps"],
         "steps_per_second": (state["steps"] - first_step) / (time.monotonic() - started),
         "resumed_from_step": first_step,
@@ -133,6 +136,9 @@ def train_with(
         "cost": best["cost"],
         "warnings": warnings_of(None, grounding) + shortcomings,
     }
+    if "success_rate" in best:
+        result["success_rate"] = best["success_rate"]
+    return result
 
 
 def _check_real_start(

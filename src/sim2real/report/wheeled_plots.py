@@ -28,6 +28,8 @@ def of_policy(env: TaskEnv, planar: PlanarRobot, player: Player, seed: int) -> P
     assert isinstance(env.task, Task)
     task = env.task.settings
     observation = env.reset(seed)
+    goals = env.task.goals_shown()
+    x, y = task.arena_centre  # from which the simulator measures
     steps = []
     for _ in range(task.steps):
         step = env.step(player.act(observation))
@@ -37,15 +39,20 @@ def of_policy(env: TaskEnv, planar: PlanarRobot, player: Player, seed: int) -> P
 
     figure, panels = new_figure(1, EPISODES_SHOWN, height=3.6)
     for panel, first in zip(panels, range(0, planar.count, task.robots), strict=True):
-        for x, y, radius in (*planar.obstacles[first], *env.task.hazards[first]):
-            panel.add_patch(Circle((x, y), radius, color="#f3c7c0"))
-        panel.add_collection(LineCollection(list(planar.walls[first].reshape(-1, 2, 2)), colors="black"))
+        for *place, radius in (*planar.obstacles[first] + (x, y, 0), *env.task.hazards[first]):
+            panel.add_patch(Circle(place, radius, color="#f3c7c0"))
+        for place in goals[first : first + task.robots] if len(goals) == planar.count else goals:
+            panel.plot(*place, "*", color="#2e9e4f", markersize=12)
+        walls = planar.walls[first].reshape(-1, 2, 2) + np.array([x, y])
+        panel.add_collection(LineCollection(list(walls), colors="black"))
         episode = np.s_[first : first + task.robots, : ended[first].argmax() + 1]
         for path in places[episode]:
             panel.plot(*path.T, "-o", linewidth=1, markevery=[0])
         panel.plot(*places[episode][costly[episode]].T, ".", color="#c0392b")
         panel.set_aspect("equal")
-    note = "In metres. The large dot is the start, and red dots are steps that cost."
+    note = (
+        "In metres. The large dot is the start, a star is the first goal, and red dots are steps that cost."
+    )
     return Plot("Episodes in its planar simulator", encoded(figure), note)
 
 

@@ -39,6 +39,7 @@ BestPolicy = TypedDict(
         "cost": float,
         "cost_deviation": NotRequired[float],
         "named_costs": NotRequired[dict[str, float]],
+        "success_rate": NotRequired[float],
         "policy": Checkpoint,  # its weights
     },
 )
@@ -55,6 +56,8 @@ class Backup(TypedDict):
     """A digest of each file that the config names, by its key."""
     scale: NotRequired[int]
     """How many times larger than the config's its batches are, for the device that it began on."""
+    task_trace: NotRequired[dict[str, Any]]
+    """What a task with code of the user's own gave, in some states."""
     rows: list["Row"]
     learner: Checkpoint
     """Empty until the first epoch ends, and no backup is written before that."""

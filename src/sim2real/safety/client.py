@@ -17,6 +17,10 @@ class GuardLost(SafetyStop):
     """The guard itself has gone, so nothing can be enabled again."""
 
 
+class SwitchedOff(SafetyStop):
+    """Someone disabled the guard, and nothing is wrong."""
+
+
 class GuardClient:
     def __init__(self, link: Link, transport: RobotTransport, own: bool, sensors: Sensors) -> None:
         """With `own`, start an enabled guard. Otherwise one runs as a node beside this one."""
@@ -54,8 +58,9 @@ class GuardClient:
     def check(self) -> None:
         """Raise unless the guard is letting commands through."""
         if not self._is_driving():
-            reason = "someone asked it to" if self._status.message == NOT_ENABLED else self._status.message
-            raise SafetyStop(f"the guard stopped the robot: {reason}")
+            if self._status.message == NOT_ENABLED:
+                raise SwitchedOff("the guard stopped the robot: someone asked it to")
+            raise SafetyStop(f"the guard stopped the robot: {self._status.message}")
 
     def wait_for(self, condition: Callable[[], bool], timeout: float = PATIENCE) -> bool:
         """Whether `condition` came true in time. Raises as soon as the guard stops the robot."""

@@ -1,6 +1,9 @@
 """The `real.guard` section."""
 
+import cmath
+
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
+from typing_extensions import Self
 
 from sim2real.core.section import Section
 
@@ -50,7 +53,20 @@ class GuardSettings(BaseGuardSettings):
     """Braking leaves this between the footprint and an obstacle, or the centre and the geofence (m)."""
     creep: NonNegativeFloat = 0.1
     """The speed that is allowed into space that the lidar has not seen lately (m/s). 0 forbids it."""
+    contact_zones: tuple[tuple[float, float, PositiveFloat], ...] = ()
+    """The x, y and radius of discs in the task's frame, such as one around a charger (m). The robot may touch
+    what lies in them, at no more than `creep`."""
     localiser_distance: PositiveFloat = 2.0
     """How far the robot may go on odometry alone, where a localiser's tf gives `task.frame` (m)."""
     wary_braking: float = Field(default=2.0, ge=1)
     """Once it no longer moves as its grounding says, a stop is taken to need this many times the distance."""
+
+    def with_zones_seen_from(self, pose: tuple[float, float, float]) -> Self:
+        """The guard's rules measure from the geofence's centre, which has that pose in the task's frame."""
+        seen = [
+            (complex(x - pose[0], y - pose[1]) * cmath.rect(1, -pose[2]), radius)
+            for x, y, radius in self.contact_zones
+        ]
+        return self.model_copy(
+            update={"contact_zones": tuple((at.real, at.imag, radius) for at, radius in seen)}
+        )

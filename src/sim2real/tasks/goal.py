@@ -43,20 +43,22 @@ class GoalTask(Task):
         self.cost_terms["hazard"] = Cost(self.hazard_cost)
         self._angles = arrays.asarray(self.rig(settings, spec).ray_angles)
         self._span = arrays.asarray([settings.arena / 2, settings.arena / 2, math.pi])
+        self._centre = arrays.asarray(settings.arena_centre)
         self.goal = arrays.zeros(count, 2)
-        self._route = arrays.asarray(settings.goals).reshape(-1, 2) - arrays.asarray(settings.centre)
+        self._route = arrays.asarray(settings.goals).reshape(-1, 2) - arrays.asarray(settings.origin)
         self.visited = 0 * arrays.arange(count)  # of the route's goals, in this episode
-        zones = arrays.asarray(settings.keep_out).reshape(-1, 3) - arrays.asarray([*settings.centre, 0])
+        zones = arrays.asarray(settings.keep_out).reshape(-1, 3) - arrays.asarray([*settings.origin, 0])
         drawn = arrays.zeros(count, settings.hazards, 3)
         self.hazards = arrays.xp.concatenate([drawn, zones + arrays.zeros(count, 1, 1)], axis=1)
         self.posts = arrays.zeros(count, settings.obstacles, 3)
 
     def place(self, mask: Array) -> Placement:
         pose = self.arrays.uniform(len(mask), 3) * self._span
+        pose[:, :2] += self._centre
         start = self.settings.start
         if start:
             pose[:, : len(start)] = self.arrays.asarray(start)
-            pose[:, :2] -= self.arrays.asarray(self.settings.centre)
+            pose[:, :2] -= self.arrays.asarray(self.settings.origin)
         elif self.settings.keep_out:
             spot = self._clear_spots(1, self.hazards[:, self.settings.hazards :], self.spec.footprint_radius)
             pose[:, :2] = spot[:, 0]
@@ -193,7 +195,9 @@ class GoalTask(Task):
     def _clear_spots(self, count: int, avoid: Array, margin: float) -> Array:
         """(batch, count, 2) spots `margin` clear of `avoid`, or in a crowded arena the clearest drawn."""
         xp = self.arrays.xp
-        spots = self.arrays.uniform(len(avoid), count, _CANDIDATES, 2) * (self.settings.arena / 2)
+        spots = (
+            self.arrays.uniform(len(avoid), count, _CANDIDATES, 2) * (self.settings.arena / 2) + self._centre
+        )
         room = xp.amin(geometry.clearance(spots, avoid), axis=-1).clip(max=margin)
         best = room.argmax(axis=-1).reshape(-1)
         return spots.reshape(-1, _CANDIDATES, 2)[self.arrays.arange(len(best)), best].reshape(-1, count, 2)

@@ -31,6 +31,7 @@ class Task(BaseTask):
         self.command_high = np.minimum(spec.kinematics.limits, held)
         self.command_low = -self.command_high
         self._commanded = spec.kinematics.axes
+        self._middle = arrays.asarray([*settings.arena_centre, 0])
         self.hazards = arrays.zeros(count, 0, 3)  # keep-out circles
         self.cost_terms = {"contact": Cost(self.contact_cost)}
 
@@ -62,12 +63,13 @@ class Task(BaseTask):
         return after.contact
 
     def goals_shown(self) -> list[list[float]]:
-        """The x and y of each, for a picture."""
+        """The x and y of each, for the report, a video and RViz. They also draw the circles in `hazards`."""
         return []
 
     def place(self, mask: Array) -> Placement:
-        """Where a simulator should begin the episodes under `mask`. By default, at rest at the origin."""
-        return Placement.clear(self.rig(self.settings, self.spec), len(mask), self.arrays)
+        """Where a simulator should begin the episodes under `mask`. By default, at rest at `task.centre`."""
+        clear = Placement.clear(self.rig(self.settings, self.spec), len(mask), self.arrays)
+        return clear._replace(pose=clear.pose + self._middle)
 
     def carried_over(self, start: Placement, last: RobotState, stays: Array) -> Placement:
         """New posts and walls are clear only of the new pose."""

@@ -82,10 +82,12 @@ class TaskSettings(Section):
     """Side of the square that holds goals and hazards, centred where the robot starts or in `frame`; the
     diameter of a generated course; or the side of a generated world (m)."""
     frame: str | None = Field(default=None, min_length=1)
-    """The fixed frame that a live robot's arena and geofence lie in: that of its poses, or one that tf
-    relates to it, such as a localiser's `map`. Unset, they lie about where it starts."""
+    """The fixed frame of a task's poses, and of a live robot's arena and geofence: that of its poses, or one
+    that tf relates to it, such as a localiser's `map`. Unset, it is where the robot starts."""
     centre: tuple[float, float] = (0.0, 0.0)
-    """The x and y of their centre in that frame (m)."""
+    """The x and y of the arena's and the geofence's centre, in that frame (m)."""
+    poses_from: Literal["frame", "centre"] = "frame"
+    """What a task's poses are measured from. A training of release 2 that had a `centre` keeps that."""
     goals: tuple[tuple[float, float], ...] = ()
     """The x and y of goals to visit in turn, again and again, in place of random ones (m). With only one,
     the robot goes there and stays. `navigate` visits them once."""
@@ -138,7 +140,17 @@ class TaskSettings(Section):
         """For `navigate`, the pose that a live robot's own are measured from, in the frame of `goals`."""
         if self.start and not self.frame:
             return self.start[0], self.start[1], self.start[2] if len(self.start) == 3 else 0.0
-        return *self.centre, 0.0
+        return *self.origin, 0.0
+
+    @property
+    def origin(self) -> tuple[float, float]:
+        """The point of `frame` that a task's poses are measured from."""
+        return self.centre if self.poses_from == "centre" else (0.0, 0.0)
+
+    @property
+    def arena_centre(self) -> tuple[float, float]:
+        """`centre`, as a task's poses have it."""
+        return (0.0, 0.0) if self.poses_from == "centre" else self.centre
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:

@@ -12,7 +12,8 @@ from sim2real.core.seeds import derive
 from sim2real.core.vec_env import Player
 from sim2real.logs.excitation import Excitation
 from sim2real.wheeled.fence import Fence
-from sim2real.wheeled.rig import Rig
+from sim2real.wheeled.framed import FramedRobot
+from sim2real.wheeled.rig import Rig, RobotState
 from sim2real.wheeled.stopping import stopping_trials
 
 _SUSTAINED = 2.0  # seconds
@@ -40,18 +41,21 @@ def with_signals(robot: Robot, fence: Fence, command_bounds: np.ndarray, seed: i
 
 def with_player(env: TaskEnv, player: Player, fence: Fence, seed: int) -> Iterator[None]:
     """The same with a policy. On a course the walls keep the robot in, and elsewhere the fence does."""
-    robot = env.robot
+    robot = env.robot.robot if isinstance(env.robot, FramedRobot) else env.robot
     assert isinstance(robot.rig, Rig)
+
+    def from_the_centre() -> RobotState:
+        return env.robot.from_centre(env.state) if isinstance(env.robot, FramedRobot) else env.state
 
     def fenced(observation: Array) -> Array:
         command = env.command_for(player.act(observation)[0])
-        return env.action_for(fence.steer(command, env.state))[None]
+        return env.action_for(fence.steer(command, from_the_centre()))[None]
 
     if not robot.rig.walls:
         robot.arrays.seed(seed)
         yield from stopping_trials(robot, robot.start(), fence)
     for _ in endless_steps(env, player if robot.rig.walls else player._replace(act=fenced), seed):
-        fence.note(env.state)
+        fence.note(from_the_centre())
         yield
 
 

@@ -27,13 +27,13 @@ class RobotState(NamedTuple):
 
 
 class Placement(NamedTuple):
-    """How a simulator begins an episode. A physical robot stays where it is."""
+    """How a simulator begins an episode. What is left out is at rest, and clear."""
 
     pose: Array
-    velocity: Array
-    obstacles: Array
+    velocity: Array = None
+    obstacles: Array = None
     """(batch, obstacles, 3) circles."""
-    walls: Array
+    walls: Array = None
     """(batch, walls, 4) segments."""
 
     @classmethod
@@ -112,6 +112,15 @@ class Rig(BaseRig):
     def blank_state(self, count: int, arrays: Arrays) -> RobotState:
         scan = arrays.zeros(count, len(self.ray_angles))
         return RobotState(arrays.zeros(count, 3), arrays.zeros(count, 3), scan, arrays.flags(count, False))
+
+    def state_near(self, start: Placement, arrays: Arrays) -> RobotState:
+        count = len(start.pose)
+        velocity = arrays.uniform(count, 3) * arrays.asarray(
+            self.drive.on_axes(self.drive.motion_scale[self.drive.axes])
+        )
+        scan = self.spec.footprint_radius + 3 * abs(arrays.uniform(count, len(self.ray_angles)))
+        pose = start.pose + abs(arrays.uniform(count, 1)) * arrays.uniform(count, 3)
+        return RobotState(pose, velocity, scan, arrays.flags(count, False))
 
     def home(self, count: int, arrays: Arrays) -> Placement:
         return Placement.clear(self, count, arrays)

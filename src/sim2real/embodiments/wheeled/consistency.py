@@ -24,6 +24,12 @@ def of_recording(config: Config) -> Iterator[str]:
         yield f"record.area ({area:g} m) reaches beyond real.guard.geofence ({geofence:g} m)"
 
 
+def live_centre(config: Config, played: Task) -> tuple[float, float, float]:
+    """The pose of a live robot's geofence, in the frame of the config's places."""
+    task = config.task
+    return task.live_origin if isinstance(played, NavigateTask) and not task.frame else (*task.centre, 0.0)
+
+
 def of_task(config: Config, played: Task) -> Iterator[str]:
     task = config.task
     width = 2 * config.spec.footprint_radius
@@ -33,7 +39,7 @@ def of_task(config: Config, played: Task) -> Iterator[str]:
     yield from _of_footprint(config.spec)
     if isinstance(played, NavigateTask) and not config.real.topics.scan:
         yield "`navigate` needs a lidar, and real.topics.scan is null"
-    origin = task.live_origin if isinstance(played, NavigateTask) else (*task.centre, 0.0)
+    origin = live_centre(config, played)
     for goal in task.goals:
         x, y, _ = relative((*goal, 0), origin)
         if geofence and max(abs(x), abs(y)) > geofence / 2:

@@ -116,7 +116,7 @@ class Dispatcher(Display):
         if place is None or not len(route.value) or not np.isfinite(route.value).all():
             self._rest()
         else:
-            in_arena = relative(self._sensors.stitcher.stitched(place), frame.origin)
+            in_arena = relative(self._sensors.stitcher.stitched(place), self._origin)
             self._navigator.follow(to_world(route.value, in_arena), position)
 
     def _rest(self) -> None:

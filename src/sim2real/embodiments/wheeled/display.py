@@ -61,6 +61,8 @@ class Display(Operator):
             self.wants_rest = self._only_given_goals and self._given is None
             if not self.wants_rest:
                 goals = self._task.goal[[self._row]]
+        else:
+            goals = np.reshape(self._task.goals_shown(), (-1, 2))
         self._show(goals)
 
     def _aim_at_given_goal(self, task: GoalTask, pose: np.ndarray) -> None:
@@ -76,7 +78,9 @@ class Display(Operator):
         given = self._given
         if given is None:
             return None
-        return self._in_arena(self._sensors.frame.in_frame_of_poses(given.value, given.frame) or given.value)
+        return self._in_tasks_frame(
+            self._sensors.frame.in_frame_of_poses(given.value, given.frame) or given.value
+        )
 
     def _take_goal(self, goal: Sample) -> None:
         if not np.isfinite(goal.value).all():
@@ -88,7 +92,7 @@ class Display(Operator):
                 "A goal in '%s' is ignored: set RViz's fixed frame to '%s'", goal.frame, frame.of_poses
             )
             return
-        out = max(map(abs, self._in_arena(given)))
+        out = abs(np.subtract(self._in_tasks_frame(given), self._task.settings.arena_centre)).max()
         side = self._geofence or math.inf
         if out > side / 2:
             log.warning(
@@ -97,9 +101,15 @@ class Display(Operator):
             return
         self._given = goal
 
-    def _in_arena(self, pose: Triple) -> tuple[float, float]:
+    def _in_tasks_frame(self, pose: Triple) -> tuple[float, float]:
         """From the frame of the robot's pose."""
-        return relative(self._sensors.stitcher.stitched(pose), self._sensors.frame.origin)[:2]
+        return relative(self._sensors.stitcher.stitched(pose), self._origin)[:2]
+
+    @property
+    def _origin(self) -> Triple:
+        """Of the task's poses, among the stitched ones."""
+        x, y = self._task.settings.arena_centre
+        return compose(self._sensors.frame.origin, (-x, -y, 0))
 
     def _show(self, goals: np.ndarray, route: np.ndarray = _NO_ROUTE) -> None:
         hazards = self._task.hazards[0].tolist()
@@ -113,7 +123,9 @@ class Display(Operator):
         side = self._geofence
         if side:
             corners = side / 2 * np.array([(1, 1), (-1, 1), (-1, -1), (1, -1), (1, 1)])
-            markers.append(self._line("geofence", _YELLOW, corners, side / 200))
+            markers.append(
+                self._line("geofence", _YELLOW, corners + self._task.settings.arena_centre, side / 200)
+            )
         if len(route) > 1:
             markers.append(self._line("route", _GREEN, route, radius / 8))
         self._publish([{"action": _DELETE_ALL}, *(marker | {"id": n} for n, marker in enumerate(markers))])
@@ -136,6 +148,6 @@ class Display(Operator):
 
     def _point(self, x: float, y: float) -> Fields:
         """From the task's frame to that of the robot's pose."""
-        pose = compose(self._sensors.frame.origin, (x, y, 0))
+        pose = compose(self._origin, (x, y, 0))
         x, y, _ = self._sensors.stitcher.reported(pose)
         return {"x": round(x, 3), "y": round(y, 3)}

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sim2real.config import Config
+from sim2real.control.conforming import conformed_start
 from sim2real.core import geometry
 from sim2real.core.arrays import take
 from sim2real.core.seeds import derive
@@ -60,7 +61,7 @@ def _scene(config: Config, rig: Rig, task: Task, seed: int) -> tuple[Rig, Placem
     """One robot on its task's course, or else in a room with the task's posts."""
     rig = rig.with_whole_lidar()
     task.arrays.seed(seed)
-    placement = take(task.place(np.ones(config.task.robots, bool)), np.s_[:1])
+    placement = take(conformed_start(task, np.ones(config.task.robots, bool), rig), np.s_[:1])
     if rig.walls:
         return rig, placement
     corners = (

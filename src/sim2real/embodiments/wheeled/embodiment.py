@@ -78,6 +78,7 @@ class Wheeled(RobotEmbodiment):
             "control": config.agents.control or ("decentralized" if config.task.robots > 1 else None),
             "rate": config.task.rate,
             "sight": config.task.sight,
+            "poses_from": config.task.poses_from,
         } | interface_of(self.task, self.rig)
 
     def file_digests(self) -> dict[str, str]:

@@ -17,6 +17,7 @@ from sim2real.embodiments.wheeled.monitored import MonitoredRobot
 from sim2real.logs.writer import LogWriter
 from sim2real.safety.link import Findings
 from sim2real.tasks.wheeled import Task
+from sim2real.wheeled.framed import FramedRobot
 from sim2real.wheeled.grounding.ensemble import EnsembleFit
 from sim2real.wheeled.grounding.estimation import EstimatedRobot
 from sim2real.wheeled.grounding.monitor import Monitor
@@ -49,7 +50,7 @@ class WheeledLayers(RealLayers):
         return WheeledLink(
             self.rig,
             topics,
-            real.guard,
+            real.guard.with_zones_seen_from(consistency.live_centre(self.config, self.task)),
             real.between_episodes,
             bool(real.fleet),
             real.pose,
@@ -104,11 +105,16 @@ class WheeledLayers(RealLayers):
             robot = FleetRobot(robot, live, self.link(), self.config.real.fleet)
         return robot
 
+    def framed(self, robot: Robot) -> Robot:
+        centre = self.config.task.arena_centre
+        return FramedRobot(robot, centre) if any(centre) else robot
+
     def operator(self, env: TaskEnv, live: LiveRobot | None, plan: Plan) -> Operator:
         if not (live and self._is_deployed_on_ros(plan)):
             return Operator()
         assert isinstance(env.task, Task)
-        row = env.robot.row if isinstance(env.robot, FleetRobot) else None
+        robot = env.robot.robot if isinstance(env.robot, FramedRobot) else env.robot
+        row = robot.row if isinstance(robot, FleetRobot) else None
         return Display(live, env.task, row, only_given_goals=self.config.real.goals == "rviz")
 
     def _is_deployed_on_ros(self, plan: Plan) -> bool:

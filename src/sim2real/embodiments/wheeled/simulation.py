@@ -99,17 +99,20 @@ class WheeledSimulation(Simulation):
         return SimulatorNode(robot, graph, self.config.real.topics)
 
     def batch_rules(self, robot: Robot, for_forecast: bool = False) -> WheeledBatchRules:
-        guard = self.config.real.guard
+        guard = self.config.real.guard.with_zones_seen_from((*self.config.task.centre, 0))
         if self.rig.walls or self.rig.navigates:  # its courses and worlds are not where the robot is
             guard = guard.model_copy(update={"geofence": None})
         most_checked = math.ceil(_BRAKING_CHECKS / self.config.task.steps) if for_forecast else None
+        if guard.contact_zones:  # of which the model knows nothing
+            most_checked = None
         return WheeledBatchRules(self.rig, robot.count, guard, self._lookout(robot), most_checked)
 
     def guard_model(self, robot: Robot, grounding: Grounding | None) -> BrakingModel | None:
-        """`navigate` keeps a headway of its own."""
-        if not self._brakes_for_scenery or self.rig.navigates:
-            return None
+        """`navigate` keeps a headway of its own. The model would keep a robot from a contact that is
+        meant."""
         guard = self.config.real.guard
+        if not self._brakes_for_scenery or self.rig.navigates or guard.contact_zones:
+            return None
         if guard.response_time is None and grounding:
             guard = guard.model_copy(update=measured_for_guard(grounding, self.task, guard))
         return BrakingModel(self.rig, guard, self.rig.ray_angles, robot.arrays)

@@ -18,6 +18,8 @@ _MEANINGS = {
     "seconds": "How long to drive",
     "autostart": "Move without waiting for `sim2real enable`",
     "force": "Run a policy that would be refused",
+    "episodes": "How many to play; empty, until one succeeds or the guard stops",
+    "repeat": "After those, wait for `sim2real enable` and play again",
     "set": "Config overrides, as space-separated key=value",
     "namespace": "The robot's; empty, ROS_NAMESPACE",
 }

@@ -8,11 +8,13 @@ import numpy as np
 from sim2real.safety.rules import Command, Rules, overdue
 from sim2real.safety.settings import GuardSettings
 from sim2real.wheeled.footprint import footprint_of
+from sim2real.wheeled.live.memory import to_world
 from sim2real.wheeled.live.room import Brakes, Motion, Room, Surroundings, stopping_room
 from sim2real.wheeled.rig import Rig, RobotState
 
 UNMEASURED_RESPONSE = 0.6  # seconds; slower than any robot that we have logs of
 _AGAINST = -0.7  # the cosine between a command and the motion that it brakes
+_OVER_A_CREEP = 1.5  # of the creep: a robot that is faster still is braked for a contact zone too
 _TRIES = 3  # at finding a speed that suits the turn that was asked for
 _FREE_TO_TURN = 2  # of its reach: with this much room around it, no turn on the spot is limited
 CLOSE_ENOUGH = 0.98
@@ -64,7 +66,8 @@ class WheeledRules(Rules):
         )
 
     def is_mishap(self, around: Surroundings) -> bool:
-        return bool(self._footprint.distance(around.returns).min(initial=math.inf) < self._settings.clearance)
+        returns = around.returns[~self._may_be_touched(around)]
+        return bool(self._footprint.distance(returns).min(initial=math.inf) < self._settings.clearance)
 
     def in_the_open(
         self, requests: np.ndarray, last: np.ndarray, state: RobotState, nearest: np.ndarray
@@ -89,7 +92,36 @@ class WheeledRules(Rules):
         return asked, ~(is_fenced | is_abrupt), is_near
 
     def limit(self, request: Command, last: Command, elapsed: float, around: Surroundings) -> Command:
-        *_, turn = asked = self._within_hardware(request)
+        asked = self._within_hardware(request)
+        usual = self._limited(asked, last, elapsed, around)
+        if usual == asked or not self._settings.contact_zones:
+            return usual
+        may_be_touched = self._may_be_touched(around)
+        creep = self._settings.creep
+        if (
+            not may_be_touched.any()
+            or self._rim_speed(around.velocity, around.velocity[2]) > _OVER_A_CREEP * creep
+        ):
+            return usual
+        yaw_rate = self._yaw_rate(self._travel(asked), asked[-1])
+        share = min(1.0, creep / (self._rim_speed(asked, yaw_rate) or 1))
+        slowed = tuple(self._drive.slowed(np.array(asked), share).tolist())
+        creeping = self._limited(
+            slowed, last, elapsed, around._replace(returns=around.returns[~may_be_touched])
+        )
+        return min(usual, creeping, key=lambda command: math.dist(command, asked))
+
+    def _may_be_touched(self, around: Surroundings) -> np.ndarray:
+        """Which returns lie in a contact zone."""
+        x, y, radii = np.reshape(self._settings.contact_zones, (-1, 3)).T
+        return (abs(to_world(around.returns, around.pose)[:, None] - (x + 1j * y)) < radii).any(axis=1)
+
+    def _rim_speed(self, motion: Sequence[float], yaw_rate: float) -> float:
+        """How fast any part of the body can be closing on something."""
+        return abs(self._travel(motion)) + self._footprint.swing * abs(yaw_rate)
+
+    def _limited(self, asked: Command, last: Command, elapsed: float, around: Surroundings) -> Command:
+        turn = asked[-1]
         travel = self._travel(asked)
         moving = self._travel(around.velocity)
         acceleration = self._settings.max_acceleration

@@ -1,0 +1,76 @@
+"""A training knows a task that has code of the user's own: by a copy of its source, and by what it gave.
+
+The copy is only for people to read. It is what the task gives that is checked, so a changed comment changes
+nothing.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from sim2real.config import FILE_KEYS, Config, load_config
+from sim2real.control import trace
+from sim2real.core.errors import InputError
+from sim2real.core.files import write_atomically
+from sim2real.core.ownership import make_way
+from sim2real.core.vec_env import Player
+from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.grounding.grounding import Grounding
+
+TRACE = "task_trace"
+"""Its key, in a backup and in a policy's metadata."""
+
+SOURCE = "task_source"
+
+
+def trace_of(
+    config: Config, grounding: Grounding | None = None, player: Player | None = None
+) -> dict[str, Any] | None:
+    """In the states that a `player` comes to, which take in its successes; or without one, in made-up
+    states."""
+    embodiment = embodiment_of(config)
+    steps = embodiment.steps_for_trace(grounding, player)
+    if not steps:
+        return None
+    settings = config.task.model_dump(mode="json", exclude={key.removeprefix("task.") for key in FILE_KEYS})
+    return {"task": settings, "steps": steps, "responses": embodiment.task_responses(steps)}
+
+
+def check_observation(config: Config, stored: dict[str, Any] | None) -> None:
+    """Raise `InputError` if a policy would be shown something other than what it was trained on."""
+    if "observation" in _changes(config, stored):
+        raise InputError(
+            "the task's observation has changed since this policy was trained, so the policy would misread "
+            f"it. Put the code back as the training's {SOURCE}/ has it, or train anew"
+        )
+
+
+def check_resumable(config: Config, stored: dict[str, Any] | None, folder: Path) -> None:
+    """Raise `InputError` if a training would go on with another task."""
+    changes = _changes(config, stored)
+    if changes:
+        anew = "" if "observation" in changes else f", perhaps with --start-from {folder}"
+        raise InputError(
+            f"{folder} was begun with another task: its {' and its '.join(changes)} changed. Put the code "
+            f"back as {folder / SOURCE} has it, or train in another folder{anew}"
+        )
+
+
+def keep_source(config: Config, folder: Path) -> None:
+    for path in embodiment_of(config).own_files():
+        copy = folder / SOURCE / path.name
+        copy.parent.mkdir(exist_ok=True)
+        source = path.read_bytes()
+        make_way(copy, source)
+        write_atomically(copy, source)
+
+
+def _changes(config: Config, stored: dict[str, Any] | None) -> list[str]:
+    """Under the training's own settings, since a deployment may rightly give others, such as a goal's
+    place."""
+    if not stored:
+        return []
+    paths = {
+        key: value for key, value in config.dotted().items() if key in FILE_KEYS and key.startswith("task.")
+    }
+    as_trained = load_config(config, {"task": stored["task"]} | paths)
+    return trace.changed(stored["responses"], embodiment_of(as_trained).task_responses(stored["steps"]))
