@@ -99,7 +99,8 @@ class Config(Section):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where the learner and the planar simulator run."""
     env: str | None = None
-    """A Gymnasium id, in place of `robot` and `task`. `module:Id` imports the module first."""
+    """A Gymnasium id, in place of `robot` and `task`. `module:Id` imports the module first, which may
+    lie beside the config."""
     env_options: dict[str, Any] = {}  # noqa: RUF012
     """Keyword arguments for that environment."""
     env_vectorized: bool = False
@@ -321,9 +322,10 @@ def _look_for_modules_in(folder: Path, tree: dict[str, Any]) -> None:
         tree["real"] = tree["real"] | {"driver_folder": folder}
     groups = [_at(tree, f"task.{key}") for key in ("rewards", "costs", "observations")]
     terms = [term for group in groups if isinstance(group, dict) for term in group.values()]
-    has_own_code = ":" in str(_at(tree, "task.name")) or any(_at(term, "function") for term in terms)
+    names_a_module = any(":" in str(_at(tree, key)) for key in ("task.name", "env", "real.env"))
+    has_own_code = names_a_module or any(_at(term, "function") for term in terms)
     if has_own_code and not _at(tree, "task.folder"):
-        tree["task"] = tree["task"] | {"folder": folder}
+        tree["task"] = (tree.get("task") or {}) | {"folder": folder}
 
 
 def _find_presets_model(tree: dict[str, Any]) -> None:

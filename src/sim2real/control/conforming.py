@@ -56,6 +56,19 @@ def conformed_features(task: BaseTask, state: State) -> list[Array]:
     return pieces
 
 
+def simulated_streams(task: BaseTask, state: State) -> dict[str, Array]:
+    """`simulate_streams`'s, as (batch, width) arrays."""
+    count = len(state[0])
+    streams = {}
+    for name, given in task.simulate_streams(state).items():
+        numbers = _numbers(task, "simulate_streams", f"'{name}'", given)
+        if numbers.shape[:1] != (count,):
+            shape = tuple(numbers.shape)
+            _refuse(task, "simulate_streams", f"gave '{name}' the shape {shape}, for {count} robots")
+        streams[name] = numbers.reshape(count, -1)
+    return streams
+
+
 def conformed_outcome(task: BaseTask, before: State, after: State) -> Outcome:
     """`score`'s, with every field but perhaps `success`. With no smooth cost, the true one shapes the
     gradient."""

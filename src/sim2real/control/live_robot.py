@@ -8,6 +8,7 @@ from typing import NoReturn
 import numpy as np
 
 from sim2real.control.guarded import GuardedRobot
+from sim2real.control.own_sensors import OwnSensors
 from sim2real.core.arrays import Array
 from sim2real.core.errors import InputError, SafetyStop
 from sim2real.core.robot import Start, State
@@ -48,6 +49,7 @@ class LiveRobot(GuardedRobot):
             link.introduce_to(transport)
             self.sensors = link.sensors(transport)
             self.sensors.on_row = self._note
+            self._own_sensors = OwnSensors(link.own_streams, transport, self._note)
             transport.subscribe(link.command(), self._note_command)
             self._wary = transport.publisher(WARY)
             self._guard = GuardClient(link, transport, own_guard, self.sensors)
@@ -110,6 +112,7 @@ class LiveRobot(GuardedRobot):
         moment = self.transport.monotonic()
         if not self._guard.wait_for(lambda: self.sensors.heard_since(moment)):
             raise SafetyStop("the guard hears the sensors, but this node does not")
+        self._guard.wait_for(lambda: not self._own_sensors.complaint(), _LATECOMERS)
         if not self.sensors.anchored:
             self.sensors.anchor()
         for warning in [] if self._checked else self.sensors.findings().warnings:
@@ -121,6 +124,13 @@ class LiveRobot(GuardedRobot):
         state = self.unpause()
         self._has_started = True
         return state
+
+    def own_streams(self) -> dict[str, Array]:
+        """One that falls silent stops the robot."""
+        complaint = self._own_sensors.complaint()
+        if complaint:
+            self.halt(complaint)
+        return dict(self._own_sensors.newest)
 
     def make_first_contact(self) -> None:
         """Prove the robot's model by moving it with care, before anything trusts it. Raises `SafetyStop`."""

@@ -59,6 +59,9 @@ class BaseTask(Stateful, ABC):
         """Those that are shown only if `task.observations` names them."""
         self.reward_terms: dict[str, Reward] = {}
         self.cost_terms: dict[str, Cost] = {}
+        self.streams: dict[str, Array] = {}
+        """The newest of each of `real.streams`, as a (batch, width) array, for `observe` and `score` to
+        read."""
         self.last_rewards: dict[str, Array] = {}
         self.last_costs: dict[str, Array] = {}
         """By term, of the step that was just scored."""
@@ -91,6 +94,11 @@ class BaseTask(Stateful, ABC):
     def observe(self, state: State) -> list[Array]:
         """One (batch, width) array for each of `features`. By default, the `observation_terms`."""
         return [term.function(state) for term in self.observation_terms.values()]
+
+    def simulate_streams(self, state: State) -> dict[str, Array]:
+        """What each of `real.streams` would read in a simulator's true state: a number or a row for each
+        robot."""
+        return {}
 
     def truth(self, state: State) -> Array | None:
         """(batch, `truth_size`) numbers near 1 that no sensor gives, for the critics."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sim2real.control.conforming import simulated_streams
 from sim2real.control.observer import Observer
 from sim2real.control.operator import Operator
 from sim2real.control.scorer import Scorer
@@ -14,11 +15,12 @@ from sim2real.control.shaping import Shaping
 from sim2real.control.starts import Starts
 from sim2real.control.task import BaseTask
 from sim2real.core.arrays import Array, push, select
+from sim2real.core.errors import InputError
 from sim2real.core.fusion import fused
-from sim2real.core.robot import BaseRig, Robot
+from sim2real.core.robot import BaseRig, Robot, State
 from sim2real.core.seeds import derive
 from sim2real.core.spaces import Codec, Part, Spaces
-from sim2real.core.state import Checkpoint
+from sim2real.core.state import Checkpoint, to_plain
 from sim2real.core.vec_env import Account, Transition, VecEnv
 
 
@@ -37,7 +39,7 @@ class TaskEnv(VecEnv):
         self.starts = Starts(robot, task)
         self.shaping = Shaping()
         self._before = self.state = robot.blank_state()
-        self.observer = Observer(task, self.state)
+        self.observer = _observer(task, self.state)
         self.action_term = task.action_term(robot.rig)
         self._scorer = Scorer(task)
         self.spaces = _spaces(task, self.observer)
@@ -65,6 +67,7 @@ class TaskEnv(VecEnv):
             return self._observation
         self.state = self.starts.begin(mask, self.state, age)
         self.task.begin(mask, self.state)
+        self._read_streams()
         self.actions = select(mask, 0, self.actions)
         self.observer.forget(mask)
         return self.observe()
@@ -80,6 +83,7 @@ class TaskEnv(VecEnv):
         command = self.action_term.command(self.task.allowed(value, sensed), sensed)
         self._before = self.state
         self.state = self.robot.step(self.shaping.allowed(command, sensed))
+        self._read_streams()
         self.age = self.age + 1
         reward, cost, smooth_cost, terminated, success = self._scorer.score(self._before, self.state)
         reward = self.shaping.reward(reward, self.actions[:, 0], last_action)
@@ -97,6 +101,21 @@ class TaskEnv(VecEnv):
         recent_actions = self.actions.reshape(self.count, -1)
         self._observation = self.observer.observe(self.robot.sensed(self.state), recent_actions)
         return self._observation
+
+    def _read_streams(self) -> None:
+        if not self.task.streams:
+            return
+        heard = self.robot.own_streams()
+        if heard is None:
+            self.task.streams = simulated_streams(self.task, self.state)
+            return
+        for name, like in self.task.streams.items():
+            width = heard[name].shape[1]
+            if width != like.shape[1]:
+                raise InputError(
+                    f"the stream '{name}' has {width} numbers, and the task simulates {like.shape[1]}"
+                )
+        self.task.streams = {name: heard[name] + 0 * like for name, like in self.task.streams.items()}
 
     def _unless_resting(self, action: Array) -> Array:
         if self.operator.wants_rest:
@@ -120,8 +139,14 @@ class TaskEnv(VecEnv):
     def safe_action(self) -> Array:
         return self.action_for(self.action_term.at_rest(self.state))
 
+    def checkpoint(self) -> Checkpoint:
+        return super().checkpoint() | {"streams": to_plain(self.task.streams)}
+
     def restore(self, checkpoint: Checkpoint) -> None:
         super().restore(checkpoint)
+        self.task.streams |= {
+            name: self.arrays.asarray(each) for name, each in checkpoint.get("streams", {}).items()
+        }
         self.observe()
 
     def named_costs(self) -> dict[str, Array]:
@@ -169,12 +194,12 @@ class TaskEnv(VecEnv):
 
 def spaces_of(task: BaseTask, rig: BaseRig) -> Spaces:
     """Those of a task's environment, with no robot opened."""
-    return _spaces(task, Observer(task, rig.blank_state(task.settings.robots, task.arrays)))
+    return _spaces(task, _observer(task, rig.blank_state(task.settings.robots, task.arrays)))
 
 
 def interface_of(task: BaseTask, rig: BaseRig) -> dict[str, Any]:
     """The meaning of a policy's inputs and outputs, as plain data."""
-    observer = Observer(task, rig.blank_state(task.settings.robots, task.arrays))
+    observer = _observer(task, rig.blank_state(task.settings.robots, task.arrays))
     action_term = task.action_term(rig)
     return {
         "observation": [list(part) for part in observer.parts.items()],
@@ -183,6 +208,15 @@ def interface_of(task: BaseTask, rig: BaseRig) -> dict[str, Any]:
         "channels": [[channel.name, channel.unit] for channel in action_term.channels],
         "command_range": [task.command_low.tolist(), task.command_high.tolist()],
     }
+
+
+def _observer(task: BaseTask, blank: State) -> Observer:
+    """A term may read the task's own streams, so those are first given their shapes."""
+    with np.errstate(all="ignore"):
+        task.streams = {
+            name: task.arrays.zeros(*each.shape) for name, each in simulated_streams(task, blank).items()
+        }
+    return Observer(task, blank)
 
 
 def _spaces(task: BaseTask, observer: Observer) -> Spaces:

@@ -11,7 +11,15 @@ from sim2real.core.errors import InputError
 
 
 def load(name: str, key: str, folder: Path | None) -> Any:
-    """Its module is looked for in `folder`, in the current one, and then wherever Python looks."""
+    look_for(name, folder)
+    try:
+        return pkgutil.resolve_name(name)
+    except Exception as error:  # importing runs the user's code, which may raise anything
+        raise InputError(f"{key}: cannot load {name}: {error!r}") from error
+
+
+def look_for(name: str, folder: Path | None) -> None:
+    """Have Python import its module from `folder`, from the current one, or else from wherever it looks."""
     package = name.partition(":")[0].partition(".")[0]
     importlib.invalidate_caches()
     for place in map(str, filter(None, (folder, Path.cwd()))):
@@ -22,7 +30,3 @@ def load(name: str, key: str, folder: Path | None) -> Any:
         if getattr(sys.modules.get(package), "__file__", found.origin) != found.origin:
             del sys.modules[package]  # another config's module of the same name
         break
-    try:
-        return pkgutil.resolve_name(name)
-    except Exception as error:  # importing runs the user's code, which may raise anything
-        raise InputError(f"{key}: cannot load {name}: {error!r}") from error

@@ -101,6 +101,10 @@ class Robot(Stateful, ABC):
         """How unsure a grounded simulator was of its last step, as a share of a large velocity."""
         return 0.0
 
+    def own_streams(self) -> dict[str, Array] | None:
+        """The newest of those that only the task reads. None for a simulator, whose task makes them up."""
+        return None
+
     def guarding(self) -> Guarding | None:
         """None for a robot with no guard, as in training."""
         return None
@@ -173,6 +177,9 @@ class RobotWrapper(Robot):
 
     def guarding(self) -> Guarding | None:
         return self.robot.guarding()
+
+    def own_streams(self) -> dict[str, Array] | None:
+        return self.robot.own_streams()
 
     def pause(self) -> None:
         self.robot.pause()

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from sim2real.config import Config
 from sim2real.control.guarded import GuardedRobot
 from sim2real.control.live_robot import LiveRobot
 from sim2real.control.operator import Operator
+from sim2real.control.own_sensors import log_name
 from sim2real.control.shaping import GuardModel
 from sim2real.control.side_by_side import SideBySide
 from sim2real.control.starts import Homing
@@ -174,6 +176,12 @@ class Pictures(ABC):
 
     @abstractmethod
     def of_policy(self, player: Player, grounding: Grounding | None) -> "Plot": ...
+
+
+def own_columns(config: Config) -> dict[str, list[str]]:
+    """Those of a live robot's own streams, for a `LogWriter`. Each has one ragged column."""
+    streams = {} if config.real.backend == "standin" else config.real.streams
+    return {log_name(name): ["values"] for name in streams}
 
 
 def only_one(backend: str, count: int) -> None:

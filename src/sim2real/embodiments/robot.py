@@ -4,15 +4,17 @@ import sys
 from abc import abstractmethod
 from collections.abc import Mapping
 from contextlib import ExitStack, closing, nullcontext
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sim2real.control.conforming import simulated_streams
 from sim2real.control.guarded import GuardedBatch, GuardedRobot
 from sim2real.control.live_robot import LiveRobot
+from sim2real.control.own_sensors import OwnSensors
 from sim2real.control.shaping import Shaping
 from sim2real.control.starts import FairStarts, GivenStarts, LearnersStarts, Starts
 from sim2real.control.task import BaseTask
@@ -22,6 +24,7 @@ from sim2real.control.trace import Steps, responses, telling_steps
 from sim2real.control.trial import ROBOTS, Puppet, naming_the_users_method, try_task
 from sim2real.core import plugins
 from sim2real.core.arrays import Arrays, DeviceArrays
+from sim2real.core.errors import InputError
 from sim2real.core.robot import BaseRig, Robot
 from sim2real.core.seeds import derive
 from sim2real.core.spaces import Spaces
@@ -155,7 +158,9 @@ class RobotEmbodiment(Embodiment):
         found.warnings.extend(of_the_task)
         if self.real.is_live:
             with closing(backends.connect(self.config.real)) as transport:
+                own = OwnSensors(self.config.real.streams, transport)
                 found.extend(check.findings(self.link(), transport))
+                found.problems.extend(filter(None, [own.complaint()]))
         else:
             with closing(self.real_robot()) as robot:
                 robot.start()
@@ -166,7 +171,15 @@ class RobotEmbodiment(Embodiment):
         simulation = self.simulation
         publisher = simulation.publisher(graph)
         driver = backends.simulated_driver(self.config.real) or simulation.standin_driver()
-        return DriverNode(driver, simulation.node_period, self.link(), graph, publisher, simulation.faults)
+        return DriverNode(
+            driver,
+            simulation.node_period,
+            self.link(),
+            graph,
+            publisher,
+            simulation.faults,
+            partial(simulated_streams, self.task),
+        )
 
     def plots(self, grounding: Grounding | None, player: Player | None) -> list["Plot"]:
         found = self.pictures.of_grounding(grounding) if grounding else []
@@ -238,6 +251,7 @@ class RobotEmbodiment(Embodiment):
         return sorted({Path(file) for module in own if (file := getattr(module, "__file__", None))})
 
     def try_task(self) -> list[str]:
+        self._check_streams()
         if not self._is_traceable:
             return []
         has_cost = try_task(self._new_task, self.rig, self.config.task.robots)
@@ -247,6 +261,16 @@ class RobotEmbodiment(Embodiment):
             f"train.cost_limit is set, but {type(self.task).__name__} gave no cost in any state that was "
             "tried, nor a smooth one. If it never does, the limit protects nothing."
         ]
+
+    def _check_streams(self) -> None:
+        """That the task simulates just those that the config names."""
+        with naming_the_users_method(), np.errstate(all="ignore"):
+            simulated = simulated_streams(self.task, self.rig.blank_state(self.task.count, Arrays()))
+        task = type(self.task).__name__
+        for name in simulated.keys() - self.config.real.streams.keys():
+            raise InputError(f"{task}.simulate_streams gives '{name}', which real.streams does not name")
+        for name in self.config.real.streams.keys() - simulated.keys():
+            raise InputError(f"real.streams.{name}: {task}.simulate_streams does not give it")
 
     def steps_for_trace(self, grounding: Grounding | None, player: Player | None) -> Steps | None:
         if not self._is_traceable:

@@ -2,11 +2,12 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from sim2real.core.own_streams import OwnStream
 from sim2real.core.robot import BaseRig, State
 from sim2real.core.topics import Topic
 from sim2real.core.transport import Transport
@@ -84,6 +85,8 @@ class Link(ABC):
     rig: BaseRig
     guard: BaseGuardSettings
     between_episodes: str
+    own_streams: Mapping[str, OwnStream]
+    """Those that only the task reads."""
     motion_stream: str
     """The stream that must change while the robot is driven."""
 

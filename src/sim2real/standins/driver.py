@@ -52,6 +52,11 @@ class SimulatedDriver(ABC):
         self._robot.close()
 
     @property
+    def state(self) -> State:
+        """The true one."""
+        return self._state
+
+    @property
     def _now(self) -> float:
         return self._ticks * self._robot.rig.period
 

@@ -6,9 +6,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from sim2real.core.topics import plain
+from sim2real.core.robot import State
+from sim2real.core.topics import Sample, plain
 from sim2real.safety.link import Link
 from sim2real.safety.rules import Command
+from sim2real.standins.driver import SimulatedDriver
 from sim2real.standins.faults import Fault, Report
 from sim2real.transports.graph import Graph
 
@@ -30,7 +32,13 @@ class DriverNode:
         graph: Graph,
         publish: Publisher,
         faults: Mapping[str, Fault],
+        simulate_streams: Callable[[State], dict[str, Any]] = lambda state: {},
     ) -> None:
+        """`simulate_streams` gives the link's own streams, for a driver of ours."""
+        self._simulate_streams = simulate_streams
+        self._own_streams = {
+            name: graph.publisher(each.as_topic(name)) for name, each in link.own_streams.items()
+        }
         self._driver = driver
         self._period = period
         self._graph = graph
@@ -65,6 +73,10 @@ class DriverNode:
             if name in self._faults:
                 report = fault(report)
         self._publish(report.readings, report.stamp)
+        own = self._simulate_streams(driver.state) if isinstance(driver, SimulatedDriver) else report.readings
+        for name, publish in self._own_streams.items():
+            if own.get(name) is not None:
+                publish(Sample(own[name]))
 
     def _without_a_repeated_scan(self, readings: Mapping[str, Any]) -> dict[str, Any]:
         """A lidar is slower than the ticks, and a driver gives its newest scan until there is another."""

@@ -1,10 +1,11 @@
 """The keys of the `real` section that say how a robot is reached."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 from typing_extensions import Self
 
+from sim2real.core.own_streams import OwnStream
 from sim2real.core.section import FilePath, Section
 from sim2real.transports.ros2.settings import Ros2Settings
 
@@ -21,6 +22,8 @@ class LinkSettings(Section):
     """The keyword arguments that the driver's class is made with."""
     driver_folder: FilePath | None = None
     """Where its module is looked for first. Unset, beside the config that names it."""
+    streams: dict[Annotated[str, Field(pattern=r"^[A-Za-z]\w*$")], OwnStream] = {}  # noqa: RUF012
+    """By name, the sensors that a task of your own reads."""
     ros2: Ros2Settings = Ros2Settings()
 
     @model_validator(mode="after")

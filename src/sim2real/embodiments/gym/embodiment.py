@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sim2real.core import plugins
 from sim2real.core.errors import InputError
 from sim2real.core.seeds import derive
 from sim2real.core.vec_env import VecEnv
@@ -119,6 +120,8 @@ class Gym(Embodiment):
                 logs.write(out, logs.in_turn([*earlier, as_log(rows)]))
 
     def _make(self, name: str, options: dict[str, Any], count: int) -> ExternalVecEnv:
+        if ":" in name or self.config.agents.control:
+            plugins.look_for(name, self.config.task.folder)
         if self.config.agents.control:
             return ExternalVecEnv(pettingzoo_adapters(name, options, count))
         return ExternalVecEnv(gymnasium_adapters(name, options, count, self.config.env_vectorized))

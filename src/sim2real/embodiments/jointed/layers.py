@@ -62,7 +62,13 @@ class JointedLayers(RealLayers):
         if self.speed_scale < 1 and spec.control != "torque":
             top_speed = self.speed_scale * min(top_speed, self.config.task.max_speed)
         return JointedLink(
-            self.rig, real.topics, real.guard, real.between_episodes, top_speed, self.speed_scale
+            self.rig,
+            real.topics,
+            real.guard,
+            real.between_episodes,
+            top_speed,
+            self.speed_scale,
+            real.streams,
         )
 
     @cached_property
@@ -136,7 +142,14 @@ class LeggedLayers(JointedLayers):
 
     def simulated_link(self) -> LeggedLink:
         link = super().simulated_link()
-        return LeggedLink(self.rig, link.topics, link.guard, link.between_episodes, link.top_speed)
+        return LeggedLink(
+            self.rig,
+            link.topics,
+            link.guard,
+            link.between_episodes,
+            link.top_speed,
+            own_streams=link.own_streams,
+        )
 
     def findings(self) -> Findings:
         found = super().findings()

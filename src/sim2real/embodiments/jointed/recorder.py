@@ -12,7 +12,7 @@ from sim2real.core.errors import SafetyStop
 from sim2real.core.robot import Robot
 from sim2real.core.vec_env import Player
 from sim2real.embodiments.jointed.layers import ArmLayers, JointedLayers, LeggedLayers
-from sim2real.embodiments.parts import Recorder
+from sim2real.embodiments.parts import Recorder, own_columns
 from sim2real.jointed.legged.rig import ON_ITS_FEET
 from sim2real.jointed.live.robot import LiveArm
 from sim2real.jointed.messages import IMU_COLUMNS
@@ -35,7 +35,8 @@ class JointedRecorder(Recorder):
 
     def writer(self, out: Path, source: Source, with_scans: bool = False) -> LogWriter:
         columns = {stream: list(self._layers.rig.tree.names) for stream in ("commands", "joints")}
-        return LogWriter(out, source, columns | self.other_streams)
+        own = own_columns(self._layers.config)
+        return LogWriter(out, source, columns | self.other_streams | own, ragged=tuple(own))
 
     def motion(
         self, robot: GuardedRobot, out: Path, player: Player | None, steps: int, seed: int

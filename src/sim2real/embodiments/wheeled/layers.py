@@ -56,6 +56,7 @@ class WheeledLayers(RealLayers):
             real.pose,
             task.frame,
             task.centre,
+            real.streams,
         )
 
     def findings(self) -> Findings:

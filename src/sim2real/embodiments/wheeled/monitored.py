@@ -32,7 +32,8 @@ class MonitoredRobot(LoggedRobot):
     def __init__(
         self, robot: RealRobot, writer: LogWriter | None, deployment: Deployment, monitor: Monitor
     ) -> None:
-        traffic: Traffic = {"commands": _Tapped(monitor.commands), "poses": _Tapped(monitor.poses)}
+        traffic: Traffic = {stream: [] for stream in (writer.streams if writer else ())}
+        traffic |= {"commands": _Tapped(monitor.commands), "poses": _Tapped(monitor.poses)}
         super().__init__(robot, writer, deployment, traffic)
         self._monitor = monitor
         self._has_noticed = False

@@ -9,7 +9,7 @@ from sim2real.control.task_env import TaskEnv
 from sim2real.core.errors import InputError, SafetyStop
 from sim2real.core.robot import Robot
 from sim2real.core.vec_env import Player
-from sim2real.embodiments.parts import Recorder
+from sim2real.embodiments.parts import Recorder, own_columns
 from sim2real.embodiments.wheeled import consistency
 from sim2real.logs.marker import Source
 from sim2real.logs.writer import LogWriter
@@ -49,7 +49,8 @@ class WheeledRecorder(Recorder):
         columns = {"commands": [channel.column for channel in self.rig.channels], "poses": ["x", "y", "yaw"]}
         if with_scans and self.config.real.topics.scan and (self.rig.has_scenery or not self._is_in_process):
             columns["scans"] = [*Scan._fields[1:], "ranges"]
-        return LogWriter(out, source, columns, ragged=("scans",))
+        own = own_columns(self.config)
+        return LogWriter(out, source, columns | own, ragged=("scans", *own))
 
     def motion(
         self, robot: GuardedRobot, out: Path, player: Player | None, steps: int, seed: int

@@ -1,11 +1,13 @@
 """All that the nodes need to know of a jointed robot's config."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from sim2real.core.own_streams import OwnStream
 from sim2real.core.topics import E_STOP, GUARD, JOY, Fields, Sample, Topic
 from sim2real.core.transport import Transport
 from sim2real.jointed import messages
@@ -29,6 +31,7 @@ class JointedLink(Link):
     """The guard's (rad/s)."""
     scale: float = 1.0
     """The share of a torque's push that the guard lets through."""
+    own_streams: Mapping[str, OwnStream] = field(default_factory=dict)
 
     motion_stream = "joint_positions"
 

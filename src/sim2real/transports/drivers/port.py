@@ -125,6 +125,9 @@ class DriverPort:
                 self._bus.publish(self._link.e_stop().name, bool(value))
             elif stream == "buttons":
                 self._bus.publish(self._link.joy().name, list(value))
+            elif stream in self._link.own_streams:
+                topic = self._link.own_streams[stream].as_topic(stream)
+                self._bus.publish(topic.name, Sample(np.array(value, float).ravel()))
             elif stream in self._streams and self._is_news(stream, numbers := np.array(value, float)):
                 self._bus.publish(self._streams[stream].name, Sample(self._link.from_driver(stream, numbers)))
         except (TypeError, ValueError) as error:

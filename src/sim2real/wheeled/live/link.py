@@ -1,10 +1,12 @@
 """All that the nodes need to know of a wheeled robot's config."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from sim2real.core.own_streams import OwnStream
 from sim2real.core.topics import E_STOP, GUARD, JOY, Topic
 from sim2real.core.transport import Transport
 from sim2real.safety.link import Link
@@ -19,6 +21,8 @@ _BRISK = 0.25  # of a channel's limit
 
 @dataclass(frozen=True)
 class WheeledLink(Setup, Link):
+    own_streams: Mapping[str, OwnStream] = field(default_factory=dict)
+
     motion_stream = "pose"
 
     def command(self) -> Topic:
