@@ -16,6 +16,7 @@
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
+  <exec_depend>python3-psutil</exec_depend>
   <exec_depend condition="$ROS_VERSION != 2">rosgraph</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend condition="$ROS_VERSION != 2">roslaunch</exec_depend>

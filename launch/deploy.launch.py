@@ -5,5 +5,17 @@ from sim2real.transports.ros2.launching import described
 
 
 def generate_launch_description() -> LaunchDescription:
-    arguments = {"run": None, "autostart": "false", "force": "false", "episodes": "", "repeat": "false"}
-    return described(["safety_guard", "policy_runner"], arguments)
+    return described(
+        ["safety_guard", "policy_runner"],
+        {
+            "run": None,
+            "autostart": "false",
+            "force": "false",
+            "episodes": "",
+            "repeat": "false",
+            "correct_with": "",
+            "config": "",
+            "grounding": "",
+        },
+        file=__file__,
+    )

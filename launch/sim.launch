@@ -2,6 +2,7 @@
   <!-- The PyBullet robot, which keeps the clock. -->
   <arg name="config" doc="A YAML file or a preset"/>
   <arg name="set" default="" doc="Config overrides, as space-separated key=value"/>
+  <env name="SIM2REAL_LAUNCH_FILE" value="$(dirname)/sim.launch"/>
 
   <param name="/use_sim_time" value="true"/>
 

@@ -5,4 +5,4 @@ from sim2real.transports.ros2.launching import described
 
 
 def generate_launch_description() -> LaunchDescription:
-    return described(["standin_robot"], {"config": "demo"})
+    return described(["standin_robot"], {"config": "demo"}, file=__file__)

@@ -24,6 +24,7 @@ import json, rospy
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
+from std_msgs.msg import String
 import os
 def log(topic, kind, read):
     rospy.Subscriber(topic, kind, lambda m: os.write(1, (json.dumps([topic, read(m)]) + "\\n").encode()))
@@ -31,6 +32,7 @@ rospy.init_node("listener")
 log("cmd_vel", Twist, lambda m: [m.linear.x, m.angular.z])
 log("odom", Odometry, lambda m: [m.pose.pose.position.x, m.pose.pose.position.y])
 log("safety_guard/status", DiagnosticStatus, lambda m: m.message)
+log("sim2real/result", String, lambda m: m.data)
 rospy.spin()
 """
 

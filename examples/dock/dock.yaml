@@ -1,10 +1,11 @@
-# A TurtleBot3 backs on to its charger. docs/your-own-task.md builds this up, line by line.
+# A TurtleBot3 backs on to its charger. docs/your-own-task.md explains each key.
 extends: turtlebot3
 task:
   name: dock:Dock
   frame: odom
   options: {dock: [-1.2, 0.2, 0]}
   steps: 200
+  max_reverse: 0.1
   goal_radius: 0.04
 real:
   backend: driver

@@ -101,17 +101,18 @@ def doctor(
 def init(
     sources: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[SOURCE]...", help="A bag, a URDF, `ros` or `ros2`. Unset, the live graph."),
+        typer.Argument(metavar="[SOURCE]...", help="A bag, a model, `ros` or `ros2`. Unset, the live graph."),
     ] = None,
     out: Annotated[Path, typer.Option(metavar="FILE.yaml", help="The config to write.")] = Path("robot.yaml"),
+    task: Annotated[bool, typer.Option("--task", help="Also write a small task, to make your own.")] = False,
     set_: Set = None,
     as_json: Json = False,
 ) -> None:
-    """Write a commented config for your wheeled robot. Nothing moves."""
+    """Write a commented config for your robot. Nothing moves."""
     with _command(as_json, summaries.init) as result:
         from sim2real.pipeline import describing
 
-        result |= describing.init(sources or [_sourced_ros()], out, _overrides(set_))
+        result |= describing.init(sources or [_sourced_ros()], out, _overrides(set_), task)
 
 
 @app.command()

@@ -1,7 +1,7 @@
 """The config: every part's section, read from presets, YAML files and overrides."""
 
 import copy
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import partial, reduce
 from importlib.util import find_spec
 from os import PathLike
@@ -229,13 +229,6 @@ def _with_safe_reverse(config: Config, tree: dict[str, Any]) -> Config:
     return config_of(
         _merge(tree, {"task": {"max_reverse": config.real.guard.creep}}, null_keeps_a_section=True)
     )
-
-
-def draft_config(sources: Sequence[str], given: Mapping[str, Any]) -> tuple[str, list[str]]:
-    """The text of a first config for the robot that `sources` tell of, and the keys that are guessed."""
-    from sim2real.wheeled.drafting import draft
-
-    return draft(sources, given)
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:

@@ -5,20 +5,22 @@ import os
 import shlex
 import sys
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
 from sim2real import summaries
 from sim2real.config import Config, load_config, parse_overrides
-from sim2real.console import NO_SUCCESS, front_end
+from sim2real.console import INTERRUPTED, NO_SUCCESS, front_end
 from sim2real.core.errors import InputError, SafetyStop
 from sim2real.core.topics import GUARD, METRICS, RESULT
 from sim2real.core.transport import Publish
 from sim2real.core.vec_env import Player
 from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.grounding.grounding import Grounding
 from sim2real.pipeline import deployment, folders, policies, stored_forecast
-from sim2real.pipeline.admission import announce
+from sim2real.pipeline.admission import admit, announce
 from sim2real.pipeline.measures import warnings_on_guard
 from sim2real.pipeline.recording import record_with
 from sim2real.pipeline.results import FAILED
@@ -26,6 +28,7 @@ from sim2real.safety.client import GuardLost, SwitchedOff
 from sim2real.safety.node import GuardNode
 from sim2real.transports import ros1, ros2
 from sim2real.transports.graph import Graph
+from sim2real.transports.ros1.roslaunch import Roslaunch
 from sim2real.transports.ros2.arguments import Arguments
 
 log = logging.getLogger(__name__)
@@ -35,6 +38,7 @@ _TIME_TO_HEAR = 0.5  # seconds for the last result to reach its subscribers
 
 def trainer() -> None:
     with _node("trainer") as node:
+        from sim2real.pipeline.seeds import train_seeds
         from sim2real.pipeline.training import train_with
 
         config = node.config()
@@ -42,9 +46,19 @@ def trainer() -> None:
         publish = graph.publisher(METRICS)
         if config.train.target == "real":
             raise InputError("train on the real robot with `sim2real train`, which asks before it moves")
-        grounding = folders.load_grounding(config, node.text("grounding") or None)
+        out = node.required("out")
+        grounding = node.optional("grounding")
+        start_from = node.optional("start_from")
+        seeds = node.count("seeds")
+        if seeds:
+            log.info(summaries.seeds(train_seeds(config, out, seeds, grounding, start_from)))
+            return
         result = train_with(
-            config, node.required("out"), grounding, on_epoch=lambda row: publish((graph.name, row))
+            config,
+            out,
+            folders.load_grounding(config, grounding),
+            start_from=start_from,
+            on_epoch=lambda row: publish((graph.name, row)),
         )
         log.info(summaries.train(result))
 
@@ -65,7 +79,13 @@ def standin_robot() -> None:
 
 def safety_guard() -> None:
     with _node(GUARD) as node:
-        config = node.admitted().config if node.text("run") else node.config()
+        if node.text("run"):
+            config = node.admitted()[0].config
+        elif node.text("policy"):
+            config = load_config(node.config(), {"real.backend": node.backend})
+            config = admit(policies.for_config(node.text("policy"), config), node.flag("force")).config
+        else:
+            config = node.config()
         graph = node.join(config)
         GuardNode(embodiment_of(config).link(), graph, node.flag("autostart"), f"{graph.name}/enable").spin()
 
@@ -77,20 +97,23 @@ def recorder() -> None:
         seconds = float(node.required("seconds"))
         graph = node.join(config)
         graph.await_clock()
-        log.info(summaries.record(record_with(config, out, seconds, graph=graph)))
+        result = record_with(
+            config, out, seconds, node.optional("policy"), force=node.flag("force"), graph=graph
+        )
+        log.info(summaries.record(result))
 
 
 def policy_runner() -> None:
     """Each time that the guard is enabled it does one job, and tells `RESULT` how that ended."""
     with _node("policy_runner") as node:
-        trained = node.admitted()
+        trained, correction = node.admitted()
         episodes = node.count("episodes")
         announce(trained.config)
         graph = node.join(trained.config)
         tell = graph.publisher(RESULT)
         tell("waiting")
         graph.await_clock()
-        env, watch = deployment.deployed(trained, None, graph)
+        env, watch = deployment.deployed(trained, correction, graph)
         with closing(env):
             while True:
                 try:
@@ -146,6 +169,9 @@ class _Node:
     def text(self, name: str) -> str:
         return str(self._parameter(name, ""))
 
+    def optional(self, name: str) -> str | None:
+        return self.text(name) or None
+
     def flag(self, name: str) -> bool:
         return self.text(name).lower() == "true"
 
@@ -171,20 +197,39 @@ class _Node:
     def config(self) -> Config:
         return load_config(self.required("config"), self.overrides())
 
-    def admitted(self) -> policies.Trained:
-        """The training in the parameter `run`, if its policy may drive the robot on this graph."""
-        overrides = self.overrides() | {"real.backend": self.backend}
-        trained = policies.open_trained(self.required("run"), overrides)
+    def admitted(self) -> tuple[policies.Trained, Grounding | None]:
+        """The training in the parameter `run` and its correction, if it may drive the robot on this graph."""
+        trained = policies.open_trained(
+            self.required("run"),
+            self.overrides() | {"real.backend": self.backend},
+            self.optional("config"),
+            self.optional("grounding"),
+        )
+        trained, correction = deployment.with_correction(trained, self.optional("correct_with"))
         # A node makes no forecast of its own, so that the guard and the policy's node go by the same one.
-        return deployment.admitted(
-            trained, self.flag("force"), forecast=stored_forecast.load(trained)
-        ).trained
+        forecast = stored_forecast.load(trained)
+        return deployment.admitted(trained, self.flag("force"), correction, forecast).trained, correction
 
 
 @contextmanager
 def _node(name: str) -> Iterator[_Node]:
-    with front_end():
-        if not ros2.was_launched():
-            # roslaunch starts nodes in ROS_HOME, but the user's paths are relative to their shell's folder.
-            os.chdir(os.environ.get("PWD", "."))
-        yield _Node(name)
+    roslaunch = None
+    try:
+        with front_end():
+            if not ros2.was_launched():
+                # roslaunch starts nodes in ROS_HOME, but the user's paths are relative to their shell's.
+                os.chdir(os.environ.get("PWD", "."))
+                roslaunch = Roslaunch.of_this_node()
+            if roslaunch:
+                roslaunch.check_arguments()
+            yield _Node(name)
+    except SystemExit as ending:
+        if roslaunch and ending.code not in (0, INTERRUPTED):
+            roslaunch.fail()
+        raise
+    except Exception:
+        if not roslaunch:
+            raise
+        traceback.print_exc()  # while roslaunch is there to show it
+        roslaunch.fail()
+        raise SystemExit(1) from None

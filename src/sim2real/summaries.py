@@ -152,7 +152,9 @@ def adapt(result: AdaptResult) -> str:
 
 def init(result: InitResult) -> str:
     guesses = f"Nothing told of these, so check them first: {', '.join(result['guessed'])}"
-    return "\n".join([f"Wrote {result['file']}", *([guesses] if result["guessed"] else [])])
+    return "\n".join(
+        [f"Wrote {', '.join([result['file'], *result['beside']])}", *([guesses] if result["guessed"] else [])]
+    )
 
 
 def export(result: Mapping[str, Any]) -> str:

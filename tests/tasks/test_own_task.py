@@ -16,6 +16,7 @@ from sim2real.embodiments.plan import Plan
 from sim2real.pipeline.deployment import check, deploy
 
 from support import ROOT, TINY, cli
+from toy_drivers import on_driver
 
 DOCK = ROOT / "tests/inputs/dock"
 SOURCE = (DOCK / "dock.py").read_text().replace("terminated=docked", "terminated=docked, success=docked")
@@ -217,3 +218,41 @@ def test_a_changed_observation_is_not_deployed_and_a_changed_reward_is_not_resum
     assert sim2real.train(reworded, folder)["resumed_from_step"] == 1024
     assert deploy(folder, 1, {"task.options.dock": [1, 1, 0]})["episodes"] == 1
     assert (folder / "task_source/dock.py").read_text() == SOURCE
+
+
+# Streams of its own
+
+EXAMPLE = ROOT / "examples/dock/dock.yaml"
+
+
+@pytest.fixture
+def example(monkeypatch):
+    """Its module has the name of the other docking task's."""
+    monkeypatch.delitem(sys.modules, "dock", raising=False)
+    yield lambda **overrides: sim2real.load_config(EXAMPLE, overrides)
+    sys.modules.pop("dock", None)
+
+
+def test_a_drivers_stream_is_checked_and_logged(example, tmp_path):
+    assert check(example())["warnings"] == []
+    sim2real.record(example(), tmp_path / "log", 2)
+    rows = np.loadtxt(tmp_path / "log/stream_charging.csv", delimiter=",", skiprows=1)
+    assert len(rows) >= 20
+    assert not rows[:, 1].any()
+
+
+def test_a_stream_that_the_task_does_not_simulate_or_the_driver_does_not_give_is_named(example, tmp_path):
+    with pytest.raises(InputError, match="bumper"):
+        check(example(**{"real.streams.bumper": {}}))
+    without = on_driver("Simulated", tmp_path / "diary")
+    with pytest.raises(InputError, match="'charging'"):
+        check(example(**without))
+
+
+def test_an_environments_module_is_found_beside_its_config(tmp_path):
+    (tmp_path / "beside_its_config.py").write_text(
+        "import gymnasium\ngymnasium.register('Beside-v0', 'gymnasium.envs.classic_control:CartPoleEnv')"
+    )
+    (tmp_path / "env.yaml").write_text("env: beside_its_config:Beside-v0")
+    sizes = {"train.steps": 256, "train.envs": 2, "train.epoch_steps": 128, "train.minibatch": 64}
+    assert sim2real.train(sim2real.load_config(tmp_path / "env.yaml", sizes), tmp_path / "p")["steps"] == 256

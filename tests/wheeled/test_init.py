@@ -34,6 +34,13 @@ def test_a_xacro_gets_its_arguments(tmp_path, given):
     assert sim2real.load_config(tmp_path / "mine.yaml").spec.mass == pytest.approx(spec.mass + 5, abs=0.1)
 
 
+def test_a_base_gets_a_small_task_on_request(tmp_path):
+    init([], tmp_path / "my base.yaml", task=True)
+    config = sim2real.load_config(tmp_path / "my base.yaml", {"real.backend": "standin"})
+    assert config.task.name == "my_base_task:GoTo"
+    assert check(config)["warnings"] == []
+
+
 def test_it_writes_over_nothing(tmp_path):
     (tmp_path / "mine.yaml").write_text("mine")
     with pytest.raises(InputError, match="already there"):

@@ -58,12 +58,28 @@ def driven_pairs(model: Description) -> list[tuple[Hub, Hub]]:
     return sorted(_one_to_an_axle(driven), key=lambda pair: pair[0].centre[0])
 
 
+def may_have_wheels(model: Description) -> bool:
+    """Whether it has a pair, a link that is called one, or no moving joint to make it anything else."""
+    if not model.moving or any("wheel" in name.lower() for name in model.places):
+        return True
+    try:
+        return any(_is_round(model, left) for left, _ in driven_pairs(model))
+    except InputError:
+        return False
+
+
 def knuckles(model: Description, left: Hub, right: Hub) -> list[Joint]:
     """The joint that steers each of a pair of wheels; or none."""
     sides = [_pivots(model, left.joint), _pivots(model, right.joint)]
     shared = {joint.name for joint in sides[0]} & {joint.name for joint in sides[1]}
     found = [joint for side in sides for joint in side[:1] if joint.name not in shared]
     return found if len(found) == 2 else []
+
+
+def _is_round(model: Description, hub: Hub) -> bool:
+    """A shin that turns without end is not."""
+    offsets = (model.points(model.carried_by(hub.joint.child, model.moving)) - hub.centre)[:, ::2]
+    return not len(offsets) or abs(offsets.min(axis=0) + offsets.max(axis=0)).max() < hub.radius / 2
 
 
 def _pivots(model: Description, wheel: Joint) -> list[Joint]:

@@ -48,17 +48,10 @@ def deploy(
     live robot would be refused.
     """
     trained = policies.open_trained(folder, overrides, config, grounding)
-    if correct_with is not None and (trained.grounding or trained.lacks):
-        raise InputError("this policy was trained grounded, so its actions need no correcting")
+    trained, correction = with_correction(trained, correct_with)
     config = trained.config
     policy = trained.policy
     embodiment = embodiment_of(config)
-    correction = folders.load_grounding(config, correct_with)
-    if correction:
-        trained = trained._replace(
-            config=policies.with_measured(config, embodiment.grounder.measured(correction))
-        )
-    embodiment.check_plan(Plan(is_deployed=True, correction=correction))
     forecast = _forecast(trained, episodes or max(1, config.run.episodes))
     admission = admitted(trained, force, correction, forecast)
     before_moving(config)
@@ -89,6 +82,21 @@ def deploy(
     if outcome:
         result["outcome"] = outcome
     return result
+
+
+def with_correction(
+    trained: policies.Trained, folder: StrPath | None
+) -> tuple[policies.Trained, Grounding | None]:
+    """The grounding in `folder`, if any, and the training with a guard that allows for what that measured."""
+    if folder is not None and (trained.grounding or trained.lacks):
+        raise InputError("this policy was trained grounded, so its actions need no correcting")
+    embodiment = embodiment_of(trained.config)
+    correction = folders.load_grounding(trained.config, folder)
+    embodiment.check_plan(Plan(is_deployed=True, correction=correction))
+    if correction:
+        measured_config = policies.with_measured(trained.config, embodiment.grounder.measured(correction))
+        trained = trained._replace(config=measured_config)
+    return trained, correction
 
 
 def job(env: VecEnv, player: Player, config: Config, deployment: Deployment, episodes: int | None) -> Tally:

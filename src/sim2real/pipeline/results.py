@@ -162,6 +162,8 @@ class DoctorResult(TypedDict):
 
 class InitResult(TypedDict):
     file: str
+    beside: list[str]
+    """Other files that it wrote: a task, or the model of a live graph."""
     guessed: list[str]
     """The keys that no source told of."""
 

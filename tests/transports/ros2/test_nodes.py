@@ -15,6 +15,7 @@ from sim2real.transports.ros2.arguments import Arguments
 from sim2real.transports.ros2.names import Names
 from sim2real.transports.ros2.settings import Ros2Settings
 
+from bell import trained_to_ring
 from ros2_graph import Domain, needs_rclpy
 from support import ROOT, TINY, progress, tiny, wait_for
 
@@ -202,3 +203,25 @@ def test_each_launch_file(workspace, trained, tmp_path):
         deployment.send_signal(signal.SIGINT)
         deployment.wait(30)
         assert domain.told("sent")[-1] == [0, 0]
+
+
+@pytest.mark.long
+def test_a_job_ends_in_success_by_a_stream_of_the_tasks_own(domain, tmp_path):
+    folder = trained_to_ring(tmp_path / "ringer")
+    domain.start_robot()
+    domain.start_node("safety_guard", run=folder, force="true")
+    runner = domain.start_node("policy_runner", run=folder, force="true")
+    seen = operate(
+        domain,
+        """
+note("sim2real/result", "std_msgs/String", lambda m: m.data, latched=True)
+bell, enable = graph.publisher(flag("bell")), graph.publisher(flag("safety_guard/enable"))
+def ring_until(rings, result):
+    for step in range(900):
+        if seen.get("sim2real/result") == result: return
+        bell(rings), result == "running" and step % 20 == 0 and enable(True), time.sleep(0.1)
+ring_until(False, "waiting"), ring_until(False, "running"), ring_until(True, "succeeded")
+""",
+    )
+    assert seen["sim2real/result"] == "succeeded"
+    assert runner.wait(60) == 0

@@ -219,6 +219,16 @@ class LeggedRig(HungRig):
         feet = arrays.zeros(count, len(self.feet), 3)
         return LegState._make([*joints, self.home(count, arrays).trunk, feet, 0 * joints.positions])
 
+    def state_near(self, start: JointStart, arrays: Arrays) -> LegState:
+        """The trunk leans and moves too, at times by as much as in a fall."""
+        state = super().state_near(start, arrays)
+        count = len(state.trunk)
+        trunk = state.trunk.copy()
+        trunk[ORIENTATION] = orientation_of(Rotation.from_rotvec(0.6 * arrays.uniform(count, 3)))
+        trunk[VELOCITY] = arrays.uniform(count, 3)
+        trunk[SPIN] = arrays.uniform(count, 3)
+        return state._replace(trunk=trunk)
+
     def home(self, count: int, arrays: Arrays) -> JointStart:
         trunk = np.concatenate([[0, 0, self.height], UPRIGHT, np.zeros(6)])
         return super().home(count, arrays)._replace(trunk=arrays.asarray([trunk] * count))

@@ -1,7 +1,10 @@
 """What the ROS 2 launch files share."""
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 from launch.actions import DeclareLaunchArgument, Shutdown
 from launch.substitutions import LaunchConfiguration
@@ -9,12 +12,17 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchDescription
+from sim2real.transports.launch_arguments import check_arguments, launches
 
 _MEANINGS = {
     "config": "A YAML file or a preset",
     "run": "A folder that train or run wrote",
     "out": "The folder to write",
-    "grounding": "A folder that ground wrote; empty trains ungrounded",
+    "grounding": "A folder that ground wrote",
+    "start_from": "A training to begin from",
+    "seeds": "Train with this many seeds, and report on all",
+    "policy": "Drive with this training's policy; empty, with test signals",
+    "correct_with": "A grounding, to correct an ungrounded policy",
     "seconds": "How long to drive",
     "autostart": "Move without waiting for `sim2real enable`",
     "force": "Run a policy that would be refused",
@@ -26,9 +34,11 @@ _MEANINGS = {
 _TIME_TO_BACK_UP = "60"  # seconds before an interrupted node is terminated
 
 
-def described(nodes: Sequence[str], arguments: Mapping[str, str | None]) -> LaunchDescription:
+def described(nodes: Sequence[str], arguments: Mapping[str, str | None], file: str) -> LaunchDescription:
     """Each node gets every argument as a parameter, and ends the others with it. None has no default."""
     defaults = {**arguments, "set": "", "namespace": os.environ.get("ROS_NAMESPACE", "")}
+    if launches(sys.argv, Path(file)):
+        check_arguments(sys.argv, Path(file), defaults)
     declared = [
         DeclareLaunchArgument(name, default_value=default, description=_MEANINGS[name])
         for name, default in defaults.items()
@@ -42,9 +52,16 @@ def described(nodes: Sequence[str], arguments: Mapping[str, str | None]) -> Laun
             namespace=LaunchConfiguration("namespace"),
             parameters=[parameters],
             output="screen",
-            on_exit=Shutdown(),
+            on_exit=_end_the_launch,
             sigterm_timeout=_TIME_TO_BACK_UP,
         )
         for node in nodes
     ]
     return LaunchDescription([*declared, *started])
+
+
+def _end_the_launch(event: Any, context: Any) -> Shutdown:
+    """A launch exits with a failure only if a handler raises. It then shuts its other nodes down, too."""
+    if event.returncode and not context.is_shutdown:
+        raise RuntimeError(f"{event.process_name} ended with status {event.returncode}")
+    return Shutdown()

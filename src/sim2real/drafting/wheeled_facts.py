@@ -1,16 +1,15 @@
-"""What a URDF, a bag or a live ROS graph tells of a robot: values by their dotted keys."""
+"""What a URDF, a bag or a live ROS graph tells of a wheeled robot."""
 
 from collections.abc import Iterable, Mapping
-from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from sim2real.core.errors import InputError
 from sim2real.core.frames import FrameTree, on_floor
 from sim2real.core.topics import Sample
+from sim2real.drafting.sources import Facts, Source, section
 from sim2real.logs import bags
-from sim2real.models import files
 from sim2real.models.description import Description
 from sim2real.transports.frames import LiveFrames
 from sim2real.transports.graph import Graph
@@ -23,8 +22,6 @@ from sim2real.wheeled.messages import COMMAND_TYPES, NOT_ITS_POSE, POSE_TYPES, c
 from sim2real.wheeled.pose_source import PLAIN
 from sim2real.wheeled.scans import Scan
 
-Facts: TypeAlias = dict[str, Any]
-
 _LISTENING = 3.0  # seconds
 _LIDAR_WORDS = ("scan", "laser", "lidar")
 _WANTED = {
@@ -36,29 +33,36 @@ _WANTED = {
 """The types that each topic may have, and the names that it most likely ends in."""
 
 
-def of_urdf(path: Path, arguments: Mapping[str, Any]) -> Facts:
-    """A xacro's `arguments` go into the config, so it must then name the file too."""
-    found = _of_model(Description(files.read(path, arguments), path))
-    return found | ({"robot.urdf.file": str(path)} if arguments else {})
+def facts_of(source: Source, given: Mapping[str, Any]) -> Facts:
+    if source.is_mjcf:
+        raise InputError(f"{source.file} is an MJCF, and a wheeled robot's model must be a URDF")
+    found = _of_model(source.description) if source.description else {}
+    if source.file and section(
+        given, "robot.urdf.arguments"
+    ):  # they go into the config, so it needs the file
+        found["robot.urdf.file"] = str(source.file)
+    if source.bag:
+        found |= _of_bag(source.bag, _of_topics(source))
+    if source.graph:
+        found |= _of_graph(source.graph, _of_topics(source))
+    if source.is_ros2:
+        found["real.backend"] = "ros2"
+    return source.relative(found)
 
 
-def of_bag(path: Path) -> Facts:
-    with bags.opened(path) as parts:
-        found = _of_topics(bags.topic_types(parts))
-        name = found["real.topics.scan"]
-        if name:
-            for _, scan in bags.messages(parts, name):
-                found |= _of_lidar(Scan.of(scan), scan.header.frame_id, tree_of(parts))
-                break
-        found |= {"real.backend": "ros2"} if any(map(bags.is_of_ros2, parts)) else {}
-        name = found.get("real.topics.command")
-        if name:
-            found |= _of_commands(bags.rows_of(parts, name, command_of, 4)[:, 1:], found)
-    return _relative(found, "/")
+def _of_bag(parts: list[bags.Bag], found: Facts) -> Facts:
+    name = found["real.topics.scan"]
+    if name:
+        for _, scan in bags.messages(parts, name):
+            found |= _of_lidar(Scan.of(scan), scan.header.frame_id, tree_of(parts))
+            break
+    name = found.get("real.topics.command")
+    if name:
+        found |= _of_commands(bags.rows_of(parts, name, command_of, 4)[:, 1:], found)
+    return found
 
 
-def of_graph(graph: Graph) -> Facts:
-    found = _of_topics(graph.topic_types())
+def _of_graph(graph: Graph, found: Facts) -> Facts:
     frames = LiveFrames(graph)
     scans = list[Sample]()
     name = found["real.topics.scan"]
@@ -66,13 +70,7 @@ def of_graph(graph: Graph) -> Facts:
         graph.subscribe(topics.scans(name), scans.append)
         graph.wait_until(lambda: False, _LISTENING)
         found |= _of_lidar(scans[0].value, scans[0].frame, frames) if scans else {}
-    text = graph.description()
-    if text:
-        model = Description(
-            files.parsed(text.encode(), "robot_description"), Path.cwd() / "robot_description"
-        )
-        found = _of_model(model) | found
-    return _relative(found, graph.namespace)
+    return found
 
 
 def _of_model(model: Description) -> Facts:
@@ -91,16 +89,13 @@ def _of_model(model: Description) -> Facts:
     return found
 
 
-def _of_topics(types: Mapping[str, str]) -> Facts:
+def _of_topics(source: Source) -> Facts:
+    types = source.topic_types
     found: Facts = {"real.topics.scan": None}
     for role, (kinds, endings) in _WANTED.items():
-        names = [name for name, kind in types.items() if kind in kinds and not name.endswith(NOT_ITS_POSE)]
-        ranked = [
-            (next((n for n, end in enumerate(endings) if name.endswith(end)), 9), len(name), name)
-            for name in names
-        ]
-        if ranked:
-            found[f"real.topics.{role}"] = min(ranked)[-1]
+        name = source.likeliest(kinds, endings, but=NOT_ITS_POSE)
+        if name:
+            found[f"real.topics.{role}"] = name
     if not found.keys() & {"real.topics.command", "real.topics.pose"}:
         raise InputError(f"no topic holds commands or poses. There are: {', '.join(sorted(types)) or 'none'}")
     command = found.get("real.topics.command")
@@ -126,14 +121,6 @@ def _of_commands(rows: np.ndarray, found: Facts) -> Facts:
     turn_key = "robot.max_steering" if found.get("robot.drive") == "ackermann" else "robot.max_yaw_rate"
     limits = {"robot.max_speed": speed, turn_key: turn, "robot.drive": "holonomic" if sideways else 0}
     return {key: value for key, value in limits.items() if value}
-
-
-def _relative(found: Facts, namespace: str) -> Facts:
-    """So that topics follow ROS_NAMESPACE and remapping."""
-    return {
-        key: value.removeprefix(namespace) if key.startswith("real.topics.") and value else value
-        for key, value in found.items()
-    }
 
 
 def _rounded(values: Iterable[float]) -> list[float]:

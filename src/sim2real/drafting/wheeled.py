@@ -1,12 +1,14 @@
-"""A commented config, from facts about a robot. What they leave open is guessed, and marked so."""
+"""A first config for a base. What its sources leave open is guessed."""
 
-import json
 import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sim2real.core.errors import InputError
 from sim2real.core.geometry import wrap
-from sim2real.wheeled.drafting.sources import Facts
+from sim2real.drafting.sources import Facts, Source
+from sim2real.drafting.text import Draft, short
+from sim2real.drafting.wheeled_facts import facts_of
 from sim2real.wheeled.tracking import compose
 
 _COMMENTS = {
@@ -51,15 +53,13 @@ _SIZES = {
     for name in ("track", "wheelbase", "footprint_radius", "max_speed", "max_steering", "lidar.field_of_view")
 }
 """Those that the guesses are worked out from."""
-_PREAMBLE = """\
-# Written by `sim2real init`. docs/configuration.md lists every key.
-# Correct each line marked GUESS, see that your floor has room for record.area, and run `sim2real check`.
-"""
 
 
-def drafted(facts: Facts) -> tuple[str, list[str]]:
-    """The text, and the keys that are guessed."""
-    facts = dict(facts)
+def drafted(sources: Sequence[Source], given: Mapping[str, Any]) -> Draft:
+    facts: Facts = {}
+    for source in sources:
+        facts |= facts_of(source, given)
+    facts |= given
     for key in facts.keys() & _SIZES:
         if not (isinstance(facts[key], int | float) and (facts[key] > 0 or key == "robot.wheelbase")):
             raise InputError(f"{key} must be a positive number, and is {facts[key]!r}")
@@ -69,32 +69,7 @@ def drafted(facts: Facts) -> tuple[str, list[str]]:
         facts["robot.lidar.mount"] = [round(part, 3) for part in mount]
     guesses = {key: value for key, value in _guesses(facts).items() if key not in facts}
     values = _scaled_task(guesses | facts) | guesses | facts
-    order = {key: number for number, key in enumerate(_COMMENTS)}
-    sections = list(dict.fromkeys(key.rpartition(".")[0] for key in [*_COMMENTS, *values]))
-    lines = []
-    opened = list[str]()
-    for key in sorted(values, key=lambda key: (_section_order(key, sections), order.get(key, len(order)))):
-        *path, name = key.split(".")
-        lines += [
-            f"{'  ' * depth}{part}:"
-            for depth, part in enumerate(path)
-            if opened[: depth + 1] != path[: depth + 1]
-        ]
-        comment = ": ".join(filter(None, ["GUESS" if key in guesses else None, _COMMENTS.get(key)]))
-        line = f"{'  ' * len(path)}{name}: {json.dumps(values[key])}"
-        opened = path
-        lines.append(f"{line:<34}  # {comment}" if comment else line)
-    return _PREAMBLE + "\n".join(lines) + "\n", list(guesses)
-
-
-def _section_order(key: str, sections: list[str]) -> list[int]:
-    """It keeps each section's keys together, at every depth."""
-    path = key.split(".")[:-1]
-    prefixes = (".".join(path[: depth + 1]) for depth in range(len(path)))
-    return [
-        next(n for n, each in enumerate(sections) if f"{each}.".startswith(f"{prefix}."))
-        for prefix in prefixes
-    ]
+    return Draft("base", values, list(guesses), _COMMENTS, "see that your floor has room for record.area")
 
 
 def _guesses(facts: Facts) -> dict[str, Any]:
@@ -112,7 +87,7 @@ def _guesses(facts: Facts) -> dict[str, Any]:
         **({"max_steering": 0.3} if drive == "ackermann" else {"max_yaw_rate": 1.0}),
     }
     guesses: dict[str, Any] = {"robot.drive": drive} | {
-        f"robot.{key}": _short(size) for key, size in sizes.items() if size
+        f"robot.{key}": short(size) for key, size in sizes.items() if size
     }
     guesses |= {"real.topics.command": "cmd_vel", "real.topics.pose": "odom", "real.topics.scan": "scan"}
     if facts.get("real.topics.scan", True):
@@ -133,7 +108,7 @@ def _scaled_task(robot: Facts) -> dict[str, Any]:
         arena = max(arena, 5 * robot["robot.wheelbase"] / math.tan(robot["robot.max_steering"]))
     shares = {"task.arena": 1, "task.sight": 1 / 2, "task.goal_radius": 1 / 20, "task.hazard_radius": 1 / 12}
     shares |= {"task.obstacle_radius": 1 / 40, "record.area": 1, "real.guard.geofence": 1.5}
-    task: dict[str, Any] = {key: _short(share * arena) for key, share in shares.items()}
+    task: dict[str, Any] = {key: short(share * arena) for key, share in shares.items()}
     yaw = robot.get("robot.lidar.mount", (0, 0, 0))[2]
     field = robot.get("robot.lidar.field_of_view", math.inf)
     if abs(wrap(math.pi - yaw)) > field / 2 + 0.05:
@@ -144,7 +119,3 @@ def _scaled_task(robot: Facts) -> dict[str, Any]:
         "train.cost_limit": 3,
         "train.pretrain.share": 0.97,
     }
-
-
-def _short(size: float) -> float:
-    return float(f"{size:.2g}")
