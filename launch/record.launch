@@ -5,6 +5,7 @@
   <arg name="seconds" default="300" doc="How long to drive"/>
   <arg name="autostart" default="false" doc="Move without waiting for safety_guard/enable"/>
   <arg name="policy" default="" doc="Drive with this training's policy; empty, with test signals"/>
+  <arg name="grounding" default="" doc="Aim a jointed robot's test signals where this is unsure"/>
   <arg name="force" default="false" doc="Run a policy that would be refused"/>
   <arg name="set" default="" doc="Config overrides, as space-separated key=value"/>
   <env name="SIM2REAL_LAUNCH_FILE" value="$(dirname)/record.launch"/>
@@ -19,6 +20,7 @@
 
   <node pkg="sim2real" type="recorder" name="recorder" output="screen" required="true" clear_params="true">
     <param name="config" type="str" value="$(arg config)"/>
+    <param name="grounding" type="str" value="$(arg grounding)"/>
     <param name="out" type="str" value="$(arg out)"/>
     <param name="seconds" type="double" value="$(arg seconds)"/>
     <param name="policy" type="str" value="$(arg policy)"/>

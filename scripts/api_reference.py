@@ -21,15 +21,17 @@ OF_ANY_TASK = (
     "begin",
     "set_observations",
     "before_scoring",
+    "succeeded",
     "terminated",
     "after_scoring",
     "observe",
     "score",
     "named_costs",
+    "simulate_streams",
 )
 METHODS = {
-    "Task": ("rig", *OF_ANY_TASK),
-    "JointTask": ("objects", *OF_ANY_TASK, "link"),
+    "Task": ("rig", *OF_ANY_TASK, "goals_shown"),
+    "JointTask": ("objects", *OF_ANY_TASK, "link", "tool_position", "spheres"),
     "Driver": ("send", "read", "close"),
 }
 

@@ -12,7 +12,9 @@ class Touch(sim2real.JointTask):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.size = self.rig.length
-        near_home = self.tool(self.rig.home_positions[None])[0] + self.size * np.array([-0.1, 0.2, 0.1])
+        near_home = self.tool_position(self.rig.home_positions[None])[0] + self.size * np.array(
+            [-0.1, 0.2, 0.1]
+        )
         self.point = np.array(self.settings.options.get("point", near_home))
         seen = {"way": sim2real.Observation(self.observe_way, width=3)}
         self.set_observations(self.observation_terms | seen)  # beside the joints' own readings
@@ -24,7 +26,7 @@ class Touch(sim2real.JointTask):
 
     def observe_way(self, state: JointState) -> np.ndarray:
         """From the tool to the point. A policy learns best from numbers near 1."""
-        return 5 * (self.point - self.tool(state.positions)) / self.size
+        return 5 * (self.point - self.tool_position(state.positions)) / self.size
 
     def progress(self, before: JointState, after: JointState) -> np.ndarray:
         return self.distance(before) - self.distance(after)
@@ -40,8 +42,4 @@ class Touch(sim2real.JointTask):
 
     def distance(self, state: JointState) -> np.ndarray:
         """In arm's lengths."""
-        return np.linalg.norm(self.point - self.tool(state.positions), axis=1) / self.size
-
-    def tool(self, positions: np.ndarray) -> np.ndarray:
-        """(batch, 3), in the base's frame. `self.link(name, state)` gives the whole pose of any link."""
-        return self.rig.points(positions)[:, -1]
+        return np.linalg.norm(self.point - self.tool_position(state.positions), axis=1) / self.size

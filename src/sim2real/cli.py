@@ -140,6 +140,9 @@ def record(
     policy: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Drive with this training's policy.")
     ] = None,
+    grounding: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Aim a jointed robot's signals where this is unsure.")
+    ] = None,
     set_: Set = None,
     as_json: Json = False,
     yes: Yes = False,
@@ -151,7 +154,13 @@ def record(
         from sim2real.pipeline.recording import record_with
 
         result |= record_with(
-            loaded, out, seconds, policy, force=force, before_moving=partial(_confirm, yes=yes)
+            loaded,
+            out,
+            seconds,
+            policy,
+            force=force,
+            grounding=grounding,
+            before_moving=partial(_confirm, yes=yes),
         )
 
 

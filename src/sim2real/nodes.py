@@ -98,7 +98,13 @@ def recorder() -> None:
         graph = node.join(config)
         graph.await_clock()
         result = record_with(
-            config, out, seconds, node.optional("policy"), force=node.flag("force"), graph=graph
+            config,
+            out,
+            seconds,
+            node.optional("policy"),
+            force=node.flag("force"),
+            grounding=node.optional("grounding"),
+            graph=graph,
         )
         log.info(summaries.record(result))
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sim2real.core.figures import decimals_of_cost
+from sim2real.grounding import joint_table
 from sim2real.grounding.results import Errors, GroundResult, forecast_in_words, in_words
 from sim2real.pipeline.results import (
     AdaptResult,
@@ -29,7 +30,7 @@ def record(result: RecordResult) -> str:
 
 def ground(result: GroundResult) -> str:
     lines = [f"Grounded by the {result['method']} method, on {result['seconds']:.0f} s of recording."]
-    lines += _by_joint(result.get("joints", {}), result["units"])
+    lines += _by_joint(result)
     lines += [
         f"  {name:<18}{value:8.3f} {result['units'][name]:<7}{result['meanings'][name]}"
         for name, value in (result["parameters"] | result.get("sensors", {})).items()
@@ -47,17 +48,25 @@ def ground(result: GroundResult) -> str:
     return "\n".join(lines)
 
 
-def _by_joint(joints: Mapping[str, Mapping[str, float | None]], units: Mapping[str, str]) -> list[str]:
+def _by_joint(result: GroundResult) -> list[str]:
     """A column for each, in tables that fit a terminal."""
+    joints = list(result.get("joints", {}))
+    rows = list(joint_table.rows(result))
+    cells = [cell for row in rows for cell in (*row.numbers, *row.intervals)]
+    width = 2 + max(map(len, ["", *joints, *cells]))
+    count = max(1, 100 // width)
     lines = []
-    width = 2 + max(8, *map(len, joints), 0)
-    for first in range(0, len(joints), count := max(1, 80 // width)):
-        names = list(joints)[first : first + count]
-        lines.append(" " * 24 + "".join(name.rjust(width) for name in names))
-        for key in joints[names[0]]:
-            cells = ("-" if (value := joints[name][key]) is None else f"{value:.3g}" for name in names)
-            lines.append(f"  {key:<14}{units[key]:<8}" + "".join(cell.rjust(width) for cell in cells))
-    return lines
+    for first in range(0, len(joints), count):
+
+        def line(heading: str, cells: list[str], first: int = first) -> str:
+            return f"  {heading:<22}" + "".join(cell.rjust(width) for cell in cells[first : first + count])
+
+        lines.append(line("", joints))
+        for row in rows:
+            lines.append(line(f"{row.name:<14}{row.unit}", row.numbers))
+            if any(row.intervals):
+                lines.append(line("", row.intervals))
+    return [*lines, joint_table.LEGEND] if "intervals" in result else lines
 
 
 def export_model(result: ModelResult) -> str:

@@ -14,6 +14,7 @@ from sim2real.core import migrations
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Plan
 from sim2real.pipeline.deployment import check, deploy
+from sim2real.pipeline.shortcomings import unsuccessful
 
 from support import ROOT, TINY, cli
 from toy_drivers import on_driver
@@ -256,3 +257,45 @@ def test_an_environments_module_is_found_beside_its_config(tmp_path):
     (tmp_path / "env.yaml").write_text("env: beside_its_config:Beside-v0")
     sizes = {"train.steps": 256, "train.envs": 2, "train.epoch_steps": 128, "train.minibatch": 64}
     assert sim2real.train(sim2real.load_config(tmp_path / "env.yaml", sizes), tmp_path / "p")["steps"] == 256
+
+
+# Terms of its own
+
+PAID = """
+import sim2real
+class Paid(sim2real.ReachTask):
+    saved = (*sim2real.ReachTask.saved, "luck")
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.luck = self.arrays.zeros(self.count)
+        self.reward_terms["progress"] = sim2real.Reward(self.progress_reward, weight=20)
+    def begin(self, mask, state):
+        super().begin(mask, state)
+        self.luck = self.arrays.xp.where(mask, self.arrays.uniform(self.count), self.luck)
+"""
+
+
+def paid(folder, source=PAID, **overrides):
+    module = f"paid_{abs(hash((folder, source)))}"
+    (folder / f"{module}.py").write_text(source)
+    config = sim2real.load_config("so101", {"task.name": f"{module}:Paid", "task.folder": folder} | overrides)
+    (folder / "stored.yaml").write_text(config.to_yaml())
+    return sim2real.load_config(folder / "stored.yaml")
+
+
+@pytest.mark.parametrize(("overrides", "weight"), [({}, 20), ({"task.rewards.progress": 3}, 3)])
+def test_a_terms_own_weight_stands_though_a_built_in_one_has_its_name(tmp_path, overrides, weight):
+    (fact,) = check(paid(tmp_path, **overrides))["facts"][-1:]
+    assert f"Rewards: progress × {weight}, goal × 1, velocity_change × -0.01." in fact
+    assert "has no `succeeded`" in fact
+
+
+def test_a_begin_that_ignores_its_mask_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"Paid\.begin changed luck"):
+        check(paid(tmp_path, PAID.replace("where(mask,", "where(True,")))
+
+
+def test_a_policy_that_gave_up_success_for_the_cost_limit_is_told_so():
+    rows = [{"steps": 9000, "success": 0.3, "cost": 10.0}, {"steps": 20000, "success": 0.0, "cost": 0.0}]
+    assert "at step 9,000, but at a cost of 10" in unsuccessful({"success_rate": 0.0}, rows, 64, 2.0)
+    assert "Raise train.steps" in unsuccessful({"success_rate": 0.0}, rows, 64, 20.0)

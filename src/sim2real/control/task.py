@@ -71,6 +71,10 @@ class BaseTask(Stateful, ABC):
         self.observation_terms = dict(terms)
         self.features = {name: term.width for name, term in terms.items()}
 
+    def _with_usual_weights(self, terms: Mapping[str, Reward]) -> dict[str, Reward]:
+        """For built-in terms, whose weights are the defaults of `task.rewards`."""
+        return {name: term._replace(weight=self.settings.rewards.usual(name)) for name, term in terms.items()}
+
     def action_term(self, rig: BaseRig) -> Action:
         """How the policy's output becomes a command for a robot with that rig."""
         return Action(rig)
@@ -89,15 +93,15 @@ class BaseTask(Stateful, ABC):
         return start
 
     def begin(self, mask: Array, state: State) -> None:
-        """Set up the episodes under `mask`, around wherever their robots turned out to be."""
+        """Set up the episodes under `mask`, around wherever their robots are, and leave the others be."""
 
     def observe(self, state: State) -> list[Array]:
         """One (batch, width) array for each of `features`. By default, the `observation_terms`."""
         return [term.function(state) for term in self.observation_terms.values()]
 
     def simulate_streams(self, state: State) -> dict[str, Array]:
-        """What each of `real.streams` would read in a simulator's true state: a number or a row for each
-        robot."""
+        """By name, what each of `real.streams` would read in a simulator's or a stand-in's true state: a
+        number or a row for each robot."""
         return {}
 
     def truth(self, state: State) -> Array | None:

@@ -32,6 +32,22 @@ class Weights(Section):
     def added(self) -> dict[str, AddedTerm]:
         return self.__pydantic_extra__
 
+    @classmethod
+    def usual(cls, name: str) -> float:
+        """The weight of a built-in term, unless the config gives another."""
+        return cls.model_fields[name].default
+
+    @classmethod
+    def unset_for_own_task(cls, task: Any) -> Any:
+        """A `task` section's plain data, in which no built-in reward's default overrules the weight that a
+        user's class gives to a term of the same name."""
+        if not (isinstance(task, dict) and ":" in str(task.get("name"))):
+            return task
+        given = task.get("rewards") or {}
+        return (
+            task | {"rewards": dict.fromkeys(cls.model_fields) | given} if isinstance(given, dict) else task
+        )
+
     def weight_of(self, name: str, otherwise: float) -> float:
         if name in self.added:
             return self.added[name].weight

@@ -62,6 +62,7 @@ def responses(
             "cost": step.cost,
         }
         given |= {"smooth cost": step.continuous_cost, "termination": step.terminated}
+        given["weights"] = np.array([term.weight for term in (task.reward_terms | task.cost_terms).values()])
         given["success"] = env.terms().get("success", np.zeros(0))
     return {name: np.round(np.asarray(each, float), _DECIMALS + 2).tolist() for name, each in given.items()}
 

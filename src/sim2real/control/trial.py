@@ -3,7 +3,7 @@ moves."""
 
 import sysconfig
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,6 +11,8 @@ import numpy as np
 
 from sim2real.control.task import BaseTask
 from sim2real.control.task_env import TaskEnv
+from sim2real.control.term_settings import Weights
+from sim2real.control.terms import Cost, Reward
 from sim2real.core.arrays import Array, Arrays, select
 from sim2real.core.errors import InputError
 from sim2real.core.robot import BaseRig, Robot, Start, State
@@ -60,7 +62,28 @@ def try_task(new_task: Callable[[int, Arrays], BaseTask], rig: BaseRig, team: in
         went_on = zip(_play(env), _play(resumed), strict=True)
         if not all(_is_same(*parts) for pair in went_on for parts in zip(*pair, strict=True)):
             raise InputError(_why_not_repeatable(env.task, lost))
+        _check_keeps_to_its_mask(env)
     return any(step.cost.any() or step.continuous_cost.any() for step in steps)
+
+
+def described(new_task: Callable[[int, Arrays], BaseTask], rig: BaseRig, team: int) -> str:
+    """A sentence on what a task was found to have, in which its author may see what is missing."""
+    env = TaskEnv(Puppet(rig, ROBOTS * team), new_task(ROBOTS * team, Arrays()))
+    env.reset(0)
+    _play(env)
+    task = env.task
+
+    def weighed(terms: Mapping[str, Reward | Cost], weights: Weights) -> str:
+        found = {name: term.weight for name, term in terms.items()} | dict.fromkeys(weights.added, 1.0)
+        found = {name: weights.weight_of(name, weight) for name, weight in found.items()}
+        return ", ".join(f"{name} × {weight:g}" for name, weight in found.items() if weight) or "no terms"
+
+    return (
+        f"{type(task).__name__} was tried. It observes {', '.join(env.observer.parts)}. "
+        f"Rewards: {weighed(task.reward_terms, task.settings.rewards)}. "
+        f"Costs: {weighed(task.cost_terms, task.settings.costs)}. "
+        + ("It can succeed." if "success" in env.terms() else "It has no `succeeded`, and so is never done.")
+    )
 
 
 @contextmanager
@@ -96,6 +119,25 @@ def _play(env: TaskEnv) -> list[Transition]:
         steps.append(step)
         env.restart(step.ended | (number == _STEPS // 2))
     return steps
+
+
+def _check_keeps_to_its_mask(env: TaskEnv) -> None:
+    """Begin the first team's episode anew, and see that the others go on."""
+    task = env.task
+    arrays = {name: each for name, each in vars(task).items() if isinstance(each, np.ndarray)}
+    others = np.arange(env.count) >= env.spaces.team
+    rows = {
+        name: each[others]
+        for name, each in arrays.items()
+        if name in task.saved and each.shape[:1] == (env.count,)
+    }
+    env.restart(~others)
+    for name, before in rows.items():
+        if not _is_same(before, getattr(task, name)[others]):
+            raise InputError(
+                f"{type(task).__name__}.begin changed {name} for robots whose episodes go on. Change only "
+                "the rows under its mask"
+            )
 
 
 def _check_others(env: TaskEnv) -> None:

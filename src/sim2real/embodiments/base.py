@@ -200,8 +200,18 @@ class Embodiment(ABC):
         """About the real side, without moving it."""
 
     @abstractmethod
-    def record(self, out: Path, steps: int, policy: "Policy | None", graph: Graph | None = None) -> None:
-        """Append to the log `out`, following test signals or `policy`. A `graph` has its own guard node."""
+    def record(
+        self,
+        out: Path,
+        steps: int,
+        policy: "Policy | None",
+        graph: Graph | None = None,
+        grounding: Grounding | None = None,
+    ) -> None:
+        """Append to the log `out`, following test signals or `policy`. A `graph` has its own guard node.
+
+        Test signals go where any `grounding` is unsure.
+        """
 
     # Groundings, and the report
 

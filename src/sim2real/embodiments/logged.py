@@ -1,14 +1,17 @@
 """A deployed robot, whose messages are logged in its training's folder."""
 
 import logging
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections import deque
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
 from pathlib import Path
+
+import numpy as np
 
 from sim2real.core.arrays import Array
 from sim2real.core.robot import RealRobot, RobotWrapper, State, Traffic
 from sim2real.embodiments.plan import Deployment
-from sim2real.logs.deployments import new_log, remove_empty_log
+from sim2real.logs.deployments import mark_change, new_log, remove_empty_log
 from sim2real.logs.writer import LogWriter
 
 log = logging.getLogger(__name__)
@@ -25,6 +28,18 @@ def open_log(deployment: Deployment, writer_in: Callable[[Path], LogWriter]) -> 
     return writer
 
 
+class Tapped(list[np.ndarray]):
+    """A stream's rows, each of which a monitor gets too."""
+
+    def __init__(self, tap: deque[np.ndarray]) -> None:
+        super().__init__()
+        self._tap = tap
+
+    def append(self, row: np.ndarray) -> None:
+        super().append(row)
+        self._tap.append(row)
+
+
 class LoggedRobot(RobotWrapper):
     """A log that cannot be written is no reason to stop."""
 
@@ -35,11 +50,12 @@ class LoggedRobot(RobotWrapper):
         robot: RealRobot,
         writer: LogWriter | None,
         deployment: Deployment,
-        traffic: Traffic | None = None,
+        taps: Mapping[str, deque[np.ndarray]] | None = None,
     ) -> None:
-        """`traffic` takes the robot's rows, where more than the log is to have them."""
+        """`taps` are given the rows of those streams too."""
         super().__init__(robot)
-        traffic = traffic or {stream: [] for stream in (writer.streams if writer else ())}
+        traffic: Traffic = {stream: [] for stream in (writer.streams if writer else ())}
+        traffic |= {stream: Tapped(tap) for stream, tap in (taps or {}).items()}
         self._deployment = deployment
         self._ending = ExitStack()
         self._ending.callback(self._drop_empty_log)
@@ -65,6 +81,15 @@ class LoggedRobot(RobotWrapper):
         if folder and not any(folder.iterdir()):
             remove_empty_log(folder)
             self._deployment.log = None
+
+    def _warn_of_a_change(self, sentence: str, since: float) -> None:
+        """`since` is on the log's clock, so that `adapt` can leave out what came before."""
+        self._warn(
+            f"{sentence} After a minute more, `sim2real adapt` can ground on this deployment and train on."
+        )
+        if self._writing and self._deployment.log:
+            with suppress(OSError):  # the log's own failure is told
+                mark_change(self._deployment.log, since)
 
     def _warn(self, sentence: str) -> None:
         log.warning("%s", sentence)

@@ -37,6 +37,9 @@ if TYPE_CHECKING:
     from sim2real.report.plots import Plot
 
 
+NOT_AIMED = "only a jointed robot's test signals can be aimed by a grounding"
+
+
 class Simulation(ABC):
     """A robot's simulators and its stand-in."""
 
@@ -153,6 +156,10 @@ class Recorder(ABC):
 
     def check(self, has_policy: bool) -> None:
         """Refuse a recording that cannot be made."""
+
+    def aimed_at(self, grounding: Grounding) -> "Recorder":
+        """One whose test signals go where that grounding is unsure."""
+        raise InputError(NOT_AIMED)
 
     @abstractmethod
     def writer(self, out: Path, source: Source, with_scans: bool = False) -> LogWriter:

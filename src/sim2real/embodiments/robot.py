@@ -21,7 +21,7 @@ from sim2real.control.task import BaseTask
 from sim2real.control.task_env import TaskEnv, spaces_of
 from sim2real.control.teams import OneAgentsScore
 from sim2real.control.trace import Steps, responses, telling_steps
-from sim2real.control.trial import ROBOTS, Puppet, naming_the_users_method, try_task
+from sim2real.control.trial import ROBOTS, Puppet, described, naming_the_users_method, try_task
 from sim2real.core import plugins
 from sim2real.core.arrays import Arrays, DeviceArrays
 from sim2real.core.errors import InputError
@@ -142,20 +142,30 @@ class RobotEmbodiment(Embodiment):
             on_failure.pop_all()
         return env
 
-    def record(self, out: Path, steps: int, policy: "Policy | None", graph: Graph | None = None) -> None:
-        self.recorder.check(has_policy=bool(policy))
-        writer = self.recorder.writer(out, self.source, with_scans=True)
+    def record(
+        self,
+        out: Path,
+        steps: int,
+        policy: "Policy | None",
+        graph: Graph | None = None,
+        grounding: Grounding | None = None,
+    ) -> None:
+        recorder = self.recorder.aimed_at(grounding) if grounding else self.recorder
+        recorder.check(has_policy=bool(policy))
+        writer = recorder.writer(out, self.source, with_scans=True)
         # Each further drive in a log is a new one.
         seed = derive(self.config.seed, f"recording after {writer.rows_at_start} rows")
         robot = self.real_robot(graph=graph, for_signals=not policy)
         robot.plays_episodes = bool(policy)
-        motion = self.recorder.motion(robot, out, policy.player if policy else None, steps, seed)
+        motion = recorder.motion(robot, out, policy.player if policy else None, steps, seed)
         writer.record(robot, islice(motion, steps))
 
     def check(self) -> Findings:
         of_the_task = self.try_task()
         found = self.layers.findings()
         found.warnings.extend(of_the_task)
+        if self._is_traceable:
+            found.facts.append(described(self._new_task, self.rig, self.config.task.robots))
         if self.real.is_live:
             with closing(backends.connect(self.config.real)) as transport:
                 own = OwnSensors(self.config.real.streams, transport)

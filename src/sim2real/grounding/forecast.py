@@ -114,7 +114,7 @@ def _is_counted(name: str) -> bool:
 def _allowed_for(name: str, usual: float, unknown: float) -> float:
     of_return, of_cost = _allowance(unknown)
     if name == "success_rate":
-        return of_cost * (1 - usual)
+        return of_cost * min(usual, 1 - usual)
     if _is_earned(name):
         return of_return * usual
     return of_cost * usual * (1 if _is_counted(name) else _OF_OTHER_MEASURES)
@@ -125,6 +125,7 @@ def _within_range(name: str, low: float, high: float, one_event: float) -> list[
         return [low, high]
     if name == "success_rate":
         low = min(low, 1 - one_event)
+        high = max(high, one_event)
     elif _is_counted(name) and name != "guard_share":
         high = max(high, one_event)
     most = 1.0 if name == "guard_share" or name.endswith("_rate") else np.inf

@@ -12,7 +12,7 @@ _ON_A_BOUND = 1e-9
 
 @dataclass(frozen=True)
 class NormalEquations:
-    """Of the data's cost, plus a standard normal prior on the point.
+    """Of the data's cost, plus a normal prior on the point.
 
     Blocks are long enough to be about independent of each other. Weighting them gives the equations of a log
     that lacks some of them, for cross-validation, or has more of some, for a bootstrap.
@@ -26,6 +26,8 @@ class NormalEquations:
     low: float | np.ndarray = -np.inf
     high: float | np.ndarray = np.inf
     """Bounds on the point."""
+    precision: np.ndarray | None = None
+    """The prior's, which is centred on the origin. Unset, the identity."""
 
     @classmethod
     def of(cls, point: np.ndarray, blocks: Iterable[tuple[np.ndarray, np.ndarray]]) -> Self:
@@ -39,11 +41,15 @@ class NormalEquations:
 
     @cached_property
     def hessian(self) -> np.ndarray:
-        return self.hessians.sum(axis=0) + np.eye(len(self.point))
+        prior = np.eye(len(self.point)) if self.precision is None else self.precision
+        return self.hessians.sum(axis=0) + prior
 
     @property
     def gradient(self) -> np.ndarray:
-        return self.gradients.sum(axis=0) + self.point
+        return self.gradients.sum(axis=0) + self.prior_gradient(self.point)
+
+    def prior_gradient(self, point: np.ndarray) -> np.ndarray:
+        return point if self.precision is None else self.precision @ point
 
     def weighted(self, block_weights: np.ndarray) -> Self:
         """With each block counted so many times."""

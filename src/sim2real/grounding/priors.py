@@ -20,13 +20,17 @@ class Prior(NamedTuple):
     high: float | np.ndarray = np.inf
     is_log: bool = False
     """If so it is log-normal: `mean` is the median, and `std` is that of the natural logarithm."""
+    groups: np.ndarray | None = None
+    """A number for each entry. Those with the same one are alike: they share one value of this prior."""
+    spread: float | np.ndarray = 0.0
+    """The standard deviation of an entry about that shared value, in the units of `std`."""
 
 
 class ParameterSpace:
     """Maps named values to and from a point: a vector with a coordinate for each number that is free.
 
     A coordinate is a distance from the prior's mean, in the prior's standard deviations. So the prior of a
-    point is the standard normal distribution, whatever the parameters' units.
+    point is the standard normal distribution, whatever the parameters' units, unless some are in groups.
     """
 
     def __init__(self, priors: Mapping[str, Prior]) -> None:
@@ -44,6 +48,18 @@ class ParameterSpace:
         entries = [(name, index) for name, prior in priors.items() for index in range(np.size(prior.mean))]
         self.coordinates = [entry for entry, is_free in zip(entries, self._is_free, strict=True) if is_free]
         """For each coordinate, its parameter's name and its index in that parameter's array."""
+        own = {
+            name: np.arange(np.size(prior.mean)).reshape(np.shape(prior.mean))
+            for name, prior in priors.items()
+        }
+        groups = own | {name: prior.groups for name, prior in priors.items() if prior.groups is not None}
+        labels = [(name, group) for name in priors for group in np.ravel(groups[name]).tolist()]
+        numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
+        self.groups = np.array([numbers[label] for label in labels], int)[self._is_free]
+        """A number for each coordinate, which it shares with those that it is like."""
+        spreads = self._flattened({name: prior.spread for name, prior in priors.items()})
+        self.spreads = spreads[self._is_free] / self._std
+        """Of each coordinate about its group's value."""
 
     def point(self, values: Values) -> np.ndarray:
         """The point of `values`, or the nearest one within the bounds."""
@@ -64,6 +80,25 @@ class ParameterSpace:
         numbers = np.zeros_like(self._mean)
         numbers[self._is_free] = lengths * self._std
         return self._named(numbers)
+
+    def growth(self, step: np.ndarray) -> np.ndarray:
+        """The logarithm of the factor by which a step multiplies each parameter, if that is log-normal."""
+        return step * self._std
+
+    def rates(self, point: np.ndarray) -> np.ndarray:
+        """How fast each coordinate moves with the logarithm of its parameter."""
+        return np.where(self._is_log, 1 / self._std, point + self._mean[self._is_free] / self._std)
+
+    def scaled(self, point: np.ndarray, coordinates: np.ndarray, growth: np.ndarray) -> np.ndarray:
+        """The point at which those coordinates' parameters are exp(`growth`) times as great."""
+        moved = point.copy()
+        change = np.where(self._is_log[coordinates], growth, np.expm1(growth))
+        moved[coordinates] += change * self.rates(point)[coordinates]
+        return moved
+
+    def lengths(self, distances: Values) -> np.ndarray:
+        """The inverse of `distances`. A parameter that they leave out has 0."""
+        return self._flattened(dict.fromkeys(self._shapes, 0.0) | distances)[self._is_free] / self._std
 
     def _standardised(self, values: Values) -> np.ndarray:
         numbers = self._flattened(values)[self._is_free]

@@ -35,6 +35,14 @@ class GroundResult(TypedDict):
     parameters: dict[str, float]
     joints: NotRequired[dict[str, dict[str, float | None]]]
     """For a jointed robot, each joint's parameters. None is no limit."""
+    intervals: NotRequired[dict[str, dict[str, list[float]]]]
+    """The two ends of each one's 90% interval, by joint."""
+    unshown: NotRequired[dict[str, list[str]]]
+    """By joint, the parameters that the log says little of."""
+    unsure: NotRequired[list[str]]
+    """The joints of which more recording would tell more."""
+    joint_errors: NotRequired[dict[str, dict[str, float]]]
+    """Each joint's mean `motion` in a held-out second, and its `ungrounded` and `grounded` errors."""
     sensors: NotRequired[dict[str, float]]
     units: dict[str, str]
     meanings: dict[str, str]

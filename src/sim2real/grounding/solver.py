@@ -7,7 +7,7 @@ just two batches: the finite differences of the Jacobian, and then steps of seve
 best is taken. Those also see past the kinks that friction and limits put in the cost.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ import numpy as np
 
 from sim2real.grounding.losses import Loss
 from sim2real.grounding.normal_equations import NormalEquations
+from sim2real.grounding.pooling import pooled
 from sim2real.grounding.priors import ParameterSpace, Prior, Values
 
 _BLOCKS = 12  # of consecutive rows
@@ -45,6 +46,12 @@ class Problem:
 
     Entries that share no column are varied in one rollout. Unless it is listed, each affects every column.
     """
+    scaled_with: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For a log-normal parameter, others of its shape that the residuals feel mostly in proportion to it.
+
+    Scaling them all at once is then a long, curved valley of the cost. The solver measures the slope along it
+    directly, where differences across it would only give noise, and follows the curve when it steps.
+    """
 
 
 class Solution(NamedTuple):
@@ -71,10 +78,11 @@ def solve(problem: Problem, start: Values, iterations: int, tolerance: float = 0
         equations = objective.linearised(point, residuals, problem.difference_step * (-1) ** iteration)
         curvature = np.diag(equations.hessian).clip(min=problem.least_curvature)
         trials = [equations.minimum(damping * curvature, length) for damping, length in _TRIALS]
+        trials = [objective.along_the_valleys(point, trial) for trial in trials]
         outcomes = objective.residuals(trials)
-        costs = [objective.cost(trial, outcome) for trial, outcome in zip(trials, outcomes, strict=True)]
+        costs = [objective.cost(equations, *pair) for pair in zip(trials, outcomes, strict=True)]
         best = int(np.argmin(costs))
-        gain = objective.cost(point, residuals) - costs[best]
+        gain = objective.cost(equations, point, residuals) - costs[best]
         if gain > 0:
             point = trials[best]
             residuals = outcomes[best]
@@ -85,6 +93,15 @@ def solve(problem: Problem, start: Values, iterations: int, tolerance: float = 0
     return Solution(objective.values(point), residuals, objective.space, equations.moved_to(point))
 
 
+def linearise(problem: Problem, values: Values) -> Solution:
+    """The problem about `values`, which are not moved."""
+    objective = _Objective(problem, values)
+    point = objective.space.point(values)
+    (residuals,) = objective.residuals([point])
+    equations = objective.linearised(point, residuals, problem.difference_step)
+    return Solution(values, residuals, objective.space, equations)
+
+
 class _Objective:
     """A problem as a function of a point in its parameter space."""
 
@@ -92,6 +109,14 @@ class _Objective:
         self._problem = problem
         self._start = start
         self.space = ParameterSpace(problem.priors)
+        numbers = {coordinate: number for number, coordinate in enumerate(self.space.coordinates)}
+        pairs = [
+            (number, numbers[other, entry])
+            for (name, entry), number in numbers.items()
+            for other in problem.scaled_with.get(name, ())
+            if (other, entry) in numbers
+        ]
+        self._scales, self._scaled = np.reshape(pairs, (-1, 2)).astype(int).T
 
     def values(self, point: np.ndarray) -> Values:
         return self._start | self.space.values(point)
@@ -99,10 +124,19 @@ class _Objective:
     def residuals(self, points: list[np.ndarray]) -> np.ndarray:
         return self._problem.residuals([self.values(point) for point in points])
 
-    def cost(self, point: np.ndarray, residuals: np.ndarray) -> float:
+    def cost(self, equations: NormalEquations, point: np.ndarray, residuals: np.ndarray) -> float:
         """Infinite for a rollout that has blown up."""
-        cost = self._problem.loss.cost(residuals) + float(point @ point) / 2
+        cost = self._problem.loss.cost(residuals) + float(point @ equations.prior_gradient(point)) / 2
         return cost if np.isfinite(cost) else np.inf
+
+    def along_the_valleys(self, point: np.ndarray, trial: np.ndarray) -> np.ndarray:
+        """A step's end, less what it misses by taking a straight line for the curve of `scaled_with`."""
+        growth = self.space.growth(trial - point)[self._scales]
+        across = trial[self._scaled] - point[self._scaled] - growth * self.space.rates(point)[self._scaled]
+        bent = trial.copy()
+        bent[self._scaled] = point[self._scaled] + across
+        bent = self.space.scaled(bent, self._scaled, growth)
+        return bent.clip(self.space.low, self.space.high)
 
     def linearised(self, point: np.ndarray, residuals: np.ndarray, step: float) -> NormalEquations:
         root_weights = np.sqrt(self._problem.loss.weights(residuals))
@@ -112,7 +146,8 @@ class _Objective:
             (jacobian.reshape(len(point), block.size).T, block.ravel())
             for jacobian, block in zip(jacobians, weighted, strict=True)
         )
-        return replace(NormalEquations.of(point, blocks), low=self.space.low, high=self.space.high)
+        equations = replace(NormalEquations.of(point, blocks), low=self.space.low, high=self.space.high)
+        return pooled(equations, self.space)
 
     def _jacobian(self, point: np.ndarray, residuals: np.ndarray, step: float) -> np.ndarray:
         """(coordinate, row, sample, column), by one-sided differences that stay within the bounds."""
@@ -120,9 +155,16 @@ class _Objective:
         steps = np.where(is_outside, -step, step)
         affected = self._affected_columns(residuals.shape[-1])
         rollouts = _rollout_numbers([name for name, _ in self.space.coordinates], affected)
-        varied = [point + steps * (rollouts == number) for number in range(rollouts.max() + 1)]
-        changes = self.residuals(varied) - residuals
-        return changes[rollouts] * (affected / steps[:, None])[:, None, None]
+        varied = np.array([point + steps * (rollouts == number) for number in range(rollouts.max() + 1)])
+        growth = self.space.growth(steps)[self._scales]
+        varied[rollouts[self._scales], self._scaled] = self.space.scaled(point, self._scaled, growth)[
+            self._scaled
+        ]
+        changes = self.residuals(list(varied)) - residuals
+        jacobian = changes[rollouts] * (affected / steps[:, None])[:, None, None]
+        dragged = growth * self.space.rates(point)[self._scaled] / steps[self._scales]
+        np.subtract.at(jacobian, self._scales, dragged[:, None, None, None] * jacobian[self._scaled])
+        return jacobian
 
     def _affected_columns(self, columns: int) -> np.ndarray:
         """(coordinate, column) booleans."""

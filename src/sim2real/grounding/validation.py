@@ -28,6 +28,8 @@ class Validation(TypedDict):
     """With only what an exported model holds."""
     following: NotRequired[dict[str, Errors]]
     """By simulator, how far it strays from the forward model's own prediction."""
+    by_joint: NotRequired[dict[str, dict[str, float]]]
+    """Each one's mean `motion` in a window, and its `ungrounded` and `grounded` errors at a window's end."""
     paths: NotRequired[dict[str, np.ndarray]]
     """A few windows' (window, step, coordinate) positions, as `ungrounded`, `grounded` and `real`."""
 

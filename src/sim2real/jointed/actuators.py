@@ -2,8 +2,8 @@
 
 command ─▶ delay ─▶ rate limit ─▶ lag ─▶ backlash ─▶ target
 error  = target - position, or - speed, or the target itself; less the dead band
-motor  = stiffness · error - damping · speed, within a limit that falls with speed
-torque = motor - viscous · speed + learned,  against dry friction that grows with the motor's torque
+motor  = stiffness · error - damping · speed, within a limit that falls with speed; less the supply's sag
+torque = motor - viscous · speed + learned,  against dry friction that grows with load, and towards rest
 """
 
 import math
@@ -12,6 +12,8 @@ import numpy as np
 
 from sim2real.core.state import Stateful
 from sim2real.jointed.parameters import LEARNED, Values, effort_range
+
+_BREAKAWAY = 0.1  # rad/s, over which stiction fades
 
 
 class CommandPath(Stateful):
@@ -70,6 +72,8 @@ class Actuators:
         self._values = values
         self._control = control
         self._least, self._most = effort_range(values)
+        self._sags = values["sag"].any()
+        self._sticks = values["stiction"].any()
         self._has_learned = any(values[name].any() for name in LEARNED)
 
     def efforts(
@@ -81,8 +85,12 @@ class Actuators:
         least = self._least * (1 + fading).clip(0, 1)
         most = self._most * (1 - fading).clip(0, 1)
         motor = self._asked(target, position, speed).clip(least, most)
+        if self._sags:
+            motor = motor / (1 + values["sag"] * abs(motor).sum(axis=-1, keepdims=True))
         torque = motor - values["viscous"] * speed
         friction = values["friction"] + values["load_friction"] * abs(motor)
+        if self._sticks:
+            friction = friction * (1 + values["stiction"] * np.exp(-abs(speed) / _BREAKAWAY))
         if not self._has_learned:
             return torque, friction
         more_torque, more_friction = self._learned(position, speed, motor)

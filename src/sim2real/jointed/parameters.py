@@ -45,6 +45,10 @@ PARAMETERS = {
     "viscous": Parameter("N·m·s", "Torque that is lost for each rad/s."),
     "friction": Parameter("N·m", "Dry friction."),
     "load_friction": Parameter("", "More friction, as a share of the motor's torque."),
+    "stiction": Parameter("", "The share by which friction is greater at rest."),
+    "sag": Parameter(
+        "1/N·m", "The share of its torque that is lost for each N·m of all the motors together."
+    ),
     "mass": Parameter("", "The link's mass, over the model's.", 1),
     "inertia": Parameter("", "The link's inertia for its mass, over the model's.", 1),
     "payload": Parameter("kg", "Extra mass at the end of the limb."),

@@ -1,6 +1,6 @@
 """Move a jointed robot with test signals, for a log."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ from sim2real.core.errors import SafetyStop
 from sim2real.core.robot import Robot
 from sim2real.jointed.clearances import Clearances
 from sim2real.jointed.live.robot import LiveArm
+from sim2real.jointed.parameters import Values
 from sim2real.jointed.rig import JointRig, JointState
 from sim2real.jointed.signals import Follower, Signals, stretches_of
 
@@ -27,17 +28,34 @@ class Envelope(NamedTuple):
     clearance: float
     """Between its links, and from the table (m)."""
 
+    def for_hung_legs(self) -> "Envelope":
+        """A leg that carries nothing needs less than a walk does, and would shake its harness."""
+        return self._replace(spread=0.75 * self.spread, speed=self.speed / 2)
 
-def with_signals(
-    robot: Robot, rig: JointRig, state: JointState, envelope: Envelope, steps: int, seed: int
-) -> Iterator[None]:
-    """Plan `steps` steps from `state`, and follow them, a step for each item."""
+
+def signals_for(
+    rig: JointRig, envelope: Envelope, seed: int, members: Sequence[Values] = ()
+) -> tuple[Signals, Follower]:
     is_torque = rig.spec.control == "torque"
-    start = (state.commands if rig.spec.control == "position" else state.positions)[0].astype(float)
     speeds = rig.top_speeds(envelope.speed)
     follower = Follower(rig, rig.top_efforts(envelope.effort) if is_torque else speeds)
     generator = np.random.default_rng(seed)
-    signals = Signals(rig, envelope.spread, speeds / 2 if is_torque else speeds, follower, generator)
+    pace = speeds / 2 if is_torque else speeds
+    return Signals(rig, envelope.spread, pace, follower, generator, members), follower
+
+
+def with_signals(
+    robot: Robot,
+    rig: JointRig,
+    state: JointState,
+    envelope: Envelope,
+    steps: int,
+    seed: int,
+    members: Sequence[Values] = (),
+) -> Iterator[None]:
+    """Plan `steps` steps from `state`, and follow them, a step for each item."""
+    start = (state.commands if rig.spec.control == "position" else state.positions)[0].astype(float)
+    signals, follower = signals_for(rig, envelope, seed, members)
     suspects = robot.suspects if isinstance(robot, LiveArm) else None
     path = signals.path(start, steps, Clearances(rig, envelope.clearance, start, suspects))
     state = robot.unpause() or state

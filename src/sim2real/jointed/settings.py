@@ -58,6 +58,8 @@ class StandinSettings(Section):
     """More friction, as a share of the motor's torque."""
     stiction: NonNegativeFloat = 0.0
     """The share by which friction is greater at rest."""
+    sag: NonNegativeFloat = 0.0
+    """The share of its voltage that the supply loses for each N·m of all the motors together."""
     dead_band: NonNegativeFloat = 0.0
     """A smaller error than this gives no torque."""
     backlash: NonNegativeFloat = 0.0

@@ -1,21 +1,26 @@
 """Test signals for joints: smooth paths that start small, and are tried in the simulator first."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from typing import TypeAlias
 
 import numpy as np
 
 from sim2real.core.errors import InputError
 from sim2real.jointed.clearances import Clearances
-from sim2real.jointed.parameters import nominal, stacked
+from sim2real.jointed.parameters import Values, nominal, stacked
 from sim2real.jointed.rig import JointRig, JointState
 from sim2real.jointed.settings import SimSettings
 from sim2real.jointed.simulator import JointSimulator
 
 _STRETCH, _GROWING = 4.0, 16.0  # seconds: of one kind of signal, and until they have their full size
 _SHRINKING = 0.85 ** np.arange(16)  # the sizes of the candidates for a stretch
+_SPREAD = 1e-4  # rad; no encoder shows a smaller one
 _FOLLOWING = 5.0  # rad/s: how briskly a robot with no position servo is brought to its path
+
+_Kind: TypeAlias = Callable[[np.ndarray, float], np.ndarray]
+"""From a pose and a size, to the (step, joint) changes of a stretch."""
 
 
 class Follower:
@@ -55,8 +60,12 @@ class Signals:
         speeds: np.ndarray,
         follower: Follower,
         generator: np.random.Generator,
+        members: Sequence[Values] = (),
     ) -> None:
+        """With a grounding's `members`, each stretch is the one of several on which they disagree most."""
         self._rig = rig
+        self._members = list(members)
+        self._learnt = np.ones(len(rig.channels))
         self._box = rig.box(spread)
         self._speeds = speeds
         self._follower = follower
@@ -68,30 +77,61 @@ class Signals:
         """(step, joint) positions, for at least that long."""
         rig = self._rig.without_limits_passed(start[None])  # as a folded arm may rest
         path = [start[None]]
-        count = len(_SHRINKING)
-        with closing(
-            JointSimulator(rig, stacked([nominal(rig)], np.zeros(count, int)), SimSettings())
-        ) as simulator:
+        with closing(_simulator(rig, [nominal(rig)] * len(_SHRINKING))) as simulator:
             for number in range(math.ceil((steps + 2) / len(self._times))):
                 size = min(1.0, 0.15 + number * _STRETCH / _GROWING)
                 here = path[-1][-1]
-                self._pace = size * self._speeds  # a smaller move need be no slower
-                kind = (self._moves, self._sweep, self._moves, self._creep)[number % 4]
-                candidates = np.array([here + self._slowed(kind(here, size * share)) for share in _SHRINKING])
-                played = self._played(simulator, here, candidates)
-                poses = np.concatenate([candidates, played], axis=1)
-                safe = (
-                    each for each, its in zip(candidates, poses, strict=True) if not clearances.breach(its)
-                )
-                chosen = next(safe, None)
-                if chosen is None and not number:
+                kinds = self._kinds if self._members else [self._kinds[number % len(self._kinds)]]
+                found = [self._largest_safe(kind, here, size, simulator, clearances) for kind in kinds]
+                safe = np.array([stretch for stretch, breach in found if not breach])
+                if not (len(safe) or number):
                     raise InputError(
-                        "nothing moved: from this pose, even the smallest test signal "
-                        f"{clearances.breach(poses[-1])}. Move the robot clear, or see robot.limits, "
-                        "robot.signs, robot.zeros, robot.table and record.clearance"
+                        f"nothing moved: from this pose, even the smallest test signal {found[0][1]}. Move "
+                        "the robot clear, or see robot.limits, robot.signs, robot.zeros, robot.table and "
+                        "record.clearance"
                     )
-                path.append(here + 0 * candidates[0] if chosen is None else chosen)
+                path.append(self._most_telling(here, safe) if len(safe) else here + 0 * self._times)
         return np.vstack(path)
+
+    def disagreement(self) -> np.ndarray:
+        """For each joint, the most that the members' positions spread in a stretch of any kind, from home."""
+        home = self._rig.home_positions
+        self._pace = self._speeds
+        stretches = np.array([home + self._slowed(kind(home, 1.0)) for kind in self._kinds])
+        return self._spreads(home, stretches).max(axis=0)
+
+    @property
+    def _kinds(self) -> list[_Kind]:
+        return [self._moves, self._sweep, self._moves, self._creep]
+
+    def _largest_safe(
+        self, kind: _Kind, here: np.ndarray, size: float, simulator: JointSimulator, clearances: Clearances
+    ) -> tuple[np.ndarray, str]:
+        """A stretch of that kind; and if even the smallest is not safe, what is wrong with it."""
+        self._pace = size * self._speeds  # a smaller move need be no slower
+        candidates = np.array([here + self._slowed(kind(here, size * share)) for share in _SHRINKING])
+        poses = np.concatenate([candidates, self._played(simulator, here, candidates)], axis=1)
+        for candidate, its_poses in zip(candidates, poses, strict=True):
+            breach = clearances.breach(its_poses)
+            if not breach:
+                return candidate, ""
+        return candidates[-1], breach
+
+    def _most_telling(self, here: np.ndarray, stretches: np.ndarray) -> np.ndarray:
+        """Query by committee. Each choice counts as data, so that the next goes to other joints."""
+        if len(stretches) == 1:
+            return stretches[0]
+        information = (self._spreads(here, stretches) / self._rig.radian / _SPREAD) ** 2
+        best = np.log(self._learnt + information).sum(axis=1).argmax()
+        self._learnt = self._learnt + information[best]
+        return stretches[best]
+
+    def _spreads(self, here: np.ndarray, stretches: np.ndarray) -> np.ndarray:
+        """(stretch, joint) mean standard deviations of the members' positions."""
+        rig = self._rig.without_limits_passed(here[None])
+        with closing(_simulator(rig, self._members * len(stretches))) as simulator:
+            played = self._played(simulator, here, stretches.repeat(len(self._members), axis=0))
+        return played.reshape(len(stretches), len(self._members), *played.shape[1:]).std(axis=1).mean(axis=1)
 
     def _played(self, simulator: JointSimulator, here: np.ndarray, paths: np.ndarray) -> np.ndarray:
         home = self._rig.home(len(paths), simulator.arrays)
@@ -139,6 +179,10 @@ class Signals:
         """A servo is best shown by a sudden start, which nothing else could follow."""
         share = share.clip(0, 1)
         return share if self._rig.spec.control == "position" else share * share * (3 - 2 * share)
+
+
+def _simulator(rig: JointRig, sets: list[Values]) -> JointSimulator:
+    return JointSimulator(rig, stacked(sets, np.arange(len(sets))), SimSettings())
 
 
 def stretches_of(paths: np.ndarray) -> Iterator[np.ndarray]:

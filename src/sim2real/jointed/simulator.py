@@ -17,6 +17,11 @@ from sim2real.jointed.rig import JointRig, JointStart, JointState
 from sim2real.jointed.settings import SimSettings
 
 
+def usual_rate(rig: JointRig) -> float:
+    """Physics steps in a second, where neither the config nor the model asks for others."""
+    return 400 if rig.spec.control == "torque" else 200
+
+
 def physics_rate(rig: JointRig, settings: SimSettings) -> float:
     """The least number of physics steps in a second.
 
@@ -25,7 +30,7 @@ def physics_rate(rig: JointRig, settings: SimSettings) -> float:
     tree = rig.tree
     models_own = 1 / tree.timestep if tree.timestep else 0.0
     if not settings.rate:
-        return max(400 if rig.spec.control == "torque" else 200, models_own)
+        return max(usual_rate(rig), models_own)
     if rig.mechanisms or tree.body_column("spring").any():
         return max(settings.rate, models_own)
     return settings.rate
@@ -85,6 +90,16 @@ class EngineRobot(Robot):
         self.state = state._make(map(self.arrays.asarray, state))
         self.shown = shown._make(map(self.arrays.asarray, shown))
         return self.state
+
+    def move_to(self, state: State) -> None:
+        """Put every robot where that one robot is. The commands that are on their way stay so."""
+        # Velocities are known only as means over a period, so each robot's own are corrected by those.
+        velocities = self.bodies.velocities + state.velocities - self.state.velocities
+        positions = state.positions + 0 * velocities
+        trunk = getattr(state, "trunk", 0) + 0 * self.bodies.trunk
+        self.bodies = self.bodies._replace(positions=positions, velocities=velocities, trunk=trunk)
+        self._engine.place(np.arange(self.count), self.bodies)
+        self.state = self.state._replace(positions=positions)
 
     def sensed(self, state: JointState) -> JointState:
         return self.shown

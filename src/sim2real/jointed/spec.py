@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, NonNegativeFloat, PositiveFloat, model_val
 from typing_extensions import Self
 
 from sim2real.core.section import FilePath, Section
+from sim2real.jointed.servos import ServoName
 
 Name: TypeAlias = Annotated[str, BeforeValidator(lambda name: str(name) if isinstance(name, int) else name)]
 """A joint's. Those of a dataset that names none are the numbers of their columns."""
@@ -43,6 +44,8 @@ class JointedSpec(Section):
     """*Each.* The servo's gain on position (N·m/rad), if known. A grounding then carries to other gains."""
     damping: Amounts | None = None
     """*Each.* Its gain on speed (N·m·s/rad)."""
+    servo: ServoName | dict[Name, ServoName] | None = None
+    """*Each.* Its make, if that is a well-known one. `ground` then begins from its bench figures."""
     max_effort: Amounts | None = None
     """*Each.* The most torque, in place of the model's. Give 0 for a joint that has no motor."""
     max_speed: PositiveFloat | dict[Name, PositiveFloat] | None = None

@@ -4,6 +4,8 @@ The copy is only for people to read. It is what the task gives that is checked, 
 nothing.
 """
 
+import ast
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,8 @@ from sim2real.core.ownership import make_way
 from sim2real.core.vec_env import Player
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import Grounding
+
+log = logging.getLogger(__name__)
 
 TRACE = "task_trace"
 """Its key, in a backup and in a policy's metadata."""
@@ -60,8 +64,22 @@ def keep_source(config: Config, folder: Path) -> None:
         copy = folder / SOURCE / path.name
         copy.parent.mkdir(exist_ok=True)
         source = path.read_bytes()
+        if copy.exists() and _code_of(copy.read_bytes()) != _code_of(source):
+            log.warning(
+                "%s has changed, but the task still gives what it gave on the steps that the training kept, "
+                "so that goes on. If the change matters in other states, train in another folder.",
+                path.name,
+            )
         make_way(copy, source)
         write_atomically(copy, source)
+
+
+def _code_of(source: bytes) -> str:
+    """Less its comments and its layout."""
+    try:
+        return ast.dump(ast.parse(source))
+    except (SyntaxError, ValueError):  # the copy is anyone's to edit
+        return ""
 
 
 def _changes(config: Config, stored: dict[str, Any] | None) -> list[str]:

@@ -10,21 +10,28 @@ from sim2real.core.ownership import claim_folder
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.logs.marker import check_source, is_ours
 from sim2real.pipeline.admission import admit, announce
-from sim2real.pipeline.folders import StrPath
+from sim2real.pipeline.folders import StrPath, load_grounding
 from sim2real.pipeline.policies import for_config, warn_of
 from sim2real.pipeline.results import RecordResult
 from sim2real.transports.graph import Graph
 
 
 def record(
-    config: ConfigSource, out: StrPath, seconds: float, policy: StrPath | None = None, *, force: bool = False
+    config: ConfigSource,
+    out: StrPath,
+    seconds: float,
+    policy: StrPath | None = None,
+    *,
+    force: bool = False,
+    grounding: StrPath | None = None,
 ) -> RecordResult:
     """Drive the real robot for `seconds`, and append its commands and its motion to the log `out`.
 
     It follows test signals, or the policy in the folder `policy`, and stays inside `record.area`.
-    `force` runs a policy that a live robot would be refused.
+    `force` runs a policy that a live robot would be refused. With a `grounding`, a jointed robot's test
+    signals go where that is unsure.
     """
-    return record_with(load_config(config), out, seconds, policy, force=force)
+    return record_with(load_config(config), out, seconds, policy, force=force, grounding=grounding)
 
 
 def record_with(
@@ -34,12 +41,16 @@ def record_with(
     policy: StrPath | None = None,
     *,
     force: bool = False,
+    grounding: StrPath | None = None,
     before_moving: Callable[[Config], None] = announce,
     graph: Graph | None = None,
 ) -> RecordResult:
     """As a node of `graph`, if one is given, beside that graph's guard."""
     if not 0 < seconds < math.inf:
         raise InputError(f"seconds must be a positive number, not {seconds}")
+    if policy is not None and grounding is not None:
+        raise InputError("a grounding aims test signals, and a policy drives in their place; give only one")
+    aim = load_grounding(config, grounding)
     driving = None
     if policy is not None:
         trained = for_config(policy, config)
@@ -58,5 +69,5 @@ def record_with(
     with claim_folder(folder), telling_what_is_saved(what_is_saved):
         check_source(folder, embodiment.source)
         before_moving(config)
-        embodiment.record(folder, max(1, round(seconds * config.task.rate)), driving, graph)
+        embodiment.record(folder, max(1, round(seconds * config.task.rate)), driving, graph, aim)
     return {"log": str(out), "seconds": seconds}

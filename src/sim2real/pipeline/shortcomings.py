@@ -1,8 +1,9 @@
 """What is wrong with the policy that a training keeps, in sentences that name the figures and a cure."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 from sim2real.config import Config
 from sim2real.core.errors import InputError
@@ -17,6 +18,7 @@ from sim2real.runs.folder import Backup, BestPolicy
 from sim2real.runs.metrics import Row
 
 _MOSTLY = 0.5  # of the episodes
+_ON_ITS_WAY = 0.15  # more of them, by which an earlier policy did better
 _COLLAPSE = 0.5  # of what it had gained over the yardsticks
 
 
@@ -50,7 +52,7 @@ class Judge:
             fast = embodiment_of(self._config).fast_simulator
             pretraining = [row for row in backup["rows"] if row["phase"] == fast]
             found += [
-                unsuccessful(best, train.evaluation_episodes),
+                unsuccessful(best, backup["rows"], train.evaluation_episodes, train.cost_limit),
                 collapsed(best, pretraining, self._yardsticks, train.cost_limit)
                 or useless(best, self._yardsticks, train.cost_limit, train.evaluation_episodes),
             ]
@@ -85,15 +87,23 @@ def over_named_limits(best: BestPolicy, limits: Mapping[str, float]) -> list[str
     ]
 
 
-def unsuccessful(best: BestPolicy, episodes: int) -> str | None:
+def unsuccessful(
+    best: BestPolicy, rows: Sequence[Mapping[str, Any]], episodes: int, limit: float | None
+) -> str | None:
     rate = best.get("success_rate", 1.0)
     if rate >= _MOSTLY:
         return None
     how_often = f"succeeded in only {rate:.0%}" if rate else "never succeeded, in any"
-    return (
-        f"The policy {how_often} of the {episodes} episodes of its evaluation. Raise train.steps, or reward "
-        "each step towards success."
-    )
+    remedy = "Raise train.steps, or reward each step towards success."
+    peak = max(rows, key=lambda row: row.get("success") or 0.0)
+    success = peak.get("success") or 0.0
+    cost = peak["cost"] or 0.0
+    if limit is not None and success > rate + _ON_ITS_WAY and cost > limit:
+        remedy = (
+            f"It was learning to at step {peak['steps']:,}, but at a cost of {cost:.3g}, and gave that up "
+            "to keep train.cost_limit. Pay more for success, give the cost a smooth version, or loosen it."
+        )
+    return f"The policy {how_often} of the {episodes} episodes of its evaluation. {remedy}"
 
 
 def useless(best: BestPolicy, scores: Mapping[str, Score], limit: float | None, episodes: int) -> str | None:

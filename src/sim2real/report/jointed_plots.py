@@ -3,6 +3,8 @@
 import math
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from sim2real.jointed.grounding.windows import DURATION, SAMPLES
 from sim2real.jointed.rig import JointRig, JointState
@@ -23,26 +25,49 @@ def of_replay(paths: dict[str, np.ndarray], rig: JointRig) -> Plot:
     return Plot("Each joint against the log", _by_joint(curves, DURATION / SAMPLES, rig), note)
 
 
+def of_residuals(paths: dict[str, np.ndarray], rig: JointRig) -> Plot:
+    """What the grounded simulator misses, against each joint's speed."""
+    real = paths["real"]
+    speeds = np.gradient(real, DURATION / SAMPLES, axis=1)
+    figure, panels = _panels(rig)
+    for joint, (panel, slides) in enumerate(zip(panels, rig.tree.column("slides"), strict=True)):
+        errors = 1000 * (paths["grounded"] - real)[..., joint]
+        panel.axhline(0, color=COLOURS["real"], linewidth=0.6)
+        panel.plot(speeds[..., joint].ravel(), errors.ravel(), ".", markersize=3, color=COLOURS["grounded"])
+        panel.set_ylabel("mm" if slides else "mrad")
+    figure.supxlabel("the joint's speed", fontsize="medium")
+    note = (
+        "The simulator's position less the log's, in those pieces. A slope is an error of delay or damping, "
+        "a step at zero one of friction or play, and an offset one of weight."
+    )
+    return Plot("What the fit misses", encoded(figure), note)
+
+
 def of_policy(states: list[JointState], rig: JointRig) -> Plot:
     curves = {"grounded": np.vstack([state.positions for state in states])}
     return Plot("An episode in the simulator", _by_joint(curves, rig.period, rig, legend=False))
 
 
 def _by_joint(curves: dict[str, np.ndarray], period: float, rig: JointRig, legend: bool = True) -> str:
-    rows = math.ceil(len(rig.channels) / _COLUMNS)
-    figure, panels = new_figure(rows, _COLUMNS, height=0.6 + 1.7 * rows)
-    for panel in panels[len(rig.channels) :]:
-        panel.set_visible(False)
-    for joint, (panel, name, slides) in enumerate(
-        zip(panels, rig.tree.names, rig.tree.column("slides"), strict=False)
-    ):
+    figure, panels = _panels(rig)
+    for joint, (panel, slides) in enumerate(zip(panels, rig.tree.column("slides"), strict=True)):
         for whose, positions in curves.items():
             panel.plot(
                 period * np.arange(len(positions)), positions[:, joint], color=COLOURS[whose], label=whose
             )
-        panel.set_title(name, fontsize="small", parse_math=False)
         panel.set_ylabel("m" if slides else "rad")
     figure.supxlabel("seconds", fontsize="medium")
     if legend:
         panels[0].legend(fontsize="small")
     return encoded(figure)
+
+
+def _panels(rig: JointRig) -> tuple[Figure, list[Axes]]:
+    """One for each joint, under its name."""
+    rows = math.ceil(len(rig.channels) / _COLUMNS)
+    figure, panels = new_figure(rows, _COLUMNS, height=0.6 + 1.7 * rows)
+    for panel in panels[len(rig.channels) :]:
+        panel.set_visible(False)
+    for panel, name in zip(panels, rig.tree.names, strict=False):
+        panel.set_title(name, fontsize="small", parse_math=False)
+    return figure, list(panels[: len(rig.channels)])

@@ -10,6 +10,7 @@ from matplotlib.colors import to_hex
 
 from sim2real.core.figures import decimals_of_cost
 from sim2real.core.section import differences
+from sim2real.grounding import joint_table
 from sim2real.grounding.results import GroundResult, in_words, sentences_on_misses
 from sim2real.report.plots import Plot, learning_curves
 from sim2real.runs.folder import PROBLEM_SECTIONS
@@ -78,6 +79,7 @@ def render(chapters: list[Chapter]) -> str:
         simulators=_simulators(groups),
         decimals_of_cost=decimals_of_cost,
         in_words=in_words,
+        joint_table=joint_table,
         sentences_on_misses=sentences_on_misses,
     )
 

@@ -87,6 +87,8 @@ class JointStandin(EngineRobot, RealRobot):
         left = (1 - np.sign(motor) * velocities / values["no_load_speed"]).clip(0, 1)  # by its back-EMF
         least, most = effort_range(values)
         motor = motor.clip(left * least, left * most)
+        if settings.sag:
+            motor = motor * (1 - settings.sag * abs(motor).sum(axis=1, keepdims=True)).clip(min=0.2)
         friction = values["friction"] + settings.load_friction * abs(motor)
         friction = friction * (1 + settings.stiction * np.exp(-((velocities / _BREAKAWAY) ** 2)))
         torque = self._through_the_gears(motor, velocities) - values["viscous"] * velocities

@@ -32,10 +32,12 @@ class DriveTask(Task):
                 "speed": Observation(self.observe_speed, 1),
             }
         )
-        self.reward_terms = {
-            "progress": Reward(self.progress_reward),
-            "velocity_change": Reward(self.velocity_change_reward),
-        }
+        self.reward_terms = self._with_usual_weights(
+            {
+                "progress": Reward(self.progress_reward),
+                "velocity_change": Reward(self.velocity_change_reward),
+            }
+        )
         self.cost_terms = {
             "near_wall": Cost(self.near_wall_cost),
             "crash": Cost(self.terminated, settings.crash_cost, is_charge=True),

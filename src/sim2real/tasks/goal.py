@@ -35,11 +35,13 @@ class GoalTask(Task):
                 "nearness": Observation(self.observe_nearness, settings.sectors),
             }
         )
-        self.reward_terms = {
-            "progress": Reward(self.progress_reward),
-            "goal": Reward(self.goal_reward),
-            "velocity_change": Reward(self.velocity_change_reward),
-        }
+        self.reward_terms = self._with_usual_weights(
+            {
+                "progress": Reward(self.progress_reward),
+                "goal": Reward(self.goal_reward),
+                "velocity_change": Reward(self.velocity_change_reward),
+            }
+        )
         self.cost_terms["hazard"] = Cost(self.hazard_cost)
         self._angles = arrays.asarray(self.rig(settings, spec).ray_angles)
         self._span = arrays.asarray([settings.arena / 2, settings.arena / 2, math.pi])

@@ -24,6 +24,9 @@ class JointTask(BaseTask):
 
     A subclass declares terms, or sets `features` and writes `observe` and `score`. Under position control an
     action moves each joint's target by a step, so that 0 holds it still, unless `task.action` says otherwise.
+
+    `top_speeds` and `rig.home_positions` have a number for each joint, and `rig.limits` a row of the lowest
+    positions and one of the highest. `rig.length` is the arm's, in metres.
     """
 
     settings: TaskSettings
@@ -105,6 +108,10 @@ class JointTask(BaseTask):
         """The pose of a link or a site in the base's frame, as (batch, 4, 4) matrices."""
         body, place = self.rig.frame(name)
         return self.rig.tree.motions(state.positions)[:, body] @ place
+
+    def tool_position(self, positions: Array) -> Array:
+        """Where `robot.tool` is in the base's frame, as (batch, 3), for (batch, joint) positions."""
+        return self.rig.points(positions)[:, -1]
 
     def spheres(self) -> list[tuple[np.ndarray, float, bool]]:
         """For a picture of the first robot's episode: a centre, a radius, and whether it is a goal."""

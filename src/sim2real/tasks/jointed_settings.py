@@ -14,38 +14,38 @@ class Rewards(Weights):
     that are marked *discount* multiply the rest by exp(weight · error²), with the error counted in its
     tolerances."""
 
-    progress: float = 3.0
+    progress: float | None = 3.0
     """`reach`: for each arm's length by which the tool comes nearer its target."""
-    goal: float = 1.0
+    goal: float | None = 1.0
     """`reach`: for each target that is reached."""
-    velocity_change: float = -0.01
+    velocity_change: float | None = -0.01
     """`reach`: for a step's mean change of the joints' speeds, as a share of `task.max_speed`."""
-    height: float = 0.025
+    height: float | None = 0.025
     """`swing_up`: for the tool's height, from 0 at the bottom to 2 at the top."""
-    upright: float = 0.05
+    upright: float | None = 0.05
     """`swing_up`: for a step at the very top."""
-    calm: float = 0.05
+    calm: float | None = 0.05
     """`swing_up`: for such a step with little speed and little torque."""
-    alive: float = 0.01
+    alive: float | None = 0.01
     """`walk`: for each step."""
-    speed_tracking: float = 0.05
+    speed_tracking: float | None = 0.05
     """`walk`: for a step at the speed that is asked for. An error of 0.25 m/s halves it."""
-    turn_tracking: float = 0.03
+    turn_tracking: float | None = 0.03
     """`walk`: the same, for the yaw rate. An error of 0.45 rad/s halves it."""
-    correction: float = -0.5
+    correction: float | None = -0.5
     """`walk`, *discount*: the targets' distance from the reference stride, in 0.35 rad."""
-    target_speed: float = -0.5
+    target_speed: float | None = -0.5
     """`walk`, *discount*: how fast the targets move, in 25 rad/s."""
-    foot_height: float = -0.5
+    foot_height: float | None = -0.5
     """`walk`, *discount*: the feet's distance from their heights in the stride, in 0.35 of
     `task.foot_lift`."""
-    foot_slip: float = -0.5
+    foot_slip: float | None = -0.5
     """`walk`, *discount*: the speed of the feet that are down, in 0.7 m/s."""
-    tilt: float = -0.5
+    tilt: float | None = -0.5
     """`walk`, *discount*: the trunk's roll and pitch, in 0.15 rad."""
-    tilt_rate: float = -0.5
+    tilt_rate: float | None = -0.5
     """`walk`, *discount*: their rates, in 3 rad/s."""
-    trunk_height: float = -0.5
+    trunk_height: float | None = -0.5
     """`walk`, *discount*: the trunk's distance from its standing height, in 0.3 of that."""
 
 
@@ -115,6 +115,11 @@ class TaskSettings(Section):
     """*Legs.* Strides a second. Unset, what suits its height: 2.5 for a robot that stands 0.28 m high."""
     foot_lift: PositiveFloat | None = None
     """*Legs.* How high a foot should swing (m). Unset, a quarter of the robot's height."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _own_weights_stand(cls, given: Any) -> Any:
+        return Rewards.unset_for_own_task(given)
 
     @model_validator(mode="after")
     def _weights_have_terms(self) -> Self:

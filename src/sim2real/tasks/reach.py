@@ -36,11 +36,13 @@ class ReachTask(JointTask):
             "height": Observation(self.observe_height, 1),
         }
         self.set_observations(self.observation_terms | seen)
-        self.reward_terms = {
-            "progress": Reward(self.progress_reward),
-            "goal": Reward(self.goal_reward),
-            "velocity_change": Reward(self.velocity_change_reward),
-        }
+        self.reward_terms = self._with_usual_weights(
+            {
+                "progress": Reward(self.progress_reward),
+                "goal": Reward(self.goal_reward),
+                "velocity_change": Reward(self.velocity_change_reward),
+            }
+        )
         self.cost_terms |= {"keep_out": Cost(self.keep_out_cost), "joint_limit": Cost(self.joint_limit_cost)}
         self._radius = settings.goal_radius or 0.04 * rig.length
         self._keep_out = 0.12 * rig.length if settings.keep_out is None else settings.keep_out

@@ -34,11 +34,13 @@ class SwingUpTask(JointTask):
                 "velocities": Observation(self.observe_velocities, len(rig.channels)),
             }
         )
-        self.reward_terms = {
-            "height": Reward(self.height_reward),
-            "upright": Reward(self.upright_reward),
-            "calm": Reward(self.calm_reward),
-        }
+        self.reward_terms = self._with_usual_weights(
+            {
+                "height": Reward(self.height_reward),
+                "upright": Reward(self.upright_reward),
+                "calm": Reward(self.calm_reward),
+            }
+        )
         self.cost_terms["joint_speed"] = Cost(self.joint_speed_cost)
         poses = np.random.default_rng(0).uniform(-np.pi, np.pi, (4096, len(rig.channels)))
         heights = rig.points(poses)[:, -1, 2]

@@ -58,18 +58,20 @@ class WalkTask(JointTask):
             "projected_gravity": Observation(self.observe_projected_gravity, 3),
             "angular_velocity": Observation(self.observe_angular_velocity, 3),
         }
-        self.reward_terms = {
-            "alive": Reward(self.alive_reward),
-            "speed_tracking": Reward(self.speed_tracking_reward),
-            "turn_tracking": Reward(self.turn_tracking_reward),
-            "correction": Reward(self.correction_reward, discounts=True),
-            "target_speed": Reward(self.target_speed_reward, discounts=True),
-            "foot_height": Reward(self.foot_height_reward, discounts=True),
-            "foot_slip": Reward(self.foot_slip_reward, discounts=True),
-            "tilt": Reward(self.tilt_reward, discounts=True),
-            "tilt_rate": Reward(self.tilt_rate_reward, discounts=True),
-            "trunk_height": Reward(self.trunk_height_reward, discounts=True),
-        }
+        self.reward_terms = self._with_usual_weights(
+            {
+                "alive": Reward(self.alive_reward),
+                "speed_tracking": Reward(self.speed_tracking_reward),
+                "turn_tracking": Reward(self.turn_tracking_reward),
+                "correction": Reward(self.correction_reward, discounts=True),
+                "target_speed": Reward(self.target_speed_reward, discounts=True),
+                "foot_height": Reward(self.foot_height_reward, discounts=True),
+                "foot_slip": Reward(self.foot_slip_reward, discounts=True),
+                "tilt": Reward(self.tilt_reward, discounts=True),
+                "tilt_rate": Reward(self.tilt_rate_reward, discounts=True),
+                "trunk_height": Reward(self.trunk_height_reward, discounts=True),
+            }
+        )
         self.cost_terms |= {"fall": Cost(self.terminated), "torque": Cost(self.torque_cost, weight=0)}
         self.truth_size = 4 + len(rig.feet)
         self.stride = Stride.of(rig, settings)

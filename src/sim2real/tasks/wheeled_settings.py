@@ -16,13 +16,13 @@ WorldKind = Literal["clutter", "caves", "rooms", "doors"]
 class Rewards(Weights):
     """The weight of each reward term. [Extending](extending.md#a-term) says how to add one."""
 
-    progress: float = 1.0
+    progress: float | None = 1.0
     """For each metre nearer the goal, or along the route; in `drive`, for each m/s of speed in a step."""
-    goal: float = 1.0
+    goal: float | None = 1.0
     """For each goal that is reached."""
-    velocity_change: float = 0.0
+    velocity_change: float | None = 0.0
     """For each m/s or rad/s by which a step changes the velocity. Below zero, it asks for a smooth ride."""
-    haste: float = -0.2
+    haste: float | None = -0.2
     """In `navigate`'s training, for a metre asked for without `task.headway`, as a share of `progress`."""
 
 
@@ -151,6 +151,11 @@ class TaskSettings(Section):
     def arena_centre(self) -> tuple[float, float]:
         """`centre`, as a task's poses have it."""
         return (0.0, 0.0) if self.poses_from == "centre" else self.centre
+
+    @model_validator(mode="before")
+    @classmethod
+    def _own_weights_stand(cls, given: Any) -> Any:
+        return Rewards.unset_for_own_task(given)
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:

@@ -14,6 +14,7 @@ from sim2real.core.seeds import derive
 from sim2real.core.vec_env import VecEnv
 from sim2real.embodiments.base import Embodiment, RealSide
 from sim2real.embodiments.gym.grounder import GymGrounder
+from sim2real.embodiments.parts import NOT_AIMED
 from sim2real.embodiments.plan import Plan
 from sim2real.grounding.grounding import Grounding
 from sim2real.integrations.external import ExternalVecEnv
@@ -104,9 +105,18 @@ class Gym(Embodiment):
         problem = f"{self.config.real.env} has other observations or actions than {self.config.env}"
         return Findings([] if alike else [problem], [], [])
 
-    def record(self, out: Path, steps: int, policy: "Policy | None", graph: Graph | None = None) -> None:
+    def record(
+        self,
+        out: Path,
+        steps: int,
+        policy: "Policy | None",
+        graph: Graph | None = None,
+        grounding: Grounding | None = None,
+    ) -> None:
         if graph:
             self._has_no_nodes()
+        if grounding:
+            raise InputError(NOT_AIMED)
         check_source(out, self.source)
         earlier = [logs.read(out)] if (out / logs.STEPS_FILE).exists() else []
         seed = derive(self.config.seed, f"recording after {sum(len(log.episode) for log in earlier)} steps")

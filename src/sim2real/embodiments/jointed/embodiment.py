@@ -16,6 +16,7 @@ from sim2real.embodiments.jointed.simulation import JointedSimulation, LeggedSim
 from sim2real.embodiments.robot import RobotEmbodiment
 from sim2real.grounding.grounding import Grounding
 from sim2real.jointed.grounding.export import ExportedModel, exported_model
+from sim2real.jointed.grounding.monitor import Monitor
 from sim2real.jointed.legged.rig import LeggedRig
 from sim2real.jointed.model.stored import tree_to_plain
 from sim2real.jointed.rig import JointRig
@@ -67,6 +68,10 @@ class Jointed(RobotEmbodiment):
     def exported_model(self, grounding: Grounding) -> ExportedModel:
         return exported_model(self.rig, self.grounder.values(grounding)[0], self.grounder.trunk(grounding))
 
+    def _monitor(self, grounding: Grounding | None) -> Monitor | None:
+        assert isinstance(self.simulation, JointedSimulation)
+        return self.simulation.monitor(grounding)
+
     def _new_task(self, count: int, arrays: Arrays) -> JointTask:
         task = self.task_class(self.config.task, self.rig, count, arrays)
         task.is_training = self.is_training
@@ -82,7 +87,7 @@ class Arm(Jointed):
 
     @cached_property
     def layers(self) -> ArmLayers:
-        return ArmLayers(self.config, self.rig, self.may_be_slowed)
+        return ArmLayers(self.config, self.rig, self.may_be_slowed, self._monitor)
 
     @cached_property
     def recorder(self) -> ArmRecorder:
@@ -110,7 +115,7 @@ class Legged(Jointed):
 
     @cached_property
     def layers(self) -> LeggedLayers:
-        return LeggedLayers(self.config, self.rig, self.may_be_slowed)
+        return LeggedLayers(self.config, self.rig, self.may_be_slowed, self._monitor)
 
     @cached_property
     def recorder(self) -> LeggedRecorder:

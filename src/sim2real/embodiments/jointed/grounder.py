@@ -4,6 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from sim2real.config import JointedConfig
 from sim2real.core.arrays import Array
 from sim2real.grounding.findings import finding
@@ -16,8 +18,12 @@ from sim2real.jointed.grounding.fitting import ActuatorFit
 from sim2real.jointed.grounding.windows import Replayer, joint_error
 from sim2real.jointed.logs import first_contacts
 from sim2real.jointed.parameters import PARAMETERS, Values, nominal
+from sim2real.jointed.recording import Envelope, signals_for
 from sim2real.jointed.rig import JointRig, JointState
 from sim2real.logs.recording import Recording
+
+_PARTING = 2.5  # times the held-out error
+_PLAIN_SPREAD = 0.004  # rad
 
 
 class JointedGrounder(Grounder):
@@ -42,8 +48,27 @@ class JointedGrounder(Grounder):
         config = self.config
         recordings = [run for log in logs for run in self.read(log)]
         grounding = procedure.ground(recordings, self.rig, config.sim, config.grounding, config.seed)
+        grounding = self._with_what_is_unsure(grounding, self.rig, self._envelope)
         failures = first_contacts.doubts(logs, self.rig.digest)
         return grounding.with_findings(finding("first_contact", sentence) for sentence in failures)
+
+    @property
+    def _envelope(self) -> Envelope:
+        task = self.config.task
+        return Envelope(task.spread, task.max_speed, task.max_effort, self.config.record.clearance)
+
+    def _with_what_is_unsure(self, grounding: Grounding, rig: JointRig, envelope: Envelope) -> Grounding:
+        """The joints whose members part ways under new test signals, by more than the fit errs."""
+        fit = grounding.forward
+        if not (isinstance(fit, ActuatorFit) and fit.deviations and fit.members):
+            return grounding
+        signals, _ = signals_for(rig, envelope, self.config.seed, fit.members)
+        errors = [own["grounded"] for own in grounding.validation["by_joint"].values()]
+        is_unsure = signals.disagreement() > np.maximum(
+            _PARTING * np.array(errors), _PLAIN_SPREAD * rig.radian
+        )
+        unsure = np.array(rig.tree.names)[is_unsure].tolist()
+        return grounding.with_forward(fit.model_copy(update={"unsure": unsure}))
 
     def describe(self, grounding: Grounding) -> GroundResult:
         values = self.values(grounding)[0]
@@ -54,8 +79,15 @@ class JointedGrounder(Grounder):
         result["meanings"] = {name: row.meaning for name, row in PARAMETERS.items()}
         result["meanings"]["position_noise"] = "The scatter of each position."
         result["advice"] = self.advice_on_data(grounding)
-        if isinstance(grounding.forward, ActuatorFit):
-            result["advice"] += findings.advice(grounding.forward, self.rig)
+        if "by_joint" in grounding.validation:
+            result["joint_errors"] = grounding.validation["by_joint"]
+        fit = grounding.forward
+        if isinstance(fit, ActuatorFit):
+            result["advice"] += findings.advice(fit, self.rig)
+            if fit.intervals:
+                result["intervals"] = findings.intervals_by_joint(fit, self.rig)
+                result["unsure"] = fit.unsure
+                result["unshown"] = findings.unshown_by_joint(fit, self.rig)
         return result
 
     def replay(self, log: Path, grounding: Grounding | None) -> Errors:

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
 from typing import ClassVar
@@ -13,8 +14,11 @@ from sim2real.control.operator import Operator
 from sim2real.control.task_env import TaskEnv
 from sim2real.core.errors import InputError
 from sim2real.core.robot import Robot
+from sim2real.embodiments.jointed.monitored import MonitoredJoints
 from sim2real.embodiments.parts import RealLayers
 from sim2real.embodiments.plan import Deployment, Plan
+from sim2real.grounding.grounding import Grounding
+from sim2real.jointed.grounding.monitor import Monitor
 from sim2real.jointed.homing import JointedHoming
 from sim2real.jointed.legged.link import LeggedLink
 from sim2real.jointed.legged.measured import MeasuredLegs
@@ -40,7 +44,14 @@ _LINK_KEYS = {"backend", "driver", "driver_options", "ros2", "topics"}
 class JointedLayers(RealLayers):
     measured_class: ClassVar[type[MeasuredJoints]] = MeasuredJoints
 
-    def __init__(self, config: JointedConfig, rig: JointRig, may_be_slowed: bool) -> None:
+    def __init__(
+        self,
+        config: JointedConfig,
+        rig: JointRig,
+        may_be_slowed: bool,
+        monitor_of: Callable[[Grounding | None], Monitor | None],
+    ) -> None:
+        self._monitor_of = monitor_of
         self.config = config
         self.rig = rig
         self.may_be_slowed = may_be_slowed
@@ -83,6 +94,14 @@ class JointedLayers(RealLayers):
         super().check_plan(plan)
         if not plan.backend:
             self.check_sees_objects()
+
+    def logged(
+        self, robot: GuardedRobot, writer: LogWriter | None, deployment: Deployment, plan: Plan
+    ) -> Robot:
+        monitor = self._monitor_of(plan.groundings[0]) if plan.is_deployed else None
+        if monitor:
+            return MonitoredJoints(robot, writer, deployment, monitor)
+        return super().logged(robot, writer, deployment, plan)
 
     def as_scored(self, robot: Robot, plan: Plan) -> Robot:
         """The stand-in is scored on the truth."""

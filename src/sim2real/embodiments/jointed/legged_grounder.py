@@ -25,7 +25,8 @@ class LeggedGrounder(JointedGrounder):
     def ground(self, logs: list[Path]) -> Grounding:
         config = self.config
         recordings = [run for log in logs for run in self.read(log)]
-        return legs.ground(recordings, self.rig, config.sim, config.grounding, config.seed)
+        grounding = legs.ground(recordings, self.rig, config.sim, config.grounding, config.seed)
+        return self._with_what_is_unsure(grounding, self.rig.hung, self._envelope.for_hung_legs())
 
     def ground_again(self, log: Path, earlier: Grounding | None) -> Grounding:
         """Fit only the trunk to a deployment's walks, which show nothing new of the actuators."""
@@ -44,8 +45,7 @@ class LeggedGrounder(JointedGrounder):
         fit = grounding.forward
         if isinstance(fit, ActuatorFit) and fit.deviations:
             result["parameters"] = {name: value for name, (value, _) in fit.standing.items()}
-            if not fit.standing:
-                result["advice"].append("The trunk's mass is a guess, until a log of walking is added.")
+            result["advice"].append(_on_the_trunk(fit))
         return result
 
     def replay(self, log: Path, grounding: Grounding | None) -> Errors:
@@ -69,3 +69,15 @@ class LeggedGrounder(JointedGrounder):
     def _hung_and_walking(self, log: Path) -> tuple[list[Recording], list[Recording]]:
         runs = [standing.with_trunks_imu(run, self.rig) for run in self.read(log)]
         return standing.hung_and_walking(runs, self.rig)
+
+
+def _on_the_trunk(fit: ActuatorFit) -> str:
+    if not fit.standing_errors:
+        return (
+            "The trunk is fitted to a walk."
+            if fit.standing
+            else "The trunk's mass is a guess, until a log of walking is added."
+        )
+    guessed, fitted = (f"{1000 * error:.1f}" for error in fit.standing_errors)
+    errors = f"on the held-out end of the walk, the error is {fitted} mrad with its fit and {guessed} without"
+    return f"The trunk is fitted: {errors}." if fit.standing else f"The trunk stays a guess: {errors}."

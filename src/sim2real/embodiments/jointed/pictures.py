@@ -30,7 +30,8 @@ class JointedPictures(Pictures):
     def of_grounding(self, grounding: Grounding) -> list["Plot"]:
         from sim2real.report import jointed_plots
 
-        return [jointed_plots.of_replay(grounding.validation["paths"], self._rig)]
+        paths = grounding.validation["paths"]
+        return [jointed_plots.of_replay(paths, self._rig), jointed_plots.of_residuals(paths, self._rig)]
 
     def of_policy(self, player: Player, grounding: Grounding | None) -> "Plot":
         from sim2real.report import jointed_plots

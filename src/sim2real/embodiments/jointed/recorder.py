@@ -1,5 +1,6 @@
 """Records a jointed robot, under a config."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -8,14 +9,17 @@ from typing import ClassVar
 from sim2real.control.episodes import endless_steps
 from sim2real.control.guarded import GuardedRobot
 from sim2real.control.task_env import TaskEnv
-from sim2real.core.errors import SafetyStop
+from sim2real.core.errors import InputError, SafetyStop
 from sim2real.core.robot import Robot
 from sim2real.core.vec_env import Player
 from sim2real.embodiments.jointed.layers import ArmLayers, JointedLayers, LeggedLayers
 from sim2real.embodiments.parts import Recorder, own_columns
+from sim2real.grounding.grounding import Grounding
+from sim2real.jointed.grounding.fitting import ActuatorFit
 from sim2real.jointed.legged.rig import ON_ITS_FEET
 from sim2real.jointed.live.robot import LiveArm
 from sim2real.jointed.messages import IMU_COLUMNS
+from sim2real.jointed.parameters import Values
 from sim2real.jointed.recording import Envelope, with_signals
 from sim2real.logs.marker import Source
 from sim2real.logs.writer import LogWriter
@@ -28,6 +32,15 @@ class JointedRecorder(Recorder):
     def __init__(self, layers: JointedLayers, env_on: Callable[[Robot], TaskEnv]) -> None:
         self._layers = layers
         self._env_on = env_on
+        self._members: list[Values] = []
+
+    def aimed_at(self, grounding: Grounding) -> "JointedRecorder":
+        fit = grounding.forward
+        if not (isinstance(fit, ActuatorFit) and fit.deviations and fit.members):
+            raise InputError("only a grounding of the ensemble method knows where it is unsure")
+        aimed = copy.copy(self)
+        aimed._members = fit.for_gains_of(self._layers.rig)
+        return aimed
 
     def check(self, has_policy: bool) -> None:
         if has_policy:
@@ -66,7 +79,7 @@ class ArmRecorder(JointedRecorder):
         return super().motion(robot, out, player, steps, seed)
 
     def _signals(self, robot: Robot, envelope: Envelope, steps: int, seed: int) -> Iterator[None]:
-        return with_signals(robot, self._layers.rig, robot.start(), envelope, steps, seed)
+        return with_signals(robot, self._layers.rig, robot.start(), envelope, steps, seed, self._members)
 
 
 class LeggedRecorder(JointedRecorder):
@@ -74,12 +87,11 @@ class LeggedRecorder(JointedRecorder):
     _layers: LeggedLayers
 
     def _signals(self, robot: Robot, envelope: Envelope, steps: int, seed: int) -> Iterator[None]:
-        """A leg that carries nothing needs less than a walk does, and would shake its harness."""
         state = robot.start()
         if self._layers.rig.support(state.positions, state.commands)[0] > ON_ITS_FEET:
             raise SafetyStop(
                 "the robot is on its feet, where test signals would throw it over. Hang it in the air"
             )
         robot.pause()  # planning the signals takes seconds
-        gentler = envelope._replace(spread=0.75 * envelope.spread, speed=envelope.speed / 2)
-        return with_signals(robot, self._layers.rig.hung, state, gentler, steps, seed)
+        gentler = envelope.for_hung_legs()
+        return with_signals(robot, self._layers.rig.hung, state, gentler, steps, seed, self._members)

@@ -1,5 +1,6 @@
 """A jointed robot's simulators and its stand-in, under a config."""
 
+import logging
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -17,6 +18,7 @@ from sim2real.embodiments.jointed.grounder import JointedGrounder
 from sim2real.embodiments.parts import Simulation
 from sim2real.grounding.grounding import Grounding
 from sim2real.jointed.grounding.coverage import Coverage
+from sim2real.jointed.grounding.monitor import Monitor
 from sim2real.jointed.legged import grounding as legs
 from sim2real.jointed.legged.rig import LeggedRig
 from sim2real.jointed.legged.simulator import LeggedSimulator
@@ -26,12 +28,14 @@ from sim2real.jointed.live.publisher import JointedPublisher
 from sim2real.jointed.parameters import Values, stacked
 from sim2real.jointed.rig import JointRig, JointState
 from sim2real.jointed.settings import SimSettings
-from sim2real.jointed.simulator import JointSimulator, physics_rate
+from sim2real.jointed.simulator import EngineRobot, JointSimulator, physics_rate
 from sim2real.standins import faults
 from sim2real.standins.jointed import JointStandin
 from sim2real.standins.jointed_driver import JointedDriver, LeggedDriver
 from sim2real.standins.legged import HungStandin, LeggedStandin
 from sim2real.transports.graph import Graph
+
+log = logging.getLogger(__name__)
 
 _TRUNKS = 1024  # plausible ones, among which a seed chooses
 
@@ -101,6 +105,22 @@ class JointedSimulation(Simulation):
         robot = self._engine_robot(rig, values, self.config.sim, grounding)
         return self.driver_class(robot, rig.home(1, robot.arrays), derive(seed, "robot"))
 
+    def monitor(self, grounding: Grounding | None) -> Monitor | None:
+        """None without a fit, with objects that it may touch, or on a computer that cannot simulate it."""
+        if not (grounding and self.grounder.members(grounding)) or self.rig.objects:
+            return None
+        values = self.grounder.values(grounding)[0] | self.grounder.trunk(grounding)
+        settings = self.config.sim.model_copy(update={"backend": "mujoco", "workers": 0, "floors": 1})
+        try:
+            return Monitor(
+                self.rig, values, lambda sets: self._engine_robot(self.rig, sets, settings, grounding)
+            )
+        except (ImportError, InputError) as error:
+            log.info(
+                "A change in the robot will go unnoticed, since it cannot be simulated here (%s).", error
+            )
+            return None
+
     def standin_driver(self) -> JointedDriver:
         rig = replace(self.rig, period=self.node_period, objects=())
         robot = self._standin_on(rig, 1, self.config.real.standin.hung)
@@ -119,7 +139,7 @@ class JointedSimulation(Simulation):
 
     def _engine_robot(
         self, rig: JointRig, values: Values, settings: SimSettings, grounding: Grounding | None
-    ) -> Robot:
+    ) -> EngineRobot:
         """A simulated robot for each row of `values`."""
         noise = grounding.sensors.get("position_noise", 0.0) if grounding else 0.0
         return JointSimulator(rig, values, settings, noise)
@@ -141,7 +161,7 @@ class LeggedSimulation(JointedSimulation):
 
     def _engine_robot(
         self, rig: JointRig, values: Values, settings: SimSettings, grounding: Grounding | None
-    ) -> Robot:
+    ) -> EngineRobot:
         assert isinstance(rig, LeggedRig)
         calm = {} if self.is_training else {"push": 0, "bumps": 0}
         trunks = legs.trunks(rig, grounding, len(values["sign"]))

@@ -11,7 +11,7 @@ from sim2real.jointed.grounding import findings
 from sim2real.jointed.parameters import LEARNED, PARAMETERS, Values
 from sim2real.jointed.rig import JointRig
 
-LACKING = ("max_rate", "backlash", "dead_band", "no_load_speed", "load_friction")
+LACKING = ("max_rate", "backlash", "dead_band", "no_load_speed", "load_friction", "stiction", "sag")
 """Parameters that MuJoCo's actuators do not have."""
 
 

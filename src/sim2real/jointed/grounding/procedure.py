@@ -7,17 +7,20 @@ from sim2real.core.errors import InputError
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import Errors
 from sim2real.grounding.settings import GroundingSettings
-from sim2real.grounding.uncertainty import plausible_members, standard_deviations
+from sim2real.grounding.uncertainty import standard_deviations
 from sim2real.grounding.validation import Validation, split, validate
-from sim2real.jointed.grounding import findings, priors
+from sim2real.jointed.grounding import findings, priors, spread
 from sim2real.jointed.grounding.coverage import Coverage
 from sim2real.jointed.grounding.export import exportable
 from sim2real.jointed.grounding.fitting import ActuatorFit, Fitter
+from sim2real.jointed.grounding.problem import Replays
+from sim2real.jointed.grounding.search import Search
 from sim2real.jointed.grounding.windows import Replayer, Windows, joint_error
 from sim2real.jointed.logs.checks import check_follows
 from sim2real.jointed.parameters import Values, nominal
 from sim2real.jointed.rig import JointRig
 from sim2real.jointed.settings import SimSettings
+from sim2real.jointed.simulator import usual_rate
 from sim2real.logs.recording import Recording
 
 METHODS = ("ensemble", "physical", "randomize", "none")
@@ -25,9 +28,13 @@ METHODS = ("ensemble", "physical", "randomize", "none")
 DRAWS = 256
 """How many robots a randomisation holds."""
 
-_WORK = 120_000  # joints times steps, in the windows that are fitted to
+_WORK = 80_000  # joints times steps, in the windows that are fitted to for each minute of the log
+_SEARCHED = 24  # windows, before the fit is near
+_SELECTED = 40  # windows, with every parameter free
+_FEWEST_FITTED = 64  # windows, for each minute
 _FEWEST_TRAINED = 6  # windows
 _SHOWN = 6  # windows
+_MEMBERS = 3  # for each of `grounding.members`, since they must span many more parameters than a base has
 
 
 def ground(
@@ -37,9 +44,11 @@ def ground(
     if settings.method not in METHODS:
         raise InputError(f"for joints, grounding.method is one of {', '.join(METHODS)}")
     check_follows(recordings, rig)
-    replayer = Replayer(rig, sim.model_copy(update={"backend": "mujoco"}), recordings)
+    sim = sim.model_copy(update={"backend": "mujoco"})
+    replayer = Replayer(rig, sim, recordings)
     generator = np.random.default_rng(seed)
-    most_fitted = max(48, round(_WORK * replayer.step / max(5, len(rig.tree.bodies))))
+    minutes = np.clip(sum(run.seconds for run in recordings) / 60, 1, 3)
+    most_fitted = round(minutes * max(_FEWEST_FITTED, _WORK * replayer.step / max(5, len(rig.tree.bodies))))
     windows = replayer.cut(most=4 * most_fitted)
     training, held_out = _split(windows, settings.held_out)
 
@@ -58,25 +67,38 @@ def ground(
         validation, _ = _validate(replayer, nominal(rig), held_out)
         return grounding_of(fit, validation)
 
-    fitter = Fitter(replayer, training.at_most(most_fitted))
-    validated = fitter.physical()
+    # Which parameters matter is found at the usual step, though an MJCF may have a much shorter one.
+    quick = Replayer(rig, sim.model_copy(update={"rate": sim.rate or usual_rate(rig)}), recordings)
+    early = Replays(quick, _split(quick.cut(most=4 * most_fitted), settings.held_out)[0])
+    fitter = Fitter(replayer.rig, Search(early.at_most(round(minutes * _SEARCHED)), rig.end_stops).start())
+    validated = fitter.select(early.at_most(round(minutes * _SELECTED)))
+    trained_on = Replays(replayer, training.at_most(most_fitted))
+    validated = fitter.refine(trained_on, validated, iterations=3)
     members = 0
     if settings.method == "ensemble":
-        validated = fitter.with_learned_part(validated, held_out)
-        members = settings.members
+        validated = fitter.with_learned_part(
+            trained_on, Replays(replayer, held_out.at_most(most_fitted)), validated
+        )
+        members = _MEMBERS * settings.members
     validation, mean_error = _validate(replayer, validated, held_out)
     travel = abs(held_out.positions - held_out.starts[:, None])
 
-    solution = fitter.final(validated, windows.at_most(most_fitted))
+    everything = Replays(replayer, windows.at_most(most_fitted))
+    solution = fitter.everything_about(everything, fitter.refine(everything, validated, iterations=2))
     fit = ActuatorFit(
         values=solution.values,
-        members=plausible_members(solution, members, generator),
+        members=spread.members(solution, everything.at_most(_SEARCHED), members, generator),
         gains=priors.given_gains(rig),
         deviations=standard_deviations(solution),
+        intervals=spread.intervals(solution, replayer.step, knows_its_gains=rig.spec.stiffness is not None),
+        unshown=spread.unshown(solution),
         unexplained=mean_error / max(float(travel.mean()), 1e-6),
     )
     grounding = grounding_of(fit, validation).model_copy(update={"sensors": encoder_noise(recordings, rig)})
-    return grounding.with_findings(findings.judge(fit, rig, validation, float(travel[:, -1].mean())))
+    coverage = Coverage.of(recordings)
+    return grounding.with_findings(
+        findings.judge(fit, rig, validation, coverage, float(travel[:, -1].mean()))
+    )
 
 
 def motion_keys(rig: JointRig) -> dict[str, object]:
@@ -127,6 +149,15 @@ def _validate(replayer: Replayer, values: Values, held_out: Windows) -> tuple[Va
     ungrounded, grounded, exported = real + replayer.errors(sets, held_out)
     validation = validate(real, ungrounded, grounded, measure, _SHOWN)
     validation["exported"] = measure(exported, real)
+    at_the_end = {
+        "motion": abs(real[:, -1] - held_out.starts),
+        "ungrounded": abs(ungrounded - real)[:, -1],
+        "grounded": abs(grounded - real)[:, -1],
+    }
+    validation["by_joint"] = {
+        name: {key: float(each[:, joint].mean()) for key, each in at_the_end.items()}
+        for joint, name in enumerate(replayer.rig.tree.names)
+    }
     return validation, float(abs(grounded - real).mean())
 
 

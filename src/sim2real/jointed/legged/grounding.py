@@ -52,7 +52,7 @@ def ground(
 def with_trunk(fit: ActuatorFit, walks: list[Recording], rig: LeggedRig, sim: SimSettings) -> ActuatorFit:
     """`fit` with the trunk and the floor fitted to the `walks`, and its actuators as they were."""
     replayer = standing.StandingReplayer(rig, sim.model_copy(update={"backend": "mujoco"}), walks)
-    return fit.model_copy(update={"standing": standing.fit(replayer, fit.values)})
+    return fit.model_copy(update=standing.fit(replayer, fit.for_gains_of(rig)[0])._asdict())
 
 
 def trunks(rig: LeggedRig, grounding: Grounding | None, count: int) -> Values:

@@ -5,6 +5,7 @@ odometry. A heavier trunk sags further into the servos, one that is off centre l
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from sim2real.core.arrays import take
 from sim2real.core.errors import InputError
 from sim2real.grounding.losses import SoftL1
 from sim2real.grounding.priors import Prior
-from sim2real.grounding.solver import Problem, solve
+from sim2real.grounding.solver import Problem, Solution, solve
 from sim2real.grounding.uncertainty import standard_deviations
 from sim2real.jointed.engines.base import Engine
 from sim2real.jointed.grounding.windows import Replayer, Windows, sample_times
@@ -28,6 +29,8 @@ COMPARED = 8
 
 _MOST_WINDOWS = 120
 _FEWEST_WINDOWS = 10
+_HELD_OUT = 0.25
+_WORSE = 1.02  # than the guess, which a fit that finds little to change may be by chance
 _UPRIGHT = 0.4  # rad
 _DIFFERENCE_STEP = 0.3  # wide enough to see past a foot that lands a step sooner
 _SHORTEST_WALK = 3  # seconds
@@ -126,23 +129,40 @@ class StandingReplayer(Replayer):
         return np.hstack([positions, up_in(engine.trunks()[ORIENTATION])[:, :2]])
 
 
-def fit(replayer: StandingReplayer, actuators: Values) -> dict[str, tuple[float, float]]:
-    """Each of `STANDING` and its standard deviation, for a robot whose `actuators` are known."""
+class TrunkFit(NamedTuple):
+    standing: dict[str, tuple[float, float]]
+    """Each of `STANDING` and its standard deviation; or nothing, if they did not help."""
+    standing_errors: tuple[float, float]
+    """On the held-out windows, before and after (rad)."""
+
+
+def fit(replayer: StandingReplayer, actuators: Values) -> TrunkFit:
+    """For a robot whose `actuators` are known."""
     windows = replayer.upright_windows(_MOST_WINDOWS)
     free = priors(replayer.rig)
-    start = actuators | {name: np.asarray(prior.mean) for name, prior in free.items()}
+    guessed = actuators | {name: np.asarray(prior.mean) for name, prior in free.items()}
 
-    def errors(sets: list[Values]) -> np.ndarray:
+    def errors(sets: list[Values], windows: Windows) -> np.ndarray:
         return replayer.errors(sets, windows)[:, :, :COMPARED]
 
-    usual_errors = abs(errors([start])).mean(axis=(0, 1, 2))
-    problem = Problem(
-        priors=free,
-        residuals=lambda sets: errors(sets) / usual_errors,
-        loss=SoftL1(independence=1 / COMPARED),  # a window counts as one sample of each column
-        difference_step=_DIFFERENCE_STEP,
-        patience=2,
-    )
-    solution = solve(problem, start, iterations=6)
+    usual_errors = abs(errors([guessed], windows)).mean(axis=(0, 1, 2))
+
+    def solved(windows: Windows, start: Values, iterations: int) -> Solution:
+        problem = Problem(
+            priors=free,
+            residuals=lambda sets: errors(sets, windows) / usual_errors,
+            loss=SoftL1(independence=1 / COMPARED),  # a window counts as one sample of each column
+            difference_step=_DIFFERENCE_STEP,
+            patience=2,
+        )
+        return solve(problem, start, iterations)
+
+    boundary = round((1 - _HELD_OUT) * len(windows.starts))
+    fitted = solved(take(windows, np.s_[:boundary]), guessed, iterations=5).values
+    held_out = abs(errors([guessed, fitted], take(windows, np.s_[boundary:])))
+    before, after = held_out.mean(axis=(1, 2, 3)).tolist()
+    if after > _WORSE * before:
+        return TrunkFit({}, (before, after))
+    solution = solved(windows, fitted, iterations=2)
     deviations = standard_deviations(solution)
-    return {name: (solution.values[name], deviations[name]) for name in free}
+    return TrunkFit({name: (solution.values[name], deviations[name]) for name in free}, (before, after))

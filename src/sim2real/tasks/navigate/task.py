@@ -41,12 +41,14 @@ class NavigateTask(Task):
                 "nearness": Observation(self.observe_nearness, settings.sectors),
             }
         )
-        self.reward_terms = {
-            "progress": Reward(self.progress_reward),
-            "goal": Reward(self.goal_reward),
-            "velocity_change": Reward(self.velocity_change_reward),
-            "haste": Reward(self.haste_reward),
-        }
+        self.reward_terms = self._with_usual_weights(
+            {
+                "progress": Reward(self.progress_reward),
+                "goal": Reward(self.goal_reward),
+                "velocity_change": Reward(self.velocity_change_reward),
+                "haste": Reward(self.haste_reward),
+            }
+        )
         self._reach = Body.of(spec).reach
         self._edge = arrays.asarray(edge_ranges(spec, geometry.fan(settings.sectors)))
         self._distances = arrays.asarray(AHEAD * settings.sight)
@@ -117,7 +119,8 @@ class NavigateTask(Task):
         return select(self.guide.reached & ~after.contact, slowness, self.arrays.zeros(self.count))
 
     def haste_reward(self, before: RobotState, after: RobotState) -> Array:
-        return self.settings.rewards.progress * self.guide.held_back
+        progress = self.settings.rewards.weight_of("progress", self.settings.rewards.usual("progress"))
+        return progress * self.guide.held_back
 
     def contact_cost(self, before: RobotState, after: RobotState) -> tuple[Array, Array]:
         return after.contact, self.arrays.asarray(after.contact) + self._grazing(self.ranges(after))

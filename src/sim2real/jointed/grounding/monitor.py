@@ -1,0 +1,117 @@
+"""Notices that a deployed arm, or a robot on legs, is no longer the one that was grounded.
+
+Simulated robots shadow it, under the same commands: the grounded one, and one for each change that is common.
+A policy may go where the fit errs more than it did on test signals, so a large error alone says little. A
+change is noticed when its shadow has followed the robot clearly better than the grounded one.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from sim2real.core.robot import State
+from sim2real.jointed.parameters import Values, stacked
+from sim2real.jointed.rig import JointRig
+from sim2real.jointed.simulator import EngineRobot
+
+JUDGED = 7.0
+"""Seconds of motion."""
+
+_WEAKER = 0.7
+_LOAD = 0.15  # of the weight of a limb; or on legs, of the robot
+_PLAY = 0.03  # rad
+_MOVING = 0.05  # rad/s
+_PLAIN_ERROR = 0.001  # rad
+
+
+class Criteria(NamedTuple):
+    horizon: float
+    """How long the shadows run, before they are put back where the robot is (s)."""
+    of_a_joint: float
+    of_all: float
+    """The share of the grounded shadow's error under which another's is clearly less."""
+
+
+_OF_AN_ARM = Criteria(horizon=0.5, of_a_joint=0.5, of_all=0.7)
+_ON_LEGS = Criteria(horizon=0.2, of_a_joint=0.6, of_all=0.8)
+
+
+class Monitor:
+    def __init__(self, rig: JointRig, values: Values, simulator: Callable[[Values], EngineRobot]) -> None:
+        """`simulator` gives a robot for each row of its values."""
+        self._rig = rig
+        self._criteria = _ON_LEGS if rig.feet else _OF_AN_ARM
+        changes = _changes(rig, values)
+        self._names = list(changes)
+        sets = [values, *(values | change for change in changes.values())]
+        self._shadows = simulator(stacked(sets, np.arange(len(sets))))
+        self._errors = deque[np.ndarray](maxlen=round(JUDGED / rig.period))
+        self._steps = 0
+        self.change = ""
+        """What has changed, in words; or nothing."""
+
+    def restart(self, state: State) -> None:
+        """After the robot has been at rest, or has moved unseen."""
+        shadows = self._shadows
+        home = self._rig.home(shadows.count, shadows.arrays)
+        resting = state.commands if self._rig.spec.control == "position" else state.positions
+        shadows.start(home._replace(positions=resting + 0 * home.positions))
+        shadows.move_to(state)
+        self._steps = 0
+
+    def update(self, state: State) -> None:
+        """With the robot's state after each step."""
+        shadows = self._shadows
+        simulated = shadows.step(state.commands.repeat(shadows.count, axis=0))
+        self._steps += 1
+        horizon = max(2, round(self._criteria.horizon / self._rig.period))
+        is_settled = self._steps > horizon  # commands from before may have been on their way
+        if is_settled and abs(state.velocities / self._rig.radian).max() > _MOVING:
+            self._errors.append(abs(simulated.positions - state.positions) / self._rig.radian)
+        if self._steps % horizon == 0:
+            shadows.move_to(state)
+            if len(self._errors) == self._errors.maxlen:
+                self.change = self._likeliest_change()
+
+    def close(self) -> None:
+        self._shadows.close()
+
+    def _likeliest_change(self) -> str:
+        # A median over thirds, so that one bump is no change.
+        thirds = np.array([each.mean(axis=0) for each in np.array_split(np.array(self._errors), 3)])
+        thirds += _PLAIN_ERROR
+        by_joint = np.median(thirds[:, 1:] / thirds[:, :1], axis=0)
+        overall = np.median(thirds[:, 1:].sum(axis=2) / thirds[:, :1].sum(axis=2), axis=0)
+        self.ratios = by_joint.min(), overall.min()
+        if overall.min() < self._criteria.of_all:
+            change = int(overall.argmin())
+            is_affected = by_joint[change] < self._criteria.of_all
+        elif by_joint.min() < self._criteria.of_a_joint:
+            change = int(by_joint.min(axis=1).argmin())
+            is_affected = by_joint[change] < self._criteria.of_a_joint
+        else:
+            return ""
+        joints = ", ".join(np.array(self._rig.tree.names)[is_affected]) or "all joints"
+        return f"it moves more as it would with {self._names[change]}, as shows at {joints}"
+
+
+def _changes(rig: JointRig, values: Values) -> dict[str, Values]:
+    """By their names. Servos hide their joints from each other, so each is made to all joints at once."""
+    tree = rig.tree
+    limbs = sum(body.mass.kilograms for body in tree.bodies)
+    strengths = ("gain",) if rig.spec.control == "torque" else ("stiffness", "damping", "max_effort")
+    changes = {
+        "a weak or hot motor": {name: _WEAKER * values[name] for name in strengths},
+        "more friction": {"friction": 2 * values["friction"] + 0.2 * values["load"]},
+    }
+    if rig.spec.control == "position":
+        changes["a lower gain, or a low battery"] = {"stiffness": _WEAKER * values["stiffness"]}
+        changes["a loose joint"] = {"backlash": values["backlash"] + _PLAY * rig.radian}
+    if rig.feet:
+        load = _LOAD * (limbs + tree.trunk.kilograms)
+        changes["a load"] = {"trunk_payload": values["trunk_payload"] + load}
+    elif rig.spec.model:
+        changes["a load"] = {"payload": values["payload"] + _LOAD * limbs * tree.ends / tree.ends.sum()}
+    return changes
