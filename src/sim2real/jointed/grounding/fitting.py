@@ -13,6 +13,7 @@ from sim2real.jointed.rig import JointRig
 
 _OF_COMMANDS = ("gain", "offset")
 _RARE = (*_OF_COMMANDS, "sag", "stiction", "dead_band", "lag")
+_FINE = 0.0008  # rad; an error that is not worth learning
 _PLAIN_ZERO = 0.05  # rad; a smaller one is not told from an error in a link's centre of mass
 
 
@@ -41,17 +42,22 @@ class ActuatorFit(Stored):
 
     def for_gains_of(self, rig: JointRig) -> list[Values]:
         """`values` and then `members`, scaled to the gains that the config gives now."""
-        now = priors.given_gains(rig)
-        ratios = {}
-        for key, given in self.gains.items():
-            before = np.where(given > 0, given, self.values[key])
-            with np.errstate(divide="ignore", invalid="ignore"):
-                ratios[key] = np.nan_to_num(now[key] / before, nan=1, posinf=1)
         neutral = nominal(rig)  # for parameters that an older fit lacks
-        return [
-            neutral | values | {key: values[key] * ratio for key, ratio in ratios.items()}
-            for values in (self.values, *self.members)
-        ]
+        now = priors.given_gains(rig)
+        return [self._regained(neutral | values, now) for values in (self.values, *self.members)]
+
+    def _regained(self, values: Values, now: Values) -> Values:
+        """A gain that is added counts as much as the motor's strength allows. Any damping beyond what
+        was asked for is the gears', and stays."""
+        if not self.gains:
+            return values
+        with np.errstate(divide="ignore", invalid="ignore"):
+            strength = np.nan_to_num(values["stiffness"] / self.gains["stiffness"], nan=1, posinf=1)
+        regained = {}
+        for key, given in self.gains.items():
+            added = np.nan_to_num(now[key] - np.where(np.isnan(given), self.values[key], given))
+            regained[key] = (values[key] + strength * added).clip(min=0)
+        return values | regained
 
 
 class Fitter:
@@ -84,8 +90,11 @@ class Fitter:
 
     def with_learned_part(self, training: Replays, held_out: Replays, physical: Values) -> Values:
         """Add a learned torque to the `physical` fit, if that does clearly better on the held-out windows."""
+        without = held_out.log_errors([physical]).mean()
+        if without < np.log(_FINE):
+            return physical
         values = training.solve(priors.of_learned_part(physical), physical, iterations=3).values
-        without, with_it = held_out.log_errors([physical, values]).mean(axis=1)
+        with_it = held_out.log_errors([values]).mean()
         return values if with_it < without - CLEAR_GAIN else physical
 
     def everything_about(self, replays: Replays, values: Values) -> Solution:
@@ -106,7 +115,6 @@ class Fitter:
             return solution
         moved = abs(solution.values["zero"] - self._earned["zero"].mean)
         is_plain = moved > _PLAIN_ZERO
-        is_plain &= ~_is_common_to_its_peers(self._rig, is_plain)
         self._earned["zero"] = _fixed(self._earned["zero"], ~is_plain)
         if (moved[~is_plain] > 0).any():
             solution = replays.solve(self._earned, solution.values, iterations=1)
@@ -129,15 +137,6 @@ class Fitter:
                 values = values | {name: np.where(is_idle, model[name], values[name])}
                 self._earned[name] = _fixed(self._earned[name]._replace(mean=values[name]), is_idle)
         return values
-
-
-def _is_common_to_its_peers(rig: JointRig, has_zero: np.ndarray) -> np.ndarray:
-    """Whether most limbs have a zero at that joint too, as they would if the model's link were off centre."""
-    tree = rig.tree
-    depths = np.array([len(tree.lineage(number)) for number in tree.numbers])
-    is_peer = depths[:, None] == depths
-    alike = (is_peer & has_zero).sum(axis=1)
-    return has_zero & (alike > 1) & (2 * alike >= is_peer.sum(axis=1))
 
 
 def _fixed(prior: Prior, is_fixed: np.ndarray | bool) -> Prior:

@@ -144,8 +144,6 @@ def _of_servos(rig: JointRig, start: Values, model: Values, groups: np.ndarray) 
         std = np.where(is_unknown, 1.5, 0.15) * is_driven
         spread = np.where(is_unknown, _ALIKE, _ALIKE / 2)
         priors[name] = Prior(mean, std, is_log=True, groups=groups, spread=spread)
-    # More damping than was asked for is the gears', and stays as it is when the gains are changed.
-    priors["damping"] = priors["damping"]._replace(high=np.nan_to_num(gains["damping"], nan=np.inf))
     return priors
 
 

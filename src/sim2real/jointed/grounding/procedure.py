@@ -28,10 +28,9 @@ METHODS = ("ensemble", "physical", "randomize", "none")
 DRAWS = 256
 """How many robots a randomisation holds."""
 
-_WORK = 80_000  # joints times steps, in the windows that are fitted to for each minute of the log
+_STEPS = 14_000  # of the physics, in the windows that are fitted to
 _SEARCHED = 24  # windows, before the fit is near
 _SELECTED = 40  # windows, with every parameter free
-_FEWEST_FITTED = 64  # windows, for each minute
 _FEWEST_TRAINED = 6  # windows
 _SHOWN = 6  # windows
 _MEMBERS = 3  # for each of `grounding.members`, since they must span many more parameters than a base has
@@ -47,8 +46,9 @@ def ground(
     sim = sim.model_copy(update={"backend": "mujoco"})
     replayer = Replayer(rig, sim, recordings)
     generator = np.random.default_rng(seed)
-    minutes = np.clip(sum(run.seconds for run in recordings) / 60, 1, 3)
-    most_fitted = round(minutes * max(_FEWEST_FITTED, _WORK * replayer.step / max(5, len(rig.tree.bodies))))
+    # Those numbers are for a minute's log, and for five joints or more.
+    effort = np.sqrt(np.clip(sum(run.seconds for run in recordings) / 60, 1, 5))
+    most_fitted = round(effort * _STEPS * replayer.step * max(1, 5 / len(rig.tree.bodies)))
     windows = replayer.cut(most=4 * most_fitted)
     training, held_out = _split(windows, settings.held_out)
 
@@ -70,8 +70,8 @@ def ground(
     # Which parameters matter is found at the usual step, though an MJCF may have a much shorter one.
     quick = Replayer(rig, sim.model_copy(update={"rate": sim.rate or usual_rate(rig)}), recordings)
     early = Replays(quick, _split(quick.cut(most=4 * most_fitted), settings.held_out)[0])
-    fitter = Fitter(replayer.rig, Search(early.at_most(round(minutes * _SEARCHED)), rig.end_stops).start())
-    validated = fitter.select(early.at_most(round(minutes * _SELECTED)))
+    fitter = Fitter(replayer.rig, Search(early.at_most(round(effort * _SEARCHED)), rig.end_stops).start())
+    validated = fitter.select(early.at_most(round(effort * _SELECTED)))
     trained_on = Replays(replayer, training.at_most(most_fitted))
     validated = fitter.refine(trained_on, validated, iterations=3)
     members = 0
