@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from sim2real.grounding.losses import Laplace, SoftL1
 from sim2real.grounding.normal_equations import NormalEquations
 from sim2real.grounding.priors import Prior
-from sim2real.grounding.solver import Problem, solve
-from sim2real.grounding.uncertainty import bootstrap, plausible_members, standard_deviations
+from sim2real.grounding.solver import Problem, linearise, solve
+from sim2real.grounding.uncertainty import bootstrap, intervals, plausible_steps, standard_deviations
 
 
 def level_fitted_to(measured, loss, **more_priors):
@@ -19,7 +19,8 @@ def level_fitted_to(measured, loss, **more_priors):
 
     priors = {"level": Prior(0.0, 0.5)} | more_priors
     start = {name: prior.mean for name, prior in priors.items()}
-    return solve(Problem(priors, residuals, loss, 1e-3), start, iterations=20)
+    problem = Problem(priors, residuals, loss, 1e-3)
+    return linearise(problem, solve(problem, start, iterations=20).values)
 
 
 def test_standard_deviations_are_as_computed_by_hand():
@@ -30,16 +31,15 @@ def test_standard_deviations_are_as_computed_by_hand():
     assert standard_deviations(solution) == pytest.approx({"level": 1 / 4, "unseen": 0.3, "fixed": 0})
 
 
-def test_both_measures_match_the_scatter_of_fits_to_other_logs():
+def test_the_deviation_matches_the_scatter_of_fits_to_other_logs():
     generator = np.random.default_rng(0)
     solutions = [level_fitted_to(generator.laplace(0, 0.1, 240), Laplace(1, 0)) for _ in range(100)]
     scatter = np.std([each.values["level"] for each in solutions])
     assert scatter == pytest.approx(0.1 / np.sqrt(240), rel=0.2)  # the least that any estimator has
     deviation = np.mean([standard_deviations(each)["level"] for each in solutions])
     assert deviation == pytest.approx(scatter, rel=0.3)
-    members = [[each["level"] for each in plausible_members(fit, 20, generator)] for fit in solutions]
-    # One step with reweighted curvature falls short of a full fit under this loss.
-    assert 0.4 * scatter < np.std(members, axis=1).mean() < scatter
+    ends = np.array([intervals(each, {})["level"] for each in solutions])
+    assert ((ends[:, 0] < 0) & (ends[:, 1] > 0)).mean() == pytest.approx(0.9, abs=0.08)
 
 
 def test_a_linear_models_members_are_its_exact_fits_to_reweighted_blocks():
@@ -56,15 +56,26 @@ def test_a_linear_models_members_are_its_exact_fits_to_reweighted_blocks():
         assert_allclose(member, np.linalg.lstsq(matrix, target)[0])
 
 
-def test_members_keep_to_the_bounds_and_spread_further_when_the_log_drifts():
-    generator = np.random.default_rng(0)
-    errors = generator.normal(0, 0.2, 240)
+def test_an_interval_adds_the_models_error_and_keeps_to_the_bounds():
+    solution = level_fitted_to(
+        np.zeros(24),
+        SoftL1(independence=0.5),
+        unseen=Prior(2.0, 0.3, is_log=True),
+        share=Prior(0.0, 1.0, low=0),
+    )
+    found = intervals(solution, {"level": 1 / 3})
+    assert found["level"] == pytest.approx([-1.645 * 5 / 12, 1.645 * 5 / 12], abs=1e-3)  # hypot(1/4, 1/3)
+    assert found["unseen"] == pytest.approx(2 * np.exp([-1.645 * 0.3, 1.645 * 0.3]))
+    assert found["share"] == pytest.approx([0, 1.645])
 
-    def levels(measured, prior):
-        members = plausible_members(level_fitted_to(measured, SoftL1(), level=prior), 200, generator)
-        return np.array([each["level"] for each in members])
 
-    free = Prior(0.0, 0.5)
-    assert levels(np.sort(errors), free).std() > 3 * levels(errors, free).std()
-    bounded = levels(errors - errors.mean(), Prior(0.0, 0.5, low=0))
+def test_members_are_draws_from_the_posterior_that_keep_to_the_bounds():
+    def levels(prior):
+        solution = level_fitted_to(np.zeros(24), SoftL1(independence=0.5), level=prior)
+        return 0.5 * plausible_steps(solution.equations, 400, np.random.default_rng(0))
+
+    assert (levels(Prior(0.0, 0.5)).mean(), levels(Prior(0.0, 0.5)).std()) == pytest.approx(
+        (0, 1 / 4), abs=0.02
+    )
+    bounded = levels(Prior(0.0, 0.5, low=0))
     assert bounded.min() == 0 < bounded.max()

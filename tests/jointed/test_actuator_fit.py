@@ -1,4 +1,5 @@
 import json
+import re
 
 import mujoco
 import numpy as np
@@ -6,10 +7,16 @@ import pandas as pd
 import pytest
 
 import sim2real
+from sim2real import summaries
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.jointed.actuators import Actuators, CommandPath
+from sim2real.jointed.clearances import Clearances
+from sim2real.jointed.grounding import findings, priors
+from sim2real.jointed.grounding.coverage import Coverage
 from sim2real.jointed.grounding.export import exportable
+from sim2real.jointed.grounding.fitting import ActuatorFit
 from sim2real.jointed.parameters import nominal, stacked
+from sim2real.jointed.recording import Envelope, signals_for
 from sim2real.jointed.simulator import JointSimulator
 from sim2real.pipeline.folders import load_grounding
 
@@ -53,6 +60,30 @@ def test_the_servos_law_is_as_computed_by_hand(tmp_path):
     assert friction.ravel() == pytest.approx([0.4, 0.3, 0.5, 0.6])
 
 
+def test_stiction_and_a_sagging_supply_are_as_computed_by_hand(tmp_path):
+    values = nominal(embodiment_of(two_links(tmp_path)).rig)
+    law = {"stiffness": 10, "damping": 0, "friction": 0.2, "stiction": 0.5, "sag": 0.05}
+    actuators = Actuators(values | {name: np.full(2, each) for name, each in law.items()}, "position")
+    torque, friction = actuators.efforts(np.array([[0.2, -0.3]]), np.zeros((1, 2)), np.array([[0, 0.1]]))
+    assert torque[0] + values["viscous"] * [0, 0.1] == pytest.approx([2 / 1.25, -3 / 1.25])
+    assert friction[0] == pytest.approx([0.3, 0.2 * (1 + 0.5 / np.e)])
+
+
+def test_a_gain_that_is_added_counts_as_the_motors_strength_allows(tmp_path):
+    rig = embodiment_of(two_links(tmp_path, {"robot.stiffness": 30, "robot.damping": 1.5})).rig
+    fitted = {"stiffness": np.full(2, 16.0), "damping": np.full(2, 0.7)}
+    fit = ActuatorFit(values=fitted, gains={"stiffness": np.full(2, 20.0), "damping": np.full(2, 0.5)})
+    (values,) = fit.for_gains_of(rig)
+    assert (values["stiffness"][0], values["damping"][0], values["sag"][0]) == pytest.approx((24, 1.5, 0))
+
+
+def test_a_known_servo_gives_its_bench_figures_to_the_joints_that_have_it(tmp_path):
+    rig = embodiment_of(two_links(tmp_path, {"robot.servo": {"elbow": "mx64"}})).rig
+    armature = priors.of_actuators(rig, nominal(rig))["armature"]
+    assert (armature.mean[1], armature.std[1]) == pytest.approx((0.012, 0.0024))
+    assert armature.groups[0] != armature.groups[1]
+
+
 def test_it_finds_the_other_engines_delay_friction_and_payload(laden):
     *_, result = laden
     assert result["verdict"] == "good"
@@ -66,11 +97,93 @@ def test_it_finds_the_other_engines_delay_friction_and_payload(laden):
     assert any("Beyond elbow it carries" in each for each in result["advice"])
 
 
+def test_its_intervals_hold_the_truth_and_each_joint_has_its_own_error(laden):
+    *_, result = laden
+    for joint, own in result["joints"].items():
+        ends = result["intervals"][joint]
+        assert ends["delay"][0] < 0.06 < ends["delay"][1] < ends["delay"][0] + 0.025
+        assert ends["zero"][0] <= own["zero"] == 0 <= ends["zero"][1]
+        assert min(own["friction"], own.get("viscous", 0)) >= 0
+        assert result["joint_errors"][joint]["grounded"] < result["joint_errors"][joint]["ungrounded"] / 5
+    assert "error after   mrad" in summaries.ground(result)
+
+
+def test_a_joint_that_fits_badly_is_not_hidden_by_the_rest(laden):
+    config, folder, _ = laden
+    grounding = load_grounding(config, folder / "grounding")
+    elbow = {"motion": 0.3, "ungrounded": 0.02, "grounded": 0.03}
+    validation = grounding.validation | {"by_joint": grounding.validation["by_joint"] | {"elbow": elbow}}
+    rig = embodiment_of(config).rig
+    (found,) = findings.judge(grounding.forward, rig, validation, Coverage(*grounding.coverage), 0.3)
+    assert (found["kind"], found["joints"]) == ("no_improvement", ["elbow"])
+
+
+@pytest.mark.long
+def test_like_servos_come_out_alike_and_lerobots_older_calibration_is_named(tmp_path):
+    """Two joints are a quarter of a turn from the model's zeros, and one counts the other way."""
+    inputs = ROOT / "tests/inputs/lerobot_before_its_new_calibration"
+    result = sim2real.ground(inputs / "robot.yaml", inputs / "dataset", tmp_path)
+    joints = pd.DataFrame(result["joints"]).T
+    assert joints.zero.to_numpy(float) == pytest.approx([0, np.pi / 2, -np.pi / 2, 0, 0], abs=0.02)
+    assert joints.sign.tolist() == [1, -1, 1, 1, 1]
+    assert result["verdict"] == "doubtful"
+    assert joints.delay.to_numpy(float) == pytest.approx([0.02] * 5, abs=0.005)
+    assert joints.stiffness.max() < 1.2 * joints.stiffness.min()
+    assert "zero" in result["unshown"]["shoulder_pan"]  # it turns about the vertical
+
+
+@pytest.mark.long
+def test_no_servo_is_left_in_a_poor_optimum(tmp_path):
+    """All five are alike, and 12 ms late."""
+    inputs = ROOT / "tests/inputs/bad_fit_called_good"
+    joints = pd.DataFrame(sim2real.ground("so101", inputs / "log", tmp_path)["joints"]).T
+    assert (joints.delay + joints.get("lag", 0)).to_numpy(float) == pytest.approx([0.012] * 5, abs=0.005)
+    assert joints.stiffness.to_numpy(float) == pytest.approx([8.9] * 5, rel=0.15)
+    assert not joints.zero.any()
+
+
+def test_aimed_signals_go_where_the_members_disagree(laden):
+    """Here they differ only in their delay, which a sweep shows and a creep does not."""
+    config, *_ = laden
+    rig = embodiment_of(config).rig
+    members = [nominal(rig) | {"delay": np.full(2, delay)} for delay in (0, 0.03)]
+
+    def mean_speed(members):
+        signals, _ = signals_for(rig, Envelope(0.8, 2.0, None, 0.02), 0, members)
+        path = signals.path(
+            rig.home_positions, round(16 / rig.period), Clearances(rig, 0.02, rig.home_positions)
+        )
+        return abs(np.diff(path, axis=0)).mean()
+
+    assert mean_speed(members) > 1.3 * mean_speed([])
+
+
+def test_only_an_ensemble_can_aim_test_signals(laden, tmp_path, grounding):
+    with pytest.raises(sim2real.InputError, match="only a jointed robot's"):
+        sim2real.record("demo", tmp_path, 1, grounding=grounding)
+    sim2real.record(laden[0], tmp_path, 2, grounding=laden[1] / "grounding")
+    assert (tmp_path / "joints.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("fault", "change"), [({}, ""), ({"gain": 0.7}, "with a (weak|lower)"), ({"payload": 0.6}, "with a load")]
+)
+def test_a_change_is_noticed_within_ten_seconds_and_no_change_is_not(laden, fault, change):
+    config, folder, _ = laden
+    embodiment = embodiment_of(sim2real.load_config(config, {"real.standin": fault}))
+    monitor = embodiment.simulation.monitor(load_grounding(config, folder / "grounding"))
+    robot = embodiment.simulation.standin(1)
+    monitor.restart(robot.start())
+    for time in np.arange(0, 10, robot.rig.period):
+        monitor.update(robot.step(0.5 * np.sin(time * np.array([[1.3, 2.1]]))))
+    assert re.search(change, monitor.change) if change else not monitor.change
+
+
 def test_each_member_is_another_robot_that_replays_the_log_about_as_well(laden):
     config, folder, _ = laden
     grounder = embodiment_of(config).grounder
     fitted, *members = grounder.members(load_grounding(config, folder / "grounding"))
-    assert len({each.identity for each in (fitted, *members)}) == 3
+    assert len({each.identity for each in (fitted, *members)}) == 7
     errors = [grounder.replay(folder / "log", each)["joint_error"] for each in members]
     assert max(errors) < 1.5 * grounder.replay(folder / "log", fitted)["joint_error"]
 

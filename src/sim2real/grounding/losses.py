@@ -22,6 +22,9 @@ class Loss(Protocol):
     def unit(self, residuals: np.ndarray) -> float:
         """How much the cost falls when every residual shrinks by a small share, over that share."""
 
+    def curvature(self, residuals: np.ndarray) -> float:
+        """The cost's own, over that which the `weights` give it. Reweighting overstates it."""
+
 
 @dataclass(frozen=True)
 class SoftL1:
@@ -42,6 +45,10 @@ class SoftL1:
 
     def unit(self, residuals: np.ndarray) -> float:
         return float((self.weights(residuals) * residuals**2).sum())
+
+    def curvature(self, residuals: np.ndarray) -> float:
+        weights = self.weights(residuals)
+        return float((weights / (1 + residuals**2)).sum() / weights.sum())
 
 
 @dataclass(frozen=True)
@@ -72,3 +79,8 @@ class Laplace:
     def unit(self, residuals: np.ndarray) -> float:
         rows, _, columns = residuals.shape
         return self.samples_per_row * rows * columns
+
+    def curvature(self, residuals: np.ndarray) -> float:
+        """By Fisher's information, which is 1 over the square of the scale."""
+        scales = np.exp(self.log_scales(residuals))
+        return float(1 / (scales / np.hypot(residuals, _ROUNDING * scales)).mean())

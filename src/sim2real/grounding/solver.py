@@ -94,11 +94,12 @@ def solve(problem: Problem, start: Values, iterations: int, tolerance: float = 0
 
 
 def linearise(problem: Problem, values: Values) -> Solution:
-    """The problem about `values`, which are not moved."""
+    """The problem about `values`, which are not moved, with the cost's true curvature."""
     objective = _Objective(problem, values)
     point = objective.space.point(values)
     (residuals,) = objective.residuals([point])
     equations = objective.linearised(point, residuals, problem.difference_step)
+    equations = replace(equations, hessians=problem.loss.curvature(residuals) * equations.hessians)
     return Solution(values, residuals, objective.space, equations)
 
 

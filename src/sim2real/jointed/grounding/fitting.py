@@ -83,10 +83,11 @@ class Fitter:
         return self._without_idle_limits(replays, solution.values)
 
     def refine(self, replays: Replays, values: Values, iterations: int) -> Values:
-        """Once there is a learned part, only that moves, so that it takes nothing from the parameters."""
-        has_learned = any(values[name].any() for name in LEARNED)
-        free = priors.of_learned_part(values) if has_learned else self._earned
-        return replays.solve(free, values, iterations).values
+        """Any learned part moves apart from the parameters, so that it takes nothing from them."""
+        values = replays.solve(self._earned, values, iterations).values
+        if any(values[name].any() for name in LEARNED):
+            values = replays.solve(priors.of_learned_part(values), values, iterations).values
+        return values
 
     def with_learned_part(self, training: Replays, held_out: Replays, physical: Values) -> Values:
         """Add a learned torque to the `physical` fit, if that does clearly better on the held-out windows."""

@@ -52,7 +52,9 @@ class Search:
         fits = [self._rough_fit(self._with_friction(guess)).values for guess in guesses]
         best = self._best_for_each_joint(fits[0], fits[1:])
         alike = self._like_its_peers(best)
-        guesses = [alike, _with_load_friction(alike)] if self._rig.spec.control == "position" else [alike]
+        guesses = [alike]
+        if self._rig.spec.control == "position" and self._rig.spec.stiffness is None:
+            guesses.append(_with_load_friction(alike))
         first, *others = (self._rough_fit(guess).values for guess in guesses)
         return self._best_for_each_joint(first, [*others, best])
 
@@ -84,14 +86,15 @@ class Search:
 
     def _rough_fit(self, start: Values) -> Solution:
         start = start | priors.scales(self._rig, start, self._replays.windows)
-        actuators = priors.of_actuators(self._rig, start)
-        free = {name: actuators[name] for name in (*priors.ROUGH, "load_friction") if name in actuators}
-        if self._rig.spec.damping is not None or not start["damping"].all():  # otherwise that does for both
-            free["viscous"] = actuators["viscous"]
+        free = priors.of_actuators(self._rig, start) | priors.of_links(self._rig, start)
+        names = {*priors.ROUGH, "load_friction", "payload"}
+        # A gain that the config gives is held for now. A softer servo would sag just as a load makes it.
+        names -= {name for name, given in priors.given_gains(self._rig).items() if not np.isnan(given).any()}
+        if "damping" not in names or not start["damping"].all():  # otherwise that does for both
+            names.add("viscous")
         if self._rig.spec.control == "torque":  # otherwise a servo hides the links' errors at first
-            free |= {
-                name: prior for name, prior in priors.of_links(self._rig, start).items() if name != "zero"
-            }
+            names |= {"mass", "inertia", "viscous"}
+        free = {name: prior for name, prior in free.items() if name in names}
         return self._replays.solve(free, start, iterations=6)
 
     def _recounted(self, values: Values) -> Values:
