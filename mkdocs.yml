@@ -20,6 +20,7 @@ nav:
       - docs/troubleshooting.md
   - Topics:
       - docs/grounding.md
+      - docs/joint-parameters.md
       - docs/forecast.md
       - docs/logs.md
       - docs/urdf.md

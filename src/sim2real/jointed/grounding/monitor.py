@@ -84,7 +84,7 @@ class Monitor:
         thirds += _PLAIN_ERROR
         by_joint = np.median(thirds[:, 1:] / thirds[:, :1], axis=0)
         overall = np.median(thirds[:, 1:].sum(axis=2) / thirds[:, :1].sum(axis=2), axis=0)
-        self.ratios = by_joint.min(), overall.min()
+        self.ratios = by_joint.min(), overall.min()  # TEMP
         if overall.min() < self._criteria.of_all:
             change = int(overall.argmin())
             is_affected = by_joint[change] < self._criteria.of_all
