@@ -11,6 +11,7 @@ ARRAY = "std_msgs/Float64MultiArray"
 TRAJECTORY = "trajectory_msgs/JointTrajectory"
 JOINT_STATE = "sensor_msgs/JointState"
 COMMAND_TYPES = ARRAY, TRAJECTORY, JOINT_STATE
+CONTROLLER_STATE = "control_msgs/JointTrajectoryControllerState"
 IMU = "sensor_msgs/Imu"
 IMU_COLUMNS = ("qw", "qx", "qy", "qz", "wx", "wy", "wz")
 
@@ -41,11 +42,11 @@ def command_in(message: Any, names: Sequence[str], control: str) -> tuple[float,
             if message.points
             else (math.nan,) * len(names)
         )
-    return _by_name(message.name, getattr(message, _OF_A_STATE[control]), names)
+    return by_name(message.name, getattr(message, _OF_A_STATE[control]), names)
 
 
 def in_point(trajectory: Any, point: Any, names: Sequence[str], control: str) -> tuple[float, ...]:
-    return _by_name(trajectory.joint_names, getattr(point, _OF_A_POINT[control]), names)
+    return by_name(trajectory.joint_names, getattr(point, _OF_A_POINT[control]), names)
 
 
 def command_fields(
@@ -62,6 +63,6 @@ def command_fields(
     }
 
 
-def _by_name(theirs: Sequence[str], numbers: Sequence[float], names: Sequence[str]) -> tuple[float, ...]:
+def by_name(theirs: Sequence[str], numbers: Sequence[float], names: Sequence[str]) -> tuple[float, ...]:
     said = dict(zip(theirs, map(float, numbers), strict=False))
     return tuple(said.get(name, math.nan) for name in names)

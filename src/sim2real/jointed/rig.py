@@ -195,6 +195,11 @@ class JointRig(BaseRig):
         return np.array([self.tree.column("low"), self.tree.column("high")])
 
     @cached_property
+    def turns_freely(self) -> np.ndarray:
+        """Which joints are hinges with no end stop, whose readings may wrap."""
+        return np.isinf(self.end_stops).all(axis=0) & ~self.tree.column("slides")
+
+    @cached_property
     def limits(self) -> np.ndarray:
         """The lowest positions that they may be sent to, and the highest."""
         return np.array([self.tree.column("soft_low"), self.tree.column("soft_high")]).clip(*self.end_stops)

@@ -162,6 +162,10 @@ class LogSettings(Section):
     """Of positions, unless a heading says. The last two are LeRobot's, and need `calibration`."""
     calibration: FilePath | None = None
     """The JSON file that `lerobot-calibrate` wrote for this robot."""
+    prefix: str = ""
+    """What the log has before each name of `robot.joints`, such as `left_` for one arm of two."""
+    rate: PositiveFloat | None = None
+    """The frames a second that a LeRobot dataset truly has, if its loop ran slower than its `fps` (Hz)."""
     time_unit: Literal["auto", "s", "ms", "us", "ns"] = "auto"
     """Of a CSV file's `t`, unless its heading says."""
     command_offset: float = 0.0

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from sim2real.core.errors import InputError
-from sim2real.logs.definitions import FIELDS
+from sim2real.logs.definitions import BEGINNINGS, FIELDS
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -76,7 +76,7 @@ def stamp_of(message: Any) -> float:
 def message_types(distribution: Stores) -> Typestore:
     """Used in place of a bag's own definitions, which older ROS 2 bags and rosserial's topics lack."""
     store = get_typestore(distribution)
-    for name, fields in FIELDS.items():
+    for name, fields in (FIELDS | BEGINNINGS).items():
         store.register(get_types_from_msg("\n".join(fields), name.replace("/", "/msg/")))
     return store
 
@@ -92,17 +92,21 @@ def matching_topics(bags: list[Bag], wanted: str, types: tuple[str, ...]) -> lis
     return exact or [topic for topic in topics if topic.endswith(f"/{wanted}")]
 
 
-def find_topic(bags: list[Bag], wanted: str, types: tuple[str, ...], role: str) -> tuple[str, str]:
-    """Its whole name, and its type."""
+def find_topic(
+    bags: list[Bag], wanted: str, types: tuple[str, ...], role: str, but: str = ""
+) -> tuple[str, str]:
+    """Its whole name, and its type. `but` is a topic that has another role."""
     kinds = topic_types(bags)
     matches = matching_topics(bags, wanted, types)
+    if matches == [but]:
+        raise InputError(f"{but} holds what the robot did, and not its {role}; set real.topics.{role}")
     if not matches and (others := matching_topics(bags, wanted, tuple(kinds.values()))):
         raise InputError(
             f"{others[0]} is a {kinds[others[0]]}, and a {role} is read from {' or '.join(types)}; "
             f"set real.topics.{role}"
         )
     if len(matches) != 1:
-        topics = sorted(topic for topic, kind in kinds.items() if kind in types)
+        topics = sorted(topic for topic, kind in kinds.items() if kind in types and topic != but)
         problem = "several topics match" if matches else f"no {role} topic matches"
         candidates = ", ".join(matches or topics) or f"none, of type {' or '.join(types)}"
         raise InputError(f"{problem} '{wanted}'; set real.topics.{role}. Candidates: {candidates}")
@@ -130,14 +134,20 @@ def messages(bags: list[Bag], topic: str) -> Iterator[Received]:
 
 
 def _messages(bag: Bag, topic: str) -> Iterator[Received]:
-    if isinstance(bag, rosbag1.Reader):
-        decode = message_types(Stores.ROS1_NOETIC).deserialize_ros1
-    else:
-        decode = message_types(Stores.ROS2_HUMBLE).deserialize_cdr
     connections = [c for c in bag.connections if c.topic == topic]
     if connections:  # none would mean all
-        for connection, nanoseconds, raw in bag.messages(connections):
+        decode = _decoder(bag, connections[0].msgtype)
+        for _, nanoseconds, raw in bag.messages(connections):
             # Only metadata.yaml says that each message was compressed, and a file may come without it.
             packed = is_of_ros2(bag) and raw[:4] == _ZSTD
-            plain = zstd.decompress(raw) if packed else raw
-            yield nanoseconds / 1e9, decode(plain, connection.msgtype)
+            yield nanoseconds / 1e9, decode(zstd.decompress(raw) if packed else raw)
+
+
+def _decoder(bag: Bag, kind: str) -> Callable[[Any], Any]:
+    store = message_types(Stores.ROS2_HUMBLE if is_of_ros2(bag) else Stores.ROS1_NOETIC)
+    if kind.replace("/msg/", "/") not in BEGINNINGS:
+        return partial(store.deserialize_cdr if is_of_ros2(bag) else store.deserialize_ros1, typename=kind)
+    known = store.get_msgdef(kind)  # whose own decoders do not mind what follows
+    if is_of_ros2(bag):
+        return lambda raw: known.deserialize_cdr_le(raw[4:], 0, known.cls, store)[0]
+    return lambda raw: known.deserialize_ros1(raw, 0, known.cls, store)[0]

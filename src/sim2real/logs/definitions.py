@@ -9,3 +9,12 @@ FIELDS = {
     ],
     "ackermann_msgs/AckermannDriveStamped": ["std_msgs/Header header", "ackermann_msgs/AckermannDrive drive"],
 }
+
+BEGINNINGS = {
+    "control_msgs/JointTrajectoryControllerState": (
+        "std_msgs/Header header",
+        "string[] joint_names",
+        "trajectory_msgs/JointTrajectoryPoint reference",
+    ),
+}
+"""The first fields of types whose later ones differ between distributions. They are only read from bags."""

@@ -1,5 +1,7 @@
 """The log that `record` writes."""
 
+import csv
+import io
 import logging
 import threading
 import time
@@ -41,7 +43,7 @@ class LogWriter:
         self._folder = folder
         self._source = source
         self._paths = {stream: folder / f"{stream}.csv" for stream in columns}
-        self._headers = {stream: ",".join(["t", *columns[stream]]) + "\n" for stream in columns}
+        self._headers = {stream: _header(columns[stream]) for stream in columns}
         self._fixed = {stream: len(columns[stream]) if stream in ragged else None for stream in columns}
         for stream, path in self._paths.items():
             if not self._text_of(stream).startswith(header := self._headers[stream]):
@@ -114,7 +116,16 @@ class LogWriter:
 
     def _text_of(self, stream: str) -> str:
         path = self._paths[stream]
-        return path.read_text() if path.exists() else self._headers[stream]
+        return path.read_text("utf-8") if path.exists() else self._headers[stream]
+
+
+def _header(headings: list[str]) -> str:
+    for heading in headings:
+        if heading.lower() == "t" or heading != heading.strip() or not heading.isprintable():
+            raise InputError(f"a log cannot have a column that is called {heading!r}; rename it in the model")
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow(["t", *headings])
+    return line.getvalue()
 
 
 def _times_in(path: Path) -> np.ndarray:

@@ -30,6 +30,10 @@ def tree(text: bytes, name: str) -> Element:
         raise InputError(
             f"{name} is not readable XML: {expat.ErrorString(error.code)}, on line {line}"
         ) from error
+    except (ValueError, LookupError) as error:
+        raise InputError(
+            f"{name} is in an encoding that cannot be read ({error}); save it as UTF-8"
+        ) from error
     return builder.close()
 
 

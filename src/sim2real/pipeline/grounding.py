@@ -67,7 +67,7 @@ def export_model(config: ConfigSource, grounding: StrPath, out: StrPath) -> Mode
         f"{key} [{model.units[key]}]".removesuffix(" []") for key in next(iter(model.joints.values()))
     ]
     csv.writer(table).writerows(
-        [["joint", *headings], *([name, *own.values()] for name, own in model.joints.items())]
+        [["joint", *headings], *([_as_text(name), *own.values()] for name, own in model.joints.items())]
     )
     path.parent.mkdir(parents=True, exist_ok=True)
     for file, data in ((path, model.mjcf.encode()), (table_path, table.getvalue().encode())):
@@ -82,3 +82,8 @@ def export_model(config: ConfigSource, grounding: StrPath, out: StrPath) -> Mode
         "ungrounded": loaded.validation["ungrounded"],
         "warnings": loaded.warnings,
     }
+
+
+def _as_text(name: str) -> str:
+    """A spreadsheet would run a cell that begins as a formula does."""
+    return f"'{name}" if name.startswith(("=", "+", "-", "@")) else name

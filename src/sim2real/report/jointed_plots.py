@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from sim2real.jointed.grounding.windows import DURATION, SAMPLES
 from sim2real.jointed.rig import JointRig, JointState
-from sim2real.report.plots import COLOURS, Plot, encoded, new_figure
+from sim2real.report.plots import COLOURS, Plot, encoded, is_drawable, new_figure
 
 _COLUMNS = 2
 
@@ -68,6 +68,6 @@ def _panels(rig: JointRig) -> tuple[Figure, list[Axes]]:
     figure, panels = new_figure(rows, _COLUMNS, height=0.6 + 1.7 * rows)
     for panel in panels[len(rig.channels) :]:
         panel.set_visible(False)
-    for panel, name in zip(panels, rig.tree.names, strict=False):
-        panel.set_title(name, fontsize="small", parse_math=False)
+    for number, (panel, name) in enumerate(zip(panels, rig.tree.names, strict=False), 1):
+        panel.set_title(name if is_drawable(name) else f"joint {number}", fontsize="small", parse_math=False)
     return figure, list(panels[: len(rig.channels)])

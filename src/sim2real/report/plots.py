@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.ticker import EngFormatter
 
 from sim2real.runs.metrics import Row
@@ -50,6 +51,12 @@ def _points(rows: list[Row], key: str) -> np.ndarray:
 def new_figure(rows: int, columns: int, height: float, width: float = 10) -> tuple[Figure, Any]:
     figure = Figure((width, height), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False).ravel()
+
+
+def is_drawable(text: str) -> bool:
+    """Whether the plots' font has all of its letters."""
+    letters = get_font(findfont(FontProperties())).get_charmap()
+    return all(ord(letter) in letters for letter in text)
 
 
 def encoded(figure: Figure) -> str:

@@ -35,7 +35,7 @@ class Criteria(NamedTuple):
 
 
 _OF_AN_ARM = Criteria(horizon=0.5, of_a_joint=0.5, of_all=0.7)
-_ON_LEGS = Criteria(horizon=0.2, of_a_joint=0.6, of_all=0.8)
+_ON_LEGS = Criteria(horizon=0.2, of_a_joint=0.45, of_all=0.88)
 
 
 class Monitor:
@@ -84,7 +84,6 @@ class Monitor:
         thirds += _PLAIN_ERROR
         by_joint = np.median(thirds[:, 1:] / thirds[:, :1], axis=0)
         overall = np.median(thirds[:, 1:].sum(axis=2) / thirds[:, :1].sum(axis=2), axis=0)
-        self.ratios = by_joint.min(), overall.min()  # TEMP
         if overall.min() < self._criteria.of_all:
             change = int(overall.argmin())
             is_affected = by_joint[change] < self._criteria.of_all

@@ -145,9 +145,9 @@ class JointedSensors(Sensors):
         if not is_news.any():
             return  # which counts as silence
         with self._lock:
-            if rig.spec.control != "position":  # an encoder may wrap
-                wraps = np.isfinite(self._heard) & ~rig.tree.column("slides")
-                said -= wraps * math.tau * np.round((said - self._positions) / math.tau)
+            may_wrap = rig.turns_freely if rig.spec.control == "position" else ~rig.tree.column("slides")
+            wraps = np.isfinite(self._heard) & may_wrap
+            said -= wraps * math.tau * np.round((said - self._positions) / math.tau)
             heard = self._transport.monotonic()
             self._heard = np.where(is_news, heard, self._heard)
             self._agreement.take(said, is_news, sample.stamp, heard, is_driven=bool(self._sent))

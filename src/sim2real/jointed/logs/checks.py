@@ -8,6 +8,8 @@ from sim2real.jointed.rig import JointRig
 from sim2real.logs.recording import Recording
 
 _SAME = 1e-5  # rad
+_SHIFTS = sorted(range(-10, 11), key=abs)  # frames
+_COMPARED = 5000  # frames of each run
 _STILL = 0.01  # rad, as a standard deviation
 _LAGS = np.arange(-2, 2.01, 0.02)  # seconds by which the positions may follow the commands
 
@@ -15,14 +17,22 @@ _LAGS = np.arange(-2, 2.01, 0.02)  # seconds by which the positions may follow t
 def check_not_copied(runs: list[Logged]) -> None:
     """Some datasets fill in `action` from the states. Grounded on those, any robot would seem perfect."""
     alike = [run for run in runs if run.commands.shape == run.positions.shape and len(run.commands) > 2]
-    for shift, which in ((0, "its states"), (1, "its next states"), (-1, "its last states")):
-        gaps = [(run.commands - np.roll(run.positions, -shift, axis=0))[1:-1, 1:] for run in alike]
-        moves = [abs(np.diff(run.positions[:-1, 1:], axis=0)) > _SAME for run in alike]
-        if alike and len(moving := np.vstack(gaps)[np.vstack(moves)]) and (abs(moving) < _SAME).mean() > 0.8:
+    pairs = [(run.commands[:_COMPARED, 1:], run.positions[:_COMPARED, 1:]) for run in alike]
+    for shift in _SHIFTS if pairs else ():
+        gaps = np.vstack(
+            [(commands - np.roll(positions, -shift, axis=0))[1:] for commands, positions in pairs]
+        )
+        moves = np.vstack([abs(np.diff(commands, axis=0)) > _SAME for commands, _ in pairs])
+        if moves.any() and (abs(gaps[moves]) < _SAME).mean() > 0.8:
             raise InputError(
-                f"{runs[0].name}: its actions are a copy of {which}, so it does not say what the robot was "
-                "told. Record the commands themselves"
+                f"{runs[0].name}: its actions are a copy of {_states_at(shift)}, so it does not say what the "
+                "robot was told. Record the commands themselves"
             )
+
+
+def _states_at(shift: int) -> str:
+    named = {0: "its states", 1: "its next states", -1: "its last states"}
+    return named.get(shift, f"its states {abs(shift)} frames {'later' if shift > 0 else 'earlier'}")
 
 
 def check_follows(recordings: list[Recording], rig: JointRig) -> None:

@@ -9,44 +9,57 @@ import numpy as np
 import pandas as pd
 
 from sim2real.core.errors import InputError
+from sim2real.jointed.logs.names import advice_on_prefixes
 from sim2real.jointed.logs.units import Logged
+from sim2real.jointed.settings import LogSettings
 
 _ACTION = "action"
 _STATE = "observation.state"
 
 
-def read_dataset(folder: Path, names: tuple[str, ...]) -> Iterator[Logged]:
+def read_dataset(folder: Path, names: tuple[str, ...], settings: LogSettings) -> Iterator[Logged]:
     """It goes by the files that are there, since `meta` may describe a larger set."""
     try:
-        features = json.loads((folder / "meta" / "info.json").read_bytes())["features"]
+        info = json.loads((folder / "meta" / "info.json").read_bytes())
+        features = info["features"]
+        # LeRobot stamps each frame as if its loop had kept up.
+        slowness = info["fps"] / settings.rate if settings.rate else 1.0
         columns = [_ACTION, _STATE, "timestamp", "episode_index"]
         frames = pd.concat(
             [pd.read_parquet(path, columns=columns) for path in sorted(folder.glob("data/**/[!.]*.parquet"))]
         )
-        chosen = {key: _columns(features[key], names, f"the {key} of {folder}") for key in (_ACTION, _STATE)}
+        chosen = {
+            key: _columns(features[key], names, settings.prefix, f"the {key} of {folder}")
+            for key in (_ACTION, _STATE)
+        }
     except InputError:
         raise
-    except (ValueError, KeyError, OSError) as error:
+    except (ValueError, KeyError, TypeError, OSError) as error:
         raise InputError(
             f"{folder} is not a LeRobot dataset with {_ACTION} and {_STATE} in data/: {error}"
         ) from error
     for number, episode in frames.groupby("episode_index"):
+        times = slowness * episode["timestamp"].to_numpy(float)
         commands, positions = (
-            np.column_stack([episode["timestamp"], np.vstack(episode[key])[:, chosen[key]]]).astype(float)
-            for key in (_ACTION, _STATE)
+            np.column_stack([times, np.vstack(episode[key])[:, chosen[key]]]) for key in (_ACTION, _STATE)
         )
-        yield Logged(f"{folder}, episode {number}", commands, positions, (False, False))
+        restarts = 1 + np.flatnonzero(np.diff(times) < -np.ptp(times) / 4)
+        for part in zip(np.split(commands, restarts), np.split(positions, restarts), strict=True):
+            yield Logged(f"{folder}, episode {number}", *part)
 
 
-def _columns(feature: dict[str, Any], names: tuple[str, ...], what: str) -> list[int]:
+def _columns(feature: dict[str, Any], names: tuple[str, ...], prefix: str, what: str) -> list[int]:
     """By name; or by number; or where the dataset names none and there are as many, in order."""
     (width,) = feature["shape"]
-    theirs = feature.get("names") or []
-    theirs = [name for group in theirs.values() for name in group] if isinstance(theirs, dict) else theirs
+    theirs = list(_flattened(feature.get("names") or []))
     theirs = theirs if len(theirs) == width else []
     known = {str(number): number for number in range(width)}
     known |= {name.removeprefix("main_").removesuffix(".pos"): number for number, name in enumerate(theirs)}
     known |= {name: number for number, name in enumerate(theirs)}
+    if prefix:
+        known = {
+            name.removeprefix(prefix): number for name, number in known.items() if name.startswith(prefix)
+        }
     if all(name in known for name in names):
         return [known[name] for name in names]
     if not theirs and len(names) == width:
@@ -58,4 +71,14 @@ def _columns(feature: dict[str, Any], names: tuple[str, ...], what: str) -> list
     )
     raise InputError(
         f"{what} lacks {', '.join(name for name in names if name not in known)} of robot.joints. {has}"
+        + advice_on_prefixes(names, known)
     )
+
+
+def _flattened(names: Any) -> Iterator[str]:
+    """They may be nested in lists, in groups by name, or be the keys of their own numbers."""
+    if isinstance(names, dict):
+        are_numbered = all(isinstance(each, int) for each in names.values())
+        names = sorted(names, key=names.__getitem__) if are_numbered else list(names.values())
+    for each in names:
+        yield from _flattened(each) if isinstance(each, list | dict) else [str(each)]

@@ -5,9 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from sim2real.core.errors import InputError
+from sim2real.core.geometry import wrap
 from sim2real.jointed.logs import lerobot
 from sim2real.jointed.logs.bags import read_bag
 from sim2real.jointed.logs.checks import check_not_copied
+from sim2real.jointed.logs.cleaning import without_strays
 from sim2real.jointed.logs.tables import COMMANDS_FILE, read_tables
 from sim2real.jointed.logs.units import Logged, in_radians
 from sim2real.jointed.rig import JointRig
@@ -24,13 +26,24 @@ def read_logs(path: Path, rig: JointRig, topics: Topics, settings: LogSettings) 
     if not path.exists():
         raise InputError(f"no log at {path}")
     datasets = [info.parents[1] for info in sorted(path.glob("**/meta/info.json"))] if path.is_dir() else []
-    logs = [list(lerobot.read_dataset(each, rig.tree.names)) for each in datasets]
-    logs = logs or [[_logged(run, rig, topics, settings) for run in runs_in(path, COMMANDS_FILE)]]
-    if not all(logs):
-        raise InputError(f"{path} holds no episode")
-    for runs in logs:
+    others = [run for run in runs_in(path, COMMANDS_FILE) if not _is_part_of(run, datasets)]
+    logs = [(list(lerobot.read_dataset(each, rig.tree.names, settings)), True) for each in datasets]
+    if others:
+        logs.append(([_logged(run, rig, topics, settings) for run in others], False))
+    recordings = []
+    for runs, is_lerobot in logs:
+        if not runs:
+            raise InputError(f"{path} holds no episode")
         check_not_copied(runs)
-    return [_recording(run, rig) for runs in logs for run in in_radians(runs, rig, settings, bool(datasets))]
+        runs = in_radians(list(map(without_strays, runs)), rig, settings, is_lerobot)
+        recordings += [_recording(run, rig) for run in runs]
+    return recordings
+
+
+def _is_part_of(run: Path, datasets: list[Path]) -> bool:
+    """Or is merely a folder that holds them."""
+    is_a_log = bool(bag_parts(run)) or (run / COMMANDS_FILE).exists()
+    return any(run.is_relative_to(each) or (each.is_relative_to(run) and not is_a_log) for each in datasets)
 
 
 def _logged(path: Path, rig: JointRig, topics: Topics, settings: LogSettings) -> Logged:
@@ -51,8 +64,21 @@ def _recording(run: Logged, rig: JointRig) -> Recording:
     imu = {"imu": run.imu} if len(run.imu) else {}
     recording = Recording.of(run.name, run.commands, {"joints": run.positions} | imu)
     times, positions = recording.states["joints"]
-    if rig.spec.control != "position":  # where a position command would not wrap with it
+    if rig.spec.control != "position":
         is_hinge = ~rig.tree.column("slides")
         positions[:, is_hinge] = np.unwrap(positions[:, is_hinge], axis=0)
+    else:
+        _unwrap_with_commands(recording, rig)
     gaps = np.diff(times)
     return recording.broken_at("joints", gaps > max(_LONGEST_GAP, 2.5 * np.median(gaps)))
+
+
+def _unwrap_with_commands(recording: Recording, rig: JointRig) -> None:
+    """A joint whose readings wrap goes the short way to its target."""
+    joints = recording.states["joints"]
+    wraps = rig.turns_freely & (abs(np.diff(joints.values, axis=0)) > 1.5 * np.pi).any(axis=0)
+    if wraps.any():
+        joints.values[:, wraps] = np.unwrap(joints.values[:, wraps], axis=0)
+        times, commands = recording.commands
+        positions = joints.at(times)[:, wraps]
+        commands[:, wraps] = positions + wrap(commands[:, wraps] - positions)

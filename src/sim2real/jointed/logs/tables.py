@@ -1,5 +1,6 @@
 """A folder with `commands.csv` and `joints.csv`; and for legs, `imu.csv`."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,8 @@ def read_tables(folder: Path, rig: JointRig, settings: LogSettings) -> Logged:
             f"{folder} was recorded under {control} control, and robot.control is {rig.spec.control}"
         )
     is_driven = rig.tree.column("max_effort") > 0
+    if not ours:
+        names = np.char.add(settings.prefix, names)
     sent = _read(folder / COMMANDS_FILE, names[is_driven], ours)
     measured = _read(folder / JOINTS_FILE, names, ours)
     imu = np.zeros((0, 1 + len(IMU_COLUMNS)))
@@ -48,17 +51,16 @@ def read_tables(folder: Path, rig: JointRig, settings: LogSettings) -> Logged:
         sent.rows[:, 0] += settings.command_offset
     commands = np.zeros((len(sent.rows), 1 + len(names)))
     commands[:, [True, *is_driven]] = sent.rows
-    return Logged(
-        str(folder),
-        commands,
-        measured.rows,
-        (ours or all(sent.in_si[1:]), ours or all(measured.in_si[1:])),
-        imu,
-    )
+    commands_in_si = np.ones(len(names), bool)
+    commands_in_si[is_driven] = sent.in_si[1:]
+    in_si = (ours | commands_in_si, ours | np.array(measured.in_si[1:]))
+    return Logged(str(folder), commands, measured.rows, in_si, imu)
 
 
 def _read(path: Path, names: np.ndarray, ours: bool) -> Table:
     joints = [_any_of(name, name, f"{name}.position", f"{name}.pos") for name in names.tolist()]
+    # Two joints' names may differ only in their case.
+    joints = [each._replace(patterns=(f"(?-i:{re.escape(each.label)})", *each.patterns)) for each in joints]
     file = CsvFile(path, ours, f"it needs the headings t, {', '.join(names)}")
     table = file.read([[_any_of("t", "t", "time", "timestamp", is_time=True), *joints]])
     if len(table.rows) and len(empty := names[np.isnan(table.rows[:, 1:]).all(axis=0)]):

@@ -10,10 +10,14 @@ import numpy as np
 from sim2real.core.errors import InputError
 from sim2real.jointed.rig import JointRig
 from sim2real.jointed.settings import LogSettings
+from sim2real.logs.stream import Stream
 
 log = logging.getLogger(__name__)
 
 _TICK = math.tau / 4095  # as LeRobot takes it, for Feetech's and Dynamixel's servos
+_TICKS_IN_DEGREES = np.array([360 / 4095, 300 / 1023])
+_SPEED_SPAN = 0.05  # seconds
+_FASTEST = 60.0  # rad/s
 _MOST_RADIANS = 2.5 * math.pi
 _MOST_NORMALISED = 100.5
 _MOST_DEGREES = 400
@@ -26,16 +30,22 @@ class Logged(NamedTuple):
     name: str
     commands: np.ndarray
     positions: np.ndarray
-    in_si: tuple[bool, bool]
-    """Whether the units of each are known to be."""
+    in_si: tuple[np.ndarray | bool, np.ndarray | bool] = (False, False)
+    """Whether the units of each are known to be, for all joints or joint by joint."""
     imu: np.ndarray = np.zeros((0, 8))
     """Of a robot on legs: rows of a time, an orientation and an angular velocity."""
 
 
 def in_radians(runs: list[Logged], rig: JointRig, settings: LogSettings, is_lerobot: bool) -> list[Logged]:
     """The runs of one log. Torques and sliding joints are left as they are."""
-    unsure = [run.positions[:, 1:] for run in runs if not run.in_si[1]]
+    unsure = [
+        np.where(run.in_si[1], np.nan, run.positions[:, 1:]) for run in runs if not np.all(run.in_si[1])
+    ]
     units: str = _units_of(runs[0].name, np.vstack(unsure), rig, settings) if unsure else settings.units
+    if unsure and settings.units == "auto" and rig.spec.control != "position":
+        _check_speeds(runs, rig)
+    if units == "degrees" and is_lerobot and not settings.calibration:
+        _check_is_not_normalised(runs[0].name, np.vstack(unsure), rig)
     if units in ("auto", "radians"):
         return runs
     scale, centre = _scale_of(units, rig, settings)
@@ -49,11 +59,12 @@ def in_radians(runs: list[Logged], rig: JointRig, settings: LogSettings, is_lero
             )
     scale = np.where(rig.tree.column("slides"), 1, scale)
     for run in runs:
-        if not run.in_si[1]:
-            run.positions[:, 1:] = (run.positions[:, 1:] - centre) * scale
-        if not run.in_si[0] and rig.spec.control != "torque":
+        positions = run.positions[:, 1:]
+        positions[:] = np.where(run.in_si[1], positions, (positions - centre) * scale)
+        if rig.spec.control != "torque":
+            commands = run.commands[:, 1:]
             offset = centre if rig.spec.control == "position" else 0
-            run.commands[:, 1:] = (run.commands[:, 1:] - offset) * scale
+            commands[:] = np.where(run.in_si[0], commands, (commands - offset) * scale)
     return runs
 
 
@@ -73,6 +84,55 @@ def _units_of(name: str, positions: np.ndarray, rig: JointRig, settings: LogSett
     if settings.units == "radians" and largest > _MOST_RADIANS:
         raise InputError(f"{name}: log.units is radians, but a joint that has limits reaches {largest:.0f}")
     return settings.units
+
+
+def _check_speeds(runs: list[Logged], rig: JointRig) -> None:
+    """A joint that may spin has no range to tell its unit by. But in degrees it would be far too fast."""
+    speeds = []
+    for run in runs:
+        times, positions = Stream.of(run.positions)
+        if len(times) > 1:
+            spaced = Stream(times, positions).at(np.arange(times[0], times[-1], _SPEED_SPAN))
+            speeds.append(np.where(run.in_si[1], 0, abs(np.diff(spaced, axis=0)) / _SPEED_SPAN))
+    if not sum(map(len, speeds)):
+        return
+    fast = np.quantile(np.vstack(speeds), 0.9, axis=0)
+    if rig.spec.control == "velocity":
+        plausible = 10 * np.nanmax(abs(np.vstack([run.commands[:, 1:] for run in runs])), axis=0, initial=1)
+    else:
+        plausible = 2 * rig.tree.column("max_speed").clip(max=_FASTEST / 2)
+    for joint in np.flatnonzero((fast > plausible) & ~rig.tree.column("slides")):
+        raise InputError(
+            f"{runs[0].name}: in radians, {rig.tree.names[joint]} would often turn at {fast[joint]:.0f} "
+            "rad/s. Set log.units to degrees, or to radians if it truly does"
+        )
+
+
+def _check_is_not_normalised(name: str, positions: np.ndarray, rig: JointRig) -> None:
+    """In degrees, every servo's readings step by its tick. Normalised, each has a step of its own."""
+    if np.nanmax(abs(positions), initial=0) > _MOST_NORMALISED:
+        return
+    steps = [step for column in positions[:, ~_grippers(rig)].T if (step := _step_of(column))]
+    is_a_tick = abs(np.array(steps)[:, None] / _TICKS_IN_DEGREES - 1).min(axis=1) < 0.01
+    if len(steps) < 2 or is_a_tick.all() or np.ptp(steps) < 0.01 * min(steps):
+        return
+    found = (
+        f"{name}: its joints' readings step by {', '.join(f'{step:.3g}' for step in steps)}, where a servo's "
+        f"tick is {_TICKS_IN_DEGREES[0]:.3g} degrees"
+    )
+    cure = "LeRobot's -100 to 100: set log.units=normalised, and give log.calibration"
+    if not is_a_tick.any():
+        raise InputError(f"{found}. So they are {cure}")
+    log.warning("%s. They may be %s", found, cure)
+
+
+def _step_of(readings: np.ndarray) -> float:
+    """That of which all their differences are whole multiples; or 0."""
+    gaps = np.diff(np.unique(readings[np.isfinite(readings)]))
+    if len(gaps) < _ENOUGH_STEPS:
+        return 0.0
+    step = float(np.median(gaps[gaps < 1.5 * gaps.min()]))
+    return step if abs(gaps / step - (gaps / step).round()).max() < 0.05 else 0.0
 
 
 def _are_whole_ticks(positions: np.ndarray, units: str, rig: JointRig, settings: LogSettings) -> bool:
@@ -114,15 +174,19 @@ def _scale_of(units: str, rig: JointRig, settings: LogSettings) -> tuple[np.ndar
         raise InputError(f"log.units is {units}, which needs the robot's log.calibration")
     try:
         motors = json.loads(settings.calibration.read_bytes())
-        rows = [
-            [motors[name][key] for key in ("range_min", "range_max", "drive_mode")] for name in rig.tree.names
-        ]
-    except (OSError, ValueError, KeyError, TypeError) as error:
+        keys = ("range_min", "range_max", "drive_mode")
+        low, high, is_reversed = np.array(
+            [[int(motors[name][key]) for key in keys] for name in rig.tree.names]
+        ).T
+    except (OSError, ValueError, KeyError, TypeError, OverflowError) as error:
         raise InputError(
             f"log.calibration: {settings.calibration} does not give each joint's range_min, range_max "
             f"and drive_mode: {error!r}"
         ) from error
-    low, high, is_reversed = np.array(rows, float).T
+    if (low >= high).any():
+        raise InputError(
+            f"log.calibration: in {settings.calibration}, a range_min is not under its range_max"
+        )
     if units == "ticks":
         return np.full(len(low), _TICK), (low + high) / 2
     is_gripper = _grippers(rig)
