@@ -176,7 +176,7 @@ def test_a_change_is_noticed_within_ten_seconds_and_no_change_is_not(laden, faul
     monitor.restart(robot.start())
     for time in np.arange(0, 10, robot.rig.period):
         monitor.update(robot.step(0.5 * np.sin(time * np.array([[1.3, 2.1]]))))
-    assert re.search(change, monitor.change) if change else not monitor.change
+    assert re.search(change, monitor.change) if change else not monitor.change, monitor.change
 
 
 def test_each_member_is_another_robot_that_replays_the_log_about_as_well(laden):

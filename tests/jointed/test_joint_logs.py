@@ -13,7 +13,7 @@ from arms import two_links
 from support import LOGS, needs_logs
 
 TIMES = np.arange(0, 6, 0.02)
-COMMANDS, POSITIONS = (0.8 * np.sin(np.outer(TIMES - lag, [2, 3])) for lag in (0, 0.1))
+COMMANDS, POSITIONS = (0.8 * np.sin(np.outer(TIMES - lag, [2, 3])) for lag in (0, 0.102))  # no copy
 CALIBRATION = {
     "shoulder": {"range_min": 1000, "range_max": 3000, "drive_mode": 0},
     "elbow": {"range_min": 500, "range_max": 3500, "drive_mode": 1},

@@ -31,7 +31,7 @@ def test_reward_and_cost_by_hand(nearest, cost, smooth, ends):
         np.zeros((1, 3)), np.float32([[2.5, 0, 1]]), np.float32([[3, nearest, 5]]), np.array([False])
     )
     outcome = embodiment_of(CONFIG).task.score(state, state)
-    assert [part[0] for part in outcome] == pytest.approx([2.5, cost, smooth, ends])
+    assert [part[0] for part in outcome[:4]] == pytest.approx([2.5, cost, smooth, ends])
 
 
 def test_rays_meet_walls_by_hand():

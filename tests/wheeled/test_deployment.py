@@ -90,5 +90,5 @@ def test_a_keep_out_zone_is_always_there_and_costs():
     task = {"frame": "map", "centre": [10, 0], "keep_out": [[11, 2, 0.5]], "hazards": 1, "start": [11, 2.2]}
     env = embodiment_of(tiny(task=task)).sim_env("planar", 3, None)
     env.reset(0)
-    assert env.task.hazards[:, 1].tolist() == [[1, 2, 0.5]] * 3
+    assert env.task.hazards[:, 1].tolist() == [[11, 2, 0.5]] * 3
     assert env.step(np.zeros((3, 2), np.float32)).cost.tolist() == [1, 1, 1]

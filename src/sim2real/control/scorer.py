@@ -76,7 +76,7 @@ def _own_functions(
             raise InputError(f"{key}.{name}: the task has no such term, and no `function` is given")
     for name, field in type(weights).model_fields.items():
         # A task that declares no rewards writes its own `score`, which may read any weight.
-        if task.reward_terms and name not in declared and getattr(weights, name) != field.default:
+        if task.reward_terms and name not in declared and getattr(weights, name) not in (field.default, None):
             _warn_once(f"{key}.{name} has no effect, since this task's terms are {', '.join(declared)}.")
     return functions
 

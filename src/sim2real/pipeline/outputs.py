@@ -13,6 +13,7 @@ from sim2real.core.state import Checkpoint
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import Grounding
 from sim2real.learning.export import to_onnx
+from sim2real.learning.learner import is_finished
 from sim2real.learning.settings import TrainSettings
 from sim2real.pipeline import own_task
 from sim2real.pipeline.policies import policy_metadata
@@ -33,7 +34,10 @@ class Outputs:
         """After each epoch."""
         epoch = len(backup["rows"])
         wanted = self._config.train.snapshots
-        if backup["learner"]["best"]:
+        state = backup["learner"]
+        if state["best"]:
+            if is_finished(state["steps"], state["best"], self._config.train):
+                self._trace_the_best(backup)
             self.export_best(backup)
         if wanted == "last":
             self._snapshot("last", backup)
@@ -50,18 +54,16 @@ class Outputs:
             self._exported = latest
         return shortcomings
 
-    def trace_the_best(self, backup: Backup) -> None:
+    def _trace_the_best(self, backup: Backup) -> None:
         """Trace the task anew, in the states that the kept policy comes to. Only those hold its successes."""
-        best = digest(backup["learner"]["best"]["policy"])
-        if own_task.TRACE not in backup or backup["task_trace"].get("policy") == best:
+        if own_task.TRACE not in backup:
             return
         self.export_best(backup)
         trace = own_task.trace_of(
             self._config, self._grounding, Policy(self._folder.path / POLICY_FILE).player
         )
         assert trace
-        backup["task_trace"] = trace | {"policy": best}
-        self._folder.save_backup(backup)
+        backup["task_trace"] = trace
         self._exported = None
 
     def _snapshot(self, name: str, backup: Backup) -> None:

@@ -120,7 +120,6 @@ def train_with(
                     tuned_numpy(),
                 ):
                     backup = trainer.train(learner, folder, backup, outputs.write, [show, send, on_epoch])
-        outputs.trace_the_best(backup)
         shortcomings = outputs.export_best(backup)  # a killed process may have exported a later one
         state = backup["learner"]
         best = state["best"]

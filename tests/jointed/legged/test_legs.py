@@ -187,7 +187,7 @@ def test_a_hung_log_gives_the_actuators_and_one_on_its_feet_the_trunk(tmp_path):
 
     result = sim2real.ground(config, [tmp_path / "hung", tmp_path / "walk"], tmp_path / "grounding")
     knee, found = result["joints"]["FR_lower_joint"], result["parameters"]
-    assert knee["delay"] + knee["lag"] == pytest.approx(0.022, abs=0.008)
+    assert knee["delay"] + knee.get("lag", 0) == pytest.approx(0.022, abs=0.008)
     # Positions give masses only in proportion to the gains, whose true value is 34.
     scale = np.mean([each["stiffness"] for each in result["joints"].values()]) / 34
     assert (12.458 + found["trunk_payload"]) / scale == pytest.approx(14.458, rel=0.07)

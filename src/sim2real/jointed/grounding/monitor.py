@@ -22,6 +22,7 @@ JUDGED = 7.0
 _WEAKER = 0.7
 _LOAD = 0.15  # of the weight of a limb; or on legs, of the robot
 _PLAY = 0.03  # rad
+_NAMED = 3  # changes at most, since a load and a weak motor can look alike
 _MOVING = 0.05  # rad/s
 _PLAIN_ERROR = 0.001  # rad
 
@@ -84,16 +85,15 @@ class Monitor:
         thirds += _PLAIN_ERROR
         by_joint = np.median(thirds[:, 1:] / thirds[:, :1], axis=0)
         overall = np.median(thirds[:, 1:].sum(axis=2) / thirds[:, :1].sum(axis=2), axis=0)
-        if overall.min() < self._criteria.of_all:
-            change = int(overall.argmin())
-            is_affected = by_joint[change] < self._criteria.of_all
-        elif by_joint.min() < self._criteria.of_a_joint:
-            change = int(by_joint.min(axis=1).argmin())
-            is_affected = by_joint[change] < self._criteria.of_a_joint
-        else:
+        criteria = self._criteria
+        shares = np.minimum(overall / criteria.of_all, by_joint.min(axis=1) / criteria.of_a_joint)
+        likely = [change for change in np.argsort(shares)[:_NAMED] if shares[change] < 1]
+        if not likely:
             return ""
+        causes = " or with ".join(self._names[change] for change in likely)
+        is_affected = by_joint[likely[0]] < criteria.of_all
         joints = ", ".join(np.array(self._rig.tree.names)[is_affected]) or "all joints"
-        return f"it moves more as it would with {self._names[change]}, as shows at {joints}"
+        return f"it moves more as it would with {causes}, as shows at {joints}"
 
 
 def _changes(rig: JointRig, values: Values) -> dict[str, Values]:

@@ -78,9 +78,19 @@ def read_grid(path: Path, unknown_may_be_free: bool = False) -> Grid:
 
     try:
         about = parse_yaml(path.read_bytes(), "it")
+        resolution = float(about["resolution"])
+        origin = np.array(about["origin"], float).reshape(3)
+        if not np.isfinite(origin).all():
+            raise InputError(f"task.map: the origin of {path} is {origin.tolist()}, and must be finite")
+        if not 0 < resolution < np.inf:
+            raise InputError(f"task.map: the resolution of {path} is {resolution}, and must be positive")
         with Image.open(path.parent / about["image"]) as image:
             free = _under_threshold(image.convert("L"), about) if unknown_may_be_free else _free(image, about)
-        return Grid(free[::-1], float(about["resolution"]), np.array(about["origin"], float).reshape(3))
+        return Grid(free[::-1], resolution, origin)
+    except Image.DecompressionBombError as error:
+        raise InputError(
+            f"task.map: the image of {path} is too large; crop it, or coarsen it. {error}"
+        ) from error
     except KeyError as error:
         raise InputError(f"task.map: {path} lacks the key {error}") from error
     except (OSError, TypeError, ValueError) as error:

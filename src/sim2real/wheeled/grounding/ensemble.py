@@ -52,6 +52,8 @@ class EnsembleFit(ForwardFit):
     """How far a replay moves the model's state towards a measured velocity. An older fit takes only that."""
     unexplained: float | None = None
     """The held-out error as a share of the motion, in the worst coordinate. An older fit has none."""
+    usually_unexplained: float | None = None
+    """The same by the median, which leaves out the few skids of test signals."""
     with_jitter: float | None = None
     """The same with the part that jitter accounts for, which training draws and no replay can follow."""
 

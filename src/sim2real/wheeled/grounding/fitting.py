@@ -20,6 +20,8 @@ from sim2real.wheeled.grounding.residual import (
 from sim2real.wheeled.grounding.stretches import LONG, MEDIUM, SHORT, SPANS, Spans, Stretches, roll_out
 from sim2real.wheeled.parameters import Values
 
+_MEDIAN = 0.6745  # of a normal error's size, in standard deviations
+
 
 class EnsembleFitter:
     def __init__(self, model: WheeledModel, stretches: Stretches, members: int, seed: int) -> None:
@@ -111,7 +113,9 @@ class EnsembleFitter:
         noise = np.sqrt(growth / (_drift(SPANS[LONG]) - _drift(SPANS[SHORT])))
         typical = self._model.typical_motion(self._stretches.velocity[self._stretches.scored])
         unexplained = np.sqrt((distances[spans.kind == MEDIUM] ** 2).mean(axis=0)) / (SPANS[MEDIUM] * typical)
+        usual = np.median(abs(distances[spans.kind == MEDIUM]), axis=0) / _MEDIAN / (SPANS[MEDIUM] * typical)
         return {
+            "usually_unexplained": float(usual.max()),
             "noise": noise.tolist(),
             "unrest": self._unrest(values, errors, noise) if self._members else None,
             "unexplained": float(unexplained.max()),

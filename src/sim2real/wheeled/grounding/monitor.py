@@ -36,7 +36,8 @@ class Monitor:
         self._source = source
         self._physical = WheeledModel(rig)
         self._model = fit.model(self._physical, 1, Arrays(), stochastic=False)
-        self.usual = _NEVER_EXPLAINED if fit.unexplained is None else fit.with_jitter or fit.unexplained
+        known = (fit.with_jitter, fit.usually_unexplained, fit.unexplained, _NEVER_EXPLAINED)
+        self.usual = next(share for share in known if share is not None)
         self.limit = max(_LEAST_LIMIT, _TIMES_THE_USUAL * self.usual)
         self.commands: deque[np.ndarray] = deque(maxlen=_BACKLOG)
         self.poses: deque[np.ndarray] = deque(maxlen=_BACKLOG)
