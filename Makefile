@@ -1,4 +1,5 @@
 PYTHON ?= python3
+ROBOTS ?= robots  # the folder of other people's robots, for `make benchmark`
 BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
@@ -36,5 +37,5 @@ manual: setup
 	$(BIN)/mkdocs build
 
 benchmark: setup
-	$(BIN)/python benchmarks/transfer.py
-	$(BIN)/python benchmarks/transfer_table.py
+	$(BIN)/python benchmarks/forecasts.py $(ROBOTS)
+	$(BIN)/python benchmarks/forecasts_table.py
