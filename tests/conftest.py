@@ -51,7 +51,7 @@ def trained(tmp_path_factory):
 def navigator(grounding, tmp_path_factory):
     """A training folder whose policy has learned to follow a route, slowly."""
     folder = tmp_path_factory.mktemp("navigator")
-    sizes = {"steps": 786432, "envs": 256, "epoch_steps": 4096, "minibatch": 256, "evaluation_episodes": 16}
+    sizes = {"steps": 2**20, "envs": 256, "epoch_steps": 4096, "minibatch": 256, "evaluation_episodes": 16}
     steady = {"learning_rate": 1e-3, "cost_limit": None}  # faster or shorter, many stall beside a goal
     task = GENTLE | {"task.difficulty": [0, 0.3], "train": sizes | steady}
     sim2real.train(sim2real.load_config("navigate", task), folder, grounding)
