@@ -143,6 +143,9 @@ def record(
     grounding: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Aim a jointed robot's signals where this is unsure.")
     ] = None,
+    listen: Annotated[
+        bool, typer.Option("--listen", help="Send nothing, while someone else drives.")
+    ] = False,
     set_: Set = None,
     as_json: Json = False,
     yes: Yes = False,
@@ -160,6 +163,7 @@ def record(
             policy,
             force=force,
             grounding=grounding,
+            listen=listen,
             before_moving=partial(_confirm, yes=yes),
         )
 

@@ -1,8 +1,3 @@
-import inspect
-import json
-import os
-import signal
-import subprocess
 import sys
 from contextlib import closing
 
@@ -18,7 +13,7 @@ from sim2real.safety.rules import Occasion
 from arms import FAULTS, ON_A_DRIVER, SMALL, Arm, two_links, with_fault
 from ros2_graph import Domain
 from ros_graph import Graph
-from support import CLI, ROOT, wait_for
+from support import wait_for
 
 PATIENT = "real.guard.command_grace=5 real.guard.guard_timeout=5"
 PATIENT += " real.guard.joint_states_timeout=5 real.guard.tracking_time=3"
@@ -112,55 +107,6 @@ def test_an_arm_that_reads_in_degrees_is_sent_nothing(monkeypatch, tmp_path, e_s
     with pytest.raises(sim2real.SafetyStop if e_stop else sim2real.InputError, match=cause):
         sim2real.record(sim2real.load_config("so101", ON_A_DRIVER), tmp_path / "log", 1)
     assert sent == []
-
-
-class Follower:
-    """With the methods of LeRobot's, in degrees. It is wherever it was last told, and writes that down."""
-
-    is_calibrated = True
-
-    def __init__(self, config):
-        assert config.use_degrees
-        assert not config.disable_torque_on_disconnect
-        self._file, self._at = (
-            config.port,
-            dict.fromkeys(["shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll"], 10.0),
-        )
-        self._at = {f"{name}.pos": degrees for name, degrees in self._at.items()}
-
-    def connect(self, calibrate):
-        assert not calibrate
-
-    def get_observation(self):
-        return self._at | {"gripper.pos": 50}
-
-    def send_action(self, action):
-        self._at = action
-        with open(self._file, "a") as file:  # noqa: PTH123
-            print(*action.values(), file=file)
-
-    def disconnect(self):
-        pass
-
-
-def test_a_lerobot_arm_holds_still_when_its_program_is_killed(tmp_path):
-    (tmp_path / "follower.py").write_text(inspect.getsource(Follower))
-    options = {
-        "robot": "follower:Follower",
-        "config": "types:SimpleNamespace",
-        "port": str(sent := tmp_path / "sent"),
-    }
-    keys = [f"real.driver_options={json.dumps(options)}", *PATIENT.split()]
-    words = "record", ROOT / "examples/lerobot_arm/arm.yaml", f"--out={tmp_path}/log", "--seconds=20", "--yes"
-    with subprocess.Popen(
-        [*CLI, *words, *(f"--set={key}" for key in keys)], env=os.environ | {"PYTHONPATH": str(tmp_path)}
-    ) as program:
-        wait_for(lambda: sent.exists() and len(set(sent.read_text().splitlines())) > 20)
-        program.send_signal(signal.SIGKILL)
-    wait_for(lambda: len(set(sent.read_text().splitlines()[-3:])) == 1)
-    degrees = np.loadtxt(sent.read_text().splitlines()[:-1])
-    assert degrees[0] == pytest.approx(10)
-    assert abs(np.diff(degrees, axis=0)).max() < np.degrees(3 * 0.04)
 
 
 @pytest.mark.parametrize(

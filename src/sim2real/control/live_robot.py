@@ -50,7 +50,8 @@ class LiveRobot(GuardedRobot):
             self.sensors = link.sensors(transport)
             self.sensors.on_row = self._note
             self._own_sensors = OwnSensors(link.own_streams, transport, self._note)
-            transport.subscribe(link.command(), self._note_command)
+            transport.subscribe(link.command(), self._note_setpoint)
+            transport.subscribe(link.allowed() or link.command(), self._note_command)
             self._wary = transport.publisher(WARY)
             self._guard = GuardClient(link, transport, own_guard, self.sensors)
             on_failure.pop_all()
@@ -221,11 +222,14 @@ class LiveRobot(GuardedRobot):
                 self.drive(np.array([away]))
 
     def _note_command(self, sent: Command) -> None:
-        """What the guard really sent, which may not be what was asked."""
+        """What the guard let through, which may not be what was asked."""
         self._sent = sent
         self.sensors.note(sent, moving=False)
+
+    def _note_setpoint(self, setpoint: Command) -> None:
+        self.sensors.note_setpoint(setpoint)
         if self.traffic:
-            self._note("commands", np.array([self.transport.now(), *sent]))
+            self._note("commands", np.array([self.transport.now(), *setpoint]))
 
     def _note(self, stream: str, row: np.ndarray) -> None:
         if self.traffic and stream in self.traffic and self._tick is not None:

@@ -3,7 +3,7 @@
 A transport turns `Fields` into its own messages. A message that arrives has ROS's attributes.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import Enum, IntEnum, auto
 from typing import Any, NamedTuple, TypeAlias
 
@@ -34,6 +34,8 @@ class Topic(NamedTuple):
     delivery: Delivery = Delivery.NEWEST
     others: tuple["Topic", ...] = ()
     """The same in other types, for a transport that goes by what the robot subscribes to."""
+    refusals: Mapping[str, str] = {}
+    """What to tell a user whose robot subscribes in one of these types, which cannot say the value."""
 
 
 class Sample(NamedTuple):

@@ -1,5 +1,7 @@
 """What carries messages between nodes."""
 
+import sys
+import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -13,6 +15,9 @@ PATIENCE = 20.0
 Publish: TypeAlias = Callable[[Any], None]
 
 _POLL = 0.002
+_CATCHING_UP = 0.01  # seconds of late ticks that are made up for; more would come as a jump
+_SET_BACK = 1.0  # seconds; a tick is due so far ahead only if a simulator's clock has started again
+_SWITCH_INTERVAL = 0.0005  # seconds; by default, another of Python's threads can hold a tick back for 5 ms
 _WALL_OFFSET = time.time() - time.monotonic()
 
 
@@ -32,6 +37,8 @@ class Transport(ABC):
     """What has broken the link as a whole, if anything."""
     real_time = True
     """False where the robot is simulated, and time passes only in `idle`."""
+    loses_messages = False
+    """Whether a network lies between this node and the robot."""
     shared_clock = False
     """Whether stamps are on the clock of `now`, as under ROS's simulated time."""
 
@@ -53,6 +60,10 @@ class Transport(ABC):
     def has_peer(self, topic: Topic) -> bool:
         """Whether the other end of a topic that was opened here has connected."""
         return True
+
+    def topic_types(self) -> dict[str, str]:
+        """Of each topic that another node publishes or subscribes to."""
+        return {}
 
     def resolve(self, name: str) -> str:
         return name
@@ -86,6 +97,20 @@ class Transport(ABC):
     def idle(self) -> None:
         """Let a moment pass."""
         time.sleep(_POLL)
+
+    def repeat(self, tick: Callable[[], float]) -> None:
+        """Call `tick` for as long as this is open. Each call gives the seconds until the next, by `now`."""
+
+        def keep_time() -> None:
+            due = self.now()
+            while self.is_open:
+                due = max(due, self.now() - _CATCHING_UP) + tick()
+                while self.is_open and 0 < due - self.now() < _SET_BACK:
+                    time.sleep(min(max(due - self.now(), 0), _POLL))
+                due = min(due, self.now())
+
+        sys.setswitchinterval(_SWITCH_INTERVAL)
+        threading.Thread(target=keep_time, daemon=True).start()
 
     def wait_until(self, condition: Callable[[], object], timeout: float = PATIENCE) -> bool:
         """Whether `condition` came true in time."""

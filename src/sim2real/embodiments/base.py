@@ -213,6 +213,10 @@ class Embodiment(ABC):
         Test signals go where any `grounding` is unsure.
         """
 
+    def listen(self, out: Path, steps: int) -> None:
+        """Append to the log `out` while someone else drives, and send nothing."""
+        raise InputError("only a robot can be listened to, and not an environment")
+
     # Groundings, and the report
 
     @property

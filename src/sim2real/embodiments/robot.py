@@ -13,6 +13,7 @@ import numpy as np
 
 from sim2real.control.conforming import simulated_streams
 from sim2real.control.guarded import GuardedBatch, GuardedRobot
+from sim2real.control.listener import Listener
 from sim2real.control.live_robot import LiveRobot
 from sim2real.control.own_sensors import OwnSensors
 from sim2real.control.shaping import Shaping
@@ -25,7 +26,7 @@ from sim2real.control.trial import ROBOTS, Puppet, described, naming_the_users_m
 from sim2real.core import plugins
 from sim2real.core.arrays import Arrays, DeviceArrays
 from sim2real.core.errors import InputError
-from sim2real.core.robot import BaseRig, Robot
+from sim2real.core.robot import BaseRig, Robot, Traffic
 from sim2real.core.seeds import derive
 from sim2real.core.spaces import Spaces
 from sim2real.core.vec_env import Player, VecEnv
@@ -159,6 +160,16 @@ class RobotEmbodiment(Embodiment):
         robot.plays_episodes = bool(policy)
         motion = recorder.motion(robot, out, policy.player if policy else None, steps, seed)
         writer.record(robot, islice(motion, steps))
+
+    def listen(self, out: Path, steps: int) -> None:
+        if not self.real.is_live:
+            raise InputError("nobody else drives the stand-in; set real.backend to ros, ros2 or driver")
+        writer = self.recorder.writer(out, self.source, with_scans=True)
+        link = self.link()
+        traffic: Traffic = {stream: [] for stream in writer.streams}
+        with closing(backends.connect(self.config.real)) as transport:
+            listener = Listener(link, transport, traffic)
+            writer.follow(traffic, listener.steps(steps), self.rig.period, transport.close)
 
     def check(self) -> Findings:
         of_the_task = self.try_task()

@@ -49,18 +49,25 @@ def in_point(trajectory: Any, point: Any, names: Sequence[str], control: str) ->
     return by_name(trajectory.joint_names, getattr(point, _OF_A_POINT[control]), names)
 
 
+def reference_in(state: Any, names: Sequence[str], control: str) -> tuple[float, ...]:
+    """Of a trajectory controller's state. ROS 1 calls it `desired`."""
+    return in_point(state, state.reference if hasattr(state, "reference") else state.desired, names, control)
+
+
 def command_fields(
     kind: str, command: Sequence[float], names: Sequence[str], control: str, period: float
 ) -> Fields:
-    """Stamps are left at zero, which means now whatever the robot's clock."""
+    """Stamps are left at zero, which means now whatever the robot's clock.
+
+    A trajectory controller would set off for a later point from where the arm is, which lets a compliant one
+    sag. So a trajectory starts at the command. It has it again a period later, since ROS 1 skips a start.
+    """
     if kind == ARRAY:
         return {"data": list(command)}
     if kind == JOINT_STATE:
         return {"name": list(names), _OF_A_STATE[control]: list(command)}
-    return {
-        "joint_names": list(names),
-        "points": [{_OF_A_POINT[control]: list(command), "time_from_start": period}],
-    }
+    points = [{"positions": list(command), "time_from_start": seconds} for seconds in (0.0, period)]
+    return {"joint_names": list(names), "points": points}
 
 
 def by_name(theirs: Sequence[str], numbers: Sequence[float], names: Sequence[str]) -> tuple[float, ...]:

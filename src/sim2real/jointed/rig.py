@@ -21,6 +21,9 @@ from sim2real.jointed.spec import JointedSpec, PerJoint
 _UNITS = {"position": ("rad", "m"), "velocity": ("rad/s", "m/s"), "torque": ("N·m", "N")}
 _GIRTH = 0.03  # of its length: how far a link's shape may stand out from its tip
 _NEAR_A_LIMIT = 0.1  # of a joint's travel
+_INDUSTRIAL_MASS = 4.0  # kg
+_INDUSTRIAL_LENGTH = 0.8  # m; many such arms' URDFs give no masses
+_FRANKAS = 9.9  # rad/s², just under libfranka's limit
 
 
 class JointState(NamedTuple):
@@ -281,6 +284,26 @@ class JointRig(BaseRig):
     def top_speeds(self, most: float) -> np.ndarray:
         """Each joint's own, held to `most` (rad/s)."""
         return np.minimum(most * self.radian, self.tree.column("max_speed"))
+
+    @cached_property
+    def interpolates(self) -> bool:
+        """Whether its commands are made into smooth setpoints, within `max_accelerations`."""
+        if self.spec.max_acceleration != "auto":
+            return self.spec.max_acceleration is not None
+        if not (self.spec.model and self.spec.can_be_interpolated):
+            return False
+        kilograms = sum(body.mass.kilograms for body in self.tree.bodies)
+        return kilograms > _INDUSTRIAL_MASS or self.length > _INDUSTRIAL_LENGTH
+
+    @cached_property
+    def max_accelerations(self) -> np.ndarray:
+        given = self.spec.max_acceleration
+        return self.each("robot.max_acceleration", None if given == "auto" else given, _FRANKAS * self.radian)
+
+    def unguarded(self, period: float) -> "JointRig":
+        """The robot as a guard finds it: it takes a setpoint every `period`, and interpolates nothing."""
+        spec = self.spec.model_copy(update={"max_acceleration": None})
+        return replace(self, spec=spec, period=period, known_tree=self.model_tree)
 
     def top_efforts(self, most: float | None) -> np.ndarray:
         return self.tree.column("max_effort").clip(max=most or math.inf)

@@ -121,6 +121,9 @@ class GuardSettings(BaseGuardSettings):
     """The longest silence of any joint, and the longest call of a real-time driver (s)."""
     max_speed: PositiveFloat | None = None
     """Of any joint (rad/s). Unset, twice `task.max_speed`. Never more than the robot's own."""
+    rate: float | None = Field(default=None, gt=0, le=2000)
+    """Setpoints a second, for an arm whose commands are interpolated (Hz). Unset, the rate of its joint
+    states, from 100 to 1000."""
     max_step: PositiveFloat = 0.6
     """How far a commanded position may lie from the measured one (rad)."""
     max_effort: PositiveFloat | None = None

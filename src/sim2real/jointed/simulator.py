@@ -12,9 +12,12 @@ from sim2real.core.state import Checkpoint
 from sim2real.jointed.actuators import Actuators, CommandPath
 from sim2real.jointed.engines.base import Bodies
 from sim2real.jointed.engines.factory import open_engine
+from sim2real.jointed.interpolation import Interpolator
 from sim2real.jointed.parameters import Values
 from sim2real.jointed.rig import JointRig, JointStart, JointState
 from sim2real.jointed.settings import SimSettings
+
+_ON_THE_WAY = {"path", "sent", "arrivals"}
 
 
 def usual_rate(rig: JointRig) -> float:
@@ -39,7 +42,7 @@ def physics_rate(rig: JointRig, settings: SimSettings) -> float:
 class EngineRobot(Robot):
     """A batch of robots in an engine. A subclass says how commands become torques."""
 
-    saved: ClassVar[tuple[str, ...]] = ("arrays", "bodies", "passive", "state", "shown")
+    saved: ClassVar[tuple[str, ...]] = ("arrays", "bodies", "passive", "state", "shown", "interpolator")
     rig: JointRig
 
     def __init__(self, rig: JointRig, values: Values, settings: SimSettings) -> None:
@@ -47,6 +50,9 @@ class EngineRobot(Robot):
         super().__init__(rig, len(values["sign"]))
         self._substeps = math.ceil(rig.period * physics_rate(rig, settings) - 1e-6)
         self._step = rig.period / self._substeps
+        self.interpolator = Interpolator(rig, self.count) if rig.interpolates else None
+        self._held_for = 1 if rig.interpolates else self._substeps
+        """Substeps from one setpoint to the next."""
         self._engine = open_engine(self._backend(settings), rig, values, self._step, settings.workers)
         self.state = self.blank_state()
         self.shown = self.state
@@ -64,7 +70,7 @@ class EngineRobot(Robot):
         start = Bodies(*placement._replace(objects=np.pad(placement.objects, [(0, 0), (0, 0), (0, 6)])))
         self.bodies = Bodies(*(select(mask, new, old) for new, old in zip(start, self.bodies, strict=True)))
         self._engine.place(rows, take(self.bodies, rows))
-        self._settle(rows, command[rows])
+        self._rest_at(rows, command[rows])
         self._torque = np.zeros_like(self._torque)
         state = self._state(placement.velocities, command)
         shown = self._shown(state._replace(positions=self._measured(placement.positions)))
@@ -74,9 +80,12 @@ class EngineRobot(Robot):
 
     def step(self, command: Array) -> JointState:
         positions, velocities, objects, _ = self.bodies
-        self._send(command)
+        if self.interpolator:
+            self.interpolator.aim(command)
         self._torque = np.zeros_like(self._torque)
         for substep in range(self._substeps):
+            if substep % self._held_for == 0:
+                self._send(self.interpolator.advance(self._step) if self.interpolator else command)
             torque, friction = self._efforts(substep, positions, velocities)
             positions, velocities = self._engine.step(torque, friction)
             self._torque += torque / self._substeps
@@ -110,7 +119,12 @@ class EngineRobot(Robot):
         return super().checkpoint()
 
     def restore(self, checkpoint: Checkpoint) -> None:
-        super().restore(checkpoint)
+        if self.interpolator and "interpolator" not in checkpoint:
+            # Release 2 sent steps. Those that were on their way count as arrived.
+            super().restore({name: checkpoint[name] for name in checkpoint.keys() - _ON_THE_WAY})
+            self._rest_at(np.arange(self.count), self.state.commands)
+        else:
+            super().restore(checkpoint)
         self._rebuild()
 
     def close(self) -> None:
@@ -120,6 +134,11 @@ class EngineRobot(Robot):
         """Make the engine forget all that a checkpoint does not hold."""
         self._engine.rebuild()
         self._engine.place(np.arange(self.count), self.bodies, self.passive)
+
+    def _rest_at(self, rows: np.ndarray, command: np.ndarray) -> None:
+        self._settle(rows, command)
+        if self.interpolator:
+            self.interpolator.settle(rows, command)
 
     def _backend(self, settings: SimSettings) -> str:
         return settings.backend
@@ -158,7 +177,7 @@ class JointSimulator(EngineRobot):
 
     def __init__(self, rig: JointRig, values: Values, settings: SimSettings, noise: float = 0.0) -> None:
         super().__init__(rig, values, settings)
-        self.path = CommandPath(values, self._step, self._substeps)
+        self.path = CommandPath(values, self._step, self._held_for)
         self._noise = noise
         self._actuators = Actuators(values, rig.spec.control)
 
@@ -171,7 +190,7 @@ class JointSimulator(EngineRobot):
     def _efforts(
         self, substep: int, positions: np.ndarray, velocities: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        return self._actuators.efforts(self.path.target(substep), positions, velocities)
+        return self._actuators.efforts(self.path.target(substep % self._held_for), positions, velocities)
 
     def _measured(self, positions: np.ndarray) -> np.ndarray:
         return positions + self._noise * self.rig.radian * self.arrays.normal(*positions.shape)

@@ -50,6 +50,10 @@ class JointedSpec(Section):
     """*Each.* The most torque, in place of the model's. Give 0 for a joint that has no motor."""
     max_speed: PositiveFloat | dict[Name, PositiveFloat] | None = None
     """*Each.* The highest speed, in place of the model's (rad/s)."""
+    max_acceleration: PositiveFloat | dict[Name, PositiveFloat] | Literal["auto"] | None = "auto"
+    """*Each.* An arm's commands are [interpolated](ros2-control.md#industrial-arms) within this (rad/s²).
+    With null, each is sent as a step. `auto` is 9.9 for an arm that moves over 4 kg or is over 0.8 m long,
+    and otherwise null."""
     limits: dict[Name, tuple[float, float] | None] = {}  # noqa: RUF012
     """The lowest and highest position of a joint, in place of the model's; null for one that turns freely."""
     home: dict[Name, float] = {}  # noqa: RUF012
@@ -69,6 +73,10 @@ class JointedSpec(Section):
     imu: str | None = None
     """*Legs.* The link or site whose axes the IMU has. Unset, the base's."""
 
+    @property
+    def can_be_interpolated(self) -> bool:
+        return self.base == "fixed" and self.control != "torque"
+
     @model_validator(mode="after")
     def _is_known(self) -> Self:
         if not (self.model or self.joints):
@@ -77,6 +85,8 @@ class JointedSpec(Section):
             raise ValueError("a floating base needs robot.model, and position control")
         if self.base == "floating" and self.gravity_compensated:
             raise ValueError("a floating base cannot be gravity_compensated")
+        if self.max_acceleration not in ("auto", None) and not self.can_be_interpolated:
+            raise ValueError("robot.max_acceleration needs a fixed base, and position or velocity control")
         if len(set(self.joints)) < len(self.joints):
             raise ValueError("robot.joints names a joint twice")
         if any(ends and ends[0] >= ends[1] for ends in self.limits.values()):

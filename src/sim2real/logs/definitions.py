@@ -17,4 +17,4 @@ BEGINNINGS = {
         "trajectory_msgs/JointTrajectoryPoint reference",
     ),
 }
-"""The first fields of types whose later ones differ between distributions. They are only read from bags."""
+"""The first fields of types whose later ones differ between distributions. They are only ever read."""

@@ -5,9 +5,9 @@ import io
 import logging
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -67,15 +67,22 @@ class LogWriter:
     def record(self, robot: RealRobot, steps: Iterable[object]) -> None:
         """Log the robot's messages while going through `steps`, which drive it."""
         robot.traffic = {stream: [] for stream in self._paths}
+        self.follow(robot.traffic, steps, robot.rig.period, robot.close)
+
+    def follow(
+        self, traffic: Traffic, steps: Iterable[object], period: float, close: Callable[[], None]
+    ) -> None:
+        """Log `traffic` while going through `steps`, and then `close` the robot."""
         # The robot is closed first, so that a slow disk cannot keep it moving.
-        with self.writing(robot.traffic) as writing, closing(robot):
+        with self.writing(traffic) as writing, ExitStack() as ending:
+            ending.callback(close)
             told_at = time.monotonic()
             for count, _ in enumerate(steps, 1):
                 if writing.done():  # it has failed, so there is no reason to move
                     break
                 if time.monotonic() - told_at >= _PROGRESS_INTERVAL:
                     told_at = time.monotonic()
-                    log.info("Recording: %.0f s so far", count * robot.rig.period)
+                    log.info("Recording: %.0f s so far", count * period)
         writing.result()
 
     @contextmanager

@@ -24,14 +24,17 @@ def record(
     *,
     force: bool = False,
     grounding: StrPath | None = None,
+    listen: bool = False,
 ) -> RecordResult:
     """Drive the real robot for `seconds`, and append its commands and its motion to the log `out`.
 
     It follows test signals, or the policy in the folder `policy`, and stays inside `record.area`.
     `force` runs a policy that a live robot would be refused. With a `grounding`, a jointed robot's test
-    signals go where that is unsure.
+    signals go where that is unsure. With `listen`, someone else drives, and nothing is sent.
     """
-    return record_with(load_config(config), out, seconds, policy, force=force, grounding=grounding)
+    return record_with(
+        load_config(config), out, seconds, policy, force=force, grounding=grounding, listen=listen
+    )
 
 
 def record_with(
@@ -42,6 +45,7 @@ def record_with(
     *,
     force: bool = False,
     grounding: StrPath | None = None,
+    listen: bool = False,
     before_moving: Callable[[Config], None] = announce,
     graph: Graph | None = None,
 ) -> RecordResult:
@@ -50,6 +54,8 @@ def record_with(
         raise InputError(f"seconds must be a positive number, not {seconds}")
     if policy is not None and grounding is not None:
         raise InputError("a grounding aims test signals, and a policy drives in their place; give only one")
+    if listen and not (policy is None and grounding is None):
+        raise InputError("while it listens, nothing drives the robot; leave out the policy and the grounding")
     aim = load_grounding(config, grounding)
     driving = None
     if policy is not None:
@@ -66,8 +72,12 @@ def record_with(
             return "Nothing was recorded."
         return f"What was driven is saved in {out}, which `record` can add to."
 
+    steps = max(1, round(seconds * config.task.rate))
     with claim_folder(folder), telling_what_is_saved(what_is_saved):
         check_source(folder, embodiment.source)
-        before_moving(config)
-        embodiment.record(folder, max(1, round(seconds * config.task.rate)), driving, graph, aim)
+        if listen:
+            embodiment.listen(folder, steps)
+        else:
+            before_moving(config)
+            embodiment.record(folder, steps, driving, graph, aim)
     return {"log": str(out), "seconds": seconds}

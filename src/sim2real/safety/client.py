@@ -117,7 +117,7 @@ class GuardClient:
                 return
             self._transport.end_guard()
         self._damping(True)
-        self._transport.brake(self._rules.safe_command(self._sensors.surroundings()))
+        self._transport.brake(self._rules.last_resort(self._sensors.surroundings()))
 
     def close(self) -> None:
         self._closed.set()

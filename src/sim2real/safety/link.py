@@ -11,6 +11,7 @@ from sim2real.core.own_streams import OwnStream
 from sim2real.core.robot import BaseRig, State
 from sim2real.core.topics import Topic
 from sim2real.core.transport import Transport
+from sim2real.safety.motors import Motors
 from sim2real.safety.rules import Command, Rules, Surroundings
 from sim2real.safety.settings import BaseGuardSettings
 
@@ -45,7 +46,10 @@ class Sensors(ABC):
         """Measure from where the robot now is, since odometry may start anywhere."""
 
     def note(self, command: Command, moving: bool) -> None:
-        """What the robot has just been sent, and whether that is anything but a stop."""
+        """What the guard has just let through, and whether that is anything but a stop."""
+
+    def note_setpoint(self, setpoint: Command) -> None:
+        """What the robot has just been sent, on the way to that."""
 
     @abstractmethod
     def state(self, time: float) -> State:
@@ -97,6 +101,22 @@ class Link(ABC):
     @abstractmethod
     def request(self) -> Topic:
         """The same, to the guard."""
+
+    def allowed(self) -> Topic | None:
+        """From the guard, where the robot gets setpoints in their place: the commands that it let through."""
+        return None
+
+    def overheard(self, transport: Transport) -> Topic:
+        """Where someone else's commands are heard."""
+        return self.command()
+
+    def motors(self, transport: Transport, sensors: Sensors) -> Motors:
+        """For the guard, whose `sensors` those are."""
+        return Motors(transport.publisher(self.command()))
+
+    def command_interfaces(self) -> tuple[str, ...]:
+        """What each number of a command is to ros2_control, such as `elbow/position`. A base has none."""
+        return ()
 
     @abstractmethod
     def streams(self) -> dict[str, Topic]:

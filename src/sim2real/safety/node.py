@@ -35,7 +35,7 @@ class GuardNode:
         self._is_ending = False
         self._idle_at = transport.monotonic()  # when the robot last had no reason to move
         self._sensors = link.sensors(transport, for_guard=True)
-        self._motors = transport.publisher(link.command())
+        self._motors = link.motors(transport, self._sensors)
         topic = link.damping()
         self._damping = transport.publisher(topic) if topic else lambda is_stop: None
         self._status = transport.publisher(STATUS)
@@ -82,21 +82,20 @@ class GuardNode:
         for _ in range(_LAST_STOPS):
             self._damping(True)
             if self._guard.command:
-                self._motors(self._guard.command if self._is_at_rest else self._safe_command())
+                around = self._sensors.surroundings()
+                command = self._guard.command if self._is_at_rest else self._rules.safe_command(around)
+                self._motors.send(command, around)
             time.sleep(_TICK)
 
     @property
     def _is_at_rest(self) -> bool:
         stop = self._guard.stop
-        return bool(stop and stop.is_done)
+        return bool(stop and stop.is_done and self._motors.has_arrived)
 
     def _has_settled(self) -> bool:
         if self._transport.monotonic() - self._guard.time >= _TICK:
             self.tick()
         return self._is_at_rest
-
-    def _safe_command(self) -> Command:
-        return self._rules.safe_command(self._sensors.surroundings())
 
     def _take_request(self, request: Command) -> None:
         now = self._transport.monotonic()
@@ -127,7 +126,8 @@ class GuardNode:
         with self._lock:
             before = self._guard
             now = self._transport.monotonic()
-            guard = self._guard = judge(change(before), self._senses(), now, self._rules, self._link.guard)
+            senses = self._senses()
+            guard = self._guard = judge(change(before), senses, now, self._rules, self._link.guard)
             if guard.moving or (self._sent_at > -math.inf and not self._is_at_rest):
                 self._moved_at = now
             if not (guard.moving and self._link.is_brisk(guard.command)):
@@ -138,7 +138,7 @@ class GuardNode:
             if guard.command and (changed or repeat or (forward and guard.mode is Mode.DRIVING)):
                 self._sensors.note(guard.command, guard.moving)
                 self._damping(bool(guard.stop and guard.stop.damps))
-                self._motors(guard.command)
+                self._motors.send(guard.command, senses.surroundings)
                 self._sent_at = now
                 if self._moved_at == -math.inf and any(guard.command):  # to hold a robot is to take it over
                     self._moved_at = now

@@ -55,6 +55,10 @@ class Rules(ABC):
     def safe_command(self, around: Surroundings) -> Command:
         """The best stop that is only one command. It is empty if nothing is known to be safe to send."""
 
+    def last_resort(self, around: Surroundings) -> Command:
+        """That stop, for a program to send to the robot itself, when its guard may have died."""
+        return self.safe_command(around)
+
     def stop(self, last: Command, around: Surroundings) -> Stop:
         """Begin to stop a robot that was last let have `last`."""
         return Stop(self.safe_command(around))

@@ -45,7 +45,7 @@ class JointStandin(EngineRobot, RealRobot):
         rate = max(self.rate, 2 * physics_rate(rig, sim)) if rig.mechanisms else self.rate
         values = stacked([self._values], np.zeros(count, int))
         super().__init__(rig, values, sim.model_copy(update={"rate": rate}))
-        on_the_way = 2 + math.ceil((settings.delay + settings.delay_jitter) / rig.period)
+        on_the_way = 2 + math.ceil((settings.delay + settings.delay_jitter) / self._step / self._held_for)
         joints = len(rig.channels)
         self.sent = np.zeros((count, on_the_way, joints))
         self.arrivals = np.zeros((count, on_the_way))

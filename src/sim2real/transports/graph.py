@@ -16,6 +16,7 @@ from sim2real.transports.own_guard import OwnGuard
 class Graph(RobotTransport):
     """A transport with other people's nodes on it: ROS."""
 
+    loses_messages = True
     name: str
     namespace: str
     """This node's."""
@@ -60,10 +61,6 @@ class Graph(RobotTransport):
     @abstractmethod
     def follow_frames(self, fixed: str, moving: str, callback: Callable[[Sample], object]) -> None:
         """Call back with each new tf transform from `fixed` to `moving`."""
-
-    @abstractmethod
-    def topic_types(self) -> dict[str, str]:
-        """Of each topic that another node publishes or subscribes to."""
 
     @abstractmethod
     def description(self) -> str:

@@ -16,8 +16,9 @@ class LinkSettings(Section):
     backend: Literal["standin", "ros", "ros2", "driver"] = "ros"
     """The stand-in in this process, a robot on ROS 1 or 2, or one behind a Python class. With
     `env`, `standin` says that `real.env` is only a simulation; otherwise it is taken to be hardware."""
-    driver: str | None = Field(default=None, pattern=r"^[\w.]+:[\w.]+$")
-    """That class, as `module:Class`. [Python drivers](drivers.md) says what it must do."""
+    driver: str | None = Field(default=None, pattern=r"^(lerobot|unitree|[\w.]+:[\w.]+)$")
+    """[`lerobot`](lerobot.md), [`unitree`](unitree.md), or a class of your own, as `module:Class`.
+    [Python drivers](drivers.md) says what it must do."""
     driver_options: dict[str, Any] = {}  # noqa: RUF012
     """The keyword arguments that the driver's class is made with."""
     driver_folder: FilePath | None = None
@@ -29,5 +30,5 @@ class LinkSettings(Section):
     @model_validator(mode="after")
     def _names_its_driver(self) -> Self:
         if self.backend == "driver" and not self.driver:
-            raise ValueError("backend: driver needs real.driver, as module:Class")
+            raise ValueError("backend: driver needs real.driver: lerobot, unitree or module:Class")
         return self

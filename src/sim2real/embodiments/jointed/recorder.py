@@ -10,6 +10,7 @@ from sim2real.control.episodes import endless_steps
 from sim2real.control.guarded import GuardedRobot
 from sim2real.control.task_env import TaskEnv
 from sim2real.core.errors import InputError, SafetyStop
+from sim2real.core.extras import import_extra
 from sim2real.core.robot import Robot
 from sim2real.core.vec_env import Player
 from sim2real.embodiments.jointed.layers import ArmLayers, JointedLayers, LeggedLayers
@@ -45,6 +46,8 @@ class JointedRecorder(Recorder):
     def check(self, has_policy: bool) -> None:
         if has_policy:
             self._layers.check_sees_objects()
+        else:
+            import_extra("mujoco", "planning test signals")
 
     def writer(self, out: Path, source: Source, with_scans: bool = False) -> LogWriter:
         columns = {stream: list(self._layers.rig.tree.names) for stream in ("commands", "joints")}

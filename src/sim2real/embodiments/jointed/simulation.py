@@ -98,9 +98,7 @@ class JointedSimulation(Simulation):
     def simulator_driver(self, grounding: Grounding | None, seed: int) -> JointedDriver:
         """It ticks at each step of the physics, so that a controller may run at any rate up to that."""
         period = self.rig.period
-        rig = replace(
-            self.rig, period=period / math.ceil(period * physics_rate(self.rig, self.config.sim) - 1e-6)
-        )
+        rig = self.rig.unguarded(period / math.ceil(period * physics_rate(self.rig, self.config.sim) - 1e-6))
         values = self._drawn(grounding, seed)
         robot = self._engine_robot(rig, values, self.config.sim, grounding)
         return self.driver_class(robot, rig.home(1, robot.arrays), derive(seed, "robot"))
@@ -122,7 +120,7 @@ class JointedSimulation(Simulation):
             return None
 
     def standin_driver(self) -> JointedDriver:
-        rig = replace(self.rig, period=self.node_period, objects=())
+        rig = replace(self.rig.unguarded(self.node_period), objects=())
         robot = self._standin_on(rig, 1, self.config.real.standin.hung)
         return self.driver_class(robot, robot.rig.home(1, robot.arrays), self.config.seed)
 

@@ -16,7 +16,7 @@ class JointedBatchRules(BatchRules):
 
     def __init__(self, rules: JointedRules, count: int) -> None:
         self._rules = rules
-        remembered = 1 + math.ceil(rules.settings.tracking_time / rules.period)
+        remembered = 1 + math.ceil(rules.tracking_time / rules.period)
         self.told = np.zeros((count, remembered, len(rules.speeds)))
         """Each robot's recent commands, newest first."""
         self.under_way = np.zeros(count)

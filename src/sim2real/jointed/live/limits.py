@@ -35,6 +35,10 @@ class JointLimits:
         self.speeds = rig.top_speeds(top_speed)
         self.efforts = rig.top_efforts(settings.max_effort)
         self.control = rig.spec.control
+        self.braking_time = float((self.speeds / rig.max_accelerations).max()) if rig.interpolates else 0.0
+        """How long its setpoints may take to stop (s)."""
+        self.tracking_time = max(settings.tracking_time, self.braking_time)
+        self._look_ahead = max(_LOOK_AHEAD, self.braking_time)
         self._scale = scale
         self._lead = settings.max_step * rig.radian
         if settings.max_effort:
@@ -66,9 +70,9 @@ class JointLimits:
 
     def safe_velocities(self, asked: np.ndarray, positions: np.ndarray) -> np.ndarray:
         """Slowed short of the joints' limits; or zero, if they would soon intrude."""
-        low, high = (self.rig.limits[:, None] - positions) / _LOOK_AHEAD
+        low, high = (self.rig.limits[:, None] - positions) / self._look_ahead
         speeds = asked.clip(low.clip(max=0), high.clip(min=0))
-        ahead = positions[:, None] + _LOOK_AHEAD * np.array([[0.25], [0.5], [1]]) * speeds[:, None]
+        ahead = positions[:, None] + self._look_ahead * np.array([[0.25], [0.5], [1]]) * speeds[:, None]
         return np.where(self.allows(positions[:, None], ahead).all(axis=1, keepdims=True), speeds, 0)
 
     def allows(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:

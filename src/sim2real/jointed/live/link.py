@@ -7,18 +7,25 @@ from typing import Any
 
 import numpy as np
 
+from sim2real.core.errors import InputError
 from sim2real.core.own_streams import OwnStream
 from sim2real.core.topics import E_STOP, GUARD, JOY, Fields, Sample, Topic
 from sim2real.core.transport import Transport
 from sim2real.jointed import messages
+from sim2real.jointed.live.motors import InterpolatedMotors
 from sim2real.jointed.live.rules import JointedRules
 from sim2real.jointed.live.sensors import JointedSensors
 from sim2real.jointed.rig import JointRig
 from sim2real.jointed.settings import GuardSettings, Topics
-from sim2real.safety.link import Link
+from sim2real.safety.link import Link, Sensors
+from sim2real.safety.motors import Motors
 from sim2real.safety.rules import Command
 
 _BRISK = 0.25  # of a joint's limit
+_ONLY_POSITIONS = (
+    "a joint_trajectory_controller refuses points without positions. Set robot.control to position, or give "
+    "real.topics.command a forward controller's topic, such as forward_velocity_controller/commands"
+)
 
 
 @dataclass(frozen=True)
@@ -37,11 +44,46 @@ class JointedLink(Link):
 
     def command(self) -> Topic:
         kinds = sorted(messages.COMMAND_TYPES, key=lambda kind: not kind.endswith(self.topics.command_type))
-        named, *others = (self._commands(self.topics.command, kind) for kind in kinds)
-        return named._replace(others=tuple(others))
+        refusals = {} if self.rig.spec.control == "position" else {messages.TRAJECTORY: _ONLY_POSITIONS}
+        if kinds[0] in refusals:
+            raise InputError(f"real.topics.command_type is JointTrajectory, but {_ONLY_POSITIONS}")
+        named, *others = (self._commands(self.topics.command, kind) for kind in kinds if kind not in refusals)
+        return named._replace(others=tuple(others), refusals=refusals)
 
     def request(self) -> Topic:
         return self._commands(f"{GUARD}/joint_command", messages.ARRAY)
+
+    def allowed(self) -> Topic | None:
+        return self._commands(f"{GUARD}/allowed_command", messages.ARRAY) if self.rig.interpolates else None
+
+    def overheard(self, transport: Transport) -> Topic:
+        """Only a trajectory's controller knows the targets on its way. Planners do not even use its topic."""
+        kinds = transport.topic_types()
+        name = transport.resolve(self.topics.command)
+        if kinds.get(name) != messages.TRAJECTORY:
+            return self.command()
+        controller = name.rpartition("/")[0]
+        for state in (f"{controller}/controller_state", f"{controller}/state"):
+            if kinds.get(state) == messages.CONTROLLER_STATE:
+                decode = partial(
+                    messages.reference_in, names=self.rig.tree.names, control=self.rig.spec.control
+                )
+                return Topic(state, (messages.CONTROLLER_STATE,), decode=decode)
+        raise InputError(
+            f"{name} takes trajectories, and nobody publishes {controller}/controller_state. "
+            "Record a bag instead, and give that to `ground`"
+        )
+
+    def motors(self, transport: Transport, sensors: Sensors) -> Motors:
+        allowed = self.allowed()
+        if not allowed:
+            return super().motors(transport, sensors)
+        assert isinstance(sensors, JointedSensors)
+        return InterpolatedMotors(self.rig, transport, sensors, (self.command(), allowed), self.guard.rate)
+
+    def command_interfaces(self) -> tuple[str, ...]:
+        interface = "effort" if self.rig.spec.control == "torque" else self.rig.spec.control
+        return tuple(f"{name}/{interface}" for name in self.rig.tree.names)
 
     def streams(self) -> dict[str, Topic]:
         """A sample's value is positions by name."""

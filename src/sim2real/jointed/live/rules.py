@@ -10,18 +10,28 @@ from sim2real.jointed.rig import JointRig
 from sim2real.jointed.settings import GuardSettings
 from sim2real.safety.rules import Command, Rules, Stop, command_from
 
+_ARRIVING = 1.0  # seconds for setpoints to reach the last command, beyond those for braking and turning back
+
 
 class JointedRules(JointLimits, Rules):
     def __init__(self, rig: JointRig, settings: GuardSettings, top_speed: float, scale: float = 1.0) -> None:
         super().__init__(rig, settings, top_speed, scale)
         if self.control == "torque":
             self.settling = LONGEST_LOWERING
+        elif rig.interpolates:
+            self.settling = 2 * self.braking_time + _ARRIVING
 
     def safe_command(self, around: Surroundings) -> Command:
         """A servo that has been told nothing lately keeps a target of its own."""
         if self.control == "position":
             return () if around.last is None else command_from(around.last)
         return (0.0,) * len(around.positions)
+
+    def last_resort(self, around: Surroundings) -> Command:
+        """The last command may lie some way ahead of the setpoints, and would be a jump."""
+        if self.rig.interpolates and self.control == "position":
+            return around.setpoint if around.last is not None else ()
+        return self.safe_command(around)
 
     def resting_request(self, around: Surroundings) -> Command:
         return self.safe_command(around) or command_from(around.positions)

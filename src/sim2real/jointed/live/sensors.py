@@ -41,6 +41,7 @@ class JointedSensors(Sensors):
         self._sent: deque[tuple[float, np.ndarray]] = deque()
         self._moved_at = self._set_off = -math.inf
         self._agreement = Agreement(rules.rig, rules.speeds)
+        self._setpoint: Command = ()
         self._first_jump = ""
         self._others: set[str] = set()
         transport.subscribe(joint_states, self._take)
@@ -54,8 +55,22 @@ class JointedSensors(Sensors):
                 self._set_off = now if now - self._moved_at > _LAPSE else self._set_off
                 self._moved_at = now
             self._sent.append((now, np.array(command)))
-            while len(self._sent) > 1 and self._sent[1][0] < now - self._rules.settings.tracking_time:
+            while len(self._sent) > 1 and self._sent[1][0] < now - self._rules.tracking_time:
                 self._sent.popleft()
+
+    def note_setpoint(self, setpoint: Command) -> None:
+        self._setpoint = setpoint
+
+    @property
+    def heard_at(self) -> float:
+        """When every joint had last been heard, by the transport's monotonic clock."""
+        return float(self._heard.min())
+
+    def rate(self) -> float:
+        """At which the joint states have lately come (Hz), or 0."""
+        with self._lock:
+            seconds = self._track[-1][0] - self._track[0][0] if self._track else 0
+            return (len(self._track) - 1) / seconds if seconds else 0.0
 
     def state(self, time: float) -> State:
         around = self.surroundings()
@@ -74,11 +89,12 @@ class JointedSensors(Sensors):
             return Surroundings(
                 positions=self._positions,
                 velocities=velocities,
-                silence=now - float(self._heard.min()),
+                silence=now - self.heard_at,
                 last=self._sent[-1][1] if self._sent else None,
                 under_way=now - self._set_off if now - self._moved_at < _LAPSE else 0.0,
                 tracking_errors=self._tracking_errors(velocities),
                 disagreement=self._agreement.disagreement,
+                setpoint=self._setpoint,
             )
 
     def at_rest(self) -> bool:
@@ -97,7 +113,7 @@ class JointedSensors(Sensors):
             self._sent.clear()
 
     def heard_since(self, moment: float) -> bool:
-        return bool(self._heard.min() > moment) and not self._agreement.disagreement
+        return self.heard_at > moment and not self._agreement.disagreement
 
     def retreat(self) -> Command | None:
         return None
@@ -117,7 +133,7 @@ class JointedSensors(Sensors):
 
     def _tracking_errors(self, velocities: np.ndarray) -> np.ndarray:
         """A sample that is old says nothing of the newest commands."""
-        is_old = self._transport.monotonic() - self._heard.min() > self._rules.settings.tracking_time / 2
+        is_old = self._transport.monotonic() - self.heard_at > self._rules.settings.tracking_time / 2
         if not self._sent or is_old:
             return np.zeros_like(velocities)
         told = np.array([command for _, command in self._sent])

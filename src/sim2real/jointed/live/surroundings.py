@@ -19,6 +19,8 @@ class Surroundings(NamedTuple):
     """Each joint's tracking error, as a share of the most that is allowed."""
     disagreement: str = ""
     """Why the recent readings do not yet, or no longer, confirm each other."""
+    setpoint: tuple[float, ...] = ()
+    """The last that a program has seen the robot be sent."""
     tilt: float = 0.0
     imu_silence: float = math.inf
     sensor_fault: str = ""

@@ -11,10 +11,15 @@ import numpy as np
 
 from sim2real.core import plugins
 from sim2real.core.errors import InputError, SafetyStop
+from sim2real.core.robot import BaseRig
 from sim2real.core.timeouts import Overdue, TimedCalls
 from sim2real.core.transport import PATIENCE
 
 _CLOSING = 3.0  # seconds; the robot has stopped by then, and a port may be slow to close
+_BUILT_IN = {
+    "lerobot": "sim2real.integrations.lerobot:Follower",
+    "unitree": "sim2real.integrations.unitree.driver:Unitree",
+}
 
 
 @runtime_checkable
@@ -25,6 +30,9 @@ class Driver(Protocol):
     also have `reset()`, which does what a person would between episodes, such as putting back a cube or a
     crashed car. A fall or a crash then ends the episode, and not the evaluation. One on legs should have
     `damp()`, which takes its servos' gain on position away until the next `send`.
+
+    Any may have `problems()`, a list of reasons why the robot must not be driven now; and `take_control()`,
+    which is called before the first `send`, and never by `check` or `record --listen`.
     """
 
     def send(self, command: np.ndarray) -> None:
@@ -33,7 +41,8 @@ class Driver(Protocol):
     def read(self) -> Mapping[str, Any]:
         """By stream, the newest `pose` or `joint_positions`, and any of `scan`, `e_stop` and `buttons`.
 
-        One on legs adds `orientation`, `angular_velocity` and `twist`.
+        One on legs adds `orientation`, `angular_velocity` and `twist`. `command` is what someone else has
+        told the robot, for `record --listen`.
         """
 
     def close(self) -> None:
@@ -61,15 +70,22 @@ class DriverSource(NamedTuple):
 
     def load(self) -> Any:
         """Its class, which must take the options."""
-        kind = plugins.load(self.name, "real.driver", self.folder)
+        kind = plugins.load(_BUILT_IN.get(self.name, self.name), "real.driver", self.folder)
         lacking = [method for method in ("send", "read", "close") if not hasattr(kind, method)]
         if lacking:
             raise InputError(f"real.driver: {self.name} has no method {' or '.join(lacking)}")
         try:
-            inspect.signature(kind).bind(**self.options)
+            inspect.signature(kind).bind(*self._before_options(None), **self.options)
         except TypeError as error:
             raise InputError(f"real.driver_options do not suit {self.name}: {error}") from error
         return kind
+
+    def make(self, rig: BaseRig) -> Any:
+        return self.load()(*self._before_options(rig), **self.options)
+
+    def _before_options(self, rig: BaseRig | None) -> list[BaseRig | None]:
+        """Our own drivers take the robot's joints and gains from its rig."""
+        return [rig] if self.name in _BUILT_IN else []
 
     @property
     def is_simulated(self) -> bool:
@@ -82,15 +98,19 @@ class SupervisedDriver:
     Only after a call has hung may another thread take over, to stop the robot all the same.
     """
 
-    def __init__(self, source: DriverSource, calls: TimedCalls, timeout: float) -> None:
+    def __init__(self, source: DriverSource, rig: BaseRig, calls: TimedCalls, timeout: float) -> None:
         """`timeout` is how long any one call may take (s)."""
         self._calls = calls
         self._timeout = timeout
-        self._driver = self._supervised("constructor", partial(source.load(), **source.options), PATIENCE)
+        self._driver = self._supervised("constructor", partial(source.make, rig), PATIENCE)
 
     def call(self, method: str, *arguments: Any) -> Any:
         """Raises `DriverFailed`."""
         return self._supervised(method, partial(getattr(self._driver, method), *arguments), self._timeout)
+
+    def prepare(self, method: str) -> Any:
+        """Call a method that the driver may lack, and that may take a while."""
+        return self._supervised(method, getattr(self._driver, method, lambda: None), PATIENCE)
 
     def close(self) -> None:
         try:
@@ -103,6 +123,8 @@ class SupervisedDriver:
             return self._calls.run(call, timeout)
         except Overdue:
             raise DriverFailed(f"the driver's {what} hung: it did not return in {timeout:g} s") from None
+        except InputError as error:
+            raise DriverFailed(str(error)) from error
         except (Exception, SystemExit) as error:  # someone else's code may raise anything
             place = traceback.extract_tb(error.__traceback__)[-1]
             where = f"{Path(place.filename).name}, line {place.lineno}"

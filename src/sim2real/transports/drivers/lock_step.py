@@ -1,15 +1,18 @@
 """A simulated driver, which owns the clock. It, the guard and the program take turns in one process."""
 
 import math
+from collections.abc import Callable
 
 from sim2real.core.errors import InputError
 from sim2real.safety.link import Link
 from sim2real.safety.node import GuardNode
 from sim2real.safety.rules import Command
 from sim2real.transports.drivers.driver import DriverSource
+from sim2real.transports.drivers.port import DriverPort
 from sim2real.transports.drivers.transport import DriverTransport
 
 _PUTTING_BACK = 10.0  # seconds that pass in silence, so that the guard and a log both see a break
+_ROUNDING = 1e-9  # seconds
 
 
 class LockStep(DriverTransport):
@@ -20,6 +23,8 @@ class LockStep(DriverTransport):
         self.can_reset = source.can_reset
         self._ticks = 0
         self._period = 0.0
+        self._within = 0.0  # seconds into a period
+        self._repeated: Callable[[], float] = lambda: math.inf
         self._guard: GuardNode | None = None
 
     def open_to_listen(self, link: Link) -> None:
@@ -27,14 +32,19 @@ class LockStep(DriverTransport):
         super().open_to_listen(link)
 
     def start_guard(self, link: Link) -> None:
-        self.open_to_listen(link)
+        self._period = link.rig.period
+        self.port = DriverPort(self.source, link, self, drives=True)
         self._guard = GuardNode(link, self, autostart=True)
 
     def now(self) -> float:
-        return self._ticks * self._period
+        return self._ticks * self._period + self._within
 
     def monotonic(self) -> float:
         return self.now()
+
+    def repeat(self, tick: Callable[[], float]) -> None:
+        """Its ticks must divide the period."""
+        self._repeated = tick
 
     def idle(self) -> None:
         """One control period."""
@@ -42,7 +52,11 @@ class LockStep(DriverTransport):
             raise InputError("the robot has been closed")
         if self._guard:
             self._guard.tick()
-        self.port.advance(self._period)
+        while self._period - self._within > _ROUNDING:
+            seconds = min(self._repeated(), self._period)
+            self.port.advance(seconds)
+            self._within += seconds
+        self._within = 0.0
         self._ticks += 1
         self.port.read()
         if self._guard and self.fault:  # now, as there may be no further step

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from sim2real.core.timeouts import OnOwnThread, OnThisThread
 from sim2real.core.topics import Sample
 from sim2real.safety.link import Link
-from sim2real.safety.rules import Command
+from sim2real.safety.rules import Command, command_from
 from sim2real.transports.drivers.bus import Bus
 from sim2real.transports.drivers.driver import DriverFailed, DriverSource, SupervisedDriver
 
@@ -24,14 +24,17 @@ _SIMULATED_CALL = 10.0  # seconds that a simulator may think for
 class DriverPort:
     """Whatever goes wrong with the driver becomes the bus's fault. From then on it only sends."""
 
-    def __init__(self, source: DriverSource, link: Link, bus: Bus) -> None:
+    def __init__(self, source: DriverSource, link: Link, bus: Bus, drives: bool) -> None:
+        """Unless it `drives`, it passes nothing on."""
+        self._drives = drives
         self._link = link
         self._bus = bus
         self._streams = link.streams() | link.optional_streams()
         if bus.real_time:  # a hang is found a little before the pose is missed, so the stop names its cause
-            self._driver = SupervisedDriver(source, OnOwnThread(), 0.9 * link.timeout(link.motion_stream))
+            timeout = 0.9 * link.timeout(link.motion_stream)
+            self._driver = SupervisedDriver(source, link.rig, OnOwnThread(), timeout)
         else:
-            self._driver = SupervisedDriver(source, OnThisThread(), _SIMULATED_CALL)
+            self._driver = SupervisedDriver(source, link.rig, OnThisThread(), _SIMULATED_CALL)
         self._unsent: SimpleQueue[tuple[Command, bool]] = SimpleQueue()
         self._last: dict[str, tuple[bytes, float]] = {}  # each stream's numbers, and when they changed
         self._closing = threading.Event()
@@ -39,12 +42,26 @@ class DriverPort:
         self.delivered = True
         """Whether the robot has surely taken the last command."""
         self._is_damping = False
-        damping = link.damping()
-        if damping and source.can_damp:
-            bus.subscribe(damping, self._take_damping)
-        bus.subscribe(link.command(), lambda command: self._unsent.put((command, self._is_damping)))
+        with ExitStack() as on_failure:
+            on_failure.callback(self._driver.close)
+            self.problems = [str(each) for each in self._driver.prepare("problems") or ()]
+            """Why the robot must not be driven, by the driver's word."""
+            if drives:
+                self._take_control(source)
+            on_failure.pop_all()
         if bus.real_time:
             self._polling.start()
+
+    def _take_control(self, source: DriverSource) -> None:
+        if self.problems:
+            raise DriverFailed("\n- ".join(["nothing moved, since the robot is not ready:", *self.problems]))
+        self._driver.prepare("take_control")
+        damping = self._link.damping()
+        if damping and source.can_damp:
+            self._bus.subscribe(damping, self._take_damping)
+        self._bus.subscribe(
+            self._link.command(), lambda command: self._unsent.put((command, self._is_damping))
+        )
 
     def advance(self, seconds: float) -> None:
         """Of a simulated robot, under the newest command."""
@@ -125,6 +142,9 @@ class DriverPort:
                 self._bus.publish(self._link.e_stop().name, bool(value))
             elif stream == "buttons":
                 self._bus.publish(self._link.joy().name, list(value))
+            elif stream == "command" and not self._drives:
+                command = np.array(value, float).reshape(len(self._link.rig.channels))
+                self._bus.publish(self._link.command().name, command_from(command))
             elif stream in self._link.own_streams:
                 topic = self._link.own_streams[stream].as_topic(stream)
                 self._bus.publish(topic.name, Sample(np.array(value, float).ravel()))

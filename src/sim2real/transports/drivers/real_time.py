@@ -53,8 +53,7 @@ class RealTime(DriverTransport):
     def start_guard(self, link: Link) -> None:
         guard = self._guard = _GuardProcess(self.source, link, self)
         self.relay = guard.send
-        self._call_timeout = link.timeout(link.motion_stream)
-        self._damps = bool(link.damping()) and self.source.can_damp
+        self._link = link
         self.wait_until(lambda: guard.opened or not guard.listening.is_alive(), 2 * PATIENCE)
         if not guard.opened:
             raise DriverFailed(
@@ -70,11 +69,12 @@ class RealTime(DriverTransport):
         with self._ending:
             if not self._guard or self._guard.end():
                 return
+            link = self._link
             try:
                 with contextlib.closing(
-                    SupervisedDriver(self.source, OnOwnThread(), self._call_timeout)
+                    SupervisedDriver(self.source, link.rig, OnOwnThread(), link.timeout(link.motion_stream))
                 ) as driver:
-                    if self._damps:
+                    if link.damping() and self.source.can_damp:
                         driver.call("damp")
                     elif safe:
                         driver.call("send", np.array(safe))
@@ -186,7 +186,7 @@ def _guard_for_program(from_program: Connection, to_program: Connection) -> bool
     with contextlib.closing(_GuardsEnd(source, from_program, to_program)) as bus:
         try:
             guard = GuardNode(link, bus, autostart=True)
-            port = DriverPort(source, link, bus)
+            port = DriverPort(source, link, bus, drives=True)
             with (
                 contextlib.closing(port),
                 contextlib.suppress(KeyboardInterrupt),

@@ -22,7 +22,10 @@ class DriverTransport(Bus, RobotTransport):
 
     def open_to_listen(self, link: Link) -> None:
         """Open the driver in this process."""
-        self.port = DriverPort(self.source, link, self)
+        self.port = DriverPort(self.source, link, self, drives=False)
+
+    def survey(self, link: Link) -> dict[str, list[str]]:
+        return {"command": self.port.problems} if self.port else {}
 
     def close(self) -> None:
         port = self.port

@@ -30,7 +30,8 @@ class Census:
         takers = [each for each in takers if each.kind in kinds]
         if not takers:
             theirs = self._on(topic, publishes=False)[0].kind
-            return [f"{name} is a {theirs}, not a {' or '.join(kinds)}; see real.topics.command"]
+            advice = topic.refusals.get(theirs, "see real.topics.command")
+            return [f"{name} is a {theirs}, not a {' or '.join(kinds)}; {advice}"]
         problems = []
         for taker in takers:
             if taker.latched or taker.has_deadline:

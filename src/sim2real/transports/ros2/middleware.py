@@ -9,6 +9,9 @@ from sim2real.core.topics import Fields
 
 log = logging.getLogger(__name__)
 
+REPLY_TIME = 2.0
+"""Seconds that a service is given."""
+
 
 class Qos(NamedTuple):
     reliable: bool
@@ -43,6 +46,14 @@ class Middleware(ABC):
     @abstractmethod
     def endpoints(self, topic: str | None = None) -> list[Endpoint]:
         """Those known so far. A killed node's linger for 10 to 20 s."""
+
+    @abstractmethod
+    def services(self) -> list[str]:
+        """The names of those known so far."""
+
+    @abstractmethod
+    def call(self, service: str, kind: str, request: Fields) -> Any:
+        """The reply, or None if none comes. The service may be asked twice, so it must change nothing."""
 
     @abstractmethod
     def close(self) -> None: ...

@@ -15,7 +15,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from sim2real.core.errors import InputError
 from sim2real.core.topics import Fields
-from sim2real.transports.ros2.middleware import Endpoint, Middleware, Qos, survived, time_fields
+from sim2real.transports.ros2.middleware import REPLY_TIME, Endpoint, Middleware, Qos, survived, time_fields
 
 _WAKE = 0.1  # seconds
 _FOR_EVER = 10**18  # nanoseconds; each middleware has its own way to say it
@@ -34,6 +34,7 @@ class RclpyNode(Middleware):
         self._node = rclpy.create_node(
             own, namespace=namespace, context=self._context, enable_rosout=False, use_global_arguments=False
         )
+        self._clients: dict[str, Any] = {}
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self._node)
         self._thread = threading.Thread(target=self._spin, daemon=True)
@@ -60,6 +61,25 @@ class RclpyNode(Middleware):
             found += [_endpoint(name, info, True) for info in node.get_publishers_info_by_topic(name)]
             found += [_endpoint(name, info, False) for info in node.get_subscriptions_info_by_topic(name)]
         return [endpoint for endpoint in found if endpoint.node != self._name]
+
+    def services(self) -> list[str]:
+        return [name for name, _ in self._node.get_service_names_and_types()]
+
+    def call(self, service: str, kind: str, request: Fields) -> Any:
+        package, name = kind.split("/")
+        try:
+            service_class = getattr(importlib.import_module(f"{package}.srv"), name)
+        except ImportError:
+            return None
+        if service not in self._clients:
+            self._clients[service] = self._node.create_client(service_class, service)
+        client = self._clients[service]
+        if not client.wait_for_service(REPLY_TIME):
+            return None
+        answered = threading.Event()
+        reply = client.call_async(service_class.Request(**request))
+        reply.add_done_callback(lambda _: answered.set())
+        return reply.result() if answered.wait(REPLY_TIME) else None
 
     def close(self) -> None:
         self._closed.set()

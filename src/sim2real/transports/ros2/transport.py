@@ -24,6 +24,7 @@ from sim2real.transports.own_guard import OwnGuard
 from sim2real.transports.ros2 import calls
 from sim2real.transports.ros2.arguments import Arguments
 from sim2real.transports.ros2.census import Census
+from sim2real.transports.ros2.controllers import Controllers
 from sim2real.transports.ros2.middleware import Middleware
 from sim2real.transports.ros2.names import Names
 from sim2real.transports.ros2.settings import Ros2Settings
@@ -163,9 +164,11 @@ class Ros2(Graph):
             stream: census.sensor_problems(topic, link.key_of(stream))
             for stream, topic in link.streams().items()
         }
+        controllers = Controllers(self._middleware)
         return {
             "domain": census.domain_problems(self._guard_name),
-            "command": census.command_problems(command),
+            "command": census.command_problems(command)
+            or controllers.problems(self.resolve(command.name), link.command_interfaces()),
             "rivals": census.rivals(command, self._guard_name),
             "e_stop": census.type_problems(link.e_stop(), "e_stop"),
         } | sensors
