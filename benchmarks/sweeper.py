@@ -8,7 +8,6 @@ It writes how it is to the file `status`. A line on its input names a fault, or 
 import json
 import select
 import sys
-import time
 from contextlib import closing
 from itertools import count
 from pathlib import Path
@@ -25,7 +24,7 @@ STATUS = Path("status")
 
 
 def sweep(robot: LiveRobot) -> None:
-    """Until a stop."""
+    """Until a stop; or a stall, after which it asks for nothing."""
     rig = robot.rig
     start = robot.start().commands
     for step in count():
@@ -36,7 +35,7 @@ def sweep(robot: LiveRobot) -> None:
             STATUS.write_text("moving")
         fault = sys.stdin.readline().strip() if select.select([sys.stdin], [], [], 0)[0] else ""
         if fault == "stalls":
-            time.sleep(0.6)
+            return
         if fault == "switched off":
             robot.halt(fault)
         robot.step(request * np.nan if fault == "nan request" else request)
