@@ -30,6 +30,9 @@ nav:
       - docs/navigation.md
       - docs/teams.md
       - docs/ros.md
+      - docs/ros2-control.md
+      - docs/lerobot.md
+      - docs/unitree.md
       - docs/drivers.md
       - docs/guard.md
       - docs/other-tools.md
