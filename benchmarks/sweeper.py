@@ -7,6 +7,7 @@ It writes how it is to the file `status`. A line on its input names a fault, or 
 
 import json
 import select
+import signal
 import sys
 from contextlib import closing
 from itertools import count
@@ -59,4 +60,5 @@ def main(config: str, overrides: str) -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
     main(*sys.argv[1:])

@@ -39,6 +39,14 @@ def grounding(log, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def planar_grounding(log, tmp_path_factory):
+    """It needs no PyBullet."""
+    folder = tmp_path_factory.mktemp("planar")
+    sim2real.ground(tiny(), log, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
 def trained(tmp_path_factory):
     """A training folder whose policy has learned to head for the goal."""
     folder = tmp_path_factory.mktemp("trained")

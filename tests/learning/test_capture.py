@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from sim2real.core.arrays import DeviceArrays
 from sim2real.learning import capture
 from sim2real.learning.capture import Captured
 from sim2real.learning.learner import Learner
@@ -33,7 +34,8 @@ def trained(config, grounding, device, checkpoint=None, epochs=EPOCHS):
 
 @pytest.mark.parametrize("device", [graphs.DEVICE, pytest.param("cuda", marks=pytest.mark.cuda)])
 @pytest.mark.parametrize("case", CASES)
-def test_graphs_give_the_plain_paths_numbers_and_resume(case, device, grounding, monkeypatch, caplog):
+def test_graphs_give_the_plain_paths_numbers_and_resume(case, device, planar_grounding, monkeypatch, caplog):
+    grounding = planar_grounding
     config = tiny(
         task__steps=6, train__steps=10**4, train__epoch_steps=32, train__minibatch=16, **CASES[case]
     )
@@ -102,3 +104,29 @@ def test_a_graph_takes_new_inputs_and_is_made_again_for_new_shapes(monkeypatch):
             values = torch.full((size,), float(value))
             assert repeat(values.sum, [values]) == size * value
     assert len(captured) == 2
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("spoils", [False, True])
+def test_a_capture_outlives_an_old_graphs_garbage_and_one_that_is_spoilt_is_recovered_from(spoils, caplog):
+    def drawn(is_spoilt):
+        random = DeviceArrays("cuda")
+        repeat = Captured("Drawing", random)
+
+        def work():
+            if torch.cuda.is_current_stream_capturing():
+                [[] for _ in range(10**5)]  # enough to set the collector off
+                if is_spoilt:
+                    torch.cuda.synchronize()
+            return random.normal(4)
+
+        repeat.cycle = repeat
+        return torch.stack([repeat(work).clone() for _ in range(6)])
+
+    first = drawn(False)
+    assert torch.equal(drawn(spoils), first)
+    assert ("cannot be a CUDA graph" in caplog.text) == spoils
+    caplog.clear()
+    assert torch.equal(drawn(False), first)
+    assert not caplog.text
+    assert torch.rand(1, device="cuda") < 1

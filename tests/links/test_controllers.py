@@ -17,12 +17,16 @@ class Answers:
     """Those of a graph with one controller, in a namespace."""
 
     def __init__(self, state="active", kind=FORWARD, interfaces=OURS, allows_part=False):
-        controller = SimpleNamespace(name="arm", state=state, type=kind, required_command_interfaces=interfaces)
+        controller = SimpleNamespace(
+            name="arm", state=state, type=kind, required_command_interfaces=interfaces
+        )
         joints = SimpleNamespace(string_array_value=[each.partition("/")[0] for each in interfaces])
         self._replies = {
             "/left/controller_manager/list_controllers": SimpleNamespace(controller=[controller]),
             "/right/controller_manager/list_controllers": None,
-            "/left/arm/get_parameters": SimpleNamespace(values=[joints, SimpleNamespace(bool_value=allows_part)]),
+            "/left/arm/get_parameters": SimpleNamespace(
+                values=[joints, SimpleNamespace(bool_value=allows_part)]
+            ),
         }
 
     def endpoints(self, topic):

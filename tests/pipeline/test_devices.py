@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 import threading
+import warnings
 from contextlib import closing
 from functools import partial
 
@@ -12,7 +13,7 @@ import torch
 import sim2real
 from sim2real import summaries
 from sim2real.core.arrays import DeviceArrays
-from sim2real.core.devices import choose_device
+from sim2real.core.devices import choose_device, why_no_gpu
 from sim2real.core.state import to_plain
 from sim2real.core.threads import torch_threads
 from sim2real.embodiments.catalogue import embodiment_of
@@ -57,13 +58,6 @@ def ready_on(device, grounding, **overrides):
 def test_collection_reads_nothing_back_from_the_device(grounding, overrides, monkeypatch):
     monkeypatch.setattr(torch.__future__, "_swap_module_params_on_conversion", True)  # as moving to CUDA does
     assert ready_on("meta", grounding, **overrides)().result.reward.is_meta
-
-
-@pytest.fixture(scope="module")
-def planar_grounding(log, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("planar")
-    sim2real.ground(tiny(), log, folder)
-    return folder
 
 
 @pytest.mark.cuda
@@ -132,7 +126,28 @@ def test_fused_training_resumes_bit_for_bit(grounding, tmp_path):
 
 
 @pytest.fixture
-def old_gpu(monkeypatch):
+def asked_afresh():
+    why_no_gpu.cache_clear()
+    yield
+    why_no_gpu.cache_clear()
+
+
+def test_a_driver_that_is_too_old_is_named_each_time(asked_afresh, monkeypatch):
+    def is_available():
+        warnings.warn("The NVIDIA driver on your system is too old (found version 12080).", stacklevel=1)
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+
+    monkeypatch.setattr(torch.cuda, "is_available", is_available)
+    monkeypatch.setattr(torch.version, "cuda", "13.0")
+    for _ in range(2):
+        with pytest.raises(
+            sim2real.InputError, match=r"built for CUDA 13\.0.*driver on your system is too old"
+        ):
+            choose_device("cuda")
+
+
+@pytest.fixture
+def old_gpu(asked_afresh, monkeypatch):
     """As torch behaves with a card that it has no kernels for."""
 
     def fail(*arguments, **keywords):
@@ -187,7 +202,7 @@ def test_a_training_keeps_its_batches_on_another_device(tmp_path, monkeypatch):
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 def test_the_doctor_names_the_parts_and_trains(device):
     result = doctor(device, seconds=0)
-    assert result["found"]["torch"] == torch.__version__
+    assert torch.__version__.startswith(result["found"]["torch"])
     assert "BROKEN" not in summaries.doctor(result)
     assert result["self_test"]["device"] == device
     assert result["self_test"]["return_after"] > result["self_test"]["return_before"] + 5

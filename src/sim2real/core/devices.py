@@ -3,6 +3,7 @@
 import logging
 import shutil
 import warnings
+from functools import cache
 
 import torch
 
@@ -13,16 +14,19 @@ log = logging.getLogger(__name__)
 _PROCESSORS_A_SCALE = 8  # multiprocessors that a batch of the CPU's size keeps busy
 
 
+@cache
 def why_no_gpu() -> str | None:
-    """None if there is one that runs a kernel. torch also lists those that it has no kernels for."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # torch's own, which say the same at length
+    """None if there is one that runs a kernel. torch also lists those that it has no kernels for.
+
+    torch gives the cause, such as a driver that is too old, only as a warning, and only once.
+    """
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
         if not torch.cuda.is_available():
-            return (
-                "torch finds no GPU"
-                if torch.version.cuda
-                else "torch finds no GPU, since this is its CPU build"
-            )
+            if not torch.version.cuda:
+                return "torch finds no GPU, since this is its CPU build"
+            causes = [" ".join(str(each.message).partition("(Triggered")[0].split()) for each in said]
+            return ". ".join([f"torch, which is built for CUDA {torch.version.cuda}, finds no GPU", *causes])
         try:
             (torch.ones(1, device="cuda") + 1).item()
         except RuntimeError as error:

@@ -4,7 +4,9 @@ A graph repeats the same kernels on the same addresses. Our objects instead keep
 new tensors. So the graph ends by copying each new tensor over the one that it began from.
 """
 
+import gc
 import logging
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from types import FunctionType, MethodType, ModuleType
@@ -98,15 +100,40 @@ def record(work: Callable[[], None], generators: Sequence[torch.Generator]) -> C
     graph = torch.cuda.CUDAGraph()
     for generator in generators:
         graph.register_generator_state(generator)
-    with torch.cuda.graph(graph, capture_error_mode="thread_local"):
-        work()
+    try:
+        # A capture that fails does not leave its own stream, so the present one is put back in any case.
+        with (
+            _collecting_no_garbage(),
+            torch.cuda.stream(torch.cuda.current_stream()),
+            torch.cuda.graph(graph, capture_error_mode="thread_local"),
+        ):
+            work()
+    except RuntimeError:
+        for generator in (*generators, *torch.cuda.default_generators):  # each still waits for its end
+            generator.graphsafe_set_state(generator.clone_state())
+        raise
     return graph.replay
+
+
+@contextmanager
+def _collecting_no_garbage() -> Iterator[None]:
+    """An old graph that was destroyed during a capture would spoil it."""
+    was_enabled = gc.isenabled()
+    gc.collect()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @contextmanager
 def never_waiting() -> Iterator[None]:
     """Makes it an error to wait for the GPU. In a capture, that would leave CUDA in a bad state."""
-    torch.cuda.set_sync_debug_mode("error")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Synchronization debug mode is a prototype")
+        torch.cuda.set_sync_debug_mode("error")
     try:
         yield
     finally:
