@@ -114,7 +114,7 @@ class Bench:
             self._tell("switched off")
         has_stopped = False
         while not has_stopped and time.monotonic() < began + PATIENCE:
-            has_stopped = self._has_noticed() and self._robot.is_stopped()
+            has_stopped = (name in FATAL or self._has_noticed()) and self._robot.is_stopped()
             time.sleep(0.05)
         self._robot.inject("")
         for guard in guards if name == "guard hangs" else ():

@@ -12,6 +12,7 @@ from sim2real.control.task import BaseTask
 from sim2real.control.term_settings import ObservationSettings
 from sim2real.core.arrays import Array, select
 from sim2real.core.errors import InputError
+from sim2real.core.mirror import Mirror, Symmetry
 from sim2real.core.robot import State
 from sim2real.core.state import Stateful
 
@@ -75,6 +76,20 @@ class Observer(Stateful):
     @property
     def privileged_size(self) -> int:
         return self._task.truth_size + sum(entry.width for entry in self._critic)
+
+    def symmetry(self) -> Symmetry | None:
+        """None unless every term has a mirror, and the config adds no reward or cost that may lack one."""
+        settings = self._task.settings
+        mirrors = dict(self._task.mirrors())
+        if not mirrors or settings.rewards.added or settings.costs.added:
+            return None
+        mirrors[RECENT_ACTIONS] = Mirror.side_by_side([mirrors["action"]] * settings.action_history)
+        own = [name for name, chosen in settings.observations.items() if chosen.function]
+        if own or any(entry.name not in mirrors for entry in self._actor + self._critic):
+            return None
+        seen = [mirrors[entry.name] for entry in self._actor for _ in range(1 + entry.history)]
+        privileged = [mirrors.get("truth", Mirror.of_signs()), *(mirrors[each.name] for each in self._critic)]
+        return Symmetry(Mirror.side_by_side(seen), mirrors["action"], Mirror.side_by_side(privileged))
 
     def observe(self, state: State, recent_actions: Array) -> Array:
         """The actor's (batch, size) observation of a sensed state."""

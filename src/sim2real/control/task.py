@@ -10,6 +10,7 @@ from sim2real.control.actions import Action
 from sim2real.control.term_settings import TaskSettings
 from sim2real.control.terms import Cost, Observation, Reward, cost_of, reward_of
 from sim2real.core.arrays import Array, Arrays
+from sim2real.core.mirror import Mirror
 from sim2real.core.robot import BaseRig, Start, State
 from sim2real.core.state import Stateful
 from sim2real.core.vec_env import Account
@@ -107,6 +108,11 @@ class BaseTask(Stateful, ABC):
     def truth(self, state: State) -> Array | None:
         """(batch, `truth_size`) numbers near 1 that no sensor gives, for the critics."""
         return None
+
+    def mirrors(self) -> Mapping[str, Mirror]:
+        """For a task that is the same with left and right swapped: how that changes each of its observation's
+        terms, its `action` and its `truth`. PPO then learns from mirror images too."""
+        return {}
 
     def resting(self) -> Array | None:
         """Which robots have nothing left to do, and are held still. None where that never happens."""

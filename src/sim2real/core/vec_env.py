@@ -9,6 +9,7 @@ import numpy as np
 
 from sim2real.core.arrays import Array, Arrays
 from sim2real.core.errors import InputError
+from sim2real.core.mirror import Symmetry
 from sim2real.core.spaces import Spaces
 from sim2real.core.state import Stateful
 
@@ -49,6 +50,8 @@ class VecEnv(Stateful, ABC):
     """Whether a checkpoint holds the episodes in flight."""
     arrays: Arrays
     spaces: Spaces
+    symmetry: Symmetry | None = None
+    """Between left and right, for a learner."""
 
     @property
     def idle(self) -> Array | None:

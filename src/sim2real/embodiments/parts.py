@@ -82,6 +82,10 @@ class Simulation(ABC):
         """For a learner's `Shaping`."""
         return None
 
+    def is_symmetric(self, grounding: Grounding | None) -> bool:
+        """Whether the robot is the same with left and right swapped."""
+        return False
+
     def guard_model(self, robot: Robot, grounding: Grounding | None) -> GuardModel | None:
         """What a learner meets of the guard, beyond the limits that its action term keeps."""
         return None

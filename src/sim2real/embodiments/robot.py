@@ -131,6 +131,8 @@ class RobotEmbodiment(Embodiment):
         guard = self.simulation.guard_model(env.robot, grounding)
         env.shaping = Shaping(guard, smoothness, self.simulation.novelty(grounding))
         env.starts = LearnersStarts(env.robot, env.task)
+        if self.config.train.mirror and self.simulation.is_symmetric(grounding):
+            env.symmetry = env.observer.symmetry()
         return env
 
     def env_on(self, robot: Robot) -> TaskEnv:

@@ -10,10 +10,17 @@ import math
 
 import numpy as np
 
+from sim2real.core.arrays import Array
+from sim2real.core.fusion import fused
 from sim2real.core.state import Stateful
 from sim2real.jointed.parameters import LEARNED, Values, effort_range
 
 _BREAKAWAY = 0.1  # rad/s, over which stiction fades
+_OF_ANY = (
+    *("least", "most", "no_load_speed", "dead_band", "stiffness", "damping"),
+    *("sag", "viscous", "friction", "load_friction", "stiction"),
+)
+_OF_THE_LEARNED_PART = (*LEARNED, "middle", "span", "pace", "load")
 
 
 class CommandPath(Stateful):
@@ -25,7 +32,8 @@ class CommandPath(Stateful):
         """A command lasts for `substeps` of `step` seconds."""
         delay = values["delay"]
         self._values = values
-        self._step = step
+        self._most = step * values["max_rate"]
+        self._play = values["backlash"] / 2
         self._blend = -np.expm1(-step / values["lag"].clip(min=1e-9))
         # A delayed step begins under one command, and may end under the next.
         begins = np.arange(substeps)[:, None, None] - delay / step
@@ -52,71 +60,72 @@ class CommandPath(Stateful):
 
     def target(self, substep: int) -> np.ndarray:
         """Advance by that substep of the newest command, and give each servo's (batch, joint) target."""
-        values = self._values
         first = (self.newest - self._ages[substep]) * self._cells.size + self._cells
         earlier = self.history.take(first, mode="wrap")
         later = self.history.take(first + self._cells.size, mode="wrap")
         delayed = later + self._shares[substep] * (earlier - later)
-        most = self._step * values["max_rate"]
-        play = values["backlash"] / 2
-        self.ramped = self.ramped + (delayed - self.ramped).clip(-most, most)
+        self.ramped = _within(delayed, self.ramped - self._most, self.ramped + self._most)
         self.smoothed = self.smoothed + self._blend * (self.ramped - self.smoothed)
-        self.played = self.played.clip(self.smoothed - play, self.smoothed + play)
-        return values["gain"] * self.played + values["offset"]
+        self.played = _within(self.played, self.smoothed - self._play, self.smoothed + self._play)
+        return self._values["gain"] * self.played + self._values["offset"]
 
 
 class Actuators:
     """The servos' loops, their motors and their gears. They have no state."""
 
     def __init__(self, values: Values, control: str) -> None:
-        self._values = values
         self._control = control
-        self._least, self._most = effort_range(values)
         self._sags = values["sag"].any()
         self._sticks = values["stiction"].any()
         self._has_learned = any(values[name].any() for name in LEARNED)
+        self._names = (*_OF_ANY, *(_OF_THE_LEARNED_PART if self._has_learned else ()))
+        values = values | dict(zip(("least", "most"), effort_range(values), strict=True))
+        self._table = np.stack([values[name] for name in self._names], axis=1, dtype=np.float32)
+        self._table.flags.writeable = False
 
-    def efforts(
-        self, target: np.ndarray, position: np.ndarray, speed: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The torque at each joint, and its dry friction."""
-        values = self._values
+    def efforts(self, target: Array, position: Array, speed: Array) -> tuple[Array, Array]:
+        """The (batch, joint) torque at each joint, and its dry friction."""
+        return self._efforts(self._table, *map(np.float32, (target, position, speed)))
+
+    @fused
+    def _efforts(self, table: Array, target: Array, position: Array, speed: Array) -> tuple[Array, Array]:
+        values = {name: table[:, row] for row, name in enumerate(self._names)}
         fading = speed / values["no_load_speed"]
-        least = self._least * (1 + fading).clip(0, 1)
-        most = self._most * (1 - fading).clip(0, 1)
-        motor = self._asked(target, position, speed).clip(least, most)
+        least = values["least"] * _within(1 + fading, 0, 1)
+        most = values["most"] * _within(1 - fading, 0, 1)
+        motor = _within(self._asked(values, target, position, speed), least, most)
         if self._sags:
-            motor = motor / (1 + values["sag"] * abs(motor).sum(axis=-1, keepdims=True))
+            motor = motor / (1 + values["sag"] * abs(motor).sum(axis=1)[:, None])
         torque = motor - values["viscous"] * speed
         friction = values["friction"] + values["load_friction"] * abs(motor)
         if self._sticks:
             friction = friction * (1 + values["stiction"] * np.exp(-abs(speed) / _BREAKAWAY))
         if not self._has_learned:
             return torque, friction
-        more_torque, more_friction = self._learned(position, speed, motor)
-        return torque + more_torque, (friction + more_friction).clip(min=0)
+        more_torque, more_friction = _learned(values, position, speed, motor)
+        return torque + more_torque, np.maximum(friction + more_friction, 0)
 
-    def _asked(self, target: np.ndarray, position: np.ndarray, speed: np.ndarray) -> np.ndarray:
+    def _asked(self, values: Values, target: Array, position: Array, speed: Array) -> Array:
         """The torque that each servo asks of its motor."""
-        values = self._values
         error = target - {"position": position, "velocity": speed, "torque": 0}[self._control]
-        error = error - error.clip(-values["dead_band"], values["dead_band"])
+        error = error - _within(error, -values["dead_band"], values["dead_band"])
         if self._control == "position":
             return values["stiffness"] * error - values["damping"] * speed
         return values["damping"] * error if self._control == "velocity" else error
 
-    def _learned(
-        self, position: np.ndarray, speed: np.ndarray, motor: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """More torque and friction, from bounded features. Those of position fade far from the log's."""
-        values = self._values
-        where = (position - values["middle"]) / values["span"]
-        near = np.exp(-where * where)
-        fast = np.tanh(speed / values["pace"])
-        hard = np.tanh(motor / values["load"])
-        of_torque = near, where * near, where**2 * near, fast * abs(fast), hard * abs(hard)
-        of_friction = 1 / (1 + 10 * abs(fast)), where * near, fast, hard * np.sign(speed)
-        terms = [
-            values[name] * feature for name, feature in zip(LEARNED, of_torque + of_friction, strict=True)
-        ]
-        return np.sum(terms[: len(of_torque)], axis=0), np.sum(terms[len(of_torque) :], axis=0)
+
+def _learned(values: Values, position: Array, speed: Array, motor: Array) -> tuple[Array, Array]:
+    """More torque and friction, from bounded features. Those of position fade far from the log's."""
+    where = (position - values["middle"]) / values["span"]
+    near = np.exp(-where * where)
+    fast = np.tanh(speed / values["pace"])
+    hard = np.tanh(motor / values["load"])
+    of_torque = near, where * near, where**2 * near, fast * abs(fast), hard * abs(hard)
+    of_friction = 1 / (1 + 10 * abs(fast)), where * near, fast, hard * np.sign(speed)
+    terms = [values[name] * feature for name, feature in zip(LEARNED, of_torque + of_friction, strict=True)]
+    return sum(terms[: len(of_torque)]), sum(terms[len(of_torque) :])
+
+
+def _within(values: Array, low: Array, high: Array) -> Array:
+    """`clip` takes three times as long for one robot."""
+    return np.minimum(np.maximum(values, low), high)

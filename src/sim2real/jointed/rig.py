@@ -337,7 +337,7 @@ class JointRig(BaseRig):
     def home(self, count: int, arrays: Arrays) -> JointStart:
         objects = np.reshape([[*each.position, 1, 0, 0, 0] for each in self.objects], (-1, 7))
         parts = self.home_positions, 0 * self.home_positions, objects, np.zeros(0)
-        return JointStart(*(arrays.asarray([part] * count) for part in parts))
+        return JointStart(*(arrays.asarray(part[None].repeat(count, axis=0)) for part in parts))
 
 
 def _with_configured_joints(tree: Tree, spec: JointedSpec) -> Tree:

@@ -47,7 +47,7 @@ class ZeroBaseline(Stateful):
         return inputs.new_zeros(len(inputs), self._signals)
 
     def fit(
-        self, inputs: Tensor, age: Tensor, returns: Tensor, rate: Tensor, random: DeviceArrays
+        self, inputs: Tensor, age: Tensor, returns: Tensor, rate: Tensor, passes: float, random: DeviceArrays
     ) -> Measures:
         return {}
 
@@ -67,7 +67,7 @@ class LinearBaseline(ZeroBaseline):
         return (_features(inputs, age) @ self.weights).float()
 
     def fit(
-        self, inputs: Tensor, age: Tensor, returns: Tensor, rate: Tensor, random: DeviceArrays
+        self, inputs: Tensor, age: Tensor, returns: Tensor, rate: Tensor, passes: float, random: DeviceArrays
     ) -> Measures:
         x = _features(inputs, age)
         moments = x.T @ x
@@ -101,12 +101,12 @@ class NetworkBaseline(ZeroBaseline):
         return torch.cat(by_critic, dim=1)
 
     def fit(
-        self, inputs: Tensor, age: Tensor, returns: Tensor, rate: Tensor, random: DeviceArrays
+        self, inputs: Tensor, age: Tensor, returns: Tensor, rate: Tensor, passes: float, random: DeviceArrays
     ) -> Measures:
         """By the mean squared error."""
         settings = self._settings
         steps = []
-        for x, targets in minibatches([inputs, returns], settings.minibatch, settings.passes, random):
+        for x, targets in minibatches([inputs, returns], settings.minibatch, passes, random):
             errors = []
             for critic, target in zip(self._networks, targets.split(self._widths, dim=1), strict=True):
                 values, backward = critic.differentiable(x, _NO_MEMORY)

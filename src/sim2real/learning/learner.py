@@ -178,6 +178,7 @@ class Learner(Stateful):
 
     def _begin_episodes(self) -> None:
         seed = derive(self._seed, f"episodes from step {self.steps}")
+        self.algorithm.use_symmetry(self.collector.env.symmetry)
         self.collector.begin(seed, self.algorithm.memory_size)
 
     def _update_episode_length(self, summary: RolloutSummary) -> float:

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from sim2real.jointed.legged.rig import ORIENTATION, SPIN, TOUCHING, VELOCITY, LeggedRig, LegState
-from sim2real.jointed.rotations import rotation
+from sim2real.jointed.rotations import in_body
 
 
 def twist_of(state: LegState) -> np.ndarray:
     """In the trunk's own frame."""
-    velocity = rotation(state.trunk[ORIENTATION]).apply(state.trunk[VELOCITY], inverse=True)
+    velocity = in_body(state.trunk[ORIENTATION], state.trunk[VELOCITY])
     return np.column_stack([velocity[:, :2], state.trunk[SPIN][:, 2]])
 
 

@@ -9,7 +9,9 @@ from sim2real.control.task import BaseTask
 from sim2real.control.terms import Cost, Observation
 from sim2real.core.arrays import Array, Arrays, select, sigmoid
 from sim2real.core.errors import InputError
+from sim2real.core.fusion import fused
 from sim2real.core.robot import BaseRig, State
+from sim2real.jointed.model.tree import carried
 from sim2real.jointed.rig import FreeObject, JointRig, JointStart, JointState
 from sim2real.tasks.joint_actions import Target, TargetStep
 from sim2real.tasks.jointed_settings import TaskSettings
@@ -111,7 +113,12 @@ class JointTask(BaseTask):
 
     def tool_position(self, positions: Array) -> Array:
         """Where `robot.tool` is in the base's frame, as (batch, 3), for (batch, joint) positions."""
-        return self.rig.points(positions)[:, -1]
+        return self._tool_position(positions)
+
+    @fused
+    def _tool_position(self, positions: Array) -> Array:
+        body, place = self.rig.tool
+        return carried(self.rig.tree.motions(positions)[:, body], place[:3, 3])
 
     def spheres(self) -> list[tuple[np.ndarray, float, bool]]:
         """For a picture of the first robot's episode: a centre, a radius, and whether it is a goal."""

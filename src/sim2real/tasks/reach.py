@@ -5,6 +5,7 @@ import numpy as np
 from sim2real.control.terms import Cost, Observation, Reward
 from sim2real.core.arrays import Array, Arrays, select, sigmoid
 from sim2real.core.errors import InputError
+from sim2real.core.fusion import fused
 from sim2real.jointed.model.tree import carried
 from sim2real.jointed.rig import JointRig, JointState
 from sim2real.tasks.jointed import JointTask
@@ -59,7 +60,7 @@ class ReachTask(JointTask):
         self._observed: JointState | None = None
 
     def begin(self, mask: Array, state: JointState) -> None:
-        self.tool = select(mask, self.rig.points(state.positions)[:, -1], self.tool)
+        self.tool = select(mask, self.tool_position(state.positions), self.tool)
         self._aim(mask)
 
     def observe_goal(self, state: JointState) -> Array:
@@ -74,7 +75,7 @@ class ReachTask(JointTask):
 
     def before_scoring(self, before: JointState, after: JointState) -> None:
         was = self.tool
-        self.tool = self.rig.points(after.positions)[:, -1]
+        self.tool = self.tool_position(after.positions)
         distance = _length(self.goal - self.tool)
         has_stopped = _length(self.tool - was) < _STOPPED * self._radius * self.rig.period
         self._progress = (_length(self.goal - was) - distance) / self.rig.length
@@ -108,18 +109,23 @@ class ReachTask(JointTask):
         tool, jacobian = self._kinematics(state)
         distance = _length(point - tool)
         way = (point - tool) / (distance + softness)[:, None]
-        return np.column_stack([way, self._squashed(distance - radius), (jacobian @ way[..., None])[..., 0]])
+        return np.column_stack(
+            [way, self._squashed(distance - radius), (jacobian * way[:, None]).sum(axis=2)]
+        )
 
     def _kinematics(self, state: JointState) -> tuple[Array, Array]:
         """The tool's position, and its (batch, joint, 3) Jacobian in arm's lengths. The terms share them."""
         if state is not self._observed:
-            rig = self.rig
-            motions = rig.tree.motions(state.positions)
-            tool = carried(motions[:, rig.tool.body], rig.tool.place[:3, 3])
-            jacobian = rig.tree.jacobian(motions, rig.tool.body, tool) * rig.radian[:, None] / rig.length
             self._observed = state
-            self._observed_kinematics = tool, jacobian
+            self._observed_kinematics = self._tool_and_jacobian(state.positions)
         return self._observed_kinematics
+
+    @fused
+    def _tool_and_jacobian(self, positions: Array) -> tuple[Array, Array]:
+        rig = self.rig
+        motions = rig.tree.motions(positions)
+        tool = carried(motions[:, rig.tool.body], rig.tool.place[:3, 3])
+        return tool, rig.tree.jacobian(motions, rig.tool.body, tool) * rig.radian[:, None] / rig.length
 
     def _squashed(self, gap: Array) -> Array:
         return np.tanh(gap / (0.3 * self.rig.length))

@@ -57,16 +57,16 @@ class Stride(NamedTuple):
         ahead = np.where(own < 0.5, -np.cos(math.tau * own), 3 - 4 * own)
         velocities = twist[:, None, :2] + twist[:, None, 2:] * self.feet[:, 1::-1] * [-1, 1]
         lifts = self.lift * stepping(twist)[:, None] * np.sin(math.tau * own).clip(min=0) ** 2
-        return np.dstack([ahead[..., None] * velocities / (4 * self.cadence), lifts])
+        return np.concatenate([ahead[..., None] * velocities / (4 * self.cadence), lifts[..., None]], axis=2)
 
     def offsets(self, phase: np.ndarray, twist: np.ndarray) -> np.ndarray:
         """(batch, joint): the joints' targets for that stride, from the stance."""
         shifts = self.foot_shifts(phase + _AHEAD * self.cadence, twist)
         loads = (1 - 3 * shifts[..., 2] / self.lift).clip(min=0)
-        loads = loads / loads.sum(axis=1, keepdims=True)
+        loads = loads / loads.sum(axis=1)[:, None]
         return shifts.reshape(len(phase), -1) @ self.inverse_jacobian + loads @ self.bearing
 
 
 def stepping(twist: np.ndarray) -> np.ndarray:
     """From 0, where a robot should stand still, to 1."""
-    return (np.linalg.norm(twist, axis=1) / _CREEP).clip(max=1)
+    return (np.sqrt((twist * twist).sum(axis=1)) / _CREEP).clip(max=1)

@@ -7,10 +7,14 @@ import numpy as np
 
 from sim2real.control.actions import Action
 from sim2real.control.terms import Cost, Observation, Reward
+from sim2real.core import mirror
 from sim2real.core.arrays import Array, Arrays, select
 from sim2real.core.errors import InputError
+from sim2real.core.fusion import Fused
+from sim2real.core.mirror import Mirror
 from sim2real.core.robot import BaseRig
 from sim2real.jointed.legged.rig import ORIENTATION, SPIN, TOUCHING, VELOCITY, LeggedRig, LegState, tilt_of
+from sim2real.jointed.legged.symmetry import foot_mirror, joint_mirror
 from sim2real.jointed.rig import JointRig, JointStart
 from sim2real.jointed.rotations import up_in
 from sim2real.tasks.gait import GaitMeter, slips, twist_of
@@ -75,6 +79,8 @@ class WalkTask(JointTask):
         self.cost_terms |= {"fall": Cost(self.terminated), "torque": Cost(self.torque_cost, weight=0)}
         self.truth_size = 4 + len(rig.feet)
         self.stride = Stride.of(rig, settings)
+        self._offsets = Fused(self.stride.offsets)
+        self._foot_shifts = Fused(self.stride.foot_shifts)
         self.meter = GaitMeter(rig, count)
         self.wanted = np.zeros((count, 3))
         """The twist that it has been asked for, which `twist` ramps towards."""
@@ -136,6 +142,24 @@ class WalkTask(JointTask):
         height = state.trunk[:, 2:3] / self.rig.height - 1
         return np.hstack([3 * error, 3 * rising, 10 * height, state.feet[..., 2] < TOUCHING])
 
+    def mirrors(self) -> Mapping[str, Mirror]:
+        """A subclass may favour one side, and so has none. The mirror of a stride is its other half."""
+        joints = joint_mirror(self.rig)
+        feet = foot_mirror(self.rig)
+        if type(self) is not WalkTask or not joints or (self.stride.lags == feet(self.stride.lags)).any():
+            return {}
+        return {
+            "twist": Mirror.of_signs(1, -1, -1),
+            "stride": Mirror.of_signs(-1, -1),
+            "readings": Mirror.side_by_side([joints, joints, mirror.VECTOR, mirror.SPIN]),
+            "projected_gravity": mirror.VECTOR,
+            "angular_velocity": mirror.SPIN,
+            "joint_positions": joints,
+            "joint_velocities": joints,
+            "action": joints,
+            "truth": Mirror.side_by_side([Mirror.of_signs(1, -1, 1, 1), feet]),
+        }
+
     # Rewards and costs
 
     def before_scoring(self, before: LegState, after: LegState) -> None:
@@ -162,7 +186,7 @@ class WalkTask(JointTask):
         return _mean_square(speeds, tolerance=25.0)
 
     def foot_height_reward(self, before: LegState, after: LegState) -> Array:
-        wanted = self.stride.foot_shifts(self.phase, self.twist)[..., 2]
+        wanted = self._foot_shifts(*self._clock)[..., 2]
         return _mean_square(after.feet[..., 2] - wanted, tolerance=0.35 * self.stride.lift)
 
     def foot_slip_reward(self, before: LegState, after: LegState) -> Array:
@@ -196,8 +220,13 @@ class WalkTask(JointTask):
     def measures(self, means: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         return self.meter.measures(means) | {"fall_rate": means["falls"]}
 
+    @property
+    def _clock(self) -> tuple[Array, Array]:
+        """The phase and the twist, which say where the stride has the feet."""
+        return self.arrays.asarray(self.phase), self.arrays.asarray(self.twist)
+
     def _stride_offsets(self) -> Array:
-        return self.stride.offsets(self.phase, self.twist) if self.action_name == "stride" else 0.0
+        return self._offsets(*self._clock) if self.action_name == "stride" else 0.0
 
     def _draw(self, mask: Array) -> None:
         if mask.any() and not self._is_steered:

@@ -39,7 +39,8 @@ def _has_numba() -> bool:
 class Fused:
     """A function of arrays with a row for each robot, which gives one such array or a tuple of them.
 
-    It must treat each row alone, and change nothing. Whatever else it reads is read only once.
+    It must treat each row alone, and change nothing. Whatever else it reads is read only once. A product
+    with a constant zero is zero, even of a NaN. An array that cannot be written to is loaded only once.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:

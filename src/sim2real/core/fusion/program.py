@@ -47,8 +47,10 @@ class Program:
     def __call__(self, arrays: Sequence[np.ndarray]) -> Any:
         if len(arrays[0]) != self._rows:
             self._lay_out(len(arrays[0]))
-        for registers, values in zip(self._input_registers, arrays, strict=True):
-            registers[...] = values
+        for registers, values, held in zip(self._input_registers, arrays, self._held, strict=True):
+            if values is not held or values.flags.writeable:
+                registers[...] = values
+        self._held = arrays
         for stage in self._stages:
             stage()
         # Each column stays in one piece, for the next function's sake.
@@ -69,6 +71,7 @@ class Program:
             registers[first : first + int(np.prod(shape))].reshape(*shape[::-1], rows).T
             for first, shape in self._inputs
         ]
+        self._held: Sequence[np.ndarray | None] = [None] * len(self._inputs)
         self._stages: list[Callable[[], Any]] = []
         for is_compiled, instructions in groupby(self._instructions, lambda each: each.function in OPCODES):
             if is_compiled:

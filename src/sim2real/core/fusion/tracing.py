@@ -5,7 +5,7 @@ NumPy itself slices, stacks and broadcasts those numbers.
 """
 
 from collections.abc import Callable, Iterator
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +36,14 @@ class Tape:
         self.entries: dict[Entry, int] = {}
         self.columns = 0
 
+    @cached_property
+    def _zero(self) -> int:
+        return int(self.numbers(0))
+
+    @cached_property
+    def _one(self) -> int:
+        return int(self.numbers(1))
+
     def input(self, shape: tuple[int, ...]) -> "Traced":
         """Its columns count in Fortran's order."""
         first, self.columns = self.columns, self.columns + int(np.prod(shape))
@@ -51,8 +59,19 @@ class Tape:
 
     def record(self, function: Callable[..., Any], *operands: Any) -> "Traced":
         by_entry = np.broadcast(*map(self.numbers, operands))
-        numbers = [self._number(Operation(function, tuple(map(int, each)))) for each in by_entry]
+        numbers = [self._operation(function, tuple(map(int, each))) for each in by_entry]
         return Traced(self, np.array(numbers, int).reshape(by_entry.shape))
+
+    def _operation(self, function: Callable[..., Any], operands: tuple[int, ...]) -> int:
+        """Products with 0 and 1, and sums with 0, are left out. Most of a matrix of kinematics is those."""
+        if function is np.multiply and self._zero in operands:
+            return self._zero
+        neutral = {np.multiply: self._one, np.add: self._zero}.get(function)
+        if neutral in operands:
+            return operands[operands[0] == neutral]
+        if function is np.where and operands[0] in (self._zero, self._one):
+            return operands[1] if operands[0] == self._one else operands[2]
+        return self._number(Operation(function, operands))
 
     def _number(self, entry: Entry) -> int:
         return self.entries.setdefault(entry, len(self.entries))

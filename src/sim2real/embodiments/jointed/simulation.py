@@ -22,6 +22,7 @@ from sim2real.jointed.grounding.monitor import Monitor
 from sim2real.jointed.legged import grounding as legs
 from sim2real.jointed.legged.rig import LeggedRig
 from sim2real.jointed.legged.simulator import LeggedSimulator
+from sim2real.jointed.legged.symmetry import is_symmetric
 from sim2real.jointed.live.batch_rules import JointedBatchRules
 from sim2real.jointed.live.link import JointedLink
 from sim2real.jointed.live.publisher import JointedPublisher
@@ -150,6 +151,9 @@ class LeggedSimulation(JointedSimulation):
     forecast_steps = 72_000
     driver_class = LeggedDriver
     rig: LeggedRig
+
+    def is_symmetric(self, grounding: Grounding | None) -> bool:
+        return is_symmetric(self.rig, self.grounder.values(grounding)[0] | self.grounder.trunk(grounding))
 
     def _drawn(self, grounding: Grounding | None, seed: int) -> Values:
         trunks = legs.trunks(self.rig, grounding, _TRUNKS)

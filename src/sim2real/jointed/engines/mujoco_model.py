@@ -123,6 +123,7 @@ def _set_options(spec: Any) -> None:
     options.iterations = max(options.iterations, _ITERATIONS)
     options.ls_iterations = max(options.ls_iterations, _LINE_SEARCHES)
     options.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
+    options.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_ISLAND)  # one robot is one island in any case
     if options.integrator == mujoco.mjtIntegrator.mjINT_RK4:  # a torque is held through a step in any case
         options.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     if options.disableflags & int(mujoco.mjtDisableBit.mjDSBL_FRICTIONLOSS):  # a grounding may find some

@@ -14,7 +14,7 @@ from sim2real.core.errors import InputError
 from sim2real.jointed.model.dynamics import GRAVITY
 from sim2real.jointed.model.tree import BASE, Solid, Tree, carried
 from sim2real.jointed.rig import Foot, JointRig, JointStart, JointState
-from sim2real.jointed.rotations import UPRIGHT, orientation_of, rotation, up_in
+from sim2real.jointed.rotations import UPRIGHT, cross, in_world, orientation_of, rotation, up_in
 
 POSITION, ORIENTATION, VELOCITY, SPIN = np.s_[:, :3], np.s_[:, 3:7], np.s_[:, 7:10], np.s_[:, 10:]
 """The parts of a `trunk`."""
@@ -167,7 +167,7 @@ class LeggedRig(HungRig):
 
     def soles(self, positions: np.ndarray, orientation: np.ndarray) -> np.ndarray:
         """(batch, foot, 3): the lowest point of each, from the trunk and in the world's axes."""
-        centres = self.foot_centres(positions) @ rotation(orientation).as_matrix().swapaxes(1, 2)
+        centres = in_world(orientation[:, None], self.foot_centres(positions))
         return centres - np.outer([foot.radius for foot in self.feet], [0, 0, 1])
 
     def heights(self, positions: np.ndarray, orientation: np.ndarray) -> np.ndarray:
@@ -183,9 +183,9 @@ class LeggedRig(HungRig):
         soles = self.soles(positions, orientation)[..., 2]
         swings = (self.foot_centres(positions + moment * velocities) - centres) / moment
         weights = np.exp(-(((soles - soles.min(axis=1, keepdims=True)) / _NEARLY_DOWN) ** 2))[..., None]
-        velocity = -(weights * (swings + np.cross(spin[:, None], centres))).sum(axis=1) / weights.sum(axis=1)
+        velocity = -(weights * (swings + cross(spin[:, None], centres))).sum(axis=1) / weights.sum(axis=1)
         position = np.outer(-soles.min(axis=1), [0, 0, 1])
-        return np.hstack([position, orientation, rotation(orientation).apply(velocity), spin])
+        return np.hstack([position, orientation, in_world(orientation, velocity), spin])
 
     def estimated(self, joints: JointState | LegState, imu: np.ndarray, last_places: np.ndarray) -> LegState:
         """All of a state, from the encoders and the IMU. `last_places` has the trunks' x and y a step ago."""
@@ -231,7 +231,7 @@ class LeggedRig(HungRig):
 
     def home(self, count: int, arrays: Arrays) -> JointStart:
         trunk = np.concatenate([[0, 0, self.height], UPRIGHT, np.zeros(6)])
-        return super().home(count, arrays)._replace(trunk=arrays.asarray([trunk] * count))
+        return super().home(count, arrays)._replace(trunk=arrays.asarray(np.tile(trunk, (count, 1))))
 
 
 def tilt_of(orientation: np.ndarray) -> np.ndarray:

@@ -3,13 +3,13 @@
 from typing import ClassVar
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from sim2real.core.arrays import Array, Arrays, select, take
+from sim2real.core.fusion import Fused
 from sim2real.jointed.legged.rig import ORIENTATION, POSITION, SPIN, LeggedRig, LegState
 from sim2real.jointed.parameters import Values
 from sim2real.jointed.rig import JointStart, JointState
-from sim2real.jointed.rotations import orientation_of, rotation
+from sim2real.jointed.rotations import perturbed
 from sim2real.jointed.settings import SimSettings
 from sim2real.jointed.simulator import EngineRobot, JointSimulator
 
@@ -25,6 +25,7 @@ class OnFeet(EngineRobot):
     """The floor's height, under each foot."""
 
     def _set_down(self, friction: np.ndarray, tilt_noise: float, gyro_noise: float) -> None:
+        self._soles = Fused(self.rig.soles)
         self.friction = friction
         self._imu_noise = (tilt_noise, gyro_noise)
         self.footholds = self._engine.lay_floor(friction, np.zeros((self.count, len(self.rig.feet))))
@@ -35,7 +36,8 @@ class OnFeet(EngineRobot):
 
     def _state(self, velocities: np.ndarray, command: np.ndarray) -> LegState:
         trunk = self.bodies.trunk
-        feet = trunk[POSITION][:, None] + self.rig.soles(self.bodies.positions, trunk[ORIENTATION])
+        soles = self._soles(np.float32(self.bodies.positions), np.float32(trunk[ORIENTATION]))
+        feet = trunk[POSITION][:, None] + soles
         feet[..., 2] -= self.footholds
         return LegState._make([*super()._state(velocities, command), trunk, feet, self._torque])
 
@@ -87,6 +89,6 @@ def noisy(trunk: np.ndarray, noise: tuple[float, float], arrays: Arrays) -> np.n
     """Trunks as an IMU shows them. `noise` is that of its orientation, and of its spin."""
     shown = trunk.copy()
     tilt, spin = (each * arrays.normal(len(trunk), 3) for each in noise)
-    shown[ORIENTATION] = orientation_of(rotation(trunk[ORIENTATION]) * Rotation.from_rotvec(tilt))
+    shown[ORIENTATION] = perturbed(trunk[ORIENTATION], tilt)
     shown[SPIN] += spin
     return shown

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sim2real.jointed.rotations import cross
 from sim2real.models.description import Mass
 
 BASE = -1
@@ -267,18 +268,22 @@ class Tree:
 
     def _motions(self, angles: np.ndarray) -> np.ndarray:
         """The product of exponentials, from (batch, body) angles."""
-        twists = self._twists
+        twists, squares = self._twists
         angles = angles[..., None, None]
-        slides = self.body_column("slides")[:, None, None]
-        sines = np.where(slides, angles, np.sin(angles))
-        own = np.eye(4) + sines * twists + (1 - np.cos(angles)) * (twists @ twists)
-        motions = np.tile(np.eye(4), (len(angles), len(self.bodies) + 1, 1, 1))
+        sines = np.where(self._slides[:, None, None], angles, np.sin(angles))
+        own = np.eye(4) + sines * twists + (1 - np.cos(angles)) * squares
+        motions: list[np.ndarray] = []
         for number, body in enumerate(self.bodies):
-            motions[:, number] = motions[:, body.parent] @ own[:, number]
-        return motions
+            motions.append(own[:, number] if body.parent == BASE else motions[body.parent] @ own[:, number])
+        return np.stack([*motions, np.eye(4) + np.zeros_like(own[:, 0])], axis=1)
 
     @cached_property
-    def _twists(self) -> np.ndarray:
+    def _slides(self) -> np.ndarray:
+        return self.body_column("slides")
+
+    @cached_property
+    def _twists(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each body's, as a matrix; and its square."""
         twists = np.zeros((len(self.bodies), 4, 4))
         for twist, body in zip(twists, self.bodies, strict=True):
             if body.joint.slides:
@@ -286,20 +291,17 @@ class Tree:
             else:
                 twist[:3, :3] = np.cross(np.eye(3), body.axis)
                 twist[:3, 3] = np.cross(body.origin, body.axis)
-        return twists
+        return twists, twists @ twists
 
     def jacobian(self, motions: np.ndarray, number: int, point: np.ndarray) -> np.ndarray:
         """(batch, joint, 3): how fast a (batch, 3) point on that body moves with each joint."""
-        speeds = np.zeros((len(point), len(self.bodies), 3))
+        speeds = [np.zeros_like(point)] * len(self.bodies)
         for each in self.lineage(number):
             body = self.bodies[each]
             motion = motions[:, each]
             axis = motion[:, :3, :3] @ body.axis
-            if body.joint.slides:
-                speeds[:, each] = axis
-            else:
-                speeds[:, each] = np.cross(axis, point - carried(motion, body.origin))
-        return self.coupling @ speeds
+            speeds[each] = axis if body.joint.slides else cross(axis, point - carried(motion, body.origin))
+        return self.coupling @ np.stack(speeds, axis=1)
 
     def calibrated(self, signs: np.ndarray, zeros: np.ndarray) -> "Tree":
         """The tree of a robot whose position q is this tree's sign · q + zero. Mimics lose their offsets."""

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from torch import Tensor, nn
 
 from sim2real.core.arrays import Array, Arrays, DeviceArrays
+from sim2real.core.mirror import Symmetry
 from sim2real.core.spaces import Spaces
 from sim2real.core.state import Checkpoint, Stateful
 from sim2real.learning.collector import Collector
@@ -68,6 +69,9 @@ class Algorithm(Stateful, ABC):
     @abstractmethod
     def warm_start(self, checkpoint: Checkpoint) -> None:
         """Take what the same algorithm learned in another training, but none of its experience."""
+
+    def use_symmetry(self, symmetry: Symmetry | None) -> None:
+        """That of the environment that it is about to learn in, if it can learn from mirror images."""
 
     def close(self) -> None:
         """Release any workers. They start again when they are needed."""

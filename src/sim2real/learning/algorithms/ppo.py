@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from sim2real.core.arrays import DeviceArrays
+from sim2real.core.mirror import Mirror, Symmetry
 from sim2real.core.spaces import Spaces
 from sim2real.learning.algorithms.base import TrainingStatus
 from sim2real.learning.algorithms.on_policy import OnPolicy, Samples, standardised
@@ -28,6 +29,14 @@ class Ppo(OnPolicy):
         self.kl_penalty = 1.0
         self._kl_weight = torch.ones((), device=device)
         self._graph: Captured[Measures] | None = None
+
+    def use_symmetry(self, symmetry: Symmetry | None) -> None:
+        """A memory has no mirror image."""
+        self._graph = None
+        self.symmetry = None
+        if symmetry and not self.memory_size:
+            on_device = partial(torch.as_tensor, device=self.rate.device)
+            self.symmetry = Symmetry._make(Mirror._make(map(on_device, mirror)) for mirror in symmetry)
 
     def objective(self, advantages: Tensor) -> Tensor:
         """The one advantage that the policy follows, from one for each signal."""
@@ -61,7 +70,7 @@ class Ppo(OnPolicy):
             standardised(advantage),
         ]
         batches = minibatches(
-            parts, settings.minibatch, settings.passes, random, settings.network.sequence_length
+            parts, settings.minibatch, samples.passes, random, settings.network.sequence_length
         )
 
         steps = []

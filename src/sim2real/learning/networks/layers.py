@@ -13,6 +13,10 @@ from sim2real.core.errors import InputError
 from sim2real.core.spaces import Spaces
 from sim2real.learning.settings import NetworkSettings
 
+_HAS_ONEDNN = torch.backends.mkldnn.is_available()
+_LARGE = 2**21  # products
+_WIDE = 32
+
 
 class Mlp(nn.Module):
     def __init__(self, widths: Sequence[int], activation: str, output_gain: float) -> None:
@@ -28,7 +32,7 @@ class Mlp(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         for weight, bias in self.weights[:-1]:
-            x = activate_(nn.functional.linear(x, weight, bias), self.activation)
+            x = activate_(_affine(x, weight, bias), self.activation)
         return nn.functional.linear(x, *self.weights[-1])
 
     @torch.no_grad()
@@ -36,15 +40,15 @@ class Mlp(nn.Module):
         """The outputs, and backpropagation from their gradient. Autograd takes half as long again."""
         inputs = [x]
         for weight, bias in self.weights[:-1]:
-            inputs.append(activate_(nn.functional.linear(inputs[-1], weight, bias), self.activation))
+            inputs.append(activate_(_affine(inputs[-1], weight, bias), self.activation))
 
         @torch.no_grad()
         def backward(gradient: Tensor) -> None:
             for (weight, bias), layer_input in zip(self.weights[::-1], inputs[::-1], strict=True):
-                cast(Tensor, weight.grad).addmm_(gradient.T, layer_input)  # its optimiser has made these
+                cast(Tensor, weight.grad).add_(_affine(gradient.T, layer_input.T))  # its optimiser made these
                 cast(Tensor, bias.grad).add_(gradient.sum(dim=0))
                 if layer_input is not x:
-                    gradient = _through_activation(gradient @ weight, layer_input, self.activation)
+                    gradient = _through_activation(_affine(gradient, weight.T), layer_input, self.activation)
 
         return nn.functional.linear(inputs[-1], *self.weights[-1]), backward
 
@@ -122,6 +126,14 @@ class Convolutions(nn.Module):
             pictures = pictures.permute(0, 3, 1, 2)
         features = self.layers(pictures).reshape(-1, self._features)
         return torch.cat([features, x[:, self.others]], dim=1) if len(self.others) else features
+
+
+def _affine(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """As `linear`. On an AMD processor oneDNN does a large one in half the time, but it has no gradient."""
+    is_large = x.ndim == 2 and x.numel() * len(weight) >= _LARGE and min(*x.shape, len(weight)) >= _WIDE
+    if is_large and x.is_cpu and _HAS_ONEDNN and not torch.is_grad_enabled():
+        return torch.ops.mkldnn._linear_pointwise.default(x, weight, bias, "none", [], "")
+    return nn.functional.linear(x, weight, bias)
 
 
 def activate_(x: Tensor, activation: str) -> Tensor:
