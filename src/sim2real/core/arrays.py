@@ -86,11 +86,14 @@ class Arrays(Stateful):
 
     def redraw(self, mask: Array, current: Array, draw: Callable[[Array], Array]) -> Array:
         """`current`, with the rows under `mask` replaced by `draw(row indices)`."""
+        return self.overwrite(mask, current.copy(), draw) if mask.any() else current
+
+    def overwrite(self, mask: Array, own: Array, draw: Callable[[Array], Array]) -> Array:
+        """As `redraw`, for a large array that nothing else holds, since it may be changed in place."""
         rows = np.flatnonzero(mask)
         if len(rows):
-            current = current.copy()
-            current[rows] = draw(rows)
-        return current
+            own[rows] = draw(rows)
+        return own
 
 
 class DeviceArrays(Arrays):
@@ -136,6 +139,9 @@ class DeviceArrays(Arrays):
 
     def redraw(self, mask: Array, current: Array, draw: Callable[[Array], Array]) -> Array:
         return select(mask, draw(self.arange(len(mask))), current)
+
+    def overwrite(self, mask: Array, own: Array, draw: Callable[[Array], Array]) -> Array:
+        return self.redraw(mask, own, draw)
 
     # A torch generator's state fits one kind of device. So the stream restarts from the NumPy
     # generator at every checkpoint, and a backup moves freely between CPU and GPU.

@@ -83,7 +83,27 @@ def backup(stored: Tree) -> Tree:
         env = env["batch"]
     if "task" in env:
         _loop(env, stored["config"]["task"]["name"], is_real=learner["phase"].startswith("real"))
+        task = stored["config"]["task"]
+        if task["name"] == "navigate" and task.get("map"):
+            _end_trips(env, task["steps"])
     return stored
+
+
+def _end_trips(env: Tree, steps: int) -> None:
+    """End the episodes at their next step. Their trips were across a whole map, which is now in patches."""
+    env["age"][:] = steps
+    env["task"]["guide"]["trip"][:] = 0
+    _remove_walls(env["robot"])
+
+
+def _remove_walls(part: Any) -> None:
+    """Leave each simulator within a checkpoint with the clear floor that it is made with."""
+    if isinstance(part, dict):
+        part.pop("walls", None)
+        part = list(part.values())
+    if isinstance(part, list):
+        for each in part:
+            _remove_walls(each)
 
 
 def _loop(env: Tree, task_name: str, is_real: bool) -> None:

@@ -55,7 +55,7 @@ class DriveTask(Task):
         zeros = self.arrays.zeros
         count = len(mask)
         walls = self._courses.walls
-        drawn = self.arrays.redraw(
+        drawn = self.arrays.overwrite(
             mask, zeros(count, 3 + 4 * walls), lambda rows: self._courses.draw(len(rows))
         )
         return Placement(

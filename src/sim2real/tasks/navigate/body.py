@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sim2real.wheeled.spec import RobotSpec
 
 _MARGIN = 0.06  # metres: the guard's usual clearance, and a little
+_TO_TURN = 0.1  # metres to spare, where a trip begins or ends
 
 
 class Body(NamedTuple):
@@ -28,6 +29,11 @@ class Body(NamedTuple):
     def tightest(self) -> float:
         """No route takes its centre nearer than this to an obstacle (m)."""
         return self.half_width + _MARGIN
+
+    @property
+    def turning_room(self) -> float:
+        """The clearance that its centre has where a trip begins or ends (m)."""
+        return self.reach + _TO_TURN
 
     @property
     def comfortable(self) -> float:

@@ -8,7 +8,7 @@ from enum import Enum
 import numpy as np
 
 from sim2real.tasks.navigate.body import Body
-from sim2real.tasks.navigate.planner import Planner, TooFar
+from sim2real.tasks.navigate.planner import Planner, TooFar, check_map_fits
 from sim2real.tasks.navigate.route import points_along, rest_of
 from sim2real.tasks.wheeled_settings import TaskSettings
 from sim2real.wheeled.spec import RobotSpec
@@ -37,6 +37,7 @@ class Navigator:
         self._spec = spec
         self._known = known
         self._body = Body.of(spec)
+        check_map_fits(known, self._body)
         self.planner: Planner | None = None
         self.status = Status.IDLE
         self.goals: list[complex] = []

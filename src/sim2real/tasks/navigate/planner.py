@@ -12,12 +12,14 @@ import numpy as np
 from scipy import ndimage
 
 from sim2real.core import geometry
+from sim2real.core.errors import InputError
 from sim2real.tasks.navigate.body import Body
 from sim2real.tasks.navigate.costmap import Costmap, Window
 from sim2real.tasks.navigate.search import TILE, Field, search, sweep
 from sim2real.wheeled.spec import RobotSpec
 
-_MOST_CELLS = 4e6
+_MOST_CELLS = 4e6  # between the robot and its goal
+_MOST_MAPPED_CELLS = 16e6
 _LOYALTY = 0.85  # the last route's share of its cost, or it would flicker between two as good
 _FIRST_STEP = 3.5  # cells to where a route may begin: too few to be beyond a wall
 _SHORT = 6.0  # the cost of each cell by which a route ends short of its goal
@@ -26,6 +28,16 @@ _EDGE_OF_VIEW = 0.3  # rad; a scan was taken a little before the pose that it co
 
 class TooFar(Exception):
     """No costmap of a reasonable size holds both the robot and its goal."""
+
+
+def check_map_fits(known: np.ndarray, body: Body) -> None:
+    """Refuse a map whose obstacles, `known`, span more cells than a planner can hold."""
+    cells = np.ptp(known.real) * np.ptp(known.imag) / body.cell**2 if len(known) else 0
+    if cells > _MOST_MAPPED_CELLS:
+        raise InputError(
+            f"task.map covers {cells:,.0f} of the planner's cells, and the limit is "
+            f"{_MOST_MAPPED_CELLS:,.0f}; crop it, or set task.route to scans"
+        )
 
 
 class Planner:

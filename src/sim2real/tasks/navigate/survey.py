@@ -6,12 +6,11 @@ from scipy import ndimage
 from sim2real.core.errors import InputError
 from sim2real.tasks.navigate import crowd
 from sim2real.tasks.navigate.body import Body
-from sim2real.tasks.navigate.costmap import Costmap
+from sim2real.tasks.navigate.costmap import Costmap, Window
 from sim2real.tasks.navigate.search import search
-from sim2real.tasks.navigate.worlds import World
+from sim2real.tasks.navigate.worlds import Patch, World
 
 _CANDIDATES = 8
-_TO_TURN = 0.1  # metres to spare, where a trip begins or ends
 
 
 class Survey:
@@ -21,11 +20,11 @@ class Survey:
         self._world = world
         self._body = body
         surface = world.surface(body.cell / 3)
-        corners = world.floor.corners()
-        self._costmap = costmap = Costmap(body, np.append(surface, corners), body.reach)
-        costmap.mark(surface)
-        x, y = (int(each.max()) + 3 for each in costmap.index(np.append(surface, corners)))
-        self._window = np.s_[0 : min(x, costmap.costs.shape[0]), 0 : min(y, costmap.costs.shape[1])]
+        if world.patch:
+            self._costmap, self._window = _of_patch(world.patch, body, surface)
+        else:
+            self._costmap, self._window = _of_all(world.floor.corners(), body, surface)
+        costmap = self._costmap
         self.centres = costmap.centres(self._window)
         self.cell = costmap.cell
         self._clearance = costmap.clearance(self._window)
@@ -35,11 +34,13 @@ class Survey:
         """Where it has room to turn, in the largest area that wide ways join; or in that nearest a point."""
         is_wide = self._on_floor & (self._clearance + self.cell / 2 >= self._world.gap / 2)
         areas, _ = ndimage.label(is_wide, np.ones((3, 3)))
-        is_roomy = is_wide & (self._clearance >= self._body.reach + _TO_TURN)
+        is_roomy = is_wide & (self._clearance >= self._body.turning_room)
         if not is_roomy.any():
             raise InputError(
                 f"the world '{self._world.name}' has no room for this robot; see task.arena or task.map"
             )
+        if linked_to is None and self._world.patch:
+            linked_to = self._world.patch.place
         if linked_to is None:
             area = np.bincount(areas[is_roomy]).argmax()
         else:
@@ -53,7 +54,8 @@ class Survey:
         for lane in lanes if self._world.has_people and has_room.any() else ():
             starts, ends = random.choice(self.centres[has_room], (2, 32 * _CANDIDATES, 1))
             ways = starts + np.linspace(0, 1, 64) * (ends - starts)
-            is_clear = has_room[self._costmap.index(ways)].all(axis=1)
+            x, y = self._costmap.index(ways)
+            is_clear = has_room[x - self._window[0].start, y - self._window[1].start].all(axis=1)
             longest = (abs(ends - starts)[:, 0] * is_clear).argmax()
             if is_clear[longest] and starts[longest] != ends[longest]:
                 lane[:] = (
@@ -85,6 +87,24 @@ class Survey:
             left = left - stride
             cells = cells + hops[cells]
         return points.T.reshape(*at_goal.shape, -1)
+
+
+def _of_all(corners: np.ndarray, body: Body, surface: np.ndarray) -> tuple[Costmap, Window]:
+    """A costmap of the surface, and its cells that cover that and the floor's corners."""
+    points = np.append(surface, corners)
+    costmap = Costmap(body, points, body.reach)
+    costmap.mark(surface)
+    x, y = (int(each.max()) + 3 for each in costmap.index(points))
+    return costmap, np.s_[0 : min(x, costmap.costs.shape[0]), 0 : min(y, costmap.costs.shape[1])]
+
+
+def _of_patch(patch: Patch, body: Body, surface: np.ndarray) -> tuple[Costmap, Window]:
+    """A costmap of the surface that is near enough to bend a route, and its cells that cover the patch."""
+    corners = np.array([patch.low, patch.high])
+    costmap = Costmap(body, corners, body.comfortable + 2 * body.cell)
+    costmap.mark(surface[patch.holds(surface, body.comfortable)])
+    x, y = costmap.index(corners)
+    return costmap, np.s_[x[0] : x[1] + 1, y[0] : y[1] + 1]
 
 
 def far_from(

@@ -1,5 +1,6 @@
 """Routes for training, looked up in a table that was planned on the true worlds."""
 
+import logging
 import math
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,11 +13,14 @@ from sim2real.tasks.navigate.body import Body
 from sim2real.tasks.navigate.crowd import PEOPLE, Crowd
 from sim2real.tasks.navigate.guide import Guide
 from sim2real.tasks.navigate.headway import Headway
+from sim2real.tasks.navigate.patches import training_patches
 from sim2real.tasks.navigate.survey import Survey, far_from
-from sim2real.tasks.navigate.worlds import World, nth_world, scenery_needed
+from sim2real.tasks.navigate.worlds import World, digest_of, nth_world, scenery_needed
 from sim2real.tasks.wheeled_settings import TaskSettings
 from sim2real.wheeled.rig import Placement, Rig, RobotState
 from sim2real.wheeled.spec import RobotSpec
+
+log = logging.getLogger(__name__)
 
 _STARTS = 32  # for each goal
 _MOST_CELLS = 8e6  # of all routes together, at 24 bytes each
@@ -48,7 +52,8 @@ class TableGuide(Guide):
 
     def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
         super().__init__(settings, spec, count, arrays)
-        table = _table(settings.model_dump_json(), self.body, tuple(self.distances), scenery_needed(settings))
+        digest = digest_of(settings.map) if settings.map else None
+        table = _table(settings.model_dump_json(), self.body, tuple(self.distances), digest)
         self._table = Table(*(arrays.xp.asarray(part, device=arrays.device) for part in table))
         self.trip = 0 * arrays.arange(count)
         self.crowd = Crowd(count, arrays, self.body.reach, 1 / settings.rate)
@@ -63,7 +68,7 @@ class TableGuide(Guide):
         lidar = spec.lidar.model_copy(update={"max_range": min(spec.lidar.max_range, settings.sight)})
         angles = tuple(geometry.fan(settings.sectors).tolist())
         spec = spec.model_copy(update={"lidar": lidar})
-        return Rig(spec, 1 / settings.rate, angles, *scenery_needed(settings), navigates=True)
+        return Rig(spec, 1 / settings.rate, angles, *_scenery(settings, Body.of(spec)), navigates=True)
 
     def place(self, mask: Array) -> Placement:
         table = self._table
@@ -73,7 +78,9 @@ class TableGuide(Guide):
         start = table.starts[self.trip, self._any_below(_STARTS)]
         pose = arrays.xp.concatenate([start, math.pi * arrays.uniform(count, 1)], axis=1)
         self.crowd.place(mask, table.lanes[self.trip], pose)
-        return Placement(pose, arrays.zeros(count, 3), self._circles(), table.walls[self.trip])
+        walls = arrays.zeros(count, *table.walls.shape[1:])
+        walls = arrays.overwrite(mask, walls, lambda rows: table.walls[self.trip[rows]])
+        return Placement(pose, arrays.zeros(count, 3), self._circles(), walls)
 
     def begin(self, mask: Array, state: RobotState) -> None:
         self.moved_to = select(mask, state.pose[:, :2], self.moved_to)
@@ -121,18 +128,36 @@ class TableGuide(Guide):
         return self.arrays.xp.asarray(drawn, dtype=self.trip.dtype) % bound
 
 
+def _scenery(settings: TaskSettings, body: Body) -> tuple[int, int]:
+    """The most circles, and the most walls, that any of a training's worlds has."""
+    if not settings.map:
+        return scenery_needed(settings)
+    return PEOPLE, max(1, *(len(patch.walls) for patch in training_patches(settings, body)))
+
+
 @lru_cache(maxsize=1)
-def _table(settings_json: str, body: Body, distances: tuple[float, ...], scenery: tuple[int, int]) -> Table:
-    """The same for every seed, and made again on resuming, so that no backup need hold it."""
+def _table(settings_json: str, body: Body, distances: tuple[float, ...], digest: str | None) -> Table:
+    """Plan the trips of a training. They are the same for every seed, so that no backup need hold them.
+
+    `digest` is the map's, for the cache.
+    """
     settings = TaskSettings.model_validate_json(settings_json)
+    scenery = _scenery(settings, body)
+    patches = training_patches(settings, body) if settings.map else None
     random = np.random.default_rng(0)
     rows: list[Table] = []
     cells = 0
     while len(rows) < 2 * settings.training_worlds and cells < _MOST_CELLS:
-        world = nth_world(settings, body, len(rows) // 2, random)
+        number = len(rows) // 2
+        world = patches[number] if patches else nth_world(settings, body, number, random)
         for row in _two_trips(world, body, np.array(distances), scenery, random):
             rows.append(row._replace(firsts=np.array([cells])))
             cells += len(row.routes)
+    if len(rows) < settings.training_worlds:
+        message = (
+            "Training has routes for only %d of its %d worlds, since they are so large; lower task.arena"
+        )
+        log.warning(message, len(rows) // 2, settings.training_worlds)
     return Table(*map(np.concatenate, zip(*rows, strict=True)))
 
 

@@ -9,6 +9,7 @@ from sim2real.core.arrays import Array, Arrays
 from sim2real.core.errors import InputError
 from sim2real.tasks.navigate.crowd import PEOPLE, Crowd
 from sim2real.tasks.navigate.navigator import Navigator
+from sim2real.tasks.navigate.patches import patch_of, places_in
 from sim2real.tasks.navigate.planned_guide import NOTHING, PlannedGuide, position_of
 from sim2real.tasks.navigate.survey import Survey, far_from
 from sim2real.tasks.navigate.worlds import World, nth_world, scenery_needed
@@ -19,6 +20,7 @@ from sim2real.wheeled.spec import RobotSpec
 
 _ROOM = 0.1  # metres that a generated world leaves around a start or a goal that the user chose
 _DRAWS = 200  # of such a world
+_TRIP_SHARE = 0.25  # of how far an episode goes at top speed, the side of the square that a trip is drawn in
 
 
 class WorldGuide(PlannedGuide):
@@ -36,11 +38,16 @@ class WorldGuide(PlannedGuide):
         random = self.arrays.generator
         start = complex(*settings.start[:2]) if settings.start else None
         self._goals = [complex(*goal) for goal in settings.goals]
-        self._world = world = self._next_world([*self._goals, *([] if start is None else [start])])
+        world = self._next_world([*self._goals, *([] if start is None else [start])])
+        self._world = world
+        self._shown = world
         lanes = np.zeros((PEOPLE, 5))
         if start is None or not self._goals or world.has_people:
-            survey = Survey(world, self.body)
-            spots = survey.spots(linked_to=self._goals[0] if start is None and self._goals else start)
+            chosen = self._goals[0] if start is None and self._goals else start
+            near = self._within_reach(world, chosen)
+            self._shown = world if self._goals else near
+            survey = Survey(near, self.body)
+            spots = survey.spots(linked_to=chosen)
             self._goals = self._goals or [far_from(spots.mean() if start is None else start, spots, random)]
             start = far_from(self._goals[0], spots, random) if start is None else start
             lanes = survey.lanes(random)
@@ -63,7 +70,7 @@ class WorldGuide(PlannedGuide):
         known = NOTHING if self.settings.route == "scans" else self._surface(self._world)
         self.navigator = Navigator(self.settings, self.spec, known)
         self.navigator.visit(self._goals, position_of(state))
-        self.set_out(state, self._world)
+        self.set_out(state, self._shown)
 
     def moved(self, state: RobotState) -> Array | None:
         if not self._world.has_people:
@@ -80,6 +87,17 @@ class WorldGuide(PlannedGuide):
         raise InputError(
             "no generated world leaves room at task.start and all of task.goals; give a task.map"
         )
+
+    def _within_reach(self, world: World, chosen: complex | None) -> World:
+        """The world; or of a map too large to cross in an episode, a patch about `chosen`, or anywhere."""
+        settings = self.settings
+        top_speed = min(self.spec.max_speed, settings.max_speed or math.inf)
+        side = max(settings.arena, _TRIP_SHARE * top_speed * settings.steps / settings.rate)
+        least, most = world.extent()
+        if not settings.map or max(most - least) <= side:
+            return world
+        place = places_in(world, self.body, 1, self.arrays.generator)[0] if chosen is None else chosen
+        return patch_of(world, place, side, self.body.comfortable)
 
     def _check_start(self, start: complex, yaw: float) -> None:
         floor = self._world.floor

@@ -18,6 +18,24 @@ from sim2real.tasks.worlds.grids import Grid, outline_of, read_grid
 AWAY = 1e3
 """The x of scenery that is not in use (m)."""
 
+_WIDEST_MAP = 500.0  # metres
+
+
+class Patch(NamedTuple):
+    """The part of a map that trips keep to. Points are complex numbers, x + i · y (m)."""
+
+    low: complex
+    high: complex
+    """Its corners."""
+    place: complex
+    """A point that its trips are linked to."""
+
+    def holds(self, points: np.ndarray, margin: float) -> np.ndarray:
+        """Which of the points lie within `margin` of it, along x and along y."""
+        over = points - self.low
+        under = self.high - points
+        return np.min([over.real, over.imag, under.real, under.imag], axis=0) >= -margin
+
 
 class World(NamedTuple):
     name: str
@@ -30,6 +48,12 @@ class World(NamedTuple):
     gap: float
     """Trips are drawn that have a way through at least this wide (m)."""
     has_people: bool = False
+    patch: Patch | None = None
+
+    def extent(self) -> tuple[np.ndarray, np.ndarray]:
+        """The least x and y of its floor, and the greatest (m)."""
+        corners = self.floor.corners().view(float).reshape(-1, 2)
+        return corners.min(axis=0), corners.max(axis=0)
 
     def surface(self, spacing: float) -> np.ndarray:
         """Points on all that stands in it, as complex numbers."""
@@ -62,13 +86,18 @@ def nth_world(settings: TaskSettings, body: Body, number: int, random: np.random
     gap = 2 * body.tightest + body.reach * (0.55 + 3.3 * (1 - difficulty))
     if settings.map:
         maps = mapped(settings.map)
-        return maps[number % len(maps)]._replace(gap=2 * body.tightest + body.reach)
+        return maps[number % len(maps)]._replace(gap=mapped_gap(body))
     kind = settings.worlds[number % len(settings.worlds)]
     side = settings.arena
     posts, walls = layouts.Builder(side, gap, body.reach, random).build(kind)
     floor = Grid(np.ones((1, 1), bool), side, np.array([-side / 2, -side / 2, 0]))
     has_people = random.random() < settings.people
     return World(f"{kind}, difficulty {difficulty:.1f}", posts, walls, floor, gap, has_people)
+
+
+def mapped_gap(body: Body) -> float:
+    """The width of the narrowest way that a trip on a map is drawn through (m)."""
+    return 2 * body.tightest + body.reach
 
 
 def mapped(path: Path) -> list[World]:
@@ -90,7 +119,8 @@ def digest_of(path: Path) -> str:
 
 
 def _stamp(folder: Path) -> float:
-    return max((each.lstat().st_mtime for each in folder.glob("*")), default=0)
+    """When a file in it last changed. A folder beside the map may be a training's, which always does."""
+    return max((each.lstat().st_mtime for each in folder.glob("*") if not each.is_dir()), default=0)
 
 
 @cache
@@ -99,6 +129,12 @@ def _of_map(path: Path, stamp: float) -> World:
     grid = read_grid(path)
     if not grid.free.any():
         raise InputError(f"task.map: {path} has no free space")
+    side = max(grid.free.shape) * grid.resolution
+    if side > _WIDEST_MAP:
+        raise InputError(
+            f"task.map: {path} is {side:,.0f} m across, and the limit is {_WIDEST_MAP:,.0f} m. "
+            f"Check its resolution, which is {grid.resolution:g} m a cell, or crop it"
+        )
     walls = np.vstack([np.zeros((0, 4)), *outline_of(grid, tolerance=0.6)])
     return World(path.stem, np.zeros((0, 3)), walls, grid, 0.0)
 

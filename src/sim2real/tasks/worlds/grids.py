@@ -1,5 +1,6 @@
 """A ROS map's grid of cells, as map_server reads it."""
 
+import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +11,8 @@ from sim2real.core.errors import InputError
 from sim2real.core.yaml_text import parse_yaml
 
 _UNKNOWN = 205  # the grey that map_saver writes. Nav2's free_thresh of 0.25 would take it for free
+_MOST_CELLS = 50_000_000
+_MOST_EDGES = 2_000_000  # between a free cell and one that is not
 
 
 class Grid(NamedTuple):
@@ -34,9 +37,11 @@ class Grid(NamedTuple):
     def is_free(self, points: np.ndarray) -> np.ndarray:
         """For complex numbers, x + i · y (m). None is, off the map."""
         cells = (points - complex(*self.origin[:2])) * np.exp(-1j * self.origin[2]) / self.resolution
-        rows, columns = (np.floor(each).astype(int) + 1 for each in (cells.imag, cells.real))
-        bordered = np.pad(self.free, 1)
-        return bordered[rows.clip(0, len(bordered) - 1), columns.clip(0, bordered.shape[1] - 1)]
+        rows = np.floor(cells.imag).astype(int)
+        columns = np.floor(cells.real).astype(int)
+        height, width = self.free.shape
+        is_inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
+        return is_inside & self.free[rows.clip(0, height - 1), columns.clip(0, width - 1)]
 
     def corners(self) -> np.ndarray:
         """Those of the box around its free cells, as complex numbers."""
@@ -54,23 +59,43 @@ def outline_of(grid: Grid, tolerance: float, shortest: int = 0) -> list[np.ndarr
     if min(grid.free.shape) < 2:
         return []
     lines = [np.asarray(line) for line in contour_generator(z=grid.free.astype(float)).lines(0.5)]
-    corners = [grid.to_world(_straightened(line, tolerance) + 0.5) for line in lines if len(line) > shortest]
-    return [np.hstack([line[:-1], line[1:]]) for line in corners]
+    lines = [line for line in lines if len(line) > shortest]
+    if not lines:
+        return []
+    points = np.vstack(lines)
+    ends = np.cumsum([len(line) for line in lines])
+    is_corner = _corners(points, np.append(0, ends[:-1]), ends - 1, tolerance)
+    borders = np.split(grid.to_world(points[is_corner] + 0.5), is_corner.cumsum()[ends[:-1] - 1])
+    return [np.hstack([corners[:-1], corners[1:]]) for corners in borders]
 
 
-def _straightened(line: np.ndarray, tolerance: float) -> np.ndarray:
-    """The corners that keep a line within `tolerance` of itself (Ramer, Douglas and Peucker)."""
-    if len(line) < 3:
-        return line
-    closed = (line[0] == line[-1]).all()
-    x, y = (line - line[0]).T if closed else geometry.from_walls(line, line[[0, -1]].reshape(1, 1, 4))
-    stray = np.hypot(x, y).ravel()
-    worst = stray.argmax()
-    if worst == 0 or stray[worst] <= tolerance:
-        return line[[0, -1]]
-    return np.vstack(
-        [_straightened(line[: worst + 1], tolerance)[:-1], _straightened(line[worst:], tolerance)]
-    )
+def _corners(points: np.ndarray, firsts: np.ndarray, lasts: np.ndarray, tolerance: float) -> np.ndarray:
+    """Mark the points that keep each line within `tolerance` of itself (Ramer, Douglas and Peucker).
+
+    A line is the points from one of `firsts` to one of `lasts`. All are split at once, until none strays.
+    """
+    is_corner = np.zeros(len(points), bool)
+    while len(firsts):
+        is_corner[firsts] = True
+        is_corner[lasts] = True
+        counts = lasts - firsts + 1
+        offsets = counts.cumsum() - counts
+        lines = np.arange(len(counts)).repeat(counts)
+        members = np.arange(len(lines)) + (firsts - offsets)[lines]
+        strays = _from_chords(points[members], np.hstack([points[firsts], points[lasts]])[lines])
+        furthest = np.maximum.reduceat(strays, offsets)
+        worst = np.minimum.reduceat(np.where(strays == furthest[lines], members, len(points)), offsets)
+        is_bent = furthest > tolerance
+        firsts = np.append(firsts[is_bent], worst[is_bent])
+        lasts = np.append(worst[is_bent], lasts[is_bent])
+    return is_corner
+
+
+def _from_chords(points: np.ndarray, chords: np.ndarray) -> np.ndarray:
+    """The distance from each point to the segment in its row. That of a closed line has no length."""
+    with np.errstate(invalid="ignore"):
+        distances = np.hypot(*geometry.from_walls(points, chords[:, None]))[:, 0]
+    return np.where(np.isnan(distances), np.hypot(*(points - chords[:, :2]).T), distances)
 
 
 def read_grid(path: Path, unknown_may_be_free: bool = False) -> Grid:
@@ -84,31 +109,50 @@ def read_grid(path: Path, unknown_may_be_free: bool = False) -> Grid:
             raise InputError(f"task.map: the origin of {path} is {origin.tolist()}, and must be finite")
         if not 0 < resolution < np.inf:
             raise InputError(f"task.map: the resolution of {path} is {resolution}, and must be positive")
-        with Image.open(path.parent / about["image"]) as image:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our own limit is lower
+            image = Image.open(path.parent / about["image"])
+        with image:
+            if image.width * image.height > _MOST_CELLS:
+                raise Image.DecompressionBombError
             free = _under_threshold(image.convert("L"), about) if unknown_may_be_free else _free(image, about)
-        return Grid(free[::-1], resolution, origin)
     except Image.DecompressionBombError as error:
         raise InputError(
-            f"task.map: the image of {path} is too large; crop it, or coarsen it. {error}"
+            f"task.map: the image of {path} is too large, with over {_MOST_CELLS:,} cells; "
+            "crop it, or coarsen it"
         ) from error
     except KeyError as error:
         raise InputError(f"task.map: {path} lacks the key {error}") from error
     except (OSError, TypeError, ValueError) as error:
         raise InputError(f"task.map: {path} is not a readable ROS map: {error}") from error
+    edges = sum(np.count_nonzero(np.diff(free, axis=axis)) for axis in (0, 1))
+    if edges > _MOST_EDGES:
+        raise InputError(
+            f"task.map: {path} is too ragged. Its free cells meet others along {edges:,} edges, and the "
+            f"limit is {_MOST_EDGES:,}; clean it of noise, crop it, or coarsen it"
+        )
+    return Grid(free[::-1], resolution, origin)
 
 
 def _free(image: Any, about: dict[str, Any]) -> np.ndarray:
     """A cell's shade is the mean of its colours. One that is not opaque is unknown."""
     if image.mode.startswith("I"):  # 16 bits
-        shade = np.asarray(image) / 257
-        opaque = True
-    else:
-        colours = np.asarray(image.convert("RGBA"))
-        shade = colours[..., :3].mean(axis=2)
-        opaque = colours[..., 3] == 255
-    if str(about.get("mode")).lower() == "raw":  # each shade is a percentage, and any over 100 is unknown
+        return _is_free(np.asarray(image) / 257, about)
+    colours = np.asarray(image.convert("RGBA"))
+    by_sum = _is_free(np.arange(3 * 255 + 1) / 3, about)  # a table takes far less memory than every mean
+    is_free = by_sum[colours[..., 0].astype(np.uint16) + colours[..., 1] + colours[..., 2]]
+    return is_free if _is_raw(about) else is_free & (colours[..., 3] == 255)
+
+
+def _is_free(shade: np.ndarray, about: dict[str, Any]) -> np.ndarray:
+    if _is_raw(about):
         return shade < 100 * float(about["free_thresh"])
-    return _under_threshold(shade, about) & opaque & (abs(shade - _UNKNOWN) > 1.5)
+    return _under_threshold(shade, about) & (abs(shade - _UNKNOWN) > 1.5)
+
+
+def _is_raw(about: dict[str, Any]) -> bool:
+    """Whether each shade is a percentage, and any over 100 is unknown."""
+    return str(about.get("mode")).lower() == "raw"
 
 
 def _under_threshold(shade: Any, about: dict[str, Any]) -> np.ndarray:

@@ -1,9 +1,12 @@
 """The batched simulator: thousands of bases with rate-limited motors, as arrays on any device."""
 
+import numpy as np
+
 from sim2real.core import geometry
 from sim2real.core.arrays import Array, Arrays, select
 from sim2real.core.fusion import fused
 from sim2real.core.robot import Simulator
+from sim2real.core.state import Checkpoint
 from sim2real.wheeled.drives.base import GRAVITY, HEADROOM
 from sim2real.wheeled.rig import Placement, Rig, RobotState
 
@@ -27,7 +30,7 @@ class PlanarRobot(Simulator):
         self.motors = select(mask, drive.motor_targets(drive.command_for(placement.velocity)), self.motors)
         redraw = self.arrays.redraw  # a few rows of a large world are far quicker than all
         self.obstacles = redraw(mask, self.obstacles, lambda rows: placement.obstacles[rows])
-        self.walls = redraw(mask, self.walls, lambda rows: placement.walls[rows])
+        self.walls = self.arrays.overwrite(mask, self.walls, lambda rows: placement.walls[rows])
         pose = select(mask, placement.pose, self.state.pose)
         velocity = select(mask, placement.velocity, self.state.velocity)
         scan = redraw(mask, self.state.scan, lambda rows: self._scan(pose, rows))
@@ -47,6 +50,16 @@ class PlanarRobot(Simulator):
     def follow(self, command: Array, velocity: Array) -> RobotState:
         self.motors = self.rig.drive.motor_targets(command)
         return self._move(velocity)
+
+    def checkpoint(self) -> Checkpoint:
+        checkpoint = super().checkpoint()
+        return checkpoint | _packed(checkpoint["walls"])
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        if "worlds" in checkpoint:
+            walls = checkpoint["walls"][checkpoint["worlds"][checkpoint["world_of"]]]
+            checkpoint = checkpoint | {"walls": walls}
+        super().restore(checkpoint)
 
     @fused
     def _driven(self, motors: Array, command: Array) -> tuple[Array, Array]:
@@ -96,3 +109,22 @@ class PlanarRobot(Simulator):
         if self.rig.walls:
             scan = scan.clip(max=geometry.cast_at_walls(lidar, self._angles, self.walls[rows], reach))
         return scan
+
+
+def _packed(walls: np.ndarray) -> Checkpoint:
+    """Keep each segment once, with the numbers of those in each world, and the world of each robot.
+
+    Robots share worlds, and worlds that are cut from one map share segments.
+    """
+    import pandas as pd
+
+    seen: dict[bytes, int] = {}
+    twins = [seen.setdefault(each.tobytes(), row) for row, each in enumerate(walls)]
+    rows, world_of = np.unique(twins, return_inverse=True)
+    # A segment's 16 bytes are hashed as one number, which is far quicker than sorting rows.
+    numbers, segments = pd.factorize(walls[rows].view(np.complex128).ravel())
+    return {
+        "walls": segments.view(np.float32).reshape(-1, 4),
+        "worlds": numbers.astype(np.min_scalar_type(len(segments))).reshape(len(rows), walls.shape[1]),
+        "world_of": world_of,
+    }
