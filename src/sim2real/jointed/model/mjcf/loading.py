@@ -2,21 +2,17 @@
 
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import Element
 
 import mujoco
 
 from sim2real.core.errors import InputError
+from sim2real.jointed.model.mjcf.sizes import check_size
 from sim2real.jointed.model.notices import tell
-from sim2real.models import markup
-
-_MOST_COPIES = 1000  # by <replicate>; MuJoCo's time to read them grows with their square
 
 
 def read_mjcf(path: Path) -> tuple[Any, Any]:
     """The file's `MjSpec`, and its compiled `MjModel`. A joint with no name is named `joint_N`."""
-    if _copies_in(markup.tree(path.read_bytes(), str(path))) > _MOST_COPIES:
-        raise InputError(f"{path} replicates a part over {_MOST_COPIES} times, which is too many for a robot")
+    check_size(path)
     try:
         spec = _parsed(path)
         for number, joint in enumerate(spec.joints):
@@ -38,13 +34,6 @@ def _parsed(path: Path) -> Any:
         return mujoco.MjSpec.from_file(str(path))
     alias = f"{path}.xml"
     return mujoco.MjSpec.from_file(alias, include={alias: path.read_bytes()})
-
-
-def _copies_in(element: Element) -> int:
-    """How many times its most repeated part is made."""
-    count = element.get("count", "") if element.tag == "replicate" else ""
-    within = max(map(_copies_in, element), default=1)
-    return within * int(count) if count.isdigit() else within
 
 
 def _drop_lost_meshes(spec: Any, path: Path) -> None:
