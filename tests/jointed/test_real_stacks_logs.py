@@ -83,15 +83,13 @@ def test_a_trajectorys_targets_are_as_computed_by_hand(starts, points, at_a_quar
     assert rows[-1].tolist() == [3, points[-1][1]]
 
 
-def test_a_joint_whose_publisher_falls_silent_is_not_taken_to_stand_still(monkeypatch):
-    def state(time, name):
-        header = SimpleNamespace(stamp=SimpleNamespace(sec=0, nanosec=0))
-        return time, SimpleNamespace(header=header, name=[name], position=[time])
-
+def test_a_joint_whose_publisher_falls_silent_is_not_taken_to_stand_still():
     times = np.arange(0, 4, 0.02)
-    heard = [state(time, name) for time in times for name in ("pan", "lift") if name == "pan" or time < 2]
-    monkeypatch.setattr("sim2real.logs.bags.messages", lambda parts, topic: heard)
-    assert bags._states([], "joint_states", ("pan", "lift"))[-1, 0] == pytest.approx(2.22)
+    of_pan = [(time, 0, time, np.nan) for time in times]
+    of_lift = [(time, 0, np.nan, time) for time in times if time < 2]
+    states = np.array(sorted(of_pan + of_lift, key=lambda row: row[0]))
+    filled = bags._filled(bags._fresh(states), 2, ("pan", "lift"), "joint_states")
+    assert filled[-1] == pytest.approx([2.22, 0, 2.22, 1.98])
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache, partial
-from itertools import pairwise
+from functools import cache
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from rosbags.typesys.store import Typestore
 
 from sim2real.core.errors import InputError
 from sim2real.logs.definitions import BEGINNINGS, FIELDS
+from sim2real.logs.layouts import Codec, Pick, Picker
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -27,6 +28,7 @@ _REPAIRS = {
     ".zstd": "a compressed bag needs its folder's metadata.yaml; without that, run `unzstd --rm` on {}",
 }
 _ZSTD = b"\x28\xb5\x2f\xfd"  # how compressed data begins, and no ROS 2 message does
+_BATCH = 4096  # messages
 
 Bag = rosbag1.Reader | rosbag2.Reader
 Received = tuple[float, Any]
@@ -66,10 +68,6 @@ def opened(path: Path) -> Iterator[list[Bag]]:
 
 def is_of_ros2(bag: Bag) -> bool:
     return isinstance(bag, rosbag2.Reader)
-
-
-def stamp_of(message: Any) -> float:
-    return message.header.stamp.sec + message.header.stamp.nanosec / 1e9
 
 
 @cache
@@ -121,6 +119,27 @@ def rows_of(
     return np.fromiter(rows, (float, width))
 
 
+def picked_rows(bags: list[Bag], picks: dict[str, tuple[Pick, int]]) -> dict[str, np.ndarray]:
+    """For each topic, rows of when a message was received, its stamp or 0, and the numbers that are picked.
+
+    `picks` also has how many those are. This is far quicker than `rows_of`, and goes through a bag only once.
+    """
+    tables = {topic: bytearray() for topic in picks}  # which grows with no second copy
+    spans: dict[str, list[tuple[float, float]]] = {topic: [] for topic in picks}
+    for bag in bags:
+        firsts: dict[str, float] = {}
+        lasts: dict[str, float] = {}
+        for topic, rows in _picked_batches(bag, picks):
+            tables[topic] += rows.data
+            firsts.setdefault(topic, rows[0, 0])
+            lasts[topic] = rows[-1, 0]
+        for topic, first in firsts.items():
+            spans[topic].append((first, lasts[topic]))
+    for topic in picks:
+        _check_is_one_run(spans[topic], topic)
+    return {topic: np.frombuffer(tables[topic]).reshape(-1, 2 + width) for topic, (_, width) in picks.items()}
+
+
 def messages(bags: list[Bag], topic: str) -> Iterator[Received]:
     spans = []
     for bag in bags:
@@ -129,25 +148,53 @@ def messages(bags: list[Bag], topic: str) -> Iterator[Received]:
             first = time if first is None else first
             yield time, message
         spans += [] if first is None else [(first, time)]
+    _check_is_one_run(spans, topic)
+
+
+def _check_is_one_run(spans: list[tuple[float, float]], topic: str) -> None:
     if any(next_start < (start + end) / 2 for (start, end), (next_start, _) in pairwise(sorted(spans))):
         raise InputError(f"its bags overlap in time on {topic}, so they are not one run. Give each as a log")
+
+
+def _picked_batches(bag: Bag, picks: dict[str, tuple[Pick, int]]) -> Iterator[tuple[str, np.ndarray]]:
+    connections = [c for c in bag.connections if c.topic in picks]
+    if not connections:  # none would mean all
+        return
+    pickers = {c.topic: Picker(_codec(bag, c.msgtype), *picks[c.topic]) for c in connections}
+    received = bag.messages(connections)
+    for batch in iter(lambda: list(islice(received, _BATCH)), []):
+        for topic, picker in pickers.items():
+            own = [each for each in batch if each[0].topic == topic]
+            if own:
+                times = np.array([nanoseconds for _, nanoseconds, _ in own]) / 1e9
+                yield topic, np.column_stack([times, picker.rows([raw for _, _, raw in own])])
 
 
 def _messages(bag: Bag, topic: str) -> Iterator[Received]:
     connections = [c for c in bag.connections if c.topic == topic]
     if connections:  # none would mean all
-        decode = _decoder(bag, connections[0].msgtype)
+        decode = _codec(bag, connections[0].msgtype).decode
         for _, nanoseconds, raw in bag.messages(connections):
-            # Only metadata.yaml says that each message was compressed, and a file may come without it.
-            packed = is_of_ros2(bag) and raw[:4] == _ZSTD
-            yield nanoseconds / 1e9, decode(zstd.decompress(raw) if packed else raw)
+            yield nanoseconds / 1e9, decode(raw)
 
 
-def _decoder(bag: Bag, kind: str) -> Callable[[Any], Any]:
+def _codec(bag: Bag, kind: str) -> Codec:
     store = message_types(Stores.ROS2_HUMBLE if is_of_ros2(bag) else Stores.ROS1_NOETIC)
-    if kind.replace("/msg/", "/") not in BEGINNINGS:
-        return partial(store.deserialize_cdr if is_of_ros2(bag) else store.deserialize_ros1, typename=kind)
     known = store.get_msgdef(kind)  # whose own decoders do not mind what follows
+    is_whole = kind.replace("/msg/", "/") not in BEGINNINGS
+
+    def from_ros1(raw: bytes) -> Any:
+        if is_whole:
+            return store.deserialize_ros1(raw, kind)
+        return known.deserialize_ros1(raw, 0, known.cls, store)[0]
+
+    def from_ros2(raw: bytes) -> Any:
+        if raw[:4] == _ZSTD:  # only metadata.yaml says so, and a file may come without that
+            raw = zstd.decompress(raw)
+        if is_whole:
+            return store.deserialize_cdr(raw, kind)
+        return known.deserialize_cdr_le(raw[4:], 0, known.cls, store)[0]
+
     if is_of_ros2(bag):
-        return lambda raw: known.deserialize_cdr_le(raw[4:], 0, known.cls, store)[0]
-    return lambda raw: known.deserialize_ros1(raw, 0, known.cls, store)[0]
+        return Codec(from_ros2, lambda message: bytes(store.serialize_cdr(message, kind, little_endian=True)))
+    return Codec(from_ros1, lambda message: bytes(store.serialize_ros1(message, kind)))

@@ -4,8 +4,8 @@ import csv
 import io
 import os
 import re
-from collections.abc import Sequence
-from itertools import islice, pairwise
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -18,7 +18,7 @@ from sim2real.logs.csv_headings import Column, Header, cells_of, find_header
 LARGEST_FILE = 4 * 2**30
 _TITLE_LINES = 100
 _LONGEST_LINE = 100_000
-_CHUNK_ROWS = 100_000
+_BLOCK = 2**20  # characters
 _ISO_DATE = r"\d{4}-\d\d-\d\d[T ]\d"
 _NUMERIC = re.compile(r"[-+.]*\d")
 _NUMBER = re.compile(rf"[-+.,\deE]*\d\.?|{_ISO_DATE}.*")
@@ -60,51 +60,65 @@ class CsvFile(NamedTuple):
             raise InputError(f"{self.path} is not UTF-8 text: {error}") from error
         except (pd.errors.ParserError, csv.Error) as error:
             raise InputError(f"{self.path} is not a readable table: {error}") from error
-        of_no_account = np.isnan(rows[:, -1]) | pd.DataFrame(rows).duplicated()  # another topic's, or a copy
-        times = np.where(of_no_account, np.nan, rows[:, 0])
+        times = _own_times(rows)
         self._check_is_one_run(times, body.repeats or _restarts(times), header)
         sizes = [1 if dated else header.sizes[0], *header.sizes[1:]]
-        rows = rows[~np.isnan(rows).all(axis=1)] * [size or 1 for size in sizes]
+        is_blank = np.isnan(rows).all(axis=1)
+        if is_blank.any():
+            rows = rows[~is_blank]
+        rows *= [size or 1 for size in sizes]
         return Table(header.layout, rows, list(map(bool, sizes)))
 
     def _rows(self, body: "_Body", header: Header) -> tuple[np.ndarray, bool]:
         """One for each line; and whether the first column holds dates."""
-        headings = header.headings
-        wanted = header.wanted
-        # One name more than there are headings, to notice a row whose cells do not line up with them.
-        chunks = pd.read_csv(
-            body, sep=header.separator, names=range(len(headings) + 1), dtype=str, skip_blank_lines=False,
-            index_col=False, skipinitialspace=True, chunksize=_CHUNK_ROWS,
-        )  # fmt: skip
-        parts = [np.zeros((0, len(wanted)))]
-        unread = []
+        table = bytearray()  # which grows with no second copy
         count = 0
-        dated = ends_mid_number = False
-        for chunk in chunks:
-            surplus = chunk[len(headings)].dropna()
-            if surplus.size:
-                raise InputError(
-                    f"{self.path}, line {header.lines + surplus.index[0] + 1}: "
-                    f"it has more cells than headings, ending '{surplus.iloc[0]}'"
+        dated = False
+        for block, is_last in body.blocks():
+            rows = None if is_last else _plain_rows(block, header)
+            if rows is None:
+                cells = self._cells(body.cleaned(block, count), header, count)
+                rows = self._numbers_in(
+                    cells, header, is_cut_short=is_last and not self._ends_its_last_line()
                 )
-            cells = [chunk[i].str.strip().replace("", None) for i in wanted]
-            parts.append(np.column_stack([_numbers(texts) for texts in cells]))
-            for texts, numbers, i in zip(cells, parts[-1].T, wanted, strict=True):
-                unread += [
-                    (row, text, headings[i]) for row, text in texts[np.isnan(numbers)].dropna()[:2].items()
-                ]
-            count = count + len(chunk)
-            dated = dated or _holds_dates(cells[0])
-            widths = chunk[len(headings) - 1].iloc[-20:].fillna("").str.len()
-            ends_mid_number = len(widths) == 20 and widths.iloc[-1] < widths.iloc[:-1].min()
-        cut_short = not self._ends_its_last_line()
-        unread = [cell for cell in unread if not (cut_short and cell[0] == count - 1)]
-        if unread:
-            row, text, heading = min(unread)
+                dated = dated or _holds_dates(cells[header.wanted[0]].str.strip().replace("", None))
+            table += rows.tobytes()
+            count += len(rows)
+        return np.frombuffer(table).reshape(-1, len(header.wanted)), dated
+
+    def _cells(self, block: str, header: Header, first_row: int) -> pd.DataFrame:
+        """The texts of a block's cells, by line of the file."""
+        # One name more than there are headings, to notice a row whose cells do not line up with them.
+        width = len(header.headings)
+        cells = pd.read_csv(
+            io.StringIO(block), sep=header.separator, names=range(width + 1), dtype=str,
+            skip_blank_lines=False, index_col=False, skipinitialspace=True,
+        )  # fmt: skip
+        cells.index += header.lines + first_row + 1
+        surplus = cells[width].dropna()
+        if surplus.size:
             raise InputError(
-                f"{self.path}, line {header.lines + row + 1}: '{text}' in column {heading} is not a number"
+                f"{self.path}, line {surplus.index[0]}: it has more cells than headings, "
+                f"ending '{surplus.iloc[0]}'"
             )
-        return np.concatenate(parts)[: -1 if cut_short and (self.ours or ends_mid_number) else None], dated
+        return cells
+
+    def _numbers_in(self, cells: pd.DataFrame, header: Header, is_cut_short: bool) -> np.ndarray:
+        """Those of the wanted columns. A last line with no end may be anything, and may be left out."""
+        columns = [cells[place].str.strip().replace("", None) for place in header.wanted]
+        rows = np.column_stack([_numbers(texts) for texts in columns])
+        unread = [
+            (line, text, header.headings[place])
+            for texts, numbers, place in zip(columns, rows.T, header.wanted, strict=True)
+            for line, text in texts[np.isnan(numbers)].dropna()[:1].items()
+            if not (is_cut_short and line == cells.index[-1])
+        ]
+        if unread:
+            line, text, heading = min(unread)
+            raise InputError(f"{self.path}, line {line}: '{text}' in column {heading} is not a number")
+        widths = cells[len(header.headings) - 1].iloc[-20:].fillna("").str.len()
+        ends_mid_number = len(widths) == 20 and widths.iloc[-1] < widths.iloc[:-1].min()
+        return rows[:-1] if is_cut_short and (self.ours or ends_mid_number) else rows
 
     def _ends_its_last_line(self) -> bool:
         with self.path.open("rb") as file:
@@ -123,11 +137,13 @@ class CsvFile(NamedTuple):
                 )
 
 
-class _Body(io.TextIOBase):
-    """The lines under the headings, with comments and repeats of the headings left blank."""
+class _Body:
+    """The lines under the headings."""
 
     def __init__(self, file: TextIO, header: Header, top: list[str]) -> None:
-        self._lines = enumerate(islice(file, header.lines, None))
+        for _ in range(header.lines):
+            file.readline()
+        self._file = file
         self._header = header
         self._titles = {line.strip(_PADDING) for line in top[: header.lines]} - {""}
         first_cells = (line.split(header.separator)[0].strip(' "') for line in top[header.lines :])
@@ -135,8 +151,25 @@ class _Body(io.TextIOBase):
         self.repeats: list[int] = []
         """The rows where the headings came again."""
 
-    def read(self, size: int | None = -1) -> str:
-        return "".join(self._row(number, line) for number, line in islice(self._lines, 1000))
+    def blocks(self) -> Iterator[tuple[str, bool]]:
+        """Whole lines, many at a time; and whether they are the last, which are never only a few."""
+        block = self._block()
+        following = self._block()
+        while len(following) >= _BLOCK:
+            yield block, False
+            block = following
+            following = self._block()
+        yield block + following, True
+
+    def cleaned(self, block: str, first_row: int) -> str:
+        """With its comments, and any repeats of the headings, left blank."""
+        return "".join(self._row(number, line) for number, line in enumerate(io.StringIO(block), first_row))
+
+    def _block(self) -> str:
+        block = self._file.read(_BLOCK) + self._file.readline()
+        if '"' in block and block.count('"') % 2:  # a quoted cell may go on over lines
+            block += "".join(_through_a_quote(self._file))
+        return block
 
     def _row(self, number: int, line: str) -> str:
         if line.strip(_PADDING) in self._titles:
@@ -160,6 +193,53 @@ class _Body(io.TextIOBase):
             and bool(_NUMERIC.match(cells[wanted[0]]))
             and not any("#" in cells[place] for place in wanted)
         )
+
+
+def _through_a_quote(file: TextIO) -> Iterator[str]:
+    """The lines up to one that closes a quote."""
+    for line in iter(file.readline, ""):
+        yield line
+        if line.count('"') % 2:
+            return
+
+
+def _plain_rows(block: str, header: Header) -> np.ndarray | None:
+    """The wanted columns, if each line has all of its cells, and those hold numbers or nothing.
+
+    That is so of nearly all of a long log, and Arrow reads it many times as fast as cells of text are read.
+    """
+    import pyarrow as pa
+    import pyarrow.csv
+
+    if "#" in block:
+        return None
+    wanted = [str(place) for place in header.wanted]
+    names = [str(place) for place in range(len(header.headings))]
+    has_decimal_commas = header.separator != "," and "," in block
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(block.encode()),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=4 * len(block)),
+            pyarrow.csv.ParseOptions(delimiter=header.separator, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(wanted, pa.float64()),
+                include_columns=wanted,
+                decimal_point="," if has_decimal_commas else ".",
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return np.column_stack([column.to_numpy() for column in table.columns])
+
+
+def _own_times(rows: np.ndarray) -> np.ndarray:
+    """Each row's time; or NaN, for one that is another topic's, or a copy."""
+    times = np.where(np.isnan(rows[:, -1]), np.nan, rows[:, 0])
+    if (np.diff(times) > 0).all():
+        return times
+    shared = np.flatnonzero(pd.Series(times).duplicated(keep=False) & ~np.isnan(times))
+    times[shared[pd.DataFrame(rows[shared]).duplicated()]] = np.nan
+    return times
 
 
 def _restarts(times: np.ndarray) -> list[int]:

@@ -91,6 +91,8 @@ def _finely_stamped(name: str, kind: str, rows: np.ndarray) -> Stream:
     """Of rows that share a stamp only the last is kept, which is too little where the stamps are coarse."""
     stream = Stream.of(rows)
     count = len(stream.times)
+    if count >= 0.75 * len(rows):
+        return stream
     usable = rows[np.isfinite(rows).all(axis=1)]
     if count < 0.75 * len(usable) and count < (distinct := len(np.unique(usable, axis=0))):
         complaint = f"{name} has coarse stamps: only {count} of {distinct} {kind} have their own"

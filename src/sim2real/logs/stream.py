@@ -14,10 +14,17 @@ class Stream(NamedTuple):
 
     @classmethod
     def of(cls, rows: np.ndarray) -> Self:
-        """From rows of a time and its values: the finite ones, and of any that share a stamp the last."""
-        newest_first = rows[np.isfinite(rows).all(axis=1)][::-1]
-        times, kept = np.unique(newest_first[:, 0], return_index=True)
-        return cls(times, newest_first[kept, 1:])
+        """From rows of a time and its values: the finite ones, and of any that share a stamp the last.
+
+        Where that is all of them, and they are in order, its values are a view of `rows`.
+        """
+        is_finite = np.isfinite(rows).all(axis=1)
+        times = rows[:, 0].copy()
+        if is_finite.all() and (np.diff(times) > 0).all():
+            return cls(times, rows[:, 1:])
+        newest_first = np.flatnonzero(is_finite)[::-1]
+        times, kept = np.unique(times[newest_first], return_index=True)
+        return cls(times, rows[newest_first[kept], 1:])
 
     def at(self, times: np.ndarray) -> np.ndarray:
         """Interpolated, as suits a measurement."""

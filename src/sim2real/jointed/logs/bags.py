@@ -1,11 +1,9 @@
 """Commands and joint positions from a bag."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from sim2real.core.errors import InputError
 from sim2real.jointed import messages
@@ -16,6 +14,7 @@ from sim2real.jointed.rig import JointRig
 from sim2real.jointed.settings import LogSettings, Topics
 from sim2real.logs import bags
 from sim2real.logs.clocks import on_one_clock
+from sim2real.logs.layouts import Pick, stamp_of
 
 _LONGEST_SILENCE = 0.25  # seconds
 _SAME_CLOCK = 60.0  # seconds; a trajectory that starts further from when it came was stamped by another clock
@@ -23,17 +22,32 @@ _SAME_CLOCK = 60.0  # seconds; a trajectory that starts further from when it cam
 
 def read_bag(path: Path, rig: JointRig, topics: Topics, settings: LogSettings) -> Logged:
     names = tuple(settings.prefix + name for name in rig.tree.names)
+    theirs: set[str] = set()
+
+    def positions_in(state: Any) -> tuple[float, ...]:
+        theirs.update(state.name)
+        return messages.command_in(state, names, "position")
+
     with bags.opened(path) as parts:
         state_topic, _ = bags.find_topic(parts, topics.joint_states, (messages.JOINT_STATE,), "joint_states")
-        states = _states(parts, state_topic, names)
         topic, kind = _command_topic(parts, topics.command, state_topic)
-        commands = _filled(list(_commands(parts, topic, kind, states, names, rig)), 1, names, topic)
-        imu = np.zeros((0, 1 + len(messages.IMU_COLUMNS)))
+        picks: dict[str, tuple[Pick, int]] = {state_topic: (positions_in, len(names))}
+        if kind != messages.TRAJECTORY:
+            picks[topic] = _command_in(kind, names, rig.spec.control), len(names)
+        imu_topic = None
         if rig.spec.base == "floating" and messages.IMU in bags.topic_types(parts).values():
-            topic, _ = bags.find_topic(parts, topics.imu, (messages.IMU,), "imu")
-            imu = np.array(
-                [(time, *messages.imu_in(each)) for time, each in bags.messages(parts, topic)] or imu
-            )
+            imu_topic, _ = bags.find_topic(parts, topics.imu, (messages.IMU,), "imu")
+            picks[imu_topic] = messages.imu_in, len(messages.IMU_COLUMNS)
+        tables = bags.picked_rows(parts, picks)
+
+        states = _fresh(tables.pop(state_topic))
+        states = _filled(states, 2, names, state_topic, advice_on_prefixes(names, theirs))
+        if kind == messages.TRAJECTORY:
+            commands = _targets(parts, topic, states, names, rig)
+        else:
+            commands = _unstamped(tables.pop(topic))
+        commands = _filled(commands, 1, names, topic)
+        imu = _unstamped(tables[imu_topic]) if imu_topic else np.zeros((0, 1 + len(messages.IMU_COLUMNS)))
     on_one_clock(
         path,
         received=states[:, 0],
@@ -41,24 +55,28 @@ def read_bag(path: Path, rig: JointRig, topics: Topics, settings: LogSettings) -
         streams=[commands, states, imu][: 2 + bool(len(imu))],
     )
     commands[:, 0] += settings.command_offset
-    return Logged(str(path), commands, np.delete(states, 1, axis=1), imu=imu)
+    return Logged(str(path), commands, _unstamped(states), imu=imu)
 
 
-def _states(parts: list[bags.Bag], topic: str, names: tuple[str, ...]) -> np.ndarray:
-    """Rows of when each came, its stamp, and the positions. There are none while any joint is silent."""
-    rows = []
-    theirs = set[str]()
-    for time, state in bags.messages(parts, topic):
-        theirs.update(state.name)
-        rows.append((time, bags.stamp_of(state), *messages.command_in(state, names, "position")))
-    table = np.reshape(rows, (-1, 2 + len(names)))
-    is_fresh = np.ones(len(table), bool)
-    for column in table[:, 2:].T:
-        heard = np.sort(table[~np.isnan(column), 0])
+def _unstamped(rows: np.ndarray) -> np.ndarray:
+    """Drop the stamps from rows of a time, a stamp and values. It works in place, as they may be many."""
+    rows[:, 1] = rows[:, 0]
+    return rows[:, 1:]
+
+
+def _fresh(states: np.ndarray) -> np.ndarray:
+    """The rows of a time, a stamp and the positions, less those at which any joint has gone silent."""
+    is_missing = np.isnan(states[:, 2:])
+    if not is_missing.any():
+        return states
+    times = states[:, 0].copy()
+    is_fresh = np.ones(len(states), bool)
+    for column in is_missing.T:
+        heard = np.sort(times[~column])
         if len(heard) > 1:
-            silence = table[:, 0] - heard[(np.searchsorted(heard, table[:, 0], side="right") - 1).clip(min=0)]
+            silence = times - heard[(np.searchsorted(heard, times, side="right") - 1).clip(min=0)]
             is_fresh &= silence <= max(_LONGEST_SILENCE, 2.5 * np.median(np.diff(heard)))
-    return _filled(table[is_fresh], 2, names, topic, advice_on_prefixes(names, theirs))
+    return states if is_fresh.all() else states[is_fresh]
 
 
 def _command_topic(parts: list[bags.Bag], wanted: str, state_topic: str) -> tuple[str, str]:
@@ -82,33 +100,37 @@ def _holds_states(topic: str, state_topic: str) -> bool:
     return topic == state_topic or topic.endswith("joint_states")
 
 
-def _commands(
-    parts: list[bags.Bag], topic: str, kind: str, states: np.ndarray, names: tuple[str, ...], rig: JointRig
-) -> Iterator[tuple[float, ...]]:
-    control = rig.spec.control
-    received = bags.messages(parts, topic)
+def _command_in(kind: str, names: tuple[str, ...], control: str) -> Pick:
     if kind == messages.CONTROLLER_STATE:
-        return ((time, *messages.in_point(each, each.reference, names, control)) for time, each in received)
-    if kind != messages.TRAJECTORY:
-        return ((time, *messages.command_in(each, names, control)) for time, each in received)
+        return lambda state: messages.in_point(state, state.reference, names, control)
+    return lambda message: messages.command_in(message, names, control)
+
+
+def _targets(
+    parts: list[bags.Bag], topic: str, states: np.ndarray, names: tuple[str, ...], rig: JointRig
+) -> np.ndarray:
+    """Rows of a time and the commands that a topic's trajectories came to."""
     behind = float(np.median(states[:, 0] - states[:, 1]))  # the controller's clock, from the recorder's
     timed = []
-    for time, trajectory in received:
-        stamp = bags.stamp_of(trajectory)
+    for time, trajectory in bags.messages(parts, topic):
+        stamp = stamp_of(trajectory)
         is_timed = stamp and abs(stamp + behind - time) < _SAME_CLOCK
         timed.append((time, stamp + behind if is_timed else time, trajectory))
     resting = states[np.searchsorted(states[:-1, 0], timed[0][0] if timed else 0), 2:]
-    return trajectories.targets(timed, rig.first_command(resting), states[-1, 0], names, control)
+    targets = trajectories.targets(timed, rig.first_command(resting), states[-1, 0], names, rig.spec.control)
+    return np.fromiter(targets, (float, 1 + len(names)))
 
 
-def _filled(rows: Any, first: int, names: tuple[str, ...], topic: str, advice: str = "") -> np.ndarray:
+def _filled(rows: np.ndarray, first: int, names: tuple[str, ...], topic: str, advice: str = "") -> np.ndarray:
     """Joints may come in separate messages. Each keeps its last value. Theirs begin at column `first`."""
-    table = pd.DataFrame(rows, columns=range(first + len(names)), dtype=float)
-    absent = [
-        name for name, column in zip(names, table.columns[first:], strict=True) if table[column].isna().all()
-    ]
+    is_missing = np.isnan(rows[:, first:])
+    absent = [name for name, is_absent in zip(names, is_missing.all(axis=0), strict=True) if is_absent]
     if absent:
         raise InputError(
             f"{topic} says nothing of {', '.join(absent)}; see robot.joints and robot.control{advice}"
         )
-    return np.array(table.dropna(how="all", subset=table.columns[first:]).ffill().dropna())
+    if not is_missing.any():
+        return rows
+    for column, is_lacking in zip(rows[:, first:].T, is_missing.T, strict=True):
+        column[:] = column[np.maximum.accumulate(np.where(is_lacking, 0, np.arange(len(rows))))]
+    return rows[~is_missing.all(axis=1) & ~np.isnan(rows).any(axis=1)]

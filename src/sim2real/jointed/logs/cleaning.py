@@ -1,6 +1,7 @@
 """Readings in a log that are not the robot's. They are left out, and counted."""
 
 import logging
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.ndimage import median_filter
@@ -18,32 +19,47 @@ _OFTEN = 20  # leaps to one and the same pose
 def without_strays(run: Logged) -> Logged:
     """In whatever units it has, since one stray would spoil the guess at those."""
     positions = run.positions
-    is_finite = np.isfinite(positions).all(axis=1)
+    positions[np.isinf(positions)] = np.nan
+    is_finite = ~np.isnan(positions).any(axis=1)
+    is_kept = np.ones(len(positions), bool)
     for find, what in ((_of_another_publisher, "are another publisher's"), (_glitches, "are glitches")):
-        rows = np.flatnonzero(is_finite)
+        rows = np.flatnonzero(is_finite & is_kept)
         if len(rows) < 2 * _AROUND:
             break
-        strays = rows[find(positions[rows, 1:])]
+        strays = rows[find(positions[:, 1:], rows)]
         if len(strays):
             log.warning("%s: %d of %d readings %s, and are left out", run.name, len(strays), len(rows), what)
-            positions = np.delete(positions, strays, axis=0)
-            is_finite = np.delete(is_finite, strays)
-    return run._replace(positions=np.where(np.isinf(positions), np.nan, positions))
+            is_kept[strays] = False
+    return run if is_kept.all() else run._replace(positions=positions[is_kept])
 
 
-def _of_another_publisher(readings: np.ndarray) -> np.ndarray:
-    """One pose that the readings leap to again and again, as `joint_state_publisher`'s zeros are."""
-    steps = abs(np.diff(readings, axis=0)).max(axis=1)
-    after_leaps = readings[1:][steps > _OF_THE_MOTION * np.ptp(readings, axis=0).max()]
+def _of_another_publisher(readings: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Which of `rows` hold one pose that they leap to again and again, as `joint_state_publisher`'s zeros."""
+    steps = np.zeros(len(rows) - 1)
+    widest = 0.0
+    for joint in _by_joint(readings, rows):
+        steps = np.maximum(steps, abs(np.diff(joint)))
+        widest = max(widest, np.ptp(joint))
+    after_leaps = readings[rows[1:][steps > _OF_THE_MOTION * widest]]
     poses, counts = np.unique(after_leaps, axis=0, return_counts=True)
     if counts.max(initial=0) < max(_OFTEN, len(after_leaps) / 4):
-        return np.zeros(len(readings), bool)
-    return (readings == poses[counts.argmax()]).all(axis=1)
+        return np.zeros(len(rows), bool)
+    return (readings == poses[counts.argmax()]).all(axis=1)[rows]
 
 
-def _glitches(readings: np.ndarray) -> np.ndarray:
-    """Those that lie far from the median of their neighbours."""
-    smooth = np.column_stack([median_filter(column, _AROUND, mode="mirror") for column in readings.T])
-    usual = np.quantile(abs(np.diff(smooth, axis=0)), 0.99, axis=0)
-    furthest = np.maximum(_LEAP * usual, _OF_THE_MOTION * np.ptp(smooth, axis=0).max())
-    return ((abs(readings - smooth) > furthest) & (furthest > 0)).any(axis=1)
+def _glitches(readings: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Which of `rows` lie far from the median of their neighbours."""
+    leaps = np.zeros(len(rows))  # the largest of each row that is unusual for its joint
+    widest = 0.0
+    for joint in _by_joint(readings, rows):
+        smooth = median_filter(joint, _AROUND, mode="mirror")
+        usual = np.quantile(abs(np.diff(smooth)), 0.99)
+        distances = abs(joint - smooth)
+        leaps = np.maximum(leaps, np.where(distances > _LEAP * usual, distances, 0))
+        widest = max(widest, np.ptp(smooth))
+    return (leaps > _OF_THE_MOTION * widest) & (widest > 0)
+
+
+def _by_joint(readings: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
+    """One at a time, since a few copies of a long log would fill the memory."""
+    return (joint[rows] for joint in readings.T)

@@ -65,20 +65,28 @@ def _recording(run: Logged, rig: JointRig) -> Recording:
     recording = Recording.of(run.name, run.commands, {"joints": run.positions} | imu)
     times, positions = recording.states["joints"]
     if rig.spec.control != "position":
-        is_hinge = ~rig.tree.column("slides")
-        positions[:, is_hinge] = np.unwrap(positions[:, is_hinge], axis=0)
+        _unwrap(positions, ~rig.tree.column("slides"), np.pi)
     else:
         _unwrap_with_commands(recording, rig)
     gaps = np.diff(times)
     return recording.broken_at("joints", gaps > max(_LONGEST_GAP, 2.5 * np.median(gaps)))
 
 
+def _unwrap(positions: np.ndarray, may_wrap: np.ndarray, leap: float) -> np.ndarray:
+    """Unwrap, in place, those joints that may wrap and that step by over `leap` (rad). Gives which did."""
+    wraps = may_wrap & (np.ptp(positions, axis=0) > leap)
+    for joint in np.flatnonzero(wraps):
+        wraps[joint] = abs(np.diff(positions[:, joint])).max() > leap
+        if wraps[joint]:
+            positions[:, joint] = np.unwrap(positions[:, joint])
+    return wraps
+
+
 def _unwrap_with_commands(recording: Recording, rig: JointRig) -> None:
     """A joint whose readings wrap goes the short way to its target."""
     joints = recording.states["joints"]
-    wraps = rig.turns_freely & (abs(np.diff(joints.values, axis=0)) > 1.5 * np.pi).any(axis=0)
+    wraps = _unwrap(joints.values, rig.turns_freely, 1.5 * np.pi)
     if wraps.any():
-        joints.values[:, wraps] = np.unwrap(joints.values[:, wraps], axis=0)
         times, commands = recording.commands
-        positions = joints.at(times)[:, wraps]
+        positions = joints._replace(values=joints.values[:, wraps]).at(times)
         commands[:, wraps] = positions + wrap(commands[:, wraps] - positions)

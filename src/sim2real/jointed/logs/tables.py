@@ -49,8 +49,10 @@ def read_tables(folder: Path, rig: JointRig, settings: LogSettings) -> Logged:
             table.rows[:, 0] *= TO_SECONDS[unit]
         imu[:, 0] *= TO_SECONDS[units[1]]
         sent.rows[:, 0] += settings.command_offset
-    commands = np.zeros((len(sent.rows), 1 + len(names)))
-    commands[:, [True, *is_driven]] = sent.rows
+    commands = sent.rows
+    if not is_driven.all():
+        commands = np.zeros((len(sent.rows), 1 + len(names)))
+        commands[:, [True, *is_driven]] = sent.rows
     commands_in_si = np.ones(len(names), bool)
     commands_in_si[is_driven] = sent.in_si[1:]
     in_si = (ours | commands_in_si, ours | np.array(measured.in_si[1:]))
@@ -63,7 +65,8 @@ def _read(path: Path, names: np.ndarray, ours: bool) -> Table:
     joints = [each._replace(patterns=(f"(?-i:{re.escape(each.label)})", *each.patterns)) for each in joints]
     file = CsvFile(path, ours, f"it needs the headings t, {', '.join(names)}")
     table = file.read([[_any_of("t", "t", "time", "timestamp", is_time=True), *joints]])
-    if len(table.rows) and len(empty := names[np.isnan(table.rows[:, 1:]).all(axis=0)]):
+    empty = names[np.isnan(table.rows[:, 1:]).all(axis=0)]
+    if len(table.rows) and len(empty):
         raise InputError(f"{path} has no number under {', '.join(empty)}")
     return table
 

@@ -22,6 +22,7 @@ _MOST_RADIANS = 2.5 * math.pi
 _MOST_NORMALISED = 100.5
 _MOST_DEGREES = 400
 _ENOUGH_STEPS = 20
+_ENOUGH_ROWS = 100_000  # to tell a log's units by
 
 
 class Logged(NamedTuple):
@@ -38,8 +39,11 @@ class Logged(NamedTuple):
 
 def in_radians(runs: list[Logged], rig: JointRig, settings: LogSettings, is_lerobot: bool) -> list[Logged]:
     """The runs of one log. Torques and sliding joints are left as they are."""
+    stride = 1 + sum(len(run.positions) for run in runs) // _ENOUGH_ROWS
     unsure = [
-        np.where(run.in_si[1], np.nan, run.positions[:, 1:]) for run in runs if not np.all(run.in_si[1])
+        np.where(run.in_si[1], np.nan, run.positions[::stride, 1:])
+        for run in runs
+        if not np.all(run.in_si[1])
     ]
     units: str = _units_of(runs[0].name, np.vstack(unsure), rig, settings) if unsure else settings.units
     if unsure and settings.units == "auto" and rig.spec.control != "position":
@@ -59,13 +63,17 @@ def in_radians(runs: list[Logged], rig: JointRig, settings: LogSettings, is_lero
             )
     scale = np.where(rig.tree.column("slides"), 1, scale)
     for run in runs:
-        positions = run.positions[:, 1:]
-        positions[:] = np.where(run.in_si[1], positions, (positions - centre) * scale)
+        _convert(run.positions[:, 1:], run.in_si[1], centre, scale)
         if rig.spec.control != "torque":
-            commands = run.commands[:, 1:]
-            offset = centre if rig.spec.control == "position" else 0
-            commands[:] = np.where(run.in_si[0], commands, (commands - offset) * scale)
+            offset = centre if rig.spec.control == "position" else np.zeros_like(centre)
+            _convert(run.commands[:, 1:], run.in_si[0], offset, scale)
     return runs
+
+
+def _convert(values: np.ndarray, in_si: np.ndarray | bool, centre: np.ndarray, scale: np.ndarray) -> None:
+    """In place, and only the columns that are not `in_si`."""
+    values -= np.where(in_si, 0, centre)
+    values *= np.where(in_si, 1, scale)
 
 
 def _units_of(name: str, positions: np.ndarray, rig: JointRig, settings: LogSettings) -> str:

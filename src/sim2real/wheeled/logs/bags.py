@@ -10,6 +10,7 @@ from sim2real.core.errors import InputError
 from sim2real.core.frames import TYPES, FrameFollower, FrameTree
 from sim2real.logs import bags
 from sim2real.logs.clocks import on_one_clock
+from sim2real.logs.layouts import stamp_of
 from sim2real.wheeled.messages import COMMAND_TYPES, NOT_ITS_POSE, POSE_TYPES, command_of, pose_of
 from sim2real.wheeled.pose_source import PoseSource
 from sim2real.wheeled.settings import LogSettings, Topics
@@ -30,7 +31,7 @@ def read_bag(
         width = 1 + len(drive.channels)
         commands = bags.rows_of(parts, command_topic, lambda message: command_of(message)[drive.axes], width)
         pose_topic, received = _poses(path, parts, topics)
-        rows = ((time, *pose_of(message, source), bags.stamp_of(message)) for time, message in received)
+        rows = ((time, *pose_of(message, source), stamp_of(message)) for time, message in received)
         poses = np.fromiter(rows, (float, 5))
     if (command_topic, pose_topic) != (f"/{topics.command.lstrip('/')}", f"/{topics.pose.lstrip('/')}"):
         log.info("%s: reading %s and %s", path, command_topic, pose_topic)

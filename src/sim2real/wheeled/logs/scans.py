@@ -10,6 +10,7 @@ import numpy as np
 from sim2real.core.errors import InputError
 from sim2real.core.frames import TYPES, FrameTree
 from sim2real.logs import bags
+from sim2real.logs.layouts import stamp_of
 from sim2real.logs.marker import is_ours
 from sim2real.wheeled import mount
 from sim2real.wheeled.dimensions import Lidar
@@ -49,7 +50,7 @@ def read_scans(path: Path, spec: RobotSpec, topics: Topics, source: PoseSource) 
         poses = _first(parts, topics.pose, POSE_TYPES)
         scans = _first(parts, topics.scan, SCAN_TYPES)
         tree = tree_of(parts)
-    ages = [time - bags.stamp_of(message) for time, message in poses]
+    ages = [time - stamp_of(message) for time, message in poses]
     lidar = spec.lidar
     frame = scans[0][1].header.frame_id if scans else ""
     tracked = getattr(poses[0][1], "child_frame_id", "") if poses else ""
