@@ -232,6 +232,8 @@ def test_a_servo_too_stiff_to_show_gravity_is_not_said_to_be_miscalibrated(tmp_p
     inputs = ROOT / "tests/inputs/stiff_arm"
     result = sim2real.ground(inputs / "robot.yaml", inputs / "log", tmp_path)
     assert (result["verdict"], result["warnings"]) == ("good", [])
+    assert [joint["zero"] for joint in result["joints"].values()] == [0, 0, 0]
+    assert result["joints"]["lift"]["stiffness"] > 1e4  # which is not shown as if it were no limit
 
 
 def test_the_exported_model_moves_in_plain_mujoco_as_ours_does(laden, tmp_path):

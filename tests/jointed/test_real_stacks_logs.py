@@ -138,6 +138,16 @@ def test_one_glitch_is_left_out_and_counted(caplog):
     assert 0.1 < abs(run.states["joints"].values).max() < 1.5
 
 
+def test_one_infinite_reading_is_left_out_and_counted(tmp_path, caplog):
+    log = shutil.copytree(INPUTS / "units_misread/spike", tmp_path / "log")
+    table = pd.read_csv(log / "joints.csv")
+    table.iloc[150, -1] = np.inf
+    table.to_csv(log / "joints.csv", index=False)
+    (run,) = read("units_misread", log, "so101", **{"robot.joints": ["shoulder_lift", "elbow_flex"]})
+    assert "1 rows with an empty or non-finite value" in caplog.text
+    assert 0.1 < abs(run.states["joints"].values).max() < 1.5
+
+
 def test_a_column_that_names_its_unit_is_converted_once():
     (run,) = read("units_misread", "part", "doc.yaml")
     assert np.ptp(run.states["joints"].values[:, 0]) == pytest.approx(
@@ -176,7 +186,7 @@ def renamed(folder, shoulder, elbow):
     return two_links(folder, {"grounding.method": "none"}, parts)
 
 
-@pytest.mark.parametrize("names", [("J1", "j1"), ("elbow, left", "&quot;wrist&quot;")])
+@pytest.mark.parametrize("names", [("J1", "j1"), ("world", "second"), ("elbow, left", "&quot;wrist&quot;")])
 def test_a_log_is_read_whatever_its_joints_are_called(tmp_path, names):
     config = renamed(tmp_path, *names)
     sim2real.record(config, tmp_path / "log", 3)

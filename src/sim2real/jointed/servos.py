@@ -26,3 +26,10 @@ SERVOS: dict[ServoName, Servo] = {
     "mx64": Servo(0.0120, 0.0904, 0.0117, 1.622**2 / 3.95),
     "mx106": Servo(0.0266, 0.104, 0.0352, 2.191**2 / 2.965),
 }
+
+STS3215_TOP_SPEED = 5.2
+"""The fastest that its firmware moves its target (rad/s)."""
+
+STS3215_TRAIL = 1.212 / (16 * 0.166 * 7.4)
+"""The least by which it trails a moving target (s): its back-EMF for each rad/s, over the volts that it gives
+for each radian of error. LeRobot sets its `P_Coefficient` to 16, and each of those is a duty of 0.166."""

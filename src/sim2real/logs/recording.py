@@ -26,6 +26,8 @@ class Recording:
     states: dict[str, Stream]
     breaks: np.ndarray
     """(k, 2) spans of time in which a state is missing, or changes as no command could make it."""
+    assumed_rate: float | None = None
+    """Where its times were not measured but counted from frames, at a rate that nobody has confirmed (Hz)."""
 
     @classmethod
     def of(cls, name: str, commands: np.ndarray, states: dict[str, np.ndarray]) -> Self:

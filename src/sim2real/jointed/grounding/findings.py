@@ -9,6 +9,7 @@ from sim2real.grounding.findings import Finding, finding
 from sim2real.grounding.validation import Validation
 from sim2real.jointed.grounding.coverage import Coverage
 from sim2real.jointed.grounding.fitting import ActuatorFit
+from sim2real.jointed.grounding.priors import LIMITS
 from sim2real.jointed.grounding.windows import LONGEST_DELAY
 from sim2real.jointed.parameters import LEARNED, PARAMETERS, UNLIMITED, Values
 from sim2real.jointed.rig import JointRig
@@ -127,10 +128,12 @@ def by_joint(values: Values, rig: JointRig) -> dict[str, dict[str, float | None]
     """Each joint's parameters, less the rarer ones that play no part in any joint. None is no limit."""
     always = ("delay", "friction", *(("mass", "zero") if rig.spec.model else ()))
     used = [name for name, row in PARAMETERS.items() if name in always or (values[name] != row.neutral).any()]
+
+    def shown(name: str, value: float) -> float | None:
+        return None if name in LIMITS and value >= UNLIMITED else float(value)
+
     return {
-        joint: {
-            name: None if values[name][column] >= UNLIMITED else float(values[name][column]) for name in used
-        }
+        joint: {name: shown(name, values[name][column]) for name in used}
         for column, joint in enumerate(rig.tree.names)
     }
 

@@ -15,6 +15,7 @@ from sim2real.jointed.grounding.export import exportable
 from sim2real.jointed.grounding.fitting import ActuatorFit, Fitter
 from sim2real.jointed.grounding.problem import Replays
 from sim2real.jointed.grounding.search import Search
+from sim2real.jointed.grounding.slow_loops import slow_loop
 from sim2real.jointed.grounding.windows import Replayer, Windows, joint_error
 from sim2real.jointed.logs.checks import check_follows
 from sim2real.jointed.parameters import Values, nominal
@@ -96,9 +97,8 @@ def ground(
     )
     grounding = grounding_of(fit, validation).model_copy(update={"sensors": encoder_noise(recordings, rig)})
     coverage = Coverage.of(recordings)
-    return grounding.with_findings(
-        findings.judge(fit, rig, validation, coverage, float(travel[:, -1].mean()))
-    )
+    doubts = findings.judge(fit, rig, validation, coverage, float(travel[:, -1].mean()))
+    return grounding.with_findings([*doubts, *slow_loop(recordings, fit.values, coverage.fastest, rig)])
 
 
 def motion_keys(rig: JointRig) -> dict[str, object]:

@@ -24,6 +24,7 @@ def read_dataset(folder: Path, names: tuple[str, ...], settings: LogSettings) ->
         features = info["features"]
         # LeRobot stamps each frame as if its loop had kept up.
         slowness = info["fps"] / settings.rate if settings.rate else 1.0
+        assumed_rate = None if settings.rate else float(info.get("fps") or 0)
         columns = [_ACTION, _STATE, "timestamp", "episode_index"]
         frames = pd.concat(
             [pd.read_parquet(path, columns=columns) for path in sorted(folder.glob("data/**/[!.]*.parquet"))]
@@ -45,7 +46,7 @@ def read_dataset(folder: Path, names: tuple[str, ...], settings: LogSettings) ->
         )
         restarts = 1 + np.flatnonzero(np.diff(times) < -np.ptp(times) / 4)
         for part in zip(np.split(commands, restarts), np.split(positions, restarts), strict=True):
-            yield Logged(f"{folder}, episode {number}", *part)
+            yield Logged(f"{folder}, episode {number}", *part, assumed_rate=assumed_rate)
 
 
 def _columns(feature: dict[str, Any], names: tuple[str, ...], prefix: str, what: str) -> list[int]:

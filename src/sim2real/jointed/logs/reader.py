@@ -1,5 +1,6 @@
 """Any supported log, as recordings."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +64,7 @@ def _logged(path: Path, rig: JointRig, topics: Topics, settings: LogSettings) ->
 def _recording(run: Logged, rig: JointRig) -> Recording:
     imu = {"imu": run.imu} if len(run.imu) else {}
     recording = Recording.of(run.name, run.commands, {"joints": run.positions} | imu)
+    recording = replace(recording, assumed_rate=run.assumed_rate)
     times, positions = recording.states["joints"]
     if rig.spec.control != "position":
         _unwrap(positions, ~rig.tree.column("slides"), np.pi)

@@ -35,6 +35,8 @@ class Logged(NamedTuple):
     """Whether the units of each are known to be, for all joints or joint by joint."""
     imu: np.ndarray = np.zeros((0, 8))
     """Of a robot on legs: rows of a time, an orientation and an angular velocity."""
+    assumed_rate: float | None = None
+    """As a `Recording` has it."""
 
 
 def in_radians(runs: list[Logged], rig: JointRig, settings: LogSettings, is_lerobot: bool) -> list[Logged]:

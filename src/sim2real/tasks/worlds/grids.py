@@ -116,6 +116,8 @@ def read_grid(path: Path, unknown_may_be_free: bool = False) -> Grid:
             if image.width * image.height > _MOST_CELLS:
                 raise Image.DecompressionBombError
             free = _under_threshold(image.convert("L"), about) if unknown_may_be_free else _free(image, about)
+    except InputError:
+        raise
     except Image.DecompressionBombError as error:
         raise InputError(
             f"task.map: the image of {path} is too large, with over {_MOST_CELLS:,} cells; "
