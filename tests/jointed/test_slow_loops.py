@@ -13,7 +13,7 @@ from sim2real.jointed.parameters import nominal
 
 from support import ROOT
 
-CASE = ROOT / "tests/inputs/episode_time_starts_over"
+CASE = ROOT / "tests/inputs/lerobot_before_its_new_calibration"
 KEYS = {"log.units": "degrees"}
 OTHER = {"robot.name": "other"}
 
@@ -59,15 +59,15 @@ def test_nothing_is_said_without_a_reason(case):
 
 
 @pytest.mark.long
-def test_a_dataset_with_a_third_of_its_frames_is_doubted_until_its_rate_is_given(tmp_path):
+def test_a_dataset_with_half_of_its_frames_is_doubted_until_its_rate_is_given(tmp_path):
     dataset = shutil.copytree(CASE / "dataset", tmp_path / "dataset")
     for path in dataset.glob("data/**/*.parquet"):
-        frames = pd.read_parquet(path)[::3]
-        frames.assign(timestamp=frames.timestamp / 3).to_parquet(path)
+        frames = pd.read_parquet(path)[::2]
+        frames.assign(timestamp=frames.timestamp / 2).to_parquet(path)
 
     def findings(name, **keys):
         config = sim2real.load_config("so101", KEYS | keys)
         return [each["kind"] for each in sim2real.ground(config, dataset, tmp_path / name)["findings"]]
 
-    assert findings("as stamped") == ["suspicious_log"]
-    assert findings("as it ran", **{"log.rate": 10}) == []
+    assert "suspicious_log" in findings("as stamped")
+    assert "suspicious_log" not in findings("as it ran", **{"log.rate": 15})

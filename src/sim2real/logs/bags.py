@@ -1,5 +1,6 @@
 """ROS 1 and ROS 2 bags, read with no ROS installed."""
 
+import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -50,6 +51,9 @@ def opened(path: Path) -> Iterator[list[Bag]]:
     part = path
     try:
         with ExitStack() as stack:
+            if gc.isenabled():  # its searches for cycles would add half to the time of a long bag
+                gc.disable()
+                stack.callback(gc.enable)
             bags: list[Bag] = []
             for part in bag_parts(path):
                 if part.suffix in _REPAIRS:

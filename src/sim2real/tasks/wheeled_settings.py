@@ -80,7 +80,8 @@ class TaskSettings(Section):
     action. Unset, 0.2; but 1 for `drive`, and 0 for `navigate`."""
     arena: PositiveFloat = 6.0
     """Side of the square that holds goals and hazards, centred where the robot starts or in `frame`; the
-    diameter of a generated course; or the side of a generated world (m)."""
+    diameter of a generated course; or the side of a generated world, or of a patch of a map, in which
+    `navigate` trains (m)."""
     frame: str | None = Field(default=None, min_length=1)
     """The fixed frame of a task's poses, and of a live robot's arena and geofence: that of its poses, or one
     that tf relates to it, such as a localiser's `map`. Unset, it is where the robot starts."""
@@ -131,7 +132,7 @@ class TaskSettings(Section):
     people: Share = 0.2
     """The share of them in which people walk."""
     training_worlds: PositiveInt = 384
-    """How many of them a training has."""
+    """How many of them a training has; or with `map`, how many patches of that."""
     headway: PositiveFloat = 1.2
     """`navigate` learns to keep this much of its motion clear at top speed, and half as much at rest (s)."""
 
