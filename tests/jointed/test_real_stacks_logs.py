@@ -83,15 +83,13 @@ def test_a_trajectorys_targets_are_as_computed_by_hand(starts, points, at_a_quar
     assert rows[-1].tolist() == [3, points[-1][1]]
 
 
-def test_a_joint_whose_publisher_falls_silent_is_not_taken_to_stand_still(monkeypatch):
-    def state(time, name):
-        header = SimpleNamespace(stamp=SimpleNamespace(sec=0, nanosec=0))
-        return time, SimpleNamespace(header=header, name=[name], position=[time])
-
+def test_a_joint_whose_publisher_falls_silent_is_not_taken_to_stand_still():
     times = np.arange(0, 4, 0.02)
-    heard = [state(time, name) for time in times for name in ("pan", "lift") if name == "pan" or time < 2]
-    monkeypatch.setattr("sim2real.logs.bags.messages", lambda parts, topic: heard)
-    assert bags._states([], "joint_states", ("pan", "lift"))[-1, 0] == pytest.approx(2.22)
+    of_pan = [(time, 0, time, np.nan) for time in times]
+    of_lift = [(time, 0, np.nan, time) for time in times if time < 2]
+    states = np.array(sorted(of_pan + of_lift, key=lambda row: row[0]))
+    filled = bags._filled(bags._fresh(states), 2, ("pan", "lift"), "joint_states")
+    assert filled[-1] == pytest.approx([2.22, 0, 2.22, 1.98])
 
 
 @pytest.mark.parametrize(
@@ -140,6 +138,16 @@ def test_one_glitch_is_left_out_and_counted(caplog):
     assert 0.1 < abs(run.states["joints"].values).max() < 1.5
 
 
+def test_one_infinite_reading_is_left_out_and_counted(tmp_path, caplog):
+    log = shutil.copytree(INPUTS / "units_misread/spike", tmp_path / "log")
+    table = pd.read_csv(log / "joints.csv")
+    table.iloc[150, -1] = np.inf
+    table.to_csv(log / "joints.csv", index=False)
+    (run,) = read("units_misread", log, "so101", **{"robot.joints": ["shoulder_lift", "elbow_flex"]})
+    assert "1 rows with an empty or non-finite value" in caplog.text
+    assert 0.1 < abs(run.states["joints"].values).max() < 1.5
+
+
 def test_a_column_that_names_its_unit_is_converted_once():
     (run,) = read("units_misread", "part", "doc.yaml")
     assert np.ptp(run.states["joints"].values[:, 0]) == pytest.approx(
@@ -178,7 +186,7 @@ def renamed(folder, shoulder, elbow):
     return two_links(folder, {"grounding.method": "none"}, parts)
 
 
-@pytest.mark.parametrize("names", [("J1", "j1"), ("elbow, left", "&quot;wrist&quot;")])
+@pytest.mark.parametrize("names", [("J1", "j1"), ("world", "second"), ("elbow, left", "&quot;wrist&quot;")])
 def test_a_log_is_read_whatever_its_joints_are_called(tmp_path, names):
     config = renamed(tmp_path, *names)
     sim2real.record(config, tmp_path / "log", 3)

@@ -26,6 +26,8 @@ class Recording:
     states: dict[str, Stream]
     breaks: np.ndarray
     """(k, 2) spans of time in which a state is missing, or changes as no command could make it."""
+    assumed_rate: float | None = None
+    """Where its times were not measured but counted from frames, at a rate that nobody has confirmed (Hz)."""
 
     @classmethod
     def of(cls, name: str, commands: np.ndarray, states: dict[str, np.ndarray]) -> Self:
@@ -91,6 +93,8 @@ def _finely_stamped(name: str, kind: str, rows: np.ndarray) -> Stream:
     """Of rows that share a stamp only the last is kept, which is too little where the stamps are coarse."""
     stream = Stream.of(rows)
     count = len(stream.times)
+    if count >= 0.75 * len(rows):
+        return stream
     usable = rows[np.isfinite(rows).all(axis=1)]
     if count < 0.75 * len(usable) and count < (distinct := len(np.unique(usable, axis=0))):
         complaint = f"{name} has coarse stamps: only {count} of {distinct} {kind} have their own"
