@@ -3,7 +3,7 @@ ROBOTS ?= robots  # the folder of other people's robots, for `make benchmark`
 BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
-.PHONY: setup demo test test-long check manual ros benchmark
+.PHONY: setup demo test test-long check gpu-check manual ros benchmark
 
 setup: .venv/installed
 
@@ -32,6 +32,10 @@ check: setup manual
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Before `make setup`, it makes do with the packages that $(PYTHON) has.
+gpu-check:
+	PYTHONPATH=src:$$PYTHONPATH $(firstword $(wildcard $(BIN)/python) $(PYTHON)) benchmarks/gpu_check.py
 
 manual: setup
 	$(BIN)/mkdocs build

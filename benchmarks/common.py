@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import shlex
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,8 @@ from sim2real.core.files import write_atomically
 
 RESULTS = Path(__file__).with_name("results")
 WORK = Path(__file__).parents[1] / "runs" / "benchmarks"
-COMMIT = subprocess.check_output(["git", "rev-parse", "--short", "HEAD"], cwd=RESULTS, text=True).strip()
+COMMIT = subprocess.getoutput(f"git -C {shlex.quote(str(RESULTS))} rev-parse --short HEAD 2>/dev/null")
+"""Empty in a copy that has no history."""
 
 
 def hardware() -> str:

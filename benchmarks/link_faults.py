@@ -121,6 +121,9 @@ class Bench:
             with contextlib.suppress(psutil.NoSuchProcess):
                 guard.resume()
         if name in FATAL:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._program.wait(PATIENCE)
+            self._program.kill()  # one that a busy machine had already stopped is waiting to be told to go on
             self._program.wait()
             psutil.wait_procs(guards, PATIENCE)
         time.sleep(0.2)

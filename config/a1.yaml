@@ -39,21 +39,23 @@ real:
     tilt_noise: 0.01
     gyro_noise: 0.05
 train:
-  steps: 3_000_000
+  steps: 600_000
   envs: 512
   epoch_steps: 8192
   minibatch: 1024
   passes: 4
-  learning_rate: 0.001
-  discount: 0.97
+  learning_rate: 0.003
+  discount: 0.94
+  gae_lambda: 0.8
   reward_scale: 5
-  entropy_bonus: 0.003
+  entropy_bonus: 0
+  evaluations: 1
   cost_limit: 0.02
   cost_limits: {joint_limit: 10, joint_speed: 10, torque: 10}
   multiplier: {integral: 0.002}
   network:
-    hidden: [128, 64]
-    initial_std: 0.2
+    hidden: [256, 128]
+    initial_std: 0.5
 run:
   rounds: 2
   episodes: 20

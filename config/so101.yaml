@@ -22,12 +22,16 @@ real:
     backlash: 0.015
     resolution: 0.00153
 train:
-  steps: 1_200_000
+  steps: 600_000
   epoch_steps: 8192
   minibatch: 512
   passes: 3
-  learning_rate: 0.001
+  learning_rate: 0.003
   discount: 0.96
+  gae_lambda: 0.7
+  entropy_bonus: 0.01
+  ppo: {clip: 0.12}
+  network: {hidden: [128, 64]}
   cost_limit: 2
   evaluation_episodes: 128
 run:

@@ -6,6 +6,7 @@ import sim2real
 from sim2real.core import fusion, geometry
 from sim2real.core.fusion import Fused
 from sim2real.core.fusion.machine import OPCODES
+from sim2real.core.fusion.tracing import Operation, Tape
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.pipeline.folders import load_grounding
 from sim2real.wheeled.grounding.physical import WheeledModel
@@ -121,3 +122,10 @@ def test_a_machine_without_numba_still_simulates(monkeypatch):
     env = embodiment_of(sim2real.load_config("demo")).sim_env("planar", 32, None)
     env.reset(0)
     assert env.step(np.ones((32, 2), np.float32)).reward.any()
+
+
+def test_products_with_zeros_and_ones_cost_nothing():
+    tape = Tape()
+    turned = tape.input((3,)) @ np.float32([[0, 1, 0], [1, 0, 0], [0, 0, 1]])
+    assert not any(isinstance(entry, Operation) for entry in tape.entries)
+    assert turned.numbers.tolist() == [[1, 0, 2]]

@@ -97,6 +97,16 @@ def test_it_finds_the_other_engines_delay_friction_and_payload(laden):
     assert any("Beyond elbow it carries" in each for each in result["advice"])
 
 
+def test_a_slow_arm_trains_in_longer_steps_and_is_forecast_in_the_usual_ones(laden):
+    config, folder, _ = laden
+    grounding = load_grounding(config, folder / "grounding")
+    assert grounding.forward.training_rate == pytest.approx(100)
+    arm = embodiment_of(config)
+    chosen = embodiment_of(sim2real.load_config(config, {"sim.rate": 300})).in_training
+    robots = [each.simulation.simulator("mujoco", 1, grounding) for each in (arm.in_training, arm, chosen)]
+    assert [1 / robot._step for robot in robots] == pytest.approx([100, 200, 300])
+
+
 def test_its_intervals_hold_the_truth_and_each_joint_has_its_own_error(laden):
     *_, result = laden
     for joint, own in result["joints"].items():

@@ -55,9 +55,9 @@ def ready_on(device, grounding, **overrides):
 
 
 @pytest.mark.parametrize("overrides", [{}, {"task__robots": 3, "train__network__kind": "lstm"}])
-def test_collection_reads_nothing_back_from_the_device(grounding, overrides, monkeypatch):
+def test_collection_reads_nothing_back_from_the_device(planar_grounding, overrides, monkeypatch):
     monkeypatch.setattr(torch.__future__, "_swap_module_params_on_conversion", True)  # as moving to CUDA does
-    assert ready_on("meta", grounding, **overrides)().result.reward.is_meta
+    assert ready_on("meta", planar_grounding, **overrides)().result.reward.is_meta
 
 
 @pytest.mark.cuda
@@ -101,27 +101,27 @@ def test_a_gradient_step_from_replay_reads_nothing_back(algorithm):
     assert any((before[name] != weights).any() for name, weights in to_plain(trained.policy).items())
 
 
-def test_the_result_does_not_depend_on_the_threads(grounding, tmp_path, monkeypatch):
+def test_the_result_does_not_depend_on_the_threads(planar_grounding, tmp_path, monkeypatch):
     config = tiny(train__envs=256, train__epoch_steps=2048, train__minibatch=1024, train__steps=6144)
     for threads in (1, 4):
         monkeypatch.setenv("OMP_NUM_THREADS", str(threads))
         with torch_threads(threads):
-            sim2real.train(config, tmp_path / str(threads), grounding)
+            sim2real.train(config, tmp_path / str(threads), planar_grounding)
     assert any(thread.name.startswith("sim2real") for thread in threading.enumerate())
     assert outcome(tmp_path / "1") == outcome(tmp_path / "4")
 
 
-def test_fused_training_resumes_bit_for_bit(grounding, tmp_path):
+def test_fused_training_resumes_bit_for_bit(planar_grounding, tmp_path):
     config = tiny(train__envs=256, train__epoch_steps=2048, train__steps=10240, task__obstacles=2)
-    sim2real.train(config, tmp_path / "whole", grounding)
+    sim2real.train(config, tmp_path / "whole", planar_grounding)
 
     def interrupt(row):
         if row["epoch"] == 3:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        train_with(config, tmp_path / "cut", load_grounding(config, grounding), on_epoch=interrupt)
-    assert sim2real.train(config, tmp_path / "cut", grounding)["resumed_from_step"] == 6144
+        train_with(config, tmp_path / "cut", load_grounding(config, planar_grounding), on_epoch=interrupt)
+    assert sim2real.train(config, tmp_path / "cut", planar_grounding)["resumed_from_step"] == 6144
     assert outcome(tmp_path / "whole") == outcome(tmp_path / "cut")
 
 

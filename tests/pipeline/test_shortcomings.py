@@ -6,7 +6,7 @@ import pytest
 import sim2real
 from sim2real.learning.selection import Score
 from sim2real.pipeline import yardsticks
-from sim2real.pipeline.shortcomings import collapsed, over_the_limit, useless
+from sim2real.pipeline.shortcomings import collapsed, is_far_ahead, over_the_limit, useless
 from sim2real.pipeline.yardsticks import RANDOM, STILL, UNTRAINED
 
 from support import tiny
@@ -72,4 +72,10 @@ def test_a_cost_just_over_a_small_limit_does_not_read_as_the_limit():
 
 
 def test_a_yardstick_that_never_finishes_is_left_out():
-    assert yardsticks.yardsticks(toy("Endless-v0", evaluation_episodes=1), None) == {}
+    assert yardsticks.yardsticks(toy("Endless-v0"), None, episodes=1) == {}
+
+
+def test_a_few_episodes_of_the_yardsticks_do_only_for_a_policy_that_is_far_ahead():
+    assert is_far_ahead(best(-200, 100), SWING)
+    assert not is_far_ahead(best(-500, 100), SWING)  # within 300 of the luckiest episode
+    assert not is_far_ahead(best(-200, 600), SWING)

@@ -111,7 +111,7 @@ class BaseTask(Stateful, ABC):
 
     def mirrors(self) -> Mapping[str, Mirror]:
         """For a task that is the same with left and right swapped: how that changes each of its observation's
-        terms, its `action` and its `truth`. PPO then learns from mirror images too."""
+        terms, its `action` and its `truth`. PPO then learns a symmetric policy."""
         return {}
 
     def resting(self) -> Array | None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim2real.core.arrays import Array
+from sim2real.core.arrays import Array, namespace
 
 
 class Mirror(NamedTuple):
@@ -23,6 +23,10 @@ class Mirror(NamedTuple):
         starts = np.cumsum([0, *(len(part.order) for part in parts)])
         order = [start + part.order for start, part in zip(starts, parts, strict=False)]
         return cls(np.concatenate(order), np.concatenate([part.signs for part in parts]))
+
+    def on(self, like: Array) -> "Mirror":
+        """In the same kind of array, on the same device."""
+        return Mirror(*(namespace(like).asarray(each, device=like.device) for each in self))
 
     def __call__(self, rows: Array) -> Array:
         return rows[..., self.order] * self.signs

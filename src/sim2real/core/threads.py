@@ -43,9 +43,11 @@ def _helper() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(1, "sim2real", initializer=torch.set_num_threads, initargs=(1,))
 
 
-def may_use_two_cores() -> bool:
-    """Not under OMP_NUM_THREADS=1, with which people share a machine among trainings."""
-    return os.environ.get("OMP_NUM_THREADS") != "1"
+def usable_cores() -> int:
+    """Just one under OMP_NUM_THREADS=1, with which people share a machine among trainings."""
+    if os.environ.get("OMP_NUM_THREADS") == "1":
+        return 1
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

@@ -33,6 +33,10 @@ class Grounder(ABC):
     def ground(self, logs: list[Path]) -> Grounding:
         """Fit the robot to the logs, validate the fit on their held-out part, and judge it."""
 
+    def ground_further(self, logs: list[Path], earlier: Grounding) -> Grounding:
+        """As `ground`, given what that made of all the logs but the last."""
+        return self.ground(logs)
+
     def ground_again(self, log: Path, earlier: Grounding | None) -> Grounding:
         """Ground on a deployment's log. It holds no scans, so what `earlier` knew of the sensors is kept."""
         grounding = self.ground([log])

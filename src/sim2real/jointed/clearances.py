@@ -101,7 +101,7 @@ class Clearances:
         is_past = (poses < self._low) | (poses > self._high)
         if is_past.any():
             return f"takes {self._rig.tree.names[is_past.any(axis=0).argmax()]} past its limit"
-        is_near = self._rig.collisions.gaps(poses) < self._least
+        is_near = self._rig.collisions.gaps(poses, exact_within=self._least) < self._least
         if is_near.any():
             return "brings {} too near {}".format(*self._rig.collisions.in_words(np.argwhere(is_near)[0, 1]))
         if self._suspects and (self._suspects.depths(poses[::4]) > self._deepest).any():

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 UPRIGHT = np.array([1.0, 0, 0, 0])
+_INVERSE = np.array([1, -1, -1, -1], np.float32)
 
 
 def rotation(orientation: np.ndarray) -> Rotation:
@@ -38,7 +39,7 @@ def in_world(orientation: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 def in_body(orientation: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """The reverse of `in_world`."""
-    return in_world(orientation * np.float32([1, -1, -1, -1]), vectors)
+    return in_world(orientation * _INVERSE, vectors)
 
 
 def perturbed(orientation: np.ndarray, angles: np.ndarray) -> np.ndarray:

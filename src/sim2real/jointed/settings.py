@@ -15,14 +15,14 @@ class SimSettings(Section):
     """The simulator."""
 
     backend: Literal["mujoco", "warp", "pybullet"] = "mujoco"
-    """The engine that trains. On a GPU, `mujoco` means MuJoCo Warp, if that is installed. The stand-in runs
-    on PyBullet; or on MuJoCo, if PyBullet trains or cannot simulate the model."""
+    """The engine that trains. `warp` is MuJoCo Warp, on a GPU if it finds one. The stand-in runs on
+    PyBullet; or on MuJoCo, if PyBullet trains or cannot simulate the model."""
     rate: PositiveFloat | None = None
     """Physics steps a second, rounded up to a whole number in each control period (Hz). Unset, 200, or 400
     under torque control, or an MJCF's own if that is more. An MJCF with springs, tendons, linkages or passive
     joints never gets fewer than its own."""
-    workers: NonNegativeInt = 2
-    """MuJoCo's threads. They change no result."""
+    workers: NonNegativeInt | None = None
+    """MuJoCo's threads, which change no result. Unset, one for each core."""
     floors: float = Field(default=1.6, ge=1)
     """*Legs.* An episode's floor has up to this many times more or less friction than the recorded one."""
     push: NonNegativeFloat = 0.5

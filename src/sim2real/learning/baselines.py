@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from sim2real.core.arrays import DeviceArrays
+from sim2real.core.mirror import Mirror
 from sim2real.core.spaces import Spaces
 from sim2real.core.state import Stateful
 from sim2real.learning.minibatches import minibatches
@@ -47,9 +48,12 @@ class ZeroBaseline(Stateful):
         return inputs.new_zeros(len(inputs), self._signals)
 
     def fit(
-        self, inputs: Tensor, age: Tensor, returns: Tensor, rate: Tensor, passes: float, random: DeviceArrays
+        self, inputs: Tensor, age: Tensor, returns: Tensor, rate: Tensor, random: DeviceArrays
     ) -> Measures:
         return {}
+
+    def tie(self, inputs: Mirror | None) -> None:
+        """Give mirrored inputs the same values, if it can."""
 
 
 class LinearBaseline(ZeroBaseline):
@@ -67,7 +71,7 @@ class LinearBaseline(ZeroBaseline):
         return (_features(inputs, age) @ self.weights).float()
 
     def fit(
-        self, inputs: Tensor, age: Tensor, returns: Tensor, rate: Tensor, passes: float, random: DeviceArrays
+        self, inputs: Tensor, age: Tensor, returns: Tensor, rate: Tensor, random: DeviceArrays
     ) -> Measures:
         x = _features(inputs, age)
         moments = x.T @ x
@@ -93,6 +97,15 @@ class NetworkBaseline(ZeroBaseline):
         self.critics = nn.ModuleList(self._networks).to(device)
         self.optimiser = ClippedAdam(self.critics, settings.max_gradient_norm)
 
+    def tie(self, inputs: Mirror | None) -> None:
+        if not inputs:
+            return self.optimiser.tie(None)
+        pairs = zip(self._networks, self._widths, strict=True)
+        mirrors = [
+            critic.dense.weight_mirror(inputs, Mirror.of_signs(*[1] * width)) for critic, width in pairs
+        ]
+        return self.optimiser.tie(Mirror.side_by_side(mirrors))
+
     def values(self, inputs: Tensor, age: Tensor) -> Tensor:
         pieces = inputs.split(self._settings.minibatch)  # which stay in the processor's cache
         by_critic = [
@@ -101,12 +114,12 @@ class NetworkBaseline(ZeroBaseline):
         return torch.cat(by_critic, dim=1)
 
     def fit(
-        self, inputs: Tensor, age: Tensor, returns: Tensor, rate: Tensor, passes: float, random: DeviceArrays
+        self, inputs: Tensor, age: Tensor, returns: Tensor, rate: Tensor, random: DeviceArrays
     ) -> Measures:
         """By the mean squared error."""
         settings = self._settings
         steps = []
-        for x, targets in minibatches([inputs, returns], settings.minibatch, passes, random):
+        for x, targets in minibatches([inputs, returns], settings.minibatch, settings.passes, random):
             errors = []
             for critic, target in zip(self._networks, targets.split(self._widths, dim=1), strict=True):
                 values, backward = critic.differentiable(x, _NO_MEMORY)

@@ -12,7 +12,10 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
-from sim2real.core.state import Stateful
+from sim2real.core.mirror import Mirror
+from sim2real.core.state import Checkpoint, Stateful
+
+_DRIFT = 1e-3  # by rounding, between a weight and its image
 
 
 def flattened(part: nn.Module) -> Tensor:
@@ -37,16 +40,41 @@ class ClippedAdam(Stateful):
     def __init__(self, part: nn.Module, max_norm: float | None) -> None:
         self.weights = flattened(part)
         self._max_norm = max_norm
+        self.mirror: Mirror | None = None
         self.gradient, self.momentum, self.variance = (torch.zeros_like(self.weights) for _ in range(3))
         self.steps = self.weights.new_zeros(())
         for parameter, view in _views(part, self.gradient):
             parameter.grad = view
+
+    def tie(self, mirror: Mirror | None) -> None:
+        """Keep the weights equal to their `mirror`, by following the mean of the gradient and its image.
+
+        New weights are made so. Those that were trained otherwise stay untied.
+        """
+        self.mirror = mirror and mirror.on(self.weights)
+        if self.mirror and not self.steps:
+            places = torch.arange(len(self.weights), device=self.weights.device)
+            images = self.mirror(self.weights)
+            own = torch.where(self.mirror.order == places, (self.weights + images) / 2, self.weights)
+            self.weights.copy_(torch.where(self.mirror.order < places, images, own))
+        self._untie_if_lopsided()
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        """After its part has been."""
+        super().restore(checkpoint)
+        self._untie_if_lopsided()
+
+    def _untie_if_lopsided(self) -> None:
+        if self.mirror and not torch.allclose(self.weights, self.mirror(self.weights), atol=_DRIFT):
+            self.mirror = None
 
     def step(self, learning_rate: float | Tensor, skip: Tensor | None = None) -> Tensor:
         """Follow the gradient, clear it, and give the norm that it had before clipping.
 
         Where `skip` is 1, nothing is followed. The host need not know whether it is.
         """
+        if self.mirror:
+            self.gradient.add_(self.mirror(self.gradient)).div_(2)
         norm = torch.linalg.vector_norm(self.gradient)
         if self._max_norm:
             self.gradient *= (self._max_norm / (norm + 1e-6)).clamp(max=1)

@@ -128,7 +128,7 @@ class TrainSettings(Section):
     minibatch: PositiveInt = _by_algorithm("minibatch")
     """Steps for each gradient step."""
     mirror: bool = True
-    """Whether PPO also learns from the mirror image of each step, where the robot and the task are symmetric."""
+    """Whether PPO keeps the policy symmetric between left and right, where the robot and the task are."""
     learning_rate: PositiveFloat = _by_algorithm("learning_rate")
     """At the start. It falls in a straight line."""
     final_learning_rate: NonNegativeFloat = Field(default_factory=lambda train: train["learning_rate"] / 20)

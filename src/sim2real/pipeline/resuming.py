@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 from typing import cast
 
-from sim2real.config import FILE_KEYS, Config, load_config, stored_config
+from sim2real.config import FILE_KEYS, Config, JointedConfig, load_config, stored_config
 from sim2real.core.errors import InputError
 from sim2real.core.ownership import claim_files, place_for_superseded
 from sim2real.core.section import differences
@@ -25,6 +25,18 @@ _UNUSED_WITH_IDEAL_SENSORS = (
     *(f"robot.lidar.{key}" for key in ("beams", "field_of_view", "min_range", "mount", "upside_down")),
     *("robot.base_link", "real.topics.", "real.standin.scan_"),
 )
+_RETUNED: dict[str, list[tuple[object, object]]] = {
+    "train.steps": [(3_000_000, 600_000), (1_200_000, 600_000)],
+    "train.learning_rate": [(0.001, 0.003)],
+    "train.discount": [(0.97, 0.94)],
+    "train.gae_lambda": [(0.9, 0.8), (0.9, 0.7)],
+    "train.entropy_bonus": [(0.003, 0), (0, 0.01)],
+    "train.evaluations": [(2, 1)],
+    "train.network.hidden": [([128, 64], [256, 128]), ([64, 64], [128, 64])],
+    "train.network.initial_std": [(0.2, 0.5)],
+    "train.ppo.clip": [(0.2, 0.12)],
+}
+"""What the jointed presets gave in folders that release 2 began, and what they give now."""
 _GUARDS_OWN = "robot.footprint"  # which, as a prefix, would take in the radius
 
 
@@ -97,9 +109,11 @@ def check_backup(backup: Backup, config: Config, folder: RunFolder) -> None:
 
 
 def with_its_workers(config: Config, folder: RunFolder) -> Config:
-    """A backup holds a world for each worker, so a training keeps their number."""
+    """A wheeled robot's backup holds a world for each worker, so a training keeps their number."""
     backup = folder.load_backup()
-    if not backup or (workers := backup["config"]["sim"]["workers"]) == config.sim.workers:
+    if not backup or isinstance(config, JointedConfig):
+        return config
+    if (workers := backup["config"]["sim"]["workers"]) == config.sim.workers:
         return config
     log.info("%s keeps the sim.workers that it began with, %d", folder.path, workers)
     return load_config(config, {"sim.workers": workers})
@@ -124,11 +138,28 @@ def with_its_history(
 
 
 def as_begun(config: Config, folder: RunFolder) -> Config:
-    """A folder keeps the sensors and the range of commands that it began with, where defaults differ."""
+    """A folder keeps the settings that it began with, where only the defaults or the presets differ."""
     if not (folder.has_config and (folder.has_backup or holds_a_run(folder.path))):
         return config
-    if config.kind != "wheeled" or config.task.sensors == "ideal":
-        return config
+    if isinstance(config, JointedConfig):
+        return _with_its_tuning(config, folder)
+    if config.kind == "wheeled" and config.task.sensors != "ideal":
+        return _with_its_sensors(config, folder)
+    return config
+
+
+def _with_its_tuning(config: Config, folder: RunFolder) -> Config:
+    was = load_config(folder.path / CONFIG_FILE).dotted()
+    now = config.dotted()
+    kept = {key: was[key] for key, pairs in _RETUNED.items() if (was.get(key), now[key]) in pairs}
+    if "train.learning_rate" in kept:
+        kept["train.final_learning_rate"] = was["train.final_learning_rate"]
+    if kept:
+        log.info("%s keeps the %s that it began with", folder.path, ", ".join(kept))
+    return load_config(config, kept)
+
+
+def _with_its_sensors(config: Config, folder: RunFolder) -> Config:
     was = load_config(folder.path / CONFIG_FILE)
     if was.task.poses_from != config.task.poses_from and "poses_from" not in config.task.model_fields_set:
         log.warning("%s was begun with its poses measured from task.centre, and keeps them so", folder.path)

@@ -177,7 +177,10 @@ class _Stages:
         if kept and kept.logs in (digests, []):  # an older one names none
             return kept
         log.info("Grounding the simulator")
-        grounding = embodiment_of(self.config).grounder.ground(logs).model_copy(update={"logs": digests})
+        grounder = embodiment_of(self.config).grounder
+        earlier = folders.own_grounding(self.config, logs[-2].with_name(out.name)) if len(logs) > 1 else None
+        grounding = grounder.ground_further(logs, earlier) if earlier else grounder.ground(logs)
+        grounding = grounding.model_copy(update={"logs": digests})
         if kept:
             self._set_aside(out, "its recording has changed")
         grounding.save(out)

@@ -17,6 +17,7 @@ from sim2real.pipeline.yardsticks import RANDOM, yardsticks
 from sim2real.runs.folder import Backup, BestPolicy
 from sim2real.runs.metrics import Row
 
+_GLIMPSE = 8  # episodes
 _MOSTLY = 0.5  # of the episodes
 _ON_ITS_WAY = 0.15  # more of them, by which an earlier policy did better
 _COLLAPSE = 0.5  # of what it had gained over the yardsticks
@@ -51,10 +52,11 @@ class Judge:
         if is_finished(state["steps"], best, train):
             fast = embodiment_of(self._config).fast_simulator
             pretraining = [row for row in backup["rows"] if row["phase"] == fast]
+            scores = self._glimpse if is_far_ahead(best, self._glimpse) else self._yardsticks
             found += [
                 unsuccessful(best, backup["rows"], train.evaluation_episodes, train.cost_limit),
-                collapsed(best, pretraining, self._yardsticks, train.cost_limit)
-                or useless(best, self._yardsticks, train.cost_limit, train.evaluation_episodes),
+                collapsed(best, pretraining, scores, train.cost_limit)
+                or useless(best, scores, train.cost_limit, train.evaluation_episodes),
             ]
         return [sentence for sentence in found if sentence]
 
@@ -65,7 +67,22 @@ class Judge:
 
     @cached_property
     def _yardsticks(self) -> dict[str, Score]:
-        return yardsticks(self._config, self._grounding)
+        return yardsticks(self._config, self._grounding, self._config.train.evaluation_episodes)
+
+    @cached_property
+    def _glimpse(self) -> dict[str, Score]:
+        """A few episodes of each, which do for a policy that is far ahead of them all."""
+        if self._config.train.evaluation_episodes <= 2 * _GLIMPSE:
+            return self._yardsticks
+        return yardsticks(self._config, self._grounding, _GLIMPSE)
+
+
+def is_far_ahead(best: BestPolicy, scores: Mapping[str, Score]) -> bool:
+    """Of the luckiest episode of every yardstick, by more than the spread of either's episodes."""
+    spread = best.get("return_deviation", math.inf)
+    return all(
+        best["return"] - each.highest_return > max(spread, each.return_deviation) for each in scores.values()
+    )
 
 
 def over_the_limit(best: BestPolicy, limit: float | None) -> str | None:

@@ -28,10 +28,9 @@ class _Endless(Exception):
     pass
 
 
-def yardsticks(config: Config, grounding: Grounding | None) -> dict[str, Score]:
+def yardsticks(config: Config, grounding: Grounding | None, episodes: int) -> dict[str, Score]:
     """By name, on the episodes that policies are chosen on, in the cheapest simulator."""
     embodiment = embodiment_of(config).in_training
-    episodes = config.train.evaluation_episodes
     bare = embodiment.learners_env(
         embodiment.fast_simulator or embodiment.local_simulator, episodes, grounding
     )

@@ -1,6 +1,7 @@
 """The stand-in for a jointed robot: the other engine, and servos that share no code with the simulator's."""
 
 import math
+from importlib.util import find_spec
 
 import numpy as np
 
@@ -60,6 +61,9 @@ class JointStandin(EngineRobot, RealRobot):
         """The engine that does not train, if that can carry the model."""
         if self.rig.mechanisms:
             tell(f"{beyond_pybullet(self.rig)}. The stand-in is MuJoCo too, with other settings and servos")
+            return SECOND_MUJOCO
+        if not find_spec("pybullet"):
+            tell("PyBullet is not installed. The stand-in is MuJoCo too, with other settings and servos")
             return SECOND_MUJOCO
         return "mujoco" if settings.backend == "pybullet" else "pybullet"
 

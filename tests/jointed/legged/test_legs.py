@@ -186,6 +186,11 @@ def test_a_hung_log_gives_the_actuators_and_one_on_its_feet_the_trunk(tmp_path):
         sim2real.ground(config, [tmp_path / "hung", file.parent], tmp_path / "grounding")
 
     result = sim2real.ground(config, [tmp_path / "hung", tmp_path / "walk"], tmp_path / "grounding")
+    grounder = embodiment_of(config).grounder
+    hung = grounder.ground([tmp_path / "hung"])
+    further = grounder.ground_further([tmp_path / "hung", tmp_path / "walk"], hung)
+    assert further.forward.standing["trunk_ahead"][0] == pytest.approx(-0.02, abs=0.012)
+    assert further.forward.values["stiffness"] == pytest.approx(hung.forward.values["stiffness"])
     knee, found = result["joints"]["FR_lower_joint"], result["parameters"]
     assert knee["delay"] + knee.get("lag", 0) == pytest.approx(0.022, abs=0.008)
     # Positions give masses only in proportion to the gains, whose true value is 34.
@@ -211,3 +216,14 @@ def test_a_hung_log_gives_the_actuators_and_one_on_its_feet_the_trunk(tmp_path):
     sim2real.export_model(config, tmp_path / "grounding", tmp_path / "a1.xml")
     model = mujoco.MjModel.from_xml_path(str(tmp_path / "a1.xml"))
     assert (model.nv, model.body_mass.sum()) == (18, pytest.approx(12.458 + found["trunk_payload"], rel=0.03))
+
+
+def test_a_folder_that_release_2s_preset_began_goes_on_under_todays(tmp_path):
+    former = {"learning_rate": 0.001, "discount": 0.97, "gae_lambda": 0.9, "entropy_bonus": 0.003}
+    former |= {"network.hidden": [128, 64], "network.initial_std": 0.2}
+    begun = sim2real.load_config("a1", SMALL | {f"train.{key}": value for key, value in former.items()})
+    sim2real.train(begun, tmp_path)
+    result = sim2real.train(sim2real.load_config("a1", SMALL | {"train.steps": 480}), tmp_path)
+    assert (result["resumed_from_step"], result["steps"]) == (320, 480)
+    with pytest.raises(sim2real.InputError, match=r"train\.discount"):
+        sim2real.train(sim2real.load_config("a1", SMALL | {"train.discount": 0.9}), tmp_path)

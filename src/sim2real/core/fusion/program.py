@@ -42,6 +42,8 @@ class Program:
         # As arrays, which index by copying.
         self._outputs = [np.array([registers[each.T]]) for each in results]
         self._constants = {registers[n]: each for n, each in enumerate(entries) if isinstance(each, bytes)}
+        self._held: Sequence[np.ndarray | None] = ()
+        """The inputs that are in the registers."""
         self._size, self._rows = registers.max(initial=0) + 1, 0
 
     def __call__(self, arrays: Sequence[np.ndarray]) -> Any:
@@ -71,7 +73,7 @@ class Program:
             registers[first : first + int(np.prod(shape))].reshape(*shape[::-1], rows).T
             for first, shape in self._inputs
         ]
-        self._held: Sequence[np.ndarray | None] = [None] * len(self._inputs)
+        self._held = [None] * len(self._inputs)
         self._stages: list[Callable[[], Any]] = []
         for is_compiled, instructions in groupby(self._instructions, lambda each: each.function in OPCODES):
             if is_compiled:

@@ -66,8 +66,8 @@ class Tape:
         """Products with 0 and 1, and sums with 0, are left out. Most of a matrix of kinematics is those."""
         if function is np.multiply and self._zero in operands:
             return self._zero
-        neutral = {np.multiply: self._one, np.add: self._zero}.get(function)
-        if neutral in operands:
+        neutral = self._one if function is np.multiply else self._zero
+        if function in (np.multiply, np.add) and neutral in operands:
             return operands[operands[0] == neutral]
         if function is np.where and operands[0] in (self._zero, self._one):
             return operands[1] if operands[0] == self._one else operands[2]

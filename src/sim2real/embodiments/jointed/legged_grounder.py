@@ -28,6 +28,14 @@ class LeggedGrounder(JointedGrounder):
         grounding = legs.ground(recordings, self.rig, config.sim, config.grounding, config.seed)
         return self._with_what_is_unsure(grounding, self.rig.hung, self._envelope.for_hung_legs())
 
+    def ground_further(self, logs: list[Path], earlier: Grounding) -> Grounding:
+        """Only hung runs are fitted for the actuators. With no new one, that fit would come out the same."""
+        runs = [self._hung_and_walking(log) for log in logs]
+        if runs[-1][0] or not (isinstance(earlier.forward, ActuatorFit) and earlier.forward.deviations):
+            return self.ground(logs)
+        hung, walks = ([run for each in runs for run in each[kind]] for kind in range(2))
+        return legs.on_its_feet(earlier, hung, walks, self.rig, self.config.sim)
+
     def ground_again(self, log: Path, earlier: Grounding | None) -> Grounding:
         """Fit only the trunk to a deployment's walks, which show nothing new of the actuators."""
         if not (earlier and isinstance(earlier.forward, ActuatorFit) and earlier.method != "randomize"):

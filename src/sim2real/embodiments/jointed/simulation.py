@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from importlib.util import find_spec
 from typing import ClassVar
 
 import numpy as np
@@ -18,6 +17,7 @@ from sim2real.embodiments.jointed.grounder import JointedGrounder
 from sim2real.embodiments.parts import Simulation
 from sim2real.grounding.grounding import Grounding
 from sim2real.jointed.grounding.coverage import Coverage
+from sim2real.jointed.grounding.fitting import ActuatorFit
 from sim2real.jointed.grounding.monitor import Monitor
 from sim2real.jointed.legged import grounding as legs
 from sim2real.jointed.legged.rig import LeggedRig
@@ -70,10 +70,11 @@ class JointedSimulation(Simulation):
 
     def simulator(self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu") -> Robot:
         """Its robots take the fit, and each of its members, in turn."""
-        if backend == "mujoco" and device == "cuda" and find_spec("mujoco_warp"):
-            backend = "warp"
         sets = self.grounder.values(grounding)
         settings = self.config.sim.model_copy(update={"backend": backend})
+        fit = grounding.forward if grounding else None
+        if self.is_training and isinstance(fit, ActuatorFit) and not (settings.rate or self.rig.objects):
+            settings = settings.model_copy(update={"rate": fit.training_rate})
         return self._engine_robot(self.rig, stacked(sets, np.arange(count) % len(sets)), settings, grounding)
 
     def side_by_side(self, backend: str, count: int, groundings: Sequence[Grounding | None]) -> Robot:

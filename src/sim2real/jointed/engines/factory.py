@@ -9,7 +9,7 @@ SECOND_MUJOCO = "second mujoco"
 """MuJoCo with another integrator, solver and friction, for a stand-in that PyBullet cannot carry."""
 
 
-def open_engine(backend: str, rig: JointRig, values: Values, step: float, threads: int) -> Engine:
+def open_engine(backend: str, rig: JointRig, values: Values, step: float, threads: int | None) -> Engine:
     """`backend` is a `sim.backend`, or `SECOND_MUJOCO`."""
     if backend == "pybullet":
         if rig.mechanisms:

@@ -6,7 +6,7 @@ import numpy as np
 from mujoco.batch import Batch
 from scipy.spatial.transform import Rotation
 
-from sim2real.core.threads import may_use_two_cores
+from sim2real.core.threads import usable_cores
 from sim2real.jointed.engines.base import Bodies, Engine
 from sim2real.jointed.engines.mujoco_links import Addresses, fitted_inertials
 from sim2real.jointed.engines.mujoco_model import payload_name
@@ -18,15 +18,15 @@ from sim2real.jointed.parameters import Values
 from sim2real.jointed.rig import JointRig
 from sim2real.jointed.rotations import orientation_of, rotation
 
-_ROBOTS_A_THREAD = 64  # fewer are not worth waking one for
+_ROBOTS_A_THREAD = 16  # fewer are not worth waking one for
 
 
 class MujocoEngine(Engine):
-    def __init__(self, rig: JointRig, model: Any, values: Values, threads: int, warp: bool) -> None:
+    def __init__(self, rig: JointRig, model: Any, values: Values, threads: int | None, warp: bool) -> None:
         """`model` is the rig's, from `model_of`."""
         super().__init__(rig, values, model.opt.timestep)
         count = len(self._sign)
-        threads = min(threads, count // _ROBOTS_A_THREAD) if may_use_two_cores() else 1
+        threads = min(usable_cores() if threads is None else threads, count // _ROBOTS_A_THREAD)
         self._batch = WarpBatch(model, count) if warp else Batch(model, count, max(1, threads))
         self._commanded = Addresses.of(model, rig.tree, rig.tree.names)
         self._with_mimics = Addresses.of(model, rig.tree, tuple(rig.tree.joints))

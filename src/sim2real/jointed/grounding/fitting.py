@@ -35,6 +35,8 @@ class ActuatorFit(Stored):
     """The joints on which the members disagree, under test signals that the log lacks."""
     unexplained: float = 0.0
     """The held-out error, as a share of the motion."""
+    training_rate: float | None = None
+    """Fewer physics steps a second than usual, if those replay the log nearly as well."""
     standing: dict[str, tuple[float, float]] = {}  # noqa: RUF012
     """For legs that were recorded on their feet: each of `STANDING`, with its standard deviation."""
     standing_errors: tuple[float, ...] = ()

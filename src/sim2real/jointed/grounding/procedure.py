@@ -34,6 +34,8 @@ _SEARCHED = 24  # windows, before the fit is near
 _SELECTED = 40  # windows, with every parameter free
 _FEWEST_TRAINED = 6  # windows
 _SHOWN = 6  # windows
+_SLOWEST = 99.0  # physics steps a second
+_UNFELT = 0.001  # rad
 _MEMBERS = 3  # for each of `grounding.members`, since they must span many more parameters than a base has
 
 
@@ -53,13 +55,15 @@ def ground(
     windows = replayer.cut(most=4 * most_fitted)
     training, held_out = _split(windows, settings.held_out)
 
+    coverage = Coverage.of(recordings)
+
     def grounding_of(fit: ActuatorFit | None, validation: Validation) -> Grounding:
         return Grounding(
             method=settings.method,
             fitted_for=motion_keys(rig),
             forward=fit,
             inverses={},
-            coverage=np.array(Coverage.of(recordings)),
+            coverage=np.array(coverage),
             validation=validation,
         )
 
@@ -68,11 +72,14 @@ def ground(
         validation, _ = _validate(replayer, nominal(rig), held_out)
         return grounding_of(fit, validation)
 
-    # Which parameters matter is found at the usual step, though an MJCF may have a much shorter one.
-    quick = Replayer(rig, sim.model_copy(update={"rate": sim.rate or usual_rate(rig)}), recordings)
-    early = Replays(quick, _split(quick.cut(most=4 * most_fitted), settings.held_out)[0])
-    fitter = Fitter(replayer.rig, Search(early.at_most(round(effort * _SEARCHED)), rig.end_stops).start())
-    validated = fitter.select(early.at_most(round(effort * _SELECTED)))
+    def quick(rate: float, count: int) -> Replays:
+        coarse = replayer.at_rate(sim.rate or rate)
+        of_training, _ = _split(coarse.cut(most=4 * most_fitted), settings.held_out)
+        return Replays(coarse, of_training.at_most(round(effort * count)))
+
+    # Rough values need only long steps. Which parameters matter is found at the usual one, even for an MJCF.
+    fitter = Fitter(replayer.rig, Search(quick(usual_rate(rig) / 2, _SEARCHED), rig.end_stops).start())
+    validated = fitter.select(quick(usual_rate(rig), _SELECTED))
     trained_on = Replays(replayer, training.at_most(most_fitted))
     validated = fitter.refine(trained_on, validated, iterations=3)
     members = 0
@@ -93,12 +100,28 @@ def ground(
         deviations=standard_deviations(solution),
         intervals=spread.intervals(solution, replayer.step, knows_its_gains=rig.spec.stiffness is not None),
         unshown=spread.unshown(solution),
+        training_rate=_training_rate(replayer, solution.values, mean_error),
         unexplained=mean_error / max(float(travel.mean()), 1e-6),
     )
     grounding = grounding_of(fit, validation).model_copy(update={"sensors": encoder_noise(recordings, rig)})
-    coverage = Coverage.of(recordings)
     doubts = findings.judge(fit, rig, validation, coverage, float(travel[:, -1].mean()))
     return grounding.with_findings([*doubts, *slow_loop(recordings, fit.values, coverage.fastest, rig)])
+
+
+def _training_rate(replayer: Replayer, values: Values, error: float) -> float | None:
+    """The lowest that changes the replay by less than the fit's `error`."""
+    if replayer.rig.spec.base == "floating":  # a hung log says nothing of contacts
+        return None
+    lowest = None
+    usual = replayer.errors([values], replayer.cut(most=_SEARCHED))
+    rate = 1 / replayer.step
+    while rate / 2 >= _SLOWEST:
+        rate /= 2
+        coarse = replayer.at_rate(rate)
+        if abs(coarse.errors([values], coarse.cut(most=_SEARCHED)) - usual).mean() > max(error, _UNFELT):
+            break
+        lowest = rate
+    return lowest
 
 
 def motion_keys(rig: JointRig) -> dict[str, object]:

@@ -65,6 +65,10 @@ class Replayer:
         self.step = DURATION / SAMPLES / self._steps_per_sample
         self._lead = round((LONGEST_DELAY + _SETTLING) / self.step)
 
+    def at_rate(self, rate: float) -> "Replayer":
+        """With that many physics steps a second, unless the model's mechanisms need more."""
+        return Replayer(self.rig, self._settings.model_copy(update={"rate": rate}), self._recordings)
+
     def cut(self, most: int | None = None) -> Windows:
         """The recordings' windows. In a long log, they are spaced so that there are about `most`."""
         recordings = self._recordings

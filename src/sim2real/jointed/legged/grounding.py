@@ -39,11 +39,18 @@ def ground(
         generator = np.random.default_rng(seed)
         members = [_randomised(rig, generator) for _ in range(procedure.DRAWS)]
         return grounding.with_forward(fit.model_copy(update={"members": members}))
-    if walks:
-        fit = with_trunk(fit, walks, rig, sim)
+    return on_its_feet(grounding, hung, walks, rig, sim)
+
+
+def on_its_feet(
+    grounding: Grounding, hung: list[Recording], walks: list[Recording], rig: LeggedRig, sim: SimSettings
+) -> Grounding:
+    """A grounding of the `hung` runs' actuators, with their IMU, and with the trunk from any `walks`."""
+    fit = grounding.forward
+    assert isinstance(fit, ActuatorFit)
     changes = {
-        "forward": fit,
-        "coverage": np.array(Coverage.of(recordings)),
+        "forward": with_trunk(fit, walks, rig, sim) if walks else fit,
+        "coverage": np.array(Coverage.of([*hung, *walks])),
         "sensors": grounding.sensors | _imu_noise(hung),
     }
     return grounding.model_copy(update=changes)

@@ -71,7 +71,7 @@ class Algorithm(Stateful, ABC):
         """Take what the same algorithm learned in another training, but none of its experience."""
 
     def use_symmetry(self, symmetry: Symmetry | None) -> None:
-        """That of the environment that it is about to learn in, if it can learn from mirror images."""
+        """That of the environment that it is about to learn in, if it has a use for one."""
 
     def close(self) -> None:
         """Release any workers. They start again when they are needed."""

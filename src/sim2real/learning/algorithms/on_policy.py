@@ -9,9 +9,8 @@ import torch
 from torch import Tensor
 
 from sim2real.core.arrays import Arrays, DeviceArrays
-from sim2real.core.mirror import Mirror, Symmetry
 from sim2real.core.spaces import Spaces
-from sim2real.core.threads import may_use_two_cores, side_by_side
+from sim2real.core.threads import side_by_side, usable_cores
 from sim2real.learning.algorithms.base import SinglePolicy, TrainingStatus, step_by_step
 from sim2real.learning.baselines import BASELINES, generalised_advantages
 from sim2real.learning.networks.heads import Categorical, Gaussian, Stochastic
@@ -33,8 +32,6 @@ class Samples(NamedTuple):
     action: Tensor
     advantages: Tensor
     """A column for each signal."""
-    passes: float
-    """How many times to go through them."""
 
 
 class OnPolicy(SinglePolicy):
@@ -42,8 +39,6 @@ class OnPolicy(SinglePolicy):
     signals: tuple[str, ...] = ("reward",)
     """The fields of a transition that get advantages. Any named costs follow them."""
     explores_alike = True
-    symmetry: Symmetry | None = None
-    """On the learner's device, where it learns from mirror images."""
 
     def __init__(self, spaces: Spaces, settings: TrainSettings, device: str) -> None:
         super().__init__(spaces, settings, device)
@@ -91,42 +86,21 @@ class OnPolicy(SinglePolicy):
             output=flat(rollout.policy_step.output),
             action=flat(rollout.policy_step.action),
             advantages=flat(advantages),
-            passes=self.settings.passes,
         )
-        observations = flat(rollout.observation)
-        for_critics = flat(critic_inputs), flat(age), flat(returns)
-        if self.symmetry:
-            observations = _twice(observations, self.symmetry.observation)
-            samples = self._with_mirror_images(samples, observations, self.symmetry.action)
-            truths = [_twice(flat(each), self.symmetry.truth) for each in truth]
-            for_critics = (
-                _joined(samples.network_input.inputs, *truths),
-                _twice(flat(age)),
-                _twice(flat(returns)),
-            )
         improve = partial(self.update_policy, samples, status, random)
         own_random = random if self.on_gpu else random.fork()
-        fit = partial(self.baseline.fit, *for_critics, self.rate, samples.passes, own_random)
+        fit = partial(self.baseline.fit, flat(critic_inputs), flat(age), flat(returns), self.rate, own_random)
         of_policy, of_baseline = side_by_side(improve, fit) if self._has_work_for_two else (improve(), fit())
         # Last, so that the update saw the same inputs as the policy that acted.
-        self.policy.normaliser.update(observations)
+        self.policy.normaliser.update(self.to_normalise_by(flat(rollout.observation)))
         return of_policy | of_baseline | {"entropy": self.head.entropy(samples.output).mean()}
 
-    def _with_mirror_images(self, samples: Samples, observations: Tensor, mirror: Mirror) -> Samples:
-        """Twice the samples, gone through half as often, so that an update takes no longer."""
-        _, memory, follows = samples.network_input
-        mean, log_std = samples.output.chunk(2, dim=1)
-        return Samples(
-            NetworkInput(self.policy.normaliser(observations), _twice(memory), _twice(follows)),
-            torch.cat([samples.output, _joined(mirror(mean), log_std[:, mirror.order])]),
-            _twice(samples.action, mirror),
-            _twice(samples.advantages),
-            samples.passes / 2,
-        )
+    def to_normalise_by(self, observations: Tensor) -> Tensor:
+        return observations
 
     @property
     def _has_work_for_two(self) -> bool:
-        return not self.on_gpu and self.settings.minibatch >= _SMALL_MINIBATCH and may_use_two_cores()
+        return not self.on_gpu and self.settings.minibatch >= _SMALL_MINIBATCH and usable_cores() > 1
 
     def _advantages(self, rollout: Rollout, critic_inputs: Tensor, age: Tensor) -> tuple[Tensor, Tensor]:
         """(step, row, signal) advantages, and the returns that the baseline should have predicted."""
@@ -166,10 +140,6 @@ class OnPolicy(SinglePolicy):
 
 def _joined(first: Tensor, *others: Tensor) -> Tensor:
     return torch.cat([first, *others], dim=-1) if any(each.shape[-1] for each in others) else first
-
-
-def _twice(samples: Tensor, mirror: Mirror | None = None) -> Tensor:
-    return torch.cat([samples, mirror(samples) if mirror else samples])
 
 
 def standardised(values: Tensor) -> Tensor:

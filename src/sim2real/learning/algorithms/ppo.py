@@ -31,12 +31,22 @@ class Ppo(OnPolicy):
         self._graph: Captured[Measures] | None = None
 
     def use_symmetry(self, symmetry: Symmetry | None) -> None:
-        """A memory has no mirror image."""
+        """Tie the weights of plain networks, so that whatever they learn of one side holds for the other."""
         self._graph = None
-        self.symmetry = None
-        if symmetry and not self.memory_size:
-            on_device = partial(torch.as_tensor, device=self.rate.device)
-            self.symmetry = Symmetry._make(Mirror._make(map(on_device, mirror)) for mirror in symmetry)
+        if not (symmetry and self.policy.network.is_mlp):
+            self.optimiser.tie(None)
+            self.baseline.tie(None)
+            return
+        seen, action, truth = symmetry
+        of_noise = action._replace(signs=abs(action.signs))
+        self.optimiser.tie(
+            Mirror.side_by_side([self.policy.network.dense.weight_mirror(seen, action), of_noise])
+        )
+        self.baseline.tie(Mirror.side_by_side([seen, truth]))
+        self._seen = seen.on(self.rate)
+
+    def to_normalise_by(self, observations: Tensor) -> Tensor:
+        return torch.cat([observations, self._seen(observations)]) if self.optimiser.mirror else observations
 
     def objective(self, advantages: Tensor) -> Tensor:
         """The one advantage that the policy follows, from one for each signal."""
@@ -70,7 +80,7 @@ class Ppo(OnPolicy):
             standardised(advantage),
         ]
         batches = minibatches(
-            parts, settings.minibatch, samples.passes, random, settings.network.sequence_length
+            parts, settings.minibatch, settings.passes, random, settings.network.sequence_length
         )
 
         steps = []

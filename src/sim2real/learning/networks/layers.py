@@ -5,11 +5,13 @@ import math
 from collections.abc import Callable, Sequence
 from typing import cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from sim2real.core.arrays import Array, namespace
 from sim2real.core.errors import InputError
+from sim2real.core.mirror import Mirror
 from sim2real.core.spaces import Spaces
 from sim2real.learning.settings import NetworkSettings
 
@@ -34,6 +36,19 @@ class Mlp(nn.Module):
         for weight, bias in self.weights[:-1]:
             x = activate_(_affine(x, weight, bias), self.activation)
         return nn.functional.linear(x, *self.weights[-1])
+
+    def weight_mirror(self, inputs: Mirror, outputs: Mirror) -> Mirror:
+        """Of its weights, in order. Where they equal that, mirrored inputs give mirrored outputs.
+
+        Each hidden layer's units are in pairs, which swap.
+        """
+        hidden = [np.arange(len(bias))[::-1] for _, bias in self.weights[:-1]]
+        sides = [inputs, *(Mirror(order, np.ones(len(order), np.float32)) for order in hidden), outputs]
+        parts = []
+        for before, after in itertools.pairwise(sides):
+            order = after.order[:, None] * len(before.order) + before.order
+            parts += [Mirror(order.ravel(), np.outer(after.signs, before.signs).ravel()), after]
+        return Mirror.side_by_side(parts)
 
     @torch.no_grad()
     def differentiable(self, x: Tensor) -> tuple[Tensor, Callable[[Tensor], None]]:
