@@ -4,6 +4,7 @@ It needs neither PyBullet nor ROS. The A1's model comes with PyBullet, so withou
 """
 
 import csv
+import json
 import subprocess
 import sys
 import tempfile
@@ -12,7 +13,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import sim2real
 from sim2real.core.devices import choose_device, gpu_in_words
 from sim2real.pipeline.self_test import self_test
 
@@ -25,8 +25,9 @@ SCORES = ("return", "cost", "speed_error", "fall_rate")
 
 def joints(preset: str) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "sim2real", "run", preset, "--out", folder, "--json"]
         started = time.monotonic()
-        scores = sim2real.run(preset, folder)["grounded"]
+        scores = json.loads(subprocess.check_output(command))["grounded"]
         seconds = time.monotonic() - started
         tables = sorted(Path(folder).glob("round-*/training/progress.csv"))
         ends = [list(csv.DictReader(table.read_text().splitlines()))[-1] for table in tables]

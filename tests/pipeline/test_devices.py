@@ -102,7 +102,8 @@ def test_a_gradient_step_from_replay_reads_nothing_back(algorithm):
 
 
 def test_the_result_does_not_depend_on_the_threads(planar_grounding, tmp_path, monkeypatch):
-    config = tiny(train__envs=256, train__epoch_steps=2048, train__minibatch=1024, train__steps=6144)
+    sizes = {"train__envs": 256, "train__epoch_steps": 2048, "train__minibatch": 1024, "train__steps": 6144}
+    config = tiny(device="cpu", **sizes)
     for threads in (1, 4):
         monkeypatch.setenv("OMP_NUM_THREADS", str(threads))
         with torch_threads(threads):
@@ -210,7 +211,8 @@ def test_the_doctor_names_the_parts_and_trains(device):
 
 def test_the_doctor_names_a_broken_part_and_needs_no_torch(tmp_path):
     (tmp_path / "torch.py").write_text("raise OSError('libcudart is missing')")
-    done = cli("doctor", "--json", env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    path = os.pathsep.join([str(tmp_path), *sys.path])
+    done = cli("doctor", "--json", env=os.environ | {"PYTHONPATH": path})
     result = json.loads(done.stdout)
     assert "libcudart is missing" in result["found"]["torch"]
     assert result["self_test"] is None
