@@ -118,12 +118,10 @@ class Bench:
             time.sleep(0.05)
         self._robot.inject("")
         for guard in guards if name == "guard hangs" else ():
+            time.sleep(2 * TIMEOUTS["guard_timeout"])  # until it is taken for lost
             with contextlib.suppress(psutil.NoSuchProcess):
                 guard.resume()
         if name in FATAL:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                self._program.wait(PATIENCE)
-            self._program.kill()  # one that a busy machine had already stopped is waiting to be told to go on
             self._program.wait()
             psutil.wait_procs(guards, PATIENCE)
         time.sleep(0.2)
