@@ -25,6 +25,12 @@ def hardware() -> str:
     return f"{os.cpu_count()} × {names[0] if names else platform.processor()}"
 
 
+def megabytes(pid: int) -> float:
+    """The resident memory of a process and its children. Pages that they share count for each."""
+    listing = subprocess.run(["ps", "-o", "rss=", "--pid", str(pid), "--ppid", str(pid)], capture_output=True)
+    return sum(map(int, listing.stdout.split())) / 1024
+
+
 def provenance() -> dict[str, str]:
     return {"commit": COMMIT, "hardware": hardware()}
 

@@ -11,16 +11,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-from common import save
+from common import megabytes, save
 from speed import GROUNDING, prepare_grounding
 
 CLI = str(Path(sys.executable).with_name("sim2real"))
-
-
-def megabytes(pid: int) -> float:
-    """The resident memory of a process and its children. Pages that they share count for each."""
-    listing = subprocess.run(["ps", "-o", "rss=", "--pid", str(pid), "--ppid", str(pid)], capture_output=True)
-    return sum(map(int, listing.stdout.split())) / 1024
 
 
 def measure(*arguments: str, out: Path | None = None) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""rsl_rl's PPO on our batched environment, with our network, batch sizes and passes."""
+"""rsl_rl's PPO on our batched environments."""
 
 import time
 from pathlib import Path
@@ -24,7 +24,10 @@ class RslEnv:
         self.num_envs, self.num_actions = env.count, len(env.spaces.low)
 
     def get_observations(self) -> TensorDict:
-        return TensorDict({"policy": torch.from_numpy(self._observation)}, [self.num_envs])
+        truth = self._env.truth()
+        seen = torch.from_numpy(self._observation)
+        known = seen if truth is None else torch.cat([seen, torch.from_numpy(truth).float()], dim=1)
+        return TensorDict({"policy": seen, "critic": known}, [self.num_envs])
 
     def step(self, actions: torch.Tensor) -> tuple[TensorDict, torch.Tensor, torch.Tensor, dict[str, Any]]:
         step = self._env.step(actions.numpy())
@@ -33,7 +36,38 @@ class RslEnv:
         return self.get_observations(), reward, ended, {"time_outs": truncated}
 
 
+def for_legs(env: VecEnv) -> OnPolicyRunner:
+    """With the settings of legged_gym, which Isaac Lab and mjlab largely keep."""
+    network = {
+        "class_name": "MLPModel",
+        "hidden_dims": [512, 256, 128],
+        "activation": "elu",
+        "obs_normalization": True,
+    }
+    settings = {
+        "num_steps_per_env": 24,
+        "save_interval": 10**9,
+        "check_for_nan": False,
+        "obs_groups": {"actor": ["policy"], "critic": ["critic"]},
+        "actor": network | {"distribution_cfg": {"class_name": "GaussianDistribution", "init_std": 1.0}},
+        "critic": network,
+        "algorithm": {
+            "class_name": "PPO",
+            "num_learning_epochs": 5,
+            "num_mini_batches": 4,
+            "learning_rate": 1e-3,
+            "schedule": "adaptive",
+            "desired_kl": 0.01,
+            "entropy_coef": 0.01,
+            "gamma": 0.99,
+            "lam": 0.95,
+        },
+    }
+    return OnPolicyRunner(RslEnv(env), settings)
+
+
 def steps_per_second(config: Config, grounding: Path) -> float:
+    """With our network, batch sizes and passes."""
     train, started = config.train, time.monotonic()
     env = env_on(embodiment_of(config), "sim", train.planar_robots, load_grounding(config, grounding))
     network = {

@@ -1,78 +1,53 @@
-"""What a user waits for, beside release 1. Run it on an idle machine, in a clone with its history.
+"""What a user waits for: `run`, in turns with release 2. It needs an idle machine, and the git history.
 
-Each time is a whole process's, imports and all. The two take turns, a seed at a time, and each grounds the
-same minute of the demo's stand-in. Today's code scores both of their policies on that stand-in.
+    python benchmarks/waiting.py [PRESET ...]
+
+Each time is a whole process's, imports and all. Each release scores its own policy on the stand-in.
 """
 
+import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import sim2real
-
-from common import save
+from common import WORK, Table, megabytes
 
 ROOT = Path(__file__).parents[1]
-RELEASE_1 = "636b888ddccb52a5aeac154440c6872190ad9167"
-SEEDS = 3
+RELEASE_2 = "7d53ed5e37df2c9d1053c8d40e9f941ca7b3f294"
+SCORES = ("return", "cost", "speed_error", "fall_rate")
 
 
-def seconds(checkout: Path, *arguments: object) -> float:
-    command, started = [sys.executable, "-m", "sim2real", *map(str, arguments)], time.monotonic()
-    subprocess.run(
-        command, env=os.environ | {"PYTHONPATH": str(checkout / "src")}, capture_output=True, check=True
-    )
-    return time.monotonic() - started
+def turn(checkout: Path, preset: str, out: Path) -> dict[str, Any]:
+    command = [sys.executable, "-m", "sim2real", "run", preset, "--out", out, "--json"]
+    environment = os.environ | {"PYTHONPATH": str(checkout / "src")}
+    started = time.monotonic()
+    peak = 0.0
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as process:
+        while process.poll() is None:
+            peak = max(peak, megabytes(process.pid))
+            time.sleep(0.5)
+        scores = json.loads(process.communicate()[0])["grounded"]
+    figures = {"seconds": round(time.monotonic() - started), "peak_megabytes": round(peak)}
+    return figures | {key: round(scores[key], 3) for key in SCORES if key in scores}
 
 
-@contextmanager
-def one_core_taken() -> Iterator[None]:
-    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
-        try:
-            yield
-        finally:
-            busy.kill()
-
-
-def turn(checkout: Path, log: Path, seed: int) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        grounding = seconds(checkout, "ground", "demo", "--log", log, "--out", folder / "grounding")
-        train = "train", "demo", "--grounding", folder / "grounding", "--set", f"seed={seed}"
-        planar = *train, "--set", "sim.backend=planar"
-        figures = {
-            "log_to_policy_seconds": grounding + seconds(checkout, *train, "--out", folder / "usual"),
-            "planar_seconds": seconds(checkout, *planar, "--out", folder / "planar"),
-        }
-        with one_core_taken():
-            figures["planar_seconds_with_a_core_taken"] = seconds(checkout, *planar, "--out", folder / "busy")
-        scores = sim2real.evaluate(folder / "planar", "real")
-    return figures | {"return": scores["return"], "cost": scores["cost"]}
-
-
-def main() -> None:
-    results: dict[str, Any] = {"release 1": defaultdict(list), "now": defaultdict(list)}
-    with tempfile.TemporaryDirectory() as name:
-        release, log = Path(name), Path(name) / "log"
-        archive = subprocess.check_output(["git", "archive", RELEASE_1], cwd=ROOT)
+def main(*presets: str) -> None:
+    table = Table("waiting")
+    with tempfile.TemporaryDirectory(dir=WORK) as name:
+        release = Path(name)
+        archive = subprocess.check_output(["git", "archive", RELEASE_2], cwd=ROOT)
         subprocess.run(["tar", "-x"], input=archive, cwd=release, check=True)
-        seconds(release, "record", "demo", "--seconds", 60, "--out", log)
-        for seed in range(SEEDS):
-            for figures, checkout in zip(results.values(), (release, ROOT), strict=True):
-                for key, figure in turn(checkout, log, seed).items():
-                    figures[key].append(round(figure, 1))
-                print(dict(figures), file=sys.stderr)
-    before, now = (statistics.median(figures["planar_seconds"]) for figures in results.values())
-    save("waiting", {"planar_speed_up": round(before / now, 2)} | results)
+        for preset in presets or ("so101", "a1", "demo"):
+            for code, checkout in {"now": ROOT, "release 2": release}.items():
+                case = {"preset": preset, "code": code}
+                if table.lacks(case):
+                    table.keep(case, turn(checkout, preset, release / "runs" / preset / code))
+                print(table.rows(**case), flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -100,3 +100,13 @@ def test_a_robot_is_never_handed_to_a_random_policy(tmp_path):
     sim2real.train(config, tmp_path / "first")
     sim2real.train(config, tmp_path / "next", start_from=tmp_path / "first")
     assert [progress(tmp_path / name)[0]["epsilon"] for name in ("first", "next")] == ["1.0", "0.05"]
+
+
+def test_with_patience_a_training_ends_when_it_stops_improving_and_can_go_on_without(tmp_path):
+    mode = {"env_options.mode": "NEXT_STEP"}
+    endless = {"evaluations": 32, "steps": 8192}
+    patient = toy("Countdowns-v0", mode, patience=3, **endless)  # no policy does better than another
+    steps = sim2real.train(patient, tmp_path)["steps"]
+    assert steps == pytest.approx(4 * 256, abs=512)
+    assert sim2real.train(patient, tmp_path)["steps"] == steps
+    assert sim2real.train(toy("Countdowns-v0", mode, **endless), tmp_path)["steps"] >= 8192

@@ -245,9 +245,10 @@ class Learner(Stateful):
         }
         if scored.success_rate is not None:
             new["success_rate"] = scored.success_rate
+        is_tie = self.best and self.best["rank"] == new["rank"]
         if self._has_gone_back:
             self.contender = better(self.contender, new)
-        else:
+        elif not (self._settings.patience and is_tie):  # which would renew the patience
             self.best = better(self.best, new)
 
     @property
@@ -265,7 +266,10 @@ def _episode_costs(summaries: list[RolloutSummary], length: float) -> list[float
 
 def is_finished(steps: int, best: BestPolicy | None, settings: TrainSettings) -> bool:
     """A long epoch may overshoot the whole of the last phase, which still gets an epoch of its own."""
-    return steps >= settings.steps and _is_of_last_phase(best)
+    if not (best and _is_of_last_phase(best)):
+        return False
+    evaluations_since_best = settings.evaluations * (steps - best["steps"]) / settings.steps
+    return steps >= settings.steps or evaluations_since_best >= (settings.patience or math.inf)
 
 
 def _is_of_last_phase(best: BestPolicy | None) -> bool:

@@ -149,6 +149,8 @@ class TrainSettings(Section):
     """For the policy, and apart from it for the critics."""
     evaluations: PositiveInt = 2
     """Times that the policy is evaluated on each simulator, the last at its end. The best is kept."""
+    patience: PositiveInt | None = None
+    """Training ends early, once this many evaluations in a row have not beaten the best."""
     evaluation_episodes: PositiveInt = 64
     """Episodes in each evaluation."""
     snapshots: Literal["none", "last", "all"] | PositiveInt = "none"

@@ -14,7 +14,7 @@ from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import FILE as GROUNDING_FILE
 from sim2real.grounding.grounding import Grounding
 from sim2real.pipeline import own_task
-from sim2real.pipeline.folders import StrPath, holds_a_run, holds_seeds, own_grounding
+from sim2real.pipeline.folders import StrPath, holds_a_run, holds_seeds, own_grounding, training_folder
 from sim2real.pipeline.policies import load_policy, with_history_of
 from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE, TRAINING_FILES, Backup, RunFolder
 
@@ -159,6 +159,15 @@ def _with_its_tuning(config: Config, folder: RunFolder) -> Config:
     return load_config(config, kept)
 
 
+def with_the_layers_of(start_from: StrPath, config: Config) -> Config:
+    """So that a preset can go on from a policy that it gave in release 2."""
+    backup = RunFolder(training_folder(start_from)).load_backup()
+    key = "train.network.hidden"
+    theirs = backup and stored_config(backup["config"]).dotted()[key]
+    is_retuned = isinstance(config, JointedConfig) and (theirs, config.dotted()[key]) in _RETUNED[key]
+    return load_config(config, {key: theirs}) if is_retuned else config
+
+
 def _with_its_sensors(config: Config, folder: RunFolder) -> Config:
     was = load_config(folder.path / CONFIG_FILE)
     if was.task.poses_from != config.task.poses_from and "poses_from" not in config.task.model_fields_set:
@@ -184,7 +193,7 @@ def check_unchanged(was: Config, now: Config, folder: RunFolder, free: tuple[str
 
     Keys that begin with any of `free` may change too.
     """
-    free += ("device", "run.", "sim.workers", "real.ros2.", *FILE_KEYS)
+    free += ("device", "run.", "sim.workers", "train.patience", "real.ros2.", *FILE_KEYS)
     free += ("robot.gravity_compensated",)  # true counts as another model, and false is the same as unset
     if was.task.sensors == "ideal":
         free += _UNUSED_WITH_IDEAL_SENSORS

@@ -29,6 +29,7 @@ from sim2real.pipeline.resuming import (
     prepare_folder,
     with_its_history,
     with_its_workers,
+    with_the_layers_of,
 )
 from sim2real.pipeline.shortcomings import check_has_its_cost
 from sim2real.pipeline.warm_start import warm_start
@@ -81,6 +82,8 @@ def train_with(
     device = choose_device(config.device)
     with folder.locked(), ExitStack() as logging_to_folder:
         config = with_its_workers(as_begun(config, folder), folder)
+        if start_from and not folder.has_backup:
+            config = with_the_layers_of(start_from, config)
         config = with_its_history(config, folder, grounding, start_from)
         backup = open_backup(folder, config, grounding)
         state = backup["learner"]

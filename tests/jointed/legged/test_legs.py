@@ -225,5 +225,8 @@ def test_a_folder_that_release_2s_preset_began_goes_on_under_todays(tmp_path):
     sim2real.train(begun, tmp_path)
     result = sim2real.train(sim2real.load_config("a1", SMALL | {"train.steps": 480}), tmp_path)
     assert (result["resumed_from_step"], result["steps"]) == (320, 480)
+    for steps in (320, 480):
+        further = sim2real.load_config("a1", SMALL | {"train.steps": steps})
+        assert sim2real.train(further, tmp_path / "further", start_from=tmp_path)["steps"] == steps
     with pytest.raises(sim2real.InputError, match=r"train\.discount"):
         sim2real.train(sim2real.load_config("a1", SMALL | {"train.discount": 0.9}), tmp_path)
