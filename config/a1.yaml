@@ -39,7 +39,7 @@ real:
     tilt_noise: 0.01
     gyro_noise: 0.05
 train:
-  steps: 600_000
+  steps: 500_000
   envs: 512
   epoch_steps: 8192
   minibatch: 1024

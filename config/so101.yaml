@@ -33,6 +33,7 @@ train:
   ppo: {clip: 0.12}
   network: {hidden: [128, 64]}
   cost_limit: 2
+  evaluations: 1
   evaluation_episodes: 128
 run:
   episodes: 50

@@ -33,6 +33,7 @@ from sim2real.wheeled.spec import RobotSpec, outgrown
 
 PRESETS = Path(__file__).with_name("presets")
 _LARGEST_FILE = 2**20
+_MORE_FOR_ANOTHER_BODY = 3  # times a preset's steps, which are the fewest that its own robot needs
 _SHIPPED = "pybullet_data"  # a path through this folder names a model that comes with PyBullet
 FILE_KEYS = (
     "task.map",
@@ -284,6 +285,8 @@ def _for_another_body(preset: dict[str, Any], changes: dict[str, Any]) -> dict[s
     robot = preset.get("robot", {})
     if _at(changes, "robot.model"):
         robot.pop("max_effort", None)
+        if _at(preset, "train.steps"):
+            preset["train"]["steps"] *= _MORE_FOR_ANOTHER_BODY
     if _at(changes, "robot.urdf.file"):
         for key in outgrown(robot, _at(changes, "robot.urdf")):
             robot.pop(key, None)

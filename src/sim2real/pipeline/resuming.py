@@ -26,7 +26,12 @@ _UNUSED_WITH_IDEAL_SENSORS = (
     *("robot.base_link", "real.topics.", "real.standin.scan_"),
 )
 _RETUNED: dict[str, list[tuple[object, object]]] = {
-    "train.steps": [(3_000_000, 600_000), (1_200_000, 600_000)],
+    "train.steps": [
+        (3_000_000, 500_000),
+        (3_000_000, 1_500_000),
+        (1_200_000, 600_000),
+        (1_200_000, 1_800_000),
+    ],
     "train.learning_rate": [(0.001, 0.003)],
     "train.discount": [(0.97, 0.94)],
     "train.gae_lambda": [(0.9, 0.8), (0.9, 0.7)],
