@@ -68,3 +68,16 @@ def test_any_section_or_list_may_be_left_empty(tmp_path):
 def test_an_override_can_unset_a_urdf():
     config = load_config("neato", {"robot.urdf": {"file": "a", "left_wheels": ["l"], "right_wheels": ["r"]}})
     assert load_config(config, {"robot.urdf": None}).robot.urdf is None
+
+
+@pytest.mark.parametrize(
+    ("changes", "steps"),
+    [
+        ({}, 600_000),
+        ({"robot.model": "other.urdf"}, 1_800_000),
+        ({"task.name": "push:Push"}, 1_800_000),
+        ({"robot.model": "other.urdf", "train.steps": 1000}, 1000),
+    ],
+)
+def test_another_robot_or_task_gets_more_steps_than_a_presets_own(changes, steps):
+    assert load_config("so101", changes).train.steps == steps

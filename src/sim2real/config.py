@@ -33,7 +33,7 @@ from sim2real.wheeled.spec import RobotSpec, outgrown
 
 PRESETS = Path(__file__).with_name("presets")
 _LARGEST_FILE = 2**20
-_MORE_FOR_ANOTHER_BODY = 3  # times a preset's steps, which are the fewest that its own robot needs
+_BRIEFLY_TRAINED = ("so101", "a1")  # presets with the fewest steps that their own robot and task need
 _SHIPPED = "pybullet_data"  # a path through this folder names a model that comes with PyBullet
 FILE_KEYS = (
     "task.map",
@@ -280,13 +280,14 @@ def _read(path: Path, including: tuple[Path, ...]) -> dict[str, Any]:
 
 
 def _for_another_body(preset: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """A preset, less what holds only for its own robot, where `changes` give another model or lidar."""
+    """A preset, less what holds only for its own robot, where `changes` give another model, lidar or job."""
     preset = copy.deepcopy(preset)
     robot = preset.get("robot", {})
     if _at(changes, "robot.model"):
         robot.pop("max_effort", None)
-        if _at(preset, "train.steps"):
-            preset["train"]["steps"] *= _MORE_FOR_ANOTHER_BODY
+    is_another_job = _at(changes, "robot.model") or _at(changes, "task.name")
+    if is_another_job and robot.get("name") in _BRIEFLY_TRAINED:
+        preset["train"]["steps"] *= 3
     if _at(changes, "robot.urdf.file"):
         for key in outgrown(robot, _at(changes, "robot.urdf")):
             robot.pop(key, None)
