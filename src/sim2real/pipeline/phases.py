@@ -35,13 +35,20 @@ def phases_of(
         backend, count = (fast, _fast_count(config)) if start < switch else (final, _count(config, final))
         later = [until for until in stages if end <= until]
         name = f"{backend}, stage {len(stages) - len(later) + 1}" if later else backend
-        env = partial(_env, stages[later[0]] if later else config, grounding, device, folder)
+        staged = stages[later[0]] if later else config
+        env = partial(_env, staged, grounding, device, folder, backend, count)
+        judged_on = fast if start < switch else embodiment.local_simulator
         judge = partial(
-            env, fast if start < switch else embodiment.local_simulator, train.evaluation_episodes
+            _env, _in_process(staged), grounding, device, folder, judged_on, train.evaluation_episodes
         )
-        return Phase(name, start, end, partial(env, backend, count), None if backend == _REAL else judge)
+        return Phase(name, start, end, env, None if backend == _REAL else judge)
 
     return [phase(*ends) for ends in pairwise(sorted({0, switch, *stages, train.steps}))]
+
+
+def _in_process(config: Config) -> Config:
+    """The training's workers stay open during an evaluation, and as many again would take 100 MB each."""
+    return load_config(config, {"sim.workers": 0}) if config.kind == "wheeled" else config
 
 
 def _pretraining_steps(config: Config) -> int:
