@@ -2,7 +2,8 @@
 
 Every case runs in a fresh process, and the cases take turns, so that a slow minute of the machine
 falls on all alike. A case is timed from building its environments to the end of training. Ours
-include their evaluation, backups and export; the others have none of those.
+include their evaluation, backups and export; the others have none of those. `--rsl-rl` runs only the
+cases beside that.
 """
 
 import json
@@ -107,21 +108,23 @@ def prepare_grounding() -> None:
             sim2real.ground("demo", log, GROUNDING)
 
 
-def main() -> None:
+def main(saved_as: str, prefix: str = "") -> None:
     prepare_grounding()
-    runs: dict[str, list[int]] = {name: [] for name in CASES}
+    runs: dict[str, list[int]] = {name: [] for name in CASES if name.startswith(prefix)}
     for _ in range(REPEATS):
         for name, speeds in runs.items():
             output = subprocess.check_output([sys.executable, __file__, name], text=True)
             speeds.append(round(json.loads(output.splitlines()[-1])))
             print(name, speeds, file=sys.stderr)
     median = {name: statistics.median(speeds) for name, speeds in runs.items()}
-    ratios = {f"{a} / {b}": round(median[a] / median[b], 2) for a, b in RATIOS}
-    save("speed", {"steps_per_second": runs, "ratios_of_medians": ratios})
+    ratios = {f"{a} / {b}": round(median[a] / median[b], 2) for a, b in RATIOS if a in runs}
+    save(saved_as, {"steps_per_second": runs, "ratios_of_medians": ratios})
 
 
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
+    if sys.argv[1:] == ["--rsl-rl"]:
+        main("speed_beside_rsl_rl", "planar ppo")
+    elif len(sys.argv) > 1:
         print(CASES[sys.argv[1]]())
     else:
-        main()
+        main("speed")
