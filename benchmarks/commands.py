@@ -14,7 +14,7 @@ import sim2real
 
 from common import save
 
-ROBOTS = ("turtlebot4", "so101", "a1")
+ROBOTS = ("mecanum", "so101", "a1")
 RECORDED = (20, 300)  # seconds
 BRIEF = ("--set", "train.steps=16384")
 STEPS = 2000
