@@ -56,7 +56,7 @@ def of_functions(preset: str, grounding: Path) -> dict[str, int]:
         action = np.zeros(env.action_space.shape, np.float32)
         speeds = {"make": steps_per_second(lambda: any(env.step(action)[2:4]) and env.reset())}
     with closing(sim2real.simulated(preset, grounding)) as robot:
-        command = np.array(robot.read().get("joint_positions", [0.2, 0.5]))
+        command = np.array(robot.read().get("joint_positions", [0.2, 0, 0.5]))
         speeds["simulated"] = steps_per_second(
             lambda: (robot.send(command), robot.advance(0.02), robot.read())
         )
