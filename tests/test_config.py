@@ -74,6 +74,7 @@ def test_an_override_can_unset_a_urdf():
     ("changes", "steps"),
     [
         ({}, 600_000),
+        ({"task.name": "reach"}, 600_000),
         ({"robot.model": "other.urdf"}, 1_800_000),
         ({"task.name": "push:Push"}, 1_800_000),
         ({"robot.model": "other.urdf", "train.steps": 1000}, 1000),

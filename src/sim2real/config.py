@@ -285,8 +285,7 @@ def _for_another_body(preset: dict[str, Any], changes: dict[str, Any]) -> dict[s
     robot = preset.get("robot", {})
     if _at(changes, "robot.model"):
         robot.pop("max_effort", None)
-    is_another_job = _at(changes, "robot.model") or _at(changes, "task.name")
-    if is_another_job and robot.get("name") in _BRIEFLY_TRAINED:
+    if robot.get("name") in _BRIEFLY_TRAINED and _is_another_job(preset, changes):
         preset["train"]["steps"] *= 3
     if _at(changes, "robot.urdf.file"):
         for key in outgrown(robot, _at(changes, "robot.urdf")):
@@ -294,6 +293,13 @@ def _for_another_body(preset: dict[str, Any], changes: dict[str, Any]) -> dict[s
     if _at(changes, "robot.lidar") and _at(preset, "task.max_reverse") is None:
         preset.get("task", {}).pop("max_reverse", None)
     return preset
+
+
+def _is_another_job(preset: dict[str, Any], changes: dict[str, Any]) -> bool:
+    """A model of the same name is the preset's own, wherever it lies."""
+    model = _at(changes, "robot.model") or preset["robot"]["model"]
+    is_its_own_task = _at(changes, "task.name") in (None, preset["task"]["name"])
+    return Path(str(model)).name != preset["robot"]["model"].name or not is_its_own_task
 
 
 def _at(tree: Any, key: str) -> Any:
