@@ -34,7 +34,7 @@ class Identified:
                 target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT, forcerange=[-most, most]
             )
             actuator.biastype = mujoco.mjtBias.mjBIAS_AFFINE
-        self._model, self._is_servo = spec.compile(), rig.spec.control == "position"
+        self._model, self._is_servo = spec.compile(), rig.control == "position"
         self._dofs = [self._model.joint(name).id for name in rig.tree.names]
 
         ones, torque = (

@@ -34,7 +34,7 @@ from sim2real.wheeled.spec import RobotSpec, outgrown
 PRESETS = Path(__file__).with_name("presets")
 _LARGEST_FILE = 2**20
 _BRIEFLY_TRAINED = ("so101", "a1")  # presets with the fewest steps that their own robot and task need
-_SHIPPED = "pybullet_data"  # a path through this folder names a model that comes with PyBullet
+_SHIPPED = ("pybullet_data", "upkie_description")  # a path through one names a model that comes with it
 FILE_KEYS = (
     "task.map",
     "robot.urdf.file",
@@ -285,6 +285,7 @@ def _for_another_body(preset: dict[str, Any], changes: dict[str, Any]) -> dict[s
     robot = preset.get("robot", {})
     if _at(changes, "robot.model"):
         robot.pop("max_effort", None)
+        preset.get("real", {}).get("standin", {}).pop("sag", None)  # which is for each N·m
     if robot.get("name") in _BRIEFLY_TRAINED and _is_another_job(preset, changes):
         preset["train"]["steps"] *= 3
     if _at(changes, "robot.urdf.file"):
@@ -337,9 +338,11 @@ def _find_presets_model(tree: dict[str, Any]) -> None:
     path = Path(str(robot.get("model"))) if isinstance(robot, dict) else Path()
     if path.parent.name in ("presets", "config") and not path.exists() and (PRESETS / path.name).is_file():
         tree["robot"] = tree["robot"] | {"model": PRESETS / path.name}
-    if _SHIPPED in path.parts and not path.exists() and (package := find_spec(_SHIPPED)) and package.origin:
-        inside = path.parts[path.parts.index(_SHIPPED) + 1 :]
-        tree["robot"] = tree["robot"] | {"model": Path(package.origin).parent.joinpath(*inside)}
+    for name in _SHIPPED:
+        package = name in path.parts and not path.exists() and find_spec(name)
+        if package and package.origin:
+            inside = path.parts[path.parts.index(name) + 1 :]
+            tree["robot"] = tree["robot"] | {"model": Path(package.origin).parent.joinpath(*inside)}
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any], null_keeps_a_section: bool) -> dict[str, Any]:

@@ -212,7 +212,8 @@ def _walking(result: Evaluation) -> list[str]:
         "and its yaw rate by {yaw_rate_error:.2f} rad/s (RMS)."
     )
     gait = "Its feet lifted by {foot_lift:.3f} m, and slipped at {foot_slip:.2f} m/s."
-    return [tracking.format(**result), gait.format(**result["gait"])]
+    has_stepped = result["gait"]["foot_lift"] > 0
+    return [tracking.format(**result), *([gait.format(**result["gait"])] if has_stepped else [])]
 
 
 def _trips(result: Evaluation) -> list[str]:

@@ -17,3 +17,7 @@ class Operator:
     def carries_on(self) -> bool:
         """Begin the next episode without stopping the robot, if that can be done; and say whether it was."""
         return False
+
+    def wind_down(self) -> int:
+        """Ask for a halt, if the policy stops the robot better than the guard. Gives the steps to allow."""
+        return 0

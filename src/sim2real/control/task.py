@@ -172,6 +172,10 @@ class BaseTask(Stateful, ABC):
         """
         return {}
 
+    def faults(self, measures: Mapping[str, float]) -> list[str]:
+        """A sentence for each thing that its `measures` show to be wrong with a policy."""
+        return []
+
     def account(self) -> Account | None:
         """What it adds to an evaluation of the episodes that it has begun."""
         return None

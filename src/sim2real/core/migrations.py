@@ -8,6 +8,16 @@ Tree = dict[str, Any]
 
 _IN_A_STORED_CONFIG = {"seed", "device", "env", "real"}
 _IN_A_STORED_TASK = {"name", "options", "rate", "sectors", "obstacle_radius", "separation", "crash_cost"}
+_IN_A_STORED_WALK = {
+    "name",
+    "options",
+    "rate",
+    "goal_radius",
+    "keep_out",
+    "max_twist",
+    "cadence",
+    "foot_lift",
+}
 _OF_A_GUIDE = ("trip", "ahead", "crowd", "moved_to", "waited")
 _MISCALIBRATIONS = {"The first contact": "first_contact", "robot.signs": "sign", "robot.zeros": "zero"}
 _OVER_A_LIMIT = re.compile(
@@ -21,6 +31,8 @@ def config(tree: Tree) -> Tree:
     task = tree.get("task")
     if isinstance(task, dict) and task.keys() >= _IN_A_STORED_TASK and any(task.get("centre") or ()):
         tree = tree | {"task": {"poses_from": "centre"} | task}  # as release 2's tasks had them
+    if isinstance(task, dict) and task.keys() >= _IN_A_STORED_WALK and "gait" not in task:
+        tree = _as_release_2_walked(tree)
     if tree.get("version") != 1:
         return tree
     tree = copy.deepcopy(tree) | {"version": 2}
@@ -32,6 +44,16 @@ def config(tree: Tree) -> Tree:
         if guard.get("speed_scale") == 1:  # which was stored for one that nobody had set
             guard["speed_scale"] = None
     return tree
+
+
+def _as_release_2_walked(tree: Tree) -> Tree:
+    """It trotted on any number of legs, moved every joint, and took no stance from a keyframe."""
+    if not (isinstance(tree.get("robot"), dict) and tree["robot"].get("base") == "floating"):
+        return tree
+    return tree | {
+        "robot": {"keyframe": None} | tree["robot"],
+        "task": {"gait": "trot", "held": []} | tree["task"],
+    }
 
 
 def policy(metadata: Tree) -> Tree:
@@ -66,7 +88,8 @@ def _terms(metadata: Tree) -> Tree:
         return {"observation_terms": list(terms.values())}
     terms["readings"]["history"] = terms.pop("history")["width"] // parts["readings"]
     renamed = [["readings_history" if name == "history" else name, width] for name, width in parts.items()]
-    return {"observation": renamed, "observation_terms": list(terms.values()), "action_term": "stride"}
+    walked = {"action_term": "stride", "gait": "trot"}
+    return {"observation": renamed, "observation_terms": list(terms.values())} | walked
 
 
 def backup(stored: Tree) -> Tree:

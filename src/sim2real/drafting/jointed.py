@@ -95,7 +95,8 @@ def drafted(sources: Sequence[Source], given: Mapping[str, Any], path: Path) -> 
         guesses["robot.home"] = {name: round(position, 2) + 0.0 for name, position in home.items()}
 
     guesses = {key: value for key, value in guesses.items() if key not in facts}
-    values = _like(_LIKE[body]) | guesses | facts
+    preset = "biped" if body == "legs" and len(stance.legs(rig)) == 2 else _LIKE[body]
+    values = _like(preset) | guesses | facts
     return Draft(body, values, list(guesses), _COMMENTS, _PRECAUTIONS[body], written)
 
 

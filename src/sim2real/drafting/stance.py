@@ -5,7 +5,6 @@ from scipy.optimize import least_squares
 
 from sim2real.jointed.model.tree import carried
 from sim2real.jointed.rig import JointRig
-from sim2real.models import files
 
 _ON_TWO = 0.9
 _ON_MORE = 0.68
@@ -32,16 +31,11 @@ def has_legs(rig: JointRig) -> bool:
 
 def of_keyframe(rig: JointRig) -> dict[str, float]:
     """The pose in an MJCF's first keyframe, if it has any."""
-    path = rig.spec.model
-    if rig.known_tree or not (path and files.is_mjcf(path)):
+    pose = next(iter(rig.model_tree.keyframes.values()), None)
+    if not pose:
         return {}
-    from sim2real.jointed.model.mjcf.loading import read_mjcf
-
-    _, model = read_mjcf(path)
-    if not model.nkey:
-        return {}
-    pose = [model.key_qpos[0, model.joint(name).qposadr[0]] for name in rig.tree.names]
-    return dict(zip(rig.tree.names, np.clip(pose, *rig.limits).tolist(), strict=True))
+    positions = np.clip([pose[name] for name in rig.tree.names], *rig.limits)
+    return dict(zip(rig.tree.names, positions.tolist(), strict=True))
 
 
 def crouched(rig: JointRig) -> dict[str, float]:

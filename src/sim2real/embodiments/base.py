@@ -178,6 +178,10 @@ class Embodiment(ABC):
         """Its task's own, from the means of what that counts."""
         return {}
 
+    def faults(self, measures: Mapping[str, float]) -> list[str]:
+        """What its task finds wrong with a policy that has those `measures`."""
+        return []
+
     @property
     @abstractmethod
     def real(self) -> RealSide: ...

@@ -233,6 +233,9 @@ class RobotEmbodiment(Embodiment):
     def measures(self, means: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         return dict(self.task.measures(means))
 
+    def faults(self, measures: Mapping[str, float]) -> list[str]:
+        return list(self.task.faults(measures))
+
     def robots_at_once(self, backend: str) -> int:
         return self.simulation.robots_at_once(backend)
 

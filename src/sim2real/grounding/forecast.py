@@ -6,9 +6,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from sim2real.grounding.grounding import Grounding
+from sim2real.grounding.uncertainty import REACH
 from sim2real.grounding.validation import Validation
 
-_REACH = 1.645  # standard deviations either way, which hold 90%
 _UNSEEN = np.array([0.03, 0.25])  # shares of return and of cost
 _PER_UNKNOWN = np.array([0.25, 2.0])  # further shares, for each share of the motion that is unknown
 _ORDINARY = 0.1  # a good fit leaves up to this share unexplained, and the usual allowances cover that
@@ -44,7 +44,7 @@ def cost_margin(usual: float, grounding: Grounding | None) -> float:
     """
     if not grounding:
         return usual
-    sure, unsure = (1 + _REACH * _allowance(share)[1] for share in (0, unknown(grounding)))
+    sure, unsure = (1 + REACH * _allowance(share)[1] for share in (0, unknown(grounding)))
     return float(1 - (1 - usual) / (1 + _allowance(0)[1]) * sure / unsure)
 
 

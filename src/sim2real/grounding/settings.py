@@ -21,8 +21,8 @@ class GroundingSettings(Section):
     members: PositiveInt = 4
     """Networks in the residual ensemble."""
     spread: float = Field(default=1.0, gt=0, le=1.5)
-    """For `randomize` on wheels: how far its ranges reach from a faultless robot, as a multiple of the
-    usual."""
+    """For `randomize` on wheels or legs: how far its ranges reach from a faultless robot, as a multiple of
+    the usual."""
     held_out: float = Field(default=0.2, gt=0, le=0.5)
     """The share of each log, at its end, that validates the fit."""
     fields: tuple[NonNegativeInt, ...] | None = None

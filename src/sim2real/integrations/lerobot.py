@@ -37,7 +37,7 @@ class Follower:
         max_relative_target: float | dict[str, float] | None = None,
     ) -> None:
         """The options are those of LeRobot's `--robot`."""
-        if not (isinstance(rig, JointRig) and rig.spec.control == "position"):
+        if not (isinstance(rig, JointRig) and rig.takes_positions.all()):
             raise InputError("the lerobot driver needs a jointed robot under position control")
         self._joints = list(rig.tree.names)
         self._robot = _robot(

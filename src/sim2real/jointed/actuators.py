@@ -7,6 +7,7 @@ torque = motor - viscous · speed + learned,  against dry friction that grows wi
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -73,8 +74,10 @@ class CommandPath(Stateful):
 class Actuators:
     """The servos' loops, their motors and their gears. They have no state."""
 
-    def __init__(self, values: Values, control: str) -> None:
-        self._control = control
+    def __init__(self, values: Values, controls: Sequence[str]) -> None:
+        """`controls` says what each joint's target is."""
+        self._takes_torques = "torque" in controls
+        self._takes_speeds = np.float32(np.array(controls) == "velocity")
         self._sags = values["sag"].any()
         self._sticks = values["stiction"].any()
         self._has_learned = any(values[name].any() for name in LEARNED)
@@ -107,11 +110,14 @@ class Actuators:
 
     def _asked(self, values: Values, target: Array, position: Array, speed: Array) -> Array:
         """The torque that each servo asks of its motor."""
-        error = target - {"position": position, "velocity": speed, "torque": 0}[self._control]
+        of_speeds = self._takes_speeds
+        of_positions = 1 - of_speeds
+        error = target if self._takes_torques else target - of_positions * position - of_speeds * speed
         error = error - _within(error, -values["dead_band"], values["dead_band"])
-        if self._control == "position":
-            return values["stiffness"] * error - values["damping"] * speed
-        return values["damping"] * error if self._control == "velocity" else error
+        if self._takes_torques:
+            return error
+        servoed = values["stiffness"] * error - values["damping"] * speed
+        return of_positions * servoed + of_speeds * values["damping"] * error
 
 
 def _learned(values: Values, position: Array, speed: Array, motor: Array) -> tuple[Array, Array]:

@@ -23,7 +23,7 @@ class JointedHoming(Homing):
 
     def command(self, sensed: JointState, start: JointStart) -> tuple[Array, Array]:
         rig = self._rig
-        if rig.spec.control == "position":
+        if rig.control == "position":
             left = start.positions - sensed.commands
             has_arrived = abs(left).max(axis=1) < 1e-4
             return sensed.commands + self._within_speed(left / rig.period) * rig.period, has_arrived

@@ -20,7 +20,7 @@ class Interpolator(Stateful):
 
     def __init__(self, rig: JointRig, count: int) -> None:
         self._period = rig.period
-        self._takes_positions = rig.spec.control == "position"
+        self._takes_positions = rig.control == "position"
         self._top_speeds = rig.tree.column("max_speed")
         self._speed_steps = rig.max_accelerations * rig.period
         self.setpoints = np.zeros((count, len(rig.channels)))

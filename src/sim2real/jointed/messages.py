@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from sim2real.core.errors import InputError
 from sim2real.core.topics import Fields
@@ -14,6 +14,9 @@ COMMAND_TYPES = ARRAY, TRAJECTORY, JOINT_STATE
 CONTROLLER_STATE = "control_msgs/JointTrajectoryControllerState"
 IMU = "sensor_msgs/Imu"
 IMU_COLUMNS = ("qw", "qx", "qy", "qz", "wx", "wy", "wz")
+
+Controls: TypeAlias = str | Sequence[str]
+"""What a command is: for all joints, or for each."""
 
 _OF_A_STATE = {"position": "position", "velocity": "velocity", "torque": "effort"}
 _OF_A_POINT = {"position": "positions", "velocity": "velocities", "torque": "effort"}
@@ -30,7 +33,7 @@ def imu_in(message: Any) -> tuple[float, ...]:
     return turn.w, turn.x, turn.y, turn.z, spin.x, spin.y, spin.z
 
 
-def command_in(message: Any, names: Sequence[str], control: str) -> tuple[float, ...]:
+def command_in(message: Any, names: Sequence[str], control: Controls) -> tuple[float, ...]:
     """Of a trajectory, its first point. A joint that the message does not name gets NaN."""
     if hasattr(message, "data"):
         if len(message.data) != len(names):
@@ -42,20 +45,30 @@ def command_in(message: Any, names: Sequence[str], control: str) -> tuple[float,
             if message.points
             else (math.nan,) * len(names)
         )
-    return by_name(message.name, getattr(message, _OF_A_STATE[control]), names)
+    return _picked(message.name, message, _OF_A_STATE, names, control)
 
 
-def in_point(trajectory: Any, point: Any, names: Sequence[str], control: str) -> tuple[float, ...]:
-    return by_name(trajectory.joint_names, getattr(point, _OF_A_POINT[control]), names)
+def in_point(trajectory: Any, point: Any, names: Sequence[str], control: Controls) -> tuple[float, ...]:
+    return _picked(trajectory.joint_names, point, _OF_A_POINT, names, control)
 
 
-def reference_in(state: Any, names: Sequence[str], control: str) -> tuple[float, ...]:
+def _picked(
+    theirs: Sequence[str], holder: Any, fields: dict[str, str], names: Sequence[str], control: Controls
+) -> tuple[float, ...]:
+    """Each joint's number, from the field that holds its kind of command."""
+    if isinstance(control, str):
+        return by_name(theirs, getattr(holder, fields[control]), names)
+    said = {each: _picked(theirs, holder, fields, names, each) for each in set(control)}
+    return tuple(said[each][joint] for joint, each in enumerate(control))
+
+
+def reference_in(state: Any, names: Sequence[str], control: Controls) -> tuple[float, ...]:
     """Of a trajectory controller's state. ROS 1 calls it `desired`."""
     return in_point(state, state.reference if hasattr(state, "reference") else state.desired, names, control)
 
 
 def command_fields(
-    kind: str, command: Sequence[float], names: Sequence[str], control: str, period: float
+    kind: str, command: Sequence[float], names: Sequence[str], control: Controls, period: float
 ) -> Fields:
     """Stamps are left at zero, which means now whatever the robot's clock.
 
@@ -65,7 +78,13 @@ def command_fields(
     if kind == ARRAY:
         return {"data": list(command)}
     if kind == JOINT_STATE:
-        return {"name": list(names), _OF_A_STATE[control]: list(command)}
+        controls = [control] * len(names) if isinstance(control, str) else control
+        pairs = list(zip(command, controls, strict=True))
+        fields = {
+            _OF_A_STATE[each]: [number if own == each else math.nan for number, own in pairs]
+            for each in set(controls)
+        }
+        return {"name": list(names)} | fields
     points = [{"positions": list(command), "time_from_start": seconds} for seconds in (0.0, period)]
     return {"joint_names": list(names), "points": points}
 

@@ -93,11 +93,11 @@ def nominal(rig: JointRig) -> Values:
     values = {name: np.full(len(tree.names), float(value)) for name, value in neutral.items()}
     values |= {name: tree.column(name) for name in ("viscous", "friction", "armature", "delay", "lag")}
     values["max_effort"] = tree.column("max_effort").clip(max=UNLIMITED)
-    is_as_modelled = tree.column("actuator") == rig.spec.control
+    is_as_modelled = tree.column("actuator") == rig.controls
     values["gain"] = np.where(is_as_modelled, tree.column("gain"), 1.0)
     values["offset"] = np.where(is_as_modelled, tree.column("bias"), 0.0)
     values |= {name: tree.column(name) for name in _EFFORT_SHARES if (tree.column(name) != 1).any()}
-    if rig.spec.control == "torque":
+    if rig.control == "torque":
         return values
     return values | _nominal_servos(rig)
 
@@ -105,11 +105,11 @@ def nominal(rig: JointRig) -> Values:
 def _nominal_servos(rig: JointRig) -> Values:
     """The stiffness, damping and armature of each joint, under position or velocity control."""
     tree = rig.tree
-    stiffness = tree.column("stiffness") if rig.spec.control == "position" else np.zeros(len(tree.names))
+    stiffness = np.where(rig.takes_positions, tree.column("stiffness"), 0)
     damping = tree.column("damping")
     armature = tree.column("armature")
     has_motor = tree.column("max_effort") > 0
-    has_gain = (stiffness if rig.spec.control == "position" else damping) > 0
+    has_gain = np.where(rig.takes_positions, stiffness, damping) > 0
     is_guessed = has_motor & ~has_gain
     _report_guesses(rig, is_guessed)
 
@@ -136,7 +136,7 @@ def _report_guesses(rig: JointRig, is_guessed: np.ndarray) -> None:
         )
     if rig.tree.timestep and is_guessed.any():
         tell(
-            f"the model has no {rig.spec.control} servo for {', '.join(names[is_guessed])}, so a stiff one "
+            f"the model has no {rig.control} servo for {', '.join(names[is_guessed])}, so a stiff one "
             "is assumed until it is grounded. See robot.control, robot.stiffness and robot.damping"
         )
 
@@ -144,7 +144,7 @@ def _report_guesses(rig: JointRig, is_guessed: np.ndarray) -> None:
 def servo(rig: JointRig, armature: np.ndarray, frequency: float) -> Values:
     """The gains of a servo that is critically damped, at that natural frequency (rad/s)."""
     inertia = rig.tree.inertias + armature
-    stiffness = frequency**2 * inertia if rig.spec.control == "position" else np.zeros_like(inertia)
+    stiffness = np.where(rig.takes_positions, frequency**2 * inertia, 0)
     return {"stiffness": stiffness, "damping": 2 * frequency * inertia}
 
 

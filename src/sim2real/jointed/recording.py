@@ -36,7 +36,7 @@ class Envelope(NamedTuple):
 def signals_for(
     rig: JointRig, envelope: Envelope, seed: int, members: Sequence[Values] = ()
 ) -> tuple[Signals, Follower]:
-    is_torque = rig.spec.control == "torque"
+    is_torque = rig.control == "torque"
     speeds = rig.top_speeds(envelope.speed)
     follower = Follower(rig, rig.top_efforts(envelope.effort) if is_torque else speeds)
     generator = np.random.default_rng(seed)
@@ -54,10 +54,12 @@ def with_signals(
     members: Sequence[Values] = (),
 ) -> Iterator[None]:
     """Plan `steps` steps from `state`, and follow them, a step for each item."""
-    start = (state.commands if rig.spec.control == "position" else state.positions)[0].astype(float)
+    start = np.where(rig.takes_positions, state.commands, state.positions)[0].astype(float)
+    turned = rig.wheels * start  # a wheel's signals are about wherever it stands
+    start -= turned
     signals, follower = signals_for(rig, envelope, seed, members)
     suspects = robot.suspects if isinstance(robot, LiveArm) else None
-    path = signals.path(start, steps, Clearances(rig, envelope.clearance, start, suspects))
+    path = turned + signals.path(start, steps, Clearances(rig, envelope.clearance, start, suspects))
     state = robot.unpause() or state
     first = state.positions
     furthest = 0.0

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from sim2real.jointed.model.collisions import Collisions
 from sim2real.jointed.model.limits import check_limits
 from sim2real.jointed.model.reader import read_tree
 from sim2real.jointed.model.tree import CLOSED_CHAIN, Frame, Mechanism, Tree, carried, place_of
-from sim2real.jointed.spec import JointedSpec, PerJoint
+from sim2real.jointed.spec import Control, JointedSpec, PerJoint
 
 _UNITS = {"position": ("rad", "m"), "velocity": ("rad/s", "m/s"), "torque": ("N·m", "N")}
 _GIRTH = 0.03  # of its length: how far a link's shape may stand out from its tip
@@ -71,11 +71,15 @@ class FreeObject(NamedTuple):
 
 
 class Foot(NamedTuple):
-    """A ball, or with no radius the middle of a sole."""
+    """What a leg stands on, in the base's frame with every joint at zero."""
 
     body: int
     centre: np.ndarray
     radius: float
+    """Of the ball or the wheel that is lowest. A corner has none."""
+    sole: np.ndarray
+    """(4, 3) corners, if it is flat underneath; otherwise (0, 3)."""
+    rolls: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +97,27 @@ class JointRig(BaseRig):
         """With any, its base floats."""
         return ()
 
+    @property
+    def control(self) -> Control:
+        """What a command is, for all but any `wheels`."""
+        return "position" if isinstance(self.spec.control, dict) else self.spec.control
+
+    @cached_property
+    def controls(self) -> tuple[Control, ...]:
+        """What each joint's command is."""
+        by_joint = self.spec.control if isinstance(self.spec.control, dict) else {}
+        _check_names("robot.control", tuple(by_joint), self._commanded)
+        return tuple(by_joint.get(name, self.control) for name in self._commanded)
+
+    @cached_property
+    def takes_positions(self) -> np.ndarray:
+        return np.array(self.controls) == "position"
+
+    @cached_property
+    def wheels(self) -> np.ndarray:
+        """Which joints take a velocity, where the others take positions."""
+        return np.array(self.controls) != self.control
+
     @cached_property
     def model_tree(self) -> Tree:
         """The whole model, in its own signs and zeros."""
@@ -102,6 +127,7 @@ class JointRig(BaseRig):
     def tree(self) -> Tree:
         """The model in the robot's own signs and zeros, with only the joints that are commanded."""
         tree = _with_configured_joints(self.posed_tree.narrowed(self._commanded), self.spec)
+        tree = tree.with_joints(stiffness=np.where(self.wheels, 0, tree.column("stiffness")))
         if self.spec.gravity_compensated is not None:  # the config's word replaces the model's
             tree = tree.uncompensated()
         return tree.with_bones()
@@ -123,8 +149,23 @@ class JointRig(BaseRig):
         signs = _each("robot.signs", self.spec.signs, 1, whole.names)
         zeros = _each("robot.zeros", self.spec.zeros, 0, whole.names)
         whole = whole.calibrated(signs, zeros)
-        homes = np.where(np.isin(whole.names, self._commanded), 0, _homes(whole, self.spec.home))
+        homes = np.where(np.isin(whole.names, self._commanded), 0, _homes(whole, self._given_homes))
         return whole.calibrated(abs(signs), homes)
+
+    @cached_property
+    def _given_homes(self) -> dict[str, float]:
+        """`robot.home`; and for legs with no `robot.stance`, the rest of `robot.keyframe`."""
+        spec = self.spec
+        if spec.base == "fixed" or spec.stance or not spec.keyframe:
+            return spec.home
+        tree = self.model_tree
+        pose = _keyframe(tree.keyframes, spec.keyframe)
+        homes = {}
+        for name in pose.keys() & set(tree.names):
+            joint = tree.joints[name]
+            position = np.clip(pose[name], max(joint.low, joint.soft_low), min(joint.high, joint.soft_high))
+            homes[name] = spec.signs.get(name, 1) * (float(position) - spec.zeros.get(name, 0))
+        return homes | spec.home
 
     @cached_property
     def locked(self) -> dict[str, float]:
@@ -177,11 +218,15 @@ class JointRig(BaseRig):
 
     def as_received(self, commands: np.ndarray) -> np.ndarray:
         """Commands as the model's own position servos take them, which is within their `ctrlrange`."""
-        if self.spec.control != "position":
-            return commands
         tree = self.tree
         clips = (tree.column("actuator") == "position") & ~np.isin(tree.names, list(self.spec.limits))
-        return np.where(clips, commands.clip(tree.column("soft_low"), tree.column("soft_high")), commands)
+        if not (clips & self.takes_positions).any():
+            return commands
+        return np.where(
+            clips & self.takes_positions,
+            commands.clip(tree.column("soft_low"), tree.column("soft_high")),
+            commands,
+        )
 
     def each(self, key: str, given: PerJoint, usual: float | np.ndarray) -> np.ndarray:
         """A config's value for each joint."""
@@ -189,8 +234,8 @@ class JointRig(BaseRig):
 
     @cached_property
     def channels(self) -> tuple[Channel, ...]:
-        pairs = zip(self.tree.names, self.tree.column("slides").tolist(), strict=True)
-        return tuple(Channel(name, _UNITS[self.spec.control][slides], name) for name, slides in pairs)
+        joints = zip(self.tree.names, self.controls, self.tree.column("slides").tolist(), strict=True)
+        return tuple(Channel(name, _UNITS[control][slides], name) for name, control, slides in joints)
 
     @cached_property
     def end_stops(self) -> np.ndarray:
@@ -214,12 +259,13 @@ class JointRig(BaseRig):
 
     @cached_property
     def home_positions(self) -> np.ndarray:
-        return _homes(self.tree, {name: at for name, at in self.spec.home.items() if name in self.tree.names})
+        tree = self.tree
+        return _homes(tree, {name: at for name, at in self._given_homes.items() if name in tree.names})
 
     def box(self, spread: float) -> np.ndarray:
         """The lowest and highest positions that lie within `spread` of home, and not near a limit."""
         margin = _NEAR_A_LIMIT * np.diff(self.limits, axis=0)[0].clip(max=math.tau * self.radian)
-        ends = self.home_positions + spread * np.outer([-1, 1], self.radian)
+        ends = self.home_positions + np.outer([-1, 1], np.where(self.wheels, math.pi, spread * self.radian))
         return ends.clip(self.limits[0] + margin, self.limits[1] - margin)
 
     @cached_property
@@ -276,10 +322,8 @@ class JointRig(BaseRig):
     @cached_property
     def command_limits(self) -> np.ndarray:
         """The lowest commands, and the highest."""
-        if self.spec.control == "position":
-            return self.limits
-        most = self.tree.column("max_speed" if self.spec.control == "velocity" else "max_effort")
-        return np.array([-most, most])
+        most = self.tree.column("max_effort" if self.control == "torque" else "max_speed")
+        return np.where(self.takes_positions, self.limits, [-most, most])
 
     def top_speeds(self, most: float) -> np.ndarray:
         """Each joint's own, held to `most` (rad/s)."""
@@ -312,11 +356,11 @@ class JointRig(BaseRig):
         return command.clip(*self.command_limits)
 
     def safe_command(self, state: State) -> Array:
-        return state.commands if self.spec.control == "position" else 0 * state.commands
+        return self.first_command(state.commands)
 
     def first_command(self, positions: np.ndarray) -> np.ndarray:
         """That of a robot which has been left there."""
-        return positions if self.spec.control == "position" else np.zeros_like(positions)
+        return np.where(self.takes_positions, positions, 0)
 
     def blank_state(self, count: int, arrays: Arrays) -> State:
         joints = (arrays.zeros(count, len(self.channels)) for _ in range(3))
@@ -364,6 +408,17 @@ def _with_configured_joints(tree: Tree, spec: JointedSpec) -> Tree:
 
 def _in_closed_chains(mechanisms: Sequence[Mechanism]) -> set[str]:
     return {name for each in mechanisms if each.kind == CLOSED_CHAIN for name in each.joints}
+
+
+def _keyframe(keyframes: Mapping[str, Mapping[str, float]], name: str) -> Mapping[str, float]:
+    if name == "auto":
+        usual = [each for each in keyframes if each.lower() in ("home", "stand", "standing")]
+        return next((keyframes[each] for each in (*usual, *keyframes)), {})
+    if name not in keyframes:
+        raise InputError(
+            f"robot.keyframe: the model has no '{name}'; it has: {', '.join(keyframes) or 'none'}"
+        )
+    return keyframes[name]
 
 
 def _homes(tree: Tree, given: PerJoint) -> np.ndarray:

@@ -25,10 +25,12 @@ class SimSettings(Section):
     """MuJoCo's threads, which change no result. Unset, one for each core."""
     floors: float = Field(default=1.6, ge=1)
     """*Legs.* An episode's floor has up to this many times more or less friction than the recorded one."""
-    push: NonNegativeFloat = 0.5
-    """*Legs.* In training, the most speed that a push adds, about every five seconds (m/s)."""
-    bumps: NonNegativeFloat = 0.015
-    """*Legs.* In training on MuJoCo, each foothold lies up to this much higher than the floor (m)."""
+    push: NonNegativeFloat | None = None
+    """*Legs.* In training, the most speed that a push adds, about every five seconds (m/s). Unset, by the
+    robot's size: 0.5 for an A1."""
+    bumps: NonNegativeFloat | None = None
+    """*Legs.* In training on MuJoCo, each foothold lies up to this much higher than the floor (m). Unset, 5%
+    of the robot's height, or 2% of a biped's."""
 
 
 class StandinSettings(Section):

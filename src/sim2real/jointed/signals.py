@@ -38,12 +38,12 @@ class Follower:
         """`path` is (batch, 3, joint): where each should be now, and after one and two periods."""
         rig = self._rig
         now, then, later = path.transpose(1, 0, 2)
-        if rig.spec.control == "position":
-            return then
         error = now - state.positions
         speed = (then - now) / rig.period
-        if rig.spec.control == "velocity":
-            return (speed + _FOLLOWING * error).clip(-self._most, self._most)
+        if rig.control != "torque":
+            return np.where(
+                rig.takes_positions, then, (speed + _FOLLOWING * error).clip(-self._most, self._most)
+            )
         correction = _FOLLOWING * (_FOLLOWING * error + speed - state.velocities)
         wanted = (later - 2 * then + now) / rig.period**2 + correction
         torques = np.array([*map(self._dynamics.torques, state.positions, state.velocities, wanted)])
@@ -70,7 +70,7 @@ class Signals:
         self._speeds = speeds
         self._follower = follower
         self._random = generator
-        self._briefest = rig.period if rig.spec.control == "position" else _STRETCH / 6  # seconds, of a move
+        self._briefest = rig.period if rig.control == "position" else _STRETCH / 6  # seconds, of a move
         self._times = np.arange(1, 1 + round(_STRETCH / rig.period))[:, None] * rig.period
 
     def path(self, start: np.ndarray, steps: int, clearances: Clearances) -> np.ndarray:
@@ -165,7 +165,7 @@ class Signals:
         frequency = low + (high - low) * self._times / _STRETCH
         room = np.minimum(here - self._box[0], self._box[1] - here).clip(min=0)
         amplitude = np.minimum(self._pace / (math.tau * frequency), size * room)
-        if self._rig.spec.control == "torque":  # so that the torque does not grow with the frequency
+        if self._rig.control == "torque":  # so that the torque does not grow with the frequency
             amplitude = amplitude * np.minimum(1, frequency**-2)
         fading = (np.minimum(self._times, _STRETCH - self._times) / 0.5).clip(0, 1)
         return amplitude * fading * np.sin(math.tau * self._rig.period * frequency.cumsum(axis=0))
@@ -178,7 +178,7 @@ class Signals:
     def _eased(self, share: np.ndarray) -> np.ndarray:
         """A servo is best shown by a sudden start, which nothing else could follow."""
         share = share.clip(0, 1)
-        return share if self._rig.spec.control == "position" else share * share * (3 - 2 * share)
+        return share if self._rig.control == "position" else share * share * (3 - 2 * share)
 
 
 def _simulator(rig: JointRig, sets: list[Values]) -> JointSimulator:

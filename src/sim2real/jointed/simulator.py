@@ -22,7 +22,7 @@ _ON_THE_WAY = {"path", "sent", "arrivals"}
 
 def usual_rate(rig: JointRig) -> float:
     """Physics steps in a second, where neither the config nor the model asks for others."""
-    return 400 if rig.spec.control == "torque" else 200
+    return 400 if rig.control == "torque" else 200
 
 
 def physics_rate(rig: JointRig, settings: SimSettings) -> float:
@@ -67,6 +67,7 @@ class EngineRobot(Robot):
     def reset(self, mask: Array, placement: JointStart) -> JointState:
         rows = np.flatnonzero(mask)
         command = self.rig.first_command(placement.positions)
+        placement = self._as_it_rests(placement)
         start = Bodies(*placement._replace(objects=np.pad(placement.objects, [(0, 0), (0, 0), (0, 6)])))
         self.bodies = Bodies(*(select(mask, new, old) for new, old in zip(start, self.bodies, strict=True)))
         self._engine.place(rows, take(self.bodies, rows))
@@ -140,6 +141,10 @@ class EngineRobot(Robot):
         if self.interpolator:
             self.interpolator.settle(rows, command)
 
+    def _as_it_rests(self, placement: JointStart) -> JointStart:
+        """Where a robot begins, whose servos hold that placement."""
+        return placement
+
     def _backend(self, settings: SimSettings) -> str:
         return settings.backend
 
@@ -179,7 +184,7 @@ class JointSimulator(EngineRobot):
         super().__init__(rig, values, settings)
         self.path = CommandPath(values, self._step, self._held_for)
         self._noise = noise
-        self._actuators = Actuators(values, rig.spec.control)
+        self._actuators = Actuators(values, rig.controls)
 
     def _settle(self, rows: np.ndarray, command: np.ndarray) -> None:
         self.path.settle(rows, command)

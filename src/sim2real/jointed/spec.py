@@ -15,6 +15,8 @@ Name: TypeAlias = Annotated[str, BeforeValidator(lambda name: str(name) if isins
 Amounts: TypeAlias = NonNegativeFloat | dict[Name, NonNegativeFloat]
 """One for all joints, or one for each that is named."""
 
+Control: TypeAlias = Literal["position", "velocity", "torque"]
+
 PerJoint: TypeAlias = float | Mapping[str, float] | None
 
 
@@ -35,8 +37,9 @@ class JointedSpec(Section):
     joints: tuple[Name, ...] = ()
     """Those that are commanded, in a command's order. Others are locked, unless an MJCF leaves them
     passive. Unset, all of the model's, limb by limb, but those that follow another."""
-    control: Literal["position", "velocity", "torque"] = "position"
-    """What a command is."""
+    control: Control | dict[Name, Control] = "position"
+    """What a command is. Legs on wheels give `velocity` for each wheel by name, and their other joints then
+    take positions."""
     gravity_compensated: bool | None = None
     """Whether the robot adds the torque that bears its own weight, as Franka's and UR's arms do. Unset, an
     MJCF's `gravcomp` holds. A live robot under torque control must say."""
@@ -68,6 +71,9 @@ class JointedSpec(Section):
     """The height of the surface under it (m); null for none. `auto` is 0, unless it hangs below that."""
     stance: tuple[float, ...] = ()
     """*Legs.* The standing position of each leg's joints, from the hip down. `robot.home` overrules it."""
+    keyframe: str | None = "auto"
+    """*Legs.* The MJCF's keyframe that it stands in, where `robot.stance` and `robot.home` are silent. `auto`
+    is one called `home` or `stand`, or else the first."""
     feet: tuple[str, ...] = ()
     """*Legs.* The links that it stands on. Unset, the ends of the limbs that reach the floor."""
     imu: str | None = None
@@ -81,8 +87,15 @@ class JointedSpec(Section):
     def _is_known(self) -> Self:
         if not (self.model or self.joints):
             raise ValueError("give robot.model, or for independent servos, list robot.joints")
-        if self.base == "floating" and not (self.model and self.control == "position"):
-            raise ValueError("a floating base needs robot.model, and position control")
+        control = self.control
+        by_joint = isinstance(control, dict)
+        is_for_legs = "torque" not in control.values() if isinstance(control, dict) else control == "position"
+        if self.base == "floating" and not (self.model and is_for_legs):
+            raise ValueError(
+                "a floating base needs robot.model, and position control, but for velocity control of wheels"
+            )
+        if by_joint and self.base == "fixed":
+            raise ValueError("robot.control by joint is for legs on wheels; an arm's joints share one kind")
         if self.base == "floating" and self.gravity_compensated:
             raise ValueError("a floating base cannot be gravity_compensated")
         if self.max_acceleration not in ("auto", None) and not self.can_be_interpolated:

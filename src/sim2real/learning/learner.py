@@ -241,6 +241,7 @@ class Learner(Stateful):
             "cost": scored.mean_cost,
             "cost_deviation": scored.cost_deviation,
             "named_costs": dict(scored.named_costs),
+            "counts": dict(scored.counts),
             "policy": weights,
         }
         if scored.success_rate is not None:

@@ -21,12 +21,15 @@ class Score(NamedTuple):
     named_costs: Mapping[str, float] = {}
     cost_deviation: float = 0.0
     success_rate: float | None = None
+    counts: Mapping[str, float] = {}
+    """The mean episode's totals of its task's `counts`, and its `steps`."""
 
 
 def score(env: VecEnv, player: Player, episodes: int, seed: int, names: Sequence[str] = ()) -> Score:
     """On the same episodes for every player, given the training's `seed`."""
     with torch_threads(1):
-        returns, costs, _, named, terms, _ = tally(env, player, episodes, derive(seed, "selection"), names)
+        played = tally(env, player, episodes, derive(seed, "selection"), names)
+    returns, costs, lengths, named, terms, counts = played
     means = {name: float(each.mean()) for name, each in named.items()}
     return Score(
         mean_return=float(returns.mean()),
@@ -36,6 +39,7 @@ def score(env: VecEnv, player: Player, episodes: int, seed: int, names: Sequence
         named_costs=means,
         cost_deviation=float(costs.std()),
         success_rate=float(terms["success"].mean()) if "success" in terms else None,
+        counts={name: float(each.mean()) for name, each in (counts | {"steps": lengths}).items()},
     )
 
 

@@ -6,6 +6,7 @@ from contextlib import closing
 from typing import Any, NamedTuple
 
 from sim2real.config import Config, ConfigSource
+from sim2real.control.episodes import wind_down
 from sim2real.core.errors import InputError, telling_what_is_saved
 from sim2real.core.files import as_path, write_atomically
 from sim2real.core.ownership import claim_file, is_ours, make_way
@@ -121,6 +122,7 @@ def job(env: VecEnv, player: Player, config: Config, deployment: Deployment, epi
         (score,), (cost,) = played[-1][:2]
         ending = {SUCCEEDED: ", a success", FAILED: ", no success"}.get(outcome_of(played[-1]), "")
         log.info("Episode %d: return %.1f, cost %.0f%s", deployment.episodes, score, cost, ending)
+    wind_down(env, player)
     return joined(played)
 
 

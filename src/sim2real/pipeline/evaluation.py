@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from sim2real.config import Config, ConfigSource
+from sim2real.control.episodes import wind_down
 from sim2real.control.starts import FairStarts
 from sim2real.control.task_env import TaskEnv
 from sim2real.core.arrays import join
@@ -29,7 +30,7 @@ from sim2real.pipeline import examples, forecasting, real_results, stored_foreca
 from sim2real.pipeline.admission import admit, announce
 from sim2real.pipeline.environments import Where
 from sim2real.pipeline.folders import Overrides, StrPath
-from sim2real.pipeline.measures import measured, warnings_on_guard
+from sim2real.pipeline.measures import faults_in, means_of, measured, warnings_on_guard
 from sim2real.pipeline.misses import Inquiry
 from sim2real.pipeline.policies import Trained, open_trained, warn_of, warn_of_lack
 from sim2real.pipeline.results import NO_COST, Evaluation
@@ -168,6 +169,7 @@ def _play(embodiment: Embodiment, policy: Policy, plan: Plan, episodes: int, kep
         played = tally(
             env, policy.player, episodes, derive(config.seed, "evaluation"), [*config.train.limits]
         )
+        wind_down(env, policy.player)
         starts = env.starts if isinstance(env, TaskEnv) and embodiment.episodes_in_a_row > 1 else None
         begun = join(starts.begun) if isinstance(starts, FairStarts) else None
         return _Played(played, env.account(), env.has_given_cost, begun)
@@ -186,6 +188,7 @@ def _result(embodiment: Embodiment, played: _Played, played_on: str, is_slowed: 
     if played.account:
         result.update(cast(Evaluation, played.account.measures))
     result["warnings"] += warnings_on_guard(played.tally, is_explained=is_slowed)
+    result["warnings"] += faults_in(embodiment, means_of(played.tally))
     is_unknown = not played.has_given_cost and (played_on != "simulator" or not embodiment.gives_cost())
     if train.cost_limit is not None and is_unknown:
         result["cost_limit"] = None

@@ -19,7 +19,7 @@ from sim2real.embodiments.plan import Plan
 from sim2real.grounding.forecast import Samples, intervals, reason_to_decline, unknown
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import Forecast
-from sim2real.pipeline.measures import grouped, measures_of, totals_of
+from sim2real.pipeline.measures import faults_in, grouped, measures_of, totals_of
 from sim2real.pipeline.results import guard_limits, guard_stops
 
 _FEWEST = 3  # episodes of each plausible robot, from which its spread is taken
@@ -78,6 +78,7 @@ class Forecaster:
         stopped = totals["terms/guard/stopped"][:-1]
         advice = guard_stops(round(stopped.sum()), stopped.size, "forecast episodes")
         advice += guard_limits(np.mean(forecast["guard_share"]), "is forecast to change")
+        advice += faults_in(embodiment, {name: each[:-1].mean() for name, each in totals.items()})
         advice += _far_over_the_limit(forecast["cost"][1], embodiment.config.train.cost_limit, episodes)
         advice += [_UNKNOWN_WORLD] if embodiment.has_unknown_world else []
         return forecast | {"episodes": self.episodes, "commands_outside_data": outside, "advice": advice}

@@ -19,6 +19,15 @@ def totals_of(played: Tally) -> dict[str, np.ndarray]:
     return totals | {f"terms/{name}": each for name, each in played.terms.items()}
 
 
+def means_of(played: Tally) -> dict[str, np.ndarray]:
+    return {name: each.mean() for name, each in totals_of(played).items()}
+
+
+def faults_in(embodiment: Embodiment, means: Totals) -> list[str]:
+    """What the task finds wrong with a policy, from the means of its episodes' totals."""
+    return embodiment.faults({name: float(each) for name, each in embodiment.measures(means).items()})
+
+
 def measures_of(embodiment: Embodiment, means: Totals) -> dict[str, np.ndarray]:
     """From the means of those totals, or from many such means at once."""
     reported = ("return", "cost", "costs", "terms")
@@ -32,7 +41,7 @@ def measures_of(embodiment: Embodiment, means: Totals) -> dict[str, np.ndarray]:
 
 def measured(embodiment: Embodiment, played: Tally) -> dict[str, Any]:
     """The measures of some episodes, as a result holds them. One that has no value is None."""
-    measures = measures_of(embodiment, {name: each.mean() for name, each in totals_of(played).items()})
+    measures = measures_of(embodiment, means_of(played))
     return grouped({name: None if math.isnan(value) else float(value) for name, value in measures.items()})
 
 

@@ -120,7 +120,8 @@ class Evaluation(MeanScores):
     """For `walk`, as root mean squares (m/s, rad/s)."""
     fall_rate: NotRequired[float]
     gait: NotRequired[dict[str, float]]
-    """For `walk`: `foot_lift` (m), `foot_slip` (m/s), `cost_of_transport` and `roughness` (rad)."""
+    """For `walk`: `foot_lift` (m), `foot_slip` (m/s), `steps_a_second`, `cost_of_transport`, `roughness`
+    (rad) and `tremor` (rad/s); and `speed_asked` and `yaw_rate_asked`, the errors of standing still."""
     success_rate: NotRequired[float]
     """For `navigate`, `swing_up`, and any task that gives a `success`."""
     collision_rate: NotRequired[float]

@@ -40,8 +40,14 @@ _RETUNED: dict[str, list[tuple[object, object]]] = {
     "train.network.hidden": [([128, 64], [256, 128]), ([64, 64], [128, 64])],
     "train.network.initial_std": [(0.2, 0.5)],
     "train.ppo.clip": [(0.2, 0.12)],
+    "robot.keyframe": [(None, "auto")],
+    "task.gait": [("trot", None)],
+    "task.held": [([], None)],
+    "task.max_twist": [([1.0, 0.5, 1.0], None)],
+    "sim.push": [(0.5, None)],
+    "sim.bumps": [(0.015, None)],
 }
-"""What the jointed presets gave in folders that release 2 began, and what they give now."""
+"""What the jointed presets and defaults gave in folders that release 2 began, and what they give now."""
 _GUARDS_OWN = "robot.footprint"  # which, as a prefix, would take in the radius
 
 

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from sim2real.config import Config
 from sim2real.core.errors import InputError
 from sim2real.core.figures import decimals_of_cost
@@ -12,6 +14,7 @@ from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import Grounding
 from sim2real.learning.learner import is_finished
 from sim2real.learning.selection import Score, merit
+from sim2real.pipeline.measures import faults_in
 from sim2real.pipeline.results import NO_COST
 from sim2real.pipeline.yardsticks import RANDOM, yardsticks
 from sim2real.runs.folder import Backup, BestPolicy
@@ -57,8 +60,14 @@ class Judge:
                 unsuccessful(best, backup["rows"], train.evaluation_episodes, train.cost_limit),
                 collapsed(best, pretraining, scores, train.cost_limit)
                 or useless(best, scores, train.cost_limit, train.evaluation_episodes),
+                *self._faults(best),
             ]
         return [sentence for sentence in found if sentence]
+
+    def _faults(self, best: BestPolicy) -> list[str]:
+        """A backup of release 2 has no counts."""
+        counts = {name: np.asarray(each) for name, each in best.get("counts", {}).items()}
+        return faults_in(embodiment_of(self._config), counts) if counts else []
 
     @cached_property
     def _lacks_its_cost(self) -> bool:

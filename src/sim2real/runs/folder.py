@@ -40,6 +40,7 @@ BestPolicy = TypedDict(
         "cost_deviation": NotRequired[float],
         "named_costs": NotRequired[dict[str, float]],
         "success_rate": NotRequired[float],
+        "counts": NotRequired[dict[str, float]],  # as a `Score` has them
         "policy": Checkpoint,  # its weights
     },
 )

@@ -116,6 +116,9 @@ class GuardClient:
             if not self._own:
                 return
             self._transport.end_guard()
+            if self._rules.may_be_left(self._sensors.surroundings()):
+                self._transport.brake(())
+                return
         self._damping(True)
         self._transport.brake(self._rules.last_resort(self._sensors.surroundings()))
 

@@ -131,6 +131,11 @@ class Link(ABC):
         """Likewise, of those that may be silent."""
         return {}
 
+    @property
+    def has_speeds(self) -> bool:
+        """Whether any command is a speed. Damping may not stop such a joint, so it is sent its stop too."""
+        return any(channel.unit.endswith("/s") for channel in self.rig.channels)
+
     def damping(self) -> Topic | None:
         """To a robot whose servos should let go in a stop. Its value is whether they should now."""
         return None

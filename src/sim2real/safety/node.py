@@ -80,7 +80,7 @@ class GuardNode:
             return
         self._transport.wait_until(self._has_settled, self._rules.settling)
         for _ in range(_LAST_STOPS):
-            self._damping(True)
+            self._damping(not self._rules.may_be_left(self._sensors.surroundings()))
             if self._guard.command:
                 around = self._sensors.surroundings()
                 command = self._guard.command if self._is_at_rest else self._rules.safe_command(around)

@@ -59,6 +59,10 @@ class Rules(ABC):
         """That stop, for a program to send to the robot itself, when its guard may have died."""
         return self.safe_command(around)
 
+    def may_be_left(self, around: Surroundings) -> bool:
+        """Whether its stop is done, and the `last_resort` would undo it."""
+        return False
+
     def stop(self, last: Command, around: Surroundings) -> Stop:
         """Begin to stop a robot that was last let have `last`."""
         return Stop(self.safe_command(around))

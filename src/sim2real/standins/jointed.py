@@ -100,14 +100,17 @@ class JointStandin(EngineRobot, RealRobot):
 
     def _asked(self, target: np.ndarray, positions: np.ndarray, velocities: np.ndarray) -> np.ndarray:
         """The torque that the servos ask of their motors."""
-        control = self.rig.spec.control
         values = self._values
-        error = target - {"position": self._counted(positions), "velocity": velocities, "torque": 0}[control]
-        error = np.where(abs(error) > self._settings.dead_band, error, 0)
-        if control == "position":
-            stiffness = 0.0 if self.is_damping else values["stiffness"]
-            return stiffness * error - values["damping"] * velocities
-        return values["damping"] * error if control == "velocity" else error
+        takes_positions = self.rig.takes_positions
+        if self.is_damping:
+            return -values["damping"] * velocities
+        if self.rig.control != "torque":
+            target = target - np.where(takes_positions, self._counted(positions), velocities)
+        error = np.where(abs(target) > self._settings.dead_band, target, 0)
+        if self.rig.control == "torque":
+            return error
+        servoed = values["stiffness"] * error - values["damping"] * velocities
+        return np.where(takes_positions, servoed, values["damping"] * error)
 
     def _through_the_gears(self, motor: np.ndarray, velocities: np.ndarray) -> np.ndarray:
         """The torque at the joints. While a motor crosses the backlash, its joint gets nothing."""

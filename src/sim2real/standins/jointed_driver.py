@@ -9,7 +9,7 @@ from sim2real.jointed.rotations import orientation_of, rotation
 from sim2real.jointed.simulator import EngineRobot
 from sim2real.standins.driver import SimulatedDriver
 from sim2real.standins.jointed import JointStandin
-from sim2real.standins.legged import HungStandin
+from sim2real.standins.legged import HungStandin, LeggedStandin
 
 
 class JointedDriver(SimulatedDriver):
@@ -55,12 +55,18 @@ class LeggedDriver(JointedDriver):
     def reset(self) -> None:
         super().reset()
         self._is_damping = False
+        self._is_held = isinstance(self._robot, LeggedStandin) and not self._robot.rig.can_stand
+        """As a person would hold it: until it has had its stance, and then other commands."""
+        self._has_had_its_stance = False
         self._tick()  # a stand-in's IMU first reads after a step
         self._velocities = np.zeros_like(self._positions)
 
     def send(self, command: np.ndarray) -> None:
         super().send(command)
         self._is_damping = False
+        is_its_stance = np.allclose(command, self._robot.rig.home_positions, atol=1e-6)
+        self._is_held &= is_its_stance or not self._has_had_its_stance
+        self._has_had_its_stance |= is_its_stance
 
     def damp(self) -> None:
         """Take the servos' gain on position away, until the next `send`."""
@@ -74,8 +80,11 @@ class LeggedDriver(JointedDriver):
         if isinstance(self._robot, JointStandin):
             self._robot.is_damping = self._is_damping
         elif self._is_damping:  # told where it is, a servo is left with only its gain on speed
-            self._command = self._state.positions
+            self._command = self._robot.rig.first_command(self._state.positions)
         super()._tick()
+        if self._is_held:
+            assert isinstance(self._robot, LeggedStandin)
+            self._robot.hold_upright()
 
     def _imu(self) -> np.ndarray:
         robot = self._robot

@@ -39,5 +39,10 @@ class LeggedStandin(OnFeet, HungStandin):
         super().__init__(rig, count, settings, sim)
         self._set_down(np.full(count, settings.floor_friction), settings.tilt_noise, settings.gyro_noise)
 
+    def hold_upright(self) -> None:
+        """Put each trunk back upright and at rest, at the height that it has."""
+        self.bodies.trunk[:, 3:] = np.append(UPRIGHT, np.zeros(6))
+        self._engine.place(np.arange(self.count), self.bodies, self._engine.passive())
+
     def _trunk_shown(self) -> np.ndarray:
         return self.shown.trunk

@@ -1,71 +1,97 @@
-"""How a walk is measured."""
+"""How a robot should move on its legs, in figures that follow from its size."""
 
-from collections.abc import Mapping
+import math
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from sim2real.jointed.legged.rig import ORIENTATION, SPIN, TOUCHING, VELOCITY, LeggedRig, LegState
-from sim2real.jointed.rotations import in_body
+from sim2real.core.errors import InputError
+from sim2real.jointed.legged.rig import LeggedRig
+from sim2real.jointed.model.dynamics import GRAVITY
+from sim2real.tasks.jointed_settings import TaskSettings
+
+GaitName: TypeAlias = Literal["trot", "walk", "roll"]
 
 
-def twist_of(state: LegState) -> np.ndarray:
-    """In the trunk's own frame."""
-    velocity = in_body(state.trunk[ORIENTATION], state.trunk[VELOCITY])
-    return np.column_stack([velocity[:, :2], state.trunk[SPIN][:, 2]])
+class Tolerances(NamedTuple):
+    """The errors in which the rewards are counted. Speeds are shares of the rig's brisk `speed`."""
+
+    speed: float
+    turn: float
+    slip: float
+    tilt: float
+    tilt_rate: float
 
 
-def planted(before: LegState, after: LegState) -> np.ndarray:
-    """The feet that were down all through a step."""
-    return np.maximum(before.feet[..., 2], after.feet[..., 2]) < TOUCHING
+class Proportions(NamedTuple):
+    """A gait's figures, for a robot of any height h."""
+
+    cadence: float
+    """Over √(g / h)."""
+    lift: float
+    """Over h."""
+    scatter: float
+    """Of the joints about the stance, where an episode begins (rad)."""
+    tolerances: Tolerances
 
 
-def slips(before: LegState, after: LegState, period: float) -> np.ndarray:
-    """How fast each of those moved (m/s). A ball that rolls counts too."""
-    return planted(before, after) * np.linalg.norm((after.feet - before.feet)[..., :2], axis=2) / period
+PROPORTIONS: dict[GaitName, Proportions] = {
+    "trot": Proportions(0.42, 0.25, 0.1, Tolerances(speed=0.25, turn=0.45, slip=0.7, tilt=0.15, tilt_rate=3)),
+    "walk": Proportions(
+        0.28, 0.14, 0.02, Tolerances(speed=0.25, turn=0.3, slip=1.1, tilt=0.27, tilt_rate=4.7)
+    ),
+    "roll": Proportions(0.0, 0.25, 0.05, Tolerances(speed=0.16, turn=0.3, slip=1.0, tilt=0.27, tilt_rate=3)),
+}
+
+_ROCKING = 0.2  # seconds
+_TROTTING_CREEP = 0.1  # m/s or rad/s
+_WALKING_CREEP = 0.15  # of the brisk speed
 
 
-class GaitMeter:
-    def __init__(self, rig: LeggedRig, count: int) -> None:
-        self._rig = rig
-        self._peaks = np.zeros((count, len(rig.feet)))
-        self._turns = np.zeros((count, len(rig.channels)))
+class Gait(NamedTuple):
+    name: GaitName
+    max_twist: np.ndarray
+    cadence: float
+    """Strides a second."""
+    lift: float
+    """How high a foot swings (m)."""
+    sway: float
+    """How far the trunk moves towards the foot that is down (m)."""
+    creep: float
+    """The size of twist from which the feet lift fully."""
+    tolerances: Tolerances
+    scatter: float
+    ramp: float
+    """Seconds from rest to the fastest twist. A robot that balances on wheels must first lean into it."""
+    window: int
+    """Steps over which its twist is averaged, since a biped must sway, or on wheels rock."""
 
-    def begin(self, mask: np.ndarray) -> None:
-        self._peaks[mask] = 0
-        self._turns[mask] = 0
+    @classmethod
+    def of(cls, rig: LeggedRig, settings: TaskSettings) -> "Gait":
+        has_wheels = bool(rig.wheels.any())
+        name = settings.gait or ("roll" if has_wheels else "walk" if rig.is_biped else "trot")
+        if (name == "roll") != has_wheels:
+            raise InputError("task.gait is `roll` just where robot.control gives wheels a velocity")
+        usual = PROPORTIONS[name]
+        cadence = settings.cadence or usual.cadence * math.sqrt(GRAVITY / rig.height)
+        sways_for = 1 / cadence if name == "walk" else _ROCKING if has_wheels and rig.is_biped else 0.0
+        sideways = 0.0 if has_wheels else rig.speed / 2
+        return cls(
+            name=name,
+            max_twist=np.array(settings.max_twist or (rig.speed, sideways, 1.0)),
+            cadence=cadence,
+            lift=settings.foot_lift or usual.lift * rig.height,
+            sway=_sway(rig, cadence) if name == "walk" else 0.0,
+            creep=_WALKING_CREEP * rig.speed if name == "walk" else _TROTTING_CREEP,
+            tolerances=usual.tolerances,
+            scatter=usual.scatter,
+            ramp=0.5 if rig.can_stand or not has_wheels else 1.0,
+            window=max(1, round(sways_for / rig.period)),
+        )
 
-    def counts(
-        self, before: LegState, after: LegState, twist_error: np.ndarray, is_stepping: np.ndarray
-    ) -> dict[str, np.ndarray]:
-        """One step's part of each robot's totals. `is_stepping` marks those that were asked to move."""
-        period = self._rig.period
-        is_down = after.feet[..., 2] < TOUCHING
-        lands = is_down & (self._peaks >= TOUCHING) & is_stepping[:, None]
-        turns = after.commands - before.commands
-        counts = {
-            "speed": (twist_error[:, :2] ** 2).sum(axis=1),
-            "turn": twist_error[:, 2] ** 2,
-            "landings": lands.sum(axis=1),
-            "lift": (lands * self._peaks).sum(axis=1),
-            "planted": planted(before, after).sum(axis=1),
-            "slip": slips(before, after, period).sum(axis=1),
-            "work": (after.efforts * after.velocities).clip(min=0).sum(axis=1) * period,
-            "way": np.linalg.norm(after.trunk[VELOCITY][:, :2], axis=1) * period,
-            "roughness": ((turns - self._turns) ** 2).mean(axis=1),
-        }
-        self._peaks = np.where(is_down, 0, np.maximum(self._peaks, after.feet[..., 2]))
-        self._turns = turns
-        return counts
 
-    def measures(self, means: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-        def ratio(top: str, bottom: str) -> np.ndarray:
-            return means[top] / np.where(means[bottom] > 0, means[bottom], 1)
-
-        return {
-            "speed_error": np.sqrt(ratio("speed", "steps")),
-            "yaw_rate_error": np.sqrt(ratio("turn", "steps")),
-            "gait/foot_lift": ratio("lift", "landings"),
-            "gait/foot_slip": ratio("slip", "planted"),
-            "gait/cost_of_transport": ratio("work", "way") / self._rig.weight,
-            "gait/roughness": np.sqrt(ratio("roughness", "steps")),
-        }
+def _sway(rig: LeggedRig, cadence: float) -> float:
+    """That of a linear inverted pendulum, whose pivot changes from foot to foot."""
+    half_width = np.ptp(rig.foot_centres(rig.home_positions[None])[0, :, 1]) / 2
+    frequency = math.sqrt(GRAVITY / (rig.height + rig.centre_of_mass[2]))
+    return float(half_width * (1 - 1 / math.cosh(frequency / (4 * cadence))))

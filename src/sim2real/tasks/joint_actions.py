@@ -47,22 +47,56 @@ class Target(Action):
         return {"largest_steps": self._largest_steps.tolist()}
 
 
-class StrideCorrection(Target):
+class LegTarget(Target):
+    """The target of each joint that is walked with, or a wheel's speed. The other joints are held at home."""
+
+    rig: JointRig
+
+    def __init__(self, rig: JointRig, top_speeds: np.ndarray, walked: np.ndarray) -> None:
+        """`walked` are those joints' numbers."""
+        super().__init__(rig, np.where(rig.wheels, 2 * top_speeds / rig.period, top_speeds))
+        self._walked = walked
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        return tuple(self.rig.channels[joint] for joint in self._walked)
+
+    def bounded(self, value: Array) -> Array:
+        return value.clip(*self.rig.command_limits[:, self._walked])
+
+    def command(self, value: Array, state: JointState) -> Array:
+        targets = np.tile(self.rig.home_positions, (len(value), 1))
+        targets[:, self._walked] = self._targets(value)
+        return super().command(self.rig.clamp(targets), state)
+
+    def at_rest(self, state: JointState) -> Array:
+        return super().at_rest(state)[:, self._walked]
+
+    def _targets(self, value: Array) -> Array:
+        return value
+
+
+class StrideCorrection(LegTarget):
     """A target for the stance, to which a reference stride is added."""
 
     name = "stride"
 
     def __init__(
-        self, rig: JointRig, top_speeds: np.ndarray, stride: Stride, offsets: Callable[[], Array]
+        self,
+        rig: JointRig,
+        top_speeds: np.ndarray,
+        walked: np.ndarray,
+        stride: Stride,
+        offsets: Callable[[], Array],
     ) -> None:
         """`offsets` gives that stride's, at the present phase and twist."""
-        super().__init__(rig, top_speeds)
+        super().__init__(rig, top_speeds, walked)
         self._stride = stride
         self._offsets = offsets
-
-    def command(self, value: Array, state: JointState) -> Array:
-        return super().command(self.rig.clamp(value + self._offsets()), state)
 
     def parameters(self) -> dict[str, Any]:
         stride = {name: np.asarray(part).tolist() for name, part in self._stride._asdict().items()}
         return super().parameters() | {"stride": stride}
+
+    def _targets(self, value: Array) -> Array:
+        return value + self._offsets()[:, self._walked]

@@ -1,7 +1,5 @@
 """The base of every task for joints."""
 
-from typing import ClassVar
-
 import numpy as np
 
 from sim2real.control.actions import Action
@@ -16,7 +14,6 @@ from sim2real.jointed.rig import FreeObject, JointRig, JointStart, JointState
 from sim2real.tasks.joint_actions import Target, TargetStep
 from sim2real.tasks.jointed_settings import TaskSettings
 
-_SCATTER = 0.1  # rad about home, where episodes begin
 _NEAR_A_LIMIT = 0.08  # rad
 _LEAD = 5  # steps at top speed: the unit in which the policy sees how far a target leads its joint
 
@@ -32,8 +29,10 @@ class JointTask(BaseTask):
     """
 
     settings: TaskSettings
-    position_actions: ClassVar[tuple[str, ...]] = ("step", "target")
+    position_actions: tuple[str, ...] = ("step", "target")
     """The values of `task.action` that it takes. The first is its own choice."""
+    scatter = 0.1
+    """Of the joints about home, where episodes begin (rad)."""
     is_training = False
     """Whether a learner is playing it, and may be given easier starts."""
 
@@ -45,7 +44,7 @@ class JointTask(BaseTask):
         self.command_low, self.command_high = self._command_range()
         joints = len(rig.channels)
         self.set_observations(
-            {"joints": Observation(self.joints, (3 if rig.spec.control == "position" else 2) * joints)}
+            {"joints": Observation(self.joints, (3 if rig.control == "position" else 2) * joints)}
         )
         self.optional_observations = {
             "joint_positions": Observation(self.observe_joint_positions, joints),
@@ -68,7 +67,9 @@ class JointTask(BaseTask):
 
     def place(self, mask: Array) -> JointStart:
         start = self.rig.home(self.count, self.arrays)
-        scattered = start.positions + _SCATTER * self.rig.radian * self.arrays.uniform(*start.positions.shape)
+        scattered = start.positions + self.scatter * self.rig.radian * self.arrays.uniform(
+            *start.positions.shape
+        )
         return start._replace(positions=self.arrays.asarray(scattered.clip(*self.rig.limits)))
 
     def carried_over(self, start: JointStart, last: JointState, stays: Array) -> JointStart:
@@ -83,7 +84,7 @@ class JointTask(BaseTask):
     def joints(self, state: JointState) -> Array:
         """The feature `joints`: positions from home, velocities, and how far each target leads its joint."""
         parts = [self.observe_joint_positions(state), state.velocities / self.top_speeds]
-        if self.rig.spec.control == "position":
+        if self.rig.control == "position":
             step = self.command_high if self.action_name == "step" else self.top_speeds * self.rig.period
             parts.append((state.commands - state.positions) / (_LEAD * step))
         return np.hstack(parts)
@@ -126,7 +127,7 @@ class JointTask(BaseTask):
 
     def _chosen_action(self) -> str:
         chosen = self.settings.action
-        control = self.rig.spec.control
+        control = self.rig.control
         if control != "position":
             if chosen:
                 raise InputError(f"task.action needs position control, and robot.control is {control}")
@@ -142,8 +143,8 @@ class JointTask(BaseTask):
         if self.action_name == "target":
             low, high = rig.box(self.settings.spread)
             return low, high
-        high = self.top_speeds * rig.period if rig.spec.control == "position" else self.top_speeds
-        if rig.spec.control == "torque":
+        high = self.top_speeds * rig.period if rig.control == "position" else self.top_speeds
+        if rig.control == "torque":
             high = rig.top_efforts(self.settings.max_effort)
         if not np.isfinite(high).all():
             raise InputError("torque control needs a limit: set robot.max_effort, or task.max_effort")

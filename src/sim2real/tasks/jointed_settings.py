@@ -7,6 +7,7 @@ from typing_extensions import Self
 
 from sim2real.control.term_settings import CostWeights, ObservationSettings, Weights
 from sim2real.core.section import FilePath, Section
+from sim2real.jointed.spec import Name
 
 
 class Rewards(Weights):
@@ -29,9 +30,10 @@ class Rewards(Weights):
     alive: float | None = 0.01
     """`walk`: for each step."""
     speed_tracking: float | None = 0.05
-    """`walk`: for a step at the speed that is asked for. An error of 0.25 m/s halves it."""
+    """`walk`: for a step at the speed that is asked for. An error of a quarter of the robot's
+    [brisk speed](your-own-legged-robot.md#sizes) halves it."""
     turn_tracking: float | None = 0.03
-    """`walk`: the same, for the yaw rate. An error of 0.45 rad/s halves it."""
+    """`walk`: the same, for the yaw rate. An error of 0.45 rad/s halves it, or 0.3 on two legs."""
     correction: float | None = -0.5
     """`walk`, *discount*: the targets' distance from the reference stride, in 0.35 rad."""
     target_speed: float | None = -0.5
@@ -40,7 +42,7 @@ class Rewards(Weights):
     """`walk`, *discount*: the feet's distance from their heights in the stride, in 0.35 of
     `task.foot_lift`."""
     foot_slip: float | None = -0.5
-    """`walk`, *discount*: the speed of the feet that are down, in 0.7 m/s."""
+    """`walk`, *discount*: the speed of the feet that are down, in 0.7 of that brisk speed."""
     tilt: float | None = -0.5
     """`walk`, *discount*: the trunk's roll and pitch, in 0.15 rad."""
     tilt_rate: float | None = -0.5
@@ -87,7 +89,7 @@ class TaskSettings(Section):
     [term of your own](extending.md#a-term)."""
     action: Literal["step", "target", "stride"] | None = None
     """Under position control, what an action is: a step of each joint's target, the target itself, or a
-    correction to a reference stride. Unset, `stride` in `walk`, and otherwise `step`."""
+    correction to a reference stride. Unset, `stride` in `walk`, `target` on wheels, and otherwise `step`."""
     rate: PositiveFloat = 25.0
     """Commands a second (Hz)."""
     steps: PositiveInt = 150
@@ -98,8 +100,8 @@ class TaskSettings(Section):
     """A learner keeps exp(-smoothness · c) of a step's reward, where c is the mean square change of its
     action. Unset, 0."""
     max_speed: PositiveFloat = 1.5
-    """The fastest that the policy may ask a joint to move (rad/s). Under torque control, a step in which
-    one is faster costs 1."""
+    """The fastest that the policy may ask a joint or a wheel to move (rad/s). Under torque control, a
+    step in which one is faster costs 1."""
     max_effort: PositiveFloat | None = None
     """Under torque control, the most that the policy may ask for. Unset, the robot's."""
     spread: PositiveFloat = 0.7
@@ -109,12 +111,20 @@ class TaskSettings(Section):
     """A target is reached once the tool all but stops this near it (m). Unset, 4% of the arm's length."""
     keep_out: NonNegativeFloat | None = None
     """The radius of the sphere that stands in the way to each target (m). Unset, 12% of the arm's length."""
-    max_twist: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] = (1.0, 0.5, 1.0)
-    """*Legs.* The fastest that it is asked to go forwards or back, sideways (m/s), and round (rad/s)."""
+    gait: Literal["trot", "walk", "roll"] | None = None
+    """*Legs.* [Which proportions](your-own-legged-robot.md#sizes) its stride and its rewards have. Unset,
+    `roll` on wheels, `walk` on two feet, and otherwise `trot`."""
+    held: tuple[Name, ...] | None = None
+    """*Legs.* The joints that are kept at home, and that the policy neither sees nor moves. Unset, those that
+    are in no leg, such as a head's."""
+    max_twist: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] | None = None
+    """*Legs.* The fastest that it is asked to go forwards or back, sideways (m/s), and round (rad/s). Unset,
+    by its size: 1, 0.5 and 1 for an A1."""
     cadence: PositiveFloat | None = None
-    """*Legs.* Strides a second. Unset, what suits its height: 2.5 for a robot that stands 0.28 m high."""
+    """*Legs.* Strides a second. Unset, by its size: 2.5 for an A1."""
     foot_lift: PositiveFloat | None = None
-    """*Legs.* How high a foot should swing (m). Unset, a quarter of the robot's height."""
+    """*Legs.* How high a foot should swing (m). Unset, a quarter of the robot's height, or a seventh of
+    a biped's."""
 
     @model_validator(mode="before")
     @classmethod

@@ -26,7 +26,7 @@ class SwingUpTask(JointTask):
 
     def __init__(self, settings: TaskSettings, rig: JointRig, count: int, arrays: Arrays) -> None:
         super().__init__(settings, rig, count, arrays)
-        if not (rig.spec.model and rig.spec.control == "torque") or rig.tree.column("slides").any():
+        if not (rig.spec.model and rig.control == "torque") or rig.tree.column("slides").any():
             raise InputError("`swing_up` needs a robot.model of joints that turn, under torque control")
         self.set_observations(
             {

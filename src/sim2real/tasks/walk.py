@@ -8,7 +8,7 @@ import numpy as np
 from sim2real.control.actions import Action
 from sim2real.control.terms import Cost, Observation, Reward
 from sim2real.core import mirror
-from sim2real.core.arrays import Array, Arrays, select
+from sim2real.core.arrays import Array, Arrays, push, select
 from sim2real.core.errors import InputError
 from sim2real.core.fusion import Fused
 from sim2real.core.mirror import Mirror
@@ -17,15 +17,16 @@ from sim2real.jointed.legged.rig import ORIENTATION, SPIN, TOUCHING, VELOCITY, L
 from sim2real.jointed.legged.symmetry import foot_mirror, joint_mirror
 from sim2real.jointed.rig import JointRig, JointStart
 from sim2real.jointed.rotations import up_in
-from sim2real.tasks.gait import GaitMeter, slips, twist_of
-from sim2real.tasks.joint_actions import StrideCorrection
+from sim2real.tasks.gait import Gait
+from sim2real.tasks.gait_faults import faults_of
+from sim2real.tasks.gait_meter import GaitMeter, slips, twist_of
+from sim2real.tasks.joint_actions import LegTarget, StrideCorrection
 from sim2real.tasks.jointed import JointTask
 from sim2real.tasks.jointed_settings import TaskSettings
-from sim2real.tasks.stride import Stride, stepping
+from sim2real.tasks.stride import Stride, lags_of
 
 _BETWEEN_TWISTS = 5.0  # seconds, on average
 _STANDING = 0.1  # the share of twists that are zero
-_RAMP = 0.5  # seconds from rest to the fastest twist, since no body can change its speed at once
 _FALLEN_TILT = 0.7  # rad
 _FALLEN_HEIGHT = 0.5  # of the standing height
 _NEAR_FULL_EFFORT = 0.8
@@ -38,8 +39,7 @@ class WalkTask(JointTask):
     `twist` is each robot's forward speed, sideways speed and yaw rate, and `phase` its share of a stride.
     """
 
-    saved = ("arrays", "wanted", "twist", "phase")
-    position_actions = ("stride", "target")
+    saved = ("arrays", "wanted", "twist", "phase", "recent_errors")
     starts_anywhere = True
     carried_share = 0.0  # it stands between episodes
     rig: LeggedRig
@@ -47,15 +47,25 @@ class WalkTask(JointTask):
     def __init__(self, settings: TaskSettings, rig: JointRig, count: int, arrays: Arrays) -> None:
         if not isinstance(rig, LeggedRig):
             raise InputError("`walk` needs legs: set robot.base to floating")
+        self.gait = Gait.of(rig, settings)
+        self.scatter = self.gait.scatter
+        if self.gait.name == "roll":  # a simulated wheel bears a chatter that a real one does not
+            self.smoothness = 5.0
+        self._tolerances = self.gait.tolerances
+        self.position_actions = ("target",) if self.gait.name == "roll" else ("stride", "target")
         super().__init__(settings, rig, count, arrays)
-        reach = settings.spread / 2 * rig.radian
-        self.command_low = rig.home_positions - reach
-        self.command_high = rig.home_positions + reach
+        self.walked = _walked(rig, settings)
+        """The numbers of the joints that the policy sees and moves."""
+        reach = np.where(rig.wheels, self.top_speeds, settings.spread / 2 * rig.radian)
+        self.command_low = (rig.home_positions - reach)[self.walked]
+        self.command_high = (rig.home_positions + reach)[self.walked]
+        # What counts as a radian in each command. A wheel's whole range is then worth a leg's.
+        self._units = reach / (settings.spread / 2)
         self.set_observations(
             {
                 "twist": Observation(self.observe_twist, 3),
                 "stride": Observation(self.observe_stride, 2),
-                "readings": Observation(self.observe_readings, 2 * len(rig.channels) + 6, history=2),
+                "readings": Observation(self.observe_readings, 2 * len(self.walked) + 6, history=2),
             }
         )
         self.optional_observations |= {
@@ -77,17 +87,18 @@ class WalkTask(JointTask):
             }
         )
         self.cost_terms |= {"fall": Cost(self.terminated), "torque": Cost(self.torque_cost, weight=0)}
-        self.truth_size = 4 + len(rig.feet)
-        self.stride = Stride.of(rig, settings)
+        self.truth_size = 4 + len(rig.feet) + (3 if self.gait.window > 1 else 0)
+        self.stride = Stride.of(rig, self.gait)
         self._offsets = Fused(self.stride.offsets)
         self._foot_shifts = Fused(self.stride.foot_shifts)
-        self.meter = GaitMeter(rig, count)
+        self.meter = GaitMeter(rig, count, self.walked, self._units)
         self.wanted = np.zeros((count, 3))
         """The twist that it has been asked for, which `twist` ramps towards."""
         self.twist = np.zeros((count, 3))
         self.phase = np.zeros(count)
+        self.recent_errors = np.zeros((count, self.gait.window, 3))
         self.has_fallen = np.zeros(count, bool)
-        self._fastest = np.array(settings.max_twist)
+        self._fastest = self.gait.max_twist
         self._is_steered = False
 
     def steer(self, twist: np.ndarray) -> None:
@@ -97,8 +108,8 @@ class WalkTask(JointTask):
 
     def action_term(self, rig: BaseRig) -> Action:
         if self.action_name == "stride":
-            return StrideCorrection(self.rig, self.top_speeds, self.stride, self._stride_offsets)
-        return super().action_term(rig)
+            return StrideCorrection(self.rig, self.top_speeds, self.walked, self.stride, self._stride_offsets)
+        return LegTarget(self.rig, self.top_speeds, self.walked)
 
     def place(self, mask: Array) -> JointStart:
         start = super().place(mask)
@@ -109,6 +120,7 @@ class WalkTask(JointTask):
     def begin(self, mask: Array, state: LegState) -> None:
         self.twist = select(mask, 0, self.twist)
         self.phase = select(mask, self.arrays.generator.random(self.count), self.phase)
+        self.recent_errors = select(mask, 0, self.recent_errors)
         self.has_fallen = self.has_fallen & ~mask
         self._draw(mask)
         self.meter.begin(mask)
@@ -121,13 +133,17 @@ class WalkTask(JointTask):
     def observe_stride(self, state: LegState) -> Array:
         """The gait's clock, which fades as the robot should stand."""
         angle = math.tau * self.phase[:, None]
-        return np.hstack([np.cos(angle), np.sin(angle)]) * stepping(self.twist)[:, None]
+        return np.hstack([np.cos(angle), np.sin(angle)]) * self._stepping[:, None]
 
     def observe_readings(self, state: LegState) -> Array:
         """All that the encoders and the IMU say, but the heading."""
         joints = [self.observe_joint_positions(state), state.velocities / self.top_speeds]
         leaning = up_in(state.trunk[ORIENTATION]) - [0, 0, 1]
-        return np.hstack([*joints, leaning, state.trunk[SPIN]])
+        return np.hstack([*(each[:, self.walked] for each in joints), leaning, state.trunk[SPIN]])
+
+    def observe_joint_positions(self, state: LegState) -> Array:
+        """How far a wheel has turned means nothing."""
+        return np.where(self.rig.wheels, 0, super().observe_joint_positions(state))
 
     def observe_projected_gravity(self, state: LegState) -> Array:
         """The direction of gravity, in the trunk's frame."""
@@ -137,27 +153,34 @@ class WalkTask(JointTask):
         return state.trunk[SPIN]
 
     def truth(self, state: LegState) -> Array:
-        error = twist_of(state)[:, :2] - self.twist[:, :2]
-        rising = state.trunk[VELOCITY][:, 2:]
+        error = (twist_of(state)[:, :2] - self.twist[:, :2]) / self.rig.speed
+        rising = state.trunk[VELOCITY][:, 2:] / self.rig.speed
         height = state.trunk[:, 2:3] / self.rig.height - 1
-        return np.hstack([3 * error, 3 * rising, 10 * height, state.feet[..., 2] < TOUCHING])
+        parts = [3 * error, 3 * rising, 10 * height, state.feet[..., 2] < TOUCHING]
+        if self.gait.window > 1:
+            parts.append(3 * self.recent_errors.mean(axis=1) / [self.rig.speed, self.rig.speed, 1])
+        return np.hstack(parts)
 
     def mirrors(self) -> Mapping[str, Mirror]:
         """A subclass may favour one side, and so has none. The mirror of a stride is its other half."""
         joints = joint_mirror(self.rig)
         feet = foot_mirror(self.rig)
-        if type(self) is not WalkTask or not joints or (self.stride.lags == feet(self.stride.lags)).any():
+        lags = lags_of(self.rig)
+        walked = joints and joints.among(self.walked)
+        if type(self) is not WalkTask or not (joints and walked) or (lags == feet(lags)).any():
             return {}
+        twist = Mirror.of_signs(1, -1, -1)
+        mean_errors = [twist] if self.gait.window > 1 else []
         return {
-            "twist": Mirror.of_signs(1, -1, -1),
+            "twist": twist,
             "stride": Mirror.of_signs(-1, -1),
-            "readings": Mirror.side_by_side([joints, joints, mirror.VECTOR, mirror.SPIN]),
+            "readings": Mirror.side_by_side([walked, walked, mirror.VECTOR, mirror.SPIN]),
             "projected_gravity": mirror.VECTOR,
             "angular_velocity": mirror.SPIN,
             "joint_positions": joints,
             "joint_velocities": joints,
-            "action": joints,
-            "truth": Mirror.side_by_side([Mirror.of_signs(1, -1, 1, 1), feet]),
+            "action": walked,
+            "truth": Mirror.side_by_side([Mirror.of_signs(1, -1, 1, 1), feet, *mean_errors]),
         }
 
     # Rewards and costs
@@ -165,7 +188,8 @@ class WalkTask(JointTask):
     def before_scoring(self, before: LegState, after: LegState) -> None:
         self._correction = after.commands - self.rig.home_positions - self._stride_offsets()
         self.phase = (self.phase + self.stride.cadence * self.rig.period) % 1
-        self._twist_error = twist_of(after) - self.twist
+        self.recent_errors = push(self.recent_errors, twist_of(after) - self.twist)
+        self._twist_error = self.recent_errors.mean(axis=1)
         is_low = after.trunk[:, 2] < _FALLEN_HEIGHT * self.rig.height
         self.has_fallen = (tilt_of(after.trunk[ORIENTATION]) > _FALLEN_TILT) | is_low
 
@@ -173,30 +197,33 @@ class WalkTask(JointTask):
         return np.ones(self.count)
 
     def speed_tracking_reward(self, before: LegState, after: LegState) -> Array:
-        return _closeness(self._twist_error[:, :2], tolerance=0.25)
+        return _closeness(self._twist_error[:, :2], self._tolerances.speed * self.rig.speed)
 
     def turn_tracking_reward(self, before: LegState, after: LegState) -> Array:
-        return _closeness(self._twist_error[:, 2:], tolerance=0.45)
+        return _closeness(self._twist_error[:, 2:], self._tolerances.turn)
 
     def correction_reward(self, before: LegState, after: LegState) -> Array:
-        return _mean_square(self._correction / self.rig.radian, tolerance=0.35)
+        corrections = np.where(self.rig.wheels, 0, self._correction / self._units)
+        return _mean_square(corrections[:, self.walked], tolerance=0.35)
 
     def target_speed_reward(self, before: LegState, after: LegState) -> Array:
-        speeds = (after.commands - before.commands) / self.rig.radian / self.rig.period
-        return _mean_square(speeds, tolerance=25.0)
+        speeds = (after.commands - before.commands) / self._units / self.rig.period
+        return _mean_square(speeds[:, self.walked], tolerance=25.0)
 
     def foot_height_reward(self, before: LegState, after: LegState) -> Array:
-        wanted = self._foot_shifts(*self._clock)[..., 2]
+        wanted = 0.0
+        if self.gait.cadence:
+            wanted = self._foot_shifts(*self._clock)[..., 2].reshape(*after.feet.shape[:2], -1)[..., 0]
         return _mean_square(after.feet[..., 2] - wanted, tolerance=0.35 * self.stride.lift)
 
     def foot_slip_reward(self, before: LegState, after: LegState) -> Array:
-        return _mean_square(slips(before, after, self.rig.period), tolerance=0.7)
+        return _mean_square(slips(self.rig, before, after), self._tolerances.slip * self.rig.speed)
 
     def tilt_reward(self, before: LegState, after: LegState) -> Array:
-        return _mean_square(up_in(after.trunk[ORIENTATION])[:, :2], tolerance=0.15)
+        return _mean_square(up_in(after.trunk[ORIENTATION])[:, :2], self._tolerances.tilt)
 
     def tilt_rate_reward(self, before: LegState, after: LegState) -> Array:
-        return _mean_square(after.trunk[SPIN][:, :2], tolerance=3.0)
+        return _mean_square(after.trunk[SPIN][:, :2], self._tolerances.tilt_rate)
 
     def trunk_height_reward(self, before: LegState, after: LegState) -> Array:
         return _mean_square(after.trunk[:, 2:3] - self.rig.height, tolerance=0.3 * self.rig.height)
@@ -210,15 +237,22 @@ class WalkTask(JointTask):
 
     def after_scoring(self, before: LegState, after: LegState) -> None:
         self._draw(self.arrays.generator.random(self.count) < self.rig.period / _BETWEEN_TWISTS)
-        most = self._fastest * self.rig.period / _RAMP
+        most = self._fastest * self.rig.period / self.gait.ramp
         self.twist = self.wanted.clip(self.twist - most, self.twist + most)
 
     def counts(self, before: LegState, after: LegState) -> dict[str, Array]:
-        counts = self.meter.counts(before, after, self._twist_error, stepping(self.twist) == 1)
+        counts = self.meter.counts(before, after, self.twist, self._twist_error, self._stepping == 1)
         return counts | {"falls": self.has_fallen}
 
     def measures(self, means: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         return self.meter.measures(means) | {"fall_rate": means["falls"]}
+
+    def faults(self, measures: Mapping[str, float]) -> list[str]:
+        return faults_of(self.gait, measures)
+
+    @property
+    def _stepping(self) -> Array:
+        return self.stride.stepping(self.twist) if self.gait.cadence else np.zeros(self.count)
 
     @property
     def _clock(self) -> tuple[Array, Array]:
@@ -233,6 +267,15 @@ class WalkTask(JointTask):
             moves = self.arrays.generator.random((self.count, 1)) > _STANDING
             drawn = moves * self._fastest * self.arrays.uniform(self.count, 3)
             self.wanted = select(mask, drawn, self.wanted)
+
+
+def _walked(rig: LeggedRig, settings: TaskSettings) -> np.ndarray:
+    if settings.held is None:
+        return np.flatnonzero(rig.in_legs)
+    is_held = rig.each("task.held", dict.fromkeys(settings.held, 1.0), 0) > 0
+    if is_held[rig.in_legs].all():
+        raise InputError("task.held leaves no joint to walk with")
+    return np.flatnonzero(~is_held)
 
 
 def _closeness(errors: Array, tolerance: float) -> Array:

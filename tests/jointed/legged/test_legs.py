@@ -16,8 +16,7 @@ from sim2real.jointed.engines.factory import open_engine
 from sim2real.jointed.legged import grounding, standing
 from sim2real.jointed.parameters import nominal, stacked
 from sim2real.pipeline.folders import load_grounding
-from sim2real.tasks.gait import GaitMeter
-from sim2real.tasks.stride import Stride
+from sim2real.tasks.gait_meter import GaitMeter
 
 from legs import SMALL
 from support import LOGS, progress
@@ -123,7 +122,7 @@ def test_odometry_gives_the_velocity_of_a_swaying_trunk():
 
 
 def test_diagonal_feet_swing_together_and_a_planted_one_keeps_its_place():
-    gait, twist = Stride.of(RIG, A1.config.task), np.array([[0.8, 0, 0]])
+    gait, twist = A1.task.stride, np.array([[0.8, 0, 0]])
     first, second = (gait.foot_shifts(np.array([phase]), twist)[0] for phase in (0.25, 0.35))
     assert first[:, 2] == pytest.approx([0, RIG.height / 4, RIG.height / 4, 0])
     assert (second - first)[0, 0] * gait.cadence / 0.1 == pytest.approx(-0.8)
@@ -131,10 +130,14 @@ def test_diagonal_feet_swing_together_and_a_planted_one_keeps_its_place():
 
 
 def test_the_meter_gives_means_over_the_steps_of_all_episodes():
-    meter, state = GaitMeter(RIG, 2), RIG.blank_state(2, A1.task.arrays)
+    meter, state = GaitMeter(RIG, 2, np.arange(12), np.ones(12)), RIG.blank_state(2, A1.task.arrays)
     moved = state._replace(feet=state.feet + np.float32([0.002, 0, 0]), commands=state.commands + 0.1)
-    first = meter.counts(state, moved, np.array([[0.3, 0.4, 0], [0, 0, 0.6]]), np.ones(2, bool))
-    second = meter.counts(moved, moved, np.array([[9, 9, 9], [0, 0, 0.6]]), np.ones(2, bool))
+    first = meter.counts(
+        state, moved, np.zeros((2, 3)), np.array([[0.3, 0.4, 0], [0, 0, 0.6]]), np.ones(2, bool)
+    )
+    second = meter.counts(
+        moved, moved, np.zeros((2, 3)), np.array([[9, 9, 9], [0, 0, 0.6]]), np.ones(2, bool)
+    )
     only_one_went_on = {name: (first[name].sum() + second[name][1]) / 2 for name in first}
     measures = meter.measures(only_one_went_on | {"steps": 1.5})
     assert (measures["speed_error"] ** 2, measures["yaw_rate_error"] ** 2) == pytest.approx(
@@ -169,7 +172,7 @@ def test_a_training_resumes_bit_for_bit_and_is_evaluated(tmp_path):
 def test_a_hung_log_gives_the_actuators_and_one_on_its_feet_the_trunk(tmp_path):
     config = sim2real.load_config("a1", {"grounding.method": "physical"})
     sim2real.record(config, tmp_path / "hung", 12)
-    gait, robot, twist = Stride.of(RIG, config.task), A1.real_robot(), np.array([[0.15, 0, 0]])
+    gait, robot, twist = A1.task.stride, A1.real_robot(), np.array([[0.15, 0, 0]])
     robot.start()
     offsets = (gait.offsets(np.array([step * RIG.period * gait.cadence]), twist) for step in range(450))
     steps = (robot.step(RIG.home_positions + each / 2) for each in offsets)

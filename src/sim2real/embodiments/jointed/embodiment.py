@@ -23,6 +23,7 @@ from sim2real.jointed.rig import JointRig
 from sim2real.tasks.catalogue import task_class
 from sim2real.tasks.jointed import JointTask
 from sim2real.tasks.swing_up import SwingUpTask
+from sim2real.tasks.walk import WalkTask
 
 
 class Jointed(RobotEmbodiment):
@@ -124,6 +125,8 @@ class Legged(Jointed):
     def interface(self) -> dict[str, Any]:
         """With what shapes the stride, since an action only corrects that."""
         task = self.config.task
-        stride = {"cadence": task.cadence, "foot_lift": task.foot_lift}
+        stride: dict[str, Any] = {"cadence": task.cadence, "foot_lift": task.foot_lift}
+        if isinstance(self.task, WalkTask):
+            stride["gait"] = self.task.gait.name
         gains = {gain: self.rig.tree.column(gain).tolist() for gain in ("stiffness", "damping")}
         return super().interface() | stride | gains

@@ -63,14 +63,14 @@ class JointedLayers(RealLayers):
     def simulated_link(self) -> JointedLink:
         """The link, with no check of what only a live robot must say."""
         real = self.config.real
-        spec = self.config.robot
-        has_gains = spec.control == "position" and self.rig.tree.column("stiffness").all()
-        if real.guard.max_effort and not (spec.control == "torque" or has_gains):
+        control = self.rig.control
+        has_gains = control == "position" and self.rig.tree.column("stiffness").all()
+        if real.guard.max_effort and not (control == "torque" or has_gains):
             raise InputError(
                 "real.guard.max_effort needs torque control, or position control with robot.stiffness"
             )
         top_speed = real.guard.max_speed or 2 * self.config.task.max_speed
-        if self.speed_scale < 1 and spec.control != "torque":
+        if self.speed_scale < 1 and control != "torque":
             top_speed = self.speed_scale * min(top_speed, self.config.task.max_speed)
         return JointedLink(
             self.rig,

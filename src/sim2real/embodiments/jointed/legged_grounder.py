@@ -54,6 +54,10 @@ class LeggedGrounder(JointedGrounder):
         if isinstance(fit, ActuatorFit) and fit.deviations:
             result["parameters"] = {name: value for name, (value, _) in fit.standing.items()}
             result["advice"].append(_on_the_trunk(fit))
+            if fit.under_load:
+                result["advice"].append(
+                    f"The walk showed more {' and '.join(fit.under_load)} than the air did."
+                )
         return result
 
     def replay(self, log: Path, grounding: Grounding | None) -> Errors:
@@ -64,7 +68,7 @@ class LeggedGrounder(JointedGrounder):
             walker = standing.StandingReplayer(self.rig, self.config.sim, walks)
             windows = walker.upright_windows()
             errors = walker.errors([values | self.trunk(grounding)], windows)
-            errors = errors[..., : standing.COMPARED, : len(self.rig.channels)]
+            errors = errors[..., : len(self.rig.channels)]
         else:
             replayer = Replayer(self.rig.hung, self.config.sim, hung)
             windows = replayer.cut()

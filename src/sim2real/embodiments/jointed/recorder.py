@@ -58,7 +58,7 @@ class JointedRecorder(Recorder):
         self, robot: GuardedRobot, out: Path, player: Player | None, steps: int, seed: int
     ) -> Iterator[None]:
         if player:
-            yield from endless_steps(self._env_on(robot), player, seed)
+            yield from endless_steps(self._env_on(robot), player, seed, last=steps)
             return
         config = self._layers.config
         speed = self._layers.speed_scale * config.task.max_speed

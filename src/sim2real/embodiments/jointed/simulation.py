@@ -63,7 +63,7 @@ class JointedSimulation(Simulation):
 
     @property
     def carries_over(self) -> bool:
-        return self.rig.spec.base != "floating" and self.rig.spec.control != "torque" and not self.rig.objects
+        return self.rig.spec.base != "floating" and self.rig.control != "torque" and not self.rig.objects
 
     def robots_at_once(self, backend: str) -> int:
         return min(256, self.config.train.planar_robots) if backend != "pybullet" else 16

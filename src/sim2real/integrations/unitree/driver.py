@@ -37,9 +37,7 @@ class Unitree:
         `held_gains` are for the joints that `robot.joints` leaves out. A full stick asks for `max_twist`.
         """
         if not (
-            isinstance(rig, JointRig)
-            and rig.spec.control == "position"
-            and rig.tree.column("stiffness").all()
+            isinstance(rig, JointRig) and rig.takes_positions.all() and rig.tree.column("stiffness").all()
         ):
             raise InputError("the unitree driver needs position control, robot.stiffness and robot.damping")
         makers_names = {joint: joint for joint in rig.model_tree.names} | (names or {})

@@ -124,7 +124,9 @@ def _write_actuators(
     model = spec.compile()
     recounted = _drives_by_joint(model, rig)
     superseded = _other_actuators(spec, model, rig, recounted)
+    controls = dict(zip(rig.tree.names, rig.controls, strict=True))
     for name, own in by_joint.items():
+        control = controls[name]
         if original[name]:
             _silence(spec, original[name], name)
             before = actuators.main_drive(original[name])
@@ -132,15 +134,15 @@ def _write_actuators(
             # Its gear is as the joint now counts. Its controls keep their units, such as 0 to 255.
             drive = now._replace(kind=before.kind, scale=before.scale, shift=before.shift)
             actuator = spec.actuators[drive.actuator]
-            if drive.kind == rig.spec.control:
+            if drive.kind == control:
                 _recount_controls(spec, model, drive, rig.tree.joints[name], name in rig.spec.limits)
             else:
-                tell(f"the model's {drive.kind} actuators are exported under {rig.spec.control} control")
-                drive = drive._replace(kind=rig.spec.control, scale=1.0, shift=0.0)
+                tell(f"the model's {drive.kind} actuators are exported under {control} control")
+                drive = drive._replace(kind=control, scale=1.0, shift=0.0)
                 actuator.ctrllimited = mujoco.mjtLimited.mjLIMITED_FALSE
             _write_law(actuator, drive, own, spec.option.timestep)
         elif own["max_effort"]:
-            drive = _DIRECT._replace(kind=rig.spec.control)
+            drive = _DIRECT._replace(kind=control)
             _write_law(_add_actuator(spec, name), drive, own, spec.option.timestep)
     for actuator in superseded:
         tell(f"the actuator '{actuator.name}' gives way to a fitted servo, and keyframes lose their controls")

@@ -33,8 +33,8 @@ class Coverage(NamedTuple):
     def outside(self, state: JointState, rig: JointRig) -> float:
         """The share of a batch's joints that are far from, or much faster than, any in the log."""
         is_outside = abs(state.velocities) > _FASTER * self.fastest
-        if rig.spec.control != "torque":  # under which the links' model knows every pose
-            is_outside |= self._distances(state, rig) > _NEAR
+        if rig.control != "torque":  # under which the links' model knows every pose
+            is_outside |= (self._distances(state, rig) > _NEAR) & ~rig.wheels
         return float(is_outside.mean())
 
     def novelty(self, state: JointState, rig: JointRig) -> np.ndarray:

@@ -39,6 +39,8 @@ class ActuatorFit(Stored):
     """Fewer physics steps a second than usual, if those replay the log nearly as well."""
     standing: dict[str, tuple[float, float]] = {}  # noqa: RUF012
     """For legs that were recorded on their feet: each of `STANDING`, with its standard deviation."""
+    under_load: tuple[str, ...] = ()
+    """The joints' parameters that those walks added to."""
     standing_errors: tuple[float, ...] = ()
     """The error on the held-out end of those walks: with the trunk as guessed, and as fitted."""
 

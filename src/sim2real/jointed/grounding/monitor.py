@@ -57,7 +57,7 @@ class Monitor:
         """After the robot has been at rest, or has moved unseen."""
         shadows = self._shadows
         home = self._rig.home(shadows.count, shadows.arrays)
-        resting = state.commands if self._rig.spec.control == "position" else state.positions
+        resting = np.where(self._rig.takes_positions, state.commands, state.positions)
         shadows.start(home._replace(positions=resting + 0 * home.positions))
         shadows.move_to(state)
         self._steps = 0
@@ -100,12 +100,12 @@ def _changes(rig: JointRig, values: Values) -> dict[str, Values]:
     """By their names. Servos hide their joints from each other, so each is made to all joints at once."""
     tree = rig.tree
     limbs = sum(body.mass.kilograms for body in tree.bodies)
-    strengths = ("gain",) if rig.spec.control == "torque" else ("stiffness", "damping", "max_effort")
+    strengths = ("gain",) if rig.control == "torque" else ("stiffness", "damping", "max_effort")
     changes = {
         "a weak or hot motor": {name: _WEAKER * values[name] for name in strengths},
         "more friction": {"friction": 2 * values["friction"] + 0.2 * values["load"]},
     }
-    if rig.spec.control == "position":
+    if rig.control == "position":
         changes["a lower gain, or a low battery"] = {"stiffness": _WEAKER * values["stiffness"]}
         changes["a loose joint"] = {"backlash": values["backlash"] + _PLAY * rig.radian}
     if rig.feet:

@@ -21,7 +21,10 @@ _ONE_BUS = 0.002  # seconds, by which the joints' delays differ
 
 def given_gains(rig: JointRig) -> Values:
     """The config's stiffness and damping for each joint, or NaN where it gives none."""
-    return {key: rig.each(f"robot.{key}", getattr(rig.spec, key), np.nan) for key in ("stiffness", "damping")}
+    gains = {
+        key: rig.each(f"robot.{key}", getattr(rig.spec, key), np.nan) for key in ("stiffness", "damping")
+    }
+    return gains | {"stiffness": np.where(rig.wheels, 0, gains["stiffness"])}
 
 
 def bench_figures(rig: JointRig) -> Values:
@@ -51,12 +54,12 @@ def shared(numbers: np.ndarray, groups: np.ndarray) -> np.ndarray:
 def scales(rig: JointRig, values: Values, windows: Windows) -> Values:
     """The size of each joint's motion (`middle`, `span`, `pace`) and of its motor's torque (`load`)."""
     commands = windows.commands[:, -1]
-    if rig.spec.control == "position":
-        torques = values["stiffness"] * (commands - windows.positions[:, -1])
-    elif rig.spec.control == "velocity":
-        torques = values["damping"] * (commands - windows.velocities)
-    else:
-        torques = commands
+    by_control = {
+        "position": values["stiffness"] * (commands - windows.positions[:, -1]),
+        "velocity": values["damping"] * (commands - windows.velocities),
+        "torque": commands,
+    }
+    torques = _for_each_joints_control(rig, by_control)
     load = abs(torques).mean(axis=0)
     return {
         "middle": windows.positions.mean(axis=(0, 1)),
@@ -88,7 +91,7 @@ def of_actuators(rig: JointRig, start: Values) -> dict[str, Prior]:
         "stiction": Prior(model["stiction"], 0.5, 0, groups=groups, spread=0.1),
     }
     priors |= _of_commands(rig, start, model, groups)
-    if rig.spec.control != "torque":  # a current loop's faults would only trade places with the masses
+    if rig.control != "torque":  # a current loop's faults would only trade places with the masses
         priors |= _of_servos(rig, start, model, groups)
     return _with_bench_figures(priors, rig)
 
@@ -111,7 +114,7 @@ def _of_commands(rig: JointRig, start: Values, model: Values, groups: np.ndarray
     looseness = np.where(np.isnan(given_gains(rig)["stiffness"]), 1, 0.1) * is_driven
     gain_std = {"position": 0.03 * looseness, "velocity": 0.2 * is_driven, "torque": 0.03 * is_driven}
     return {
-        "gain": Prior(model["gain"], gain_std[rig.spec.control], is_log=True),
+        "gain": Prior(model["gain"], _for_each_joints_control(rig, gain_std), is_log=True),
         "offset": Prior(model["offset"], _command_error(rig, start, groups) * looseness),
     }
 
@@ -119,7 +122,11 @@ def _of_commands(rig: JointRig, start: Values, model: Values, groups: np.ndarray
 def _command_error(rig: JointRig, start: Values, groups: np.ndarray) -> np.ndarray:
     """The size of a small error in a command."""
     size = {"position": 0.03 * rig.radian, "velocity": 0.1 * start["pace"], "torque": 0.1 * start["load"]}
-    return shared(size[rig.spec.control], groups)
+    return shared(_for_each_joints_control(rig, size), groups)
+
+
+def _for_each_joints_control(rig: JointRig, by_control: Values) -> np.ndarray:
+    return np.select([np.array(rig.controls) == control for control in by_control], list(by_control.values()))
 
 
 def _of_servos(rig: JointRig, start: Values, model: Values, groups: np.ndarray) -> dict[str, Prior]:
@@ -134,8 +141,10 @@ def _of_servos(rig: JointRig, start: Values, model: Values, groups: np.ndarray) 
     total = start["load"].sum()
     priors["sag"] = Prior(model["sag"], 0.1 / total * is_driven, 0, groups=is_driven, spread=0.005 / total)
     gains = given_gains(rig)
-    if rig.spec.control == "position":
-        priors["backlash"] = Prior(model["backlash"], error, 0, groups=groups, spread=error / 15)
+    if rig.control == "position":
+        priors["backlash"] = Prior(
+            model["backlash"], error * ~rig.wheels, 0, groups=groups, spread=error / 15
+        )
     else:
         del gains["stiffness"]
     for name, given in gains.items():  # the config's are off only by the motor's strength
@@ -168,7 +177,7 @@ def of_links(rig: JointRig, start: Values) -> dict[str, Prior]:
         return {}
     tree = rig.tree
     ones = np.ones(len(tree.names))
-    zero = Prior(start["zero"], 0.15 * ~tree.column("slides"))
+    zero = Prior(start["zero"], 0.15 * ~(tree.column("slides") | rig.wheels))
     if rig.spec.base == "floating":  # nothing is fixed to a leg, and its maker has weighed it
         return {"mass": Prior(ones, 0.05, is_log=True), "zero": zero}
 
@@ -178,7 +187,7 @@ def of_links(rig: JointRig, start: Values) -> dict[str, Prior]:
         "payload": Prior(0 * ones, 0.1 * limb_mass * tree.ends, low=0),
         "zero": zero,
     }
-    if rig.spec.control == "torque":  # a servo hides a link's own inertia behind its rotor's
+    if rig.control == "torque":  # a servo hides a link's own inertia behind its rotor's
         priors["inertia"] = Prior(ones, 1.5, is_log=True)
     return priors
 

@@ -54,7 +54,7 @@ class Replays:
             difference_step=_DIFFERENCE_STEP,
             patience=2,
             sparsity={name: _joints_affected(name, self.replayer.rig) for name in priors},
-            scaled_with=_TORQUES[self.replayer.rig.spec.control],
+            scaled_with=_TORQUES[self.replayer.rig.control],
         )
 
     def solve(self, priors: Mapping[str, Prior], start: Values, iterations: int) -> Solution:
@@ -76,7 +76,7 @@ def _joints_affected(parameter: str, rig: JointRig) -> np.ndarray:
     A link weighs on its whole limb. A servo hides its neighbours' actuators, and torque control does not.
     """
     tree = rig.tree
-    if parameter in _OF_LINKS or rig.spec.control == "torque":
+    if parameter in _OF_LINKS or rig.control == "torque":
         limbs = np.array([tree.lineage(number)[-1] for number in tree.numbers])
         return limbs[:, None] == limbs
     return np.eye(len(tree.names), dtype=bool)

@@ -187,7 +187,7 @@ def _validate(replayer: Replayer, values: Values, held_out: Windows) -> tuple[Va
 def _randomisation(rig: JointRig, generator: np.random.Generator) -> ActuatorFit:
     """Robots drawn from ranges such as people use when they have measured nothing."""
     values = nominal(rig)
-    if rig.spec.control == "position":
+    if rig.control == "position":
         longest_delay = 0.1
         added_friction = 0.03 * rig.radian * values["stiffness"]
     else:

@@ -53,14 +53,14 @@ class Search:
         best = self._best_for_each_joint(fits[0], fits[1:])
         alike = self._like_its_peers(best)
         guesses = [alike]
-        if self._rig.spec.control == "position" and self._rig.spec.stiffness is None:
+        if self._rig.control == "position" and self._rig.spec.stiffness is None:
             guesses.append(_with_load_friction(alike))
         first, *others = (self._rough_fit(guess).values for guess in guesses)
         return self._best_for_each_joint(first, [*others, best])
 
     def _candidate_gains(self, values: Values) -> list[Values]:
         """No change, and then servos from soft to stiff for the joints whose gains the config leaves out."""
-        control = self._rig.spec.control
+        control = self._rig.control
         is_unknown = {key: np.isnan(given) for key, given in priors.given_gains(self._rig).items()}
         main_gain = "stiffness" if control == "position" else "damping"
         candidates: list[Values] = [{}]
@@ -92,7 +92,7 @@ class Search:
         names -= {name for name, given in priors.given_gains(self._rig).items() if not np.isnan(given).any()}
         if "damping" not in names or not start["damping"].all():  # otherwise that does for both
             names.add("viscous")
-        if self._rig.spec.control == "torque":  # otherwise a servo hides the links' errors at first
+        if self._rig.control == "torque":  # otherwise a servo hides the links' errors at first
             names |= {"mass", "inertia", "viscous"}
         free = {name: prior for name, prior in free.items() if name in names}
         return self._replays.solve(free, start, iterations=6)
@@ -147,7 +147,7 @@ class Search:
             "max_effort": [factor * values["load"] for factor in (2, 4, 8)],
             "no_load_speed": [factor * fastest for factor in (1.2, 2.5)],
         }
-        if self._rig.spec.control == "position":
+        if self._rig.control == "position":
             limits["max_rate"] = [factor * fastest for factor in (1, 2)]
         for name, choices in limits.items():
             candidates = [{name: np.minimum(limit, values[name]).clip(max=UNLIMITED)} for limit in choices]
@@ -165,7 +165,7 @@ class Search:
         """The first of the `changes` stands, unless another is clearly better."""
         log_errors = log_errors + CLEAR_GAIN * (np.arange(len(log_errors)) > 0)[:, None]
         choices = log_errors.argmin(axis=0)
-        if self._rig.spec.control == "torque":  # the joints move each other too much to choose apart
+        if self._rig.control == "torque":  # the joints move each other too much to choose apart
             choices[:] = log_errors.mean(axis=1).argmin()
         sets = [values | change for change in changes]
         return {

@@ -24,7 +24,7 @@ def slow_loop(
 ) -> Iterator[Finding]:
     """Give a finding if the fitted `values`, or the log's `fastest` speeds, are plainly too quick."""
     rates = [run.assumed_rate for run in recordings if run.assumed_rate]
-    if not rates or rig.spec.control != "position":
+    if not rates or rig.control != "position":
         return
     signs = [*_answers_too_soon(values, rig), *_moves_too_fast(fastest, rig)]
     if not signs:

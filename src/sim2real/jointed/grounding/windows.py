@@ -65,6 +65,11 @@ class Replayer:
         self.step = DURATION / SAMPLES / self._steps_per_sample
         self._lead = round((LONGEST_DELAY + _SETTLING) / self.step)
 
+    @property
+    def samples(self) -> int:
+        """How many of a window's are played."""
+        return SAMPLES
+
     def at_rate(self, rate: float) -> "Replayer":
         """With that many physics steps a second, unless the model's mechanisms need more."""
         return Replayer(self.rig, self._settings.model_copy(update={"rate": rate}), self._recordings)
@@ -81,13 +86,13 @@ class Replayer:
     def _cut(self, run: Recording, starts: np.ndarray) -> Windows:
         joints = run.states["joints"]
         first, last = run.span
-        times = starts[:, None] + self.step * np.arange(-self._lead, SAMPLES * self._steps_per_sample)
+        times = starts[:, None] + self.step * np.arange(-self._lead, self.samples * self._steps_per_sample)
         commands = run.commands.held_mean(times.clip(min=run.commands.times[0]), self.step)
         commands = self.rig.as_received(commands)
         # The slope of a cubic, which sees through an encoder's steps and a clock's jitter.
         around = np.linspace(-1, 1, 25) * max(_AROUND, float(np.median(np.diff(joints.times))))
         velocities = np.linalg.pinv(np.vander(around, 4))[-2] @ joints.at(starts[:, None] + around)
-        positions = joints.at(sample_times(starts))
+        positions = joints.at(sample_times(starts, self.samples))
         shares = (np.add.outer(starts, [0, DURATION]) - first) / (last - first)
         return Windows(commands, joints.at(starts), velocities, positions, shares, np.zeros((len(starts), 0)))
 
@@ -103,7 +108,7 @@ class Replayer:
     def _play(self, values: Values, windows: Windows, rows: np.ndarray) -> np.ndarray:
         """The (row, sample, joint) positions of robots that each have their `values` and their window."""
         path = CommandPath(values, self.step, 1)
-        actuators = Actuators(values, self.rig.spec.control)
+        actuators = Actuators(values, self.rig.controls)
         first = self._lead - round((values["delay"].max() + _SETTLING) / self.step)
         everyone = np.arange(len(rows))
         path.settle(everyone, windows.commands[rows, first])
@@ -128,9 +133,9 @@ class Replayer:
         return positions
 
 
-def sample_times(starts: np.ndarray) -> np.ndarray:
+def sample_times(starts: np.ndarray, samples: int = SAMPLES) -> np.ndarray:
     """The (window, sample) times at which positions are compared."""
-    return starts[:, None] + DURATION * np.arange(1, SAMPLES + 1) / SAMPLES
+    return starts[:, None] + DURATION * np.arange(1, samples + 1) / SAMPLES
 
 
 def joint_error(errors: np.ndarray) -> float:

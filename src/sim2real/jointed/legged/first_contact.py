@@ -34,7 +34,7 @@ class Wiring(NamedTuple):
 def pose_fault(rig: LeggedRig, positions: np.ndarray) -> str:
     """What shows, before anything moves, that the robot cannot rise from where it seems to lie."""
     ends = np.sort([rig.home_positions, rig.crouch], axis=0)
-    away = abs(positions - positions.clip(*ends)) / rig.radian
+    away = np.where(rig.wheels, 0, abs(positions - positions.clip(*ends)) / rig.radian)
     if away.max() <= _FURTHEST_START:
         return ""
     return (
@@ -53,7 +53,7 @@ def wiring_fault(rig: LeggedRig, pose: np.ndarray, step: Callable[[np.ndarray], 
             f"{rig.tree.names[lag.argmax()]} does not follow. Check its motor, and the order of robot.joints"
         )
     is_standing = rig.support(states[0].positions, states[0].commands)[0] > ON_ITS_FEET
-    if is_standing and len(rig.feet) < 3:  # it could not keep its balance
+    if is_standing and rig.is_biped:  # it could not keep its balance
         return ""
     shares = _there_and_back(_NUDGING, rig)
     answers = []

@@ -5,6 +5,7 @@ import numpy as np
 from sim2real.core.errors import InputError
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.settings import GroundingSettings
+from sim2real.grounding.uncertainty import REACH
 from sim2real.jointed.grounding import procedure
 from sim2real.jointed.grounding.coverage import Coverage
 from sim2real.jointed.grounding.fitting import ActuatorFit
@@ -18,7 +19,8 @@ from sim2real.logs.recording import Recording
 USUAL_NOISE = {"position_noise": 0.0, "tilt_noise": 0.02, "gyro_noise": 0.1}
 """For a sensor that no log has shown."""
 
-_LEAST_STD = 0.15  # of the prior's; two engines' contacts differ by about this much
+_LEAST_STD = {False: 0.15, True: 0.5}
+"""Of the prior's, by whether it is a biped. Two engines' contacts differ by about this much."""
 
 
 def ground(
@@ -37,7 +39,7 @@ def ground(
         return grounding
     if settings.method == "randomize":
         generator = np.random.default_rng(seed)
-        members = [_randomised(rig, generator) for _ in range(procedure.DRAWS)]
+        members = [_randomised(rig, settings.spread, generator) for _ in range(procedure.DRAWS)]
         return grounding.with_forward(fit.model_copy(update={"members": members}))
     return on_its_feet(grounding, hung, walks, rig, sim)
 
@@ -57,9 +59,26 @@ def on_its_feet(
 
 
 def with_trunk(fit: ActuatorFit, walks: list[Recording], rig: LeggedRig, sim: SimSettings) -> ActuatorFit:
-    """`fit` with the trunk and the floor fitted to the `walks`, and its actuators as they were."""
+    """`fit` with the trunk, the floor and the servos' losses under load fitted to the `walks`."""
     replayer = standing.StandingReplayer(rig, sim.model_copy(update={"backend": "mujoco"}), walks)
-    return fit.model_copy(update=standing.fit(replayer, fit.for_gains_of(rig)[0])._asdict())
+    found = standing.fit(replayer, fit.for_gains_of(rig)[0])
+    generator = np.random.default_rng(0)
+
+    def loaded(values: Values, deviations: float) -> Values:
+        added = {name: np.asarray(mean + deviations * std) for name, (mean, std) in found.under_load.items()}
+        return standing.with_load(values, added, rig)
+
+    ends = {name: [loaded(fit.values, reach)[name] for reach in (-REACH, REACH)] for name in found.under_load}
+    changes = {
+        "values": loaded(fit.values, 0),
+        "members": [loaded(member, generator.standard_normal()) for member in fit.members],
+        "intervals": fit.intervals | {name: np.array(each) for name, each in ends.items()},
+        "unshown": fit.unshown | {name: np.zeros(len(rig.channels), bool) for name in found.under_load},
+        "standing": found.standing,
+        "under_load": tuple(dict.fromkeys([*fit.under_load, *found.under_load])),
+        "standing_errors": found.errors,
+    }
+    return fit.model_copy(update=changes)
 
 
 def trunks(rig: LeggedRig, grounding: Grounding | None, count: int) -> Values:
@@ -74,7 +93,7 @@ def trunks(rig: LeggedRig, grounding: Grounding | None, count: int) -> Values:
     drawn = {}
     for name, prior in standing.priors(rig).items():
         mean, std = fit.standing.get(name, (prior.mean, prior.std))
-        std = np.maximum(std, _LEAST_STD * prior.std)
+        std = np.maximum(std, _LEAST_STD[rig.is_biped] * prior.std)
         if count == 1 or name == "floor_friction":
             std = 0.0
         drawn[name] = mean + std * np.sqrt(3) * generator.uniform(-1, 1, count)
@@ -91,20 +110,23 @@ def _imu_noise(hung: list[Recording]) -> dict[str, float]:
     }
 
 
-def _randomised(rig: LeggedRig, generator: np.random.Generator) -> Values:
-    """One robot from ranges such as people use for legs, whose gains they set themselves."""
+def _randomised(rig: LeggedRig, spread: float, generator: np.random.Generator) -> Values:
+    """One robot from ranges such as people use for legs, whose gains they set themselves.
+
+    `spread` scales each range.
+    """
     values = nominal(rig)
 
     def between(low: float, high: float) -> np.ndarray:
-        return generator.uniform(low, high, len(rig.channels))
+        return spread * generator.uniform(low, high, len(rig.channels))
 
-    strength = generator.uniform(0.8, 1.2)
+    strength = max(0.1, 1 + spread * generator.uniform(-0.2, 0.2))
     return values | {
-        "delay": np.full(len(rig.channels), generator.uniform(0, 0.04)),
-        "stiffness": values["stiffness"] * strength * between(0.9, 1.1),
-        "damping": values["damping"] * strength * between(0.9, 1.1),
+        "delay": np.full(len(rig.channels), spread * generator.uniform(0, 0.04)),
+        "stiffness": values["stiffness"] * strength * (1 + between(-0.1, 0.1)),
+        "damping": values["damping"] * strength * (1 + between(-0.1, 0.1)),
         "armature": values["armature"] + np.median(rig.tree.inertias) * between(0, 1),
         "viscous": values["viscous"] + values["damping"] * between(0, 0.3),
         "friction": values["friction"] + values["stiffness"] * between(0, 0.025),
-        "mass": between(0.9, 1.1),
+        "mass": 1 + between(-0.1, 0.1),
     }

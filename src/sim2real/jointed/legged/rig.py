@@ -1,6 +1,5 @@
 """A robot on legs, set up for a task. Its base's frame lies midway between its hips."""
 
-import itertools
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,10 +10,12 @@ from scipy.spatial.transform import Rotation
 
 from sim2real.core.arrays import Array, Arrays
 from sim2real.core.errors import InputError
+from sim2real.jointed.legged.feet import foot_of
 from sim2real.jointed.model.dynamics import GRAVITY
-from sim2real.jointed.model.tree import BASE, Solid, Tree, carried
+from sim2real.jointed.model.tree import BASE, Tree, carried
 from sim2real.jointed.rig import Foot, JointRig, JointStart, JointState
 from sim2real.jointed.rotations import UPRIGHT, cross, in_world, orientation_of, rotation, up_in
+from sim2real.models.description import Mass
 
 POSITION, ORIENTATION, VELOCITY, SPIN = np.s_[:, :3], np.s_[:, 3:7], np.s_[:, 7:10], np.s_[:, 10:]
 """The parts of a `trunk`."""
@@ -24,7 +25,10 @@ ON_ITS_FEET = 0.35  # the least `support` of a robot that is
 _REACHES = 0.85  # of the robot's height: a limb that ends higher up is an arm, a neck or a tail
 _DEEPEST = 0.72  # of the robot's height, by which it crouches at most
 _FOLD = 0.02  # rad that a crouch keeps from any limit
-_NEARLY_DOWN = 0.008  # metres over the lowest foot, within which odometry trusts another
+_NEARLY_DOWN = 0.028  # of the robot's height over its lowest point, within which odometry trusts another
+_BRISK = {"feet": 0.6, "wheels": 0.4, "two feet": 0.18}  # speeds, over √(g · height). An A1's is 1 m/s
+_MOST_YIELD = 0.7  # of a lean, that servos may add by yielding to it
+_LEAST_LEVER = 0.08  # of the robot's height
 
 
 class LegState(NamedTuple):
@@ -42,6 +46,16 @@ class LegState(NamedTuple):
     """The mean over the last period."""
 
 
+class Contacts(NamedTuple):
+    """The points of its feet that may touch the floor, each as the centre of a ball."""
+
+    feet: np.ndarray
+    bodies: list[int]
+    """The number of each one's foot, and of that foot's body."""
+    points: np.ndarray
+    radii: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class HungRig(JointRig):
     """The robot with its trunk held still, and its feet in the air."""
@@ -51,11 +65,18 @@ class HungRig(JointRig):
         tree = super().tree
         if not tree.trunk.kilograms:
             raise InputError(f"the base of {self.spec.model} has no mass, and so cannot float")
-        slack = np.array(tree.names)[(tree.column("stiffness") == 0) & (tree.column("max_effort") > 0)]
+        gains = np.where(self.wheels, tree.column("damping"), tree.column("stiffness"))
+        slack = np.array(tree.names)[(gains == 0) & (tree.column("max_effort") > 0)]
         if len(slack):
             raise InputError(
                 f"a robot on legs needs the gains of its servos, and {slack[0]} has none: "
                 "set robot.stiffness and robot.damping"
+            )
+        is_free = np.isinf([tree.column("low"), tree.column("high")]).all(axis=0)
+        for name in np.array(tree.names)[self.wheels & ~(is_free & tree.ends)]:
+            raise InputError(
+                f"robot.control: only a wheel at the end of a leg takes a velocity. If {name} is one, set "
+                f"robot.limits.{name} to null"
             )
         hips = [body.origin for body in tree.bodies if body.parent == BASE]
         return tree.seen_from(np.mean(hips, axis=0))
@@ -72,7 +93,7 @@ class HungRig(JointRig):
         beyond = standing != np.clip(standing, *self.limits)
         if beyond.any():
             raise InputError(f"{tree.names[beyond.argmax()]} would stand beyond its limits; see robot.stance")
-        return np.array(standing)
+        return np.where(self.wheels, 0, standing)
 
     @cached_property
     def table(self) -> float:
@@ -102,8 +123,9 @@ class LeggedRig(HungRig):
         (motions,) = tree.motions(self.home_positions[None])
         named = [self.frame(name).body for name in self.spec.feet]
         ends = named or np.array(tree.numbers)[tree.ends].tolist()
-        feet = [_foot_of(tree, number, motions[number]) for number in ends if number != BASE]
-        soles = np.array([carried(motions[body], centre) - [0, 0, radius] for body, centre, radius in feet])
+        wheels = np.array(tree.numbers)[self.wheels]
+        feet = [foot_of(tree, number, motions[number], number in wheels) for number in ends if number != BASE]
+        soles = np.array([carried(motions[foot.body], foot.centre) - [0, 0, foot.radius] for foot in feet])
         is_down = soles[:, 2] < _REACHES * soles[:, 2].min() if feet else np.zeros(0)
         if is_down.sum() < max(2, len(self.spec.feet)):
             raise InputError("too few of its feet reach the floor under it; see robot.stance and robot.feet")
@@ -112,14 +134,71 @@ class LeggedRig(HungRig):
     @cached_property
     def height(self) -> float:
         """The height of the hips, as it stands (m)."""
-        return float(self.heights(self.home_positions[None], UPRIGHT[None])[0])
+        (centres,) = self.foot_centres(self.home_positions[None])
+        return float(np.max([foot.radius for foot in self.feet] - centres[:, 2]))
+
+    @cached_property
+    def is_biped(self) -> bool:
+        return len(self.feet) == 2
+
+    @cached_property
+    def has_soles(self) -> bool:
+        return all(len(foot.sole) for foot in self.feet)
+
+    @cached_property
+    def speed(self) -> float:
+        """A brisk speed for its size, by Froude's scaling (m/s)."""
+        kind = "wheels" if self.wheels.any() else "two feet" if self.is_biped else "feet"
+        return round(_BRISK[kind] * math.sqrt(GRAVITY * self.height), 2)
+
+    @cached_property
+    def in_legs(self) -> np.ndarray:
+        """Which joints move a foot."""
+        return self.tree.carries[np.ix_([foot.body for foot in self.feet], self.tree.numbers)].sum(axis=0) > 0
+
+    @cached_property
+    def centre_of_mass(self) -> np.ndarray:
+        """In the trunk's frame, as it stands."""
+        (motions,) = self.tree.motions(self.home_positions[None])
+        links = [body.moved(motion).mass for body, motion in zip(self.tree.bodies, motions, strict=False)]
+        return Mass.of_all([self.tree.trunk, *links]).centre
+
+    @cached_property
+    def can_stand(self) -> bool:
+        """Whether it stays up with its servos only holding the stance.
+
+        A biped must have its centre of mass over its soles, and servos stiff enough not to topple with it.
+        """
+        if not (self.is_biped and self.has_soles):
+            return not self.is_biped
+        centre = self.centre_of_mass
+        (corners,) = self.contact_points(self.home_positions[None])
+        slope, _ = np.polyfit(corners[:, 0], corners[:, 2], 1)
+        ahead = (corners - centre) @ [1, 0, slope]
+        (motions,) = self.tree.motions(self.home_positions[None])
+        joints = [
+            self.tree.bodies[each].moved(motions[each]) for each in np.array(self.tree.numbers)[self.in_legs]
+        ]
+        yields = sum(
+            max(0, centre[2] - each.origin[2]) * each.axis[1] ** 2 / max(each.joint.stiffness, 1e-9)
+            for each in joints
+        )
+        return bool(ahead.min() < 0 < ahead.max() and self.weight / 4 * yields < _MOST_YIELD)
+
+    @cached_property
+    def shows_its_load(self) -> bool:
+        """Whether its legs are bent enough for `support` to mean anything."""
+        levers = self.foot_jacobians(self.home_positions[None])[..., 2]
+        return bool(np.linalg.norm(levers, axis=2).min() > _LEAST_LEVER * self.height)
 
     @cached_property
     def crouch(self) -> np.ndarray:
-        """The lowest pose that keeps each foot where it stands. On two feet, it would lose its balance."""
+        """The lowest pose that keeps each foot where it stands. A biped that can stand has no need of one."""
         pose = self.home_positions
         low, high = self.limits + _FOLD * np.outer([1, -1], self.radian)
-        for lowering in np.linspace(0, _DEEPEST * self.height, 40)[1:] if len(self.feet) > 2 else []:
+        if self.is_biped and self.can_stand:
+            return pose
+        for lowering in np.linspace(0, _DEEPEST * self.height, 40)[1:]:
             lower = self.with_feet_moved(np.array([0, 0, lowering]), near=pose)
             if ((lower < np.minimum(low, pose) - 1e-6) | (lower > np.maximum(high, pose) + 1e-6)).any():
                 break
@@ -138,21 +217,30 @@ class LeggedRig(HungRig):
 
     def with_feet_moved(self, shifts: np.ndarray, near: np.ndarray) -> np.ndarray:
         """The pose, close to `near`, whose feet lie at (foot, 3) `shifts` from where they stand at home."""
-        wanted = self.foot_centres(self.home_positions[None])[0] + shifts
+        (standing,) = self.contact_points(self.home_positions[None])
+        wanted = standing + np.broadcast_to(shifts, (len(self.feet), 3))[self.contacts.feet]
         pose = near
         for _ in range(8):  # damped least squares
-            jacobian = np.hstack(list(self.foot_jacobians(pose[None])[:, 0]))
-            miss = (wanted - self.foot_centres(pose[None])[0]).ravel()
+            jacobian = np.hstack(list(self.contact_jacobians(pose[None])[:, 0]))
+            miss = (wanted - self.contact_points(pose[None])[0]).ravel()
             damping = (0.03 * self.height) ** 2 * np.eye(len(pose))
             pose = pose + np.linalg.solve(jacobian @ jacobian.T + damping, jacobian @ miss)
         return pose
 
     def foot_jacobians(self, positions: np.ndarray) -> np.ndarray:
         """(foot, batch, joint, 3): how fast each foot moves with each joint, in the trunk's frame."""
-        tree = self.tree
-        motions = tree.motions(positions)
+        return self.jacobians(positions, *self._centres)
+
+    def contact_jacobians(self, positions: np.ndarray) -> np.ndarray:
+        """The same, of each of `contact_points`."""
+        return self.jacobians(positions, self.contacts.bodies, self.contacts.points)
+
+    def jacobians(self, positions: np.ndarray, bodies: list[int], points: np.ndarray) -> np.ndarray:
+        """(point, batch, joint, 3), of a point on each of those bodies."""
+        motions = self.tree.motions(positions)
+        pairs = zip(bodies, points, strict=True)
         return np.array(
-            [tree.jacobian(motions, body, carried(motions[:, body], centre)) for body, centre, _ in self.feet]
+            [self.tree.jacobian(motions, body, carried(motions[:, body], at)) for body, at in pairs]
         )
 
     @cached_property
@@ -162,13 +250,39 @@ class LeggedRig(HungRig):
 
     def foot_centres(self, positions: np.ndarray) -> np.ndarray:
         """(batch, foot, 3), in the trunk's frame."""
-        bodies, centres, _ = zip(*self.feet, strict=True)
-        return carried(self.tree.motions(positions)[:, bodies], np.array(centres))
+        bodies, centres = self._centres
+        return carried(self.tree.motions(positions)[:, bodies], centres)
+
+    @cached_property
+    def _centres(self) -> tuple[list[int], np.ndarray]:
+        return [foot.body for foot in self.feet], np.array([foot.centre for foot in self.feet])
+
+    @cached_property
+    def contacts(self) -> Contacts:
+        """The corners of its soles; or without soles, its feet's centres."""
+        feet = self.feet
+        if not self.has_soles:
+            return Contacts(np.arange(len(feet)), *self._centres, np.array([foot.radius for foot in feet]))
+        numbers = np.arange(len(feet)).repeat(4)
+        corners = np.vstack([foot.sole for foot in feet])
+        return Contacts(numbers, [feet[each].body for each in numbers], corners, np.zeros(len(corners)))
+
+    def contact_points(self, positions: np.ndarray) -> np.ndarray:
+        """(batch, point, 3): the `contacts`, in the trunk's frame."""
+        return carried(self.tree.motions(positions)[:, self.contacts.bodies], self.contacts.points)
 
     def soles(self, positions: np.ndarray, orientation: np.ndarray) -> np.ndarray:
-        """(batch, foot, 3): the lowest point of each, from the trunk and in the world's axes."""
-        centres = in_world(orientation[:, None], self.foot_centres(positions))
-        return centres - np.outer([foot.radius for foot in self.feet], [0, 0, 1])
+        """(batch, foot, 3): each one's middle and least height, from the trunk and in the world's axes."""
+        bottoms = self._bottoms(positions, orientation)
+        if not self.has_soles:
+            return bottoms
+        a, b, c, d = (bottoms[:, corner::4] for corner in range(4))
+        lowest = np.minimum(np.minimum(a, b), np.minimum(c, d))
+        return np.concatenate([(a + b + c + d)[..., :2] / 4, lowest[..., 2:]], axis=2)
+
+    def _bottoms(self, positions: np.ndarray, orientation: np.ndarray) -> np.ndarray:
+        points = in_world(orientation[:, None], self.contact_points(positions))
+        return points - np.outer(self.contacts.radii, [0, 0, 1])
 
     def heights(self, positions: np.ndarray, orientation: np.ndarray) -> np.ndarray:
         """The height of each trunk, if its lowest foot is on the floor."""
@@ -179,12 +293,22 @@ class LeggedRig(HungRig):
         orientation = imu[:, :4]
         spin = imu[:, 4:]
         moment = 1e-3  # seconds, over which the feet's velocities are taken
-        centres = self.foot_centres(positions)
-        soles = self.soles(positions, orientation)[..., 2]
-        swings = (self.foot_centres(positions + moment * velocities) - centres) / moment
-        weights = np.exp(-(((soles - soles.min(axis=1, keepdims=True)) / _NEARLY_DOWN) ** 2))[..., None]
-        velocity = -(weights * (swings + cross(spin[:, None], centres))).sum(axis=1) / weights.sum(axis=1)
-        position = np.outer(-soles.min(axis=1), [0, 0, 1])
+        now, then = (
+            self.tree.motions(pose)[:, self.contacts.bodies]
+            for pose in (positions, positions + moment * velocities)
+        )
+        # A wheel's hub moves on, and it is the bottom of its tyre that stands still.
+        rims = np.array([foot.radius * foot.rolls for foot in self.feet])[self.contacts.feet, None]
+        planted = self.contacts.points - rims * np.einsum(
+            "bx,bpxy->bpy", up_in(orientation), now[..., :3, :3]
+        )
+        points = carried(now, planted)
+        swings = (carried(then, planted) - points) / moment
+        heights = self._bottoms(positions, orientation)[..., 2]
+        clearances = (heights - heights.min(axis=1, keepdims=True)) / (_NEARLY_DOWN * self.height)
+        weights = np.exp(-(clearances**2))[..., None]
+        velocity = -(weights * (swings + cross(spin[:, None], points))).sum(axis=1) / weights.sum(axis=1)
+        position = np.outer(-heights.min(axis=1), [0, 0, 1])
         return np.hstack([position, orientation, in_world(orientation, velocity), spin])
 
     def estimated(self, joints: JointState | LegState, imu: np.ndarray, last_places: np.ndarray) -> LegState:
@@ -193,8 +317,8 @@ class LeggedRig(HungRig):
         trunk = self.odometry(positions, velocities, imu)
         trunk[:, :2] = last_places + self.period * trunk[VELOCITY][:, :2]
         feet = trunk[POSITION][:, None] + self.soles(positions, trunk[ORIENTATION])
-        stiffness = self.tree.column("stiffness")
-        efforts = stiffness * (commands - positions) - self.tree.column("damping") * velocities
+        springs = self.tree.column("stiffness") * (commands - positions)
+        efforts = springs + self.tree.column("damping") * (self.wheels * commands - velocities)
         return LegState._make(
             map(np.float32, (positions, velocities, commands, objects, trunk, feet, efforts))
         )
@@ -237,24 +361,3 @@ class LeggedRig(HungRig):
 def tilt_of(orientation: np.ndarray) -> np.ndarray:
     """The angle of each orientation from upright (rad)."""
     return np.arccos(up_in(orientation)[..., 2].clip(-1, 1))
-
-
-def _foot_of(tree: Tree, number: int, motion: np.ndarray) -> Foot:
-    """The middle of whatever is lowest on a body, as it stands."""
-    balls = np.vstack([[*tree.tips[number], 0], *map(_balls, tree.bodies[number].solids)])
-    heights = carried(motion, balls[:, :3])[:, 2] - balls[:, 3]
-    *centre, radius = balls[heights < heights.min() + TOUCHING / 2].mean(axis=0)
-    return Foot(number, np.array(centre), float(radius))
-
-
-def _balls(solid: Solid) -> np.ndarray:
-    """Rows of a centre and a radius, whose hull is about that solid."""
-    kind, size, place = solid
-    if kind in ("mesh", "box"):
-        points = size if kind == "mesh" else size * [*itertools.product((-1, 1), repeat=3)]
-        radius = 0.0
-    else:
-        half_length = 0.0 if kind == "sphere" else size[1]
-        points = np.outer([-1, 1], [0, 0, half_length])
-        radius = size[0]
-    return np.column_stack([carried(place, points), np.full(len(points), radius)])

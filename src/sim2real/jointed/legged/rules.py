@@ -1,21 +1,20 @@
-"""The guard's rules for legs. A fault damps, since a pose that was held in mid-stride would topple."""
+"""The guard's rules for legs."""
 
-from dataclasses import dataclass, replace
+import math
 
 import numpy as np
 
 from sim2real.core.robot import State
-from sim2real.jointed.legged.rig import ON_ITS_FEET, ORIENTATION, LeggedRig, LegState, tilt_of
+from sim2real.jointed.legged.rig import ORIENTATION, LeggedRig, LegState, tilt_of
+from sim2real.jointed.legged.stops import LONGEST_STOP, Sink, SitDown, Stand, Untouched
 from sim2real.jointed.live.rules import JointedRules
 from sim2real.jointed.live.surroundings import Surroundings
 from sim2real.jointed.settings import GuardSettings
-from sim2real.safety.rules import Command, Occasion, Stop, command_from, overdue
+from sim2real.safety.rules import Command, Stop, command_from, overdue
 
-# The seconds of each part of an end, in turn.
-_PLANTING = 0.15
-_STEADYING = 0.45
-_SITTING = 2.0
-_SINKING = 1.5
+_NO_COMMAND = 2.0**-100  # which no policy and no stance gives
+_AT_ITS_STANCE = 1e-3  # rad
+_STANDING_TILT = 0.3  # rad
 
 
 class LeggedRules(JointedRules):
@@ -23,21 +22,57 @@ class LeggedRules(JointedRules):
 
     def __init__(self, rig: LeggedRig, settings: GuardSettings, top_speed: float) -> None:
         super().__init__(rig, settings, top_speed)
-        self.settling = _PLANTING + _STEADYING + _SITTING + _SINKING + 1
+        self.settling = LONGEST_STOP + 1
         rig.foldedness(rig.home_positions)  # the crouch takes a moment to find, which a tick cannot spare
 
     def safe_command(self, around: Surroundings) -> Command:
-        """Told where it is, a servo is left with only its gain on speed."""
-        return super().safe_command(around) if self.doubt(around) else command_from(around.positions)
+        """Told where it is, a servo is left with only its gain on speed. A wheel is told to stop."""
+        positions = around.last if self.doubt(around) else around.positions
+        return () if positions is None else command_from(self.rig.first_command(positions))
 
     def resting_request(self, around: Surroundings) -> Command:
         """It never reaches the motors. No position could serve, as a policy that hung would seem to rest."""
-        return (0.0,) * len(around.positions)
+        return (_NO_COMMAND,) * len(around.positions)
 
     def stop(self, last: Command, around: Surroundings) -> Stop:
+        rig = self.rig
         if not last:
-            return Sink((), damps=True, rules=self, left=0.0)
-        return SitDown(last, is_done=False, rules=self, start=np.array(last))
+            return Untouched(()) if rig.is_biped else Sink((), damps=True, rules=self, left=0.0)
+        kind = Stand if rig.is_biped and rig.can_stand else SitDown
+        return kind(last, is_done=False, rules=self, start=np.array(last))
+
+    def may_be_left(self, around: Surroundings) -> bool:
+        """A biped that stands on its stance would only fall if it were damped."""
+        rig = self.rig
+        if not (rig.is_biped and rig.can_stand) or around.last is None or self.fault(around):
+            return False
+        return bool(
+            abs(around.last - rig.home_positions).max() < _AT_ITS_STANCE and around.tilt < _STANDING_TILT
+        )
+
+    def fault(self, around: Surroundings) -> str:
+        """Why it cannot be brought to rest with care; or nothing."""
+        return around.sensor_fault or self.missing(around, now=0)
+
+    def limit(self, request: Command, last: Command, elapsed: float, around: Surroundings) -> Command:
+        """A biped that has been sent nothing sets off from where it is."""
+        if last == self.resting_request(around):
+            last = self.safe_command(around)
+        return super().limit(request, last, elapsed, around)
+
+    def limited(
+        self,
+        asked: np.ndarray,
+        last: np.ndarray,
+        positions: np.ndarray,
+        elapsed: float,
+        under_way: np.ndarray,
+    ) -> np.ndarray:
+        """A robot that cannot stand needs all of its speed from the moment that it is let go."""
+        if not self.rig.can_stand:
+            under_way = np.full_like(under_way, math.inf)
+        targets = super().limited(asked, last, positions, elapsed, under_way)
+        return np.where(self.rig.wheels, asked.clip(-self.speeds, self.speeds), targets)
 
     def intrusion(self, poses: np.ndarray) -> np.ndarray:
         """A leg's target lies far from the leg, to bear its load. So none is held back for where it lies."""
@@ -71,51 +106,3 @@ class LeggedRules(JointedRules):
             return ""
         lean = f"the trunk leans by {tilt:.2f} rad (real.guard.max_tilt is {most:g})"
         return f"{lean}. If it is upright, see robot.imu, and that a quaternion is x, y, z, w"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Sink(Stop):
-    """Damp, for long enough to reach the floor."""
-
-    rules: LeggedRules
-    left: float = _SINKING
-
-    def after(self, elapsed: float, around: Surroundings, occasion: Occasion) -> "Sink":
-        left = self.left - elapsed
-        return Sink(
-            self.rules.safe_command(around), is_done=left <= 0, damps=True, rules=self.rules, left=left
-        )
-
-
-@dataclass(frozen=True, kw_only=True)
-class SitDown(Stop):
-    """Put every foot down, fold the legs under the trunk, and only then damp. Any fault damps at once."""
-
-    rules: LeggedRules
-    start: np.ndarray
-    age: float = 0.0
-
-    def after(self, elapsed: float, around: Surroundings, occasion: Occasion) -> Stop:
-        rules = self.rules
-        age = self.age + elapsed
-        home = rules.rig.home_positions
-        folded = rules.rig.foldedness(self.start)
-        sitting = (age - _PLANTING - _STEADYING) / _SITTING
-        is_hung = self.age < _PLANTING + _STEADYING <= age and not self._bears_weight(around)
-        is_faulty = occasion is Occasion.FAULT or around.sensor_fault or rules.missing(around, now=0)
-        if is_faulty or is_hung or sitting > 1:
-            return Sink((), rules=rules).after(0, around, occasion)
-        pose = home + (folded + (1 - folded) * smoothly(sitting)) * rules.rig.folding
-        target = self.start + smoothly(age / _PLANTING) * (pose - self.start)
-        return replace(self, command=command_from(target), age=age)
-
-    def _bears_weight(self, around: Surroundings) -> bool:
-        return bool(
-            self.rules.rig.support(around.positions[None], np.array([self.command]))[0] > ON_ITS_FEET / 2
-        )
-
-
-def smoothly(share: float) -> float:
-    """From 0 to 1 as `share` goes from 0 to 1, with no speed at either end."""
-    share = min(1.0, max(0.0, share))
-    return share * share * (3 - 2 * share)

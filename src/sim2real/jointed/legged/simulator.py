@@ -6,14 +6,18 @@ import numpy as np
 
 from sim2real.core.arrays import Array, Arrays, select, take
 from sim2real.core.fusion import Fused
-from sim2real.jointed.legged.rig import ORIENTATION, POSITION, SPIN, LeggedRig, LegState
+from sim2real.jointed.legged.rig import ORIENTATION, POSITION, SPIN, LeggedRig, LegState, tilt_of
 from sim2real.jointed.parameters import Values
 from sim2real.jointed.rig import JointStart, JointState
-from sim2real.jointed.rotations import perturbed
+from sim2real.jointed.rotations import UPRIGHT, orientation_of, perturbed, rotation
 from sim2real.jointed.settings import SimSettings
 from sim2real.jointed.simulator import EngineRobot, JointSimulator
 
 _BETWEEN_PUSHES = 5.0  # seconds, on average
+_SETTLING = 1.0  # seconds
+_SETTLED = 0.2  # rad of lean, beyond which it is falling
+_PUSH = 0.5  # of the rig's `speed`
+_BUMPS = {False: 0.053, True: 0.02}  # of its height, by whether it is a biped
 
 
 class OnFeet(EngineRobot):
@@ -23,12 +27,39 @@ class OnFeet(EngineRobot):
     friction: np.ndarray
     footholds: np.ndarray
     """The floor's height, under each foot."""
+    _sag: tuple[np.ndarray, np.ndarray] | None = None
+    """How far each one's joints yield as it stands, and the orientation of its trunk."""
 
     def _set_down(self, friction: np.ndarray, tilt_noise: float, gyro_noise: float) -> None:
         self._soles = Fused(self.rig.soles)
         self.friction = friction
         self._imu_noise = (tilt_noise, gyro_noise)
         self.footholds = self._engine.lay_floor(friction, np.zeros((self.count, len(self.rig.feet))))
+        if self.rig.is_biped and self.rig.can_stand:
+            self._sag = self._settled()
+
+    def _settled(self) -> tuple[np.ndarray, np.ndarray]:
+        """Let each robot come to rest on its soles, which a stance seldom has quite level."""
+        rig = self.rig
+        home = rig.home(self.count, self.arrays)
+        EngineRobot.reset(self, self.arrays.flags(self.count, True), home)
+        for _ in range(round(_SETTLING / rig.period)):
+            EngineRobot.step(self, home.positions)
+        orientation = self.bodies.trunk[ORIENTATION]
+        falls = tilt_of(orientation) > _SETTLED
+        return select(falls, 0, self.bodies.positions - home.positions), select(falls, UPRIGHT, orientation)
+
+    def _as_it_rests(self, placement: JointStart) -> JointStart:
+        """It keeps the placement's clearance from the floor."""
+        if not self._sag:
+            return placement
+        sag, lean = self._sag
+        positions = placement.positions + sag
+        trunk = placement.trunk.copy()
+        trunk[ORIENTATION] = orientation_of(rotation(trunk[ORIENTATION]) * rotation(lean))
+        trunk[:, 2] -= self.rig.heights(placement.positions, placement.trunk[ORIENTATION])
+        trunk[:, 2] += self.rig.heights(positions, trunk[ORIENTATION])
+        return placement._replace(positions=positions, trunk=trunk)
 
     def _rebuild(self) -> None:
         super()._rebuild()
@@ -54,34 +85,36 @@ class LeggedSimulator(OnFeet, JointSimulator):
         self, rig: LeggedRig, values: Values, settings: SimSettings, noise: dict[str, float]
     ) -> None:
         super().__init__(rig, values, settings, noise["position_noise"])
-        self._settings = settings
+        self._floors = settings.floors
+        self._push = _PUSH * rig.speed if settings.push is None else settings.push
+        self._bumps = _BUMPS[rig.is_biped] * rig.height if settings.bumps is None else settings.bumps
         self._usual_friction = values["floor_friction"]
         self._set_down(self._usual_friction, noise["tilt_noise"], noise["gyro_noise"])
 
     def reset(self, mask: Array, placement: JointStart) -> JointState:
-        drawn = self._usual_friction * self._settings.floors ** self.arrays.uniform(self.count)
+        drawn = self._usual_friction * self._floors ** self.arrays.uniform(self.count)
         self.friction = select(mask, drawn, self.friction)
         self.footholds = self._engine.lay_floor(self.friction, select(mask, 0, self.footholds))
         return super().reset(mask, placement)
 
     def step(self, command: Array) -> JointState:
-        if self._settings.bumps:
+        if self._bumps:
             self._move_footholds()
-        if self._settings.push:
-            self._push()
+        if self._push:
+            self._shove()
         return super().step(command)
 
     def _move_footholds(self) -> None:
         """Draw a new height for the floor under each foot that is well clear of any."""
-        bumps = self._settings.bumps
+        bumps = self._bumps
         drawn = bumps * self.arrays.generator.random(self.footholds.shape)
         is_clear = self.state.feet[..., 2] + self.footholds > 2 * bumps
         self.footholds = self._engine.lay_floor(self.friction, np.where(is_clear, drawn, self.footholds))
 
-    def _push(self) -> None:
+    def _shove(self) -> None:
         (rows,) = (self.arrays.generator.random(self.count) < self.rig.period / _BETWEEN_PUSHES).nonzero()
         if len(rows):
-            self.bodies.trunk[rows, 7:9] += self._settings.push * self.arrays.uniform(len(rows), 2)
+            self.bodies.trunk[rows, 7:9] += self._push * self.arrays.uniform(len(rows), 2)
             self._engine.place(rows, take(self.bodies, rows), self._engine.passive()[rows])
 
 

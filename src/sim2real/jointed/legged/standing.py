@@ -1,4 +1,4 @@
-"""What only shows on its feet: the trunk's mass and its centre, and the floor's friction.
+"""What only shows on its feet: what a load does to the servos, the trunk's mass and centre, and the floor.
 
 Seconds of walking are played in the simulator, from the state that the encoders and the IMU give by leg
 odometry. A heavier trunk sags further into the servos, one that is off centre leans, and feet slip.
@@ -24,13 +24,11 @@ from sim2real.jointed.rotations import rotation, up_in
 from sim2real.logs.recording import Recording
 from sim2real.logs.stream import Stream
 
-COMPARED = 8
-"""The first samples of a window, which are all that is compared. With no feedback, a walk soon strays."""
-
 _MOST_WINDOWS = 120
 _FEWEST_WINDOWS = 10
 _HELD_OUT = 0.25
 _WORSE = 1.02  # than the guess, which a fit that finds little to change may be by chance
+_BETTER = 0.98  # than the trunk alone, for the servos to be changed too
 _UPRIGHT = 0.4  # rad
 _DIFFERENCE_STEP = 0.3  # wide enough to see past a foot that lands a step sooner
 _SHORTEST_WALK = 3  # seconds
@@ -40,13 +38,41 @@ _GYRO_SPAN = 0.2  # seconds over which the gyro is set beside the orientation
 def priors(rig: LeggedRig) -> dict[str, Prior]:
     """The priors of `STANDING`. Robots mostly carry more than their models say."""
     mass = rig.weight / GRAVITY
-    shift = 0.07 * rig.height
+    shift = (0.035 if rig.is_biped else 0.07) * rig.height  # a biped is built with more care for it
     friction = STANDING["floor_friction"].neutral
     return {
         "trunk_payload": Prior(0.05 * mass, 0.1 * mass, low=-0.25 * mass, high=0.85 * mass),
         "trunk_ahead": Prior(0.0, shift, low=-5 * shift, high=8 * shift),
         "trunk_left": Prior(0.0, shift / 2, low=-2.5 * shift, high=4 * shift),
         "floor_friction": Prior(friction, 0.2, low=0.2, high=2.4),
+    }
+
+
+def priors_under_load(rig: LeggedRig) -> dict[str, Prior]:
+    """The priors of what the walk adds to the parameters that a leg in the air hardly shows.
+
+    Each is the same for all servos. `friction` is the wheels' own, as they roll under the robot's weight.
+    """
+    torque = rig.weight * rig.height / 2  # about that of all its motors together, as it walks
+    rolling = 0.06 * rig.weight * np.mean([foot.radius for foot in rig.feet]) / len(rig.feet)
+    of_wheels = {"friction": Prior(0.0, rolling, low=0)} if rig.wheels.any() else {}
+    return of_wheels | {
+        "backlash": Prior(0.0, 0.015, low=0),
+        "load_friction": Prior(0.0, 0.1, low=0, high=0.5),
+        "sag": Prior(0.0, 0.1 / torque, low=0),
+    }
+
+
+def with_load(values: Values, added: Values, rig: LeggedRig) -> Values:
+    """The joints' `values`, with what is `added` under load."""
+    shares = {
+        "backlash": rig.takes_positions * rig.radian,
+        "load_friction": 1.0,
+        "sag": 1.0,
+        "friction": rig.wheels,
+    }
+    return values | {
+        name: (values[name] + shares[name] * added[name]).clip(min=0) for name in shares.keys() & added.keys()
     }
 
 
@@ -65,9 +91,30 @@ def hung_and_walking(runs: list[Recording], rig: LeggedRig) -> tuple[list[Record
 
 def _is_standing(run: Recording, rig: LeggedRig, starts: np.ndarray) -> np.ndarray:
     """Whether the legs bear the robot over the second after each of those times."""
-    times = np.add.outer(starts, np.linspace(0, 1, 12)).clip(max=run.span[1] - rig.period).ravel()
-    support = rig.support(run.states["joints"].at(times), run.commands.held_mean(times, rig.period))
-    return support.reshape(len(starts), -1).mean(axis=1) > ON_ITS_FEET
+    times = np.add.outer(starts, np.linspace(0, 1, 25)).clip(max=run.span[1] - rig.period).ravel()
+    joints = run.states["joints"]
+    if rig.wheels.any() and "imu" in run.states:
+        return np.full(len(starts), _turns_with_its_wheels(run, rig))
+    positions = joints.at(times)
+    speeds = (joints.at(times + rig.period) - positions) / rig.period
+    commands = run.commands.held_mean(times, rig.period)
+    # A slow servo trails a moving target, with no load at all.
+    trails = ((commands - positions) * speeds).sum(axis=0) / ((speeds**2).sum(axis=0) + 1e-9)
+    # Means come first, since a swinging leg's inertia would pass for a load.
+    means = (
+        each.reshape(len(starts), -1, each.shape[1]).mean(axis=1)
+        for each in (positions, commands - trails * speeds)
+    )
+    return rig.support(*means) > ON_ITS_FEET / 3  # a light robot's servos bear little but its trunk
+
+
+def _turns_with_its_wheels(run: Recording, rig: LeggedRig) -> bool:
+    """On the floor, a difference between the wheels' speeds is a turn that the gyro shows."""
+    times = np.arange(run.span[0], run.span[1] - rig.period, rig.period)
+    speeds = np.diff(run.states["joints"].at(np.append(times, times[-1] + rig.period)), axis=0)[:, rig.wheels]
+    turning = run.states["imu"].at(times)[:, -1]
+    unexplained = turning - speeds @ np.linalg.lstsq(speeds, turning, rcond=None)[0]
+    return bool((unexplained**2).sum() < (turning**2).sum() / 2)
 
 
 def with_trunks_imu(run: Recording, rig: LeggedRig) -> Recording:
@@ -100,6 +147,11 @@ class StandingReplayer(Replayer):
 
     rig: LeggedRig
 
+    @property
+    def samples(self) -> int:
+        """With no feedback a walk soon strays, and a biped's sooner."""
+        return 4 if self.rig.is_biped else 8
+
     def upright_windows(self, most: int | None = None) -> Windows:
         """The windows that begin with the trunk upright and off the floor."""
         windows = self.cut(most)
@@ -121,7 +173,7 @@ class StandingReplayer(Replayer):
             starts = starts[is_standing]
         windows = super()._cut(run, starts)
         imu = run.states["imu"]
-        leaning = up_in(imu.at(sample_times(starts))[..., :4])[..., :2]
+        leaning = up_in(imu.at(sample_times(starts, self.samples))[..., :4])[..., :2]
         trunks = self.rig.odometry(windows.starts, windows.velocities, imu.at(starts))
         return windows._replace(positions=np.concatenate([windows.positions, leaning], axis=2), trunks=trunks)
 
@@ -129,40 +181,58 @@ class StandingReplayer(Replayer):
         return np.hstack([positions, up_in(engine.trunks()[ORIENTATION])[:, :2]])
 
 
-class TrunkFit(NamedTuple):
+class WalkFit(NamedTuple):
     standing: dict[str, tuple[float, float]]
     """Each of `STANDING` and its standard deviation; or nothing, if they did not help."""
-    standing_errors: tuple[float, float]
+    under_load: dict[str, tuple[float, float]]
+    """The same, of what is added to the servos' parameters, where the walk shows it."""
+    errors: tuple[float, float]
     """On the held-out windows, before and after (rad)."""
 
 
-def fit(replayer: StandingReplayer, actuators: Values) -> TrunkFit:
-    """For a robot whose `actuators` are known."""
+def fit(replayer: StandingReplayer, actuators: Values) -> WalkFit:
+    """For a robot whose `actuators` were fitted in the air.
+
+    A lossy servo sags as a heavy trunk does, so the two are fitted together. The servos' part is kept only
+    if it replays the held-out windows better than the trunk alone.
+    """
+    rig = replayer.rig
     windows = replayer.upright_windows(_MOST_WINDOWS)
-    free = priors(replayer.rig)
-    guessed = actuators | {name: np.asarray(prior.mean) for name, prior in free.items()}
+    of_trunk = priors(rig)
+    of_servos = priors_under_load(rig)
+    guessed: Values = {name: np.asarray(prior.mean) for name, prior in (of_trunk | of_servos).items()}
 
     def errors(sets: list[Values], windows: Windows) -> np.ndarray:
-        return replayer.errors(sets, windows)[:, :, :COMPARED]
+        robots = [with_load(actuators, each, rig) | {name: each[name] for name in STANDING} for each in sets]
+        return replayer.errors(robots, windows)
 
     usual_errors = abs(errors([guessed], windows)).mean(axis=(0, 1, 2))
 
-    def solved(windows: Windows, start: Values, iterations: int) -> Solution:
+    def solved(free: dict[str, Prior], windows: Windows, start: Values, iterations: int) -> Solution:
         problem = Problem(
             priors=free,
             residuals=lambda sets: errors(sets, windows) / usual_errors,
-            loss=SoftL1(independence=1 / COMPARED),  # a window counts as one sample of each column
+            loss=SoftL1(independence=1 / replayer.samples),  # a window counts as one sample of each column
             difference_step=_DIFFERENCE_STEP,
             patience=2,
         )
         return solve(problem, start, iterations)
 
     boundary = round((1 - _HELD_OUT) * len(windows.starts))
-    fitted = solved(take(windows, np.s_[:boundary]), guessed, iterations=5).values
-    held_out = abs(errors([guessed, fitted], take(windows, np.s_[boundary:])))
-    before, after = held_out.mean(axis=(1, 2, 3)).tolist()
-    if after > _WORSE * before:
-        return TrunkFit({}, (before, after))
-    solution = solved(windows, fitted, iterations=2)
+    training = take(windows, np.s_[:boundary])
+    alone = solved(of_trunk, training, guessed, iterations=5).values
+    together = solved(of_trunk | of_servos, training, alone, iterations=3).values
+    held_out = abs(errors([guessed, alone, together], take(windows, np.s_[boundary:]))) / usual_errors
+    scores = held_out.mean(axis=(1, 2, 3))
+    best = 2 if scores[2] < _BETTER * scores[1] else 1
+    before, after = (held_out * usual_errors).mean(axis=(1, 2, 3))[[0, best]].tolist()
+    if scores[best] > _WORSE * scores[0]:
+        return WalkFit({}, {}, (before, after))
+
+    shown = {name: prior for name, prior in of_servos.items() if best == 2 and together[name] > 0}
+    solution = solved(of_trunk | shown, windows, together if shown else alone, iterations=2)
     deviations = standard_deviations(solution)
-    return TrunkFit({name: (solution.values[name], deviations[name]) for name in free}, (before, after))
+    standing, under_load = (
+        {name: (solution.values[name], deviations[name]) for name in names} for names in (of_trunk, shown)
+    )
+    return WalkFit(standing, under_load, (before, after))

@@ -37,7 +37,7 @@ def prove_model(robot: LiveRobot, rules: JointedRules, spread: float) -> Miscali
     Gives the faults that are not ruled out, and that would matter there.
     """
     log.info("First contact: proving the model with slow moves, one joint at a time.")
-    if rules.rig.spec.control == "torque":
+    if rules.rig.control == "torque":
         return _prove_by_holding(robot, rules)
     return _Probes(robot, rules, spread).run()
 

@@ -34,7 +34,7 @@ class JointLimits:
         self.period = rig.period
         self.speeds = rig.top_speeds(top_speed)
         self.efforts = rig.top_efforts(settings.max_effort)
-        self.control = rig.spec.control
+        self.control = rig.control
         self.braking_time = float((self.speeds / rig.max_accelerations).max()) if rig.interpolates else 0.0
         """How long its setpoints may take to stop (s)."""
         self.tracking_time = max(settings.tracking_time, self.braking_time)

@@ -44,7 +44,7 @@ class JointedLink(Link):
 
     def command(self) -> Topic:
         kinds = sorted(messages.COMMAND_TYPES, key=lambda kind: not kind.endswith(self.topics.command_type))
-        refusals = {} if self.rig.spec.control == "position" else {messages.TRAJECTORY: _ONLY_POSITIONS}
+        refusals = {} if self.rig.takes_positions.all() else {messages.TRAJECTORY: _ONLY_POSITIONS}
         if kinds[0] in refusals:
             raise InputError(f"real.topics.command_type is JointTrajectory, but {_ONLY_POSITIONS}")
         named, *others = (self._commands(self.topics.command, kind) for kind in kinds if kind not in refusals)
@@ -65,9 +65,7 @@ class JointedLink(Link):
         controller = name.rpartition("/")[0]
         for state in (f"{controller}/controller_state", f"{controller}/state"):
             if kinds.get(state) == messages.CONTROLLER_STATE:
-                decode = partial(
-                    messages.reference_in, names=self.rig.tree.names, control=self.rig.spec.control
-                )
+                decode = partial(messages.reference_in, names=self.rig.tree.names, control=self.rig.control)
                 return Topic(state, (messages.CONTROLLER_STATE,), decode=decode)
         raise InputError(
             f"{name} takes trajectories, and nobody publishes {controller}/controller_state. "
@@ -82,8 +80,8 @@ class JointedLink(Link):
         return InterpolatedMotors(self.rig, transport, sensors, (self.command(), allowed), self.guard.rate)
 
     def command_interfaces(self) -> tuple[str, ...]:
-        interface = "effort" if self.rig.spec.control == "torque" else self.rig.spec.control
-        return tuple(f"{name}/{interface}" for name in self.rig.tree.names)
+        joints = zip(self.rig.tree.names, self.rig.controls, strict=True)
+        return tuple(f"{name}/{'effort' if control == 'torque' else control}" for name, control in joints)
 
     def streams(self) -> dict[str, Topic]:
         """A sample's value is positions by name."""
@@ -120,10 +118,8 @@ class JointedLink(Link):
 
     def is_brisk(self, command: Command) -> bool:
         """A position asks for no motion by itself, and a torque may only be holding a load."""
-        return (
-            self.rig.spec.control == "velocity"
-            and max(map(abs, command / self.rig.radian)) > _BRISK * self.top_speed
-        )
+        is_fast = abs(command / self.rig.radian) > _BRISK * self.top_speed
+        return bool((is_fast & (np.array(self.rig.controls) == "velocity")).any())
 
     def sensors(self, transport: Transport, for_guard: bool = False) -> JointedSensors:
         return JointedSensors(self.rules(), self.streams()[self.motion_stream], transport)
@@ -132,6 +128,6 @@ class JointedLink(Link):
         return JointedRules(self.rig, self.guard, self.top_speed, self.scale)
 
     def _commands(self, name: str, kind: str) -> Topic:
-        ours: dict[str, Any] = {"names": self.rig.tree.names, "control": self.rig.spec.control}
+        ours: dict[str, Any] = {"names": self.rig.tree.names, "control": self.rig.controls}
         encode = partial(messages.command_fields, kind, period=self.rig.period, **ours)
         return Topic(name, (kind,), encode, partial(messages.command_in, **ours))

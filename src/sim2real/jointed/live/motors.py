@@ -88,7 +88,7 @@ class InterpolatedMotors(Motors):
         """Plan a period, and say whether any of the way is left."""
         interpolator = self._interpolator
         command = np.array([self._command])
-        is_at_rest = self._rig.spec.control == "velocity" or abs(interpolator.slopes).max() < _ARRIVED
+        is_at_rest = self._rig.control == "velocity" or abs(interpolator.slopes).max() < _ARRIVED
         if is_at_rest and abs(command - interpolator.setpoints).max() < _ARRIVED:
             return False
         interpolator.aim(command)
@@ -101,7 +101,7 @@ class InterpolatedMotors(Motors):
         if self._sensors.heard_at != self._heard:
             self._heard = self._sensors.heard_at
             self._answered = setpoints
-        if not (self._transport.loses_messages and self._rig.spec.control == "position"):
+        if not (self._transport.loses_messages and self._rig.control == "position"):
             return False
         has_gone_on = (abs(setpoints - self._answered) > _UNANSWERED * self._rig.radian).any()
         return has_gone_on and (self._transport.monotonic() - self._heard) * self._sensors.rate() > _MISSED

@@ -161,7 +161,7 @@ class JointedSensors(Sensors):
         if not is_news.any():
             return  # which counts as silence
         with self._lock:
-            may_wrap = rig.turns_freely if rig.spec.control == "position" else ~rig.tree.column("slides")
+            may_wrap = rig.turns_freely if rig.control == "position" else ~rig.tree.column("slides")
             wraps = np.isfinite(self._heard) & may_wrap
             said -= wraps * math.tau * np.round((said - self._positions) / math.tau)
             heard = self._transport.monotonic()

@@ -43,7 +43,7 @@ class SlowMoves:
         self._window = max(2, round(_WINDOW / rig.period))
         state = robot.unpause()
         self.positions: np.ndarray = state.positions[0].astype(float)
-        self.target = state.commands[0].astype(float) if rig.spec.control == "position" else self.positions
+        self.target = state.commands[0].astype(float) if rig.control == "position" else self.positions
         """Where the joints have been told to be."""
         at_rest = np.array([self._step(self.target) for _ in range(2 * self._window)])
         self._noise = 3 * np.diff(at_rest[self._window :], axis=0).std(axis=0)
@@ -116,7 +116,7 @@ class SlowMoves:
             yield start + gone * way
 
     def _may_go_on(self, step: np.ndarray, velocities: np.ndarray) -> bool:
-        if self._rig.spec.control == "velocity":
+        if self._rig.control == "velocity":
             asked = _HEADROOM * velocities
             return bool(np.allclose(self._rules.safe_velocities(asked[None], self.positions[None]), asked))
         here = np.array([self.target, np.where(step, self.target, self.positions)])
@@ -158,7 +158,7 @@ class SlowMoves:
 
     def _step(self, target: np.ndarray, is_sudden: bool = False) -> np.ndarray:
         command = target
-        if self._rig.spec.control == "velocity":
+        if self._rig.control == "velocity":
             feedforward = 0 if is_sudden else (target - self.target) / self._rig.period
             command = feedforward + _FOLLOWING * ((target if is_sudden else self.target) - self.positions)
         self.target = target

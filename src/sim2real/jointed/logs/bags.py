@@ -33,7 +33,10 @@ def read_bag(path: Path, rig: JointRig, topics: Topics, settings: LogSettings) -
         topic, kind = _command_topic(parts, topics.command, state_topic)
         picks: dict[str, tuple[Pick, int]] = {state_topic: (positions_in, len(names))}
         if kind != messages.TRAJECTORY:
-            picks[topic] = _command_in(kind, names, rig.spec.control), len(names)
+            picks[topic] = (
+                _command_in(kind, names, rig.controls if rig.wheels.any() else rig.control),
+                len(names),
+            )
         imu_topic = None
         if rig.spec.base == "floating" and messages.IMU in bags.topic_types(parts).values():
             imu_topic, _ = bags.find_topic(parts, topics.imu, (messages.IMU,), "imu")
@@ -100,7 +103,7 @@ def _holds_states(topic: str, state_topic: str) -> bool:
     return topic == state_topic or topic.endswith("joint_states")
 
 
-def _command_in(kind: str, names: tuple[str, ...], control: str) -> Pick:
+def _command_in(kind: str, names: tuple[str, ...], control: messages.Controls) -> Pick:
     if kind == messages.CONTROLLER_STATE:
         return lambda state: messages.in_point(state, state.reference, names, control)
     return lambda message: messages.command_in(message, names, control)
@@ -117,7 +120,7 @@ def _targets(
         is_timed = stamp and abs(stamp + behind - time) < _SAME_CLOCK
         timed.append((time, stamp + behind if is_timed else time, trajectory))
     resting = states[np.searchsorted(states[:-1, 0], timed[0][0] if timed else 0), 2:]
-    targets = trajectories.targets(timed, rig.first_command(resting), states[-1, 0], names, rig.spec.control)
+    targets = trajectories.targets(timed, rig.first_command(resting), states[-1, 0], names, rig.control)
     return np.fromiter(targets, (float, 1 + len(names)))
 
 

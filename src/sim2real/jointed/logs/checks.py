@@ -40,7 +40,7 @@ def check_follows(recordings: list[Recording], rig: JointRig) -> None:
     positions = np.vstack([run.states["joints"].values for run in recordings])
     if (positions.std(axis=0) < _STILL * rig.radian / 5).all():
         raise InputError("no joint moves in this log. See that the motors were on")
-    if rig.spec.control != "position":
+    if rig.control != "position":
         return
     times = [run.states["joints"].times[:: 1 + len(positions) // 4000] for run in recordings]
     measured = np.vstack([run.states["joints"].at(each) for run, each in zip(recordings, times, strict=True)])
@@ -51,6 +51,7 @@ def check_follows(recordings: list[Recording], rig: JointRig) -> None:
         ]
     )
     is_driven = (told[0].std(axis=0) > 3 * _STILL * rig.radian) & (rig.tree.column("max_effort") > 0)
+    is_driven &= rig.takes_positions
     measured, told = (
         each[..., is_driven] - each[..., is_driven].mean(axis=-2, keepdims=True) for each in (measured, told)
     )

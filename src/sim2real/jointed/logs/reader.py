@@ -66,10 +66,8 @@ def _recording(run: Logged, rig: JointRig) -> Recording:
     recording = Recording.of(run.name, run.commands, {"joints": run.positions} | imu)
     recording = replace(recording, assumed_rate=run.assumed_rate)
     times, positions = recording.states["joints"]
-    if rig.spec.control != "position":
-        _unwrap(positions, ~rig.tree.column("slides"), np.pi)
-    else:
-        _unwrap_with_commands(recording, rig)
+    _unwrap(positions, ~(rig.takes_positions | rig.tree.column("slides")), np.pi)
+    _unwrap_with_commands(recording, rig)
     gaps = np.diff(times)
     return recording.broken_at("joints", gaps > max(_LONGEST_GAP, 2.5 * np.median(gaps)))
 
@@ -87,7 +85,7 @@ def _unwrap(positions: np.ndarray, may_wrap: np.ndarray, leap: float) -> np.ndar
 def _unwrap_with_commands(recording: Recording, rig: JointRig) -> None:
     """A joint whose readings wrap goes the short way to its target."""
     joints = recording.states["joints"]
-    wraps = _unwrap(joints.values, rig.turns_freely, 1.5 * np.pi)
+    wraps = _unwrap(joints.values, rig.turns_freely & rig.takes_positions, 1.5 * np.pi)
     if wraps.any():
         times, commands = recording.commands
         positions = joints._replace(values=joints.values[:, wraps]).at(times)

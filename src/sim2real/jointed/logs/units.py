@@ -48,7 +48,7 @@ def in_radians(runs: list[Logged], rig: JointRig, settings: LogSettings, is_lero
         if not np.all(run.in_si[1])
     ]
     units: str = _units_of(runs[0].name, np.vstack(unsure), rig, settings) if unsure else settings.units
-    if unsure and settings.units == "auto" and rig.spec.control != "position":
+    if unsure and settings.units == "auto" and rig.control != "position":
         _check_speeds(runs, rig)
     if units == "degrees" and is_lerobot and not settings.calibration:
         _check_is_not_normalised(runs[0].name, np.vstack(unsure), rig)
@@ -66,8 +66,8 @@ def in_radians(runs: list[Logged], rig: JointRig, settings: LogSettings, is_lero
     scale = np.where(rig.tree.column("slides"), 1, scale)
     for run in runs:
         _convert(run.positions[:, 1:], run.in_si[1], centre, scale)
-        if rig.spec.control != "torque":
-            offset = centre if rig.spec.control == "position" else np.zeros_like(centre)
+        if rig.control != "torque":
+            offset = np.where(rig.takes_positions, centre, 0)
             _convert(run.commands[:, 1:], run.in_si[0], offset, scale)
     return runs
 
@@ -107,7 +107,7 @@ def _check_speeds(runs: list[Logged], rig: JointRig) -> None:
     if not sum(map(len, speeds)):
         return
     fast = np.quantile(np.vstack(speeds), 0.9, axis=0)
-    if rig.spec.control == "velocity":
+    if rig.control == "velocity":
         plausible = 10 * np.nanmax(abs(np.vstack([run.commands[:, 1:] for run in runs])), axis=0, initial=1)
     else:
         plausible = 2 * rig.tree.column("max_speed").clip(max=_FASTEST / 2)
@@ -157,8 +157,8 @@ def _are_whole_ticks(positions: np.ndarray, units: str, rig: JointRig, settings:
 
 def _guess(name: str, positions: np.ndarray, rig: JointRig, settings: LogSettings) -> str:
     """Only a position servo keeps within a turn or so. Other joints may spin."""
-    largest = np.nanmax(abs(positions), initial=0)
-    if largest < _MOST_RADIANS or rig.spec.control != "position":
+    largest = np.nanmax(abs(positions[:, rig.takes_positions]), initial=0)
+    if largest < _MOST_RADIANS:
         return "radians"
     if largest <= _MOST_NORMALISED and not settings.calibration:
         raise InputError(

@@ -27,6 +27,7 @@ def tree_to_plain(tree: Tree) -> dict[str, Any]:
         "gravity": tree.gravity.tolist(),
         "timestep": tree.timestep,
         "mechanisms": _plain(tree.mechanisms),
+        "keyframes": tree.keyframes,
     }
 
 
@@ -43,6 +44,7 @@ def tree_from_plain(plain: dict[str, Any]) -> Tree:
             gravity=np.array(plain["gravity"]),
             timestep=plain["timestep"],
             mechanisms=tuple(Mechanism(each["kind"], tuple(each["joints"])) for each in plain["mechanisms"]),
+            keyframes=plain["keyframes"],
         )
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"the stored model is damaged, or is from a later release: {error!r}") from error

@@ -178,6 +178,8 @@ class Tree:
     timestep: float = 0.0
     """An MJCF's (s). No other kind of model has one."""
     mechanisms: tuple[Mechanism, ...] = ()
+    keyframes: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """An MJCF's, by name: each joint's position, in the file's own count."""
 
     @classmethod
     def of(

@@ -130,10 +130,10 @@ class DriverPort:
             command, is_damping = self._unsent.get()
         self.delivered = False
         with self._as_fault():
+            if self._link.has_speeds or not is_damping:
+                self._driver.call("send", np.array(command, float))
             if is_damping:
                 self._driver.call("damp")
-            else:
-                self._driver.call("send", np.array(command, float))
             self.delivered = True
 
     def _publish(self, stream: str, value: Any) -> None:

@@ -74,10 +74,11 @@ class RealTime(DriverTransport):
                 with contextlib.closing(
                     SupervisedDriver(self.source, link.rig, OnOwnThread(), link.timeout(link.motion_stream))
                 ) as driver:
-                    if link.damping() and self.source.can_damp:
-                        driver.call("damp")
-                    elif safe:
+                    damps = link.damping() and self.source.can_damp
+                    if safe and (link.has_speeds or not damps):
                         driver.call("send", np.array(safe))
+                    if damps:
+                        driver.call("damp")
             except DriverFailed as failure:
                 log.warning("THE ROBOT MAY STILL BE MOVING. A second try to stop it failed too: %s", failure)
             self._guard = None

@@ -70,6 +70,13 @@ def tree_of(path: Path, commanded: Sequence[str], floats: bool) -> Tree:
         gravity=np.zeros(3) if is_weightless else model.opt.gravity.copy(),
         timestep=float(model.opt.timestep),
         mechanisms=mechanisms_of(model, floats),
+        keyframes={
+            model.key(key).name or str(key): {
+                joint.name: float(model.key_qpos[key, model.jnt_qposadr[number]])
+                for number, joint in joints.items()
+            }
+            for key in range(model.nkey)
+        },
     )
 
 

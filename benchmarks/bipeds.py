@@ -1,0 +1,120 @@
+"""Bipeds that other people built, from a first recording to a last policy, by the public commands.
+
+    python benchmarks/bipeds.py ROBOTS [PATTERN]
+
+runs the cells whose names (`robot method seed`) match PATTERN. ROBOTS is the folder of other people's robots.
+Upkie needs the extra `upkie`. Start it once for each core. A cell that this commit has finished is not run
+again, and an unfinished one resumes.
+"""
+
+import json
+import re
+import resource
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+from forecasts import HERE, Cell, Run
+
+import sim2real
+
+from common import COMMIT, WORK, Table
+
+TABLE = Table("bipeds")
+VARIANTS = {
+    "duck": [
+        {"lag": 16, "strength": 0.85, "payload": 0.2},
+        {"lag": 22, "strength": 1.0, "payload": 0.1},
+        {"lag": 6, "strength": 0.75, "payload": 0.3},
+    ],
+    "upkie": [
+        {"lag": 6, "strength": 0.85, "payload": 0.8},
+        {"lag": 8, "strength": 1.0, "payload": 0.3},
+        {"lag": 2, "strength": 0.75, "payload": 1.5},
+    ],
+}
+"""The drivers' options, by seed. The method was tuned on their defaults alone."""
+
+RIVALS = ("none", "randomize-0.5", "randomize-1.0", "randomize-1.5")
+DEPLOYED = 17  # episodes of 20 s, along the driver's own route
+EVALUATED = 8  # episodes under the task's twists, which are what the forecast is of
+_KEPT = ("return", "speed_error", "yaw_rate_error", "fall_rate", "gait", "forecast", "warnings")
+
+
+class BipedCell(Cell):
+    @property
+    def folder(self) -> Path:
+        return WORK / "bipeds" / COMMIT / f"{self.robot}-{self.method}-{self.seed}"
+
+
+class BipedRun(Run):
+    def __init__(self, cell: Cell, robots: Path) -> None:
+        self._cell = cell
+        self._folder = cell.folder
+        self._folder.mkdir(parents=True, exist_ok=True)
+        (self._folder / "robot.yaml").write_text(yaml.safe_dump(_config(cell, robots)))
+
+    def result(self) -> dict[str, Any]:
+        began = time.monotonic()
+        self._record("hung", "--set=real.driver_options.hung=true")
+        policy = self._train("first", "--log=hung")
+        if self._cell.method == "default":
+            self._record("walk", f"--policy={policy}", "--force")
+            policy = self._train("policy", "--log=hung", "--log=walk", start_from=policy)
+        seconds = time.monotonic() - began
+        truth = "--set=real.driver_options.truth=truth.json"
+        self._step("deployed", "deploy", policy, f"--episodes={DEPLOYED}", truth, "--yes", "--force")
+        result = {
+            "seconds": round(seconds),
+            "megabytes": resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024,
+            "truth": json.loads((self._folder / "truth.json").read_text()),
+        }
+        if self._cell.method != "default":
+            return result
+        real = self._step(
+            "real", "evaluate", policy, "--on=real", f"--episodes={EVALUATED}", "--yes", "--force"
+        )
+        real["forecast"].pop("terms", None)
+        return result | {key: real[key] for key in _KEPT}
+
+
+def _config(cell: Cell, robots: Path) -> dict[str, Any]:
+    """A rival trains in one round, for as many steps as two."""
+    options: dict[str, Any] = VARIANTS[cell.robot][cell.seed] | {"seed": cell.seed}
+    if cell.robot == "duck":
+        config = yaml.safe_load((robots / "duck" / "robot.yaml").read_text()) | {"extends": "biped"}
+        config["robot"]["model"] = str(robots / "duck" / config["robot"]["model"])
+        driver = {"driver": "watched_duck:Duck", "driver_folder": str(HERE)}
+        options["folder"] = str(robots / "duck")
+    else:
+        config = {"extends": "upkie"}
+        driver = {"driver": "upkie_driver:Upkie", "driver_folder": str(HERE.parent / "examples" / "upkie")}
+    config |= {"seed": cell.seed + 1, "sim": {"workers": 0}}
+    config["real"] = {"backend": "driver", "driver_options": options} | driver
+    method, _, spread = cell.method.partition("-")
+    if method != "default":
+        config["grounding"] = {"method": method, "spread": float(spread or 1)}
+        config["train"] = {"steps": 2 * sim2real.load_config(config["extends"]).train.steps}
+    return config
+
+
+def main(robots: str, pattern: str = "") -> None:
+    cells = [BipedCell(robot, "default", seed) for seed in range(3) for robot in VARIANTS]
+    cells += [BipedCell(robot, method, 0) for method in RIVALS for robot in VARIANTS]
+    for cell in cells:
+        if not re.search(pattern, " ".join(map(str, cell))):
+            continue
+        cell.folder.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(f"{cell.folder}.lock", blocking=False):
+                if TABLE.lacks(cell._asdict()):
+                    TABLE.keep(cell._asdict(), BipedRun(cell, Path(robots).absolute()).result())
+        except Timeout:
+            continue  # another process has it
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
