@@ -15,9 +15,11 @@ if TYPE_CHECKING:
     from sim2real.core.errors import InputError, SafetyStop
     from sim2real.jointed.legged.rig import LegState
     from sim2real.jointed.rig import FreeObject, JointState
+    from sim2real.pipeline.diagnosing import diagnose
     from sim2real.pipeline.environments import make, make_sb3, make_vec, simulated
     from sim2real.pipeline.evaluation import evaluate
     from sim2real.pipeline.grounding import export_model, ground, replay
+    from sim2real.pipeline.importing import import_policy
     from sim2real.pipeline.policies import load_policy
     from sim2real.pipeline.recording import record
     from sim2real.pipeline.seeds import train_seeds
@@ -57,9 +59,11 @@ __all__ = [
     "SwingUpTask",
     "Task",
     "WalkTask",
+    "diagnose",
     "evaluate",
     "export_model",
     "ground",
+    "import_policy",
     "load_config",
     "load_policy",
     "make",
@@ -84,6 +88,8 @@ _HOMES = {
     "replay": "pipeline.grounding",
     "train": "pipeline.training",
     "evaluate": "pipeline.evaluation",
+    "import_policy": "pipeline.importing",
+    "diagnose": "pipeline.diagnosing",
     "load_policy": "pipeline.policies",
     "InputError": "core.errors",
     "SafetyStop": "core.errors",

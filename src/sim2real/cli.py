@@ -235,6 +235,23 @@ def train(
         result |= sim2real.train_seeds(loaded, out, seeds, grounding, start_from, force=force)
 
 
+@app.command("import")
+def import_(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="ONNX, TorchScript or a LEAPP bundle.")],
+    config: Annotated[str, typer.Option("--config", metavar="CONFIG", help="The robot's config.")],
+    out: Out,
+    layout: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="What it sees and does, unless it says so itself.")
+    ] = None,
+    grounding: GroundingFolder = None,
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Make a walking policy from another tool a training folder, and try it in the simulator."""
+    with _command(as_json, summaries.import_policy) as result:
+        result |= sim2real.import_policy(file, _load(config, set_), out, layout, grounding)
+
+
 @app.command()
 def evaluate(
     folder: AnyPolicy,
@@ -321,6 +338,21 @@ def enable(config: OfGuard = None, set_: Set = None, as_json: Json = False) -> N
 def stop(config: OfGuard = None, set_: Set = None, as_json: Json = False) -> None:
     """Have the guard stop the robot, until it is enabled again."""
     _switch(False, config, set_, as_json)
+
+
+@app.command()
+def diagnose(
+    folder: Trained,
+    log: Annotated[
+        Path | None,
+        typer.Option("--log", metavar="LOG", help="The run's log. Unset, DIR's newest deployment."),
+    ] = None,
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Say why a run on legs went badly, and what mends it."""
+    with _command(as_json, summaries.diagnose) as result:
+        result |= sim2real.diagnose(folder, log, _overrides(set_))
 
 
 @app.command()

@@ -5,6 +5,7 @@ from typing import Any
 
 from sim2real.core.figures import decimals_of_cost
 from sim2real.grounding import joint_table
+from sim2real.grounding.findings import Diagnosis
 from sim2real.grounding.results import Errors, GroundResult, forecast_in_words, in_words
 from sim2real.pipeline.results import (
     AdaptResult,
@@ -12,6 +13,7 @@ from sim2real.pipeline.results import (
     DeployResult,
     DoctorResult,
     Evaluation,
+    ImportResult,
     InitResult,
     MeanScores,
     ModelResult,
@@ -164,6 +166,28 @@ def init(result: InitResult) -> str:
     return "\n".join(
         [f"Wrote {', '.join([result['file'], *result['beside']])}", *([guesses] if result["guessed"] else [])]
     )
+
+
+def import_policy(result: ImportResult) -> str:
+    layout = result["layout"]
+    terms = ", ".join(term["term"] for term in layout["observation"])
+    lines = [
+        f"Imported into {result['folder']}. It moves {len(layout['joints'])} joints at {result['rate']:g} "
+        f"Hz, and sees {terms}.",
+        "It walks in the simulator."
+        if result["walks"]
+        else "It does not walk in the simulator, so `deploy` refuses it.",
+    ]
+    if "forecast" in result:
+        lines += [forecast_in_words(result["forecast"]), *result["forecast"]["advice"]]
+    return "\n".join(lines + _warnings(result["warnings"]))
+
+
+def diagnose(result: Diagnosis) -> str:
+    causes = [
+        f"{rank}. {each['kind']}: {each['sentence']}" for rank, each in enumerate(result["findings"], 1)
+    ]
+    return "\n".join([result["run"], *(causes or ["Nothing was found."]), *result["untested"]])
 
 
 def export(result: Mapping[str, Any]) -> str:

@@ -35,11 +35,11 @@ class GuardedBatch(RobotWrapper, GuardedRobot):
 
     saved: ClassVar[tuple[str, ...]] = ("robot", "rules", "seen")
 
-    def __init__(self, robot: Robot, rules: BatchRules) -> None:
+    def __init__(self, robot: Robot, rules: BatchRules, is_quiet: bool = False) -> None:
         super().__init__(robot)
         self.rules = rules
         self.seen = robot.blank_state()
-        self._has_told = False
+        self._has_told = is_quiet
 
     @property
     def resumable(self) -> bool:

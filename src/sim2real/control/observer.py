@@ -146,8 +146,9 @@ def _entries(task: BaseTask, blank: State) -> list[Entry]:
     chosen = task.settings.observations
     added = [name for name in chosen if name not in task.features and name != RECENT_ACTIONS]
     widths = task.features | {RECENT_ACTIONS: task.settings.action_history * len(task.command_high)}
+    last = [RECENT_ACTIONS] if task.shows_recent_actions else []
     entries = []
-    for name in (*task.features, *added, RECENT_ACTIONS):
+    for name in (*task.features, *added, *last):
         settings = chosen.get(name, ObservationSettings())
         term = task.observation_terms.get(name) or task.optional_observations.get(name)
         function: Callable[[State], Array] | None = None

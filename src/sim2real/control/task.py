@@ -47,6 +47,10 @@ class BaseTask(Stateful, ABC):
     """Of a learner's episodes that run out of steps, the share after which the next begins on the spot."""
     smoothness = 0.0
     """Unless `task.smoothness` is set."""
+    shows_recent_actions = True
+    """Whether the observation ends with `task.action_history` of them."""
+    largest_action = 1.0
+    """More for a policy whose outputs were never bounded."""
     command_low: np.ndarray
     command_high: np.ndarray
     """What the actions -1 and 1 stand for."""

@@ -224,7 +224,14 @@ def _spaces(task: BaseTask, observer: Observer) -> Spaces:
     size = sum(observer.parts.values())
     low = (-1,) * width
     high = (1,) * width
-    codec = Codec(parts=(Part(shape=(size,)),), action_shape=(width,), low=low, high=high, discrete=False)
+    largest = task.largest_action
+    codec = Codec(
+        parts=(Part(shape=(size,)),),
+        action_shape=(width,),
+        low=(-largest,) * width,
+        high=(largest,) * width,
+        discrete=False,
+    )
     team = task.settings.robots
     names = [f"robot_{number}" for number in range(team)] if team > 1 else [""]
     return Spaces(

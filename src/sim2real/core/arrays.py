@@ -4,6 +4,7 @@ Robots, tasks and models use only functions that the two libraries spell alike, 
 value back to the host, so the same lines run on a GPU without waiting for it.
 """
 
+import math
 import sys
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -27,6 +28,19 @@ def namespace(array: Array) -> Any:
 def select(mask: Array, chosen: Array, other: Array) -> Array:
     """Rows of `chosen` where `mask` holds, and of `other` elsewhere."""
     return namespace(other).where(mask.reshape(-1, *[1] * (other.ndim - 1)), chosen, other)
+
+
+def activated(x: Array, activation: str) -> Array:
+    """By a network's `relu`, `tanh`, `elu` or `silu`."""
+    xp = namespace(x)
+    match activation:
+        case "tanh":
+            return xp.tanh(x)
+        case "elu":
+            return xp.where(x > 0, x, xp.exp(x.clip(-math.inf, 0)) - 1)
+        case "silu":
+            return x * (1 + xp.tanh(x / 2)) / 2
+    return x.clip(0, math.inf)
 
 
 def push(history: Array, newest: Array) -> Array:

@@ -45,9 +45,9 @@ class Section(BaseModel):
         hint = f"did you mean '{close[0]}'?" if close else "see docs/configuration.md"
         return f"unknown key '{key}'; {hint}"
 
-    def dotted(self) -> dict[str, Any]:
+    def dotted(self, only_given: bool = False) -> dict[str, Any]:
         """Every value as plain data, by its dotted key."""
-        return _flatten(self.model_dump(mode="json"))
+        return _flatten(self.model_dump(mode="json", exclude_unset=only_given))
 
 
 def differences(was: dict[str, Any], now: dict[str, Any]) -> dict[str, str]:

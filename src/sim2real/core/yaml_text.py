@@ -32,6 +32,23 @@ _Loader.add_implicit_resolver(
 )
 
 
+class _Unpythoned(_Loader):
+    """Reads what has a `!!python` tag as plain data, or as null. Nothing is looked up or called."""
+
+
+def _plain(loader: _Loader, suffix: str, node: yaml.Node) -> Any:
+    if isinstance(node, yaml.MappingNode):
+        return loader.construct_mapping(node, deep=True)
+    return (
+        loader.construct_sequence(node, deep=True)
+        if suffix == "tuple" and isinstance(node, yaml.SequenceNode)
+        else None
+    )
+
+
+_Unpythoned.add_multi_constructor("tag:yaml.org,2002:python/", _plain)
+
+
 def _check_size(text: bytes | str) -> None:
     """Before anything is built. An alias counts as all that it stands for."""
     count = 0.0
@@ -49,10 +66,10 @@ def _check_size(text: bytes | str) -> None:
             raise ValueError(f"it has over {_MOST_VALUES} values, or nests over {DEEPEST} deep")
 
 
-def parse_yaml(text: bytes | str, source: str) -> Any:
+def parse_yaml(text: bytes | str, source: str, ignores_python: bool = False) -> Any:
     try:
         _check_size(text)
-        return yaml.load(text, _Loader)
+        return yaml.load(text, _Unpythoned if ignores_python else _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{source}{line}: {error.problem}") from None

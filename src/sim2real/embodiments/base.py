@@ -1,7 +1,7 @@
 """All that the pipeline may ask of a kind of robot."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, Protocol
@@ -15,6 +15,7 @@ from sim2real.core.errors import InputError
 from sim2real.core.spaces import Spaces
 from sim2real.core.vec_env import Player, VecEnv
 from sim2real.embodiments.plan import Plan
+from sim2real.grounding.findings import Diagnosis, Finding
 from sim2real.grounding.grounder import Grounder
 from sim2real.grounding.grounding import Grounding
 from sim2real.logs.marker import Source
@@ -50,6 +51,16 @@ class RealSide(NamedTuple):
         return self.address is not None
 
 
+class Imported(NamedTuple):
+    """Someone else's policy."""
+
+    config: Config
+    """Under which it sees and does what it was trained to."""
+    graph: Callable[[Mapping[str, str]], bytes]
+    """Gives its ONNX file, with those properties."""
+    warnings: list[str]
+
+
 class Node(Protocol):
     def spin(self) -> None: ...
 
@@ -81,6 +92,10 @@ class Embodiment(ABC):
         """What else a policy's file carries, so that it can be run with nothing beside it."""
         return {}
 
+    def properties(self) -> dict[str, str]:
+        """What a policy's file tells other tools, in their own terms."""
+        return {}
+
     def spaces(self) -> Spaces:
         """Of its observations and actions."""
         with closing(self.sim_env(self.local_simulator, 1, None)) as env:
@@ -97,6 +112,26 @@ class Embodiment(ABC):
     def file_digests(self) -> dict[str, str]:
         """Of each file that the config names, by key. Its path may change, and what it says may not."""
         return {}
+
+    # A policy from another tool
+
+    def imported(self, file: Path, layout: Path | None) -> Imported:
+        raise InputError(
+            "only a policy that walks can be imported: set robot.base to floating, and task.name to walk"
+        )
+
+    def trial(self, player: Player, grounding: Grounding | None) -> list[Finding]:
+        """What is wrong with an imported policy, as the simulator shows before the robot does."""
+        return []
+
+    def margins(self, player: Player, grounding: Grounding) -> dict[str, float]:
+        """How much worse than its grounding the robot may be, for such a policy."""
+        return {}
+
+    def diagnosis(self, policy: "Policy", log: Path, grounding: Grounding | None) -> Diagnosis:
+        raise InputError(
+            "only a robot on legs can be diagnosed. For another, `ground` the log, and read its warnings"
+        )
 
     # A task that has code of the user's own
 

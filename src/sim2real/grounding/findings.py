@@ -1,15 +1,31 @@
-"""A reason to doubt a grounding, as data. The command line imports this, so it imports next to nothing."""
+"""A reason to doubt a grounding or a policy, as data. The command line imports this, so it imports little."""
 
 from typing import Literal
 
 from typing_extensions import TypedDict
 
+Cause = Literal[
+    "joint_order",
+    "sign",
+    "zero",
+    "gains",
+    "delay",
+    "rate",
+    "imu",
+    "observation",
+    "history",
+    "action",
+    "weak_motor",
+    "load",
+]
+"""Why a policy fails on a robot."""
+
 Kind = Literal[
+    Cause,
+    "fails_in_simulation",
     "no_improvement",
     "unexplained",
     "at_bound",
-    "sign",
-    "zero",
     "first_contact",
     "too_steady",
     "cannot_follow",
@@ -27,6 +43,15 @@ class Finding(TypedDict):
     """What is wrong and what to do about it, for the user."""
     joints: list[str]
     """Those that it is about, if it is about any in particular."""
+
+
+class Diagnosis(TypedDict):
+    findings: list[Finding]
+    """The likeliest cause first."""
+    run: str
+    """How it went, in a sentence."""
+    untested: list[str]
+    """What the log cannot tell."""
 
 
 def finding(kind: Kind, sentence: str, *joints: str) -> Finding:

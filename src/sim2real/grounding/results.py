@@ -72,7 +72,18 @@ def forecast_in_words(forecast: Forecast) -> str:
     returns = "return {:.1f} to {:.1f}".format(*forecast["return"])
     costs = f"cost {least:.{places}f} to {most:.{places}f}"
     others = [words.format(*forecast[name]) for name, words in _FORECAST_WORDS.items() if forecast.get(name)]
-    return f"Forecast for the real robot (90% intervals): {', '.join([returns, costs, *others])}"
+    sentence = f"Forecast for the real robot (90% intervals): {', '.join([returns, costs, *others])}"
+    if "margins" not in forecast:
+        return sentence
+    gait = (
+        "torques of {torque[0]:.1f} to {torque[1]:.1f} N·m, "
+        "shaking at {tremor[0]:.1f} to {tremor[1]:.1f} rad/s"
+    )
+    margins = forecast["margins"]
+    return (
+        f"{sentence}, {gait.format(**forecast['gait'])}. It bears {1000 * margins['delay']:.0f} ms more of "
+        f"delay, {margins['load']:.1f} kg more of load, or motors that are {margins['weakness']:.0%} weaker."
+    )
 
 
 def outside_forecast(result: Mapping[str, Any]) -> dict[str, str]:

@@ -3,6 +3,9 @@
 import numpy as np
 from scipy.signal import butter, lfilter
 
+TREMBLING = 1.5
+"""The root mean square beyond which a robot trembles (rad/s). Published trots that walk well reach 1.25."""
+
 _CUTOFF = 10.0  # Hz
 _ORDER = 4
 
@@ -11,8 +14,7 @@ class Tremor:
     """A high-pass filter on the (batch, joint) speeds of one step after another."""
 
     def __init__(self, period: float, shape: tuple[int, int]) -> None:
-        rate = 1 / period
-        self._filter = butter(_ORDER, min(_CUTOFF, 0.3 * rate), "highpass", fs=rate)
+        self._filter = _high_pass(period)
         self._memory = np.zeros((*shape, _ORDER))
 
     def begin(self, mask: np.ndarray) -> None:
@@ -22,3 +24,12 @@ class Tremor:
         """(batch,): the mean square of what passes (rad²/s²)."""
         passed, self._memory = lfilter(*self._filter, speeds[..., None], zi=self._memory)
         return (passed**2).mean(axis=(1, 2))
+
+
+def tremor_along(speeds: np.ndarray, period: float) -> float:
+    """The root mean square of what passes, for one robot's (step, joint) speeds."""
+    return float(np.sqrt((lfilter(*_high_pass(period), speeds, axis=0) ** 2).mean()))
+
+
+def _high_pass(period: float) -> tuple[np.ndarray, np.ndarray]:
+    return butter(_ORDER, min(_CUTOFF, 0.3 / period), "highpass", fs=1 / period)

@@ -32,8 +32,10 @@ class NetworkSettings(Section):
     """What comes before the hidden layers: nothing, convolutions, or a recurrent cell."""
     hidden: tuple[PositiveInt, ...] = (64, 64)
     """Widths of the hidden layers."""
-    activation: Literal["relu", "tanh"] = "relu"
+    activation: Literal["relu", "tanh", "elu", "silu"] = "relu"
     """Between the hidden layers."""
+    output: Literal["clipped", "tanh", "linear"] = "clipped"
+    """How a Gaussian policy's draws become actions. The last two are those of imported policies."""
     initial_std: PositiveFloat = 0.6
     """A Gaussian policy's exploration noise at the start, in actions that run from -1 to 1."""
     convolutions: tuple[tuple[PositiveInt, PositiveInt, PositiveInt], ...] = ((16, 3, 1), (16, 3, 1))
@@ -131,6 +133,10 @@ class TrainSettings(Section):
     """Whether PPO keeps the policy symmetric between left and right, where the robot and the task are."""
     learning_rate: PositiveFloat = _by_algorithm("learning_rate")
     """At the start. It falls in a straight line."""
+    policy_rate_share: float = Field(default=1.0, gt=0, le=1)
+    """PPO's policy learns at this share of the rate, and its critics at the whole."""
+    critics_first: float = Field(default=0.0, ge=0, lt=1)
+    """The share of `train.steps` in which PPO leaves the policy alone, while new critics learn its worth."""
     final_learning_rate: NonNegativeFloat = Field(default_factory=lambda train: train["learning_rate"] / 20)
     """At `train.steps`. Unset, a twentieth of the first."""
     discount: float = Field(default=0.98, gt=0, le=1)

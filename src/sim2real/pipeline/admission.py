@@ -100,8 +100,8 @@ def refuse_if_unfit(trained: Trained, force: bool, forecast: Forecast | None = N
     """Raise `Refused` at any objection on a live robot, unless `force`. Gives those that were let pass."""
     reasons = objections(trained, forecast)
     real = embodiment_of(trained.config).real
-    if reasons and real.is_live and not force:
-        heading = f"nothing moved, since this policy is not fit for {real.address}:"
+    if reasons and (real.is_live or _fails_in_simulation(trained)) and not force:
+        heading = f"nothing moved, since this policy is not fit for {real.address or 'any robot'}:"
         raise Refused("\n- ".join([heading, *reasons, "To run it all the same, give --force."]))
     return reasons
 
@@ -120,7 +120,13 @@ def objections(trained: Trained, forecast: Forecast | None = None) -> list[str]:
         *trained.policy.metadata["findings"],
     ]
     reasons += [finding["sentence"] for finding in findings if finding["kind"] in MISCALIBRATIONS]
+    if _fails_in_simulation(trained):
+        reasons.append(trained.policy.metadata["findings"][0]["sentence"])
     return list(dict.fromkeys(reasons))
+
+
+def _fails_in_simulation(trained: Trained) -> bool:
+    return any(finding["kind"] == "fails_in_simulation" for finding in trained.policy.metadata["findings"])
 
 
 def announce(config: Config) -> None:

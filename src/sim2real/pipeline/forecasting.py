@@ -60,7 +60,8 @@ class Forecaster:
         reason = reason_to_decline(grounding, outside)
         if reason:
             return {"declined": reason, "commands_outside_data": outside, "advice": advice}
-        return forecast | {"advice": advice + forecast["advice"]}
+        margins = self.embodiment.margins(self.player, grounding)
+        return forecast | {"advice": advice + forecast["advice"]} | ({"margins": margins} if margins else {})
 
     def regardless(
         self, grounding: Grounding, starts: State | None = None, scored_with: Grounding | None = None

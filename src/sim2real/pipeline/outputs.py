@@ -96,7 +96,7 @@ class Outputs:
             metadata |= {"verdict": grounding.verdict, "warnings": grounding.warnings + shortcomings}
         bounds = embodiment_of(self._config).command_bounds()
         commands = None if bounds is None else np.array([*metadata["command_range"], *bounds])
-        described = {METADATA_KEY: json.dumps(metadata)}
+        described = embodiment_of(self._config).properties() | {METADATA_KEY: json.dumps(metadata)}
         graph = to_onnx(weights, Spaces(**state["spaces"]), self._config.train, commands, described)
         write_atomically(folder.path / POLICY_FILE, graph)
 

@@ -9,6 +9,7 @@ from sim2real.config import Config, ConfigSource, load_config
 from sim2real.control.observer import RECENT_ACTIONS
 from sim2real.core.errors import InputError
 from sim2real.core.files import as_path
+from sim2real.core.ownership import is_ours
 from sim2real.core.section import differences
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import FILE as GROUNDING_FILE
@@ -29,6 +30,24 @@ from sim2real.runs.policy import POLICY, Policy
 log = logging.getLogger(__name__)
 
 _UNNAMED = "some grounding"
+_FOR_AN_IMPORT = {
+    "task.steps": 1000,
+    "task.max_speed": 18,
+    "real.guard.joint_states_timeout": 0.1,
+    "train.steps": 1_500_000,
+    "train.envs": 512,
+    "train.epoch_steps": 8192,
+    "train.minibatch": 1024,
+    "train.passes": 3,
+    "train.learning_rate": 0.001,
+    "train.discount": 0.97,
+    "train.gae_lambda": 0.85,
+    "train.reward_scale": 5,
+    "train.entropy_bonus": 0,
+    "train.evaluations": 1,
+    "train.cost_limit": 0.02,
+    "train.multiplier.integral": 0.002,
+}
 
 
 class Trained(NamedTuple):
@@ -99,7 +118,7 @@ def open_trained(
 def for_config(source: StrPath, config: Config) -> Trained:
     """A training's policy, or an exported one, under a config that may differ from its own where it fits."""
     policy = load_policy(source)
-    config = fitted(_with_its_poses(config, policy), policy)
+    config = fitted(_with_its_poses(with_keys_of(policy, config), policy), policy)
     if as_path(source).is_file():
         return Trained(config, policy, as_path(source).parent, None, is_bare=True)
     folder = training_folder(source)
@@ -124,10 +143,12 @@ def _grounding_used(policy: Policy, folder: Path) -> str | None:
 def _bare(path: Path, config: Config, grounding_folder: StrPath | None) -> Trained:
     if not path.is_file():
         raise InputError(f"{path} is not a file; --config goes with an ONNX file, and a training has its own")
+    if is_ours(path, POLICY_FILE):
+        config = with_keys_of(Policy(path), config)
     embodiment = embodiment_of(config)
     grounding = load_grounding(config, grounding_folder)
     measured = embodiment.grounder.measured(grounding) | {"verdict": grounding.verdict} if grounding else {}
-    policy = Policy(path, lambda: _described(config) | measured)
+    policy = Policy(path, lambda: described(config) | measured)
     lacks = ""
     if not grounding and (policy.metadata.get("grounding") or "response_time" in policy.metadata):
         lacks = f"{path} was trained on a grounding, which --grounding does not give"
@@ -136,7 +157,7 @@ def _bare(path: Path, config: Config, grounding_folder: StrPath | None) -> Train
     )
 
 
-def _described(config: Config) -> dict[str, Any]:
+def described(config: Config) -> dict[str, Any]:
     """The metadata that a policy of ours would have."""
     codecs = embodiment_of(config).spaces().codecs
     return policy_metadata(config) | {"agents": {name: each.model_dump() for name, each in codecs.items()}}
@@ -149,6 +170,19 @@ def fitted(config: Config, policy: Policy) -> Config:
     check_fit(policy, config)
     own_task.check_observation(config, policy.metadata.get(own_task.TRACE))
     return with_measured(config, policy.metadata)
+
+
+def with_keys_of(policy: Policy, config: Config) -> Config:
+    """An imported policy brings its own layout, stance, gains and rate to a config that has no layout."""
+    if "keys" not in policy.metadata or config.dotted().get("task.layout", "") is not None:
+        return config
+    return with_usual_keys(load_config(config, policy.metadata["keys"]))
+
+
+def with_usual_keys(config: Config) -> Config:
+    """With what suits such a policy, for each key that the config leaves unset."""
+    given = config.dotted(only_given=True)
+    return load_config(config, {key: value for key, value in _FOR_AN_IMPORT.items() if key not in given})
 
 
 def _with_its_poses(config: Config, policy: Policy) -> Config:

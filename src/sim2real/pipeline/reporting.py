@@ -10,7 +10,8 @@ from sim2real.core.files import as_path, write_atomically
 from sim2real.core.ownership import claim_file
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import Grounding
-from sim2real.pipeline import examples, folders, policies, real_results
+from sim2real.grounding.results import forecast_in_words
+from sim2real.pipeline import examples, folders, policies, real_results, stored_forecast
 from sim2real.pipeline.folders import Overrides
 from sim2real.report.page import Chapter, Training, render
 from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE, Backup, RunFolder
@@ -37,7 +38,11 @@ def report(
         inside = [source, *sorted(source.glob("round-*/training")), source / "ungrounded"]
         inside += sorted(source.glob("seed-*"), key=lambda path: (len(path.name), path.name))
         found = [(path, backup) for path in inside if (backup := RunFolder(path).load_backup())]
-        if not found:
+        if not found and (source / POLICY_FILE).exists():
+            trained = policies.open_trained(source, overrides)
+            chapters.append(_describe_import(str(source.relative_to(shared)), trained))
+            warnings += chapters[-1].warnings
+        elif not found:
             chapters.append(_describe_grounding(str(source.relative_to(shared)), source, config, overrides))
         for path, backup in found:
             training = _describe(str(path.relative_to(shared)), path, backup, overrides)
@@ -56,6 +61,24 @@ def _describe_grounding(
         raise InputError(f"{folder} holds no training to report on. A grounding alone needs --config too")
     embodiment = embodiment_of(config)
     return Chapter(name, embodiment.grounder.describe(grounding), embodiment.plots(grounding, None))
+
+
+def _describe_import(name: str, trained: policies.Trained) -> Chapter:
+    """A policy with no backup has no training to tell of."""
+    embodiment = embodiment_of(trained.config)
+    grounding = trained.grounding
+    forecast = stored_forecast.load(trained)
+    notes = [forecast_in_words(forecast), *forecast["advice"]] if forecast else []
+    for result in real_results.all_of(trained):
+        notes.append(
+            f"On the {result['played_on']}: return {result['return']:.1f} and cost {result['cost']:.2f}, "
+            f"over {result['episodes']} episodes."
+        )
+    described = embodiment.grounder.describe(grounding) if grounding else None
+    plots = embodiment.plots(grounding, trained.policy.player)
+    return Chapter(
+        name, described, plots, warnings=policies.warnings_of(trained.policy, grounding), notes=notes
+    )
 
 
 def _describe(name: str, folder: Path, backup: Backup, overrides: Overrides) -> Training:

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from typing_extensions import NotRequired, TypedDict
 
+from sim2real.grounding.findings import Finding
 from sim2real.grounding.results import Errors, Forecast, GroundResult
 
 SUCCEEDED = "succeeded"
@@ -121,7 +122,8 @@ class Evaluation(MeanScores):
     fall_rate: NotRequired[float]
     gait: NotRequired[dict[str, float]]
     """For `walk`: `foot_lift` (m), `foot_slip` (m/s), `steps_a_second`, `cost_of_transport`, `roughness`
-    (rad) and `tremor` (rad/s); and `speed_asked` and `yaw_rate_asked`, the errors of standing still."""
+    (rad), `tremor` (rad/s), `torque` (N·m, RMS) and `straining`, the share of steps with a motor
+    over 80% of its torque; and `speed_asked` and `yaw_rate_asked`, the errors of standing still."""
     success_rate: NotRequired[float]
     """For `navigate`, `swing_up`, and any task that gives a `success`."""
     collision_rate: NotRequired[float]
@@ -182,6 +184,18 @@ class DeployResult(Scores):
     outcome: NotRequired[str]
     """For `navigate`, how its last trip ended. For a task that gives a `success`, "succeeded" if any episode
     did, and otherwise "failed"."""
+
+
+class ImportResult(TypedDict):
+    folder: str
+    walks: bool
+    """In the simulator. If not, `deploy` refuses it."""
+    rate: float
+    layout: dict[str, Any]
+    findings: list[Finding]
+    """The mistake in its layout that would mend it, or that none does."""
+    warnings: list[str]
+    forecast: NotRequired[Forecast]
 
 
 class AdaptResult(TypedDict):

@@ -32,7 +32,7 @@ from sim2real.pipeline.resuming import (
     with_the_layers_of,
 )
 from sim2real.pipeline.shortcomings import check_has_its_cost
-from sim2real.pipeline.warm_start import warm_start
+from sim2real.pipeline.warm_start import starting_from, warm_start
 from sim2real.runs.folder import RunFolder
 from sim2real.runs.metrics import Row
 from sim2real.runs.progress import progress_bar
@@ -73,6 +73,8 @@ def train_with(
 ) -> TrainResult:
     started = time.monotonic()
     folder = RunFolder(as_path(out))
+    if start_from and (not folder.has_backup or as_path(start_from).exists()):
+        config = starting_from(start_from, config)
     if config.train.target == "real":
         _check_real_start(config, folder, grounding, start_from, force)
     for warning in embodiment_of(config).try_task():

@@ -1,18 +1,39 @@
 """Begin a training from what another has learned."""
 
-from sim2real.config import Config, stored_config
+from contextlib import closing
+
+from sim2real.config import Config, load_config, stored_config
 from sim2real.core.errors import InputError
 from sim2real.core.state import Checkpoint, to_tensors
 from sim2real.learning.learner import Learner
+from sim2real.learning.networks.policy import TorchPolicy
 from sim2real.learning.settings import TrainSettings
+from sim2real.pipeline.fine_tuning import for_fine_tuning, take_weights
 from sim2real.pipeline.folders import StrPath, training_folder
-from sim2real.pipeline.policies import check_fit, load_policy
-from sim2real.runs.folder import RunFolder
+from sim2real.pipeline.policies import check_fit, load_policy, with_keys_of
+from sim2real.runs.folder import CONFIG_FILE, RunFolder
+
+
+def starting_from(folder: StrPath, config: Config) -> Config:
+    """A policy that was imported, or fine-tuned from one, brings its layout and its network."""
+    policy = load_policy(folder)
+    if "imported" in policy.metadata:
+        return for_fine_tuning(policy, config)
+    if "keys" not in policy.metadata:
+        return config
+    theirs = load_config(training_folder(folder) / CONFIG_FILE).train
+    kept = {"train.network": theirs.network.model_dump(), "train.policy_rate_share": theirs.policy_rate_share}
+    return load_config(with_keys_of(policy, config), kept)
 
 
 def warm_start(folder: StrPath, config: Config, learner: Learner) -> None:
     """With the same algorithm, take all that it learned. With another, take the policy alone."""
-    check_fit(load_policy(folder), config)
+    policy = load_policy(folder)
+    check_fit(policy, config)
+    if "imported" in policy.metadata:
+        assert isinstance(learner.algorithm.policy, TorchPolicy)
+        with closing(learner.phase.open()) as env:
+            return take_weights(policy, learner.algorithm.policy, env, config.seed)
     backup = RunFolder(training_folder(folder)).load_backup()
     if not backup:
         raise InputError(f"{folder} holds no backup to start from")

@@ -1,7 +1,7 @@
 """The report's page."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,8 @@ class Chapter:
     name: str
     grounding: GroundResult | None
     plots: list[Plot]
+    warnings: list[str] = field(default_factory=list, kw_only=True)
+    notes: list[str] = field(default_factory=list, kw_only=True)
 
 
 @dataclass
@@ -38,7 +40,6 @@ class Training(Chapter):
     evaluations: list[dict[str, Any]]
     stale_evaluations: int
     """How many more there are, of policies that it has since trained on from."""
-    warnings: list[str]
 
 
 @dataclass

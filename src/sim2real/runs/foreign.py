@@ -28,7 +28,7 @@ class ForeignSession:
             raise InputError(f"{path} must take the observation alone, as floats, and it takes {has}")
         self._input = inputs[0]
         names = [node.name for node in session.get_outputs()]
-        self._output = max(names, key=_likeness)
+        self._output = max(names, key=likeness)
         *batch, width = self._input.shape or [None]
         if len(batch) > 1 or (isinstance(width, int) and width != self._size):
             raise InputError(
@@ -63,8 +63,8 @@ class ForeignSession:
         return np.reshape(actions, (len(rows), -1))
 
 
-def _likeness(output: str) -> tuple[bool, ...]:
-    """To a deterministic action."""
+def likeness(output: str) -> tuple[bool, ...]:
+    """How much an output's name is like that of a deterministic action."""
     name = output.lower()
     return (
         not re.search(_NO_ACTION, name),

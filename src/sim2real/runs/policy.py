@@ -30,18 +30,16 @@ class Policy:
     def __init__(self, path: Path, described: Callable[[], dict[str, Any]] | None = None) -> None:
         """`described` gives the metadata of a file that another tool wrote."""
         self.path = path
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.add_session_config_entry(_WEIGHTS_FOLDER, os.fsencode(path.absolute().parent))
         graph = path.read_bytes()
         try:
-            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+            self._session = session_of(graph, path.absolute().parent)
         except Exception as error:  # ONNX Runtime's errors share no other base
             raise InputError(f"{path} is not a readable ONNX file: {error}") from error
         stored = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
         if not (stored or described):
             raise InputError(
-                f"{path} is not a sim2real policy. `evaluate` and `deploy` take it with --config"
+                f"{path} is not a sim2real policy. `import` makes it one, or `evaluate` and `deploy` take it "
+                "with --config"
             )
         self.metadata: dict[str, Any] = json.loads(stored) if stored else described() if described else {}
         POLICY.check(self.metadata, path)
@@ -77,6 +75,10 @@ class Policy:
             raise InputError(f"the observation is not one that this policy takes: {error}") from error
 
     @property
+    def has_memory(self) -> bool:
+        return "memory" in self._sizes
+
+    @property
     def player(self) -> Player:
         """For a batch's rows, one for each agent."""
         return Player(self._act_on_rows, self._forget)
@@ -104,7 +106,7 @@ class Policy:
 
     def _act_on_rows(self, rows: np.ndarray) -> np.ndarray:
         inputs = {"observation": np.asarray(rows, np.float32).reshape(-1, self._sizes["observation"])}
-        if "memory" not in self._sizes:
+        if not self.has_memory:
             (actions,) = self._session.run(["action"], inputs)
             return actions.reshape(len(rows), -1)
         if self._memory is None:
@@ -115,6 +117,16 @@ class Policy:
             ["action", "next_memory"], inputs | {"memory": self._memory}
         )
         return actions.reshape(len(rows), -1)
+
+
+def session_of(graph: bytes, folder: Path | None = None) -> Any:
+    """On one thread. `folder` holds any weights that the graph keeps apart."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4  # its errors are raised as well
+    if folder:
+        options.add_session_config_entry(_WEIGHTS_FOLDER, os.fsencode(folder))
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
 def digest(weights: Mapping[str, np.ndarray]) -> str:

@@ -18,6 +18,7 @@ _BUILT_IN = {
     "reach": "sim2real.tasks.reach:ReachTask",
     "swing_up": "sim2real.tasks.swing_up:SwingUpTask",
     "walk": "sim2real.tasks.walk:WalkTask",
+    "walk, by a layout": "sim2real.tasks.layout_walk:LayoutWalkTask",
 }
 
 
@@ -26,6 +27,8 @@ def task_class(
 ) -> type[AnyTask]:
     """Load it, and see that it is a subclass of `base`."""
     name = "fleet" if settings.name == "goal" and settings.robots > 1 else settings.name
+    if isinstance(settings, jointed_settings.TaskSettings) and settings.layout:
+        name = "walk, by a layout"
     kind = (
         pkgutil.resolve_name(_BUILT_IN[name])
         if name in _BUILT_IN

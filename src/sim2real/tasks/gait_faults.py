@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 
+from sim2real.jointed.tremor import TREMBLING
 from sim2real.tasks.gait import Gait
 
 _LITTLE_BETTER = 0.75  # of the error of standing still
 _LEAST_ASKED = (0.01, 0.05)  # m/s and rad/s
 _LEAST_LIFT = 0.35  # of `task.foot_lift`
 _LEAST_STEPS = 0.4  # of `task.cadence`
-TREMBLING = 1.2
-"""The `gait/tremor` beyond which a robot trembles (rad/s)."""
 
 
 def faults_of(gait: Gait, measures: Mapping[str, float]) -> list[str]:

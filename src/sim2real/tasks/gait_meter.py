@@ -8,6 +8,8 @@ from sim2real.jointed.legged.rig import ORIENTATION, SPIN, TOUCHING, VELOCITY, L
 from sim2real.jointed.rotations import in_body
 from sim2real.jointed.tremor import Tremor
 
+NEAR_FULL_EFFORT = 0.8
+
 
 def twist_of(state: LegState) -> np.ndarray:
     """In the trunk's own frame."""
@@ -32,6 +34,7 @@ class GaitMeter:
         self._rig = rig
         self._walked = walked
         self._units = units
+        self._most_efforts = rig.top_efforts(None)
         self._tremor = Tremor(rig.period, (count, len(walked)))
         self._peaks = np.zeros((count, len(rig.feet)))
         self._turns = np.zeros((count, len(rig.channels)))
@@ -61,6 +64,8 @@ class GaitMeter:
             "turn_asked": twist[:, 2] ** 2,
             "stepping": is_stepping,
             "tremor": self._tremor.power((after.velocities / self._units)[:, self._walked]),
+            "effort": (after.efforts[:, self._walked] ** 2).mean(axis=1),
+            "straining": (abs(after.efforts) > NEAR_FULL_EFFORT * self._most_efforts).any(axis=1),
             "landings": lands.sum(axis=1),
             "lift": (lands * self._peaks).sum(axis=1),
             "planted": planted(before, after).sum(axis=1),
@@ -85,6 +90,8 @@ class GaitMeter:
             "gait/foot_slip": ratio("slip", "planted"),
             "gait/cost_of_transport": ratio("work", "way") / self._rig.weight,
             "gait/roughness": np.sqrt(ratio("roughness", "steps")),
+            "gait/torque": np.sqrt(ratio("effort", "steps")),
+            "gait/straining": ratio("straining", "steps"),
             "gait/tremor": np.sqrt(ratio("tremor", "steps")),
             "gait/speed_asked": np.sqrt(ratio("speed_asked", "steps")),
             "gait/yaw_rate_asked": np.sqrt(ratio("turn_asked", "steps")),

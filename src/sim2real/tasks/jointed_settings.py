@@ -7,6 +7,7 @@ from typing_extensions import Self
 
 from sim2real.control.term_settings import CostWeights, ObservationSettings, Weights
 from sim2real.core.section import FilePath, Section
+from sim2real.jointed.layouts.layout import Layout
 from sim2real.jointed.spec import Name
 
 
@@ -114,6 +115,8 @@ class TaskSettings(Section):
     gait: Literal["trot", "walk", "roll"] | None = None
     """*Legs.* [Which proportions](your-own-legged-robot.md#sizes) its stride and its rewards have. Unset,
     `roll` on wheels, `walk` on two feet, and otherwise `trot`."""
+    layout: Layout | None = None
+    """*Legs.* What [a policy from another tool](your-own-policy.md) sees and does, in place of `walk`'s."""
     held: tuple[Name, ...] | None = None
     """*Legs.* The joints that are kept at home, and that the policy neither sees nor moves. Unset, those that
     are in no leg, such as a head's."""
@@ -133,6 +136,8 @@ class TaskSettings(Section):
 
     @model_validator(mode="after")
     def _weights_have_terms(self) -> Self:
+        if self.layout and self.name != "walk":
+            raise ValueError("task.layout is for task.name: walk")
         if ":" not in self.name:
             self.rewards.check_all_are_built_in("rewards")
             self.costs.check_all_are_built_in("costs")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import ClassVar
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from sim2real.jointed.rig import JointRig, JointStart
 from sim2real.jointed.rotations import up_in
 from sim2real.tasks.gait import Gait
 from sim2real.tasks.gait_faults import faults_of
-from sim2real.tasks.gait_meter import GaitMeter, slips, twist_of
+from sim2real.tasks.gait_meter import NEAR_FULL_EFFORT, GaitMeter, slips, twist_of
 from sim2real.tasks.joint_actions import LegTarget, StrideCorrection
 from sim2real.tasks.jointed import JointTask
 from sim2real.tasks.jointed_settings import TaskSettings
@@ -29,7 +30,8 @@ _BETWEEN_TWISTS = 5.0  # seconds, on average
 _STANDING = 0.1  # the share of twists that are zero
 _FALLEN_TILT = 0.7  # rad
 _FALLEN_HEIGHT = 0.5  # of the standing height
-_NEAR_FULL_EFFORT = 0.8
+_LEAD_FADES = 2.0  # seconds
+_MOST_LEAD = 0.5  # m or rad
 _CLEARANCE = 0.001  # m, at the start; with none, rounding would decide whether a foot is down
 
 
@@ -39,7 +41,7 @@ class WalkTask(JointTask):
     `twist` is each robot's forward speed, sideways speed and yaw rate, and `phase` its share of a stride.
     """
 
-    saved = ("arrays", "wanted", "twist", "phase", "recent_errors")
+    saved: ClassVar[tuple[str, ...]] = ("arrays", "wanted", "twist", "phase", "recent_errors", "lead")
     starts_anywhere = True
     carried_share = 0.0  # it stands between episodes
     rig: LeggedRig
@@ -54,17 +56,20 @@ class WalkTask(JointTask):
         self._tolerances = self.gait.tolerances
         self.position_actions = ("target",) if self.gait.name == "roll" else ("stride", "target")
         super().__init__(settings, rig, count, arrays)
-        self.walked = _walked(rig, settings)
+        self.walked = self._walked_joints()
         """The numbers of the joints that the policy sees and moves."""
         reach = np.where(rig.wheels, self.top_speeds, settings.spread / 2 * rig.radian)
         self.command_low = (rig.home_positions - reach)[self.walked]
         self.command_high = (rig.home_positions + reach)[self.walked]
         # What counts as a radian in each command. A wheel's whole range is then worth a leg's.
         self._units = reach / (settings.spread / 2)
+        rhythm = {"stride": Observation(self.observe_stride, 2)}
+        if self.gait.name == "roll":
+            rhythm = {"lead": Observation(self.observe_lead, 2)}
         self.set_observations(
             {
                 "twist": Observation(self.observe_twist, 3),
-                "stride": Observation(self.observe_stride, 2),
+                **rhythm,
                 "readings": Observation(self.observe_readings, 2 * len(self.walked) + 6, history=2),
             }
         )
@@ -97,13 +102,15 @@ class WalkTask(JointTask):
         self.twist = np.zeros((count, 3))
         self.phase = np.zeros(count)
         self.recent_errors = np.zeros((count, self.gait.window, 3))
+        self.lead = np.zeros((count, 2))
+        """How much further than it was told it has lately rolled (m) and turned (rad)."""
         self.has_fallen = np.zeros(count, bool)
-        self._fastest = self.gait.max_twist
+        self.twist_range = np.array([-self.gait.max_twist, self.gait.max_twist])
         self._is_steered = False
 
     def steer(self, twist: np.ndarray) -> None:
         """Follow this twist, in place of those that it draws."""
-        self.wanted[:] = twist.clip(-self._fastest, self._fastest)
+        self.wanted[:] = twist.clip(*self.twist_range)
         self._is_steered = True
 
     def action_term(self, rig: BaseRig) -> Action:
@@ -121,6 +128,7 @@ class WalkTask(JointTask):
         self.twist = select(mask, 0, self.twist)
         self.phase = select(mask, self.arrays.generator.random(self.count), self.phase)
         self.recent_errors = select(mask, 0, self.recent_errors)
+        self.lead = select(mask, 0, self.lead)
         self.has_fallen = self.has_fallen & ~mask
         self._draw(mask)
         self.meter.begin(mask)
@@ -134,6 +142,10 @@ class WalkTask(JointTask):
         """The gait's clock, which fades as the robot should stand."""
         angle = math.tau * self.phase[:, None]
         return np.hstack([np.cos(angle), np.sin(angle)]) * self._stepping[:, None]
+
+    def observe_lead(self, state: LegState) -> Array:
+        """An integral of its errors. Without one, a load that is off centre would keep it rolling."""
+        return self.lead
 
     def observe_readings(self, state: LegState) -> Array:
         """All that the encoders and the IMU say, but the heading."""
@@ -174,6 +186,7 @@ class WalkTask(JointTask):
         return {
             "twist": twist,
             "stride": Mirror.of_signs(-1, -1),
+            "lead": Mirror.of_signs(1, -1),
             "readings": Mirror.side_by_side([walked, walked, mirror.VECTOR, mirror.SPIN]),
             "projected_gravity": mirror.VECTOR,
             "angular_velocity": mirror.SPIN,
@@ -190,6 +203,10 @@ class WalkTask(JointTask):
         self.phase = (self.phase + self.stride.cadence * self.rig.period) % 1
         self.recent_errors = push(self.recent_errors, twist_of(after) - self.twist)
         self._twist_error = self.recent_errors.mean(axis=1)
+        if self.gait.name == "roll":
+            sensed = np.column_stack([after.velocities @ self.rig.rolling, after.trunk[SPIN][:, 2]])
+            lead = self.lead + self.rig.period * (sensed - self.twist[:, ::2] - self.lead / _LEAD_FADES)
+            self.lead = lead.clip(-_MOST_LEAD, _MOST_LEAD)
         is_low = after.trunk[:, 2] < _FALLEN_HEIGHT * self.rig.height
         self.has_fallen = (tilt_of(after.trunk[ORIENTATION]) > _FALLEN_TILT) | is_low
 
@@ -229,7 +246,7 @@ class WalkTask(JointTask):
         return _mean_square(after.trunk[:, 2:3] - self.rig.height, tolerance=0.3 * self.rig.height)
 
     def torque_cost(self, before: LegState, after: LegState) -> Array:
-        most = _NEAR_FULL_EFFORT * self.rig.top_efforts(self.settings.max_effort)
+        most = NEAR_FULL_EFFORT * self.rig.top_efforts(self.settings.max_effort)
         return (abs(after.efforts) > most).any(axis=1)
 
     def terminated(self, before: LegState, after: LegState) -> Array:
@@ -237,7 +254,7 @@ class WalkTask(JointTask):
 
     def after_scoring(self, before: LegState, after: LegState) -> None:
         self._draw(self.arrays.generator.random(self.count) < self.rig.period / _BETWEEN_TWISTS)
-        most = self._fastest * self.rig.period / self.gait.ramp
+        most = abs(self.twist_range).max(axis=0) * self.rig.period / self.gait.ramp
         self.twist = self.wanted.clip(self.twist - most, self.twist + most)
 
     def counts(self, before: LegState, after: LegState) -> dict[str, Array]:
@@ -249,6 +266,15 @@ class WalkTask(JointTask):
 
     def faults(self, measures: Mapping[str, float]) -> list[str]:
         return faults_of(self.gait, measures)
+
+    def _walked_joints(self) -> np.ndarray:
+        rig = self.rig
+        if self.settings.held is None:
+            return np.flatnonzero(rig.in_legs)
+        is_held = rig.each("task.held", dict.fromkeys(self.settings.held, 1.0), 0) > 0
+        if is_held[rig.in_legs].all():
+            raise InputError("task.held leaves no joint to walk with")
+        return np.flatnonzero(~is_held)
 
     @property
     def _stepping(self) -> Array:
@@ -265,17 +291,9 @@ class WalkTask(JointTask):
     def _draw(self, mask: Array) -> None:
         if mask.any() and not self._is_steered:
             moves = self.arrays.generator.random((self.count, 1)) > _STANDING
-            drawn = moves * self._fastest * self.arrays.uniform(self.count, 3)
+            low, high = self.twist_range
+            drawn = moves * ((low + high) / 2 + (high - low) / 2 * self.arrays.uniform(self.count, 3))
             self.wanted = select(mask, drawn, self.wanted)
-
-
-def _walked(rig: LeggedRig, settings: TaskSettings) -> np.ndarray:
-    if settings.held is None:
-        return np.flatnonzero(rig.in_legs)
-    is_held = rig.each("task.held", dict.fromkeys(settings.held, 1.0), 0) > 0
-    if is_held[rig.in_legs].all():
-        raise InputError("task.held leaves no joint to walk with")
-    return np.flatnonzero(~is_held)
 
 
 def _closeness(errors: Array, tolerance: float) -> Array:

@@ -1,12 +1,17 @@
 """Arms and legs, as the pipeline sees them."""
 
-from functools import cached_property
-from typing import Any
+from functools import cached_property, reduce
+from operator import getitem
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from sim2real.config import JointedConfig
 from sim2real.control.task_env import interface_of
 from sim2real.core.arrays import Arrays
 from sim2real.core.errors import InputError
+from sim2real.core.vec_env import Player
+from sim2real.embodiments.base import Imported
+from sim2real.embodiments.jointed import trials
 from sim2real.embodiments.jointed.grounder import JointedGrounder
 from sim2real.embodiments.jointed.layers import ArmLayers, LeggedLayers
 from sim2real.embodiments.jointed.legged_grounder import LeggedGrounder
@@ -14,16 +19,28 @@ from sim2real.embodiments.jointed.pictures import JointedPictures
 from sim2real.embodiments.jointed.recorder import ArmRecorder, LeggedRecorder
 from sim2real.embodiments.jointed.simulation import JointedSimulation, LeggedSimulation
 from sim2real.embodiments.robot import RobotEmbodiment
+from sim2real.grounding.findings import Diagnosis, Finding
 from sim2real.grounding.grounding import Grounding
 from sim2real.jointed.grounding.export import ExportedModel, exported_model
 from sim2real.jointed.grounding.monitor import Monitor
 from sim2real.jointed.legged.rig import LeggedRig
 from sim2real.jointed.model.stored import tree_to_plain
 from sim2real.jointed.rig import JointRig
+from sim2real.logs.marker import is_ours
 from sim2real.tasks.catalogue import task_class
 from sim2real.tasks.jointed import JointTask
+from sim2real.tasks.layout_walk import LayoutWalkTask
 from sim2real.tasks.swing_up import SwingUpTask
 from sim2real.tasks.walk import WalkTask
+
+if TYPE_CHECKING:
+    from sim2real.runs.policy import Policy
+
+_GO_WITH_A_LAYOUT = (
+    *("robot.joints", "robot.home", "robot.stiffness", "robot.damping", "robot.max_effort"),
+    *("task.layout", "task.rate", "task.cadence", "task.observations"),
+    *("real.guard.max_speed", "real.guard.max_step"),
+)
 
 
 class Jointed(RobotEmbodiment):
@@ -129,4 +146,47 @@ class Legged(Jointed):
         if isinstance(self.task, WalkTask):
             stride["gait"] = self.task.gait.name
         gains = {gain: self.rig.tree.column(gain).tolist() for gain in ("stiffness", "damping")}
-        return super().interface() | stride | gains
+        layout = {"layout": task.layout.model_dump(mode="json")} if task.layout else {}
+        return super().interface() | stride | gains | layout
+
+    def particulars(self) -> dict[str, Any]:
+        """With a layout come the keys that any config of the same robot needs, to run the policy."""
+        if not self.config.task.layout:
+            return super().particulars()
+        config = self.config.model_dump(mode="json")
+        keys = {key: reduce(getitem, key.split("."), config) for key in _GO_WITH_A_LAYOUT}
+        return super().particulars() | {"keys": keys}
+
+    def properties(self) -> dict[str, str]:
+        from sim2real.integrations.policies import mjlab_metadata
+
+        task = self.task
+        return mjlab_metadata.properties(task.adapter, self.rig) if isinstance(task, LayoutWalkTask) else {}
+
+    def imported(self, file: Path, layout: Path | None) -> Imported:
+        from sim2real.embodiments.jointed import importing
+
+        if self.config.task.name != "walk":
+            return super().imported(file, layout)
+        return importing.imported(self.config, file, layout)
+
+    def trial(self, player: Player, grounding: Grounding | None) -> list[Finding]:
+        return trials.layout_findings(self.simulation, player, grounding)
+
+    def margins(self, player: Player, grounding: Grounding) -> dict[str, float]:
+        return trials.margins(self.simulation, player, grounding) if self.config.task.layout else {}
+
+    def diagnosis(self, policy: "Policy", log: Path, grounding: Grounding | None) -> Diagnosis:
+        from sim2real.jointed.diagnosis.procedure import Case, diagnose
+
+        case = Case(
+            rig=self.rig,
+            sim=self.config.sim,
+            values=self.grounder.values(grounding)[0] | self.grounder.trunk(grounding),
+            is_grounded=bool(grounding and self.grounder.members(grounding)),
+            layout=self.config.task.layout,
+            player=policy.player,
+            has_memory=policy.has_memory,
+            was_run_by_us=is_ours(log),
+        )
+        return diagnose(case, self.grounder.read_with_velocities(log))

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from sim2real.embodiments.jointed.grounder import JointedGrounder
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import Errors, GroundResult
@@ -27,6 +29,22 @@ class LeggedGrounder(JointedGrounder):
         recordings = [run for log in logs for run in self.read(log)]
         grounding = legs.ground(recordings, self.rig, config.sim, config.grounding, config.seed)
         return self._with_what_is_unsure(grounding, self.rig.hung, self._envelope.for_hung_legs())
+
+    def read_with_velocities(self, log: Path) -> list[Recording]:
+        """A table's own, where it has one for each of its positions."""
+        from sim2real.jointed.logs.tables import logged_velocities
+
+        runs = self.read(log)
+        for run in runs:
+            joints = run.states["joints"]
+            velocities = logged_velocities(Path(run.name), self.rig, self.config.log)
+            if (
+                velocities is not None
+                and velocities.shape == joints.values.shape
+                and np.isfinite(velocities).all()
+            ):
+                run.states["velocities"] = joints._replace(values=velocities)
+        return runs
 
     def ground_further(self, logs: list[Path], earlier: Grounding) -> Grounding:
         """Only hung runs are fitted for the actuators. With no new one, that fit would come out the same."""

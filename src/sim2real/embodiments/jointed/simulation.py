@@ -132,6 +132,10 @@ class JointedSimulation(Simulation):
     def simulator_node(self, graph: Graph) -> Node:
         raise InputError("a jointed robot is simulated in the trainer; for one on ROS, launch the stand-in")
 
+    def robots_of(self, values: Values, settings: SimSettings, grounding: Grounding | None) -> EngineRobot:
+        """One for each row of `values`, with that grounding's sensors."""
+        return self._engine_robot(self.rig, values, settings, grounding)
+
     def _drawn(self, grounding: Grounding | None, seed: int) -> Values:
         """The parameters of one robot, as a batch of one."""
         sets = self.grounder.values(grounding)

@@ -36,6 +36,9 @@ class Engine(ABC):
         stiffening = step / 2 * (values["damping"] + values["viscous"]) + step**2 / 4 * values["stiffness"]
         # MuJoCo takes a joint's damping wholly implicitly, and an MJCF is tuned with that at its own step.
         stiffening += rig.tree.timestep / 2 * values["viscous"]
+        if not rig.feet:  # a wheel in the air settles within a step, and under that rule would ring
+            settling = step * values["damping"] - rig.tree.inertias - values["armature"]
+            stiffening = np.where(rig.wheels, np.maximum(stiffening, settling), stiffening)
         self._armature = values["armature"] + stiffening.clip(min=0)
 
     def place(self, rows: np.ndarray, bodies: Bodies, passive: np.ndarray | None = None) -> None:

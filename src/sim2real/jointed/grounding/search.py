@@ -3,10 +3,12 @@
 import itertools
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from sim2real.grounding.solver import Solution
 from sim2real.jointed.grounding import priors
 from sim2real.jointed.grounding.problem import CLEAR_GAIN, DECISIVE_GAIN, Replays, is_decisively_better
+from sim2real.jointed.grounding.windows import DURATION, SAMPLES
 from sim2real.jointed.parameters import UNLIMITED, Values, nominal, servo
 
 _DELAYS = (0.0, 0.02, 0.05, 0.1, 0.2, 0.35)  # seconds
@@ -15,6 +17,7 @@ _FRICTIONS = (0.1, 0.3, 0.6)  # of the motor's usual torque
 _LOAD_FRICTION = 0.35
 _QUARTER_TURNS = np.pi / 2 * np.array([0, 1, -1, 2, -2])
 _PAST_A_STOP = 0.2  # rad
+_SUSTAINED = 0.3  # seconds
 
 
 class Search:
@@ -142,15 +145,21 @@ class Search:
 
     def _limits(self, values: Values) -> Values:
         """Rough limits of torque and speed. One that nothing meets gives the solver no gradient."""
-        fastest = abs(self._replays.windows.velocities).max(axis=0) + 0.1 * self._rig.radian
+        windows = self._replays.windows
+        fastest = abs(windows.velocities).max(axis=0) + 0.1 * self._rig.radian
         limits = {
             "max_effort": [factor * values["load"] for factor in (2, 4, 8)],
             "no_load_speed": [factor * fastest for factor in (1.2, 2.5)],
         }
         if self._rig.control == "position":
             limits["max_rate"] = [factor * fastest for factor in (1, 2)]
+        # A wheel in the air needs next to no torque. It shows a limit only by falling behind its commands.
+        reached = abs(np.diff(windows.positions, axis=1)).max(axis=(0, 1)) * SAMPLES / DURATION
+        asked = uniform_filter1d(windows.commands, round(_SUSTAINED / self._replays.replayer.step), axis=1)
+        keeps_up = self._rig.wheels & (abs(asked).max(axis=(0, 1)) < 1.2 * reached)
         for name, choices in limits.items():
-            candidates = [{name: np.minimum(limit, values[name]).clip(max=UNLIMITED)} for limit in choices]
+            choices = [np.where(keeps_up, UNLIMITED, limit).clip(max=UNLIMITED) for limit in choices]
+            candidates = [{name: np.minimum(limit, values[name])} for limit in choices]
             values = self._best_for_each_joint(values, candidates)
         return {name: values[name] for name in limits}
 

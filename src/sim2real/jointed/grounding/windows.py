@@ -99,11 +99,20 @@ class Replayer:
     def errors(self, sets: list[Values], windows: Windows) -> np.ndarray:
         """(set, window, sample, joint): how far the simulator is from the log, with each set of values."""
         which, rows = np.indices((len(sets), len(windows.starts))).reshape(2, -1)
+        return self._errors(sets, which, windows, rows)
+
+    def errors_of_each(self, sets: list[Values], windows: Windows) -> np.ndarray:
+        """The same, where each set has an equal share of the `windows` to itself."""
+        rows = np.arange(len(windows.starts))
+        return self._errors(sets, rows * len(sets) // len(rows), windows, rows)
+
+    def _errors(
+        self, sets: list[Values], which: np.ndarray, windows: Windows, rows: np.ndarray
+    ) -> np.ndarray:
         batches = np.array_split(np.arange(len(rows)), 1 + len(rows) // _AT_ONCE[self._settings.backend])
         played = np.vstack([self._play(stacked(sets, which[each]), windows, rows[each]) for each in batches])
-        return np.nan_to_num(
-            played.reshape(len(sets), *windows.positions.shape) - windows.positions, nan=np.pi
-        )
+        errors = np.nan_to_num(played - windows.positions[rows], nan=np.pi)
+        return errors.reshape(len(sets), -1, *errors.shape[1:])
 
     def _play(self, values: Values, windows: Windows, rows: np.ndarray) -> np.ndarray:
         """The (row, sample, joint) positions of robots that each have their `values` and their window."""

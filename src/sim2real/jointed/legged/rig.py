@@ -26,7 +26,7 @@ _REACHES = 0.85  # of the robot's height: a limb that ends higher up is an arm, 
 _DEEPEST = 0.72  # of the robot's height, by which it crouches at most
 _FOLD = 0.02  # rad that a crouch keeps from any limit
 _NEARLY_DOWN = 0.028  # of the robot's height over its lowest point, within which odometry trusts another
-_BRISK = {"feet": 0.6, "wheels": 0.4, "two feet": 0.18}  # speeds, over √(g · height). An A1's is 1 m/s
+_BRISK = {"feet": 0.6, "wheels": 0.3, "two feet": 0.18}  # speeds, over √(g · height). An A1's is 1 m/s
 _MOST_YIELD = 0.7  # of a lean, that servos may add by yielding to it
 _LEAST_LEVER = 0.08  # of the robot's height
 
@@ -155,6 +155,15 @@ class LeggedRig(HungRig):
     def in_legs(self) -> np.ndarray:
         """Which joints move a foot."""
         return self.tree.carries[np.ix_([foot.body for foot in self.feet], self.tree.numbers)].sum(axis=0) > 0
+
+    @cached_property
+    def legs(self) -> list[tuple[str, ...]]:
+        """For each foot, the joints that move only that one, from the trunk outwards."""
+        tree = self.tree
+        moves = tree.carries[np.ix_([foot.body for foot in self.feet], tree.numbers)] > 0
+        outwards = np.argsort([len(tree.lineage(number)) for number in tree.numbers], kind="stable")
+        is_own = moves & (moves.sum(axis=0) == 1)
+        return [tuple(tree.names[joint] for joint in outwards if leg[joint]) for leg in is_own]
 
     @cached_property
     def centre_of_mass(self) -> np.ndarray:
@@ -310,6 +319,13 @@ class LeggedRig(HungRig):
         velocity = -(weights * (swings + cross(spin[:, None], points))).sum(axis=1) / weights.sum(axis=1)
         position = np.outer(-heights.min(axis=1), [0, 0, 1])
         return np.hstack([position, orientation, in_world(orientation, velocity), spin])
+
+    @cached_property
+    def rolling(self) -> np.ndarray:
+        """The trunk's forward speed for each rad/s of each wheel, and 0 for other joints."""
+        turning = np.diag(self.wheels).astype(float)
+        level = np.tile(np.append(UPRIGHT, np.zeros(3)), (len(turning), 1))
+        return self.odometry(self.home_positions + 0 * turning, turning, level)[VELOCITY][:, 0]
 
     def estimated(self, joints: JointState | LegState, imu: np.ndarray, last_places: np.ndarray) -> LegState:
         """All of a state, from the encoders and the IMU. `last_places` has the trunks' x and y a step ago."""

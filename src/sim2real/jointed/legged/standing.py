@@ -118,18 +118,22 @@ def _turns_with_its_wheels(run: Recording, rig: LeggedRig) -> bool:
 
 
 def with_trunks_imu(run: Recording, rig: LeggedRig) -> Recording:
+    """As `in_trunks_axes`, if it has an IMU, whose gyro must be in rad/s."""
+    if "imu" in run.states:
+        run = in_trunks_axes(run, rig)
+        _check_gyro(run.name, run.states["imu"])
+    return run
+
+
+def in_trunks_axes(run: Recording, rig: LeggedRig) -> Recording:
     """The run with its IMU in the trunk's axes, and with quaternions whose signs let them be interpolated."""
-    if "imu" not in run.states:
-        return run
     times, rows = run.states["imu"]
     if (abs(np.linalg.norm(rows[:, :4], axis=1) - 1) > 0.1).any():
         raise InputError(f"{run.name}: its IMU gives no orientation, or one that is no unit quaternion")
     rows = rig.in_trunks_axes(rows)
     flips = np.cumsum((rows[1:, :4] * rows[:-1, :4]).sum(axis=1) < 0) % 2
     rows[1:, :4] *= 1 - 2 * flips[:, None]
-    imu = Stream(times, rows)
-    _check_gyro(run.name, imu)
-    return replace(run, states=run.states | {"imu": imu})
+    return replace(run, states=run.states | {"imu": Stream(times, rows)})
 
 
 def _check_gyro(name: str, imu: Stream) -> None:
@@ -169,8 +173,9 @@ class StandingReplayer(Replayer):
                 f"{run.name} is of the robot on its feet, and so needs its IMU: imu.csv, or real.topics.imu"
             )
         is_standing = _is_standing(run, self.rig, starts)
-        if is_standing.any():
-            starts = starts[is_standing]
+        return self.windows_at(run, starts[is_standing] if is_standing.any() else starts)
+
+    def windows_at(self, run: Recording, starts: np.ndarray) -> Windows:
         windows = super()._cut(run, starts)
         imu = run.states["imu"]
         leaning = up_in(imu.at(sample_times(starts, self.samples))[..., :4])[..., :2]

@@ -21,7 +21,7 @@ IMU_FILE = "imu.csv"
 
 
 def read_tables(folder: Path, rig: JointRig, settings: LogSettings) -> Logged:
-    """A joint with no motor needs no column of commands. Velocities are not read."""
+    """A joint with no motor needs no column of commands. Velocities are read only for a diagnosis."""
     names = np.array(rig.tree.names)
     ours = is_ours(folder)
     control = source_of(folder).get("robot.control", rig.spec.control)
@@ -57,6 +57,18 @@ def read_tables(folder: Path, rig: JointRig, settings: LogSettings) -> Logged:
     commands_in_si[is_driven] = sent.in_si[1:]
     in_si = (ours | commands_in_si, ours | np.array(measured.in_si[1:]))
     return Logged(str(folder), commands, measured.rows, in_si, imu)
+
+
+def logged_velocities(folder: Path, rig: JointRig, settings: LogSettings) -> np.ndarray | None:
+    """A row for each of `joints.csv`, if that has a column `JOINT.velocity` for every joint."""
+    columns = [
+        _any_of(name, *(f"{settings.prefix}{name}.{word}" for word in ("velocity", "vel")))
+        for name in rig.tree.names
+    ]
+    try:
+        return CsvFile(folder / JOINTS_FILE, False, "").read([columns]).rows
+    except InputError:
+        return None
 
 
 def _read(path: Path, names: np.ndarray, ours: bool) -> Table:

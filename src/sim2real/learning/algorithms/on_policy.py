@@ -54,8 +54,11 @@ class OnPolicy(SinglePolicy):
 
     @staticmethod
     def make_policy(spaces: Spaces, settings: TrainSettings) -> TorchPolicy:
-        head = Categorical(spaces) if spaces.choices else Gaussian(spaces, settings.network.initial_std)
-        return TorchPolicy(spaces, head, settings.network)
+        network = settings.network
+        head = (
+            Categorical(spaces) if spaces.choices else Gaussian(spaces, network.initial_std, network.output)
+        )
+        return TorchPolicy(spaces, head, network)
 
     def explorer(
         self, arrays: Arrays, shape: tuple[int, int], progress: float, random: DeviceArrays

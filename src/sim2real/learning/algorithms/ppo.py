@@ -27,6 +27,7 @@ class Ppo(OnPolicy):
         super().__init__(spaces, settings, device)
         self.optimiser = ClippedAdam(self.policy, settings.max_gradient_norm)
         self.kl_penalty = 1.0
+        self._policy_rate = torch.zeros((), device=device)
         self._kl_weight = torch.ones((), device=device)
         self._graph: Captured[Measures] | None = None
 
@@ -53,6 +54,9 @@ class Ppo(OnPolicy):
         return advantages[:, 0]
 
     def update(self, experience: Rollout, status: TrainingStatus, random: DeviceArrays) -> Stats:
+        settings = self.settings
+        share = settings.policy_rate_share if status.progress >= settings.critics_first else 0.0
+        self._policy_rate.fill_(share * settings.rate_at(status.progress))
         self._kl_weight.fill_(self.kl_penalty)
         stats = super().update(experience, status, random)
         kl = stats.pop("final_kl", None)
@@ -125,7 +129,7 @@ class Ppo(OnPolicy):
         loss.backward()
         assert from_network.grad is not None
         backward(from_network.grad)
-        norm = self.optimiser.step(self.rate, skip)
+        norm = self.optimiser.step(self._policy_rate, skip)
 
         with torch.no_grad():
             kl = (ratio - 1 - log_ratio).mean()  # an estimate that is never negative

@@ -75,9 +75,16 @@ class Stochastic(Head):
 class Gaussian(Stochastic):
     """Its output is the means, then the logs of standard deviations that no observation changes."""
 
-    def __init__(self, spaces: Spaces, std: float) -> None:
+    def __init__(self, spaces: Spaces, std: float, output: str = "clipped") -> None:
         super().__init__(spaces)
+        self._output = output
         self.log_std = nn.Parameter(torch.full((self.action_size,), math.log(std)))
+
+    def to_environment(self, convert: Convert) -> Callable[[Array], Array]:
+        clipped = super().to_environment(convert)
+        if self._output == "tanh":
+            return lambda action: clipped(namespace(action).tanh(action))
+        return clipped if self._output == "clipped" else lambda action: action
 
     def complete(self, output: Array, convert: Convert) -> Array:
         xp = namespace(output)

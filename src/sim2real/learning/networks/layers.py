@@ -3,13 +3,14 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sim2real.core.arrays import Array, namespace
+from sim2real.core.arrays import Array, activated
 from sim2real.core.errors import InputError
 from sim2real.core.mirror import Mirror
 from sim2real.core.spaces import Spaces
@@ -18,6 +19,12 @@ from sim2real.learning.settings import NetworkSettings
 _HAS_ONEDNN = torch.backends.mkldnn.is_available()
 _LARGE = 2**21  # products
 _WIDE = 32
+_IN_PLACE: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": torch.relu_,
+    "tanh": torch.tanh_,
+    "elu": nn.functional.elu_,
+    "silu": partial(nn.functional.silu, inplace=True),
+}
 
 
 class Mlp(nn.Module):
@@ -54,16 +61,19 @@ class Mlp(nn.Module):
     def differentiable(self, x: Tensor) -> tuple[Tensor, Callable[[Tensor], None]]:
         """The outputs, and backpropagation from their gradient. Autograd takes half as long again."""
         inputs = [x]
+        kept = [x]  # what each activation's slope follows from: its output, but for SiLU its input
         for weight, bias in self.weights[:-1]:
-            inputs.append(activate_(_affine(inputs[-1], weight, bias), self.activation))
+            summed = _affine(inputs[-1], weight, bias)
+            kept.append(summed.clone() if self.activation == "silu" else summed)
+            inputs.append(activate_(summed, self.activation))
 
         @torch.no_grad()
         def backward(gradient: Tensor) -> None:
-            for (weight, bias), layer_input in zip(self.weights[::-1], inputs[::-1], strict=True):
+            for (weight, bias), layer_input, at in reversed([*zip(self.weights, inputs, kept, strict=True)]):
                 cast(Tensor, weight.grad).add_(_affine(gradient.T, layer_input.T))  # its optimiser made these
                 cast(Tensor, bias.grad).add_(gradient.sum(dim=0))
                 if layer_input is not x:
-                    gradient = _through_activation(_affine(gradient, weight.T), layer_input, self.activation)
+                    gradient = _through_activation(_affine(gradient, weight.T), at, self.activation)
 
         return nn.functional.linear(inputs[-1], *self.weights[-1]), backward
 
@@ -73,8 +83,7 @@ def mlp_function(layers: Sequence[tuple[Array, Array]], activation: str) -> Call
 
     def forward(x: Array) -> Array:
         for weight, bias in layers[:-1]:
-            x = x @ weight + bias
-            x = namespace(x).tanh(x) if activation == "tanh" else x.clip(0, math.inf)
+            x = activated(x @ weight + bias, activation)
         return x @ layers[-1][0] + layers[-1][1]
 
     return forward
@@ -152,13 +161,19 @@ def _affine(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 
 def activate_(x: Tensor, activation: str) -> Tensor:
-    return x.tanh_() if activation == "tanh" else x.relu_()
+    return _IN_PLACE[activation](x)
 
 
-def _through_activation(gradient: Tensor, activated: Tensor, activation: str) -> Tensor:
-    if activation == "tanh":
-        return torch.ops.aten.tanh_backward.default(gradient, activated)
-    return torch.ops.aten.threshold_backward.default(gradient, activated, 0)
+def _through_activation(gradient: Tensor, at: Tensor, activation: str) -> Tensor:
+    operators = torch.ops.aten
+    match activation:
+        case "tanh":
+            return operators.tanh_backward.default(gradient, at)
+        case "elu":
+            return operators.elu_backward.default(gradient, 1, 1, 1, True, at)
+        case "silu":
+            return operators.silu_backward.default(gradient, at)
+    return operators.threshold_backward.default(gradient, at, 0)
 
 
 def _linear(inputs: int, outputs: int, gain: float) -> nn.Linear:

@@ -1,0 +1,1 @@
+"""Other people's policy files, and the layouts that come with them."""

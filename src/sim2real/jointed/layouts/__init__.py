@@ -1,0 +1,1 @@
+"""What someone else's walking policy sees and does, as data."""

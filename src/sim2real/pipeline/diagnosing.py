@@ -1,0 +1,24 @@
+"""`diagnose`: why a run went badly, from its log."""
+
+from sim2real.core.files import as_path
+from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.grounding.findings import Diagnosis
+from sim2real.logs import deployments
+from sim2real.logs.marker import is_ours
+from sim2real.pipeline.folders import Overrides, StrPath
+from sim2real.pipeline.policies import open_trained
+
+
+def diagnose(folder: StrPath, log: StrPath | None = None, overrides: Overrides = None) -> Diagnosis:
+    """Test each usual cause of a failure against the `log` of a run of the policy in `folder`.
+
+    The log is from `deploy`, and by default its newest; or from a runner of your own. Gives `findings`,
+    likeliest first, each with a `kind`, its `joints` and a `sentence`. A sound run has none.
+    """
+    trained = open_trained(folder, overrides)
+    path = deployments.newest_log(trained.folder) if log is None else as_path(log)
+    diagnosis = embodiment_of(trained.config).diagnosis(trained.policy, path, trained.grounding)
+    known = trained.policy.metadata["findings"]
+    if is_ours(path) and any(each["kind"] == "fails_in_simulation" for each in known):
+        diagnosis["findings"].insert(0, known[0])  # of its import, whose layout `deploy` ran
+    return diagnosis

@@ -1,0 +1,66 @@
+"""Begin a training from the weights of an imported policy."""
+
+import numpy as np
+import torch
+
+from sim2real.config import Config, load_config
+from sim2real.core.errors import InputError
+from sim2real.core.vec_env import VecEnv
+from sim2real.integrations.policies.mlp import Weights, weights_of
+from sim2real.learning.networks.policy import TorchPolicy
+from sim2real.pipeline.policies import with_keys_of
+from sim2real.runs.policy import Policy
+
+_NOISE = 0.08  # rad of each target, at first
+_GENTLY = {"train.policy_rate_share": 0.1, "train.critics_first": 0.08}
+_WATCHED_STEPS = 60
+_LEAST_SPREAD = 0.05  # of a term that hardly varied while it was watched
+_FOR_GOOD = 1e15  # observations that the normaliser is told it has seen, so that no more move it
+
+
+def for_fine_tuning(policy: Policy, config: Config) -> Config:
+    """With the policy's own network, and steps small enough not to undo what it knows."""
+    config = with_keys_of(policy, config)
+    if config.train.algorithm not in ("ppo", "ppo_lagrangian"):
+        raise InputError("an imported policy is fine-tuned with train.algorithm: ppo_lagrangian or ppo")
+    weights = _weights(policy)
+    low, high = np.array(policy.metadata["command_range"])
+    network = {
+        "kind": "mlp",
+        "hidden": weights.hidden,
+        "activation": weights.activation,
+        "output": weights.output,
+        "initial_std": round(_NOISE / float(np.median(high - low) / 2), 3),
+    }
+    usual = Config.model_fields["train"].default.dotted()
+    gentler = {
+        key: value
+        for key, value in _GENTLY.items()
+        if config.dotted()[key] == usual[key.removeprefix("train.")]
+    }
+    return load_config(config, {"train.network": network} | gentler)
+
+
+def take_weights(policy: Policy, learning: TorchPolicy, env: VecEnv, seed: int) -> None:
+    """Give a learner's policy those weights, with a normaliser that suits what the policy sees in `env`."""
+    seen = [env.reset(seed)]
+    for _ in range(_WATCHED_STEPS):
+        seen.append(env.restart(env.step(policy.player.act(seen[-1])).ended))
+    mean = np.mean(seen, axis=(0, 1))
+    spread = np.maximum(2 * np.std(seen, axis=(0, 1)), _LEAST_SPREAD)  # twice, as it clips at ten of these
+
+    (weight, bias), *rest = _weights(policy).layers
+    layers = [(weight * spread, bias + weight @ mean), *rest]
+    state = {"normaliser.count": _FOR_GOOD, "normaliser.mean": mean, "normaliser.variance": spread**2 - 1e-6}
+    for number, layer in enumerate(layers):
+        state |= {
+            f"network.dense.layers.{number}.{name}": each
+            for name, each in zip(("weight", "bias"), layer, strict=True)
+        }
+    learning.load_state_dict(
+        learning.state_dict() | {name: torch.tensor(each) for name, each in state.items()}
+    )
+
+
+def _weights(policy: Policy) -> Weights:
+    return weights_of(policy.path.read_bytes(), policy.metadata["layout"]["action_clip"])
