@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import own_runner
+import yaml
 from filelock import FileLock, Timeout
 from own_runner import G1, Go1, Mistake
 from scipy.spatial.transform import Rotation
@@ -120,23 +121,26 @@ def drawn(kind: str, robot: type[Go1 | G1], random: np.random.Generator) -> Mist
     return Mistake(kind, **({"is_logged": is_logged} | choices[kind][random.integers(len(choices[kind]))]))
 
 
+def least_config(model: Path, folder: Path) -> Path:
+    """All that a config need say, for an import."""
+    robot = {"kind": "jointed", "base": "floating", "model": str(model)}
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"{model.stem}.yaml"
+    path.write_text(yaml.safe_dump({"robot": robot, "task": {"name": "walk"}, "sim": {"workers": 0}}))
+    return path
+
+
 def imported(robots: Path, g1_model: Path) -> None:
-    if (FOLDER / "G1").exists():
-        return
-    least = {"robot": {"kind": "jointed", "base": "floating", "model": g1_model}, "task": {"name": "walk"}}
     options = {"kp": 35, "lag": Go1.lag, "hung": True}
-    go1 = sim2real.load_config(
-        robots / "go1" / "robot.yaml",
-        {"robot.stiffness": 35, "real.driver_options": options, "sim.workers": 0},
-    )
-    sim2real.record(go1, FOLDER / "hung", 60)
-    sim2real.ground(go1, FOLDER / "hung", FOLDER / "grounding")
-    sim2real.import_policy(
-        robots / "go1" / "playground.onnx", go1, FOLDER / "Go1", GO1_LAYOUT, FOLDER / "grounding"
-    )
-    sim2real.import_policy(
-        robots / "g1" / "policy.onnx", sim2real.load_config(least, {"sim.workers": 0}), FOLDER / "G1"
-    )
+    changes = {"robot.stiffness": 35, "real.driver_options": options, "sim.workers": 0}
+    go1 = sim2real.load_config(robots / "go1" / "robot.yaml", changes)
+    grounding = FOLDER / "grounding"
+    if not (FOLDER / "Go1").exists():
+        sim2real.record(go1, FOLDER / "hung", 60)
+        sim2real.ground(go1, FOLDER / "hung", grounding)
+        sim2real.import_policy(robots / "go1" / "playground.onnx", go1, FOLDER / "Go1", GO1_LAYOUT, grounding)
+    if not (FOLDER / "G1").exists():
+        sim2real.import_policy(robots / "g1" / "policy.onnx", least_config(g1_model, FOLDER), FOLDER / "G1")
 
 
 def case(robots: Path, seed: int, is_sound: bool) -> dict[str, Any]:

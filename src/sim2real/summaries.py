@@ -73,6 +73,7 @@ def _by_joint(result: GroundResult) -> list[str]:
 
 def export_model(result: ModelResult) -> str:
     lines = [f"Wrote {result['file']}, and each actuator's parameters to {result['table']}"]
+    lines.append(f"For mjlab, {result['actuators']} has them with their spread.")
     if result["lacks"]:
         lines.append(f"The MJCF lacks these of the grounding: {', '.join(result['lacks'])}.")
     errors = (in_words(result[key]) for key in ("exported", "grounded", "ungrounded"))
@@ -174,9 +175,7 @@ def import_policy(result: ImportResult) -> str:
     lines = [
         f"Imported into {result['folder']}. It moves {len(layout['joints'])} joints at {result['rate']:g} "
         f"Hz, and sees {terms}.",
-        "It walks in the simulator."
-        if result["walks"]
-        else "It does not walk in the simulator, so `deploy` refuses it.",
+        "It walks in the simulator." if result["walks"] else "It does not walk in the simulator.",
     ]
     if "forecast" in result:
         lines += [forecast_in_words(result["forecast"]), *result["forecast"]["advice"]]

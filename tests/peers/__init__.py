@@ -1,7 +1,7 @@
 """Robots that are reached through their makers' own code, which is installed outside this project.
 
 `LEROBOT_PYTHON` names a Python with `lerobot[feetech]`, `requirements-robot.txt` and `mujoco`.
-`UNITREE_PYTHON` names one with `unitree_sdk2py`.
+`UNITREE_PYTHON` names one with `unitree_sdk2py`, and `MJLAB_PYTHON` one with `mjlab`.
 
 `ROS2_CONTROL_ARM` names a program, `arm PARAMS.yaml ROBOT.urdf --active A,B --inactive C --log CSV`. It runs
 a controller manager with those controllers, over hardware `trial/CompliantArm`, whose joints are springs with

@@ -30,6 +30,7 @@ _SIGNATURES = {
     "seeds.json": rb'\A\{\s*"format": "seeds"',
     "report.html": rb"<title>sim2real report</title>",
     "model.xml": rb'<!-- Exported by sim2real|<body name="the base"',
+    "actuators.json": rb'\A\{"format": "actuators"',
     "model.csv": rb"\Ajoint,.*delay \[s\]",
 }
 """What shows that a file of each kind is ours, whichever release wrote it. A kind goes by its usual name.

@@ -56,3 +56,8 @@ class Diagnosis(TypedDict):
 
 def finding(kind: Kind, sentence: str, *joints: str) -> Finding:
     return {"kind": kind, "sentence": sentence, "joints": list(joints)}
+
+
+def fails_in_simulation(findings: list[Finding]) -> bool:
+    """Whether an import fell or shook in its trial. The first finding then says why."""
+    return any(each["kind"] == "fails_in_simulation" for each in findings)

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from sim2real.core.errors import InputError
+from sim2real.jointed.actuator_model import EFFORT_SHARES, LEARNED
 from sim2real.jointed.model.notices import tell
 from sim2real.jointed.model.tree import Tree
 from sim2real.jointed.rig import JointRig
@@ -15,10 +16,6 @@ Values: TypeAlias = dict[str, np.ndarray]
 """By name, a number for each joint; or a row of them for each robot."""
 
 UNLIMITED = 1e4
-LEARNED = tuple(f"learned_{number}" for number in range(9))
-"""The weights of the learned part, whose inputs are measured by `middle`, `span`, `pace` and `load`."""
-
-_EFFORT_SHARES = ("backward_share", "forward_share")
 _STIFF = 60.0  # rad/s: the natural frequency of a servo of which nothing is known
 
 
@@ -65,12 +62,6 @@ STANDING = {
 """Those that a robot on legs has once, and that only show when it is on its feet."""
 
 
-def effort_range(values: Values) -> tuple[np.ndarray, np.ndarray]:
-    """The least and the most torque of each motor at a stall. Only a model can make them lopsided."""
-    backward, forward = (values.get(name, 1.0) * values["max_effort"] for name in _EFFORT_SHARES)
-    return -backward, forward
-
-
 def trunk_changes(tree: Tree, values: Values) -> tuple[np.ndarray, np.ndarray]:
     """For each robot: its trunk's mass and inertia over the model's, and the shift of its centre."""
     scale = 1 + values["trunk_payload"] / tree.trunk.kilograms
@@ -96,7 +87,7 @@ def nominal(rig: JointRig) -> Values:
     is_as_modelled = tree.column("actuator") == rig.controls
     values["gain"] = np.where(is_as_modelled, tree.column("gain"), 1.0)
     values["offset"] = np.where(is_as_modelled, tree.column("bias"), 0.0)
-    values |= {name: tree.column(name) for name in _EFFORT_SHARES if (tree.column(name) != 1).any()}
+    values |= {name: tree.column(name) for name in EFFORT_SHARES if (tree.column(name) != 1).any()}
     if rig.control == "torque":
         return values
     return values | _nominal_servos(rig)

@@ -9,7 +9,7 @@ from scipy.special import gammaincinv, stdtrit
 from sim2real.config import Config, load_config
 from sim2real.core.errors import InputError
 from sim2real.embodiments.catalogue import embodiment_of
-from sim2real.grounding.findings import MISCALIBRATIONS
+from sim2real.grounding.findings import MISCALIBRATIONS, fails_in_simulation
 from sim2real.grounding.results import Forecast
 from sim2real.pipeline import real_results
 from sim2real.pipeline.forecasting import has_forecast
@@ -100,7 +100,7 @@ def refuse_if_unfit(trained: Trained, force: bool, forecast: Forecast | None = N
     """Raise `Refused` at any objection on a live robot, unless `force`. Gives those that were let pass."""
     reasons = objections(trained, forecast)
     real = embodiment_of(trained.config).real
-    if reasons and (real.is_live or _fails_in_simulation(trained)) and not force:
+    if reasons and (real.is_live or fails_in_simulation(trained.policy.metadata["findings"])) and not force:
         heading = f"nothing moved, since this policy is not fit for {real.address or 'any robot'}:"
         raise Refused("\n- ".join([heading, *reasons, "To run it all the same, give --force."]))
     return reasons
@@ -120,13 +120,9 @@ def objections(trained: Trained, forecast: Forecast | None = None) -> list[str]:
         *trained.policy.metadata["findings"],
     ]
     reasons += [finding["sentence"] for finding in findings if finding["kind"] in MISCALIBRATIONS]
-    if _fails_in_simulation(trained):
+    if fails_in_simulation(trained.policy.metadata["findings"]):
         reasons.append(trained.policy.metadata["findings"][0]["sentence"])
     return list(dict.fromkeys(reasons))
-
-
-def _fails_in_simulation(trained: Trained) -> bool:
-    return any(finding["kind"] == "fails_in_simulation" for finding in trained.policy.metadata["findings"])
 
 
 def announce(config: Config) -> None:

@@ -2,7 +2,7 @@
 
 from sim2real.core.files import as_path
 from sim2real.embodiments.catalogue import embodiment_of
-from sim2real.grounding.findings import Diagnosis
+from sim2real.grounding.findings import Diagnosis, fails_in_simulation
 from sim2real.logs import deployments
 from sim2real.logs.marker import is_ours
 from sim2real.pipeline.folders import Overrides, StrPath
@@ -19,6 +19,6 @@ def diagnose(folder: StrPath, log: StrPath | None = None, overrides: Overrides =
     path = deployments.newest_log(trained.folder) if log is None else as_path(log)
     diagnosis = embodiment_of(trained.config).diagnosis(trained.policy, path, trained.grounding)
     known = trained.policy.metadata["findings"]
-    if is_ours(path) and any(each["kind"] == "fails_in_simulation" for each in known):
+    if is_ours(path) and fails_in_simulation(known):
         diagnosis["findings"].insert(0, known[0])  # of its import, whose layout `deploy` ran
     return diagnosis

@@ -2,12 +2,13 @@
 
 import csv
 import io
+import json
 from collections.abc import Sequence
 from os import PathLike
 
 from sim2real.config import ConfigSource, load_config
 from sim2real.core.errors import InputError
-from sim2real.core.files import as_path, write_atomically
+from sim2real.core.files import Format, as_path, write_atomically
 from sim2real.core.ownership import claim_file, claim_folder, make_way
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import FILE as GROUNDING_FILE
@@ -15,6 +16,8 @@ from sim2real.grounding.results import Errors, GroundResult
 from sim2real.pipeline.folders import StrPath, holds_a_run, holds_seeds, load_grounding
 from sim2real.pipeline.results import ModelResult
 from sim2real.runs.folder import POLICY_FILE, RunFolder
+
+ACTUATORS = Format("actuators", 1)
 
 
 def ground(config: ConfigSource, logs: StrPath | Sequence[StrPath], out: StrPath) -> GroundResult:
@@ -51,7 +54,10 @@ def replay(config: ConfigSource, log: StrPath, grounding: StrPath | None = None)
 
 
 def export_model(config: ConfigSource, grounding: StrPath, out: StrPath) -> ModelResult:
-    """Write a jointed robot's own model, with its fitted values, to the MJCF `out`, and a CSV beside it."""
+    """Write a jointed robot's own model, with its fitted values, to the MJCF `out`.
+
+    Beside it go a CSV of the actuators, and a JSON file of them and their ensemble, for mjlab.
+    """
     config = load_config(config)
     path = as_path(out)
     if path.suffix != ".xml" or str(path.resolve()) == config.dotted().get("robot.model"):
@@ -59,6 +65,8 @@ def export_model(config: ConfigSource, grounding: StrPath, out: StrPath) -> Mode
     table_path = path.with_suffix(".csv")
     claim_file(path, "model.xml")
     claim_file(table_path, "model.csv")
+    actuators_path = path.with_name(f"{path.stem}-actuators.json")
+    claim_file(actuators_path, "actuators.json")
     loaded = load_grounding(config, grounding)
     assert loaded
     model = embodiment_of(config).exported_model(loaded)
@@ -70,12 +78,14 @@ def export_model(config: ConfigSource, grounding: StrPath, out: StrPath) -> Mode
         [["joint", *headings], *([_as_text(name), *own.values()] for name, own in model.joints.items())]
     )
     path.parent.mkdir(parents=True, exist_ok=True)
-    for file, data in ((path, model.mjcf.encode()), (table_path, table.getvalue().encode())):
-        make_way(file, data)
-        write_atomically(file, data)
+    actuators = json.dumps(ACTUATORS.header | model.actuators)
+    for file, text in ((path, model.mjcf), (table_path, table.getvalue()), (actuators_path, actuators)):
+        make_way(file, text.encode())
+        write_atomically(file, text.encode())
     return {
         "file": str(path),
         "table": str(table_path),
+        "actuators": str(actuators_path),
         "lacks": model.lacks,
         "exported": loaded.validation["exported"],
         "grounded": loaded.validation["grounded"],

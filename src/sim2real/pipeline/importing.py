@@ -12,6 +12,7 @@ from sim2real.core.errors import InputError
 from sim2real.core.files import as_path, write_atomically
 from sim2real.core.ownership import set_aside
 from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.grounding.findings import fails_in_simulation
 from sim2real.grounding.grounding import FILE as GROUNDING_FILE
 from sim2real.pipeline import stored_forecast
 from sim2real.pipeline.folders import StrPath, load_grounding
@@ -63,6 +64,8 @@ def import_policy(
             log.info("Trying the policy in the simulator")
             findings = embodiment.trial(Policy(draft).player, grounded)
         failures = [each["sentence"] for each in findings[:1]]
+        if fails_in_simulation(findings):
+            failures = [f"{failures[0]} Until then, `deploy` refuses it."]
         metadata["findings"] = [*findings, *(grounded.findings if grounded else [])]
         metadata["warnings"] = [*failures, *theirs.warnings, *(grounded.warnings if grounded else [])]
         _make_way(folder.path, metadata["digest"], metadata["grounding"])
@@ -79,7 +82,7 @@ def import_policy(
         "findings": findings[:1],
         "warnings": metadata["warnings"],
     }
-    if grounded and not findings and has_forecast(embodiment, grounded):
+    if grounded and has_forecast(embodiment, grounded):
         trained = open_trained(folder.path, None)
         forecaster = Forecaster(embodiment, trained.policy.player, max(1, config.run.episodes))
         result["forecast"] = forecaster.forecast(grounded)

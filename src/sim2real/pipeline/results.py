@@ -86,6 +86,7 @@ class SeedsResult(MeanScores):
 class ModelResult(TypedDict):
     file: str
     table: str
+    actuators: str
     lacks: list[str]
     """What the grounding has, and the MJCF cannot say."""
     exported: Errors

@@ -7,9 +7,10 @@ import numpy as np
 
 from sim2real.core.arrays import push
 from sim2real.core.robot import RealRobot
+from sim2real.jointed.actuator_model import effort_range
 from sim2real.jointed.engines.factory import SECOND_MUJOCO, beyond_pybullet
 from sim2real.jointed.model.notices import tell
-from sim2real.jointed.parameters import STANDING, Values, effort_range, nominal, stacked
+from sim2real.jointed.parameters import STANDING, Values, nominal, stacked
 from sim2real.jointed.rig import JointRig
 from sim2real.jointed.settings import SimSettings, StandinSettings
 from sim2real.jointed.simulator import EngineRobot, physics_rate

@@ -84,7 +84,7 @@ class Jointed(RobotEmbodiment):
         return {"robot.model": self.rig.digest}
 
     def exported_model(self, grounding: Grounding) -> ExportedModel:
-        return exported_model(self.rig, self.grounder.values(grounding)[0], self.grounder.trunk(grounding))
+        return exported_model(self.rig, self.grounder.values(grounding), self.grounder.trunk(grounding))
 
     def _monitor(self, grounding: Grounding | None) -> Monitor | None:
         assert isinstance(self.simulation, JointedSimulation)

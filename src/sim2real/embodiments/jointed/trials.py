@@ -33,7 +33,7 @@ _TWISTS = np.array([[0.6, 0, 0], [0, 0, 0], [-0.5, 0.4, 0], [0.3, -0.4, 0.7], [0
 _SCREENING = 1.5  # seconds; a wrong layout mostly falls within it
 _TRYING = 5.0  # seconds
 _FINALISTS = 8
-_ASTRAY = 1.0  # of the error of standing still
+_ASTRAY = 0.85  # of the error of standing still
 _DELAYS = (0.01, 0.02, 0.03, 0.04, 0.06, 0.08, 0.12)  # seconds
 _LOADS = (0.1, 0.2, 0.35, 0.5, 0.75, 1.0)  # of the robot's mass
 _WEAKNESSES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.65)
@@ -51,8 +51,12 @@ class Outcomes(NamedTuple):
     """Its error of speed, over that of standing still."""
 
     @property
+    def is_steady(self) -> np.ndarray:
+        return (self.falls == 0) & (self.tremor <= TREMBLING)
+
+    @property
     def is_sound(self) -> np.ndarray:
-        return (self.falls == 0) & (self.tremor <= TREMBLING) & (self.tracking < _ASTRAY)
+        return self.is_steady & (self.tracking < _ASTRAY)
 
     def fault(self, case: int) -> str:
         if self.falls[case]:
@@ -71,6 +75,8 @@ def layout_findings(
         if tried.is_sound[0]:
             return []
     failure = f"In the simulator, the policy {tried.fault(0)}."
+    is_harmless = bool(tried.is_steady[0])
+    refusal = [] if is_harmless else [finding("fails_in_simulation", failure)]
     log.info("%s Trying the usual mistakes in its layout", failure)
     others = variants(layout, simulation.rig)
     screened = _play(simulation, player, grounding, [each.layout for each in others], 1, _SCREENING)
@@ -78,16 +84,14 @@ def layout_findings(
     finalists = [others[rank] for rank in ranks[:_FINALISTS]]
     final = _play(simulation, player, grounding, [each.layout for each in finalists], 4, _TRYING)
     if not final.is_sound.any():
-        return [
-            finding(
-                "fails_in_simulation",
-                f"{failure} None of {len(others)} usual mistakes in a layout mends that. Check its stance, "
-                "gains and rate, and that robot.model is the robot that it was trained for.",
-            )
-        ]
+        sentence = (
+            f"{failure} None of {len(others)} usual mistakes in a layout mends that. Check its stance, gains "
+            "and rate, and that robot.model is the robot that it was trained for."
+        )
+        return [finding("cannot_follow" if is_harmless else "fails_in_simulation", sentence)]
     best = finalists[np.where(final.is_sound, final.tracking, np.inf).argmin()]
     sentence = f"{failure} It walks with {best.words}. Mend its layout so, and import it again."
-    return [finding(best.kind, sentence, *best.joints), finding("fails_in_simulation", failure)]
+    return [finding(best.kind, sentence, *best.joints), *refusal]
 
 
 def margins(simulation: LeggedSimulation, player: Player, grounding: Grounding) -> dict[str, float]:
@@ -107,7 +111,7 @@ def margins(simulation: LeggedSimulation, player: Player, grounding: Grounding) 
     layout = simulation.config.task.layout
     assert layout
     played = _play(simulation, player, grounding, [layout], len(_TWISTS), _TRYING, sets)
-    bears = iter((played.falls == 0) & (played.tremor <= TREMBLING))
+    bears = iter(played.is_steady)
     found = {}
     for name, tried in levels.items():
         borne = int(np.cumprod([next(bears) for _ in tried]).sum())

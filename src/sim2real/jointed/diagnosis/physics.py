@@ -5,6 +5,7 @@ fitted: their delay, their gains and the load. Each way of being miswired is the
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,10 +18,12 @@ from sim2real.grounding.solver import Problem, solve
 from sim2real.jointed.diagnosis import suspects
 from sim2real.jointed.diagnosis.episode import Episode
 from sim2real.jointed.diagnosis.suspects import Suspect
-from sim2real.jointed.legged.rig import LeggedRig
+from sim2real.jointed.grounding.windows import Windows
+from sim2real.jointed.legged.rig import SPIN, VELOCITY, LeggedRig
 from sim2real.jointed.legged.standing import StandingReplayer
 from sim2real.jointed.model.dynamics import GRAVITY
 from sim2real.jointed.settings import SimSettings
+from sim2real.logs.recording import Recording
 
 _INNOCENT = Suspect("load", "")
 _WINDOWS = 48
@@ -29,8 +32,13 @@ _FINALISTS = 3
 _AT_ONCE = 64  # suspects
 _LOSS = Laplace(samples_per_row=0.5, floor=0.002)
 _DELAYS = (0.0, 0.015, 0.035, 0.06, 0.1)  # seconds, beyond the simulator's
+_FACTORS = {"stiffness": ("stiffness",), "damping": ("damping", "viscous")}
+_FAR_PAST_A_STOP = 0.3  # rad
+_FASTEST = 20.0  # rad/s
+_VIOLENT = 2.5  # rad from a joint to its target
 _CLEARLY = 0.7  # by which a suspect lowers the sum of the logarithms of the errors
-_UNEXPLAINED = 0.6  # of how far the joints move in a window
+_WELL_REPLAYED = 0.2  # of how far the joints move in a window
+_UNEXPLAINED = 0.6
 
 
 class Tolerances(NamedTuple):
@@ -45,8 +53,8 @@ class Tolerances(NamedTuple):
     zero: float
 
 
-_CLOSE = Tolerances(delay=0.012, stiffness=1.22, damping=2.0, load=0.15, zero=0.1)
-_LOOSE = Tolerances(delay=0.04, stiffness=1.35, damping=2.5, load=0.25, zero=0.14)
+_CLOSE = Tolerances(delay=0.012, stiffness=1.22, damping=2.0, load=0.14, zero=0.1)
+_LOOSE = Tolerances(delay=0.04, stiffness=1.35, damping=2.5, load=0.2, zero=0.14)
 """For a robot that neither fell nor shook, and that has only its model to be compared with."""
 
 
@@ -71,23 +79,28 @@ def findings(
     everyone = list(_suspects(rig))
     finalists = suspects.likeliest(everyone, screen(everyone), screen, 2 * _FINALISTS)
     rough = np.minimum(*(replay.misfits(finalists, [each] * len(finalists)) for each in (shared, plain)))
-    best = misfit - _CLEARLY
+    best = misfit
     for suspect in (finalists[each] for each in np.argsort(rough)[:_FINALISTS] if rough[each] < misfit):
         fit, own = replay.fitted(suspect, plain, iterations=3)
         is_slight = (
             suspect.kind == "zero" and suspect.wiring and abs(suspect.wiring.zeros).max() < tolerances.zero
         )
-        if own < best and not is_slight:
+        if own < min(best, misfit - _least_gain(replay.unexplained(suspect, fit), rig)) and not is_slight:
             culprit, shared, best = suspect, fit, own
 
     found = [] if culprit is _INNOCENT else [_of_culprit(culprit, rig)]
-    found += _of_shared(replay, culprit, shared, tolerances, rig)
     if replay.unexplained(culprit, shared) < _UNEXPLAINED:
-        return found, []
+        shared = replay.with_one_cause_of_sag(culprit, shared, best)
+        return found + _of_shared(replay, culprit, shared, tolerances, rig), []
     return found, [
-        "Even so, the simulator replays this log poorly, so any finding about the robot is a guess. See that "
-        "robot.model is this robot, and that it was on its feet, with nothing holding it."
+        "The simulator replays this log poorly, so it does not tell the robot's delay, gains or load. The "
+        "run may be too violent. See also that robot.model is this robot, and that nothing held it up."
     ]
+
+
+def _least_gain(unexplained: float, rig: LeggedRig) -> float:
+    """Chance gains more on more joints, and in a replay that is poor even so."""
+    return _CLEARLY * np.sqrt(len(rig.channels) / 12) * np.clip(unexplained / _WELL_REPLAYED, 1, 2.5) ** 2
 
 
 def _suspects(rig: LeggedRig) -> Iterator[Suspect]:
@@ -118,6 +131,20 @@ class _Replayer(StandingReplayer):
     def samples(self) -> int:
         return 2
 
+    def windows_at(self, run: Recording, starts: np.ndarray) -> Windows:
+        """Within what the simulator bears, whatever a suspect has made of the log."""
+        windows = super().windows_at(run, starts)
+        positions = windows.starts.clip(*self.rig.end_stops)
+        low, high = positions[:, None] + _VIOLENT * np.array([-1, 1]).reshape(2, 1, 1, 1)
+        commands = np.where(self.rig.wheels, windows.commands, windows.commands.clip(low, high))
+        velocities = np.where(
+            self.rig.wheels, windows.velocities, windows.velocities.clip(-_FASTEST, _FASTEST)
+        )
+        trunks = windows.trunks
+        trunks[VELOCITY] = trunks[VELOCITY].clip(-4 * self.rig.speed, 4 * self.rig.speed)
+        trunks[SPIN] = trunks[SPIN].clip(-_FASTEST / 2, _FASTEST / 2)
+        return windows._replace(starts=positions, velocities=velocities, commands=commands)
+
 
 class RobotReplay:
     """`shared` values are changes to the simulator's, which every joint has alike."""
@@ -126,14 +153,18 @@ class RobotReplay:
         self, episode: Episode, rig: LeggedRig, sim: SimSettings, values: Values, is_grounded: bool
     ) -> None:
         self._run = episode.run
-        self._values = values
-        self._replayer = _Replayer(
-            rig, sim.model_copy(update={"backend": "mujoco", "rate": 200}), [episode.run]
-        )
+        most = np.minimum(values["max_effort"], rig.weight * rig.height)  # a model may give no limit
+        self._values = values | {"max_effort": most}
+        # A model's stops may be a little too near. But one that is passed by far tells of a miswiring.
+        joints = episode.run.states["joints"]
+        is_far = rig.past_end_stops(joints.values).max(axis=0) > _FAR_PAST_A_STOP
+        credible = joints._replace(values=np.where(is_far, rig.home_positions, joints.values))
+        settings = sim.model_copy(update={"backend": "mujoco", "rate": 200})
+        self._replayer = _Replayer(rig, settings, [replace(episode.run, states={"joints": credible})])
         first = max(episode.steps[0], self._run.states["joints"].times[0]) + 0.03
         last = self._run.span[1] - 0.1 - (0.3 if episode.fall is not None and episode.fall > 0.6 else 0)
         self.starts = np.linspace(first, last, max(0, min(_WINDOWS, round((last - first) / 0.013))))
-        mass = rig.weight / GRAVITY
+        mass = self._mass = rig.weight / GRAVITY
         doubt = 0.3 if is_grounded else 1.0
         self._priors = {
             "delay": Prior(0.0, 0.02, low=-float(values["delay"].min()), high=0.3),
@@ -150,11 +181,23 @@ class RobotReplay:
         sets = [self.usual | {"delay": delay} for delay in _DELAYS]
         return sets[self.misfits([_INNOCENT] * len(sets), sets, 2 * _SCREENED).argmin()]
 
-    def fitted(self, suspect: Suspect, start: Values, iterations: int = 5) -> tuple[Values, float]:
-        """The shared values that suit it best, and its misfit with those."""
-        problem = Problem(self._priors, lambda sets: self._errors([suspect] * len(sets), sets), _LOSS, 0.25)
+    def fitted(
+        self, suspect: Suspect, start: Values, iterations: int = 5, held: str = ""
+    ) -> tuple[Values, float]:
+        """The shared values that suit it best, and its misfit with those. One that is `held` is as usual."""
+        start = start | {name: usual for name, usual in self.usual.items() if name == held}
+        free = {name: prior for name, prior in self._priors.items() if name != held}
+        problem = Problem(free, lambda sets: self._errors([suspect] * len(sets), sets), _LOSS, 0.25)
         solution = solve(problem, start, iterations, tolerance=0.005)
         return solution.values, float(_LOSS.log_scales(solution.residuals).sum())
+
+    def with_one_cause_of_sag(self, suspect: Suspect, shared: Values, misfit: float) -> Values:
+        """A load and a soft servo sag alike. Both are believed only if neither will do alone."""
+        if (1 + shared["trunk_payload"] / self._mass) / shared["stiffness"] < 1 + _CLOSE.load:
+            return shared
+        fits = [self.fitted(suspect, shared, 3, held) for held in ("stiffness", "trunk_payload")]
+        alone, own = min(fits, key=lambda fit: fit[1])
+        return alone if own < misfit + 2 * _CLEARLY else shared
 
     def misfits(self, some: list[Suspect], sets: list[Values], windows: int = _WINDOWS) -> np.ndarray:
         """For each, the sum of the logarithms of its errors: those of each joint, and of the trunk's lean."""
@@ -181,9 +224,10 @@ class RobotReplay:
     def _robot(self, suspect: Suspect, shared: Values) -> Values:
         values = dict(self._values)
         for name, change in shared.items():
-            values[name] = (
-                values[name] * change if name in ("stiffness", "damping") else values[name] + change
-            )
+            if name in _FACTORS:
+                values |= {scaled: change * values[scaled] for scaled in _FACTORS[name]}
+            else:
+                values[name] = values[name] + change
         return values | {name: values[name] * factor for name, factor in (suspect.factors or {}).items()}
 
 
@@ -224,7 +268,7 @@ def _of_shared(
             f"queue or a filter on the way to the motors; {mend}.",
         )
     is_off = abs(np.log([stiffness, damping])) > np.log([tolerances.stiffness, tolerances.damping])
-    if is_off[0] and stiffness < 1 and stiffness**1.8 < damping < stiffness**0.5:
+    if is_off[0] and stiffness**1.8 < damping < stiffness**0.35:
         found["stiffness", "damping"] = finding(
             "weak_motor",
             f"Every motor gives about {stiffness:.0%} of the torque that it should. See to the battery, the "

@@ -46,7 +46,9 @@ def findings(
         errors = [replay.error(each) for each in finalists]
         best = finalists[np.argmin(errors)]
         # A log may stamp its readings as the next step begins, which would pass for one step's delay.
-        if min(errors) < _CLEARLY * before and not (best.staleness == 1 and episode.is_sound):
+        is_slight = best.staleness == 1 and episode.is_sound
+        is_explained = min(errors) < max(_UNEXPLAINED * replay.spread, _CLEARLY**2 * before)
+        if min(errors) < _CLEARLY * before and is_explained and not is_slight:
             sentence = (
                 f"The program that ran the policy did so with {best.words}. That gives its commands to "
                 f"within {1000 * min(errors):.0f} mrad, and the policy's own layout to {1000 * before:.0f}. "
@@ -65,7 +67,8 @@ def findings(
 
 def _suspects(rig: LeggedRig, layout: Layout) -> Iterator[Suspect]:
     for each in variants(layout, rig):
-        yield Suspect(each.kind, each.words, each.joints, layout=each.layout)
+        if not each.words.startswith(tuple(_UNKNOWN)):  # whose scales no log shows
+            yield Suspect(each.kind, each.words, each.joints, layout=each.layout)
     yield from suspects.of_joints(rig, layout.joints, ("", "readings", "commands"))
     yield from suspects.of_mounts()
     yield from suspects.of_imu_parts()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sim2real.jointed import actuator_model
 from sim2real.jointed.parameters import Values
 from sim2real.jointed.rig import JointRig
 
@@ -31,12 +32,10 @@ class Engine(ABC):
         self._step = step
         self._sign = values["sign"]
         self._zero = values["zero"]
-        # A torque is held through a step. This much more inertia makes that the trapezoidal rule, which is
-        # stable at any gains.
-        stiffening = step / 2 * (values["damping"] + values["viscous"]) + step**2 / 4 * values["stiffness"]
+        stiffening = actuator_model.stiffening(values, step)
         # MuJoCo takes a joint's damping wholly implicitly, and an MJCF is tuned with that at its own step.
         stiffening += rig.tree.timestep / 2 * values["viscous"]
-        if not rig.feet:  # a wheel in the air settles within a step, and under that rule would ring
+        if not rig.feet:  # a wheel in the air settles within a step, and would ring
             settling = step * values["damping"] - rig.tree.inertias - values["armature"]
             stiffening = np.where(rig.wheels, np.maximum(stiffening, settling), stiffening)
         self._armature = values["armature"] + stiffening.clip(min=0)

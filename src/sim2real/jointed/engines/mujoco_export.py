@@ -8,6 +8,7 @@ import mujoco
 import numpy as np
 
 from sim2real.core.errors import InputError
+from sim2real.jointed.actuator_model import effort_range
 from sim2real.jointed.engines import mujoco_model
 from sim2real.jointed.engines.mujoco_links import fitted_inertials
 from sim2real.jointed.model.mjcf import actuators, editing, topology
@@ -17,7 +18,7 @@ from sim2real.jointed.model.mjcf.recounting import recount
 from sim2real.jointed.model.mjcf.source import read_spec
 from sim2real.jointed.model.notices import tell
 from sim2real.jointed.model.tree import Joint
-from sim2real.jointed.parameters import UNLIMITED, Values, effort_range
+from sim2real.jointed.parameters import UNLIMITED, Values
 from sim2real.jointed.rig import JointRig
 
 _Parameters = dict[str, float]

@@ -3,12 +3,13 @@
 Its positions, and the controls of its servos, count as the robot's own do.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from sim2real.jointed.actuator_model import LEARNED
 from sim2real.jointed.grounding import findings
-from sim2real.jointed.parameters import LEARNED, PARAMETERS, Values
+from sim2real.jointed.parameters import PARAMETERS, Values
 from sim2real.jointed.rig import JointRig
 
 LACKING = ("max_rate", "backlash", "dead_band", "no_load_speed", "load_friction", "stiction", "sag")
@@ -24,17 +25,28 @@ class ExportedModel(NamedTuple):
     units: dict[str, str]
     lacks: list[str]
     """What the grounding has, and the MJCF cannot say."""
+    actuators: dict[str, Any]
+    """All of it, with the ensemble, as `integrations.mjlab` reads it."""
 
 
-def exported_model(rig: JointRig, values: Values, trunk: Values) -> ExportedModel:
-    """The model with one robot's `values`. `trunk` is empty, unless its base floats."""
+def exported_model(rig: JointRig, sets: list[Values], trunk: Values) -> ExportedModel:
+    """`sets` are the fit and its members. `trunk` is empty, unless the base floats."""
     from sim2real.jointed.engines.mujoco_export import fitted_mjcf
 
+    values = sets[0]
+    names = rig.tree.names
+    actuators = {
+        "joints": names,
+        "controls": rig.controls,
+        "signs": [rig.spec.signs.get(name, 1) for name in names],
+        "zeros": [rig.spec.zeros.get(name, 0.0) for name in names],
+        "parameters": {name: [each[name].tolist() for each in sets] for name in values},
+    }
     lacks = [name for name in LACKING if (values[name] != PARAMETERS[name].neutral).any()]
     if any(values[name].any() for name in LEARNED):
         lacks.append("the learned part")
     mjcf = fitted_mjcf(rig, exportable(values) | trunk)
-    return ExportedModel(mjcf, findings.by_joint(values, rig), findings.units(rig), lacks)
+    return ExportedModel(mjcf, findings.by_joint(values, rig), findings.units(rig), lacks, actuators)
 
 
 def exportable(values: Values) -> Values:

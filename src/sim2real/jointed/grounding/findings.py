@@ -7,11 +7,12 @@ import numpy as np
 from sim2real.grounding import verdict
 from sim2real.grounding.findings import Finding, finding
 from sim2real.grounding.validation import Validation
+from sim2real.jointed.actuator_model import LEARNED
 from sim2real.jointed.grounding.coverage import Coverage
 from sim2real.jointed.grounding.fitting import ActuatorFit
 from sim2real.jointed.grounding.priors import LIMITS
 from sim2real.jointed.grounding.windows import LONGEST_DELAY
-from sim2real.jointed.parameters import LEARNED, PARAMETERS, UNLIMITED, Values
+from sim2real.jointed.parameters import PARAMETERS, UNLIMITED, Values
 from sim2real.jointed.rig import JointRig
 
 _CRITERIA = verdict.Criteria(

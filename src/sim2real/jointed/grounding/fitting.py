@@ -6,9 +6,10 @@ from sim2real.core.stored import Stored
 from sim2real.grounding.priors import Prior
 from sim2real.grounding.selection import unearned
 from sim2real.grounding.solver import Solution, linearise
+from sim2real.jointed.actuator_model import LEARNED
 from sim2real.jointed.grounding import priors
 from sim2real.jointed.grounding.problem import CLEAR_GAIN, Replays, is_decisively_better
-from sim2real.jointed.parameters import LEARNED, Values, nominal
+from sim2real.jointed.parameters import Values, nominal
 from sim2real.jointed.rig import JointRig
 
 _OF_COMMANDS = ("gain", "offset")

@@ -3,8 +3,9 @@
 import numpy as np
 
 from sim2real.grounding.priors import Prior
+from sim2real.jointed.actuator_model import LEARNED
 from sim2real.jointed.grounding.windows import LONGEST_DELAY, Windows
-from sim2real.jointed.parameters import LEARNED, UNLIMITED, Values, heft, nominal
+from sim2real.jointed.parameters import UNLIMITED, Values, heft, nominal
 from sim2real.jointed.rig import JointRig
 from sim2real.jointed.servos import SERVOS, Servo
 

@@ -1,0 +1,134 @@
+"""Other people's policies, through `import`, the forecast, `train --start-from` and `diagnose`.
+
+    python benchmarks/own_policies.py variants SHARED
+    python benchmarks/own_policies.py mending SHARED
+    python benchmarks/own_policies.py berkeley SHARED
+    python benchmarks/own_policies.py published NAME POLICY MODEL [LAYOUT]
+
+SHARED holds `robots` and `robot-logs`. `variants` may be started once for each core.
+"""
+
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from diagnoses import GO1_LAYOUT, least_config
+from filelock import FileLock, Timeout
+
+import sim2real
+from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.jointed.layouts.adapter import Senses
+
+from common import WORK, Table
+
+TABLE = Table("own_policies")
+FOLDER = WORK / "own_policies"
+VARIANTS = [
+    {"lag": lag, "strength": strength, "payload": payload}
+    for lag, strength, payload in [
+        *((0, 1.0, 0), (2, 1.0, 2), (3, 0.8, 0), (1, 0.65, 1), (4, 0.9, 4), (5, 1.0, 0), (2, 1.2, 0)),
+        *((6, 0.75, 1), (7, 1.0, 0), (8, 0.9, 2), (9, 1.1, 0), (10, 1.0, 0), (12, 0.8, 0), (14, 1.0, 1)),
+        *((18, 0.9, 0), (1, 0.5, 0), (3, 0.4, 0), (2, 0.3, 2), (6, 0.5, 3), (10, 0.6, 2)),
+    ]
+]
+"""`lag` counts 5 ms."""
+LATE, WEAK = VARIANTS[11], VARIANTS[16]
+EPISODES = 6
+
+
+def imported_go1(shared: Path, options: dict[str, Any]) -> tuple[Any, Path, dict[str, Any]]:
+    """The config, the folder, and what `import` said, after a minute in the air."""
+    folder = FOLDER / "-".join(map(str, options.values()))
+    changes = {"robot.stiffness": 35, "real.driver_options": {"kp": 35} | options, "sim.workers": 0}
+    config = sim2real.load_config(shared / "robots/go1/robot.yaml", changes)
+    if not (folder / "grounding").exists():
+        sim2real.record(sim2real.load_config(config, {"real.driver_options.hung": True}), folder / "hung", 60)
+        sim2real.ground(config, folder / "hung", folder / "grounding")
+    policy = shared / "robots/go1/playground.onnx"
+    return (
+        config,
+        folder,
+        sim2real.import_policy(policy, config, folder / "policy", GO1_LAYOUT, folder / "grounding"),
+    )
+
+
+def on_the_robot(policy: Path) -> dict[str, float]:
+    real = sim2real.evaluate(policy, on="real", episodes=EPISODES, force=True)
+    return {
+        "fall_rate": real["fall_rate"],
+        "speed_error": real["speed_error"],
+        "tremor": real["gait"]["tremor"],
+    }
+
+
+def variants(shared: str) -> None:
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    for number, options in enumerate(VARIANTS):
+        case = {"part": "variants", "options": options}
+        try:
+            with FileLock(FOLDER / f"{number}.lock", blocking=False):
+                if TABLE.lacks(case):
+                    _, folder, result = imported_go1(Path(shared), options)
+                    forecast = result["forecast"]
+                    kept = {
+                        key: forecast.get(key) for key in ("fall_rate", "speed_error", "margins", "declined")
+                    }
+                    kept["tremor"] = forecast.get("gait", {}).get("tremor")
+                    TABLE.keep(case, {"forecast": kept, "real": on_the_robot(folder / "policy")})
+        except Timeout:
+            continue  # another process has it
+
+
+def mending(shared: str) -> None:
+    for options in (LATE, WEAK):
+        config, folder, _ = imported_go1(Path(shared), options)
+        began = time.monotonic()
+        sim2real.train(config, folder / "tuned", folder / "grounding", start_from=folder / "policy")
+        seconds = round(time.monotonic() - began)
+        result = {
+            "seconds": seconds,
+            "before": on_the_robot(folder / "policy"),
+            "after": on_the_robot(folder / "tuned"),
+        }
+        TABLE.keep({"part": "mending", "options": options}, result)
+
+
+def published(name: str, policy: str, model: str, layout: str | None = None) -> None:
+    folder = FOLDER / "published"
+    result = sim2real.import_policy(
+        policy, least_config(Path(model).absolute(), folder), folder / name, layout
+    )
+    played = sim2real.evaluate(folder / name, on="sim", episodes=16)
+    measures = {key: played[key] for key in ("fall_rate", "speed_error")}
+    measures |= {key: played["gait"][key] for key in ("speed_asked", "tremor")}
+    TABLE.keep({"part": "published", "name": name}, {"walks": result["walks"]} | measures)
+
+
+def berkeley(shared: str) -> None:
+    """Its twist and its last action are taken from the logged observation, since no sensor gives them."""
+    source = Path(shared) / "robot-logs/berkeley-lite"
+    published("berkeley-lite", source / "policy.onnx", source / "biped.urdf", source / "policy.yaml")
+    folder = FOLDER / "published/berkeley-lite"
+    adapter = embodiment_of(sim2real.load_config(folder / "config.yaml")).task.adapter
+    for run in sorted((source / "runs").iterdir()):
+        joints, imu, logged = (
+            np.loadtxt(run / f"{name}.csv", delimiter=",", skiprows=1)[:, 1:]
+            for name in ("joints", "imu", "policy")
+        )
+        observations, actions = np.split(logged, [45], axis=1)
+        twist, last_action = observations[:, :3], observations[:, -12:]
+        senses = Senses(
+            joints[:, :12], joints[:, 12:], imu[:, :4], imu[:, 4:], 0 * twist, twist, last_action, imu[:, 0]
+        )
+        ours = adapter.observations_along(adapter.frame(senses))
+        result = {
+            "observation_error": float(abs(ours - observations).max()),
+            "action_error": float(abs(sim2real.load_policy(folder).act(ours) - actions).max()),
+        }
+        TABLE.keep({"part": "berkeley", "name": run.name}, result | sim2real.diagnose(folder, run))
+
+
+if __name__ == "__main__":
+    {each.__name__: each for each in (variants, mending, published, berkeley)}[sys.argv[1]](*sys.argv[2:])
