@@ -25,7 +25,7 @@ def test_a_sound_run_has_no_finding(policy, tmp_path):
         ({"gyro": 1}, "observation", "angular_velocity scaled by 1.0"),
         ({"scale": 0.125}, "action", "0.5 times as great"),
         ({"period": 0.04}, "rate", "change at 25 Hz"),
-        ({"logged_gyro": 57.3}, "imu", "degrees turned into rad/s"),
+        ({"logged_gyro": 57.3}, "imu", "divided by 57.3"),
         ({"standin": {"delay": 0.07}}, "delay", "ms later"),
         ({"standin": {"trunk_payload": 6}}, "load", "kg more"),
         (

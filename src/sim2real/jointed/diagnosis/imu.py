@@ -15,20 +15,24 @@ _RATHER = 0.5  # of the disagreement, below which another reading is the true on
 _WRONG_SCALE = 1.4
 
 
-def findings(run: Recording) -> list[Finding]:
+def findings(run: Recording) -> tuple[list[Finding], Recording | None]:
+    """And the run with its IMU mended, if it can be."""
     turned, integrated = _turns(run.states["imu"], 0)
+    if not integrated.any() and np.abs(turned).mean() > _LEAST:
+        return [
+            finding("imu", "The gyro shows nothing, while the orientation turns. Read it from the IMU.")
+        ], None
     scale = float(np.linalg.norm(turned) / (np.linalg.norm(integrated) + 1e-9))
     suspects = list(of_imu_parts())
     if 1 / 40 < scale < 1 / _WRONG_SCALE or _WRONG_SCALE < scale < 40:
         suspects.append(gyro_scaled(scale, f"the gyro multiplied by {scale:.2g}"))
     as_logged = _disagreement(run)
     misfits = np.array([_disagreement(each.applied(run)) for each in suspects])
-    if not integrated.any() and np.abs(turned).mean() > _LEAST:
-        return [finding("imu", "The gyro shows nothing, while the orientation turns. Read it from the IMU.")]
     if as_logged < _LEAST or misfits.min() > _RATHER * as_logged:
-        return []
-    sentence = f"The IMU's gyro and orientation agree only with {suspects[misfits.argmin()].words}."
-    return [finding("imu", f"{sentence} Make that change where the IMU is read.")]
+        return [], run
+    best = suspects[misfits.argmin()]
+    sentence = f"The IMU's gyro and orientation agree only with {best.words}."
+    return [finding("imu", f"{sentence} Make that change where the IMU is read.")], best.applied(run)
 
 
 def _disagreement(run: Recording) -> float:

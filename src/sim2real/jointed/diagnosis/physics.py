@@ -35,6 +35,8 @@ _DELAYS = (0.0, 0.015, 0.035, 0.06, 0.1)  # seconds, beyond the simulator's
 _FACTORS = {"stiffness": ("stiffness",), "damping": ("damping", "viscous")}
 _FAR_PAST_A_STOP = 0.3  # rad
 _FASTEST = 20.0  # rad/s
+_UP = 0.5  # of its height
+_BRISK = 0.3  # rad/s
 _VIOLENT = 2.5  # rad from a joint to its target
 _CLEARLY = 0.7  # by which a suspect lowers the sum of the logarithms of the errors
 _WELL_REPLAYED = 0.2  # of how far the joints move in a window
@@ -89,6 +91,8 @@ def findings(
             culprit, shared, best = suspect, fit, own
 
     found = [] if culprit is _INNOCENT else [_of_culprit(culprit, rig)]
+    if not replay.is_walking(culprit):
+        return found, ["The robot hardly walks in this log, so that does not tell its delay, gains or load."]
     if replay.unexplained(culprit, shared) < _UNEXPLAINED:
         shared = replay.with_one_cause_of_sag(culprit, shared, best)
         return found + _of_shared(replay, culprit, shared, tolerances, rig), []
@@ -205,6 +209,12 @@ class RobotReplay:
         errors = np.vstack([self._errors(some[each], sets[each], windows) for each in batches])
         return _LOSS.log_scales(errors).sum(axis=1)
 
+    def is_walking(self, suspect: Suspect) -> bool:
+        """And not lying, rising or being eased about."""
+        windows = self._replayer.windows_at(suspect.applied(self._run), self.starts)
+        is_up = windows.trunks[:, 2] > _UP * self._replayer.rig.height
+        return bool(is_up.mean() > 0.5 and np.sqrt((windows.velocities**2).mean()) > _BRISK)
+
     def unexplained(self, suspect: Suspect, shared: Values) -> float:
         """The joints' error, over how far they move."""
         windows = self._replayer.windows_at(suspect.applied(self._run), self.starts)
@@ -290,5 +300,6 @@ def _of_shared(
     if len(found) < 2:
         return list(found.values())
     without = [shared | {name: replay.usual[name] for name in names} for names in found]
-    misfits = replay.misfits([culprit] * len(found), without)
-    return [list(found.values())[each] for each in np.argsort(-misfits)]
+    misfit, *misfits = replay.misfits([culprit] * (1 + len(found)), [shared, *without])
+    first, *others = sorted(zip(misfits, found.values(), strict=True), key=lambda pair: -pair[0])
+    return [first[1], *(each for own, each in others if own > misfit + 2 * _CLEARLY)]

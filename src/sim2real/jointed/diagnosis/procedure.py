@@ -31,13 +31,15 @@ class Case(NamedTuple):
 
 def diagnose(case: Case, runs: list[Recording]) -> Diagnosis:
     episode = Episode.of(runs, case.rig)
-    of_imu = imu.findings(episode.run)
+    of_imu, mended = imu.findings(episode.run)
     of_runner, untested = _of_runner(case, episode)
     found = [*_of_rate(episode, case.rig), *of_imu, *of_runner]
-    if of_imu:
+    if not mended:
         untested.append("The robot's motion cannot be replayed until its IMU is mended.")
     else:
-        of_robot, doubts = physics.findings(episode, case.rig, case.sim, case.values, case.is_grounded)
+        of_robot, doubts = physics.findings(
+            episode._replace(run=mended), case.rig, case.sim, case.values, case.is_grounded
+        )
         found += of_robot
         untested += doubts
     if not (found or episode.is_sound):

@@ -140,8 +140,8 @@ def of_imu_parts() -> Iterator[Suspect]:
         yield gyro_scaled(
             [-1 if axis in axes else 1 for axis in "xyz"], f"the gyro's {', '.join(axes)} reversed"
         )
-    yield gyro_scaled(np.degrees(1), "the gyro's rad/s turned into degrees")
-    yield gyro_scaled(np.radians(1), "the gyro's degrees turned into rad/s")
+    yield gyro_scaled(np.degrees(1), "the gyro multiplied by 57.3, as from radians to degrees")
+    yield gyro_scaled(np.radians(1), "the gyro divided by 57.3, as from degrees to radians")
 
 
 def gyro_scaled(factor: float | list[int], words: str) -> Suspect:
