@@ -16,6 +16,7 @@ nav:
       - docs/your-own-robot.md
       - docs/your-own-arm.md
       - docs/your-own-legged-robot.md
+      - docs/your-own-policy.md
       - docs/your-own-task.md
       - docs/troubleshooting.md
   - Topics:

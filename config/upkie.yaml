@@ -23,6 +23,6 @@ real:
     trunk_payload: 0.5
     floor_friction: 0.9
 train:
-  steps: 1_500_000
+  steps: 2_000_000
   discount: 0.98
   gae_lambda: 0.9

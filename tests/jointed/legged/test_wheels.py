@@ -16,6 +16,7 @@ from sim2real.jointed.legged.rig import VELOCITY
 from sim2real.jointed.parameters import nominal, stacked
 
 from legs import SMALL
+from support import ROOT
 
 WHEELS = np.array([0, 0, 1, 0, 0, 1], bool)
 
@@ -108,3 +109,27 @@ def test_a_stance_of_zeros_is_not_taken_for_a_rest(tmp_path):
         for _ in range(100):
             robot.step(np.zeros((1, 6)))
         assert not Biped.last.was_damped
+
+
+def test_the_policy_sees_how_far_it_has_lately_rolled_beyond_its_twist(tmp_path):
+    robot = embodiment_of(roller(tmp_path))
+    task = robot.task
+    state = robot.rig.blank_state(1, task.arrays)
+    state = state._replace(velocities=4.0 * WHEELS[None])  # 0.2 m/s
+    task.twist[:] = 0.15, 0, 0.1
+    for _ in range(100):
+        task.before_scoring(state, state)
+    faded = 2 * (1 - 0.99**100)
+    assert_allclose(task.observe_lead(state)[0], [0.05 * faded, -0.1 * faded], rtol=0.05)
+
+
+def test_upkies_wheels_follow_the_test_signals_in_its_makers_simulator(tmp_path):
+    real = {"backend": "driver", "driver": "upkie_driver:Upkie", "driver_folder": ROOT / "examples/upkie"}
+    config = sim2real.load_config("upkie", {"real": real | {"driver_options": {"hung": True}}})
+    sim2real.record(config, tmp_path / "hung", 8)
+    (run,) = embodiment_of(config).grounder.read(tmp_path / "hung")
+    times = np.arange(run.span[0] + 0.1, run.span[1] - 0.3, 0.2)
+    turned = run.states["joints"].at(times + 0.22) - run.states["joints"].at(times + 0.02)
+    asked = run.commands.held_mean(times, 0.2)[:, WHEELS]
+    assert abs(asked).max() > 1
+    assert_allclose(turned[:, WHEELS] / 0.2, asked, atol=0.5)

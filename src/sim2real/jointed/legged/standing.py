@@ -32,6 +32,7 @@ _BETTER = 0.98  # than the trunk alone, for the servos to be changed too
 _UPRIGHT = 0.4  # rad
 _DIFFERENCE_STEP = 0.3  # wide enough to see past a foot that lands a step sooner
 _SHORTEST_WALK = 3  # seconds
+_TURN_SPAN = 0.5  # seconds, over which a tyre's skips and a trunk's shudders even out
 _GYRO_SPAN = 0.2  # seconds over which the gyro is set beside the orientation
 
 
@@ -93,8 +94,8 @@ def _is_standing(run: Recording, rig: LeggedRig, starts: np.ndarray) -> np.ndarr
     """Whether the legs bear the robot over the second after each of those times."""
     times = np.add.outer(starts, np.linspace(0, 1, 25)).clip(max=run.span[1] - rig.period).ravel()
     joints = run.states["joints"]
-    if rig.wheels.any() and "imu" in run.states:
-        return np.full(len(starts), _turns_with_its_wheels(run, rig))
+    if rig.wheels.any() and "imu" in run.states and _turns_with_its_wheels(run, rig):
+        return np.full(len(starts), True)
     positions = joints.at(times)
     speeds = (joints.at(times + rig.period) - positions) / rig.period
     commands = run.commands.held_mean(times, rig.period)
@@ -110,9 +111,10 @@ def _is_standing(run: Recording, rig: LeggedRig, starts: np.ndarray) -> np.ndarr
 
 def _turns_with_its_wheels(run: Recording, rig: LeggedRig) -> bool:
     """On the floor, a difference between the wheels' speeds is a turn that the gyro shows."""
-    times = np.arange(run.span[0], run.span[1] - rig.period, rig.period)
-    speeds = np.diff(run.states["joints"].at(np.append(times, times[-1] + rig.period)), axis=0)[:, rig.wheels]
-    turning = run.states["imu"].at(times)[:, -1]
+    times = np.arange(run.span[0], run.span[1] - _TURN_SPAN, _TURN_SPAN / 2)
+    joints = run.states["joints"]
+    speeds = (joints.at(times + _TURN_SPAN) - joints.at(times))[:, rig.wheels]
+    turning = run.states["imu"].held_mean(times, _TURN_SPAN)[:, -1] if len(times) else times
     unexplained = turning - speeds @ np.linalg.lstsq(speeds, turning, rcond=None)[0]
     return bool((unexplained**2).sum() < (turning**2).sum() / 2)
 
