@@ -125,7 +125,7 @@ def measure(published: Path, folder: Path) -> dict[str, Any]:
     commands, positions = rollout(path, names)
     write_log(folder / "log", names, commands, positions)
     replayed = sim2real.replay(config, folder / "log")["joint_error"]
-    (folder / "exported.xml").write_text(exported_model(rig, nominal(rig), {}).mjcf)
+    (folder / "exported.xml").write_text(exported_model(rig, [nominal(rig)], {}).mjcf)
     _, exported = rollout(folder / "exported.xml", names)
     return {
         "joints": len(names),

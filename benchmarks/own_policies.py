@@ -54,13 +54,12 @@ def imported_go1(shared: Path, options: dict[str, Any]) -> tuple[Any, Path, dict
     )
 
 
-def on_the_robot(policy: Path) -> dict[str, float]:
-    real = sim2real.evaluate(policy, on="real", episodes=EPISODES, force=True)
-    return {
-        "fall_rate": real["fall_rate"],
-        "speed_error": real["speed_error"],
-        "tremor": real["gait"]["tremor"],
-    }
+def on_the_robot(policy: Path) -> dict[str, Any]:
+    try:
+        real = sim2real.evaluate(policy, on="real", episodes=EPISODES, force=True)
+    except sim2real.SafetyStop as stop:  # it fell, but not far enough for the driver to pick it up
+        return {"stopped": str(stop).partition(". ")[0]}
+    return {key: real[key] for key in ("fall_rate", "speed_error")} | {"tremor": real["gait"]["tremor"]}
 
 
 def variants(shared: str) -> None:

@@ -94,7 +94,7 @@ def names_in(model):
 def test_an_exported_mjcf_keeps_its_names_and_assets_and_moves_as_the_fit_does(tmp_path):
     rig = furnished(tmp_path)
     values = fitted(rig, FIT)
-    text = exported_model(rig, values, {}).mjcf
+    text = exported_model(rig, [values], {}).mjcf
     exported = mujoco.MjModel.from_xml_string(text)
     original = mujoco.MjModel.from_xml_path(str(rig.spec.model))
     assert names_in(exported) == names_in(original) | {("body", "elbow payload")}
@@ -109,7 +109,7 @@ def test_an_exported_model_is_read_back_with_its_fit(tmp_path):
     rig = rig_of(tmp_path, arm())
     values = fitted(rig, FIT)
     expected = ours(rig, waves(2), values)
-    again = rig_of(tmp_path, exported_model(rig, values, {}).mjcf)
+    again = rig_of(tmp_path, exported_model(rig, [values], {}).mjcf)
     assert abs(ours(again, waves(2)) - expected).max() < 0.001
 
 
@@ -121,21 +121,21 @@ def test_the_assets_of_an_attached_model_resolve_from_anywhere(tmp_path):
     <worldbody><attach model="arm" body="upper" prefix="left "/></worldbody>
     </mujoco>"""
     rig = rig_of(tmp_path, scene)
-    model = mujoco.MjModel.from_xml_string(exported_model(rig, nominal(rig), {}).mjcf)
+    model = mujoco.MjModel.from_xml_string(exported_model(rig, [nominal(rig)], {}).mjcf)
     assert model.mesh("left cover").vertnum == 4
 
 
 def test_an_exported_linkage_counts_as_the_robot_does(tmp_path):
     rig = rig_of(tmp_path, FOUR_BAR, {"robot.signs.crank": -1, "robot.zeros.crank": 0.2})
     values = fitted(rig, {"stiffness": [6], "mass": [1.5]})
-    played = theirs(exported_model(rig, values, {}).mjcf, ["crank"], waves(1))
+    played = theirs(exported_model(rig, [values], {}).mjcf, ["crank"], waves(1))
     assert abs(played - ours(rig, waves(1), values))[50:].mean() < 0.002
 
 
 def test_an_exported_gripper_keeps_its_tendon_and_its_controls(tmp_path):
     rig = rig_of(tmp_path, GRIPPER)
     values = fitted(rig, {"stiffness": [300], "gain": [0.8], "zero": [0.003]})
-    text = exported_model(rig, values, {}).mjcf
+    text = exported_model(rig, [values], {}).mjcf
     grip = mujoco.MjModel.from_xml_string(text).actuator("grip")
     assert (grip.trntype, grip.ctrlrange.tolist()) == (mujoco.mjtTrn.mjTRN_TENDON, [0, 255])
     commands = 0.02 + waves(1) / 30
@@ -146,7 +146,7 @@ def test_an_exported_gripper_keeps_its_tendon_and_its_controls(tmp_path):
 @pytest.mark.parametrize("mesh", ["cover.dae", "cover.obj"])
 def test_an_exported_urdf_keeps_its_links_and_its_looks(tmp_path, mesh):
     rig = painted_urdf(tmp_path, mesh)
-    model = mujoco.MjModel.from_xml_string(exported_model(rig, nominal(rig), {}).mjcf)
+    model = mujoco.MjModel.from_xml_string(exported_model(rig, [nominal(rig)], {}).mjcf)
     assert [model.body(each).name for each in range(model.nbody)] == [
         "world",
         "base",
@@ -169,7 +169,7 @@ def test_collada_is_read_in_metres_and_in_its_nodes_place(tmp_path):
 def test_an_exported_quadruped_floats_with_its_fitted_trunk():
     rig = LeggedRig(sim2real.load_config("a1").robot, PERIOD)
     trunk = {"trunk_payload": 2.0, "trunk_ahead": 0.03, "trunk_left": 0.0, "floor_friction": 0.8}
-    model = mujoco.MjModel.from_xml_string(exported_model(rig, nominal(rig), trunk).mjcf)
+    model = mujoco.MjModel.from_xml_string(exported_model(rig, [nominal(rig)], trunk).mjcf)
     assert (model.nv, model.nu) == (18, 12)
     assert model.body_mass.sum() == pytest.approx(rig.weight / 9.81 + 2, rel=1e-4)
     assert model.body("trunk").ipos[0] == pytest.approx(rig.tree.trunk.centre[0] + 0.03, abs=1e-3)

@@ -1,7 +1,10 @@
 """How much joints shake: the part of their speed that is too quick to be of any gait."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import numpy as np
-from scipy.signal import butter, lfilter
 
 TREMBLING = 1.5
 """The root mean square beyond which a robot trembles (rad/s). Published trots that walk well reach 1.25."""
@@ -22,14 +25,16 @@ class Tremor:
 
     def power(self, speeds: np.ndarray) -> np.ndarray:
         """(batch,): the mean square of what passes (rad²/s²)."""
-        passed, self._memory = lfilter(*self._filter, speeds[..., None], zi=self._memory)
+        passed, self._memory = self._filter(speeds[..., None], zi=self._memory)
         return (passed**2).mean(axis=(1, 2))
 
 
 def tremor_along(speeds: np.ndarray, period: float) -> float:
     """The root mean square of what passes, for one robot's (step, joint) speeds."""
-    return float(np.sqrt((lfilter(*_high_pass(period), speeds, axis=0) ** 2).mean()))
+    return float(np.sqrt((_high_pass(period)(speeds, axis=0) ** 2).mean()))
 
 
-def _high_pass(period: float) -> tuple[np.ndarray, np.ndarray]:
-    return butter(_ORDER, min(_CUTOFF, 0.3 / period), "highpass", fs=1 / period)
+def _high_pass(period: float) -> Callable[..., Any]:
+    from scipy.signal import butter, lfilter  # which takes half a second, and only legs need
+
+    return partial(lfilter, *butter(_ORDER, min(_CUTOFF, 0.3 / period), "highpass", fs=1 / period))

@@ -65,9 +65,9 @@ class Judge:
         return [sentence for sentence in found if sentence]
 
     def _faults(self, best: BestPolicy) -> list[str]:
-        """A backup of release 2 has no counts."""
+        """A task may count nothing in training, and a backup of release 2 has no counts."""
         counts = {name: np.asarray(each) for name, each in best.get("counts", {}).items()}
-        return faults_in(embodiment_of(self._config), counts) if counts else []
+        return faults_in(embodiment_of(self._config), counts) if counts.keys() - {"steps"} else []
 
     @cached_property
     def _lacks_its_cost(self) -> bool:

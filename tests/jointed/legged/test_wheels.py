@@ -16,7 +16,7 @@ from sim2real.jointed.legged.rig import VELOCITY
 from sim2real.jointed.parameters import nominal, stacked
 
 from legs import SMALL
-from support import ROOT
+from support import ROOT, cli
 
 WHEELS = np.array([0, 0, 1, 0, 0, 1], bool)
 
@@ -126,7 +126,12 @@ def test_the_policy_sees_how_far_it_has_lately_rolled_beyond_its_twist(tmp_path)
 def test_upkies_wheels_follow_the_test_signals_in_its_makers_simulator(tmp_path):
     real = {"backend": "driver", "driver": "upkie_driver:Upkie", "driver_folder": ROOT / "examples/upkie"}
     config = sim2real.load_config("upkie", {"real": real | {"driver_options": {"hung": True}}})
-    sim2real.record(config, tmp_path / "hung", 8)
+    (tmp_path / "upkie.yaml").write_text(config.to_yaml())
+    # In a process of its own, since that simulator takes PyBullet's first connection for granted.
+    assert (
+        cli("record", tmp_path / "upkie.yaml", "--out", tmp_path / "hung", "--seconds=8", "--yes").returncode
+        == 0
+    )
     (run,) = embodiment_of(config).grounder.read(tmp_path / "hung")
     times = np.arange(run.span[0] + 0.1, run.span[1] - 0.3, 0.2)
     turned = run.states["joints"].at(times + 0.22) - run.states["joints"].at(times + 0.02)
