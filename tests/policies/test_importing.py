@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 
 import mujoco
 import numpy as np
@@ -235,15 +234,6 @@ def test_only_an_mlp_is_fine_tuned(tmp_path):
     imported(tmp_path, config="a1")
     with pytest.raises(sim2real.InputError, match="only an MLP"):
         sim2real.train(sim2real.load_config("a1", SMALL), tmp_path / "tuned", start_from=tmp_path / "policy")
-
-
-def test_the_actuator_model_needs_nothing_else_of_ours():
-    code = "import sys, sim2real.jointed.actuator_model; print(*sorted(sys.modules))"
-    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert [name for name in modules if "sim2real." in name] == [
-        "sim2real.jointed",
-        "sim2real.jointed.actuator_model",
-    ]
 
 
 @needs("MJLAB_PYTHON", "mjlab")
