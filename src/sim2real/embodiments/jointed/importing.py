@@ -41,6 +41,11 @@ def imported(config: JointedConfig, file: Path, layout: Path | None) -> Imported
         description["rate"] = config.task.rate if is_given else _USUAL_RATE
         log.info("Its description gives no rate, so it runs at task.rate, %g Hz", description["rate"])
     keys = _keys(config, rig, _with_the_models_names(description, rig), warnings)
+    if "robot.stiffness" not in keys and not rig.tree.column("stiffness").any():
+        raise InputError(
+            "the policy gives no gains, or only placeholders, and the model has none. Set robot.stiffness "
+            "and robot.damping to those that it was trained with"
+        )
     config = _standing(config, keys)
     task = _task_of(config)
     adapter = task.adapter
@@ -85,7 +90,13 @@ def _read(file: Path, layout: Path | None, rig: JointRig) -> tuple[Network | Non
             "IO_descriptors.yaml, or a few lines of YAML as docs/your-own-policy.md shows"
         )
     log.info("Its layout is from %s", layout)
-    return network, descriptions.of_file(Context(rig.tree.names, _leg_joints(rig), layout))
+    description = descriptions.of_file(Context(rig.tree.names, _leg_joints(rig), layout))
+    if "observation_names" not in metadata:
+        return network, description
+    # A layout for terms of its author's own need not repeat what the metadata has right.
+    own = descriptions.parsed(file, lambda: descriptions.of_mjlab(metadata))
+    said = {key: dict(zip(own["joints"], own[key], strict=False)) for key in {"stance", *_GAINS} & own.keys()}
+    return network, said | description
 
 
 def _leg_joints(rig: JointRig) -> tuple[str, ...]:

@@ -33,6 +33,7 @@ _TWISTS = np.array([[0.6, 0, 0], [0, 0, 0], [-0.5, 0.4, 0], [0.3, -0.4, 0.7], [0
 _SCREENING = 1.5  # seconds; a wrong layout mostly falls within it
 _TRYING = 5.0  # seconds
 _FINALISTS = 8
+_SHAKING = 1.3 * TREMBLING  # a model seldom has its rotors, which calm a real robot
 _ASTRAY = 0.85  # of the error of standing still
 _DELAYS = (0.01, 0.02, 0.03, 0.04, 0.06, 0.08, 0.12)  # seconds
 _LOADS = (0.1, 0.2, 0.35, 0.5, 0.75, 1.0)  # of the robot's mass
@@ -52,7 +53,7 @@ class Outcomes(NamedTuple):
 
     @property
     def is_steady(self) -> np.ndarray:
-        return (self.falls == 0) & (self.tremor <= TREMBLING)
+        return (self.falls == 0) & (self.tremor <= _SHAKING)
 
     @property
     def is_sound(self) -> np.ndarray:
@@ -61,7 +62,7 @@ class Outcomes(NamedTuple):
     def fault(self, case: int) -> str:
         if self.falls[case]:
             return f"falls, after {self.lasted[case]:.1f} s on average"
-        return "shakes" if self.tremor[case] > TREMBLING else "does not go where it is told"
+        return "shakes" if self.tremor[case] > _SHAKING else "does not go where it is told"
 
 
 def layout_findings(
@@ -111,7 +112,7 @@ def margins(simulation: LeggedSimulation, player: Player, grounding: Grounding) 
     layout = simulation.config.task.layout
     assert layout
     played = _play(simulation, player, grounding, [layout], len(_TWISTS), _TRYING, sets)
-    bears = iter(played.is_steady)
+    bears = iter((played.falls == 0) & (played.tremor <= TREMBLING))
     found = {}
     for name, tried in levels.items():
         borne = int(np.cumprod([next(bears) for _ in tried]).sum())
