@@ -168,8 +168,8 @@ def case(robots: Path, seed: int, is_sound: bool) -> dict[str, Any]:
     }
 
 
-def main(robots: str, g1_model: str, first: str = "1000", mistakes: str = "100", sound: str = "40") -> None:
-    """The thresholds were set on seeds below 100."""
+def main(robots: str, g1_model: str, first: str = "2000", mistakes: str = "100", sound: str = "40") -> None:
+    """The method was tuned on seeds below 1100."""
     G1.model_file = Path(g1_model).absolute()
     FOLDER.mkdir(parents=True, exist_ok=True)
     with FileLock(FOLDER / "lock"):

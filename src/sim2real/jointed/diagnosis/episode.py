@@ -15,9 +15,12 @@ from sim2real.logs.stream import Stream
 
 _LONGEST = 10.0  # seconds
 _SHORTEST = 0.2  # seconds
+_FEWEST_STEPS = 10
 _FALLEN = 0.7  # rad
 _AFTER_A_FALL = 0.2  # seconds that are kept
 _RESTLESS = 0.1  # of the commands' greatest restlessness, from which a policy is taken to give them
+_SURELY_RESTLESS = 0.003  # rad, as a second difference
+_RUNAWAY = 5.0  # rad from the stance. A policy that is fed its own last action may diverge
 
 
 class Episode(NamedTuple):
@@ -51,7 +54,9 @@ def _episode(run: Recording, rig: LeggedRig) -> Episode:
     if "imu" not in run.states:
         raise InputError(f"{run.name} has no IMU, which a diagnosis needs: imu.csv, or real.topics.imu")
     run = in_trunks_axes(run, rig)
-    steps = _policys_steps(run.commands)
+    is_wild = (abs(run.commands.values - rig.home_positions)[:, ~rig.wheels] > _RUNAWAY).any(axis=1)
+    sane = max(_FEWEST_STEPS, is_wild.argmax()) if is_wild.any() else None
+    steps = _policys_steps(Stream(*(each[:sane] for each in run.commands)))
     if len(steps) < 3 or run.span[1] - steps[0] < _SHORTEST:
         raise InputError(f"{run.name} holds under {_SHORTEST:g} s of commands that change")
     times, imu = run.states["imu"]
@@ -77,7 +82,7 @@ def _policys_steps(commands: Stream) -> np.ndarray:
     if len(times) < 5:
         return times
     restlessness = np.median(abs(np.diff(values, 2, axis=0)), axis=1)
-    is_restless = restlessness > _RESTLESS * np.quantile(restlessness, 0.9)
+    is_restless = restlessness > min(_RESTLESS * np.quantile(restlessness, 0.9), _SURELY_RESTLESS)
     (lasting,) = (is_restless[:-2] & is_restless[1:-1] & is_restless[2:]).nonzero()
     return times[lasting[0] + 2 * (lasting[0] > 0) : lasting[-1] + 5] if len(lasting) else times
 

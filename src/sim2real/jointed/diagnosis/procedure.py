@@ -34,7 +34,9 @@ def diagnose(case: Case, runs: list[Recording]) -> Diagnosis:
     of_imu, mended = imu.findings(episode.run)
     of_runner, untested = _of_runner(case, episode)
     found = [*_of_rate(episode, case.rig), *of_imu, *of_runner]
-    if not mended:
+    if found and episode.fall is not None:
+        untested.append("The robot itself is not tested, since that fault is enough to make it fall.")
+    elif not mended:
         untested.append("The robot's motion cannot be replayed until its IMU is mended.")
     else:
         of_robot, doubts = physics.findings(

@@ -12,14 +12,13 @@ from sim2real.core.vec_env import Player
 from sim2real.grounding.findings import Finding, finding
 from sim2real.jointed.diagnosis import suspects
 from sim2real.jointed.diagnosis.episode import Episode
-from sim2real.jointed.diagnosis.suspects import Suspect
+from sim2real.jointed.diagnosis.suspects import INNOCENT, Suspect
 from sim2real.jointed.layouts.adapter import Adapter, Senses
 from sim2real.jointed.layouts.layout import Layout
-from sim2real.jointed.layouts.mistakes import variants
+from sim2real.jointed.layouts.mistakes import rescaled, variants
 from sim2real.jointed.legged.rig import LeggedRig
 from sim2real.logs.recording import Recording
 
-_INNOCENT = Suspect("observation", "")
 _SCREENED = 40  # steps
 _TRIED = 150  # steps
 _FINALISTS = 6
@@ -38,7 +37,7 @@ def findings(
 ) -> tuple[list[Finding], list[str]]:
     """And what it could not tell."""
     replay = PolicyReplay(episode, rig, layout, player, has_memory)
-    before = after = replay.error(_INNOCENT)
+    before = after = replay.error(INNOCENT)
     found = []
     if before > 3 * _FLOOR:
         everyone = list(_suspects(rig, layout))
@@ -69,11 +68,23 @@ def _suspects(rig: LeggedRig, layout: Layout) -> Iterator[Suspect]:
     for each in variants(layout, rig):
         if not each.words.startswith(tuple(_UNKNOWN)):  # whose scales no log shows
             yield Suspect(each.kind, each.words, each.joints, layout=each.layout)
+    for factor in (0.75, 1.4):
+        yield _rescaled(layout, factor)
     yield from suspects.of_joints(rig, layout.joints, ("", "readings", "commands"))
     yield from suspects.of_mounts()
     yield from suspects.of_imu_parts()
     for steps in (1, 2, 3, 4, 6):
         yield Suspect("delay", f"readings that are {1000 * steps * rig.period:.0f} ms old", staleness=steps)
+
+
+def _rescaled(layout: Layout, factor: float) -> Suspect:
+    variant = rescaled(layout, factor)
+    return Suspect(
+        "action",
+        variant.words,
+        layout=variant.layout,
+        resized=lambda size: _rescaled(layout, factor * size**0.3),
+    )
 
 
 class PolicyReplay:

@@ -74,6 +74,9 @@ class Suspect(NamedTuple):
         return replace(run, commands=commands, states=states)
 
 
+INNOCENT = Suspect("observation", "nothing amiss")
+
+
 def likeliest(
     suspects: list[Suspect], misfits: np.ndarray, misfit: Callable[[list[Suspect]], np.ndarray], count: int
 ) -> list[Suspect]:

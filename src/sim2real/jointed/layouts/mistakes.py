@@ -74,6 +74,14 @@ def reordered(layout: Layout, joints: tuple[str, ...], words: str) -> Iterator[V
     yield Variant(by_name.changed(stance=stance), "joint_order", words, moved)
 
 
+def rescaled(layout: Layout, factor: float) -> Variant:
+    scales = factor * np.array(layout.action_scale)
+    scale = tuple(scales.tolist()) if scales.ndim else float(scales)
+    return Variant(
+        layout.changed(action_scale=scale), "action", f"an action_scale that is {factor:.2g} times as great"
+    )
+
+
 def _of_joints(layout: Layout, rig: LeggedRig) -> Iterator[Variant]:
     for words, joints in joint_orders(rig, layout.joints):
         if joints != layout.joints:
@@ -120,11 +128,7 @@ def _with_terms(layout: Layout, terms: list[Term]) -> Variant:
 
 def _of_actions(layout: Layout) -> Iterator[Variant]:
     for factor in _ACTION_FACTORS:
-        scales = factor * np.array(layout.action_scale)
-        scale = tuple(scales.tolist()) if scales.ndim else float(scales)
-        yield Variant(
-            layout.changed(action_scale=scale), "action", f"an action_scale that is {factor:g} times as great"
-        )
+        yield rescaled(layout, factor)
     if layout.action_offset is None:
         nothing = (0.0,) * len(layout.joints)
         yield Variant(layout.changed(action_offset=nothing), "action", "no stance added to the actions")
