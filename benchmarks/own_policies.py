@@ -83,11 +83,11 @@ def variants(shared: str) -> None:
 def mending(shared: str) -> None:
     for options in (LATE, WEAK):
         config, folder, _ = imported_go1(Path(shared), options)
-        began = time.monotonic()
+        began = time.process_time()
         sim2real.train(config, folder / "tuned", folder / "grounding", start_from=folder / "policy")
-        seconds = round(time.monotonic() - began)
+        seconds = round(time.process_time() - began)
         result = {
-            "seconds": seconds,
+            "cpu_seconds": seconds,
             "before": on_the_robot(folder / "policy"),
             "after": on_the_robot(folder / "tuned"),
         }
