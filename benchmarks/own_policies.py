@@ -54,10 +54,14 @@ def imported_go1(shared: Path, options: dict[str, Any]) -> tuple[Any, Path, dict
     )
 
 
-def on_the_robot(policy: Path) -> dict[str, Any]:
+def on_the_robot(policy: Path, first_contact: bool = True) -> dict[str, Any]:
+    overrides = {} if first_contact else {"real.guard.first_contact": False}
     try:
-        real = sim2real.evaluate(policy, on="real", episodes=EPISODES, force=True)
-    except sim2real.SafetyStop as stop:  # it fell, but not far enough for the driver to pick it up
+        real = sim2real.evaluate(policy, "real", EPISODES, overrides, force=True)
+    except sim2real.SafetyStop as stop:
+        if "first contact" in str(stop):  # which a very late robot fails, before the policy has run
+            return on_the_robot(policy, first_contact=False) | {"failed_first_contact": True}
+        # It fell, but not far enough for the driver to pick it up.
         return {"stopped": str(stop).partition(". ")[0]}
     return {key: real[key] for key in ("fall_rate", "speed_error")} | {"tremor": real["gait"]["tremor"]}
 
