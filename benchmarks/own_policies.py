@@ -66,6 +66,17 @@ def on_the_robot(policy: Path, first_contact: bool = True) -> dict[str, Any]:
     return {key: real[key] for key in ("fall_rate", "speed_error")} | {"tremor": real["gait"]["tremor"]}
 
 
+def variant(shared: Path, options: dict[str, Any]) -> dict[str, Any]:
+    try:
+        _, folder, result = imported_go1(shared, options)
+    except sim2real.SafetyStop as stop:
+        return {"stopped_in_the_air": str(stop).partition(". ")[0]}
+    forecast = result["forecast"]
+    kept = {key: forecast.get(key) for key in ("fall_rate", "speed_error", "margins", "declined")}
+    kept["tremor"] = forecast.get("gait", {}).get("tremor")
+    return {"forecast": kept, "real": on_the_robot(folder / "policy")}
+
+
 def variants(shared: str) -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
     for number, options in enumerate(VARIANTS):
@@ -73,13 +84,7 @@ def variants(shared: str) -> None:
         try:
             with FileLock(FOLDER / f"{number}.lock", blocking=False):
                 if TABLE.lacks(case):
-                    _, folder, result = imported_go1(Path(shared), options)
-                    forecast = result["forecast"]
-                    kept = {
-                        key: forecast.get(key) for key in ("fall_rate", "speed_error", "margins", "declined")
-                    }
-                    kept["tremor"] = forecast.get("gait", {}).get("tremor")
-                    TABLE.keep(case, {"forecast": kept, "real": on_the_robot(folder / "policy")})
+                    TABLE.keep(case, variant(Path(shared), options))
         except Timeout:
             continue  # another process has it
 
