@@ -36,7 +36,7 @@ VARIANTS = {
         {"lag": 2, "strength": 0.75, "payload": 1.5},
     ],
 }
-"""The drivers' options, by seed. The method was tuned on their defaults alone."""
+"""The drivers' options, by seed. The duck's are untuned. The method was changed after runs on the Upkie's."""
 
 RIVALS = ("none", "randomize-0.5", "randomize-1.0", "randomize-1.5")
 DEPLOYED = 17  # episodes of 20 s, along the driver's own route

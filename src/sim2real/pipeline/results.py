@@ -190,7 +190,7 @@ class DeployResult(Scores):
 class ImportResult(TypedDict):
     folder: str
     walks: bool
-    """In the simulator. If not, `deploy` refuses it."""
+    """In the simulator. If it fell or shook there, `deploy` refuses it."""
     rate: float
     layout: dict[str, Any]
     findings: list[Finding]
