@@ -182,7 +182,7 @@ class Legged(Jointed):
         case = Case(
             rig=self.rig,
             sim=self.config.sim,
-            values=self.grounder.values(grounding)[0] | self.grounder.trunk(grounding),
+            values=self.grounder.estimate(grounding),
             is_grounded=bool(grounding and self.grounder.members(grounding)),
             layout=self.config.task.layout,
             player=policy.player,

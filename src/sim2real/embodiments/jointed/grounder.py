@@ -107,6 +107,10 @@ class JointedGrounder(Grounder):
         """The parameters of a floating base."""
         return {}
 
+    def estimate(self, grounding: Grounding | None) -> Values:
+        """The likeliest robot: the fit's joints, and any trunk."""
+        return self.values(grounding)[0] | self.trunk(grounding)
+
     def members(self, grounding: Grounding) -> list[Grounding]:
         fit = grounding.forward
         if not (isinstance(fit, ActuatorFit) and fit.deviations):

@@ -109,7 +109,7 @@ class JointedSimulation(Simulation):
         """None without a fit, with objects that it may touch, or on a computer that cannot simulate it."""
         if not (grounding and self.grounder.members(grounding)) or self.rig.objects:
             return None
-        values = self.grounder.values(grounding)[0] | self.grounder.trunk(grounding)
+        values = self.grounder.estimate(grounding)
         settings = self.config.sim.model_copy(update={"backend": "mujoco", "workers": 0, "floors": 1})
         try:
             return Monitor(
@@ -158,7 +158,7 @@ class LeggedSimulation(JointedSimulation):
     rig: LeggedRig
 
     def is_symmetric(self, grounding: Grounding | None) -> bool:
-        return is_symmetric(self.rig, self.grounder.values(grounding)[0] | self.grounder.trunk(grounding))
+        return is_symmetric(self.rig, self.grounder.estimate(grounding))
 
     def _drawn(self, grounding: Grounding | None, seed: int) -> Values:
         trunks = legs.trunks(self.rig, grounding, _TRUNKS)

@@ -100,7 +100,7 @@ def margins(simulation: LeggedSimulation, player: Player, grounding: Grounding) 
 
     Each is the most of those tried up to which no robot falls or shakes.
     """
-    values = _values(simulation, grounding)
+    values = simulation.grounder.estimate(grounding)
     mass = simulation.rig.weight / GRAVITY
     levels = {"delay": _DELAYS, "load": tuple(share * mass for share in _LOADS), "weakness": _WEAKNESSES}
     sets = [values | {"delay": values["delay"] + more} for more in levels["delay"]]
@@ -120,11 +120,6 @@ def margins(simulation: LeggedSimulation, player: Player, grounding: Grounding) 
     return found
 
 
-def _values(simulation: LeggedSimulation, grounding: Grounding | None) -> Values:
-    grounder = simulation.grounder
-    return grounder.values(grounding)[0] | grounder.trunk(grounding)
-
-
 def _play(
     simulation: LeggedSimulation,
     player: Player,
@@ -135,7 +130,7 @@ def _play(
     sets: list[Values] | None = None,
 ) -> Outcomes:
     """Each of the `layouts`, or each of the `sets`, is a case with so many `robots`, behind the guard."""
-    sets = sets or [_values(simulation, grounding)] * len(layouts)
+    sets = sets or [simulation.grounder.estimate(grounding)] * len(layouts)
     count = robots * len(sets)
     rig = simulation.rig
     settings = simulation.config.task.model_copy(update={"steps": round(seconds / rig.period)})

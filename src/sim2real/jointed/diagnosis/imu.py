@@ -22,13 +22,15 @@ def findings(run: Recording) -> tuple[list[Finding], Recording | None]:
         return [
             finding("imu", "The gyro shows nothing, while the orientation turns. Read it from the IMU.")
         ], None
+    as_logged = _disagreement(run)
+    if as_logged < _LEAST:
+        return [], run
     scale = float(np.linalg.norm(turned) / (np.linalg.norm(integrated) + 1e-9))
     suspects = list(of_imu_parts())
     if 1 / 40 < scale < 1 / _WRONG_SCALE or _WRONG_SCALE < scale < 40:
         suspects.append(gyro_scaled(scale, f"the gyro multiplied by {scale:.2g}"))
-    as_logged = _disagreement(run)
     misfits = np.array([_disagreement(each.applied(run)) for each in suspects])
-    if as_logged < _LEAST or misfits.min() > _RATHER * as_logged:
+    if misfits.min() > _RATHER * as_logged:
         return [], run
     best = suspects[misfits.argmin()]
     sentence = f"The IMU's gyro and orientation agree only with {best.words}."
