@@ -12,11 +12,11 @@ import re
 import resource
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import yaml
-from filelock import FileLock, Timeout
 from forecasts import HERE, Cell, Run
 
 import sim2real
@@ -31,12 +31,12 @@ VARIANTS = {
         {"lag": 6, "strength": 0.75, "payload": 0.3},
     ],
     "upkie": [
-        {"lag": 6, "strength": 0.85, "payload": 0.8},
-        {"lag": 8, "strength": 1.0, "payload": 0.3},
-        {"lag": 2, "strength": 0.75, "payload": 1.5},
+        {"lag": 7, "strength": 0.8, "payload": 0.5},
+        {"lag": 4, "strength": 0.9, "payload": 1.1},
+        {"lag": 3, "strength": 1.1, "payload": 1.3},
     ],
 }
-"""The drivers' options, by seed. The duck's are untuned. The method was changed after runs on the Upkie's."""
+"""The drivers' options, by seed. The method was not tuned on them."""
 
 RIVALS = ("none", "randomize-0.5", "randomize-1.0", "randomize-1.5")
 DEPLOYED = 17  # episodes of 20 s, along the driver's own route
@@ -101,19 +101,16 @@ def _config(cell: Cell, robots: Path) -> dict[str, Any]:
     return config
 
 
+def _result(cell: Cell, robots: Path) -> dict[str, Any]:
+    return BipedRun(cell, robots).result()
+
+
 def main(robots: str, pattern: str = "") -> None:
     cells = [BipedCell(robot, "default", seed) for seed in range(3) for robot in VARIANTS]
     cells += [BipedCell(robot, method, 0) for method in RIVALS for robot in VARIANTS]
     for cell in cells:
-        if not re.search(pattern, " ".join(map(str, cell))):
-            continue
-        cell.folder.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with FileLock(f"{cell.folder}.lock", blocking=False):
-                if TABLE.lacks(cell._asdict()):
-                    TABLE.keep(cell._asdict(), BipedRun(cell, Path(robots).absolute()).result())
-        except Timeout:
-            continue  # another process has it
+        if re.search(pattern, " ".join(map(str, cell))):
+            TABLE.fill(cell._asdict(), partial(_result, cell, Path(robots).absolute()))
 
 
 if __name__ == "__main__":

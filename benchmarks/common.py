@@ -1,14 +1,17 @@
 """What the benchmarks share."""
 
+import hashlib
 import json
 import os
 import platform
 import shlex
 import subprocess
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from sim2real.core.files import write_atomically
 
@@ -51,6 +54,13 @@ class Table:
     def keep(self, case: dict[str, Any], result: dict[str, Any]) -> None:
         """In place of any earlier result of the case."""
         self.replace(case, [result])
+
+    def fill(self, case: dict[str, Any], measure: Callable[[], dict[str, Any]]) -> None:
+        """Measure a case, unless this commit has done so or another process is doing so."""
+        name = hashlib.sha256(json.dumps([self._path.stem, case]).encode()).hexdigest()[:16]
+        with suppress(Timeout), FileLock(WORK / f"{name}.lock", blocking=False):
+            if self.lacks(case):
+                self.keep(case, measure())
 
     def replace(self, case: dict[str, Any], results: list[dict[str, Any]]) -> None:
         """For a case that has several results, which belong together."""

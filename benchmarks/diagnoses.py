@@ -8,13 +8,14 @@ the logs have no velocities. Start it once for each core.
 
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import own_runner
 import yaml
-from filelock import FileLock, Timeout
+from filelock import FileLock
 from own_runner import G1, Go1, Mistake
 from scipy.spatial.transform import Rotation
 
@@ -177,12 +178,7 @@ def main(robots: str, g1_model: str, first: str = "2000", mistakes: str = "100",
     for is_sound, count in ((False, mistakes), (True, sound)):
         for seed in range(int(first), int(first) + int(count)):
             key = {"seed": seed, "is_sound": is_sound}
-            try:
-                with FileLock(FOLDER / f"{seed}-{is_sound}.lock", blocking=False):
-                    if TABLE.lacks(key):
-                        TABLE.keep(key, case(Path(robots).absolute(), seed, is_sound))
-            except Timeout:
-                continue  # another process has it
+            TABLE.fill(key, partial(case, Path(robots).absolute(), seed, is_sound))
 
 
 if __name__ == "__main__":

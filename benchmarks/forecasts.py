@@ -14,11 +14,11 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
-from filelock import FileLock, Timeout
 
 from common import COMMIT, WORK, Table
 
@@ -173,15 +173,8 @@ def cells() -> Iterator[Cell]:
 
 def main(robots: str, pattern: str = "") -> None:
     for cell in cells():
-        if not re.search(pattern, " ".join(map(str, cell))):
-            continue
-        cell.folder.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with FileLock(f"{cell.folder}.lock", blocking=False):
-                if TABLE.lacks(cell._asdict()):
-                    TABLE.keep(cell._asdict(), _result_or_failure(cell, Path(robots).absolute()))
-        except Timeout:
-            continue  # another process has it
+        if re.search(pattern, " ".join(map(str, cell))):
+            TABLE.fill(cell._asdict(), partial(_result_or_failure, cell, Path(robots).absolute()))
 
 
 def _result_or_failure(cell: Cell, robots: Path) -> dict[str, Any]:

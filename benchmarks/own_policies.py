@@ -10,12 +10,12 @@ SHARED holds `robots` and `robot-logs`. `variants` may be started once for each 
 
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from diagnoses import GO1_LAYOUT, least_config
-from filelock import FileLock, Timeout
 
 import sim2real
 from sim2real.embodiments.catalogue import embodiment_of
@@ -79,14 +79,8 @@ def variant(shared: Path, options: dict[str, Any]) -> dict[str, Any]:
 
 def variants(shared: str) -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
-    for number, options in enumerate(VARIANTS):
-        case = {"part": "variants", "options": options}
-        try:
-            with FileLock(FOLDER / f"{number}.lock", blocking=False):
-                if TABLE.lacks(case):
-                    TABLE.keep(case, variant(Path(shared), options))
-        except Timeout:
-            continue  # another process has it
+    for options in VARIANTS:
+        TABLE.fill({"part": "variants", "options": options}, partial(variant, Path(shared), options))
 
 
 def mending(shared: str) -> None:

@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 import torch
 from drawn_robots import FaultyRobot, faults_of
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 import sim2real
 from sim2real.config import Config, ConfigSource
@@ -185,13 +185,7 @@ def main(pattern: str = "") -> None:
     for robot, method, seed in cells():
         if not re.search(pattern, f"{robot} {method} {seed}"):
             continue
-        name, cell = {"robot": robot, "method": method, "seed": seed}, Cell(robot, method, seed)
-        try:
-            with FileLock(cell.folder.with_suffix(".lock"), blocking=False):
-                if TABLE.lacks(name):
-                    TABLE.keep(name, cell.run())
-        except Timeout:
-            continue  # another process has it; a later start takes up whatever is left
+        TABLE.fill({"robot": robot, "method": method, "seed": seed}, Cell(robot, method, seed).run)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,8 @@ import sim2real
 from sim2real.config import PRESETS
 from sim2real.core.arrays import Arrays
 from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.jointed.grounding.fitting import ActuatorFit
+from sim2real.jointed.legged import grounding as legs
 from sim2real.jointed.legged import standing
 from sim2real.jointed.legged.rig import ORIENTATION, SPIN, VELOCITY
 from sim2real.jointed.legged.simulator import LeggedSimulator
@@ -255,3 +257,24 @@ def test_a_walk_shows_friction_that_grows_with_load_and_invents_none(load_fricti
     found = standing.fit(standing.StandingReplayer(RIG, BIPED.config.sim, [walk]), nominal(RIG))
     assert found.under_load.get("load_friction", [0])[0] == pytest.approx(load_friction, abs=0.08)
     assert found.standing["trunk_payload"][0] == pytest.approx(0.2, abs=0.15)
+
+
+def test_a_second_fit_to_a_walk_starts_from_the_air_and_adds_no_loss_twice(monkeypatch):
+    shown = standing.WalkFit({}, {"load_friction": (0.2, 0.0)}, (1.0, 1.0))
+    monkeypatch.setattr(standing, "fit", lambda replayer, actuators: shown)
+    walks = [walk_of(nominal(RIG) | BIPED.grounder.trunk(None), seconds=1)]
+    once = legs.with_trunk(ActuatorFit(values=nominal(RIG)), walks, RIG, BIPED.config.sim)
+    twice = legs.with_trunk(ActuatorFit.model_validate(once.as_stored()), walks, RIG, BIPED.config.sim)
+    assert twice.values["load_friction"] == pytest.approx(np.full(11, 0.2))
+
+
+def test_a_weak_motors_unmet_limit_falls_with_its_gain_and_the_members_have_down_to_60_percent_of_it():
+    model = nominal(RIG)
+    values = model | {"stiffness": model["stiffness"] / 2}
+    values["max_effort"] = np.where(np.arange(11) == 0, 0.3, model["max_effort"])  # which the log met
+    fit = ActuatorFit(values=values, members=[values] * 3, gains={"stiffness": model["stiffness"]})
+    fit = legs.with_unmet_limits(fit, RIG, np.random.default_rng(0))
+    assert fit.values["max_effort"] == pytest.approx([0.3, *model["max_effort"][1:] / 2])
+    shares = sorted(member["max_effort"][1] / model["max_effort"][1] for member in fit.members)
+    assert shares == pytest.approx([0.3, 0.4, 0.5])
+    assert [member["max_effort"][0] for member in fit.members] == [0.3] * 3

@@ -42,6 +42,8 @@ class ActuatorFit(Stored):
     """For legs that were recorded on their feet: each of `STANDING`, with its standard deviation."""
     under_load: tuple[str, ...] = ()
     """The joints' parameters that those walks added to."""
+    in_the_air: "ActuatorFit | None" = None
+    """The fit before they did, from which a fit to further walks begins."""
     standing_errors: tuple[float, ...] = ()
     """The error on the held-out end of those walks: with the trunk as guessed, and as fitted."""
 
@@ -51,13 +53,17 @@ class ActuatorFit(Stored):
         now = priors.given_gains(rig)
         return [self._regained(neutral | values, now) for values in (self.values, *self.members)]
 
+    def strength(self, values: Values) -> np.ndarray:
+        """Each motor's torque over that asked of it, where the config gave its stiffness; otherwise 1."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.nan_to_num(values["stiffness"] / self.gains["stiffness"], nan=1, posinf=1)
+
     def _regained(self, values: Values, now: Values) -> Values:
         """A gain that is added counts as much as the motor's strength allows. Any damping beyond what
         was asked for is the gears', and stays."""
         if not self.gains:
             return values
-        with np.errstate(divide="ignore", invalid="ignore"):
-            strength = np.nan_to_num(values["stiffness"] / self.gains["stiffness"], nan=1, posinf=1)
+        strength = self.strength(values)
         regained = {}
         for key, given in self.gains.items():
             added = np.nan_to_num(now[key] - np.where(np.isnan(given), self.values[key], given))

@@ -11,7 +11,7 @@ from sim2real.jointed.grounding.coverage import Coverage
 from sim2real.jointed.grounding.fitting import ActuatorFit
 from sim2real.jointed.legged import standing
 from sim2real.jointed.legged.rig import LeggedRig
-from sim2real.jointed.parameters import STANDING, Values, nominal
+from sim2real.jointed.parameters import STANDING, UNLIMITED, Values, nominal
 from sim2real.jointed.rotations import up_in
 from sim2real.jointed.settings import SimSettings
 from sim2real.logs.recording import Recording
@@ -21,6 +21,7 @@ USUAL_NOISE = {"position_noise": 0.0, "tilt_noise": 0.02, "gyro_noise": 0.1}
 
 _LEAST_STD = {False: 0.15, True: 0.5}
 """Of the prior's, by whether it is a biped. Two engines' contacts differ by about this much."""
+_LEAST_OF_RATED = 0.6
 
 
 def ground(
@@ -37,11 +38,30 @@ def ground(
     fit = grounding.forward
     if not isinstance(fit, ActuatorFit):
         return grounding
+    generator = np.random.default_rng(seed)
     if settings.method == "randomize":
-        generator = np.random.default_rng(seed)
         members = [_randomised(rig, settings.spread, generator) for _ in range(procedure.DRAWS)]
         return grounding.with_forward(fit.model_copy(update={"members": members}))
+    grounding = grounding.with_forward(with_unmet_limits(fit, rig, generator))
     return on_its_feet(grounding, hung, walks, rig, sim)
+
+
+def with_unmet_limits(fit: ActuatorFit, rig: LeggedRig, generator: np.random.Generator) -> ActuatorFit:
+    """`fit` with doubt about each torque limit that its log did not meet, as a leg in the air seldom does.
+
+    A drive limits its current, so a weak motor's limit is as much lower as its gains. A model's figure is
+    also a peak that a warm motor on a sagging battery does not reach, so the members have less.
+    """
+    rated = nominal(rig)["max_effort"]
+    is_unmet = (fit.values["max_effort"] == rated) & (rated < UNLIMITED)
+
+    def limited(values: Values, share: float) -> Values:
+        limit = share * fit.strength(values).clip(max=1) * rated
+        return values | {"max_effort": np.where(is_unmet, limit, values["max_effort"])}
+
+    shares = generator.permutation(np.linspace(_LEAST_OF_RATED, 1, len(fit.members)))
+    members = list(map(limited, fit.members, shares))
+    return fit.model_copy(update={"values": limited(fit.values, 1), "members": members})
 
 
 def on_its_feet(
@@ -60,6 +80,7 @@ def on_its_feet(
 
 def with_trunk(fit: ActuatorFit, walks: list[Recording], rig: LeggedRig, sim: SimSettings) -> ActuatorFit:
     """`fit` with the trunk, the floor and the servos' losses under load fitted to the `walks`."""
+    fit = (fit.in_the_air or fit).model_copy(update={"unsure": fit.unsure})
     replayer = standing.StandingReplayer(rig, sim.model_copy(update={"backend": "mujoco"}), walks)
     found = standing.fit(replayer, fit.for_gains_of(rig)[0])
     generator = np.random.default_rng(0)
@@ -75,7 +96,8 @@ def with_trunk(fit: ActuatorFit, walks: list[Recording], rig: LeggedRig, sim: Si
         "intervals": fit.intervals | {name: np.array(each) for name, each in ends.items()},
         "unshown": fit.unshown | {name: np.zeros(len(rig.channels), bool) for name in found.under_load},
         "standing": found.standing,
-        "under_load": tuple(dict.fromkeys([*fit.under_load, *found.under_load])),
+        "under_load": tuple(found.under_load),
+        "in_the_air": fit,
         "standing_errors": found.errors,
     }
     return fit.model_copy(update=changes)
