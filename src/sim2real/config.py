@@ -41,6 +41,7 @@ FILE_KEYS = (
     "robot.model",
     "log.calibration",
     "real.driver_folder",
+    "real.camera.calibration",
     "task.folder",
 )
 """Each is relative to the YAML file that gives it."""
@@ -68,6 +69,9 @@ class JointedRealSettings(LinkSettings):
 
     between_episodes: Literal["go_on", "wait"] = "go_on"
     """A live robot stops, and then goes on; or waits to be enabled."""
+    goals: Literal["random", "given"] = "random"
+    """A target that is given to a live arm always counts. Until then, it draws its own, or holds still."""
+    camera: jointed.CameraSettings | None = None
     topics: jointed.Topics = jointed.Topics()
     guard: jointed.GuardSettings = jointed.GuardSettings()
     standin: jointed.StandinSettings = jointed.StandinSettings()
@@ -286,6 +290,11 @@ def _for_another_body(preset: dict[str, Any], changes: dict[str, Any]) -> dict[s
     if _at(changes, "robot.model"):
         robot.pop("max_effort", None)
         preset.get("real", {}).get("standin", {}).pop("sag", None)  # which is for each N·m
+    joints = _at(changes, "robot.joints")
+    if isinstance(joints, list) and joints:
+        robot["home"] = {name: at for name, at in robot.get("home", {}).items() if name in joints}
+        if robot.get("gripper"):
+            robot["gripper"] = joints[-1]
     if robot.get("name") in _BRIEFLY_TRAINED and _is_another_job(preset, changes):
         preset["train"]["steps"] *= 3
     if _at(changes, "robot.urdf.file"):

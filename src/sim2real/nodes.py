@@ -135,7 +135,7 @@ def policy_runner() -> None:
                 watch.switch_off()
                 for warning in warnings_on_guard(played, is_explained=bool(watch.warnings)):
                     log.warning("%s", warning)
-                outcome = deployment.outcome_of(played) or "finished"
+                outcome = deployment.outcome_of(played, embodiment_of(trained.config)) or "finished"
                 log.info("The job has %s.", outcome)
                 tell(outcome)
                 if not node.flag("repeat"):

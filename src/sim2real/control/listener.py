@@ -54,6 +54,10 @@ class Listener:
                 raise SafetyStop(transport.fault)
             yield
 
+    def close(self) -> None:
+        self._sensors.close()
+        self._transport.close()
+
     @property
     def _is_driven(self) -> bool:
         return bool(np.isfinite(self._command).all())

@@ -48,6 +48,7 @@ class LiveRobot(GuardedRobot):
             on_failure.callback(transport.close)
             link.introduce_to(transport)
             self.sensors = link.sensors(transport)
+            on_failure.callback(self.sensors.close)
             self.sensors.on_row = self._note
             self._own_sensors = OwnSensors(link.own_streams, transport, self._note)
             transport.subscribe(link.command(), self._note_setpoint)
@@ -185,6 +186,7 @@ class LiveRobot(GuardedRobot):
         try:
             self._guard.close()
         finally:
+            self.sensors.close()
             self.transport.close()
 
     def _await_guard(self) -> None:

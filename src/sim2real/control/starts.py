@@ -85,7 +85,7 @@ class FairStarts(Starts):
         self.begun.append(state)
         return state
 
-    def _move(self, homing: Homing, state: State, start: Start) -> State:
+    def _move(self, homing: Homing, state: State, start: Start, settling: float = _SETTLING) -> State:
         robot = self._robot
         homing.begin(robot.count)
         for _ in range(round(homing.seconds / robot.rig.period)):
@@ -98,7 +98,7 @@ class FairStarts(Starts):
         else:
             if self._was_put_back:
                 log.warning("The robot did not reach its start in %.0f s, so it begins here", homing.seconds)
-        for _ in range(round(_SETTLING / robot.rig.period)):
+        for _ in range(round(settling / robot.rig.period)):
             state = robot.step(robot.rig.safe_command(robot.sensed(state)))
         return state
 

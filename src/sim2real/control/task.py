@@ -43,6 +43,8 @@ class BaseTask(Stateful, ABC):
     starts_anywhere: ClassVar[bool] = False
     """Whether wherever an episode ends is a fair start for the next. If not, an evaluation first moves the
     robot to where `place` says."""
+    ends_with_success: ClassVar[bool] = True
+    """Whether a deployment has done its job once an episode has succeeded."""
     carried_share = 0.2
     """Of a learner's episodes that run out of steps, the share after which the next begins on the spot."""
     smoothness = 0.0

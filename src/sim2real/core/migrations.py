@@ -33,6 +33,8 @@ def config(tree: Tree) -> Tree:
         tree = tree | {"task": {"poses_from": "centre"} | task}  # as release 2's tasks had them
     if isinstance(task, dict) and task.keys() >= _IN_A_STORED_WALK and "gait" not in task:
         tree = _as_release_2_walked(tree)
+    if isinstance(task, dict) and task.keys() >= _IN_A_STORED_WALK and "tool_speed" not in task:
+        tree = _as_release_2_reached(tree)
     if tree.get("version") != 1:
         return tree
     tree = copy.deepcopy(tree) | {"version": 2}
@@ -54,6 +56,14 @@ def _as_release_2_walked(tree: Tree) -> Tree:
         "robot": {"keyframe": None} | tree["robot"],
         "task": {"gait": "trot", "held": []} | tree["task"],
     }
+
+
+def _as_release_2_reached(tree: Tree) -> Tree:
+    """A sphere always stood in the way."""
+    task = tree["task"]
+    if task["name"] != "reach" or task["keep_out"] is not None:
+        return tree
+    return tree | {"task": task | {"keep_out": "auto"}}
 
 
 def policy(metadata: Tree) -> Tree:

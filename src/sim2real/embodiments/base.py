@@ -209,6 +209,11 @@ class Embodiment(ABC):
         """Whether the simulator can only guess at the walls that a live robot is among."""
         return False
 
+    @property
+    def ends_with_success(self) -> bool:
+        """Whether a deployment has done its job once an episode has succeeded."""
+        return True
+
     def measures(self, means: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """Its task's own, from the means of what that counts."""
         return {}
@@ -249,7 +254,7 @@ class Embodiment(ABC):
     ) -> None:
         """Append to the log `out`, following test signals or `policy`. A `graph` has its own guard node.
 
-        Test signals go where any `grounding` is unsure.
+        Test signals go where any `grounding` is unsure. With a policy, that is the one which it was trained on.
         """
 
     def listen(self, out: Path, steps: int) -> None:

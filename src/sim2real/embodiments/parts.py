@@ -12,7 +12,7 @@ from sim2real.control.operator import Operator
 from sim2real.control.own_sensors import log_name
 from sim2real.control.shaping import GuardModel
 from sim2real.control.side_by_side import SideBySide
-from sim2real.control.starts import Homing
+from sim2real.control.starts import Homing, Starts
 from sim2real.control.task_env import TaskEnv
 from sim2real.core.arrays import Array
 from sim2real.core.errors import InputError
@@ -138,6 +138,13 @@ class RealLayers(ABC):
     def as_scored(self, robot: Robot, plan: Plan) -> Robot:
         """The robot with the states that the real side's episodes are scored on, or a forecast's of them."""
         return robot
+
+    def calibrate(self, live: LiveRobot, grounding: Grounding | None) -> None:
+        """Tell its sensors what a grounding has measured of them."""
+
+    def starts(self, env: TaskEnv, live: LiveRobot | None) -> Starts | None:
+        """Those that a live robot's episodes must have, whatever they are played for."""
+        return None
 
     def homing(self) -> Homing | None:
         """What brings it to a task's start. None for a robot that cannot be brought anywhere."""

@@ -63,6 +63,8 @@ class RobotEmbodiment(Embodiment):
         robot: Robot = guarded
         with ExitStack() as on_failure:
             on_failure.callback(lambda: robot.close())
+            if live:
+                self.layers.calibrate(live, plan.groundings[0])
             if plan.deployment and live:
                 plan.deployment.switch_off = live.switch_off
             if plan.deployment:
@@ -76,8 +78,8 @@ class RobotEmbodiment(Embodiment):
 
                 robot = FilmedRobot(robot, self.pictures.camera(task, bool(live)), plan.show, plan.video)
             env = TaskEnv(robot, task)
-            env.starts = self._starts(env, live, plan)
             env.operator = self.layers.operator(env, live, plan)
+            env.starts = self.layers.starts(env, live) or self._starts(env, live, plan)
             on_failure.pop_all()
         return env if env.operator.own_row is None else OneAgentsScore(env, env.operator.own_row)
 
@@ -142,6 +144,7 @@ class RobotEmbodiment(Embodiment):
             on_failure.callback(robot.close)
             env = TaskEnv(self.layers.framed(robot), self._task_for(robot, live, Plan()))
             env.operator = self.layers.operator(env, live, Plan())
+            env.starts = self.layers.starts(env, live) or env.starts
             on_failure.pop_all()
         return env
 
@@ -153,13 +156,15 @@ class RobotEmbodiment(Embodiment):
         graph: Graph | None = None,
         grounding: Grounding | None = None,
     ) -> None:
-        recorder = self.recorder.aimed_at(grounding) if grounding else self.recorder
+        recorder = self.recorder.aimed_at(grounding) if grounding and not policy else self.recorder
         recorder.check(has_policy=bool(policy))
         writer = recorder.writer(out, self.source, with_scans=True)
         # Each further drive in a log is a new one.
         seed = derive(self.config.seed, f"recording after {writer.rows_at_start} rows")
         robot = self.real_robot(graph=graph, for_signals=not policy)
         robot.plays_episodes = bool(policy)
+        if policy and isinstance(robot, LiveRobot):
+            self.layers.calibrate(robot, grounding)
         motion = recorder.motion(robot, out, policy.player if policy else None, steps, seed)
         writer.record(robot, islice(motion, steps))
 
@@ -171,7 +176,7 @@ class RobotEmbodiment(Embodiment):
         traffic: Traffic = {stream: [] for stream in writer.streams}
         with closing(backends.connect(self.config.real)) as transport:
             listener = Listener(link, transport, traffic)
-            writer.follow(traffic, listener.steps(steps), self.rig.period, transport.close)
+            writer.follow(traffic, listener.steps(steps), self.rig.period, listener.close)
 
     def check(self) -> Findings:
         of_the_task = self.try_task()
@@ -229,6 +234,10 @@ class RobotEmbodiment(Embodiment):
     @property
     def episodes_in_a_row(self) -> int:
         return _IN_A_ROW if self.simulation.carries_over else 1
+
+    @property
+    def ends_with_success(self) -> bool:
+        return bool(self.task.ends_with_success)
 
     def measures(self, means: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         return dict(self.task.measures(means))

@@ -41,6 +41,8 @@ class Grounding(Stored):
     """The same with their kinds, where those were stored. Read `findings`."""
     sensors: dict[str, float] = {}  # noqa: RUF012
     """What the logs showed of the robot's sensors, by the embodiment's own names."""
+    camera: dict[str, Any] = {}  # noqa: RUF012
+    """The calibration of any that watches the robot, as it is stored."""
     logs: list[str] = []  # noqa: RUF012
     """In a run, the digest of each recording that it was fitted to."""
 

@@ -61,6 +61,22 @@ STANDING = {
 }
 """Those that a robot on legs has once, and that only show when it is on its feet."""
 
+OBJECTS = {
+    "object_friction": Parameter("", "The objects' friction, over that which the task gives them.", 1),
+    "object_mass": Parameter("", "The same, of their mass.", 1),
+    "object_lag": Parameter("s", "How old an object's pose is when it arrives."),
+    "object_noise": Parameter("m", "The scatter of its position."),
+    "object_turn_noise": Parameter("rad", "The scatter of its orientation."),
+    "object_dropouts": Parameter("", "The share of the time for which it is out of sight."),
+    "object_gap": Parameter("s", "How long that lasts, on average."),
+}
+"""Those that an arm with objects has once."""
+
+
+def with_objects(values: Values) -> Values:
+    """Robots' `values`, with faultless ones for any of `OBJECTS` that they lack."""
+    return {name: np.full(len(values["sign"]), row.neutral) for name, row in OBJECTS.items()} | values
+
 
 def trunk_changes(tree: Tree, values: Values) -> tuple[np.ndarray, np.ndarray]:
     """For each robot: its trunk's mass and inertia over the model's, and the shift of its centre."""

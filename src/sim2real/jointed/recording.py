@@ -54,6 +54,7 @@ def with_signals(
     members: Sequence[Values] = (),
 ) -> Iterator[None]:
     """Plan `steps` steps from `state`, and follow them, a step for each item."""
+    rig = rig.over_its_objects
     start = np.where(rig.takes_positions, state.commands, state.positions)[0].astype(float)
     turned = rig.wheels * start  # a wheel's signals are about wherever it stands
     start -= turned

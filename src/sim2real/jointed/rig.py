@@ -12,7 +12,8 @@ import numpy as np
 from sim2real.core.arrays import Array, Arrays
 from sim2real.core.errors import InputError
 from sim2real.core.robot import BaseRig, Channel, State
-from sim2real.jointed.model.collisions import Collisions
+from sim2real.jointed.model.collisions import Collisions, Zone
+from sim2real.jointed.model.gripper import Gripper, pointing
 from sim2real.jointed.model.limits import check_limits
 from sim2real.jointed.model.reader import read_tree
 from sim2real.jointed.model.tree import CLOSED_CHAIN, Frame, Mechanism, Tree, carried, place_of
@@ -46,6 +47,8 @@ class JointStart(NamedTuple):
     objects: Array = None
     trunk: Array = None
     """As `Bodies.trunk`."""
+    leads: Array = None
+    """How far each joint's target is from it, as a gripper's is when it holds something."""
 
 
 class FreeObject(NamedTuple):
@@ -60,6 +63,20 @@ class FreeObject(NamedTuple):
     @property
     def kind(self) -> str:
         return ("sphere", "cylinder", "box")[len(self.size) - 1]
+
+    @property
+    def width(self) -> float:
+        """The least that it measures across, as it stands (m)."""
+        return 2 * min(self.size[:2] if self.kind == "box" else self.size[:1])
+
+    @property
+    def height(self) -> float:
+        return 2 * self.size[-1]
+
+    @property
+    def radius(self) -> float:
+        """Of a sphere about it."""
+        return math.hypot(*self.size)
 
     @property
     def moments(self) -> np.ndarray:
@@ -254,8 +271,22 @@ class JointRig(BaseRig):
 
     @cached_property
     def radian(self) -> np.ndarray:
-        """What a setting in radians stands for on each joint: for one that slides, a third of its travel."""
-        return np.where(self.tree.column("slides"), np.diff(self.end_stops, axis=0)[0].clip(max=1) / 3, 1)
+        """What a setting in radians stands for on each joint: for one that slides, a third of its travel, or
+        all of a gripper's."""
+        travel = np.diff(self.end_stops, axis=0)[0].clip(max=1)
+        return np.where(self.tree.column("slides"), np.where(self.grips, travel, travel / 3), 1)
+
+    @cached_property
+    def grips(self) -> np.ndarray:
+        """Which joint is the gripper's, if any."""
+        names = self.tree.names
+        if self.spec.gripper not in (None, names[-1]):
+            raise InputError(f"robot.gripper: {self.spec.gripper} must be the last of {', '.join(names)}")
+        return np.array([name == self.spec.gripper for name in names])
+
+    @cached_property
+    def gripper(self) -> Gripper | None:
+        return Gripper.of(self.tree) if self.grips.any() else None
 
     @cached_property
     def home_positions(self) -> np.ndarray:
@@ -270,12 +301,22 @@ class JointRig(BaseRig):
 
     @cached_property
     def tool(self) -> Frame:
-        """The frame that `robot.tool` names, or else the far end of the longest chain."""
+        """The frame that `robot.tool` names, or else the far end of the longest chain. A gripper's lies
+        between its fingers."""
+        if self.gripper:
+            axes = self.frame(self.spec.tool).place[:3, :3] if self.spec.tool else np.eye(3)
+            width = self.objects[0].width if self.objects else self.gripper.gaps[-1] / 2
+            return Frame(self.gripper.palm, place_of(self.gripper.middle(width), axes))
         if self.spec.tool:
             return self.frame(self.spec.tool)
         tree = self.tree
         number = max(tree.numbers, key=lambda each: len(tree.lineage(each)))
         return Frame(number, place_of(tree.tips[number], np.eye(3)))
+
+    @cached_property
+    def tool_axis(self) -> np.ndarray:
+        """The way that the tool points, with every joint at zero."""
+        return pointing(self.tree, self.tool.body, self.tool.place[:3, 3])
 
     def frame(self, name: str) -> Frame:
         """The frame of a link or a site."""
@@ -301,7 +342,18 @@ class JointRig(BaseRig):
 
     @cached_property
     def collisions(self) -> Collisions:
-        return Collisions(self.tree, self.table, tolerance=np.clip(0.012 * self.length, 0.002, 0.01))
+        tolerance = np.clip(0.012 * self.length, 0.002, 0.01)
+        hand = (self.gripper.palm, *self.gripper.fingers) if self.gripper else ()
+        return Collisions(self.tree, self.table, tolerance, list(map(Zone.of, self.spec.keep_out)), hand)
+
+    @cached_property
+    def over_its_objects(self) -> "JointRig":
+        """The rig for moves that must touch nothing. It has no objects, and a table as high as their tops."""
+        if not self.objects:
+            return self
+        table = self.table + max(each.height for each in self.objects)
+        spec = self.spec.model_copy(update={"table": table if math.isfinite(table) else None})
+        return replace(self, spec=spec, objects=(), known_tree=self.model_tree)
 
     def levers(self, positions: np.ndarray) -> np.ndarray:
         """How far each joint moves the furthest point that it carries, for each unit of its own (m)."""
@@ -334,10 +386,12 @@ class JointRig(BaseRig):
         """Whether its commands are made into smooth setpoints, within `max_accelerations`."""
         if self.spec.max_acceleration != "auto":
             return self.spec.max_acceleration is not None
-        if not (self.spec.model and self.spec.can_be_interpolated):
-            return False
+        return self.spec.can_be_interpolated and self.is_industrial
+
+    @cached_property
+    def is_industrial(self) -> bool:
         kilograms = sum(body.mass.kilograms for body in self.tree.bodies)
-        return kilograms > _INDUSTRIAL_MASS or self.length > _INDUSTRIAL_LENGTH
+        return bool(self.spec.model) and (kilograms > _INDUSTRIAL_MASS or self.length > _INDUSTRIAL_LENGTH)
 
     @cached_property
     def max_accelerations(self) -> np.ndarray:
@@ -379,8 +433,9 @@ class JointRig(BaseRig):
         )
 
     def home(self, count: int, arrays: Arrays) -> JointStart:
-        objects = np.reshape([[*each.position, 1, 0, 0, 0] for each in self.objects], (-1, 7))
-        parts = self.home_positions, 0 * self.home_positions, objects, np.zeros(0)
+        objects = np.reshape([[*each.position, 1, 0, 0, 0] for each in self.objects], (-1, 7)).astype(float)
+        objects[:, 2] = np.maximum(objects[:, 2], [self.table + each.height / 2 for each in self.objects])
+        parts = self.home_positions, 0 * self.home_positions, objects, np.zeros(0), 0 * self.home_positions
         return JointStart(*(arrays.asarray(part[None].repeat(count, axis=0)) for part in parts))
 
 

@@ -53,6 +53,12 @@ def perturbed(orientation: np.ndarray, angles: np.ndarray) -> np.ndarray:
     return turned / np.sqrt((turned * turned).sum(axis=1))[:, None]
 
 
+def turned(vectors: np.ndarray, heading: np.ndarray) -> np.ndarray:
+    """(batch, 3) vectors, turned about the vertical by unit complex numbers."""
+    level = (vectors[:, 0] + 1j * vectors[:, 1]) * heading
+    return np.column_stack([level.real, level.imag, vectors[:, 2]])
+
+
 def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """NumPy's own is slow for small arrays, and cannot be fused."""
     following = [1, 2, 0]

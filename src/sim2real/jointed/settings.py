@@ -2,13 +2,11 @@
 
 from typing import Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from sim2real.core.section import FilePath, Section
-from sim2real.jointed.spec import Amounts, Name
+from sim2real.jointed.spec import Amounts, Name, Point
 from sim2real.safety.settings import BaseGuardSettings
-
-Point = tuple[float, float, float]
 
 
 class SimSettings(Section):
@@ -80,6 +78,20 @@ class StandinSettings(Section):
     """The least change that an encoder shows (rad)."""
     position_noise: NonNegativeFloat = 0.0
     """Standard deviation of each reported position."""
+    object_friction: PositiveFloat = 1.0
+    """The objects' friction, over that which the task gives them."""
+    object_mass: PositiveFloat = 1.0
+    """The same, of their mass."""
+    object_lag: NonNegativeFloat = 0.0
+    """How old an object's pose is when it arrives (s)."""
+    object_noise: NonNegativeFloat = 0.0
+    """Standard deviation of its position (m)."""
+    object_turn_noise: NonNegativeFloat = 0.0
+    """The same, of its orientation (rad)."""
+    object_dropouts: float = Field(default=0.0, ge=0, lt=1)
+    """The share of the time for which it is out of sight."""
+    object_gap: PositiveFloat = 0.2
+    """How long that lasts, on average (s)."""
     hung: bool = False
     """*Legs.* Whether the stand-in's node hangs in the air, as it must for test signals."""
     trunk_payload: NonNegativeFloat = 0.0
@@ -104,6 +116,13 @@ class Topics(Section):
     the order of `robot.joints`."""
     joint_states: str = "joint_states"
     """Gives `sensor_msgs/JointState`, in any order, and in one message or several."""
+    target: str = "target"
+    """Gives an arm's target as `geometry_msgs/PoseStamped`; or `tf:FRAME`."""
+    objects: tuple[str, ...] = ()
+    """The same, for each of the task's objects. Unset, `object`, `object_2` and so on."""
+    base_frame: str | None = None
+    """The model's base, as tf calls it. With it, a pose in any other frame is brought into that one. Unset, a
+    pose must be in the frame of the model's first link, or name none."""
     imu: str = "imu"
     """*Legs.* Gives `sensor_msgs/Imu`, with an orientation."""
     twist: str = "cmd_vel"
@@ -114,6 +133,17 @@ class Topics(Section):
     """Gives `sensor_msgs/Joy`, for `real.guard.dead_man_button`."""
     e_stop: str = "e_stop"
     """Gives `std_msgs/Bool`. While that is true, the guard stops the robot."""
+
+
+class CameraSettings(Section):
+    """A [webcam](webcam.md) that tracks printed markers. It needs the extra `camera`."""
+
+    device: NonNegativeInt | str = 0
+    """Its number, or anything else that OpenCV opens; or `driver`, for a driver's stream `image`."""
+    resolution: tuple[PositiveInt, PositiveInt] = (1280, 720)
+    """The width and height that it is asked for."""
+    calibration: FilePath | None = None
+    """A grounding whose camera is used in place of the policy's own, after the camera has been moved."""
 
 
 class GuardSettings(BaseGuardSettings):
@@ -143,6 +173,13 @@ class GuardSettings(BaseGuardSettings):
     """How far back "lately" reaches (s). It must be more than the robot's delay."""
     ease_in: NonNegativeFloat = 1.0
     """From rest, the limits on speed and effort rise from a tenth to the whole over this long (s)."""
+    tool_error: PositiveFloat | None = None
+    """A tool that has stalled this far from where it was sent has hit something (m). Unset, 0.02 for a heavy
+    arm whose task has objects, and otherwise none."""
+    object_timeout: PositiveFloat = 0.5
+    """An arm holds still while an object has been out of sight for longer (s)."""
+    target_timeout: PositiveFloat | None = 1.0
+    """The same, for a target that has once been given. With null, each stands until the next."""
     max_tilt: PositiveFloat = 0.7
     """*Legs.* The most that the trunk may lean (rad)."""
     imu_timeout: PositiveFloat = 0.1

@@ -13,8 +13,9 @@ from sim2real.jointed.actuators import Actuators, CommandPath
 from sim2real.jointed.engines.base import Bodies
 from sim2real.jointed.engines.factory import open_engine
 from sim2real.jointed.interpolation import Interpolator
-from sim2real.jointed.parameters import Values
+from sim2real.jointed.parameters import Values, with_objects
 from sim2real.jointed.rig import JointRig, JointStart, JointState
+from sim2real.jointed.scene.tracker import Tracker
 from sim2real.jointed.settings import SimSettings
 
 _ON_THE_WAY = {"path", "sent", "arrivals"}
@@ -42,7 +43,15 @@ def physics_rate(rig: JointRig, settings: SimSettings) -> float:
 class EngineRobot(Robot):
     """A batch of robots in an engine. A subclass says how commands become torques."""
 
-    saved: ClassVar[tuple[str, ...]] = ("arrays", "bodies", "passive", "state", "shown", "interpolator")
+    saved: ClassVar[tuple[str, ...]] = (
+        "arrays",
+        "bodies",
+        "passive",
+        "state",
+        "shown",
+        "interpolator",
+        "tracker",
+    )
     rig: JointRig
 
     def __init__(self, rig: JointRig, values: Values, settings: SimSettings) -> None:
@@ -54,6 +63,7 @@ class EngineRobot(Robot):
         self._held_for = 1 if rig.interpolates else self._substeps
         """Substeps from one setpoint to the next."""
         self._engine = open_engine(self._backend(settings), rig, values, self._step, settings.workers)
+        self.tracker = Tracker(with_objects(values), rig.period, len(rig.objects)) if rig.objects else None
         self.state = self.blank_state()
         self.shown = self.state
         """The state as the sensors show it."""
@@ -66,15 +76,18 @@ class EngineRobot(Robot):
 
     def reset(self, mask: Array, placement: JointStart) -> JointState:
         rows = np.flatnonzero(mask)
-        command = self.rig.first_command(placement.positions)
+        command = self.rig.first_command(placement.positions + placement.leads)
         placement = self._as_it_rests(placement)
-        start = Bodies(*placement._replace(objects=np.pad(placement.objects, [(0, 0), (0, 0), (0, 6)])))
+        objects = np.pad(placement.objects, [(0, 0), (0, 0), (0, 6)])
+        start = Bodies(placement.positions, placement.velocities, objects, placement.trunk)
         self.bodies = Bodies(*(select(mask, new, old) for new, old in zip(start, self.bodies, strict=True)))
         self._engine.place(rows, take(self.bodies, rows))
         self._rest_at(rows, command[rows])
         self._torque = np.zeros_like(self._torque)
         state = self._state(placement.velocities, command)
         shown = self._shown(state._replace(positions=self._measured(placement.positions)))
+        if self.tracker:
+            shown = shown._replace(objects=self.tracker.begin(mask, state.objects, self.arrays))
         self.state = self._merged(mask, state, self.state)
         self.shown = self._merged(mask, shown, self.shown)
         return self.state
@@ -97,6 +110,8 @@ class EngineRobot(Robot):
         measured = self._measured(positions)
         velocities = (measured - self.shown.positions) / self.rig.period
         shown = self._shown(state._replace(positions=measured, velocities=velocities))
+        if self.tracker:
+            shown = shown._replace(objects=self.tracker.follow(state.objects, self.arrays))
         self.state = state._make(map(self.arrays.asarray, state))
         self.shown = shown._make(map(self.arrays.asarray, shown))
         return self.state

@@ -1,5 +1,6 @@
 """The `robot` section, for joints."""
 
+import operator
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -16,6 +17,8 @@ Amounts: TypeAlias = NonNegativeFloat | dict[Name, NonNegativeFloat]
 """One for all joints, or one for each that is named."""
 
 Control: TypeAlias = Literal["position", "velocity", "torque"]
+
+Point: TypeAlias = tuple[float, float, float]
 
 PerJoint: TypeAlias = float | Mapping[str, float] | None
 
@@ -67,8 +70,14 @@ class JointedSpec(Section):
     """The model's position of a joint that the robot has at zero."""
     tool: str | None = None
     """The link or site that does the work. Unset, the far end of the longest chain."""
+    gripper: Name | None = None
+    """The joint that opens and shuts its gripper, which must be the last of `robot.joints`. The tool's point
+    is then between the fingers."""
     table: float | Literal["auto"] | None = "auto"
     """The height of the surface under it (m); null for none. `auto` is 0, unless it hangs below that."""
+    keep_out: tuple[tuple[float, float, float, PositiveFloat] | tuple[Point, Point], ...] = ()
+    """Zones that no link may enter: each a sphere's x, y, z and radius, or a box's lowest and highest corner
+    (m). Test signals, the guard and the tasks' costs all heed them."""
     stance: tuple[float, ...] = ()
     """*Legs.* The standing position of each leg's joints, from the hip down. `robot.home` overrules it."""
     keyframe: str | None = "auto"
@@ -100,6 +109,14 @@ class JointedSpec(Section):
             raise ValueError("a floating base cannot be gravity_compensated")
         if self.max_acceleration not in ("auto", None) and not self.can_be_interpolated:
             raise ValueError("robot.max_acceleration needs a fixed base, and position or velocity control")
+        if self.gripper and not (self.model and self.base == "fixed" and control == "position"):
+            raise ValueError("robot.gripper needs robot.model, a fixed base and position control")
+        if self.gripper and self.joints[-1:] not in ((), (self.gripper,)):
+            raise ValueError(f"robot.gripper is {self.gripper}, which must be the last of robot.joints")
+        if self.keep_out and not (self.model and self.base == "fixed"):
+            raise ValueError("robot.keep_out needs robot.model, and a fixed base")
+        if any(len(zone) == 2 and any(map(operator.ge, *zone)) for zone in self.keep_out):
+            raise ValueError("each box of robot.keep_out must give its lowest corner first")
         if len(set(self.joints)) < len(self.joints):
             raise ValueError("robot.joints names a joint twice")
         if any(ends and ends[0] >= ends[1] for ends in self.limits.values()):

@@ -12,6 +12,7 @@ from sim2real.core.files import as_path, write_atomically
 from sim2real.core.ownership import claim_file, is_ours, make_way
 from sim2real.core.seeds import derive
 from sim2real.core.vec_env import Player, Tally, VecEnv, joined, tally
+from sim2real.embodiments.base import Embodiment
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Deployment, Plan
 from sim2real.grounding.grounding import Grounding
@@ -79,7 +80,7 @@ def deploy(
     result["warnings"] += deployment.warnings
     if "success" in played.terms:
         result["success_rate"] = measures["success_rate"]
-    outcome = deployment.outcome or outcome_of(played)
+    outcome = deployment.outcome or outcome_of(played, embodiment)
     if outcome:
         result["outcome"] = outcome
     return result
@@ -106,13 +107,14 @@ def job(env: VecEnv, player: Player, config: Config, deployment: Deployment, epi
     A robot that is not in real time would never be stopped. It plays one episode, or has `run.episodes` tries
     at a success.
     """
-    real_time = embodiment_of(config).real.real_time
+    embodiment = embodiment_of(config)
+    real_time = embodiment.real.real_time
     played: list[Tally] = []
 
     def is_done() -> bool:
         if episodes:
             return len(played) == episodes
-        outcome = outcome_of(played[-1])
+        outcome = outcome_of(played[-1], embodiment)
         tries = config.run.episodes if outcome else 1
         return outcome == SUCCEEDED or (not real_time and len(played) >= tries)
 
@@ -120,15 +122,17 @@ def job(env: VecEnv, player: Player, config: Config, deployment: Deployment, epi
         deployment.episodes += 1
         played.append(tally(env, player, 1, derive(config.seed, f"deployed episode {deployment.episodes}")))
         (score,), (cost,) = played[-1][:2]
-        ending = {SUCCEEDED: ", a success", FAILED: ", no success"}.get(outcome_of(played[-1]), "")
+        ending = {SUCCEEDED: ", a success", FAILED: ", no success"}.get(
+            outcome_of(played[-1], embodiment), ""
+        )
         log.info("Episode %d: return %.1f, cost %.0f%s", deployment.episodes, score, cost, ending)
     wind_down(env, player)
     return joined(played)
 
 
-def outcome_of(played: Tally) -> str:
-    """Nothing, for a task that gives no `success`."""
-    if "success" not in played.terms:
+def outcome_of(played: Tally, embodiment: Embodiment) -> str:
+    """Nothing, for a task that gives no `success`, or that goes on after one."""
+    if not ("success" in played.terms and embodiment.ends_with_success):
         return ""
     return SUCCEEDED if played.terms["success"].any() else FAILED
 

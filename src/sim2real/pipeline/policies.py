@@ -118,7 +118,7 @@ def open_trained(
 def for_config(source: StrPath, config: Config) -> Trained:
     """A training's policy, or an exported one, under a config that may differ from its own where it fits."""
     policy = load_policy(source)
-    config = fitted(_with_its_poses(with_keys_of(policy, config), policy), policy)
+    config = fitted(_as_it_observed(with_keys_of(policy, config), policy), policy)
     if as_path(source).is_file():
         return Trained(config, policy, as_path(source).parent, None, is_bare=True)
     folder = training_folder(source)
@@ -153,7 +153,7 @@ def _bare(path: Path, config: Config, grounding_folder: StrPath | None) -> Train
     if not grounding and (policy.metadata.get("grounding") or "response_time" in policy.metadata):
         lacks = f"{path} was trained on a grounding, which --grounding does not give"
     return Trained(
-        fitted(_with_its_poses(config, policy), policy), policy, path.parent, grounding, lacks, is_bare=True
+        fitted(_as_it_observed(config, policy), policy), policy, path.parent, grounding, lacks, is_bare=True
     )
 
 
@@ -185,8 +185,14 @@ def with_usual_keys(config: Config) -> Config:
     return load_config(config, {key: value for key, value in _FOR_AN_IMPORT.items() if key not in given})
 
 
-def _with_its_poses(config: Config, policy: Policy) -> Config:
-    """A policy of release 2 saw its poses from `task.centre`. Its own folder's config would say so."""
+def _as_it_observed(config: Config, policy: Policy) -> Config:
+    """A policy of release 2 saw its poses from `task.centre`, and a sphere in `reach`. Its own folder's config
+    would say so."""
+    if (
+        "sphere" in dict(policy.metadata.get("observation", []))
+        and config.dotted().get("task.keep_out", 0) is None
+    ):
+        return load_config(config, {"task.keep_out": "auto"})
     if config.kind != "wheeled" or not any(config.task.centre):
         return config
     return load_config(config, {"task.poses_from": policy.metadata.get("poses_from", "centre")})

@@ -61,6 +61,7 @@ def record_with(
     if policy is not None:
         trained = for_config(policy, config)
         driving = trained.policy
+        aim = trained.grounding
         warn_of(driving)
         config = admit(trained, force).config
     folder = as_path(out)

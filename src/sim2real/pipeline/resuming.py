@@ -3,8 +3,9 @@
 import logging
 import math
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from sim2real.config import FILE_KEYS, Config, JointedConfig, load_config, stored_config
 from sim2real.core.errors import InputError
@@ -41,6 +42,7 @@ _RETUNED: dict[str, list[tuple[object, object]]] = {
     "train.network.initial_std": [(0.2, 0.5)],
     "train.ppo.clip": [(0.2, 0.12)],
     "robot.keyframe": [(None, "auto")],
+    "task.keep_out": [("auto", None)],
     "task.gait": [("trot", None)],
     "task.held": [([], None)],
     "task.max_twist": [([1.0, 0.5, 1.0], None)],
@@ -48,6 +50,7 @@ _RETUNED: dict[str, list[tuple[object, object]]] = {
     "sim.bumps": [(0.015, None)],
 }
 """What the jointed presets and defaults gave in folders that release 2 began, and what they give now."""
+_SHAPE_THE_NETWORK = ("train.network.hidden", "task.keep_out")
 _GUARDS_OWN = "robot.footprint"  # which, as a prefix, would take in the radius
 
 
@@ -160,11 +163,10 @@ def as_begun(config: Config, folder: RunFolder) -> Config:
 
 
 def _with_its_tuning(config: Config, folder: RunFolder) -> Config:
-    was = load_config(folder.path / CONFIG_FILE).dotted()
-    now = config.dotted()
-    kept = {key: was[key] for key, pairs in _RETUNED.items() if (was.get(key), now[key]) in pairs}
+    was = load_config(folder.path / CONFIG_FILE)
+    kept = _retuned(was, config, _RETUNED)
     if "train.learning_rate" in kept:
-        kept["train.final_learning_rate"] = was["train.final_learning_rate"]
+        kept["train.final_learning_rate"] = was.train.final_learning_rate
     if kept:
         log.info("%s keeps the %s that it began with", folder.path, ", ".join(kept))
     return load_config(config, kept)
@@ -173,10 +175,16 @@ def _with_its_tuning(config: Config, folder: RunFolder) -> Config:
 def with_the_layers_of(start_from: StrPath, config: Config) -> Config:
     """So that a preset can go on from a policy that it gave in release 2."""
     backup = RunFolder(training_folder(start_from)).load_backup()
-    key = "train.network.hidden"
-    theirs = backup and stored_config(backup["config"]).dotted()[key]
-    is_retuned = isinstance(config, JointedConfig) and (theirs, config.dotted()[key]) in _RETUNED[key]
-    return load_config(config, {key: theirs}) if is_retuned else config
+    if not (backup and isinstance(config, JointedConfig)):
+        return config
+    return load_config(config, _retuned(stored_config(backup["config"]), config, _SHAPE_THE_NETWORK))
+
+
+def _retuned(was: Config, now: Config, keys: Iterable[str]) -> dict[str, Any]:
+    """What `was` gave for each of those keys that has since been retuned."""
+    old = was.dotted()
+    new = now.dotted()
+    return {key: old[key] for key in keys if (old.get(key), new[key]) in _RETUNED[key]}
 
 
 def _with_its_sensors(config: Config, folder: RunFolder) -> Config:

@@ -82,6 +82,9 @@ class Sensors(ABC):
     def findings(self) -> Findings:
         """About the samples so far."""
 
+    def close(self) -> None:
+        """Release whatever it has opened beside the transport."""
+
 
 class Link(ABC):
     """One robot's topics, sensors and rules. It is pickled for the guard's process."""

@@ -62,5 +62,6 @@ OF_A_BASE = OF_ANY_ROBOT | {
 OF_JOINTS = OF_ANY_ROBOT | {
     "silent": _changing("joint_positions", _silence),
     "nan": _changing("joint_positions", _not_a_number),
+    "objects_lost": _changing("objects", _silence),
     "imu_silent": _changing("orientation", _silence),
 }

@@ -5,13 +5,14 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from sim2real.core.arrays import push
+from sim2real.core.arrays import Array, push
 from sim2real.core.robot import RealRobot
 from sim2real.jointed.actuator_model import effort_range
 from sim2real.jointed.engines.factory import SECOND_MUJOCO, beyond_pybullet
 from sim2real.jointed.model.notices import tell
-from sim2real.jointed.parameters import STANDING, Values, nominal, stacked
-from sim2real.jointed.rig import JointRig
+from sim2real.jointed.parameters import OBJECTS, STANDING, Values, nominal, stacked
+from sim2real.jointed.rig import JointRig, JointState
+from sim2real.jointed.scene import poses
 from sim2real.jointed.settings import SimSettings, StandinSettings
 from sim2real.jointed.simulator import EngineRobot, physics_rate
 
@@ -57,6 +58,13 @@ class JointStandin(EngineRobot, RealRobot):
         """The joints that something holds fast, as after a collision."""
         self.is_damping = False
         """Whether its position servos have let go."""
+
+    def step(self, command: Array) -> JointState:
+        state = super().step(command)
+        if self.tracker and self.traffic and "objects" in self.traffic:
+            for number in np.flatnonzero(~self.tracker.is_hidden[0]):
+                self._log("objects", np.append(number, self.shown.objects[0, number, poses.FROM_OURS])[None])
+        return state
 
     def _backend(self, settings: SimSettings) -> str:
         """The engine that does not train, if that can carry the model."""
@@ -139,4 +147,5 @@ def _values_of(rig: JointRig, settings: StandinSettings) -> Values:
     for key, name in ({key: key for key in _OWN} | {"signs": "sign", "zeros": "zero"}).items():
         values[name] = rig.each(f"real.standin.{key}", getattr(settings, key), values[name])
     standing = settings.trunk_payload, *settings.trunk_shift, settings.floor_friction
+    values |= {name: np.array(getattr(settings, name)) for name in OBJECTS}
     return values | dict(zip(STANDING, np.array(standing), strict=True))

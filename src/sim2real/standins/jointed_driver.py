@@ -6,6 +6,7 @@ import numpy as np
 
 from sim2real.jointed.legged.rig import ORIENTATION, SPIN, LeggedRig
 from sim2real.jointed.rotations import orientation_of, rotation
+from sim2real.jointed.scene import poses
 from sim2real.jointed.simulator import EngineRobot
 from sim2real.standins.driver import SimulatedDriver
 from sim2real.standins.jointed import JointStandin
@@ -33,8 +34,11 @@ class JointedDriver(SimulatedDriver):
 
     def read(self) -> dict[str, Any]:
         readings = {"joint_positions": self._positions, "joint_velocities": self._velocities.copy()}
-        if self._robot.rig.objects:
-            readings["objects"] = self._state.objects[0][:, [0, 1, 2, 4, 5, 6, 3]].astype(float)
+        tracker = self._robot.tracker
+        if tracker:
+            readings["objects"] = np.where(
+                tracker.is_hidden[0, :, None], np.nan, tracker.seen[0][:, poses.FROM_OURS]
+            )
         return readings
 
     def jam(self, is_jammed: bool) -> None:

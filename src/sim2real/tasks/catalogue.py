@@ -16,6 +16,9 @@ _BUILT_IN = {
     "drive": "sim2real.tasks.drive:DriveTask",
     "navigate": "sim2real.tasks.navigate.task:NavigateTask",
     "reach": "sim2real.tasks.reach:ReachTask",
+    "reach, round a sphere": "sim2real.tasks.dodge:DodgeTask",
+    "push": "sim2real.tasks.push:PushTask",
+    "pick_place": "sim2real.tasks.pick_place:PickPlaceTask",
     "swing_up": "sim2real.tasks.swing_up:SwingUpTask",
     "walk": "sim2real.tasks.walk:WalkTask",
     "walk, by a layout": "sim2real.tasks.layout_walk:LayoutWalkTask",
@@ -29,6 +32,8 @@ def task_class(
     name = "fleet" if settings.name == "goal" and settings.robots > 1 else settings.name
     if isinstance(settings, jointed_settings.TaskSettings) and settings.layout:
         name = "walk, by a layout"
+    if name == "reach" and settings.keep_out is not None:
+        name = "reach, round a sphere"
     kind = (
         pkgutil.resolve_name(_BUILT_IN[name])
         if name in _BUILT_IN

@@ -1,5 +1,7 @@
 """The base of every task for joints."""
 
+from functools import cached_property
+
 import numpy as np
 
 from sim2real.control.actions import Action
@@ -13,6 +15,7 @@ from sim2real.jointed.model.tree import carried
 from sim2real.jointed.rig import FreeObject, JointRig, JointStart, JointState
 from sim2real.tasks.joint_actions import Target, TargetStep
 from sim2real.tasks.jointed_settings import TaskSettings
+from sim2real.tasks.tool_action import ToolMotion, ToolStep
 
 _NEAR_A_LIMIT = 0.08  # rad
 _LEAD = 5  # steps at top speed: the unit in which the policy sees how far a target leads its joint
@@ -29,7 +32,7 @@ class JointTask(BaseTask):
     """
 
     settings: TaskSettings
-    position_actions: tuple[str, ...] = ("step", "target")
+    position_actions: tuple[str, ...] = ("step", "target", "tool")
     """The values of `task.action` that it takes. The first is its own choice."""
     scatter = 0.1
     """Of the joints about home, where episodes begin (rad)."""
@@ -63,7 +66,21 @@ class JointTask(BaseTask):
     def action_term(self, rig: BaseRig) -> Action:
         if self.action_name == "step":
             return TargetStep(self.rig)
+        if self.action_name == "tool":
+            return self.tool_step
         return Target(self.rig, self.top_speeds) if self.action_name == "target" else Action(self.rig)
+
+    def tool_motion(self) -> ToolMotion:
+        """What the action `tool` may do. By default it moves the tool's point, and works any gripper."""
+        return ToolMotion(opening=np.inf)
+
+    def heading(self, state: JointState) -> Array:
+        """The direction on the table that its x stands for, as a unit complex number for each robot."""
+        return 1.0
+
+    @cached_property
+    def tool_step(self) -> ToolStep:
+        return ToolStep(self.rig, self.top_speeds, self.settings.tool_speed, self.tool_motion(), self.heading)
 
     def place(self, mask: Array) -> JointStart:
         start = self.rig.home(self.count, self.arrays)
@@ -97,10 +114,13 @@ class JointTask(BaseTask):
         """In rad/s."""
         return state.velocities / self.rig.radian
 
+    def velocity_change_reward(self, before: State, after: State) -> Array:
+        return (abs(after.velocities - before.velocities) / self.top_speeds).mean(axis=1)
+
     def joint_limit_cost(self, before: State, after: State) -> tuple[Array, Array]:
         low, high = self.rig.limits
         travel_left = np.minimum(after.positions - low, high - after.positions) / self.rig.radian
-        margin = travel_left.min(axis=1) / _NEAR_A_LIMIT - 1
+        margin = travel_left[:, ~self.rig.grips].min(axis=1) / _NEAR_A_LIMIT - 1
         return margin < 0, sigmoid(-4 * margin)
 
     def joint_speed_cost(self, before: State, after: State) -> tuple[Array, Array]:
@@ -140,6 +160,8 @@ class JointTask(BaseTask):
 
     def _command_range(self) -> tuple[np.ndarray, np.ndarray]:
         rig = self.rig
+        if self.action_name == "tool":
+            return -self.tool_step.largest, self.tool_step.largest
         if self.action_name == "target":
             low, high = rig.box(self.settings.spread)
             return low, high

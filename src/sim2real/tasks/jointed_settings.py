@@ -1,6 +1,7 @@
 """The `task` section, for joints."""
 
-from typing import Any, ClassVar, Literal
+import operator
+from typing import Any, ClassVar, Literal, TypeAlias
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 from typing_extensions import Self
@@ -10,6 +11,8 @@ from sim2real.core.section import FilePath, Section
 from sim2real.jointed.layouts.layout import Layout
 from sim2real.jointed.spec import Name
 
+Area: TypeAlias = tuple[tuple[float, float], tuple[float, float]]
+
 
 class Rewards(Weights):
     """The weight of each reward term. [Extending](extending.md#a-term) says how to add one. Those of `walk`
@@ -17,11 +20,18 @@ class Rewards(Weights):
     tolerances."""
 
     progress: float | None = 3.0
-    """`reach`: for each arm's length by which the tool comes nearer its target."""
+    """`reach`: for each arm's length by which the tool comes nearer its target. `push` and `pick_place`: for
+    each ten widths of the object by which the way that is left gets shorter."""
     goal: float | None = 1.0
     """`reach`: for each target that is reached."""
+    nearness: float | None = 0.2
+    """`reach`: for a step with the tool on its target. It halves at 1.6 of `task.goal_radius`."""
+    success: float | None = 5.0
+    """`push` and `pick_place`: for the object lying still at its target."""
+    pressing: float | None = -0.3
+    """The same two, in training: for a step in which the hand presses the object into the table."""
     velocity_change: float | None = -0.01
-    """`reach`: for a step's mean change of the joints' speeds, as a share of `task.max_speed`."""
+    """Those three: for a step's mean change of the joints' speeds, as a share of `task.max_speed`."""
     height: float | None = 0.025
     """`swing_up`: for the tool's height, from 0 at the bottom to 2 at the top."""
     upright: float | None = 0.05
@@ -57,15 +67,30 @@ class Costs(CostWeights):
     1 in the task that it names, and 0 in the others."""
 
     keep_out: NonNegativeFloat | None = None
-    """`reach`: the tool is in the sphere or the table."""
+    """`reach`, `push` and `pick_place`: a link is in the table, or in a zone of `robot.keep_out`."""
     joint_limit: NonNegativeFloat | None = None
-    """`reach`: a joint is within 0.08 rad of its limit."""
+    """The same three: a joint is within 0.08 rad of its limit."""
+    workspace: NonNegativeFloat | None = None
+    """`push` and `pick_place`: the object is over two of its widths outside the task's areas."""
+    drop: NonNegativeFloat | None = None
+    """`pick_place`: the object is let go over 2 cm above the table."""
     joint_speed: NonNegativeFloat | None = None
     """`swing_up`: a joint is faster than `task.max_speed`."""
     fall: NonNegativeFloat | None = None
     """`walk`: the robot has fallen, which ends the episode."""
     torque: NonNegativeFloat | None = None
     """A joint of a robot that walks uses over 80% of its torque. No task counts it, unless it is set."""
+
+
+class ObjectSettings(Section):
+    """The box that `push` and `pick_place` move. Training varies its mass and friction about these."""
+
+    sides: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (0.04, 0.04, 0.04)
+    """Its length, width and height (m)."""
+    mass: PositiveFloat = 0.04
+    """In kilograms."""
+    friction: PositiveFloat = 0.7
+    """On the table, and on the hand."""
 
 
 class TaskSettings(Section):
@@ -75,9 +100,10 @@ class TaskSettings(Section):
     map: ClassVar = None
     sensors: ClassVar = "real"
 
-    name: str = Field(default="reach", pattern=r"^(reach|swing_up|walk|[\w.]+:[\w.]+)$")
-    """`reach`: bring the tool to one target after another. `swing_up`: raise a pendulum, and hold it. `walk`:
-    follow a velocity, on legs. Or `module:Class`, for a [task of your own](extending.md#a-task)."""
+    name: str = Field(default="reach", pattern=r"^(reach|push|pick_place|swing_up|walk|[\w.]+:[\w.]+)$")
+    """`reach`: bring the tool to a target, and hold it. `push` and `pick_place`: move a box to one. `swing_up`:
+    raise a pendulum, and hold it. `walk`: follow a velocity, on legs. Or
+    `module:Class`, for a [task of your own](extending.md#a-task)."""
     options: dict[str, Any] = {}  # noqa: RUF012
     """For a task of your own to read."""
     folder: FilePath | None = None
@@ -88,9 +114,10 @@ class TaskSettings(Section):
     observations: dict[str, ObservationSettings] = {}  # noqa: RUF012
     """By name, a `scale`, a `history` or a `group` for a term of the observation, or the `function` of a
     [term of your own](extending.md#a-term)."""
-    action: Literal["step", "target", "stride"] | None = None
-    """Under position control, what an action is: a step of each joint's target, the target itself, or a
-    correction to a reference stride. Unset, `stride` in `walk`, `target` on wheels, and otherwise `step`."""
+    action: Literal["step", "target", "tool", "stride"] | None = None
+    """Under position control, what an action is: a step of each joint's target, the target itself, a
+    step of the tool, or a correction to a reference stride. Unset, `tool` in `reach`, `push` and `pick_place`;
+    `stride` in `walk`, or `target` on wheels; and otherwise `step`."""
     rate: PositiveFloat = 25.0
     """Commands a second (Hz)."""
     steps: PositiveInt = 150
@@ -99,19 +126,31 @@ class TaskSettings(Section):
     """Past actions that the policy sees, at least. Training adds as many as the measured delay needs."""
     smoothness: NonNegativeFloat | None = None
     """A learner keeps exp(-smoothness · c) of a step's reward, where c is the mean square change of its
-    action. Unset, 0."""
+    action. Unset, 0, or 0.3 in `push` and `pick_place`."""
     max_speed: PositiveFloat = 1.5
     """The fastest that the policy may ask a joint or a wheel to move (rad/s). Under torque control, a
     step in which one is faster costs 1."""
+    tool_speed: PositiveFloat | None = None
+    """The fastest that the action `tool` moves it along each axis (m/s). Unset, as fast as `max_speed` would
+    at 0.6 of the arm's length."""
     max_effort: PositiveFloat | None = None
     """Under torque control, the most that the policy may ask for. Unset, the robot's."""
     spread: PositiveFloat = 0.7
     """Targets and test signals lie within this of each joint's home (rad). In `walk`, an action moves a
     target by up to half of it."""
     goal_radius: PositiveFloat | None = None
-    """A target is reached once the tool all but stops this near it (m). Unset, 4% of the arm's length."""
-    keep_out: NonNegativeFloat | None = None
-    """The radius of the sphere that stands in the way to each target (m). Unset, 12% of the arm's length."""
+    """How near its target the tool or the object must end (m). Unset, 2 cm for an object, and for the tool 1%
+    of the arm's length, or 4% with `keep_out`."""
+    keep_out: NonNegativeFloat | Literal["auto"] | None = None
+    """Makes `reach` [a drill in steering round a sphere](arm-tasks.md#round-a-sphere) of this radius (m).
+    `auto` is 12% of the arm's length. For zones that are really there, see `robot.keep_out`."""
+    object: ObjectSettings = ObjectSettings()
+    start_area: Area | None = None
+    """Where the object lies at the start: the lowest x and y, and the highest, in the base's frame (m)."""
+    target_area: Area | None = None
+    """The same, for its target. Unset, `start_area`."""
+    distance: tuple[NonNegativeFloat, PositiveFloat] | None = None
+    """The least and the most that the two are apart (m). Unset, from 1.5 of `goal_radius` up."""
     gait: Literal["trot", "walk", "roll"] | None = None
     """*Legs.* [Which proportions](your-own-legged-robot.md#sizes) its stride and its rewards have. Unset,
     `roll` on wheels, `walk` on two feet, and otherwise `trot`."""
@@ -138,6 +177,10 @@ class TaskSettings(Section):
     def _weights_have_terms(self) -> Self:
         if self.layout and self.name != "walk":
             raise ValueError("task.layout is for task.name: walk")
+        if self.name in ("push", "pick_place") and not self.start_area:
+            raise ValueError(f"`{self.name}` needs task.start_area")
+        if any(area and any(map(operator.gt, *area)) for area in (self.start_area, self.target_area)):
+            raise ValueError("an area must give its lowest x and y first")
         if ":" not in self.name:
             self.rewards.check_all_are_built_in("rewards")
             self.costs.check_all_are_built_in("costs")

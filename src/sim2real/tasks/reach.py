@@ -1,145 +1,140 @@
-"""Bring the tool to one target after another, around a sphere that stands in the way."""
+"""Bring the tool to a target, and hold it there."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
-from sim2real.control.terms import Cost, Observation, Reward
-from sim2real.core.arrays import Array, Arrays, select, sigmoid
+from sim2real.control.terms import Observation, Reward
+from sim2real.core.arrays import Array, Arrays, select
 from sim2real.core.errors import InputError
-from sim2real.core.fusion import fused
-from sim2real.jointed.model.tree import carried
 from sim2real.jointed.rig import JointRig, JointState
-from sim2real.tasks.jointed import JointTask
 from sim2real.tasks.jointed_settings import TaskSettings
+from sim2real.tasks.tool import ToolTask, length, squashed
+from sim2real.tasks.tool_action import ToolMotion
 
 _TARGETS = 4096
-_STOPPED = 5.0  # goal radii a second
+_DWELL = 3.0  # seconds for which each drawn target stands
+_DUE = 2.0  # seconds after which the tool should be at rest on it
+_ROOM = 0.06  # arm's lengths between the links and the table or a zone, at a drawn target
+_SCALES = (0.3, 0.06, 0.012)  # arm's lengths at which the policy sees the way to the target
 
 
-class ReachTask(JointTask):
-    """Bring the tool to one target after another, around a sphere that stands in the way.
+class ReachTask(ToolTask):
+    """Bring the tool to one target after another, and hold it on each.
 
-    `goal` and `tool` are (batch, 3) points, and `sphere` has each robot's centre and radius. A step costs 1
-    with the tool in the sphere or the table, or with a joint near its limit.
+    An episode succeeds if the tool ends within `task.goal_radius` of each target that stood for 2 s.
     """
 
-    saved = ("arrays", "goal", "sphere", "tool")
+    saved = (*ToolTask.saved, "seconds", "has_arrived", "has_missed")
     starts_anywhere = True
+    ends_with_success = False
     carried_share = 0.85
 
     def __init__(self, settings: TaskSettings, rig: JointRig, count: int, arrays: Arrays) -> None:
         super().__init__(settings, rig, count, arrays)
-        if not (rig.spec.model and rig.length):
-            raise InputError("`reach` needs a robot.model, with a robot.tool that its joints can move")
-        joints = len(rig.channels)
-        seen = {
-            "goal": Observation(self.observe_goal, 4 + joints),
-            "sphere": Observation(self.observe_sphere, 4 + joints),
-            "height": Observation(self.observe_height, 1),
-        }
+        seen = {"target": Observation(self.observe_target, 3 * len(_SCALES))}
+        if self.action_name != "tool":
+            seen["joint_errors"] = Observation(self.observe_joint_errors, 2 * len(rig.channels))
         self.set_observations(self.observation_terms | seen)
         self.reward_terms = self._with_usual_weights(
             {
                 "progress": Reward(self.progress_reward),
                 "goal": Reward(self.goal_reward),
+                "nearness": Reward(self.nearness_reward),
                 "velocity_change": Reward(self.velocity_change_reward),
             }
         )
-        self.cost_terms |= {"keep_out": Cost(self.keep_out_cost), "joint_limit": Cost(self.joint_limit_cost)}
-        self._radius = settings.goal_radius or 0.04 * rig.length
-        self._keep_out = 0.12 * rig.length if settings.keep_out is None else settings.keep_out
+        self.radius = settings.goal_radius or 0.01 * rig.length
         low, high = rig.box(settings.spread)
-        poses = np.random.default_rng(0).uniform(low, high, (_TARGETS, joints))
-        points = rig.points(poses)
-        self._targets = points[points[..., 2].min(axis=1) > rig.table + self._radius, -1]
-        self._targets = self._targets[self._targets[:, 2] > rig.table + 3 * self._radius]
+        poses = np.random.default_rng(0).uniform(low, high, (_TARGETS, len(rig.channels)))
+        room = _ROOM * rig.length
+        self._targets = self.tool_position(poses)[rig.collisions.room(poses, room) > room]
         if not len(self._targets):
-            raise InputError("no pose near robot.home keeps clear of robot.table")
-        self.goal = np.zeros((count, 3))
-        self.sphere = np.zeros((count, 4))
-        self.tool = np.zeros((count, 3))
-        self._observed: JointState | None = None
+            raise InputError("no pose near robot.home keeps clear of robot.table and robot.keep_out")
+        self.seconds = np.zeros(count)
+        """For which each target has stood."""
+        self.has_arrived = np.zeros(count, bool)
+        self.has_missed = np.zeros(count, bool)
+        self._distance = np.zeros(count)
+
+    def tool_motion(self) -> ToolMotion:
+        return ToolMotion(fineness=0.2)
+
+    def aim(self, target: np.ndarray) -> None:
+        self._move_on(length(target - self.target) > self.radius)
+        super().aim(target)
 
     def begin(self, mask: Array, state: JointState) -> None:
-        self.tool = select(mask, self.tool_position(state.positions), self.tool)
-        self._aim(mask)
+        if not self.is_aimed:
+            self._draw(mask)
+        self.has_missed &= ~mask
 
-    def observe_goal(self, state: JointState) -> Array:
-        return self._towards(state, self.goal, radius=0, softness=2 * self._radius)
+    def observe_target(self, state: JointState) -> Array:
+        return squashed(self._way(state), *(scale * self.rig.length for scale in _SCALES))
 
-    def observe_sphere(self, state: JointState) -> Array:
-        return self._towards(state, self.sphere[:, :3], self.sphere[:, 3], softness=1e-6)
-
-    def observe_height(self, state: JointState) -> Array:
-        tool, _ = self._kinematics(state)
-        return self._squashed(tool[:, 2:] - self.rig.table)
+    def observe_joint_errors(self, state: JointState) -> Array:
+        """The step of the joints that would take the tool towards the target, so that no policy need learn
+        the kinematics."""
+        reach = _SCALES[0] * self.rig.length
+        steps = self.kinematics.moved(state.positions, reach * squashed(self._way(state), reach))
+        return squashed((steps - state.positions) / self.rig.radian, 0.4, 0.04)
 
     def before_scoring(self, before: JointState, after: JointState) -> None:
-        was = self.tool
-        self.tool = self.tool_position(after.positions)
-        distance = _length(self.goal - self.tool)
-        has_stopped = _length(self.tool - was) < _STOPPED * self._radius * self.rig.period
-        self._progress = (_length(self.goal - was) - distance) / self.rig.length
-        self._reached = (distance < self._radius) & has_stopped
+        self._distance = length(self._way(after))
+        self._arrives = (self._distance < self.radius) & ~self.has_arrived
+        self._is_on_its_way = ~self.has_arrived
+        self.has_arrived = self.has_arrived | self._arrives
+        self.seconds = self.seconds + self.rig.period
+        self._is_due = self.seconds > _DUE
 
     def progress_reward(self, before: JointState, after: JointState) -> Array:
-        return self._progress
+        return (length(self._way(before)) - self._distance) / self.rig.length
 
     def goal_reward(self, before: JointState, after: JointState) -> Array:
-        return self._reached
+        return self._arrives
 
-    def velocity_change_reward(self, before: JointState, after: JointState) -> Array:
-        return (abs(after.velocities - before.velocities) / self.top_speeds).mean(axis=1)
+    def nearness_reward(self, before: JointState, after: JointState) -> Array:
+        return np.mean([1 / (1 + self._distance / (radii * self.radius)) for radii in (0.5, 5)], axis=0)
 
-    def keep_out_cost(self, before: JointState, after: JointState) -> tuple[Array, Array]:
-        to_sphere = _length(self.tool - self.sphere[:, :3]) - self.sphere[:, 3]
-        room = np.minimum(to_sphere, self.tool[:, 2] - self.rig.table)
-        return room < 0, sigmoid(-4 * room / self._radius)
+    def succeeded(self, before: JointState, after: JointState) -> Array:
+        return ~(self.has_missed | self._misses())
+
+    def terminated(self, before: JointState, after: JointState) -> Array:
+        return np.zeros(self.count, bool)
 
     def after_scoring(self, before: JointState, after: JointState) -> None:
-        self._aim(self._reached)
+        if not self.is_aimed:
+            self._draw(self.seconds > _DWELL - self.rig.period / 2)
+
+    def counts(self, before: JointState, after: JointState) -> dict[str, Array]:
+        return {
+            "due": self._is_due,
+            "rest_error": self._is_due * self._distance,
+            "arrivals": self._arrives,
+            "on_its_way": self._is_on_its_way * self.rig.period,
+        }
+
+    def measures(self, means: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            arrival = np.where(means["arrivals"] > 0, means["on_its_way"] / means["arrivals"], np.nan)
+            return {"rest_error": means["rest_error"] / means["due"], "arrival_seconds": arrival}
 
     def spheres(self) -> list[tuple[np.ndarray, float, bool]]:
-        return [(self.goal[0], self._radius, True), (self.sphere[0, :3], self.sphere[0, 3], False)]
+        return [(self.target[0], max(self.radius, 0.02 * self.rig.length), True)]
 
-    def _towards(self, state: JointState, point: Array, radius: Array, softness: float) -> Array:
-        """The way from the tool to a ball, the gap between them, and that way as the joints feel it.
+    def _way(self, state: JointState) -> Array:
+        return self.target - self.tool_position(state.positions)
 
-        With the last, no policy need learn the kinematics.
-        """
-        tool, jacobian = self._kinematics(state)
-        distance = _length(point - tool)
-        way = (point - tool) / (distance + softness)[:, None]
-        return np.column_stack(
-            [way, self._squashed(distance - radius), (jacobian * way[:, None]).sum(axis=2)]
-        )
+    def _misses(self) -> Array:
+        return (self.seconds > _DUE) & (self._distance > self.radius)
 
-    def _kinematics(self, state: JointState) -> tuple[Array, Array]:
-        """The tool's position, and its (batch, joint, 3) Jacobian in arm's lengths. The terms share them."""
-        if state is not self._observed:
-            self._observed = state
-            self._observed_kinematics = self._tool_and_jacobian(state.positions)
-        return self._observed_kinematics
+    def _draw(self, mask: np.ndarray) -> None:
+        if mask.any():
+            self._move_on(mask)
+            drawn = self._targets[self.arrays.generator.integers(len(self._targets), size=self.count)]
+            self.target = select(mask, drawn, self.target)
 
-    @fused
-    def _tool_and_jacobian(self, positions: Array) -> tuple[Array, Array]:
-        rig = self.rig
-        motions = rig.tree.motions(positions)
-        tool = carried(motions[:, rig.tool.body], rig.tool.place[:3, 3])
-        return tool, rig.tree.jacobian(motions, rig.tool.body, tool) * rig.radian[:, None] / rig.length
-
-    def _squashed(self, gap: Array) -> Array:
-        return np.tanh(gap / (0.3 * self.rig.length))
-
-    def _aim(self, mask: np.ndarray) -> None:
-        """The sphere lies about half-way, and is smaller where it would cover either end."""
-        if not mask.any():
-            return
-        goal = self._targets[self.arrays.generator.integers(len(self._targets), size=self.count)]
-        centre = (goal + self.tool) / 2 + 0.7 * self._keep_out * self.arrays.uniform(self.count, 3)
-        room = np.minimum(_length(centre - goal), _length(centre - self.tool)) - 2 * self._radius
-        self.goal = select(mask, goal, self.goal)
-        self.sphere = select(mask, np.column_stack([centre, room.clip(0, self._keep_out)]), self.sphere)
-
-
-def _length(vectors: np.ndarray) -> np.ndarray:
-    return np.sqrt((vectors * vectors).sum(axis=-1))
+    def _move_on(self, mask: np.ndarray) -> None:
+        self.has_missed = self.has_missed | (mask & self._misses())
+        self.has_arrived = self.has_arrived & ~mask
+        self.seconds = select(mask, 0, self.seconds)

@@ -36,6 +36,8 @@ def findings(link: Link, transport: RobotTransport) -> Findings:
         found.facts.append(f"{transport.resolve(link.e_stop().name)}, the e-stop, {state}")
     if sensors and all(listener.heard for listener in listeners):
         found.extend(sensors.findings())
+    if sensors:
+        sensors.close()
     return found
 
 

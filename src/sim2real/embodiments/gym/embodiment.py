@@ -115,7 +115,7 @@ class Gym(Embodiment):
     ) -> None:
         if graph:
             self._has_no_nodes()
-        if grounding:
+        if grounding and not policy:
             raise InputError(NOT_AIMED)
         check_source(out, self.source)
         earlier = [logs.read(out)] if (out / logs.STEPS_FILE).exists() else []

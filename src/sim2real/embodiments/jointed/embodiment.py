@@ -12,6 +12,7 @@ from sim2real.core.errors import InputError
 from sim2real.core.vec_env import Player
 from sim2real.embodiments.base import Imported
 from sim2real.embodiments.jointed import trials
+from sim2real.embodiments.jointed.arm_grounder import ArmGrounder
 from sim2real.embodiments.jointed.grounder import JointedGrounder
 from sim2real.embodiments.jointed.layers import ArmLayers, LeggedLayers
 from sim2real.embodiments.jointed.legged_grounder import LeggedGrounder
@@ -98,6 +99,10 @@ class Jointed(RobotEmbodiment):
 
 class Arm(Jointed):
     """Any jointed robot with a fixed base."""
+
+    @cached_property
+    def grounder(self) -> ArmGrounder:
+        return ArmGrounder(self.config, self.rig)
 
     @cached_property
     def simulation(self) -> JointedSimulation:

@@ -45,10 +45,16 @@ class JointedGrounder(Grounder):
         return procedure.motion_keys(self.rig)
 
     def ground(self, logs: list[Path]) -> Grounding:
+        return self._of_motors([run for log in logs for run in self.read(log)], logs)
+
+    def free_motion(self, log: Path, grounding: Grounding | None) -> list[Recording]:
+        """A log's runs, with breaks wherever the robot may be touching something."""
+        return self.read(log)
+
+    def _of_motors(self, recordings: list[Recording], logs: list[Path]) -> Grounding:
         config = self.config
-        recordings = [run for log in logs for run in self.read(log)]
         grounding = procedure.ground(recordings, self.rig, config.sim, config.grounding, config.seed)
-        grounding = self._with_what_is_unsure(grounding, self.rig, self._envelope)
+        grounding = self._with_what_is_unsure(grounding, self.rig.over_its_objects, self._envelope)
         failures = first_contacts.doubts(logs, self.rig.digest)
         return grounding.with_findings(finding("first_contact", sentence) for sentence in failures)
 
@@ -91,7 +97,7 @@ class JointedGrounder(Grounder):
         return result
 
     def replay(self, log: Path, grounding: Grounding | None) -> Errors:
-        replayer = Replayer(self.rig, self.config.sim, self.read(log))
+        replayer = Replayer(self.rig, self.config.sim, self.free_motion(log, grounding))
         windows = replayer.cut()
         return {
             "joint_error": joint_error(replayer.errors(self.values(grounding)[:1], windows)),
@@ -105,6 +111,10 @@ class JointedGrounder(Grounder):
 
     def trunk(self, grounding: Grounding | None) -> Values:
         """The parameters of a floating base."""
+        return {}
+
+    def objects(self, grounding: Grounding | None, count: int) -> Values:
+        """The parameters of any objects, for so many robots."""
         return {}
 
     def estimate(self, grounding: Grounding | None) -> Values:

@@ -11,15 +11,18 @@ from sim2real.config import JointedConfig
 from sim2real.control.guarded import GuardedRobot
 from sim2real.control.live_robot import LiveRobot
 from sim2real.control.operator import Operator
+from sim2real.control.starts import Starts
 from sim2real.control.task_env import TaskEnv
 from sim2real.core.errors import InputError
 from sim2real.core.robot import Robot
+from sim2real.embodiments.jointed.arm_grounder import ArmGrounder, camera_of
 from sim2real.embodiments.jointed.monitored import MonitoredJoints
 from sim2real.embodiments.parts import RealLayers
 from sim2real.embodiments.plan import Deployment, Plan
 from sim2real.grounding.grounding import Grounding
 from sim2real.jointed.grounding.monitor import Monitor
-from sim2real.jointed.homing import JointedHoming
+from sim2real.jointed.grounding.procedure import motion_keys
+from sim2real.jointed.homing import JointedHoming, Withdrawal
 from sim2real.jointed.legged.link import LeggedLink
 from sim2real.jointed.legged.measured import MeasuredLegs
 from sim2real.jointed.legged.rig import LeggedRig
@@ -29,9 +32,14 @@ from sim2real.jointed.live.robot import LiveArm
 from sim2real.jointed.logs import first_contacts
 from sim2real.jointed.measured import MeasuredJoints
 from sim2real.jointed.rig import JointRig
+from sim2real.jointed.scene.live import WatchedScene
 from sim2real.logs.writer import LogWriter
 from sim2real.safety.link import Findings
 from sim2real.safety.transport import RobotTransport
+from sim2real.tasks.arm_operator import ArmOperator
+from sim2real.tasks.arm_starts import ClearStarts
+from sim2real.tasks.jointed import JointTask
+from sim2real.tasks.tool import ToolTask
 from sim2real.tasks.walk import WalkTask
 from sim2real.tasks.walk_operator import WalkOperator
 from sim2real.transports import backends
@@ -80,6 +88,7 @@ class JointedLayers(RealLayers):
             top_speed,
             self.speed_scale,
             real.streams,
+            real.camera,
         )
 
     @cached_property
@@ -89,11 +98,6 @@ class JointedLayers(RealLayers):
             log.warning("real.guard.speed_scale is not applied, since a slowed robot of this kind would fall")
             return 1.0
         return scale
-
-    def check_plan(self, plan: Plan) -> None:
-        super().check_plan(plan)
-        if not plan.backend:
-            self.check_sees_objects()
 
     def logged(
         self, robot: GuardedRobot, writer: LogWriter | None, deployment: Deployment, plan: Plan
@@ -106,10 +110,6 @@ class JointedLayers(RealLayers):
     def as_scored(self, robot: Robot, plan: Plan) -> Robot:
         """The stand-in is scored on the truth."""
         return self.measured_class(robot) if plan.forecast_of and self.is_live else robot
-
-    def check_sees_objects(self) -> None:
-        if self.rig.objects and self.is_live:
-            raise InputError("this task has objects, and nothing tells where they are on a live robot")
 
 
 class ArmLayers(JointedLayers):
@@ -139,6 +139,27 @@ class ArmLayers(JointedLayers):
         if isinstance(live, LiveArm) and not plan.deployment:  # a user's own program decides every move
             live.proves_its_model = False
         return robot
+
+    def calibrate(self, live: LiveRobot, grounding: Grounding | None) -> None:
+        assert isinstance(live, LiveArm)
+        live.scene.noise = grounding.sensors if grounding else {}
+        settings = self.config.real.camera
+        if settings and isinstance(live.scene, WatchedScene):
+            if settings.calibration:
+                grounding = Grounding.load(settings.calibration, motion_keys(self.rig), ArmGrounder.fits)
+            live.scene.camera = camera_of(grounding)
+
+    def operator(self, env: TaskEnv, live: LiveRobot | None, plan: Plan) -> Operator:
+        if not (isinstance(live, LiveArm) and (self.rig.objects or isinstance(env.task, ToolTask))):
+            return Operator()
+        assert isinstance(env.task, JointTask)
+        return ArmOperator(env.task, live, awaits_a_target=self.config.real.goals == "given")
+
+    def starts(self, env: TaskEnv, live: LiveRobot | None) -> Starts | None:
+        if not (isinstance(live, LiveArm) and self.rig.objects and self.rig.control == "position"):
+            return None
+        assert isinstance(env.operator, ArmOperator)
+        return ClearStarts(env, live, Withdrawal(self.rig, self.config.task.max_speed), env.operator)
 
     def homing(self) -> JointedHoming | None:
         if self.config.robot.control == "torque":

@@ -4,7 +4,6 @@ import copy
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import ClassVar
 
 from sim2real.control.episodes import endless_steps
 from sim2real.control.guarded import GuardedRobot
@@ -16,6 +15,7 @@ from sim2real.core.vec_env import Player
 from sim2real.embodiments.jointed.layers import ArmLayers, JointedLayers, LeggedLayers
 from sim2real.embodiments.parts import Recorder, own_columns
 from sim2real.grounding.grounding import Grounding
+from sim2real.jointed.grounding import sightings
 from sim2real.jointed.grounding.fitting import ActuatorFit
 from sim2real.jointed.legged.rig import ON_ITS_FEET
 from sim2real.jointed.live.robot import LiveArm
@@ -27,13 +27,14 @@ from sim2real.logs.writer import LogWriter
 
 
 class JointedRecorder(Recorder):
-    other_streams: ClassVar[dict[str, list[str]]] = {}
-    """The columns of any beside the commands and the joints."""
-
     def __init__(self, layers: JointedLayers, env_on: Callable[[Robot], TaskEnv]) -> None:
         self._layers = layers
         self._env_on = env_on
         self._members: list[Values] = []
+
+    @abstractmethod
+    def other_streams(self) -> dict[str, list[str]]:
+        """The columns of any beside the commands and the joints."""
 
     def aimed_at(self, grounding: Grounding) -> "JointedRecorder":
         fit = grounding.forward
@@ -44,15 +45,13 @@ class JointedRecorder(Recorder):
         return aimed
 
     def check(self, has_policy: bool) -> None:
-        if has_policy:
-            self._layers.check_sees_objects()
-        else:
+        if not has_policy:
             import_extra("mujoco", "planning test signals")
 
     def writer(self, out: Path, source: Source, with_scans: bool = False) -> LogWriter:
         columns = {stream: list(self._layers.rig.tree.names) for stream in ("commands", "joints")}
         own = own_columns(self._layers.config)
-        return LogWriter(out, source, columns | self.other_streams | own, ragged=tuple(own))
+        return LogWriter(out, source, columns | self.other_streams() | own, ragged=tuple(own))
 
     def motion(
         self, robot: GuardedRobot, out: Path, player: Player | None, steps: int, seed: int
@@ -74,6 +73,15 @@ class JointedRecorder(Recorder):
 class ArmRecorder(JointedRecorder):
     _layers: ArmLayers
 
+    def other_streams(self) -> dict[str, list[str]]:
+        layers = self._layers
+        has = {
+            "target": layers.is_live,
+            "objects": layers.rig.objects,
+            "markers": layers.is_live and layers.config.real.camera,
+        }
+        return {stream: columns for stream, columns in sightings.COLUMNS.items() if has[stream]}
+
     def motion(
         self, robot: GuardedRobot, out: Path, player: Player | None, steps: int, seed: int
     ) -> Iterator[None]:
@@ -86,8 +94,10 @@ class ArmRecorder(JointedRecorder):
 
 
 class LeggedRecorder(JointedRecorder):
-    other_streams: ClassVar = {"imu": list(IMU_COLUMNS)}
     _layers: LeggedLayers
+
+    def other_streams(self) -> dict[str, list[str]]:
+        return {"imu": list(IMU_COLUMNS)}
 
     def _signals(self, robot: Robot, envelope: Envelope, steps: int, seed: int) -> Iterator[None]:
         state = robot.start()

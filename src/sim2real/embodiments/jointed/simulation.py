@@ -3,7 +3,6 @@
 import logging
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import ClassVar
 
@@ -38,7 +37,8 @@ from sim2real.transports.graph import Graph
 
 log = logging.getLogger(__name__)
 
-_TRUNKS = 1024  # plausible ones, among which a seed chooses
+_WITH_OBJECTS = 128  # episodes of a forecast, whose contacts take long
+_TRUNKS = 1024  # plausible ones, or plausible objects, among which a seed chooses
 
 
 class JointedSimulation(Simulation):
@@ -59,7 +59,8 @@ class JointedSimulation(Simulation):
 
     @property
     def forecast_episodes(self) -> int:
-        return min(180, math.ceil(self.forecast_steps / self.config.task.steps))
+        most = _WITH_OBJECTS if self.rig.objects else 180
+        return min(most, math.ceil(self.forecast_steps / self.config.task.steps))
 
     @property
     def carries_over(self) -> bool:
@@ -122,7 +123,7 @@ class JointedSimulation(Simulation):
             return None
 
     def standin_driver(self) -> JointedDriver:
-        rig = replace(self.rig.unguarded(self.node_period), objects=())
+        rig = self.rig.unguarded(self.node_period)
         robot = self._standin_on(rig, 1, self.config.real.standin.hung)
         return self.driver_class(robot, robot.rig.home(1, robot.arrays), self.config.seed)
 
@@ -139,14 +140,19 @@ class JointedSimulation(Simulation):
     def _drawn(self, grounding: Grounding | None, seed: int) -> Values:
         """The parameters of one robot, as a batch of one."""
         sets = self.grounder.values(grounding)
-        return stacked(sets, np.array([seed % len(sets)]))
+        objects = {
+            name: each[[seed % _TRUNKS]] for name, each in self.grounder.objects(grounding, _TRUNKS).items()
+        }
+        return stacked(sets, np.array([seed % len(sets)])) | objects
 
     def _engine_robot(
         self, rig: JointRig, values: Values, settings: SimSettings, grounding: Grounding | None
     ) -> EngineRobot:
         """A simulated robot for each row of `values`."""
         noise = grounding.sensors.get("position_noise", 0.0) if grounding else 0.0
-        return JointSimulator(rig, values, settings, noise)
+        return JointSimulator(
+            rig, self.grounder.objects(grounding, len(values["sign"])) | values, settings, noise
+        )
 
     def _standin_on(self, rig: JointRig, count: int, is_hung: bool) -> JointStandin:
         return JointStandin(rig, count, self.config.real.standin, self.config.sim)

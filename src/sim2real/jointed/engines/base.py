@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sim2real.jointed import actuator_model
-from sim2real.jointed.parameters import Values
+from sim2real.jointed.parameters import Values, with_objects
 from sim2real.jointed.rig import JointRig
 
 
@@ -28,7 +28,7 @@ class Engine(ABC):
     def __init__(self, rig: JointRig, values: Values, step: float) -> None:
         """`values` have a row for each robot."""
         self._rig = rig
-        self._values = values
+        self._values = with_objects(values)
         self._step = step
         self._sign = values["sign"]
         self._zero = values["zero"]

@@ -71,7 +71,7 @@ class BulletEngine(Engine):
             plane = pybullet.createCollisionShape(pybullet.GEOM_PLANE, **world)
             table = pybullet.createMultiBody(0, plane, -1, (0, 0, 0 if rig.feet else rig.table), **world)
             pybullet.changeDynamics(table, -1, lateralFriction=1, **world)
-        self._objects = [[self._add(each) for each in rig.objects] for _ in self._robots]
+        self._objects = [[self._add(each, row) for each in rig.objects] for row in range(len(self._robots))]
         self._floors = np.ones(len(self._robots))
         if rig.feet:
             self.lay_floor(self._values["floor_friction"], np.zeros(0))
@@ -152,11 +152,13 @@ class BulletEngine(Engine):
         )
         pybullet.changeConstraint(gear, gearRatio=-1 / ratio, maxForce=_UNYIELDING, erp=erp, **self._world)
 
-    def _add(self, thing: FreeObject) -> int:
+    def _add(self, thing: FreeObject, row: int) -> int:
+        mass = thing.mass * self._values["object_mass"][row]
+        friction = thing.friction * self._values["object_friction"][row]
         shape = pybullet.createCollisionShape(**_shape_of(thing), **self._world)
-        body = pybullet.createMultiBody(thing.mass, shape, **self._world)
+        body = pybullet.createMultiBody(mass, shape, **self._world)
         pybullet.changeDynamics(
-            body, -1, lateralFriction=thing.friction, linearDamping=0, angularDamping=0, **self._world
+            body, -1, lateralFriction=friction, linearDamping=0, angularDamping=0, **self._world
         )
         return int(body)
 

@@ -41,6 +41,8 @@ class MujocoEngine(Engine):
         self._inward = self._outward.inverse()
 
         self._set_masses(model)
+        if rig.objects:
+            self._vary_objects(model.jnt_bodyid[objects], model.body_geomadr[model.jnt_bodyid[objects]])
         if rig.feet:
             floors = [model.geom(floor_name(foot)) for foot in range(len(rig.feet))]
             self._floors = [model.body_mocapid[floor.bodyid[0]] for floor in floors]
@@ -82,6 +84,12 @@ class MujocoEngine(Engine):
         self._batch.expand("body_inertia")[:] = inertials.moments
         self._batch.expand("body_ipos")[:] = inertials.centres
         self._batch.expand("dof_armature")[:, self._commanded.dofs] = self._armature
+
+    def _vary_objects(self, bodies: np.ndarray, geoms: np.ndarray) -> None:
+        mass = self._values["object_mass"][:, None]
+        self._batch.expand("body_mass")[:, bodies] *= mass
+        self._batch.expand("body_inertia")[:, bodies] *= mass[..., None]
+        self._batch.expand("geom_friction")[:, geoms, 0] *= self._values["object_friction"][:, None]
 
     def _place(self, rows: np.ndarray, bodies: Bodies, passive: np.ndarray | None) -> None:
         joints = self._with_mimics

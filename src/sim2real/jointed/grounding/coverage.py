@@ -30,6 +30,10 @@ class Coverage(NamedTuple):
         seconds = np.full(positions.shape[1], sum(run.seconds for run in recordings))
         return cls(positions.min(axis=0), positions.max(axis=0), np.quantile(speeds, 0.998, axis=0), seconds)
 
+    def with_more(self, other: "Coverage") -> "Coverage":
+        """`other` may be of the same logs and more, so the seconds are not added."""
+        return Coverage(np.minimum(self.lowest, other.lowest), *np.maximum(self[1:], other[1:]))
+
     def outside(self, state: JointState, rig: JointRig) -> float:
         """The share of a batch's joints that are far from, or much faster than, any in the log."""
         is_outside = abs(state.velocities) > _FASTER * self.fastest

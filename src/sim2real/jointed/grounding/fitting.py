@@ -46,6 +46,8 @@ class ActuatorFit(Stored):
     """The fit before they did, from which a fit to further walks begins."""
     standing_errors: tuple[float, ...] = ()
     """The error on the held-out end of those walks: with the trunk as guessed, and as fitted."""
+    objects: dict[str, tuple[float, float]] = {}  # noqa: RUF012
+    """For an arm that was recorded moving them: those of `OBJECTS` that it showed, with standard deviations."""
 
     def for_gains_of(self, rig: JointRig) -> list[Values]:
         """`values` and then `members`, scaled to the gains that the config gives now."""

@@ -148,6 +148,10 @@ def _of_servos(rig: JointRig, start: Values, model: Values, groups: np.ndarray) 
         )
     else:
         del gains["stiffness"]
+    if rig.control == "position":
+        # Light fingers show nothing of how hard they would squeeze, unless another joint has a like servo.
+        is_unshown = rig.grips & (np.bincount(groups)[groups] == 1) & (rig.tree.column("stiffness") > 0)
+        gains["stiffness"] = np.where(is_unshown, rig.tree.column("stiffness"), gains["stiffness"])
     for name, given in gains.items():  # the config's are off only by the motor's strength
         is_unknown = np.isnan(given)
         mean = np.where(is_unknown, shared(start[name], groups), given)

@@ -46,7 +46,8 @@ class Windows(NamedTuple):
     shares: np.ndarray
     """(window, 2): how far through the logs it begins and ends, as a share of its own run."""
     trunks: np.ndarray
-    """At its start, as `Bodies.trunk`."""
+    objects: np.ndarray
+    """At its start, as `Bodies` has them."""
 
     def at_most(self, count: int) -> "Windows":
         """Up to `count` of them, evenly spread."""
@@ -94,7 +95,8 @@ class Replayer:
         velocities = np.linalg.pinv(np.vander(around, 4))[-2] @ joints.at(starts[:, None] + around)
         positions = joints.at(sample_times(starts, self.samples))
         shares = (np.add.outer(starts, [0, DURATION]) - first) / (last - first)
-        return Windows(commands, joints.at(starts), velocities, positions, shares, np.zeros((len(starts), 0)))
+        nothing = np.zeros((len(starts), 0)), np.zeros((len(starts), 0, 13))
+        return Windows(commands, joints.at(starts), velocities, positions, shares, *nothing)
 
     def errors(self, sets: list[Values], windows: Windows) -> np.ndarray:
         """(set, window, sample, joint): how far the simulator is from the log, with each set of values."""
@@ -127,7 +129,7 @@ class Replayer:
         backend = self._settings.backend
         threads = self._settings.workers
         with closing(open_engine(backend, self.rig, values, self.step, threads)) as engine:
-            engine.place(everyone, Bodies(positions, velocities, engine.objects(), windows.trunks[rows]))
+            engine.place(everyone, Bodies(positions, velocities, windows.objects[rows], windows.trunks[rows]))
             for step in range(first, windows.commands.shape[1]):
                 path.send(windows.commands[rows, step])
                 target = path.target(0)

@@ -57,7 +57,8 @@ def explained(failure: Unproved, rig: JointRig) -> str:
 class _Probes:
     def __init__(self, robot: LiveRobot, rules: JointedRules, spread: float) -> None:
         self._robot = robot
-        self._rig = rig = rules.rig
+        assert isinstance(robot.rig, JointRig)
+        self._rig = rig = robot.rig  # with the true table, where the rules may keep above its objects
         self._moves = SlowMoves(robot, rules)
         self._rules = rules
         self._box = rig.box(spread)

@@ -20,6 +20,8 @@ AT_REST = 0.1  # rad/s
 _RECEDING = 0.3  # rad/s away from its target, as when a joint has lost its power
 _LOOK_AHEAD = 0.3  # seconds, for a commanded velocity
 _LEEWAY = 0.1  # rad, by which a joint may overshoot a limit
+_TOOL_ERROR = 0.02  # metres
+_SKIMMING = 0.1  # of an object's height: how near the table the hand may go for it
 _CREDIBLE = 0.3  # rad past an end stop, beyond which it is the reading that must be wrong
 
 _Bound: TypeAlias = tuple[np.ndarray, Callable[[int], str]]
@@ -44,6 +46,8 @@ class JointLimits:
         if settings.max_effort:
             stiffness = rig.tree.column("stiffness").clip(min=1e-9)
             self._lead = np.minimum(self._lead, settings.max_effort / stiffness)
+        self._tool_error = settings.tool_error or (_TOOL_ERROR if rig.objects and rig.is_industrial else None)
+        self._over_the_table = min([settings.clearance, *(_SKIMMING * each.height for each in rig.objects)])
         # The shapes take a moment to make, which a tick cannot spare.
         self.intrusion(rig.home_positions[None])
 
@@ -91,8 +95,10 @@ class JointLimits:
         """How far each pose is, in all, inside the clearance of the table, the workspace and itself (m)."""
         clearance = self.settings.clearance
         collisions = self.rig.collisions
-        margins = collisions.margins(np.where(collisions.of_the_table, clearance / 2, clearance))
-        intrusions = np.hstack([self._depths(poses) + clearance, margins - collisions.gaps(poses, margins)])
+        margins = collisions.margins(np.where(collisions.of_the_table, self._over_the_table / 2, clearance))
+        depths = self._depths(poses) + clearance
+        depths[:, :1] += self._over_the_table - clearance
+        intrusions = np.hstack([depths, margins - collisions.gaps(poses, margins)])
         return intrusions.clip(min=0).sum(axis=1)
 
     def within_efforts(self, torques: np.ndarray) -> Command:
@@ -111,7 +117,22 @@ class JointLimits:
         short = positions.clip(lowest, highest) - positions
         approach = velocities * np.sign(short) / self.rig.radian
         allowed = np.where(approach < -_RECEDING, GIVING_WAY * allowed, allowed)
-        return np.where(approach > AT_REST, 0, abs(short) / allowed)  # a loaded servo is only slow
+        short = np.where(approach > AT_REST, 0, short)  # a loaded servo is only slow
+        if self.rig.gripper:  # fingers that cannot shut have grasped something
+            shut, wide = self.rig.gripper.positions[[0, -1]]
+            short = np.where(self.rig.grips & (short * (shut - wide) > 0), 0, short)
+        return np.maximum(abs(short) / allowed, self._tool_errors(positions, short))
+
+    def _tool_errors(self, positions: np.ndarray, short: np.ndarray) -> np.ndarray:
+        """The same of a tool whose joints have stalled so far `short`, for the joint that is the furthest.
+
+        What an arm pushes gives way, and its joints go on. A stiff arm that has stalled presses with all its force.
+        """
+        if not (self._tool_error and short.any()):
+            return np.zeros_like(short)
+        there, here = self.rig.points(np.vstack([positions + short, positions]))[:, -1].reshape(2, -1, 3)
+        errors = np.linalg.norm(there - here, axis=1).reshape(*short.shape[:-1], 1) / self._tool_error
+        return errors * (abs(short) == abs(short).max(axis=-1, keepdims=True))
 
     def trespasses(self, positions: np.ndarray, velocities: np.ndarray) -> dict[int, str]:
         """The robots that are where they should not be, by row, each with the first reason."""
@@ -164,6 +185,9 @@ class JointLimits:
         low = np.maximum(self.rig.limits[0], positions - self._lead).clip(max=last)
         high = np.minimum(self.rig.limits[1], positions + self._lead).clip(min=last)
         targets = asked.clip(low, high).clip(last - most, last + most)
+        if self.rig.objects:  # a hand that skims the table would be in it if any one joint moved alone
+            may_move = self.allows(last, targets) & self.allows(positions, positions + targets - last)
+            return np.where(may_move[:, None] | self.rig.grips, targets, last)
         # Joints lag, sag and stick, each by itself. So each step is tried with the others where they are.
         alone = np.eye(last.shape[1], dtype=bool)
         before, after = (np.where(alone, each[:, None], positions[:, None]) for each in (last, targets))

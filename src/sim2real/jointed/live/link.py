@@ -1,5 +1,6 @@
 """All that the nodes need to know of a jointed robot's config."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,11 +13,14 @@ from sim2real.core.own_streams import OwnStream
 from sim2real.core.topics import E_STOP, GUARD, JOY, Fields, Sample, Topic
 from sim2real.core.transport import Transport
 from sim2real.jointed import messages
+from sim2real.jointed.live.arm_sensors import ArmSensors
 from sim2real.jointed.live.motors import InterpolatedMotors
 from sim2real.jointed.live.rules import JointedRules
 from sim2real.jointed.live.sensors import JointedSensors
 from sim2real.jointed.rig import JointRig
-from sim2real.jointed.settings import GuardSettings, Topics
+from sim2real.jointed.scene import poses
+from sim2real.jointed.scene.live import IMAGE, TARGET, sources
+from sim2real.jointed.settings import CameraSettings, GuardSettings, Topics
 from sim2real.safety.link import Link, Sensors
 from sim2real.safety.motors import Motors
 from sim2real.safety.rules import Command
@@ -39,6 +43,7 @@ class JointedLink(Link):
     scale: float = 1.0
     """The share of a torque's push that the guard lets through."""
     own_streams: Mapping[str, OwnStream] = field(default_factory=dict)
+    camera: CameraSettings | None = None
 
     motion_stream = "joint_positions"
 
@@ -98,6 +103,13 @@ class JointedLink(Link):
 
         return {self.motion_stream: Topic(self.topics.joint_states, (messages.JOINT_STATE,), encode, decode)}
 
+    def optional_streams(self) -> dict[str, Topic]:
+        named = sources(self.topics, len(self.rig.objects))
+        streams = {"target": poses.topic(named[TARGET])}
+        if self.rig.objects:
+            streams["objects"] = poses.topic(named[0])
+        return streams | ({"image": IMAGE} if self.camera and self.camera.device == "driver" else {})
+
     def key_of(self, stream: str) -> str:
         return "joint_states"
 
@@ -108,9 +120,13 @@ class JointedLink(Link):
         return JOY._replace(name=self.topics.joy)
 
     def timeout(self, stream: str) -> float:
+        if stream in ("target", "objects"):
+            return min(self.guard.object_timeout, self.guard.target_timeout or math.inf)
         return self.guard.joint_states_timeout
 
     def from_driver(self, stream: str, numbers: np.ndarray) -> Any:
+        if stream in ("target", "objects"):
+            return poses.from_driver(numbers, len(self.rig.objects) if stream == "objects" else 1)
         names = self.rig.tree.names
         if numbers.shape != (len(names),):
             raise ValueError(f"it has the shape {numbers.shape}, and robot.joints has {len(names)}")
@@ -122,7 +138,10 @@ class JointedLink(Link):
         return bool((is_fast & (np.array(self.rig.controls) == "velocity")).any())
 
     def sensors(self, transport: Transport, for_guard: bool = False) -> JointedSensors:
-        return JointedSensors(self.rules(), self.streams()[self.motion_stream], transport)
+        joint_states = self.streams()[self.motion_stream]
+        if for_guard:
+            return JointedSensors(self.rules(), joint_states, transport)
+        return ArmSensors(self.rules(), joint_states, transport, self.topics, self.camera)
 
     def rules(self, wary: bool = False) -> JointedRules:
         return JointedRules(self.rig, self.guard, self.top_speed, self.scale)

@@ -8,18 +8,26 @@ import numpy as np
 from sim2real.core.topics import Sample
 from sim2real.core.transport import Transport
 from sim2real.jointed.live.link import JointedLink
+from sim2real.jointed.scene import poses
+from sim2real.jointed.scene.live import TARGET, sources
 
 _OF_THE_IMU = ("orientation", "angular_velocity")
 
 
 class JointedPublisher:
-    """Publishes a driver's readings as joint states, and on legs as an IMU's messages."""
+    """Publishes a driver's readings as joint states, with an arm's poses or the IMU of legs."""
 
     def __init__(self, link: JointedLink, transport: Transport) -> None:
         streams = link.streams()
         self._link = link
         self._joint_states = transport.publisher(streams[link.motion_stream])
         self._imu = transport.publisher(streams["orientation"]) if "orientation" in streams else None
+        named = {} if self._imu else sources(link.topics, len(link.rig.objects))
+        self._poses = {
+            number: transport.publisher(poses.topic(name))
+            for number, name in named.items()
+            if not name.startswith(poses.IN_TF)
+        }
 
     def __call__(self, readings: Mapping[str, Any], stamp: float) -> None:
         values = {
@@ -32,5 +40,11 @@ class JointedPublisher:
                 values[self._link.motion_stream].items()
             )  # as on many robots: not in the commands' order
             self._joint_states(Sample(dict(by_name), stamp))
+        for stream, first in (("target", TARGET), ("objects", 0)):
+            if first in self._poses and readings.get(stream) is not None:
+                for number, pose in enumerate(
+                    self._link.from_driver(stream, np.array(readings[stream], float)), first
+                ):
+                    self._poses[number](Sample(pose[None], stamp))
         if self._imu and values.keys() >= {*_OF_THE_IMU}:
             self._imu(Sample([*values["orientation"][:4], *values["angular_velocity"][4:]], stamp))

@@ -47,6 +47,7 @@ class Hold(Stop):
             return self
 
         target = np.array(self.command)
+        positions = np.where(limits.rig.grips, target, positions)  # or it would drop what it holds
         relief = positions if self.relief is None else self.relief
         receding = around.velocities * np.sign(positions - target) / limits.rig.radian
         has_moved = abs(positions - relief) / limits.rig.radian > GIVING_WAY * limits.settings.tracking_error

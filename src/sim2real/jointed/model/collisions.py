@@ -1,8 +1,9 @@
-"""How far a robot's links are from each other and from the table, with no simulator."""
+"""How far a robot's links are from each other, the table and any keep-out zone, with no simulator."""
 
 import itertools
 import math
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,23 +11,56 @@ from sim2real.jointed.model.spheres import spheres_of
 from sim2real.jointed.model.tree import BASE, Tree
 
 _TABLE = -2
+_ZONES = -3
+_PARTS = {BASE: "the base", _TABLE: "the table", _ZONES: "a zone of robot.keep_out"}
 _FAR = 0.1  # metres
 _POSES = 64  # random ones, which show how near a pair usually is
 _AT_ONCE = 512  # poses
 
 
 class Pair(NamedTuple):
-    """Two bodies by their numbers. The second may be the base or the table."""
+    """Two bodies by their numbers. The second may be the base, the table or the zones."""
 
     link: int
     other: int
 
 
+class Zone(NamedTuple):
+    """The points within `radius` of a box that is square to the base's axes."""
+
+    centre: np.ndarray
+    half_sides: np.ndarray
+    radius: float
+
+    @classmethod
+    def of(cls, given: Sequence[Any]) -> "Zone":
+        """From a sphere's x, y, z and radius, or from a box's two corners."""
+        if len(given) == 2:
+            return cls(np.mean(given, axis=0), np.diff(given, axis=0)[0] / 2, 0.0)
+        return cls(np.array(given[:3]), np.zeros(3), given[3])
+
+    def distances(self, points: np.ndarray) -> np.ndarray:
+        """Of (…, 3) points. Negative inside."""
+        beyond = abs(points - self.centre) - self.half_sides
+        return np.linalg.norm(beyond.clip(min=0), axis=-1) + beyond.max(axis=-1).clip(max=0) - self.radius
+
+
 class Collisions:
     """The pairs that can meet. Neighbours are no pair, and nor are links whose shapes mostly overlap."""
 
-    def __init__(self, tree: Tree, table: float, tolerance: float) -> None:
-        """`table` is its height, or minus infinity. Gaps are right to within `tolerance` (m)."""
+    def __init__(
+        self,
+        tree: Tree,
+        table: float,
+        tolerance: float,
+        zones: Sequence[Zone] = (),
+        hand: Collection[int] = (),
+    ) -> None:
+        """`table` is its height, or minus infinity. Gaps are right to within `tolerance` (m).
+
+        The bodies of a `hand` are made to touch each other.
+        """
+        self.zones = zones
         self._tree = tree
         self._table = table
         solids = dict(enumerate(body.solids for body in tree.bodies)) | {BASE: tree.base}
@@ -43,7 +77,7 @@ class Collisions:
         self.pairs = [
             Pair(link, other)
             for other, link in itertools.combinations(sorted(others), 2)
-            if link >= 0 and tree.bodies[link].parent != other
+            if link >= 0 and tree.bodies[link].parent != other and not (link in hand and other in hand)
         ]
         low = tree.column("low").clip(min=-math.pi)
         high = tree.column("high").clip(max=math.pi)
@@ -51,6 +85,10 @@ class Collisions:
         usual = np.quantile(self.gaps(poses), 0.75, axis=0)
         self.pairs = list(itertools.compress(self.pairs, usual > tolerance))
         self._usual = usual[usual > tolerance]
+        if zones:  # however much of the arm's reach they take up
+            links = [Pair(link, _ZONES) for link in self._spheres if link >= 0]
+            self.pairs += links
+            self._usual = np.append(self._usual, [np.inf] * len(links))
 
     def gaps(self, poses: np.ndarray, exact_within: float | np.ndarray = _FAR) -> np.ndarray:
         """(pose, pair) distances, from (pose, joint) positions. Negative where shapes overlap (m).
@@ -58,7 +96,12 @@ class Collisions:
         Beyond `exact_within`, which may differ by pair, a gap may be too low, but is still beyond.
         """
         starts = range(0, len(poses), _AT_ONCE)
-        return np.vstack([self._gaps(poses[at : at + _AT_ONCE], exact_within) for at in starts])
+        return np.vstack([self._gaps(poses[at : at + _AT_ONCE], exact_within, self.pairs) for at in starts])
+
+    def room(self, poses: np.ndarray, exact_within: float = _FAR) -> np.ndarray:
+        """For each pose, the least gap from any link to the table or a zone; or infinity."""
+        pairs = [pair for pair in self.pairs if pair.other < BASE]
+        return self._gaps(poses, exact_within, pairs).min(axis=1, initial=np.inf)
 
     def margins(self, clearance: float | np.ndarray) -> np.ndarray:
         """The gap that each pair should keep: `clearance`, or less for links that are never far apart."""
@@ -76,21 +119,23 @@ class Collisions:
 
     def _name(self, number: int) -> str:
         if number < 0:
-            return "the base" if number == BASE else "the table"
+            return _PARTS[number]
         return f"the link of {self._tree.bodies[number].joint.name}"
 
-    def _gaps(self, poses: np.ndarray, exact_within: float | np.ndarray) -> np.ndarray:
+    def _gaps(self, poses: np.ndarray, exact_within: float | np.ndarray, pairs: list[Pair]) -> np.ndarray:
         motions = self._tree.motions(poses)
-        links, others = np.array(self.pairs, int).reshape(-1, 2).T
+        links, others = np.array(pairs, int).reshape(-1, 2).T
         middles = (motions[..., :3, :3] @ self._bounds[:, :3, None])[..., 0] + motions[..., :3, 3]
         radii = self._bounds[:, 3]
         partners = others.clip(min=BASE)
         apart = np.linalg.norm(middles[:, links] - middles[:, partners], axis=2) - radii[partners]
+        if self.zones:
+            apart = np.where(others == _ZONES, self._to_the_zones(middles[:, links]), apart)
         gaps = np.where(others == _TABLE, middles[:, links, 2] - self._table, apart) - radii[links]
         is_near = gaps < exact_within
         for index in np.flatnonzero(is_near.any(axis=0)):
             near = is_near[:, index]
-            gaps[near, index] = self._exact(self.pairs[index], motions[near])
+            gaps[near, index] = self._exact(pairs[index], motions[near])
         return gaps
 
     def _exact(self, pair: Pair, motions: np.ndarray) -> np.ndarray:
@@ -98,6 +143,8 @@ class Collisions:
         centres = _placed(own, motions[:, pair.link])
         if pair.other == _TABLE:
             return (centres[..., 2] - own[:, 3]).min(axis=1) - self._table
+        if pair.other == _ZONES:
+            return (self._to_the_zones(centres) - own[:, 3]).min(axis=1)
         theirs = self._spheres[pair.other]
         others = _placed(theirs, motions[:, pair.other])
         squares = -2 * centres @ others.swapaxes(1, 2)
@@ -106,6 +153,9 @@ class Collisions:
         distances = np.sqrt(abs(squares), out=squares)
         distances -= np.add.outer(own[:, 3], theirs[:, 3])
         return distances.min(axis=(1, 2))
+
+    def _to_the_zones(self, points: np.ndarray) -> np.ndarray:
+        return np.min([zone.distances(points) for zone in self.zones], axis=0)
 
 
 def _placed(spheres: np.ndarray, motions: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from sim2real.jointed.model.tree import Solid, carried
 _MOST = 48  # spheres for one solid; a thin plate gets coarser ones
 _SAMPLES = 600  # of a hull's surface, and twice as many of its inside
 _SIDES = 16  # of the prism that stands for a cylinder
+_CUBE = np.array([*itertools.product((-1, 1), repeat=3)])
 
 
 def spheres_of(solid: Solid, tolerance: float) -> np.ndarray:
@@ -22,7 +23,7 @@ def spheres_of(solid: Solid, tolerance: float) -> np.ndarray:
     elif kind == "capsule":
         spheres = _along_a_capsule(size[0], size[1], tolerance)
     else:
-        spheres = _inside_a_hull(_corners(solid), tolerance)
+        spheres = _inside_a_hull(_own_corners(solid), tolerance)
     return np.column_stack([carried(place, spheres[:, :3]), spheres[:, 3]])
 
 
@@ -32,9 +33,16 @@ def _along_a_capsule(radius: float, half_length: float, tolerance: float) -> np.
     return np.array([[0, 0, z, radius] for z in np.linspace(-half_length, half_length, count)])
 
 
-def _corners(solid: Solid) -> np.ndarray:
+def corners_of(solid: Solid) -> np.ndarray:
+    """(corner, 3) points whose hull is the solid, or for a round one, a box about it."""
+    return carried(solid.place, _own_corners(solid))
+
+
+def _own_corners(solid: Solid) -> np.ndarray:
+    if solid.kind in ("sphere", "capsule"):
+        return _CUBE * (solid.size[0] + np.array([0, 0, solid.size[1:].sum()]))
     if solid.kind == "box":
-        return solid.size * [*itertools.product((-1, 1), repeat=3)]
+        return _CUBE * solid.size
     if solid.kind == "cylinder":
         radius, half_length = solid.size
         rim = radius * np.exp(2j * np.pi * np.arange(_SIDES) / _SIDES)

@@ -305,6 +305,14 @@ class Tree:
             speeds[each] = axis if body.joint.slides else cross(axis, point - carried(motion, body.origin))
         return self.coupling @ np.stack(speeds, axis=1)
 
+    def angular_jacobian(self, motions: np.ndarray, number: int) -> np.ndarray:
+        """(batch, joint, 3): how fast that body turns with each joint."""
+        spins = [np.zeros_like(motions[:, 0, :3, 3])] * len(self.bodies)
+        for each in self.lineage(number):
+            if not self.bodies[each].joint.slides:
+                spins[each] = motions[:, each, :3, :3] @ self.bodies[each].axis
+        return self.coupling @ np.stack(spins, axis=1)
+
     def calibrated(self, signs: np.ndarray, zeros: np.ndarray) -> "Tree":
         """The tree of a robot whose position q is this tree's sign · q + zero. Mimics lose their offsets."""
         angles = zeros @ self.coupling + self.body_column("offset")

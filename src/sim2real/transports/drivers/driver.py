@@ -41,8 +41,8 @@ class Driver(Protocol):
     def read(self) -> Mapping[str, Any]:
         """By stream, the newest `pose` or `joint_positions`, and any of `scan`, `e_stop` and `buttons`.
 
-        One on legs adds `orientation`, `angular_velocity` and `twist`. `command` is what someone else has
-        told the robot, for `record --listen`.
+        An arm may add `target`, `objects` and `image`. One on legs adds `orientation`, `angular_velocity` and
+        `twist`. `command` is what someone else has told the robot, for `record --listen`.
         """
 
     def close(self) -> None:

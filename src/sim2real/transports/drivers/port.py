@@ -37,6 +37,7 @@ class DriverPort:
             self._driver = SupervisedDriver(source, link.rig, OnThisThread(), _SIMULATED_CALL)
         self._unsent: SimpleQueue[tuple[Command, bool]] = SimpleQueue()
         self._last: dict[str, tuple[bytes, float]] = {}  # each stream's numbers, and when they changed
+        self._image = np.zeros(0)
         self._closing = threading.Event()
         self._polling = threading.Thread(target=self._poll, daemon=True)
         self.delivered = True
@@ -145,6 +146,8 @@ class DriverPort:
             elif stream == "command" and not self._drives:
                 command = np.array(value, float).reshape(len(self._link.rig.channels))
                 self._bus.publish(self._link.command().name, command_from(command))
+            elif stream == "image" and stream in self._streams:
+                self._publish_image(np.asarray(value))
             elif stream in self._link.own_streams:
                 topic = self._link.own_streams[stream].as_topic(stream)
                 self._bus.publish(topic.name, Sample(np.array(value, float).ravel()))
@@ -152,6 +155,16 @@ class DriverPort:
                 self._bus.publish(self._streams[stream].name, Sample(self._link.from_driver(stream, numbers)))
         except (TypeError, ValueError) as error:
             raise DriverFailed(f"the driver's '{stream}' cannot be used: {error}") from error
+
+    def _publish_image(self, image: np.ndarray) -> None:
+        """A driver gives its newest until there is another."""
+        if image.dtype != np.uint8 or image.shape[2:] not in ((), (3,)) or image.ndim < 2:
+            raise ValueError(
+                f"it is {image.shape} of {image.dtype}, and not a grey or a colour image of bytes"
+            )
+        if not np.array_equal(image, self._image):
+            self._image = image.copy()
+            self._bus.publish(self._streams["image"].name, self._image)
 
     def _is_news(self, stream: str, numbers: np.ndarray) -> bool:
         """With no stamps, a repeat may be of a slow sensor, a robot at rest, or a sensor that froze."""
