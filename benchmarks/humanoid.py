@@ -24,7 +24,7 @@ _STIFFNESS = {
 _KEPT = ("return", "speed_error", "yaw_rate_error", "fall_rate", "gait", "forecast", "warnings")
 
 
-def main(model: str, steps: str = "5_000_000") -> None:
+def main(model: str, steps: str = "22_000_000") -> None:
     gains = {
         f"{side}_{joint}_joint": gain for side in ("left", "right") for joint, gain in _STIFFNESS.items()
     }
@@ -35,7 +35,13 @@ def main(model: str, steps: str = "5_000_000") -> None:
         "task": {"spread": 1.2},
         "sim": {"workers": 0},
         "real": {"standin": {"trunk_payload": 2, "backlash": 0, "delay": 0.02}},
-        "train": {"steps": int(steps), "network": {"initial_std": 0.3}},
+        # Under the preset's own, which suit 2 million steps, exploration dies out and the second round collapses.
+        "train": {
+            "steps": int(steps),
+            "learning_rate": 0.001,
+            "entropy_bonus": 0.003,
+            "network": {"initial_std": 0.3},
+        },
         "run": {"further_rounds": 0},
     }
     folder = WORK / "humanoid" / COMMIT

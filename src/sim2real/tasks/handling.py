@@ -11,7 +11,7 @@ from sim2real.core.arrays import Array, Arrays, push, select, sigmoid, take
 from sim2real.core.errors import InputError
 from sim2real.jointed.inverse_kinematics import InverseKinematics
 from sim2real.jointed.rig import FreeObject, JointRig, JointStart, JointState
-from sim2real.jointed.rotations import in_world
+from sim2real.jointed.rotations import in_world, up_in
 from sim2real.tasks.jointed_settings import TaskSettings
 from sim2real.tasks.tool import ToolTask, length
 
@@ -19,9 +19,12 @@ _PROBLEMS = 4096  # that training draws its episodes from
 _SETTLING = 0.5  # seconds, over which an object's place is averaged
 _SURELY = 0.6  # of `task.goal_radius`: so near that no camera's noise hides a miss
 _STILL = 0.25  # of the same, by which it may move in that time
+_LEVEL = 0.07  # rad; one that leans on the hand would topple as that withdraws
 _SKIMMING = 0.006  # metres between the table and the hand, when the tool is sent lowest
 _LEEWAY = 2.0  # widths by which the object may leave the areas, and the tool by half as much again
 _PRESSED = 0.1  # of its width
+_FIRST_STEP = 0.15
+_EASING = 0.6  # seconds
 _OUT_OF_REACH = 0.005  # metres
 
 
@@ -41,7 +44,7 @@ class ObjectTask(ToolTask):
     begin `midway`. A step also costs 1 if the box leaves its areas, which ends the episode.
     """
 
-    saved: ClassVar[tuple[str, ...]] = (*ToolTask.saved, "next_target", "recent", "way_left")
+    saved: ClassVar[tuple[str, ...]] = (*ToolTask.saved, "next_target", "recent", "way_left", "seconds")
     scatter = 0.03
     midway_share = 0.5
     """Of a learner's episodes."""
@@ -69,6 +72,7 @@ class ObjectTask(ToolTask):
         self.recent = np.zeros((count, max(2, round(_SETTLING / rig.period)), 2))
         """The object's last places on the table."""
         self.way_left = np.zeros(count)
+        self.seconds = np.zeros(count)
 
     @staticmethod
     def objects(settings: TaskSettings) -> tuple[FreeObject, ...]:
@@ -143,7 +147,14 @@ class ObjectTask(ToolTask):
         if not self.is_aimed:
             self.target = select(mask, self.next_target, self.target)
         self.recent = select(mask, state.objects[:, :1, :2], self.recent)
+        self.seconds = select(mask, 0, self.seconds)
         self.way_left = select(mask, self.left(state), self.way_left)
+
+    def allowed(self, value: Array, state: JointState) -> Array:
+        """Each episode sets off from rest, where the guard eases the arm in. So steps grow as gently."""
+        if self.action_name == "target":
+            return value
+        return value * (_FIRST_STEP + self.seconds[:, None] / _EASING).clip(max=1).astype(value.dtype)
 
     def facing(self, state: JointState) -> Array:
         """The way that the object's narrowest side faces, as a unit complex number.
@@ -156,6 +167,10 @@ class ObjectTask(ToolTask):
         total = (level[:, is_narrowest] ** self.symmetry).sum(axis=1)
         return total / (abs(total) + 1e-6)
 
+    def tilt(self, state: JointState) -> Array:
+        """Of the object, from lying on any of its faces (rad)."""
+        return np.arccos(abs(up_in(state.objects[:, 0, 3:])).max(axis=1).clip(max=1))
+
     @cached_property
     def symmetry(self) -> int:
         """How many times the object looks the same in a turn about the vertical."""
@@ -166,13 +181,13 @@ class ObjectTask(ToolTask):
         left = self.left(after)
         self._progress = self.way_left - left
         self.way_left = left
+        self.seconds = self.seconds + self.rig.period
         self.recent = push(self.recent, after.objects[:, 0, :2])
         half = self.recent.shape[1] // 2
         drift = length(self.recent[:, :half].mean(axis=1) - self.recent[:, -half:].mean(axis=1))
         self._miss = length(self.recent.mean(axis=1) - self.target[:, :2])
-        self._is_done = (
-            (self._miss < _SURELY * self.radius) & (drift < _STILL * self.radius) & self.is_let_go()
-        )
+        is_at_rest = (drift < _STILL * self.radius) & (self.tilt(after) < _LEVEL) & self.is_let_go()
+        self._is_done = is_at_rest & (self._miss < _SURELY * self.radius)
 
     def progress_reward(self, before: JointState, after: JointState) -> Array:
         return self._progress / (10 * self.width)

@@ -26,7 +26,7 @@ class PushTask(ObjectTask):
 
     def __init__(self, settings: TaskSettings, rig: JointRig, count: int, arrays: Arrays) -> None:
         super().__init__(settings, rig, count, arrays)
-        seen = {"object": Observation(self.observe_object, 8), "target": Observation(self.observe_target, 4)}
+        seen = {"object": Observation(self.observe_object, 9), "target": Observation(self.observe_target, 4)}
         self.set_observations(self.observation_terms | seen)
 
     def tool_motion(self) -> ToolMotion:
@@ -41,11 +41,17 @@ class PushTask(ObjectTask):
         return np.hstack([self._in_its_frame(lead, state), self._in_its_frame(motion, state)])
 
     def observe_object(self, state: JointState) -> Array:
-        """Where the tool is from it, and how it is turned."""
+        """Where the tool is from it, and how it is turned and tilted."""
         way = self._in_its_frame(self._from_the_object(state), state)
         facing = self.facing(state) / self.heading(state) ** self.symmetry
         return np.column_stack(
-            [2 * squashed(way, 2 * self.width), np.tanh(2 * way / self.width), facing.real, facing.imag]
+            [
+                2 * squashed(way, 2 * self.width),
+                np.tanh(2 * way / self.width),
+                facing.real,
+                facing.imag,
+                4 * self.tilt(state),
+            ]
         )
 
     def observe_target(self, state: JointState) -> Array:
@@ -60,7 +66,11 @@ class PushTask(ObjectTask):
         distance = length((self.target - state.objects[:, 0, :3])[:, :2])
         way = self._in_its_frame(self._from_the_object(state), state) + np.array([_BEHIND * self.width, 0, 0])
         to_get_behind = np.hypot(length(way), 0.2 * self.width)
-        return _OF_THE_OBJECT * distance + to_get_behind * (distance / self.radius - 0.3).clip(0, 1)
+        return (
+            _OF_THE_OBJECT * distance
+            + 2 * self.width * self.tilt(state)
+            + to_get_behind * (distance / self.radius - 0.3).clip(0, 1)
+        )
 
     def midway(self, problems: Problems, generator: np.random.Generator) -> JointStart:
         """The object is part of the way there, and the tool is low: mostly behind it, but on any side."""

@@ -23,10 +23,12 @@ class JointedBatchRules(BatchRules):
         self.was_trespassing = np.zeros(count, bool)
 
     def begin(self, mask: Array, placement: JointStart, state: State) -> None:
-        """Only a robot under torque control rests for long enough, between episodes, to be eased in again."""
+        """Only an arm with objects, or under torque control, rests for long enough to be eased in again."""
         rules = self._rules
         self.told = select(mask, state.commands[:, None], self.told)
-        self.under_way = select(mask, 0 if rules.control == "torque" else math.inf, self.under_way)
+        self.under_way = select(
+            mask, 0 if rules.control == "torque" or rules.rig.objects else math.inf, self.under_way
+        )
         trespassing = self._flags(rules.trespasses(state.positions, state.velocities))
         self.was_trespassing = select(mask, trespassing, self.was_trespassing)
 
