@@ -25,9 +25,8 @@ real:
     object_noise: 0.002
     object_turn_noise: 0.03
 train:
-  steps: 1_000_000
+  steps: 1_200_000
   envs: 128
-  epoch_steps: 4096
   passes: 5
   learning_rate: 0.002
   gae_lambda: 0.8

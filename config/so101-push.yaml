@@ -27,14 +27,9 @@ real:
 train:
   steps: 300_000
   envs: 128
-  epoch_steps: 4096
-  minibatch: 512
   passes: 5
   learning_rate: 0.002
-  discount: 0.96
   gae_lambda: 0.8
-  entropy_bonus: 0
-  ppo: {clip: 0.2}
   network: {initial_std: 0.5}
   cost_limit: 0.5
 run:

@@ -23,15 +23,13 @@ real:
     resolution: 0.00153
 train:
   steps: 600_000
-  epoch_steps: 8192
+  epoch_steps: 4096
   minibatch: 512
-  passes: 3
+  passes: 4
   learning_rate: 0.003
   discount: 0.96
   gae_lambda: 0.7
-  entropy_bonus: 0.01
-  ppo: {clip: 0.12}
-  network: {hidden: [128, 64]}
+  network: {hidden: [128, 64], initial_std: 0.4}
   cost_limit: 2
   evaluations: 1
   evaluation_episodes: 128

@@ -400,6 +400,20 @@ def export_model(
 
 
 @app.command()
+def markers(
+    config: ConfigName,
+    out: Annotated[Path, typer.Option(metavar="FILE.pdf", help="The file to write.")] = Path("markers.pdf"),
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Write the markers to print, by which a webcam tracks an arm's objects."""
+    with _command(as_json, summaries.export) as result:
+        from sim2real.pipeline.markers import markers
+
+        result |= markers(_load(config, set_), out)
+
+
+@app.command()
 def report(
     folders: Annotated[
         list[Path], typer.Argument(metavar="DIR...", help="Folders that `run`, `train` or `ground` wrote.")

@@ -84,7 +84,8 @@ class RunSettings(Section):
     """Episodes on the real robot, to evaluate each policy. 0 leaves the robot alone."""
     rounds: PositiveInt = 1
     """At most. Each later round records with the last policy, grounds on all the data, and trains
-    on from that policy. They end when the result on the real robot stops improving."""
+    on from that policy. They end when the result on the real robot stops improving. The last then
+    stands, unless it is worse by more than chance."""
     further_rounds: NonNegativeInt = 1
     """It takes up to so many more by itself, if the policy goes beyond the recording, or a wrong model makes
     it miss its forecast."""

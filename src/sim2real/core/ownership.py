@@ -31,6 +31,7 @@ _SIGNATURES = {
     "report.html": rb"<title>sim2real report</title>",
     "model.xml": rb'<!-- Exported by sim2real|<body name="the base"',
     "actuators.json": rb'\A\{"format": "actuators"',
+    "markers.pdf": rb"/Creator \(sim2real markers\)",
     "model.csv": rb"\Ajoint,.*delay \[s\]",
 }
 """What shows that a file of each kind is ours, whichever release wrote it. A kind goes by its usual name.

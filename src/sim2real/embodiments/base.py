@@ -270,6 +270,10 @@ class Embodiment(ABC):
     def exported_model(self, grounding: Grounding) -> "ExportedModel":
         raise InputError("only a jointed robot's grounding can be exported as a model")
 
+    def marker_sheet(self) -> bytes:
+        """A PDF of what a camera tracks."""
+        raise InputError("only an arm's target and objects are tracked by markers")
+
     def plots(self, grounding: Grounding | None, player: Player | None) -> list["Plot"]:
         """For the report."""
         return []

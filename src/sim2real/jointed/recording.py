@@ -1,6 +1,7 @@
 """Move a jointed robot with test signals, for a log."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +9,14 @@ import numpy as np
 from sim2real.core.errors import SafetyStop
 from sim2real.core.robot import Robot
 from sim2real.jointed.clearances import Clearances
+from sim2real.jointed.inverse_kinematics import InverseKinematics
 from sim2real.jointed.live.robot import LiveArm
 from sim2real.jointed.parameters import Values
 from sim2real.jointed.rig import JointRig, JointState
 from sim2real.jointed.signals import Follower, Signals, stretches_of
 
 _STILL = 0.005  # rad
+_HIGHER = 0.2  # arm's lengths
 _LONG_ENOUGH = 8.0  # seconds
 
 
@@ -44,6 +47,19 @@ def signals_for(
     return Signals(rig, envelope.spread, pace, follower, generator, members), follower
 
 
+def _clear_of_its_objects(rig: JointRig) -> JointRig:
+    """A home that suits a task on the table leaves signals no room, so theirs lies higher."""
+    if not rig.objects:
+        return rig
+    solver = InverseKinematics(rig)
+    (home,) = solver.solved(
+        solver.of(rig.home_positions[None]).point + np.array([0, 0, _HIGHER * rig.length])
+    )
+    spec = rig.over_its_objects.spec
+    homes = spec.home | dict(zip(rig.tree.names, home.tolist(), strict=True))
+    return replace(rig.over_its_objects, spec=spec.model_copy(update={"home": homes}))
+
+
 def with_signals(
     robot: Robot,
     rig: JointRig,
@@ -54,7 +70,7 @@ def with_signals(
     members: Sequence[Values] = (),
 ) -> Iterator[None]:
     """Plan `steps` steps from `state`, and follow them, a step for each item."""
-    rig = rig.over_its_objects
+    rig = _clear_of_its_objects(rig)
     start = np.where(rig.takes_positions, state.commands, state.positions)[0].astype(float)
     turned = rig.wheels * start  # a wheel's signals are about wherever it stands
     start -= turned

@@ -17,7 +17,7 @@ from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import FILE as GROUNDING_FILE
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import sentences_on_misses
-from sim2real.learning.selection import merit_of
+from sim2real.learning.selection import merit, merit_of
 from sim2real.logs.marker import check_source, is_of_standin, source_of
 from sim2real.logs.runs import digest_of
 from sim2real.pipeline import folders
@@ -127,7 +127,9 @@ class _Stages:
             with _unless_refused(f"Round {number} is not finished"):
                 latest = self.round(number)
             if merit_of(latest["grounded"], limit) <= merit_of(best["grounded"], limit):
-                log.info("Round %d did no better, so round %d stands", number, number - 1)
+                if _is_as_good(latest["grounded"], best["grounded"], limit):
+                    best = latest  # whose grounding has seen the policy itself
+                log.info("Round %d did no better, and round %d stands", number, best["round"])
                 break
             best = latest
         if reason:
@@ -234,6 +236,12 @@ class _Stages:
             return embodiment_of(self.config).grounder.seconds_in(path)
         except InputError:  # nothing yet, or too little to read
             return 0.0
+
+
+def _is_as_good(latest: Evaluation, best: Evaluation, limit: float | None) -> bool:
+    """Whether it is within its limits, and behind by no more than chance."""
+    least, _ = best.get("return_interval") or (best["return"], None)
+    return merit_of(latest, limit) >= merit(least, 0, limit)
 
 
 def _reason_to_go_on(result: Evaluation) -> str:

@@ -80,6 +80,9 @@ class Viewer:
             return Camera(
                 (*base[:2, 3], 0.55 * extent[2]), 2.1 * float(np.linalg.norm(extent)), yaw=60, pitch=-20
             )
+        if rig.objects:
+            x, y, z = rig.objects[0].position
+            return Camera((0.75 * x, 0.75 * y, z + 0.17 * rig.length), 1.05 * rig.length, yaw=50, pitch=-25)
         x, y, z = rig.tree.bodies[rig.tree.lineage(rig.tool.body)[-1]].origin
         over_the_table = rig.table + 0.35 * rig.length
         if z < over_the_table:  # it cannot reach as far down as up

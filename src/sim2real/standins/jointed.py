@@ -11,12 +11,13 @@ from sim2real.jointed.actuator_model import effort_range
 from sim2real.jointed.engines.factory import SECOND_MUJOCO, beyond_pybullet
 from sim2real.jointed.model.notices import tell
 from sim2real.jointed.parameters import OBJECTS, STANDING, Values, nominal, stacked
-from sim2real.jointed.rig import JointRig, JointState
+from sim2real.jointed.rig import JointRig, JointStart, JointState
 from sim2real.jointed.scene import poses
 from sim2real.jointed.settings import SimSettings, StandinSettings
 from sim2real.jointed.simulator import EngineRobot, physics_rate
 
 _REPORT = 0.01  # seconds between the positions that it logs
+_PUTTING_BACK = 1.0  # seconds
 _BREAKAWAY = 0.05  # rad/s, over which stiction fades
 _JAM = 1e3  # N·m of friction
 _OWN = (
@@ -58,6 +59,14 @@ class JointStandin(EngineRobot, RealRobot):
         """The joints that something holds fast, as after a collision."""
         self.is_damping = False
         """Whether its position servos have let go."""
+
+    def reset(self, mask: Array, placement: JointStart) -> JointState:
+        """A log shows its objects come to rest, and then a pause in which it is put back."""
+        if self.tracker and self.traffic and self.now and mask[0]:
+            for _ in range(round(_PUTTING_BACK / self.rig.period) if mask.all() else 0):
+                self.step(self.state.commands)
+            self.now += _PUTTING_BACK
+        return super().reset(mask, placement)
 
     def step(self, command: Array) -> JointState:
         state = super().step(command)

@@ -127,14 +127,15 @@ class ObjectTask(ToolTask):
         return self.rig.home(count, self.arrays)
 
     def place(self, mask: Array) -> JointStart:
+        generator = self.arrays.generator
         if self.is_training:
             starts, targets = self._lessons
-            rows = self.arrays.generator.integers(len(targets), size=self.count)
+            rows = generator.integers(len(targets), size=self.count)
             self.next_target = targets[rows]
             return take(starts, rows)
-        problems = self._problems(self.count, self.arrays.generator)
+        problems = self._problems(self.count, generator)
         self.next_target = problems.targets
-        return self.with_object(self.at_home(self.count), problems.places, problems.yaws)
+        return self._from_home(problems, generator)
 
     def with_object(self, start: JointStart, places: np.ndarray, yaws: np.ndarray) -> JointStart:
         poses = np.column_stack([places, np.cos(yaws / 2), 0 * yaws, 0 * yaws, np.sin(yaws / 2)])
@@ -230,17 +231,19 @@ class ObjectTask(ToolTask):
         """A learner's starts, and their targets. Inverse kinematics is too slow to place each as it comes."""
         generator = np.random.default_rng(0)
         problems = self._problems(_PROBLEMS, generator)
-        start = self.with_object(self.at_home(_PROBLEMS), problems.places, problems.yaws)
-        scatter = (
-            self.scatter * self.rig.radian * ~self.rig.grips * generator.uniform(-1, 1, start.positions.shape)
-        )
-        start = start._replace(positions=start.positions + scatter)
+        start = self._from_home(problems, generator)
         midway = self.midway(problems, generator)
         is_midway = (generator.random(_PROBLEMS) < self.midway_share) & (
             self.rig.collisions.room(midway.positions) > 0
         )
         parts = (self.arrays.asarray(select(is_midway, *pair)) for pair in zip(midway, start, strict=True))
         return JointStart(*parts), problems.targets
+
+    def _from_home(self, problems: Problems, generator: np.random.Generator) -> JointStart:
+        start = self.at_home(len(problems.yaws))
+        scatter = self.scatter * self.rig.radian * generator.uniform(-1, 1, start.positions.shape)
+        start = start._replace(positions=self.arrays.asarray(start.positions + scatter * ~self.rig.grips))
+        return self.with_object(start, problems.places, problems.yaws)
 
     def _problems(self, count: int, generator: np.random.Generator) -> Problems:
         """Pairs of places in the two areas that are `task.distance` apart."""

@@ -116,7 +116,7 @@ class TaskSettings(Section):
     [term of your own](extending.md#a-term)."""
     action: Literal["step", "target", "tool", "stride"] | None = None
     """Under position control, what an action is: a step of each joint's target, the target itself, a
-    step of the tool, or a correction to a reference stride. Unset, `tool` in `reach`, `push` and `pick_place`;
+    step of the tool, or a correction to a reference stride. Unset, `tool` in `push` and `pick_place`;
     `stride` in `walk`, or `target` on wheels; and otherwise `step`."""
     rate: PositiveFloat = 25.0
     """Commands a second (Hz)."""

@@ -26,6 +26,7 @@ class ReachTask(ToolTask):
     """
 
     saved = (*ToolTask.saved, "seconds", "has_arrived", "has_missed")
+    position_actions = ("step", "tool", "target")  # joints that move each by itself arrive the soonest
     starts_anywhere = True
     ends_with_success = False
     carried_share = 0.85

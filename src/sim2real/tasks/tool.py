@@ -22,7 +22,7 @@ class ToolTask(JointTask):
     """
 
     saved: ClassVar[tuple[str, ...]] = ("arrays", "target")
-    position_actions = ("tool", "step", "target")
+    position_actions: tuple[str, ...] = ("tool", "step", "target")
     is_aimed = False
     """Whether its targets are given from outside, so that it draws none."""
 

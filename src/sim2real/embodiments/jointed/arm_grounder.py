@@ -22,6 +22,7 @@ _OF_THE_TARGET = {"target_noise": Parameter("m", "The scatter of the target's po
 _USUAL_TRACKER = {"object_noise": 0.002, "object_turn_noise": 0.02}
 """For one that no log has shown."""
 _MOST_DROPOUTS = 0.5  # beyond which the arm mostly holds still, and there is nothing to learn
+_CAMERAS_LAG = 0.02  # seconds, as a standard deviation
 _MISPLACED = 0.008  # metres
 
 
@@ -107,14 +108,11 @@ class ArmGrounder(JointedGrounder):
         changes: dict[str, object] = {"sensors": grounding.sensors | tracker_of(seen, self.rig.period)}
         fit = grounding.forward
         if self.rig.objects and isinstance(fit, ActuatorFit) and fit.deviations:
-            priors = dict(contact.PRIORS)
-            known = {}
-            if camera:
-                known["object_lag"] = (camera.lag, 0.015)
-                priors["object_lag"] = priors["object_lag"]._replace(mean=camera.lag, std=0.015)
             sim = self.config.sim.model_copy(update={"backend": "mujoco"})
             replayer = contact.ContactReplayer(self.rig, sim, list(zip(runs, seen, strict=True)))
-            found = known | contact.fit(replayer, self.values(grounding)[0], priors)
+            found = contact.fit(replayer, self.values(grounding)[0])
+            if camera:  # whose calibration shows that better
+                found["object_lag"] = (camera.lag, _CAMERAS_LAG)
             changes["forward"] = fit.model_copy(update={"objects": fit.objects | found})
             changes["coverage"] = np.array(Coverage(*grounding.coverage).with_more(Coverage.of(runs)))
         return grounding.model_copy(update=changes)

@@ -120,6 +120,11 @@ class Arm(Jointed):
     def may_be_slowed(self) -> bool:
         return not issubclass(self.task_class, SwingUpTask)
 
+    def marker_sheet(self) -> bytes:
+        from sim2real.report import marker_sheet
+
+        return marker_sheet.as_pdf(self.rig.objects)
+
 
 class Legged(Jointed):
     @cached_property

@@ -14,6 +14,7 @@ from sim2real.jointed.rotations import UPRIGHT
 
 _CONTACT_FIELDS = ("condim", "solref", "solimp", "margin", "gap")
 _MASK_BITS = 31
+_GRIPPED = (0.98, 0.995, 0.001)
 
 
 def floor_name(foot: int) -> str:
@@ -144,6 +145,8 @@ class Scene:
             geom.size = np.resize(thing.size, 3)
             geom.friction[0] = thing.friction
             geom.priority = 1
+            if rig.gripper:  # by MuJoCo's default, fingers would sink centimetres into something light
+                geom.solimp[:3] = _GRIPPED
             geom.contype = bit
             geom.conaffinity = bit
 

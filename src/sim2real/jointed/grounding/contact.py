@@ -4,16 +4,15 @@ Each push or lift in a log is played in the simulator, from just before the obje
 still until then, so its pose at the start is known whatever the lag.
 """
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import softmax
 
 from sim2real.core.arrays import join
-from sim2real.grounding.losses import SoftL1
 from sim2real.grounding.priors import Prior
-from sim2real.grounding.solver import Problem, solve
-from sim2real.grounding.uncertainty import standard_deviations
 from sim2real.jointed.engines.base import Engine
 from sim2real.jointed.grounding.sightings import Sightings
 from sim2real.jointed.grounding.windows import (
@@ -34,18 +33,22 @@ from sim2real.logs.recording import Recording
 PRIORS = {
     "object_friction": Prior(1.0, 0.35, is_log=True),
     "object_mass": Prior(1.0, 0.5, is_log=True),
-    "object_lag": Prior(0.125, 0.07, low=0, high=LONGEST_DELAY),
+    "object_lag": Prior(0.125, 0.07),
 }
+"""What training spans, where no log has shown them."""
 
-_LEAST_STD = {"object_friction": 0.2, "object_mass": 0.25, "object_lag": 0.015}
+_LEAST_STD = {"object_friction": 0.2, "object_mass": 0.3, "object_lag": 0.02}
 """A model's shapes and softness are off by as much as these would explain."""
 _SECONDS = 2.0  # of a window
 _FEWEST = 3  # windows
-_MOST = 40
+_MOST = 24
 _STIRRED = 0.008  # metres
 _NEAR = 3.0  # of an object's radii from the tool, within which the hand may touch it
-_USUAL_ERROR = 0.004  # of an object's place (m), and of a joint (rad)
-_DIFFERENCE_STEP = 0.4  # wide enough to see past a corner that catches
+_OF_CONTACT = ("object_friction", "object_mass")
+_GRID = np.linspace(-3, 3, 7)  # standard deviations of their priors
+_LAGS = np.linspace(0, LONGEST_DELAY, 41)
+_SPAN = 6  # samples
+_SHOWN = 0.7  # of a prior's standard deviation
 
 
 def untouched(run: Recording, seen: Sightings, rig: JointRig) -> Recording:
@@ -139,37 +142,45 @@ class ContactReplayer(Replayer):
         return np.hstack([positions, self._points(engine.objects())])
 
 
-def fit(
-    replayer: ContactReplayer, actuators: Values, priors: dict[str, Prior]
-) -> dict[str, tuple[float, float]]:
-    """Each of `PRIORS` that the log shows, with its standard deviation in the prior's own terms."""
+def fit(replayer: ContactReplayer, actuators: Values) -> dict[str, tuple[float, float]]:
+    """Each of `PRIORS` that the log shows, with its standard deviation in the prior's own terms.
+
+    A corner that catches or slips makes the error too rough for slopes, so the posterior is taken on a grid.
+    It compares motion over short spans, since a replay soon strays and its timing does not.
+    """
     windows = replayer.touches()
     if not windows:
         return {}
+    pairs = np.array([*itertools.product(_GRID, _GRID)])
+    logs = pairs * [PRIORS[name].std for name in _OF_CONTACT]
+    sets = [actuators | dict(zip(_OF_CONTACT, each, strict=True)) for each in np.exp(logs)]
+    played = replayer.errors(sets, windows) + windows.positions
     joints = len(replayer.rig.channels)
-    scale = _USUAL_ERROR * np.append(replayer.rig.radian, np.ones(windows.positions.shape[2] - joints))
 
-    def residuals(sets: list[Values]) -> np.ndarray:
-        played = replayer.errors([actuators | each for each in sets], windows) + windows.positions
-        for its_own, values in zip(played, sets, strict=True):
-            its_own[..., joints:] = _delayed(its_own[..., joints:], float(values["object_lag"]))
-        return (played - windows.positions) / scale
+    def log_error(differences: np.ndarray) -> np.ndarray:
+        return np.log(abs(differences[:, :, _SPAN:] - differences[:, :, :-_SPAN]).mean(axis=(1, 2, 3)) + 1e-5)
 
-    problem = Problem(
-        priors, residuals, SoftL1(independence=2 / replayer.samples), _DIFFERENCE_STEP, patience=2
-    )
-    solution = solve(problem, {name: prior.mean for name, prior in priors.items()}, iterations=8)
-    deviations = standard_deviations(solution)
-    return {
-        name: (solution.values[name], max(deviations[name], _LEAST_STD[name]))
-        for name, prior in priors.items()
-        if deviations[name] < prior.std / 2
-    }
+    of_joints = log_error((played - windows.positions)[..., :joints] / replayer.rig.radian)
+    seen = windows.positions[..., joints:]
+    of_objects = np.column_stack([log_error(_delayed(played[..., joints:], lag) - seen) for lag in _LAGS])
+    costs = len(windows.starts) * (2 * of_objects + of_joints[:, None]) + (pairs**2).sum(axis=1)[:, None] / 2
+    posterior = softmax(-costs)
+    marginals = [(logs[:, column], posterior.sum(axis=1)) for column in range(2)] + [
+        (_LAGS, posterior.sum(axis=0))
+    ]
+    found = {}
+    for (name, prior), (values, weights) in zip(PRIORS.items(), marginals, strict=True):
+        mean = weights @ values
+        std = max(np.sqrt(weights @ (values - mean) ** 2), _LEAST_STD[name])
+        has_moved = prior.is_log and abs(mean) > prior.std / 2  # as where only their product shows
+        if std < _SHOWN * prior.std or has_moved:
+            found[name] = (float(np.exp(mean) if prior.is_log else mean), float(std))
+    return found
 
 
 def _delayed(played: np.ndarray, seconds: float) -> np.ndarray:
-    """(window, sample, column) values, as they were so long before."""
-    samples = (np.arange(played.shape[1]) - seconds * SAMPLES / DURATION).clip(min=0)
+    """(set, window, sample, column) values, as they were so long before."""
+    samples = (np.arange(played.shape[2]) - seconds * SAMPLES / DURATION).clip(min=0)
     earlier = samples.astype(int)
-    later = (earlier + 1).clip(max=played.shape[1] - 1)
-    return played[:, earlier] + (samples % 1)[:, None] * (played[:, later] - played[:, earlier])
+    later = (earlier + 1).clip(max=played.shape[2] - 1)
+    return played[:, :, earlier] + (samples % 1)[:, None] * (played[:, :, later] - played[:, :, earlier])

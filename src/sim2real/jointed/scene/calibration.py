@@ -17,7 +17,7 @@ _MOST = 400
 _USUAL_FOCAL = 0.8  # widths, which is a field of view of 64°
 _PIXEL = 0.001  # widths
 _LAGS = np.arange(0, 0.6, 0.04)  # seconds, to begin from
-_LEAST_SPREAD = 0.01  # metres, in the direction in which the hand moved least
+_LEAST_SPREAD = 0.01  # metres, across the way in which the hand moved most
 _LENS = {"focal": (_USUAL_FOCAL, 0.4), "distortion": (0.0, 0.1), "scale": (1.0, 0.03)}
 """The mean and standard deviation of each, before any image is seen."""
 
@@ -69,7 +69,7 @@ def _rough_poses(rig: JointRig, motions: np.ndarray, in_view: np.ndarray) -> np.
     tool = rig.tool.place[:, 3]
     points = (motions @ tool)[:, :3]
     seen = in_view[:, :3, 3]
-    if np.linalg.svd(points - points.mean(axis=0), compute_uv=False)[-1] < _LEAST_SPREAD * len(points) ** 0.5:
+    if np.linalg.svd(points - points.mean(axis=0), compute_uv=False)[1] < _LEAST_SPREAD * len(points) ** 0.5:
         raise InputError("while the camera saw its marker, the hand moved too little. Record test signals")
     turn, _ = Rotation.align_vectors(points - points.mean(axis=0), seen - seen.mean(axis=0))
     position = points.mean(axis=0) - turn.apply(seen.mean(axis=0))

@@ -11,6 +11,7 @@ from sim2real.jointed.scene import markers, poses
 
 _LEVEL = np.cos(np.radians(20))  # a marker's tilt is far less sure than its place
 _RESTING = 0.03  # of its distance: how far off the table an object that rests on it may seem
+_BY_ONE_MARKER = 0.1  # the same
 
 
 class Camera(Stored):
@@ -87,7 +88,9 @@ class Camera(Stored):
         wanted = np.cross(rays, self.pose[:3] - corners @ turn.T).ravel()
         position = np.linalg.lstsq(crossings, wanted)[0]
         rest = table + half_sides[up]
-        if abs(position[2] - rest) < _RESTING * np.linalg.norm(position - self.pose[:3]):
+        if abs(position[2] - rest) < (_RESTING if len(numbers) > 1 else _BY_ONE_MARKER) * np.linalg.norm(
+            position - self.pose[:3]
+        ):
             position = np.append(np.linalg.lstsq(crossings[:, :2], wanted - crossings[:, 2] * rest)[0], rest)
         return poses.of_place(place_of(position, turn))
 

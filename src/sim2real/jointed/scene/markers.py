@@ -18,12 +18,12 @@ CELLS = 6
 """Along a marker's side, with its black border."""
 
 FACES = {
-    "top": ((1, 0, 0), (0, 1, 0)),
+    "top": ((0, 1, 0), (-1, 0, 0)),
     "front": ((0, 1, 0), (0, 0, 1)),
     "left": ((-1, 0, 0), (0, 0, 1)),
     "back": ((0, -1, 0), (0, 0, 1)),
     "right": ((1, 0, 0), (0, 0, 1)),
-    "bottom": ((1, 0, 0), (0, -1, 0)),
+    "bottom": ((0, 1, 0), (1, 0, 0)),
 }
 """The directions, in a box's own frame, that are rightwards and upwards on the marker of each face."""
 
