@@ -1,7 +1,7 @@
 """Other people's policies, through `import`, the forecast, `train --start-from` and `diagnose`.
 
     python benchmarks/own_policies.py variants SHARED
-    python benchmarks/own_policies.py mending SHARED
+    python benchmarks/own_policies.py mending SHARED [late|weak|weaker]
     python benchmarks/own_policies.py berkeley SHARED
     python benchmarks/own_policies.py published NAME POLICY MODEL [LAYOUT]
 
@@ -34,7 +34,7 @@ VARIANTS = [
     ]
 ]
 """`lag` counts 5 ms."""
-LATE, WEAK = VARIANTS[11], VARIANTS[16]
+MENDED = {"late": VARIANTS[11], "weak": VARIANTS[15], "weaker": VARIANTS[16]}
 EPISODES = 6
 
 
@@ -83,8 +83,8 @@ def variants(shared: str) -> None:
         TABLE.fill({"part": "variants", "options": options}, partial(variant, Path(shared), options))
 
 
-def mending(shared: str) -> None:
-    for options in (LATE, WEAK):
+def mending(shared: str, *names: str) -> None:
+    for options in (MENDED[name] for name in names or MENDED):
         config, folder, _ = imported_go1(Path(shared), options)
         began = time.process_time()
         sim2real.train(config, folder / "tuned", folder / "grounding", start_from=folder / "policy")
