@@ -27,10 +27,15 @@ if TYPE_CHECKING:
     from sim2real.tasks.drive import DriveTask
     from sim2real.tasks.fleet import FleetTask
     from sim2real.tasks.goal import GoalTask
+    from sim2real.tasks.handling import ObjectTask
     from sim2real.tasks.jointed import JointTask
     from sim2real.tasks.navigate.task import NavigateTask
+    from sim2real.tasks.pick_place import PickPlaceTask
+    from sim2real.tasks.push import PushTask
     from sim2real.tasks.reach import ReachTask
     from sim2real.tasks.swing_up import SwingUpTask
+    from sim2real.tasks.tool import ToolTask
+    from sim2real.tasks.tool_action import ToolMotion
     from sim2real.tasks.walk import WalkTask
     from sim2real.tasks.wheeled import Task
     from sim2real.transports.drivers.driver import Driver
@@ -48,9 +53,12 @@ __all__ = [
     "JointTask",
     "LegState",
     "NavigateTask",
+    "ObjectTask",
     "Observation",
     "Outcome",
+    "PickPlaceTask",
     "Placement",
+    "PushTask",
     "ReachTask",
     "Reward",
     "Rig",
@@ -58,6 +66,8 @@ __all__ = [
     "SafetyStop",
     "SwingUpTask",
     "Task",
+    "ToolMotion",
+    "ToolTask",
     "WalkTask",
     "diagnose",
     "evaluate",
@@ -110,6 +120,11 @@ _HOMES = {
     "FleetTask": "tasks.fleet",
     "NavigateTask": "tasks.navigate.task",
     "ReachTask": "tasks.reach",
+    "ObjectTask": "tasks.handling",
+    "PickPlaceTask": "tasks.pick_place",
+    "PushTask": "tasks.push",
+    "ToolTask": "tasks.tool",
+    "ToolMotion": "tasks.tool_action",
     "SwingUpTask": "tasks.swing_up",
     "WalkTask": "tasks.walk",
     "LegState": "jointed.legged.rig",

@@ -224,7 +224,16 @@ def _details(result: Evaluation) -> list[str]:
         f"  {name}: cost {cost:.{decimals_of_cost(limits[name])}f}, {_against(cost, limits[name])}"
         for name, cost in result.get("costs", {}).items()
     ]
-    return lines + _trips(result) + _walking(result)
+    return lines + _trips(result) + _reaching(result) + _walking(result)
+
+
+def _reaching(result: Evaluation) -> list[str]:
+    error = result.get("rest_error")
+    seconds = result.get("arrival_seconds")
+    if error is None:
+        return []
+    arrives = f", and arrives in {seconds:.2f} s" if seconds else ""
+    return [f"The tool rests {1000 * error:.1f} mm from its target{arrives}."]
 
 
 def _walking(result: Evaluation) -> list[str]:

@@ -282,7 +282,10 @@ def test_an_arms_action_may_be_its_target():
 
 @pytest.mark.parametrize(
     ("preset", "action", "message"),
-    [("so101", "stride", "takes step or target"), ("double-pendulum", "step", "needs position control")],
+    [
+        ("so101", "stride", "takes step or tool or target"),
+        ("double-pendulum", "step", "needs position control"),
+    ],
 )
 def test_an_action_that_does_not_suit_is_refused(preset, action, message):
     with pytest.raises(sim2real.InputError, match=message):

@@ -33,14 +33,16 @@ def task_and_state(config, positions):
     ],
     ids=["clear", "in the sphere", "at a limit", "in the table"],
 )
-def test_what_reach_costs(tmp_path, positions, sphere, table, cost):
-    task, state = task_and_state(two_links(tmp_path, {"robot.table": table}), positions)
+def test_what_reach_round_a_sphere_costs(tmp_path, positions, sphere, table, cost):
+    task, state = task_and_state(
+        two_links(tmp_path, {"robot.table": table, "task.keep_out": "auto"}), positions
+    )
     task.sphere[:] = sphere
     assert task.score(state, state).cost == cost
 
 
-def test_reach_pays_for_progress_and_for_stopping_at_the_target(tmp_path):
-    task, level = task_and_state(two_links(tmp_path), [0, 0])
+def test_reach_round_a_sphere_pays_for_progress_and_for_stopping_at_the_target(tmp_path):
+    task, level = task_and_state(two_links(tmp_path, {"task.keep_out": "auto"}), [0, 0])
     task.goal[:], hanging = [0, 0, 0.3], level._replace(positions=np.array([[np.pi / 2, 0]]))
     assert task.score(level, hanging).reward == pytest.approx(3 * np.sqrt(2))
     assert task.score(hanging, hanging).reward == pytest.approx(1)
@@ -111,9 +113,9 @@ def test_most_of_a_learners_episodes_of_reach_begin_where_the_last_ended(tmp_pat
 
 
 def test_an_arm_learns_to_reach(tmp_path):
-    keys = {"steps": 100_000, "cost_limit": None, "evaluations": 1, "evaluation_episodes": 16}
+    keys = {"steps": 140_000, "cost_limit": None, "evaluations": 1, "evaluation_episodes": 16}
     result = sim2real.train(sim2real.load_config("so101", {"train": keys, "sim.workers": 0}), tmp_path)
-    assert result["return"] > 4  # standing still earns about 0, and each target that it reaches 1 or more
+    assert result["return"] > 20  # standing still earns about 2, and to rest on each target at once 35
     assert result["warnings"] == []
 
 

@@ -117,6 +117,9 @@ class Evaluation(MeanScores):
     costs: NotRequired[dict[str, float]]
     cost_limits: NotRequired[dict[str, float]]
     """The mean of each named cost that has a limit, and that limit."""
+    rest_error: NotRequired[float | None]
+    arrival_seconds: NotRequired[float | None]
+    """For `reach`: the tool's mean distance from a target that has stood for 2 s (m), and its time to one."""
     speed_error: NotRequired[float]
     yaw_rate_error: NotRequired[float]
     """For `walk`, as root mean squares (m/s, rad/s)."""

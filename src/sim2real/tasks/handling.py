@@ -40,8 +40,8 @@ class Problems(NamedTuple):
 class ObjectTask(ToolTask):
     """Leave a box within `task.goal_radius` of its target. The episode ends once it lies still there.
 
-    A subclass says how much of the way is `left`, whose fall is the reward, and how a learner's episodes
-    begin `midway`. A step also costs 1 if the box leaves its areas, which ends the episode.
+    A subclass says how much of the way is `left`, whose fall is the reward, and perhaps how a learner's
+    episodes begin `midway`. A step also costs 1 if the box leaves its areas, which ends the episode.
     """
 
     saved: ClassVar[tuple[str, ...]] = (*ToolTask.saved, "next_target", "recent", "way_left", "seconds")
@@ -85,9 +85,10 @@ class ObjectTask(ToolTask):
     def left(self, state: JointState) -> Array:
         """How far the tool and the object have yet to go, by any smooth reckoning (m)."""
 
-    @abstractmethod
     def midway(self, problems: Problems, generator: np.random.Generator) -> JointStart:
-        """A start for each problem, at some moment in the middle of it."""
+        """For a learner: a start at some moment in the middle of each of the `problems`, which have `places`,
+        `yaws` and `targets`. By default, the usual one."""
+        return self._from_home(problems, generator)
 
     def is_let_go(self) -> Array:
         """Whether the hand has done its part, so that an object that is at its target counts."""

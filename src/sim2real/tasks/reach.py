@@ -48,8 +48,10 @@ class ReachTask(ToolTask):
         self.radius = settings.goal_radius or 0.01 * rig.length
         low, high = rig.box(settings.spread)
         poses = np.random.default_rng(0).uniform(low, high, (_TARGETS, len(rig.channels)))
-        room = _ROOM * rig.length
-        self._targets = self.tool_position(poses)[rig.collisions.room(poses, room) > room]
+        rooms = rig.collisions.room(poses, _ROOM * rig.length)
+        wanted = np.clip(0.9 * rooms.max(), 0, _ROOM * rig.length)  # a shoulder may always be near the table
+        tools = self.tool_position(poses)
+        self._targets = tools[(rooms > wanted) & (tools[:, 2] > rig.table + 1.5 * _ROOM * rig.length)]
         if not len(self._targets):
             raise InputError("no pose near robot.home keeps clear of robot.table and robot.keep_out")
         self.seconds = np.zeros(count)

@@ -159,3 +159,9 @@ def test_a_tracker_has_its_noise_and_keeps_the_last_pose_through_its_dropouts():
     assert seen.std() == pytest.approx(0.003, rel=0.03)
     assert is_stale.mean() == pytest.approx(0.2, abs=0.02)
     assert 0.1 * is_stale.sum() / (is_stale[1:] & ~is_stale[:-1]).sum() == pytest.approx(0.3, abs=0.03)
+
+
+def test_reach_has_targets_for_an_arm_whose_shoulder_is_always_near_the_table():
+    task = embodiment_of(sim2real.load_config("so101", {"robot.table": 0.05})).task
+    task.begin(ONE, None)
+    assert task.target[0, 2] > 0.08

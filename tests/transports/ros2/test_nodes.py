@@ -225,3 +225,10 @@ ring_until(False, "waiting"), ring_until(False, "running"), ring_until(True, "su
     )
     assert seen["sim2real/result"] == "succeeded"
     assert runner.wait(60) == 0
+
+
+def test_an_arms_object_comes_as_a_pose(domain):
+    domain.start_node("standin_robot", config="so101-push")
+    operate(domain, "graph.wait_until(lambda: '/object' in graph.topic_types(), 60)")
+    done = domain.run(*domain.command("check", "so101-push", "--json"))
+    assert "object 1 is at (0.2" in done.stdout, done.stderr
