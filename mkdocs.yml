@@ -28,6 +28,8 @@ nav:
       - docs/jointed-models.md
       - docs/training.md
       - docs/algorithms.md
+      - docs/arm-tasks.md
+      - docs/webcam.md
       - docs/navigation.md
       - docs/teams.md
       - docs/ros.md

@@ -35,7 +35,8 @@ def main(model: str, steps: str = "22_000_000") -> None:
         "task": {"spread": 1.2},
         "sim": {"workers": 0},
         "real": {"standin": {"trunk_payload": 2, "backlash": 0, "delay": 0.02}},
-        # Under the preset's own, which suit 2 million steps, exploration dies out and the second round collapses.
+        # Under the preset's own, which suit 2 million steps, exploration dies out and the second round
+        # collapses.
         "train": {
             "steps": int(steps),
             "learning_rate": 0.001,

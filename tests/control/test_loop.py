@@ -140,7 +140,7 @@ def test_rows_in_the_open_are_those_that_the_guard_would_leave_alone():
 
 
 def test_a_stop_ends_a_simulated_episode_and_is_told_of(tmp_path, caplog):
-    config = sim2real.load_config("so101", SMALL | {"task.steps": 20})  # in which a weak arm sinks far enough
+    config = sim2real.load_config("so101", SMALL | {"task.steps": 50})  # in which a weak arm sinks far enough
     sim2real.train(config, tmp_path)
     assert sim2real.evaluate(tmp_path, "real", episodes=4)["terms"]["guard/stopped"] == 0
     weak = {"real.standin.max_effort": 0.05}

@@ -254,7 +254,8 @@ class Embodiment(ABC):
     ) -> None:
         """Append to the log `out`, following test signals or `policy`. A `graph` has its own guard node.
 
-        Test signals go where any `grounding` is unsure. With a policy, that is the one which it was trained on.
+        Test signals go where any `grounding` is unsure. With a policy, that is the one which it was trained
+        on.
         """
 
     def listen(self, out: Path, steps: int) -> None:

@@ -41,7 +41,7 @@ class JointedHoming(Homing):
 
 
 class Withdrawal(JointedHoming):
-    """For one arm among objects. It sets down whatever it holds, lets go, and rises clear before it goes home."""
+    """One arm sets down whatever it holds, lets go, and rises clear of its objects before it goes home."""
 
     def __init__(self, rig: JointRig, task_speed: float) -> None:
         super().__init__(rig, task_speed)

@@ -186,8 +186,8 @@ def with_usual_keys(config: Config) -> Config:
 
 
 def _as_it_observed(config: Config, policy: Policy) -> Config:
-    """A policy of release 2 saw its poses from `task.centre`, and a sphere in `reach`. Its own folder's config
-    would say so."""
+    """A policy of release 2 saw its poses from `task.centre`, and a sphere in `reach`. Its own folder's
+    config would say so."""
     if (
         "sphere" in dict(policy.metadata.get("observation", []))
         and config.dotted().get("task.keep_out", 0) is None

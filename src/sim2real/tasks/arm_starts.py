@@ -20,7 +20,7 @@ _PATIENCE = {False: 10.0, True: 120.0}  # seconds, by whether it is in real time
 
 
 class ClearStarts(FairStarts):
-    """The arm withdraws before anyone puts the objects back, and sets off only once it sees them lie still."""
+    """The arm withdraws before anyone puts the objects back, and sets off once it sees them lie still."""
 
     def __init__(self, env: TaskEnv, live: LiveArm, homing: Homing, operator: ArmOperator) -> None:
         super().__init__(env.robot, env.task, homing, lambda: live.was_put_back)

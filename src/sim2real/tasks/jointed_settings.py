@@ -101,8 +101,8 @@ class TaskSettings(Section):
     sensors: ClassVar = "real"
 
     name: str = Field(default="reach", pattern=r"^(reach|push|pick_place|swing_up|walk|[\w.]+:[\w.]+)$")
-    """`reach`: bring the tool to a target, and hold it. `push` and `pick_place`: move a box to one. `swing_up`:
-    raise a pendulum, and hold it. `walk`: follow a velocity, on legs. Or
+    """`reach`: bring the tool to a target, and hold it. `push` and `pick_place`: move a box to one.
+    `swing_up`: raise a pendulum, and hold it. `walk`: follow a velocity, on legs. Or
     `module:Class`, for a [task of your own](extending.md#a-task)."""
     options: dict[str, Any] = {}  # noqa: RUF012
     """For a task of your own to read."""

@@ -91,10 +91,10 @@ class ToolStep(Action):
         return select(value.any(axis=1), commands, state.commands).astype(value.dtype)
 
     def stepped(self, commands: Array, shift: Array, turn: Array = 0.0) -> Array:
-        """The commands that move the tool on by a (batch, 3) `shift`. One outside its box may come back."""
+        """The commands that move the tool on by a (batch, 3) `shift`. One outside its box is led back."""
         if self._motion.box is not None:
             low, high = self._motion.box[:, None] - self.kinematics.of(commands).point
-            shift = shift.clip(low.clip(max=0), high.clip(min=0))
+            shift = shift.clip(low.clip(max=self.largest[0]), high.clip(min=-self.largest[0]))
         step = self.kinematics.moved(commands, shift, turn) - commands
         return commands + step / (abs(step) / self._largest_steps).max(axis=1, keepdims=True).clip(min=1)
 

@@ -145,3 +145,12 @@ def test_the_guard_and_the_test_signals_keep_out_of_a_zone():
     assert embodiment.rig.collisions.room(pose)[0] == pytest.approx(0.02, abs=0.007)
     breach = Clearances(embodiment.rig, 0.02, np.zeros(5)).breach(np.array([[0.5, 0, 0, 0, 0]]))
     assert "too near a zone of robot.keep_out" in breach
+
+
+def test_the_guard_keeps_a_sagging_arm_off_the_table():
+    rules = embodiment_of(sim2real.load_config("so101")).link().rules()
+    down = np.array([[0, 0.01, 0, 0, 0]])
+    told = np.zeros((1, 5))
+    for _ in range(80):
+        told = rules.limited(told + down, told, told + 10 * down, 0.04, np.array([np.inf]))
+    assert rules.rig.points(told + 10 * down)[0, -1, 2] == pytest.approx(0.022, abs=0.003)

@@ -4,13 +4,17 @@ import json
 
 import pytest
 
-from ros_graph import ON_ROS
 from support import CLI, wait_for
 
+ON_ROS = [
+    "--set=real.backend=ros",
+    "--set=real.guard.joint_states_timeout=2",
+    "--set=real.guard.object_timeout=2",
+]
 pytestmark = pytest.mark.ros
 
 
-def transform(parent, child, x, y, z, **rotation):
+def transform(parent, child, x, y, z, rotation=None):
     move = {"translation": {"x": x, "y": y, "z": z}, "rotation": rotation or {"w": 1}}
     return {"header": {"frame_id": parent}, "child_frame_id": child, "transform": move}
 
@@ -19,7 +23,7 @@ def transform(parent, child, x, y, z, **rotation):
 def test_the_object_comes_on_a_topic_and_the_target_from_another_frame(ros, source):
     """The camera is turned a quarter to the left, so its x is the base's y."""
     ros.launch("standin", config="so101-push")
-    camera = transform("table", "camera", 0.3, -0.2, 0.5, z=0.5**0.5, w=0.5**0.5)
+    camera = transform("table", "camera", 0.3, -0.2, 0.5, {"z": 0.5**0.5, "w": 0.5**0.5})
     ros.publish("/tf_static", "tf2_msgs/TFMessage", {"transforms": [camera]})
     if source == "target":
         pose = {"header": {"frame_id": "camera"}, "pose": {"position": {"x": 0.25, "y": 0.02, "z": -0.5}}}

@@ -228,6 +228,8 @@ ring_until(False, "waiting"), ring_until(False, "running"), ring_until(True, "su
 
 
 def test_an_arms_object_comes_as_a_pose(domain):
+    domain.overrides = {key: value for key, value in domain.overrides.items() if "guard" not in key}
+    domain.overrides["real.guard.joint_states_timeout"] = 2
     domain.start_node("standin_robot", config="so101-push")
     operate(domain, "graph.wait_until(lambda: '/object' in graph.topic_types(), 60)")
     done = domain.run(*domain.command("check", "so101-push", "--json"))

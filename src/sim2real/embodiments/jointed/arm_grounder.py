@@ -57,7 +57,7 @@ class ArmGrounder(JointedGrounder):
         return super().sensors_in(log) | tracker_of(seen, self.rig.period)
 
     def objects(self, grounding: Grounding | None, count: int) -> Values:
-        """Each of `OBJECTS` for `count` robots, drawn evenly with the standard deviations that the logs leave.
+        """Each of `OBJECTS` for `count` robots, drawn evenly with the deviations that the logs leave.
 
         One robot alone gets the estimates themselves.
         """
@@ -126,8 +126,8 @@ def _doubts(camera: Camera) -> list[str]:
     if camera.error < _MISPLACED:
         return []
     return [
-        f"The camera sees the hand {1000 * camera.error:.0f} mm from where its joints put it. See that neither "
-        "it nor the hand's marker can move, and check robot.zeros."
+        f"The camera sees the hand {1000 * camera.error:.0f} mm from where its joints put it. See that "
+        "neither it nor the hand's marker can move, and check robot.zeros."
     ]
 
 
@@ -136,8 +136,8 @@ def _on_the_camera(camera: Camera) -> str:
     view = np.degrees(2 * np.arctan(0.5 / camera.focal))
     return (
         f"The camera is at ({x:.3f}, {y:.3f}, {z:.3f}) m. It sees {view:.0f}° across, and is "
-        f"{1000 * camera.lag:.0f} ms late. It finds the hand to within {1000 * camera.error:.1f} mm, with markers "
-        f"that are printed at {camera.scale:.0%}."
+        f"{1000 * camera.lag:.0f} ms late. It finds the hand to within {1000 * camera.error:.1f} mm, with "
+        f"markers that are printed at {camera.scale:.0%}."
     )
 
 

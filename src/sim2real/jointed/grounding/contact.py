@@ -52,7 +52,7 @@ _SHOWN = 0.7  # of a prior's standard deviation
 
 
 def untouched(run: Recording, seen: Sightings, rig: JointRig) -> Recording:
-    """The run with breaks wherever the hand may be touching an object, which would spoil a fit of the motors."""
+    """The run with breaks wherever the hand may touch an object, which would spoil a fit of the motors."""
     joints = run.states["joints"]
     is_near = _is_near(run, seen, rig, joints.times)
     middles = (joints.times[1:] + joints.times[:-1]) / 2

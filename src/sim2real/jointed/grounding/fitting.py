@@ -47,7 +47,8 @@ class ActuatorFit(Stored):
     standing_errors: tuple[float, ...] = ()
     """The error on the held-out end of those walks: with the trunk as guessed, and as fitted."""
     objects: dict[str, tuple[float, float]] = {}  # noqa: RUF012
-    """For an arm that was recorded moving them: those of `OBJECTS` that it showed, with standard deviations."""
+    """For an arm that was recorded moving them: those of `OBJECTS` that it showed, with standard
+    deviations."""
 
     def for_gains_of(self, rig: JointRig) -> list[Values]:
         """`values` and then `members`, scaled to the gains that the config gives now."""

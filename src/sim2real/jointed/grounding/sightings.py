@@ -80,7 +80,8 @@ def tracker_of(runs: Sequence[Sightings], period: float) -> dict[str, float]:
 
 
 def _noise(streams: Sequence[Stream], columns: slice) -> float:
-    """A driver repeats a pose until its tracker has another. One that mostly does so for long has no noise."""
+    """A driver repeats a pose until its tracker has another. One that mostly does so for long has no
+    noise."""
     news = [each.values[np.diff(each.values, axis=0, prepend=np.nan).any(axis=1)] for each in streams]
     seconds = sum(each.times[-1] - each.times[0] for each in streams)
     if sum(map(len, news)) < max(2 * seconds, _FEWEST * len(news)):

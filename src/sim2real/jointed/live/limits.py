@@ -126,7 +126,8 @@ class JointLimits:
     def _tool_errors(self, positions: np.ndarray, short: np.ndarray) -> np.ndarray:
         """The same of a tool whose joints have stalled so far `short`, for the joint that is the furthest.
 
-        What an arm pushes gives way, and its joints go on. A stiff arm that has stalled presses with all its force.
+        What an arm pushes gives way, and its joints go on. A stiff arm that has stalled presses with all its
+        force.
         """
         if not (self._tool_error and short.any()):
             return np.zeros_like(short)
@@ -185,14 +186,17 @@ class JointLimits:
         low = np.maximum(self.rig.limits[0], positions - self._lead).clip(max=last)
         high = np.minimum(self.rig.limits[1], positions + self._lead).clip(min=last)
         targets = asked.clip(low, high).clip(last - most, last + most)
-        if self.rig.objects:  # a hand that skims the table would be in it if any one joint moved alone
-            may_move = self.allows(last, targets) & self.allows(positions, positions + targets - last)
-            return np.where(may_move[:, None] | self.rig.grips, targets, last)
-        # Joints lag, sag and stick, each by itself. So each step is tried with the others where they are.
-        alone = np.eye(last.shape[1], dtype=bool)
-        before, after = (np.where(alone, each[:, None], positions[:, None]) for each in (last, targets))
-        targets = np.where(self.allows(before, after), targets, last)
-        return np.where(self.allows(last, targets)[:, None], targets, last)
+        # Joints lag, sag and stick, each by itself. So each step is tried with the others where they are;
+        # but not with objects, for a hand that skims the table would be in it if any one joint moved alone.
+        if not self.rig.objects:
+            alone = np.eye(last.shape[1], dtype=bool)
+            before, after = (np.where(alone, each[:, None], positions[:, None]) for each in (last, targets))
+            targets = np.where(self.allows(before, after), targets, last)
+        # A soft arm hangs centimetres below where it is told to be, so the whole step is tried from there
+        # too.
+        starts = np.stack([last, positions], axis=1)
+        may_move = self.allows(starts, starts + (targets - last)[:, None]).all(axis=1, keepdims=True)
+        return np.where(may_move | self.rig.grips, targets, last)
 
     def _torques(self, asked: np.ndarray, most: np.ndarray, positions: np.ndarray) -> np.ndarray:
         """Only what goes beyond bearing the arm's weight is eased in and scaled."""

@@ -119,7 +119,7 @@ class SlowMoves:
         if self._rig.control == "velocity":
             asked = _HEADROOM * velocities
             return bool(np.allclose(self._rules.safe_velocities(asked[None], self.positions[None]), asked))
-        here = np.array([self.target, np.where(step, self.target, self.positions)])
+        here = np.array([self.target, np.where(step, self.target, self.positions), self.positions])
         return bool(self._rules.allows(here, here + step).all())
 
     def _is_overdue(self, targets: list[np.ndarray], joint: int) -> bool:

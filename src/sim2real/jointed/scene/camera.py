@@ -65,7 +65,7 @@ class Camera(Stored):
     def locate(
         self, found: markers.Found, layout: dict[int, np.ndarray], half_sides: np.ndarray, table: float
     ) -> np.ndarray | None:
-        """The pose of a box with that `layout` of markers, as a driver would give it; or None, if none is found.
+        """The pose of a box with that `layout` of markers, as a driver gives it; or None, if none is found.
 
         A marker's size tells its distance poorly. So a box that seems to lie on the table is put on it.
         """

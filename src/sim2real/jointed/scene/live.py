@@ -173,8 +173,8 @@ class WatchedScene(Scene):
     def lost(self, of_objects: bool = True, of_target: bool = False) -> str:
         if self._misplaced >= _SURELY:
             return (
-                "the camera does not see the hand where it is, so it or that marker has been moved. Record and "
-                "ground again, and give that grounding as real.camera.calibration"
+                "the camera does not see the hand where it is, so it or that marker has been moved. Record "
+                "and ground again, and give that grounding as real.camera.calibration"
             )
         return super().lost(of_objects, of_target)
 

@@ -1,4 +1,4 @@
-"""How a driver and ROS say where a target or an object is. A pose of theirs is x, y, z, and then x, y, z, w."""
+"""Poses as drivers and ROS give them: x, y, z, and then a quaternion x, y, z, w."""
 
 from typing import Any
 

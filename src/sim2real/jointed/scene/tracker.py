@@ -11,7 +11,7 @@ from sim2real.jointed.rotations import perturbed
 
 
 class Tracker(Stateful):
-    """Poses are (batch, object, 7). An object that is out of sight keeps the pose that it was last seen in."""
+    """Poses are (batch, object, 7). One that is out of sight keeps the pose that it was last seen in."""
 
     saved = ("history", "seen", "is_hidden")
 
