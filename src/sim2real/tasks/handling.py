@@ -64,6 +64,7 @@ class ObjectTask(ToolTask):
                 "progress": Reward(self.progress_reward),
                 "success": Reward(self.success_reward),
                 "pressing": Reward(self.pressing_reward),
+                "grazing": Reward(self.grazing_reward),
                 "velocity_change": Reward(self.velocity_change_reward),
             }
         )
@@ -202,6 +203,10 @@ class ObjectTask(ToolTask):
         if not self.is_training:
             return np.zeros(self.count)
         return ((self.rest - after.objects[:, 0, 2]) / (_PRESSED * self.width) - 0.2).clip(0, 1)
+
+    def grazing_reward(self, before: JointState, after: JointState) -> Array:
+        """A cost that is under its limit teaches no margin, and a real arm sags otherwise than its model."""
+        return sigmoid(2 - 4 * self.room(after) / _SKIMMING)
 
     def workspace_cost(self, before: JointState, after: JointState) -> tuple[Array, Array]:
         low, high = self._round_the_areas(_LEEWAY)

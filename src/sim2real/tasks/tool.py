@@ -30,6 +30,7 @@ class ToolTask(JointTask):
         self.kinematics = InverseKinematics(rig)
         super().__init__(settings, rig, count, arrays)
         self.target = np.zeros((count, 3))
+        self._measured: JointState | None = None
         if rig.control == "position":
             self.set_observations(self.observation_terms | {"tool": Observation(self.observe_tool, 6)})
         self.cost_terms |= {"keep_out": Cost(self.keep_out_cost), "joint_limit": Cost(self.joint_limit_cost)}
@@ -47,9 +48,15 @@ class ToolTask(JointTask):
         )
 
     def keep_out_cost(self, before: JointState, after: JointState) -> tuple[Array, Array]:
-        grazing = _GRAZING * self.rig.length
-        room = self.rig.collisions.room(after.positions, exact_within=8 * grazing)
-        return room < 0, sigmoid(-room / grazing)
+        room = self.room(after)
+        return room < 0, sigmoid(-room / (_GRAZING * self.rig.length))
+
+    def room(self, state: JointState) -> Array:
+        """The least gap from any link to the table or a zone (m). A large one may come out too small."""
+        if state is not self._measured:  # several terms ask
+            self._measured = state
+            self._room = self.rig.collisions.room(state.positions, 8 * _GRAZING * self.rig.length)
+        return self._room
 
 
 def length(vectors: Array) -> Array:

@@ -13,6 +13,7 @@ from sim2real.jointed.rig import JointRig, JointState
 from sim2real.jointed.rotations import turned
 
 _USUAL_LEVER = 0.6  # arm's lengths at which a joint carries the tool
+_SLACK = 0.0015  # metres
 
 
 class ToolMotion(NamedTuple):
@@ -92,11 +93,18 @@ class ToolStep(Action):
 
     def stepped(self, commands: Array, shift: Array, turn: Array = 0.0) -> Array:
         """The commands that move the tool on by a (batch, 3) `shift`. One outside its box is led back."""
-        if self._motion.box is not None:
-            low, high = self._motion.box[:, None] - self.kinematics.of(commands).point
+        box = self._motion.box
+        point = self.kinematics.of(commands).point
+        if box is not None:
+            low, high = box[:, None] - point
             shift = shift.clip(low.clip(max=self.largest[0]), high.clip(min=-self.largest[0]))
         step = self.kinematics.moved(commands, shift, turn) - commands
-        return commands + step / (abs(step) / self._largest_steps).max(axis=1, keepdims=True).clip(min=1)
+        stepped = commands + step / (abs(step) / self._largest_steps).max(axis=1, keepdims=True).clip(min=1)
+        if box is None:
+            return stepped
+        # At the end of its reach, least squares would trade height for a way that it cannot go.
+        sinks = self.kinematics.of(stepped).point[:, 2] < np.minimum(box[0, 2] - _SLACK, point[:, 2])
+        return select(sinks, commands, stepped)
 
     def at_rest(self, state: JointState) -> Array:
         return np.zeros((len(state.commands), len(self.largest)), np.float32)
