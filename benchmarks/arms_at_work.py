@@ -47,7 +47,7 @@ VARIANTS = {
 """The drivers' options, by seed. The method was tuned on their defaults, and not on these."""
 
 SCRIPTS = {
-    "reach": (arm_scripts.Reach, [(0, 0.5, 1, 2, 3), (2, 4, 8, 14, 22)]),
+    "reach": (arm_scripts.Reach, [(0, 0.25, 0.5, 0.75, 1), (2, 3, 4, 6, 8)]),
     "push": (arm_scripts.Push, [(0.03, 0.06, 0.1), (0.04, 0.05), (0.2, 0.5)]),
     "pick_place": (arm_scripts.PickPlace, [(0.008, 0.012, 0.02)]),
 }

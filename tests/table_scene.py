@@ -1,5 +1,6 @@
 """Arms with a cube, as simulated drivers whose streams a test can spoil."""
 
+import time
 from contextlib import closing, contextmanager
 
 import numpy as np
@@ -73,3 +74,21 @@ class SceneArm:
 
     def close(self):
         self.arm.close()
+
+
+class InRealTime:
+    def __init__(self, preset, target):
+        self._arm = SceneArm(preset, target)
+        self._then = time.monotonic()
+
+    def send(self, command):
+        self._arm.send(command)
+
+    def read(self):
+        now = time.monotonic()
+        self._arm.advance(now - self._then)
+        self._then = now
+        return self._arm.read()
+
+    def close(self):
+        self._arm.close()

@@ -174,8 +174,8 @@ class GuardSettings(BaseGuardSettings):
     ease_in: NonNegativeFloat = 1.0
     """From rest, the limits on speed and effort rise from a tenth to the whole over this long (s)."""
     tool_error: PositiveFloat | None = None
-    """A tool that has stalled this far from where it was sent has hit something (m). Unset, 0.02 for a heavy
-    arm whose task has objects, and otherwise none."""
+    """A tool that has stalled this far from where it was sent has hit something (m). Unset, for a heavy arm
+    whose task has objects, 0.02 more than twice its model's sag; and otherwise none."""
     object_timeout: PositiveFloat = 0.5
     """An arm holds still while an object has been out of sight for longer (s)."""
     target_timeout: PositiveFloat | None = 1.0

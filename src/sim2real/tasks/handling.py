@@ -133,10 +133,10 @@ class ObjectTask(ToolTask):
         if self.is_training:
             starts, targets = self._lessons
             rows = generator.integers(len(targets), size=self.count)
-            self.next_target = targets[rows]
+            self.next_target = select(mask, targets[rows], self.next_target)
             return take(starts, rows)
         problems = self._problems(self.count, generator)
-        self.next_target = problems.targets
+        self.next_target = select(mask, problems.targets, self.next_target)
         return self._from_home(problems, generator)
 
     def with_object(self, start: JointStart, places: np.ndarray, yaws: np.ndarray) -> JointStart:

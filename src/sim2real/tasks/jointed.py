@@ -72,7 +72,7 @@ class JointTask(BaseTask):
 
     def tool_motion(self) -> ToolMotion:
         """What the action `tool` may do. By default it moves the tool's point, and works any gripper."""
-        return ToolMotion(opening=np.inf)
+        return ToolMotion(gaps=tuple(self.rig.gripper.gaps[[0, -1]]) if self.rig.gripper else None)
 
     def heading(self, state: JointState) -> Array:
         """The direction on the table that its x stands for, as a unit complex number for each robot."""

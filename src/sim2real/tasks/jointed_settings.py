@@ -33,7 +33,8 @@ class Rewards(Weights):
     grazing: float | None = -0.15
     """The same two: for a step with a link on the table or a zone. It halves at 3 mm from them."""
     velocity_change: float | None = -0.01
-    """Those two and `reach`: for a step's mean change of the joints' speeds, as a share of `task.max_speed`."""
+    """Those two and `reach`: for a step's mean change of the joints' speeds, as a share of
+    `task.max_speed`."""
     height: float | None = 0.025
     """`swing_up`: for the tool's height, from 0 at the bottom to 2 at the top."""
     upright: float | None = 0.05

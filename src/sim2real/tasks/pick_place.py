@@ -13,11 +13,13 @@ from sim2real.tasks.tool import length, squashed
 from sim2real.tasks.tool_action import ToolMotion
 
 _DROP = 0.02  # metres
+_GRIP = 20.0  # newtons
 # These are in widths of the object.
 _OPEN = 1.9
 _LET_GO = 1.35
 _CARRIED = 1.25  # over the table
 _LIFTED = 0.25
+_LEAST_SQUEEZE = 0.35  # since a model may be far stiffer than its robot
 
 
 class PickPlaceTask(ObjectTask):
@@ -39,6 +41,7 @@ class PickPlaceTask(ObjectTask):
         if widest < _LET_GO * rig.objects[0].width:
             raise InputError(f"the gripper opens to {1000 * widest:.0f} mm, too little for task.object.sides")
         self.opening = min(widest, _OPEN * rig.objects[0].width)
+        self._tightest = _tightest_gap(rig)
         super().__init__(settings, rig, count, arrays)
         seen = {
             "object": Observation(self.observe_object, 8),
@@ -54,7 +57,8 @@ class PickPlaceTask(ObjectTask):
         self.gap = np.zeros(count)
 
     def tool_motion(self) -> ToolMotion:
-        return ToolMotion(keeps_tilt=True, turns=True, opening=self.opening, box=self.tool_box, fineness=0.5)
+        gaps = self._tightest, self.opening
+        return ToolMotion(keeps_tilt=True, turns=True, gaps=gaps, box=self.tool_box, fineness=0.5)
 
     def at_home(self, count: int) -> JointStart:
         start = super().at_home(count)
@@ -121,9 +125,8 @@ class PickPlaceTask(ObjectTask):
         """To the object from above, shut the fingers, over an arch to the target, and open them."""
         width = self.width
         place = self.object_place(state)
-        shut = ((self.opening - self.gripper.gap(state.commands[:, -1])) / (self.opening - width / 2)).clip(
-            0, 1
-        )
+        firm = max(width / 2, self._tightest)
+        shut = ((self.opening - self.gripper.gap(state.commands[:, -1])) / (self.opening - firm)).clip(0, 1)
         to_target = self.target - place
         is_down = np.exp(-((length(to_target) / (0.6 * self.radius)) ** 2))
         to_carry = _over_an_arch(to_target, _CARRIED * width)
@@ -166,7 +169,8 @@ class PickPlaceTask(ObjectTask):
                 ..., -1
             ]
         )
-        squeezes = (told < gap - 0.1 * self.width) & (abs(gap / self.width - 1.05) < 0.4)
+        least = np.where(self.is_held, 0.03, 0.1) * self.width  # a linkage goes on giving under its load
+        squeezes = (told < gap - least) & (abs(gap / self.width - 1.05) < 0.4)
         above = self.tool_position(state.positions) - state.objects[:, 0, :3]
         grasps = (
             ~self.is_held
@@ -189,6 +193,18 @@ class PickPlaceTask(ObjectTask):
     @fused
     def _across(self, positions: Array) -> Array:
         return self.rig.tree.motions(positions)[:, self.gripper.palm, :3, :3] @ self.gripper.across
+
+
+def _tightest_gap(rig: JointRig) -> float:
+    """That the gripper is told to shut to. Told to shut fully, a stiff one would crush the object."""
+    assert rig.gripper
+    width = rig.objects[0].width
+    stiffness = rig.tree.column("stiffness")[-1]
+    if not stiffness:
+        return (1 - _LEAST_SQUEEZE) * width
+    (travel,) = np.diff(rig.gripper.position(width * np.array([0.5, 1])))
+    squeeze = _GRIP * (width / 2 / travel) ** 2 / stiffness
+    return float(width - np.clip(squeeze, _LEAST_SQUEEZE * width, width))
 
 
 def _over_an_arch(way: Array, height: float) -> Array:

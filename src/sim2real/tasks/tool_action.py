@@ -23,8 +23,8 @@ class ToolMotion(NamedTuple):
     """Whether the tool leans as it does at home. Otherwise only its point counts."""
     turns: bool = False
     """Whether a fourth number turns it about its own axis. It needs `keeps_tilt`."""
-    opening: float | None = None
-    """The widest gap of the gripper (m), if a last number is to open and shut it."""
+    gaps: tuple[float, float] | None = None
+    """The least and the most that the gripper is told to open (m), if a last number is to work it."""
     box: np.ndarray | None = None
     """The lowest and the highest point that the tool is sent to."""
     fineness: float = 1.0
@@ -62,8 +62,8 @@ class ToolStep(Action):
             ranges[Channel("tool.turn", "rad", "turn")] = last_of_the_arm / 2
         self.jaws = np.zeros(0)
         """The gripper's position when it is shut, and when it is open."""
-        if rig.gripper and motion.opening:
-            self.jaws = rig.gripper.position(np.array([-np.inf, motion.opening]))
+        if rig.gripper and motion.gaps:
+            self.jaws = rig.gripper.position(np.array(motion.gaps))
             ranges[rig.channels[-1]._replace(name="gripper.opening")] = self._largest_steps[-1]
         self._channels = tuple(ranges)
         self.largest = np.array([*ranges.values()])

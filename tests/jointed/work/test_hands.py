@@ -154,3 +154,13 @@ def test_the_guard_keeps_a_sagging_arm_off_the_table():
     for _ in range(80):
         told = rules.limited(told + down, told, told + 10 * down, 0.04, np.array([np.inf]))
     assert rules.rig.points(told + 10 * down)[0, -1, 2] == pytest.approx(0.022, abs=0.003)
+
+
+@pytest.mark.parametrize(
+    ("stiffness", "gap"), [(100, 0), (4000, 0.04 - 20 * 2**2 / 4000), (1e6, 0.65 * 0.04)]
+)
+def test_a_stiff_gripper_is_not_told_to_shut_fully(stiffness, gap):
+    task = embodiment_of(
+        sim2real.load_config("panda-pick", {"robot.stiffness.finger_joint1": stiffness})
+    ).task
+    assert 2 * task.tool_step.jaws[0] == pytest.approx(gap, abs=1e-5)

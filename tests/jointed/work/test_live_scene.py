@@ -14,6 +14,7 @@ from sim2real.pipeline.deployment import check, deploy
 from sim2real.transports.drivers.bus import Bus
 
 from arms import SMALL
+from support import ROOT
 from table_scene import SceneArm, go_to, live, move, on_a_driver
 
 
@@ -117,8 +118,10 @@ def test_a_stop_does_not_open_the_gripper():
         assert stop.command[-1] == around.last[-1] < around.positions[-1] - 0.015
 
 
-def tracking(preset, short, velocities=0.0):
-    rules = embodiment_of(sim2real.load_config(preset)).link().rules()
+def tracking(preset, short, velocities=0.0, weightless=True):
+    rules = (
+        embodiment_of(sim2real.load_config(preset, {"robot.gravity_compensated": weightless})).link().rules()
+    )
     positions = rules.rig.home_positions
     return rules.tracking_errors((positions + short)[None], positions, velocities + 0 * positions).max()
 
@@ -129,6 +132,7 @@ def test_the_guard_tells_a_grasp_and_a_push_from_a_collision():
     assert tracking("panda-pick", 0.02 * finger) > 1  # one that cannot open is stuck
     assert tracking("panda-pick", 0.06 * shoulder, velocities=0.2 * shoulder) == 0
     assert tracking("panda-pick", 0.06 * shoulder) == pytest.approx(0.06 * 0.546 / 0.02, rel=0.02)
+    assert tracking("panda-pick", 0.05 * shoulder, weightless=False) < 1  # which may be only its sag
     assert tracking("panda", 0.06 * shoulder[:7]) == pytest.approx(0.06 / 0.25)
 
 
@@ -180,3 +184,15 @@ def test_a_noisy_target_is_averaged_until_it_moves():
     assert scene.target[0] == pytest.approx(0.201)
     bus.publish("target", Sample(poses.from_driver(np.array([0.25, 0, 0]), 1)))
     assert scene.target[0] == 0.25
+
+
+@pytest.mark.long
+def test_in_real_time_the_poses_come_through_the_guards_own_process():
+    patient = {f"real.guard.{key}": 2 for key in ("command_grace", "guard_timeout", "joint_states_timeout")}
+    keys = patient | {"real.driver": "table_scene:InRealTime", "real.driver_folder": ROOT / "tests"}
+    with live(on_a_driver("so101-push", keys, target=[0.3, 0.05, 0])) as env:
+        env.reset(0)
+        move(env, 0, 0, 0.5, steps=15)
+        assert not env.operator.hindrance
+        assert env.task.target[0] == pytest.approx([0.3, 0.05, 0.02])
+        assert env.state.objects[0, 0, :3] == pytest.approx([0.24, 0, 0.02], abs=1e-3)

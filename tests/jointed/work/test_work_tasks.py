@@ -1,5 +1,6 @@
 """`reach`, `push` and `pick_place` in the simulator."""
 
+import inspect
 from contextlib import closing
 
 import numpy as np
@@ -165,3 +166,18 @@ def test_reach_has_targets_for_an_arm_whose_shoulder_is_always_near_the_table():
     task = embodiment_of(sim2real.load_config("so101", {"robot.table": 0.05})).task
     task.begin(ONE, None)
     assert task.target[0, 2] > 0.08
+
+
+class Stack(sim2real.ObjectTask):
+    """The least that a task of one's own gives."""
+
+    def left(self, state):
+        return np.linalg.norm(self.target - state.objects[:, 0, :3], axis=1)
+
+
+def test_a_task_of_ones_own_needs_only_the_way_that_is_left(tmp_path):
+    (tmp_path / "own_stack.py").write_text(f"import numpy as np, sim2real\n{inspect.getsource(Stack)}")
+    keys = SMALL | {"task.name": "own_stack:Stack", "task.folder": tmp_path}
+    sim2real.train(sim2real.load_config("panda-pick", keys), tmp_path / "out")
+    metadata = sim2real.load_policy(tmp_path / "out").metadata
+    assert [name for name, _ in metadata["channels"]] == ["tool.x", "tool.y", "tool.z", "gripper.opening"]

@@ -14,7 +14,6 @@ from sim2real.jointed.grounding.coverage import Coverage
 from sim2real.jointed.grounding.fitting import ActuatorFit
 from sim2real.jointed.grounding.sightings import hand_in, sightings_in, tracker_of
 from sim2real.jointed.parameters import OBJECTS, Parameter, Values
-from sim2real.jointed.scene.calibration import calibrate
 from sim2real.jointed.scene.camera import Camera
 from sim2real.logs.recording import Recording
 
@@ -94,6 +93,8 @@ class ArmGrounder(JointedGrounder):
         """A log from elsewhere may ground the motors of an arm that has a camera."""
         if not (self.config.real.camera and any(Path(run.name, "markers.csv").exists() for run in runs)):
             return None
+        from sim2real.jointed.scene.calibration import calibrate  # whose optimiser is slow to import
+
         hands = [(run.states["joints"], hand_in(run)) for run in runs]
         return calibrate(self.rig, [(joints, hand) for joints, hand in hands if len(hand.times)])
 

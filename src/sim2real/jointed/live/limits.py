@@ -3,6 +3,7 @@
 Arrays are (batch, joint), so that one implementation serves a live robot and a simulated batch.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
@@ -46,7 +47,7 @@ class JointLimits:
         if settings.max_effort:
             stiffness = rig.tree.column("stiffness").clip(min=1e-9)
             self._lead = np.minimum(self._lead, settings.max_effort / stiffness)
-        self._tool_error = settings.tool_error or (_TOOL_ERROR if rig.objects and rig.is_industrial else None)
+        self._tool_error = settings.tool_error or (_usual_tool_error(rig) if rig.objects else None)
         self._over_the_table = min([settings.clearance, *(_SKIMMING * each.height for each in rig.objects)])
         # The shapes take a moment to make, which a tick cannot spare.
         self.intrusion(rig.home_positions[None])
@@ -217,3 +218,14 @@ class JointLimits:
         if not box:
             return depths
         return np.hstack([depths, box[0] - points[:, -1], points[:, -1] - box[1]])
+
+
+def _usual_tool_error(rig: JointRig) -> float | None:
+    """None for a light arm, which can do little harm. A heavy one's allows for twice its model's sag."""
+    if not rig.is_industrial:
+        return None
+    home = rig.home_positions
+    stiffness = rig.tree.column("stiffness")
+    weight = 0.0 if rig.spec.gravity_compensated else dynamics_at(rig.tree, home).holding_torques
+    sag = weight / np.where(stiffness > 0, stiffness, np.inf)
+    return _TOOL_ERROR + 2 * math.dist(*rig.points(np.array([home, home - sag]))[:, -1])
