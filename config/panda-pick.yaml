@@ -12,7 +12,7 @@ task:
   action_history: 3
   tool_speed: 0.25
   start_area: [[0.41, -0.21], [0.59, 0.21]]
-  distance: [0.06, 0.5]
+  distance: [0.15, 0.5]
 sim:
   rate: 100
 real:
