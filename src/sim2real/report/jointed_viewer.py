@@ -77,6 +77,8 @@ class Viewer:
         rig = self._rig
         if rig.feet:
             extent = np.ptp(np.vstack([np.zeros(3), *rig.points(rig.home_positions[None])]), axis=0)
+            if len(rig.feet) == 2:  # a biped has as much again above its hips
+                extent[2] *= 1.7
             return Camera(
                 (*base[:2, 3], 0.55 * extent[2]), 2.1 * float(np.linalg.norm(extent)), yaw=60, pitch=-20
             )
@@ -87,8 +89,7 @@ class Viewer:
         over_the_table = rig.table + 0.35 * rig.length
         if z < over_the_table:  # it cannot reach as far down as up
             return Camera((x, y, over_the_table), 2.1 * rig.length, yaw=60, pitch=-20)
-        distance = 4.2 if len(rig.feet) == 2 else 2.6  # a biped has as much again above its hips
-        return Camera((x, y, z), distance * rig.length, yaw=60, pitch=-20)
+        return Camera((x, y, z), 2.6 * rig.length, yaw=60, pitch=-20)
 
     def _add_look(self, look: Look) -> int:
         if look.solid.kind == "mesh":
