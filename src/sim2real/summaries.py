@@ -143,10 +143,11 @@ def doctor(result: DoctorResult) -> str:
 def deploy(result: DeployResult) -> str:
     scores = f"Mean return {result['return']:.1f} and cost {result['cost']:.1f}"
     lines = [f"{scores}, over {_episodes(result)} on the {result['played_on']}"]
-    if "success_rate" in result:
-        lines.append(f"It {result['outcome']}.")
-    elif "outcome" in result:
-        lines.append(f"Its last trip: {result['outcome']}")
+    if "outcome" in result:
+        words = "It {outcome}." if "success_rate" in result else "Its last trip: {outcome}"
+        lines.append(words.format(**result))
+    elif "success_rate" in result:
+        lines.append(f"It succeeded in {result['success_rate']:.0%} of them.")
     return "\n".join(lines + ([f"Its log is {result['log']}"] if result["log"] else []))
 
 
