@@ -130,7 +130,9 @@ class Config(Section):
         zoo = self.env and self.agents.control
         staged = {key.split(".")[0] for stage in self.train.curriculum for key in stage.set}
         if fleet and (
-            self.task.name in ("drive", "navigate") or self.run.rounds > 1 or self.sim.backend == "ros"
+            self.task.name in ("drive", "race", "navigate")
+            or self.run.rounds > 1
+            or self.sim.backend == "ros"
         ):
             raise ValueError("a fleet does only `goal`, in one round, and not on sim.backend: ros")
         if self.agents != AgentSettings() and not (fleet or zoo):

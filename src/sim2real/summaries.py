@@ -225,7 +225,7 @@ def _details(result: Evaluation) -> list[str]:
         f"  {name}: cost {cost:.{decimals_of_cost(limits[name])}f}, {_against(cost, limits[name])}"
         for name, cost in result.get("costs", {}).items()
     ]
-    return lines + _trips(result) + _reaching(result) + _walking(result)
+    return lines + _trips(result) + _reaching(result) + _walking(result) + _racing(result)
 
 
 def _reaching(result: Evaluation) -> list[str]:
@@ -235,6 +235,15 @@ def _reaching(result: Evaluation) -> list[str]:
         return []
     arrives = f", and arrives in {seconds:.2f} s" if seconds else ""
     return [f"The tool rests {1000 * error:.1f} mm from its target{arrives}."]
+
+
+def _racing(result: Evaluation) -> list[str]:
+    if "crashes" not in result:
+        return []
+    seconds = result["lap_seconds"]
+    pace = f"A lap took {seconds:.2f} s" if seconds else "It finished no lap"
+    crashes = round(result["crashes"])
+    return [f"{pace}, and it crashed {crashes} time{'' if crashes == 1 else 's'}."]
 
 
 def _walking(result: Evaluation) -> list[str]:

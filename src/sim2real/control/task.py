@@ -11,7 +11,7 @@ from sim2real.control.term_settings import TaskSettings
 from sim2real.control.terms import Cost, Observation, Reward, cost_of, reward_of
 from sim2real.core.arrays import Array, Arrays
 from sim2real.core.mirror import Mirror
-from sim2real.core.robot import BaseRig, Start, State
+from sim2real.core.robot import BaseRig, Guarding, Start, State
 from sim2real.core.state import Stateful
 from sim2real.core.vec_env import Account
 
@@ -45,6 +45,8 @@ class BaseTask(Stateful, ABC):
     robot to where `place` says."""
     ends_with_success: ClassVar[bool] = True
     """Whether a deployment has done its job once an episode has succeeded."""
+    runs_on: ClassVar[bool] = False
+    """Whether an episode that runs out of steps leads straight into the next, with no stop."""
     carried_share = 0.2
     """Of a learner's episodes that run out of steps, the share after which the next begins on the spot."""
     smoothness = 0.0
@@ -167,6 +169,9 @@ class BaseTask(Stateful, ABC):
         unscored = {name: term for name, term in self.cost_terms.items() if name not in self.last_costs}
         return self.last_costs | {name: term.amounts(before, after)[0] for name, term in unscored.items()}
 
+    def witness(self, state: State, guarding: Guarding | None) -> None:
+        """In an evaluation, see each step's end and what any guard did in it, for its `account`."""
+
     def counts(self, before: State, after: State) -> dict[str, Array]:
         """What an evaluation totals over each episode for `measures`, of the step that was just scored."""
         return {}
@@ -174,7 +179,8 @@ class BaseTask(Stateful, ABC):
     def measures(self, means: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """What it adds to an evaluation's result, from the mean episode's totals of its `counts`.
 
-        A forecast asks for many such means at once, as arrays. `steps` is the mean length.
+        A forecast asks for many such means at once, as arrays. `steps` is the mean length, and
+        `episodes` their number.
         """
         return {}
 

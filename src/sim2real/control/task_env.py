@@ -51,6 +51,7 @@ class TaskEnv(VecEnv):
         self.age = self.arrays.zeros(self.count)
         self._observation: Array = None
         self._success: Array = None
+        self._terminated = self.arrays.flags(self.count, False)
 
     def reset(self, seed: int) -> Array:
         self.arrays.seed(derive(seed, "task"))
@@ -63,7 +64,9 @@ class TaskEnv(VecEnv):
             return self._observation
         age = self.age
         self.age = select(mask, 0, age)
-        if self.operator.carries_on():
+        if self.task.runs_on:
+            mask = mask & (self._terminated | (age < self.task.settings.steps))
+        if self.operator.carries_on() or not self.arrays.may_hold(mask):
             return self._observation
         self.state = self.starts.begin(mask, self.state, age)
         self.task.begin(mask, self.state)
@@ -92,6 +95,7 @@ class TaskEnv(VecEnv):
         guarding = self.robot.guarding()
         if guarding:
             terminated = terminated | guarding.stopped
+        self._terminated = terminated
         truncated = self.age >= self.task.settings.steps
         self._success = None if success is None else success & (terminated | truncated)
         return Transition(self.observe(), reward, cost, smooth_cost, terminated, truncated)
@@ -163,8 +167,9 @@ class TaskEnv(VecEnv):
 
     def counts(self) -> dict[str, Array]:
         """With the share of an episode's last second in which the guard held its robot back."""
-        counts = self.task.counts(self._before, self.state)
         guarding = self.robot.guarding()
+        self.task.witness(self.state, guarding)
+        counts = self.task.counts(self._before, self.state)
         if not guarding:
             return counts
         period = self.robot.rig.period

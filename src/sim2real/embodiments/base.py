@@ -72,6 +72,8 @@ class Embodiment(ABC):
     """A back end that is cheap enough to do most of a training on."""
     episodes_at_once: ClassVar[int] = 100
     """The most that an evaluation plays side by side."""
+    speeds_up_in_rounds: ClassVar[bool] = False
+    """Whether each round of `run` is faster than the last, and so needs the last one's forecast to hold."""
 
     def __init__(self, config: Config, is_training: bool = False) -> None:
         self.config = config

@@ -3,6 +3,7 @@
 from sim2real.config import Config, JointedConfig
 from sim2real.embodiments.base import Embodiment
 from sim2real.tasks.navigate.task import NavigateTask
+from sim2real.tasks.race.task import RaceTask
 
 
 def embodiment_of(config: Config) -> Embodiment:
@@ -17,6 +18,10 @@ def embodiment_of(config: Config) -> Embodiment:
     from sim2real.embodiments.wheeled.embodiment import Wheeled
 
     wheeled = Wheeled(config)
+    if issubclass(wheeled.task_class, RaceTask):
+        from sim2real.embodiments.wheeled.racing import Racing
+
+        return Racing(config)
     if not issubclass(wheeled.task_class, NavigateTask):
         return wheeled
     from sim2real.embodiments.wheeled.navigating import Navigating

@@ -115,7 +115,7 @@ def _allowed_for(name: str, usual: float, unknown: float) -> float:
     of_return, of_cost = _allowance(unknown)
     if name == "success_rate":
         return of_cost * min(usual, 1 - usual)
-    if _is_earned(name):
+    if _is_earned(name) or name == "lap_seconds":
         return of_return * usual
     return of_cost * usual * (1 if _is_counted(name) else _OF_OTHER_MEASURES)
 
@@ -126,6 +126,8 @@ def _within_range(name: str, low: float, high: float, one_event: float) -> list[
     if name == "success_rate":
         low = min(low, 1 - one_event)
         high = max(high, one_event)
+    elif name == "crashes":  # in all
+        high = max(high, float(one_event > 0))
     elif _is_counted(name) and name != "guard_share":
         high = max(high, one_event)
     most = 1.0 if name == "guard_share" or name.endswith("_rate") else np.inf

@@ -24,6 +24,8 @@ _FORECAST_WORDS = {
     "success_rate": "success in {:.0%} to {:.0%}",
     "collision_rate": "collisions in {:.0%} to {:.0%}",
     "fall_rate": "falls in {:.0%} to {:.0%}",
+    "lap_seconds": "laps of {:.1f} to {:.1f} s",
+    "crashes": "{:.0f} to {:.0f} crashes",
     "speed_error": "speed off by {:.2f} to {:.2f} m/s",
 }
 

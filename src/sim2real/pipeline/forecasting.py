@@ -130,7 +130,8 @@ class Forecaster:
             seed = derive(embodiment.config.seed, f"forecast {number}")
             names = [*embodiment.config.train.limits]
             played = tally(env, self.player._replace(act=act), episodes * groups, seed, names)
-        by_round = {name: each.reshape(-1, groups, plan.count) for name, each in totals_of(played).items()}
+        totals = totals_of(played, self.episodes)
+        by_round = {name: each.reshape(-1, groups, plan.count) for name, each in totals.items()}
         return {name: each.swapaxes(0, 1).reshape(groups, -1) for name, each in by_round.items()}, shares
 
     def _weights(self, simulated: int) -> np.ndarray:

@@ -12,9 +12,13 @@ from sim2real.grounding.forecast import Totals
 from sim2real.pipeline.results import guard_holds, guard_limits, guard_stops
 
 
-def totals_of(played: Tally) -> dict[str, np.ndarray]:
-    """By name, each episode's. A name with a slash is that of a group, and of one of its parts."""
+def totals_of(played: Tally, episodes: int | None = None) -> dict[str, np.ndarray]:
+    """By name, each episode's. A name with a slash is that of a group, and of one of its parts.
+
+    `episodes` is the number of those that they stand for, if that is not their own.
+    """
     totals = {"return": played.returns, "cost": played.costs, "steps": played.lengths} | played.counts
+    totals["episodes"] = np.full(len(played.returns), episodes or len(played.returns))
     totals |= {f"costs/{name}": each for name, each in played.named_costs.items()}
     return totals | {f"terms/{name}": each for name, each in played.terms.items()}
 

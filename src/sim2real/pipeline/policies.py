@@ -219,7 +219,8 @@ def _with_its_stored_tree(config: Config, policy: Policy) -> Config:
 
 def with_measured(config: Config, measured: dict[str, Any]) -> Config:
     """For those of the guard's keys that the user has not set."""
-    unset = [key for key in ("response_time", "scan_lag") if getattr(config.real.guard, key, 0) is None]
+    keys = "response_time", "scan_lag", "handling"
+    unset = [key for key in keys if getattr(config.real.guard, key, 0) is None]
     return load_config(config, {f"real.guard.{key}": measured.get(key) for key in unset})
 
 

@@ -133,6 +133,10 @@ class Evaluation(MeanScores):
     collision_rate: NotRequired[float]
     seconds_to_goal: NotRequired[float | None]
     """For `navigate`. The time is the mean of the successes'."""
+    lap_seconds: NotRequired[float | None]
+    crashes: NotRequired[float]
+    laps: NotRequired[list[float]]
+    """For `race`: the mean time of a lap, the number of crashes in all, and the times of one car's laps."""
     trips: NotRequired[list[dict[str, Any]]]
     """For `navigate`, each episode's `world`, `outcome`, `seconds`, and the x and y of its `end`."""
     warnings: list[str]

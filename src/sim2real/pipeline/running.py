@@ -115,6 +115,7 @@ class _Stages:
         """The best round's results."""
         settings = self.config.run
         limit = self.config.train.cost_limit
+        speeds_up = embodiment_of(self.config).speeds_up_in_rounds
         best = self.round(1)
         reason = ""
         for number in range(2, settings.rounds + settings.further_rounds + 1):
@@ -123,6 +124,11 @@ class _Stages:
                     break
                 reason = _reason_to_go_on(best["grounded"])
                 log.info("Taking a further round, since %s", reason)
+            doubt = _reason_not_to_speed_up(best["grounded"]) if speeds_up else ""
+            if doubt:
+                best["warnings"].append(f"It went no faster after round {best['round']}, since {doubt}.")
+                log.warning("%s", best["warnings"][-1])
+                break
             latest = best
             with _unless_refused(f"Round {number} is not finished"):
                 latest = self.round(number)
@@ -256,6 +262,15 @@ def _reason_to_go_on(result: Evaluation) -> str:
             return (
                 f"the {miss['measure']} missed its forecast, and the model is wrong where the policy drives"
             )
+    return ""
+
+
+def _reason_not_to_speed_up(result: Evaluation) -> str:
+    forecast = result.get("forecast", {})
+    if "cost" not in forecast:
+        return "the policy has no forecast"
+    if result["cost_limit"] is not None and result["cost"] > max(result["cost_limit"], forecast["cost"][0]):
+        return "the policy was over its cost limit"
     return ""
 
 

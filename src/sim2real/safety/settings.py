@@ -27,6 +27,33 @@ class BaseGuardSettings(Section):
     """That scale. A base is also slowed by it once it no longer moves as its grounding says."""
 
 
+class Handling(Section):
+    """What the guard counts on in a car that races. The defaults suit one of which nothing is known."""
+
+    top_speed: PositiveFloat = 3.4
+    """The car is held to this (m/s)."""
+    cornering: PositiveFloat = 3.0
+    """The sideways acceleration that its tyres hold (m/s²)."""
+    braking: PositiveFloat = 3.0
+    """Its deceleration on a straight, up to `real.guard.deceleration` (m/s²)."""
+    curvature: PositiveFloat = 0.6
+    """That of its tightest turn (1/m)."""
+    delay: NonNegativeFloat = 0.15
+    """How long a command takes to reach the motors (s)."""
+    speed_lag: PositiveFloat = 0.5
+    """How long the speed takes to make 63% of a change (s)."""
+    turn_lag: PositiveFloat = 0.1
+    """The same for the steering (s)."""
+    stiffness: PositiveFloat = 40.0
+    """Its cornering for each radian that the tyres slip (m/s²)."""
+    speed_gain: PositiveFloat = 1.0
+    """Its speed, over that asked for."""
+    steering_gain: PositiveFloat = 1.0
+    """Its steering angle, over that asked for."""
+    steering_bias: float = 0.0
+    """How far left it steers when asked to go straight (rad)."""
+
+
 class GuardSettings(BaseGuardSettings):
     """When the guard stops a live robot, and how far it lets it go."""
 
@@ -60,6 +87,8 @@ class GuardSettings(BaseGuardSettings):
     """How far the robot may go on odometry alone, where a localiser's tf gives `task.frame` (m)."""
     wary_braking: float = Field(default=2.0, ge=1)
     """Once it no longer moves as its grounding says, a stop is taken to need this many times the distance."""
+    handling: Handling | None = None
+    """For `race`. Unset, it is what the policy's grounding measured, or else the defaults."""
 
     def with_zones_seen_from(self, pose: tuple[float, float, float]) -> Self:
         """The guard's rules measure from the geofence's centre, which has that pose in the task's frame."""

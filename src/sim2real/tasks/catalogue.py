@@ -14,6 +14,7 @@ _BUILT_IN = {
     "goal": "sim2real.tasks.goal:GoalTask",
     "fleet": "sim2real.tasks.fleet:FleetTask",
     "drive": "sim2real.tasks.drive:DriveTask",
+    "race": "sim2real.tasks.race.task:RaceTask",
     "navigate": "sim2real.tasks.navigate.task:NavigateTask",
     "reach": "sim2real.tasks.reach:ReachTask",
     "reach, round a sphere": "sim2real.tasks.dodge:DodgeTask",

@@ -17,11 +17,14 @@ class Rewards(Weights):
     """The weight of each reward term. [Extending](extending.md#a-term) says how to add one."""
 
     progress: float | None = 1.0
-    """For each metre nearer the goal, or along the route; in `drive`, for each m/s of speed in a step."""
+    """For each metre nearer the goal, or along the route; in `drive` and `race`, for each m/s of speed in a
+    step."""
     goal: float | None = 1.0
     """For each goal that is reached."""
     velocity_change: float | None = 0.0
     """For each m/s or rad/s by which a step changes the velocity. Below zero, it asks for a smooth ride."""
+    slide: float | None = -3.0
+    """In `race`'s training, a step's reward is scaled by exp of this times its slide beyond 0.2 rad."""
     haste: float | None = -0.2
     """In `navigate`'s training, for a metre asked for without `task.headway`, as a share of `progress`."""
 
@@ -35,15 +38,19 @@ class Costs(CostWeights):
     """Against an obstacle. In `navigate` that ends the episode, so the limit is in collisions an episode."""
     near_wall: NonNegativeFloat = 1.0
     """In `drive`, within half a metre of a wall."""
+    crash: NonNegativeFloat = 1.0
+    """In `race`, for hitting a wall. That ends the episode, so the limit is in crashes an episode."""
+    stuck: NonNegativeFloat = 1.0
+    """In `race`, for standing still for 3 s, which ends it too."""
 
 
 class TaskSettings(Section):
     """What the robot is to do."""
 
-    name: str = Field(default="goal", pattern=r"^(goal|drive|navigate|[\w.]+:\w+)$")
+    name: str = Field(default="goal", pattern=r"^(goal|drive|race|navigate|[\w.]+:\w+)$")
     """`goal`: reach one goal after another without entering hazards. `drive`: lap a walled course
-    by lidar alone. `navigate`: follow a route through clutter to a goal. Or `module:Class`, for a
-    [task of your own](extending.md#a-task)."""
+    by lidar alone. `race`: the same in a car, as fast as its tyres allow. `navigate`: follow a route through
+    clutter to a goal. Or `module:Class`, for a [task of your own](extending.md#a-task)."""
     options: dict[str, Any] = {}  # noqa: RUF012
     """For a task of your own to read."""
     folder: FilePath | None = None
@@ -80,8 +87,8 @@ class TaskSettings(Section):
     action. Unset, 0.2; but 1 for `drive`, and 0 for `navigate`."""
     arena: PositiveFloat = 6.0
     """Side of the square that holds goals and hazards, centred where the robot starts or in `frame`; the
-    diameter of a generated course; or the side of a generated world, or of a patch of a map, in which
-    `navigate` trains (m)."""
+    diameter of a generated course or circuit; or the side of a generated world, or of a patch of a map, in
+    which `navigate` trains (m)."""
     frame: str | None = Field(default=None, min_length=1)
     """The fixed frame of a task's poses, and of a live robot's arena and geofence: that of its poses, or one
     that tf relates to it, such as a localiser's `map`. Unset, it is where the robot starts."""
@@ -167,8 +174,8 @@ class TaskSettings(Section):
             raise ValueError("turn_range is a negative number and then a positive one")
         if any(self.centre) and not self.frame:
             raise ValueError("centre needs the frame that it is in: set task.frame")
-        if (self.goals or self.keep_out) and self.name == "drive":
-            raise ValueError("`drive` has no goals, and no keep_out")
+        if (self.goals or self.keep_out) and self.name in ("drive", "race"):
+            raise ValueError(f"`{self.name}` has no goals, and no keep_out")
         if self.keep_out and self.name == "navigate":
             raise ValueError(
                 "`navigate` has no keep_out: draw the zones on task.map, and set task.route: map"

@@ -66,6 +66,8 @@ class Rig(BaseRig):
     navigates: bool = False
     """Whether the body is solid as `robot.footprint`, where that is given, and any touch within a period
     counts; and whether each scan is moved to the pose that it is shown with, as a map needs."""
+    races: bool = False
+    """Whether it is a car that has the guard for speed."""
 
     @cached_property
     def drive(self) -> Drive:

@@ -50,6 +50,8 @@ def with_finer_rays(rig: Rig) -> Rig:
     if not (rig.has_scenery and rig.ray_angles):
         return rig
     offsets = geometry.fan(RAYS_A_SECTOR, _sector_width(rig))
+    if rig.races:  # a wall that is seen at a glancing angle is far nearer at a sector's very edge
+        offsets = np.linspace(-0.5, 0.5, RAYS_A_SECTOR) * _sector_width(rig)
     return replace(rig, ray_angles=tuple(np.add.outer(rig.ray_angles, offsets).ravel().tolist()))
 
 

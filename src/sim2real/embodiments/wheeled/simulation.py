@@ -3,12 +3,14 @@
 import math
 
 from sim2real.config import Config
+from sim2real.control.shaping import GuardModel
 from sim2real.core.robot import RealRobot, Robot, Simulator
 from sim2real.embodiments.base import Node
 from sim2real.embodiments.parts import Simulation, only_one
 from sim2real.embodiments.wheeled import consistency, drivers
 from sim2real.embodiments.wheeled.grounder import measured_for_guard
 from sim2real.grounding.grounding import Grounding
+from sim2real.safety.batch import BatchRules
 from sim2real.standins import faults
 from sim2real.standins.driver import SimulatedDriver
 from sim2real.tasks.wheeled import Task
@@ -98,7 +100,7 @@ class WheeledSimulation(Simulation):
         robot = bullet(self.config.sim.solver, self.rig.with_whole_lidar(), 1)
         return SimulatorNode(robot, graph, self.config.real.topics)
 
-    def batch_rules(self, robot: Robot, for_forecast: bool = False) -> WheeledBatchRules:
+    def batch_rules(self, robot: Robot, for_forecast: bool = False) -> BatchRules:
         guard = self.config.real.guard.with_zones_seen_from((*self.config.task.centre, 0))
         if self.rig.walls or self.rig.navigates:  # its courses and worlds are not where the robot is
             guard = guard.model_copy(update={"geofence": None})
@@ -107,7 +109,7 @@ class WheeledSimulation(Simulation):
             most_checked = None
         return WheeledBatchRules(self.rig, robot.count, guard, self._lookout(robot), most_checked)
 
-    def guard_model(self, robot: Robot, grounding: Grounding | None) -> BrakingModel | None:
+    def guard_model(self, robot: Robot, grounding: Grounding | None) -> GuardModel | None:
         """`navigate` keeps a headway of its own. The model would keep a robot from a contact that is
         meant."""
         guard = self.config.real.guard

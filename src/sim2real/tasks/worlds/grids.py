@@ -62,11 +62,16 @@ def outline_of(grid: Grid, tolerance: float, shortest: int = 0) -> list[np.ndarr
     lines = [line for line in lines if len(line) > shortest]
     if not lines:
         return []
+    borders = [grid.to_world(corners + 0.5) for corners in straightened(lines, tolerance)]
+    return [np.hstack([corners[:-1], corners[1:]]) for corners in borders]
+
+
+def straightened(lines: list[np.ndarray], tolerance: float) -> list[np.ndarray]:
+    """Of each line of (n, 2) points, the corners that keep it within `tolerance` of itself."""
     points = np.vstack(lines)
     ends = np.cumsum([len(line) for line in lines])
     is_corner = _corners(points, np.append(0, ends[:-1]), ends - 1, tolerance)
-    borders = np.split(grid.to_world(points[is_corner] + 0.5), is_corner.cumsum()[ends[:-1] - 1])
-    return [np.hstack([corners[:-1], corners[1:]]) for corners in borders]
+    return np.split(points[is_corner], is_corner.cumsum()[ends[:-1] - 1])
 
 
 def _corners(points: np.ndarray, firsts: np.ndarray, lasts: np.ndarray, tolerance: float) -> np.ndarray:

@@ -18,6 +18,7 @@ _STARTS = 256
 _SHORTEST_OUTLINE = 8  # cells; anything smaller is noise in the map
 _CANDIDATES = 8  # of the largest areas
 _NARROWEST, _INFIELD = 0.5, 0.2  # a track's width (m); and what it goes round, as a share of its own area
+_SMOOTHING = 0.4  # metres along a centre line
 
 Start = tuple[float, ...] | None
 
@@ -26,6 +27,12 @@ def read_map(settings: TaskSettings) -> tuple[np.ndarray, np.ndarray]:
     """The area's (k, 4) outline, and (n, 3) poses along its middle."""
     assert settings.map
     return _course(settings.map, settings.start, _takes_the_largest(settings), map_digest(settings))
+
+
+def read_centre_line(settings: TaskSettings) -> np.ndarray:
+    """Points half-way between the area's infield and its outside, once round, as complex numbers (m)."""
+    assert settings.map
+    return _centre_line(settings.map, settings.start, _takes_the_largest(settings), map_digest(settings))
 
 
 def map_digest(settings: TaskSettings) -> str:
@@ -84,14 +91,39 @@ def _area(path: Path, grid: Grid, start: Start, largest: bool) -> np.ndarray:
     return areas == chosen
 
 
-@functools.cache
-def _course(path: Path, start: Start, largest: bool, digest: str) -> tuple[np.ndarray, np.ndarray]:
-    """`digest` is for the cache, in case the file is edited."""
-    from scipy import ndimage
-
+@functools.lru_cache(maxsize=1)
+def _driven(path: Path, start: Start, largest: bool, digest: str) -> Grid:
+    """The area alone, with a border of cells that are not free. `digest` is in case the file is edited."""
     grid = read_grid(path, unknown_may_be_free=largest)
     free = np.pad(_area(path, grid, start, largest), 1)
-    padded = Grid(free, grid.resolution, np.append(grid.to_world(-np.ones((1, 2))), grid.origin[2]))
+    return Grid(free, grid.resolution, np.append(grid.to_world(-np.ones((1, 2))), grid.origin[2]))
+
+
+@functools.cache
+def _centre_line(path: Path, start: Start, largest: bool, digest: str) -> np.ndarray:
+    from contourpy import contour_generator
+    from scipy import ndimage
+
+    grid = _driven(path, start, largest, digest)
+    rows, columns = (slice(each.start - 1, each.stop + 1) for each in ndimage.find_objects(1 * grid.free)[0])
+    solids, _ = ndimage.label(~grid.free[rows, columns], np.ones((3, 3)))
+    inside = np.bincount(solids.ravel())[2:]  # the first solid is the outside
+    if max(inside, default=0) * grid.resolution**2 < _NARROWEST**2:
+        raise InputError(
+            f"task.map: the free area of {path} is not a loop, so it has no laps; see task.start"
+        )
+    to_outside, to_infield = (ndimage.distance_transform_edt(solids != n) for n in (1, 2 + np.argmax(inside)))
+    line = np.asarray(max(contour_generator(z=to_outside - to_infield).lines(0.0), key=len))
+    smooth = ndimage.gaussian_filter1d(line[:-1], _SMOOTHING / grid.resolution, axis=0, mode="wrap")
+    return grid.to_world(smooth + np.array([columns.start, rows.start]) + 0.5) @ (1, 1j)
+
+
+@functools.cache
+def _course(path: Path, start: Start, largest: bool, digest: str) -> tuple[np.ndarray, np.ndarray]:
+    from scipy import ndimage
+
+    padded = _driven(path, start, largest, digest)
+    free = padded.free
     outlines = outline_of(padded, 1.2, _SHORTEST_OUTLINE)
     if not outlines:
         raise InputError(f"task.map: {path} has no room to drive")

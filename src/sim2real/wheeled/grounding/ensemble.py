@@ -12,8 +12,9 @@ from sim2real.grounding.network import MlpEnsemble
 from sim2real.wheeled.grounding.delay import Delay
 from sim2real.wheeled.grounding.forward import ForwardFit, ForwardModel, Prediction
 from sim2real.wheeled.grounding.jitter import Jitter, Lateness, worst
-from sim2real.wheeled.grounding.physical import WheeledModel
+from sim2real.wheeled.grounding.physical import IDLE_WITH_TYRES, WheeledModel
 from sim2real.wheeled.grounding.residual import Memory, in_motion
+from sim2real.wheeled.grounding.tyres import has_tyres
 from sim2real.wheeled.parameters import Parameter
 
 NOISE_TIME = 0.5
@@ -56,6 +57,8 @@ class EnsembleFit(ForwardFit):
     """The same by the median, which leaves out the few skids of test signals."""
     with_jitter: float | None = None
     """The same with the part that jitter accounts for, which training draws and no replay can follow."""
+    reached: dict[str, float] | None = None
+    """Of a car: the `speed`, `cornering` and `braking` that its logs sustain."""
 
     def model(self, physical: WheeledModel, count: int, arrays: Arrays, stochastic: bool) -> ForwardModel:
         return EnsembleModel(self, physical, count, arrays, stochastic)
@@ -69,7 +72,8 @@ class EnsembleFit(ForwardFit):
     @property
     def described(self) -> dict[str, float]:
         """Its parameters, as a user is shown them."""
-        described = dict(self.parameters)
+        idle = IDLE_WITH_TYRES if has_tyres(self.parameters) else ()
+        described = {name: value for name, value in self.parameters.items() if name not in idle}
         if self.command_timeout:
             described["command_timeout"] = self.command_timeout
         if self.jitter and worst(self.jitter) > 0:

@@ -16,6 +16,9 @@ from sim2real.wheeled.grounding.physics import WheeledPhysics
 from sim2real.wheeled.parameters import LONGEST_DELAY, Extension, Parameter, Values
 from sim2real.wheeled.rig import Rig
 
+IDLE_WITH_TYRES = ("understeer", "slip_gain", "turn_grip", "top_yaw_rate")
+"""The parameters whose work a car's tyres take over."""
+
 _LONGEST_LAG = 4.0  # seconds
 _RATES = np.array([0.25, 0.5, 1, 2, 4, 12])  # to try: of a command's limit, each second
 
@@ -117,6 +120,7 @@ class WheeledModel:
         rates = speed * _RATES
         lags = (0.02, 0.1, 0.3)
         return [
+            *([_tyres(self._drive.spec.wheelbase)] if self._drive.steered_wheels else []),
             self._optional("max_acceleration", rates, speed_lag=lags),
             self._optional("max_turn_change", turn * _RATES, turn_lag=lags),
             *([] if self._drive.understeers else [self._optional("understeer", [0])]),
@@ -283,6 +287,32 @@ def _side_loops(speed: float, arm: float) -> Extension:
         turn_lag=(0.03,),
     )
     return Extension(parameters, tried, replaces=_sluggishness_of("speed") + _sluggishness_of("turn"))
+
+
+def _tyres(wheelbase: float) -> Extension:
+    def stiffness(axle: str) -> Parameter:
+        meaning = f"The cornering that a car on {axle} tyres alone would get for each radian of their slip."
+        return Parameter("m/s²", 60, 5, 400, meaning, ("low",))
+
+    # fmt: off
+    parameters = {
+        "front_stiffness": stiffness("front"),
+        "rear_stiffness": stiffness("rear"),
+        "rear_grip": Parameter("", 1, 0.5, 2,
+            "The rear tyres' grip, over the front's. Under 1, it spins at the limit."),
+        "load_transfer": Parameter("", 0.2, 0, 0.6,
+            "The share of its weight that braking at 1 g moves onto the front tyres."),
+        "traction_share": Parameter("", 0.5, 0, 1,
+            "How far speeding up and braking use the same grip as cornering."),
+        "scrub": Parameter("", 1, 0, 6, "How much a sideways slide slows it. At 1, it keeps its speed."),
+    }
+    # fmt: on
+    starts = [
+        start | {"front_stiffness": each, "rear_stiffness": balance * each, "turn_arm": 0.4 * wheelbase}
+        for start in _grid(grip=(4, 7, 11), turn_lag=(0.03, 0.12), delay=(0.02, 0.08, 0.2))
+        for each, balance in itertools.product((25, 50, 100), (1, 1.5))
+    ]
+    return Extension(parameters, starts, replaces=IDLE_WITH_TYRES)
 
 
 def _sluggishness_of(part: str) -> tuple[str, ...]:

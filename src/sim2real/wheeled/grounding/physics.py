@@ -31,6 +31,7 @@ What is in brackets is there only for a robot that needs it.
 
    The body makes the share (1 + effort⁴)^(-1/4) of each, with effort / turn_grip for yaw, and slides on.
 
+[A car may have tyres in place of steps 5 and 6, as tyres.py says.]
 """
 
 from collections.abc import Mapping
@@ -40,6 +41,7 @@ from sim2real.core import geometry
 from sim2real.core.arrays import Array, namespace
 from sim2real.wheeled.drives.base import Drive
 from sim2real.wheeled.grounding.controllers import SCurves, SideLoops
+from sim2real.wheeled.grounding.tyres import Tyres, has_tyres
 
 _UNLIMITED = 1e6
 _DOUBLINGS = 8  # a second-order response is worked out in 2⁸ parts of a period
@@ -101,6 +103,7 @@ class WheeledPhysics:
 
         self._curves = SCurves(values, drive.per_channel("speed", "turn"), period)
         self._sides = SideLoops(values, period)
+        self._tyres = Tyres(values, drive.spec.wheelbase, period) if has_tyres(values) else None
 
         integrating = "speed_integral" in values or "turn_integral" in values
         ramped = "speed_ramp_up" in values or "turn_ramp_up" in values
@@ -125,13 +128,24 @@ class WheeledPhysics:
         command, curves = self._curves.step(command, old.curves)
         set_point, sides = self._sides.step(self._set_point(command), old.sides)
         actuators, rates, integrals, load = self._regulated(old, set_point)
-        after, strain = self._within_grip(self._driven_velocity(actuators), old.velocity)
-        # At the limit of the tyres or of the motors, velocity changes evenly.
-        if self._exact:
-            strain = namespace(state).maximum(strain, _by_axis(load))
-        late = self._body_late + strain * (0.5 - self._body_late)
+        after, mean = self._moved(old, actuators, load)
         new = _State(actuators, rates, integrals, ramps, reversing, curves, sides, after)
-        return namespace(state).concatenate(new, axis=1), after - late * (after - old.velocity)
+        return namespace(state).concatenate(new, axis=1), mean
+
+    def _moved(self, old: _State, actuators: Array, load: Array) -> tuple[Array, Array]:
+        """Steps 5 and 6: the body's velocity at the period's end, and its mean.
+
+        At the limit of the tyres or of the motors, velocity changes evenly.
+        """
+        if self._tyres:
+            change = actuators - old.actuators
+            speed, steering = (actuators - (self._late + load * (0.5 - self._late)) * change).T
+            return self._tyres.step(old.velocity, speed, steering, change[:, 0] / self._period)
+        after, strain = self._within_grip(self._driven_velocity(actuators), old.velocity)
+        if self._exact:
+            strain = namespace(load).maximum(strain, _by_axis(load))
+        late = self._body_late + strain * (0.5 - self._body_late)
+        return after, after - late * (after - old.velocity)
 
     def state_for(self, velocity: Array, command: Array) -> Array:
         """The state at the end of a period in which `command` gave the mean `velocity`."""

@@ -15,6 +15,7 @@ from sim2real.wheeled.grounding.coverage import Coverage
 from sim2real.wheeled.grounding.ensemble import EnsembleFit
 from sim2real.wheeled.grounding.examples import WheeledExamples
 from sim2real.wheeled.grounding.forward import ForwardFit
+from sim2real.wheeled.grounding.handling import reached_in
 from sim2real.wheeled.grounding.methods import fit_forward
 from sim2real.wheeled.grounding.physical import WheeledModel
 from sim2real.wheeled.grounding.windows import Windows
@@ -52,6 +53,8 @@ def ground(
         trust = {"trust": _best_trust(validated, model, held_out)}
         validated = validated.model_copy(update=trust)
         final = final.model_copy(update=trust)
+        if rig.drive.steered_wheels:
+            final = final.model_copy(update={"reached": reached_in(recordings)})
 
     candidate = Grounding(
         method=settings.method,

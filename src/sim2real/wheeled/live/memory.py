@@ -133,6 +133,17 @@ class Memory:
         return ~(gone | of_the_robot | stale)
 
 
+class Glance(Memory):
+    """One that holds only the last scan."""
+
+    def with_view(self, view: View) -> "Glance":
+        return Glance(self.footprint, self.horizon, (view,), to_world(view.beams.returns, view.pose))
+
+    @cached_property
+    def obstacles(self) -> np.ndarray:
+        return self.points
+
+
 def _walls_beyond_the_edges(beams: Beams, horizon: float) -> np.ndarray:
     """A straight wall that runs out of the field of view is taken to go on. In the body frame."""
     count = max(4, round(_WALL_SEEN / abs(beams.step)))

@@ -8,7 +8,7 @@ import numpy as np
 from sim2real.safety.rules import Command, Rules, overdue
 from sim2real.safety.settings import GuardSettings
 from sim2real.wheeled.footprint import footprint_of
-from sim2real.wheeled.live.memory import to_world
+from sim2real.wheeled.live.memory import Memory, to_world
 from sim2real.wheeled.live.room import Brakes, Motion, Room, Surroundings, stopping_room
 from sim2real.wheeled.rig import Rig, RobotState
 
@@ -42,6 +42,10 @@ class WheeledRules(Rules):
         """How far from the centre an obstacle can matter (m)."""
         speed = math.hypot(*self._limits[:-1])
         return stopping_room(speed * self.brakes.seconds(speed), self._settings) + self._footprint.reach
+
+    def memory(self) -> Memory:
+        """An empty one, for the scans that these rules go by."""
+        return Memory(self._footprint, self.horizon)
 
     def safe_command(self, around: Surroundings) -> Command:
         return (0.0,) * len(self._drive.channels)

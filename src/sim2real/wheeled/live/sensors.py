@@ -45,7 +45,7 @@ class WheeledSensors(Sensors):
         self._last_view = self.returns, ZERO  # those, and the pose that they were seen from
         self._memory: Memory | None = None
         if for_guard and setup.topics.scan:
-            self._memory = Memory(footprint_of(setup.rig.spec), setup.rules(wary=True).horizon)
+            self._memory = setup.rules(wary=True).memory()
         self._scan_check = ScanCheck(footprint_of(setup.rig.spec).reach)
         self._poses = Freshness(transport.shared_clock)
         self._scans = Freshness(transport.shared_clock)
@@ -96,7 +96,7 @@ class WheeledSensors(Sensors):
         self.track.forget()
         self._scan_check.forget()
         if self._memory:
-            self._memory = Memory(self._memory.footprint, self._memory.horizon)
+            self._memory = self._setup.rules(wary=True).memory()
 
     def heard_since(self, moment: float) -> bool:
         heard = min(self.pose_heard, self._scan_heard) > moment and bool(self.track.samples)

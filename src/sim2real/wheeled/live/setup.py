@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sim2real.core.topics import Topic
 from sim2real.safety.settings import GuardSettings
 from sim2real.wheeled.live import topics
+from sim2real.wheeled.live.racing_rules import RacingRules
 from sim2real.wheeled.live.rules import WheeledRules
 from sim2real.wheeled.pose_source import PLAIN, PoseSource
 from sim2real.wheeled.rig import Rig
@@ -29,4 +30,5 @@ class Setup:
         return pose | ({"scan": topics.scans(self.topics.scan)} if self.topics.scan else {})
 
     def rules(self, wary: bool = False) -> WheeledRules:
-        return WheeledRules(self.rig, self.guard, wary)
+        kind = RacingRules if self.rig.races else WheeledRules
+        return kind(self.rig, self.guard, wary)

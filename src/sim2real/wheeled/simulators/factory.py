@@ -94,7 +94,7 @@ class Simulators:
 
     @property
     def _bare_rig(self) -> Rig:
-        return replace(self.rig, ray_angles=(), obstacles=0, walls=0, navigates=False)
+        return replace(self.rig, ray_angles=(), obstacles=0, walls=0, navigates=False, races=False)
 
 
 @cache

@@ -1,0 +1,103 @@
+"""Circuits: the walls and the centre line of a ROS map's track, or of generated ones."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from sim2real.core.errors import InputError
+from sim2real.tasks.wheeled_settings import TaskSettings
+from sim2real.tasks.worlds.grids import straightened
+from sim2real.tasks.worlds.maps import read_centre_line, read_map
+
+LINE_POINTS = 2048
+_GENERATED = 48
+_MOST_WALLS = 200  # of a generated circuit
+_TRIES = 20_000
+_WIDTHS = (0.8, 1.15)  # shares of `task.course_width`
+
+
+class Circuit(NamedTuple):
+    walls: np.ndarray
+    """(k, 4) segments."""
+    line: np.ndarray
+    """`LINE_POINTS` evenly spaced points of its centre line, as complex numbers (m)."""
+
+
+def circuits_of(settings: TaskSettings, for_training: bool) -> list[Circuit]:
+    """Half of a learner's are generated, so that it learns to race and not one track by heart."""
+    if not settings.map:
+        return _generated(settings.arena, settings.course_width, seed=int(for_training))
+    walls, _ = read_map(settings)
+    mapped = [Circuit(walls, _evenly(read_centre_line(settings), LINE_POINTS))]
+    if not for_training:
+        return mapped
+    return mapped * _GENERATED + _generated(settings.arena, settings.course_width, seed=1)
+
+
+def most_walls(settings: TaskSettings) -> int:
+    return max(_MOST_WALLS, len(read_map(settings)[0]) if settings.map else 0)
+
+
+@functools.cache
+def _generated(size: float, width: float, seed: int) -> list[Circuit]:
+    generator = np.random.default_rng(seed)
+    circuits = []
+    for _ in range(_TRIES):
+        corners = _corners(size * generator.uniform(0.5, 1), width, generator)
+        circuit = _walled(_rounded(corners, generator), width * generator.uniform(*_WIDTHS))
+        if circuit:
+            circuits.append(circuit)
+        if len(circuits) == _GENERATED:
+            return circuits
+    raise InputError(f"task.arena ({size:g} m) is too small for circuits that are {width:g} m wide")
+
+
+def _corners(size: float, width: float, generator: np.random.Generator) -> np.ndarray:
+    """Those of a polygon round the origin, whose sides are a circuit's straights. Some have a chicane."""
+    count = generator.integers(5, 10)
+    angles = 2 * np.pi * (np.arange(count) + generator.uniform(-0.4, 0.4, count)) / count
+    polygon = size / 2 * generator.uniform(0.3, 1, count) * np.exp(1j * angles)
+    corners = []
+    for corner, side in zip(polygon, np.roll(polygon, -1) - polygon, strict=True):
+        corners.append(corner)
+        if abs(side) > 8 * width and generator.random() < 0.4:
+            jog = width * complex(generator.uniform(0.6, 2), generator.uniform(-1.2, 1.2)) * side / abs(side)
+            corners += [corner + side / 2 - jog / 2, corner + side / 2 + jog / 2]
+    return np.array(corners)
+
+
+def _rounded(corners: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+    """A closed line in which each corner is a Bézier curve, from a tight one to a sweeper."""
+    before = np.roll(corners, 1) - corners
+    after = np.roll(corners, -1) - corners
+    longest = np.minimum(abs(before), abs(after)) / 2
+    cut = np.minimum(longest, longest * generator.uniform(0.3, 1.5, len(corners)) + 1)
+    share = np.linspace(0, 1, 16)[:, None]
+    curves = corners + cut * ((1 - share) ** 2 * before / abs(before) + share**2 * after / abs(after))
+    return curves.T.ravel()
+
+
+def _walled(points: np.ndarray, width: float) -> Circuit | None:
+    """None, if a corner is too tight for that width, or the track comes too near itself."""
+    line = _evenly(points, LINE_POINTS // 4)
+    steps = np.roll(line, -1) - np.roll(line, 1)
+    spacing = abs(steps).mean() / 2
+    if abs(np.angle(np.roll(steps, -1) / steps)).max() > spacing / (0.5 * width):
+        return None
+    sparse = line[::4]
+    apart = 4 * spacing * abs(np.subtract.outer(*2 * [np.arange(len(sparse))]))
+    is_elsewhere = np.minimum(apart, len(line) * spacing - apart) > 3 * width
+    if (abs(np.subtract.outer(sparse, sparse))[is_elsewhere] < 1.1 * width).any():
+        return None
+    sides = [line + way * 0.5j * width * steps / abs(steps) for way in (1, -1)]
+    closed = [np.append(side, side[0]).view(float).reshape(-1, 2) for side in sides]
+    walls = np.vstack([np.hstack([corners[:-1], corners[1:]]) for corners in straightened(closed, 0.04)])
+    return Circuit(walls, _evenly(points, LINE_POINTS)) if len(walls) <= _MOST_WALLS else None
+
+
+def _evenly(points: np.ndarray, count: int) -> np.ndarray:
+    """So many along a closed line."""
+    closed = np.append(points, points[0])
+    along = np.append(0, abs(np.diff(closed)).cumsum())
+    return np.interp(np.linspace(0, along[-1], count, endpoint=False), along, closed)

@@ -1,0 +1,176 @@
+"""The task `race`."""
+
+import math
+from collections.abc import Mapping
+from typing import Literal
+
+import numpy as np
+
+from sim2real.control.terms import Cost, Observation, Reward
+from sim2real.core import geometry
+from sim2real.core.arrays import Array, Arrays, select, sigmoid
+from sim2real.core.errors import InputError
+from sim2real.core.robot import BaseRig, Guarding
+from sim2real.core.vec_env import Account
+from sim2real.tasks.race.centre_lines import CentreLines
+from sim2real.tasks.race.circuits import circuits_of, most_walls
+from sim2real.tasks.race.laps import LapTimer
+from sim2real.tasks.race.steering import SpeedSensitiveSteering
+from sim2real.tasks.wheeled import Task
+from sim2real.tasks.wheeled_settings import TaskSettings
+from sim2real.wheeled.rig import Placement, Rig, RobotState
+from sim2real.wheeled.spec import RobotSpec
+
+_FIELD_OF_VIEW = math.radians(200)
+_TRACK_AHEAD = (0.0, 1.5, 3.0, 5.0, 7.0, 10.0, 14.0)  # metres at which the critic sees the centre line
+_STANDING_START = 2.0  # seconds that are not timed, where parts of laps are
+_STUCK_SPEED = 0.15  # m/s
+_STUCK_FOR = 3.0  # seconds
+_TOUCHING = 0.05  # metres
+_BESIDE = 0.3  # metres; no ray sees the tail hit a wall
+_IMPACT = 40.0  # m/s², which no brakes give
+_USUAL_SLIDE = 0.2  # rad
+
+World = Literal["training", "simulated", "live"]
+
+
+class RaceTask(Task):
+    """Its episodes run on without a stop, until a crash."""
+
+    saved = ("arrays", "lines", "driven", "stood")
+    ends_at_contact = True
+    starts_anywhere = True
+    runs_on = True
+    carried_share = 0.0
+    smoothness = 1.0  # a steering servo cannot follow a policy that dithers
+    truth_size = 3 * len(_TRACK_AHEAD) + 3
+
+    def __init__(
+        self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays, world: World = "simulated"
+    ) -> None:
+        """A `live` car is on no circuit that we know, or at no place on it that we know."""
+        super().__init__(settings, spec, count, arrays)
+        self._world = world
+        self._period = 1 / settings.rate
+        self.command_low[0] = 0
+        self.set_observations(
+            {
+                "ranges": Observation(self.observe_ranges, settings.sectors),
+                "velocity": Observation(self.observe_motion, 3),
+            }
+        )
+        self.reward_terms = self._with_usual_weights(
+            {
+                "progress": Reward(self.progress_reward),
+                "slide": Reward(self.slide_reward, discounts=True),
+                "velocity_change": Reward(self.velocity_change_reward),
+            }
+        )
+        self.cost_terms = {"crash": Cost(self.crash_cost), "stuck": Cost(self.stuck_cost)}
+        rig = self.rig(settings, spec)
+        self._edge = arrays.asarray(rig.edge)
+        self._sides = (
+            abs(np.subtract.outer([-math.pi / 2, math.pi / 2], rig.ray_angles)).argmin(axis=1).tolist()
+        )
+        self._track_ahead = arrays.asarray(_TRACK_AHEAD)
+        self.lines = CentreLines(circuits_of(settings, world == "training"), rig.walls, count, arrays)
+        self.driven = arrays.zeros(count)
+        self.stood = arrays.zeros(count)
+        """Seconds since each car was placed, and since it last moved."""
+        self._timer = LapTimer(self._period) if world != "training" else None
+        self._finished_lap = 0.0
+        self._progress = self._gap = arrays.zeros(count)
+        self._has_crashed = arrays.flags(count, False)
+
+    @staticmethod
+    def rig(settings: TaskSettings, spec: RobotSpec) -> Rig:
+        if not spec.kinematics.steered_wheels:
+            raise InputError(f"`race` is for a car, and robot.drive is {spec.drive}; `drive` suits any base")
+        lidar = spec.lidar.model_copy(update={"max_range": min(spec.lidar.max_range, settings.sight)})
+        angles = tuple(geometry.fan(settings.sectors, _FIELD_OF_VIEW).tolist())
+        near_sighted = spec.model_copy(update={"lidar": lidar})
+        return Rig(
+            near_sighted, 1 / settings.rate, angles, walls=most_walls(settings), navigates=True, races=True
+        )
+
+    def action_term(self, rig: BaseRig) -> SpeedSensitiveSteering:
+        return SpeedSensitiveSteering(rig)
+
+    def place(self, mask: Array) -> Placement:
+        return self.lines.place(mask)
+
+    def begin(self, mask: Array, state: RobotState) -> None:
+        self.driven = select(mask, 0, self.driven)
+        self.stood = select(mask, 0, self.stood)
+        if self._timer and mask[0]:
+            self._timer.begin(state.pose[0].tolist())
+
+    def observe_ranges(self, state: RobotState) -> Array:
+        return self.arrays.xp.log(state.scan.clip(0.05, self.settings.sight))  # finest close by
+
+    def observe_motion(self, state: RobotState) -> Array:
+        return state.velocity
+
+    def truth(self, state: RobotState) -> Array:
+        """The centre line ahead, and the car's true velocity."""
+        ahead = self.lines.ahead(state.pose, self._track_ahead)
+        places = ahead[..., :2] / (1 + self._track_ahead[:, None])
+        parts = [places.reshape(self.count, -1), geometry.wrap(ahead[..., 2]), state.velocity / 4]
+        return self.arrays.xp.concatenate(parts, axis=1)
+
+    def before_scoring(self, before: RobotState, after: RobotState) -> None:
+        xp = self.arrays.xp
+        speed = after.velocity[:, 0]
+        self._progress = self.lines.follow(after.pose)
+        self.driven = self.driven + self._period
+        self.stood = xp.where(abs(speed) < _STUCK_SPEED, self.stood + self._period, 0)
+        self._gap = xp.amin(after.scan - self._edge, axis=1)
+        has_hit = (before.velocity[:, 0] - speed > _IMPACT * self._period) & (self._gap < _BESIDE)
+        self._has_crashed = after.contact | has_hit | ((self.stood > _STUCK_FOR) & (self._gap < _TOUCHING))
+
+    def progress_reward(self, before: RobotState, after: RobotState) -> Array:
+        """A learner's is along the centre line, so that it cuts corners. Other cars' is their speed."""
+        return self._progress / self._period if self._world == "training" else after.velocity[:, 0]
+
+    def slide_reward(self, before: RobotState, after: RobotState) -> Array:
+        """No model is sure of a car that drifts."""
+        slide = abs(after.velocity[:, 1]) / after.velocity[:, 0].clip(min=2)
+        return (slide - _USUAL_SLIDE).clip(min=0) * (self._world == "training")
+
+    def crash_cost(self, before: RobotState, after: RobotState) -> tuple[Array, Array]:
+        return self._has_crashed, self._has_crashed + 0.05 * sigmoid(40 * (_TOUCHING - self._gap))
+
+    def stuck_cost(self, before: RobotState, after: RobotState) -> Array:
+        return (self.stood > _STUCK_FOR) & ~self._has_crashed
+
+    def terminated(self, before: RobotState, after: RobotState) -> Array:
+        return self._has_crashed | (self.stood > _STUCK_FOR)
+
+    def witness(self, state: RobotState, guarding: Guarding | None) -> None:
+        if not self._timer:
+            return
+        speed = float(state.velocity[0, 0])
+        is_guarded = bool(guarding and guarding.changed[0])
+        walls = state.scan[0, self._sides].tolist()
+        self._finished_lap = self._timer.note(state.pose[0].tolist(), speed, walls, is_guarded)
+        if self._has_crashed[0]:
+            self._timer.note_crash()
+
+    def counts(self, before: RobotState, after: RobotState) -> dict[str, Array]:
+        """A simulated car's laps count in parts, since its episode may be shorter than one."""
+        if self._world == "live":
+            seconds = self.arrays.asarray([self._finished_lap])
+            return {"crashes": self._has_crashed, "laps": seconds > 0, "lap_time": seconds}
+        is_timed = self.driven > _STANDING_START
+        laps = is_timed * self._progress / self.lines.lap_length
+        return {"crashes": self._has_crashed, "laps": laps, "lap_time": is_timed * self._period}
+
+    def measures(self, means: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        laps = np.where(means["laps"] > 0, means["laps"], np.nan)
+        return {
+            "lap_seconds": means["lap_time"] / laps,
+            "crashes": means["crashes"] * means.get("episodes", 1),
+        }
+
+    def account(self) -> Account | None:
+        return self._timer.account() if self._timer else None

@@ -1,0 +1,48 @@
+"""The guard for speed, on a batch of simulated cars. It goes by the sectors that their policies see."""
+
+import numpy as np
+
+from sim2real.control.shaping import GuardModel
+from sim2real.core.arrays import Array, Arrays
+from sim2real.safety.batch import BatchRules
+from sim2real.safety.settings import GuardSettings
+from sim2real.wheeled.live.escapes import COARSE, Escapes
+from sim2real.wheeled.rig import Placement, Rig, RobotState
+
+_LEARNERS_CAUTION = 1.05  # a policy learns to drive at the model's very edge, which is not quite the guard's
+
+
+class EscapeModel(GuardModel):
+    def __init__(
+        self, rig: Rig, settings: GuardSettings, arrays: Arrays, caution: float = _LEARNERS_CAUTION
+    ) -> None:
+        self._xp = arrays.xp
+        self.escapes = Escapes(rig, settings, COARSE, arrays, caution)
+        self._edges = arrays.asarray(np.convolve(rig.ray_angles, [0.5, 0.5], "valid"))
+
+    def allowed(self, command: Array, sensed: RobotState) -> tuple[Array, Array]:
+        return self.escapes.limit(command, sensed.velocity, self.room(sensed))
+
+    def room(self, sensed: RobotState, radius: float | None = None) -> Array:
+        """Along a wall, a sector's nearest return lies at its edge with the nearer of its neighbours."""
+        at_edges = self._xp.maximum(sensed.scan[:, 1:], sensed.scan[:, :-1])
+        return self.escapes.room(at_edges, self._edges, radius)
+
+
+class RacingBatchRules(BatchRules):
+    saved = ()
+
+    def __init__(self, rig: Rig, settings: GuardSettings) -> None:
+        self._drive = rig.drive
+        self._scale = np.array([settings.speed_scale or 1.0, 1.0], np.float32)
+        self._model = EscapeModel(rig, settings, Arrays(), caution=1.0)
+
+    def begin(self, mask: Array, placement: Placement, state: RobotState) -> None:
+        """It remembers nothing."""
+
+    def limit(self, requests: Array, state: RobotState) -> Array:
+        commands, _ = self._model.allowed(self._scale * self._drive.clamp(requests), state)
+        return self._drive.clamp(commands)
+
+    def stops(self, state: RobotState) -> dict[int, str]:
+        return {}

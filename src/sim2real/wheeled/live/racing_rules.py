@@ -1,0 +1,92 @@
+"""The guard's rules for a car that races: those of any base, with `Escapes` in place of braking on an arc."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from sim2real.core import geometry
+from sim2real.core.arrays import Arrays
+from sim2real.safety.rules import Command, Occasion, Stop, command_from
+from sim2real.safety.settings import GuardSettings
+from sim2real.wheeled.live.escapes import FINE, Escapes
+from sim2real.wheeled.live.memory import Glance, Memory, to_world
+from sim2real.wheeled.live.room import Surroundings
+from sim2real.wheeled.live.rules import WheeledRules
+from sim2real.wheeled.rig import Rig
+from sim2real.wheeled.scans import sectors_of
+
+_ANGLES = geometry.fan(281, math.radians(210))
+_CORNERS = np.array([[1, 1, -1, 1], [-1, 1, -1, -1], [-1, -1, 1, -1], [1, -1, 1, 1]])  # of each side
+
+
+class RacingRules(WheeledRules):
+    settling = 4.0
+
+    def __init__(self, rig: Rig, settings: GuardSettings, wary: bool = False) -> None:
+        super().__init__(rig, settings, wary)
+        self._pooling = replace(rig, ray_angles=tuple(_ANGLES.tolist()))
+        self._escapes = Escapes(rig, settings, FINE, Arrays(), settings.wary_braking if wary else 1.0)
+
+    def memory(self) -> Memory:
+        """It never goes where its last scan cannot see, and at its speed odometry soon drifts."""
+        return Glance(self._footprint, self.horizon)
+
+    def limit(self, request: Command, last: Command, elapsed: float, around: Surroundings) -> Command:
+        speed, steering = self._within_hardware(request)
+        if self._settings.max_acceleration:
+            speed = min(speed, max(0.0, last[0]) + self._settings.max_acceleration * elapsed)
+        velocity = np.array([around.velocity])
+        command, _ = self._escapes.limit(np.array([[speed, steering]]), velocity, self._room(around))
+        return command_from(self._drive.clamp(command[0]))
+
+    def stop(self, last: Command, around: Surroundings) -> Stop:
+        """A guard that has not been driving leaves the steering to whoever has."""
+        return SteeredStop((0.0, last[-1]), False, rules=self) if any(last) else super().stop(last, around)
+
+    def last_resort(self, around: Surroundings) -> Command:
+        """With no guard to steer it, a car had best keep to its arc."""
+        return 0.0, float(self._drive.clamp(self._drive.command_for(np.array(around.velocity)))[-1])
+
+    def may_be_left(self, around: Surroundings) -> bool:
+        return around.velocity[0] <= self._settings.creep
+
+    def steering_to_stop(self, steering: float, around: Surroundings) -> float:
+        """That of the best escape, for a car whose `steering` was last asked for."""
+        velocity = np.array([around.velocity])
+        _, command = self._escapes.best(np.array([[0.0, steering]]), velocity, self._room(around))
+        return float(self._drive.clamp(command[0])[-1])
+
+    def _room(self, around: Surroundings) -> np.ndarray:
+        """In doubles, which nothing compiles: the guard must never wait for that."""
+        escapes = self._escapes
+        bearings = escapes.bearings.astype(float)
+        returns = np.column_stack([around.returns.real, around.returns.imag])
+        room = escapes.room(sectors_of(returns, self._pooling)[None], _ANGLES)
+        if around.memory and around.memory.views:  # beams that failed show no room
+            directions = to_world(
+                self._pooling.spec.lidar.max_range * np.exp(1j * bearings), around.remembered_pose
+            )
+            _, seen = around.memory.views[0].look_at(directions)
+            room = room * (seen > 0)
+        if self._settings.geofence and not self.trespass(around):
+            fence = self._settings.geofence / 2 * _CORNERS
+            room = np.minimum(
+                room, geometry.cast_at_walls(np.array([around.pose]), bearings, fence[None], 1e3)
+            )
+        return room
+
+
+@dataclass(frozen=True)
+class SteeredStop(Stop):
+    """It brakes as hard as it can, and steers until it is at rest. Straight wheels would leave the track."""
+
+    rules: RacingRules = field(kw_only=True)
+    seconds: float = 0.0
+    """So far. A pose that has gone silent never shows the car at rest."""
+
+    def after(self, elapsed: float, around: Surroundings, occasion: Occasion) -> Stop:
+        if self.rules.may_be_left(around) or self.seconds > self.rules.settling:
+            return Stop((0.0, 0.0))
+        steering = self.rules.steering_to_stop(self.command[-1], around)
+        return replace(self, command=(0.0, steering), seconds=self.seconds + elapsed)
