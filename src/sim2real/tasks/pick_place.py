@@ -142,12 +142,17 @@ class PickPlaceTask(ObjectTask):
         )
 
     def midway(self, problems: Problems, generator: np.random.Generator) -> JointStart:
-        """The fingers are open about the object, or they carry it anywhere along its way."""
+        """The fingers are open about the object, or they carry it anywhere along its way.
+
+        Some have all but set it down. A learner that has only ever dropped things stops opening its fingers.
+        """
         count = len(problems.yaws)
         is_held = generator.random(count) < 0.55
         way = problems.targets - problems.places
-        carried = problems.places + generator.uniform(0, 1.3, (count, 1)).clip(max=1) * way
-        carried += self.width * generator.uniform([-0.5, -0.5, 0.1], [0.5, 0.5, 1.5], (count, 3))
+        nearest = problems.places + generator.uniform(0, 1.3, (count, 1)).clip(max=1) * way
+        carried = nearest + self.width * generator.uniform([-0.5, -0.5, 0.1], [0.5, 0.5, 1.5], (count, 3))
+        is_all_but_down = generator.random(count) < 0.25
+        carried = select(is_all_but_down, problems.targets + 0.2 * (carried - nearest), carried)
         about = problems.places + self.width * generator.uniform(
             [-0.15, -0.15, 0], [0.15, 0.15, 1], (count, 3)
         )
