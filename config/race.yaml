@@ -25,6 +25,7 @@ train:
   cost_limit: 0.02
   reward_scale: 0.02
   discount: 0.985
+  entropy_bonus: 0.004  # each round has a new limit to find
   evaluations: 1
   evaluation_episodes: 128
   network:

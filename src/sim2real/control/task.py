@@ -45,7 +45,7 @@ class BaseTask(Stateful, ABC):
     robot to where `place` says."""
     ends_with_success: ClassVar[bool] = True
     """Whether a deployment has done its job once an episode has succeeded."""
-    runs_on: ClassVar[bool] = False
+    runs_on = False
     """Whether an episode that runs out of steps leads straight into the next, with no stop."""
     carried_share = 0.2
     """Of a learner's episodes that run out of steps, the share after which the next begins on the spot."""

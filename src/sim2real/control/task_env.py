@@ -81,7 +81,7 @@ class TaskEnv(VecEnv):
             self.robot.rearrange(obstacles)
         self.observer.remember()
         last_action = self.actions[:, 0]
-        self.actions, value = self._taken(self.actions, self._unless_resting(action))
+        self.actions, value = self._taken(self.actions, self._unless_resting(self._bounded(action)))
         sensed = self.robot.sensed(self.state)
         command = self.action_term.command(self.task.allowed(value, sensed), sensed)
         self._before = self.state
@@ -128,10 +128,13 @@ class TaskEnv(VecEnv):
         return action if resting is None else select(resting, self.safe_action(), action)
 
     @fused
+    def _bounded(self, action: Array) -> Array:
+        """An infinite action is a fault for the guard to see, not a large one to clip."""
+        return self.arrays.xp.where(abs(action) == np.inf, np.nan, action.clip(self._least, self._most))
+
+    @fused
     def _taken(self, actions: Array, action: Array) -> tuple[Array, Array]:
         """The last actions with this one, and the value that it stands for."""
-        # An infinite action is a fault for the guard to see, not a large one to clip.
-        action = self.arrays.xp.where(abs(action) == np.inf, np.nan, action.clip(self._least, self._most))
         return push(actions, action), self.action_term.bounded(self.command_for(action))
 
     def command_for(self, action: Array) -> Array:

@@ -46,12 +46,18 @@ class Handling(Section):
     """The same for the steering (s)."""
     stiffness: PositiveFloat = 40.0
     """Its cornering for each radian that the tyres slip (m/s²)."""
+    load_transfer: PositiveFloat = 0.2
+    """The share of its weight that braking at 1 g moves onto the front tyres."""
     speed_gain: PositiveFloat = 1.0
     """Its speed, over that asked for."""
     steering_gain: PositiveFloat = 1.0
     """Its steering angle, over that asked for."""
     steering_bias: float = 0.0
     """How far left it steers when asked to go straight (rad)."""
+
+    @property
+    def top_command(self) -> float:
+        return self.top_speed / self.speed_gain
 
 
 class GuardSettings(BaseGuardSettings):

@@ -25,6 +25,8 @@ class Rewards(Weights):
     """For each m/s or rad/s by which a step changes the velocity. Below zero, it asks for a smooth ride."""
     slide: float | None = -3.0
     """In `race`'s training, a step's reward is scaled by exp of this times its slide beyond 0.2 rad."""
+    excess: float | None = -0.1
+    """The same, for each m/s that it asks for beyond the guard's top speed."""
     haste: float | None = -0.2
     """In `navigate`'s training, for a metre asked for without `task.headway`, as a share of `progress`."""
 

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sim2real.config import load_config
 from sim2real.control.episodes import endless_steps
 from sim2real.control.guarded import GuardedRobot
 from sim2real.control.live_robot import LiveRobot
+from sim2real.control.task_env import TaskEnv
 from sim2real.core.arrays import Array, Arrays
 from sim2real.core.robot import Robot
 from sim2real.core.vec_env import Player, play
@@ -57,6 +59,16 @@ class Racing(Wheeled):
     def particulars(self) -> dict[str, Any]:
         return {"action_parameters": self.task.action_term(self.rig).parameters()}
 
+    def learners_env(
+        self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu"
+    ) -> TaskEnv:
+        """It meets the guard that its policy will carry from the grounding."""
+        handling = _handling(grounding, self.task)
+        if self.config.real.guard.handling or not handling:
+            return super().learners_env(backend, count, grounding, device)
+        config = load_config(self.config, {"real.guard.handling": handling.model_dump()})
+        return type(self)(config, self.is_training).learners_env(backend, count, grounding, device)
+
     def plots(self, grounding: Grounding | None, player: Player | None) -> list["Plot"]:
         plots = super().plots(grounding, None)
         if not player:
@@ -75,7 +87,9 @@ class Racing(Wheeled):
     def _new_task(self, count: int, arrays: Arrays, world: World | None = None) -> RaceTask:
         assert issubclass(self.task_class, RaceTask)
         world = world or ("training" if self.is_training else "simulated")
-        return self.task_class(self.config.task, self.config.spec, count, arrays, world)
+        task = self.task_class(self.config.task, self.config.spec, count, arrays, world)
+        task.top_speed = (self.config.real.guard.handling or Handling()).top_command
+        return task
 
     def _task_for(self, robot: Robot, live: LiveRobot | None, plan: Plan) -> RaceTask:
         return self._new_task(1, Arrays(), "live") if live else super()._task_for(robot, live, plan)
@@ -90,9 +104,7 @@ class RacingSimulation(WheeledSimulation):
         return RacingBatchRules(self.rig, self.config.real.guard)
 
     def guard_model(self, robot: Robot, grounding: Grounding | None) -> EscapeModel:
-        guard = self.config.real.guard
-        handling = guard.handling or _handling(grounding, self.task)
-        return EscapeModel(self.rig, guard.model_copy(update={"handling": handling}), robot.arrays)
+        return EscapeModel(self.rig, self.config.real.guard, robot.arrays)
 
 
 class RacingGrounder(WheeledGrounder):
@@ -115,7 +127,7 @@ class RacingGrounder(WheeledGrounder):
 
     def advice_on_data(self, grounding: Grounding) -> list[str]:
         handling = _handling(grounding, self._task)
-        if not handling or handling.top_speed / handling.speed_gain >= self._task.command_high[0]:
+        if not handling or handling.top_command >= self._task.command_high[0]:
             return []
         return [
             f"The logs support up to {handling.top_speed:.1f} m/s, and the guard holds the car to that. "

@@ -8,6 +8,8 @@ from sim2real.core.state import Stateful
 from sim2real.tasks.race.circuits import LINE_POINTS, Circuit
 from sim2real.wheeled.rig import Placement
 
+_PLACES = 6
+_RUN_UP = 3.0  # metres
 _NOWHERE = (1e3, 0, 1e3, 1)  # a wall that fills up a row
 
 
@@ -39,11 +41,13 @@ class CentreLines(Stateful):
         return LINE_POINTS * self._spacing
 
     def place(self, mask: Array) -> Placement:
-        """At rest, anywhere on any of the lines."""
+        """At rest on any of the lines, at the straightest of a few places."""
         arrays = self._arrays
         count = len(mask)
         self.line = select(mask, abs(arrays.uniform(count)) * len(self._spacings) * 0.9999, self.line)
-        self.along = select(mask, abs(arrays.uniform(count)) * self.lap_length, self.along)
+        places = abs(arrays.uniform(count, _PLACES)) * self.lap_length[:, None]
+        bends = geometry.wrap(self._pose_at(places + _RUN_UP)[..., 2] - self._pose_at(places)[..., 2])
+        self.along = select(mask, places[arrays.arange(count), abs(bends).argmin(axis=1)], self.along)
         circuit = self._index(self.line) // 2
         self._placed_walls = arrays.overwrite(
             mask, self._placed_walls, lambda rows: self._walls[circuit[rows]]

@@ -8,7 +8,7 @@ import numpy as np
 from sim2real.core.errors import InputError
 from sim2real.tasks.wheeled_settings import TaskSettings
 from sim2real.tasks.worlds.grids import straightened
-from sim2real.tasks.worlds.maps import read_centre_line, read_map
+from sim2real.tasks.worlds.maps import read_track
 
 LINE_POINTS = 2048
 _GENERATED = 48
@@ -28,15 +28,15 @@ def circuits_of(settings: TaskSettings, for_training: bool) -> list[Circuit]:
     """Half of a learner's are generated, so that it learns to race and not one track by heart."""
     if not settings.map:
         return _generated(settings.arena, settings.course_width, seed=int(for_training))
-    walls, _ = read_map(settings)
-    mapped = [Circuit(walls, _evenly(read_centre_line(settings), LINE_POINTS))]
+    walls, line = read_track(settings)
+    mapped = [Circuit(walls, _evenly(line, LINE_POINTS))]
     if not for_training:
         return mapped
     return mapped * _GENERATED + _generated(settings.arena, settings.course_width, seed=1)
 
 
 def most_walls(settings: TaskSettings) -> int:
-    return max(_MOST_WALLS, len(read_map(settings)[0]) if settings.map else 0)
+    return max(_MOST_WALLS, len(read_track(settings)[0]) if settings.map else 0)
 
 
 @functools.cache

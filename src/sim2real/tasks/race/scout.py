@@ -11,15 +11,16 @@ from sim2real.wheeled.rig import Rig, RobotState
 
 _WARM_UP = 20.0  # seconds, in which it works up to its top speed
 _SLOWEST = 0.3  # of that
-_HOLD = (0.5, 2.5)  # seconds for each speed
+_HOLD = (0.8, 2.5)  # seconds for each speed
+_BRAKE_TEST = 0.5  # seconds
 _WEAVE = (0.2, 0.6)  # seconds for each swerve
-_BERTH = 0.55  # metres from the walls
+_BERTH = 0.25  # metres, beyond the guard's clearance
 _LOOK_AHEAD = 3.0  # metres
 _PURSUIT = 0.5  # seconds
 
 
 class Scout:
-    """Heads for where there is most room. It changes speed and weaves, so that the log shows the car."""
+    """Heads for where there is most room. It brakes and weaves on the way, so that the log shows the car."""
 
     def __init__(self, rig: Rig, settings: GuardSettings, top_speed: float, seed: int) -> None:
         self._model = EscapeModel(rig, settings, Arrays())
@@ -37,8 +38,8 @@ class Scout:
         """A (1, 2) speed and steering angle."""
         self._draw_signals()
         escapes = self._model.escapes
-        (room,) = self._model.room(sensed, _BERTH).clip(max=_LOOK_AHEAD)
-        best = (room - 0.3 * abs(escapes.bearings)).argmax()
+        room = self._model.room(sensed, _BERTH)
+        best = (room.ahead[0].clip(max=_LOOK_AHEAD) - 0.3 * abs(escapes.bearings)).argmax()
         speed = max(float(sensed.velocity[0, 0]), 1.0)
         curvature = 2 * math.sin(escapes.bearings[best]) / (0.6 + _PURSUIT * speed)
 
@@ -46,7 +47,7 @@ class Scout:
         warmed = min(1.0, 0.4 + 0.6 * self._clock / _WARM_UP)
         wanted = self._top_speed * warmed * self._speed_share
         wanted = min(wanted, math.sqrt(cornering / max(abs(curvature), 1e-3)))
-        if sensed.scan.min() > _BERTH:
+        if room.beside[0] > _BERTH:
             curvature += self._swerve * min(warmed * cornering / speed**2, self._handling.curvature)
         return np.array([[wanted, escapes.steering_for(np.array(curvature))]], np.float32)
 
@@ -54,8 +55,9 @@ class Scout:
         generator = self._generator
         self._clock += self._period
         if self._clock > self._next_speed:
-            self._next_speed = self._clock + generator.uniform(*_HOLD)
-            self._speed_share = min(1.0, generator.uniform(_SLOWEST, 1.5))
+            tests_brakes = self._speed_share == 1 and generator.random() < 0.6
+            self._next_speed = self._clock + (_BRAKE_TEST if tests_brakes else generator.uniform(*_HOLD))
+            self._speed_share = 0.05 if tests_brakes else min(1.0, generator.uniform(_SLOWEST, 2.0))
         if self._clock > self._next_swerve:
             self._next_swerve = self._clock + generator.uniform(*_WEAVE)
             self._swerve = generator.uniform(-1, 1)

@@ -12,6 +12,7 @@ from sim2real.core.arrays import Array, Arrays, select, sigmoid
 from sim2real.core.errors import InputError
 from sim2real.core.robot import BaseRig, Guarding
 from sim2real.core.vec_env import Account
+from sim2real.tasks.race.cautions import Cautions
 from sim2real.tasks.race.centre_lines import CentreLines
 from sim2real.tasks.race.circuits import circuits_of, most_walls
 from sim2real.tasks.race.laps import LapTimer
@@ -23,7 +24,9 @@ from sim2real.wheeled.spec import RobotSpec
 
 _FIELD_OF_VIEW = math.radians(200)
 _TRACK_AHEAD = (0.0, 1.5, 3.0, 5.0, 7.0, 10.0, 14.0)  # metres at which the critic sees the centre line
+_SCATTER = (0.0, 0.3, 0.25)  # of a start about the centre line (m, m, rad)
 _STANDING_START = 2.0  # seconds that are not timed, where parts of laps are
+_LEAST_SPEED = 1.0  # m/s
 _STUCK_SPEED = 0.15  # m/s
 _STUCK_FOR = 3.0  # seconds
 _TOUCHING = 0.05  # metres
@@ -37,13 +40,12 @@ World = Literal["training", "simulated", "live"]
 class RaceTask(Task):
     """Its episodes run on without a stop, until a crash."""
 
-    saved = ("arrays", "lines", "driven", "stood")
+    saved = ("arrays", "lines", "cautions", "driven", "stood")
     ends_at_contact = True
     starts_anywhere = True
-    runs_on = True
     carried_share = 0.0
     smoothness = 1.0  # a steering servo cannot follow a policy that dithers
-    truth_size = 3 * len(_TRACK_AHEAD) + 3
+    truth_size = 3 * len(_TRACK_AHEAD) + 4
 
     def __init__(
         self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays, world: World = "simulated"
@@ -51,6 +53,9 @@ class RaceTask(Task):
         """A `live` car is on no circuit that we know, or at no place on it that we know."""
         super().__init__(settings, spec, count, arrays)
         self._world = world
+        self.runs_on = world != "training"  # a learner sees more circuits, and more starts
+        self.top_speed = math.inf
+        """That the guard allows, so that the policy asks for no more."""
         self._period = 1 / settings.rate
         self.command_low[0] = 0
         self.set_observations(
@@ -63,6 +68,7 @@ class RaceTask(Task):
             {
                 "progress": Reward(self.progress_reward),
                 "slide": Reward(self.slide_reward, discounts=True),
+                "excess": Reward(self.excess_reward, discounts=True),
                 "velocity_change": Reward(self.velocity_change_reward),
             }
         )
@@ -74,12 +80,13 @@ class RaceTask(Task):
         )
         self._track_ahead = arrays.asarray(_TRACK_AHEAD)
         self.lines = CentreLines(circuits_of(settings, world == "training"), rig.walls, count, arrays)
+        self.cautions = Cautions(count, self._period, arrays)
         self.driven = arrays.zeros(count)
         self.stood = arrays.zeros(count)
         """Seconds since each car was placed, and since it last moved."""
         self._timer = LapTimer(self._period) if world != "training" else None
         self._finished_lap = 0.0
-        self._progress = self._gap = arrays.zeros(count)
+        self._progress = self._gap = self._excess = arrays.zeros(count)
         self._has_crashed = arrays.flags(count, False)
 
     @staticmethod
@@ -93,17 +100,33 @@ class RaceTask(Task):
             near_sighted, 1 / settings.rate, angles, walls=most_walls(settings), navigates=True, races=True
         )
 
+    @property
+    def command_bounds(self) -> np.ndarray:
+        """Only the guard stops the car. A policy that could would take a near wall for a reason to."""
+        bounds = super().command_bounds
+        bounds[0, 0] = min(_LEAST_SPEED, bounds[1, 0] / 4)
+        return bounds
+
     def action_term(self, rig: BaseRig) -> SpeedSensitiveSteering:
         return SpeedSensitiveSteering(rig)
 
     def place(self, mask: Array) -> Placement:
-        return self.lines.place(mask)
+        start = self.lines.place(mask)
+        scatter = self.arrays.asarray(_SCATTER) * self.arrays.uniform(self.count, 3)
+        return start._replace(pose=geometry.compose(start.pose, scatter))
 
     def begin(self, mask: Array, state: RobotState) -> None:
         self.driven = select(mask, 0, self.driven)
         self.stood = select(mask, 0, self.stood)
         if self._timer and mask[0]:
             self._timer.begin(state.pose[0].tolist())
+
+    def allowed(self, value: Array, state: RobotState) -> Array:
+        speed = value[:, 0].clip(max=self.top_speed)
+        self._excess = value[:, 0] - speed
+        if self._world == "training":
+            speed = self.cautions.slowed(speed, state.velocity[:, 0])
+        return self.arrays.xp.stack([speed, value[:, 1]], axis=1)
 
     def observe_ranges(self, state: RobotState) -> Array:
         return self.arrays.xp.log(state.scan.clip(0.05, self.settings.sight))  # finest close by
@@ -112,11 +135,11 @@ class RaceTask(Task):
         return state.velocity
 
     def truth(self, state: RobotState) -> Array:
-        """The centre line ahead, and the car's true velocity."""
+        """The centre line ahead, the car's true velocity, and any yellow flag."""
         ahead = self.lines.ahead(state.pose, self._track_ahead)
         places = ahead[..., :2] / (1 + self._track_ahead[:, None])
         parts = [places.reshape(self.count, -1), geometry.wrap(ahead[..., 2]), state.velocity / 4]
-        return self.arrays.xp.concatenate(parts, axis=1)
+        return self.arrays.xp.concatenate([*parts, self.cautions.left[:, None]], axis=1)
 
     def before_scoring(self, before: RobotState, after: RobotState) -> None:
         xp = self.arrays.xp
@@ -136,6 +159,10 @@ class RaceTask(Task):
         """No model is sure of a car that drifts."""
         slide = abs(after.velocity[:, 1]) / after.velocity[:, 0].clip(min=2)
         return (slide - _USUAL_SLIDE).clip(min=0) * (self._world == "training")
+
+    def excess_reward(self, before: RobotState, after: RobotState) -> Array:
+        """If asking for ever more speed cost nothing, a learner would lose the power to brake."""
+        return self._excess * (self._world == "training")
 
     def crash_cost(self, before: RobotState, after: RobotState) -> tuple[Array, Array]:
         return self._has_crashed, self._has_crashed + 0.05 * sigmoid(40 * (_TOUCHING - self._gap))

@@ -145,6 +145,8 @@ def _free(image: Any, about: dict[str, Any]) -> np.ndarray:
     """A cell's shade is the mean of its colours. One that is not opaque is unknown."""
     if image.mode.startswith("I"):  # 16 bits
         return _is_free(np.asarray(image) / 257, about)
+    if image.mode == "L" and "transparency" not in image.info:  # as most maps are, and five times as quick
+        return _is_free(np.arange(256), about)[np.asarray(image)]
     colours = np.asarray(image.convert("RGBA"))
     by_sum = _is_free(np.arange(3 * 255 + 1) / 3, about)  # a table takes far less memory than every mean
     is_free = by_sum[colours[..., 0].astype(np.uint16) + colours[..., 1] + colours[..., 2]]

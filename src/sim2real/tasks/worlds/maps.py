@@ -29,10 +29,11 @@ def read_map(settings: TaskSettings) -> tuple[np.ndarray, np.ndarray]:
     return _course(settings.map, settings.start, _takes_the_largest(settings), map_digest(settings))
 
 
-def read_centre_line(settings: TaskSettings) -> np.ndarray:
-    """Points half-way between the area's infield and its outside, once round, as complex numbers (m)."""
+def read_track(settings: TaskSettings) -> tuple[np.ndarray, np.ndarray]:
+    """The area's outline; and points half-way between its infield and its outside, as complex numbers (m)."""
     assert settings.map
-    return _centre_line(settings.map, settings.start, _takes_the_largest(settings), map_digest(settings))
+    area = settings.map, settings.start, _takes_the_largest(settings), map_digest(settings)
+    return _course(*area)[0], _centre_line(*area)
 
 
 def map_digest(settings: TaskSettings) -> str:

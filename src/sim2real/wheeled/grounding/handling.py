@@ -12,9 +12,9 @@ from sim2real.wheeled.grounding.tyres import has_tyres
 GROWTH = 1.35
 """Tyres give warning well before they let go. So a log that reaches 74% of their limit shows where it is."""
 
-_SPAN = 0.25  # seconds over which velocities are taken, and their changes
+_SPAN = 0.2  # seconds over which velocities are taken, and their changes
 _STRIDE = 0.05
-_SUSTAINED = 1.0  # seconds in all, so that a spin or a crash does not count
+_SUSTAINED = 0.6  # seconds in all, so that a spin or a crash does not count
 _USUAL = Handling()
 
 
@@ -60,6 +60,7 @@ def handling_of(fit: EnsembleFit, sharpest_steering: float, wheelbase: float, is
         speed_lag=max(found["speed_lag"], 2 * found.get("speed_inertia", 0)),
         turn_lag=found["turn_lag"],
         stiffness=min(found["front_stiffness"], found["rear_stiffness"]) if has_slip else _USUAL.stiffness,
+        load_transfer=max(found.get("load_transfer", 0.0), 0.05),
         speed_gain=found["gain"],
         steering_gain=found["turn_gain"] / _widening(found, top_speed / 2, wheelbase),
         steering_bias=found["steering_bias"],

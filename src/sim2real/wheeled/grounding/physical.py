@@ -57,6 +57,9 @@ class WheeledModel:
         speed = spec.max_speed
         wheel_speed = drive.top_wheel_speed
         body = 2 * spec.footprint_radius
+        acceleration = 4 * speed
+        if drive.steered_wheels:  # whose brakes decide whether it spins, at speeds that no log has shown yet
+            acceleration = max(min(acceleration, spec.max_acceleration), speed)
         # fmt: off
         shared = {
             "delay": Parameter("s", 0.1, 0, LONGEST_DELAY,
@@ -69,7 +72,7 @@ class WheeledModel:
                 "How long the speed takes to make 63% of a change.", ("high",)),
             "turn_lag": Parameter("s", 0.1, 0.005, _LONGEST_LAG,
                 "How long the turn takes to make 63% of a change.", ("high",)),
-            "max_acceleration": Parameter("m/s²", 4 * speed, 0.05 * speed, 40 * speed,
+            "max_acceleration": Parameter("m/s²", acceleration, 0.05 * speed, 40 * speed,
                 "How fast the motors can change the speed.", ("low",)),
             "grip": Parameter("m/s²", 2 * GRAVITY, 0.1 * GRAVITY, 4 * GRAVITY,
                 "The most acceleration that the floor gives. Over 10 means that it never slid."),

@@ -1,9 +1,9 @@
 """The guard for speed: whether some steering and braking still keeps a car off the walls.
 
-An escape lets the request act for one period. It then brakes, turns by some angle as hard as the tyres
-allow, and goes straight until it is at rest. Braking and turning share the grip, as an ellipse. The escape
-is clear if all of it lies in plain view, with room for the body. A request passes while any escape is clear.
-Otherwise the car takes the best one at once.
+An escape lets the request act for one period. The car then brakes, and steers for some heading as hard as its
+tyres allow, until it is at rest. Braking and turning share the grip, as an ellipse. The escape is clear if all
+of it lies in plain view, with room for the body. A request passes while any escape is clear. Otherwise the car
+takes the best one at once.
 
 It works on a batch, so one implementation serves the live guard, forecasts and training.
 """
@@ -14,15 +14,25 @@ import numpy as np
 
 from sim2real.core import geometry
 from sim2real.core.arrays import Array, Arrays
+from sim2real.core.fusion import fused
 from sim2real.safety.settings import GuardSettings, Handling
+from sim2real.wheeled.drives.base import GRAVITY
 from sim2real.wheeled.footprint import footprint_of
 from sim2real.wheeled.rig import Rig
 
-_SHARPEST_TURN = 1.5  # rad
-_MOST_CORNERING = 0.85  # of the grip; the rest is for braking
+_SHARPEST_TURN = 1.6  # rad
+_MOST_CORNERING = 0.8  # of the grip
 _CRAWL = 0.5  # m/s; a slower car's motion says little of its path
-_TURN_TIME = 0.25  # seconds in which the steering makes a small turn
-_OVERSHOOT = 1.0  # metres beyond the room, for which braking is doubled
+_ASTRAY = 0.015  # metres of further clearance for each m/s, since a faster car strays further from its plan
+_BESIDE_A_WALL = 1.1  # m/s, for a car that is nearer than its clearance
+_TURN_TIME = 0.4  # seconds in which it makes a small turn
+_TURN_IN = 1.25  # its yaw rate on the way into a turn, over that of holding it
+_YAW_LAG = 0.5  # of the tyres' lag, for a car whose mass lies well within its wheelbase
+_COUNTERSTEER = 0.7  # the gain on an error in yaw rate; under 1, no delay can make it swing
+_SLIDE = 0.33  # rad, at which it has let go of the brakes
+_SLIDING_SPEED = 3.0  # m/s; a slower car is forgiven a wider slide
+_IN_A_TURN = 0.5  # of its braking, in the hardest turn
+_OVERSTEER = 1.25  # a slide under braking, over that of the same turn without
 
 
 class Resolution(NamedTuple):
@@ -33,8 +43,15 @@ class Resolution(NamedTuple):
     """Along each."""
 
 
-FINE = Resolution(bearings=161, escapes=14, points=24)
+FINE = Resolution(bearings=161, escapes=14, points=12)
 COARSE = Resolution(bearings=65, escapes=6, points=8)
+
+
+class Room(NamedTuple):
+    ahead: Array
+    """(batch, bearing): how far the car's centre can go (m)."""
+    beside: Array
+    """(batch,): how much more than its clearance it has now (m)."""
 
 
 class Escapes:
@@ -44,10 +61,12 @@ class Escapes:
         """With more `caution`, stops are taken to need so many times the distance."""
         self.handling = settings.handling or Handling()
         self._spec = rig.spec
-        self._period = rig.period
         self._creep = settings.creep
         self._arrays = arrays
         self._caution = caution
+        self._points = resolution.points
+        self._latency = self.handling.delay + rig.period / 2  # a velocity is the mean of the last period
+        self._response = self._latency + rig.period
         outline = footprint_of(rig.spec).outline
         self._half_width = float(abs(outline.imag).max())
         self._nose = float(outline.real.max()) - self._half_width
@@ -56,113 +75,139 @@ class Escapes:
         self.bearings = arrays.asarray(np.arcsin(np.linspace(-1, 1, resolution.bearings)))
         steps = np.linspace(-1, 1, 2 * resolution.escapes + 1)
         turns = _SHARPEST_TURN * (0.25 * steps + 0.75 * steps**3)
-        cornering = np.minimum(0.3 + 1.2 * abs(turns), _MOST_CORNERING)
-        braking = min(self.handling.braking, settings.deceleration)
         self._turns = arrays.asarray(turns)
-        self._cornering = arrays.asarray(self.handling.cornering * cornering)
-        self._braking = arrays.asarray(braking * np.sqrt(1 - cornering**2))
-        self._along = arrays.asarray((np.arange(resolution.points) + 0.5) / resolution.points)
+        self._cornering = _MOST_CORNERING * self.handling.cornering
+        self._braking = min(self.handling.braking, settings.deceleration)
 
-    def room(self, ranges: Array, angles: Array, radius: float | None = None) -> Array:
-        """How far the centre can go along each of `bearings`, given (batch, n) `ranges` along `angles`.
+    def room(self, ranges: Array, angles: Array, speed: Array, berth: float = 0.0) -> Room:
+        """Given (batch, n) `ranges` along `angles`. `berth` is added to the clearance (m).
 
         A car that is already too near a wall may still follow it, or it could not get away.
         """
         xp = self._arrays.xp
-        nearest = xp.amin(ranges, axis=1)[:, None]
-        radii = (0.95 * nearest).clip(self._half_width, radius or self._radius) + 0 * ranges
-        circles = xp.stack([ranges * xp.cos(angles), ranges * xp.sin(angles), radii], axis=2)
+        nearest = xp.amin(ranges, axis=1)
+        radius = xp.minimum(self._radius + berth + _ASTRAY * abs(speed), 0.95 * nearest).clip(
+            min=self._half_width
+        )
+        circles = xp.stack(
+            [ranges * xp.cos(angles), ranges * xp.sin(angles), radius[:, None] + 0 * ranges], axis=2
+        )
         origin = self._arrays.zeros(len(ranges), 3)
-        return geometry.cast(origin, self.bearings, circles, self._spec.lidar.max_range)
+        ahead = geometry.cast(origin, self.bearings, circles, self._spec.lidar.max_range)
+        return Room(ahead, nearest - self._radius)
 
-    def limit(self, request: Array, velocity: Array, room: Array) -> tuple[Array, Array]:
+    def limit(self, request: Array, velocity: Array, room: Room) -> tuple[Array, Array]:
         """The (batch, 2) commands that are let through, and in which rows the guard has stepped in."""
         xp = self._arrays.xp
-        asked = request[:, 0].clip(-self._creep, self.handling.top_speed / self.handling.speed_gain)
+        speed = velocity[:, 0]
+        asked = request[:, 0].clip(-self._creep, self.handling.top_command)
         request = xp.stack([asked, request[:, 1]], axis=1)
         margin, escape = self.best(request, velocity, room)
-        steps_in = (margin < 0) & ((asked > 0) | (velocity[:, 0] > self._creep))
+        is_blocked = (margin < 0) & ((asked > 0) | (speed > self._creep))
+        steps_in = is_blocked | ((room.beside < 0) & (speed > _BESIDE_A_WALL))
         escape = xp.stack([xp.minimum(escape[:, 0], asked), escape[:, 1]], axis=1)
         return xp.where(steps_in[:, None], escape, request), steps_in
 
-    def best(self, request: Array, velocity: Array, room: Array) -> tuple[Array, Array]:
+    def best(self, request: Array, velocity: Array, room: Room) -> tuple[Array, Array]:
         """The room that each car's best escape has to spare (m), and the command that begins it."""
         xp = self._arrays.xp
-        handling = self.handling
-        forward = velocity[:, 0].clip(min=0)
-        speed = xp.sqrt(forward * forward + velocity[:, 1] ** 2)
-        margins = self._margins(request, velocity, speed, room)
+        distances, sines = self._paths(request, velocity)
+        rows = self._arrays.arange(len(request))
+        count = len(self.bearings)
+        columns = xp.asarray((sines + 1) * (count - 1) / 2 + 0.5, dtype=rows.dtype)
+        margins = xp.amin(room.ahead.reshape(-1)[count * rows[:, None, None] + columns] - distances, axis=1)
         best = margins.argmax(axis=1)
-        margin = xp.amax(margins, axis=1)
-
-        # A speed loop brakes in proportion to its error. Told zero, it would lock the wheels in mid-turn.
-        braking = self._braking[best] * (1 + (-margin).clip(min=0) / _OVERSHOOT)
-        target = forward - braking * (handling.speed_lag + handling.delay + self._period)
-        rolling = speed.clip(min=_CRAWL)
-        most = (self._cornering[best] / rolling**2).clip(max=handling.curvature)
-        curvature = (self._turns[best] / (_TURN_TIME * rolling)).clip(-most, most)
-        return margin, xp.stack(
-            [target.clip(min=0) / handling.speed_gain, self.steering_for(curvature)], axis=1
-        )
+        return xp.amax(margins, axis=1), self._command(velocity, self._turns[best])
 
     def steering_for(self, curvature: Array) -> Array:
         angle = self._arrays.xp.atan(self._spec.wheelbase * curvature)
         return (angle - self.handling.steering_bias) / self.handling.steering_gain
 
-    def _margins(self, request: Array, velocity: Array, speed: Array, room: Array) -> Array:
-        """(batch, escape): by how much each stays short of the edge of the room (m)."""
-        xp = self._arrays.xp
-        x, y = self._paths(request, velocity, speed)
-        distance = xp.sqrt(x * x + y * y)
-        rows = self._arrays.arange(len(room))
-        count = room.shape[1]
-        columns = xp.asarray((y / distance + 1) * (count - 1) / 2 + 0.5, dtype=rows.dtype)
-        ahead = room.reshape(-1)[count * rows + columns] * (x > 0)
-        return xp.amin(ahead - distance, axis=0).T
-
-    def _paths(self, request: Array, velocity: Array, speed: Array) -> tuple[Array, Array]:
-        """The (point, escape, batch) x and y of each escape, in the body's frame."""
+    def _command(self, velocity: Array, turn: Array) -> Array:
         xp = self._arrays.xp
         handling = self.handling
-        response = handling.delay + self._period
-        braking = self._braking[:, None]
-        gained = (handling.speed_gain * request[:, 0] - speed).clip(0, self._spec.max_acceleration * response)
-        fastest = (speed + gained).clip(min=0.05)
-        coasted = fastest * response
-        braked = fastest * handling.speed_lag + (fastest - braking * handling.speed_lag).clip(min=0) ** 2 / (
-            2 * braking
-        )
-        length = self._caution * (coasted + braked) + self._nose
-        spacing = length / len(self._along)
-        along = self._along[:, None, None] * length
-
-        # The path's curvature lags the steering, and more so at speed, since the tyres must first slip.
-        lag = (handling.turn_lag + fastest / handling.stiffness) * fastest
-        present_share = xp.exp(-(along - fastest * handling.delay).clip(min=0) / lag)
-        escape_share = 1 - xp.exp(-(along - coasted).clip(min=0) / lag)
+        forward, sideways, yaw_rate = velocity.T
+        speed = xp.sqrt(forward.clip(min=0) ** 2 + sideways**2)
         rolling = speed.clip(min=_CRAWL)
-        most = (handling.cornering / rolling**2).clip(max=handling.curvature)
-        steering = handling.steering_gain * request[:, 1] + handling.steering_bias
-        asked = (xp.tan(steering) / self._spec.wheelbase).clip(-most, most)
-        present = (velocity[:, 2] / rolling).clip(-1.25 * most, 1.25 * most)
-        drift = present * present_share + asked * (1 - present_share - escape_share)
-        squared_speed = (fastest**2 - 2 * braking * (along - coasted).clip(min=0)).clip(min=0.01)
-        sharpest = (self._cornering[:, None] / squared_speed).clip(max=handling.curvature) * escape_share
+        slide = sideways / speed.clip(min=_SLIDING_SPEED)
+        braking = self._braking_for(speed * yaw_rate, slide)
+        wanted = self._yaw_rate_for(turn - yaw_rate * self._latency, rolling)
+        curvature = (wanted + _COUNTERSTEER * (wanted - yaw_rate)) / rolling
+        # Steering into a slide takes back what the front tyres gain from the load that braking moves.
+        transfer = handling.load_transfer * braking / GRAVITY
+        opposite_lock = 2 * transfer / (0.5 + transfer) * slide
+        steering = self.steering_for(curvature + opposite_lock / self._spec.wheelbase)
+        # A speed loop brakes in proportion to its error. Told zero, it would brake with all its force.
+        target = speed - braking * (handling.speed_lag + self._response)
+        return xp.stack([target.clip(min=0) / handling.speed_gain, steering], axis=1)
 
-        reach = _integral(sharpest, spacing)
-        turned = self._turns[:, None].clip(-reach, reach)
-        course = xp.atan(velocity[:, 1] / rolling) + _integral(drift, spacing) + turned
-        return _running_sum(xp.cos(course)) * spacing, _running_sum(xp.sin(course)) * spacing
+    def _braking_for(self, cornering: Array, slide: Array) -> Array:
+        """It takes the load off the rear tyres, so it is eased in a turn, and ended in a slide (m/s²)."""
+        used = ((cornering / self.handling.cornering) ** 2).clip(max=1)
+        return self._braking * (1 - (1 - _IN_A_TURN) * used) * (2 - 2 * abs(slide) / _SLIDE).clip(0, 1)
+
+    def _yaw_rate_for(self, turn: Array, speed: Array, seconds: Array = 0.0) -> Array:
+        """With which an escape makes what is left of its turn, in a step of so many `seconds`."""
+        most = self._arrays.xp.minimum(_TURN_IN * self._cornering / speed, self.handling.curvature * speed)
+        return (turn / (_TURN_TIME + seconds)).clip(-most, most)
+
+    @fused
+    def _paths(self, request: Array, velocity: Array) -> tuple[Array, Array]:
+        """The distance of each (batch, point, escape) from the car, and the sine of its bearing.
+
+        The yaw rate lags the steering. The course lags the heading, since tyres must slip before they push.
+        """
+        xp = self._arrays.xp
+        handling = self.handling
+        forward = velocity[:, :1].clip(min=0)
+        sideways = velocity[:, 1:2]
+        present = xp.sqrt(forward * forward + sideways * sideways)
+        gained = (handling.speed_gain * request[:, :1] - present).clip(
+            0, self._spec.max_acceleration * self._response
+        )
+        speed = (present + gained).clip(min=_CRAWL / 5)
+        seconds = (self._response + 1.5 * speed / self._braking) / self._points
+        steering = handling.steering_gain * request[:, 1:] + handling.steering_bias
+        asked = speed * steering / self._spec.wheelbase
+        yaw_rate = first_yaw_rate = velocity[:, 2:]
+        course = sideways / forward.clip(min=2 * _CRAWL)
+        heading = x = y = 0.0
+        distances = []
+        sines = []
+        for point in range(1, self._points + 1):
+            requested = (point - self._latency / seconds).clip(0, 1)
+            escaping = (point - self._response / seconds).clip(0, 1)
+            rolling = speed.clip(min=_CRAWL / 5)
+            escape = self._yaw_rate_for(self._turns - heading, rolling, seconds)
+            told = (1 - requested) * first_yaw_rate + (requested - escaping) * asked + escaping * escape
+            tyre_lag = speed / handling.stiffness
+            yaw_rate = yaw_rate + (told - yaw_rate) * seconds / (
+                seconds + handling.turn_lag + _YAW_LAG * tyre_lag
+            )
+            heading = heading + yaw_rate * seconds
+            most = self._cornering * seconds / rolling
+            bend = ((heading - course) * seconds / (seconds + tyre_lag)).clip(-most, most)
+            cosine, sine = _direction(course + bend / 2)
+            course = course + bend
+            slide = _OVERSTEER * (heading - course) * (speed / _SLIDING_SPEED).clip(max=1)
+            braking = self._braking_for(speed * yaw_rate, slide)
+            # A speed loop eases off as it nears its target.
+            lost = escaping * xp.minimum(braking * seconds, speed * seconds / (seconds + handling.speed_lag))
+            length = self._caution * (speed - lost / 2) * seconds
+            speed = speed - lost
+            if point == self._points:
+                length = length + self._nose + speed * (handling.speed_lag + speed / self._braking)
+            x = x + length * cosine
+            y = y + length * sine
+            distance = xp.sqrt(x * x + y * y)
+            distances.append(xp.where(x > 0, distance, distance + self._spec.lidar.max_range))
+            sines.append(y / distance)
+        return xp.stack(distances, axis=1), xp.stack(sines, axis=1)
 
 
-def _integral(rates: Array, spacing: Array) -> Array:
-    """Up to the middle of each stretch, where its rate is taken."""
-    return (_running_sum(rates) - rates / 2) * spacing
-
-
-def _running_sum(values: Array) -> Array:
-    """Along the first axis, for which NumPy's own `cumsum` is several times slower."""
-    sums = 1 * values
-    for row in range(1, len(sums)):
-        sums[row] += sums[row - 1]
-    return sums
+def _direction(angle: Array) -> tuple[Array, Array]:
+    """Its cosine and sine, by way of a series for tan(angle / 2), which compiles where they do not."""
+    half = angle / 2
+    tangent = half * (1 + half * half * (1 / 3 + half * half / 6))
+    square = tangent * tangent
+    return (1 - square) / (1 + square), 2 * tangent / (1 + square)

@@ -6,7 +6,7 @@ from sim2real.control.shaping import GuardModel
 from sim2real.core.arrays import Array, Arrays
 from sim2real.safety.batch import BatchRules
 from sim2real.safety.settings import GuardSettings
-from sim2real.wheeled.live.escapes import COARSE, Escapes
+from sim2real.wheeled.live.escapes import COARSE, Escapes, Room
 from sim2real.wheeled.rig import Placement, Rig, RobotState
 
 _LEARNERS_CAUTION = 1.05  # a policy learns to drive at the model's very edge, which is not quite the guard's
@@ -21,12 +21,15 @@ class EscapeModel(GuardModel):
         self._edges = arrays.asarray(np.convolve(rig.ray_angles, [0.5, 0.5], "valid"))
 
     def allowed(self, command: Array, sensed: RobotState) -> tuple[Array, Array]:
-        return self.escapes.limit(command, sensed.velocity, self.room(sensed))
+        """A learner also answers for cornering beyond what the guard counts on."""
+        command, steps_in = self.escapes.limit(command, sensed.velocity, self.room(sensed))
+        cornering = abs(sensed.velocity[:, 0] * sensed.velocity[:, 2])
+        return command, steps_in | (cornering > self.escapes.handling.cornering)
 
-    def room(self, sensed: RobotState, radius: float | None = None) -> Array:
+    def room(self, sensed: RobotState, berth: float = 0.0) -> Room:
         """Along a wall, a sector's nearest return lies at its edge with the nearer of its neighbours."""
         at_edges = self._xp.maximum(sensed.scan[:, 1:], sensed.scan[:, :-1])
-        return self.escapes.room(at_edges, self._edges, radius)
+        return self.escapes.room(at_edges, self._edges, sensed.velocity[:, 0], berth)
 
 
 class RacingBatchRules(BatchRules):

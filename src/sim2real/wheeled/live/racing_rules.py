@@ -9,7 +9,7 @@ from sim2real.core import geometry
 from sim2real.core.arrays import Arrays
 from sim2real.safety.rules import Command, Occasion, Stop, command_from
 from sim2real.safety.settings import GuardSettings
-from sim2real.wheeled.live.escapes import FINE, Escapes
+from sim2real.wheeled.live.escapes import FINE, Escapes, Room
 from sim2real.wheeled.live.memory import Glance, Memory, to_world
 from sim2real.wheeled.live.room import Surroundings
 from sim2real.wheeled.live.rules import WheeledRules
@@ -17,7 +17,7 @@ from sim2real.wheeled.rig import Rig
 from sim2real.wheeled.scans import sectors_of
 
 _ANGLES = geometry.fan(281, math.radians(210))
-_CORNERS = np.array([[1, 1, -1, 1], [-1, 1, -1, -1], [-1, -1, 1, -1], [1, -1, 1, 1]])  # of each side
+_SQUARE = np.array([[[1, 1, -1, 1], [-1, 1, -1, -1], [-1, -1, 1, -1], [1, -1, 1, 1]]])  # its sides' ends
 
 
 class RacingRules(WheeledRules):
@@ -57,24 +57,21 @@ class RacingRules(WheeledRules):
         _, command = self._escapes.best(np.array([[0.0, steering]]), velocity, self._room(around))
         return float(self._drive.clamp(command[0])[-1])
 
-    def _room(self, around: Surroundings) -> np.ndarray:
+    def _room(self, around: Surroundings) -> Room:
         """In doubles, which nothing compiles: the guard must never wait for that."""
-        escapes = self._escapes
-        bearings = escapes.bearings.astype(float)
+        bearings = self._escapes.bearings.astype(float)
+        reach = self._pooling.spec.lidar.max_range
         returns = np.column_stack([around.returns.real, around.returns.imag])
-        room = escapes.room(sectors_of(returns, self._pooling)[None], _ANGLES)
+        ranges = sectors_of(returns, self._pooling)[None]
+        ahead, beside = self._escapes.room(ranges, _ANGLES, np.array(around.velocity[:1]))
         if around.memory and around.memory.views:  # beams that failed show no room
-            directions = to_world(
-                self._pooling.spec.lidar.max_range * np.exp(1j * bearings), around.remembered_pose
-            )
-            _, seen = around.memory.views[0].look_at(directions)
-            room = room * (seen > 0)
+            far = to_world(reach * np.exp(1j * bearings), around.remembered_pose)
+            _, seen = around.memory.views[0].look_at(far)
+            ahead = np.where(seen > 0, ahead, 0)
         if self._settings.geofence and not self.trespass(around):
-            fence = self._settings.geofence / 2 * _CORNERS
-            room = np.minimum(
-                room, geometry.cast_at_walls(np.array([around.pose]), bearings, fence[None], 1e3)
-            )
-        return room
+            fence = self._settings.geofence / 2 * _SQUARE
+            ahead = np.minimum(ahead, geometry.cast_at_walls(np.array([around.pose]), bearings, fence, reach))
+        return Room(ahead, beside)
 
 
 @dataclass(frozen=True)

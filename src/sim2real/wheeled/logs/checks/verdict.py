@@ -9,7 +9,7 @@ from sim2real.core.errors import InputError
 from sim2real.logs.marker import is_ours
 from sim2real.logs.recording import Recording
 from sim2real.wheeled.drives.base import Drive
-from sim2real.wheeled.logs.checks import clock, frames, units
+from sim2real.wheeled.logs.checks import clock, echo, frames, units
 from sim2real.wheeled.logs.checks.findings import Finding, Keys
 from sim2real.wheeled.logs.checks.motion import Motion, peak
 
@@ -71,6 +71,7 @@ def _examine(run: Recording, drive: Drive, keys: Keys) -> _Examined:
         frames.check_up(run, agreement, keys)
         or clock.check_related(timing)
         or frames.check_frame(agreement, drive, keys)
+        or echo.check_echo(run, drive)
     )
     return _Examined(run, finding, agreement)
 

@@ -1,0 +1,154 @@
+"""Another person's car at `race`, by the public commands and by its own truth.
+
+    python benchmarks/race.py ROBOTS TRACKS [PATTERN]
+
+runs the cells whose names (`variant method seed`) match PATTERN. ROBOTS is the folder of other people's robots,
+and TRACKS has NAME_map.yaml, NAME_map.png and NAME_centerline.csv for each circuit, from f1tenth_racetracks.
+It needs commonroad-vehicle-models. A cell that this commit has finished is not run again.
+"""
+
+import json
+import re
+import resource
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import follow_the_gap
+import numpy as np
+import yaml
+from forecasts import HERE, Cell, Run
+
+import sim2real
+
+from common import COMMIT, WORK, Table
+
+TABLE = Table("race")
+VARIANTS = {
+    "dry": {"friction": 1.05},
+    "wet": {"friction": 0.6},
+    "late": {"friction": 0.8, "delay": 0.08, "steering_gain": 0.85},
+}
+"""The driver's options. The method was tuned on the first two."""
+
+HOME = "Oschersleben"
+AWAY = ("Monza", "Silverstone")
+_EPISODES = {"default": 48, "none": 8, "randomize": 8}  # of 40 s
+_EPISODES_AWAY = 8
+_GAP_TRIES = 40
+_KEPT = ("return", "cost", "lap_seconds", "crashes", "guard_share", "forecast", "warnings")
+
+
+class RaceCell(Cell):
+    @property
+    def folder(self) -> Path:
+        return WORK / "race" / COMMIT / f"{self.robot}-{self.method}-{self.seed}"
+
+
+class RaceRun(Run):
+    def __init__(self, cell: RaceCell, robots: Path, tracks: Path) -> None:
+        self._cell = cell
+        self._robots = robots
+        self._tracks = tracks
+        self._folder = cell.folder
+        self._folder.mkdir(parents=True, exist_ok=True)
+        (self._folder / "robot.yaml").write_text(yaml.safe_dump(self._config()))
+
+    def result(self) -> dict[str, Any]:
+        return {"default": self._whole_run, "gap": self._gap}.get(self._cell.method, self._rival)()
+
+    def _whole_run(self) -> dict[str, Any]:
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        run = self._step("run", "run", "robot.yaml", "--out=run", "--yes")
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        drives = [json.loads(line) for line in (self._folder / "drives.jsonl").read_text().splitlines()]
+        circuits = (HOME, *AWAY) if not self._cell.seed else (HOME,)
+        return {name: self._evaluate("run", name) for name in circuits} | {
+            "cpu_seconds": round(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime),
+            "megabytes": after.ru_maxrss // 1024,
+            "round": run["round"],
+            "crashes_in_run": sum(len(drive["crashes"]) for drive in drives),
+            "parameters": run["grounding"]["parameters"],
+        }
+
+    def _rival(self) -> dict[str, Any]:
+        """It has the guard that the grounded policy ended with, or that would hold it to a crawl."""
+        grounded = self._cell._replace(method="default").folder / "run"
+        handling = json.dumps(sim2real.load_policy(grounded).metadata["handling"])
+        self._step(
+            "grounding", "ground", "robot.yaml", "--out=grounding", f"--log={grounded}/round-1/recording"
+        )
+        flags = "--grounding=grounding", "--out=policy", f"--set=real.guard.handling={handling}"
+        self._step("policy", "train", "robot.yaml", *flags)
+        return {HOME: self._evaluate("policy", HOME, "--force", "--set=real.guard.speed_scale=1")}
+
+    def _evaluate(self, policy: str, circuit: str, *flags: str) -> dict[str, Any]:
+        episodes = _EPISODES[self._cell.method] if circuit == HOME else _EPISODES_AWAY
+        changes = {
+            "task.map": self._tracks / f"{circuit}_map.yaml",
+            "real.driver_options.track": self._tracks / circuit,
+            "real.driver_options.truth": f"{circuit}-truth.json",
+        }
+        flags += tuple(f"--set={key}={value}" for key, value in changes.items())
+        real = self._step(circuit, "evaluate", policy, "--on=real", f"--episodes={episodes}", "--yes", *flags)
+        real.get("forecast", {}).pop("terms", None)
+        truth = json.loads((self._folder / f"{circuit}-truth.json").read_text())
+        return {key: real[key] for key in _KEPT if key in real} | {"truth": truth}
+
+    def _gap(self) -> dict[str, Any]:
+        """Tuned for each circuit, on the car itself."""
+        sys.path.append(str(self._robots / "car"))
+        from track_car import Car
+
+        results = {}
+        for circuit in (HOME, *AWAY) if self._cell.robot == "dry" else (HOME,):
+            np.random.seed(0)  # the driver's noise
+            new_car = partial(Car, self._tracks / circuit, **VARIANTS[self._cell.robot])
+            gains, _ = follow_the_gap.tuned(new_car, _GAP_TRIES)
+            car = new_car()
+            laps = follow_the_gap.lap_times(car, gains, 4, give_up=600)
+            truth = {"laps": laps, "crashes": car.crashes, "steering_rate": car.steered / car.time}
+            results[circuit] = {"gains": gains._asdict(), "truth": truth}
+        return results
+
+    def _config(self) -> dict[str, Any]:
+        """A rival trains in one round, for as many steps as all of the default method's."""
+        cell = self._cell
+        options = VARIANTS[cell.robot] | {"track": str(self._tracks / HOME), "robots": str(self._robots)}
+        config = {
+            "extends": "race",
+            "seed": cell.seed + 1,
+            "robot": {"lidar": {"mount": [0, 0, 0], "max_range": 30}},
+            "task": {"map": str(self._tracks / f"{HOME}_map.yaml")},
+            "real": {
+                "backend": "driver",
+                "driver": "stewarded_car:Car",
+                "driver_folder": str(HERE),
+                "driver_options": options,
+            },
+        }
+        if cell.method in ("none", "randomize"):
+            usual = sim2real.load_config("race")
+            config["grounding"] = {"method": cell.method}
+            config["train"] = {"steps": usual.run.rounds * usual.train.steps}
+        return config
+
+
+def _result(cell: RaceCell, robots: Path, tracks: Path) -> dict[str, Any]:
+    return RaceRun(cell, robots, tracks).result()
+
+
+def main(robots: str, tracks: str, pattern: str = "") -> None:
+    """The rivals need the default method's cell."""
+    cells = [RaceCell(variant, "default", seed) for seed in range(3) for variant in VARIANTS]
+    cells += [RaceCell(variant, method, 0) for method in ("gap", "none", "randomize") for variant in VARIANTS]
+    for cell in cells:
+        if re.search(pattern, " ".join(map(str, cell))):
+            TABLE.fill(
+                cell._asdict(), partial(_result, cell, Path(robots).absolute(), Path(tracks).absolute())
+            )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
