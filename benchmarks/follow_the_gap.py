@@ -55,16 +55,16 @@ def lap_times(car: Any, gains: Gains, laps: int, give_up: float, top_speed: floa
     return list(car.laps)
 
 
-def tuned(new_car: Any, tries: int) -> tuple[Gains, float]:
-    """The gains of the best lap from rest that a random search finds, and its time."""
+def tuned(new_car: Any, tries: int) -> list[Gains]:
+    """The gains of each record for a lap from rest that a random search sets, best first."""
     generator = np.random.default_rng(0)
-    best = Gains(0.6, 7.0, 0.4, 3.0, 6.0)
+    records = [Gains(0.45, 5.0, 0.5, 2.5, 5.0)]
     record = np.inf
     for number in range(tries):
-        step = generator.normal(size=len(best)) * (0.25 - 0.17 * number / tries) * bool(number)
-        gains = Gains(*np.clip(best * np.exp(step), LEAST, MOST).round(3).tolist())
+        step = generator.normal(size=len(LEAST)) * (0.25 - 0.17 * number / tries) * bool(number)
+        gains = Gains(*np.clip(records[0] * np.exp(step), LEAST, MOST).round(3).tolist())
         times = lap_times(new_car(), gains, 1, min(record, 200))
         if times:
-            best = gains
+            records.insert(0, gains)
             record = times[0]
-    return best, record
+    return records

@@ -2,9 +2,9 @@
 
     python benchmarks/race.py ROBOTS TRACKS [PATTERN]
 
-runs the cells whose names (`variant method seed`) match PATTERN. ROBOTS is the folder of other people's robots,
-and TRACKS has NAME_map.yaml, NAME_map.png and NAME_centerline.csv for each circuit, from f1tenth_racetracks.
-It needs commonroad-vehicle-models. A cell that this commit has finished is not run again.
+runs the cells whose names (`variant method seed`) match PATTERN. ROBOTS is the folder of other people's
+robots. TRACKS has NAME_map.yaml, NAME_map.png and NAME_centerline.csv for each circuit, as f1tenth_racetracks
+publishes them. It needs commonroad-vehicle-models. A cell that this commit has finished is not run again.
 """
 
 import json
@@ -34,8 +34,8 @@ VARIANTS = {
 
 HOME = "Oschersleben"
 AWAY = ("Monza", "Silverstone")
-_EPISODES = {"default": 48, "none": 8, "randomize": 8}  # of 40 s
-_EPISODES_AWAY = 8
+_EPISODES = 50  # of 40 s, for the first seed at home
+_FEWER_EPISODES = 10
 _GAP_TRIES = 40
 _KEPT = ("return", "cost", "lap_seconds", "crashes", "guard_share", "forecast", "warnings")
 
@@ -63,7 +63,7 @@ class RaceRun(Run):
         run = self._step("run", "run", "robot.yaml", "--out=run", "--yes")
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         drives = [json.loads(line) for line in (self._folder / "drives.jsonl").read_text().splitlines()]
-        circuits = (HOME, *AWAY) if not self._cell.seed else (HOME,)
+        circuits = (HOME, *AWAY) if (self._cell.robot, self._cell.seed) == ("dry", 0) else (HOME,)
         return {name: self._evaluate("run", name) for name in circuits} | {
             "cpu_seconds": round(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime),
             "megabytes": after.ru_maxrss // 1024,
@@ -84,7 +84,8 @@ class RaceRun(Run):
         return {HOME: self._evaluate("policy", HOME, "--force", "--set=real.guard.speed_scale=1")}
 
     def _evaluate(self, policy: str, circuit: str, *flags: str) -> dict[str, Any]:
-        episodes = _EPISODES[self._cell.method] if circuit == HOME else _EPISODES_AWAY
+        is_headline = (circuit, self._cell.method, self._cell.seed) == (HOME, "default", 0)
+        episodes = _EPISODES if is_headline else _FEWER_EPISODES
         changes = {
             "task.map": self._tracks / f"{circuit}_map.yaml",
             "real.driver_options.track": self._tracks / circuit,
@@ -97,7 +98,7 @@ class RaceRun(Run):
         return {key: real[key] for key in _KEPT if key in real} | {"truth": truth}
 
     def _gap(self) -> dict[str, Any]:
-        """Tuned for each circuit, on the car itself."""
+        """Tuned for each circuit, on the car itself: the fastest gains that do four laps with no crash."""
         sys.path.append(str(self._robots / "car"))
         from track_car import Car
 
@@ -105,9 +106,11 @@ class RaceRun(Run):
         for circuit in (HOME, *AWAY) if self._cell.robot == "dry" else (HOME,):
             np.random.seed(0)  # the driver's noise
             new_car = partial(Car, self._tracks / circuit, **VARIANTS[self._cell.robot])
-            gains, _ = follow_the_gap.tuned(new_car, _GAP_TRIES)
-            car = new_car()
-            laps = follow_the_gap.lap_times(car, gains, 4, give_up=600)
+            for gains in follow_the_gap.tuned(new_car, _GAP_TRIES):
+                car = new_car()
+                laps = follow_the_gap.lap_times(car, gains, 4, give_up=600)
+                if not car.crashes:
+                    break
             truth = {"laps": laps, "crashes": car.crashes, "steering_rate": car.steered / car.time}
             results[circuit] = {"gains": gains._asdict(), "truth": truth}
         return results

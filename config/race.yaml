@@ -8,7 +8,7 @@ task:
   sectors: 41
   sight: 12.0
   action_history: 3
-  arena: 50.0
+  arena: 70.0
   course_width: 2.2
 sim:
   backend: planar  # a crash ends an episode, so PyBullet would have nothing to add
@@ -21,13 +21,16 @@ real:
 record:
   seconds: 60
 train:
-  steps: 3_000_000
+  steps: 3_500_000
   cost_limit: 0.02
   reward_scale: 0.02
   discount: 0.985
-  entropy_bonus: 0.004  # each round has a new limit to find
+  learning_rate: 0.001
+  entropy_bonus: 0.025  # each round has a new limit to find
   evaluations: 1
   evaluation_episodes: 128
+  multiplier:
+    integral: 0.002  # a crash already forfeits the rest of the episode
   network:
     hidden: [128, 64]
     initial_std: 0.4

@@ -23,7 +23,7 @@ class Rewards(Weights):
     """For each goal that is reached."""
     velocity_change: float | None = 0.0
     """For each m/s or rad/s by which a step changes the velocity. Below zero, it asks for a smooth ride."""
-    slide: float | None = -3.0
+    slide: float | None = -1.0
     """In `race`'s training, a step's reward is scaled by exp of this times its slide beyond 0.2 rad."""
     excess: float | None = -0.1
     """The same, for each m/s that it asks for beyond the guard's top speed."""

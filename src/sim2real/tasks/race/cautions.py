@@ -5,7 +5,8 @@ from sim2real.core.state import Stateful
 
 _EVERY = 30.0  # seconds, on average
 _LONGEST = 3.0  # seconds
-_EASING = 0.7  # m/s under its present speed, so that no flag spins a car
+_EASING = 0.7  # m/s under its present speed
+_GENTLE = 2.0  # m/s²; in a harder turn, braking would spin it
 
 
 class Cautions(Stateful):
@@ -19,10 +20,12 @@ class Cautions(Stateful):
         self.left = arrays.zeros(count)
         """Seconds until each car may go again."""
 
-    def slowed(self, asked: Array, speed: Array) -> Array:
+    def slowed(self, asked: Array, velocity: Array) -> Array:
         """The speeds that the cars may be asked for in this step."""
         xp = self._arrays.xp
+        speed, _, yaw_rate = velocity.T
         chance, length = abs(self._arrays.uniform(2, len(asked)))
         is_flagged = (chance < self._period / _EVERY) & (self.left <= 0) & (speed > 1)
         self.left = xp.where(is_flagged, _LONGEST * length, (self.left - self._period).clip(min=0))
-        return xp.where(self.left > 0, xp.minimum(asked, (speed - _EASING).clip(min=0)), asked)
+        is_slowed = (self.left > 0) & (abs(speed * yaw_rate) < _GENTLE)
+        return xp.where(is_slowed, xp.minimum(asked, (speed - _EASING).clip(min=0)), asked)

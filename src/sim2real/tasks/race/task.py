@@ -125,7 +125,7 @@ class RaceTask(Task):
         speed = value[:, 0].clip(max=self.top_speed)
         self._excess = value[:, 0] - speed
         if self._world == "training":
-            speed = self.cautions.slowed(speed, state.velocity[:, 0])
+            speed = self.cautions.slowed(speed, state.velocity)
         return self.arrays.xp.stack([speed, value[:, 1]], axis=1)
 
     def observe_ranges(self, state: RobotState) -> Array:

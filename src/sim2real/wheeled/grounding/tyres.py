@@ -19,7 +19,7 @@ from collections.abc import Mapping
 from sim2real.core.arrays import Array, namespace
 from sim2real.wheeled.drives.base import GRAVITY
 
-_SUBSTEPS = 4
+_SUBSTEPS = 8
 _CRAWL = 0.1  # m/s; at rest, a slip angle has no meaning
 _LEAST_LOAD = 0.05  # of the car's weight
 _LEAST_LIMIT = 0.3  # of the grip

@@ -1,9 +1,8 @@
 """The guard for speed: whether some steering and braking still keeps a car off the walls.
 
-An escape lets the request act for one period. The car then brakes, and steers for some heading as hard as its
-tyres allow, until it is at rest. Braking and turning share the grip, as an ellipse. The escape is clear if all
-of it lies in plain view, with room for the body. A request passes while any escape is clear. Otherwise the car
-takes the best one at once.
+An escape lets the request act for one period. The car then steers for some heading, and brakes as hard as its
+turn allows, until it is at rest. The escape is clear if all of it lies in plain view, with room for the body.
+A request passes while any escape is clear. Otherwise the car takes the best one at once.
 
 It works on a batch, so one implementation serves the live guard, forecasts and training.
 """
@@ -13,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sim2real.core import geometry
-from sim2real.core.arrays import Array, Arrays
+from sim2real.core.arrays import Array, Arrays, select
 from sim2real.core.fusion import fused
 from sim2real.safety.settings import GuardSettings, Handling
 from sim2real.wheeled.drives.base import GRAVITY
@@ -30,6 +29,7 @@ _TURN_IN = 1.25  # its yaw rate on the way into a turn, over that of holding it
 _YAW_LAG = 0.5  # of the tyres' lag, for a car whose mass lies well within its wheelbase
 _COUNTERSTEER = 0.7  # the gain on an error in yaw rate; under 1, no delay can make it swing
 _SLIDE = 0.33  # rad, at which it has let go of the brakes
+_SPIN = 0.7  # rad
 _SLIDING_SPEED = 3.0  # m/s; a slower car is forgiven a wider slide
 _IN_A_TURN = 0.5  # of its braking, in the hardest turn
 _OVERSTEER = 1.25  # a slide under braking, over that of the same turn without
@@ -68,9 +68,10 @@ class Escapes:
         self._latency = self.handling.delay + rig.period / 2  # a velocity is the mean of the last period
         self._response = self._latency + rig.period
         outline = footprint_of(rig.spec).outline
-        self._half_width = float(abs(outline.imag).max())
-        self._nose = float(outline.real.max()) - self._half_width
-        self._radius = self._half_width + settings.clearance
+        half_width = float(abs(outline.imag).max())
+        self._nose = float(outline.real.max())
+        self._radius = half_width + settings.clearance
+        self._least_radius = half_width + settings.clearance / 3
         # Their sines are evenly spaced, so they lie closest ahead, and a point finds its own with no atan.
         self.bearings = arrays.asarray(np.arcsin(np.linspace(-1, 1, resolution.bearings)))
         steps = np.linspace(-1, 1, 2 * resolution.escapes + 1)
@@ -87,7 +88,7 @@ class Escapes:
         xp = self._arrays.xp
         nearest = xp.amin(ranges, axis=1)
         radius = xp.minimum(self._radius + berth + _ASTRAY * abs(speed), 0.95 * nearest).clip(
-            min=self._half_width
+            min=self._least_radius
         )
         circles = xp.stack(
             [ranges * xp.cos(angles), ranges * xp.sin(angles), radius[:, None] + 0 * ranges], axis=2
@@ -106,7 +107,11 @@ class Escapes:
         is_blocked = (margin < 0) & ((asked > 0) | (speed > self._creep))
         steps_in = is_blocked | ((room.beside < 0) & (speed > _BESIDE_A_WALL))
         escape = xp.stack([xp.minimum(escape[:, 0], asked), escape[:, 1]], axis=1)
-        return xp.where(steps_in[:, None], escape, request), steps_in
+        # A car at rest may have no room to set off as it is asked to, and enough to crawl round.
+        needed = self._nose + _CRAWL * (self._response + self.handling.speed_lag)
+        may_crawl = (speed < _CRAWL) & (room.ahead[:, len(self.bearings) // 2] > needed)
+        crawl = xp.stack([asked.clip(max=0.8 * _CRAWL), request[:, 1]], axis=1)
+        return select(steps_in, select(may_crawl, crawl, escape), request), steps_in
 
     def best(self, request: Array, velocity: Array, room: Room) -> tuple[Array, Array]:
         """The room that each car's best escape has to spare (m), and the command that begins it."""
@@ -142,9 +147,13 @@ class Escapes:
         return xp.stack([target.clip(min=0) / handling.speed_gain, steering], axis=1)
 
     def _braking_for(self, cornering: Array, slide: Array) -> Array:
-        """It takes the load off the rear tyres, so it is eased in a turn, and ended in a slide (m/s²)."""
+        """It takes the load off the rear tyres, so it is eased in a turn, and ended in a slide (m/s²).
+
+        A spin is past catching, and had best be over soon.
+        """
         used = ((cornering / self.handling.cornering) ** 2).clip(max=1)
-        return self._braking * (1 - (1 - _IN_A_TURN) * used) * (2 - 2 * abs(slide) / _SLIDE).clip(0, 1)
+        share = (1 - (1 - _IN_A_TURN) * used) * (2 - 2 * abs(slide) / _SLIDE).clip(0, 1)
+        return self._braking * self._arrays.xp.where(abs(slide) > _SPIN, 1, share)
 
     def _yaw_rate_for(self, turn: Array, speed: Array, seconds: Array = 0.0) -> Array:
         """With which an escape makes what is left of its turn, in a step of so many `seconds`."""

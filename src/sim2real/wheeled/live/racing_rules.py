@@ -17,11 +17,13 @@ from sim2real.wheeled.rig import Rig
 from sim2real.wheeled.scans import sectors_of
 
 _ANGLES = geometry.fan(281, math.radians(210))
+_LEAST_BRAKING = 2.5  # m/s², in a stop
+_GRACE = 1.0  # seconds, for catching a slide before that, and for rolling on after it
 _SQUARE = np.array([[[1, 1, -1, 1], [-1, 1, -1, -1], [-1, -1, 1, -1], [1, -1, 1, 1]]])  # its sides' ends
 
 
 class RacingRules(WheeledRules):
-    settling = 4.0
+    settling = 6.0
 
     def __init__(self, rig: Rig, settings: GuardSettings, wary: bool = False) -> None:
         super().__init__(rig, settings, wary)
@@ -42,7 +44,10 @@ class RacingRules(WheeledRules):
 
     def stop(self, last: Command, around: Surroundings) -> Stop:
         """A guard that has not been driving leaves the steering to whoever has."""
-        return SteeredStop((0.0, last[-1]), False, rules=self) if any(last) else super().stop(last, around)
+        if not any(last):
+            return super().stop(last, around)
+        ceiling = max(0.0, around.velocity[0]) + _GRACE * _LEAST_BRAKING
+        return SteeredStop(last, is_done=False, rules=self, ceiling=ceiling)
 
     def last_resort(self, around: Surroundings) -> Command:
         """With no guard to steer it, a car had best keep to its arc."""
@@ -51,11 +56,10 @@ class RacingRules(WheeledRules):
     def may_be_left(self, around: Surroundings) -> bool:
         return around.velocity[0] <= self._settings.creep
 
-    def steering_to_stop(self, steering: float, around: Surroundings) -> float:
-        """That of the best escape, for a car whose `steering` was last asked for."""
-        velocity = np.array([around.velocity])
-        _, command = self._escapes.best(np.array([[0.0, steering]]), velocity, self._room(around))
-        return float(self._drive.clamp(command[0])[-1])
+    def escape(self, last: Command, around: Surroundings) -> Command:
+        """The command that begins the best one."""
+        _, command = self._escapes.best(np.array([last]), np.array([around.velocity]), self._room(around))
+        return command_from(self._drive.clamp(command[0]))
 
     def _room(self, around: Surroundings) -> Room:
         """In doubles, which nothing compiles: the guard must never wait for that."""
@@ -76,14 +80,15 @@ class RacingRules(WheeledRules):
 
 @dataclass(frozen=True)
 class SteeredStop(Stop):
-    """It brakes as hard as it can, and steers until it is at rest. Straight wheels would leave the track."""
+    """It follows the best escape until it is at rest. With straight wheels, or in a spin, it would crash."""
 
     rules: RacingRules = field(kw_only=True)
-    seconds: float = 0.0
-    """So far. A pose that has gone silent never shows the car at rest."""
+    ceiling: float = 0.0
+    """On the speed that it asks for. That falls by itself, since a silent pose never shows the car slow."""
 
     def after(self, elapsed: float, around: Surroundings, occasion: Occasion) -> Stop:
-        if self.rules.may_be_left(around) or self.seconds > self.rules.settling:
+        ceiling = self.ceiling - _LEAST_BRAKING * elapsed
+        if self.rules.may_be_left(around) or ceiling < -_GRACE * _LEAST_BRAKING:
             return Stop((0.0, 0.0))
-        steering = self.rules.steering_to_stop(self.command[-1], around)
-        return replace(self, command=(0.0, steering), seconds=self.seconds + elapsed)
+        speed, steering = self.rules.escape(self.command, around)
+        return replace(self, command=(min(speed, max(0.0, ceiling)), steering), ceiling=ceiling)

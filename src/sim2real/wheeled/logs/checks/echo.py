@@ -1,4 +1,4 @@
-"""Odometry that only repeats a car's steering command, as a VESC's does, and so shows nothing of its tyres."""
+"""Odometry that only repeats a car's steering command, as a VESC's does. It shows nothing of the tyres."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ _PERIOD = 0.2  # seconds
 _LATENCIES = np.arange(0, 0.11, 0.02)
 _CORNERING = 0.5  # m/s², RMS; under this, real tyres hardly slip either
 _EXACT = 0.03  # of the yaw rate
-_NO_SLIP = 0.001  # rad for each m/s² of cornering; a racing slick has several times as much
+_NO_SLIP = 0.004  # rad for each m/s² of cornering; a model car has five times as much
 
 
 def check_echo(run: Recording, drive: Drive) -> Finding | None:
