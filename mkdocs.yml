@@ -31,6 +31,7 @@ nav:
       - docs/arm-tasks.md
       - docs/webcam.md
       - docs/navigation.md
+      - docs/racing.md
       - docs/teams.md
       - docs/ros.md
       - docs/ros2-control.md

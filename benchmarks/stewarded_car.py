@@ -12,10 +12,18 @@ class Car:
         import track_car
 
         self._car = track_car.Car(**options)
-        self.send = self._car.send
-        self.read = self._car.read
-        self.advance = self._car.advance
-        self.reset = self._car.reset
+
+    def send(self, command: Any) -> None:
+        self._car.send(command)
+
+    def read(self) -> dict[str, Any]:
+        return self._car.read()
+
+    def advance(self, seconds: float) -> None:
+        self._car.advance(seconds)
+
+    def reset(self) -> None:
+        self._car.reset()
 
     def close(self) -> None:
         car = self._car

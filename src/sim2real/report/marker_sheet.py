@@ -37,7 +37,7 @@ def pages(objects: Sequence[FreeObject]) -> list[Figure]:
     ):
         corner = np.array([2 * place * room, room])
         _face(axes, corner, np.array([room, room]), number, markers.SIDE)
-        axes.text(*(corner - [0, 0.006]), name, fontsize=9)
+        axes.text(corner[0], corner[1] - 0.006, name, fontsize=9)
     layouts = markers.on_objects(objects)
     return [figure, *(_net(1 + number, thing, layouts[number]) for number, thing in enumerate(objects))]
 

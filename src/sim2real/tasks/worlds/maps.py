@@ -114,7 +114,7 @@ def _centre_line(path: Path, start: Start, largest: bool, digest: str) -> np.nda
             f"task.map: the free area of {path} is not a loop, so it has no laps; see task.start"
         )
     to_outside, to_infield = (ndimage.distance_transform_edt(solids != n) for n in (1, 2 + np.argmax(inside)))
-    line = np.asarray(max(contour_generator(z=to_outside - to_infield).lines(0.0), key=len))
+    line = max(map(np.asarray, contour_generator(z=to_outside - to_infield).lines(0.0)), key=len)
     smooth = ndimage.gaussian_filter1d(line[:-1], _SMOOTHING / grid.resolution, axis=0, mode="wrap")
     return grid.to_world(smooth + np.array([columns.start, rows.start]) + 0.5) @ (1, 1j)
 
