@@ -56,7 +56,8 @@ class TaskEnv(VecEnv):
     def reset(self, seed: int) -> Array:
         self.arrays.seed(derive(seed, "task"))
         self.robot.arrays.seed(derive(seed, "robot"))
-        self.age = self.arrays.zeros(self.count)
+        if self.resumable or not self.task.runs_on:  # no seed begins a live robot anew
+            self.age = self.arrays.zeros(self.count)
         return self.restart(self.arrays.flags(self.count, True))
 
     def restart(self, mask: Array) -> Array:

@@ -7,7 +7,7 @@ import racing_car
 import sim2real
 from sim2real.core.arrays import Arrays, DeviceArrays
 from sim2real.core.errors import InputError
-from sim2real.core.vec_env import Player, tally
+from sim2real.core.vec_env import Player, joined, tally
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Plan
 from sim2real.pipeline.measures import measured
@@ -17,6 +17,7 @@ from sim2real.tasks.race.circuits import circuits_of
 from sim2real.tasks.race.laps import LapTimer
 from sim2real.wheeled.rig import RobotState
 
+from ros2_graph import Domain
 from support import TINY, assert_resumes_exactly
 
 MIDDLE = (racing_car.INNER + racing_car.OUTER) / 2
@@ -98,7 +99,7 @@ def test_a_dead_stop_beside_a_wall_is_a_crash(speed, gap, crashes):
 def test_episodes_run_on_and_a_simulated_car_laps_as_a_live_one_does(tmp_path):
     racing = embodiment_of(racing_car.config(task__map=racing_car.ring_map(tmp_path), task__steps=200))
     with closing(racing.loop(Plan(fair_starts=True))) as env:
-        live = measured(racing, tally(env, STEADY, 4, seed=0))
+        live = measured(racing, joined([tally(env, STEADY, 2, seed) for seed in range(2)]))
         car = racing_car.Car.last
         assert min(speed for speed, *_ in car.sent[50:]) > 2.9
     assert live["crashes"] == 0
@@ -127,3 +128,17 @@ def test_run_speeds_up_in_rounds_with_no_crash_and_its_forecast_holds(tmp_path):
     soonest, latest = scores["forecast"]["lap_seconds"]
     assert soonest < scores["lap_seconds"] < latest < 10
     assert "Laps on the simulated robot" in (tmp_path / "run/report.html").read_text()
+
+
+@pytest.mark.long
+@pytest.mark.ros2
+def test_on_ros_2_it_laps_in_real_time(tmp_path):
+    with closing(Domain(tmp_path)) as ros:
+        ros.start_node("standin_robot", config="race")
+        done = ros.run(*ros.command("record", "race", f"--out={tmp_path / 'log'}", "--seconds=15", "--yes"))
+    assert done.returncode == 0, done.stderr
+    (log,) = embodiment_of(sim2real.load_config("race")).grounder.read(tmp_path / "log")
+    places = log.states["poses"].values[:, :2] @ (1, 1j)
+    assert abs(np.diff(places)).sum() > 12
+    ranges = np.loadtxt(tmp_path / "log/scans.csv", delimiter=",", skiprows=1)[:, 5:]
+    assert ranges[ranges > 0].min() > 0.2
