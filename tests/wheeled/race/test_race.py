@@ -1,3 +1,4 @@
+import csv
 from contextlib import closing
 
 import numpy as np
@@ -140,5 +141,5 @@ def test_on_ros_2_it_laps_in_real_time(tmp_path):
     (log,) = embodiment_of(sim2real.load_config("race")).grounder.read(tmp_path / "log")
     places = log.states["poses"].values[:, :2] @ (1, 1j)
     assert abs(np.diff(places)).sum() > 12
-    ranges = np.loadtxt(tmp_path / "log/scans.csv", delimiter=",", skiprows=1)[:, 5:]
+    ranges = np.loadtxt([row["ranges"] for row in csv.DictReader((tmp_path / "log/scans.csv").open())])
     assert ranges[ranges > 0].min() > 0.2
