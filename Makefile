@@ -10,7 +10,7 @@ setup: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	bash scripts/install-torch.sh $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[camera,dds,dev,pettingzoo,ray,upkie,wandb,warp]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[camera,dds,dev,pettingzoo,pybullet,ray,upkie,wandb,warp]'
 	bash scripts/link-ros.sh $(BIN)/python
 	touch $@
 
