@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tomllib
 from mjcf_models import FOUR_BAR
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -110,6 +111,69 @@ def test_catkin_builds_installs_and_launches(tmp_path):
             assert len(progress(tmp_path / f"{space}-run")) == 4, result.stderr
     finally:
         ros.close()
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "python", "has_a_wheel"),
+    [
+        ("linux", "x86_64", "3.11", True),
+        ("linux", "x86_64", "3.12", False),
+        ("linux", "aarch64", "3.11", False),
+        ("darwin", "arm64", "3.11", False),
+        ("darwin", "x86_64", "3.11", False),
+    ],
+)
+def test_pybullet_comes_by_default_only_where_it_has_a_wheel(system, machine, python, has_a_wheel):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    (default,) = (each for each in map(Requirement, project["dependencies"]) if each.name == "pybullet")
+    platform = {"sys_platform": system, "platform_machine": machine, "python_version": python}
+    assert default.marker.evaluate(platform) == has_a_wheel
+    assert project["optional-dependencies"]["pybullet"] == [f"pybullet{default.specifier}"]
+
+
+def without_pybullet(program, folder, overrides):
+    """Runs a program that is given `overrides`, and in which PyBullet seems not to be installed."""
+    preamble = f"""
+import sys
+sys.modules.update(pybullet=None, pybullet_data=None)
+import pytest, sim2real
+overrides = {overrides!r}
+"""
+    command = [sys.executable, "-c", preamble + program]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=folder)
+    assert result.returncode == 0, result.stderr
+    return result
+
+
+def test_without_pybullet_arms_and_legs_use_mujoco_and_the_rest_names_the_extra(tmp_path):
+    program = """
+sim2real.train(sim2real.load_config("so101", overrides), "t")
+sim2real.evaluate("t", on="real", episodes=1)
+for preset in ("so101-push", "biped"):
+    sim2real.make(preset, on="real").reset()
+
+for refused in (
+    lambda: sim2real.make("a1"),
+    lambda: sim2real.evaluate("t", video="t.gif"),
+    lambda: sim2real.evaluate("t", overrides={"sim.backend": "pybullet"}),
+):
+    with pytest.raises(sim2real.InputError, match="the extra `pybullet`"):
+        refused()
+"""
+    result = without_pybullet(program, tmp_path, SMALL | {"train.cost_limit": None})
+    assert result.stderr.count("PyBullet is not installed") == 1
+
+
+def test_without_pybullet_a_base_trains_on_the_planar_simulator(tmp_path):
+    program = """
+sim2real.train(sim2real.load_config("demo", overrides), "t")
+sim2real.evaluate("t", episodes=1)
+with pytest.raises(sim2real.InputError, match="the extra `pybullet`"):
+    sim2real.evaluate("t", video="t.gif")
+"""
+    result = without_pybullet(program, tmp_path, TINY | {"sim.backend": "pybullet"})
+    assert result.stderr.count("PyBullet is not installed") == 1
+    assert {row["phase"] for row in progress(tmp_path / "t")} == {"planar"}
 
 
 def robot_side():

@@ -1,11 +1,11 @@
 """The stand-in for a jointed robot: the other engine, and servos that share no code with the simulator's."""
 
 import math
-from importlib.util import find_spec
 
 import numpy as np
 
 from sim2real.core.arrays import Array, push
+from sim2real.core.extras import has_pybullet
 from sim2real.core.robot import RealRobot
 from sim2real.jointed.actuator_model import effort_range
 from sim2real.jointed.engines.factory import SECOND_MUJOCO, beyond_pybullet
@@ -80,7 +80,7 @@ class JointStandin(EngineRobot, RealRobot):
         if self.rig.mechanisms:
             tell(f"{beyond_pybullet(self.rig)}. The stand-in is MuJoCo too, with other settings and servos")
             return SECOND_MUJOCO
-        if not find_spec("pybullet"):
+        if not has_pybullet():
             tell("PyBullet is not installed. The stand-in is MuJoCo too, with other settings and servos")
             return SECOND_MUJOCO
         return "mujoco" if settings.backend == "pybullet" else "pybullet"

@@ -11,7 +11,7 @@ from sim2real.core.arrays import Arrays
 from sim2real.core.errors import InputError
 from sim2real.core.vec_env import Player
 from sim2real.embodiments.base import Imported
-from sim2real.embodiments.jointed import trials
+from sim2real.embodiments.jointed import packaged_models, trials
 from sim2real.embodiments.jointed.arm_grounder import ArmGrounder
 from sim2real.embodiments.jointed.grounder import JointedGrounder
 from sim2real.embodiments.jointed.layers import ArmLayers, LeggedLayers
@@ -53,6 +53,7 @@ class Jointed(RobotEmbodiment):
 
     @cached_property
     def rig(self) -> JointRig:
+        packaged_models.check_installed(self.config.robot)
         return JointRig(
             self.config.robot, 1 / self.config.task.rate, self.task_class.objects(self.config.task)
         )
@@ -131,6 +132,7 @@ class Legged(Jointed):
     def rig(self) -> LeggedRig:
         if self.task_class.objects(self.config.task):
             raise InputError("a task for legs cannot have objects")
+        packaged_models.check_installed(self.config.robot)
         return LeggedRig(self.config.robot, 1 / self.config.task.rate)
 
     @cached_property

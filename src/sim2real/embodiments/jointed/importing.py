@@ -12,6 +12,7 @@ from sim2real.config import JointedConfig, load_config
 from sim2real.core.arrays import Arrays
 from sim2real.core.errors import InputError
 from sim2real.embodiments.base import Imported
+from sim2real.embodiments.jointed import packaged_models
 from sim2real.integrations.policies import descriptions, graphs, leapp
 from sim2real.integrations.policies.descriptions import Context, Description
 from sim2real.integrations.policies.graphs import Network
@@ -33,6 +34,7 @@ _FURTHEST_TARGET = 3.0  # rad from its joint. Such policies lean on a soft servo
 
 
 def imported(config: JointedConfig, file: Path, layout: Path | None) -> Imported:
+    packaged_models.check_installed(config.robot)
     rig = JointRig(config.robot, 1 / _USUAL_RATE)
     network, description = _read(file, layout, rig)
     warnings: list[str] = []

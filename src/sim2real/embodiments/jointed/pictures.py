@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sim2real.core.extras import require_pybullet
 from sim2real.core.vec_env import Player, play
 from sim2real.embodiments.parts import Pictures
 from sim2real.embodiments.robot import RobotEmbodiment
@@ -23,6 +24,7 @@ class JointedPictures(Pictures):
         self._rig = rig
 
     def camera(self, task: JointTask, is_live: bool) -> "Camera":
+        require_pybullet("a window or a video")
         from sim2real.report.jointed_camera import JointedCamera
 
         return JointedCamera(task)

@@ -61,6 +61,10 @@ class Wheeled(RobotEmbodiment):
         return WheeledPictures(self, self.simulation)
 
     @property
+    def simulator(self) -> str:
+        return self.simulation.backend
+
+    @property
     def local_simulator(self) -> str:
         return self.simulation.local_backend
 

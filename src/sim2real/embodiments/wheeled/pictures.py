@@ -3,6 +3,7 @@
 from contextlib import closing
 from typing import TYPE_CHECKING
 
+from sim2real.core.extras import require_pybullet
 from sim2real.core.vec_env import Player, play
 from sim2real.embodiments.parts import Pictures
 from sim2real.embodiments.plan import Plan
@@ -25,6 +26,7 @@ class WheeledPictures(Pictures):
         self._simulation = simulation
 
     def camera(self, task: Task, is_live: bool) -> "Camera":
+        require_pybullet("a window or a video")
         from sim2real.report.wheeled_camera import WheeledCamera
 
         return WheeledCamera(task, self._simulation.rig, is_live)

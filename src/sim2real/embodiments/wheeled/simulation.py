@@ -1,9 +1,12 @@
 """A wheeled robot's simulators and its stand-in, under a config."""
 
+import logging
 import math
+from functools import cache
 
 from sim2real.config import Config
 from sim2real.control.shaping import GuardModel
+from sim2real.core.extras import has_pybullet
 from sim2real.core.robot import RealRobot, Robot, Simulator
 from sim2real.embodiments.base import Node
 from sim2real.embodiments.parts import Simulation, only_one
@@ -26,6 +29,8 @@ from sim2real.wheeled.rig import Rig
 from sim2real.wheeled.sensing import SensedRobot, SensorFit, with_finer_rays
 from sim2real.wheeled.simulators.factory import Simulators, bullet
 
+log = logging.getLogger(__name__)
+
 _FORECAST_STEPS = 150_000  # that a forecast can afford
 _BRAKING_STEPS = 80_000  # the same, among posts and walls
 _BRAKING_CHECKS = 6_000  # of those steps, the most that the guard's own check of arcs can be made in
@@ -45,7 +50,21 @@ class WheeledSimulation(Simulation):
         self.simulators = Simulators(
             simulated_rig, config.sim, None if train.traits.own_workers else train.ray_address
         )
-        self.local_backend = "pybullet" if config.sim.backend == "ros" else config.sim.backend
+
+    @property
+    def backend(self) -> str:
+        """`sim.backend`, or the planar simulator in place of a PyBullet that is not installed."""
+        return "ros" if self.config.sim.backend == "ros" else self.local_backend
+
+    @property
+    def local_backend(self) -> str:
+        """The same, as it runs in this process."""
+        if self.config.sim.backend == "planar":
+            return "planar"
+        if has_pybullet():
+            return "pybullet"
+        _warn_of_no_pybullet()
+        return "planar"
 
     @property
     def forecast_episodes(self) -> int:
@@ -134,3 +153,11 @@ class WheeledSimulation(Simulation):
     @property
     def _brakes_for_scenery(self) -> bool:
         return self.rig.has_scenery and bool(self.config.real.topics.scan)
+
+
+@cache
+def _warn_of_no_pybullet() -> None:
+    """Once in a process, since one command opens many simulators."""
+    log.warning(
+        "PyBullet is not installed, so the planar simulator takes its place. The extra `pybullet` adds it"
+    )

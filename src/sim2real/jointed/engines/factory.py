@@ -1,12 +1,13 @@
 """Open an engine by its name. Each is imported only when it is asked for, since either may be absent."""
 
 from sim2real.core.errors import InputError
+from sim2real.core.extras import require_pybullet
 from sim2real.jointed.engines.base import Engine
 from sim2real.jointed.parameters import Values
 from sim2real.jointed.rig import JointRig
 
 SECOND_MUJOCO = "second mujoco"
-"""MuJoCo with another integrator, solver and friction, for a stand-in that PyBullet cannot carry."""
+"""MuJoCo with another integrator, solver and friction, for a stand-in that cannot run on PyBullet."""
 
 
 def open_engine(backend: str, rig: JointRig, values: Values, step: float, threads: int | None) -> Engine:
@@ -14,6 +15,7 @@ def open_engine(backend: str, rig: JointRig, values: Values, step: float, thread
     if backend == "pybullet":
         if rig.mechanisms:
             raise InputError(f"{beyond_pybullet(rig)}; set sim.backend to mujoco")
+        require_pybullet("sim.backend: pybullet")
         from sim2real.jointed.engines.bullet_engine import BulletEngine
 
         return BulletEngine(rig, values, step)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sim2real.core.arrays import Arrays, DeviceArrays
+from sim2real.core.extras import require_pybullet
 from sim2real.core.robot import Robot, Simulator
 from sim2real.core.streams import STDERR, silenced
 from sim2real.core.threads import tuned_numpy
@@ -115,6 +116,7 @@ def _vet_once(name: str, rig: Rig, solver: Solver) -> None:
 
 
 def bullet(solver: Solver, rig: Rig, count: int) -> "BulletRobot":
+    require_pybullet("this simulator")
     with silenced(STDERR):  # PyBullet announces its build time in every process
         from sim2real.wheeled.simulators.bullet import BulletRobot
 
