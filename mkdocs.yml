@@ -18,6 +18,7 @@ nav:
       - docs/your-own-legged-robot.md
       - docs/your-own-policy.md
       - docs/your-own-task.md
+      - docs/first-run.md
       - docs/troubleshooting.md
   - Topics:
       - docs/grounding.md
