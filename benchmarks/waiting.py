@@ -1,12 +1,11 @@
-"""What a user waits for: `run`, in turns with release 2. It needs an idle machine, and the git history.
+"""What a user waits for: the time, memory and score of `run`. It needs an idle machine.
 
     python benchmarks/waiting.py [PRESET ...]
 
-Each time is a whole process's, imports and all. Each release scores its own policy on the stand-in.
+Each time is a whole process's, imports and all.
 """
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -16,17 +15,14 @@ from typing import Any
 
 from common import WORK, Table, megabytes
 
-ROOT = Path(__file__).parents[1]
-RELEASE_2 = "7d53ed5e37df2c9d1053c8d40e9f941ca7b3f294"
 SCORES = ("return", "cost", "speed_error", "fall_rate")
 
 
-def turn(checkout: Path, preset: str, out: Path) -> dict[str, Any]:
+def measure(preset: str, out: Path) -> dict[str, Any]:
     command = [sys.executable, "-m", "sim2real", "run", preset, "--out", out, "--json"]
-    environment = os.environ | {"PYTHONPATH": str(checkout / "src")}
     started = time.monotonic()
     peak = 0.0
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         while process.poll() is None:
             peak = max(peak, megabytes(process.pid))
             time.sleep(0.5)
@@ -37,16 +33,12 @@ def turn(checkout: Path, preset: str, out: Path) -> dict[str, Any]:
 
 def main(*presets: str) -> None:
     table = Table("waiting")
-    with tempfile.TemporaryDirectory(dir=WORK) as name:
-        release = Path(name)
-        archive = subprocess.check_output(["git", "archive", RELEASE_2], cwd=ROOT)
-        subprocess.run(["tar", "-x"], input=archive, cwd=release, check=True)
+    with tempfile.TemporaryDirectory(dir=WORK) as folder:
         for preset in presets or ("so101", "a1", "demo"):
-            for code, checkout in {"now": ROOT, "release 2": release}.items():
-                case = {"preset": preset, "code": code}
-                if table.lacks(case):
-                    table.keep(case, turn(checkout, preset, release / "runs" / preset / code))
-                print(table.rows(**case), flush=True)
+            case = {"preset": preset}
+            if table.lacks(case):
+                table.keep(case, measure(preset, Path(folder, preset)))
+            print(table.rows(**case), flush=True)
 
 
 if __name__ == "__main__":
