@@ -1,7 +1,7 @@
 """Each command's result, in words."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sim2real.core.figures import decimals_of_cost
 from sim2real.grounding import joint_table
@@ -23,7 +23,10 @@ from sim2real.pipeline.results import (
     TrainResult,
 )
 
-_LISTED = 10  # failed trips
+if TYPE_CHECKING:
+    from sim2real.pipeline.bundling import BundleResult
+
+_LISTED = 10  # failed trips, or files that a bundle left out for one reason
 
 
 def record(result: RecordResult) -> str:
@@ -196,6 +199,20 @@ def export(result: Mapping[str, Any]) -> str:
 
 def report(result: Mapping[str, Any]) -> str:
     return "\n".join([export(result), *_warnings(result["warnings"])])
+
+
+def bundle(result: "BundleResult") -> str:
+    count = len(result["included"])
+    files = "1 file" if count == 1 else f"{count} files"
+    lines = [f"Wrote {result['file']} ({result['bytes'] / 1e6:.2f} MB), with {files} and the versions."]
+    for reason, names in result["left_out"].items():
+        lines.append(f"Left out ({reason}):")
+        lines += [f"  {name}" for name in names[:_LISTED]]
+        if len(names) > _LISTED:
+            lines.append(f"  and {len(names) - _LISTED} more, which its bundle.json lists")
+    lines.append("Look through it before you share it: a config may hold paths, addresses or passwords.")
+    lines.append("In your report, also paste the command that you ran and all that it printed.")
+    return "\n".join(lines)
 
 
 def run(result: RunResult) -> str:
