@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -12,6 +12,14 @@ import numpy as np
 from sim2real.core.arrays import Array, Arrays
 from sim2real.core.errors import InputError
 from sim2real.core.robot import BaseRig, Channel, State
+from sim2real.jointed.configured import (
+    NEAR_A_LIMIT,
+    by_joint,
+    check_names,
+    homes_of,
+    keyframe_named,
+    with_configured_joints,
+)
 from sim2real.jointed.model.collisions import Collisions, Zone
 from sim2real.jointed.model.gripper import Gripper, pointing
 from sim2real.jointed.model.limits import check_limits
@@ -21,7 +29,6 @@ from sim2real.jointed.spec import Control, JointedSpec, PerJoint
 
 _UNITS = {"position": ("rad", "m"), "velocity": ("rad/s", "m/s"), "torque": ("N·m", "N")}
 _GIRTH = 0.03  # of its length: how far a link's shape may stand out from its tip
-_NEAR_A_LIMIT = 0.1  # of a joint's travel
 _INDUSTRIAL_MASS = 4.0  # kg
 _INDUSTRIAL_LENGTH = 0.8  # m; many such arms' URDFs give no masses
 _FRANKAS = 9.9  # rad/s², just under libfranka's limit
@@ -122,9 +129,9 @@ class JointRig(BaseRig):
     @cached_property
     def controls(self) -> tuple[Control, ...]:
         """What each joint's command is."""
-        by_joint = self.spec.control if isinstance(self.spec.control, dict) else {}
-        _check_names("robot.control", tuple(by_joint), self._commanded)
-        return tuple(by_joint.get(name, self.control) for name in self._commanded)
+        given = self.spec.control if isinstance(self.spec.control, dict) else {}
+        check_names("robot.control", tuple(given), self._commanded)
+        return tuple(given.get(name, self.control) for name in self._commanded)
 
     @cached_property
     def takes_positions(self) -> np.ndarray:
@@ -143,7 +150,7 @@ class JointRig(BaseRig):
     @cached_property
     def tree(self) -> Tree:
         """The model in the robot's own signs and zeros, with only the joints that are commanded."""
-        tree = _with_configured_joints(self.posed_tree.narrowed(self._commanded), self.spec)
+        tree = with_configured_joints(self.posed_tree.narrowed(self._commanded), self.spec)
         tree = tree.with_joints(stiffness=np.where(self.wheels, 0, tree.column("stiffness")))
         if self.spec.gravity_compensated is not None:  # the config's word replaces the model's
             tree = tree.uncompensated()
@@ -153,7 +160,7 @@ class JointRig(BaseRig):
     def _commanded(self) -> tuple[str, ...]:
         """The joints in `robot.joints`; or else all, but those that a closed chain moves."""
         whole = self.model_tree
-        _check_names("robot.joints", self.spec.joints, whole.names)
+        check_names("robot.joints", self.spec.joints, whole.names)
         chained = _in_closed_chains(whole.mechanisms)
         usual = tuple(name for name in whole.names if not (whole.joints[name].is_passive and name in chained))
         return self.spec.joints or usual
@@ -163,10 +170,10 @@ class JointRig(BaseRig):
         """The whole model in the robot's own signs and zeros, with its other joints' zeros at their homes."""
         whole = self.model_tree
         check_limits(whole, self.spec.limits, self._commanded)
-        signs = _each("robot.signs", self.spec.signs, 1, whole.names)
-        zeros = _each("robot.zeros", self.spec.zeros, 0, whole.names)
+        signs = by_joint("robot.signs", self.spec.signs, 1, whole.names)
+        zeros = by_joint("robot.zeros", self.spec.zeros, 0, whole.names)
         whole = whole.calibrated(signs, zeros)
-        homes = np.where(np.isin(whole.names, self._commanded), 0, _homes(whole, self._given_homes))
+        homes = np.where(np.isin(whole.names, self._commanded), 0, homes_of(whole, self._given_homes))
         return whole.calibrated(abs(signs), homes)
 
     @cached_property
@@ -176,7 +183,7 @@ class JointRig(BaseRig):
         if spec.base == "fixed" or spec.stance or not spec.keyframe:
             return spec.home
         tree = self.model_tree
-        pose = _keyframe(tree.keyframes, spec.keyframe)
+        pose = keyframe_named(tree.keyframes, spec.keyframe)
         homes = {}
         for name in pose.keys() & set(tree.names):
             joint = tree.joints[name]
@@ -247,7 +254,7 @@ class JointRig(BaseRig):
 
     def each(self, key: str, given: PerJoint, usual: float | np.ndarray) -> np.ndarray:
         """A config's value for each joint."""
-        return _each(key, given, usual, self.tree.names)
+        return by_joint(key, given, usual, self.tree.names)
 
     @cached_property
     def channels(self) -> tuple[Channel, ...]:
@@ -291,11 +298,11 @@ class JointRig(BaseRig):
     @cached_property
     def home_positions(self) -> np.ndarray:
         tree = self.tree
-        return _homes(tree, {name: at for name, at in self._given_homes.items() if name in tree.names})
+        return homes_of(tree, {name: at for name, at in self._given_homes.items() if name in tree.names})
 
     def box(self, spread: float) -> np.ndarray:
         """The lowest and highest positions that lie within `spread` of home, and not near a limit."""
-        margin = _NEAR_A_LIMIT * np.diff(self.limits, axis=0)[0].clip(max=math.tau * self.radian)
+        margin = NEAR_A_LIMIT * np.diff(self.limits, axis=0)[0].clip(max=math.tau * self.radian)
         ends = self.home_positions + np.outer([-1, 1], np.where(self.wheels, math.pi, spread * self.radian))
         return ends.clip(self.limits[0] + margin, self.limits[1] - margin)
 
@@ -439,66 +446,5 @@ class JointRig(BaseRig):
         return JointStart(*(arrays.asarray(part[None].repeat(count, axis=0)) for part in parts))
 
 
-def _with_configured_joints(tree: Tree, spec: JointedSpec) -> Tree:
-    """The tree with the config's gains and limits in place of the model's."""
-    names = tree.names
-    stiffness = _each("robot.stiffness", spec.stiffness, tree.column("stiffness"), names)
-    damping = _each("robot.damping", spec.damping, tree.column("damping"), names)
-    has_no_motor = tree.column("is_passive") & (stiffness == 0) & (damping == 0)
-    max_effort = np.where(has_no_motor, 0, tree.column("max_effort"))
-    ends = {name: limits or (-math.inf, math.inf) for name, limits in spec.limits.items()}
-    lows = {name: low for name, (low, _) in ends.items()}
-    highs = {name: high for name, (_, high) in ends.items()}
-    return tree.with_joints(
-        stiffness=stiffness,
-        damping=damping,
-        max_effort=_each("robot.max_effort", spec.max_effort, max_effort, names),
-        max_speed=_each("robot.max_speed", spec.max_speed, tree.column("max_speed"), names),
-        low=_each("robot.limits", lows, tree.column("low"), names),
-        high=_each("robot.limits", highs, tree.column("high"), names),
-        soft_low=_each("robot.limits", lows, tree.column("soft_low"), names),
-        soft_high=_each("robot.limits", highs, tree.column("soft_high"), names),
-    )
-
-
 def _in_closed_chains(mechanisms: Sequence[Mechanism]) -> set[str]:
     return {name for each in mechanisms if each.kind == CLOSED_CHAIN for name in each.joints}
-
-
-def _keyframe(keyframes: Mapping[str, Mapping[str, float]], name: str) -> Mapping[str, float]:
-    if name == "auto":
-        usual = [each for each in keyframes if each.lower() in ("home", "stand", "standing")]
-        return next((keyframes[each] for each in (*usual, *keyframes)), {})
-    if name not in keyframes:
-        raise InputError(
-            f"robot.keyframe: the model has no '{name}'; it has: {', '.join(keyframes) or 'none'}"
-        )
-    return keyframes[name]
-
-
-def _homes(tree: Tree, given: PerJoint) -> np.ndarray:
-    """Each joint's home: the config's; or zero; or half-way, if zero is near a limit."""
-    low = tree.column("low").clip(min=-math.tau)
-    high = tree.column("high").clip(max=math.tau)
-    is_roomy = np.minimum(-low, high) > _NEAR_A_LIMIT * (high - low)
-    usual = np.where(is_roomy, 0, (low + high) / 2)
-    soft_low = tree.column("soft_low").clip(low, high)
-    soft_high = tree.column("soft_high").clip(low, high)
-    is_allowed = (soft_low <= usual) & (usual <= soft_high)
-    return _each("robot.home", given, np.where(is_allowed, usual, (soft_low + soft_high) / 2), tree.names)
-
-
-def _each(key: str, given: PerJoint, usual: float | np.ndarray, names: tuple[str, ...]) -> np.ndarray:
-    values = np.full(len(names), usual, float)
-    if given is None:
-        return values
-    if isinstance(given, int | float):
-        return np.full(len(names), float(given))
-    _check_names(key, tuple(given), names)
-    return np.array([given.get(name, value) for name, value in zip(names, values, strict=True)], float)
-
-
-def _check_names(key: str, given: tuple[str, ...], names: tuple[str, ...]) -> None:
-    unknown = [name for name in given if name not in names]
-    if unknown:
-        raise InputError(f"{key}: {', '.join(unknown)} is not among the joints {', '.join(names)}")
