@@ -72,7 +72,7 @@ for name, overrides in TRAININGS.items():
     sim2real.train(sim2real.load_config(tiny, overrides), folder / "trainings" / name)
 for preset in ROBOTS:
     store_robot(preset)
-for pattern in ("events.*", "train.log", "backup.previous.pkl", ".lock", "report.html"):
+for pattern in ("events.*", "train.log", "transcript-*", "backup.previous.pkl", ".lock", "report.html"):
     for path in folder.rglob(pattern):
         path.unlink()
 policy = sim2real.load_policy(folder / "run")

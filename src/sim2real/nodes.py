@@ -19,6 +19,7 @@ from sim2real.core.transport import Publish
 from sim2real.core.vec_env import Player
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import Grounding
+from sim2real.logs.transcript import transcribed
 from sim2real.pipeline import deployment, folders, policies, stored_forecast
 from sim2real.pipeline.admission import admit, announce
 from sim2real.pipeline.measures import warnings_on_guard
@@ -111,7 +112,7 @@ def recorder() -> None:
 
 def policy_runner() -> None:
     """Each time that the guard is enabled it does one job, and tells `RESULT` how that ended."""
-    with _node("policy_runner") as node:
+    with _node("policy_runner") as node, transcribed() as transcript:
         trained, correction = node.admitted()
         episodes = node.count("episodes")
         announce(trained.config)
@@ -119,7 +120,7 @@ def policy_runner() -> None:
         tell = graph.publisher(RESULT)
         tell("waiting")
         graph.await_clock()
-        env, watch = deployment.deployed(trained, correction, graph)
+        env, watch = deployment.deployed(trained, correction, transcript, graph)
         with closing(env):
             while True:
                 try:

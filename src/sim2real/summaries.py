@@ -1,7 +1,7 @@
 """Each command's result, in words."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sim2real.core.figures import decimals_of_cost
 from sim2real.grounding import joint_table
@@ -9,6 +9,7 @@ from sim2real.grounding.findings import Diagnosis
 from sim2real.grounding.results import Errors, GroundResult, forecast_in_words, in_words
 from sim2real.pipeline.results import (
     AdaptResult,
+    BundleResult,
     CheckResult,
     DeployResult,
     DoctorResult,
@@ -22,9 +23,6 @@ from sim2real.pipeline.results import (
     SeedsResult,
     TrainResult,
 )
-
-if TYPE_CHECKING:
-    from sim2real.pipeline.bundling import BundleResult
 
 _LISTED = 10  # failed trips, or files that a bundle left out for one reason
 
@@ -201,7 +199,7 @@ def report(result: Mapping[str, Any]) -> str:
     return "\n".join([export(result), *_warnings(result["warnings"])])
 
 
-def bundle(result: "BundleResult") -> str:
+def bundle(result: BundleResult) -> str:
     count = len(result["included"])
     files = "1 file" if count == 1 else f"{count} files"
     lines = [f"Wrote {result['file']} ({result['bytes'] / 1e6:.2f} MB), with {files} and the versions."]

@@ -6,6 +6,7 @@ and is refused if one of them is somebody else's. What is ours but may not be ha
 
 import itertools
 import logging
+import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +17,9 @@ from filelock import FileLock, Timeout
 from sim2real.core.errors import InputError
 
 log = logging.getLogger(__name__)
+
+CONFIG_HEADING = "# Written by sim2real, with every key resolved.\n"
+BUNDLE_COMMENT = b"Written by sim2real bundle"  # a zip's comment is its last bytes
 
 _SIGNATURES = {
     "config.yaml": rb"\A# Written by sim2real",
@@ -33,16 +37,39 @@ _SIGNATURES = {
     "actuators.json": rb'\A\{"format": "actuators"',
     "markers.pdf": rb"/Creator \(sim2real markers\)",
     "model.csv": rb"\Ajoint,.*delay \[s\]",
+    "recording.json": rb'\A\{\s*"format": "recording"',
+    "first_contact.json": rb'\A\{\s*"format": "first_contact"',
+    "steps.pkl": rb"(?s)\A\x80.{,40}format.{,8}steps",
+    "bundle": BUNDLE_COMMENT + rb"\Z",
 }
 """What shows that a file of each kind is ours, whichever release wrote it. A kind goes by its usual name.
 
-Backups, logs and real results are not here: they are read before they are written, and refused then.
+Backups, a log's tables and real results are not here: they are read before they are written, and refused
+then.
 """
+
+FOLDER_MARKS = (
+    "config.yaml",
+    "results.json",
+    "seeds.json",
+    "recording.json",
+    "first_contact.json",
+    "policy.onnx",
+    "grounding.pkl",
+    "steps.pkl",
+)
+"""The files by which a run, a training, a grounding or a log is known."""
 
 
 def is_ours(path: Path, kind: str | None = None) -> bool:
     """Whether sim2real wrote the file. Its `kind` is needed where the user chose its name."""
     return path.is_file() and re.search(_SIGNATURES[kind or path.name], path.read_bytes()) is not None
+
+
+def is_our_folder(folder: Path) -> bool:
+    """Whether one of its own files shows that sim2real wrote there. A link to one elsewhere does not."""
+    marks = (folder / name for name in FOLDER_MARKS)
+    return any(os.access(path, os.R_OK) and not path.is_symlink() and is_ours(path) for path in marks)
 
 
 def claim_file(path: Path, kind: str | None = None) -> None:

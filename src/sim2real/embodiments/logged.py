@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sim2real.config import Config
 from sim2real.core.arrays import Array
 from sim2real.core.robot import RealRobot, RobotWrapper, State, Traffic
 from sim2real.embodiments.plan import Deployment
@@ -17,10 +18,14 @@ from sim2real.logs.writer import LogWriter
 log = logging.getLogger(__name__)
 
 
-def open_log(deployment: Deployment, writer_in: Callable[[Path], LogWriter]) -> LogWriter | None:
+def open_log(
+    deployment: Deployment, config: Config, writer_in: Callable[[Path], LogWriter]
+) -> LogWriter | None:
     try:
         folder = new_log(deployment.training)
         writer = writer_in(folder)
+        if deployment.transcript:
+            deployment.transcript.save_in(folder, config.to_yaml())
     except OSError as error:
         log.warning("This deployment is not logged: %s", error)
         return None

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sim2real.core.robot import State
 from sim2real.grounding.grounding import Grounding
+from sim2real.logs.transcript import Transcript
 from sim2real.transports.graph import Graph
 
 
@@ -15,6 +16,8 @@ class Deployment:
 
     training: Path
     """The log goes into this folder."""
+    transcript: Transcript | None = None
+    """To be saved with the log."""
     log: Path | None = None
     warnings: list[str] = field(default_factory=list)
     episodes: int = 0

@@ -68,7 +68,9 @@ class RobotEmbodiment(Embodiment):
             if plan.deployment and live:
                 plan.deployment.switch_off = live.switch_off
             if plan.deployment:
-                writer = open_log(plan.deployment, lambda out: self.recorder.writer(out, self.source))
+                writer = open_log(
+                    plan.deployment, self.config, partial(self.recorder.writer, source=self.source)
+                )
                 robot = self.layers.logged(guarded, writer, plan.deployment, plan)
             robot = self.layers.adapted(self.layers.as_scored(robot, plan), live, plan)
             robot = self.layers.framed(robot)

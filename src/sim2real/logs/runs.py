@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 
 from sim2real.logs.bags import bag_parts
+from sim2real.logs.transcript import is_transcript
 
 
 def runs_in(path: Path, commands_file: str) -> list[Path]:
@@ -23,10 +24,10 @@ def _logs_under(path: Path, commands_file: str) -> list[Path]:
 
 
 def digest_of(log: Path) -> str:
-    """Of the content of its files, at any depth. Hidden ones, such as its lock, are no part of it."""
+    """Of the content of its files, at any depth. Its transcripts and hidden files are no part of it."""
     digest = hashlib.sha256()
     for path in sorted(log.rglob("[!.]*")):
-        if path.is_file():
+        if path.is_file() and not is_transcript(path):
             with path.open("rb") as file:
                 while block := file.read(2**20):
                     digest.update(block)

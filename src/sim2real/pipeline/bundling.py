@@ -7,7 +7,6 @@ A report is public, so it takes only the files that it knows, and only from fold
 import io
 import json
 import os
-import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -15,14 +14,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from typing_extensions import TypedDict
-
 from sim2real.core.errors import InputError
 from sim2real.core.files import Format, as_path, write_atomically
-from sim2real.core.ownership import is_ours
+from sim2real.core.ownership import BUNDLE_COMMENT, FOLDER_MARKS, claim_file, is_our_folder
 from sim2real.logs import deployments
 from sim2real.logs.marker import MARKER
+from sim2real.logs.transcript import is_transcript
 from sim2real.pipeline import doctor
+from sim2real.pipeline.results import BundleResult
 
 BUNDLE = Format("bundle", 1)
 MANIFEST = "bundle.json"
@@ -36,7 +35,6 @@ FOREIGN = "not among sim2real's files"
 LINK = "a symbolic link"
 UNREADABLE = "cannot be read"
 
-_SIGNATURE = b"Written by sim2real bundle"  # the zip's comment, and so its last bytes
 _ENTRY_BYTES = 128  # of a file's two headers in a zip, beside its name in each
 _CHUNK_BYTES = 1 << 20
 
@@ -54,18 +52,8 @@ _ROS_VARIABLES = (
     "RMW_IMPLEMENTATION",
 )
 
-_SIGNED = ("config.yaml", "policy.onnx", "grounding.pkl", "results.json", "seeds.json")
-"""The files by which `ownership` knows a run, a training or a grounding."""
-_LOG_HEADERS = {
-    MARKER: rb'\{\s*"format": "recording"',
-    "first_contact.json": rb'\{\s*"format": "first_contact"',
-    "steps.pkl": rb"(?s)\x80.{,40}format.{,8}steps",
-}
-"""How the files that mark a recording begin."""
 _RESULTS = (
-    *_SIGNED,
-    MARKER,
-    "first_contact.json",
+    *FOLDER_MARKS,
     deployments.CHANGE_FILE,
     "evaluation.json",
     "examples.json",
@@ -74,7 +62,7 @@ _RESULTS = (
     "report.html",
 )
 _LOGS = ("*.log", "progress.csv", "steps.pkl")
-"""Beside the CSV files of a recording."""
+"""Beside the tables and transcripts of a recording."""
 _NOT_NEEDED = (
     "backup*.pkl",
     "snapshots",
@@ -85,14 +73,6 @@ _NOT_NEEDED = (
     "*.gif",
     "*.webp",
 )
-
-
-class BundleResult(TypedDict):
-    file: str
-    bytes: int
-    included: list[str]
-    left_out: dict[str, list[str]]
-    """Files and folders, under the reason. All names are relative to the bundled folder."""
 
 
 def bundle(folder: Path, out: Path | None = None, max_bytes: int = MAX_BYTES) -> BundleResult:
@@ -106,7 +86,9 @@ def bundle(folder: Path, out: Path | None = None, max_bytes: int = MAX_BYTES) ->
             f"{folder} is not a folder; give one that `run`, `train`, `import` or `record` wrote"
         )
     out = as_path(out or f"{root.name}-bundle.zip")
-    _claim(out)
+    if out.suffix.lower() != ".zip" and not out.is_dir():
+        raise InputError(f"{out} must end in .zip")
+    claim_file(out, "bundle")
     reasons = dict(_sort_out(root))
     reasons.pop(out.parent.resolve() / out.name, None)  # an earlier bundle
     wanted = [path for path, reason in reasons.items() if reason is None]
@@ -124,22 +106,9 @@ def bundle(folder: Path, out: Path | None = None, max_bytes: int = MAX_BYTES) ->
     return {"file": str(out), "bytes": len(archive), "included": included, "left_out": left_out}
 
 
-def _claim(out: Path) -> None:
-    """Raise `InputError` unless `out` is a free name for a zip, or an earlier bundle."""
-    if out.is_dir():
-        raise InputError(f"{out} is a folder; name a file")
-    if out.suffix.lower() != ".zip":
-        raise InputError(f"{out} must end in .zip")
-    if out.exists() and out.stat().st_size and not out.read_bytes().endswith(_SIGNATURE):
-        raise InputError(
-            f"{out} was not written by sim2real, or not as a bundle, and would be lost. "
-            "Move it away, or choose another --out"
-        )
-
-
 def _sort_out(folder: Path) -> Iterator[tuple[Path, str | None]]:
     """Each path under `folder`, with the reason to leave it out, or None for a file that is wanted."""
-    is_ours_here = _is_our_folder(folder)
+    is_ours_here = is_our_folder(folder)
     for path in sorted(folder.iterdir()):
         if path.name.startswith("."):  # a lock, or a write that was cut short
             continue
@@ -151,7 +120,7 @@ def _sort_out(folder: Path) -> Iterator[tuple[Path, str | None]]:
             yield path, OWN_CODE
         elif not os.access(path, (os.R_OK | os.X_OK) if path.is_dir() else os.R_OK):
             yield path, UNREADABLE
-        elif path.is_dir() and (_is_our_folder(path) or _holds_our_folders(path)):
+        elif path.is_dir() and (is_our_folder(path) or _holds_our_folders(path)):
             yield from _sort_out(path)
         elif is_ours_here and path.is_file() and (path.name in _RESULTS or _is_log(path)):
             yield path, None
@@ -159,30 +128,14 @@ def _sort_out(folder: Path) -> Iterator[tuple[Path, str | None]]:
             yield path, FOREIGN
 
 
-def _is_our_folder(folder: Path) -> bool:
-    """Whether one of its own files shows that sim2real wrote there."""
-    for name in _SIGNED:
-        if _is_plain_file(folder / name) and is_ours(folder / name):
-            return True
-    for name, header in _LOG_HEADERS.items():
-        if _is_plain_file(folder / name):
-            with (folder / name).open("rb") as file:
-                if re.match(header, file.read(100)):
-                    return True
-    return False
-
-
 def _holds_our_folders(folder: Path) -> bool:
     """A round, the deployments, and seeds that are still training have no file of their own."""
     return _matches(folder, ("round-*", deployments.FOLDER)) or any(folder.glob("seed-*"))
 
 
-def _is_plain_file(path: Path) -> bool:
-    return not path.is_symlink() and path.is_file() and os.access(path, os.R_OK)
-
-
 def _is_log(path: Path) -> bool:
-    return _matches(path, _LOGS) or (path.suffix == ".csv" and path.with_name(MARKER).exists())
+    is_table = path.suffix == ".csv" and path.with_name(MARKER).exists()
+    return is_table or is_transcript(path) or _matches(path, _LOGS)
 
 
 def _matches(path: Path, patterns: Iterable[str]) -> bool:
@@ -266,7 +219,7 @@ def _zipped(root: Path, names: list[str], manifest: str) -> bytes:
     data = io.BytesIO()
     # A robot's computer with no clock dates its files 1970, which a zip cannot hold.
     with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
-        archive.comment = _SIGNATURE
+        archive.comment = BUNDLE_COMMENT
         archive.writestr(zipfile.ZipInfo(MANIFEST), manifest, zipfile.ZIP_DEFLATED)
         for name in names:
             archive.write(root / name, _name_in_zip(root, root / name))

@@ -17,6 +17,7 @@ from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Deployment, Plan
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import Forecast, forecast_in_words
+from sim2real.logs.transcript import Transcript, transcribed
 from sim2real.pipeline import folders, own_task, policies, stored_forecast
 from sim2real.pipeline.admission import admit, announce, objections
 from sim2real.pipeline.folders import Overrides, StrPath
@@ -29,6 +30,13 @@ from sim2real.transports.graph import Graph
 log = logging.getLogger(__name__)
 
 _UNGROUNDED = "The policy is ungrounded: it was not trained on a model of how this robot really moves."
+
+
+class Admitted(NamedTuple):
+    trained: policies.Trained
+    """With the guard's speed settled."""
+    warnings: list[str]
+    is_slowed: bool
 
 
 def deploy(
@@ -49,18 +57,27 @@ def deploy(
     an ONNX file from anywhere, and `grounding` the folder that it trained on. `force` runs a policy that a
     live robot would be refused.
     """
-    trained = policies.open_trained(folder, overrides, config, grounding)
-    trained, correction = with_correction(trained, correct_with)
-    config = trained.config
-    policy = trained.policy
-    embodiment = embodiment_of(config)
-    forecast = _forecast(trained, episodes or max(1, config.run.episodes))
-    admission = admitted(trained, force, correction, forecast)
-    before_moving(config)
-    env, deployment = deployed(admission.trained, correction)
-    with telling_what_is_saved(deployment.what_is_saved), closing(env):
-        policy.check_spaces(env.spaces)
-        played = job(env, policy.player, config, deployment, episodes)
+    with transcribed() as transcript:
+        trained = policies.open_trained(folder, overrides, config, grounding)
+        trained, correction = with_correction(trained, correct_with)
+        config = trained.config
+        forecast = _forecast(trained, episodes or max(1, config.run.episodes))
+        admission = admitted(trained, force, correction, forecast)
+        before_moving(config)
+        env, deployment = deployed(admission.trained, correction, transcript)
+        with telling_what_is_saved(deployment.what_is_saved), closing(env):
+            trained.policy.check_spaces(env.spaces)
+            played = job(env, trained.policy.player, config, deployment, episodes)
+        return _result(embodiment_of(config), played, deployment, admission, forecast)
+
+
+def _result(
+    embodiment: Embodiment,
+    played: Tally,
+    deployment: Deployment,
+    admission: Admitted,
+    forecast: Forecast | None,
+) -> DeployResult:
     measures = measured(embodiment, played)
     result: DeployResult = {
         "played_on": embodiment.real.name,
@@ -154,13 +171,6 @@ def _forecast(trained: policies.Trained, episodes: int) -> Forecast | None:
     return forecast
 
 
-class Admitted(NamedTuple):
-    trained: policies.Trained
-    """With the guard's speed settled."""
-    warnings: list[str]
-    is_slowed: bool
-
-
 def admitted(
     trained: policies.Trained,
     force: bool,
@@ -183,9 +193,12 @@ def admitted(
 
 
 def deployed(
-    trained: policies.Trained, correction: Grounding | None, graph: Graph | None = None
+    trained: policies.Trained,
+    correction: Grounding | None,
+    transcript: Transcript,
+    graph: Graph | None = None,
 ) -> tuple[VecEnv, Deployment]:
-    deployment = Deployment(trained.folder)
+    deployment = Deployment(trained.folder, transcript)
     plan = Plan(
         groundings=(correction or trained.grounding,),
         deployment=deployment,

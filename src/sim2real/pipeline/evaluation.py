@@ -26,6 +26,7 @@ from sim2real.embodiments.base import Embodiment
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Deployment, Plan
 from sim2real.grounding.results import forecast_in_words
+from sim2real.logs.transcript import transcribed
 from sim2real.pipeline import examples, forecasting, real_results, stored_forecast
 from sim2real.pipeline.admission import admit, announce
 from sim2real.pipeline.environments import Where
@@ -99,33 +100,34 @@ def evaluate_with(
     if episodes < 1:
         raise InputError(f"episodes must be at least 1, not {episodes}")
 
-    warnings = warn_of(policy, grounding) + warn_of_lack(trained, "there is no forecast")
-    changed = dict(overrides or {}) if is_bare else real_results.changed_keys(training, overrides)
-    if on == "real":
-        embodiment.check_plan(Plan())
-    forecaster = forecasting.Forecaster(embodiment, policy.player, episodes)
-    forecast = None
-    if grounding and forecasting.has_forecast(embodiment, grounding):
-        forecast = forecaster.forecast(grounding)
-        stored_forecast.store(trained, forecast)
-    if on == "real" and forecast:
-        for sentence in (forecast_in_words(forecast), *forecast.get("advice", [])):
-            log.info("%s", sentence)
-    is_slowed = False
-    if live:
-        config, cautions, is_slowed = admit(trained, force, forecast)
-        embodiment = embodiment_of(config)
-        warnings += cautions
-        if is_slowed:
-            changed["real.guard.speed_scale"] = config.real.guard.speed_scale
-    if on == "real":
-        before_moving(config)
+    with transcribed() as transcript, TemporaryDirectory() as scratch:
+        warnings = warn_of(policy, grounding) + warn_of_lack(trained, "there is no forecast")
+        changed = dict(overrides or {}) if is_bare else real_results.changed_keys(training, overrides)
+        if on == "real":
+            embodiment.check_plan(Plan())
+        forecaster = forecasting.Forecaster(embodiment, policy.player, episodes)
+        forecast = None
+        if grounding and forecasting.has_forecast(embodiment, grounding):
+            forecast = forecaster.forecast(grounding)
+            stored_forecast.store(trained, forecast)
+        if on == "real" and forecast:
+            for sentence in (forecast_in_words(forecast), *forecast.get("advice", [])):
+                log.info("%s", sentence)
+        is_slowed = False
+        if live:
+            config, cautions, is_slowed = admit(trained, force, forecast)
+            embodiment = embodiment_of(config)
+            warnings += cautions
+            if is_slowed:
+                changed["real.guard.speed_scale"] = config.real.guard.speed_scale
+        if on == "real":
+            before_moving(config)
 
-    one_at_a_time = watched or live or (on == "sim" and embodiment.simulator != embodiment.local_simulator)
-    may_miss = on == "real" and bool(forecast and "return" in forecast) and not is_slowed
-    with TemporaryDirectory() as scratch:
+        is_remote = on == "sim" and embodiment.simulator != embodiment.local_simulator
+        one_at_a_time = watched or live or is_remote
+        may_miss = on == "real" and bool(forecast and "return" in forecast) and not is_slowed
         # The stand-in's motion is logged only for as long as a miss may need explaining.
-        deployment = Deployment(training if live else Path(scratch))
+        deployment = Deployment(training, transcript) if live else Deployment(Path(scratch))
         plan = Plan(
             backend=embodiment.simulator if on == "sim" else None,
             groundings=(grounding,),

@@ -9,6 +9,7 @@ from sim2real.core.files import as_path
 from sim2real.core.ownership import claim_folder
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.logs.marker import check_source, is_ours
+from sim2real.logs.transcript import transcribed
 from sim2real.pipeline.admission import admit, announce
 from sim2real.pipeline.folders import StrPath, load_grounding
 from sim2real.pipeline.policies import for_config, warn_of
@@ -56,29 +57,31 @@ def record_with(
         raise InputError("a grounding aims test signals, and a policy drives in their place; give only one")
     if listen and not (policy is None and grounding is None):
         raise InputError("while it listens, nothing drives the robot; leave out the policy and the grounding")
-    aim = load_grounding(config, grounding)
-    driving = None
-    if policy is not None:
-        trained = for_config(policy, config)
-        driving = trained.policy
-        aim = trained.grounding
-        warn_of(driving)
-        config = admit(trained, force).config
-    folder = as_path(out)
-    embodiment = embodiment_of(config)
-    embodiment.try_task()
-
-    def what_is_saved() -> str:
-        if not is_ours(folder):
-            return "Nothing was recorded."
-        return f"What was driven is saved in {out}, which `record` can add to."
-
-    steps = max(1, round(seconds * config.task.rate))
-    with claim_folder(folder), telling_what_is_saved(what_is_saved):
-        check_source(folder, embodiment.source)
-        if listen:
-            embodiment.listen(folder, steps)
-        else:
-            before_moving(config)
-            embodiment.record(folder, steps, driving, graph, aim)
+    with transcribed() as transcript:
+        aim = load_grounding(config, grounding)
+        driving = None
+        if policy is not None:
+            trained = for_config(policy, config)
+            driving = trained.policy
+            aim = trained.grounding
+            warn_of(driving)
+            config = admit(trained, force).config
+        folder = as_path(out)
+        embodiment = embodiment_of(config)
+        embodiment.try_task()
+        steps = max(1, round(seconds * config.task.rate))
+        with claim_folder(folder), telling_what_is_saved(lambda: _what_is_saved(out)):
+            check_source(folder, embodiment.source)
+            transcript.save_in(folder, config.to_yaml())
+            if listen:
+                embodiment.listen(folder, steps)
+            else:
+                before_moving(config)
+                embodiment.record(folder, steps, driving, graph, aim)
     return {"log": str(out), "seconds": seconds}
+
+
+def _what_is_saved(out: StrPath) -> str:
+    if not is_ours(as_path(out)):
+        return "Nothing was recorded."
+    return f"What was driven is saved in {out}, which `record` can add to."

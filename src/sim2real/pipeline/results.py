@@ -206,6 +206,14 @@ class ImportResult(TypedDict):
     forecast: NotRequired[Forecast]
 
 
+class BundleResult(TypedDict):
+    file: str
+    bytes: int
+    included: list[str]
+    left_out: dict[str, list[str]]
+    """Files and folders, under the reason. All names are relative to the bundled folder."""
+
+
 class AdaptResult(TypedDict):
     grounding: GroundResult
     training: TrainResult

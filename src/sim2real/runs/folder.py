@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -10,8 +11,9 @@ from typing_extensions import NotRequired, TypedDict
 
 from sim2real.core import migrations
 from sim2real.core.files import Damaged, Format, append, write_atomically
-from sim2real.core.ownership import claim_folder
+from sim2real.core.ownership import CONFIG_HEADING, claim_folder
 from sim2real.core.state import Checkpoint
+from sim2real.core.text_log import PACKAGE, copied_to
 
 if TYPE_CHECKING:  # it imports TensorBoard, which the robot lacks
     from sim2real.runs.metrics import Row
@@ -23,7 +25,6 @@ CONFIG_FILE = "config.yaml"
 POLICY_FILE = "policy.onnx"
 TRAINING_FILES = (CONFIG_FILE, POLICY_FILE, "grounding.pkl", "progress.csv", "train.log")
 """Those that a training writes, beside its backups."""
-CONFIG_HEADING = "# Written by sim2real, with every key resolved.\n"
 PROBLEM_SECTIONS = ("robot", "task", "env", "env_options", "agents")
 """Those of a config that decide what a score means."""
 
@@ -64,17 +65,6 @@ class Backup(TypedDict):
     """Empty until the first epoch ends, and no backup is written before that."""
 
 
-class _LogFile(logging.Handler):
-    """Where a write fails, `logging.FileHandler` would print a traceback and go on."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__()
-        self._path = path
-
-    def emit(self, record: logging.LogRecord) -> None:
-        append(self._path, f"{self.format(record)}\n".encode(errors="backslashreplace"))
-
-
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -96,17 +86,13 @@ class RunFolder:
     @contextmanager
     def logging(self) -> Iterator[None]:
         """Copy the package's log to `train.log`."""
-        handler = _LogFile(self.path / "train.log")
-        package = logging.getLogger("sim2real")
-        handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
-        level = package.level
-        package.setLevel(min(package.getEffectiveLevel(), logging.INFO))
-        package.addHandler(handler)
+        level = PACKAGE.level
+        PACKAGE.setLevel(min(PACKAGE.getEffectiveLevel(), logging.INFO))
         try:
-            yield
+            with copied_to(partial(append, self.path / "train.log")):
+                yield
         finally:
-            package.removeHandler(handler)
-            package.setLevel(level)
+            PACKAGE.setLevel(level)
 
     def write_config(self, text: str) -> None:
         write_atomically(self.path / CONFIG_FILE, (CONFIG_HEADING + text).encode())
