@@ -290,7 +290,8 @@ def _trips(result: Evaluation) -> list[str]:
 
 
 def _episodes(result: Evaluation | DeployResult) -> str:
-    return f"{result['episodes']} episode{'s' * (result['episodes'] != 1)}"
+    count = result["episodes"]
+    return "1 episode" if count == 1 else f"{count} episodes"
 
 
 def _warnings(sentences: list[str]) -> list[str]:

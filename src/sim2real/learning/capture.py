@@ -60,7 +60,8 @@ class Captured(Generic[Result]):
             self._replay()
             return self._result
         if self._calls == _WARM_UP + 1:
-            self._inputs, start = tensors, _Snapshot(self._owners)
+            self._inputs = tensors
+            start = _Snapshot(self._owners)
             try:
                 self._capture(work, start)
                 return self._result
@@ -92,7 +93,8 @@ class Captured(Generic[Result]):
         for path, values in _tensors([self._result, self._owners]).items():
             if not torch.allclose(values.double(), expected[path].double(), 1e-3, 1e-4, equal_nan=True):
                 raise NotCapturable(f"it gives another {_named(path)}")
-        self._replay, self._start = replay, start  # which keeps the graph's inputs alive
+        self._replay = replay
+        self._start = start  # which keeps the graph's inputs alive
 
 
 def record(work: Callable[[], None], generators: Sequence[torch.Generator]) -> Callable[[], None]:

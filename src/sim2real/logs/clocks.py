@@ -11,7 +11,8 @@ from sim2real.logs.csv_headings import TO_SECONDS
 log = logging.getLogger(__name__)
 
 _LATEST_DATE = 4e9  # seconds since 1970
-_SHORTEST_LOG, _FASTEST_COMMANDS = 0.5, 1 / 600  # seconds
+_SHORTEST_LOG = 0.5  # seconds
+_FASTEST_COMMANDS = 1 / 600  # seconds apart
 _AS_LONG = 4  # the most that one stream of a log outlasts another by, for that to tell its unit
 
 

@@ -22,7 +22,8 @@ _BLOCK = 2**20  # characters
 _ISO_DATE = r"\d{4}-\d\d-\d\d[T ]\d"
 _NUMERIC = re.compile(r"[-+.]*\d")
 _NUMBER = re.compile(rf"[-+.,\deE]*\d\.?|{_ISO_DATE}.*")
-_MOST_JOINED, _FEWEST_ROWS = 10, 10  # files in one; and rows in each, for time's starting over to show
+_MOST_JOINED = 10  # files in one
+_FEWEST_ROWS = 10  # in each of those, for time's starting over to show
 _PADDING = "\ufeff \t\r\n"
 
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 _CANDIDATES = 4  # random levels, of which the least known is taken
-_NEAR, _ENOUGH = 0.12, 0.8  # a share of the limits; and the seconds so near a wanted level that will do
+_NEAR = 0.12  # a share of the limits
+_ENOUGH = 0.8  # seconds so near a wanted level
 _REMEMBERED = 600.0  # seconds
 
 

@@ -46,7 +46,8 @@ class LogWriter:
         self._headers = {stream: _header(columns[stream]) for stream in columns}
         self._fixed = {stream: len(columns[stream]) if stream in ragged else None for stream in columns}
         for stream, path in self._paths.items():
-            if not self._text_of(stream).startswith(header := self._headers[stream]):
+            header = self._headers[stream]
+            if not self._text_of(stream).startswith(header):
                 raise InputError(f"{path} does not begin with '{header.strip()}'; choose another folder")
 
         logged = np.concatenate(

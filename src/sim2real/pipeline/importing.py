@@ -49,9 +49,8 @@ def import_policy(
     grounded = load_grounding(config, grounding)
     metadata: dict[str, Any] = described(config) | embodiment.particulars()
     metadata |= {"imported": as_path(file).name, "costs": [], "grounding": grounded and grounded.identity}
-    metadata["digest"] = hashlib.sha256(theirs.graph({"layout": json.dumps(metadata["layout"])})).hexdigest()[
-        :16
-    ]
+    with_layout = theirs.graph({"layout": json.dumps(metadata["layout"])})
+    metadata["digest"] = hashlib.sha256(with_layout).hexdigest()[:16]
     if grounded:
         metadata["verdict"] = grounded.verdict
 
@@ -60,7 +59,8 @@ def import_policy(
 
     with folder.locked():
         with TemporaryDirectory() as scratch:
-            (draft := Path(scratch, POLICY_FILE)).write_bytes(graph())
+            draft = Path(scratch, POLICY_FILE)
+            draft.write_bytes(graph())
             log.info("Trying the policy in the simulator")
             findings = embodiment.trial(Policy(draft).player, grounded)
         failures = [each["sentence"] for each in findings[:1]]

@@ -244,7 +244,8 @@ def warn_of_lack(trained: Trained, outcome: str) -> list[str]:
     """A robot can be driven without the grounding."""
     if not trained.lacks:
         return []
-    log.warning("%s", sentence := f"{trained.lacks}, so {outcome}.")
+    sentence = f"{trained.lacks}, so {outcome}."
+    log.warning("%s", sentence)
     return [sentence]
 
 

@@ -128,7 +128,8 @@ def with_its_workers(config: Config, folder: RunFolder) -> Config:
     backup = folder.load_backup()
     if not backup or isinstance(config, JointedConfig):
         return config
-    if (workers := backup["config"]["sim"]["workers"]) == config.sim.workers:
+    workers = backup["config"]["sim"]["workers"]
+    if workers == config.sim.workers:
         return config
     log.info("%s keeps the sim.workers that it began with, %d", folder.path, workers)
     return load_config(config, {"sim.workers": workers})
@@ -138,7 +139,8 @@ def with_its_history(
     config: Config, folder: RunFolder, grounding: Grounding | None, start_from: StrPath | None
 ) -> Config:
     """A policy sees every command that is still on its way to the robot, unless it began with fewer."""
-    if backup := folder.load_backup():
+    backup = folder.load_backup()
+    if backup:
         needed = stored_config(backup["config"]).task.action_history
     elif start_from:
         return with_history_of(load_policy(start_from), config)

@@ -11,7 +11,8 @@ from sim2real.report.plots import COLOURS, Plot, encoded, new_figure
 from sim2real.tasks.navigate.trips import Trip, has_failed
 
 _COLUMNS = 4
-_RED, _GREEN = "#c0392b", "#1e9e4a"
+_RED = "#c0392b"
+_GREEN = "#1e9e4a"
 
 
 def of_trips(trips: list[Trip], played_on: str) -> Plot:

@@ -40,7 +40,8 @@ class Graph(RobotTransport):
         return name
 
     def ready_brake(self, link: Link) -> None:
-        self._brake, self._guard_name = self.publisher(link.command()), self.resolve(GUARD)
+        self._brake = self.publisher(link.command())
+        self._guard_name = self.resolve(GUARD)
 
     def brake(self, safe: Command) -> None:
         """Several times, with time to leave: it may be this process's last act."""

@@ -43,7 +43,8 @@ class Chassis:
         else:
             pairs = driven_pairs(model)
             del pairs[1:-1]  # the middle axles of a longer base idle
-        self.left, self.right = [hub for hub, _ in pairs], [hub for _, hub in pairs]
+        self.left = [hub for hub, _ in pairs]
+        self.right = [hub for _, hub in pairs]
         """Rear first."""
         self._steered = steered
         self.steering = list(steering) or self._find_steering()

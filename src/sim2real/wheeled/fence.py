@@ -9,8 +9,10 @@ from sim2real.core import geometry
 from sim2real.core.errors import SafetyStop
 from sim2real.wheeled.rig import Rig, RobotState
 
-_LEAST_LOOK_AHEAD, _MOST_RESPONSE = 1.0, 10.0  # seconds
-_USUAL_RETURN, _HOPELESS_RETURN = 4.0, 40.0  # times the look-ahead
+_LEAST_LOOK_AHEAD = 1.0  # seconds
+_MOST_RESPONSE = 10.0  # seconds
+_USUAL_RETURN = 4.0  # times the look-ahead
+_HOPELESS_RETURN = 40.0  # the same, beyond the usual
 
 
 class Fence:

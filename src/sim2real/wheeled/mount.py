@@ -9,7 +9,9 @@ from sim2real.wheeled.pose_source import PoseSource
 from sim2real.wheeled.tracking import Triple, compose
 
 _BASES = ("base_link", "base_footprint")
-_METRES, _RADIANS = 0.02, 0.05  # within these, two mounts agree
+# Within these, two mounts agree.
+_METRES = 0.02
+_RADIANS = 0.05
 
 
 def is_base(frame: str) -> bool:

@@ -12,8 +12,11 @@ from sim2real.wheeled.fence import Fence
 from sim2real.wheeled.parameters import LONGEST_DELAY
 from sim2real.wheeled.rig import RobotState
 
-_RUN_UP, _MOVED = 0.5, 0.1  # seconds' worth of the commanded speed
-_LONGEST_WAIT, _LONGEST_STOP, _STILL_FOR = LONGEST_DELAY + 1, 10.0, 0.3  # seconds
+_RUN_UP = 0.5  # seconds' worth of the commanded speed
+_MOVED = 0.1  # the same
+_LONGEST_WAIT = LONGEST_DELAY + 1  # seconds
+_LONGEST_STOP = 10.0  # seconds
+_STILL_FOR = 0.3  # seconds
 _NOISE = 0.01  # metres
 
 
@@ -87,7 +90,8 @@ class _Trial:
         gone = self._gone()
         set_off = self._under_way().argmax()
         overrun = (gone[self._told :].max() - gone[self._told]) / self._speeds().max()
-        return float(max(overrun, set_off * self._period * (set_off > self._told)))
+        lateness = set_off * self._period if set_off > self._told else 0.0
+        return float(max(overrun, lateness))
 
     @property
     def _seconds(self) -> float:

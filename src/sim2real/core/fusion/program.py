@@ -44,7 +44,8 @@ class Program:
         self._constants = {registers[n]: each for n, each in enumerate(entries) if isinstance(each, bytes)}
         self._held: Sequence[np.ndarray | None] = ()
         """The inputs that are in the registers."""
-        self._size, self._rows = registers.max(initial=0) + 1, 0
+        self._size = registers.max(initial=0) + 1
+        self._rows = 0
 
     def __call__(self, arrays: Sequence[np.ndarray]) -> Any:
         if len(arrays[0]) != self._rows:
@@ -65,7 +66,8 @@ class Program:
     def _lay_out(self, rows: int) -> None:
         # An odd number of cache lines apart, registers do not compete for the same few sets of the cache.
         padded = np.zeros((self._size, _LINE * (-(-rows // _LINE) | 1)), np.float32)
-        self._rows, self._registers = rows, padded[:, :rows]
+        self._rows = rows
+        self._registers = padded[:, :rows]
         registers = self._registers
         for register, constant in self._constants.items():
             registers[register] = np.frombuffer(constant, np.float32)
@@ -100,7 +102,8 @@ def _allocate(entries: list[Entry], results: set[int]) -> tuple[list[Instruction
             for operand in entry.operands:
                 last_use.setdefault(operand, number)
 
-    registers, fresh = np.zeros(len(entries), int), count()
+    registers = np.zeros(len(entries), int)
+    fresh = count()
     free: list[int] = []
     instructions = []
     for number, entry in enumerate(entries):

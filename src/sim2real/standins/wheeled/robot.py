@@ -121,7 +121,8 @@ class Body(Stateful):
         self.walls = placement.walls.astype(float)
         self._has_touched = False
         self.rearrange(placement.obstacles)
-        self.in_transit, self.track = [], PoseTrack(self._rig.period)
+        self.in_transit = []
+        self.track = PoseTrack(self._rig.period)
         self._publish_pose(arrays, None)
         if self.lidar:  # it has stood here for a while
             self.lidar.start_over(due=self.now + self._rig.period)

@@ -13,7 +13,8 @@ Window = tuple[slice, slice]
 
 _FINER = 2  # obstacles are kept on a grid this much finer than the cells that routes pass through
 _SURE = 3  # scans that must see through an obstacle before it is gone, since one may merely miss it
-_CLOSE, _TIGHT = 3.0, 12.0  # the extra cost of a metre at the least clearance, from a wide and a narrow term
+_CLOSE = 3.0  # the extra cost of a metre at the least clearance, from a wide term
+_TIGHT = 12.0  # the same, from a narrow one
 
 
 class Costmap:

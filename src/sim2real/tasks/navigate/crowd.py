@@ -5,8 +5,9 @@ from sim2real.core.arrays import Array, Arrays, select
 from sim2real.core.state import Stateful
 from sim2real.wheeled.rig import RobotState
 
-PEOPLE, RADIUS, SPEEDS = 2, 0.25, (0.3, 1.0)
-"""In a world that has any; and each one's radius (m) and range of speeds (m/s)."""
+PEOPLE = 2  # in a world that has any
+RADIUS = 0.25  # metres
+SPEEDS = (0.3, 1.0)  # m/s
 
 _SPACE = 0.35  # metres that they keep from the robot, and from where it will be
 _FORESIGHT = 0.8  # seconds
@@ -44,7 +45,8 @@ class Crowd(Stateful):
         robot = xp.stack([state.pose, geometry.advance(state.pose, state.velocity, _FORESIGHT)], axis=1)
         now, then = (geometry.clearance(robot, self._at(along)) for along in (self.along, onward))
         turns = (onward < 0) | (onward > 1) | ((then < self._space) & (then < now)).any(axis=1)
-        self.along, self.pace = xp.where(turns, self.along, onward), xp.where(turns, -self.pace, self.pace)
+        self.along = xp.where(turns, self.along, onward)
+        self.pace = xp.where(turns, -self.pace, self.pace)
 
     def _at(self, along: Array) -> Array:
         xp = self._arrays.xp

@@ -62,7 +62,8 @@ class Planner:
         span = (goal - position) / self.costmap.cell
         if (abs(span.real) + TILE) * (abs(span.imag) + TILE) > _MOST_CELLS:
             raise TooFar
-        self._goal, self._tolerance = goal, max(tolerance, self.costmap.cell)
+        self._goal = goal
+        self._tolerance = max(tolerance, self.costmap.cell)
         self.costmap.cover(np.array([position, goal]), self._margin)
         self._field = None
         self._route = np.zeros(0, complex)
@@ -131,7 +132,8 @@ class Planner:
         try:
             next(self._sweep)
         except StopIteration as done:
-            self._field, window = done.value, self.costmap.around(position)
+            self._field = done.value
+            window = self.costmap.around(position)
             self.is_blocked = self._first_cell(done.value.values[window], window, position) is None
             self._begin_sweep()
 

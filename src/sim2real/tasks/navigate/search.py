@@ -67,7 +67,8 @@ def sweep(costs: np.ndarray, ends: np.ndarray) -> Generator[None, None, Field]:
     waiting = dict.fromkeys(zip(x.tolist(), y.tolist(), strict=True), 0.0)
     is_first = np.isfinite(ends)
     while waiting:
-        del waiting[tile := min(waiting, key=waiting.__getitem__)]
+        tile = min(waiting, key=waiting.__getitem__)
+        del waiting[tile]
         window = tuple(slice(STRIDE * each, STRIDE * each + TILE) for each in tile)
         found = search(costs[window], field.values[window])
         is_news = (found.values + _BETTER < field.values[window]) | is_first[window]

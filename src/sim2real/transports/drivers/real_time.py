@@ -37,7 +37,8 @@ from sim2real.transports.drivers.transport import DriverTransport
 
 log = logging.getLogger(__name__)
 
-_OPENED, _FAILED = "the driver is open", "the driver has failed"  # with spaces, as no topic's name has
+_OPENED = "the driver is open"  # with spaces, as no topic's name has
+_FAILED = "the driver has failed"
 _BACKLOG = 1000  # messages
 _ENDING = 8.0  # seconds; enough for a read, a stop and a close that all hang
 

@@ -23,7 +23,9 @@ from sim2real.transports.ros1.messages import class_of, message_of
 
 log = logging.getLogger(__name__)
 
-_MASTER_POLL, _TYPE_POLL, _TF_POLL = 0.5, 0.1, 0.01  # seconds
+_MASTER_POLL = 0.5  # seconds
+_TYPE_POLL = 0.1  # seconds
+_TF_POLL = 0.01  # seconds
 
 
 class Ros1(Graph):

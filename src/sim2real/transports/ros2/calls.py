@@ -11,7 +11,8 @@ from typing import Any
 from sim2real.core.topics import Topic, plain
 from sim2real.core.transport import Reply, Transport, Unreachable
 
-_PATIENCE, _REPEAT = 5.0, 0.25  # seconds
+_PATIENCE = 5.0  # seconds
+_REPEAT = 0.25  # seconds
 
 
 def requests(name: str) -> Topic:

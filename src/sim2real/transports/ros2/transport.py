@@ -32,7 +32,8 @@ from sim2real.transports.ros2.topics import Topics
 
 log = logging.getLogger(__name__)
 
-_DISCOVERY, _QUIET = 4.0, 0.4  # seconds to find the robot in; and with no news, after which all is found
+_DISCOVERY = 4.0  # seconds to find the robot in
+_QUIET = 0.4  # seconds with no news, after which all is found
 _FIRST_MESSAGE = 2.0  # seconds
 _REPEATED = 1.5  # seconds; `ros2 topic pub` repeats every second
 

@@ -35,7 +35,8 @@ class SCurves:
         outputs = list(command.T)
         next_state = []
         for place, (channel, part) in enumerate(self._limited.items()):
-            value, rate = state[:, 2 * place], state[:, 2 * place + 1]
+            value = state[:, 2 * place]
+            rate = state[:, 2 * place + 1]
             outputs[channel], *ends = self._follow(part, outputs[channel], value, rate)
             next_state += ends
         return xp.stack(outputs, axis=1), xp.stack(next_state, axis=1)
@@ -81,7 +82,8 @@ class SideLoops:
         names = ("lag", "acceleration", "integral", "windup")
         lag, acceleration, gain, windup = (self._values[f"side_{name}"][:, None] for name in names)
         asked = self._by_side(set_point)
-        speeds, integrals = state[:, :2], state[:, 2:]
+        speeds = state[:, :2]
+        integrals = state[:, 2:]
         reach = acceleration * self._step
         total: Array = 0.0
         for _ in range(self._count):

@@ -11,7 +11,9 @@ from sim2real.core import geometry
 from sim2real.wheeled.simulators.bullet_model import Model
 
 _TOUCHING = 0.002  # metres; PyBullet also reports what is merely near
-_OTHER_BODY, _GAP = 2, 8  # places in a contact point
+# Places in a contact point.
+_OTHER_BODY = 2
+_GAP = 8
 
 
 class Base(NamedTuple):

@@ -19,7 +19,8 @@ log = logging.getLogger(__name__)
 
 _TOLERANCES = {"wheel_radius": 0.04, "track": 0.04, "wheelbase": 0.04, "mass": 0.2}
 _LOADED = 1e-3  # of the mass, and metres: how closely PyBullet must have what the file says
-_USELESS, _POOR = 0.25, 0.65  # of the motion that was asked for
+_USELESS = 0.25  # of the motion that was asked for
+_POOR = 0.65  # of the same
 _DRIVE = 2.0  # seconds
 _GENTLE = 0.3  # of its limits
 _TIPPED = math.radians(10)
@@ -92,11 +93,11 @@ def _check_loaded(robot: "BulletRobot", chassis: Chassis) -> None:
         for pair in zip(chassis.left, chassis.right, strict=True)
         for hub in pair
     ]
-    astray = abs(np.array([centre, *hubs]) - (np.array([mass.centre, *in_file]) - middle)).max()
-    if not (math.isclose(kilograms, mass.kilograms, rel_tol=_LOADED) and astray < _LOADED):
+    offset = abs(np.array([centre, *hubs]) - (np.array([mass.centre, *in_file]) - middle)).max()
+    if not (math.isclose(kilograms, mass.kilograms, rel_tol=_LOADED) and offset < _LOADED):
         raise InputError(
             f"PyBullet has misread {chassis.model.path}: it has {kilograms:.4g} kg for {mass.kilograms:.4g}, "
-            f"and its wheels or centre of mass are up to {1000 * astray:.0f} mm astray. Leave robot.urdf out"
+            f"and its wheels or centre of mass are up to {1000 * offset:.0f} mm astray. Leave robot.urdf out"
         )
 
 

@@ -14,7 +14,8 @@ from sim2real.wheeled.logs.checks.findings import Finding, Keys
 from sim2real.wheeled.logs.checks.motion import Motion, peak
 
 _SHORTEST = 2.0  # seconds; the fit leaves out a shorter run
-_STILL, _BRISK = 0.03, 0.25  # of a large velocity
+_STILL = 0.03  # of a large velocity
+_BRISK = 0.25  # of the same
 _NOISE = 0.01  # m/s
 _AS_THEY_COME = Keys()
 
