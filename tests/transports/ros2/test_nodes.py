@@ -225,6 +225,8 @@ ring_until(False, "waiting"), ring_until(False, "running"), ring_until(True, "su
     )
     assert seen["sim2real/result"] == "succeeded"
     assert runner.wait(60) == 0
+    (transcript,) = folder.glob("deployments/*/transcript-1.log")
+    assert transcript.read_text().endswith("The job has succeeded.\n")
 
 
 def test_an_arms_object_comes_as_a_pose(domain):
