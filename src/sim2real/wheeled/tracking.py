@@ -73,7 +73,8 @@ class Stitcher:
     """
 
     def __init__(self, spec: RobotSpec) -> None:
-        self._drive, self._frame = spec.kinematics, ZERO  # where the reported frame lies in ours
+        self._drive = spec.kinematics
+        self._frame = ZERO  # where the reported frame lies in ours
         self._last: tuple[float, Sequence[float]] | None = None
 
     def follow(self, time: float, reported: Sequence[float]) -> Triple:
