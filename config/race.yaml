@@ -13,7 +13,7 @@ task:
 sim:
   backend: planar  # a crash ends an episode, so PyBullet would have nothing to add
 real:
-  between_episodes: back_away
+  between_episodes: wait  # only a crash or a standstill comes between two, and someone should look
   guard:
     deceleration: 8.0  # at most; the guard counts on what the logs have shown
     pose_timeout: 0.25

@@ -1,6 +1,7 @@
 """A car whose tyres slip, on a ring, as a driver. It shares no code with the simulator."""
 
 import math
+from functools import partial
 
 import numpy as np
 from PIL import Image
@@ -32,11 +33,16 @@ def rates(state, steering, acceleration, stiffness=(60, 70), grip=8.0):
 class Car:
     last = None
 
-    def __init__(self, grip=8.0, echoes=False):
-        """With `echoes`, it reports odometry that is worked out from its steering command."""
+    def __init__(self, grip=8.0, echoes=False, noise=0.0):
+        """With `echoes`, it reports odometry that is worked out from its steering command.
+
+        `noise` is that of its poses, in metres and radians, and twice that of its ranges.
+        """
         Car.last = self
         self.grip = grip
         self.echoes = echoes
+        self.noise = partial(np.random.default_rng(0).normal, 0, noise)
+        self.pose_fault = None  # what it reports in place of its pose
         self.place = complex((INNER + OUTER) / 2, 0)
         self.yaw = math.pi / 2
         self.odometry = [self.place, self.yaw]
@@ -79,9 +85,12 @@ class Car:
         square = towards**2 - abs(self.place) ** 2
         with np.errstate(invalid="ignore"):
             inner = towards - np.sqrt(square + INNER**2)
-        ranges = np.where(inner > 0, inner, towards + np.sqrt(square + OUTER**2))
+            ranges = np.where(inner > 0, inner, towards + np.sqrt(square + OUTER**2))
         place, yaw = self.odometry if self.echoes else (self.place, self.yaw)
-        return {"pose": (place.real, place.imag, yaw), "scan": ranges}
+        pose = {"pose": np.add((place.real, place.imag, yaw), self.noise(3))}
+        return (pose if self.pose_fault is None else self.pose_fault) | {
+            "scan": ranges + self.noise(len(ranges)) / 2
+        }
 
     def close(self):
         pass

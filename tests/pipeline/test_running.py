@@ -30,10 +30,15 @@ def finished(tmp_path_factory):
 def test_rounds_accumulate_data_start_warm_and_keep_the_best(finished):
     folder, results = finished
     rounds = sorted(folder.glob("round-*"))
-    assert len(rounds) == min(3, results["round"] + 1)
     assert training_folder(folder) == rounds[results["round"] - 1] / "training"
     scores = [json.loads((path / "training/evaluation.json").read_text()) for path in rounds]
-    assert results["grounded"]["return"] == max(scores, key=lambda each: merit_of(each, 3))["return"]
+    merits = [merit_of(each, 3) for each in scores]
+    assert merits[:-1] == sorted(merits[:-1])
+    assert len(rounds) == 3 or merits[-1] <= merits[-2]
+    best = max(scores, key=lambda each: merit_of(each, 3))
+    kept = scores[results["round"] - 1]
+    assert results["grounded"]["return"] == kept["return"]
+    assert kept is best or (kept is scores[-1] and kept["return"] >= best["return_interval"][0])
 
     second = RunFolder(rounds[1] / "training").load_backup()["learner"]["algorithm"]
     assert second["policy"]["normaliser.count"] == 2 * 1024

@@ -40,10 +40,10 @@ class Costs(CostWeights):
     """Against an obstacle. In `navigate` that ends the episode, so the limit is in collisions an episode."""
     near_wall: NonNegativeFloat = 1.0
     """In `drive`, within half a metre of a wall."""
-    crash: NonNegativeFloat = 1.0
-    """In `race`, for hitting a wall. That ends the episode, so the limit is in crashes an episode."""
-    stuck: NonNegativeFloat = 1.0
-    """In `race`, for standing still for 3 s, which ends it too."""
+    crash: NonNegativeFloat | None = None
+    """For hitting a wall, which ends the episode. Unset, 1 in `race`, and `task.crash_cost` in `drive`."""
+    stuck: NonNegativeFloat | None = None
+    """In `race`, for standing still for 3 s, which ends it too. Unset, 1."""
 
 
 class TaskSettings(Section):

@@ -1,4 +1,5 @@
 import csv
+import io
 from contextlib import closing
 
 import numpy as np
@@ -7,7 +8,7 @@ import racing_car
 
 import sim2real
 from sim2real.core.arrays import Arrays, DeviceArrays
-from sim2real.core.errors import InputError
+from sim2real.core.errors import InputError, SafetyStop
 from sim2real.core.vec_env import Player, joined, tally
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Plan
@@ -49,6 +50,25 @@ def test_only_a_car_races():
         embodiment_of(sim2real.load_config("jackal", {"task.name": "race"})).spaces()
 
 
+def test_no_car_races_without_a_lidar():
+    with pytest.raises(InputError, match="`race` needs a lidar"):
+        embodiment_of(racing_car.config(real__topics__scan=None)).loop(Plan())
+
+
+def test_after_a_crash_a_car_waits_for_someone(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO())
+    with closing(embodiment_of(racing_car.config()).loop(Plan(fair_starts=True))) as env:
+        observation = env.reset(0)
+        for _ in range(25):
+            observation = env.step(STEADY.act(observation)).observation
+        car = racing_car.Car.last
+        car.place *= (racing_car.OUTER - 0.15) / abs(car.place)
+        assert env.step(STEADY.act(observation)).terminated
+        with pytest.raises(SafetyStop, match="nobody is at the keyboard"):
+            env.restart(np.array([True]))
+    assert car.command[0] == 0
+
+
 def test_generated_circuits_keep_their_width_and_a_learner_never_sees_those_that_score_it():
     task = racing_car.config().task
     scored = circuits_of(task, for_training=False)
@@ -87,7 +107,7 @@ def test_laps_are_timed_between_steps():
 
 
 @pytest.mark.parametrize(
-    ("speed", "gap", "crashes"), [(5.0, 0.1, False), (0.0, 0.1, True), (0.0, 0.6, False)]
+    ("speed", "gap", "crashes"), [(5.0, 0.1, False), (3.0, 0.1, False), (0.0, 0.1, True), (0.0, 0.6, False)]
 )
 def test_a_dead_stop_beside_a_wall_is_a_crash(speed, gap, crashes):
     racing = embodiment_of(racing_car.config())

@@ -9,8 +9,10 @@ from sim2real.core import geometry
 from sim2real.core.arrays import Arrays, DeviceArrays
 from sim2real.core.errors import SafetyStop
 from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.safety.settings import Handling
 from sim2real.wheeled.live.memory import View
 from sim2real.wheeled.live.racing_batch import EscapeModel
+from sim2real.wheeled.live.racing_sensors import Reckoning
 from sim2real.wheeled.live.room import Surroundings
 from sim2real.wheeled.scans import Beams, Scan
 from sim2real.wheeled.tracking import ZERO
@@ -73,24 +75,78 @@ def test_a_driver_who_never_brakes_or_steers_never_touches_a_wall(steering):
     assert abs(car.turned) > (3 if steering == 0 else 0)
 
 
-def test_at_a_fault_it_keeps_steering_until_it_is_at_rest():
+def round_the_ring(car):
+    """At 6 m/s, near the outer wall."""
+    outwards = (np.exp(1j * car.yaw) * np.conj(car.place)).real / abs(car.place) + car.sideways / 6
+    return np.array([[6.0, 0.055 + 0.1 * (abs(car.place) - 7.6) + 0.4 * outwards]])
+
+
+def at_speed(robot):
+    robot.start()
+    car = racing_car.Car.last
+    for _ in range(150):
+        robot.step(round_the_ring(car))
+    assert car.forward > 5
+    car.sent.clear()
+    return car
+
+
+def assert_was_steered_to_rest(car):
     """With straight wheels, it would need 3.2 m to stop, and meet the outer wall after 2.8."""
-    with closing(embodiment().real_robot()) as robot:
-        state = robot.start()
-        car = racing_car.Car.last
-        for _ in range(150):
-            outwards = (np.exp(1j * car.yaw) * np.conj(car.place)).real / abs(car.place) + state.velocity[
-                0, 1
-            ] / 6
-            state = robot.step(np.array([[6.0, 0.055 + 0.1 * (abs(car.place) - 7.6) + 0.4 * outwards]]))
-        assert car.forward > 5
-        car.sent.clear()
-        with pytest.raises(SafetyStop):
-            robot.step(np.array([[np.nan, 0.0]]))
     assert car.nearest > 0
     assert any(speed > 3 and steering for speed, _, steering in car.sent)
     assert car.command == (0, 0)
     assert car.forward < 0.2
+
+
+def test_at_a_fault_it_keeps_steering_until_it_is_at_rest():
+    with closing(embodiment().real_robot()) as robot:
+        car = at_speed(robot)
+        with pytest.raises(SafetyStop):
+            robot.step(np.array([[np.nan, 0.0]]))
+    assert_was_steered_to_rest(car)
+
+
+@pytest.mark.parametrize("is_frozen", [False, True])
+def test_when_the_pose_fails_it_is_steered_to_rest_by_dead_reckoning(is_frozen):
+    with closing(embodiment().real_robot()) as robot:
+        car = at_speed(robot)
+        car.pose_fault = {"pose": car.read()["pose"]} if is_frozen else {}
+        with pytest.raises(SafetyStop, match="the pose is silent"):  # noqa: PT012
+            for _ in range(8):
+                robot.step(round_the_ring(car))
+    assert_was_steered_to_rest(car)
+
+
+def test_a_pose_that_is_frozen_from_the_start_lets_it_gather_little_speed():
+    with closing(embodiment().real_robot()) as robot:
+        robot.start()
+        car = racing_car.Car.last
+        car.pose_fault = {"pose": car.read()["pose"]}
+        with pytest.raises(SafetyStop, match="the pose is silent"):  # noqa: PT012
+            for _ in range(15):
+                robot.step(np.array([[8.0, 0.05]]))
+    assert max(speed for speed, *_ in car.sent) < 4
+    assert car.nearest > 0
+
+
+def test_a_rough_pose_on_a_plain_track_is_not_taken_for_a_frozen_scan():
+    """On a ring, every scan is like the last."""
+    with closing(embodiment(real__driver_options={"noise": 0.02}).real_robot()) as robot:
+        assert at_speed(robot).nearest > 0
+
+
+def test_dead_reckoning_follows_the_commands_after_their_delay():
+    handling = Handling(**KNOWN | {"delay": 0.1})
+    reckoning = Reckoning(embodiment().rig.spec, handling)
+    reckoning.tell(-1.0, (2.0, 0.0))
+    reckoning.correct(0.0, (2.0, 0.0, 0.0))
+    reckoning.tell(0.0, (3.0, 0.1))
+    assert reckoning.at(0.1) == (2.0, 0.0, 0.0)
+    assert reckoning.at(0.3)[0] == pytest.approx(3 - np.exp(-1), abs=0.02)
+    reckoning.at(1.2)
+    yaw_rate = 3 * np.tan(0.1) / racing_car.WHEELBASE
+    assert reckoning.at(2.0) == pytest.approx((3, -3 * 3 * yaw_rate / 60, yaw_rate), rel=0.01)
 
 
 def test_the_learners_model_steps_in_where_the_live_guard_does():

@@ -7,6 +7,7 @@ from sim2real.config import Config
 from sim2real.core.errors import InputError
 from sim2real.tasks.goal import GoalTask
 from sim2real.tasks.navigate.task import NavigateTask
+from sim2real.tasks.race.task import RaceTask
 from sim2real.tasks.wheeled import Task
 from sim2real.wheeled.footprint import footprint_of
 from sim2real.wheeled.pose_source import PLAIN
@@ -39,6 +40,8 @@ def of_task(config: Config, played: Task) -> Iterator[str]:
     yield from _of_footprint(config.spec)
     if isinstance(played, NavigateTask) and not config.real.topics.scan:
         yield "`navigate` needs a lidar, and real.topics.scan is null"
+    if isinstance(played, RaceTask) and not config.real.topics.scan:
+        yield "`race` needs a lidar, and real.topics.scan is null"
     origin = live_centre(config, played)
     for goal in task.goals:
         x, y, _ = relative((*goal, 0), origin)

@@ -32,6 +32,7 @@ _STUCK_FOR = 3.0  # seconds
 _TOUCHING = 0.05  # metres
 _BESIDE = 0.3  # metres; no ray sees the tail hit a wall
 _IMPACT = 40.0  # m/s², which no brakes give
+_DEAD_STOP = 2.0  # the speed that is lost, over what is left; a rough pose alone loses less
 _USUAL_SLIDE = 0.2  # rad
 
 World = Literal["training", "simulated", "live"]
@@ -148,7 +149,8 @@ class RaceTask(Task):
         self.driven = self.driven + self._period
         self.stood = xp.where(abs(speed) < _STUCK_SPEED, self.stood + self._period, 0)
         self._gap = xp.amin(after.scan - self._edge, axis=1)
-        has_hit = (before.velocity[:, 0] - speed > _IMPACT * self._period) & (self._gap < _BESIDE)
+        lost = before.velocity[:, 0] - speed
+        has_hit = (lost > _IMPACT * self._period) & (lost > _DEAD_STOP * speed) & (self._gap < _BESIDE)
         self._has_crashed = after.contact | has_hit | ((self.stood > _STUCK_FOR) & (self._gap < _TOUCHING))
 
     def progress_reward(self, before: RobotState, after: RobotState) -> Array:

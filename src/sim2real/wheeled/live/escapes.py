@@ -26,7 +26,7 @@ _ASTRAY = 0.015  # metres of further clearance for each m/s, since a faster car 
 _BESIDE_A_WALL = 1.1  # m/s, for a car that is nearer than its clearance
 _TURN_TIME = 0.4  # seconds in which it makes a small turn
 _TURN_IN = 1.25  # its yaw rate on the way into a turn, over that of holding it
-_YAW_LAG = 0.5  # of the tyres' lag, for a car whose mass lies well within its wheelbase
+YAW_LAG = 0.5  # of the tyres' lag, for a car whose mass lies well within its wheelbase
 _COUNTERSTEER = 0.7  # the gain on an error in yaw rate; under 1, no delay can make it swing
 _SLIDE = 0.33  # rad, at which it has let go of the brakes
 _SPIN = 0.7  # rad
@@ -191,7 +191,7 @@ class Escapes:
             told = (1 - requested) * first_yaw_rate + (requested - escaping) * asked + escaping * escape
             tyre_lag = speed / handling.stiffness
             yaw_rate = yaw_rate + (told - yaw_rate) * seconds / (
-                seconds + handling.turn_lag + _YAW_LAG * tyre_lag
+                seconds + handling.turn_lag + YAW_LAG * tyre_lag
             )
             heading = heading + yaw_rate * seconds
             most = self._cornering * seconds / rolling

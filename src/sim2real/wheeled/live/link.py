@@ -12,6 +12,7 @@ from sim2real.core.transport import Transport
 from sim2real.safety.link import Link
 from sim2real.safety.rules import Command
 from sim2real.wheeled.live import topics
+from sim2real.wheeled.live.racing_sensors import RacingSensors
 from sim2real.wheeled.live.sensors import WheeledSensors
 from sim2real.wheeled.live.setup import Setup
 from sim2real.wheeled.scans import Scan
@@ -65,4 +66,5 @@ class WheeledLink(Setup, Link):
         return any(abs(part) > _BRISK * scale for part, scale in zip(motion, large, strict=True))
 
     def sensors(self, transport: Transport, for_guard: bool = False) -> WheeledSensors:
-        return WheeledSensors(self, transport, for_guard)
+        kind = RacingSensors if self.rig.races else WheeledSensors
+        return kind(self, transport, for_guard)

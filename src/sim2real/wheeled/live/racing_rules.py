@@ -84,7 +84,7 @@ class SteeredStop(Stop):
 
     rules: RacingRules = field(kw_only=True)
     ceiling: float = 0.0
-    """On the speed that it asks for. That falls by itself, since a silent pose never shows the car slow."""
+    """On the speed that it asks for. That falls by itself, since a wrong pose may never show the car slow."""
 
     def after(self, elapsed: float, around: Surroundings, occasion: Occasion) -> Stop:
         ceiling = self.ceiling - _LEAST_BRAKING * elapsed

@@ -49,9 +49,11 @@ _WRONG_MOUNTINGS = [
 class ScanCheck:
     """Finds a scan that has frozen, and a lidar that is mounted another way round."""
 
-    def __init__(self, reach: float) -> None:
-        """`reach` is that of the robot's footprint (m)."""
+    def __init__(self, reach: float, only_repeats: bool = False) -> None:
+        """`reach` is that of the robot's footprint (m). With `only_repeats`, a scan must be the last to the
+        bit to count as frozen: down a straight track, each is much like the last, and poses are rough."""
         self._reach = reach
+        self._only_repeats = only_repeats
         self._first_of_repeats: View | None = None
         self._reference: View | None = None
         self._waypoint: View | None = None  # the last from which it has yet to move by the baseline
@@ -99,7 +101,7 @@ class ScanCheck:
         if not _has_moved(reference, view):
             return False
         as_configured = _moved(returns, view, reference, _TOLERANCE)
-        if not self._has_changed and _explains_better(as_if_still, as_configured):
+        if not (self._only_repeats or self._has_changed) and _explains_better(as_if_still, as_configured):
             return True
         self._refer_to(view)
         if len(returns) >= _FEWEST_RETURNS:

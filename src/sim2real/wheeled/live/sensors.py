@@ -21,7 +21,7 @@ from sim2real.wheeled.live.setup import Setup
 from sim2real.wheeled.live.task_frame import TaskFrame
 from sim2real.wheeled.rig import Rig, RobotState
 from sim2real.wheeled.scans import Beams, moved, sectors_of
-from sim2real.wheeled.tracking import ZERO, PoseTrack, Stitcher, relative
+from sim2real.wheeled.tracking import ZERO, PoseTrack, Stitcher, Triple, relative
 
 _TOUCHING = 0.02  # metres between a return and the footprint
 _TOUCHING_RAYS = 3
@@ -46,7 +46,8 @@ class WheeledSensors(Sensors):
         self._memory: Memory | None = None
         if for_guard and setup.topics.scan:
             self._memory = setup.rules(wary=True).memory()
-        self._scan_check = ScanCheck(footprint_of(setup.rig.spec).reach)
+        self._footprint = footprint_of(setup.rig.spec)
+        self._scan_check = ScanCheck(self._footprint.reach, only_repeats=setup.rig.races)
         self._poses = Freshness(transport.shared_clock)
         self._scans = Freshness(transport.shared_clock)
         self._last_pose = Sample(None)
@@ -68,14 +69,14 @@ class WheeledSensors(Sensors):
         self.frame.anchor(self.track.at(self._transport.now())[0])
 
     def state(self, time: float) -> RobotState:
-        pose, velocity = self.track.at(time)
+        pose, velocity = self._motion(time)
         motion = np.array([[relative(pose, self.frame.origin)], [velocity]], np.float32)
         returns = moved(*self._last_view, pose) if self._rig.navigates else self.returns
         ranges = sectors_of(returns, self._rig)[None].astype(np.float32)
         return RobotState(motion[0], motion[1], ranges, touching(ranges, self._rig))
 
     def surroundings(self) -> Surroundings:
-        stitched, velocity = self.track.at(self._transport.now()) if self.track.samples else (ZERO, ZERO)
+        stitched, velocity = self._motion(self._transport.now()) if self.track.samples else (ZERO, ZERO)
         pose = relative(stitched, self.frame.origin) if self.anchored else ZERO
         memory = self._memory
         returns = to_body(memory.obstacles, stitched) if memory else self.returns.view(complex).ravel()
@@ -86,7 +87,7 @@ class WheeledSensors(Sensors):
     def at_rest(self) -> bool:
         if not self.track.samples:
             return False
-        _, velocity = self.track.at(self._transport.now())
+        _, velocity = self._motion(self._transport.now())
         return bool((np.abs(velocity) < 0.05 * (1 + self._rig.drive.motion_scale)).all())  # within the noise
 
     def forget(self) -> None:
@@ -127,6 +128,10 @@ class WheeledSensors(Sensors):
                 f"{topics.scan} holds no return; on open ground, set real.guard.blind_timeout to null"
             )
         return found
+
+    def _motion(self, time: float) -> tuple[Triple, Triple]:
+        """The pose and the velocity."""
+        return self.track.at(time)
 
     def _scan_fault(self) -> str:
         mounting = self._scan_check.wrong_mounting
