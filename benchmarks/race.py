@@ -11,7 +11,9 @@ import json
 import re
 import resource
 import sys
+from contextlib import chdir
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ import follow_the_gap
 import numpy as np
 import yaml
 from forecasts import HERE, Cell, Run
+from stewarded_car import FAULTS
 
 import sim2real
 
@@ -37,6 +40,7 @@ AWAY = ("Monza", "Silverstone")
 _EPISODES = 50  # of 40 s, for the first seed at home
 _FEWER_EPISODES = 10
 _GAP_TRIES = 40
+_FAULT_TIMES = [3 + 1.7 * number for number in range(10)]  # seconds
 _KEPT = ("return", "cost", "lap_seconds", "crashes", "guard_share", "forecast", "warnings")
 
 
@@ -56,7 +60,8 @@ class RaceRun(Run):
         (self._folder / "robot.yaml").write_text(yaml.safe_dump(self._config()))
 
     def result(self) -> dict[str, Any]:
-        return {"default": self._whole_run, "gap": self._gap}.get(self._cell.method, self._rival)()
+        methods = {"default": self._whole_run, "gap": self._gap, "stops": self._stops}
+        return methods.get(self._cell.method, self._rival)()
 
     def _whole_run(self) -> dict[str, Any]:
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -96,6 +101,22 @@ class RaceRun(Run):
         real.get("forecast", {}).pop("terms", None)
         truth = json.loads((self._folder / f"{circuit}-truth.json").read_text())
         return {key: real[key] for key in _KEPT if key in real} | {"truth": truth}
+
+    def _stops(self) -> dict[str, Any]:
+        """For each fault at each moment of a lap, the speed at which the car met a wall, if it did."""
+        policy = self._cell._replace(method="default").folder / "run"
+        impacts: dict[str, list[float | None]] = {fault: [] for fault in FAULTS}
+        for fault, at in product(FAULTS, _FAULT_TIMES):
+            overrides = {"real.driver_options.fault": fault, "real.driver_options.at": at}
+            with chdir(self._folder):
+                try:
+                    sim2real.deploy(policy, 1, overrides, before_moving=lambda config: None)
+                except sim2real.SafetyStop:
+                    crashes = json.loads(Path("drives.jsonl").read_text().splitlines()[-1])["crashes"]
+                    impacts[fault].append(crashes[0][1] if crashes else None)
+                else:
+                    raise RuntimeError(f"the car drove on after a {fault}")
+        return {"impacts": impacts}
 
     def _gap(self) -> dict[str, Any]:
         """Tuned for each circuit, on the car itself: the fastest gains that do four laps with no crash."""
@@ -143,9 +164,10 @@ def _result(cell: RaceCell, robots: Path, tracks: Path) -> dict[str, Any]:
 
 
 def main(robots: str, tracks: str, pattern: str = "") -> None:
-    """The rivals need the default method's cell."""
+    """The rivals and the stops need the default method's cell."""
     cells = [RaceCell(variant, "default", seed) for seed in range(3) for variant in VARIANTS]
-    cells += [RaceCell(variant, method, 0) for method in ("gap", "none", "randomize") for variant in VARIANTS]
+    others = "gap", "none", "randomize", "stops"
+    cells += [RaceCell(variant, method, 0) for method in others for variant in VARIANTS]
     for cell in cells:
         if re.search(pattern, " ".join(map(str, cell))):
             TABLE.fill(
