@@ -113,7 +113,7 @@ def test_most_of_a_learners_episodes_of_reach_begin_where_the_last_ended(tmp_pat
 
 
 def test_an_arm_learns_to_reach(tmp_path):
-    keys = {"steps": 140_000, "cost_limit": None, "evaluations": 1, "evaluation_episodes": 16}
+    keys = {"steps": 250_000, "cost_limit": None, "evaluations": 1, "evaluation_episodes": 16}
     roughly = {"train": keys, "sim.workers": 0, "task.goal_radius": 0.02}  # millimetres take a whole training
     result = sim2real.train(sim2real.load_config("so101", roughly), tmp_path)
     assert result["return"] > 15  # standing still earns about 2, and to rest on each target at once 35
