@@ -1,4 +1,10 @@
+import shutil
+import struct
+import sys
+from contextlib import closing
+
 import pytest
+from rosbags import rosbag1
 
 import sim2real
 from sim2real.core.errors import InputError
@@ -6,7 +12,24 @@ from sim2real.pipeline.deployment import check
 from sim2real.pipeline.describing import init
 from sim2real.wheeled.simulators.urdf import urdf
 
-from support import LOGS, needs_logs
+from ros_graph import Graph
+from support import CLI, LOGS, ROOT, needs_logs, wait_for
+
+INPUTS = ROOT / "tests/inputs/wheeled"
+ONLY_TF = """
+import pathlib, rospy
+from geometry_msgs.msg import TransformStamped
+from tf2_msgs.msg import TFMessage
+rospy.init_node("base")
+tf = rospy.Publisher("/tf", TFMessage, queue_size=1)
+pose = TransformStamped(child_frame_id="base_link")
+pose.header.frame_id = "odom"
+pose.transform.rotation.w = 1
+pathlib.Path("started").touch()
+while not rospy.is_shutdown():
+    tf.publish([pose])
+    rospy.sleep(0.05)
+"""
 
 
 @pytest.mark.parametrize("preset", ["turtlebot3", "jackal", "f1tenth"])
@@ -51,6 +74,72 @@ def test_it_writes_over_nothing(tmp_path):
 def test_a_size_that_is_no_number_is_named(tmp_path):
     with pytest.raises(InputError, match=r"robot\.track must be a positive number"):
         init([], tmp_path / "mine.yaml", {"robot.track": "30cm"})
+
+
+@pytest.mark.parametrize("source", ["csv_clean/log", "csv_clean", "plotjuggler_two_cmd_vel/log.csv"])
+def test_a_log_in_csv_is_refused(tmp_path, source):
+    with pytest.raises(InputError, match="is a log in CSV"):
+        init([str(INPUTS / source)], tmp_path / "mine.yaml")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_folder_that_is_no_bag_is_refused(tmp_path):
+    (tmp_path / "runs").mkdir()
+    with pytest.raises(InputError, match="a folder with no bag"):
+        init([str(tmp_path / "runs")], tmp_path / "mine.yaml")
+    shutil.copytree(INPUTS / "bag_pose_in_tf", tmp_path / "runs/monday")
+    with pytest.raises(InputError, match=r"Give one of them, such as .*runs/monday"):
+        init([str(tmp_path / "runs")], tmp_path / "mine.yaml")
+
+
+def test_a_bag_with_its_pose_only_in_tf_gives_the_frames(tmp_path):
+    bag = INPUTS / "bag_pose_in_tf/log.bag"
+    guessed = init([str(bag)], tmp_path / "mine.yaml")["guessed"]
+    config = sim2real.load_config(tmp_path / "mine.yaml", {"sim.backend": "planar"})
+    assert config.real.topics.pose_frames == ("odom", "base_link")
+    assert "real.topics.pose" not in guessed
+    assert sim2real.replay(config, bag)["position_error"] < 0.01
+
+
+def test_a_pose_topic_that_is_given_comes_before_tf(tmp_path):
+    init([str(INPUTS / "bag_pose_in_tf/log.bag")], tmp_path / "mine.yaml", {"real.topics.pose": "where"})
+    topics = sim2real.load_config(tmp_path / "mine.yaml").real.topics
+    assert (topics.pose, topics.pose_frames) == ("where", None)
+
+
+@pytest.mark.parametrize(
+    ("links", "frames"),
+    [
+        ("map>odom odom>base_footprint base_footprint>base_link", ("odom", "base_link")),
+        ("a/odom>a/base_footprint", ("a/odom", "a/base_footprint")),
+        ("world>base_link base_link>laser", ("world", "base_link")),
+        ("base_footprint>base_link base_link>wheel", None),
+        ("a/odom>a/base_link b/odom>b/base_link", None),
+    ],
+)
+def test_the_frames_of_the_pose_follow_from_tf(tmp_path, links, frames):
+    with rosbag1.Writer(tmp_path / "a.bag") as bag:
+        commands = bag.add_connection("/cmd_vel", "geometry_msgs/msg/Twist", msgdef="", md5sum="0" * 32)
+        bag.write(commands, 1, struct.pack("<6d", 0.2, 0, 0, 0, 0, 1))
+        tf = bag.add_connection("/tf", "tf2_msgs/msg/TFMessage", msgdef="", md5sum="0" * 32)
+        for link in links.split():
+            names = b"".join(struct.pack("<I", len(name)) + name.encode() for name in link.split(">"))
+            bag.write(tf, 1, struct.pack("<4I", 1, 0, 0, 0) + names + struct.pack("<7d", 0, 0, 0, 0, 0, 0, 1))
+    guessed = init([str(tmp_path / "a.bag")], tmp_path / "mine.yaml")["guessed"]
+    assert sim2real.load_config(tmp_path / "mine.yaml").real.topics.pose_frames == frames
+    assert ("real.topics.pose" in guessed) == (frames is None)
+
+
+@pytest.mark.ros
+@pytest.mark.long
+def test_a_live_graph_with_its_pose_only_in_tf_gives_the_frames(tmp_path):
+    with closing(Graph(tmp_path)) as ros:
+        ros.start("rosmaster", "--core", "-p", ros.port)  # with no listener, which would name `odom`
+        ros.start(sys.executable, "-c", ONLY_TF)
+        wait_for((tmp_path / "started").exists)
+        result = ros.run(*CLI, "init", "ros", "--out", "mine.yaml")
+    assert result.returncode == 0, result.stderr
+    assert sim2real.load_config(tmp_path / "mine.yaml").real.topics.pose_frames == ("odom", "base_link")
 
 
 @needs_logs

@@ -23,6 +23,11 @@ class FrameTree:
         for each in transforms:
             self._links[plain(each.child_frame_id)] = plain(each.header.frame_id), each.transform
 
+    @property
+    def children(self) -> list[str]:
+        """Every frame that has a parent."""
+        return list(self._links)
+
     def place(self, frame: str, within: str) -> np.ndarray | None:
         """None unless the tree joins the two, by finite transforms."""
         ours = self.ancestry(frame)

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from sim2real.core.errors import InputError
 from sim2real.core.files import as_path
 from sim2real.logs import bags
+from sim2real.logs.runs import runs_in
 from sim2real.models import files
 from sim2real.models.description import Description
 from sim2real.transports import ros1, ros2
@@ -49,10 +50,8 @@ class Source:
     def relative(self, found: Facts) -> Facts:
         """So that topics follow ROS_NAMESPACE and remapping."""
         namespace = self.graph.namespace if self.graph else "/"
-        return {
-            key: value.removeprefix(namespace) if key.startswith("real.topics.") and value else value
-            for key, value in found.items()
-        }
+        topics = [key for key in found if key.startswith("real.topics.") and isinstance(found[key], str)]
+        return found | {key: found[key].removeprefix(namespace) for key in topics}
 
 
 def opened(name: str, given: Mapping[str, Any], stack: ExitStack) -> Source:
@@ -65,11 +64,13 @@ def opened(name: str, given: Mapping[str, Any], stack: ExitStack) -> Source:
     path = as_path(name).resolve()
     if not path.exists():
         raise InputError(f"there is no {name}; give a bag, a model, or `ros` or `ros2` for a live graph")
-    if bags.bag_parts(path) or path.is_dir():
+    if bags.bag_parts(path):
         parts = stack.enter_context(bags.opened(path))
         return Source(
             bag=parts, topic_types=bags.topic_types(parts), is_ros2=any(map(bags.is_of_ros2, parts))
         )
+    if path.is_dir() or path.suffix.lower() in (".csv", ".tsv"):
+        raise InputError(_why_no_source(name, path))
     if files.is_mjcf(path):
         return Source(file=path, is_mjcf=True)
     arguments = section(given, "robot.urdf.arguments") | section(given, "robot.arguments")
@@ -83,6 +84,21 @@ def section(given: Mapping[str, Any], name: str) -> dict[str, Any]:
         raise InputError(f"{name} must be a mapping, and is {whole!r}")
     prefix = f"{name}."
     return whole | {key.removeprefix(prefix): value for key, value in given.items() if key.startswith(prefix)}
+
+
+def _why_no_source(name: str, path: Path) -> str:
+    """For a table, or a folder that is no bag."""
+    runs = runs_in(path, "commands.csv")
+    inner_bags = [run for run in runs if bags.bag_parts(run)]
+    if inner_bags:
+        example = Path(name) / inner_bags[0].relative_to(path)
+        return f"{name} is not a bag, but holds some. Give one of them, such as {example}"
+    if path.is_file() or any(runs[0].glob("*.csv")):
+        return (
+            f"{name} is a log in CSV, which tells `init` nothing of the robot. Give its model in its place, "
+            "or write the config as docs/logs.md shows. `ground --log` then reads the log"
+        )
+    return f"{name} is a folder with no bag in it; give a bag, or the model's own file"
 
 
 def _of_graph(graph: Graph, is_ros2: bool) -> Source:

@@ -42,6 +42,7 @@ _COMMENTS = {
     "real.topics.command": "",
     "real.topics.command_type": "",
     "real.topics.pose": "",
+    "real.topics.pose_frames": "the pose is taken from tf: the fixed frame, and the robot's",
     "real.topics.scan": "null for a robot with no lidar",
     "real.topics.joy": "for real.guard.dead_man_button",
     "real.guard.geofence": "the guard keeps its centre in a square of this side (m)",
@@ -53,13 +54,14 @@ _SIZES = {
     for name in ("track", "wheelbase", "footprint_radius", "max_speed", "max_steering", "lidar.field_of_view")
 }
 """Those that the guesses are worked out from."""
+_POSE_KEYS = {"real.topics.pose", "real.topics.pose_frames"}
 
 
 def drafted(sources: Sequence[Source], given: Mapping[str, Any]) -> Draft:
     facts: Facts = {}
     for source in sources:
-        facts |= facts_of(source, given)
-    facts |= given
+        facts = _updated(facts, facts_of(source, given))
+    facts = _updated(facts, given)
     for key in facts.keys() & _SIZES:
         if not (isinstance(facts[key], int | float) and (facts[key] > 0 or key == "robot.wheelbase")):
             raise InputError(f"{key} must be a positive number, and is {facts[key]!r}")
@@ -70,6 +72,13 @@ def drafted(sources: Sequence[Source], given: Mapping[str, Any]) -> Draft:
     guesses = {key: value for key, value in _guesses(facts).items() if key not in facts}
     values = _scaled_task(guesses | facts) | guesses | facts
     return Draft("base", values, list(guesses), _COMMENTS, "see that your floor has room for record.area")
+
+
+def _updated(facts: Facts, later: Mapping[str, Any]) -> Facts:
+    """A pose comes from a topic or from tf, so the later choice replaces the other too."""
+    if later.keys() & _POSE_KEYS:
+        facts = {key: value for key, value in facts.items() if key not in _POSE_KEYS}
+    return facts | dict(later)
 
 
 def _guesses(facts: Facts) -> dict[str, Any]:
@@ -89,7 +98,9 @@ def _guesses(facts: Facts) -> dict[str, Any]:
     guesses: dict[str, Any] = {"robot.drive": drive} | {
         f"robot.{key}": short(size) for key, size in sizes.items() if size
     }
-    guesses |= {"real.topics.command": "cmd_vel", "real.topics.pose": "odom", "real.topics.scan": "scan"}
+    guesses |= {"real.topics.command": "cmd_vel", "real.topics.scan": "scan"}
+    if not facts.get("real.topics.pose_frames"):
+        guesses["real.topics.pose"] = "odom"
     if facts.get("real.topics.scan", True):
         guesses |= {
             "robot.lidar.field_of_view": 6.283,

@@ -31,6 +31,7 @@ _WANTED = {
     "joy": (("sensor_msgs/Joy",), ("joy",)),
 }
 """The types that each topic may have, and the names that it most likely ends in."""
+_SIGNS_OF_A_BASE = {"real.topics.command", "real.topics.pose", "real.topics.pose_frames"}
 
 
 def facts_of(source: Source, given: Mapping[str, Any]) -> Facts:
@@ -45,12 +46,17 @@ def facts_of(source: Source, given: Mapping[str, Any]) -> Facts:
         found |= _of_bag(source.bag, _of_topics(source))
     if source.graph:
         found |= _of_graph(source.graph, _of_topics(source))
+    if (source.bag or source.graph) and not found.keys() & _SIGNS_OF_A_BASE:
+        names = ", ".join(sorted(source.topic_types)) or "none"
+        raise InputError(f"no topic holds commands or poses. There are: {names}")
     if source.is_ros2:
         found["real.backend"] = "ros2"
     return source.relative(found)
 
 
 def _of_bag(parts: list[bags.Bag], found: Facts) -> Facts:
+    if "real.topics.pose" not in found:
+        found |= _of_tf(tree_of(parts))
     name = found["real.topics.scan"]
     if name:
         for _, scan in bags.messages(parts, name):
@@ -70,7 +76,21 @@ def _of_graph(graph: Graph, found: Facts) -> Facts:
         graph.subscribe(topics.scans(name), scans.append)
         graph.wait_until(lambda: False, _LISTENING)
         found |= _of_lidar(scans[0].value, scans[0].frame, frames) if scans else {}
+    if "real.topics.pose" not in found:
+        graph.wait_until(lambda: bool(_of_tf(frames)), _LISTENING)
+        found |= _of_tf(frames)
     return found
+
+
+def _of_tf(tree: FrameTree) -> Facts:
+    """The frames of the pose, if tf places just one base. Odometry comes first, since a map's frame jumps."""
+    bases = sorted(filter(mount.is_base, tree.children), key=lambda name: len(tree.ancestry(name)))
+    if len({name.rpartition("/")[0] for name in bases}) != 1:
+        return {}
+    base = bases[-1]  # base_link, where it hangs from base_footprint
+    above = [name for name in tree.ancestry(base) if not mount.is_base(name)]
+    fixed = [name for name in above if "odom" in name] or above[-1:]
+    return {"real.topics.pose_frames": [fixed[0], base]} if fixed else {}
 
 
 def _of_model(model: Description) -> Facts:
@@ -96,8 +116,6 @@ def _of_topics(source: Source) -> Facts:
         name = source.likeliest(kinds, endings, but=NOT_ITS_POSE)
         if name:
             found[f"real.topics.{role}"] = name
-    if not found.keys() & {"real.topics.command", "real.topics.pose"}:
-        raise InputError(f"no topic holds commands or poses. There are: {', '.join(sorted(types)) or 'none'}")
     command = found.get("real.topics.command")
     if command:
         found["real.topics.command_type"] = kind = types[command].partition("/")[2]
