@@ -1,4 +1,5 @@
 import struct
+import sys
 from xml.etree import ElementTree
 
 import numpy as np
@@ -53,6 +54,12 @@ def joint(name, parent, child):
     return f'<joint name="{name}" type="fixed"><parent link="{parent}"/><child link="{child}"/></joint>'
 
 
+@pytest.fixture(params=["with PyBullet", "without"])
+def _either_reader(request, monkeypatch):
+    if request.param == "without":
+        monkeypatch.setitem(sys.modules, "pybullet", None)
+
+
 def test_masses_add_up_by_the_parallel_axis_theorem(tmp_path):
     mass = described(tmp_path, TWO_MASSES).mass
     assert mass.kilograms == 4
@@ -71,6 +78,7 @@ def test_fixed_links_are_written_as_one_with_the_same_mass(tmp_path):
 
 @pytest.mark.parametrize("name", MESHES)
 @pytest.mark.parametrize("scale", ["0.1 0.1 0.1", "0.1", "0.1 0.1 0.1 1"])
+@pytest.mark.usefixtures("_either_reader")
 def test_a_mesh_is_measured(tmp_path, name, scale):
     (tmp_path / name).write_bytes(MESHES[name])
     points = described(tmp_path, solid(f'<mesh filename="{name}" scale="{scale}"/>')).points(["a"])
@@ -88,6 +96,7 @@ def test_a_text_stl_is_handed_on_as_obj(tmp_path):
 
 
 @pytest.mark.parametrize(("name", "text"), [("a.dae", "<COLLADA/>"), ("a.stl", "version https://git-lfs")])
+@pytest.mark.usefixtures("_either_reader")
 def test_a_mesh_that_holds_nothing_is_named(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     assert described(tmp_path, solid(f'<mesh filename="{name}"/>')).unmeasured() == [name]

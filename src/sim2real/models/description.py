@@ -14,9 +14,10 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from sim2real.core.errors import InputError
+from sim2real.core.extras import has_pybullet
 from sim2real.core.streams import STDERR, STDOUT, silenced
 from sim2real.models.expanding import MISSING, not_found
-from sim2real.models.meshes import is_text_stl, stl_corners
+from sim2real.models.meshes import is_text_stl, read_surfaces, stl_corners
 from sim2real.models.packages import find_mesh
 
 _CORNERS = np.array([*itertools.product((-0.5, 0.5), repeat=3)])
@@ -289,6 +290,8 @@ def _vertices(mesh: Path, modified: int) -> np.ndarray:
     """Those that span it, or none. `modified` is for the cache, in case the file is edited."""
     if is_text_stl(mesh):
         return stl_corners(mesh)
+    if not has_pybullet():
+        return np.vstack([_NO_POINTS, *(surface.vertices for surface in read_surfaces(mesh))])
     return _hull(mesh) if is_legible(mesh) else _NO_POINTS
 
 

@@ -13,8 +13,8 @@ from sim2real.core.streams import STDERR, silenced
 from sim2real.pipeline.results import DoctorResult
 
 _PARTS = {  # the module that each needs, and what cannot be done without it
-    "PyBullet": ("pybullet", "the simulator `pybullet`"),
-    "MuJoCo": ("mujoco", "the stand-in"),
+    "PyBullet": ("pybullet", "the simulator `pybullet`, videos and the A1's model"),
+    "MuJoCo": ("mujoco", "arms, legs and the stand-in"),
     "numba": ("numba", "fast training on a CPU"),
     "ONNX Runtime": ("onnxruntime", "running a policy"),
     "ROS 1": ("rospy", "real.backend: ros"),
@@ -88,5 +88,5 @@ def _try(module: str, needed_for: str) -> tuple[bool, str]:
         with silenced(STDERR):
             importlib.import_module(module)
     except Exception as error:  # a broken install may raise anything
-        return False, f"BROKEN, so there is no {needed_for}: {type(error).__name__}: {error}"
+        return False, f"BROKEN, and needed for {needed_for}: {type(error).__name__}: {error}"
     return True, _version(module) or "installed"
