@@ -131,6 +131,24 @@ def test_pybullet_comes_by_default_only_where_it_has_a_wheel(system, machine, py
     assert project["optional-dependencies"]["pybullet"] == [f"pybullet{default.specifier}"]
 
 
+def dry_run(target):
+    """The commands of a first `make` of that target."""
+    return call("make", "--dry-run", "--always-make", target, cwd=ROOT)
+
+
+def test_only_the_tests_may_compile_pybullet():
+    assert "pybullet" not in dry_run("demo")
+    assert "pybullet" in dry_run("test")
+
+
+def test_setup_names_the_cure_for_an_old_python(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.version_info = (3, 9, 6)")
+    command = ["bash", ROOT / "scripts/check-python.sh", sys.executable]
+    result = subprocess.run(command, capture_output=True, text=True, env={"PYTHONPATH": str(tmp_path)})
+    assert result.returncode == 1
+    assert "make setup PYTHON=" in result.stderr
+
+
 def without_pybullet(program, folder, overrides):
     """Runs a program that is given `overrides`, and in which PyBullet seems not to be installed."""
     preamble = f"""
