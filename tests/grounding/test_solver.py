@@ -23,6 +23,11 @@ def measured_response(noise, seed=0):
     return measured
 
 
+def test_a_log_normal_parameter_that_starts_at_zero_starts_at_its_median():
+    space = ParameterSpace({"damping": Prior(np.array([2.0, 2.0]), 0.5, is_log=True)})
+    assert_allclose(space.point({"damping": np.array([0, 2 * np.e])}), [0, 2])
+
+
 def test_a_point_counts_standard_deviations_and_leaves_fixed_entries_out():
     space = ParameterSpace(
         {

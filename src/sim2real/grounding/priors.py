@@ -62,8 +62,12 @@ class ParameterSpace:
         """Of each coordinate about its group's value."""
 
     def point(self, values: Values) -> np.ndarray:
-        """The point of `values`, or the nearest one within the bounds."""
-        return self._standardised(values).clip(self.low, self.high)
+        """The point of `values`, or the nearest one within the bounds.
+
+        Zero has no logarithm, so a log-normal parameter that is zero is taken to be at its median.
+        """
+        point = self._standardised(values).clip(self.low, self.high)
+        return np.where(point == -np.inf, np.minimum(0, self.high), point)
 
     def values(self, point: np.ndarray) -> Values:
         """The parameters at a point, in their own units."""
