@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from sim2real.control.terms import Cost, Observation, Reward
     from sim2real.core.errors import InputError, SafetyStop
     from sim2real.jointed.legged.rig import LegState
-    from sim2real.jointed.rig import FreeObject, JointState
+    from sim2real.jointed.state import FreeObject, JointState
     from sim2real.pipeline.diagnosing import diagnose
     from sim2real.pipeline.environments import make, make_sb3, make_vec, simulated
     from sim2real.pipeline.evaluation import evaluate
@@ -108,8 +108,8 @@ _HOMES = {
     "GoalTask": "tasks.goal",
     "DriveTask": "tasks.drive",
     "JointTask": "tasks.jointed",
-    "JointState": "jointed.rig",
-    "FreeObject": "jointed.rig",
+    "JointState": "jointed.state",
+    "FreeObject": "jointed.state",
     "Outcome": "control.task",
     "Rig": "wheeled.rig",
     "RobotState": "wheeled.rig",

@@ -21,9 +21,10 @@ from sim2real.jointed.model.dynamics import dynamics_at
 from sim2real.jointed.model.notices import tell
 from sim2real.jointed.model.stored import tree_from_plain, tree_to_plain
 from sim2real.jointed.parameters import STANDING, nominal, stacked
-from sim2real.jointed.rig import FreeObject, JointRig
+from sim2real.jointed.rig import JointRig
 from sim2real.jointed.settings import SimSettings, StandinSettings
 from sim2real.jointed.simulator import JointSimulator
+from sim2real.jointed.state import FreeObject
 from sim2real.standins.jointed import JointStandin
 
 from support import ROOT, cli

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import least_squares
 
-from sim2real.jointed.model.tree import carried
+from sim2real.jointed.model.places import carried
 from sim2real.jointed.rig import JointRig
 
 _ON_TWO = 0.9

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from sim2real.core.errors import InputError
+from sim2real.jointed.model import edits
 from sim2real.jointed.model.tree import Tree
 from sim2real.jointed.spec import JointedSpec, PerJoint
 
@@ -23,7 +24,8 @@ def with_configured_joints(tree: Tree, spec: JointedSpec) -> Tree:
     ends = {name: limits or (-math.inf, math.inf) for name, limits in spec.limits.items()}
     lows = {name: low for name, (low, _) in ends.items()}
     highs = {name: high for name, (_, high) in ends.items()}
-    return tree.with_joints(
+    return edits.with_joints(
+        tree,
         stiffness=stiffness,
         damping=damping,
         max_effort=by_joint("robot.max_effort", spec.max_effort, max_effort, names),

@@ -5,7 +5,8 @@ import numpy as np
 from sim2real.control.starts import Homing
 from sim2real.core.arrays import Array
 from sim2real.jointed.inverse_kinematics import InverseKinematics
-from sim2real.jointed.rig import JointRig, JointStart, JointState
+from sim2real.jointed.rig import JointRig
+from sim2real.jointed.state import JointStart, JointState
 
 _SPEED = 0.5  # rad/s, at most
 _FOLLOWING = 3.0  # 1/s, under velocity control

@@ -7,7 +7,7 @@ import numpy as np
 from sim2real.core.arrays import Array
 from sim2real.core.errors import InputError
 from sim2real.core.fusion import fused
-from sim2real.jointed.model.tree import carried
+from sim2real.jointed.model.places import carried
 from sim2real.jointed.rig import JointRig
 from sim2real.jointed.rotations import cross, turned
 

@@ -12,8 +12,9 @@ from sim2real.jointed.clearances import Clearances
 from sim2real.jointed.inverse_kinematics import InverseKinematics
 from sim2real.jointed.live.robot import LiveArm
 from sim2real.jointed.parameters import Values
-from sim2real.jointed.rig import JointRig, JointState
+from sim2real.jointed.rig import JointRig
 from sim2real.jointed.signals import Follower, Signals, stretches_of
+from sim2real.jointed.state import JointState
 
 _STILL = 0.005  # rad
 _HIGHER = 0.2  # arm's lengths

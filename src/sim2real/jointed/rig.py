@@ -5,7 +5,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,90 +19,22 @@ from sim2real.jointed.configured import (
     keyframe_named,
     with_configured_joints,
 )
+from sim2real.jointed.model import edits
 from sim2real.jointed.model.collisions import Collisions, Zone
 from sim2real.jointed.model.gripper import Gripper, pointing
 from sim2real.jointed.model.limits import check_limits
+from sim2real.jointed.model.parts import CLOSED_CHAIN, Foot, Frame, Mechanism
+from sim2real.jointed.model.places import carried, place_of
 from sim2real.jointed.model.reader import read_tree
-from sim2real.jointed.model.tree import CLOSED_CHAIN, Frame, Mechanism, Tree, carried, place_of
+from sim2real.jointed.model.tree import Tree
 from sim2real.jointed.spec import Control, JointedSpec, PerJoint
+from sim2real.jointed.state import FreeObject, JointStart, JointState
 
 _UNITS = {"position": ("rad", "m"), "velocity": ("rad/s", "m/s"), "torque": ("N·m", "N")}
 _GIRTH = 0.03  # of its length: how far a link's shape may stand out from its tip
 _INDUSTRIAL_MASS = 4.0  # kg
 _INDUSTRIAL_LENGTH = 0.8  # m; many such arms' URDFs give no masses
 _FRANKAS = 9.9  # rad/s², just under libfranka's limit
-
-
-class JointState(NamedTuple):
-    """A jointed robot's state, with a row for each robot and a column for each joint."""
-
-    positions: Array
-    velocities: Array
-    """The mean over the last period."""
-    commands: Array
-    """The last that it was given."""
-    objects: Array
-    """(batch, object, 7): the position of each, and its orientation as w, x, y, z."""
-
-
-class JointStart(NamedTuple):
-    """How a simulator begins an episode. What is left out is at rest, and at home."""
-
-    positions: Array
-    velocities: Array = None
-    objects: Array = None
-    trunk: Array = None
-    """As `Bodies.trunk`."""
-    leads: Array = None
-    """How far each joint's target is from it, as a gripper's is when it holds something."""
-
-
-class FreeObject(NamedTuple):
-    """Something on the table, for a simulated robot to push."""
-
-    position: tuple[float, float, float]
-    size: tuple[float, ...]
-    """A box's half sides, a cylinder's radius and half height, or a sphere's radius (m)."""
-    mass: float = 0.1
-    friction: float = 0.5
-
-    @property
-    def kind(self) -> str:
-        return ("sphere", "cylinder", "box")[len(self.size) - 1]
-
-    @property
-    def width(self) -> float:
-        """The least that it measures across, as it stands (m)."""
-        return 2 * min(self.size[:2] if self.kind == "box" else self.size[:1])
-
-    @property
-    def height(self) -> float:
-        return 2 * self.size[-1]
-
-    @property
-    def radius(self) -> float:
-        """Of a sphere about it."""
-        return math.hypot(*self.size)
-
-    @property
-    def moments(self) -> np.ndarray:
-        """Its principal moments of inertia, as a uniform solid."""
-        shares = {"sphere": (1 / 5, 1 / 5, 1 / 5), "cylinder": (1 / 4, 1 / 4, 1 / 3), "box": (1 / 3,) * 3}
-        extents = self.size if self.kind == "box" else (self.size[0], self.size[0], self.size[-1])
-        spreads = self.mass * np.square(extents) * shares[self.kind]  # second moments along x, y and z
-        return spreads.sum() - spreads
-
-
-class Foot(NamedTuple):
-    """What a leg stands on, in the base's frame with every joint at zero."""
-
-    body: int
-    centre: np.ndarray
-    radius: float
-    """Of the ball or the wheel that is lowest. A corner has none."""
-    sole: np.ndarray
-    """(4, 3) corners, if it is flat underneath; otherwise (0, 3)."""
-    rolls: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,11 +81,11 @@ class JointRig(BaseRig):
     @cached_property
     def tree(self) -> Tree:
         """The model in the robot's own signs and zeros, with only the joints that are commanded."""
-        tree = with_configured_joints(self.posed_tree.narrowed(self._commanded), self.spec)
-        tree = tree.with_joints(stiffness=np.where(self.wheels, 0, tree.column("stiffness")))
+        tree = with_configured_joints(edits.narrowed(self.posed_tree, self._commanded), self.spec)
+        tree = edits.with_joints(tree, stiffness=np.where(self.wheels, 0, tree.column("stiffness")))
         if self.spec.gravity_compensated is not None:  # the config's word replaces the model's
-            tree = tree.uncompensated()
-        return tree.with_bones()
+            tree = edits.uncompensated(tree)
+        return edits.with_bones(tree)
 
     @cached_property
     def _commanded(self) -> tuple[str, ...]:
@@ -172,9 +103,9 @@ class JointRig(BaseRig):
         check_limits(whole, self.spec.limits, self._commanded)
         signs = by_joint("robot.signs", self.spec.signs, 1, whole.names)
         zeros = by_joint("robot.zeros", self.spec.zeros, 0, whole.names)
-        whole = whole.calibrated(signs, zeros)
+        whole = edits.calibrated(whole, signs, zeros)
         homes = np.where(np.isin(whole.names, self._commanded), 0, homes_of(whole, self._given_homes))
-        return whole.calibrated(abs(signs), homes)
+        return edits.calibrated(whole, abs(signs), homes)
 
     @cached_property
     def _given_homes(self) -> dict[str, float]:

@@ -10,9 +10,10 @@ import numpy as np
 from sim2real.core.errors import InputError
 from sim2real.jointed.clearances import Clearances
 from sim2real.jointed.parameters import Values, nominal, stacked
-from sim2real.jointed.rig import JointRig, JointState
+from sim2real.jointed.rig import JointRig
 from sim2real.jointed.settings import SimSettings
 from sim2real.jointed.simulator import JointSimulator
+from sim2real.jointed.state import JointState
 
 _STRETCH, _GROWING = 4.0, 16.0  # seconds: of one kind of signal, and until they have their full size
 _SHRINKING = 0.85 ** np.arange(16)  # the sizes of the candidates for a stretch

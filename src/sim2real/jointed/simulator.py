@@ -14,9 +14,10 @@ from sim2real.jointed.engines.base import Bodies
 from sim2real.jointed.engines.factory import open_engine
 from sim2real.jointed.interpolation import Interpolator
 from sim2real.jointed.parameters import Values, with_objects
-from sim2real.jointed.rig import JointRig, JointStart, JointState
+from sim2real.jointed.rig import JointRig
 from sim2real.jointed.scene.tracker import Tracker
 from sim2real.jointed.settings import SimSettings
+from sim2real.jointed.state import JointStart, JointState
 
 _ON_THE_WAY = {"path", "sent", "arrivals"}
 

@@ -1,6 +1,6 @@
 """What is drawn of a jointed robot's episodes."""
 
-from sim2real.jointed.rig import JointStart, JointState
+from sim2real.jointed.state import JointStart, JointState
 from sim2real.report.jointed_viewer import Shot, Viewer
 from sim2real.tasks.jointed import JointTask
 

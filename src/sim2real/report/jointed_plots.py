@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sim2real.jointed.grounding.windows import DURATION, SAMPLES
-from sim2real.jointed.rig import JointRig, JointState
+from sim2real.jointed.rig import JointRig
+from sim2real.jointed.state import JointState
 from sim2real.report.plots import COLOURS, Plot, encoded, is_drawable, new_figure
 
 _COLUMNS = 2

@@ -8,9 +8,10 @@ from PIL import Image
 
 from sim2real.jointed.legged.rig import ORIENTATION, POSITION, LegState
 from sim2real.jointed.model.mjcf.looks import Look, looks_of
-from sim2real.jointed.model.tree import place_of
-from sim2real.jointed.rig import JointRig, JointState
+from sim2real.jointed.model.places import place_of
+from sim2real.jointed.rig import JointRig
 from sim2real.jointed.rotations import quaternion_of, rotation
+from sim2real.jointed.state import JointState
 from sim2real.report.studio import Camera, Studio
 
 _GREEN = (0.1, 0.8, 0.2, 1)

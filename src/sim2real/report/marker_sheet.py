@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path
 
-from sim2real.jointed.rig import FreeObject
 from sim2real.jointed.scene import markers
+from sim2real.jointed.state import FreeObject
 
 _INCH = 0.0254
 _PAGE = np.array([0.279, 0.21])  # which fits on both A4 and Letter

@@ -11,10 +11,11 @@ from sim2real.jointed.actuator_model import effort_range
 from sim2real.jointed.engines.factory import SECOND_MUJOCO, beyond_pybullet
 from sim2real.jointed.model.notices import tell
 from sim2real.jointed.parameters import OBJECTS, STANDING, Values, nominal, stacked
-from sim2real.jointed.rig import JointRig, JointStart, JointState
+from sim2real.jointed.rig import JointRig
 from sim2real.jointed.scene import poses
 from sim2real.jointed.settings import SimSettings, StandinSettings
 from sim2real.jointed.simulator import EngineRobot, physics_rate
+from sim2real.jointed.state import JointStart, JointState
 
 _REPORT = 0.01  # seconds between the positions that it logs
 _PUTTING_BACK = 1.0  # seconds

@@ -5,9 +5,9 @@ import numpy as np
 from sim2real.core.arrays import Array
 from sim2real.jointed.legged.rig import ORIENTATION, SPIN, HungRig, LeggedRig
 from sim2real.jointed.legged.simulator import OnFeet, noisy
-from sim2real.jointed.rig import JointState
 from sim2real.jointed.rotations import UPRIGHT, orientation_of, rotation
 from sim2real.jointed.settings import SimSettings, StandinSettings
+from sim2real.jointed.state import JointState
 from sim2real.standins.jointed import JointStandin
 
 

@@ -6,8 +6,9 @@ from sim2real.control.terms import Cost, Observation, Reward
 from sim2real.core.arrays import Array, Arrays, select, sigmoid
 from sim2real.core.errors import InputError
 from sim2real.core.fusion import fused
-from sim2real.jointed.model.tree import carried
-from sim2real.jointed.rig import JointRig, JointState
+from sim2real.jointed.model.places import carried
+from sim2real.jointed.rig import JointRig
+from sim2real.jointed.state import JointState
 from sim2real.tasks.jointed import JointTask
 from sim2real.tasks.jointed_settings import TaskSettings
 from sim2real.tasks.tool import length

@@ -10,8 +10,9 @@ from sim2real.control.terms import Cost, Reward
 from sim2real.core.arrays import Array, Arrays, push, select, sigmoid, take
 from sim2real.core.errors import InputError
 from sim2real.jointed.inverse_kinematics import InverseKinematics
-from sim2real.jointed.rig import FreeObject, JointRig, JointStart, JointState
+from sim2real.jointed.rig import JointRig
 from sim2real.jointed.rotations import in_world, up_in
+from sim2real.jointed.state import FreeObject, JointStart, JointState
 from sim2real.tasks.jointed_settings import TaskSettings
 from sim2real.tasks.tool import ToolTask, length
 

@@ -8,7 +8,8 @@ import numpy as np
 from sim2real.control.actions import Action
 from sim2real.core.arrays import Array
 from sim2real.core.robot import Channel
-from sim2real.jointed.rig import JointRig, JointState
+from sim2real.jointed.rig import JointRig
+from sim2real.jointed.state import JointState
 from sim2real.tasks.stride import Stride
 
 

@@ -11,8 +11,9 @@ from sim2real.core.arrays import Array, Arrays, select, sigmoid
 from sim2real.core.errors import InputError
 from sim2real.core.fusion import fused
 from sim2real.core.robot import BaseRig, State
-from sim2real.jointed.model.tree import carried
-from sim2real.jointed.rig import FreeObject, JointRig, JointStart, JointState
+from sim2real.jointed.model.places import carried
+from sim2real.jointed.rig import JointRig
+from sim2real.jointed.state import FreeObject, JointStart, JointState
 from sim2real.tasks.joint_actions import Target, TargetStep
 from sim2real.tasks.jointed_settings import TaskSettings
 from sim2real.tasks.tool_action import ToolMotion, ToolStep

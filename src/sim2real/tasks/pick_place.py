@@ -6,7 +6,8 @@ from sim2real.control.terms import Cost, Observation
 from sim2real.core.arrays import Array, Arrays, select, sigmoid
 from sim2real.core.errors import InputError
 from sim2real.core.fusion import fused
-from sim2real.jointed.rig import JointRig, JointStart, JointState
+from sim2real.jointed.rig import JointRig
+from sim2real.jointed.state import JointStart, JointState
 from sim2real.tasks.handling import ObjectTask, Problems
 from sim2real.tasks.jointed_settings import TaskSettings
 from sim2real.tasks.tool import length, squashed

@@ -4,8 +4,9 @@ import numpy as np
 
 from sim2real.control.terms import Observation
 from sim2real.core.arrays import Array, Arrays
-from sim2real.jointed.rig import JointRig, JointStart, JointState
+from sim2real.jointed.rig import JointRig
 from sim2real.jointed.rotations import turned
+from sim2real.jointed.state import JointStart, JointState
 from sim2real.tasks.handling import ObjectTask, Problems
 from sim2real.tasks.jointed_settings import TaskSettings
 from sim2real.tasks.tool import length, squashed

@@ -7,7 +7,8 @@ import numpy as np
 from sim2real.control.terms import Observation, Reward
 from sim2real.core.arrays import Array, Arrays, select
 from sim2real.core.errors import InputError
-from sim2real.jointed.rig import JointRig, JointState
+from sim2real.jointed.rig import JointRig
+from sim2real.jointed.state import JointState
 from sim2real.tasks.jointed_settings import TaskSettings
 from sim2real.tasks.tool import ToolTask, length, squashed
 from sim2real.tasks.tool_action import ToolMotion

@@ -7,7 +7,8 @@ import numpy as np
 from sim2real.control.terms import Cost, Observation, Reward
 from sim2real.core.arrays import Array, Arrays, select
 from sim2real.core.errors import InputError
-from sim2real.jointed.rig import JointRig, JointStart, JointState
+from sim2real.jointed.rig import JointRig
+from sim2real.jointed.state import JointStart, JointState
 from sim2real.tasks.jointed import JointTask
 from sim2real.tasks.jointed_settings import TaskSettings
 

@@ -7,7 +7,8 @@ import numpy as np
 from sim2real.control.terms import Cost, Observation
 from sim2real.core.arrays import Array, Arrays, sigmoid
 from sim2real.jointed.inverse_kinematics import InverseKinematics
-from sim2real.jointed.rig import JointRig, JointState
+from sim2real.jointed.rig import JointRig
+from sim2real.jointed.state import JointState
 from sim2real.tasks.jointed import JointTask
 from sim2real.tasks.jointed_settings import TaskSettings
 

@@ -9,8 +9,9 @@ from sim2real.control.actions import Action
 from sim2real.core.arrays import Array, select
 from sim2real.core.robot import Channel
 from sim2real.jointed.inverse_kinematics import InverseKinematics
-from sim2real.jointed.rig import JointRig, JointState
+from sim2real.jointed.rig import JointRig
 from sim2real.jointed.rotations import turned
+from sim2real.jointed.state import JointState
 
 _USUAL_LEVER = 0.6  # arm's lengths at which a joint carries the tool
 _SLACK = 0.0015  # metres

@@ -16,8 +16,9 @@ from sim2real.core.mirror import Mirror
 from sim2real.core.robot import BaseRig
 from sim2real.jointed.legged.rig import ORIENTATION, SPIN, TOUCHING, VELOCITY, LeggedRig, LegState, tilt_of
 from sim2real.jointed.legged.symmetry import foot_mirror, joint_mirror
-from sim2real.jointed.rig import JointRig, JointStart
+from sim2real.jointed.rig import JointRig
 from sim2real.jointed.rotations import up_in
+from sim2real.jointed.state import JointStart
 from sim2real.tasks.gait import Gait
 from sim2real.tasks.gait_faults import faults_of
 from sim2real.tasks.gait_meter import NEAR_FULL_EFFORT, GaitMeter, slips, twist_of

@@ -19,7 +19,8 @@ from sim2real.jointed.grounding.windows import Replayer, joint_error
 from sim2real.jointed.logs import first_contacts
 from sim2real.jointed.parameters import PARAMETERS, Values, nominal
 from sim2real.jointed.recording import Envelope, signals_for
-from sim2real.jointed.rig import JointRig, JointState
+from sim2real.jointed.rig import JointRig
+from sim2real.jointed.state import JointState
 from sim2real.logs.recording import Recording
 
 _PARTING = 2.5  # times the held-out error

@@ -26,9 +26,10 @@ from sim2real.jointed.live.batch_rules import JointedBatchRules
 from sim2real.jointed.live.link import JointedLink
 from sim2real.jointed.live.publisher import JointedPublisher
 from sim2real.jointed.parameters import Values, stacked
-from sim2real.jointed.rig import JointRig, JointState
+from sim2real.jointed.rig import JointRig
 from sim2real.jointed.settings import SimSettings
 from sim2real.jointed.simulator import EngineRobot, JointSimulator, physics_rate
+from sim2real.jointed.state import JointState
 from sim2real.standins import faults
 from sim2real.standins.jointed import JointStandin
 from sim2real.standins.jointed_driver import JointedDriver, LeggedDriver

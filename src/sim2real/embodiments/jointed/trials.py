@@ -21,7 +21,7 @@ from sim2real.jointed.layouts.mistakes import variants
 from sim2real.jointed.legged.rig import ORIENTATION, LegState
 from sim2real.jointed.model.dynamics import GRAVITY
 from sim2real.jointed.parameters import Values, stacked
-from sim2real.jointed.rig import JointStart, JointState
+from sim2real.jointed.state import JointStart, JointState
 from sim2real.jointed.tremor import TREMBLING
 from sim2real.tasks.joint_actions import Target
 from sim2real.tasks.layout_walk import LayoutTarget, LayoutWalkTask

@@ -10,10 +10,12 @@ from sim2real.core.streams import STDERR, silenced
 from sim2real.jointed.engines.base import Bodies, Engine
 from sim2real.jointed.engines.bullet_model import rotors_of, urdf_of
 from sim2real.jointed.model.dynamics import spring_torques
-from sim2real.jointed.model.tree import LEAST_INERTIA, LEAST_MASS, carried
+from sim2real.jointed.model.parts import LEAST_INERTIA, LEAST_MASS
+from sim2real.jointed.model.places import carried
 from sim2real.jointed.parameters import Values, laden
-from sim2real.jointed.rig import FreeObject, JointRig
+from sim2real.jointed.rig import JointRig
 from sim2real.jointed.rotations import rotation
+from sim2real.jointed.state import FreeObject
 
 with silenced(STDERR):  # PyBullet announces its build time
     import pybullet

@@ -10,7 +10,8 @@ from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
-from sim2real.jointed.model.tree import BASE, Solid, Tree
+from sim2real.jointed.model.parts import BASE, Solid
+from sim2real.jointed.model.tree import Tree
 from sim2real.models.description import Mass
 from sim2real.models.rewriting import add_mass, add_origin, hull_as_obj, text_of
 

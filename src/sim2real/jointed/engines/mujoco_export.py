@@ -17,7 +17,7 @@ from sim2real.jointed.model.mjcf.joints import leads_of
 from sim2real.jointed.model.mjcf.recounting import recount
 from sim2real.jointed.model.mjcf.source import read_spec
 from sim2real.jointed.model.notices import tell
-from sim2real.jointed.model.tree import Joint
+from sim2real.jointed.model.parts import Joint
 from sim2real.jointed.parameters import UNLIMITED, Values
 from sim2real.jointed.rig import JointRig
 

@@ -15,7 +15,8 @@ from sim2real.core.errors import InputError
 from sim2real.jointed.engines import mujoco_scene
 from sim2real.jointed.model.mjcf import editing, topology
 from sim2real.jointed.model.mjcf.source import read_spec
-from sim2real.jointed.model.tree import LEAST_INERTIA, LEAST_MASS, Body, carried
+from sim2real.jointed.model.parts import LEAST_INERTIA, LEAST_MASS, Body
+from sim2real.jointed.model.places import carried
 from sim2real.jointed.rig import JointRig
 
 _ITERATIONS = 100  # MuJoCo's default. Files for MJX give as few as 1, which only suits their own time step

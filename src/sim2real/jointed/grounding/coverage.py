@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim2real.jointed.rig import JointRig, JointState
+from sim2real.jointed.rig import JointRig
+from sim2real.jointed.state import JointState
 from sim2real.logs.recording import Recording
 
 _PERIOD = 0.04  # seconds over which speeds are taken

@@ -4,8 +4,9 @@ import itertools
 
 import numpy as np
 
-from sim2real.jointed.model.tree import Solid, Tree, carried
-from sim2real.jointed.rig import Foot
+from sim2real.jointed.model.parts import Foot, Solid
+from sim2real.jointed.model.places import carried
+from sim2real.jointed.model.tree import Tree
 
 _LOWEST = 0.002  # m over the lowest point, within which others are as low
 _TILTS = np.linspace(-0.2, 0.2, 41)  # rad by which a sole may be off level, about either axis

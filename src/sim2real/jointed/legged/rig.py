@@ -11,10 +11,14 @@ from scipy.spatial.transform import Rotation
 from sim2real.core.arrays import Array, Arrays
 from sim2real.core.errors import InputError
 from sim2real.jointed.legged.feet import foot_of
+from sim2real.jointed.model import edits
 from sim2real.jointed.model.dynamics import GRAVITY
-from sim2real.jointed.model.tree import BASE, Tree, carried
-from sim2real.jointed.rig import Foot, JointRig, JointStart, JointState
+from sim2real.jointed.model.parts import BASE, Foot
+from sim2real.jointed.model.places import carried
+from sim2real.jointed.model.tree import Tree
+from sim2real.jointed.rig import JointRig
 from sim2real.jointed.rotations import UPRIGHT, cross, in_world, orientation_of, rotation, up_in
+from sim2real.jointed.state import JointStart, JointState
 from sim2real.models.description import Mass
 
 POSITION, ORIENTATION, VELOCITY, SPIN = np.s_[:, :3], np.s_[:, 3:7], np.s_[:, 7:10], np.s_[:, 10:]
@@ -79,7 +83,7 @@ class HungRig(JointRig):
                 f"robot.limits.{name} to null"
             )
         hips = [body.origin for body in tree.bodies if body.parent == BASE]
-        return tree.seen_from(np.mean(hips, axis=0))
+        return edits.seen_from(tree, np.mean(hips, axis=0))
 
     @cached_property
     def home_positions(self) -> np.ndarray:

@@ -8,10 +8,10 @@ from sim2real.core.arrays import Array, Arrays, select, take
 from sim2real.core.fusion import Fused
 from sim2real.jointed.legged.rig import ORIENTATION, POSITION, SPIN, LeggedRig, LegState, tilt_of
 from sim2real.jointed.parameters import Values
-from sim2real.jointed.rig import JointStart, JointState
 from sim2real.jointed.rotations import UPRIGHT, orientation_of, perturbed, rotation
 from sim2real.jointed.settings import SimSettings
 from sim2real.jointed.simulator import EngineRobot, JointSimulator
+from sim2real.jointed.state import JointStart, JointState
 
 _BETWEEN_PUSHES = 5.0  # seconds, on average
 _SETTLING = 1.0  # seconds

@@ -7,7 +7,7 @@ import numpy as np
 from sim2real.core.arrays import Array, push, select
 from sim2real.core.robot import State
 from sim2real.jointed.live.rules import JointedRules
-from sim2real.jointed.rig import JointStart
+from sim2real.jointed.state import JointStart
 from sim2real.safety.batch import BatchRules
 
 

@@ -13,7 +13,7 @@ from sim2real.jointed.live.agreement import Agreement
 from sim2real.jointed.live.limits import AT_REST
 from sim2real.jointed.live.rules import JointedRules
 from sim2real.jointed.live.surroundings import Surroundings
-from sim2real.jointed.rig import JointState
+from sim2real.jointed.state import JointState
 from sim2real.logs.stream import Stream
 from sim2real.safety.freshness import Freshness
 from sim2real.safety.link import Findings, Sensors

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sim2real.jointed.model.parts import BASE
 from sim2real.jointed.model.spheres import spheres_of
-from sim2real.jointed.model.tree import BASE, Tree
+from sim2real.jointed.model.tree import Tree
 
 _TABLE = -2
 _ZONES = -3

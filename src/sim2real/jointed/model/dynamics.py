@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim2real.jointed.model.tree import EARTH_GRAVITY, Tree, carried
+from sim2real.jointed.model.places import carried
+from sim2real.jointed.model.tree import EARTH_GRAVITY, Tree
 
 GRAVITY = -EARTH_GRAVITY[2]
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from sim2real.core.errors import InputError
+from sim2real.jointed.model.parts import BASE
+from sim2real.jointed.model.places import carried
 from sim2real.jointed.model.spheres import corners_of
-from sim2real.jointed.model.tree import BASE, Tree, carried
+from sim2real.jointed.model.tree import Tree
 
 _SAMPLES = 17  # of its joint's travel
 _PAD = 0.012  # metres of a fingertip that hold an object

@@ -4,7 +4,8 @@ import math
 from collections.abc import Mapping
 
 from sim2real.core.errors import InputError
-from sim2real.jointed.model.tree import Joint, Tree
+from sim2real.jointed.model.parts import Joint
+from sim2real.jointed.model.tree import Tree
 
 _A_TURN = math.tau + 0.1  # with room for rounding
 _FOUR_TURNS = 4 * math.tau

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.spatial import ConvexHull
 from scipy.spatial.distance import cdist
 
-from sim2real.jointed.model.tree import Solid, carried
+from sim2real.jointed.model.parts import Solid
+from sim2real.jointed.model.places import carried
 
 _MOST = 48  # spheres for one solid; a thin plate gets coarser ones
 _SAMPLES = 600  # of a hull's surface, and twice as many of its inside

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from sim2real.core.errors import InputError
-from sim2real.jointed.model.tree import Body, Frame, Joint, Mechanism, Solid, Tree
+from sim2real.jointed.model.parts import Body, Frame, Joint, Mechanism, Solid
+from sim2real.jointed.model.tree import Tree
 from sim2real.models.description import Mass
 
 

@@ -4,159 +4,18 @@ Each body has one joint. Everything is given in the base's frame, with every joi
 4 × 4 transform, and a body's motion is the transform that takes it from there to where it now is.
 """
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
+from sim2real.jointed.model.parts import BASE, Body, Frame, Joint, Mechanism, Solid
+from sim2real.jointed.model.places import carried
 from sim2real.jointed.rotations import cross
 from sim2real.models.description import Mass
 
-BASE = -1
-"""The number of the body that carries the rest."""
-
 EARTH_GRAVITY = (0.0, 0.0, -9.81)
-
-NO_MASS = Mass.of_all([])
-
-LEAST_MASS = 1e-6
-LEAST_INERTIA = 1e-10
-"""A link with none at all cannot be simulated."""
-
-
-class Solid(NamedTuple):
-    """A convex collision shape."""
-
-    kind: str
-    """box, cylinder, capsule, sphere or mesh."""
-    size: np.ndarray
-    """A box's half sides; a radius and any half length along z; or the corners of a convex mesh."""
-    place: np.ndarray
-
-    def moved(self, by: np.ndarray) -> "Solid":
-        return self._replace(place=by @ self.place)
-
-
-class Joint(NamedTuple):
-    """A hinge or a slide. Its units are radians and N·m, or for one that slides, metres and newtons."""
-
-    name: str
-    slides: bool = False
-    low: float = -math.inf
-    high: float = math.inf
-    """Its end stops."""
-    soft_low: float = -math.inf
-    soft_high: float = math.inf
-    """Between which it may be commanded, where the model gives less than those."""
-    max_effort: float = math.inf
-    max_speed: float = math.inf
-    viscous: float = 0.0
-    friction: float = 0.0
-    armature: float = 0.0
-    stiffness: float = 0.0
-    damping: float = 0.0
-    """Its servo's gains, or 0 where the model gives none."""
-    leader: str = ""
-    multiplier: float = 1.0
-    offset: float = 0.0
-    """A mimic joint stands at its leader's position times the one, plus the other."""
-    actuator: str = ""
-    """The kind that the model gives it: position, velocity, torque, other, or none at all."""
-    delay: float = 0.0
-    lag: float = 0.0
-    """That actuator's, in seconds."""
-    gain: float = 1.0
-    bias: float = 0.0
-    """Its target is its command times the one, plus the other."""
-    backward_share: float = 1.0
-    forward_share: float = 1.0
-    """How much of `max_effort` it has each way."""
-    is_passive: bool = False
-    """Whether the model leaves it to move by itself."""
-    spring: float = 0.0
-    spring_rest: float = 0.0
-    """Its spring's stiffness, and the position at which that exerts nothing."""
-    sign: float = 1.0
-    zero: float = 0.0
-    """The model's file has it at its position times the one, plus the other."""
-
-    def counted_from(self, sign: float, zero: float) -> "Joint":
-        """The same joint, for a robot whose position q is this one's sign · q + zero."""
-        low, high = sorted(sign * (end - zero) for end in (self.low, self.high))
-        soft_low, soft_high = sorted(sign * (end - zero) for end in (self.soft_low, self.soft_high))
-        bias = self.bias + (self.gain - 1) * zero if self.actuator == "position" else self.bias
-        shares = (self.backward_share, self.forward_share)
-        backward_share, forward_share = shares if sign > 0 else shares[::-1]
-        return self._replace(
-            bias=sign * bias,
-            backward_share=backward_share,
-            forward_share=forward_share,
-            low=low,
-            high=high,
-            soft_low=soft_low,
-            soft_high=soft_high,
-            offset=0.0,
-            spring_rest=sign * (self.spring_rest - zero),
-            sign=self.sign * sign,
-            zero=self.zero + self.sign * zero,
-        )
-
-
-class Body(NamedTuple):
-    """All that is rigid with one joint's link."""
-
-    joint: Joint
-    parent: int
-    origin: np.ndarray
-    axis: np.ndarray
-    mass: Mass
-    solids: tuple[Solid, ...] = ()
-    place: np.ndarray = np.eye(4)
-    """Of that link's own frame."""
-    compensated: Mass = NO_MASS
-    """The part of its mass whose weight the model bears, by MuJoCo's `gravcomp`."""
-    has_bone: bool = False
-    """Whether its one solid is a guess, because the model gives it none."""
-
-    def moved(self, by: np.ndarray) -> "Body":
-        return self._replace(
-            origin=carried(by, self.origin),
-            axis=by[:3, :3] @ self.axis,
-            mass=_moved_mass(self.mass, by),
-            solids=tuple(solid.moved(by) for solid in self.solids),
-            place=by @ self.place,
-            compensated=_moved_mass(self.compensated, by),
-        )
-
-    def carrying(self, mass: Mass, solids: tuple[Solid, ...], compensated: Mass) -> "Body":
-        """This body, with another link fixed to it."""
-        return self._replace(
-            mass=Mass.of_all([self.mass, mass]),
-            solids=self.solids + solids,
-            compensated=Mass.of_all([self.compensated, compensated]),
-        )
-
-
-class Frame(NamedTuple):
-    """A link's or a site's, and the number of the body that carries it."""
-
-    body: int
-    place: np.ndarray
-
-
-class Mechanism(NamedTuple):
-    """Something in a model that a tree cannot hold, and that only MuJoCo simulates."""
-
-    kind: str
-    """In words, such as "a tendon"."""
-    joints: tuple[str, ...]
-    """Those that it acts on."""
-
-
-CLOSED_CHAIN = "a closed chain"
 
 
 @dataclass(frozen=True, eq=False)
@@ -265,11 +124,11 @@ class Tree:
         return np.array([number not in carriers for number in self.numbers])
 
     def motions(self, positions: np.ndarray) -> np.ndarray:
-        """(batch, body, 4, 4), from (batch, joint). The base's comes last."""
-        return self._motions(positions @ self.coupling)
+        """Each body's motion, as (batch, body, 4, 4), at (batch, joint) positions. The base's is last."""
+        return self.motions_by_body(positions @ self.coupling)
 
-    def _motions(self, angles: np.ndarray) -> np.ndarray:
-        """The product of exponentials, from (batch, body) angles."""
+    def motions_by_body(self, angles: np.ndarray) -> np.ndarray:
+        """The `motions` at (batch, body) angles, mimics included, by the product of exponentials."""
         twists, squares = self._twists
         angles = angles[..., None, None]
         sines = np.where(self._slides[:, None, None], angles, np.sin(angles))
@@ -285,7 +144,7 @@ class Tree:
 
     @cached_property
     def _twists(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each body's, as a matrix; and its square."""
+        """Each body's unit twist as a 4 × 4 matrix, and the squares of those."""
         twists = np.zeros((len(self.bodies), 4, 4))
         for twist, body in zip(twists, self.bodies, strict=True):
             if body.joint.slides:
@@ -312,99 +171,3 @@ class Tree:
             if not self.bodies[each].joint.slides:
                 spins[each] = motions[:, each, :3, :3] @ self.bodies[each].axis
         return self.coupling @ np.stack(spins, axis=1)
-
-    def calibrated(self, signs: np.ndarray, zeros: np.ndarray) -> "Tree":
-        """The tree of a robot whose position q is this tree's sign · q + zero. Mimics lose their offsets."""
-        angles = zeros @ self.coupling + self.body_column("offset")
-        (motions,) = self._motions(angles[None])
-        bodies = []
-        for number, body in enumerate(self.bodies):
-            sign = float(signs[self.names.index(body.joint.leader or body.joint.name)])
-            joint = body.joint.counted_from(sign, float(angles[number]))
-            bodies.append(body._replace(joint=joint, axis=sign * body.axis).moved(motions[number]))
-        frames = {name: Frame(body, motions[body] @ place) for name, (body, place) in self.frames.items()}
-        return replace(self, bodies=tuple(bodies), frames=frames)
-
-    def narrowed(self, names: Sequence[str]) -> "Tree":
-        """The tree with every joint locked at zero, but those and their mimics."""
-        bodies = list[Body]()
-        base = self.base
-        trunk = self.trunk
-        numbers = {BASE: BASE}
-        for number, body in enumerate(self.bodies):
-            parent = numbers[body.parent]
-            numbers[number] = parent
-            if (body.joint.leader or body.joint.name) in names:
-                numbers[number] = len(bodies)
-                bodies.append(body._replace(parent=parent))
-            elif parent == BASE:
-                base += body.solids
-                trunk = Mass.of_all([trunk, body.mass])
-            else:
-                bodies[parent] = bodies[parent].carrying(body.mass, body.solids, body.compensated)
-        frames = {name: Frame(numbers[body], place) for name, (body, place) in self.frames.items()}
-        return replace(self, bodies=tuple(bodies), frames=frames, base=base, names=tuple(names), trunk=trunk)
-
-    def seen_from(self, origin: np.ndarray) -> "Tree":
-        """The tree with the base's frame moved to that point."""
-        by = np.eye(4)
-        by[:3, 3] = -origin
-        return replace(
-            self,
-            bodies=tuple(body.moved(by) for body in self.bodies),
-            frames={name: Frame(body, by @ place) for name, (body, place) in self.frames.items()},
-            base=tuple(solid.moved(by) for solid in self.base),
-            trunk=_moved_mass(self.trunk, by),
-            root=by @ self.root,
-        )
-
-    def with_joints(self, **fields: np.ndarray) -> "Tree":
-        """The tree with those fields of the joints in `names` replaced."""
-        bodies = list(self.bodies)
-        for column, number in enumerate(self.numbers):
-            own = {name: values[column].item() for name, values in fields.items()}
-            bodies[number] = bodies[number]._replace(joint=bodies[number].joint._replace(**own))
-        return replace(self, bodies=tuple(bodies))
-
-    def uncompensated(self) -> "Tree":
-        """The tree with every link bearing its own weight."""
-        return replace(self, bodies=tuple(body._replace(compensated=NO_MASS) for body in self.bodies))
-
-    def with_bones(self) -> "Tree":
-        """The tree with a capsule from joint to tip on each body that has no shape, such as a lost mesh."""
-        spans = self.tips - [body.origin for body in self.bodies]
-        lengths = np.linalg.norm(spans, axis=1)
-        radius = 0.15 * lengths.max()
-        bodies = []
-        for body, span, length in zip(self.bodies, spans, lengths, strict=True):
-            if body.solids or length <= radius:
-                bodies.append(body)
-            else:
-                bodies.append(body._replace(solids=(_bone(body.origin, span, radius),), has_bone=True))
-        return replace(self, bodies=tuple(bodies))
-
-
-def carried(motion: np.ndarray, point: np.ndarray) -> np.ndarray:
-    """Where any number of motions take one point, or each a point of its own."""
-    return (motion[..., :3, :3] @ point[..., None])[..., 0] + motion[..., :3, 3]
-
-
-def place_of(position: np.ndarray, rotation: np.ndarray) -> np.ndarray:
-    """The transform with that translation, and the nine numbers of that rotation matrix."""
-    place = np.eye(4)
-    place[:3, :3] = rotation.reshape(3, 3)
-    place[:3, 3] = position
-    return place
-
-
-def _moved_mass(mass: Mass, by: np.ndarray) -> Mass:
-    turn = by[:3, :3]
-    return Mass(mass.kilograms, carried(by, mass.centre), turn @ mass.inertia @ turn.T)
-
-
-def _bone(start: np.ndarray, span: np.ndarray, radius: float) -> Solid:
-    length = np.linalg.norm(span)
-    along = span / length
-    across = np.linalg.svd(span[None])[2][1]
-    axes = np.column_stack([across, np.cross(along, across), along])
-    return Solid("capsule", np.array([radius, (length - radius) / 2]), place_of(start + span / 2, axes))

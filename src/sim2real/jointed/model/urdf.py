@@ -9,7 +9,8 @@ import numpy as np
 from scipy.spatial import ConvexHull, QhullError
 
 from sim2real.core.errors import InputError
-from sim2real.jointed.model.tree import BASE, Body, Frame, Joint, Solid, Tree
+from sim2real.jointed.model.parts import BASE, Body, Frame, Joint, Solid
+from sim2real.jointed.model.tree import Tree
 from sim2real.models.description import Description, Mass, Shape, numbers
 
 _MOVING = ("revolute", "continuous", "prismatic")  # whether the base floats is for `robot.base` to say

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from sim2real.core.stored import Stored
-from sim2real.jointed.model.tree import carried, place_of
+from sim2real.jointed.model.places import carried, place_of
 from sim2real.jointed.scene import markers, poses
 
 _LEVEL = np.cos(np.radians(20))  # a marker's tilt is far less sure than its place

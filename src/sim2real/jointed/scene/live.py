@@ -9,7 +9,7 @@ import numpy as np
 from sim2real.core.frames import plain
 from sim2real.core.topics import Sample, Topic
 from sim2real.core.transport import Transport
-from sim2real.jointed.model.tree import BASE
+from sim2real.jointed.model.parts import BASE
 from sim2real.jointed.rig import JointRig
 from sim2real.jointed.scene import markers, poses
 from sim2real.jointed.scene.camera import Camera

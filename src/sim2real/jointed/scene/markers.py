@@ -8,7 +8,7 @@ import numpy as np
 
 from sim2real.core.errors import InputError
 from sim2real.core.extras import import_extra
-from sim2real.jointed.rig import FreeObject
+from sim2real.jointed.state import FreeObject
 
 ON_THE_HAND = 0
 ON_THE_TARGET = 1

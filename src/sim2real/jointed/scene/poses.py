@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from sim2real.core.topics import Fields, Sample, Topic
-from sim2real.jointed.model.tree import place_of
+from sim2real.jointed.model.places import place_of
 
 COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw")
 TO_OURS = [0, 1, 2, 6, 3, 4, 5]

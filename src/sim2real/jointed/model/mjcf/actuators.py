@@ -8,7 +8,7 @@ import numpy as np
 
 from sim2real.jointed.model.mjcf import topology
 from sim2real.jointed.model.mjcf.mechanisms import Lead
-from sim2real.jointed.model.tree import Joint
+from sim2real.jointed.model.parts import Joint
 
 _ON_A_JOINT = (int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT))
 _FILTERS = (int(mujoco.mjtDyn.mjDYN_FILTER), int(mujoco.mjtDyn.mjDYN_FILTEREXACT))

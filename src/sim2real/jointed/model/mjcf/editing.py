@@ -8,7 +8,8 @@ import mujoco
 import numpy as np
 
 from sim2real.jointed.model.mjcf import topology
-from sim2real.jointed.model.tree import Solid, place_of
+from sim2real.jointed.model.parts import Solid
+from sim2real.jointed.model.places import place_of
 from sim2real.jointed.rotations import UPRIGHT, quaternion_of
 
 FIRM = (0.004, 1.0)

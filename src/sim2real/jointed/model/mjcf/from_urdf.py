@@ -13,7 +13,8 @@ import numpy as np
 from sim2real.jointed.model import urdf
 from sim2real.jointed.model.mjcf import editing
 from sim2real.jointed.model.notices import tell
-from sim2real.jointed.model.tree import LEAST_INERTIA, LEAST_MASS, Joint, Solid, carried
+from sim2real.jointed.model.parts import LEAST_INERTIA, LEAST_MASS, Joint, Solid
+from sim2real.jointed.model.places import carried
 from sim2real.jointed.rotations import quaternion_of
 from sim2real.models.description import Description, Mass, Shape
 from sim2real.models.meshes import read_surfaces

@@ -9,7 +9,7 @@ import mujoco
 from sim2real.core.errors import InputError
 from sim2real.jointed.model.mjcf import actuators, mechanisms, topology
 from sim2real.jointed.model.notices import tell
-from sim2real.jointed.model.tree import Joint
+from sim2real.jointed.model.parts import Joint
 
 
 def joints_of(model: Any, commanded: Sequence[str]) -> dict[int, Joint]:

@@ -9,7 +9,9 @@ from scipy.spatial import ConvexHull
 
 from sim2real.jointed.model.mjcf import topology
 from sim2real.jointed.model.mjcf.source import read_spec
-from sim2real.jointed.model.tree import BASE, Solid, Tree, place_of
+from sim2real.jointed.model.parts import BASE, Solid
+from sim2real.jointed.model.places import place_of
+from sim2real.jointed.model.tree import Tree
 from sim2real.jointed.spec import JointedSpec
 
 _SHOWN_GROUPS = 3  # as in MuJoCo's viewer

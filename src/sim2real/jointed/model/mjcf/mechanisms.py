@@ -9,7 +9,7 @@ import numpy as np
 
 from sim2real.jointed.model.mjcf import topology
 from sim2real.jointed.model.mjcf.assembly import Assembler
-from sim2real.jointed.model.tree import CLOSED_CHAIN, Mechanism
+from sim2real.jointed.model.parts import CLOSED_CHAIN, Mechanism
 
 _PROBE = 0.5  # rad, by which a closed chain's driver is moved at most
 _SLIDING_PROBE = 0.02  # m

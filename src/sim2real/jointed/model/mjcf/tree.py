@@ -14,7 +14,9 @@ from sim2real.jointed.model.mjcf import topology
 from sim2real.jointed.model.mjcf.joints import joints_of
 from sim2real.jointed.model.mjcf.loading import read_mjcf
 from sim2real.jointed.model.mjcf.mechanisms import mechanisms_of
-from sim2real.jointed.model.tree import BASE, NO_MASS, Body, Frame, Solid, Tree, place_of
+from sim2real.jointed.model.parts import BASE, NO_MASS, Body, Frame, Solid
+from sim2real.jointed.model.places import place_of
+from sim2real.jointed.model.tree import Tree
 from sim2real.jointed.rotations import UPRIGHT, up_in
 from sim2real.models.description import Mass
 
