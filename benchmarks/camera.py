@@ -15,7 +15,7 @@ from scipy.spatial.transform import Rotation
 import sim2real
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.jointed.scene import markers
-from sim2real.jointed.scene.live import located
+from sim2real.jointed.scene.camera import located
 
 from common import save
 

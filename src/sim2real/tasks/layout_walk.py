@@ -9,7 +9,8 @@ from sim2real.control.own_terms import OwnFunction
 from sim2real.control.terms import Observation
 from sim2real.core.arrays import Array, Arrays, select
 from sim2real.core.robot import BaseRig
-from sim2real.jointed.layouts.adapter import Adapter, Senses, odometry_velocity, smoothing
+from sim2real.jointed.layouts.adapter import Adapter, Senses
+from sim2real.jointed.legged import odometry
 from sim2real.jointed.legged.rig import ORIENTATION, SPIN, LeggedRig, LegState
 from sim2real.jointed.rig import JointRig
 from sim2real.tasks.joint_actions import LegTarget
@@ -93,9 +94,11 @@ class LayoutWalkTask(WalkTask):
         """It is always estimated, as it must be on the robot."""
         if not self.layout.find("base_velocity"):
             return np.zeros_like(state.trunk[SPIN])
-        imu = np.hstack([state.trunk[ORIENTATION], state.trunk[SPIN]])
-        change = odometry_velocity(self.rig, state.positions, state.velocities, imu) - self.earlier_velocity
-        self._velocity = self.earlier_velocity + smoothing(self.rig.period) * change
+        raw = odometry.base_velocity(
+            self.rig, state.positions, state.velocities, odometry.imu_of(state.trunk)
+        )
+        change = raw - self.earlier_velocity
+        self._velocity = self.earlier_velocity + odometry.smoothing(self.rig.period) * change
         return self._velocity
 
     def allowed(self, value: Array, state: LegState) -> Array:

@@ -14,6 +14,7 @@ from sim2real.core.errors import InputError
 from sim2real.core.fusion import Fused
 from sim2real.core.mirror import Mirror
 from sim2real.core.robot import BaseRig
+from sim2real.jointed.legged import odometry
 from sim2real.jointed.legged.rig import ORIENTATION, SPIN, TOUCHING, VELOCITY, LeggedRig, LegState, tilt_of
 from sim2real.jointed.legged.symmetry import foot_mirror, joint_mirror
 from sim2real.jointed.rig import JointRig
@@ -67,6 +68,7 @@ class WalkTask(JointTask):
         rhythm = {"stride": Observation(self.observe_stride, 2)}
         if self.gait.name == "roll":
             rhythm = {"lead": Observation(self.observe_lead, 2)}
+            self._rolling_speeds = odometry.rolling_speeds(rig)
         self.set_observations(
             {
                 "twist": Observation(self.observe_twist, 3),
@@ -205,7 +207,7 @@ class WalkTask(JointTask):
         self.recent_errors = push(self.recent_errors, twist_of(after) - self.twist)
         self._twist_error = self.recent_errors.mean(axis=1)
         if self.gait.name == "roll":
-            sensed = np.column_stack([after.velocities @ self.rig.rolling, after.trunk[SPIN][:, 2]])
+            sensed = np.column_stack([after.velocities @ self._rolling_speeds, after.trunk[SPIN][:, 2]])
             lead = self.lead + self.rig.period * (sensed - self.twist[:, ::2] - self.lead / _LEAD_FADES)
             self.lead = lead.clip(-_MOST_LEAD, _MOST_LEAD)
         is_low = after.trunk[:, 2] < _FALLEN_HEIGHT * self.rig.height

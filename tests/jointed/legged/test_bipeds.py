@@ -15,7 +15,8 @@ from sim2real.core.arrays import Arrays
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.jointed.grounding.fitting import ActuatorFit
 from sim2real.jointed.legged import grounding as legs
-from sim2real.jointed.legged import standing
+from sim2real.jointed.legged import odometry, standing
+from sim2real.jointed.legged.logs import hung_and_walking
 from sim2real.jointed.legged.rig import ORIENTATION, SPIN, VELOCITY
 from sim2real.jointed.legged.simulator import LeggedSimulator
 from sim2real.jointed.parameters import nominal, stacked
@@ -138,7 +139,7 @@ def test_its_errors_are_those_of_its_mean_twist_over_a_stride():
 def test_odometry_follows_a_trunk_that_rocks_on_its_toes():
     pose = RIG.home_positions[None]
     turn = Rotation.from_euler("y", 0.3)
-    trunk = RIG.odometry(pose, 0 * pose, np.append(np.roll(turn.as_quat(), 1), [0, 1, 0])[None])
+    trunk = odometry.root_state(RIG, pose, 0 * pose, np.append(np.roll(turn.as_quat(), 1), [0, 1, 0])[None])
     from_the_toes = turn.apply([-0.055, 0, RIG.height])
     assert_allclose(trunk[VELOCITY][0], np.cross([0, 1, 0], from_the_toes), atol=1e-3)
 
@@ -253,7 +254,7 @@ def test_a_walk_shows_friction_that_grows_with_load_and_invents_none(load_fricti
     trunk = {"trunk_payload": 0.2, "trunk_ahead": 0.0, "trunk_left": 0.0, "floor_friction": 0.8}
     truth = nominal(RIG) | {name: np.array(each) for name, each in trunk.items()}
     walk = walk_of(truth | {"load_friction": np.full(11, load_friction)})
-    assert standing.hung_and_walking([walk], RIG)[1]
+    assert hung_and_walking([walk], RIG)[1]
     found = standing.fit(standing.StandingReplayer(RIG, BIPED.config.sim, [walk]), nominal(RIG))
     assert found.under_load.get("load_friction", [0])[0] == pytest.approx(load_friction, abs=0.08)
     assert found.standing["trunk_payload"][0] == pytest.approx(0.2, abs=0.15)

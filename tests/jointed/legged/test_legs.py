@@ -13,7 +13,7 @@ from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Plan
 from sim2real.jointed.engines.base import Bodies
 from sim2real.jointed.engines.factory import open_engine
-from sim2real.jointed.legged import grounding, standing
+from sim2real.jointed.legged import grounding, odometry, standing
 from sim2real.jointed.parameters import nominal, stacked
 from sim2real.pipeline.folders import load_grounding
 from sim2real.tasks.gait_meter import GaitMeter
@@ -115,7 +115,7 @@ def test_odometry_gives_the_velocity_of_a_swaying_trunk():
         for step in range(45):
             env.step(np.float32([[0.4 * np.sin(step / 4), 0.4 * np.sin(step / 4), 0] * 4]))
         positions, velocities, _, trunk = env.robot.bodies
-    found = RIG.odometry(positions, velocities, trunk[:, [3, 4, 5, 6, 10, 11, 12]])
+    found = odometry.root_state(RIG, positions, velocities, trunk[:, [3, 4, 5, 6, 10, 11, 12]])
     assert np.linalg.norm(trunk[0, 7:10]) > 0.1
     assert found[0, 7:10] == pytest.approx(trunk[0, 7:10], abs=0.04)
     assert found[0, 2] == pytest.approx(trunk[0, 2], abs=0.003)

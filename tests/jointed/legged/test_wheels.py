@@ -12,6 +12,7 @@ import sim2real
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.jointed import messages
 from sim2real.jointed.actuators import Actuators
+from sim2real.jointed.legged import odometry
 from sim2real.jointed.legged.rig import VELOCITY
 from sim2real.jointed.parameters import nominal, stacked
 
@@ -34,7 +35,7 @@ def test_odometry_rolls_and_the_policy_does_not_see_how_far_a_wheel_has_turned(t
     robot = embodiment_of(roller(tmp_path))
     rig = robot.rig
     turned = rig.home_positions[None] + 123.0 * WHEELS
-    trunk = rig.odometry(turned, 10.0 * WHEELS[None], np.array([[1.0, 0, 0, 0, 0, 0, 0]]))
+    trunk = odometry.root_state(rig, turned, 10.0 * WHEELS[None], np.array([[1.0, 0, 0, 0, 0, 0, 0]]))
     assert_allclose(trunk[VELOCITY][0], [0.5, 0, 0], atol=0.005)
     state = rig.blank_state(1, robot.task.arrays)
     seen = [

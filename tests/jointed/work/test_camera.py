@@ -11,7 +11,8 @@ from scipy.spatial.transform import Rotation
 import sim2real
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.jointed.scene import markers
-from sim2real.jointed.scene.live import TARGET, located
+from sim2real.jointed.scene.camera import located
+from sim2real.jointed.scene.poses import TARGET
 from sim2real.jointed.scene.webcam import Webcam
 from sim2real.jointed.settings import CameraSettings
 from sim2real.pipeline.folders import load_grounding

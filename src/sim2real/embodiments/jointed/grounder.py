@@ -15,6 +15,7 @@ from sim2real.grounding.results import Errors, GroundResult
 from sim2real.jointed.grounding import findings, procedure
 from sim2real.jointed.grounding.coverage import Coverage
 from sim2real.jointed.grounding.fitting import ActuatorFit
+from sim2real.jointed.grounding.noise import encoder_noise
 from sim2real.jointed.grounding.windows import Replayer, joint_error
 from sim2real.jointed.logs import first_contacts
 from sim2real.jointed.parameters import PARAMETERS, Values, nominal
@@ -139,7 +140,7 @@ class JointedGrounder(Grounder):
         return lambda state, commands: coverage.outside(state, self.rig)
 
     def sensors_in(self, log: Path) -> dict[str, float]:
-        return procedure.encoder_noise(self.read(log), self.rig)
+        return encoder_noise(self.read(log), self.rig)
 
     def advice_on_data(self, grounding: Grounding) -> list[str]:
         return Coverage(*grounding.coverage).advice(self.rig)

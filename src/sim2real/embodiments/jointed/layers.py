@@ -32,7 +32,7 @@ from sim2real.jointed.live.robot import LiveArm
 from sim2real.jointed.logs import first_contacts
 from sim2real.jointed.measured import MeasuredJoints
 from sim2real.jointed.rig import JointRig
-from sim2real.jointed.scene.live import WatchedScene
+from sim2real.jointed.scene.watched import WatchedScene
 from sim2real.logs.writer import LogWriter
 from sim2real.safety.link import Findings
 from sim2real.safety.transport import RobotTransport

@@ -11,6 +11,7 @@ from sim2real.jointed.grounding.fitting import ActuatorFit
 from sim2real.jointed.grounding.windows import Replayer, joint_error
 from sim2real.jointed.legged import grounding as legs
 from sim2real.jointed.legged import standing
+from sim2real.jointed.legged.logs import hung_and_walking, with_trunks_imu
 from sim2real.jointed.legged.rig import LeggedRig
 from sim2real.jointed.parameters import STANDING, Parameter, Values
 from sim2real.logs.recording import Recording
@@ -97,8 +98,8 @@ class LeggedGrounder(JointedGrounder):
         return {name: each[0] for name, each in legs.trunks(self.rig, grounding, 1).items()}
 
     def _hung_and_walking(self, log: Path) -> tuple[list[Recording], list[Recording]]:
-        runs = [standing.with_trunks_imu(run, self.rig) for run in self.read(log)]
-        return standing.hung_and_walking(runs, self.rig)
+        runs = [with_trunks_imu(run, self.rig) for run in self.read(log)]
+        return hung_and_walking(runs, self.rig)
 
 
 def _on_the_trunk(fit: ActuatorFit) -> str:

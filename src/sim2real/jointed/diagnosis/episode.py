@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sim2real.core.errors import InputError
+from sim2real.jointed.legged.logs import in_trunks_axes
 from sim2real.jointed.legged.rig import LeggedRig
-from sim2real.jointed.legged.standing import in_trunks_axes
 from sim2real.jointed.rotations import up_in
 from sim2real.jointed.tremor import TREMBLING, tremor_along
 from sim2real.logs.recording import Recording

@@ -13,6 +13,7 @@ from sim2real.jointed.grounding import findings, priors, spread
 from sim2real.jointed.grounding.coverage import Coverage
 from sim2real.jointed.grounding.export import exportable
 from sim2real.jointed.grounding.fitting import ActuatorFit, Fitter
+from sim2real.jointed.grounding.noise import encoder_noise
 from sim2real.jointed.grounding.problem import Replays
 from sim2real.jointed.grounding.search import Search
 from sim2real.jointed.grounding.slow_loops import slow_loop
@@ -131,19 +132,6 @@ def motion_keys(rig: JointRig) -> dict[str, object]:
         "robot.control": rig.spec.control,
         "robot.model": rig.digest,
     }
-
-
-def encoder_noise(recordings: list[Recording], rig: JointRig) -> dict[str, float]:
-    return {"position_noise": white_noise([run.states["joints"].values / rig.radian for run in recordings])}
-
-
-def white_noise(samples: list[np.ndarray]) -> float:
-    """The standard deviation of the noise in runs of (time, column) samples, for the median column.
-
-    Smooth motion has next to no fourth differences, and white noise has √70 times its own size.
-    """
-    differences = np.vstack([np.diff(run, 4, axis=0) for run in samples])
-    return float(np.median(np.quantile(abs(differences), 0.68, axis=0)) / np.sqrt(70))
 
 
 def _split(windows: Windows, share: float) -> tuple[Windows, Windows]:

@@ -6,11 +6,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from sim2real.jointed.grounding.procedure import white_noise
+from sim2real.jointed.grounding.noise import white_noise
 from sim2real.jointed.rig import JointRig
 from sim2real.jointed.scene import markers, poses
-from sim2real.jointed.scene.camera import Camera
-from sim2real.jointed.scene.live import TARGET, located
+from sim2real.jointed.scene.camera import Camera, located
+from sim2real.jointed.scene.poses import TARGET
 from sim2real.logs.marker import is_ours
 from sim2real.logs.recording import Recording
 from sim2real.logs.stream import Stream

@@ -8,10 +8,8 @@ import numpy as np
 
 from sim2real.core.errors import InputError
 from sim2real.jointed.layouts.layout import TERMS, Layout, Term
-from sim2real.jointed.legged.rig import VELOCITY, LeggedRig
-from sim2real.jointed.rotations import in_body, up_in
-
-_ESTIMATE_LAG = 0.12  # seconds
+from sim2real.jointed.legged.rig import LeggedRig
+from sim2real.jointed.rotations import up_in
 
 
 class Senses(NamedTuple):
@@ -26,21 +24,6 @@ class Senses(NamedTuple):
     last_action: np.ndarray
     seconds: np.ndarray
     """Since the policy began."""
-
-
-def odometry_velocity(
-    rig: LeggedRig, positions: np.ndarray, velocities: np.ndarray, imu: np.ndarray
-) -> np.ndarray:
-    """The trunk's, in its own frame. `imu` is its orientation and its spin."""
-    return in_body(imu[:, :4], rig.odometry(positions, velocities, imu)[VELOCITY])
-
-
-def smoothing(period: float) -> float:
-    """The share of the way to `odometry_velocity` that its estimate goes in a step.
-
-    Raw, odometry follows the legs' own quick motion, and a policy that answers that shakes.
-    """
-    return -math.expm1(-period / _ESTIMATE_LAG)
 
 
 class Adapter:

@@ -9,7 +9,9 @@ from sim2real.grounding.uncertainty import REACH
 from sim2real.jointed.grounding import procedure
 from sim2real.jointed.grounding.coverage import Coverage
 from sim2real.jointed.grounding.fitting import ActuatorFit
+from sim2real.jointed.grounding.noise import white_noise
 from sim2real.jointed.legged import standing
+from sim2real.jointed.legged.logs import hung_and_walking, with_trunks_imu
 from sim2real.jointed.legged.rig import LeggedRig
 from sim2real.jointed.parameters import STANDING, UNLIMITED, Values, nominal
 from sim2real.jointed.rotations import up_in
@@ -28,8 +30,8 @@ def ground(
     recordings: list[Recording], rig: LeggedRig, sim: SimSettings, settings: GroundingSettings, seed: int
 ) -> Grounding:
     """Ground the joints on the runs in which the robot hangs, and then the trunk on any walks."""
-    recordings = [standing.with_trunks_imu(run, rig) for run in recordings]
-    hung, walks = standing.hung_and_walking(recordings, rig)
+    recordings = [with_trunks_imu(run, rig) for run in recordings]
+    hung, walks = hung_and_walking(recordings, rig)
     if not hung:
         raise InputError(
             "in every log the robot is on its feet for a time. Add one in which it only hangs in the air"
@@ -127,8 +129,8 @@ def _imu_noise(hung: list[Recording]) -> dict[str, float]:
     if not readings:
         return {}
     return {
-        "tilt_noise": procedure.white_noise([up_in(rows[:, :4])[:, :2] for rows in readings]),
-        "gyro_noise": procedure.white_noise([rows[:, 4:] for rows in readings]),
+        "tilt_noise": white_noise([up_in(rows[:, :4])[:, :2] for rows in readings]),
+        "gyro_noise": white_noise([rows[:, 4:] for rows in readings]),
     }
 
 

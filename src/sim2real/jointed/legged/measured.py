@@ -4,7 +4,8 @@ import numpy as np
 
 from sim2real.core.arrays import Array
 from sim2real.core.robot import Robot
-from sim2real.jointed.legged.rig import ORIENTATION, SPIN, LeggedRig, LegState
+from sim2real.jointed.legged import odometry
+from sim2real.jointed.legged.rig import LeggedRig, LegState
 from sim2real.jointed.measured import MeasuredJoints
 
 
@@ -21,6 +22,4 @@ class MeasuredLegs(MeasuredJoints):
         return state
 
     def _measured(self, sensed: LegState) -> LegState:
-        return self.rig.estimated(
-            sensed, np.hstack([sensed.trunk[ORIENTATION], sensed.trunk[SPIN]]), self._places
-        )
+        return odometry.estimated_state(self.rig, sensed, odometry.imu_of(sensed.trunk), self._places)

@@ -17,8 +17,8 @@ from sim2real.jointed.model.parts import BASE, Foot
 from sim2real.jointed.model.places import carried
 from sim2real.jointed.model.tree import Tree
 from sim2real.jointed.rig import JointRig
-from sim2real.jointed.rotations import UPRIGHT, cross, in_world, orientation_of, rotation, up_in
-from sim2real.jointed.state import JointStart, JointState
+from sim2real.jointed.rotations import UPRIGHT, in_world, orientation_of, rotation, up_in
+from sim2real.jointed.state import JointStart
 from sim2real.models.description import Mass
 
 POSITION, ORIENTATION, VELOCITY, SPIN = np.s_[:, :3], np.s_[:, 3:7], np.s_[:, 7:10], np.s_[:, 10:]
@@ -29,7 +29,6 @@ ON_ITS_FEET = 0.35  # the least `support` of a robot that is
 _REACHES = 0.85  # of the robot's height: a limb that ends higher up is an arm, a neck or a tail
 _DEEPEST = 0.72  # of the robot's height, by which it crouches at most
 _FOLD = 0.02  # rad that a crouch keeps from any limit
-_NEARLY_DOWN = 0.028  # of the robot's height over its lowest point, within which odometry trusts another
 _BRISK = {"feet": 0.6, "wheels": 0.3, "two feet": 0.18}  # speeds, over √(g · height). An A1's is 1 m/s
 _MOST_YIELD = 0.7  # of a lean, that servos may add by yielding to it
 _LEAST_LEVER = 0.08  # of the robot's height
@@ -286,62 +285,21 @@ class LeggedRig(HungRig):
 
     def soles(self, positions: np.ndarray, orientation: np.ndarray) -> np.ndarray:
         """(batch, foot, 3): each one's middle and least height, from the trunk and in the world's axes."""
-        bottoms = self._bottoms(positions, orientation)
+        bottoms = self.contact_bottoms(positions, orientation)
         if not self.has_soles:
             return bottoms
         a, b, c, d = (bottoms[:, corner::4] for corner in range(4))
         lowest = np.minimum(np.minimum(a, b), np.minimum(c, d))
         return np.concatenate([(a + b + c + d)[..., :2] / 4, lowest[..., 2:]], axis=2)
 
-    def _bottoms(self, positions: np.ndarray, orientation: np.ndarray) -> np.ndarray:
+    def contact_bottoms(self, positions: np.ndarray, orientation: np.ndarray) -> np.ndarray:
+        """(batch, point, 3): the lowest point of each contact, from the trunk and in the world's axes."""
         points = in_world(orientation[:, None], self.contact_points(positions))
         return points - np.outer(self.contacts.radii, [0, 0, 1])
 
     def heights(self, positions: np.ndarray, orientation: np.ndarray) -> np.ndarray:
         """The height of each trunk, if its lowest foot is on the floor."""
         return -self.soles(positions, orientation)[..., 2].min(axis=1)
-
-    def odometry(self, positions: np.ndarray, velocities: np.ndarray, imu: np.ndarray) -> np.ndarray:
-        """The `trunk`, over the origin, if its lowest feet are planted. `imu` is its orientation and spin."""
-        orientation = imu[:, :4]
-        spin = imu[:, 4:]
-        moment = 1e-3  # seconds, over which the feet's velocities are taken
-        now, then = (
-            self.tree.motions(pose)[:, self.contacts.bodies]
-            for pose in (positions, positions + moment * velocities)
-        )
-        # A wheel's hub moves on, and it is the bottom of its tyre that stands still.
-        rims = np.array([foot.radius * foot.rolls for foot in self.feet])[self.contacts.feet, None]
-        planted = self.contacts.points - rims * np.einsum(
-            "bx,bpxy->bpy", up_in(orientation), now[..., :3, :3]
-        )
-        points = carried(now, planted)
-        swings = (carried(then, planted) - points) / moment
-        heights = self._bottoms(positions, orientation)[..., 2]
-        clearances = (heights - heights.min(axis=1, keepdims=True)) / (_NEARLY_DOWN * self.height)
-        weights = np.exp(-(clearances**2))[..., None]
-        velocity = -(weights * (swings + cross(spin[:, None], points))).sum(axis=1) / weights.sum(axis=1)
-        position = np.outer(-heights.min(axis=1), [0, 0, 1])
-        return np.hstack([position, orientation, in_world(orientation, velocity), spin])
-
-    @cached_property
-    def rolling(self) -> np.ndarray:
-        """The trunk's forward speed for each rad/s of each wheel, and 0 for other joints."""
-        turning = np.diag(self.wheels).astype(float)
-        level = np.tile(np.append(UPRIGHT, np.zeros(3)), (len(turning), 1))
-        return self.odometry(self.home_positions + 0 * turning, turning, level)[VELOCITY][:, 0]
-
-    def estimated(self, joints: JointState | LegState, imu: np.ndarray, last_places: np.ndarray) -> LegState:
-        """All of a state, from the encoders and the IMU. `last_places` has the trunks' x and y a step ago."""
-        positions, velocities, commands, objects, *_ = joints
-        trunk = self.odometry(positions, velocities, imu)
-        trunk[:, :2] = last_places + self.period * trunk[VELOCITY][:, :2]
-        feet = trunk[POSITION][:, None] + self.soles(positions, trunk[ORIENTATION])
-        springs = self.tree.column("stiffness") * (commands - positions)
-        efforts = springs + self.tree.column("damping") * (self.wheels * commands - velocities)
-        return LegState._make(
-            map(np.float32, (positions, velocities, commands, objects, trunk, feet, efforts))
-        )
 
     def support(self, positions: np.ndarray, commands: np.ndarray) -> np.ndarray:
         """The share of its weight that rests on its feet, by how far its servos yield."""

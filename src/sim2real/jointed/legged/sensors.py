@@ -6,6 +6,7 @@ import numpy as np
 
 from sim2real.core.topics import Sample, Topic
 from sim2real.core.transport import Transport
+from sim2real.jointed.legged import odometry
 from sim2real.jointed.legged.freezing import FreezeWatch
 from sim2real.jointed.legged.imu_check import ImuCheck
 from sim2real.jointed.legged.rig import LegState, tilt_of
@@ -48,7 +49,9 @@ class LeggedSensors(JointedSensors):
 
     def state(self, time: float) -> LegState:
         rig = self._legs
-        state = rig.estimated(super().state(time), rig.in_trunks_axes(self._imu[None]), self._place)
+        state = odometry.estimated_state(
+            rig, super().state(time), rig.in_trunks_axes(self._imu[None]), self._place
+        )
         self._place = state.trunk[:, :2]
         return state
 

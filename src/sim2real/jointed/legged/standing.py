@@ -4,7 +4,6 @@ Seconds of walking are played in the simulator, from the state that the encoders
 odometry. A heavier trunk sags further into the servos, one that is off centre leans, and feet slip.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,12 +16,12 @@ from sim2real.grounding.solver import Problem, Solution, solve
 from sim2real.grounding.uncertainty import standard_deviations
 from sim2real.jointed.engines.base import Engine
 from sim2real.jointed.grounding.windows import Replayer, Windows, sample_times
-from sim2real.jointed.legged.rig import ON_ITS_FEET, ORIENTATION, LeggedRig, tilt_of
+from sim2real.jointed.legged import logs, odometry
+from sim2real.jointed.legged.rig import ORIENTATION, LeggedRig, tilt_of
 from sim2real.jointed.model.dynamics import GRAVITY
 from sim2real.jointed.parameters import STANDING, Values
-from sim2real.jointed.rotations import rotation, up_in
+from sim2real.jointed.rotations import up_in
 from sim2real.logs.recording import Recording
-from sim2real.logs.stream import Stream
 
 _MOST_WINDOWS = 120
 _FEWEST_WINDOWS = 10
@@ -31,9 +30,6 @@ _WORSE = 1.02  # than the guess, which a fit that finds little to change may be 
 _BETTER = 0.98  # than the trunk alone, for the servos to be changed too
 _UPRIGHT = 0.4  # rad
 _DIFFERENCE_STEP = 0.3  # wide enough to see past a foot that lands a step sooner
-_SHORTEST_WALK = 3  # seconds
-_TURN_SPAN = 0.5  # seconds, over which a tyre's skips and a trunk's shudders even out
-_GYRO_SPAN = 0.2  # seconds over which the gyro is set beside the orientation
 
 
 def priors(rig: LeggedRig) -> dict[str, Prior]:
@@ -77,77 +73,6 @@ def with_load(values: Values, added: Values, rig: LeggedRig) -> Values:
     }
 
 
-def hung_and_walking(runs: list[Recording], rig: LeggedRig) -> tuple[list[Recording], list[Recording]]:
-    """The runs in the air, and those that are on their feet for long enough to spoil a fit of the motors."""
-    hung = []
-    walks = []
-    for run in runs:
-        seconds = np.arange(*run.span)
-        if _is_standing(run, rig, seconds).sum() >= min(_SHORTEST_WALK, len(seconds) / 2):
-            walks.append(run)
-        else:
-            hung.append(run)
-    return hung, walks
-
-
-def _is_standing(run: Recording, rig: LeggedRig, starts: np.ndarray) -> np.ndarray:
-    """Whether the legs bear the robot over the second after each of those times."""
-    times = np.add.outer(starts, np.linspace(0, 1, 25)).clip(max=run.span[1] - rig.period).ravel()
-    joints = run.states["joints"]
-    if rig.wheels.any() and "imu" in run.states and _turns_with_its_wheels(run, rig):
-        return np.full(len(starts), True)
-    positions = joints.at(times)
-    speeds = (joints.at(times + rig.period) - positions) / rig.period
-    commands = run.commands.held_mean(times, rig.period)
-    # A slow servo trails a moving target, with no load at all.
-    trails = ((commands - positions) * speeds).sum(axis=0) / ((speeds**2).sum(axis=0) + 1e-9)
-    # Means come first, since a swinging leg's inertia would pass for a load.
-    means = (
-        each.reshape(len(starts), -1, each.shape[1]).mean(axis=1)
-        for each in (positions, commands - trails * speeds)
-    )
-    return rig.support(*means) > ON_ITS_FEET / 3  # a light robot's servos bear little but its trunk
-
-
-def _turns_with_its_wheels(run: Recording, rig: LeggedRig) -> bool:
-    """On the floor, a difference between the wheels' speeds is a turn that the gyro shows."""
-    times = np.arange(run.span[0], run.span[1] - _TURN_SPAN, _TURN_SPAN / 2)
-    joints = run.states["joints"]
-    speeds = (joints.at(times + _TURN_SPAN) - joints.at(times))[:, rig.wheels]
-    turning = run.states["imu"].held_mean(times, _TURN_SPAN)[:, -1] if len(times) else times
-    unexplained = turning - speeds @ np.linalg.lstsq(speeds, turning, rcond=None)[0]
-    return bool((unexplained**2).sum() < (turning**2).sum() / 2)
-
-
-def with_trunks_imu(run: Recording, rig: LeggedRig) -> Recording:
-    """As `in_trunks_axes`, if it has an IMU, whose gyro must be in rad/s."""
-    if "imu" in run.states:
-        run = in_trunks_axes(run, rig)
-        _check_gyro(run.name, run.states["imu"])
-    return run
-
-
-def in_trunks_axes(run: Recording, rig: LeggedRig) -> Recording:
-    """The run with its IMU in the trunk's axes, and with quaternions whose signs let them be interpolated."""
-    times, rows = run.states["imu"]
-    if (abs(np.linalg.norm(rows[:, :4], axis=1) - 1) > 0.1).any():
-        raise InputError(f"{run.name}: its IMU gives no orientation, or one that is no unit quaternion")
-    rows = rig.in_trunks_axes(rows)
-    flips = np.cumsum((rows[1:, :4] * rows[:-1, :4]).sum(axis=1) < 0) % 2
-    rows[1:, :4] *= 1 - 2 * flips[:, None]
-    return replace(run, states=run.states | {"imu": Stream(times, rows)})
-
-
-def _check_gyro(name: str, imu: Stream) -> None:
-    """Refuse a gyro that turns far more than the orientation does, as one in degrees would."""
-    starts = np.linspace(imu.times[0], imu.times[-1] - _GYRO_SPAN, 500)
-    rows = imu.at(np.add.outer(starts, np.linspace(0, _GYRO_SPAN, 11)))
-    turned = (rotation(rows[:, 0, :4]).inv() * rotation(rows[:, -1, :4])).magnitude().mean()
-    integrated = _GYRO_SPAN * np.linalg.norm(rows[..., 4:].mean(axis=1), axis=1).mean()
-    if integrated > max(5 * turned, 0.1):
-        raise InputError(f"{name}: its gyro shows far more turning than its orientation. Give it in rad/s")
-
-
 class StandingReplayer(Replayer):
     """Replays walks. After a window's joints come two more columns: how the trunk leans."""
 
@@ -174,14 +99,14 @@ class StandingReplayer(Replayer):
             raise InputError(
                 f"{run.name} is of the robot on its feet, and so needs its IMU: imu.csv, or real.topics.imu"
             )
-        is_standing = _is_standing(run, self.rig, starts)
+        is_standing = logs.is_standing(run, self.rig, starts)
         return self.windows_at(run, starts[is_standing] if is_standing.any() else starts)
 
     def windows_at(self, run: Recording, starts: np.ndarray) -> Windows:
         windows = super()._cut(run, starts)
         imu = run.states["imu"]
         leaning = up_in(imu.at(sample_times(starts, self.samples))[..., :4])[..., :2]
-        trunks = self.rig.odometry(windows.starts, windows.velocities, imu.at(starts))
+        trunks = odometry.root_state(self.rig, windows.starts, windows.velocities, imu.at(starts))
         return windows._replace(positions=np.concatenate([windows.positions, leaning], axis=2), trunks=trunks)
 
     def _compared(self, positions: np.ndarray, engine: Engine) -> np.ndarray:

@@ -19,7 +19,9 @@ from sim2real.jointed.live.rules import JointedRules
 from sim2real.jointed.live.sensors import JointedSensors
 from sim2real.jointed.rig import JointRig
 from sim2real.jointed.scene import poses
-from sim2real.jointed.scene.live import IMAGE, TARGET, sources
+from sim2real.jointed.scene.live import sources
+from sim2real.jointed.scene.poses import TARGET
+from sim2real.jointed.scene.watched import IMAGE
 from sim2real.jointed.settings import CameraSettings, GuardSettings, Topics
 from sim2real.safety.link import Link, Sensors
 from sim2real.safety.motors import Motors

@@ -9,7 +9,8 @@ from sim2real.core.topics import Sample
 from sim2real.core.transport import Transport
 from sim2real.jointed.live.link import JointedLink
 from sim2real.jointed.scene import poses
-from sim2real.jointed.scene.live import TARGET, sources
+from sim2real.jointed.scene.live import sources
+from sim2real.jointed.scene.poses import TARGET
 
 _OF_THE_IMU = ("orientation", "angular_velocity")
 

@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from sim2real.core.stored import Stored
 from sim2real.jointed.model.places import carried, place_of
+from sim2real.jointed.rig import JointRig
 from sim2real.jointed.scene import markers, poses
 
 _LEVEL = np.cos(np.radians(20))  # a marker's tilt is far less sure than its place
@@ -104,3 +105,15 @@ class Camera(Stored):
 
 def _place(pose: np.ndarray) -> np.ndarray:
     return place_of(pose[:3], Rotation.from_rotvec(pose[3:].copy()).as_matrix())
+
+
+def located(camera: Camera, found: markers.Found, rig: JointRig) -> dict[int, np.ndarray]:
+    """The pose of each object that has a marker among those `found`, and of the target."""
+    layouts = dict(enumerate(markers.on_objects(rig.objects, camera.scale)))
+    layouts[poses.TARGET] = {markers.ON_THE_TARGET: markers.flat(camera.scale * markers.SIDE)}
+    sizes = [*(thing.size for thing in rig.objects), (0, 0, 0)]
+    each = {
+        number: camera.locate(found, layout, np.array(sizes[number]), rig.table)
+        for number, layout in layouts.items()
+    }
+    return {number: pose for number, pose in each.items() if pose is not None}

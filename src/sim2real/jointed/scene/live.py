@@ -7,28 +7,20 @@ from functools import partial
 import numpy as np
 
 from sim2real.core.frames import plain
-from sim2real.core.topics import Sample, Topic
+from sim2real.core.topics import Sample
 from sim2real.core.transport import Transport
 from sim2real.jointed.model.parts import BASE
 from sim2real.jointed.rig import JointRig
-from sim2real.jointed.scene import markers, poses
-from sim2real.jointed.scene.camera import Camera
-from sim2real.jointed.scene.webcam import Webcam
-from sim2real.jointed.settings import CameraSettings, GuardSettings, Topics
+from sim2real.jointed.scene import poses
+from sim2real.jointed.scene.poses import TARGET
+from sim2real.jointed.settings import GuardSettings, Topics
 from sim2real.safety.freshness import Freshness
 from sim2real.safety.link import Findings
 from sim2real.transports.frames import LiveFrames
 
-TARGET = -1
-"""Its number, among those of the objects."""
-IMAGE = Topic("image", ())
-"""Only a driver has it."""
-
 _NOISY = 2e-4  # metres; such a tracker repeats a pose only if it has frozen
 _JUMP = 5.0  # standard deviations, by which a noisy target has moved
 _AVERAGED = 15  # of its last poses, at most
-_MOVED = 0.015  # metres, by which the camera misplaces the hand
-_SURELY = 10  # images in a row
 
 
 def sources(topics: Topics, count: int) -> dict[int, str]:
@@ -92,7 +84,7 @@ class Scene:
             numbers.append(TARGET)
         for number in numbers:
             if self._heard[number] == -math.inf or self._silence(number) > self._timeouts[number]:
-                return f"{_name(number)} is not seen ({self._hindrance or self._hint(number)})"
+                return f"{name_of(number)} is not seen ({self._hindrance or self._hint(number)})"
         return ""
 
     def findings(self) -> Findings:
@@ -100,7 +92,8 @@ class Scene:
         lost = self.lost()
         seen = [number for number, heard in self._heard.items() if heard > -math.inf]
         facts = [
-            "{} is at ({:.3f}, {:.3f}, {:.3f}) m".format(_name(each), *self._poses[each][:3]) for each in seen
+            "{} is at ({:.3f}, {:.3f}, {:.3f}) m".format(name_of(each), *self._poses[each][:3])
+            for each in seen
         ]
         return Findings([], [f"A policy would hold still, since {lost}."] if lost else [], facts)
 
@@ -154,76 +147,5 @@ class Scene:
             self._on_row("objects", np.hstack([self._transport.now(), number, pose]))
 
 
-class WatchedScene(Scene):
-    """A scene with a camera. Until it is given that `camera`'s calibration, it only logs the markers."""
-
-    camera: Camera | None = None
-
-    def watch(self, settings: CameraSettings, pose_at_rest: Callable[[], np.ndarray | None]) -> None:
-        """`pose_at_rest` gives the joints' positions, unless the arm is moving."""
-        markers.on_objects(self._rig.objects)  # which refuses what it cannot track
-        self._pose_at_rest = pose_at_rest
-        self._misplaced = 0
-        self.found: set[int] = set()
-        """The markers that it has ever seen."""
-        self._webcam = None if settings.device == "driver" else Webcam(settings, self._take_image)
-        if not self._webcam:
-            self._transport.subscribe(IMAGE, self._take_image)
-
-    def lost(self, of_objects: bool = True, of_target: bool = False) -> str:
-        if self._misplaced >= _SURELY:
-            return (
-                "the camera does not see the hand where it is, so it or that marker has been moved. Record "
-                "and ground again, and give that grounding as real.camera.calibration"
-            )
-        return super().lost(of_objects, of_target)
-
-    def findings(self) -> Findings:
-        wanted = {"the hand": {markers.ON_THE_HAND}}
-        wanted |= {
-            _name(number): set(each) for number, each in enumerate(markers.on_objects(self._rig.objects))
-        }
-        unseen = [name for name, numbers in wanted.items() if not numbers & self.found]
-        warnings = [f"The camera has found no marker on {name}." for name in unseen]
-        return Findings([], warnings, [f"The camera has found the markers {sorted(self.found)}"])
-
-    def close(self) -> None:
-        if self._webcam:
-            self._webcam.close()
-
-    def _hint(self, number: int) -> str:
-        return "the camera finds no marker of it" if self.camera else "no grounding has calibrated the camera"
-
-    def _take_image(self, image: np.ndarray) -> None:
-        now = self._transport.now()
-        found = markers.find(image)
-        self.found |= found.keys()
-        for number, corners in found.items():
-            self._on_row("markers", np.hstack([now, number, corners.ravel()]))
-        if not self.camera:
-            return
-        for number, pose in located(self.camera, found, self._rig).items():
-            self._take(number, pose)
-            if number == TARGET and self._rig.objects:  # which will come to cover its marker
-                self._timeouts[TARGET] = math.inf
-        positions = self._pose_at_rest()
-        if markers.ON_THE_HAND in found and positions is not None:
-            motions = self._rig.tree.motions(positions[None])[:, self._rig.tool.body]
-            (miss,) = self.camera.miss(motions, found[markers.ON_THE_HAND])
-            self._misplaced = self._misplaced + 1 if miss > _MOVED + 3 * self.camera.error else 0
-
-
-def _name(number: int) -> str:
+def name_of(number: int) -> str:
     return "the target" if number == TARGET else f"object {1 + number}"
-
-
-def located(camera: Camera, found: markers.Found, rig: JointRig) -> dict[int, np.ndarray]:
-    """The pose of each object that has a marker among those `found`, and of the target."""
-    layouts = dict(enumerate(markers.on_objects(rig.objects, camera.scale)))
-    layouts[TARGET] = {markers.ON_THE_TARGET: markers.flat(camera.scale * markers.SIDE)}
-    sizes = [*(thing.size for thing in rig.objects), (0, 0, 0)]
-    each = {
-        number: camera.locate(found, layout, np.array(sizes[number]), rig.table)
-        for number, layout in layouts.items()
-    }
-    return {number: pose for number, pose in each.items() if pose is not None}

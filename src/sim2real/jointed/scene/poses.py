@@ -12,6 +12,9 @@ COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw")
 TO_OURS = [0, 1, 2, 6, 3, 4, 5]
 FROM_OURS = [0, 1, 2, 4, 5, 6, 3]
 """The columns that turn one into a pose of ours, whose quaternion begins with w; and back."""
+TARGET = -1
+"""The target's number, among those of the objects."""
+
 IN_TF = "tf:"
 """What comes before a frame's name, where a config gives that in place of a topic."""
 
