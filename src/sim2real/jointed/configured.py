@@ -48,6 +48,11 @@ def keyframe_named(keyframes: Mapping[str, Mapping[str, float]], name: str) -> M
     return keyframes[name]
 
 
+def robots_position(spec: JointedSpec, joint: str, position: float) -> float:
+    """A joint's position as the robot counts it, from that in the model."""
+    return spec.signs.get(joint, 1) * (position - spec.zeros.get(joint, 0))
+
+
 def homes_of(tree: Tree, given: PerJoint) -> np.ndarray:
     """Each joint's home: the config's; or zero; or half-way, if zero is near a limit."""
     low = tree.column("low").clip(min=-math.tau)

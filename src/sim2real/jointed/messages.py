@@ -14,6 +14,8 @@ COMMAND_TYPES = ARRAY, TRAJECTORY, JOINT_STATE
 CONTROLLER_STATE = "control_msgs/JointTrajectoryControllerState"
 IMU = "sensor_msgs/Imu"
 IMU_COLUMNS = ("qw", "qx", "qy", "qz", "wx", "wy", "wz")
+IMU_STREAMS = ("orientation", "angular_velocity")
+"""The two in which a driver gives those columns."""
 
 Controls: TypeAlias = str | Sequence[str]
 """What a command is: for all joints, or for each."""

@@ -53,6 +53,9 @@ PARAMETERS = {
     "zero": Parameter("rad", "The model's position where the robot's is zero."),
 }
 
+STRENGTHS = ("stiffness", "damping", "max_effort")
+"""Those that a weak motor lowers, all by the same share."""
+
 STANDING = {
     "trunk_payload": Parameter("kg", "The trunk's mass, less the model's."),
     "trunk_ahead": Parameter("m", "How far its centre of mass lies ahead of the model's."),

@@ -17,6 +17,7 @@ from sim2real.jointed.configured import (
     check_names,
     homes_of,
     keyframe_named,
+    robots_position,
     with_configured_joints,
 )
 from sim2real.jointed.model import edits
@@ -117,9 +118,8 @@ class JointRig(BaseRig):
         pose = keyframe_named(tree.keyframes, spec.keyframe)
         homes = {}
         for name in pose.keys() & set(tree.names):
-            joint = tree.joints[name]
-            position = np.clip(pose[name], max(joint.low, joint.soft_low), min(joint.high, joint.soft_high))
-            homes[name] = spec.signs.get(name, 1) * (float(position) - spec.zeros.get(name, 0))
+            position = np.clip(pose[name], *tree.joints[name].limits)
+            homes[name] = robots_position(spec, name, float(position))
         return homes | spec.home
 
     @cached_property
@@ -328,8 +328,9 @@ class JointRig(BaseRig):
 
     @cached_property
     def is_industrial(self) -> bool:
-        kilograms = sum(body.mass.kilograms for body in self.tree.bodies)
-        return bool(self.spec.model) and (kilograms > _INDUSTRIAL_MASS or self.length > _INDUSTRIAL_LENGTH)
+        if not self.spec.model:
+            return False
+        return bool(self.tree.moving_mass > _INDUSTRIAL_MASS or self.length > _INDUSTRIAL_LENGTH)
 
     @cached_property
     def max_accelerations(self) -> np.ndarray:

@@ -24,6 +24,12 @@ def quaternion_of(matrix: np.ndarray) -> np.ndarray:
     return orientation_of(Rotation.from_matrix(matrix))
 
 
+def without_flips(orientations: np.ndarray) -> np.ndarray:
+    """(time, 4) orientations, each with the sign that is nearer the last one, for interpolation."""
+    flips = np.cumsum((orientations[1:] * orientations[:-1]).sum(axis=1) < 0) % 2
+    return np.vstack([orientations[:1], orientations[1:] * (1 - 2 * flips[:, None])])
+
+
 def up_in(orientation: np.ndarray) -> np.ndarray:
     """The world's vertical, in the frame of each body. It says all of an orientation but its heading."""
     w, x, y, z = (orientation[..., axis] for axis in range(4))

@@ -41,6 +41,11 @@ def physics_rate(rig: JointRig, settings: SimSettings) -> float:
     return settings.rate
 
 
+def substeps_of(rig: JointRig, settings: SimSettings) -> int:
+    """The number of physics steps in a control period."""
+    return math.ceil(rig.period * physics_rate(rig, settings) - 1e-6)
+
+
 class EngineRobot(Robot):
     """A batch of robots in an engine. A subclass says how commands become torques."""
 
@@ -58,7 +63,7 @@ class EngineRobot(Robot):
     def __init__(self, rig: JointRig, values: Values, settings: SimSettings) -> None:
         """`values` have a row for each robot."""
         super().__init__(rig, len(values["sign"]))
-        self._substeps = math.ceil(rig.period * physics_rate(rig, settings) - 1e-6)
+        self._substeps = substeps_of(rig, settings)
         self._step = rig.period / self._substeps
         self.interpolator = Interpolator(rig, self.count) if rig.interpolates else None
         self._held_for = 1 if rig.interpolates else self._substeps

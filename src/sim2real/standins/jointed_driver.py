@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sim2real.jointed.legged.rig import ORIENTATION, SPIN, LeggedRig
-from sim2real.jointed.rotations import orientation_of, rotation
+from sim2real.jointed.legged.rig import LeggedRig
 from sim2real.jointed.scene import poses
 from sim2real.jointed.simulator import EngineRobot
 from sim2real.standins.driver import SimulatedDriver
@@ -95,6 +94,4 @@ class LeggedDriver(JointedDriver):
         if isinstance(robot, HungStandin):
             return robot.imu[0].astype(float)
         assert isinstance(robot.rig, LeggedRig)
-        trunk = robot.shown.trunk
-        orientation = orientation_of(rotation(trunk[ORIENTATION]) * robot.rig.imu)
-        return np.hstack([orientation, robot.rig.imu.apply(trunk[SPIN], inverse=True)])[0]
+        return robot.rig.imu_reading(robot.shown.trunk)[0]

@@ -3,9 +3,9 @@
 import numpy as np
 
 from sim2real.core.arrays import Array
-from sim2real.jointed.legged.rig import ORIENTATION, SPIN, HungRig, LeggedRig
+from sim2real.jointed.legged.rig import HungRig, LeggedRig
 from sim2real.jointed.legged.simulator import OnFeet, noisy
-from sim2real.jointed.rotations import UPRIGHT, orientation_of, rotation
+from sim2real.jointed.rotations import UPRIGHT
 from sim2real.jointed.settings import SimSettings, StandinSettings
 from sim2real.jointed.state import JointState
 from sim2real.standins.jointed import JointStandin
@@ -19,10 +19,7 @@ class HungStandin(JointStandin):
 
     def step(self, command: Array) -> JointState:
         state = super().step(command)
-        trunk = self._trunk_shown()
-        mount = self.rig.imu
-        orientation = orientation_of(rotation(trunk[ORIENTATION]) * mount)
-        self.imu = np.hstack([orientation, mount.apply(trunk[SPIN], inverse=True)])
+        self.imu = self.rig.imu_reading(self._trunk_shown())
         """Each one's orientation and angular velocity, in the IMU's own axes."""
         self._log("imu", self.imu)
         return state

@@ -11,7 +11,7 @@ from sim2real.grounding.results import GroundResult
 from sim2real.grounding.uncertainty import REACH
 from sim2real.jointed.grounding import contact
 from sim2real.jointed.grounding.coverage import Coverage
-from sim2real.jointed.grounding.fitting import ActuatorFit
+from sim2real.jointed.grounding.fitting import ActuatorFit, fit_of, measured_fit_of
 from sim2real.jointed.grounding.sightings import hand_in, sightings_in, tracker_of
 from sim2real.jointed.parameters import OBJECTS, Parameter, Values
 from sim2real.jointed.scene.camera import Camera
@@ -39,12 +39,12 @@ class ArmGrounder(JointedGrounder):
 
     def ground_further(self, logs: list[Path], earlier: Grounding) -> Grounding:
         """A policy's hand is seldom clear of its object, so its log adds little to the motors' fit."""
-        if not (self.rig.objects and self.members(earlier)):
+        if not (self.rig.objects and measured_fit_of(earlier)):
             return self.ground(logs)
         return self._with_its_scene(earlier, [run for log in logs for run in self.read(log)])
 
     def ground_again(self, log: Path, earlier: Grounding | None) -> Grounding:
-        if not (self.rig.objects and earlier and self.members(earlier)):
+        if not (self.rig.objects and earlier and measured_fit_of(earlier)):
             return super().ground_again(log, earlier)
         return self._with_its_scene(earlier, self.read(log))
 
@@ -60,8 +60,8 @@ class ArmGrounder(JointedGrounder):
 
         One robot alone gets the estimates themselves.
         """
-        fit = grounding.forward if grounding else None
-        if not (grounding and self.rig.objects and isinstance(fit, ActuatorFit)):
+        fit = fit_of(grounding)
+        if not (grounding and self.rig.objects and fit):
             return {}
         tracker = _USUAL_TRACKER | (grounding.sensors if fit.deviations else {})
         tracker["object_dropouts"] = min(tracker.get("object_dropouts", 0.0), _MOST_DROPOUTS)
@@ -70,7 +70,9 @@ class ArmGrounder(JointedGrounder):
         generator = np.random.default_rng(0)
         for name, prior in contact.PRIORS.items():
             mean, std = fit.objects.get(name, (prior.mean, prior.std))
-            offsets = std * np.sqrt(3) * generator.uniform(-1, 1, count) * (count > 1)
+            if count == 1:
+                std = 0.0
+            offsets = std * np.sqrt(3) * generator.uniform(-1, 1, count)
             drawn[name] = mean * np.exp(offsets) if prior.is_log else (mean + offsets).clip(min=0)
         return drawn
 
@@ -80,8 +82,8 @@ class ArmGrounder(JointedGrounder):
             if name in grounding.sensors or self.rig.objects:
                 result["units"][name] = row.unit
                 result["meanings"][name] = row.meaning
-        fit = grounding.forward
-        if self.rig.objects and isinstance(fit, ActuatorFit) and fit.deviations:
+        fit = measured_fit_of(grounding)
+        if self.rig.objects and fit:
             result["parameters"] = {name: value for name, (value, _) in fit.objects.items()}
             result["advice"].append(_on_the_objects(fit))
         camera = camera_of(grounding)
@@ -107,8 +109,8 @@ class ArmGrounder(JointedGrounder):
         camera = camera_of(grounding)
         seen = [sightings_in(run, self.rig, camera) for run in runs]
         changes: dict[str, object] = {"sensors": grounding.sensors | tracker_of(seen, self.rig.period)}
-        fit = grounding.forward
-        if self.rig.objects and isinstance(fit, ActuatorFit) and fit.deviations:
+        fit = measured_fit_of(grounding)
+        if self.rig.objects and fit:
             sim = self.config.sim.model_copy(update={"backend": "mujoco"})
             replayer = contact.ContactReplayer(self.rig, sim, list(zip(runs, seen, strict=True)))
             found = contact.fit(replayer, self.values(grounding)[0])

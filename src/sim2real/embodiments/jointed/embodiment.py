@@ -23,6 +23,7 @@ from sim2real.embodiments.robot import RobotEmbodiment
 from sim2real.grounding.findings import Diagnosis, Finding
 from sim2real.grounding.grounding import Grounding
 from sim2real.jointed.grounding.export import ExportedModel, exported_model
+from sim2real.jointed.grounding.fitting import measured_fit_of
 from sim2real.jointed.grounding.monitor import Monitor
 from sim2real.jointed.legged.rig import LeggedRig
 from sim2real.jointed.model.stored import tree_to_plain
@@ -195,7 +196,7 @@ class Legged(Jointed):
             rig=self.rig,
             sim=self.config.sim,
             values=self.grounder.estimate(grounding),
-            is_grounded=bool(grounding and self.grounder.members(grounding)),
+            is_grounded=measured_fit_of(grounding) is not None,
             layout=self.config.task.layout,
             player=policy.player,
             has_memory=policy.has_memory,

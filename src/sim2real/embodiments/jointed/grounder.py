@@ -14,7 +14,7 @@ from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import Errors, GroundResult
 from sim2real.jointed.grounding import findings, procedure
 from sim2real.jointed.grounding.coverage import Coverage
-from sim2real.jointed.grounding.fitting import ActuatorFit
+from sim2real.jointed.grounding.fitting import ActuatorFit, fit_of, measured_fit_of
 from sim2real.jointed.grounding.noise import encoder_noise
 from sim2real.jointed.grounding.windows import Replayer, joint_error
 from sim2real.jointed.logs import first_contacts
@@ -67,8 +67,8 @@ class JointedGrounder(Grounder):
 
     def _with_what_is_unsure(self, grounding: Grounding, rig: JointRig, envelope: Envelope) -> Grounding:
         """The joints whose members part ways under new test signals, by more than the fit errs."""
-        fit = grounding.forward
-        if not (isinstance(fit, ActuatorFit) and fit.deviations and fit.members):
+        fit = measured_fit_of(grounding)
+        if not (fit and fit.members):
             return grounding
         signals, _ = signals_for(rig, envelope, self.config.seed, fit.members)
         errors = [own["grounded"] for own in grounding.validation["by_joint"].values()]
@@ -89,8 +89,8 @@ class JointedGrounder(Grounder):
         result["advice"] = self.advice_on_data(grounding)
         if "by_joint" in grounding.validation:
             result["joint_errors"] = grounding.validation["by_joint"]
-        fit = grounding.forward
-        if isinstance(fit, ActuatorFit):
+        fit = fit_of(grounding)
+        if fit:
             result["advice"] += findings.advice(fit, self.rig)
             if fit.intervals:
                 result["intervals"] = findings.intervals_by_joint(fit, self.rig)
@@ -108,8 +108,8 @@ class JointedGrounder(Grounder):
 
     def values(self, grounding: Grounding | None) -> list[Values]:
         """The joints' parameters: those of the fit, and then those of each of its members."""
-        fit = grounding.forward if grounding else None
-        return fit.for_gains_of(self.rig) if isinstance(fit, ActuatorFit) else [nominal(self.rig)]
+        fit = fit_of(grounding)
+        return fit.for_gains_of(self.rig) if fit else [nominal(self.rig)]
 
     def trunk(self, grounding: Grounding | None) -> Values:
         """The parameters of a floating base."""
@@ -124,8 +124,8 @@ class JointedGrounder(Grounder):
         return self.values(grounding)[0] | self.trunk(grounding)
 
     def members(self, grounding: Grounding) -> list[Grounding]:
-        fit = grounding.forward
-        if not (isinstance(fit, ActuatorFit) and fit.deviations):
+        fit = measured_fit_of(grounding)
+        if not fit:
             return []
         alone = [
             fit.model_copy(update={"values": each, "members": []}) for each in (fit.values, *fit.members)
@@ -133,7 +133,7 @@ class JointedGrounder(Grounder):
         return [grounding.with_forward(each) for each in alone]
 
     def delay(self, grounding: Grounding) -> float:
-        return float(self.values(grounding)[0]["delay"].max()) if self.members(grounding) else 0.0
+        return float(self.values(grounding)[0]["delay"].max()) if measured_fit_of(grounding) else 0.0
 
     def outside_data(self, grounding: Grounding, count: int) -> Callable[[JointState, Array], float]:
         coverage = Coverage(*grounding.coverage)

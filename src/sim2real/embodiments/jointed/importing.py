@@ -16,6 +16,7 @@ from sim2real.embodiments.jointed import packaged_models
 from sim2real.integrations.policies import descriptions, graphs, leapp
 from sim2real.integrations.policies.descriptions import Context, Description
 from sim2real.integrations.policies.graphs import Network
+from sim2real.jointed.configured import robots_position
 from sim2real.jointed.legged.rig import LeggedRig
 from sim2real.jointed.rig import JointRig
 from sim2real.tasks.layout_walk import FASTEST_TARGET, LayoutWalkTask
@@ -186,14 +187,8 @@ def _homes(config: JointedConfig, rig: JointRig, stance: dict[str, float]) -> di
     """As the robot counts them, and within their limits, which a stance in the wrong order is not."""
     homes = {}
     for name, position in stance.items():
-        joint = rig.model_tree.joints[name]
-        low, high = config.robot.limits.get(name) or (
-            max(joint.low, joint.soft_low),
-            min(joint.high, joint.soft_high),
-        )
-        homes[name] = config.robot.signs.get(name, 1) * (
-            min(max(position, low), high) - config.robot.zeros.get(name, 0)
-        )
+        low, high = config.robot.limits.get(name) or rig.model_tree.joints[name].limits
+        homes[name] = robots_position(config.robot, name, min(max(position, low), high))
     return homes
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from sim2real.embodiments.jointed.grounder import JointedGrounder
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import Errors, GroundResult
-from sim2real.jointed.grounding.fitting import ActuatorFit
+from sim2real.jointed.grounding.fitting import ActuatorFit, fit_of, measured_fit_of
 from sim2real.jointed.grounding.windows import Replayer, joint_error
 from sim2real.jointed.legged import grounding as legs
 from sim2real.jointed.legged import standing
@@ -49,28 +49,31 @@ class LeggedGrounder(JointedGrounder):
 
     def ground_further(self, logs: list[Path], earlier: Grounding) -> Grounding:
         """Only hung runs are fitted for the actuators. With no new one, that fit would come out the same."""
-        runs = [self._hung_and_walking(log) for log in logs]
-        if runs[-1][0] or not (isinstance(earlier.forward, ActuatorFit) and earlier.forward.deviations):
+        by_log = [self._hung_and_walking(log) for log in logs]
+        newly_hung, _ = by_log[-1]
+        if newly_hung or not measured_fit_of(earlier):
             return self.ground(logs)
-        hung, walks = ([run for each in runs for run in each[kind]] for kind in range(2))
+        hung = [run for runs, _ in by_log for run in runs]
+        walks = [run for _, runs in by_log for run in runs]
         return legs.on_its_feet(earlier, hung, walks, self.rig, self.config.sim)
 
     def ground_again(self, log: Path, earlier: Grounding | None) -> Grounding:
         """Fit only the trunk to a deployment's walks, which show nothing new of the actuators."""
-        if not (earlier and isinstance(earlier.forward, ActuatorFit) and earlier.method != "randomize"):
+        fit = fit_of(earlier)
+        if not (earlier and fit and earlier.method != "randomize"):
             return super().ground_again(log, earlier)
         _, walks = self._hung_and_walking(log)
         if not walks:
             return super().ground_again(log, earlier)
-        return earlier.with_forward(legs.with_trunk(earlier.forward, walks, self.rig, self.config.sim))
+        return earlier.with_forward(legs.with_trunk(fit, walks, self.rig, self.config.sim))
 
     def describe(self, grounding: Grounding) -> GroundResult:
         result = super().describe(grounding)
         for name, row in (STANDING | _IMU).items():
             result["units"][name] = row.unit
             result["meanings"][name] = row.meaning
-        fit = grounding.forward
-        if isinstance(fit, ActuatorFit) and fit.deviations:
+        fit = measured_fit_of(grounding)
+        if fit:
             result["parameters"] = {name: value for name, (value, _) in fit.standing.items()}
             result["advice"].append(_on_the_trunk(fit))
             if fit.under_load:

@@ -16,7 +16,7 @@ from sim2real.embodiments.jointed.layers import ArmLayers, JointedLayers, Legged
 from sim2real.embodiments.parts import Recorder, own_columns
 from sim2real.grounding.grounding import Grounding
 from sim2real.jointed.grounding import sightings
-from sim2real.jointed.grounding.fitting import ActuatorFit
+from sim2real.jointed.grounding.fitting import measured_fit_of
 from sim2real.jointed.legged.rig import ON_ITS_FEET
 from sim2real.jointed.live.robot import LiveArm
 from sim2real.jointed.messages import IMU_COLUMNS
@@ -37,8 +37,8 @@ class JointedRecorder(Recorder):
         """The columns of any beside the commands and the joints."""
 
     def aimed_at(self, grounding: Grounding) -> "JointedRecorder":
-        fit = grounding.forward
-        if not (isinstance(fit, ActuatorFit) and fit.deviations and fit.members):
+        fit = measured_fit_of(grounding)
+        if not (fit and fit.members):
             raise InputError("only a grounding of the ensemble method knows where it is unsure")
         aimed = copy.copy(self)
         aimed._members = fit.for_gains_of(self._layers.rig)

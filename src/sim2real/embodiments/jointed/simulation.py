@@ -16,7 +16,7 @@ from sim2real.embodiments.jointed.grounder import JointedGrounder
 from sim2real.embodiments.parts import Simulation
 from sim2real.grounding.grounding import Grounding
 from sim2real.jointed.grounding.coverage import Coverage
-from sim2real.jointed.grounding.fitting import ActuatorFit
+from sim2real.jointed.grounding.fitting import fit_of, measured_fit_of
 from sim2real.jointed.grounding.monitor import Monitor
 from sim2real.jointed.legged import grounding as legs
 from sim2real.jointed.legged.rig import LeggedRig
@@ -28,7 +28,7 @@ from sim2real.jointed.live.publisher import JointedPublisher
 from sim2real.jointed.parameters import Values, stacked
 from sim2real.jointed.rig import JointRig
 from sim2real.jointed.settings import SimSettings
-from sim2real.jointed.simulator import EngineRobot, JointSimulator, physics_rate
+from sim2real.jointed.simulator import EngineRobot, JointSimulator, substeps_of
 from sim2real.jointed.state import JointState
 from sim2real.standins import faults
 from sim2real.standins.jointed import JointStandin
@@ -74,8 +74,8 @@ class JointedSimulation(Simulation):
         """Its robots take the fit, and each of its members, in turn."""
         sets = self.grounder.values(grounding)
         settings = self.config.sim.model_copy(update={"backend": backend})
-        fit = grounding.forward if grounding else None
-        if self.is_training and isinstance(fit, ActuatorFit) and not (settings.rate or self.rig.objects):
+        fit = fit_of(grounding)
+        if self.is_training and fit and not (settings.rate or self.rig.objects):
             settings = settings.model_copy(update={"rate": fit.training_rate})
         return self._engine_robot(self.rig, stacked(sets, np.arange(count) % len(sets)), settings, grounding)
 
@@ -101,15 +101,14 @@ class JointedSimulation(Simulation):
 
     def simulator_driver(self, grounding: Grounding | None, seed: int) -> JointedDriver:
         """It ticks at each step of the physics, so that a controller may run at any rate up to that."""
-        period = self.rig.period
-        rig = self.rig.unguarded(period / math.ceil(period * physics_rate(self.rig, self.config.sim) - 1e-6))
+        rig = self.rig.unguarded(self.rig.period / substeps_of(self.rig, self.config.sim))
         values = self._drawn(grounding, seed)
         robot = self._engine_robot(rig, values, self.config.sim, grounding)
         return self.driver_class(robot, rig.home(1, robot.arrays), derive(seed, "robot"))
 
     def monitor(self, grounding: Grounding | None) -> Monitor | None:
         """None without a fit, with objects that it may touch, or on a computer that cannot simulate it."""
-        if not (grounding and self.grounder.members(grounding)) or self.rig.objects:
+        if not measured_fit_of(grounding) or self.rig.objects:
             return None
         values = self.grounder.estimate(grounding)
         settings = self.config.sim.model_copy(update={"backend": "mujoco", "workers": 0, "floors": 1})

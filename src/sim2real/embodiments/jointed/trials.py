@@ -20,7 +20,7 @@ from sim2real.jointed.layouts.layout import Layout
 from sim2real.jointed.layouts.mistakes import variants
 from sim2real.jointed.legged.rig import ORIENTATION, LegState
 from sim2real.jointed.model.dynamics import GRAVITY
-from sim2real.jointed.parameters import Values, stacked
+from sim2real.jointed.parameters import STRENGTHS, Values, stacked
 from sim2real.jointed.state import JointStart, JointState
 from sim2real.jointed.tremor import TREMBLING
 from sim2real.tasks.joint_actions import Target
@@ -106,9 +106,7 @@ def margins(simulation: LeggedSimulation, player: Player, grounding: Grounding) 
     sets = [values | {"delay": values["delay"] + more} for more in levels["delay"]]
     sets += [values | {"trunk_payload": values["trunk_payload"] + more} for more in levels["load"]]
     for loss in levels["weakness"]:
-        sets.append(
-            values | {name: (1 - loss) * values[name] for name in ("stiffness", "damping", "max_effort")}
-        )
+        sets.append(values | {name: (1 - loss) * values[name] for name in STRENGTHS})
     layout = simulation.config.task.layout
     assert layout
     played = _play(simulation, player, grounding, [layout], len(_TWISTS), _TRYING, sets)

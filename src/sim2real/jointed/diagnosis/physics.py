@@ -17,6 +17,7 @@ from sim2real.jointed.diagnosis.robot_replay import CLEARLY, RobotReplay
 from sim2real.jointed.diagnosis.suspects import INNOCENT, Suspect
 from sim2real.jointed.legged.rig import LeggedRig
 from sim2real.jointed.model.dynamics import GRAVITY
+from sim2real.jointed.parameters import STRENGTHS
 from sim2real.jointed.settings import SimSettings
 
 _SCREENED = 12  # windows
@@ -99,9 +100,7 @@ def _suspects(rig: LeggedRig) -> Iterator[Suspect]:
 
 def _weakened(rig: LeggedRig, joints: tuple[str, ...], loss: float) -> Suspect:
     loss = min(loss, 0.95)
-    factors = dict.fromkeys(
-        ("stiffness", "damping", "max_effort"), 1 - loss * np.isin(rig.tree.names, joints)
-    )
+    factors = dict.fromkeys(STRENGTHS, 1 - loss * np.isin(rig.tree.names, joints))
     words = f"{1 - loss:.0%} of the torque at {', '.join(joints)}"
     return Suspect(
         "weak_motor",

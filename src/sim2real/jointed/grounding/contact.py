@@ -25,7 +25,7 @@ from sim2real.jointed.grounding.windows import (
 )
 from sim2real.jointed.parameters import Values
 from sim2real.jointed.rig import JointRig
-from sim2real.jointed.rotations import in_world
+from sim2real.jointed.rotations import in_world, without_flips
 from sim2real.jointed.scene import poses
 from sim2real.jointed.settings import SimSettings
 from sim2real.logs.recording import Recording
@@ -126,8 +126,7 @@ class ContactReplayer(Replayer):
         found = []
         for number in range(len(self.rig.objects)):
             rows = seen[number].values[:, poses.TO_OURS]
-            flips = np.cumsum((rows[1:, 3:] * rows[:-1, 3:]).sum(axis=1) < 0) % 2
-            rows[1:, 3:] *= 1 - 2 * flips[:, None]
+            rows[:, 3:] = without_flips(rows[:, 3:])
             found.append(seen[number]._replace(values=rows).at(times))
         return np.stack(found, axis=-2)
 

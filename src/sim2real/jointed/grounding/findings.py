@@ -115,10 +115,9 @@ def advice(fit: ActuatorFit, rig: JointRig) -> Iterator[str]:
 
 
 def _advice_on_masses(fit: ActuatorFit, rig: JointRig) -> Iterator[str]:
-    moving_mass = sum(body.mass.kilograms for body in rig.tree.bodies)
     for joint, name in enumerate(rig.tree.names):
         payload = fit.values["payload"][joint]
-        if payload > max(_HEAVY_PAYLOAD * moving_mass, _PROBABLY * fit.deviations["payload"][joint]):
+        if payload > max(_HEAVY_PAYLOAD * rig.tree.moving_mass, _PROBABLY * fit.deviations["payload"][joint]):
             yield f"Beyond {name} it carries about {payload:.2g} kg that the model lacks."
         mass = fit.values["mass"][joint]
         if abs(np.log(mass)) > max(_WRONG_MASS, _PROBABLY * fit.deviations["mass"][joint]):

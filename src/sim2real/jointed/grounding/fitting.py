@@ -3,6 +3,7 @@
 import numpy as np
 
 from sim2real.core.stored import Stored
+from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.priors import Prior
 from sim2real.grounding.selection import unearned
 from sim2real.grounding.solver import Solution, linearise
@@ -72,6 +73,17 @@ class ActuatorFit(Stored):
             added = np.nan_to_num(now[key] - np.where(np.isnan(given), self.values[key], given))
             regained[key] = (values[key] + strength * added).clip(min=0)
         return values | regained
+
+
+def fit_of(grounding: Grounding | None) -> ActuatorFit | None:
+    """A grounding's fit or its randomisation, if it has either."""
+    return grounding.forward if grounding and isinstance(grounding.forward, ActuatorFit) else None
+
+
+def measured_fit_of(grounding: Grounding | None) -> ActuatorFit | None:
+    """A grounding's fit, if that came from a log and so is no randomisation."""
+    fit = fit_of(grounding)
+    return fit if fit and fit.deviations else None
 
 
 class Fitter:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sim2real.core.robot import State
-from sim2real.jointed.parameters import Values, stacked
+from sim2real.jointed.parameters import STRENGTHS, Values, stacked
 from sim2real.jointed.rig import JointRig
 from sim2real.jointed.simulator import EngineRobot
 
@@ -99,8 +99,8 @@ class Monitor:
 def _changes(rig: JointRig, values: Values) -> dict[str, Values]:
     """By their names. Servos hide their joints from each other, so each is made to all joints at once."""
     tree = rig.tree
-    limbs = sum(body.mass.kilograms for body in tree.bodies)
-    strengths = ("gain",) if rig.control == "torque" else ("stiffness", "damping", "max_effort")
+    limbs = tree.moving_mass
+    strengths = ("gain",) if rig.control == "torque" else STRENGTHS
     changes = {
         "a weak or hot motor": {name: _WEAKER * values[name] for name in strengths},
         "more friction": {"friction": 2 * values["friction"] + 0.2 * values["load"]},

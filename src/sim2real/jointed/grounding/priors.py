@@ -186,7 +186,7 @@ def of_links(rig: JointRig, start: Values) -> dict[str, Prior]:
     if rig.spec.base == "floating":  # nothing is fixed to a leg, and its maker has weighed it
         return {"mass": Prior(ones, 0.05, is_log=True), "zero": zero}
 
-    limb_mass = sum(body.mass.kilograms for body in tree.bodies) / tree.ends.sum()
+    limb_mass = tree.moving_mass / tree.ends.sum()
     priors = {
         "mass": Prior(ones, 0.2, is_log=True),
         "payload": Prior(0 * ones, 0.1 * limb_mass * tree.ends, low=0),

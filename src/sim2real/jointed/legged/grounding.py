@@ -8,7 +8,7 @@ from sim2real.grounding.settings import GroundingSettings
 from sim2real.grounding.uncertainty import REACH
 from sim2real.jointed.grounding import procedure
 from sim2real.jointed.grounding.coverage import Coverage
-from sim2real.jointed.grounding.fitting import ActuatorFit
+from sim2real.jointed.grounding.fitting import ActuatorFit, fit_of
 from sim2real.jointed.grounding.noise import white_noise
 from sim2real.jointed.legged import standing
 from sim2real.jointed.legged.logs import hung_and_walking, with_trunks_imu
@@ -37,8 +37,8 @@ def ground(
             "in every log the robot is on its feet for a time. Add one in which it only hangs in the air"
         )
     grounding = procedure.ground(hung, rig.hung, sim, settings, seed)
-    fit = grounding.forward
-    if not isinstance(fit, ActuatorFit):
+    fit = fit_of(grounding)
+    if not fit:
         return grounding
     generator = np.random.default_rng(seed)
     if settings.method == "randomize":
@@ -70,8 +70,8 @@ def on_its_feet(
     grounding: Grounding, hung: list[Recording], walks: list[Recording], rig: LeggedRig, sim: SimSettings
 ) -> Grounding:
     """A grounding of the `hung` runs' actuators, with their IMU, and with the trunk from any `walks`."""
-    fit = grounding.forward
-    assert isinstance(fit, ActuatorFit)
+    fit = fit_of(grounding)
+    assert fit
     changes = {
         "forward": with_trunk(fit, walks, rig, sim) if walks else fit,
         "coverage": np.array(Coverage.of([*hung, *walks])),
@@ -110,8 +110,8 @@ def trunks(rig: LeggedRig, grounding: Grounding | None, count: int) -> Values:
 
     One robot alone gets the estimates themselves. So does every floor, since the simulator varies that.
     """
-    fit = grounding.forward if grounding else None
-    if not isinstance(fit, ActuatorFit):
+    fit = fit_of(grounding)
+    if not fit:
         return {name: np.full(count, row.neutral) for name, row in STANDING.items()}
     generator = np.random.default_rng(0)
     drawn = {}

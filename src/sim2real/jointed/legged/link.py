@@ -16,8 +16,6 @@ from sim2real.jointed.legged.sensors import LeggedSensors
 from sim2real.jointed.live.link import JointedLink
 from sim2real.jointed.rotations import orientation_of
 
-_OF_THE_IMU = ("orientation", "angular_velocity")
-
 
 @dataclass(frozen=True)
 class LeggedLink(JointedLink):
@@ -46,7 +44,7 @@ class LeggedLink(JointedLink):
         return Topic(self.topics.twist, ("geometry_msgs/Twist", "geometry_msgs/TwistStamped"), decode=decode)
 
     def streams(self) -> dict[str, Topic]:
-        return super().streams() | dict.fromkeys(_OF_THE_IMU, self.imu())
+        return super().streams() | dict.fromkeys(messages.IMU_STREAMS, self.imu())
 
     def optional_streams(self) -> dict[str, Topic]:
         return {"twist": self.twist()}
@@ -55,12 +53,12 @@ class LeggedLink(JointedLink):
         return flag(self.topics.damp)
 
     def key_of(self, stream: str) -> str:
-        return "imu" if stream in _OF_THE_IMU else super().key_of(stream)
+        return "imu" if stream in messages.IMU_STREAMS else super().key_of(stream)
 
     def timeout(self, stream: str) -> float:
         if stream == "twist":
             return self.guard.twist_timeout
-        return self.guard.imu_timeout if stream in _OF_THE_IMU else super().timeout(stream)
+        return self.guard.imu_timeout if stream in messages.IMU_STREAMS else super().timeout(stream)
 
     def from_driver(self, stream: str, numbers: np.ndarray) -> Any:
         """An orientation is roll, pitch and yaw, or a quaternion in ROS's order."""

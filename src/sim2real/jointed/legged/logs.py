@@ -6,7 +6,7 @@ import numpy as np
 
 from sim2real.core.errors import InputError
 from sim2real.jointed.legged.rig import ON_ITS_FEET, LeggedRig
-from sim2real.jointed.rotations import rotation
+from sim2real.jointed.rotations import rotation, without_flips
 from sim2real.logs.recording import Recording
 from sim2real.logs.stream import Stream
 
@@ -71,8 +71,7 @@ def in_trunks_axes(run: Recording, rig: LeggedRig) -> Recording:
     if (abs(np.linalg.norm(rows[:, :4], axis=1) - 1) > 0.1).any():
         raise InputError(f"{run.name}: its IMU gives no orientation, or one that is no unit quaternion")
     rows = rig.in_trunks_axes(rows)
-    flips = np.cumsum((rows[1:, :4] * rows[:-1, :4]).sum(axis=1) < 0) % 2
-    rows[1:, :4] *= 1 - 2 * flips[:, None]
+    rows[:, :4] = without_flips(rows[:, :4])
     return replace(run, states=run.states | {"imu": Stream(times, rows)})
 
 

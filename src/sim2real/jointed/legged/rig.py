@@ -110,6 +110,15 @@ class HungRig(JointRig):
             raise InputError(f"robot.imu: {self.spec.imu} is not on the trunk")
         return Rotation.from_matrix(place[:3, :3])
 
+    def imu_reading(self, trunk: np.ndarray) -> np.ndarray:
+        """Rows of an orientation and an angular velocity in the IMU's own axes, from (batch, 13) trunks."""
+        orientation = orientation_of(rotation(trunk[ORIENTATION]) * self.imu)
+        return np.hstack([orientation, self.imu.apply(trunk[SPIN], inverse=True)])
+
+    def in_trunks_axes(self, imu: np.ndarray) -> np.ndarray:
+        """Rows of the trunk's orientation and angular velocity, from those of `imu_reading`."""
+        return np.hstack([orientation_of(rotation(imu[:, :4]) * self.imu.inv()), self.imu.apply(imu[:, 4:])])
+
 
 @dataclass(frozen=True, eq=False)
 class LeggedRig(HungRig):
@@ -258,7 +267,7 @@ class LeggedRig(HungRig):
     @cached_property
     def weight(self) -> float:
         """The robot's weight, by its model (N)."""
-        return GRAVITY * (self.tree.trunk.kilograms + sum(body.mass.kilograms for body in self.tree.bodies))
+        return GRAVITY * (self.tree.trunk.kilograms + self.tree.moving_mass)
 
     def foot_centres(self, positions: np.ndarray) -> np.ndarray:
         """(batch, foot, 3), in the trunk's frame."""
@@ -307,10 +316,6 @@ class LeggedRig(HungRig):
         levers = self.foot_jacobians(positions)[..., 2]
         forces = -(levers * efforts).sum(axis=2) / ((levers**2).sum(axis=2) + 1e-6)
         return np.sum(forces, axis=0) / self.weight
-
-    def in_trunks_axes(self, imu: np.ndarray) -> np.ndarray:
-        """Rows of an orientation and a spin, from the IMU's own."""
-        return np.hstack([orientation_of(rotation(imu[:, :4]) * self.imu.inv()), self.imu.apply(imu[:, 4:])])
 
     def safe_command(self, state: LegState) -> Array:
         """In a simulator, to stand."""

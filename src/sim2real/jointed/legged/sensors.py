@@ -1,6 +1,7 @@
 """A legged robot's joints, its IMU and the twist that steers it, as they arrive."""
 
 import math
+from collections import defaultdict
 
 import numpy as np
 
@@ -36,7 +37,7 @@ class LeggedSensors(JointedSensors):
         self._twist_heard = -math.inf
         self._place = np.zeros((1, 2))
         self._unlogged = np.zeros(7, bool)
-        self._watches = {"the joint states": FreezeWatch(), "the IMU": FreezeWatch()}
+        self._watches = defaultdict[str, FreezeWatch](FreezeWatch)
         self._imu_check = ImuCheck()
         transport.subscribe(imu, self._take_imu)
         transport.subscribe(twist, self._take_twist)
@@ -83,16 +84,16 @@ class LeggedSensors(JointedSensors):
 
     def start_over(self) -> None:
         super().start_over()
-        self._watches = {"the joint states": FreezeWatch(), "the IMU": FreezeWatch()}
+        self._watches = defaultdict[str, FreezeWatch](FreezeWatch)
         self._imu_check = ImuCheck()
 
     def _frozen(self, around: Surroundings) -> str:
         """A gyro that shows exactly nothing is a simulated one, on a trunk that is held still."""
         if around.last is None:
             return ""
-        readings = {"the joint states": around.positions} | (
-            {"the IMU": self._imu} if self._imu[4:].any() else {}
-        )
+        readings = {"the joint states": around.positions}
+        if self._imu[4:].any():
+            readings["the IMU"] = self._imu
         now = self._transport.monotonic()
         frozen = [
             name for name, each in readings.items() if self._watches[name].is_frozen(each, around.last, now)

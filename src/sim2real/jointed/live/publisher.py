@@ -7,12 +7,11 @@ import numpy as np
 
 from sim2real.core.topics import Sample
 from sim2real.core.transport import Transport
+from sim2real.jointed import messages
 from sim2real.jointed.live.link import JointedLink
 from sim2real.jointed.scene import poses
 from sim2real.jointed.scene.live import sources
 from sim2real.jointed.scene.poses import TARGET
-
-_OF_THE_IMU = ("orientation", "angular_velocity")
 
 
 class JointedPublisher:
@@ -33,7 +32,7 @@ class JointedPublisher:
     def __call__(self, readings: Mapping[str, Any], stamp: float) -> None:
         values = {
             stream: self._link.from_driver(stream, np.array(readings[stream], float))
-            for stream in (self._link.motion_stream, *_OF_THE_IMU)
+            for stream in (self._link.motion_stream, *messages.IMU_STREAMS)
             if readings.get(stream) is not None
         }
         if self._link.motion_stream in values:
@@ -47,5 +46,5 @@ class JointedPublisher:
                     self._link.from_driver(stream, np.array(readings[stream], float)), first
                 ):
                     self._poses[number](Sample(pose[None], stamp))
-        if self._imu and values.keys() >= {*_OF_THE_IMU}:
+        if self._imu and values.keys() >= {*messages.IMU_STREAMS}:
             self._imu(Sample([*values["orientation"][:4], *values["angular_velocity"][4:]], stamp))

@@ -105,7 +105,7 @@ def _holds_states(topic: str, state_topic: str) -> bool:
 
 def _command_in(kind: str, names: tuple[str, ...], control: messages.Controls) -> Pick:
     if kind == messages.CONTROLLER_STATE:
-        return lambda state: messages.in_point(state, state.reference, names, control)
+        return lambda state: messages.reference_in(state, names, control)
     return lambda message: messages.command_in(message, names, control)
 
 

@@ -39,10 +39,9 @@ class Gripper:
         fingers = tuple(np.flatnonzero(tree.coupling[-1]).tolist())
         palm = next(each for each in [*tree.lineage(tree.numbers[-1]), BASE] if each not in fingers)
         joint = tree.joints[tree.names[-1]]
-        ends = max(joint.low, joint.soft_low), min(joint.high, joint.soft_high)
-        if palm == BASE or not np.isfinite(ends).all():
+        if palm == BASE or not np.isfinite(joint.limits).all():
             raise InputError(f"robot.gripper: {joint.name} must have limits, and be carried by the arm")
-        positions = np.linspace(*ends, _SAMPLES)
+        positions = np.linspace(*joint.limits, _SAMPLES)
         motions = tree.motions(np.outer(positions, np.eye(len(tree.names))[-1]))
         corners = {
             number: carried(motions[:, None, number], np.vstack(list(map(corners_of, solids))))

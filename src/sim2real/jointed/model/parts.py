@@ -78,6 +78,11 @@ class Joint(NamedTuple):
     zero: float = 0.0
     """The model's file has it at its position times the one, plus the other."""
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The lowest and the highest position that it may be sent to."""
+        return max(self.low, self.soft_low), min(self.high, self.soft_high)
+
     def counted_from(self, sign: float, zero: float) -> "Joint":
         """The same joint, for a robot whose position q is this one's sign · q + zero."""
         low, high = sorted(sign * (end - zero) for end in (self.low, self.high))

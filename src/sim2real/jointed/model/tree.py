@@ -76,6 +76,11 @@ class Tree:
         return np.array([getattr(body.joint, field) for body in self.bodies])
 
     @cached_property
+    def moving_mass(self) -> float:
+        """The mass of all that its joints move (kg)."""
+        return sum(body.mass.kilograms for body in self.bodies)
+
+    @cached_property
     def coupling(self) -> np.ndarray:
         """(joint, body): how far each body's joint moves with each of `names`."""
         coupling = np.zeros((len(self.names), len(self.bodies)))
