@@ -15,7 +15,7 @@ from sim2real.config import Config
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.jointed.engines.mujoco_model import spec_of
 from sim2real.jointed.grounding.windows import DURATION, SAMPLES, Replayer, Windows, joint_error
-from sim2real.jointed.parameters import heft, nominal
+from sim2real.jointed.parameters import nominal, typical_inertias
 
 _WINDOWS, _EVALUATIONS = 120, 25  # as many windows as our own fit has of the SO-101
 
@@ -42,7 +42,7 @@ class Identified:
             np.maximum(0.003 * start["stiffness"], 0.05 * (not self._is_servo)),
         )
         self._sizes = {
-            "armature": heft(rig) / (1 if self._is_servo else 10),
+            "armature": typical_inertias(rig) / (1 if self._is_servo else 10),
             "viscous": start["viscous"] + (0.1 * start["damping"] if self._is_servo else 0.01),
             "friction": start["friction"] + torque,
             "delay": (0.02 if self._is_servo else 0.005) * ones,

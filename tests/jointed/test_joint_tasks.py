@@ -5,7 +5,7 @@ import pytest
 
 import sim2real
 from sim2real.embodiments.catalogue import embodiment_of
-from sim2real.jointed.signals import Clearances, Follower, Signals
+from sim2real.jointed.signals import Clearances, PathFollower, Signals
 from sim2real.learning.traits import TRAITS
 from sim2real.pipeline.adapting import adapt
 from sim2real.pipeline.deployment import deploy
@@ -149,7 +149,7 @@ def test_poses_that_meet_the_table_or_the_arm_itself_do_not_hold():
 
 def test_signals_unfold_an_arm_that_rests_past_a_limit_or_say_what_is_in_the_way(monkeypatch):
     rig = embodiment_of(sim2real.load_config("so101")).rig
-    signals = Signals(rig, 0.7, speeds := np.ones(5), Follower(rig, speeds), np.random.default_rng(0))
+    signals = Signals(rig, 0.7, speeds := np.ones(5), PathFollower(rig, speeds), np.random.default_rng(0))
     folded, jammed = np.array([[0, -1.8, 1.68, 1.25, 0], [0, -1.74, 1.74, 1.2, 0]])
     end = signals.path(folded, 50, Clearances(rig, 0.02, folded))[-1]
     assert (end == end.clip(*rig.limits)).all()

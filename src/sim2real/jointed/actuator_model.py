@@ -139,8 +139,10 @@ def effort_range(values: Values) -> tuple[np.ndarray, np.ndarray]:
 
 
 def stiffening(values: Values, step: float) -> np.ndarray:
-    """A torque is held through a step. This much more inertia makes that the trapezoidal rule, which is
-    stable at any gains."""
+    """The (robot, joint) inertia to add, which keeps a servo stable at any gains.
+
+    A torque is held through a step. This much more inertia makes that the trapezoidal rule.
+    """
     return step / 2 * (values["damping"] + values["viscous"]) + step**2 / 4 * values["stiffness"]
 
 
@@ -157,7 +159,7 @@ def _learned(xp: Any, values: Values, position: Array, speed: Array, motor: Arra
 
 
 def _within(values: Array, low: Array, high: Array) -> Array:
-    """NumPy's `clip` takes three times as long for one robot."""
+    """Clip the values. NumPy's own `clip` takes three times as long for one robot."""
     if hasattr(values, "clamp"):
         return values.clamp(low, high)
     return np.minimum(np.maximum(values, low), high)

@@ -29,14 +29,14 @@ def positions_in(message: Any) -> dict[str, float]:
 
 
 def imu_in(message: Any) -> tuple[float, ...]:
-    """As `IMU_COLUMNS`."""
+    """The numbers of an `Imu` message, as `IMU_COLUMNS`."""
     turn = message.orientation
     spin = message.angular_velocity
     return turn.w, turn.x, turn.y, turn.z, spin.x, spin.y, spin.z
 
 
 def command_in(message: Any, names: Sequence[str], control: Controls) -> tuple[float, ...]:
-    """Of a trajectory, its first point. A joint that the message does not name gets NaN."""
+    """Each joint's command in a message, or NaN if it names none. A trajectory gives its first point."""
     if hasattr(message, "data"):
         if len(message.data) != len(names):
             raise InputError(f"a command has {len(message.data)} numbers, and robot.joints has {len(names)}")
@@ -65,17 +65,18 @@ def _picked(
 
 
 def reference_in(state: Any, names: Sequence[str], control: Controls) -> tuple[float, ...]:
-    """Of a trajectory controller's state. ROS 1 calls it `desired`."""
+    """Each joint's target in a trajectory controller's state. ROS 1 calls it `desired`."""
     return in_point(state, state.reference if hasattr(state, "reference") else state.desired, names, control)
 
 
 def command_fields(
     kind: str, command: Sequence[float], names: Sequence[str], control: Controls, period: float
 ) -> Fields:
-    """Stamps are left at zero, which means now whatever the robot's clock.
+    """The fields of a message of that `kind`, which holds the command.
 
-    A trajectory controller would set off for a later point from where the arm is, which lets a compliant one
-    sag. So a trajectory starts at the command. It has it again a period later, since ROS 1 skips a start.
+    Stamps are left at zero, which means now whatever the robot's clock. A trajectory controller would set off
+    for a later point from where the arm is, which lets a compliant one sag. So a trajectory starts at the
+    command. It has it again a period later, since ROS 1 skips a start.
     """
     if kind == ARRAY:
         return {"data": list(command)}

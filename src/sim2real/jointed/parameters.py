@@ -88,7 +88,7 @@ def trunk_changes(tree: Tree, values: Values) -> tuple[np.ndarray, np.ndarray]:
     return scale, shift
 
 
-def laden(tree: Tree, values: Values) -> Tree:
+def with_fitted_trunk(tree: Tree, values: Values) -> Tree:
     """The tree with one robot's trunk."""
     scale, shift = trunk_changes(tree, values)
     kilograms, centre, inertia = tree.trunk
@@ -123,7 +123,7 @@ def _nominal_servos(rig: JointRig) -> Values:
     is_guessed = has_motor & ~has_gain
     _report_guesses(rig, is_guessed)
 
-    armature = np.where(is_guessed & (armature == 0), heft(rig), armature)
+    armature = np.where(is_guessed & (armature == 0), typical_inertias(rig), armature)
     guessed = servo(rig, armature, _STIFF)
     critical = 2 * np.sqrt(stiffness * (tree.inertias + armature)) - tree.column("viscous")
     usual_damping = np.where(is_guessed, guessed["damping"], critical.clip(min=0))
@@ -158,12 +158,15 @@ def servo(rig: JointRig, armature: np.ndarray, frequency: float) -> Values:
     return {"stiffness": stiffness, "damping": 2 * frequency * inertia}
 
 
-def heft(rig: JointRig) -> np.ndarray:
-    """The size of a rotor's inertia. A wrist's motor is much like an elbow's, though it carries far less."""
+def typical_inertias(rig: JointRig) -> np.ndarray:
+    """The likely size of each rotor's inertia (kg·m²).
+
+    A wrist's motor is much like an elbow's, though it carries far less.
+    """
     inertias = rig.tree.inertias * rig.radian**2
     return np.maximum(inertias, np.median(inertias)) / rig.radian**2
 
 
 def stacked(sets: list[Values], rows: np.ndarray) -> Values:
-    """For robots, each of which has the set whose number is in `rows`."""
+    """Values with a row for each robot, which has the one of the `sets` whose number is in `rows`."""
     return {name: np.array([each[name] for each in sets])[rows] for name in sets[0]}

@@ -13,7 +13,7 @@ from sim2real.jointed.inverse_kinematics import InverseKinematics
 from sim2real.jointed.live.robot import LiveArm
 from sim2real.jointed.parameters import Values
 from sim2real.jointed.rig import JointRig
-from sim2real.jointed.signals import Follower, Signals, stretches_of
+from sim2real.jointed.signals import PathFollower, Signals, stretches_of
 from sim2real.jointed.state import JointState
 
 _STILL = 0.005  # rad
@@ -33,23 +33,23 @@ class Envelope(NamedTuple):
     """Between its links, and from the table (m)."""
 
     def for_hung_legs(self) -> "Envelope":
-        """A leg that carries nothing needs less than a walk does, and would shake its harness."""
+        """A gentler envelope. A leg in the air needs less than a walk does, and would shake its harness."""
         return self._replace(spread=0.75 * self.spread, speed=self.speed / 2)
 
 
 def signals_for(
     rig: JointRig, envelope: Envelope, seed: int, members: Sequence[Values] = ()
-) -> tuple[Signals, Follower]:
+) -> tuple[Signals, PathFollower]:
     is_torque = rig.control == "torque"
     speeds = rig.top_speeds(envelope.speed)
-    follower = Follower(rig, rig.top_efforts(envelope.effort) if is_torque else speeds)
+    follower = PathFollower(rig, rig.top_efforts(envelope.effort) if is_torque else speeds)
     generator = np.random.default_rng(seed)
     pace = speeds / 2 if is_torque else speeds
     return Signals(rig, envelope.spread, pace, follower, generator, members), follower
 
 
 def _clear_of_its_objects(rig: JointRig) -> JointRig:
-    """A home that suits a task on the table leaves signals no room, so theirs lies higher."""
+    """The rig with its home raised above any objects, since a task's home leaves signals no room."""
     if not rig.objects:
         return rig
     solver = InverseKinematics(rig)

@@ -50,7 +50,7 @@ class JointRig(BaseRig):
 
     @property
     def feet(self) -> tuple[Foot, ...]:
-        """With any, its base floats."""
+        """What it stands on. A fixed base has nothing."""
         return ()
 
     @property
@@ -272,7 +272,7 @@ class JointRig(BaseRig):
 
     @cached_property
     def table(self) -> float:
-        """Its height, or minus infinity."""
+        """The table's height (m), or minus infinity if there is none."""
         if self.spec.table != "auto":
             return -math.inf if self.spec.table is None else self.spec.table
         stands = self.spec.model and self.points(self.home_positions[None])[..., 2].min() >= 0
@@ -316,7 +316,7 @@ class JointRig(BaseRig):
         return np.where(self.takes_positions, self.limits, [-most, most])
 
     def top_speeds(self, most: float) -> np.ndarray:
-        """Each joint's own, held to `most` (rad/s)."""
+        """Each joint's top speed, held to `most` (rad/s)."""
         return np.minimum(most * self.radian, self.tree.column("max_speed"))
 
     @cached_property
@@ -352,7 +352,7 @@ class JointRig(BaseRig):
         return self.first_command(state.commands)
 
     def first_command(self, positions: np.ndarray) -> np.ndarray:
-        """That of a robot which has been left there."""
+        """The command of a robot that has been left at those positions."""
         return np.where(self.takes_positions, positions, 0)
 
     def blank_state(self, count: int, arrays: Arrays) -> State:

@@ -66,7 +66,7 @@ def turned(vectors: np.ndarray, heading: np.ndarray) -> np.ndarray:
 
 
 def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """NumPy's own is slow for small arrays, and cannot be fused."""
+    """The cross product of (…, 3) vectors. NumPy's own is slow for small arrays, and cannot be fused."""
     following = [1, 2, 0]
     preceding = [2, 0, 1]
     return first[..., following] * second[..., preceding] - first[..., preceding] * second[..., following]

@@ -15,7 +15,8 @@ from sim2real.jointed.settings import SimSettings
 from sim2real.jointed.simulator import JointSimulator
 from sim2real.jointed.state import JointState
 
-_STRETCH, _GROWING = 4.0, 16.0  # seconds: of one kind of signal, and until they have their full size
+_STRETCH = 4.0  # seconds of one kind of signal
+_GROWING = 16.0  # seconds until the signals have their full size
 _SHRINKING = 0.85 ** np.arange(16)  # the sizes of the candidates for a stretch
 _SPREAD = 1e-4  # rad; no encoder shows a smaller one
 _FOLLOWING = 5.0  # rad/s: how briskly a robot with no position servo is brought to its path
@@ -24,7 +25,7 @@ _Kind: TypeAlias = Callable[[np.ndarray, float], np.ndarray]
 """From a pose and a size, to the (step, joint) changes of a stretch."""
 
 
-class Follower:
+class PathFollower:
     """The command that keeps a robot to a path, under any control."""
 
     def __init__(self, rig: JointRig, most: np.ndarray) -> None:
@@ -59,7 +60,7 @@ class Signals:
         rig: JointRig,
         spread: float,
         speeds: np.ndarray,
-        follower: Follower,
+        follower: PathFollower,
         generator: np.random.Generator,
         members: Sequence[Values] = (),
     ) -> None:
@@ -119,7 +120,10 @@ class Signals:
         return candidates[-1], breach
 
     def _most_telling(self, here: np.ndarray, stretches: np.ndarray) -> np.ndarray:
-        """Query by committee. Each choice counts as data, so that the next goes to other joints."""
+        """The stretch on which the members disagree most, as in query by committee.
+
+        Each choice counts as data, so that the next goes to other joints.
+        """
         if len(stretches) == 1:
             return stretches[0]
         information = (self._spreads(here, stretches) / self._rig.radian / _SPREAD) ** 2
@@ -144,12 +148,12 @@ class Signals:
         return np.stack(played, axis=1)
 
     def _slowed(self, changes: np.ndarray) -> np.ndarray:
-        """Made smaller, on any joint that would be too fast."""
+        """The (step, joint) changes, made smaller on any joint that would be too fast."""
         fastest = abs(np.diff(changes, axis=0, prepend=0)).max(axis=0) / self._rig.period
         return changes * np.minimum(1, self._pace / (fastest + 1e-9))
 
     def _moves(self, here: np.ndarray, size: float) -> np.ndarray:
-        """Each joint has its own timing, so that the log tells their effects apart."""
+        """Three quick moves. Each joint has its own timing, so that the log tells their effects apart."""
         changes = 0 * self._times * here
         at = here
         for begins in np.arange(3) * _STRETCH / 3:
@@ -172,12 +176,15 @@ class Signals:
         return amplitude * fading * np.sin(math.tau * self._rig.period * frequency.cumsum(axis=0))
 
     def _creep(self, here: np.ndarray, size: float) -> np.ndarray:
-        """Finds friction, dead band and backlash."""
+        """One slow move there and back, which shows friction, dead band and backlash."""
         way = 0.25 * size * (self._random.uniform(*self._box) - here)
         return way * np.sin(np.pi * self._times / _STRETCH) ** 2
 
     def _eased(self, share: np.ndarray) -> np.ndarray:
-        """A servo is best shown by a sudden start, which nothing else could follow."""
+        """The share of a move's way, at a share of its time.
+
+        A position servo gets a sudden start, which shows it best, and which nothing else could follow.
+        """
         share = share.clip(0, 1)
         return share if self._rig.control == "position" else share * share * (3 - 2 * share)
 
@@ -187,5 +194,5 @@ def _simulator(rig: JointRig, sets: list[Values]) -> JointSimulator:
 
 
 def stretches_of(paths: np.ndarray) -> Iterator[np.ndarray]:
-    """For a `Follower`, from (batch, step, joint)."""
+    """Each three steps in a row of (batch, step, joint) paths, as a `PathFollower` takes them."""
     return (paths[:, step : step + 3] for step in range(paths.shape[1] - 2))

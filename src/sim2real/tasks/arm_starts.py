@@ -16,7 +16,8 @@ log = logging.getLogger(__name__)
 
 _STILL = 0.01  # metres
 _WATCHING = 0.8  # seconds
-_PATIENCE = {False: 10.0, True: 120.0}  # seconds, by whether it is in real time, where a person can step in
+_PATIENCE = 10.0  # seconds
+_PATIENCE_IN_REAL_TIME = 120.0  # since a person can then step in
 
 
 class ClearStarts(FairStarts):
@@ -38,7 +39,8 @@ class ClearStarts(FairStarts):
         self._task.begin(mask, state)  # so that it holds nothing from its last episode
         period = robot.rig.period
         recent = deque[np.ndarray](maxlen=max(2, round(_WATCHING / period)))
-        for _ in range(round(_PATIENCE[self._live.transport.real_time] / period)):
+        patience = _PATIENCE_IN_REAL_TIME if self._live.transport.real_time else _PATIENCE
+        for _ in range(round(patience / period)):
             state = robot.step(robot.rig.safe_command(state))
             self._operator.update(state)
             recent.append(state.objects[0, :, :3])

@@ -6,24 +6,23 @@ from sim2real.jointed.tremor import TREMBLING
 from sim2real.tasks.gait import Gait
 
 _LITTLE_BETTER = 0.75  # of the error of standing still
-_LEAST_ASKED = (0.01, 0.05)  # m/s and rad/s
+_LEAST_SPEED = 0.01  # m/s that must be asked for
+_LEAST_YAW_RATE = 0.05  # rad/s
 _LEAST_LIFT = 0.35  # of `task.foot_lift`
 _LEAST_STEPS = 0.4  # of `task.cadence`
 
 
 def faults_of(gait: Gait, measures: Mapping[str, float]) -> list[str]:
     """A sentence for each, from a `GaitMeter`'s measures."""
-    is_asked = (
-        measures["gait/speed_asked"] > _LEAST_ASKED[0],
-        measures["gait/yaw_rate_asked"] > _LEAST_ASKED[1],
-    )
+    speed = measures["gait/speed_asked"]
+    yaw_rate = measures["gait/yaw_rate_asked"]
+    is_asked_to_go = speed > _LEAST_SPEED
+    is_asked_to_turn = yaw_rate > _LEAST_YAW_RATE
     found = [
-        _shuffles(gait, measures) if gait.cadence and any(is_asked) else "",
+        _shuffles(gait, measures) if gait.cadence and (is_asked_to_go or is_asked_to_turn) else "",
         _trembles(measures["gait/tremor"]),
-        _stays("speed", "m/s", measures["speed_error"], measures["gait/speed_asked"]) if is_asked[0] else "",
-        _stays("yaw rate", "rad/s", measures["yaw_rate_error"], measures["gait/yaw_rate_asked"])
-        if is_asked[1]
-        else "",
+        _stays("speed", "m/s", measures["speed_error"], speed) if is_asked_to_go else "",
+        _stays("yaw rate", "rad/s", measures["yaw_rate_error"], yaw_rate) if is_asked_to_turn else "",
     ]
     return [sentence for sentence in found if sentence]
 

@@ -132,7 +132,7 @@ class ObjectTask(ToolTask):
     def place(self, mask: Array) -> JointStart:
         generator = self.arrays.generator
         if self.is_training:
-            starts, targets = self._lessons
+            starts, targets = self._training_starts
             rows = generator.integers(len(targets), size=self.count)
             self.next_target = select(mask, targets[rows], self.next_target)
             return take(starts, rows)
@@ -234,7 +234,7 @@ class ObjectTask(ToolTask):
         ]
 
     @cached_property
-    def _lessons(self) -> tuple[JointStart, np.ndarray]:
+    def _training_starts(self) -> tuple[JointStart, np.ndarray]:
         """A learner's starts, and their targets. Inverse kinematics is too slow to place each as it comes."""
         generator = np.random.default_rng(0)
         problems = self._problems(_PROBLEMS, generator)

@@ -85,9 +85,8 @@ class JointTask(BaseTask):
 
     def place(self, mask: Array) -> JointStart:
         start = self.rig.home(self.count, self.arrays)
-        scattered = start.positions + self.scatter * self.rig.radian * self.arrays.uniform(
-            *start.positions.shape
-        )
+        shares = self.arrays.uniform(*start.positions.shape)
+        scattered = start.positions + self.scatter * self.rig.radian * shares
         return start._replace(positions=self.arrays.asarray(scattered.clip(*self.rig.limits)))
 
     def carried_over(self, start: JointStart, last: JointState, stays: Array) -> JointStart:

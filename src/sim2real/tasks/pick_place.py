@@ -170,11 +170,8 @@ class PickPlaceTask(ObjectTask):
 
     def _feel(self, state: JointState, mask: np.ndarray) -> None:
         """Update the grip of those robots. Fingers hold once they have stalled about the object."""
-        gap, told, was = self.gripper.gap(
-            np.array([state.positions, state.commands, state.positions - state.velocities * self.rig.period])[
-                ..., -1
-            ]
-        )
+        earlier = state.positions - state.velocities * self.rig.period
+        gap, told, was = self.gripper.gap(np.array([state.positions, state.commands, earlier])[..., -1])
         least = np.where(self.is_held, 0.03, 0.1) * self.width  # a linkage goes on giving under its load
         squeezes = (told < gap - least) & (abs(gap / self.width - 1.05) < 0.4)
         above = self.tool_position(state.positions) - state.objects[:, 0, :3]
@@ -202,7 +199,7 @@ class PickPlaceTask(ObjectTask):
 
 
 def _tightest_gap(rig: JointRig) -> float:
-    """That the gripper is told to shut to. Told to shut fully, a stiff one would crush the object."""
+    """The gap that the gripper is told to shut to (m). Shut fully, a stiff one would crush the object."""
     assert rig.gripper
     width = rig.objects[0].width
     stiffness = rig.tree.column("stiffness")[-1]

@@ -44,9 +44,8 @@ class ToolTask(JointTask):
     def observe_tool(self, state: JointState) -> Array:
         """How far the tool has been sent ahead of where it is, and how far it moved in the last step."""
         motions = np.stack([state.commands - state.positions, state.velocities * self.rig.period], axis=1)
-        return np.hstack(list((motions @ self.kinematics.of(state.positions).linear).swapaxes(0, 1))) / (
-            _BRISK * self.rig.length
-        )
+        of_the_tool = motions @ self.kinematics.of(state.positions).linear
+        return of_the_tool.reshape(len(motions), -1) / (_BRISK * self.rig.length)
 
     def keep_out_cost(self, before: JointState, after: JointState) -> tuple[Array, Array]:
         room = self.room(after)

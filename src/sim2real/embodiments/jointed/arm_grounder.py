@@ -92,7 +92,7 @@ class ArmGrounder(JointedGrounder):
         return result
 
     def _calibrated(self, runs: list[Recording]) -> Camera | None:
-        """A log from elsewhere may ground the motors of an arm that has a camera."""
+        """The camera, calibrated on those runs; or None, as for a log from elsewhere that has no markers."""
         if not (self.config.real.camera and any(Path(run.name, "markers.csv").exists() for run in runs)):
             return None
         from sim2real.jointed.scene.calibration import calibrate  # whose optimiser is slow to import

@@ -35,6 +35,7 @@ _FURTHEST_TARGET = 3.0  # rad from its joint. Such policies lean on a soft servo
 
 
 def imported(config: JointedConfig, file: Path, layout: Path | None) -> Imported:
+    """Read a policy's file and its `layout`, and give the config and the graph under which `walk` runs it."""
     packaged_models.check_installed(config.robot)
     rig = JointRig(config.robot, 1 / _USUAL_RATE)
     network, description = _read(file, layout, rig)
@@ -71,7 +72,10 @@ def imported(config: JointedConfig, file: Path, layout: Path | None) -> Imported
 
 
 def _read(file: Path, layout: Path | None, rig: JointRig) -> tuple[Network | None, Description]:
-    """TorchScript does not say how much it takes, so its network waits for the layout."""
+    """A policy's network and its description.
+
+    TorchScript does not say how much it takes, so its network is None until the layout is known.
+    """
     bundles = [
         each for each in ([file] if file.is_file() else sorted(file.glob("*.yaml"))) if leapp.is_bundle(each)
     ]
@@ -112,7 +116,10 @@ def _leg_joints(rig: JointRig) -> tuple[str, ...]:
 
 
 def _with_the_models_names(description: Description, rig: JointRig) -> Description:
-    """A tool's names may have a prefix such as `robot/`, and may lack or add `_joint`. Lists become dicts."""
+    """The description with the model's names for its joints, and with dicts for its lists by joint.
+
+    A tool's names may have a prefix such as `robot/`, and may lack or add `_joint`.
+    """
 
     def stem(name: str) -> str:
         return str(name).rpartition("/")[2].removesuffix("_joint")
@@ -137,18 +144,21 @@ def _with_the_models_names(description: Description, rig: JointRig) -> Descripti
         for term in description["observation"]
     ]
     for key in {"stance", "guessed_stance", *_GAINS} & description.keys():
-        given = description[key]
-        if isinstance(given, list) and len(given) != len(joints):
-            raise InputError(f"the policy's {key} has {len(given)} numbers, and it has {len(joints)} joints")
-        pairs = (
-            given.items()
-            if isinstance(given, dict)
-            else zip(joints, given if isinstance(given, list) else [given] * len(joints), strict=True)
-        )
-        found[key] = {named(name): value for name, value in pairs if name}
+        found[key] = {named(name): value for name, value in _by_joint(key, description[key], joints) if name}
         if not all(isinstance(each, int | float) and math.isfinite(each) for each in found[key].values()):
             raise InputError(f"the policy's {key} must be numbers")
     return found
+
+
+def _by_joint(key: str, given: Any, joints: list[str]) -> list[tuple[str, Any]]:
+    """Pairs of a joint and its value, from a dict, a list in the order of `joints`, or one value for all."""
+    if isinstance(given, dict):
+        return list(given.items())
+    if not isinstance(given, list):
+        return [(joint, given) for joint in joints]
+    if len(given) != len(joints):
+        raise InputError(f"the policy's {key} has {len(given)} numbers, and it has {len(joints)} joints")
+    return list(zip(joints, given, strict=True))
 
 
 def _keys(
@@ -184,7 +194,7 @@ def _keys(
 
 
 def _homes(config: JointedConfig, rig: JointRig, stance: dict[str, float]) -> dict[str, float]:
-    """As the robot counts them, and within their limits, which a stance in the wrong order is not."""
+    """A stance as the robot counts it. It is clipped to the limits, which one in the wrong order passes."""
     homes = {}
     for name, position in stance.items():
         low, high = config.robot.limits.get(name) or rig.model_tree.joints[name].limits
@@ -195,7 +205,10 @@ def _homes(config: JointedConfig, rig: JointRig, stance: dict[str, float]) -> di
 def _gains(
     config: JointedConfig, description: Description, joints: list[str], warnings: list[str]
 ) -> dict[str, Any]:
-    """A tool whose actuator is a network or a motor gives placeholders: zeros, or a stiffness of 1."""
+    """The config keys that give the robot the policy's gains, or none if those are placeholders.
+
+    A tool whose actuator is a network or a motor gives zeros, or a stiffness of 1.
+    """
     given = {
         key: {name: abs(each) for name, each in description[key].items() if name in joints}
         for key in _GAINS
@@ -228,7 +241,7 @@ def _gains(
 
 
 def _standing(config: JointedConfig, keys: dict[str, Any]) -> JointedConfig:
-    """With the policy's stance as its home; or with the config's, if the robot cannot stand in that."""
+    """The config with the policy's stance as its home; or with its own, if the robot cannot stand in that."""
     own = load_config(config, keys)
     others = load_config(config, {**keys, "robot.home": {}})
     assert isinstance(own, JointedConfig)

@@ -32,7 +32,7 @@ class LeggedGrounder(JointedGrounder):
         return self._with_what_is_unsure(grounding, self.rig.hung, self._envelope.for_hung_legs())
 
     def read_with_velocities(self, log: Path) -> list[Recording]:
-        """A table's own, where it has one for each of its positions."""
+        """A log's runs, with a stream `velocities` wherever its table has one for each position."""
         from sim2real.jointed.logs.tables import logged_velocities
 
         runs = self.read(log)

@@ -34,7 +34,7 @@ _SCREENING = 1.5  # seconds; a wrong layout mostly falls within it
 _TRYING = 5.0  # seconds
 _FINALISTS = 8
 _SHAKING = 1.3 * TREMBLING  # a model seldom has its rotors, which calm a real robot
-_ASTRAY = 0.85  # of the error of standing still
+_POOR_TRACKING = 0.85  # of the error of standing still
 _DELAYS = (0.01, 0.02, 0.03, 0.04, 0.06, 0.08, 0.12)  # seconds
 _LOADS = (0.1, 0.2, 0.35, 0.5, 0.75, 1.0)  # of the robot's mass
 _WEAKNESSES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.65)
@@ -57,7 +57,7 @@ class Outcomes(NamedTuple):
 
     @property
     def is_sound(self) -> np.ndarray:
-        return self.is_steady & (self.tracking < _ASTRAY)
+        return self.is_steady & (self.tracking < _POOR_TRACKING)
 
     def fault(self, case: int) -> str:
         if self.falls[case]:
@@ -68,7 +68,7 @@ class Outcomes(NamedTuple):
 def layout_findings(
     simulation: LeggedSimulation, player: Player, grounding: Grounding | None
 ) -> list[Finding]:
-    """Nothing if the policy walks, on the model or on the grounded robot. Otherwise, what mends it."""
+    """No finding if the policy walks, on the model or on the grounded robot. Otherwise, what mends it."""
     layout = simulation.config.task.layout
     assert layout
     for each in [None, grounding] if grounding else [None]:

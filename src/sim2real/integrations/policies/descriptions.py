@@ -51,9 +51,10 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def of_file(context: Context) -> Description:
-    """Its tool is told by its keys."""
+    """The description in a layout's file, whose tool is told by its keys."""
     tree = read_yaml(context.path)
-    if len(tree) == 1 and isinstance(only := next(iter(tree.values())), dict) and "rl_kp" in only:
+    only = next(iter(tree.values()), None)
+    if len(tree) == 1 and isinstance(only, dict) and "rl_kp" in only:  # rl_sar's is under the robot's name
         tree = only
     for key, reader in _READERS.items():
         if key in tree:
@@ -84,7 +85,7 @@ def _term(name: str, scale: Any = None, clip: Any = None, history: Any = 1, **mo
 
 
 def of_mjlab(metadata: Mapping[str, str]) -> Description:
-    """From the properties of its ONNX export. They give no rate."""
+    """The description in the properties of an mjlab export. They give no rate."""
 
     def entries(key: str, usual: str = "") -> list[Any]:
         text = metadata.get(key, usual) if usual else metadata[key]
@@ -111,7 +112,7 @@ def of_mjlab(metadata: Mapping[str, str]) -> Description:
 
 
 def _of_io_descriptors(tree: dict[str, Any], context: Context) -> Description:
-    """Isaac Lab's."""
+    """Read Isaac Lab's `IO_descriptors.yaml`."""
     action = _only_action(tree["actions"], [each["name"] for each in tree["actions"]])
     robot = tree["articulations"].get("robot") or next(iter(tree["articulations"].values()))
     terms = []
@@ -134,7 +135,7 @@ def _of_io_descriptors(tree: dict[str, Any], context: Context) -> Description:
 
 
 def _of_unitree_rl_lab(tree: dict[str, Any], context: Context) -> Description:
-    """Its `deploy.yaml` has the gains in the robot's order, and all else in the policy's."""
+    """Read a `deploy.yaml`, which has the gains in the robot's order, and all else in the policy's."""
     of_the_robot = tree.get("joint_sdk_names") or _in_unitrees_order(context.joints)
     if max(tree["joint_ids_map"]) >= len(of_the_robot):
         raise InputError(
@@ -198,7 +199,7 @@ def _isaacs_action(action: dict[str, Any], joints: list[str]) -> Description:
 
 
 def _of_rl_sar(tree: dict[str, Any], context: Context) -> Description:
-    """Its `joint_mapping` counts the `joint_names` of the `base.yaml` above it."""
+    """Read rl_sar's config, whose `joint_mapping` counts the `joint_names` of the `base.yaml` above it."""
     base = context.path.parent.parent / "base.yaml"
     names = (
         next(iter(read_yaml(base).values()))["joint_names"]
@@ -224,7 +225,7 @@ def _of_rl_sar(tree: dict[str, Any], context: Context) -> Description:
 
 
 def _of_unitree_rl_gym(tree: dict[str, Any], context: Context) -> Description:
-    """Its terms are in its runner's code, and it moves only the legs."""
+    """Read unitree_rl_gym's config. Its terms are in its runner's code, and it moves only the legs."""
     scales = (
         ("ang_vel", "ang_vel"),
         ("gravity_vec", ""),
@@ -245,7 +246,7 @@ def _of_unitree_rl_gym(tree: dict[str, Any], context: Context) -> Description:
 
 
 def _of_berkeley_humanoid_lite(tree: dict[str, Any], context: Context) -> Description:
-    """Its terms are in its runner's code too."""
+    """Read Berkeley Humanoid Lite's config. Its terms are in its runner's code."""
     names = "commands", "ang_vel", "gravity_vec", "dof_pos", "dof_vel", "actions"
     by_name = {
         "stance": "default_joint_positions",
@@ -265,7 +266,7 @@ def _of_berkeley_humanoid_lite(tree: dict[str, Any], context: Context) -> Descri
 
 
 def _in_unitrees_order(joints: tuple[str, ...]) -> list[str]:
-    """Its quadrupeds' models have their legs in another order than their motors."""
+    """The joints in the order of Unitree's motors. Its quadrupeds' models have the legs in another."""
     if not all(name.startswith(_UNITREES_LEGS) for name in joints):
         return list(joints)
     return sorted(joints, key=lambda name: _UNITREES_LEGS.index(name[:3]))

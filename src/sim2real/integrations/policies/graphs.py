@@ -19,7 +19,7 @@ _LEAST_OPSET = 11
 _STATE_WORDS = re.compile(r"(?i)^(next|new|prev|last)_|_?(in|out|input|output|next|new)$|\d+$|_?n$")
 
 
-class State(NamedTuple):
+class RecurrentState(NamedTuple):
     """An output that is the next step's input."""
 
     input: str
@@ -32,7 +32,7 @@ class Network(NamedTuple):
     inputs: tuple[str, ...]
     """Those that the observation is cut into, in order."""
     output: str
-    states: tuple[State, ...] = ()
+    states: tuple[RecurrentState, ...] = ()
 
     @classmethod
     def of(cls, model: onnx.ModelProto, source: Path) -> "Network":
@@ -53,7 +53,7 @@ class Network(NamedTuple):
         stems = {_STATE_WORDS.sub("", name): name for name in outputs}
         by_name = [stems.get(_STATE_WORDS.sub("", name), "") for name in inputs]
         paired = by_name if all(by_name) and len(set(by_name)) == len(inputs) else outputs
-        return cls(model, (observation,), action, tuple(map(State, inputs, paired)))
+        return cls(model, (observation,), action, tuple(map(RecurrentState, inputs, paired)))
 
     @property
     def observation_size(self) -> int:
@@ -105,10 +105,8 @@ def wrapped(
     sizes = {"observation": network.observation_size}
     results = {"action": len(offset), "command": len(offset)}
     if network.states:
-        sizes["memory"] = results["next_memory"] = sum(
-            math.prod(shapes[each.input]) for each in network.states
-        )
-
+        sizes["memory"] = sum(math.prod(shapes[each.input]) for each in network.states)
+        results["next_memory"] = sizes["memory"]
     graph = _Graph()
     if _takes_any_number(network):
         graph.add("Identity", ["observation"], _THEIRS + network.inputs[0])

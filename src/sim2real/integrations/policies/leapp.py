@@ -9,7 +9,7 @@ from safetensors.numpy import load_file
 
 from sim2real.core.errors import InputError
 from sim2real.integrations.policies.descriptions import Description, read_yaml
-from sim2real.integrations.policies.graphs import Network, State, read_onnx
+from sim2real.integrations.policies.graphs import Network, RecurrentState, read_onnx
 
 _TERMS = {
     "state/joint/position": "joint_positions",
@@ -42,7 +42,7 @@ def read_bundle(path: Path) -> tuple[Network, Description]:
 
     firsts = _first_values(path.parent / pipeline["initial_values"]) if pipeline.get("initial_values") else {}
     states = tuple(
-        State(to.partition("/")[2], source.partition("/")[2], firsts.get(to, 0.0))
+        RecurrentState(to.partition("/")[2], source.partition("/")[2], firsts.get(to, 0.0))
         for source, destinations in (pipeline.get("feedback_flow") or {}).items()
         for to in destinations
     )

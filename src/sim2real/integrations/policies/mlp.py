@@ -34,7 +34,7 @@ class Weights(NamedTuple):
 
 
 def weights_of(graph: bytes, largest_action: float) -> Weights:
-    """Of an imported policy. They are read off its nodes, and then held to what the graph gives."""
+    """Read an imported policy's weights off its nodes, and check them against what its graph gives."""
     refusal = InputError(
         "only an MLP can be fine-tuned, with ELU, SiLU, ReLU or tanh between its layers; this policy is "
         "not one"
@@ -57,7 +57,8 @@ def weights_of(graph: bytes, largest_action: float) -> Weights:
         is_transposed = any(each.name == "transB" and each.i for each in node.attribute)
         weight = constants[node.input[1]] if is_transposed else constants[node.input[1]].T
         has_own_bias = node.op_type == "MatMul" and nodes[number + 1].op_type == "Add"
-        result = values[nodes[number + has_own_bias].output[0]]
+        last = nodes[number + 1] if has_own_bias else node
+        result = values[last.output[0]]
         layers.append((weight, result[0] - weight @ values[node.input[0]][0]))
     first = values[nodes[products[0]].input[0]]
     between = {node.op_type for node in nodes[products[0] : products[1]]} & _ACTIVATIONS.keys()
@@ -68,10 +69,8 @@ def weights_of(graph: bytes, largest_action: float) -> Weights:
     weight, bias = layers[0]
     layers[0] = weight * (first[1] - first[0]) / 0.1, bias + weight @ first[0]
     actions = values["action"]
-    layers[-1] = (
-        layers[-1][0][: actions.shape[1]],
-        layers[-1][1][: actions.shape[1]],
-    )  # the rest are of its noise
+    weight, bias = layers[-1]
+    layers[-1] = weight[: actions.shape[1]], bias[: actions.shape[1]]  # the rest are of its noise
     is_squashed = any(node.op_type == "Tanh" for node in nodes[products[-1] :])
     weights = Weights(layers, _ACTIVATIONS[between.pop()], "tanh" if is_squashed else "linear")
     if not np.allclose(

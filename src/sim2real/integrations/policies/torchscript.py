@@ -38,7 +38,10 @@ _CHECKED_STEPS = 5
 
 
 def as_onnx(path: Path, observation_size: int) -> onnx.ModelProto:
-    """It takes `obs`. The state that a recurrent module keeps in itself becomes inputs and outputs."""
+    """Convert a TorchScript file to a graph that takes `obs`.
+
+    The state that a recurrent module keeps in itself becomes inputs and outputs.
+    """
     _check_is_only_a_network(path)
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")  # of deprecations, and of weights that become constants
@@ -97,7 +100,10 @@ def _check_is_only_a_network(path: Path) -> None:
 
 
 def _beyond_arithmetic(source: bytes) -> set[str]:
-    """It reaches the world only through `torch`, `ops`, `print` and classes that are written in C++."""
+    """The names in a source that do more than arithmetic.
+
+    TorchScript reaches the world only through `torch`, `ops`, `print` and classes that are written in C++.
+    """
     found = set()
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.FunctionDef) and node.name == "__setstate__":

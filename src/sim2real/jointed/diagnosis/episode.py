@@ -76,7 +76,11 @@ def _episode(run: Recording, rig: LeggedRig) -> Episode:
 
 
 def _policys_steps(commands: Stream) -> np.ndarray:
-    """Not those that repeat the last, nor the smooth ones that ease a robot into its stance, or out of it."""
+    """The times of the commands that a policy gave.
+
+    Those that repeat the last are left out, and so are the smooth ones that ease a robot into its stance, or
+    out of it.
+    """
     is_new = np.append(True, np.diff(commands.values, axis=0).any(axis=1))
     times, values = (each[is_new] for each in commands)
     if len(times) < 5:
@@ -84,7 +88,10 @@ def _policys_steps(commands: Stream) -> np.ndarray:
     restlessness = np.median(abs(np.diff(values, 2, axis=0)), axis=1)
     is_restless = restlessness > min(_RESTLESS * np.quantile(restlessness, 0.9), _SURELY_RESTLESS)
     (lasting,) = (is_restless[:-2] & is_restless[1:-1] & is_restless[2:]).nonzero()
-    return times[lasting[0] + 2 * (lasting[0] > 0) : lasting[-1] + 5] if len(lasting) else times
+    if not len(lasting):
+        return times
+    first = lasting[0] + 2 if lasting[0] > 0 else 0
+    return times[first : lasting[-1] + 5]
 
 
 def _between(stream: Stream, start: float, end: float) -> Stream:

@@ -16,7 +16,7 @@ _WRONG_SCALE = 1.4
 
 
 def findings(run: Recording) -> tuple[list[Finding], Recording | None]:
-    """And the run with its IMU mended, if it can be."""
+    """What is wrong with a run's IMU; and the run with that mended, or None if it cannot be."""
     turned, integrated = _turns(run.states["imu"], 0)
     if not integrated.any() and np.abs(turned).mean() > _LEAST:
         return [

@@ -26,7 +26,7 @@ _WELL_REPLAYED = 0.2  # of how far the joints move in a window
 _UNEXPLAINED = 0.6
 
 
-class Tolerances(NamedTuple):
+class Thresholds(NamedTuple):
     """Differences that are no finding."""
 
     delay: float
@@ -38,19 +38,19 @@ class Tolerances(NamedTuple):
     zero: float
 
 
-_CLOSE = Tolerances(delay=0.012, stiffness=1.22, damping=2.0, load=0.14, zero=0.1)
-_LOOSE = Tolerances(delay=0.04, stiffness=1.35, damping=2.5, load=0.2, zero=0.14)
+_CLOSE = Thresholds(delay=0.012, stiffness=1.22, damping=2.0, load=0.14, zero=0.1)
+_LOOSE = Thresholds(delay=0.04, stiffness=1.35, damping=2.5, load=0.2, zero=0.14)
 """For a robot that neither fell nor shook, and that has only its model to be compared with."""
 
 
 def findings(
     episode: Episode, rig: LeggedRig, sim: SimSettings, values: Values, is_grounded: bool
 ) -> tuple[list[Finding], list[str]]:
-    """And what it could not tell. `values` are the simulator's."""
+    """How the robot differs from the simulator with those `values`; and what is left untested."""
     replay = RobotReplay(episode, rig, sim, values, is_grounded)
     if len(replay.starts) < 4:
         return [], ["The log is too short to show how the robot answers its commands."]
-    tolerances = _LOOSE if episode.is_sound and not is_grounded else _CLOSE
+    thresholds = _LOOSE if episode.is_sound and not is_grounded else _CLOSE
     culprit = INNOCENT
     shared, misfit = replay.fitted(culprit, replay.with_best_delay())
     plain = replay.usual | {"delay": shared["delay"]}
@@ -68,17 +68,19 @@ def findings(
     for suspect in (finalists[each] for each in np.argsort(rough)[:_FINALISTS] if rough[each] < misfit):
         fit, own = replay.fitted(suspect, plain, iterations=3)
         is_slight = (
-            suspect.kind == "zero" and suspect.wiring and abs(suspect.wiring.zeros).max() < tolerances.zero
+            suspect.kind == "zero" and suspect.wiring and abs(suspect.wiring.zeros).max() < thresholds.zero
         )
         if own < min(best, misfit - _least_gain(replay.unexplained(suspect, fit), rig)) and not is_slight:
-            culprit, shared, best = suspect, fit, own
+            culprit = suspect
+            shared = fit
+            best = own
 
     found = [] if culprit is INNOCENT else [_of_culprit(culprit, rig)]
     if not replay.is_walking(culprit):
         return found, ["The robot hardly walks in this log, so that does not tell its delay, gains or load."]
     if replay.unexplained(culprit, shared) < _UNEXPLAINED:
         shared = replay.with_one_cause_of_sag(culprit, shared, best)
-        return found + _of_shared(replay, culprit, shared, tolerances, rig), []
+        return found + _of_shared(replay, culprit, shared, thresholds, rig), []
     return found, [
         "The simulator replays this log poorly, so it does not tell the robot's delay, gains or load. The "
         "run may be too violent. See also that robot.model is this robot, and that nothing held it up."
@@ -134,20 +136,20 @@ def _of_culprit(suspect: Suspect, rig: LeggedRig) -> Finding:
 
 
 def _of_shared(
-    replay: RobotReplay, culprit: Suspect, shared: Values, tolerances: Tolerances, rig: LeggedRig
+    replay: RobotReplay, culprit: Suspect, shared: Values, thresholds: Thresholds, rig: LeggedRig
 ) -> list[Finding]:
-    """Those that are beyond their tolerances, by how much each matters to the replay."""
+    """Those that are beyond their thresholds, by how much each matters to the replay."""
     stiffness = float(shared["stiffness"])
     damping = float(shared["damping"])
     mend = "or ground the robot anew, and fine-tune the policy with `train --start-from`"
     found: dict[tuple[str, ...], Finding] = {}
-    if shared["delay"] > tolerances.delay:
+    if shared["delay"] > thresholds.delay:
         found["delay",] = finding(
             "delay",
             f"The joints answer {1000 * shared['delay']:.0f} ms later than the simulator's. Look for a "
             f"queue or a filter on the way to the motors; {mend}.",
         )
-    is_off = abs(np.log([stiffness, damping])) > np.log([tolerances.stiffness, tolerances.damping])
+    is_off = abs(np.log([stiffness, damping])) > np.log([thresholds.stiffness, thresholds.damping])
     if is_off[0] and stiffness**1.8 < damping < stiffness**0.35:
         found["stiffness", "damping"] = finding(
             "weak_motor",
@@ -161,7 +163,7 @@ def _of_shared(
             "that the simulator's do. Give them robot.stiffness and robot.damping, as the policy's "
             "config.yaml has them.",
         )
-    if shared["trunk_payload"] > tolerances.load * rig.weight / GRAVITY:
+    if shared["trunk_payload"] > thresholds.load * rig.weight / GRAVITY:
         found["trunk_payload",] = finding(
             "load",
             f"The trunk carries about {shared['trunk_payload']:.1f} kg more than the simulator's. Take that "

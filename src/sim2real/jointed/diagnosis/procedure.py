@@ -30,6 +30,7 @@ class Case(NamedTuple):
 
 
 def diagnose(case: Case, runs: list[Recording]) -> Diagnosis:
+    """The findings on the worst of the `runs`, likeliest first."""
     episode = Episode.of(runs, case.rig)
     of_imu, mended = imu.findings(episode.run)
     of_runner, untested = _of_runner(case, episode)
@@ -68,7 +69,10 @@ def _of_rate(episode: Episode, rig: LeggedRig) -> list[Finding]:
 
 
 def _of_runner(case: Case, episode: Episode) -> tuple[list[Finding], list[str]]:
-    """Our own runner is the one that the simulator has, and its log shows the guard's commands."""
+    """Findings on the program that ran the policy, and what is left untested.
+
+    Our own runner is not tested: it is the simulator's, and its log shows the guard's commands.
+    """
     layout = case.layout
     if case.was_run_by_us:
         return [], []

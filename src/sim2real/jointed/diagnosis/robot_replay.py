@@ -37,7 +37,7 @@ class _Replayer(StandingReplayer):
         return 2
 
     def windows_at(self, run: Recording, starts: np.ndarray) -> Windows:
-        """Within what the simulator bears, whatever a suspect has made of the log."""
+        """Windows that are clipped to what the simulator bears, whatever a suspect has made of the log."""
         windows = super().windows_at(run, starts)
         positions = windows.starts.clip(*self.rig.end_stops)
         low, high = positions[:, None] + _VIOLENT * np.array([-1, 1]).reshape(2, 1, 1, 1)
@@ -52,7 +52,10 @@ class _Replayer(StandingReplayer):
 
 
 class RobotReplay:
-    """`shared` values are changes to the simulator's, which every joint has alike."""
+    """Replays an episode in the simulator, and measures how well each suspect explains it.
+
+    `shared` values are changes to the simulator's, which every joint has alike.
+    """
 
     def __init__(
         self, episode: Episode, rig: LeggedRig, sim: SimSettings, values: Values, is_grounded: bool
@@ -67,16 +70,19 @@ class RobotReplay:
         settings = sim.model_copy(update={"backend": "mujoco", "rate": 200})
         self._replayer = _Replayer(rig, settings, [replace(episode.run, states={"joints": credible})])
         first = max(episode.steps[0], self._run.states["joints"].times[0]) + 0.03
-        last = self._run.span[1] - 0.1 - (0.3 if episode.fall is not None and episode.fall > 0.6 else 0)
+        last = self._run.span[1] - 0.1
+        if episode.fall is not None and episode.fall > 0.6:
+            last -= 0.3
         self.starts = np.linspace(first, last, max(0, min(_WINDOWS, round((last - first) / 0.013))))
-        mass = self._mass = rig.weight / GRAVITY
-        doubt = 0.3 if is_grounded else 1.0
+        mass = rig.weight / GRAVITY
+        self._mass = mass
+        shift_scale = 0.3 if is_grounded else 1.0
         self._priors = {
             "delay": Prior(0.0, 0.02, low=-float(values["delay"].min()), high=0.3),
             "stiffness": Prior(1.0, 0.4, is_log=True),
             "damping": Prior(1.0, 0.6, is_log=True),
             "trunk_payload": Prior(0.0, 0.25 * mass, low=-0.5 * rig.tree.trunk.kilograms),
-            "trunk_ahead": Prior(0.0, 0.05 * rig.height * doubt),
+            "trunk_ahead": Prior(0.0, 0.05 * rig.height * shift_scale),
         }
         if not is_grounded:  # a model seldom has its rotors
             self._priors["armature"] = Prior(0.0, 0.01 * mass / 30, low=0)
@@ -97,7 +103,7 @@ class RobotReplay:
         return solution.values, float(_LOSS.log_scales(solution.residuals).sum())
 
     def with_one_cause_of_sag(self, suspect: Suspect, shared: Values, misfit: float) -> Values:
-        """A load and a soft servo sag alike. Both are believed only if neither will do alone."""
+        """The shared values with either a load or a soft servo, unless only both explain the sag."""
         if (1 + shared["trunk_payload"] / self._mass) / shared["stiffness"] < _SAGS:
             return shared
         fits = [self.fitted(suspect, shared, 3, held) for held in ("stiffness", "trunk_payload")]
@@ -111,7 +117,7 @@ class RobotReplay:
         return _LOSS.log_scales(errors).sum(axis=1)
 
     def is_walking(self, suspect: Suspect) -> bool:
-        """And not lying, rising or being eased about."""
+        """Whether the robot mostly walks, and is not lying, rising or being eased about."""
         windows = self._replayer.windows_at(suspect.applied(self._run), self.starts)
         is_up = windows.trunks[:, 2] > _UP * self._replayer.rig.height
         return bool(is_up.mean() > 0.5 and np.sqrt((windows.velocities**2).mean()) > _BRISK)

@@ -25,7 +25,7 @@ _FINALISTS = 6
 _BLOCK = 5  # steps over which a twist is taken to be steady
 _UNKNOWN = {"twist": (np.s_[:3], 1.0), "base_velocity": (np.s_[3:6], 0.5), "clock": (np.s_[6:], 0.2)}
 """Each one's columns, and its usual size."""
-_NUDGE = 0.1  # of that size
+_DIFFERENCE_STEP = 0.1  # of that size
 _NOISE = 0.02  # rad, of a target
 _FLOOR = 0.002  # rad
 _CLEARLY = 0.65  # of the error as the layout is
@@ -35,9 +35,10 @@ _UNEXPLAINED = 0.3  # of the targets' own spread
 def findings(
     episode: Episode, rig: LeggedRig, layout: Layout, player: Player, has_memory: bool
 ) -> tuple[list[Finding], list[str]]:
-    """And what it could not tell."""
+    """The mistake that best explains the logged commands, if any; and sentences on what is left untested."""
     replay = PolicyReplay(episode, rig, layout, player, has_memory)
-    before = after = replay.error(INNOCENT)
+    before = replay.error(INNOCENT)
+    after = before
     found = []
     if before > 3 * _FLOOR:
         everyone = list(_suspects(rig, layout))
@@ -88,6 +89,8 @@ def _rescaled(layout: Layout, factor: float) -> Suspect:
 
 
 class PolicyReplay:
+    """Plays a policy on a log's readings under any suspect, and compares its targets with the logged ones."""
+
     def __init__(
         self, episode: Episode, rig: LeggedRig, layout: Layout, player: Player, has_memory: bool
     ) -> None:
@@ -124,17 +127,18 @@ class PolicyReplay:
         limits = self._rig.command_limits[:, adapter.joints]
         sizes = np.zeros(7)
         for name, (columns, size) in _UNKNOWN.items():
-            sizes[columns] = size * bool(adapter.layout.find(name))
+            if adapter.layout.find(name):
+                sizes[columns] = size
         (free,) = sizes.nonzero()
-        nudges = np.vstack([np.zeros(7), _NUDGE * np.diag(sizes)[free]])
+        perturbations = np.vstack([np.zeros(7), _DIFFERENCE_STEP * np.diag(sizes)[free]])
         unknowns = np.zeros((len(steps), 7))
         for _ in range(iterations if len(free) else 0):
-            targets = self._targets(adapter, senses, unknowns + nudges[:, None])
-            slopes = np.moveaxis(targets[1:] - targets[0], 0, -1) / _NUDGE
+            targets = self._targets(adapter, senses, unknowns + perturbations[:, None])
+            jacobians = np.moveaxis(targets[1:] - targets[0], 0, -1) / _DIFFERENCE_STEP
             misses = np.where(_is_clipped(logged, targets[0], limits), 0, logged - targets[0])
             is_steady = (free < 3) | (free > 5)
             unknowns[:, free] += sizes[free] * _best_change(
-                slopes, misses, unknowns[:, free] / sizes[free], is_steady
+                jacobians, misses, unknowns[:, free] / sizes[free], is_steady
             )
         (targets,) = self._targets(adapter, senses, unknowns[None])
         misses = np.where(_is_clipped(logged, targets, limits), 0, logged - targets)
@@ -162,23 +166,22 @@ class PolicyReplay:
         if speeds == "velocities":
             velocities = latest(speeds)
         else:
-            ahead = period * (speeds == "central")
-            velocities = (latest("joints", times + ahead) - latest("joints", times - period)) / (
-                period + ahead
-            )
+            ahead = period if speeds == "central" else 0.0
+            moves = latest("joints", times + ahead) - latest("joints", times - period)
+            velocities = moves / (period + ahead)
         last_actions = adapter.actions(run.commands.values[self._commands[(steps - 1).clip(min=0)]])
         last_actions[steps == 0] = 0
         imu = latest("imu")
         nothing = np.zeros((len(steps), 3))
         return Senses(
-            latest("joints"),
-            velocities,
-            imu[:, :4],
-            imu[:, 4:],
-            nothing,
-            nothing,
-            last_actions,
-            steps * self._rig.period,
+            positions=latest("joints"),
+            velocities=velocities,
+            orientation=imu[:, :4],
+            angular_velocity=imu[:, 4:],
+            base_velocity=nothing,
+            twist=nothing,
+            last_action=last_actions,
+            seconds=steps * self._rig.period,
         )
 
     def _targets(self, adapter: Adapter, senses: Senses, unknowns: np.ndarray) -> np.ndarray:
@@ -205,18 +208,20 @@ def _is_clipped(logged: np.ndarray, targets: np.ndarray, limits: np.ndarray) -> 
 
 
 def _best_change(
-    slopes: np.ndarray, misses: np.ndarray, now: np.ndarray, is_steady: np.ndarray
+    jacobians: np.ndarray, misses: np.ndarray, now: np.ndarray, is_steady: np.ndarray
 ) -> np.ndarray:
-    """A Gauss-Newton step for (step, unknown) values in their usual sizes, by (step, joint, unknown) slopes.
+    """A Gauss-Newton step for (step, unknown) values in their usual sizes.
 
-    Those that are steady change alike through each block.
+    `jacobians` are (step, joint, unknown). The unknowns that are steady change alike through each block.
     """
     length = min(_BLOCK, len(now))
     count = len(is_steady)
     spreading = [np.ones((length, 1)) if each else np.eye(length) for each in is_steady]
     basis = np.hstack([np.kron(each, np.eye(count)[:, [number]]) for number, each in enumerate(spreading)])
     jacobian = np.einsum(
-        "bsju,sun->bsjn", slopes.reshape(-1, length, *slopes.shape[1:]), basis.reshape(length, count, -1)
+        "bsju,sun->bsjn",
+        jacobians.reshape(-1, length, *jacobians.shape[1:]),
+        basis.reshape(length, count, -1),
     )
     jacobian = jacobian.reshape(len(jacobian), -1, basis.shape[1]) / _NOISE
     across = jacobian.transpose(0, 2, 1)

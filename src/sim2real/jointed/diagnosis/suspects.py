@@ -104,7 +104,7 @@ def likeliest(
 
 
 def of_joints(rig: LeggedRig, names: Sequence[str], sides: Sequence[str] = ("",)) -> Iterator[Suspect]:
-    """`names` are the joints that may be wrong, in the order that they are meant to have."""
+    """Wrong signs, orders and zeros, of the joints `names`, which are in the order that they should have."""
     for side in sides:
         for joints in (*((name,) for name in names), *joint_groups(rig, names)):
             yield _reversed(rig, side, joints)
@@ -114,7 +114,7 @@ def of_joints(rig: LeggedRig, names: Sequence[str], sides: Sequence[str] = ("",)
 
 
 def of_mounts() -> Iterator[Suspect]:
-    """Of an IMU that is fixed otherwise than the config says."""
+    """The ways in which an IMU may be fixed otherwise than the config says."""
     for axis, degrees in itertools.product("xyz", (180, 90, -90)):
         yield _turned(axis, np.radians(degrees))
     for axis, angle in itertools.product("xy", _TILTS):
@@ -122,16 +122,10 @@ def of_mounts() -> Iterator[Suspect]:
 
 
 def of_imu_parts() -> Iterator[Suspect]:
-    """Of an IMU whose orientation or gyro is misread, and not the other."""
+    """The ways in which an IMU's orientation or its gyro may be misread, but not both."""
     changes: dict[str, Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]] = {
-        "the quaternion's w, x, y, z taken for x, y, z, w": lambda turn, spin: (
-            np.roll(turn, 1, axis=1),
-            spin,
-        ),
-        "the quaternion's x, y, z, w taken for w, x, y, z": lambda turn, spin: (
-            np.roll(turn, -1, axis=1),
-            spin,
-        ),
+        "the quaternion's w, x, y, z taken for x, y, z, w": partial(_rolled, 1),
+        "the quaternion's x, y, z, w taken for w, x, y, z": partial(_rolled, -1),
         "the orientation inverted": lambda turn, spin: (turn * [1, -1, -1, -1], spin),
         "the gyro turned into the world's axes": lambda turn, spin: (turn, rotation(turn).apply(spin)),
         "the gyro taken out of the world's axes": lambda turn, spin: (turn, rotation(turn).inv().apply(spin)),
@@ -157,6 +151,10 @@ def joint_groups(rig: LeggedRig, names: Sequence[str]) -> list[tuple[str, ...]]:
     return [*zip(*legs, strict=False), *legs]
 
 
+def _rolled(places: int, turn: np.ndarray, spin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return np.roll(turn, places, axis=1), spin
+
+
 def _changed(change: Callable[..., tuple[np.ndarray, np.ndarray]], imu: np.ndarray) -> np.ndarray:
     return np.hstack(change(imu[:, :4], imu[:, 4:]))
 
@@ -178,7 +176,7 @@ def _shifted(rig: LeggedRig, name: str, size: float) -> Suspect:
 
 
 def _of_orders(rig: LeggedRig, names: Sequence[str], side: str) -> Iterator[Suspect]:
-    """A table of joints may also be read the wrong way round."""
+    """Other orders of those joints, and their inverses, since a table may be read the wrong way round."""
     everyone = rig.tree.names
     orders = [(words, dict(zip(names, joints, strict=True))) for words, joints in joint_orders(rig, names)]
     orders += [("the joints in another order", {new: old for old, new in each.items()}) for _, each in orders]

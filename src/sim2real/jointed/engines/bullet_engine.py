@@ -12,7 +12,7 @@ from sim2real.jointed.engines.bullet_model import rotors_of, urdf_of
 from sim2real.jointed.model.dynamics import spring_torques
 from sim2real.jointed.model.parts import LEAST_INERTIA, LEAST_MASS
 from sim2real.jointed.model.places import carried
-from sim2real.jointed.parameters import Values, laden
+from sim2real.jointed.parameters import Values, with_fitted_trunk
 from sim2real.jointed.rig import JointRig
 from sim2real.jointed.rotations import rotation
 from sim2real.jointed.state import FreeObject
@@ -21,7 +21,9 @@ with silenced(STDERR):  # PyBullet announces its build time
     import pybullet
 
 _UNYIELDING = 1e6  # N·m
-_WALKERS, _STATIC = 1, 2  # Bullet's collision groups
+# Bullet's collision groups.
+_WALKERS = 1
+_STATIC = 2
 
 
 class BulletEngine(Engine):
@@ -106,7 +108,7 @@ class BulletEngine(Engine):
     def _load(self, row: int) -> int:
         rig = self._rig
         values = {name: each[row] for name, each in self._values.items()}
-        tree = laden(rig.tree, values) if rig.feet else rig.tree
+        tree = with_fitted_trunk(rig.tree, values) if rig.feet else rig.tree
         with urdf_of(tree, with_solids=bool(rig.objects or rig.feet)) as path:
             options = {"useFixedBase": not rig.feet, "flags": pybullet.URDF_USE_INERTIA_FROM_FILE}
             return int(pybullet.loadURDF(path, self._sites[row], **options, **self._world))

@@ -12,7 +12,7 @@ from sim2real.jointed.actuator_model import effort_range
 from sim2real.jointed.engines import mujoco_model
 from sim2real.jointed.engines.mujoco_links import fitted_inertials
 from sim2real.jointed.model.mjcf import actuators, editing, topology
-from sim2real.jointed.model.mjcf.actuators import Drive
+from sim2real.jointed.model.mjcf.actuators import JointDrive
 from sim2real.jointed.model.mjcf.joints import leads_of
 from sim2real.jointed.model.mjcf.recounting import recount
 from sim2real.jointed.model.mjcf.source import read_spec
@@ -24,7 +24,9 @@ from sim2real.jointed.rig import JointRig
 _Parameters = dict[str, float]
 """One joint's."""
 
-_DIRECT = Drive(actuator=-1, joint=-1, kind="", gear=1, length=0, stiffness=0, damping=0, scale=1, shift=0)
+_DIRECT = JointDrive(
+    actuator=-1, joint=-1, kind="", gear=1, length=0, stiffness=0, damping=0, scale=1, shift=0
+)
 
 
 def fitted_mjcf(rig: JointRig, values: Values) -> str:
@@ -113,13 +115,13 @@ def _set_free(spec: Any, model: Any, rig: JointRig) -> None:
         key.qvel = [*np.zeros(6), *key.qvel]
 
 
-def _drives_by_joint(model: Any, rig: JointRig) -> dict[str, list[Drive]]:
+def _drives_by_joint(model: Any, rig: JointRig) -> dict[str, list[JointDrive]]:
     drives = actuators.drives_of(model, leads_of(model, rig.spec.joints))
     return {name: [each for each in drives if each.joint == model.joint(name).id] for name in rig.tree.names}
 
 
 def _write_actuators(
-    spec: Any, rig: JointRig, by_joint: dict[str, _Parameters], original: dict[str, list[Drive]]
+    spec: Any, rig: JointRig, by_joint: dict[str, _Parameters], original: dict[str, list[JointDrive]]
 ) -> None:
     """Give the fitted law to each joint's own actuator, or to a new one where it has none."""
     model = spec.compile()
@@ -153,7 +155,7 @@ def _write_actuators(
             key.act = []
 
 
-def _other_actuators(spec: Any, model: Any, rig: JointRig, drives: dict[str, list[Drive]]) -> list[Any]:
+def _other_actuators(spec: Any, model: Any, rig: JointRig, drives: dict[str, list[JointDrive]]) -> list[Any]:
     """The actuators that are all that drives a commanded joint, and cannot take its fitted law."""
     undriven = {model.joint(name).id for name in rig.tree.names if not drives[name]}
     return [
@@ -163,7 +165,7 @@ def _other_actuators(spec: Any, model: Any, rig: JointRig, drives: dict[str, lis
     ]
 
 
-def _silence(spec: Any, drives: list[Drive], joint: str) -> None:
+def _silence(spec: Any, drives: list[JointDrive], joint: str) -> None:
     """Take from a joint's actuators all that its fitted values include."""
     if len(drives) > 1:
         tell(f"one of the actuators of {joint} is exported with the gains of them all")
@@ -186,7 +188,7 @@ def _add_actuator(spec: Any, joint: str) -> Any:
     return actuator
 
 
-def _recount_controls(spec: Any, model: Any, drive: Drive, joint: Joint, has_new_limits: bool) -> None:
+def _recount_controls(spec: Any, model: Any, drive: JointDrive, joint: Joint, has_new_limits: bool) -> None:
     """Put an actuator's `ctrlrange` and its keyframes' controls in the config's signs, zeros and limits."""
     actuator = spec.actuators[drive.actuator]
     address = model.actuator_ctrladr[drive.actuator]
@@ -210,7 +212,7 @@ def _limit_controls(actuator: Any, ends: np.ndarray) -> None:
         actuator.ctrllimited = mujoco.mjtLimited.mjLIMITED_FALSE
 
 
-def _write_law(actuator: Any, drive: Drive, own: _Parameters, timestep: float) -> None:
+def _write_law(actuator: Any, drive: JointDrive, own: _Parameters, timestep: float) -> None:
     """Make an actuator exert the fitted torque at its joint, through the drive's gear and units."""
     strength = {"position": own["stiffness"], "velocity": own["damping"], "torque": 1.0}[drive.kind]
     damping = own["damping"] + min(0, own["viscous"])  # a joint's own damping cannot be negative

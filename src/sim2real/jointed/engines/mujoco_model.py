@@ -50,7 +50,7 @@ def spec_of(rig: JointRig) -> Any:
     for name in tree.names:
         spec.joint(name).damping[0] = 0  # the actuator model has it
         harden_friction(spec.joint(name))
-    scene = mujoco_scene.Scene(spec, model, rig)
+    scene = mujoco_scene.SceneEditor(spec, model, rig)
 
     # From here on, the spec's ids are no longer the model's.
     for each in (*spec.keys, *spec.sensors, *spec.actuators, *spec.tuples):
@@ -131,9 +131,8 @@ def _set_options(spec: Any) -> None:
         options.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_FRICTIONLOSS)
         for each in (*spec.joints, *spec.tendons):
             each.frictionloss = 0
-    options.disableflags &= ~int(
-        mujoco.mjtDisableBit.mjDSBL_REFSAFE
-    )  # our step may be longer than the file's
+    # Our step may be longer than the file's.
+    options.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_REFSAFE)
 
 
 def _mount(spec: Any, root: Any, rig: JointRig) -> None:

@@ -27,7 +27,7 @@ def object_name(number: int) -> str:
     return f"free object {number}"
 
 
-class Scene:
+class SceneEditor:
     """What a robot touches, besides itself. Its own contacts stay as its model has them.
 
     A fixed robot keeps the fixtures in its file, and a floating one has our floor in their place. Our geoms

@@ -13,7 +13,8 @@ from sim2real.core.extras import import_extra
 
 log = logging.getLogger(__name__)
 
-_CONTACTS, _CONSTRAINTS = 48, 256  # for each robot, at most
+_CONTACTS = 48  # for each robot, at most
+_CONSTRAINTS = 256
 _MOVED = ("qpos", "qvel", "qacc_warmstart")
 
 
@@ -98,7 +99,8 @@ class _Field:
             self._agreed[:] = self.rows
 
     def fetch(self) -> None:
-        self.rows[:] = self._agreed[:] = self._array.numpy()
+        self.rows[:] = self._array.numpy()
+        self._agreed[:] = self.rows
 
 
 @cache

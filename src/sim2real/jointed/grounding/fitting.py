@@ -63,8 +63,11 @@ class ActuatorFit(Stored):
             return np.nan_to_num(values["stiffness"] / self.gains["stiffness"], nan=1, posinf=1)
 
     def _regained(self, values: Values, now: Values) -> Values:
-        """A gain that is added counts as much as the motor's strength allows. Any damping beyond what
-        was asked for is the gears', and stays."""
+        """The values for the gains that the config gives `now`.
+
+        A gain that is added counts as much as the motor's strength allows. Any damping beyond what was asked
+        for is the gears', and stays.
+        """
         if not self.gains:
             return values
         strength = self.strength(values)
@@ -87,7 +90,10 @@ def measured_fit_of(grounding: Grounding | None) -> ActuatorFit | None:
 
 
 class Fitter:
-    """Call `select`, then `refine` and perhaps `with_learned_part`, and last `everything_about`."""
+    """Fits the joints in stages.
+
+    Call `select`, then `refine` and perhaps `with_learned_part`, and last `everything_about`.
+    """
 
     def __init__(self, rig: JointRig, start: Values) -> None:
         self._rig = rig
@@ -109,7 +115,7 @@ class Fitter:
         return self._without_idle_limits(replays, solution.values)
 
     def refine(self, replays: Replays, values: Values, iterations: int) -> Values:
-        """Any learned part moves apart from the parameters, so that it takes nothing from them."""
+        """Fit the selected parameters again, and then any learned part, which so takes nothing from them."""
         values = replays.solve(self._earned, values, iterations).values
         if any(values[name].any() for name in LEARNED):
             values = replays.solve(priors.of_learned_part(values), values, iterations).values

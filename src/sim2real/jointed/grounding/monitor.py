@@ -27,7 +27,7 @@ _MOVING = 0.05  # rad/s
 _PLAIN_ERROR = 0.001  # rad
 
 
-class Criteria(NamedTuple):
+class Sensitivity(NamedTuple):
     horizon: float
     """How long the shadows run, before they are put back where the robot is (s)."""
     of_a_joint: float
@@ -35,15 +35,15 @@ class Criteria(NamedTuple):
     """The share of the grounded shadow's error under which another's is clearly less."""
 
 
-_OF_AN_ARM = Criteria(horizon=0.5, of_a_joint=0.5, of_all=0.7)
-_ON_LEGS = Criteria(horizon=0.2, of_a_joint=0.45, of_all=0.88)
+_OF_AN_ARM = Sensitivity(horizon=0.5, of_a_joint=0.5, of_all=0.7)
+_ON_LEGS = Sensitivity(horizon=0.2, of_a_joint=0.45, of_all=0.88)
 
 
 class Monitor:
     def __init__(self, rig: JointRig, values: Values, simulator: Callable[[Values], EngineRobot]) -> None:
         """`simulator` gives a robot for each row of its values."""
         self._rig = rig
-        self._criteria = _ON_LEGS if rig.feet else _OF_AN_ARM
+        self._sensitivity = _ON_LEGS if rig.feet else _OF_AN_ARM
         changes = _changes(rig, values)
         self._names = list(changes)
         sets = [values, *(values | change for change in changes.values())]
@@ -54,7 +54,7 @@ class Monitor:
         """What has changed, in words; or nothing."""
 
     def restart(self, state: State) -> None:
-        """After the robot has been at rest, or has moved unseen."""
+        """Put the shadows at rest at the robot's state, after it has been at rest or has moved unseen."""
         shadows = self._shadows
         home = self._rig.home(shadows.count, shadows.arrays)
         resting = np.where(self._rig.takes_positions, state.commands, state.positions)
@@ -63,11 +63,11 @@ class Monitor:
         self._steps = 0
 
     def update(self, state: State) -> None:
-        """With the robot's state after each step."""
+        """Step the shadows, and compare them with the robot's `state` after its own step."""
         shadows = self._shadows
         simulated = shadows.step(state.commands.repeat(shadows.count, axis=0))
         self._steps += 1
-        horizon = max(2, round(self._criteria.horizon / self._rig.period))
+        horizon = max(2, round(self._sensitivity.horizon / self._rig.period))
         is_settled = self._steps > horizon  # commands from before may have been on their way
         if is_settled and abs(state.velocities / self._rig.radian).max() > _MOVING:
             self._errors.append(abs(simulated.positions - state.positions) / self._rig.radian)
@@ -85,19 +85,22 @@ class Monitor:
         thirds += _PLAIN_ERROR
         by_joint = np.median(thirds[:, 1:] / thirds[:, :1], axis=0)
         overall = np.median(thirds[:, 1:].sum(axis=2) / thirds[:, :1].sum(axis=2), axis=0)
-        criteria = self._criteria
-        shares = np.minimum(overall / criteria.of_all, by_joint.min(axis=1) / criteria.of_a_joint)
+        sensitivity = self._sensitivity
+        shares = np.minimum(overall / sensitivity.of_all, by_joint.min(axis=1) / sensitivity.of_a_joint)
         likely = [change for change in np.argsort(shares)[:_NAMED] if shares[change] < 1]
         if not likely:
             return ""
         causes = " or with ".join(self._names[change] for change in likely)
-        is_affected = by_joint[likely[0]] < criteria.of_all
+        is_affected = by_joint[likely[0]] < sensitivity.of_all
         joints = ", ".join(np.array(self._rig.tree.names)[is_affected]) or "all joints"
         return f"it moves more as it would with {causes}, as shows at {joints}"
 
 
 def _changes(rig: JointRig, values: Values) -> dict[str, Values]:
-    """By their names. Servos hide their joints from each other, so each is made to all joints at once."""
+    """The common changes to a robot's `values`, by name.
+
+    Servos hide their joints from each other, so each change is made to all joints at once.
+    """
     tree = rig.tree
     limbs = tree.moving_mass
     strengths = ("gain",) if rig.control == "torque" else STRENGTHS

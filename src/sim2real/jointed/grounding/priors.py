@@ -5,7 +5,7 @@ import numpy as np
 from sim2real.grounding.priors import Prior
 from sim2real.jointed.actuator_model import LEARNED
 from sim2real.jointed.grounding.windows import LONGEST_DELAY, Windows
-from sim2real.jointed.parameters import UNLIMITED, Values, heft, nominal
+from sim2real.jointed.parameters import UNLIMITED, Values, nominal, typical_inertias
 from sim2real.jointed.rig import JointRig
 from sim2real.jointed.servos import SERVOS, Servo
 
@@ -82,7 +82,7 @@ def of_actuators(rig: JointRig, start: Values) -> dict[str, Prior]:
     drag = load / shared(start["pace"], groups)
     armature = shared(start["armature"], groups)
     friction = shared(start["friction"], groups)
-    inertia = shared(heft(rig), groups) + armature
+    inertia = shared(typical_inertias(rig), groups) + armature
     delay = shared(start["delay"], is_driven)
     priors = {
         "delay": Prior(delay, 0.05 * is_driven, 0, LONGEST_DELAY, groups=is_driven, spread=_ONE_BUS),
@@ -146,12 +146,11 @@ def _of_servos(rig: JointRig, start: Values, model: Values, groups: np.ndarray) 
         priors["backlash"] = Prior(
             model["backlash"], error * ~rig.wheels, 0, groups=groups, spread=error / 15
         )
-    else:
-        del gains["stiffness"]
-    if rig.control == "position":
         # Light fingers show nothing of how hard they would squeeze, unless another joint has a like servo.
         is_unshown = rig.grips & (np.bincount(groups)[groups] == 1) & (rig.tree.column("stiffness") > 0)
         gains["stiffness"] = np.where(is_unshown, rig.tree.column("stiffness"), gains["stiffness"])
+    else:
+        del gains["stiffness"]
     for name, given in gains.items():  # the config's are off only by the motor's strength
         is_unknown = np.isnan(given)
         mean = np.where(is_unknown, shared(start[name], groups), given)
@@ -162,7 +161,10 @@ def _of_servos(rig: JointRig, start: Values, model: Values, groups: np.ndarray) 
 
 
 def _with_bench_figures(priors: dict[str, Prior], rig: JointRig) -> dict[str, Prior]:
-    """They also give the scale of all torques, which otherwise only the model's masses do."""
+    """The priors, centred on the figures of any servos that the config names.
+
+    Those also give the scale of all torques, which otherwise only the model's masses do.
+    """
     priors = dict(priors)
     for name, figure in bench_figures(rig).items():
         if name in priors and not (name == "damping" and rig.spec.damping is not None):

@@ -110,7 +110,7 @@ def ground(
 
 
 def _training_rate(replayer: Replayer, values: Values, error: float) -> float | None:
-    """The lowest that changes the replay by less than the fit's `error`."""
+    """The lowest physics rate that changes the replay by less than the fit's `error`; or None."""
     if replayer.rig.spec.base == "floating":  # a hung log says nothing of contacts
         return None
     lowest = None

@@ -36,7 +36,10 @@ class Search:
         return values | self._limits(values)
 
     def _from_several_guesses(self) -> Values:
-        """Each joint keeps the fit that suits it best, since delay and softness can pass for each other."""
+        """Rough fits from several delays and gains, of which each joint keeps the one that suits it best.
+
+        Delay and softness can pass for each other, so one start is not enough.
+        """
         model = nominal(self._rig)
         armature = priors.bench_figures(self._rig)["armature"]
         model["armature"] = np.where(np.isnan(armature), model["armature"], armature)
@@ -115,9 +118,8 @@ class Search:
         ends = np.array([positions.min(axis=(0, 1)), positions.max(axis=(0, 1))])
         low, high = self._end_stops + np.outer([-1, 1], _PAST_A_STOP * self._rig.radian)
         choices = {}
-        for joint in np.flatnonzero(
-            ((ends < low) | (ends > high)).any(axis=0) & (self._rig.radian == 1)
-        ).tolist():
+        passes_a_stop = ((ends < low) | (ends > high)).any(axis=0)
+        for joint in np.flatnonzero(passes_a_stop & (self._rig.radian == 1)).tolist():
             counts = itertools.product((1, -1), _QUARTER_TURNS)
             reached = {(sign, zero): sign * ends[:, joint] + zero for sign, zero in counts}
             fitting = [
@@ -128,7 +130,7 @@ class Search:
                 values = _counted(values, joint, *fitting[0])
         for joint, fitting in 2 * list(choices.items()):
             sets = [_counted(values, joint, *count) for count in fitting]
-            handicaps = [CLEAR_GAIN * (sign < 0) for sign, _ in fitting]
+            handicaps = [CLEAR_GAIN if sign < 0 else 0.0 for sign, _ in fitting]
             values = sets[np.argmin(self._replays.log_errors(sets).sum(axis=1) + handicaps)]
         return values
 

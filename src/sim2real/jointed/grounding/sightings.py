@@ -30,21 +30,12 @@ _A_PAUSE = 5.0  # seconds, which lie between two drives in a log and not between
 
 
 def sightings_in(run: Recording, rig: JointRig, camera: Camera | None) -> Sightings:
-    """From a `camera`'s markers, or else from the poses that were logged."""
+    """A run's poses of its objects and its target: from a `camera`'s markers, or else as they were logged."""
     rows = np.vstack([_table(run, "objects"), np.insert(_table(run, "target"), 1, TARGET, axis=1)])
     corners = _table(run, "markers")
     if camera and len(corners):
         images = np.split(corners, 1 + np.flatnonzero(np.diff(corners[:, 0])))
-        rows = np.reshape(
-            [
-                np.hstack([image[0, 0], number, pose])
-                for image in images
-                for number, pose in located(
-                    camera, {int(row[1]): row[2:].reshape(4, 2) for row in image}, rig
-                ).items()
-            ],
-            (-1, 9),
-        )
+        rows = np.reshape([row for image in images for row in _located_in(image, camera, rig)], (-1, 9))
     streams = _by_number(rows)
     return {
         number: each
@@ -79,9 +70,17 @@ def tracker_of(runs: Sequence[Sightings], period: float) -> dict[str, float]:
     }
 
 
+def _located_in(image: np.ndarray, camera: Camera, rig: JointRig) -> list[np.ndarray]:
+    """Rows of a time, an object's number and its pose, from one image's rows of `markers.csv`."""
+    found = {int(row[1]): row[2:].reshape(4, 2) for row in image}
+    return [np.hstack([image[0, 0], number, pose]) for number, pose in located(camera, found, rig).items()]
+
+
 def _noise(streams: Sequence[Stream], columns: slice) -> float:
-    """A driver repeats a pose until its tracker has another. One that mostly does so for long has no
-    noise."""
+    """The standard deviation of those columns' noise, over the poses that are new.
+
+    A driver repeats a pose until its tracker has another. One that mostly does so for long has no noise.
+    """
     news = [each.values[np.diff(each.values, axis=0, prepend=np.nan).any(axis=1)] for each in streams]
     seconds = sum(each.times[-1] - each.times[0] for each in streams)
     if sum(map(len, news)) < max(2 * seconds, _FEWEST * len(news)):

@@ -40,7 +40,10 @@ def slow_loop(
 
 
 def _answers_too_soon(values: Values, rig: JointRig) -> Iterator[tuple[float, str]]:
-    """By how much, and a sentence. A fit trades delay for damping, so only their sum is compared."""
+    """How many times too soon the joints answer, with a sentence, if they plainly do.
+
+    A fit trades delay for damping, so only their sum is compared.
+    """
     gains = priors.given_gains(rig)
     is_sts3215 = _is_sts3215(rig) & np.isnan(gains["stiffness"])
     by_gains = np.nan_to_num(gains["damping"] / gains["stiffness"].clip(min=1e-9))
@@ -63,7 +66,10 @@ def _answers_too_soon(values: Values, rig: JointRig) -> Iterator[tuple[float, st
 
 
 def _moves_too_fast(fastest: np.ndarray, rig: JointRig) -> Iterator[tuple[float, str]]:
-    """The same. One joint alone may have been pushed, or have a wrong limit."""
+    """How many times too fast the second fastest joint moves, with a sentence, if it plainly does.
+
+    One joint alone may have been pushed, or have a wrong limit.
+    """
     top_speeds = np.where(_is_sts3215(rig), STS3215_TOP_SPEED, rig.tree.column("max_speed"))
     ratios = np.where(top_speeds > _PLACEHOLDER * rig.radian, fastest / top_speeds.clip(min=1e-9), 0)
     joint = np.argsort(ratios)[-2:][0]  # the second fastest, if there are two

@@ -15,8 +15,11 @@ _STILL_FITS = 0.3  # the most by which its log error may exceed the fit's, as a 
 
 
 def intervals(solution: Solution, step: float, knows_its_gains: bool) -> Values:
-    """To what the log leaves open are added errors that no log shows: those of the simulator, whose `step`
-    that is, of the actuator model, and of the scale of all torques. Gains or masses set that scale."""
+    """Each parameter's 90% interval, as a row of the lowest values and one of the highest.
+
+    To what the log leaves open are added errors that no log shows: those of the simulator, whose `step` that
+    is, of the actuator model, and of the scale of all torques. Gains or masses set that scale.
+    """
     values = solution.values
     scale = 0.05 if knows_its_gains else 0.1
     least = dict.fromkeys(("stiffness", "damping", "mass"), scale)

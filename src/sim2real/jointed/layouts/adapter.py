@@ -90,11 +90,9 @@ class Adapter:
         match term.term:
             case "joint_positions":
                 positions = self._in_the_model(senses.positions) - (0 if term.absolute else self._stance)
-                return positions[:, self._numbers(term.joints) if term.joints else self.joints]
+                return positions[:, self._joints_of(term)]
             case "joint_velocities":
-                return (self._signs * senses.velocities)[
-                    :, self._numbers(term.joints) if term.joints else self.joints
-                ]
+                return (self._signs * senses.velocities)[:, self._joints_of(term)]
             case "projected_gravity":
                 return -up_in(senses.orientation)
             case "orientation":
@@ -124,6 +122,9 @@ class Adapter:
                 rank = (number, place) if layout.history_by == "term" else (place, number)
                 pieces.append((rank, age * ends[-1] + np.arange(ends[number], ends[number + 1])))
         return np.concatenate([columns for _, columns in sorted(pieces, key=lambda piece: piece[0])])
+
+    def _joints_of(self, term: Term) -> np.ndarray:
+        return self._numbers(term.joints) if term.joints else self.joints
 
     def _numbers(self, names: tuple[str, ...]) -> np.ndarray:
         unknown = [name for name in names if name not in self._names]

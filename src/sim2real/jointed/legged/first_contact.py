@@ -13,17 +13,20 @@ import numpy as np
 from sim2real.jointed.legged.rig import ON_ITS_FEET, ORIENTATION, SPIN, LeggedRig, LegState
 from sim2real.jointed.rotations import up_in
 
-_NUDGE, _NUDGING = 0.15, 0.4  # rad by which each joint is moved and brought back, and in how many seconds
-_SWAY, _SWAYING = 0.08, 0.8  # the same, of the trunk's roll and then its pitch
+_NUDGE = 0.15  # rad by which each joint is moved and brought back
+_NUDGING = 0.4  # seconds that this takes
+_SWAY = 0.08  # rad by which the trunk is rolled, and then pitched
+_SWAYING = 0.8  # seconds that each takes
 _SPAN = 0.16  # seconds over which each change is taken
 _ANSWER = 0.03  # of a nudge: the least that counts as one
 _CLEARLY = 1.3  # times as far
-_FURTHEST_START, _FURTHEST_SAG = 1.5, 0.9  # rad
+_FURTHEST_START = 1.5  # rad from any pose that it could rise from
+_FURTHEST_SAG = 0.9  # rad from its target
 _RATHER = 0.6  # of the feet's squared slip, below which another wiring is the true one
 _LEAST_LEAN = 0.02  # rad, that a sway must show for the IMU to be judged on it
 
 
-class Wiring(NamedTuple):
+class Hypothesis(NamedTuple):
     """A way that the robot may truly be: its joints are at `signs` times the readings in `order`."""
 
     order: np.ndarray
@@ -87,7 +90,7 @@ def _answers(positions: np.ndarray, shares: np.ndarray) -> np.ndarray:
 
 
 def _wrong_answer(rig: LeggedRig, answers: np.ndarray, is_standing: bool) -> str:
-    """`answers` is (nudged joint, moved joint), as shares of the nudge.
+    """What the (nudged joint, moved joint) `answers`, as shares of the nudge, show to be wrong.
 
     On planted feet, only a leg's last joint moves clearly more than those that it drags along.
     """
@@ -132,7 +135,7 @@ def _imu_fault(rig: LeggedRig, states: list[LegState]) -> str:
     )
 
 
-def _best_wiring(rig: LeggedRig, states: list[LegState]) -> Wiring:
+def _best_wiring(rig: LeggedRig, states: list[LegState]) -> Hypothesis:
     """The config's, unless another explains the motion much better."""
     span = round(_SPAN / rig.period)
     positions = np.vstack([state.positions for state in states]).astype(float)
@@ -140,7 +143,7 @@ def _best_wiring(rig: LeggedRig, states: list[LegState]) -> Wiring:
     angles = np.cumsum(spins - spins.mean(axis=0), axis=0) * rig.period - spins * rig.period / 2
     turns = angles[span:] - angles[:-span]
 
-    def slip(wiring: Wiring) -> float:
+    def slip(wiring: Hypothesis) -> float:
         feet = rig.foot_centres(wiring.signs * positions[:, wiring.order])
         moves = feet[span:] - feet[:-span] + np.cross(turns[:, None], feet[span:])
         return float(moves.var(axis=1).sum(axis=1).mean())
@@ -150,18 +153,18 @@ def _best_wiring(rig: LeggedRig, states: list[LegState]) -> Wiring:
     return best if slip(best) < _RATHER * slip(configured) else configured
 
 
-def _wirings(rig: LeggedRig) -> Iterator[Wiring]:
+def _wirings(rig: LeggedRig) -> Iterator[Hypothesis]:
     """The config's; each with one joint's sign wrong; and each with like legs exchanged in pairs."""
     tree = rig.tree
     joints = np.arange(len(tree.names))
-    yield Wiring(joints, np.ones(len(joints)))
+    yield Hypothesis(joints, np.ones(len(joints)))
     legs = [
         [tree.numbers.index(body) for body in tree.lineage(foot.body) if body in tree.numbers]
         for foot in rig.feet
     ]
     for joint in itertools.chain(*legs):
         fault = f"{tree.names[joint]} seems to count the other way. Check robot.signs"
-        yield Wiring(joints, np.where(joints == joint, -1, 1), fault)
+        yield Hypothesis(joints, np.where(joints == joint, -1, 1), fault)
     for places in itertools.permutations(range(len(legs))):
         moved = [(leg, legs[place]) for leg, place in zip(legs, places, strict=True) if leg != legs[place]]
         is_tried = len(legs) <= 4 or all(places[place] == leg for leg, place in enumerate(places))
@@ -174,4 +177,4 @@ def _wirings(rig: LeggedRig) -> Iterator[Wiring]:
                 f"the legs seem to be wired in another order: {tree.names[other[-1]]} moves the leg of "
                 f"{tree.names[leg[-1]]}. Check robot.joints, and robot.imu"
             )
-            yield Wiring(order, np.ones(len(joints)), fault)
+            yield Hypothesis(order, np.ones(len(joints)), fault)

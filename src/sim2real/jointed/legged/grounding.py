@@ -21,8 +21,8 @@ from sim2real.logs.recording import Recording
 USUAL_NOISE = {"position_noise": 0.0, "tilt_noise": 0.02, "gyro_noise": 0.1}
 """For a sensor that no log has shown."""
 
-_LEAST_STD = {False: 0.15, True: 0.5}
-"""Of the prior's, by whether it is a biped. Two engines' contacts differ by about this much."""
+_LEAST_STD = 0.15  # of the prior's. Two engines' contacts differ by about this much
+_BIPEDS_LEAST_STD = 0.5
 _LEAST_OF_RATED = 0.6
 
 
@@ -114,10 +114,11 @@ def trunks(rig: LeggedRig, grounding: Grounding | None, count: int) -> Values:
     if not fit:
         return {name: np.full(count, row.neutral) for name, row in STANDING.items()}
     generator = np.random.default_rng(0)
+    least_share = _BIPEDS_LEAST_STD if rig.is_biped else _LEAST_STD
     drawn = {}
     for name, prior in standing.priors(rig).items():
         mean, std = fit.standing.get(name, (prior.mean, prior.std))
-        std = np.maximum(std, _LEAST_STD[rig.is_biped] * prior.std)
+        std = np.maximum(std, least_share * prior.std)
         if count == 1 or name == "floor_friction":
             std = 0.0
         drawn[name] = mean + std * np.sqrt(3) * generator.uniform(-1, 1, count)

@@ -48,7 +48,7 @@ def is_standing(run: Recording, rig: LeggedRig, starts: np.ndarray) -> np.ndarra
 
 
 def _turns_with_its_wheels(run: Recording, rig: LeggedRig) -> bool:
-    """On the floor, a difference between the wheels' speeds is a turn that the gyro shows."""
+    """Whether the gyro shows the turns that the wheels' speeds would make, as it does on the floor."""
     times = np.arange(run.span[0], run.span[1] - _TURN_SPAN, _TURN_SPAN / 2)
     joints = run.states["joints"]
     speeds = (joints.at(times + _TURN_SPAN) - joints.at(times))[:, rig.wheels]

@@ -31,7 +31,7 @@ def root_state(rig: LeggedRig, positions: np.ndarray, velocities: np.ndarray, im
         for pose in (positions, positions + moment * velocities)
     )
     # A wheel's hub moves on, and it is the bottom of its tyre that stands still.
-    rims = np.array([foot.radius * foot.rolls for foot in rig.feet])[rig.contacts.feet, None]
+    rims = np.array([foot.radius if foot.rolls else 0.0 for foot in rig.feet])[rig.contacts.feet, None]
     planted = rig.contacts.points - rims * np.einsum("bx,bpxy->bpy", up_in(orientation), now[..., :3, :3])
     points = carried(now, planted)
     swings = (carried(then, planted) - points) / moment

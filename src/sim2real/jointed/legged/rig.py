@@ -21,8 +21,11 @@ from sim2real.jointed.rotations import UPRIGHT, in_world, orientation_of, rotati
 from sim2real.jointed.state import JointStart
 from sim2real.models.description import Mass
 
-POSITION, ORIENTATION, VELOCITY, SPIN = np.s_[:, :3], np.s_[:, 3:7], np.s_[:, 7:10], np.s_[:, 10:]
-"""The parts of a `trunk`."""
+# The parts of a `trunk`, which is the root state of a floating base.
+POSITION = np.s_[:, :3]
+ORIENTATION = np.s_[:, 3:7]
+VELOCITY = np.s_[:, 7:10]
+SPIN = np.s_[:, 10:]
 
 TOUCHING = 0.004  # metres over the floor
 ON_ITS_FEET = 0.35  # the least `support` of a robot that is
@@ -76,7 +79,9 @@ class HungRig(JointRig):
                 "set robot.stiffness and robot.damping"
             )
         is_free = np.isinf([tree.column("low"), tree.column("high")]).all(axis=0)
-        for name in np.array(tree.names)[self.wheels & ~(is_free & tree.ends)]:
+        no_wheels = np.array(tree.names)[self.wheels & ~(is_free & tree.ends)]
+        if len(no_wheels):
+            name = no_wheels[0]
             raise InputError(
                 f"robot.control: only a wheel at the end of a leg takes a velocity. If {name} is one, set "
                 f"robot.limits.{name} to null"

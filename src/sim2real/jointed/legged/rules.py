@@ -26,12 +26,15 @@ class LeggedRules(JointedRules):
         rig.foldedness(rig.home_positions)  # the crouch takes a moment to find, which a tick cannot spare
 
     def safe_command(self, around: Surroundings) -> Command:
-        """Told where it is, a servo is left with only its gain on speed. A wheel is told to stop."""
-        positions = around.last if self.doubt(around) else around.positions
+        """Each joint's own position, which leaves its servo only the gain on speed. A wheel gets zero."""
+        positions = around.last if self.reading_fault(around) else around.positions
         return () if positions is None else command_from(self.rig.first_command(positions))
 
     def resting_request(self, around: Surroundings) -> Command:
-        """It never reaches the motors. No position could serve, as a policy that hung would seem to rest."""
+        """A value that stands for rest, and never reaches the motors.
+
+        No position could serve, as a policy that hung would seem to rest.
+        """
         return (_NO_COMMAND,) * len(around.positions)
 
     def stop(self, last: Command, around: Surroundings) -> Stop:
@@ -42,7 +45,7 @@ class LeggedRules(JointedRules):
         return kind(last, is_done=False, rules=self, start=np.array(last))
 
     def may_be_left(self, around: Surroundings) -> bool:
-        """A biped that stands on its stance would only fall if it were damped."""
+        """Whether it is a biped that stands on its stance, which would only fall if it were damped."""
         rig = self.rig
         if not (rig.is_biped and rig.can_stand) or around.last is None or self.fault(around):
             return False
@@ -75,12 +78,12 @@ class LeggedRules(JointedRules):
         return np.where(self.rig.wheels, asked.clip(-self.speeds, self.speeds), targets)
 
     def intrusion(self, poses: np.ndarray) -> np.ndarray:
-        """A leg's target lies far from the leg, to bear its load. So none is held back for where it lies."""
+        """Always zero. A leg's target lies far from the leg, to bear its load, and so says nothing."""
         return np.zeros(len(poses))
 
     def missing(self, around: Surroundings, now: float) -> str:
         return (
-            self.doubt(around)
+            self.reading_fault(around)
             or overdue("the IMU is silent", around.imu_silence, self.settings, "imu_timeout")
             or self.leaning(around.tilt)
         )
@@ -93,7 +96,7 @@ class LeggedRules(JointedRules):
         return tilt_of(state.trunk[ORIENTATION]) if isinstance(state, LegState) else super().tilts(state)
 
     def tracking_errors(self, told: np.ndarray, positions: np.ndarray, velocities: np.ndarray) -> np.ndarray:
-        """A leg bears its load by lying off its target."""
+        """Always zero, since a leg bears its load by lying off its target."""
         return np.zeros_like(positions)
 
     def sensor_fault(self, around: Surroundings) -> str:

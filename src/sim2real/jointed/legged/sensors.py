@@ -88,7 +88,10 @@ class LeggedSensors(JointedSensors):
         self._imu_check = ImuCheck()
 
     def _frozen(self, around: Surroundings) -> str:
-        """A gyro that shows exactly nothing is a simulated one, on a trunk that is held still."""
+        """A sentence on the sensors that have frozen, or nothing.
+
+        A gyro that shows exactly nothing is a simulated one, on a trunk that is held still.
+        """
         if around.last is None:
             return ""
         readings = {"the joint states": around.positions}

@@ -17,7 +17,8 @@ _BETWEEN_PUSHES = 5.0  # seconds, on average
 _SETTLING = 1.0  # seconds
 _SETTLED = 0.2  # rad of lean, beyond which it is falling
 _PUSH = 0.5  # of the rig's `speed`
-_BUMPS = {False: 0.053, True: 0.02}  # of its height, by whether it is a biped
+_BUMPS = 0.053  # of its height
+_BIPEDS_BUMPS = 0.02
 
 
 class OnFeet(EngineRobot):
@@ -87,7 +88,8 @@ class LeggedSimulator(OnFeet, JointSimulator):
         super().__init__(rig, values, settings, noise["position_noise"])
         self._floors = settings.floors
         self._push = _PUSH * rig.speed if settings.push is None else settings.push
-        self._bumps = _BUMPS[rig.is_biped] * rig.height if settings.bumps is None else settings.bumps
+        usual_bumps = (_BIPEDS_BUMPS if rig.is_biped else _BUMPS) * rig.height
+        self._bumps = usual_bumps if settings.bumps is None else settings.bumps
         self._usual_friction = values["floor_friction"]
         self._set_down(self._usual_friction, noise["tilt_noise"], noise["gyro_noise"])
 

@@ -123,10 +123,10 @@ class WalkFit(NamedTuple):
 
 
 def fit(replayer: StandingReplayer, actuators: Values) -> WalkFit:
-    """For a robot whose `actuators` were fitted in the air.
+    """Fit the trunk and the floor to walks, for a robot whose `actuators` were fitted in the air.
 
-    A lossy servo sags as a heavy trunk does, so the two are fitted together. The servos' part is kept only
-    if it replays the held-out windows better than the trunk alone.
+    A lossy servo sags as a heavy trunk does, so the two are fitted together. The servos' part is kept only if
+    it replays the held-out windows better than the trunk alone.
     """
     rig = replayer.rig
     windows = replayer.upright_windows(_MOST_WINDOWS)

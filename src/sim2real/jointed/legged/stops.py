@@ -20,7 +20,7 @@ LONGEST_STOP = _PLANTING + _STEADYING + _SITTING + _SINKING
 _LEVEL = 0.1  # rad
 
 
-class Judge(Protocol):
+class StopRules(Protocol):
     """What a stop asks of the guard's rules."""
 
     rig: LeggedRig
@@ -38,7 +38,7 @@ class Untouched(Stop):
 class Sink(Stop):
     """Damp, for long enough to reach the floor."""
 
-    rules: Judge
+    rules: StopRules
     left: float = _SINKING
 
     def after(self, elapsed: float, around: Surroundings, occasion: Occasion) -> "Sink":
@@ -52,7 +52,7 @@ class Sink(Stop):
 class Stand(Stop):
     """Put every foot down, and hold the stance. Any fault damps at once."""
 
-    rules: Judge
+    rules: StopRules
     start: np.ndarray
     age: float = 0.0
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from sim2real.jointed.rig import JointRig
 
-_READINGS, _SECONDS = 4, 0.5  # in a row and with no jump, before any is trusted
+_READINGS = 4  # in a row and with no jump, before any is trusted
+_SECONDS = 0.5  # which they must span
 _JUMP = 0.1  # rad, beyond what the joint could have moved
 _UNDRIVEN = 3.0  # rad/s, which a robot that is sent nothing may gain between two readings
 
@@ -38,7 +39,9 @@ class Agreement:
     def take(self, said: np.ndarray, is_news: np.ndarray, stamp: float, now: float, is_driven: bool) -> None:
         """The next positions, of the joints under `is_news`."""
         elapsed = np.maximum(now - self._heard, stamp - self._stamps).clip(1e-3, _SECONDS)
-        gained = np.maximum(self._top_speeds * is_driven, _UNDRIVEN * self._rig.radian)
+        gained = _UNDRIVEN * self._rig.radian
+        if is_driven:
+            gained = np.maximum(self._top_speeds, gained)
         change = np.where(is_news, np.nan_to_num(abs(said - self._last)), 0)
         excess = change - _JUMP * self._rig.radian - (2 * self._speeds + gained) * elapsed
         if excess.max() > 0:

@@ -58,7 +58,8 @@ class _Probes:
     def __init__(self, robot: LiveRobot, rules: JointedRules, spread: float) -> None:
         self._robot = robot
         assert isinstance(robot.rig, JointRig)
-        self._rig = rig = robot.rig  # with the true table, where the rules may keep above its objects
+        rig = robot.rig  # with the true table, where the rules may keep above its objects
+        self._rig = rig
         self._moves = SlowMoves(robot, rules)
         self._rules = rules
         self._box = rig.box(spread)
@@ -80,14 +81,14 @@ class _Probes:
         self._approach(end)
         deadline = self._robot.transport.now() + _PROBING
         failures = 0
-        while (
-            self._robot.transport.now() < deadline
-            and failures < 2
-            and (goal := self._best_probe()) is not None
-        ):
+        while self._robot.transport.now() < deadline and failures < 2:
+            goal = self._best_probe()
+            if goal is None:
+                break
             count = len(self._suspects)
             self._approach(goal, is_a_probe=True)
-            failures += len(self._suspects) == count
+            if len(self._suspects) == count:
+                failures += 1
         self._approach(end)
         return self._suspects
 
@@ -183,7 +184,10 @@ def _with(pose: np.ndarray, joint: int, position: float) -> np.ndarray:
 
 
 def _prove_by_holding(robot: LiveRobot, rules: JointedRules) -> Miscalibrations:
-    """A torque loop at this rate is too soft to feel a touch. But the guard's hold shows its weight."""
+    """Prove an arm under torque control by the weight that the guard's hold must bear.
+
+    A torque loop at this rate is too soft to feel a touch.
+    """
     rig = rules.rig
     start = robot.unpause()
     for _ in range(round(_HOLDING / rig.period)):

@@ -125,7 +125,7 @@ class JointLimits:
         return np.maximum(abs(short) / allowed, self._tool_errors(positions, short))
 
     def _tool_errors(self, positions: np.ndarray, short: np.ndarray) -> np.ndarray:
-        """The same of a tool whose joints have stalled so far `short`, for the joint that is the furthest.
+        """The tool's distance from where it was sent, as a share of its limit, at the most `short` joint.
 
         What an arm pushes gives way, and its joints go on. A stiff arm that has stalled presses with all its
         force.
@@ -144,7 +144,7 @@ class JointLimits:
                 reasons.setdefault(row, in_words(int(excesses[row].argmax())))
         return reasons
 
-    def doubt(self, around: Surroundings) -> str:
+    def reading_fault(self, around: Surroundings) -> str:
         """Why the readings may not be the joints' positions now; or nothing."""
         return (
             overdue("the joint states are silent", around.silence, self.settings, "joint_states_timeout")
@@ -183,7 +183,10 @@ class JointLimits:
     def _targets(
         self, asked: np.ndarray, last: np.ndarray, most: np.ndarray, positions: np.ndarray
     ) -> np.ndarray:
-        """A bound that it is already beyond lets it come back, and never pulls it."""
+        """The targets `asked`, within every limit, and moved by at `most` from the `last`.
+
+        A bound that a joint is already beyond lets it come back, and never pulls it.
+        """
         low = np.maximum(self.rig.limits[0], positions - self._lead).clip(max=last)
         high = np.minimum(self.rig.limits[1], positions + self._lead).clip(min=last)
         targets = asked.clip(low, high).clip(last - most, last + most)
@@ -200,7 +203,7 @@ class JointLimits:
         return np.where(may_move | self.rig.grips, targets, last)
 
     def _torques(self, asked: np.ndarray, most: np.ndarray, positions: np.ndarray) -> np.ndarray:
-        """Only what goes beyond bearing the arm's weight is eased in and scaled."""
+        """The torques `asked`, within their limits. Only what goes beyond the weight is eased and scaled."""
         weights = np.zeros_like(asked)
         if not self.rig.spec.gravity_compensated:
             for row in np.flatnonzero((most < self.efforts).any(axis=1) | (self._scale < 1)):

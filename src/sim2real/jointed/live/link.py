@@ -64,7 +64,11 @@ class JointedLink(Link):
         return self._commands(f"{GUARD}/allowed_command", messages.ARRAY) if self.rig.interpolates else None
 
     def overheard(self, transport: Transport) -> Topic:
-        """Only a trajectory's controller knows the targets on its way. Planners do not even use its topic."""
+        """The topic on which someone else's commands can be logged.
+
+        Only a trajectory's controller knows the targets on its way, so that is its state. Planners do not
+        even use its command topic.
+        """
         kinds = transport.topic_types()
         name = transport.resolve(self.topics.command)
         if kinds.get(name) != messages.TRAJECTORY:
@@ -135,7 +139,7 @@ class JointedLink(Link):
         return dict(zip(names, numbers.tolist(), strict=True))
 
     def is_brisk(self, command: Command) -> bool:
-        """A position asks for no motion by itself, and a torque may only be holding a load."""
+        """Whether it asks for a high speed. A position asks for none, and a torque may only hold a load."""
         is_fast = abs(command / self.rig.radian) > _BRISK * self.top_speed
         return bool((is_fast & (np.array(self.rig.controls) == "velocity")).any())
 

@@ -22,13 +22,13 @@ class JointedRules(JointLimits, Rules):
             self.settling = 2 * self.braking_time + _ARRIVING
 
     def safe_command(self, around: Surroundings) -> Command:
-        """A servo that has been told nothing lately keeps a target of its own."""
+        """The last target, or zeros. A servo that has been told nothing lately is left with its own."""
         if self.control == "position":
             return () if around.last is None else command_from(around.last)
         return (0.0,) * len(around.positions)
 
     def last_resort(self, around: Surroundings) -> Command:
-        """The last command may lie some way ahead of the setpoints, and would be a jump."""
+        """The safe command; or an interpolated arm's last setpoint, as its last command would be a jump."""
         if self.rig.interpolates and self.control == "position":
             return around.setpoint if around.last is not None else ()
         return self.safe_command(around)
@@ -44,7 +44,7 @@ class JointedRules(JointLimits, Rules):
         return Support.at(self, around) if self.efforts.all() else Damp((), limits=self)
 
     def missing(self, around: Surroundings, now: float) -> str:
-        return self.doubt(around) or self.mishap(around.tracking_errors, around.tilt)
+        return self.reading_fault(around) or self.mishap(around.tracking_errors, around.tilt)
 
     def mishap(self, tracking_errors: np.ndarray, tilt: float) -> str:
         """What shows that the robot has hit something or fallen; or nothing."""
@@ -60,12 +60,12 @@ class JointedRules(JointLimits, Rules):
         return np.zeros(len(state.positions))
 
     def is_mishap(self, around: Surroundings) -> bool:
-        if self.doubt(around) or around.sensor_fault:
+        if self.reading_fault(around) or around.sensor_fault:
             return False
         return bool(self.mishap(around.tracking_errors, around.tilt))
 
     def trespass(self, around: Surroundings) -> str:
-        if self.doubt(around):
+        if self.reading_fault(around):
             return ""
         return self.trespasses(around.positions[None], around.velocities[None]).get(0, "")
 

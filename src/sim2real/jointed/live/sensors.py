@@ -39,7 +39,8 @@ class JointedSensors(Sensors):
         self._freshness = {name: Freshness(transport.shared_clock) for name in rules.rig.tree.names}
         self._track: deque[np.ndarray] = deque()  # rows of a time and the positions
         self._sent: deque[tuple[float, np.ndarray]] = deque()
-        self._moved_at = self._set_off = -math.inf
+        self._moved_at = -math.inf
+        self._set_off = -math.inf
         self._agreement = Agreement(rules.rig, rules.speeds)
         self._setpoint: Command = ()
         self._first_jump = ""
@@ -122,10 +123,11 @@ class JointedSensors(Sensors):
         names = np.array(self._rig.tree.names)
         found = Findings([], [], [])
         silent = names[np.isinf(self._heard)]
+        misreading = self._rules.misreading(self._positions)
         if len(silent):
             others = f". It names {', '.join(sorted(self._others))}" if self._others else ""
             found.problems.append(f"{self._topic.name} gives no position of {', '.join(silent)}{others}")
-        elif misreading := self._rules.misreading(self._positions):
+        elif misreading:
             found.problems.append(misreading)
         elif self._first_jump:
             found.problems.append(self._first_jump)

@@ -16,7 +16,8 @@ _FOLLOWING = 5.0  # 1/s, under velocity control
 _WINDOW = 0.24  # seconds over which motion is compared with what was asked
 _TOUCH = 0.008  # metres by which the links fall short of that, or are pushed aside
 _UP_TO_SPEED = 0.5  # of the speed that is asked
-_SETTING_OFF, _STICKING = 1.5, 0.22  # seconds, and radians, within which a joint must be up to speed
+_SETTING_OFF = 1.5  # seconds within which a joint must be up to speed
+_STICKING = 0.22  # rad of its target's travel, likewise
 _WRONG_WAY = 0.04  # rad
 _SETTLING = 1.0  # seconds, at most, after a move
 _BACKING = 0.8  # seconds of a move that are undone at a touch
@@ -39,7 +40,8 @@ class SlowMoves:
     def __init__(self, robot: LiveRobot, rules: JointedRules) -> None:
         self._robot = robot
         self._rules = rules
-        self._rig = rig = rules.rig
+        rig = rules.rig
+        self._rig = rig
         self._window = max(2, round(_WINDOW / rig.period))
         state = robot.unpause()
         self.positions: np.ndarray = state.positions[0].astype(float)

@@ -38,7 +38,7 @@ class Hold(Stop):
 
     def after(self, elapsed: float, around: Surroundings, occasion: Occasion) -> "Hold":
         limits = self.limits
-        if limits.doubt(around) or (self.is_blind and occasion is not Occasion.PAUSE):
+        if limits.reading_fault(around) or (self.is_blind and occasion is not Occasion.PAUSE):
             return Hold((), limits=limits, is_blind=True)
         positions = around.positions
         if around.last is None or not self.command:
@@ -84,7 +84,7 @@ class Support(Stop):
 
     def after(self, elapsed: float, around: Surroundings, occasion: Occasion) -> "Support":
         limits = self.limits
-        is_blind = bool(limits.doubt(around))
+        is_blind = bool(limits.reading_fault(around))
         starts_again = occasion is Occasion.PAUSE and not is_blind and (self.is_blind or self.is_done)
         if around.last is None and not self.is_done and occasion is not Occasion.PAUSE:
             return replace(self, command=(0.0,) * len(self.weight), is_done=True)  # it was never ours to bear
@@ -122,7 +122,7 @@ class Damp(Stop):
     limits: JointLimits
 
     def after(self, elapsed: float, around: Surroundings, occasion: Occasion) -> "Damp":
-        if occasion is Occasion.END or self.limits.doubt(around):
+        if occasion is Occasion.END or self.limits.reading_fault(around):
             return replace(self, command=(0.0,) * len(around.positions))
         damping = -_DAMPING * self.limits.rig.tree.inertias.min() * around.velocities
         return replace(self, command=self.limits.within_efforts(damping))

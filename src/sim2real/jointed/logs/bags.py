@@ -33,10 +33,8 @@ def read_bag(path: Path, rig: JointRig, topics: Topics, settings: LogSettings) -
         topic, kind = _command_topic(parts, topics.command, state_topic)
         picks: dict[str, tuple[Pick, int]] = {state_topic: (positions_in, len(names))}
         if kind != messages.TRAJECTORY:
-            picks[topic] = (
-                _command_in(kind, names, rig.controls if rig.wheels.any() else rig.control),
-                len(names),
-            )
+            control = rig.controls if rig.wheels.any() else rig.control
+            picks[topic] = _command_in(kind, names, control), len(names)
         imu_topic = None
         if rig.spec.base == "floating" and messages.IMU in bags.topic_types(parts).values():
             imu_topic, _ = bags.find_topic(parts, topics.imu, (messages.IMU,), "imu")
@@ -51,12 +49,8 @@ def read_bag(path: Path, rig: JointRig, topics: Topics, settings: LogSettings) -
             commands = _unstamped(tables.pop(topic))
         commands = _filled(commands, 1, names, topic)
         imu = _unstamped(tables[imu_topic]) if imu_topic else np.zeros((0, 1 + len(messages.IMU_COLUMNS)))
-    on_one_clock(
-        path,
-        received=states[:, 0],
-        stamped=states[:, 1],
-        streams=[commands, states, imu][: 2 + bool(len(imu))],
-    )
+    streams = [commands, states, imu] if len(imu) else [commands, states]
+    on_one_clock(path, received=states[:, 0], stamped=states[:, 1], streams=streams)
     commands[:, 0] += settings.command_offset
     return Logged(str(path), commands, _unstamped(states), imu=imu)
 
@@ -125,7 +119,10 @@ def _targets(
 
 
 def _filled(rows: np.ndarray, first: int, names: tuple[str, ...], topic: str, advice: str = "") -> np.ndarray:
-    """Joints may come in separate messages. Each keeps its last value. Theirs begin at column `first`."""
+    """The rows with each joint's last value in place of NaN, as joints may come in separate messages.
+
+    The joints' columns begin at `first`.
+    """
     is_missing = np.isnan(rows[:, first:])
     absent = [name for name, is_absent in zip(names, is_missing.all(axis=0), strict=True) if is_absent]
     if absent:

@@ -15,7 +15,10 @@ _LAGS = np.arange(-2, 2.01, 0.02)  # seconds by which the positions may follow t
 
 
 def check_not_copied(runs: list[Logged]) -> None:
-    """Some datasets fill in `action` from the states. Grounded on those, any robot would seem perfect."""
+    """Refuse runs whose commands are a copy of their positions.
+
+    Some datasets fill in `action` from the states. Grounded on those, any robot would seem perfect.
+    """
     alike = [run for run in runs if run.commands.shape == run.positions.shape and len(run.commands) > 2]
     pairs = [(run.commands[:_COMPARED, 1:], run.positions[:_COMPARED, 1:]) for run in alike]
     for shift in _SHIFTS if pairs else ():
@@ -36,7 +39,7 @@ def _states_at(shift: int) -> str:
 
 
 def check_follows(recordings: list[Recording], rig: JointRig) -> None:
-    """A position servo goes, more or less, where it was lately told."""
+    """Refuse a log in which no joint moves, or in which a position servo does not go where it was told."""
     positions = np.vstack([run.states["joints"].values for run in recordings])
     if (positions.std(axis=0) < _STILL * rig.radian / 5).all():
         raise InputError("no joint moves in this log. See that the motors were on")
@@ -69,7 +72,8 @@ def check_follows(recordings: list[Recording], rig: JointRig) -> None:
                 f"{name} moves {slope:.2g} times as far as it is told. Check that commands and positions "
                 "have the same signs, units and order, that its motor was on, and robot.control"
             )
-    if not -0.05 < (lag := _LAGS[best]) < 0.7:
+    lag = _LAGS[best]
+    if not -0.05 < lag < 0.7:
         raise InputError(
             f"the joints move {abs(lag):.2f} s {'after' if lag > 0 else 'before'} their commands, so the two "
             f"have different clocks. Add {lag - 0.1:.2f} to log.command_offset"

@@ -17,7 +17,10 @@ _OFTEN = 20  # leaps to one and the same pose
 
 
 def without_strays(run: Logged) -> Logged:
-    """In whatever units it has, since one stray would spoil the guess at those."""
+    """The run without glitches, and without another publisher's readings.
+
+    It works in whatever units the run has, since one stray would spoil the guess at those.
+    """
     positions = run.positions
     positions[np.isinf(positions)] = np.nan
     is_finite = ~np.isnan(positions).any(axis=1)

@@ -18,7 +18,7 @@ _STATE = "observation.state"
 
 
 def read_dataset(folder: Path, names: tuple[str, ...], settings: LogSettings) -> Iterator[Logged]:
-    """It goes by the files that are there, since `meta` may describe a larger set."""
+    """Each episode, by the files that are there, since `meta` may describe a larger set."""
     try:
         info = json.loads((folder / "meta" / "info.json").read_bytes())
         features = info["features"]
@@ -77,7 +77,7 @@ def _columns(feature: dict[str, Any], names: tuple[str, ...], prefix: str, what:
 
 
 def _flattened(names: Any) -> Iterator[str]:
-    """They may be nested in lists, in groups by name, or be the keys of their own numbers."""
+    """A feature's names, which may be in nested lists, in named groups, or the keys of their numbers."""
     if isinstance(names, dict):
         are_numbered = all(isinstance(each, int) for each in names.values())
         names = sorted(names, key=names.__getitem__) if are_numbered else list(names.values())

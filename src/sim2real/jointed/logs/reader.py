@@ -42,7 +42,7 @@ def read_logs(path: Path, rig: JointRig, topics: Topics, settings: LogSettings) 
 
 
 def _is_part_of(run: Path, datasets: list[Path]) -> bool:
-    """Or is merely a folder that holds them."""
+    """Whether a run lies within one of the datasets, or is merely a folder that holds one."""
     is_a_log = bool(bag_parts(run)) or (run / COMMANDS_FILE).exists()
     return any(run.is_relative_to(each) or (each.is_relative_to(run) and not is_a_log) for each in datasets)
 
@@ -83,7 +83,7 @@ def _unwrap(positions: np.ndarray, may_wrap: np.ndarray, leap: float) -> np.ndar
 
 
 def _unwrap_with_commands(recording: Recording, rig: JointRig) -> None:
-    """A joint whose readings wrap goes the short way to its target."""
+    """Unwrap, in place, the position servos that turn freely, so that each goes the short way."""
     joints = recording.states["joints"]
     wraps = _unwrap(joints.values, rig.turns_freely & rig.takes_positions, 1.5 * np.pi)
     if wraps.any():

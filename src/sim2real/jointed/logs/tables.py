@@ -21,7 +21,7 @@ IMU_FILE = "imu.csv"
 
 
 def read_tables(folder: Path, rig: JointRig, settings: LogSettings) -> Logged:
-    """A joint with no motor needs no column of commands. Velocities are read only for a diagnosis."""
+    """Read a folder's run. A joint with no motor needs no column of commands."""
     names = np.array(rig.tree.names)
     ours = is_ours(folder)
     control = source_of(folder).get("robot.control", rig.spec.control)

@@ -40,7 +40,7 @@ class Logged(NamedTuple):
 
 
 def in_radians(runs: list[Logged], rig: JointRig, settings: LogSettings, is_lerobot: bool) -> list[Logged]:
-    """The runs of one log. Torques and sliding joints are left as they are."""
+    """Convert the runs of one log, in place. Torques and sliding joints are left as they are."""
     stride = 1 + sum(len(run.positions) for run in runs) // _ENOUGH_ROWS
     unsure = [
         np.where(run.in_si[1], np.nan, run.positions[::stride, 1:])
@@ -55,7 +55,8 @@ def in_radians(runs: list[Logged], rig: JointRig, settings: LogSettings, is_lero
     if units in ("auto", "radians"):
         return runs
     scale, centre = _scale_of(units, rig, settings)
-    if units == "degrees" and is_lerobot and (grippers := _grippers(rig)).any():
+    grippers = _grippers(rig)
+    if units == "degrees" and is_lerobot and grippers.any():
         if settings.calibration:
             scale, centre = np.where(grippers, _scale_of("normalised", rig, settings), (scale, centre))
         else:
@@ -97,7 +98,7 @@ def _units_of(name: str, positions: np.ndarray, rig: JointRig, settings: LogSett
 
 
 def _check_speeds(runs: list[Logged], rig: JointRig) -> None:
-    """A joint that may spin has no range to tell its unit by. But in degrees it would be far too fast."""
+    """Refuse speeds that are far too high to be in radians. A joint that spins has no range to tell by."""
     speeds = []
     for run in runs:
         times, positions = Stream.of(run.positions)
@@ -119,10 +120,13 @@ def _check_speeds(runs: list[Logged], rig: JointRig) -> None:
 
 
 def _check_is_not_normalised(name: str, positions: np.ndarray, rig: JointRig) -> None:
-    """In degrees, every servo's readings step by its tick. Normalised, each has a step of its own."""
+    """Refuse positions that were taken for degrees, and are LeRobot's -100 to 100.
+
+    In degrees, every servo's readings step by its tick. Normalised, each has a step of its own.
+    """
     if np.nanmax(abs(positions), initial=0) > _MOST_NORMALISED:
         return
-    steps = [step for column in positions[:, ~_grippers(rig)].T if (step := _step_of(column))]
+    steps = [step for step in map(_step_of, positions[:, ~_grippers(rig)].T) if step]
     is_a_tick = abs(np.array(steps)[:, None] / _TICKS_IN_DEGREES - 1).min(axis=1) < 0.01
     if len(steps) < 2 or is_a_tick.all() or np.ptp(steps) < 0.01 * min(steps):
         return
@@ -146,7 +150,10 @@ def _step_of(readings: np.ndarray) -> float:
 
 
 def _are_whole_ticks(positions: np.ndarray, units: str, rig: JointRig, settings: LogSettings) -> bool:
-    """An encoder's readings lie whole ticks apart, and some only one. Resampled ones show nothing."""
+    """Whether the readings, in those units, lie whole ticks apart, and some only one.
+
+    An encoder's do. Resampled ones show nothing.
+    """
     ticks = (positions * _scale_of(units, rig, settings)[0] / _TICK)[:, ~_grippers(rig)]
     steps = np.diff(np.sort(ticks, axis=0), axis=0)
     steps = steps[steps > 0]
@@ -156,7 +163,7 @@ def _are_whole_ticks(positions: np.ndarray, units: str, rig: JointRig, settings:
 
 
 def _guess(name: str, positions: np.ndarray, rig: JointRig, settings: LogSettings) -> str:
-    """Only a position servo keeps within a turn or so. Other joints may spin."""
+    """The units that the positions' size suggests. Only position servos count, since others may spin."""
     largest = np.nanmax(abs(positions[:, rig.takes_positions]), initial=0)
     if largest < _MOST_RADIANS:
         return "radians"
@@ -172,7 +179,7 @@ def _guess(name: str, positions: np.ndarray, rig: JointRig, settings: LogSetting
 
 
 def _grippers(rig: JointRig) -> np.ndarray:
-    """LeRobot has them run from 0 to 100, whatever the other joints' units."""
+    """Which joints are LeRobot's grippers. They run from 0 to 100, whatever the others' units."""
     return np.char.endswith(rig.tree.names, "gripper")
 
 

@@ -43,10 +43,11 @@ class Gripper:
             raise InputError(f"robot.gripper: {joint.name} must have limits, and be carried by the arm")
         positions = np.linspace(*joint.limits, _SAMPLES)
         motions = tree.motions(np.outer(positions, np.eye(len(tree.names))[-1]))
+        hand = {number: tree.bodies[number] for number in (*fingers, palm)}
         corners = {
-            number: carried(motions[:, None, number], np.vstack(list(map(corners_of, solids))))
-            for number in (*fingers, palm)
-            if (solids := tree.bodies[number].solids)
+            number: carried(motions[:, None, number], np.vstack(list(map(corners_of, body.solids))))
+            for number, body in hand.items()
+            if body.solids
         }
         if len(corners) < 2:
             raise InputError(f"robot.gripper: the model gives the links of {joint.name} no collision shapes")

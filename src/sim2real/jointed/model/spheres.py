@@ -65,7 +65,10 @@ def _inside_a_hull(corners: np.ndarray, tolerance: float) -> np.ndarray:
     centres = ends[0] + generator.uniform(0, 0.5, (2 * _SAMPLES, 1)) * (ends[1] - ends[0])
     radii = -(centres @ hull.equations[:, :3].T + hull.equations[:, 3]).max(axis=1)
     shortfalls = cdist(centres, surface) - radii[:, None]
-    while len(chosen := _cover(shortfalls <= np.maximum(tolerance, shortfalls.min(axis=0)))) > _MOST:
+    while True:
+        chosen = _cover(shortfalls <= np.maximum(tolerance, shortfalls.min(axis=0)))
+        if len(chosen) <= _MOST:
+            break
         tolerance *= 1.5
     return np.column_stack([centres[chosen], radii[chosen] + tolerance / 2])
 

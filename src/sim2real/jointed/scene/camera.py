@@ -89,15 +89,15 @@ class Camera(Stored):
         wanted = np.cross(rays, self.pose[:3] - corners @ turn.T).ravel()
         position = np.linalg.lstsq(crossings, wanted)[0]
         rest = table + half_sides[up]
-        if abs(position[2] - rest) < (_RESTING if len(numbers) > 1 else _BY_ONE_MARKER) * np.linalg.norm(
-            position - self.pose[:3]
-        ):
+        tolerance = _RESTING if len(numbers) > 1 else _BY_ONE_MARKER
+        if abs(position[2] - rest) < tolerance * np.linalg.norm(position - self.pose[:3]):
             position = np.append(np.linalg.lstsq(crossings[:, :2], wanted - crossings[:, 2] * rest)[0], rest)
         return poses.of_place(place_of(position, turn))
 
     def _ideal(self, seen: np.ndarray) -> np.ndarray:
         """Where a pinhole of unit focal length would have those points."""
-        ideal = distorted = seen / self.focal
+        distorted = seen / self.focal
+        ideal = distorted
         for _ in range(8):
             ideal = distorted / (1 + self.distortion * (ideal**2).sum(axis=-1, keepdims=True))
         return ideal

@@ -20,9 +20,8 @@ class Webcam:
             raise InputError(f"real.camera.device: {settings.device} cannot be opened. Is it in use?")
         width, height = settings.resolution
         wishes = {
-            cv2.CAP_PROP_FOURCC: cv2.VideoWriter.fourcc(
-                *"MJPG"
-            ),  # raw images are too large for USB 2 at 30 Hz
+            # Raw images are too large for USB 2 at 30 Hz.
+            cv2.CAP_PROP_FOURCC: cv2.VideoWriter.fourcc(*"MJPG"),
             cv2.CAP_PROP_FRAME_WIDTH: width,
             cv2.CAP_PROP_FRAME_HEIGHT: height,
             cv2.CAP_PROP_AUTOFOCUS: 0,  # which would change its focal length

@@ -14,7 +14,7 @@ _ON_A_JOINT = (int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPA
 _FILTERS = (int(mujoco.mjtDyn.mjDYN_FILTER), int(mujoco.mjtDyn.mjDYN_FILTEREXACT))
 
 
-class Drive(NamedTuple):
+class JointDrive(NamedTuple):
     """An actuator that is a motor or a PD servo of one joint, directly or through a fixed tendon."""
 
     actuator: int
@@ -61,13 +61,13 @@ def joints_moved_by(model: Any, actuator: int) -> set[int]:
     return topology.joints_between(model, [model.site_bodyid[target], anchor])
 
 
-def drives_of(model: Any, leads: dict[int, Lead]) -> list[Drive]:
+def drives_of(model: Any, leads: dict[int, Lead]) -> list[JointDrive]:
     """The enabled actuators that our actuator model can stand for."""
     drives = (_drive(model, actuator, leads) for actuator in enabled_actuators(model))
     return [drive for drive in drives if drive]
 
 
-def actuated(joint: Joint, model: Any, drives: list[Drive]) -> Joint:
+def actuated(joint: Joint, model: Any, drives: list[JointDrive]) -> Joint:
     """A joint with the gains, limits and delays of its `drives`, which add up."""
     main = main_drive(drives)
     actuator = main.actuator
@@ -103,7 +103,7 @@ def actuated(joint: Joint, model: Any, drives: list[Drive]) -> Joint:
     return joint
 
 
-def main_drive(drives: list[Drive]) -> Drive:
+def main_drive(drives: list[JointDrive]) -> JointDrive:
     """Of one joint's drives, the one that takes its commands."""
     return min(drives, key=lambda drive: ("position", "velocity", "torque").index(drive.kind))
 
@@ -118,7 +118,7 @@ def with_efforts_within(joint: Joint, low: float, high: float) -> Joint:
     return joint._replace(max_effort=most, backward_share=backward / most, forward_share=forward / most)
 
 
-def _drive(model: Any, actuator: int, leads: dict[int, Lead]) -> Drive | None:
+def _drive(model: Any, actuator: int, leads: dict[int, Lead]) -> JointDrive | None:
     coefficients = _coefficients(model, actuator)
     law = _law(model, actuator)
     if law is None or not coefficients or not coefficients.keys() <= leads.keys():
@@ -141,7 +141,7 @@ def _drive(model: Any, actuator: int, leads: dict[int, Lead]) -> Drive | None:
         kind = "torque"
         scale = gain * gear
         shift = bias * gear
-    drive = Drive(actuator, leaders.pop(), kind, gear, length, gear**2 * kp, gear**2 * kv, scale, shift)
+    drive = JointDrive(actuator, leaders.pop(), kind, gear, length, gear**2 * kp, gear**2 * kv, scale, shift)
     if gear == 1 and _is_near_one(scale):
         return drive._replace(scale=1.0, shift=0.0, gain=scale, bias=shift)
     return drive
@@ -183,7 +183,7 @@ def _law(model: Any, actuator: int) -> tuple[float, float, float, float] | None:
     return None
 
 
-def _command_range(model: Any, drive: Drive) -> tuple[float, float]:
+def _command_range(model: Any, drive: JointDrive) -> tuple[float, float]:
     control = model.actuator_ctrladr[drive.actuator]
     if not model.actuator_ctrllimited[control]:
         return -math.inf, math.inf
@@ -191,7 +191,7 @@ def _command_range(model: Any, drive: Drive) -> tuple[float, float]:
     return low, high
 
 
-def _effort_range(model: Any, drive: Drive) -> tuple[float, float]:
+def _effort_range(model: Any, drive: JointDrive) -> tuple[float, float]:
     low, high = _command_range(model, drive) if drive.kind == "torque" else (-math.inf, math.inf)
     if model.actuator_forcelimited[drive.actuator]:
         least, most = np.sort(drive.gear * model.actuator_forcerange[drive.actuator])

@@ -8,9 +8,8 @@ import mujoco
 import numpy as np
 from mujoco.batch import Batch
 
-_FLYWHEEL = (
-    1e4  # an armature with which a joint keeps its velocity. With far more, the solver is ill-conditioned
-)
+# An armature with which a joint keeps its velocity. With far more, the solver is ill-conditioned.
+_FLYWHEEL = 1e4
 _APPROACH = 0.3  # seconds, from the model's reference pose
 _REST = 0.6  # seconds
 _GLANCE = 0.01  # seconds between two looks at the speeds

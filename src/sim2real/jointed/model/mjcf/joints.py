@@ -59,7 +59,7 @@ def _ids(model: Any, names: Sequence[str]) -> list[int]:
 
 
 def _other_actuators(
-    model: Any, leads: dict[int, mechanisms.Lead], drives: list[actuators.Drive]
+    model: Any, leads: dict[int, mechanisms.Lead], drives: list[actuators.JointDrive]
 ) -> dict[int, str]:
     """By joint, the name of an actuator on it that is none of `drives`, such as a muscle."""
     understood = {drive.actuator for drive in drives}
