@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 import sim2real
 from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.integrations.policies import mjlab_metadata
 from sim2real.integrations.policies.descriptions import Context, of_file
 from sim2real.jointed.layouts.adapter import Adapter, Senses
 from sim2real.jointed.layouts.layout import Layout
@@ -131,3 +132,21 @@ def test_a_file_that_is_no_layout_is_refused(tmp_path, text, words):
     Path(tmp_path, "layout.yaml").write_text(text)
     with pytest.raises(sim2real.InputError, match=words):
         described(tmp_path / "layout.yaml")
+
+
+@pytest.mark.parametrize(
+    ("changes", "can_be_said"),
+    [
+        ({}, True),
+        ({"target_ranges": [[-100, 100]] * 2}, True),
+        ({"target_ranges": [[-0.1, 0.6]] * 2}, False),
+        ({"history_start": "zeros"}, False),
+        ({"action_offset": [0.5, 0.1]}, True),
+        ({"action_offset": [0, 0], "stance": {}}, False),
+    ],
+)
+def test_mjlabs_metadata_is_left_out_where_a_runner_would_be_misled_by_it(changes, can_be_said):
+    rig = embodiment_of(sim2real.load_config("a1")).rig
+    layout = adapter(observation=[{"term": "joint_positions", "history": 2}]).layout
+    changed = Adapter(Layout(**layout.model_dump() | changes), rig)
+    assert bool(mjlab_metadata.properties(changed, rig)) == can_be_said

@@ -35,13 +35,17 @@ class Adapter:
         self._names = rig.tree.names
         self._signs = np.array([rig.spec.signs.get(name, 1) for name in self._names])
         self._zeros = np.array([rig.spec.zeros.get(name, 0.0) for name in self._names]) * ~rig.wheels
-        self._stance = rig.each("task.layout.stance", layout.stance, self._in_the_model(rig.home_positions))
-        self.stance = self._in_the_robot(self._stance).clip(*rig.limits)
+        home = self._in_the_model(rig.home_positions)
+        self.models_stance = rig.each("task.layout.stance", layout.stance, home)
+        """Of each of the rig's joints, as the model counts it. `stance` is as the robot does."""
+        self.stance = self._in_the_robot(self.models_stance).clip(*rig.limits)
         self.joints = self._numbers(layout.joints)
         """The rig's number of each action's joint."""
         self.scale = np.broadcast_to(layout.action_scale, len(self.joints))
-        self.offset = np.array(layout.action_offset) if layout.action_offset else self._stance[self.joints]
-        self._ranges = np.array(layout.target_ranges or [(-math.inf, math.inf)] * len(self.joints)).T
+        self.offset = (
+            np.array(layout.action_offset) if layout.action_offset else self.models_stance[self.joints]
+        )
+        self.target_ranges = np.array(layout.target_ranges or [(-math.inf, math.inf)] * len(self.joints)).T
 
         own = {name: np.zeros((1, width)) for name, width in (own_widths or {}).items()}
         joints = np.zeros((1, len(self._names)))
@@ -71,7 +75,7 @@ class Adapter:
     def targets(self, actions: np.ndarray) -> np.ndarray:
         """For each of `joints`, as the robot counts it."""
         limit = self.layout.action_clip
-        targets = (self.offset + self.scale * actions.clip(-limit, limit)).clip(*self._ranges)
+        targets = (self.offset + self.scale * actions.clip(-limit, limit)).clip(*self.target_ranges)
         return self._signs[self.joints] * (targets - self._zeros[self.joints])
 
     def actions(self, commands: np.ndarray) -> np.ndarray:
@@ -89,7 +93,9 @@ class Adapter:
     def _value(self, term: Term, senses: Senses) -> np.ndarray:
         match term.term:
             case "joint_positions":
-                positions = self._in_the_model(senses.positions) - (0 if term.absolute else self._stance)
+                positions = self._in_the_model(senses.positions) - (
+                    0 if term.absolute else self.models_stance
+                )
                 return positions[:, self._joints_of(term)]
             case "joint_velocities":
                 return (self._signs * senses.velocities)[:, self._joints_of(term)]
