@@ -1,5 +1,7 @@
 """Targets and objects on a live arm, and the guard among them."""
 
+from collections import defaultdict
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,6 +10,7 @@ import pytest
 import sim2real
 from sim2real.core.topics import Sample
 from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.jointed.live.publisher import JointedPublisher
 from sim2real.jointed.scene import poses
 from sim2real.jointed.scene.live import Scene
 from sim2real.pipeline.deployment import check, deploy
@@ -196,3 +199,13 @@ def test_in_real_time_the_poses_come_through_the_guards_own_process():
         assert not env.operator.hindrance
         assert env.task.target[0] == pytest.approx([0.3, 0.05, 0.02])
         assert env.state.objects[0, 0, :3] == pytest.approx([0.24, 0, 0.02], abs=1e-3)
+
+
+@pytest.mark.parametrize("sources", [("cube", "tf:ball"), ("tf:ball", "cube")])
+def test_a_standin_publishes_the_objects_that_have_topics_beside_one_in_tf(sources):
+    link = embodiment_of(sim2real.load_config("so101-push", {"real.topics.objects": sources})).layers.link()
+    link = replace(link, rig=replace(link.rig, objects=2 * link.rig.objects))
+    heard = defaultdict(list)
+    transport = SimpleNamespace(publisher=lambda topic: heard[topic.name].append)
+    JointedPublisher(link, transport)({"objects": [[0, 0, 0], [1, 0, 0]]}, stamp=0.0)
+    assert [sample.value[0, 0] for sample in heard["cube"]] == [sources.index("cube")]

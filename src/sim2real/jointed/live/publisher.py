@@ -36,15 +36,18 @@ class JointedPublisher:
             if readings.get(stream) is not None
         }
         if self._link.motion_stream in values:
-            by_name = sorted(
-                values[self._link.motion_stream].items()
-            )  # as on many robots: not in the commands' order
+            # As on many robots, they are not in the commands' order.
+            by_name = sorted(values[self._link.motion_stream].items())
             self._joint_states(Sample(dict(by_name), stamp))
         for stream, first in (("target", TARGET), ("objects", 0)):
-            if first in self._poses and readings.get(stream) is not None:
-                for number, pose in enumerate(
-                    self._link.from_driver(stream, np.array(readings[stream], float)), first
-                ):
-                    self._poses[number](Sample(pose[None], stamp))
+            if self._poses and readings.get(stream) is not None:
+                rows = self._link.from_driver(stream, np.array(readings[stream], float))
+                self._publish_poses(rows, first, stamp)
         if self._imu and values.keys() >= {*messages.IMU_STREAMS}:
             self._imu(Sample([*values["orientation"][:4], *values["angular_velocity"][4:]], stamp))
+
+    def _publish_poses(self, rows: np.ndarray, first: int, stamp: float) -> None:
+        """Publish each row that has a topic. They are numbered from `first`."""
+        for number, pose in enumerate(rows, first):
+            if number in self._poses:
+                self._poses[number](Sample(pose[None], stamp))
