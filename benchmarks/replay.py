@@ -33,8 +33,10 @@ def replayed(logs: Path, preset: str, work: Path) -> dict[str, dict[str, float]]
 
 
 def monitored(preset: str, log: Path, grounding: Path) -> dict[str, float]:
-    """The greatest mismatch that a deployment would have seen, and that at which it would have warned."""
-    config, worst = sim2real.load_config(preset), 0.0
+    """The greatest mismatch that a deployment would have seen, its limit, and whether it would have warned."""
+    config = sim2real.load_config(preset)
+    worst = 0.0
+    has_warned = False
     wheeled, fit = embodiment_of(config), load_grounding(config, grounding).forward
     for run in wheeled.grounder.read(log):
         monitor, poses = Monitor(fit, wheeled.rig), run.states["poses"]
@@ -45,7 +47,8 @@ def monitored(preset: str, log: Path, grounding: Path) -> dict[str, float]:
             monitor.poses.append(pose)
             monitor.update()
             worst = max(worst, monitor.mismatch)
-    return {"worst": round(worst, 3), "limit": round(monitor.limit, 3)}
+            has_warned |= monitor.has_changed
+    return {"worst": round(worst, 3), "limit": round(monitor.limit, 3), "warned": has_warned}
 
 
 def grounding_time(seconds: int, work: Path) -> float:
