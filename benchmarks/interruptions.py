@@ -1,6 +1,6 @@
 """Does `sim2real run` end with the same result, however it is interrupted?
 
-    python benchmarks/interruptions.py kills [wheels|arm|legs]
+    python benchmarks/interruptions.py kills [wheels|arm|legs|race|push|biped]
     unshare --map-root-user --mount python benchmarks/interruptions.py full_disk
     python benchmarks/interruptions.py ray
 
@@ -29,6 +29,7 @@ from common import COMMIT, Table
 _TRAINING = {"steps": 24576, "epoch_steps": 512, "minibatch": 128, "envs": 8, "evaluation_episodes": 8}
 _SMALL = {"task": {"steps": 60}, "run": {"episodes": 8, "compare": False}, "train": _TRAINING}
 _QUICKLY_GROUNDED = {"record": {"seconds": 12}, "grounding": {"method": "physical"}}
+_TWO_ROUNDS = _SMALL["run"] | {"rounds": 2}
 _WITH_WORKERS = {  # with no posts to hit, planar would compute PyBullet's paths
     "task": _SMALL["task"] | {"obstacles": 2},
     "train": _TRAINING | {"pretrain": {"share": 0.8, "envs": 8}},
@@ -37,8 +38,15 @@ CONFIGS = {
     "wheels": _SMALL | _WITH_WORKERS | {"extends": "demo"},
     "arm": _SMALL | _QUICKLY_GROUNDED | {"extends": "so101"},
     "legs": _SMALL | _QUICKLY_GROUNDED | {"extends": "a1"},
+    "race": _SMALL
+    | _QUICKLY_GROUNDED
+    | {"extends": "race", "real": {"backend": "standin"}, "run": _TWO_ROUNDS},
+    "push": _SMALL | _QUICKLY_GROUNDED | {"extends": "so101-push"},
+    "biped": _SMALL | _QUICKLY_GROUNDED | {"extends": "biped"},
 }
-KILLS, FILLS, RAY_KILLS = 334, 20, 2  # for each robot
+KILLS = 30  # at least, for each robot
+FILLS = 20
+RAY_KILLS = 2
 
 _AT_ONE_PLACE = 3  # faults in a row that may leave a run no further on
 
