@@ -217,6 +217,17 @@ sys.modules.update(dict.fromkeys({absent}))  # importing any now fails
 import sim2real.nodes, sim2real.pipeline.switching, sim2real.__main__"""
 
 
+@pytest.mark.parametrize(
+    ("words", "library"),
+    [("check panda", "MuJoCo"), ("check demo", "MuJoCo"), ("train demo --out t", "torch")],
+)
+def test_the_robot_side_names_the_library_that_a_command_lacks(tmp_path, words, library):
+    command = [sys.executable, "-c", robot_side(), *words.split()]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    assert result.returncode == 2, result.stderr
+    assert f"this needs {library}" in result.stderr
+
+
 def test_the_robot_side_is_enough_for_a_task_on_a_map(tmp_path):
     Image.fromarray(np.pad(np.full((80, 80), 254, np.uint8), 2)).save(tmp_path / "room.pgm")
     (tmp_path / "room.yaml").write_text(

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sim2real.core.errors import InputError, Sim2RealError
+from sim2real.core.extras import why_missing
 from sim2real.core.streams import STDERR, STDOUT
 
 NO_SUCCESS = 4
@@ -45,6 +46,11 @@ def front_end() -> Iterator[None]:
         _exit("interrupted", INTERRUPTED)
     except Sim2RealError as error:
         _exit(f"error: {error}", error.exit_status)
+    except ModuleNotFoundError as error:
+        reason = why_missing(error)
+        if not reason:
+            raise
+        _exit(f"error: {reason}", InputError.exit_status)
     except MemoryError as error:
         _exit(
             f"error: out of memory ({error}); lower train.envs or train.epoch_steps", InputError.exit_status

@@ -15,6 +15,7 @@ from sim2real.control.term_settings import Weights
 from sim2real.control.terms import Cost, Reward
 from sim2real.core.arrays import Array, Arrays, select
 from sim2real.core.errors import InputError
+from sim2real.core.extras import why_missing
 from sim2real.core.robot import BaseRig, Robot, Start, State
 from sim2real.core.state import to_plain
 from sim2real.core.vec_env import Transition
@@ -94,6 +95,9 @@ def naming_the_users_method() -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:  # someone else's code may raise anything
+        reason = why_missing(error)
+        if reason:
+            raise InputError(reason) from error
         frames = traceback.extract_tb(error.__traceback__)
         theirs = [
             frame for frame in frames if not any(map(Path(frame.filename).is_relative_to, _NOT_THE_USERS))
