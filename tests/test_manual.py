@@ -19,15 +19,45 @@ from toy_drivers import as_flags
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SMALL = TINY | {"grounding.method": "physical"}
+BRIEFLY = {
+    "task.steps": 20,
+    "record.seconds": 12,
+    "train.steps": 256,
+    "train.envs": 8,
+    "train.epoch_steps": 128,
+    "train.minibatch": 64,
+    "train.pretrain.envs": 8,
+    "train.evaluation_episodes": 2,
+    "run.rounds": 1,
+    "run.further_rounds": 0,
+    "run.episodes": 2,
+    "run.compare": False,
+}
+OPENING_WITH_A_PRESET = [
+    "algorithms",
+    "arm-tasks",
+    "grounding",
+    "joint-parameters",
+    "racing",
+    "teams",
+    "training",
+    "webcam",
+    "your-own-arm",
+    "your-own-legged-robot",
+]
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-def commands(page):
-    lines = (shlex.split(line, comments=True) for block in blocks(page, "sh") for line in block.splitlines())
+def commands_in(block):
+    lines = (shlex.split(line, comments=True) for line in block.splitlines())
     return [words[1:] for words in lines if words[:1] == ["sim2real"]]
+
+
+def commands(page):
+    return [words for block in blocks(page, "sh") for words in commands_in(block)]
 
 
 def test_the_tutorial_runs(tmp_path):
@@ -36,6 +66,20 @@ def test_the_tutorial_runs(tmp_path):
         done = cli(*shorter, *as_flags(SMALL) * (words[1] == "demo"), cwd=tmp_path)
         assert done.returncode == 0, done.stderr
     assert sim2real.load_policy(tmp_path / "runs/policy.onnx").act([0.0] * 30).shape == (2,)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("page", OPENING_WITH_A_PRESET)
+def test_the_example_that_a_page_opens_with_runs(page, tmp_path):
+    """It is shortened, and otherwise as the page has it."""
+    opening = commands_in(blocks(ROOT / f"docs/{page}.md", "sh")[0])
+    assert opening
+    for words in opening:
+        shorter = ["12" if word in ("60", "300") else word for word in words]
+        flags = as_flags(BRIEFLY) if words[0] in ("run", "train") else []
+        done = cli(*shorter, *flags, cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+        assert "--out" not in words or (tmp_path / words[words.index("--out") + 1]).exists()
 
 
 def test_the_python_example_runs(tmp_path, monkeypatch):
