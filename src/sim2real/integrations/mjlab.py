@@ -32,7 +32,7 @@ class GroundedActuatorCfg(ActuatorCfg):  # type: ignore[misc]
 
 
 class GroundedActuator(Actuator):  # type: ignore[misc]
-    """The environments take the fit, and each of its members, in turn."""
+    """The environments take the fit, and each of its members, in turn. They all share one armature."""
 
     def __init__(
         self, cfg: GroundedActuatorCfg, entity: Any, target_ids: list[int], target_names: list[str]

@@ -30,6 +30,7 @@ class ReachTask(ToolTask):
     position_actions = ("step", "tool", "target")  # joints that move each by itself arrive the soonest
     starts_anywhere = True
     ends_with_success = False
+    # Nobody resets a real arm, and a policy that always starts at home can drift to a joint's limit.
     carried_share = 0.85
 
     def __init__(self, settings: TaskSettings, rig: JointRig, count: int, arrays: Arrays) -> None:

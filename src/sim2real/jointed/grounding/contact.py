@@ -2,6 +2,8 @@
 
 Each push or lift in a log is played in the simulator, from just before the object was seen to stir. It lay
 still until then, so its pose at the start is known whatever the lag.
+
+One friction serves for both the table and the hand. A light object's mass seldom shows.
 """
 
 import itertools

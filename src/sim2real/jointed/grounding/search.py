@@ -113,7 +113,10 @@ class Search:
         return (recounted if is_decisively_better(recounted, as_modelled) else as_modelled).values
 
     def _within_its_stops(self, values: Values) -> Values:
-        """Where the log goes through end stops, the best count by quarter turns with which it does not."""
+        """Where the log goes through end stops, the best count by quarter turns with which it does not.
+
+        This finds LeRobot's older calibration.
+        """
         positions = self._replays.windows.positions
         ends = np.array([positions.min(axis=(0, 1)), positions.max(axis=(0, 1))])
         low, high = self._end_stops + np.outer([-1, 1], _PAST_A_STOP * self._rig.radian)

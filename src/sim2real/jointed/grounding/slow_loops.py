@@ -1,6 +1,7 @@
 """Tell from a fit that the loop which wrote a LeRobot dataset ran slower than its `fps`.
 
-Its frames are stamped as if it had kept up, so the joints then seem quicker than they can be.
+Its frames are stamped as if it had kept up, so the joints then seem quicker than they can be. On an SO-101,
+this catches a loop at half its rate, but may miss one at two thirds.
 """
 
 from collections.abc import Iterator

@@ -2,6 +2,8 @@
 
 Seconds of walking are played in the simulator, from the state that the encoders and the IMU give by leg
 odometry. A heavier trunk sags further into the servos, one that is off centre leans, and feet slip.
+
+The mass is measured against the servos' gains, so it may be a tenth off and still serve.
 """
 
 from typing import NamedTuple

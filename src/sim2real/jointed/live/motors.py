@@ -1,4 +1,7 @@
-"""Streams an arm's setpoints at the robot's own rate."""
+"""Streams an arm's setpoints at the robot's own rate.
+
+Logs hold these setpoints, so a grounding fits the robot alone, without the interpolation.
+"""
 
 import math
 import threading

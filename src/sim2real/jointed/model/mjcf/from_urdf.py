@@ -97,7 +97,7 @@ def _add_mass(link: Any, mass: Mass, inward: np.ndarray) -> None:
 
 
 def _add_look(spec: Any, link: Any, shape: Shape, path: Path) -> None:
-    """A visual shape, whose place is in the link's frame."""
+    """A visual shape, without any texture. Its place is in the link's frame."""
     if shape.geometry.tag != "mesh":
         solid = urdf.solid_of(shape)
         if solid:
