@@ -76,9 +76,11 @@ class ObservationSettings(Section):
     function: Function | None = None
     """As `module:function`, for a term of your own."""
     scale: float = 1.0
+    """The term is multiplied by this."""
     history: NonNegativeInt | None = None
     """How many of its earlier values follow it, newest first. Unset, as many as the task has it with."""
     group: Literal["actor", "critic", "none"] = "actor"
+    """Who sees it: the policy; only the critics, which see the true state in training; or nobody."""
 
     @model_validator(mode="after")
     def _only_the_actor_has_a_history(self) -> Self:

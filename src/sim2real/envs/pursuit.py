@@ -16,7 +16,12 @@ Agents = dict[str, Any]
 
 
 def parallel_env(maps: Sequence[str] = (), train_evaders: bool = False, **options: Any) -> Any:
-    """Each episode draws one of `maps`: lines of `.` for floor and `#` for wall, all of one size."""
+    """Each episode draws one of `maps`: lines of `.` for floor and `#` for wall, all of one size.
+
+    With `train_evaders`, the evaders are agents too, and lose `catch_reward` when caught. Then avoid
+    `agents.control: centralized` and `agents.reward: team`, or the two sides learn to cooperate. Also set
+    `train.evaluations: 1`, since a return that averages both sides cannot pick the best policy.
+    """
     pool = [_parse(text) for text in maps]
     if len({grid.shape for grid in pool}) > 1:
         raise ValueError("the maps differ in size")

@@ -1,6 +1,8 @@
 """Smooth setpoints between commands, for an arm that cannot take a step.
 
 The guard sends them to a live robot, and every simulator applies them, so a policy trains with them.
+
+Interpolation comes after the guard's limits. It never overshoots, so the limits hold for the setpoints too.
 """
 
 import numpy as np

@@ -18,7 +18,8 @@ class SimSettings(Section):
     rate: PositiveFloat | None = None
     """Physics steps a second, rounded up to a whole number in each control period (Hz). Unset, 200, or 400
     under torque control, or an MJCF's own if that is more. An MJCF with springs, tendons, linkages or passive
-    joints never gets fewer than its own."""
+    joints never gets fewer than its own. If it is unset, an arm with no objects may train at a rate as low as
+    100, where that replays its log about as well. Its forecast keeps the usual rate."""
     workers: NonNegativeInt | None = None
     """MuJoCo's threads, which change no result. Unset, one for each core."""
     floors: float = Field(default=1.6, ge=1)

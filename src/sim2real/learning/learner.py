@@ -1,4 +1,7 @@
-"""Everything that changes while a policy trains, and one epoch of that change."""
+"""Everything that changes while a policy trains, and one epoch of that change.
+
+Physics and learning take turns. If they overlapped, each policy would learn from its predecessor's steps.
+"""
 
 import logging
 import math

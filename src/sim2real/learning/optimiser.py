@@ -50,6 +50,9 @@ class ClippedAdam(Stateful):
         """Keep the weights equal to their `mirror`, by following the mean of the gradient and its image.
 
         New weights are made so. Those that were trained otherwise stay untied.
+
+        Tied weights cost nothing extra, and export as a plain network. Learning from mirrored samples would
+        double an update's work, for no better policy.
         """
         self.mirror = mirror and mirror.on(self.weights)
         if self.mirror and not self.steps:

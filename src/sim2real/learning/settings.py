@@ -112,7 +112,8 @@ class TrainSettings(Section):
     target: Literal["sim", "real"] = "sim"
     """Where it trains. `real` fine-tunes on the robot itself, from the policy that `--start-from` names."""
     steps: PositiveInt = _by_algorithm("steps")
-    """Environment steps in all, rounded up to a whole epoch. Each agent's count, unless `centralized`."""
+    """Environment steps in all, rounded up to a whole epoch. Each agent's count, unless `centralized`.
+    The presets `so101` and `a1` triple theirs for another `robot.model` or `task.name`."""
     cost_limit: NonNegativeFloat | None = None
     """On the mean, per episode, of the undiscounted `info["cost"]`."""
     cost_limits: dict[str, NonNegativeFloat | None] = {}  # noqa: RUF012

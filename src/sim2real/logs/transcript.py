@@ -61,7 +61,10 @@ class Transcript:
 
 @contextmanager
 def transcribed() -> Iterator[Transcript]:
-    """Gather what the package logs from here on, and any failure that ends it."""
+    """Gather what the package logs from here on, and any failure that ends it.
+
+    From Python, that is what the caller's logging level lets through, which by default is the warnings.
+    """
     transcript = Transcript()
     try:
         with copied_to(transcript.add):

@@ -1,4 +1,7 @@
-"""From the totals of some episodes to the measures that a result reports, and that its forecast has too."""
+"""From the totals of some episodes to the measures that a result reports, and that its forecast has too.
+
+Every measure is a function of the episodes' mean totals, so one bootstrap gives an interval for any of them.
+"""
 
 import math
 from collections.abc import Mapping

@@ -1,4 +1,7 @@
-"""A reference stride, from the robot's own kinematics. It takes no thought for balance."""
+"""A reference stride, from the robot's own kinematics. It takes no thought for balance.
+
+A walking policy learns corrections to it, since discovering a gait takes more steps than two cores can give.
+"""
 
 import math
 from typing import NamedTuple

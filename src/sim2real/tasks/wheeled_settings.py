@@ -124,7 +124,8 @@ class TaskSettings(Section):
     them, each in turn."""
     map_area: Literal["track", "largest"] = "track"
     """Which of the map's free areas is driven, unless `start` says: the one that looks like a track; or the
-    largest, taking even unknown cells as free where they are under `free_thresh`."""
+    largest, taking even unknown cells as free where they are under `free_thresh`. A training of release 1
+    keeps `largest`, until this or `start` is set."""
     start: tuple[float, float] | tuple[float, float, float] | None = None
     """An x, y (m) and yaw (rad). `drive` takes a map's area around it, from anywhere along that. For the
     others, simulated episodes begin there; and with no `frame`, `navigate` takes a live robot to

@@ -31,7 +31,10 @@ def compose(origin: Sequence[float], pose: Sequence[float]) -> Triple:
 
 
 class PoseTrack(Stateful):
-    """Velocity comes from the poses themselves: a driver's own figure may spike or echo the command."""
+    """Velocity comes from the poses themselves: a driver's own figure may spike or echo the command.
+
+    It is the mean over the last period, so a model that matches it also matches the path.
+    """
 
     saved = ("samples",)
 

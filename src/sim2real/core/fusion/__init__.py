@@ -4,6 +4,8 @@ A step of the planar simulator is hundreds of small operations. `Fused` calls a 
 stand-ins for its arrays, which record its arithmetic on a tape, a column at a time. A compiled loop then
 plays the tape over the batch. So the one source serves NumPy on the robot, this on a CPU, and torch on a
 GPU. Only that loop is compiled, once, whatever the robot and the task.
+
+Warp would need each model written twice, and `torch.compile` takes longer to compile than it saves.
 """
 
 from collections.abc import Callable

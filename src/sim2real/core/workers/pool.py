@@ -1,4 +1,7 @@
-"""One batch of robots, spread over workers that may die."""
+"""One batch of robots, spread over workers that may die.
+
+Workers hold only physics, so they need no torch and serve any algorithm.
+"""
 
 import logging
 from collections.abc import Callable

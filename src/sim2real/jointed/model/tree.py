@@ -2,6 +2,8 @@
 
 Each body has one joint. Everything is given in the base's frame, with every joint at zero. A place is a
 4 × 4 transform, and a body's motion is the transform that takes it from there to where it now is.
+
+A policy stores the tree, so the robot needs no simulator.
 """
 
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,7 @@
-"""Routes for training, looked up in a table that was planned on the true worlds."""
+"""Routes for training, looked up in a table that was planned on the true worlds.
+
+A planner for each of a thousand robots would be too slow.
+"""
 
 import logging
 import math

@@ -5,6 +5,7 @@ turn allows, until it is at rest. The escape is clear if all of it lies in plain
 A request passes while any escape is clear. Otherwise the car takes the best one at once.
 
 It works on a batch, so one implementation serves the live guard, forecasts and training.
+It models the car as a few lags, since the fitted model is too slow to run on the robot.
 """
 
 from typing import NamedTuple
