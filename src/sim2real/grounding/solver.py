@@ -5,6 +5,28 @@ It minimises  loss(residuals) + Σ ((value - prior's mean) / prior's standard de
 A simulator plays many sets of values at once for little more than the price of one. So an iteration asks for
 just two batches: the finite differences of the Jacobian, and then steps of several dampings, of which the
 best is taken. Those also see past the kinks that friction and limits put in the cost.
+
+Give it a prior for each parameter, and a function from sets of values to residuals. This example fits a gain
+and a lag to a step response:
+
+    import numpy as np
+
+    from sim2real.grounding.losses import Laplace
+    from sim2real.grounding.priors import Prior
+    from sim2real.grounding.solver import Problem, solve
+    from sim2real.grounding.uncertainty import standard_deviations
+
+    times = np.linspace(0, 2, 100)
+    logged = 0.8 * (1 - np.exp(-times / 0.3)) + np.random.default_rng(0).normal(0, 0.01, 100)
+
+    def residuals(sets):
+        played = np.array([each["gain"] * (1 - np.exp(-times / each["lag"])) for each in sets])
+        return (played - logged).reshape(len(sets), -1, 1, 1)  # set, row, sample, column
+
+    priors = {"gain": Prior(1.0, 0.3, low=0), "lag": Prior(0.1, 1.0, is_log=True)}
+    problem = Problem(priors, residuals, Laplace(samples_per_row=1, floor=1e-4), difference_step=0.01)
+    solution = solve(problem, {"gain": 1.0, "lag": 0.1}, iterations=20)
+    print(solution.values, standard_deviations(solution))
 """
 
 from collections.abc import Callable, Mapping, Sequence

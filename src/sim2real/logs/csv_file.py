@@ -1,4 +1,8 @@
-"""Columns of numbers from a CSV file, as people and their tools save them."""
+"""Columns of numbers from a CSV file, as people and their tools save them.
+
+A file is UTF-8, with commas, semicolons, tabs or spaces between its cells. It may have titles, `#` comments
+and text columns, and a row of units under its headings. A comma within a number is a decimal comma.
+"""
 
 import csv
 import io

@@ -1,4 +1,9 @@
-"""Tell a description's driven wheels from its casters, its knuckles and whatever else turns."""
+"""Tell a description's driven wheels from its casters, its knuckles and whatever else turns.
+
+The driven wheels are the largest pairs that turn about y, stand on the floor and are not casters. One pair
+makes a differential drive. Two make a skid steer, or a car if the front pair steers. A model whose wheels
+have rollers, or whose names say mecanum or omni, is holonomic.
+"""
 
 import math
 from typing import NamedTuple

@@ -2,6 +2,9 @@
 
 It takes two steps. `on_floor` drops the height, and is all that `record` does to what it logs. `of_centre`
 does the rest, as a pose arrives or a log is read. So a key that is set after recording still mends the log.
+
+With other axes or units, RViz's goals and markers use the pose's frame with `_floor` added to its name.
+Nothing publishes that frame in tf.
 """
 
 from collections.abc import Sequence

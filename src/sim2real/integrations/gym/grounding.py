@@ -2,6 +2,9 @@
 
 With no robot to give it structure, the forward model is a network. It predicts the fields' change
 from the observation and a history of actions, and the inverse model finds the action for that change.
+
+The simulator's action limits still hold. An environment cannot be put into a logged state, so errors are
+those of one step.
 """
 
 import numpy as np

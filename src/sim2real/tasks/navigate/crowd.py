@@ -1,4 +1,7 @@
-"""People who walk to and fro. They turn back from a robot, so only a robot that moves can hit one."""
+"""People who walk to and fro. They turn back from a robot, so only a robot that moves can hit one.
+
+They stand still in the simulators that launch files run.
+"""
 
 from sim2real.core import geometry
 from sim2real.core.arrays import Array, Arrays, select

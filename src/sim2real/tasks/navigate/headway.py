@@ -1,4 +1,8 @@
-"""The room that `navigate` is trained to keep: more than the guard asks, since its worlds are tight."""
+"""The room that `navigate` is trained to keep: more than the guard asks, since its worlds are tight.
+
+A policy that has never been slowed by the guard gets stuck when it is. So every robot in training pays
+`task.rewards.haste` for going faster than its headway allows, and half of them are also slowed.
+"""
 
 import numpy as np
 

@@ -1,4 +1,9 @@
-"""What a navigating policy sees and is paid for, wherever its route comes from."""
+"""What a navigating policy sees and is paid for, wherever its route comes from.
+
+`route` holds the x, and then the y, of the points at `AHEAD`, each divided by its distance along the route.
+`nearness` has a value for each sector, anticlockwise from behind. It is 1 for an obstacle on the outline, and
+0.5 for one that is 1.5 times the body's reach away.
+"""
 
 from collections.abc import Mapping
 

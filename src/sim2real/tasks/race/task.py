@@ -1,4 +1,7 @@
-"""The task `race`."""
+"""The task `race`.
+
+A live car has no bumper, so its crash is a return at the edge of its footprint, or a dead stop beside a wall.
+"""
 
 import math
 from collections.abc import Mapping
