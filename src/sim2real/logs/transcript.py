@@ -1,4 +1,7 @@
-"""What was logged in words during a drive, and the config that it ran with, saved beside its streams."""
+"""What was logged in words during a drive, and the config that it ran with, saved beside its streams.
+
+It lacks what the guard's own process prints, and a drive that logged no motion leaves none.
+"""
 
 import itertools
 import logging
