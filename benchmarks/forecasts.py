@@ -91,7 +91,14 @@ class Run:
         self._record("hung", "--set=real.driver_options.hung=true")
         first = self._train("first", "--log=hung")
         self._record("walk", f"--policy={first}", "--force")
-        return self._evaluate(self._train("policy", "--log=hung", "--log=walk", start_from=first))
+        policy = self._train("policy", "--log=hung", "--log=walk", start_from=first)
+        trained = self._step(policy)
+        if any("over the cost limit" in warning for warning in trained["warnings"]):  # so do as it advises
+            longer = f"--set=train.steps={2 * trained['steps']}"
+            trained = self._step(
+                "longer", "train", "robot.yaml", "--grounding=policy-grounding", "--out=policy", longer
+            )
+        return self._evaluate(policy) | {"steps": trained["steps"]}
 
     def _rival(self) -> dict[str, Any]:
         """It reads the log only to print its validation."""

@@ -24,6 +24,7 @@ from forecasts import HERE, Cell, Run
 from stewarded_car import FAULTS
 
 import sim2real
+from sim2real.pipeline.deployment import deploy
 
 from common import COMMIT, WORK, Table
 
@@ -110,7 +111,7 @@ class RaceRun(Run):
             overrides = {"real.driver_options.fault": fault, "real.driver_options.at": at}
             with chdir(self._folder):
                 try:
-                    sim2real.deploy(policy, 1, overrides, before_moving=lambda config: None)
+                    deploy(policy, 1, overrides, before_moving=lambda config: None)
                 except sim2real.SafetyStop:
                     crashes = json.loads(Path("drives.jsonl").read_text().splitlines()[-1])["crashes"]
                     impacts[fault].append(crashes[0][1] if crashes else None)

@@ -33,7 +33,7 @@ def replayed(logs: Path, preset: str, work: Path) -> dict[str, dict[str, float]]
 
 
 def monitored(preset: str, log: Path, grounding: Path) -> dict[str, float]:
-    """The greatest mismatch that a deployment would have seen, its limit, and whether it would have warned."""
+    """The greatest mismatch that a deployment would have seen, its limit, and whether it warns."""
     config = sim2real.load_config(preset)
     worst = 0.0
     has_warned = False

@@ -91,7 +91,7 @@ class RacingSensors(WheeledSensors):
         return pose, self._reckoning.at(now) if is_stale else velocity
 
     def _take_pose(self, sample: Sample) -> None:
-        """A frozen pose counts as silence. Taken at its word, it would show a car at rest, free to set off."""
+        """A frozen pose counts as silence. Otherwise it would show a car at rest, free to set off."""
         is_repeat = np.array_equal(sample.value, self._last_pose.value)
         self._is_frozen = is_repeat and self._is_under_way()
         if self._is_frozen:
