@@ -92,6 +92,13 @@ def test_no_fault_ends_in_a_jump_or_a_fall(fault):
     assert "may have hit something" in stop or fault != "jammed"
 
 
+def test_a_jammed_joint_is_relieved_slowly_though_another_is_still_moving():
+    """Its reading may have frozen, and then a leap of its target would be a leap of the joint."""
+    stop, fastest_command, *_ = with_fault("jammed", seed=805)
+    assert "shoulder_lift does not follow" in stop
+    assert fastest_command < 3.001
+
+
 def test_check_names_a_joint_that_is_not_in_radians(monkeypatch):
     monkeypatch.setattr(Arm, "read", lambda self: {"joint_positions": [0, 45, 0, 0, 0]})
     with pytest.raises(sim2real.InputError, match="shoulder_lift lies far outside its limits"):

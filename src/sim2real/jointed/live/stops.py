@@ -34,7 +34,8 @@ class Hold(Stop):
     is_blind: bool = False
     relief: np.ndarray | None = None
     """Where the target is going, once the arm has failed to follow it."""
-    is_falling: bool = False
+    is_falling: np.ndarray | bool = False
+    """For each joint."""
 
     def after(self, elapsed: float, around: Surroundings, occasion: Occasion) -> "Hold":
         limits = self.limits
@@ -51,13 +52,16 @@ class Hold(Stop):
         relief = positions if self.relief is None else self.relief
         receding = around.velocities * np.sign(positions - target) / limits.rig.radian
         has_moved = abs(positions - relief) / limits.rig.radian > GIVING_WAY * limits.settings.tracking_error
-        if has_moved.any() or receding.max() > _FALLING:
-            return Hold(command_from(positions), limits=limits, relief=positions, is_falling=True)
-        if self.is_falling:
-            has_landed = (abs(around.velocities) < AT_REST * limits.rig.radian).all()
-            return Hold(command_from(positions), limits=limits, relief=positions) if has_landed else self
+        gives_way = has_moved | (receding > _FALLING)
+        is_falling = gives_way | self.is_falling
         most = _YIELDING * limits.rig.radian * elapsed  # slowly, since it may be the reading that has frozen
-        return Hold(command_from(relief.clip(target - most, target + most)), limits=limits, relief=relief)
+        yielded = relief.clip(target - most, target + most)
+        has_landed = is_falling.any() and (abs(around.velocities) < AT_REST * limits.rig.radian).all()
+        if gives_way.any() or has_landed:
+            command = command_from(np.where(is_falling, positions, yielded))
+            return Hold(command, limits=limits, relief=positions, is_falling=is_falling & gives_way.any())
+        command = command_from(np.where(is_falling, target, yielded))
+        return Hold(command, limits=limits, relief=relief, is_falling=is_falling)
 
 
 @dataclass(frozen=True, kw_only=True)
