@@ -47,6 +47,8 @@ def _subject(trained: Trained) -> str:
     settings = {
         key: value for key, value in keys if key.startswith(("task.", "real.guard.")) and key not in FILE_KEYS
     }
+    if trained.config.task.map:
+        settings["task.map"] = trained.config.task.map.name
     described = json.dumps(
         [policy_digest(trained.folder, trained.policy), settings], sort_keys=True, default=str
     )

@@ -12,7 +12,9 @@ from sim2real.core.errors import InputError, SafetyStop
 from sim2real.core.vec_env import Player, joined, tally
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Plan
+from sim2real.pipeline import stored_forecast
 from sim2real.pipeline.measures import measured
+from sim2real.pipeline.policies import open_trained
 from sim2real.pipeline.running import run
 from sim2real.tasks.race.centre_lines import CentreLines
 from sim2real.tasks.race.circuits import circuits_of
@@ -128,6 +130,14 @@ def test_episodes_run_on_and_a_simulated_car_laps_as_a_live_one_does(tmp_path):
     with closing(racing.loop(Plan(backend="planar", count=4))) as env:
         simulated = measured(racing, tally(env, STEADY, 4, seed=0))
     assert simulated["lap_seconds"] == pytest.approx(live["lap_seconds"], rel=0.03)
+
+
+def test_a_stored_forecast_is_of_one_map(tmp_path):
+    ring = racing_car.ring_map(tmp_path)
+    sim2real.train(sim2real.load_config("race", TINY | {"train.steps": 256}), tmp_path / "policy")
+    stored_forecast.store(open_trained(tmp_path / "policy", {"task.map": ring}), {"lap_seconds": [9, 10]})
+    assert stored_forecast.load(open_trained(tmp_path / "policy", {"task.map": ring}))
+    assert stored_forecast.load(open_trained(tmp_path / "policy", None)) is None
 
 
 def test_its_training_resumes_exactly(tmp_path):
