@@ -14,7 +14,7 @@ import sim2real
 
 from common import save
 
-ROBOTS = ("mecanum", "so101", "a1")
+ROBOTS = ("mecanum", "race", "so101", "so101-push", "a1", "biped")
 RECORDED = (20, 300)  # seconds
 BRIEF = ("--set", "train.steps=16384")
 STEPS = 2000
@@ -34,7 +34,7 @@ def steps_per_second(step: Callable[[], object]) -> int:
     return round(STEPS / (time.monotonic() - started))
 
 
-def of_commands(preset: str, folder: Path) -> dict[str, float]:
+def of_commands(preset: Path, folder: Path) -> dict[str, float]:
     times = {"check": seconds("check", preset)}
     for length in RECORDED:
         log = folder / f"log-{length}"
@@ -47,16 +47,17 @@ def of_commands(preset: str, folder: Path) -> dict[str, float]:
     times["train briefly"] = seconds("train", preset, "--grounding", grounding, *BRIEF, "--out", training)
     times["forecast"] = seconds("evaluate", training)
     times["report"] = seconds("report", training)
+    times["bundle"] = seconds("bundle", folder, "--out", folder / "bundle.zip")
     return times
 
 
-def of_functions(preset: str, grounding: Path) -> dict[str, int]:
+def of_functions(preset: Path, grounding: Path) -> dict[str, int]:
     with sim2real.make(preset, grounding=grounding) as env:
         env.reset(seed=0)
         action = np.zeros(env.action_space.shape, np.float32)
         speeds = {"make": steps_per_second(lambda: any(env.step(action)[2:4]) and env.reset())}
     with closing(sim2real.simulated(preset, grounding)) as robot:
-        command = np.array(robot.read().get("joint_positions", [0.2, 0, 0.5]))
+        command = np.array(robot.read().get("joint_positions", np.full(len(action), 0.2)))
         speeds["simulated"] = steps_per_second(
             lambda: (robot.send(command), robot.advance(0.02), robot.read())
         )
@@ -67,10 +68,12 @@ def main() -> None:
     results = {}
     for preset in ROBOTS:
         with tempfile.TemporaryDirectory() as name:
-            times = of_commands(preset, Path(name))
+            config = Path(name, "robot.yaml")
+            config.write_text(f"extends: {preset}\nreal: {{backend: standin}}")
+            times = of_commands(config, Path(name))
             results[preset] = {
                 "seconds": times,
-                "steps_per_second": of_functions(preset, Path(name, "grounding")),
+                "steps_per_second": of_functions(config, Path(name, "grounding")),
             }
             print(preset, results[preset], file=sys.stderr)
     save("commands", results)
