@@ -25,12 +25,13 @@ from sim2real.pipeline.admission import Refused
 from sim2real.pipeline.environments import Where
 from sim2real.pipeline.evaluation import evaluate_with
 from sim2real.pipeline.folders import StrPath, round_folder
+from sim2real.pipeline.kept_settings import as_begun
 from sim2real.pipeline.policies import open_trained
 from sim2real.pipeline.real_results import policy_digest
 from sim2real.pipeline.recording import record_with
 from sim2real.pipeline.reporting import report
 from sim2real.pipeline.results import Evaluation, RunResult, TrainResult
-from sim2real.pipeline.resuming import as_begun, check_backup, check_unchanged
+from sim2real.pipeline.resuming import check_backup, check_unchanged
 from sim2real.pipeline.shortcomings import check_has_its_cost
 from sim2real.pipeline.training import train_with
 from sim2real.runs.folder import CONFIG_FILE, POLICY_FILE, TRAINING_FILES, RunFolder

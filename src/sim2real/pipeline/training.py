@@ -19,18 +19,12 @@ from sim2real.learning.settings import TrainSettings
 from sim2real.pipeline.admission import announce, refuse_if_unfit
 from sim2real.pipeline.batch_sizes import batch_scale, scaled
 from sim2real.pipeline.folders import StrPath, load_grounding
+from sim2real.pipeline.kept_settings import as_begun, with_its_history, with_its_workers, with_the_layers_of
 from sim2real.pipeline.outputs import Outputs
 from sim2real.pipeline.phases import phases_of
 from sim2real.pipeline.policies import for_config, warn_of, warnings_of
 from sim2real.pipeline.results import TrainResult
-from sim2real.pipeline.resuming import (
-    as_begun,
-    open_backup,
-    prepare_folder,
-    with_its_history,
-    with_its_workers,
-    with_the_layers_of,
-)
+from sim2real.pipeline.resuming import open_backup, prepare_folder
 from sim2real.pipeline.shortcomings import check_has_its_cost
 from sim2real.pipeline.warm_start import starting_from, warm_start
 from sim2real.runs.folder import RunFolder
