@@ -12,6 +12,7 @@ from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.safety.settings import Handling
 from sim2real.wheeled.live.memory import View
 from sim2real.wheeled.live.racing_batch import EscapeModel
+from sim2real.wheeled.live.racing_rules import _in_view
 from sim2real.wheeled.live.racing_sensors import Reckoning
 from sim2real.wheeled.live.room import Surroundings
 from sim2real.wheeled.scans import Beams, Scan
@@ -54,6 +55,16 @@ def test_beams_that_failed_show_no_room():
     ranges = corridor(30)
     ranges[abs(BEAMS) < 0.5] = np.nan
     assert limited(ranges, 6.0, (6.0, 0.0))[0] < 6
+
+
+def test_what_a_corner_hid_from_an_old_scan_is_no_room():
+    """The scan saw 2 m on its left, and 10 m on its right. The car has since gone 1 m, and 0.5 m left."""
+    ranges = np.where(BEAMS > 0, 2.0, 10.0)
+    lidar = embodiment().rig.spec.lidar
+    view = View(Beams.of(Scan.spread(ranges, lidar), lidar), 10.0, ZERO, 0.0)
+    ahead, right = _in_view(view, (1.0, 0.5, 0.0), np.array([0.0, -np.pi / 4]), reach=10.0)
+    assert ahead == pytest.approx(np.sqrt(2**2 - 0.5**2) - 1, abs=0.2)
+    assert right > 8
 
 
 def test_it_brakes_for_the_geofence():

@@ -10,15 +10,18 @@ from sim2real.core.arrays import Arrays
 from sim2real.safety.rules import Command, Occasion, Stop, command_from
 from sim2real.safety.settings import GuardSettings
 from sim2real.wheeled.live.escapes import FINE, Escapes, Room
-from sim2real.wheeled.live.memory import Glance, Memory, to_world
+from sim2real.wheeled.live.memory import Glance, Memory, View, to_world
 from sim2real.wheeled.live.room import Surroundings
 from sim2real.wheeled.live.rules import WheeledRules
 from sim2real.wheeled.rig import Rig
 from sim2real.wheeled.scans import sectors_of
+from sim2real.wheeled.tracking import Triple
 
 _ANGLES = geometry.fan(281, math.radians(210))
 _LEAST_BRAKING = 2.5  # m/s², in a stop
 _GRACE = 1.0  # seconds, for catching a slide before that, and for rolling on after it
+_MOVED_ON = 0.5  # metres from where a scan was taken
+_PACE = 0.2  # metres between the points of a bearing that are looked for in it
 _SQUARE = np.array([[[1, 1, -1, 1], [-1, 1, -1, -1], [-1, -1, 1, -1], [1, -1, 1, 1]]])  # its sides' ends
 
 
@@ -68,14 +71,29 @@ class RacingRules(WheeledRules):
         returns = np.column_stack([around.returns.real, around.returns.imag])
         ranges = sectors_of(returns, self._pooling)[None]
         ahead, beside = self._escapes.room(ranges, _ANGLES, np.array(around.velocity[:1]))
-        if around.memory and around.memory.views:  # beams that failed show no room
-            far = to_world(reach * np.exp(1j * bearings), around.remembered_pose)
-            _, seen = around.memory.views[0].look_at(far)
-            ahead = np.where(seen > 0, ahead, 0)
+        if around.memory and around.memory.views:
+            ahead = np.minimum(
+                ahead, _in_view(around.memory.views[0], around.remembered_pose, bearings, reach)
+            )
         if self._settings.geofence and not self.trespass(around):
             fence = self._settings.geofence / 2 * _SQUARE
             ahead = np.minimum(ahead, geometry.cast_at_walls(np.array([around.pose]), bearings, fence, reach))
         return Room(ahead, beside)
+
+
+def _in_view(view: View, pose: Triple, bearings: np.ndarray, reach: float) -> np.ndarray:
+    """How far along each bearing from `pose` a scan has looked (m).
+
+    Beams that failed show no room. Nor does what a corner hid, once the car has moved on from the scan.
+    """
+    ways = np.exp(1j * bearings)
+    if math.dist(view.pose[:2], pose[:2]) < _MOVED_ON:
+        _, seen = view.look_at(to_world(reach * ways, pose))
+        return np.where(seen > 0, reach, 0)
+    distances = np.arange(_PACE, reach, _PACE)
+    away, seen = view.look_at(to_world(np.outer(distances, ways).ravel(), pose))
+    is_seen = (away < seen).reshape(len(distances), -1)
+    return _PACE * is_seen.cumprod(axis=0).sum(axis=0)
 
 
 @dataclass(frozen=True)

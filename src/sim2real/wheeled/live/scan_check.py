@@ -69,7 +69,8 @@ class ScanCheck:
             self.frozen_since = min(self.frozen_since, view.time)
         else:
             self.frozen_since = math.inf
-        return self.frozen_since == math.inf
+        is_old = self._only_repeats and self._first_of_repeats is not view
+        return self.frozen_since == math.inf and not is_old
 
     def forget(self) -> None:
         """The poses have failed, so no scan from before can be set beside a later one."""
