@@ -13,6 +13,7 @@ LONGEST_LOWERING = 25.0  # seconds
 
 _YIELDING = 0.5  # rad/s, at which a joint that has hit something stops pressing on it
 _FALLING = 1.0  # rad/s; a servo that sags is slower
+_STIRRED = 0.01  # rad; a reading that has changed by this has not frozen
 _DAMPING = 7.0  # 1/s: as firm as stays stable with a few hundredths of a second's delay
 _STIFFNESS = 9.0  # 1/s²
 _TAKING_UP = 2.5  # shares of the arm's weight, for each metre that it sinks more than it should
@@ -51,9 +52,9 @@ class Hold(Stop):
         positions = np.where(limits.rig.grips, target, positions)  # or it would drop what it holds
         relief = positions if self.relief is None else self.relief
         receding = around.velocities * np.sign(positions - target) / limits.rig.radian
-        has_moved = abs(positions - relief) / limits.rig.radian > GIVING_WAY * limits.settings.tracking_error
-        gives_way = has_moved | (receding > _FALLING)
-        is_falling = gives_way | self.is_falling
+        moved = abs(positions - relief) / limits.rig.radian
+        gives_way = (moved > GIVING_WAY * limits.settings.tracking_error) | (receding > _FALLING)
+        is_falling = gives_way | (gives_way.any() & (moved > _STIRRED)) | self.is_falling
         most = _YIELDING * limits.rig.radian * elapsed  # slowly, since it may be the reading that has frozen
         yielded = relief.clip(target - most, target + most)
         has_landed = is_falling.any() and (abs(around.velocities) < AT_REST * limits.rig.radian).all()
