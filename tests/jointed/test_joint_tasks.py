@@ -112,6 +112,13 @@ def test_most_of_a_learners_episodes_of_reach_begin_where_the_last_ended(tmp_pat
         assert env.reset(0) == pytest.approx(first)
 
 
+def test_reach_charges_for_a_wrist_that_has_rolled_and_for_no_joint_that_reaches():
+    task = embodiment_of(sim2real.load_config("so101")).task
+    state = task.rig.blank_state(1, task.arrays)
+    strayed = state._replace(positions=task.rig.home_positions + np.array([[0.5, 0.4, 0.3, 0.2, -1.5]]))
+    assert task.posture_reward(state, strayed) == pytest.approx([1.5])
+
+
 def test_an_arm_learns_to_reach(tmp_path):
     keys = {"steps": 250_000, "cost_limit": None, "evaluations": 1, "evaluation_episodes": 16}
     roughly = {"train": keys, "sim.workers": 0, "task.goal_radius": 0.02}  # millimetres take a whole training

@@ -26,6 +26,8 @@ class Rewards(Weights):
     """`reach`: for each target that is reached."""
     nearness: float | None = 0.2
     """`reach`: for a step with the tool on its target. It halves at 1.6 of `task.goal_radius`."""
+    posture: float | None = -0.05
+    """`reach`: for a step, and each radian from home of a joint that hardly moves the tool."""
     success: float | None = 5.0
     """`push` and `pick_place`: for the object lying still at its target."""
     pressing: float | None = -0.3

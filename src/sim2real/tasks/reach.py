@@ -14,9 +14,11 @@ from sim2real.tasks.tool import ToolTask, length, squashed
 from sim2real.tasks.tool_action import ToolMotion
 
 _TARGETS = 4096
+_POSES = 64  # in which a joint's leverage is measured
 _DWELL = 3.0  # seconds for which each drawn target stands
 _DUE = 2.0  # seconds after which the tool should be at rest on it
 _ROOM = 0.06  # arm's lengths between the links and the table or a zone, at a drawn target
+_IDLE = 0.05  # arm's lengths for each radian; a joint that moves the tool less has no part in reaching
 _SCALES = (0.3, 0.06, 0.012)  # arm's lengths at which the policy sees the way to the target
 
 
@@ -44,12 +46,15 @@ class ReachTask(ToolTask):
                 "progress": Reward(self.progress_reward),
                 "goal": Reward(self.goal_reward),
                 "nearness": Reward(self.nearness_reward),
+                "posture": Reward(self.posture_reward),
                 "velocity_change": Reward(self.velocity_change_reward),
             }
         )
         self.radius = settings.goal_radius or 0.01 * rig.length
         low, high = rig.box(settings.spread)
         poses = np.random.default_rng(0).uniform(low, high, (_TARGETS, len(rig.channels)))
+        levers = length(self.kinematics.of(poses[:_POSES]).linear).max(axis=0) * rig.radian
+        self._is_idle = levers < _IDLE * rig.length
         rooms = rig.collisions.room(poses, _ROOM * rig.length)
         wanted = np.clip(0.9 * rooms.max(), 0, _ROOM * rig.length)  # a shoulder may always be near the table
         tools = self.tool_position(poses)
@@ -100,6 +105,11 @@ class ReachTask(ToolTask):
 
     def nearness_reward(self, before: JointState, after: JointState) -> Array:
         return np.mean([1 / (1 + self._distance / (radii * self.radius)) for radii in (0.5, 5)], axis=0)
+
+    def posture_reward(self, before: JointState, after: JointState) -> Array:
+        """A joint that hardly moves the tool, such as a wrist's roll, would otherwise wander to its stop."""
+        strayed = (after.positions - self.rig.home_positions) / self.rig.radian
+        return abs(strayed[:, self._is_idle]).sum(axis=1)
 
     def succeeded(self, before: JointState, after: JointState) -> Array:
         return ~(self.has_missed | self._misses())
