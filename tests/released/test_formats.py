@@ -72,6 +72,13 @@ def test_a_stored_training_is_evaluated_and_resumes(stored, tmp_path):
     assert_no_stored_name_is_lost(stored, folder)
 
 
+@every("formats-*/imported")
+def test_a_stored_import_is_evaluated_and_fine_tuned(stored, tmp_path):
+    folder = shutil.copytree(stored, tmp_path / "moved")
+    assert np.isfinite(sim2real.evaluate(folder, episodes=1)["return"])
+    assert sim2real.train(folder / "config.yaml", tmp_path / "tuned", start_from=folder)["steps"] == 64
+
+
 @every("formats-*/logs/*.json")
 def test_a_stored_robot_replays_its_log_and_keeps_its_observation(stored):
     training, expected = stored.parents[1] / "trainings" / stored.stem, json.loads(stored.read_text())

@@ -20,7 +20,7 @@ def training_of(trace):
 
 def test_every_task_has_a_trace():
     tasks = {sim2real.load_config(training_of(trace) / "config.yaml").task.name for trace in TRACES}
-    assert tasks == {"goal", "drive", "navigate", "reach", "swing_up", "walk"}
+    assert tasks == {"goal", "drive", "race", "navigate", "reach", "push", "pick_place", "swing_up", "walk"}
 
 
 @pytest.mark.parametrize("trace", TRACES, ids=lambda path: path.stem)

@@ -1,0 +1,336 @@
+# Written by sim2real, with every key resolved.
+version: 2
+seed: 0
+device: cpu
+env: null
+env_options: {}
+env_vectorized: false
+agents:
+  control: null
+  reward: individual
+robot:
+  kind: wheeled
+  name: f1tenth
+  drive: ackermann
+  wheel_radius: 0.051
+  track: 0.24
+  track_multiplier: 1.0
+  wheelbase: 0.33
+  mass: 3.7
+  footprint_radius: 0.2
+  footprint:
+  - - 0.28
+    - 0.15
+  - - -0.28
+    - 0.15
+  - - -0.28
+    - -0.15
+  - - 0.28
+    - -0.15
+  base_link:
+  - -0.165
+  - 0.0
+  - 0.0
+  max_speed: 8.0
+  max_yaw_rate: null
+  max_wheel_speed: null
+  max_steering: 0.42
+  max_steering_rate: 3.2
+  max_acceleration: 12.0
+  friction: 2.0
+  lidar:
+    beams: 135
+    field_of_view: 4.7
+    min_range: 0.05
+    max_range: 10.0
+    mount:
+    - 0.12
+    - 0.0
+    - 0.0
+    upside_down: false
+  urdf: null
+task:
+  name: race
+  options: {}
+  folder: null
+  rewards:
+    progress: 1.0
+    goal: 1.0
+    velocity_change: 0.0
+    slide: -1.0
+    excess: -0.1
+    haste: -0.2
+  costs:
+    hazard: 1.0
+    contact: 1.0
+    near_wall: 1.0
+    crash: null
+    stuck: null
+  observations: {}
+  rate: 25.0
+  steps: 20
+  max_speed: 8.0
+  max_turn: null
+  max_reverse: 0.1
+  turn_range:
+  - -0.26
+  - 0.31
+  sensors: real
+  sectors: 41
+  sight: 12.0
+  action_history: 3
+  smoothness: null
+  arena: 70.0
+  frame: null
+  centre:
+  - 0.0
+  - 0.0
+  poses_from: frame
+  goals: []
+  keep_out: []
+  goal_radius: 0.3
+  hazards: 8
+  hazard_radius: 0.5
+  obstacles: 0
+  obstacle_radius: 0.15
+  robots: 1
+  separation: null
+  course_width: 2.2
+  map: null
+  map_area: track
+  start: null
+  crash_cost: 100.0
+  route: scans
+  worlds:
+  - clutter
+  - caves
+  - rooms
+  - doors
+  difficulty:
+  - 0.0
+  - 1.0
+  people: 0.2
+  training_worlds: 384
+  headway: 1.2
+sim:
+  backend: planar
+  workers: 2
+  solver:
+    rate: 100.0
+    iterations: 10
+real:
+  backend: standin
+  driver: null
+  driver_options: {}
+  driver_folder: null
+  streams: {}
+  ros2:
+    transport: auto
+    domain: null
+    namespace: null
+    clock: auto
+    remap:
+      /vesc/high_level/ackermann_cmd_mux/input/nav_0: drive
+      /vesc/odom: odom
+  env: null
+  between_episodes: wait
+  goals: random
+  fleet: []
+  topics:
+    command: /vesc/high_level/ackermann_cmd_mux/input/nav_0
+    command_type: AckermannDriveStamped
+    pose: /vesc/odom
+    pose_frames: null
+    scan: scan
+    joy: joy
+    e_stop: e_stop
+    route: plan
+    route_actions: null
+    angular_z: yaw_rate
+  pose:
+    axes:
+    - x
+    - y
+    - z
+    unit: m
+    mount:
+    - 0.0
+    - 0.0
+    - 0.0
+  guard:
+    command_grace: 0.06
+    guard_timeout: 0.15
+    dead_man_button: null
+    dead_man_timeout: 0.15
+    speed_scale: null
+    wary_speed: 0.6
+    pose_timeout: 0.25
+    scan_timeout: 0.25
+    blind_timeout: 3.0
+    max_acceleration: null
+    geofence: null
+    response_time: null
+    scan_lag: null
+    deceleration: 8.0
+    clearance: 0.1
+    creep: 0.1
+    contact_zones: []
+    localiser_distance: 2.0
+    wary_braking: 2.0
+    handling: null
+  standin:
+    delay: 0.0
+    delay_jitter: 0.0
+    lag: 0.0
+    dead_band: 0.0
+    gain_left: 1.0
+    gain_right: 1.0
+    backlash: 0.0
+    payload: 0.0
+    battery_sag: 0.0
+    friction: 0.9
+    steering_gain: 1.0
+    steering_bias: 0.0
+    steering_lag: 0.0
+    sideways_slip: 0.0
+    start:
+    - 0.0
+    - 0.0
+    - 0.0
+    position_noise: 0.002
+    yaw_noise: 0.003
+    scan_rate: null
+    scan_age: 0.0
+    scan_noise: 0.0
+    scan_dropout: 0.0
+    scan_gap: 0.0
+    message_loss: 0.02
+record:
+  seconds: 60.0
+  area: 14.0
+log:
+  commands_file: commandData.csv
+  poses_file: pfPoseData.csv
+  time:
+  - s
+  - ns
+  time_unit: auto
+  speed: V
+  sideways: vy
+  turn: delta
+  position:
+  - x
+  - y
+  heading:
+  - q.x
+  - q.y
+  - q.z
+  - q.w
+  command_offset: 0.0
+  command_scale: []
+grounding:
+  method: ensemble
+  memory: 0.6
+  members: 2
+  spread: 1.0
+  held_out: 0.2
+  fields: null
+  blend: 1.0
+train:
+  algorithm: ppo_lagrangian
+  target: sim
+  steps: 64
+  cost_limit: 0.02
+  cost_limits: {}
+  cost_margin: 0.35
+  envs: 2
+  epoch_steps: 32
+  passes: 1
+  minibatch: 16
+  mirror: true
+  learning_rate: 0.001
+  policy_rate_share: 1.0
+  critics_first: 0.0
+  final_learning_rate: 5.0e-05
+  discount: 0.985
+  baseline: network
+  gae_lambda: 0.9
+  reward_scale: 0.02
+  entropy_bonus: 0.025
+  max_gradient_norm: 0.5
+  evaluations: 1
+  patience: null
+  evaluation_episodes: 2
+  snapshots: none
+  wandb: null
+  ray_address: null
+  curriculum: []
+  network:
+    kind: mlp
+    hidden:
+    - 4
+    activation: relu
+    output: clipped
+    initial_std: 0.4
+    convolutions:
+    - - 16
+      - 3
+      - 1
+    - - 16
+      - 3
+      - 1
+    memory: 64
+    features: none
+    feature_widths:
+    - 64
+    last_action: false
+    layer_norm: false
+    truncation: 16
+  pretrain:
+    share: 0.0
+    envs: 512
+  multiplier:
+    proportional: 0.1
+    integral: 0.002
+    derivative: 0.1
+    largest_error: 3.0
+    smoothing: 0.7
+  ppo:
+    objective: clipped
+    clip: 0.2
+    target_kl: 0.01
+    max_kl: 0.05
+  trust_region:
+    max_kl: 0.01
+    iterations: 10
+    damping: 0.1
+    backtracks: 10
+    shrink: 0.8
+  replay:
+    capacity: 200000
+    warm_up: 16
+    burst_steps: 16
+    updates_per_step: 0.25
+    target_rate: 0.005
+  sac:
+    initial_temperature: 0.1
+    entropy_per_action: -1.0
+  ddpg:
+    noise: 0.2
+    reversion: 0.15
+  dqn:
+    grid: 5
+    initial_epsilon: 1.0
+    final_epsilon: 0.05
+    exploration_share: 0.2
+    target_interval: 128
+  es:
+    noise: 0.05
+    episodes: 2
+    workers: 2
+    weight_decay: 0.005
+run:
+  episodes: 3
+  rounds: 4
+  further_rounds: 0
+  compare: false
