@@ -119,6 +119,7 @@ def test_reach_charges_for_a_wrist_that_has_rolled_and_for_no_joint_that_reaches
     assert task.posture_reward(state, strayed) == pytest.approx([1.5])
 
 
+@pytest.mark.long
 def test_an_arm_learns_to_reach(tmp_path):
     keys = {"steps": 250_000, "cost_limit": None, "evaluations": 1, "evaluation_episodes": 16}
     roughly = {"train": keys, "sim.workers": 0, "task.goal_radius": 0.02}  # millimetres take a whole training

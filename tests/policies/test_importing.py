@@ -51,6 +51,7 @@ def grounded(tmp_path_factory):
     return config, folder / "grounding"
 
 
+@pytest.mark.long
 def test_a_policy_that_walks_is_taken_by_every_command(tmp_path):
     result = imported(tmp_path)
     assert (result["walks"], result["warnings"], result["rate"]) == (True, [], 50)

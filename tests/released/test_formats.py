@@ -61,6 +61,7 @@ def test_a_stored_run_acts_the_same_and_goes_on(stored, tmp_path):
 
 
 @every("formats-*/trainings/*")
+@pytest.mark.long
 def test_a_stored_training_is_evaluated_and_resumes(stored, tmp_path):
     folder = shutil.copytree(stored, tmp_path / "moved")
     assert np.isfinite(sim2real.evaluate(folder, episodes=1)["return"])

@@ -286,7 +286,7 @@ def paid(folder, source=PAID, **overrides):
 @pytest.mark.parametrize(("overrides", "weight"), [({}, 20), ({"task.rewards.progress": 3}, 3)])
 def test_a_terms_own_weight_stands_though_a_built_in_one_has_its_name(tmp_path, overrides, weight):
     (fact,) = check(paid(tmp_path, **overrides))["facts"][-1:]
-    assert f"Rewards: progress × {weight}, goal × 1, nearness × 0.2, velocity_change × -0.01." in fact
+    assert f"Rewards: progress × {weight}, goal × 1, nearness × 0.2, posture × -0.05," in fact
     assert "It can succeed" in fact
 
 

@@ -169,6 +169,7 @@ def test_a_training_resumes_bit_for_bit_and_is_evaluated(tmp_path):
         sim2real.evaluate(tmp_path / "whole", overrides={"task.cadence": 1.2})
 
 
+@pytest.mark.long
 def test_a_hung_log_gives_the_actuators_and_one_on_its_feet_the_trunk(tmp_path):
     config = sim2real.load_config("a1", {"grounding.method": "physical"})
     sim2real.record(config, tmp_path / "hung", 12)

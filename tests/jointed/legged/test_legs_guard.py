@@ -87,6 +87,7 @@ def in_real_time(diary, **options):
     return sim2real.load_config("a1", on_a_driver("HungInRealTime", diary=str(diary), **options) | patient)
 
 
+@pytest.mark.long
 def test_in_real_time_it_damps_while_the_signals_are_planned(tmp_path, monkeypatch):
     plan = Signals.path
 

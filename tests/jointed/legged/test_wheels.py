@@ -67,6 +67,7 @@ def test_a_joint_state_carries_each_joints_own_kind_of_command():
     assert messages.command_in(SimpleNamespace(**fields), ("wheel", "knee"), controls[::-1]) == (7.0, 0.1)
 
 
+@pytest.mark.long
 def test_its_wheels_are_grounded_in_the_air_and_it_trains(tmp_path):
     standin = {"gain": 1, "load_friction": 0, "backlash": 0, "friction": {"left_wheel": 0.1}}
     config = roller(tmp_path, {"grounding.method": "physical", "real.standin": standin, "sim.rate": 200})

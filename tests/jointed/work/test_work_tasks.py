@@ -125,10 +125,12 @@ def test_only_a_learner_begins_midway_and_a_cube_in_its_hand_stays_there(preset)
 
 
 @pytest.mark.parametrize("preset", ["so101-push", "panda-pick"])
+@pytest.mark.long
 def test_training_with_an_object_resumes_exactly(tmp_path, preset):
     assert_resumes_exactly(sim2real.load_config(preset, SMALL | {"task.steps": 10}), tmp_path)
 
 
+@pytest.mark.long
 def test_an_arm_learns_to_push(tmp_path):
     keys = {"steps": 110_000, "cost_limit": None, "evaluation_episodes": 16}
     result = sim2real.train(sim2real.load_config("so101-push", {"train": keys, "sim.workers": 0}), tmp_path)

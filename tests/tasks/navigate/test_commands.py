@@ -67,6 +67,7 @@ def test_a_step_is_paid_for_its_progress_less_its_haste(post, contact, reward):
     assert (outcome.cost[0], outcome.terminated[0]) == (contact, contact)
 
 
+@pytest.mark.long
 def test_evaluate_tries_the_users_maps_and_the_report_draws_that(navigator, tmp_path):
     training = shutil.copytree(navigator, tmp_path / "training")
     write_map(tmp_path / "open.yaml", size=(5, 3))
@@ -95,6 +96,7 @@ def on_a_driver(navigator, posts, **task):
     return room | as_trained | {"task": {"start": start, "goals": [[2, 1]]} | task}
 
 
+@pytest.mark.long
 def test_on_a_driver_it_tells_of_arrival_and_stops(navigator):
     result = deploy(navigator, 3, on_a_driver(navigator, [[0.3, 1, 0.3]]))
     assert (result["outcome"], result["episodes"]) == ("arrived", 1)
@@ -109,6 +111,7 @@ def test_on_a_driver_it_warns_that_there_is_no_way_through(navigator):
     assert not Room.last.touched
 
 
+@pytest.mark.long
 def test_a_live_evaluation_goes_there_and_back(navigator):
     result = sim2real.evaluate(navigator, "real", 2, on_a_driver(navigator, []))
     assert result["success_rate"] == 1

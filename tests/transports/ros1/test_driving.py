@@ -26,6 +26,7 @@ def test_record_launch_logs_a_drive_that_the_grounding_explains(standin, tmp_pat
     assert after < before / 2
 
 
+@pytest.mark.long
 def test_deploy_launch_waits_to_be_enabled_and_obeys_the_e_stop(standin, trained):
     launch = standin.launch("deploy", run=trained, set=PATIENT)
     standin.pid("policy_runner")

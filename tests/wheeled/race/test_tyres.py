@@ -91,6 +91,7 @@ def test_first_laps_need_no_policy_and_show_the_tyres(tmp_path):
     assert "The logs support up to 4." in result["advice"][0]
 
 
+@pytest.mark.long
 def test_odometry_that_echoes_the_steering_is_named(tmp_path):
     config = racing_car.config(real__driver_options={"echoes": True}, grounding__method="physical")
     sim2real.record(config, tmp_path / "log", 30)
