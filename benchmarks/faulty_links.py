@@ -78,7 +78,7 @@ class OnRos(Rig):
         self._graph = graph = backends.join(config.real)
         self._start("standin_robot", config="demo")
         robot = embodiment_of(config).link()
-        commands = robot.command(graph)._replace(others=(), delivery=Delivery.EVERY)
+        commands = robot.command()._replace(others=(), delivery=Delivery.EVERY)
         graph.subscribe(commands, lambda command: self.commands.append((time.monotonic(), any(command))))
         self._faults = graph.publisher(plain("standin_robot/faults", "String"))
         self._e_stop, self._request = graph.publisher(robot.e_stop()), graph.publisher(robot.request())
