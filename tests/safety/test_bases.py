@@ -54,6 +54,26 @@ def test_a_frozen_scan_stops_the_robot_before_it_touches_anything(monkeypatch, p
     assert np.hypot(*Room.last.path[-1][:2]) < 1.2
 
 
+def test_a_pose_that_was_silent_while_it_stopped_does_not_keep_it_stopped(monkeypatch):
+    """Meanwhile its pose was carried forward, and a simulated lidar at rest repeats itself to the bit."""
+    read = Room.read
+    config = sim2real.load_config("turtlebot3", {"real.standin.scan_noise": 0})
+    with closing(guarded(config, side=5, posts=POSTS)) as robot:
+        robot.start()
+        for _ in range(10):
+            robot.step(np.array([[0.2, 0]]))
+        scan = np.array(robot.transport._guard._sensors._memory.views[0].beams.ranges)
+        for keeps in ({"scan"}, {"scan", "pose"}):
+
+            def partly(self, keeps=keeps):
+                return {name: each for name, each in (read(self) | {"scan": scan}).items() if name in keeps}
+
+            monkeypatch.setattr(Room, "read", partly)
+            for _ in range(30):
+                robot.transport.idle()
+        assert robot.transport._guard._sensors.surroundings().lost == ""
+
+
 def test_wheels_that_slipped_do_not_keep_it_stopped(monkeypatch):
     read, slip = Room.read, np.zeros(3)
     monkeypatch.setattr(Room, "read", lambda self: (samples := read(self)) | {"pose": samples["pose"] + slip})

@@ -182,9 +182,10 @@ class WheeledSensors(Sensors):
                 return
             pose, _ = self.track.at(now - self._age_of(sample, now))
             view = View(beams, min(scan.range_max, lidar.max_range), pose, heard)
-            if heard - self.pose_heard > self._setup.guard.pose_timeout:
+            is_guessed = heard - self.pose_heard > self._setup.guard.pose_timeout
+            if is_guessed:  # so no later scan may be set beside this one either
                 self._scan_check.forget()
-            if self._scan_check.is_live(view):
+            if is_guessed or self._scan_check.is_live(view):
                 self._memory = self._memory.with_view(view)
         self._scan_heard = heard
         if len(self.returns):
