@@ -24,37 +24,37 @@ from support import wait_for
 FILES = Path(__file__).with_name("gazebo").absolute()
 GAZEBO = Path.home() / ".cache/sim2real/gazebo"
 WORLDS = ["diff_drive_skid", "diff_drive", "ackermann_steering"]
-SECONDS, EPISODES = (60, 300), 10
+SECONDS = 60
+EPISODES = 10
 _ISOLATED = "SIM2REAL_BENCHMARK_ISOLATED"
 
 
 class Vehicle:
     def __init__(self, world: str, backend: str) -> None:
         self._backend = backend
-        self._world, self._config = world, FILES / f"{world}.yaml"
+        self._world = world
+        self._config = FILES / f"{world}.yaml"
         self._folder = WORK / "gazebo" / COMMIT / backend / world
         self._folder.mkdir(parents=True, exist_ok=True)
 
     def run(self) -> dict[str, Any]:
         config = self._config
-        self._record("check", SECONDS[0], seed=1)
+        self._record("check", seed=1)
+        self._record("log", seed=0)
         replay = "replay", config, "--log", "check"
-        result = {"ungrounded": self._step("ungrounded", *replay)}
-        for seconds in SECONDS:
-            log, grounding = f"log-{seconds}", f"grounding-{seconds}"
-            self._record(log, seconds, seed=0)
-            fit = self._step(grounding, "ground", config, "--log", log, "--out", grounding)
-            errors = self._step(f"replay-{seconds}", *replay, "--grounding", grounding)
-            result[f"{seconds} s"] = errors | {"warnings": fit["warnings"]}
-        self._step("train", "train", config, "--grounding", f"grounding-{SECONDS[0]}", "--out", "run")
-        unhindered = "--yes", "--force", "--set=real.guard.speed_scale=1"  # it is the policy that is measured
-        scores = self._step("real", "evaluate", "run", "--on", "real", "--episodes", EPISODES, *unhindered)
-        return result | {"policy": scores}
+        fit = self._step("grounding", "ground", config, "--log", "log", "--out", "grounding")
+        self._step("train", "train", config, "--grounding", "grounding", "--out", "run")
+        return {
+            "ungrounded": self._step("ungrounded", *replay),
+            "grounded": self._step("grounded", *replay, "--grounding", "grounding"),
+            "warnings": fit["warnings"],
+            "policy": self._step("real", "evaluate", "run", "--on", "real", "--episodes", EPISODES, "--yes"),
+        }
 
-    def _record(self, log: str, seconds: int, seed: int) -> None:
+    def _record(self, log: str, seed: int) -> None:
         if not (self._folder / f"{log}.json").exists():  # `record` would append to an unfinished one
             shutil.rmtree(self._folder / log, ignore_errors=True)
-        flags = f"--out={log}", f"--seconds={seconds}", f"--set=seed={seed}", "--yes"
+        flags = f"--out={log}", f"--seconds={SECONDS}", f"--set=seed={seed}", "--yes"
         self._step(log, "record", self._config, *flags)
 
     def _step(self, name: str, *words: object) -> dict[str, Any]:
