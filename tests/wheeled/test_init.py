@@ -130,11 +130,19 @@ def test_the_frames_of_the_pose_follow_from_tf(tmp_path, links, frames):
     assert ("real.topics.pose" in guessed) == (frames is None)
 
 
+def live_graph(tf):
+    """A planner subscribes to `odom` and `scan`, and the lidar publishes `front_scan`."""
+    tree = FrameTree()
+    if tf:
+        tree.add("odom", "base_link", np.eye(4))
+    return tree
+
+
 @pytest.mark.ros
 @pytest.mark.long
 def test_a_live_graph_with_its_pose_only_in_tf_gives_the_frames(tmp_path):
     with closing(Graph(tmp_path)) as ros:
-        ros.start("rosmaster", "--core", "-p", ros.port)  # with no listener, which would name `odom`
+        ros.start_master()  # whose listener subscribes to `odom`
         ros.start(sys.executable, "-c", ONLY_TF)
         wait_for((tmp_path / "started").exists)
         result = ros.run(*CLI, "init", "ros", "--out", "mine.yaml")

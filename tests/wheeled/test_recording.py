@@ -53,6 +53,18 @@ def test_a_robot_that_does_not_move_ends_the_recording(tmp_path):
         sim2real.record(tiny(real__standin={"dead_band": 5}), tmp_path, 60)
 
 
+def test_the_stopping_trials_back_up_no_faster_than_the_task_allows(monkeypatch):
+    wheeled = embodiment_of(tiny(real__standin={"dead_band": 5}))
+    robot = wheeled.real_robot()
+    fence = Fence(6, np.ones(2), wheeled.rig, max_reverse=0.6)
+    state = robot.start()
+    speeds = []
+    monkeypatch.setattr(robot, "step", lambda command: speeds.append(command[0, 0]) or state)
+    with pytest.raises(SafetyStop, match="does not move"):
+        list(stopping_trials(robot, state, fence))
+    assert (min(speeds), max(speeds)) == (-0.6, 1)
+
+
 def test_a_return_that_gets_nowhere_grows_firmer_and_then_gives_up():
     fence = Fence(6, np.ones(2), rig())
     stuck = RobotState(np.array([[2.4, 0, 0]]), np.zeros((1, 3)), None, None)

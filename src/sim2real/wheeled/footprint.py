@@ -6,6 +6,8 @@ import numpy as np
 
 from sim2real.wheeled.spec import RobotSpec
 
+_ROUNDING = 1e-12
+
 
 class Footprint(ABC):
     reach: float
@@ -56,6 +58,28 @@ class Polygon(Footprint):
 
 
 def footprint_of(spec: RobotSpec) -> Footprint:
-    if spec.footprint:
-        return Polygon(np.array([complex(*corner) for corner in spec.footprint]))
-    return Disc(spec.footprint_radius)
+    """Give the outline that the guard keeps clear.
+
+    Corners that are out of order would leave parts of the body outside it, so their convex hull is taken.
+    """
+    if not spec.footprint:
+        return Disc(spec.footprint_radius)
+    corners = np.array([complex(*corner) for corner in spec.footprint])
+    if _crosses_itself(corners):
+        corners = convex_hull(spec) @ (1, 1j)
+    return Polygon(corners)
+
+
+def convex_hull(spec: RobotSpec) -> np.ndarray:
+    """Give the (k, 2) corners of the convex hull of `robot.footprint`, anticlockwise."""
+    from scipy.spatial import ConvexHull
+
+    return np.array(spec.footprint)[ConvexHull(spec.footprint).vertices]
+
+
+def _crosses_itself(corners: np.ndarray) -> bool:
+    """Whether two sides of a polygon cross, so that each has its ends on both sides of the other."""
+    sides = np.roll(corners, -1) - corners
+    leftwards = ((corners - corners[:, None]) / sides[:, None]).imag  # by (side, corner)
+    straddles = leftwards * np.roll(leftwards, -1, axis=1) < -_ROUNDING
+    return bool((straddles & straddles.T).any())

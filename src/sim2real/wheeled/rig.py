@@ -10,6 +10,7 @@ from sim2real.core import geometry
 from sim2real.core.arrays import Array, Arrays, namespace
 from sim2real.core.robot import BaseRig, Channel, Robot
 from sim2real.wheeled.drives.base import Drive
+from sim2real.wheeled.footprint import convex_hull
 from sim2real.wheeled.spec import RobotSpec
 
 
@@ -84,7 +85,7 @@ class Rig(BaseRig):
     @property
     def outline(self) -> np.ndarray | None:
         """The (k, 2) corners of the solid body, unless that is a disc."""
-        return _hull(self.spec) if self.navigates and self.spec.footprint else None
+        return convex_hull(self.spec) if self.navigates and self.spec.footprint else None
 
     @cached_property
     def edge(self) -> np.ndarray:
@@ -132,13 +133,6 @@ def edge_ranges(spec: RobotSpec, angles: np.ndarray) -> np.ndarray:
     """From the centre to the edge of the footprint's convex hull, in each direction (m)."""
     if not spec.footprint:
         return np.full(len(angles), spec.footprint_radius)
-    corners = _hull(spec)
+    corners = convex_hull(spec)
     sides = np.hstack([corners, np.roll(corners, 1, axis=0)])
     return geometry.cast_at_walls(np.zeros((1, 3)), angles, sides[None], np.hypot(*corners.T).max())[0]
-
-
-def _hull(spec: RobotSpec) -> np.ndarray:
-    """Anticlockwise."""
-    from scipy.spatial import ConvexHull
-
-    return np.array(spec.footprint)[ConvexHull(spec.footprint).vertices]

@@ -63,7 +63,7 @@ class Beams(NamedTuple):
         ranges = np.asarray(scan.ranges, float)
         way = -1 if lidar.upside_down else 1
         origin = complex(*lidar.mount[:2])
-        least = max(scan.range_min, lidar.min_range, 1e-3)
+        least = max(1e-3, lidar.min_range, scan.range_min)  # in this order, a NaN is passed over
         if not (
             math.isfinite(scan.angle_min + scan.angle_increment) and scan.angle_increment and len(ranges)
         ):

@@ -3,6 +3,7 @@
 import math
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 from pydantic import TypeAdapter, model_validator
 from typing_extensions import Self
 
@@ -81,6 +82,8 @@ class RobotSpec(Dimensions):
             raise ValueError(f"the {self.drive} drive needs {' and '.join(missing)}")
         if self.footprint and not len(set(self.footprint)) == len(self.footprint) >= 3:
             raise ValueError("footprint needs three corners or more, and each only once")
+        if self.footprint and np.linalg.matrix_rank(np.diff(self.footprint, axis=0), tol=1e-9) < 2:
+            raise ValueError("footprint encloses no area, since its corners lie on one line")
         urdf = self.urdf
         if urdf:
             drive.check_urdf(len(urdf.left_wheels), len(urdf.right_wheels), len(urdf.steering))

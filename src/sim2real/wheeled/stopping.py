@@ -26,7 +26,8 @@ def stopping_trials(robot: Robot, state: RobotState, fence: Fence) -> Generator[
     way = 1
     ever_moved = False
     while True:
-        trial = _Trial(robot, state, fence, way * min(share, 1) * fence.limits[0])
+        speed = max(way * min(share, 1) * fence.limits[0], fence.least[0])
+        trial = _Trial(robot, state, fence, speed)
         yield from trial.run()
         state = trial.state
         ever_moved = ever_moved or trial.moved

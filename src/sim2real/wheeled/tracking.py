@@ -44,6 +44,8 @@ class PoseTrack(Stateful):
 
     def add(self, time: float, x: float, y: float, yaw: float) -> None:
         samples = [*self.samples, (time, x, y, yaw)]
+        if time < samples[0][0]:  # the clock was set back; until it caught up, the robot would seem at rest
+            del samples[:-1]
         while len(samples) > 2 and time - samples[1][0] >= self._span:
             del samples[0]
         self.samples = samples  # one assignment, so that another thread may read at any time

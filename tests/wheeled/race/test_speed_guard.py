@@ -11,7 +11,7 @@ from sim2real.core.errors import SafetyStop
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.safety.settings import Handling
 from sim2real.wheeled.live.memory import View
-from sim2real.wheeled.live.racing_batch import EscapeModel
+from sim2real.wheeled.live.racing_batch import EscapeModel, RacingBatchRules
 from sim2real.wheeled.live.racing_rules import _in_view
 from sim2real.wheeled.live.racing_sensors import Reckoning
 from sim2real.wheeled.live.room import Surroundings
@@ -69,6 +69,25 @@ def test_what_a_corner_hid_from_an_old_scan_is_no_room():
 
 def test_it_brakes_for_the_geofence():
     assert limited(corridor(30), 6.0, (6.0, 0.0), real__guard__geofence=6, record__area=4)[0] < 6
+
+
+@pytest.mark.parametrize(("yaw", "speed"), [(0.0, 0.0), (np.pi, 2.0)])
+def test_from_outside_the_geofence_it_may_only_come_back(yaw, speed):
+    rules = embodiment(real__guard__geofence=6, record__area=4).link().rules()
+    around = Surroundings((3.5, 0.0, yaw), ZERO, np.zeros(0, complex))
+    assert rules.limit((2.0, 0.0), (0.0, 0.0), 0.04, around) == (speed, 0.0)
+
+
+def test_a_simulated_car_gathers_speed_no_faster_than_a_live_one():
+    racing = embodiment(real__guard__max_acceleration=2)
+    rules = RacingBatchRules(racing.rig, racing.config.real.guard)
+    state = racing.rig.blank_state(2, Arrays())
+    state = state._replace(scan=state.scan + 12)
+    requests = np.float32([[3, 0], [3, 0]])
+    for mask in ([True, True], [False, True]):
+        rules.begin(np.array(mask), None, state)
+        commands = rules.limit(requests, state)
+    assert commands[:, 0] == pytest.approx([4 * racing.rig.period, 2 * racing.rig.period])
 
 
 def test_a_car_of_which_nothing_is_known_is_held_to_a_jog():

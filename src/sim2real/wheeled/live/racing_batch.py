@@ -33,19 +33,25 @@ class EscapeModel(GuardModel):
 
 
 class RacingBatchRules(BatchRules):
-    saved = ()
+    saved = ("last_speed",)
 
     def __init__(self, rig: Rig, settings: GuardSettings) -> None:
         self._drive = rig.drive
         self._scale = np.array([settings.speed_scale or 1.0, 1.0], np.float32)
         self._model = EscapeModel(rig, settings, Arrays(), caution=1.0)
+        self._most_gain = (settings.max_acceleration or np.inf) * rig.period
+        self.last_speed = np.zeros(1, np.float32)
 
     def begin(self, mask: Array, placement: Placement, state: RobotState) -> None:
-        """It remembers nothing."""
+        self.last_speed = np.where(mask, 0, self.last_speed)
 
     def limit(self, requests: Array, state: RobotState) -> Array:
-        commands, _ = self._model.allowed(self._scale * self._drive.clamp(requests), state)
-        return self._drive.clamp(commands)
+        asked = self._scale * self._drive.clamp(requests)
+        asked[:, 0] = np.minimum(asked[:, 0], self.last_speed.clip(min=0) + self._most_gain)
+        commands, _ = self._model.allowed(asked, state)
+        commands = self._drive.clamp(commands)
+        self.last_speed = commands[:, 0]
+        return commands
 
     def stops(self, state: RobotState) -> dict[int, str]:
         return {}

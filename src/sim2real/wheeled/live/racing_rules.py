@@ -41,6 +41,8 @@ class RacingRules(WheeledRules):
         speed, steering = self._within_hardware(request)
         if self._settings.max_acceleration:
             speed = min(speed, max(0.0, last[0]) + self._settings.max_acceleration * elapsed)
+        if self._leads_further_out(speed, around.pose):
+            speed = 0.0
         velocity = np.array([around.velocity])
         command, _ = self._escapes.limit(np.array([[speed, steering]]), velocity, self._room(around))
         return command_from(self._drive.clamp(command[0]))
@@ -63,6 +65,13 @@ class RacingRules(WheeledRules):
         """The command that begins the best one."""
         _, command = self._escapes.best(np.array([last]), np.array([around.velocity]), self._room(around))
         return command_from(self._drive.clamp(command[0]))
+
+    def _leads_further_out(self, speed: float, pose: Triple) -> bool:
+        """Whether a car that is outside the geofence would go further beyond a side that it has crossed."""
+        x, y, yaw = pose
+        half = (self._settings.geofence or math.inf) / 2
+        rates = speed * math.cos(yaw), speed * math.sin(yaw)
+        return any(abs(place) > half and place * rate > 0 for place, rate in zip((x, y), rates, strict=True))
 
     def _room(self, around: Surroundings) -> Room:
         """In doubles, which nothing compiles: the guard must never wait for that."""

@@ -181,7 +181,8 @@ class WheeledSensors(Sensors):
             if not self.track.samples:
                 return
             pose, _ = self.track.at(now - self._age_of(sample, now))
-            view = View(beams, min(scan.range_max, lidar.max_range), pose, heard)
+            max_range = min(lidar.max_range, scan.range_max)  # in this order, a NaN is passed over
+            view = View(beams, max_range, pose, heard)
             is_guessed = heard - self.pose_heard > self._setup.guard.pose_timeout
             if is_guessed:  # so no later scan may be set beside this one either
                 self._scan_check.forget()

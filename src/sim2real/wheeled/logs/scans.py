@@ -36,13 +36,9 @@ class ScanLog(NamedTuple):
 
 
 def read_scans(path: Path, spec: RobotSpec, topics: Topics, source: PoseSource) -> ScanLog:
-    if path.is_dir() and is_ours(path) and (table := path / "scans.csv").exists():
-        with table.open() as lines:
-            whole = (line for line in islice(lines, 1, _MOST) if line.endswith("\n"))
-            try:
-                rows = [np.array(line.replace(",", " ").split(), float) for line in whole]
-            except ValueError as error:
-                raise InputError(f"{table} is damaged ({error}); delete it to do without") from error
+    table = path / "scans.csv"
+    if path.is_dir() and is_ours(path) and table.exists():
+        rows = _rows_of(table)
         return ScanLog([row[0] for row in rows], list(map(Scan.from_row, rows)), spec.lidar)
     if not bags.bag_parts(path):
         return ScanLog([], [], spec.lidar)
@@ -54,9 +50,10 @@ def read_scans(path: Path, spec: RobotSpec, topics: Topics, source: PoseSource) 
     lidar = spec.lidar
     frame = scans[0][1].header.frame_id if scans else ""
     tracked = getattr(poses[0][1], "child_frame_id", "") if poses else ""
-    if not mount.is_base(frame) and (
-        found := mount.mounted(lidar, spec.base_link, source, tree, frame, tracked)
-    ):
+    found = (
+        None if mount.is_base(frame) else mount.mounted(lidar, spec.base_link, source, tree, frame, tracked)
+    )
+    if found:
         lidar = found
         disagreement = mount.disagreement(found, spec.lidar)
         if disagreement:
@@ -64,6 +61,19 @@ def read_scans(path: Path, spec: RobotSpec, topics: Topics, source: PoseSource) 
     times = [time for time, _ in scans]
     age = float(np.median(ages)) if ages else None
     return ScanLog(times, [Scan.of(message) for _, message in scans], lidar, age)
+
+
+def _rows_of(table: Path) -> list[np.ndarray]:
+    """Read the first rows of a `scans.csv`. A last line that was cut short is left out."""
+    try:
+        with table.open() as lines:
+            whole = (line for line in islice(lines, 1, _MOST) if line.endswith("\n"))
+            rows = [np.array(line.replace(",", " ").split(), float) for line in whole]
+        if any(len(row) < len(Scan._fields) for row in rows):
+            raise ValueError("a row lacks some of its columns")
+    except ValueError as error:
+        raise InputError(f"{table} is damaged ({error}); delete it to do without") from error
+    return rows
 
 
 def tree_of(parts: list[bags.Bag]) -> FrameTree:
