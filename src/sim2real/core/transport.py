@@ -99,12 +99,21 @@ class Transport(ABC):
         time.sleep(_POLL)
 
     def repeat(self, tick: Callable[[], float]) -> None:
-        """Call `tick` for as long as this is open. Each call gives the seconds until the next, by `now`."""
+        """Call `tick` for as long as this is open. Each call gives the seconds until the next, by `now`.
+
+        A call that raises becomes the `fault`. The calls go on, since they carry the stop that follows.
+        """
 
         def keep_time() -> None:
             due = self.now()
+            interval = _POLL
             while self.is_open:
-                due = max(due, self.now() - _CATCHING_UP) + tick()
+                due = max(due, self.now() - _CATCHING_UP)
+                try:
+                    interval = tick()
+                except Exception as error:
+                    self.fault = self.fault or f"a setpoint could not be sent: {error!r}"
+                due += interval
                 while self.is_open and 0 < due - self.now() < _SET_BACK:
                     time.sleep(min(max(due - self.now(), 0), _POLL))
                 due = min(due, self.now())

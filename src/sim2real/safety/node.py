@@ -75,10 +75,20 @@ class GuardNode:
     def stop(self) -> None:
         """Bring the robot to a rest that it can be left in, for good."""
         self._is_ending = True
-        self._update(lambda guard: enable(guard, False))
-        if self._moved_at == -math.inf:  # someone else may be driving
-            return
-        self._transport.wait_until(self._has_settled, self._rules.settling)
+        try:
+            self._update(lambda guard: enable(guard, False))
+            if self._has_moved:
+                self._transport.wait_until(self._has_settled, self._rules.settling)
+        finally:  # a second Ctrl-C, or a rule that raises, must not leave the robot moving
+            if self._has_moved:
+                self._send_last_stops()
+
+    @property
+    def _has_moved(self) -> bool:
+        """Whether this guard has taken the robot over. Until then, someone else may be driving."""
+        return self._moved_at > -math.inf
+
+    def _send_last_stops(self) -> None:
         for _ in range(_LAST_STOPS):
             self._damping(not self._rules.may_be_left(self._sensors.surroundings()))
             if self._guard.command:
@@ -140,7 +150,7 @@ class GuardNode:
                 self._damping(bool(guard.stop and guard.stop.damps))
                 self._motors.send(guard.command, senses.surroundings)
                 self._sent_at = now
-                if self._moved_at == -math.inf and any(guard.command):  # to hold a robot is to take it over
+                if not self._has_moved and any(guard.command):  # to hold a robot is to take it over
                     self._moved_at = now
         if guard.mode is Mode.STOPPED and before.mode is not Mode.STOPPED:
             self._transport.alert(f"Stopped: {guard.reason}")

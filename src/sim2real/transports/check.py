@@ -1,5 +1,7 @@
 """What is wrong with the link to a robot. It only listens, so nothing moves."""
 
+from contextlib import ExitStack
+
 import numpy as np
 
 from sim2real.core.errors import SafetyStop
@@ -23,21 +25,22 @@ def findings(link: Link, transport: RobotTransport) -> Findings:
         for stream, topic in streams.values()
         if not surveyed.get(stream)
     ]
-    sensors = link.sensors(transport) if len(listeners) == len(streams) else None
-    has_e_stop_topic = isinstance(transport, Graph) and not surveyed["e_stop"]
-    if has_e_stop_topic:
-        transport.subscribe(link.e_stop(), lambda pressed: None)
-    if transport.wait_until(lambda: transport.fault, _LISTENING):
-        raise SafetyStop(transport.fault)
-    for listener in listeners:
-        found.extend(listener.findings())
-    if has_e_stop_topic:
-        state = "has a publisher" if transport.has_peer(link.e_stop()) else "has no publisher yet"
-        found.facts.append(f"{transport.resolve(link.e_stop().name)}, the e-stop, {state}")
-    if sensors and all(listener.heard for listener in listeners):
-        found.extend(sensors.findings())
-    if sensors:
-        sensors.close()
+    with ExitStack() as ending:
+        sensors = link.sensors(transport) if len(listeners) == len(streams) else None
+        if sensors:
+            ending.callback(sensors.close)
+        has_e_stop_topic = isinstance(transport, Graph) and not surveyed["e_stop"]
+        if has_e_stop_topic:
+            transport.subscribe(link.e_stop(), lambda pressed: None)
+        if transport.wait_until(lambda: transport.fault, _LISTENING):
+            raise SafetyStop(transport.fault)
+        for listener in listeners:
+            found.extend(listener.findings())
+        if has_e_stop_topic:
+            state = "has a publisher" if transport.has_peer(link.e_stop()) else "has no publisher yet"
+            found.facts.append(f"{transport.resolve(link.e_stop().name)}, the e-stop, {state}")
+        if sensors and all(listener.heard for listener in listeners):
+            found.extend(sensors.findings())
     return found
 
 

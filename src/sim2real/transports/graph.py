@@ -64,6 +64,10 @@ class Graph(RobotTransport):
         """Call back with each new tf transform from `fixed` to `moving`."""
 
     @abstractmethod
+    def published_topics(self) -> set[str]:
+        """Those of `topic_types` that another node publishes."""
+
+    @abstractmethod
     def description(self) -> str:
         """The robot's URDF, or nothing."""
 

@@ -14,6 +14,7 @@ from sim2real.core.errors import InputError, SafetyStop
 from sim2real.core.robot import BaseRig
 from sim2real.core.timeouts import Overdue, TimedCalls
 from sim2real.core.transport import PATIENCE
+from sim2real.safety.rules import Command
 
 _CLOSING = 3.0  # seconds; the robot has stopped by then, and a port may be slow to close
 _BUILT_IN = {
@@ -107,6 +108,18 @@ class SupervisedDriver:
     def call(self, method: str, *arguments: Any) -> Any:
         """Raises `DriverFailed`."""
         return self._supervised(method, partial(getattr(self._driver, method), *arguments), self._timeout)
+
+    def command(self, command: Command, damps: bool, has_speeds: bool) -> None:
+        """Send `command`, unless it is empty; or damp the servos. Raises `DriverFailed`.
+
+        Damping may not stop a joint that takes speeds, so a robot that `has_speeds` gets both.
+        """
+        try:
+            if command and (has_speeds or not damps):
+                self.call("send", np.array(command, float))
+        finally:
+            if damps:
+                self.call("damp")
 
     def prepare(self, method: str) -> Any:
         """Call a method that the driver may lack, and that may take a while."""

@@ -97,7 +97,7 @@ class DriverPort:
                 raise DriverFailed(
                     f"the driver's read gave a {type(samples).__name__}, and should give a dict"
                 )
-            for stream, value in (samples or {}).items():
+            for stream, value in dict(samples or {}).items():  # a thread of the driver's may be adding to it
                 if value is not None:
                     self._publish(stream, value)
 
@@ -131,10 +131,7 @@ class DriverPort:
             command, is_damping = self._unsent.get()
         self.delivered = False
         with self._as_fault():
-            if self._link.has_speeds or not is_damping:
-                self._driver.call("send", np.array(command, float))
-            if is_damping:
-                self._driver.call("damp")
+            self._driver.command(command, is_damping, self._link.has_speeds)
             self.delivered = True
 
     def _publish(self, stream: str, value: Any) -> None:
@@ -153,7 +150,7 @@ class DriverPort:
                 self._bus.publish(topic.name, Sample(np.array(value, float).ravel()))
             elif stream in self._streams and self._is_news(stream, numbers := np.array(value, float)):
                 self._bus.publish(self._streams[stream].name, Sample(self._link.from_driver(stream, numbers)))
-        except (TypeError, ValueError) as error:
+        except Exception as error:  # a value of the driver's own type may raise anything
             raise DriverFailed(f"the driver's '{stream}' cannot be used: {error}") from error
 
     def _publish_image(self, image: np.ndarray) -> None:
@@ -180,7 +177,10 @@ class DriverPort:
 
     @contextmanager
     def _as_fault(self) -> Iterator[None]:
+        """Turn any failure into the bus's fault. The polling thread must live on, to send the stop."""
         try:
             yield
         except DriverFailed as failure:
             self._bus.fault = self._bus.fault or str(failure)
+        except Exception as error:
+            self._bus.fault = self._bus.fault or f"the driver's readings cannot be used: {error!r}"

@@ -19,8 +19,6 @@ from multiprocessing.connection import Connection
 from queue import Full, Queue
 from typing import Any
 
-import numpy as np
-
 from sim2real.core.errors import Sim2RealError
 from sim2real.core.processes import start_module
 from sim2real.core.timeouts import OnOwnThread
@@ -70,16 +68,8 @@ class RealTime(DriverTransport):
         with self._ending:
             if not self._guard or self._guard.end():
                 return
-            link = self._link
             try:
-                with contextlib.closing(
-                    SupervisedDriver(self.source, link.rig, OnOwnThread(), link.timeout(link.motion_stream))
-                ) as driver:
-                    damps = link.damping() and self.source.can_damp
-                    if safe and (link.has_speeds or not damps):
-                        driver.call("send", np.array(safe))
-                    if damps:
-                        driver.call("damp")
+                stop_directly(self.source, self._link, safe)
             except DriverFailed as failure:
                 log.warning("THE ROBOT MAY STILL BE MOVING. A second try to stop it failed too: %s", failure)
             self._guard = None
@@ -93,6 +83,17 @@ class RealTime(DriverTransport):
             guard.end()
             if guard.opened and guard.failure:
                 raise DriverFailed(guard.failure)
+
+
+def stop_directly(source: DriverSource, link: Link, safe: Command) -> None:
+    """Open the driver in this process, and stop the robot. Raises `DriverFailed`."""
+    damps = bool(link.damping()) and source.can_damp
+    driver = SupervisedDriver(source, link.rig, OnOwnThread(), link.timeout(link.motion_stream))
+    with contextlib.closing(driver):
+        if safe or damps:
+            with contextlib.suppress(DriverFailed):  # the stop may get through all the same
+                driver.prepare("take_control")
+            driver.command(safe, damps, link.has_speeds)
 
 
 class _GuardProcess:

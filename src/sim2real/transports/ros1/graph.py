@@ -39,6 +39,9 @@ class Census:
         }
         return self._types | taken
 
+    def published_topics(self) -> set[str]:
+        return {name for name in self._publishers if _others(self._publishers, name)}
+
     def sensor_problems(self, topic: Topic, key: str) -> list[str]:
         if not _others(self._publishers, topic.name):
             alike = ", ".join(name for name, kind in self._types.items() if kind in topic.types) or "none"

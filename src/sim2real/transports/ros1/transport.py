@@ -156,6 +156,9 @@ class Ros1(Graph):
     def topic_types(self) -> dict[str, str]:
         return Census().topic_types()
 
+    def published_topics(self) -> set[str]:
+        return Census().published_topics()
+
     def silence(self, stream: str, topic: Topic) -> str:
         return f"{topic.name} has a publisher, but nothing arrives; check ROS_IP on both machines"
 

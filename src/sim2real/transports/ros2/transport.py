@@ -178,6 +178,9 @@ class Ros2(Graph):
         self.discover()
         return {each.topic: each.kind for each in self._middleware.endpoints()}
 
+    def published_topics(self) -> set[str]:
+        return {each.topic for each in self._middleware.endpoints() if each.publishes}
+
     def silence(self, stream: str, topic: Topic) -> str:
         return (
             f"{self.resolve(topic.name)} has a publisher, but nothing arrives; check both machines' firewalls"
