@@ -44,6 +44,8 @@ def test_a_gain_must_show_across_the_log(gains, expected):
         ({"validation": scored(0.1, 0.096)}, ["no_improvement"]),
         ({"validation": scored(0.1, 0.096), "motion": 3.3}, []),
         ({"validation": scored(0.1, 0.096), "motion": 3.1}, ["no_improvement"]),
+        ({"validation": scored(0.1, np.nan)}, ["no_improvement"]),
+        ({"unexplained": np.nan}, ["unexplained"]),
         ({"unexplained": 0.34}, []),
         ({"unexplained": 0.36}, ["unexplained"]),
         ({"bounds": [Bound("delay", 0.56, "high", 0.6, 0.03, "s")]}, []),

@@ -5,7 +5,7 @@ import pytest
 import sim2real
 from sim2real.core.errors import Diverged, InputError
 from sim2real.learning.algorithms import ALGORITHMS
-from sim2real.learning.selection import merit
+from sim2real.learning.selection import Score, merit
 from sim2real.learning.traits import TRAITS
 from sim2real.runs.folder import RunFolder
 
@@ -84,6 +84,15 @@ def test_a_nan_stops_training_and_the_last_good_backup_stays(tmp_path):
     ):
         sim2real.train(toy("Throttle-v0", {"env_options.breaks_after": 70}), tmp_path)
     assert RunFolder(tmp_path).load_backup()["learner"]["steps"] == 512
+
+
+@pytest.mark.parametrize("scores", [(math.nan, 0), (1, math.nan), (math.inf, 0)])
+def test_a_policy_whose_evaluation_is_not_finite_never_replaces_the_best(tmp_path, monkeypatch, scores):
+    evaluations = iter([Score(1, 0, 0, 1), Score(*scores, 0, 1)])
+    monkeypatch.setattr("sim2real.learning.learner.score", lambda *_: next(evaluations))
+    with pytest.raises(Diverged, match="epoch 2: an evaluation's return or cost is not finite"):
+        sim2real.train(toy("Throttle-v0", steps=512, evaluations=2, cost_limit=1), tmp_path)
+    assert RunFolder(tmp_path).load_backup()["learner"]["best"]["steps"] == 256
 
 
 def test_the_last_stage_gets_an_epoch_however_short_it_is(tmp_path):

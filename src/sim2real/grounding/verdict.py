@@ -51,7 +51,8 @@ def judge(
     findings = []
     before = validation["ungrounded"]
     after = validation["grounded"]
-    if after[criteria.error] > max(NEGLIGIBLE * motion, _NO_BETTER * before[criteria.error]):
+    # Each test is for passing, so that the NaN of a replay that blew up fails it.
+    if not after[criteria.error] <= max(NEGLIGIBLE * motion, _NO_BETTER * before[criteria.error]):
         sentence = (
             f"Grounding does not help: the held-out error is {in_words(after)} with it, and "
             f"{in_words(before)} without. {criteria.remedy_for_no_improvement}"
@@ -63,7 +64,7 @@ def judge(
             limit = f"{bound.limit:.3g} {bound.unit}".strip()
             sentence = f"The fit's {bound.parameter} sits at its {extreme} possible value, {limit}."
             findings.append(finding("at_bound", f"{sentence} {criteria.remedy_for_bound}"))
-    if unexplained > _MUCH_UNEXPLAINED:
+    if not unexplained <= _MUCH_UNEXPLAINED:
         sentence = f"On the held-out stretch the model misses {unexplained:.0%} of the motion."
         findings.append(finding("unexplained", f"{sentence} {criteria.remedy_for_unexplained}"))
     return findings

@@ -14,6 +14,7 @@ from typing import cast
 import numpy as np
 
 from sim2real.core.arrays import DeviceArrays
+from sim2real.core.errors import Diverged
 from sim2real.core.seeds import derive
 from sim2real.core.state import Checkpoint, Stateful, to_plain, to_tensors
 from sim2real.core.threads import torch_threads
@@ -207,7 +208,11 @@ class Learner(Stateful):
         def score_in(env: VecEnv) -> Score:
             episodes = self._settings.evaluation_episodes
             names = [*self._settings.limits]
-            return score(env, deterministic(algorithm, env), episodes, self._seed, names)
+            scored = score(env, deterministic(algorithm, env), episodes, self._seed, names)
+            # A NaN is over no limit and under no rival, so its policy would be kept as the best.
+            if not np.isfinite([scored.mean_return, scored.mean_cost, *scored.named_costs.values()]).all():
+                raise Diverged("an evaluation's return or cost is not finite")
+            return scored
 
         if self.phase.open_for_evaluation:
             with closing(self.phase.open_for_evaluation()) as env:
