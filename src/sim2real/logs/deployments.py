@@ -1,5 +1,7 @@
 """The logs that deployments leave in a training's folder."""
 
+import itertools
+import math
 import shutil
 import time
 from contextlib import suppress
@@ -15,17 +17,18 @@ CHANGE_FILE = "change.json"
 
 
 def new_log(training: Path) -> Path:
-    """Made at once, since a fleet's robots may share the folder. Later names sort later."""
+    """Make a folder for a deployment's log, at once, since a fleet's robots may share the training's.
+
+    Later names sort later.
+    """
     name = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
-    number = 1
-    while True:
-        try:
-            folder = training / FOLDER / f"{name}-{number:02}"
+    for number in itertools.count(1):
+        folder = training / FOLDER / f"{name}-{number:02}"
+        folder.parent.mkdir(parents=True, exist_ok=True)  # which raises for a link to nowhere
+        with suppress(FileExistsError):
             folder.mkdir(parents=True)
-        except FileExistsError:
-            number += 1
-        else:
-            return folder
+            break
+    return folder
 
 
 def remove_empty_log(log: Path) -> None:
@@ -51,10 +54,10 @@ def copy_since_change(log: Path, to: Path) -> None:
     """All of it, if no change was noticed. A model of the robot both before and after would fit neither."""
     if not is_ours(log):
         raise InputError(f"{log} is not a log that `deploy` or `record` wrote")
-    since = CHANGE.read_json(log / CHANGE_FILE)["time"] if (log / CHANGE_FILE).exists() else -float("inf")
+    since = CHANGE.read_json(log / CHANGE_FILE)["time"] if (log / CHANGE_FILE).exists() else -math.inf
     to.mkdir(parents=True, exist_ok=True)
     for table in log.glob("*.csv"):
-        header, *rows = table.read_text().split("\n")[:-1]  # less any line cut short
+        header, *rows = table.read_text("utf-8").split("\n")[:-1]  # less any line cut short
         kept = [row for row in rows if float(row.partition(",")[0]) >= since]
         write_atomically(to / table.name, "".join(f"{line}\n" for line in [header, *kept]).encode())
     shutil.copyfile(log / MARKER, to / MARKER)

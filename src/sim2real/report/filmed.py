@@ -54,7 +54,8 @@ class FilmedRobot(RobotWrapper):
     def step(self, command: Array) -> State:
         shot = self._camera.shot(self._state, self._placement)
         self._steps += 1
-        while len(self._shots) * self._camera.frame_period < self._steps * self.rig.period - 1e-9:
+        elapsed = self._steps * self.rig.period
+        while self._film and len(self._shots) * self._camera.frame_period < elapsed - 1e-9:
             self._shots.append(shot)
         if self._window:
             self._window.show(shot)
@@ -63,9 +64,14 @@ class FilmedRobot(RobotWrapper):
         return self._state
 
     def close(self) -> None:
-        self.robot.close()
-        if self._window:
-            self._window.close()
+        try:
+            self.robot.close()
+        finally:  # the film of a run that ended badly is the one most wanted
+            if self._window:
+                self._window.close()
+            self._save_film()
+
+    def _save_film(self) -> None:
         if self._film and self._shots:
             with closing(self._camera.viewer(window=False)) as viewer:
                 video.save(map(viewer.photograph, self._shots), self._camera.frame_period, self._film)

@@ -24,6 +24,8 @@ class Filmed(VecEnvWrapper):
         return self.env.step(action)
 
     def close(self) -> None:
-        self.env.close()
-        if self._frames:
-            video.save(self._frames, self._period, self._path)
+        try:
+            self.env.close()
+        finally:
+            if self._frames:
+                video.save(self._frames, self._period, self._path)
