@@ -24,7 +24,7 @@ class RslEnv:
         self.num_envs, self.num_actions = env.count, len(env.spaces.low)
 
     def get_observations(self) -> TensorDict:
-        truth = self._env.truth()
+        truth = self._env.privileged_observation()
         seen = torch.from_numpy(self._observation)
         known = seen if truth is None else torch.cat([seen, torch.from_numpy(truth).float()], dim=1)
         return TensorDict({"policy": seen, "critic": known}, [self.num_envs])

@@ -14,7 +14,7 @@ from sim2real.jointed.legged.rig import LeggedRig
 from sim2real.jointed.parameters import nominal
 from sim2real.jointed.rig import JointRig
 from sim2real.models.meshes import read_surfaces
-from sim2real.report.jointed_viewer import Shot, Viewer
+from sim2real.report.jointed_viewer import JointedShot, JointedViewer
 
 from arms import TWO_LINKS, two_links
 
@@ -182,10 +182,10 @@ def test_an_exported_quadruped_floats_with_its_fitted_trunk():
 def test_a_frame_shows_the_models_green_mesh_where_its_joints_put_it(tmp_path, make):
     rig = make(tmp_path)
     rows = []
-    with closing(Viewer(rig, window=False)) as viewer:
+    with closing(JointedViewer(rig, window=False)) as viewer:
         for shoulder in (-0.4, 0.2):
             state = rig.blank_state(1, Arrays())._replace(positions=np.array([[shoulder, 0]]))
-            red, green, blue = np.moveaxis(np.array(viewer.photograph(Shot(state, [])), int), 2, 0)
+            red, green, blue = np.moveaxis(np.array(viewer.photograph(JointedShot(state, [])), int), 2, 0)
             rows.append(np.nonzero(green > np.maximum(red, blue) + 80)[0])
     assert min(map(len, rows)) > 200
     assert rows[0].mean() < rows[1].mean() - 50

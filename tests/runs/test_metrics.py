@@ -1,7 +1,7 @@
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from sim2real.runs.metrics import Metrics
+from sim2real.runs.metrics import MetricsWriter
 
 
 def row(steps, value):
@@ -9,10 +9,10 @@ def row(steps, value):
 
 
 def test_what_was_logged_after_the_backup_is_dropped(tmp_path):
-    killed = Metrics(tmp_path, [])
+    killed = MetricsWriter(tmp_path, [])
     for steps in (10, 20, 30):
         killed.add(row(steps, 1.0))
-    Metrics(tmp_path, [row(10, 1.0)]).add(row(20, 2.5))
+    MetricsWriter(tmp_path, [row(10, 1.0)]).add(row(20, 2.5))
 
     table = (tmp_path / "progress.csv").read_text()
     assert table == "steps,phase,return,cost\n10,planar,1.0,\n20,planar,2.5,\n"
@@ -23,7 +23,7 @@ def test_what_was_logged_after_the_backup_is_dropped(tmp_path):
 
 @pytest.mark.parametrize("name", ["progress.csv", "events.*"])
 def test_a_full_disk_is_reported_with_the_file(tmp_path, name):
-    metrics = Metrics(tmp_path, [row(5, 1.0)])
+    metrics = MetricsWriter(tmp_path, [row(5, 1.0)])
     (path,) = tmp_path.glob(name)
     path.unlink()
     path.symlink_to("/dev/full")

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sim2real.safety.guard import Guard, Mode, Senses, enable, judge, must_insist
+from sim2real.safety.guard import Guard, GuardInputs, Mode, enable, judge, must_insist
 from sim2real.safety.rules import Rules
 from sim2real.safety.settings import GuardSettings
 from sim2real.wheeled.live.rules import Surroundings, WheeledRules
@@ -23,11 +23,11 @@ def around(**changes):
     }
 
 
-WELL = Senses(**around(), dead_man_time=10)
+WELL = GuardInputs(**around(), dead_man_time=10)
 
 
-def judged(guard, senses=WELL):
-    return judge(guard, senses, 10.05, RULES, SETTINGS)
+def judged(guard, inputs=WELL):
+    return judge(guard, inputs, 10.05, RULES, SETTINGS)
 
 
 def test_commands_pass_within_the_hardwares_limits():
@@ -37,13 +37,13 @@ def test_commands_pass_within_the_hardwares_limits():
 
 def test_nothing_passes_until_enabled_and_the_sensors_are_heard():
     assert judged(replace(DRIVING, mode=Guard().mode)).command == (0, 0)
-    waiting = judged(enable(Guard(), True), Senses(UNHEARD))
+    waiting = judged(enable(Guard(), True), GuardInputs(UNHEARD))
     assert (waiting.mode, waiting.reason) == (Mode.WAITING, "the pose is silent")
     assert judged(waiting).mode is Mode.DRIVING
 
 
 @pytest.mark.parametrize(
-    ("guard", "senses", "reason"),
+    ("guard", "inputs", "reason"),
     [
         ({"request_time": 9.88}, {}, "commands are silent"),
         ({"request": (np.nan, 0)}, {}, "not finite"),
@@ -57,8 +57,8 @@ def test_nothing_passes_until_enabled_and_the_sensors_are_heard():
         ({}, around(pose=np.array([0, 50.1, 0])), "geofence"),
     ],
 )
-def test_a_fault_stops_the_robot_until_it_is_enabled_again(guard, senses, reason):
-    stopped = judged(replace(DRIVING, **guard), replace(WELL, **senses))
+def test_a_fault_stops_the_robot_until_it_is_enabled_again(guard, inputs, reason):
+    stopped = judged(replace(DRIVING, **guard), replace(WELL, **inputs))
     healed = judged(replace(DRIVING, mode=stopped.mode, reason=stopped.reason))
     for state in (stopped, healed):
         assert (state.mode, state.command) == (Mode.STOPPED, (0, 0))
@@ -68,12 +68,12 @@ def test_a_fault_stops_the_robot_until_it_is_enabled_again(guard, senses, reason
 
 
 def test_an_enable_after_a_stop_lapses_if_the_sensors_stay_silent():
-    def mode_later(mode, senses):
-        return judge(enable(Guard(mode, time=-11), True), senses, 10, RULES, SETTINGS).mode
+    def mode_later(mode, inputs):
+        return judge(enable(Guard(mode, time=-11), True), inputs, 10, RULES, SETTINGS).mode
 
-    assert mode_later(Mode.STOPPED, Senses(UNHEARD)) is Mode.STOPPED
-    assert mode_later(Mode.DISABLED, Senses(UNHEARD)) is Mode.WAITING  # a robot that is starting up
-    assert mode_later(Mode.STOPPED, Senses(**around())) is Mode.WAITING  # for the dead-man button
+    assert mode_later(Mode.STOPPED, GuardInputs(UNHEARD)) is Mode.STOPPED
+    assert mode_later(Mode.DISABLED, GuardInputs(UNHEARD)) is Mode.WAITING  # a robot that is starting up
+    assert mode_later(Mode.STOPPED, GuardInputs(**around())) is Mode.WAITING  # for the dead-man button
 
 
 def test_silence_after_a_zero_is_no_fault():
@@ -107,16 +107,16 @@ def test_whatever_happens_a_stop_holds_and_no_command_exceeds_its_request(seed):
         ages = np.where(random.random(4) < 0.01, 5, 0.01)
         sensed = random.normal(0, 2, 3), random.normal(size=3), random.normal(0, 3, 10).view(complex)
         e_stop, lost = random.random(2) < 0.01
-        senses = Senses(
+        inputs = GuardInputs(
             Surroundings(*sensed, None, (0, 0, 0), *(now - ages[:3])),
             now - ages[3],
             e_stop,
             "lost" * int(lost),
         )
         was_driving = guard.mode is Mode.DRIVING
-        guard = judge(replace(guard, request=tuple(request), request_time=now), senses, now, RULES, SETTINGS)
-        fault = senses.e_stop or senses.link_fault or ages.max() > 1 or not np.isfinite(request).all()
-        allowed &= not (senses.e_stop or (fault and was_driving))
+        guard = judge(replace(guard, request=tuple(request), request_time=now), inputs, now, RULES, SETTINGS)
+        fault = inputs.e_stop or inputs.link_fault or ages.max() > 1 or not np.isfinite(request).all()
+        allowed &= not (inputs.e_stop or (fault and was_driving))
         if fault or not allowed:
             assert guard.command == (0, 0)
         else:
@@ -150,6 +150,6 @@ class Arm(Rules):
 def test_a_stop_is_the_embodiments_own_and_is_chosen_once():
     guard, commands = replace(DRIVING, request=(1.5,), command=(1.0,)), []
     for angle, e_stop in ((1.0, False), (1.2, True), (1.1, True), (0.9, False)):  # it sags
-        guard = judge(guard, Senses(angle, e_stop=e_stop), 10, Arm(), GuardSettings())
+        guard = judge(guard, GuardInputs(angle, e_stop=e_stop), 10, Arm(), GuardSettings())
         commands += guard.command
     assert commands == [1.5, 1.2, 1.2, 1.2]

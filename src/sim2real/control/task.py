@@ -13,7 +13,7 @@ from sim2real.core.arrays import Array, Arrays
 from sim2real.core.mirror import Mirror
 from sim2real.core.robot import BaseRig, Guarding, Start, State
 from sim2real.core.state import Stateful
-from sim2real.core.vec_env import Account
+from sim2real.core.vec_env import EpisodeMetrics
 
 
 class Outcome(NamedTuple):
@@ -170,7 +170,7 @@ class BaseTask(Stateful, ABC):
         return self.last_costs | {name: term.amounts(before, after)[0] for name, term in unscored.items()}
 
     def witness(self, state: State, guarding: Guarding | None) -> None:
-        """In an evaluation, see each step's end and what any guard did in it, for its `account`."""
+        """In an evaluation, see each step's end and what any guard did in it, for its `episode_metrics`."""
 
     def counts(self, before: State, after: State) -> dict[str, Array]:
         """What an evaluation totals over each episode for `measures`, of the step that was just scored."""
@@ -188,6 +188,6 @@ class BaseTask(Stateful, ABC):
         """A sentence for each thing that its `measures` show to be wrong with a policy."""
         return []
 
-    def account(self) -> Account | None:
+    def episode_metrics(self) -> EpisodeMetrics | None:
         """What it adds to an evaluation of the episodes that it has begun."""
         return None

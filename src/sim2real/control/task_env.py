@@ -21,7 +21,7 @@ from sim2real.core.robot import BaseRig, Robot, State
 from sim2real.core.seeds import derive
 from sim2real.core.spaces import Codec, Part, Spaces
 from sim2real.core.state import Checkpoint, to_plain
-from sim2real.core.vec_env import Account, Transition, VecEnv
+from sim2real.core.vec_env import EpisodeMetrics, Transition, VecEnv
 
 
 class TaskEnv(VecEnv):
@@ -180,7 +180,7 @@ class TaskEnv(VecEnv):
         is_ending = (self.task.settings.steps - self.age) * period < 1
         return counts | {"held_at_the_end": (guarding.changed & is_ending) * period}
 
-    def truth(self) -> Array | None:
+    def privileged_observation(self) -> Array | None:
         return self.observer.privileged(self.state)
 
     def pause(self) -> None:
@@ -194,8 +194,8 @@ class TaskEnv(VecEnv):
         self.actions = self.arrays.xp.zeros_like(self.actions) + self.safe_action()[:, None]
         return self.observe()
 
-    def account(self) -> Account | None:
-        return self.task.account()
+    def episode_metrics(self) -> EpisodeMetrics | None:
+        return self.task.episode_metrics()
 
     def close(self) -> None:
         self.robot.close()

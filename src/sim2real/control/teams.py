@@ -75,8 +75,8 @@ class Joint(VecEnvWrapper):
     def terms(self) -> dict[str, Array]:
         return self._means(self.env.terms())
 
-    def truth(self) -> Array | None:
-        truth = self.env.truth()
+    def privileged_observation(self) -> Array | None:
+        truth = self.env.privileged_observation()
         return None if truth is None else self._joined(truth)
 
     def _means(self, named: Mapping[str, Array]) -> dict[str, Array]:

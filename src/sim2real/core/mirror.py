@@ -47,4 +47,4 @@ class Symmetry(NamedTuple):
 
     observation: Mirror
     action: Mirror
-    truth: Mirror
+    privileged: Mirror

@@ -29,7 +29,7 @@ class Transition(NamedTuple):
         return self.terminated | self.truncated
 
 
-class Account(NamedTuple):
+class EpisodeMetrics(NamedTuple):
     """What an environment can tell of its episodes, beyond totals. Both parts are plain data."""
 
     measures: dict[str, Any]
@@ -89,7 +89,7 @@ class VecEnv(Stateful, ABC):
         """What else an evaluation totals of the last step, such as falls. It asks once after each."""
         return {}
 
-    def truth(self) -> Array | None:
+    def privileged_observation(self) -> Array | None:
         """What a critic may see beside the newest observations, and a policy may not."""
         return None
 
@@ -100,7 +100,7 @@ class VecEnv(Stateful, ABC):
         """What to act on next: the `observation` from before the pause, unless time has passed here too."""
         return observation
 
-    def account(self) -> Account | None:
+    def episode_metrics(self) -> EpisodeMetrics | None:
         """Of the episodes that it has begun."""
         return None
 
@@ -147,8 +147,8 @@ class VecEnvWrapper(VecEnv):
     def counts(self) -> Mapping[str, Array]:
         return self.env.counts()
 
-    def truth(self) -> Array | None:
-        return self.env.truth()
+    def privileged_observation(self) -> Array | None:
+        return self.env.privileged_observation()
 
     def pause(self) -> None:
         self.env.pause()
@@ -156,8 +156,8 @@ class VecEnvWrapper(VecEnv):
     def unpause(self, observation: Array) -> Array:
         return self.env.unpause(observation)
 
-    def account(self) -> Account | None:
-        return self.env.account()
+    def episode_metrics(self) -> EpisodeMetrics | None:
+        return self.env.episode_metrics()
 
     def close(self) -> None:
         self.env.close()

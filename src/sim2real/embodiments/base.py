@@ -111,6 +111,10 @@ class Embodiment(ABC):
         """Whether its simulator gives a cost at all. A robot's task always does."""
         return True
 
+    def map_digest(self) -> str | None:
+        """A digest of the walls in `task.map`, if the task has a map."""
+        return None
+
     def file_digests(self) -> dict[str, str]:
         """Of each file that the config names, by key. Its path may change, and what it says may not."""
         return {}
@@ -282,7 +286,7 @@ class Embodiment(ABC):
         return []
 
     def plot_of(self, examples: list[Any], played_on: str) -> "Plot | None":
-        """For the report: those of an `Account`."""
+        """For the report: those of an `EpisodeMetrics`."""
         return None
 
     # ROS nodes

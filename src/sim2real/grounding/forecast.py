@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from sim2real.grounding.grounding import Grounding
-from sim2real.grounding.uncertainty import REACH
+from sim2real.grounding.uncertainty import Z_90
 from sim2real.grounding.validation import Validation
 
 _UNSEEN = np.array([0.03, 0.25])  # shares of return and of cost
@@ -44,7 +44,7 @@ def cost_margin(usual: float, grounding: Grounding | None) -> float:
     """
     if not grounding:
         return usual
-    sure, unsure = (1 + REACH * _allowance(share)[1] for share in (0, unknown(grounding)))
+    sure, unsure = (1 + Z_90 * _allowance(share)[1] for share in (0, unknown(grounding)))
     return float(1 - (1 - usual) / (1 + _allowance(0)[1]) * sure / unsure)
 
 

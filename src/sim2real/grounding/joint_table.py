@@ -15,7 +15,7 @@ _ERRORS = {
 }
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     name: str
     unit: str
     meaning: str
@@ -24,18 +24,20 @@ class Row(NamedTuple):
     """Empty where a number has none."""
 
 
-def rows(result: GroundResult) -> Iterator[Row]:
+def rows(result: GroundResult) -> Iterator[TableRow]:
     joints = result.get("joints", {})
     intervals = result.get("intervals", {})
     unshown = result.get("unshown", {})
     for name in next(iter(joints.values()), {}):
         numbers = [_number(own[name], name in unshown.get(joint, ())) for joint, own in joints.items()]
         ends = [intervals.get(joint, {}).get(name, ()) for joint in joints]
-        yield Row(name, result["units"][name], result["meanings"][name], numbers, list(map(_interval, ends)))
+        yield TableRow(
+            name, result["units"][name], result["meanings"][name], numbers, list(map(_interval, ends))
+        )
     if "joint_errors" in result:
         for key, (name, meaning) in _ERRORS.items():
             errors = [f"{1000 * own[key]:.1f}" for own in result["joint_errors"].values()]
-            yield Row(name, "mrad", meaning, errors, [])
+            yield TableRow(name, "mrad", meaning, errors, [])
 
 
 def _number(value: float | None, is_unshown: bool) -> str:

@@ -9,7 +9,7 @@ from sim2real.grounding.normal_equations import NormalEquations
 from sim2real.grounding.priors import Values
 from sim2real.grounding.solver import Solution
 
-REACH = 1.645  # standard deviations, for 90%
+Z_90 = 1.645  # standard deviations, for 90%
 
 
 def standard_deviations(solution: Solution) -> Values:
@@ -30,7 +30,7 @@ def intervals(solution: Solution, least_deviations: Values) -> dict[str, np.ndar
     space = solution.space
     equations = solution.equations
     least = space.lengths(least_deviations)
-    reach = REACH * np.sqrt(np.diag(np.linalg.inv(equations.hessian)) + least**2)
+    reach = Z_90 * np.sqrt(np.diag(np.linalg.inv(equations.hessian)) + least**2)
     likeliest = _nearest_within_bounds(equations, -np.linalg.solve(equations.hessian, equations.gradient))
     low = space.values(np.minimum(likeliest - reach, equations.point).clip(min=space.low))
     high = space.values(np.maximum(likeliest + reach, equations.point).clip(max=space.high))

@@ -64,14 +64,16 @@ class Collector(Stateful):
         terms: dict[str, Array] = {}
         for step in range(self.length):
             idle = env.idle
-            truth = env.truth()
+            privileged = env.privileged_observation()
             policy_step = actor(self.observation, self.memory)
             result = env.step(policy_step.for_environment)
             terms = {name: terms.get(name, 0) + value for name, value in env.terms().items()}
             costs = stack(costs_named(env, self._names), axis=1) if self._names else None
-            truth = None if truth is None else stack([truth, env.truth()], axis=1)
+            privileged = (
+                None if privileged is None else stack([privileged, env.privileged_observation()], axis=1)
+            )
             taken = Rollout(
-                self.observation, self.memory, policy_step, result, self.totals, idle, costs, truth
+                self.observation, self.memory, policy_step, result, self.totals, idle, costs, privileged
             )
             rollout = self._store(step, taken)
             ended = result.ended

@@ -39,12 +39,12 @@ class Rollout(NamedTuple):
     """The episode's return, cost and length, after each step."""
     idle: Tensor | None
     named_costs: Tensor | None = None
-    truth: Tensor | None = None
+    privileged: Tensor | None = None
     """(step, row, 2, …): what only a critic sees, before the step and after it."""
 
     @property
     def parts(self) -> tuple[Tensor, ...]:
-        optional = (part for part in (self.idle, self.named_costs, self.truth) if part is not None)
+        optional = (part for part in (self.idle, self.named_costs, self.privileged) if part is not None)
         return self.observation, self.memory, *self.policy_step, *self.result, self.totals, *optional
 
     def map(self, change: Callable[[Tensor], Tensor]) -> "Rollout":

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from sim2real.core.errors import Diverged
 from sim2real.learning.learner import Learner
 from sim2real.runs.folder import Backup, RunFolder
-from sim2real.runs.metrics import Metrics, Row
+from sim2real.runs.metrics import MetricsWriter, Row
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ def train(
     written = backup
     written_at = -math.inf  # so that the first epoch is backed up at once
     try:
-        metrics = Metrics(folder.path, rows)
+        metrics = MetricsWriter(folder.path, rows)
         while not learner.finished:
             row: Row = {
                 "epoch": len(rows) + 1,

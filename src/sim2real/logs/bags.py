@@ -16,7 +16,7 @@ from rosbags.typesys.store import Typestore
 
 from sim2real.core.errors import InputError
 from sim2real.logs.definitions import BEGINNINGS, FIELDS
-from sim2real.logs.layouts import Codec, Pick, Picker
+from sim2real.logs.layouts import Pick, Picker, Serialiser
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -164,7 +164,7 @@ def _picked_batches(bag: Bag, picks: dict[str, tuple[Pick, int]]) -> Iterator[tu
     connections = [c for c in bag.connections if c.topic in picks]
     if not connections:  # none would mean all
         return
-    pickers = {c.topic: Picker(_codec(bag, c.msgtype), *picks[c.topic]) for c in connections}
+    pickers = {c.topic: Picker(_serialiser(bag, c.msgtype), *picks[c.topic]) for c in connections}
     received = bag.messages(connections)
     for batch in iter(lambda: list(islice(received, _BATCH)), []):
         for topic, picker in pickers.items():
@@ -177,12 +177,12 @@ def _picked_batches(bag: Bag, picks: dict[str, tuple[Pick, int]]) -> Iterator[tu
 def _messages(bag: Bag, topic: str) -> Iterator[Received]:
     connections = [c for c in bag.connections if c.topic == topic]
     if connections:  # none would mean all
-        decode = _codec(bag, connections[0].msgtype).decode
+        decode = _serialiser(bag, connections[0].msgtype).decode
         for _, nanoseconds, raw in bag.messages(connections):
             yield nanoseconds / 1e9, decode(raw)
 
 
-def _codec(bag: Bag, kind: str) -> Codec:
+def _serialiser(bag: Bag, kind: str) -> Serialiser:
     store = message_types(Stores.ROS2_HUMBLE if is_of_ros2(bag) else Stores.ROS1_NOETIC)
     known = store.get_msgdef(kind)  # whose own decoders do not mind what follows
     is_whole = kind.replace("/msg/", "/") not in BEGINNINGS
@@ -200,5 +200,7 @@ def _codec(bag: Bag, kind: str) -> Codec:
         return known.deserialize_cdr_le(raw[4:], 0, known.cls, store)[0]
 
     if is_of_ros2(bag):
-        return Codec(from_ros2, lambda message: bytes(store.serialize_cdr(message, kind, little_endian=True)))
-    return Codec(from_ros1, lambda message: bytes(store.serialize_ros1(message, kind)))
+        return Serialiser(
+            from_ros2, lambda message: bytes(store.serialize_cdr(message, kind, little_endian=True))
+        )
+    return Serialiser(from_ros1, lambda message: bytes(store.serialize_ros1(message, kind)))

@@ -21,7 +21,7 @@ _STAMP = 4  # bytes before a header's stamp: ROS 1's `seq`, or ROS 2's encapsula
 _MARK = math.pi * 1e100  # its multiples are like no bytes that a message has
 
 
-class Codec(NamedTuple):
+class Serialiser(NamedTuple):
     decode: Callable[[bytes], Any]
     encode: Callable[[Any], bytes]
 
@@ -29,8 +29,8 @@ class Codec(NamedTuple):
 class Picker:
     """Reads one topic's messages as rows of a stamp, which is 0 with no header, and what `pick` gives."""
 
-    def __init__(self, codec: Codec, pick: Pick, width: int) -> None:
-        self._codec = codec
+    def __init__(self, serialiser: Serialiser, pick: Pick, width: int) -> None:
+        self._serialiser = serialiser
         self._pick = pick
         self._width = width
         self._layouts: list[_Layout] = []
@@ -45,7 +45,7 @@ class Picker:
             if not len(left):
                 break
             if number == len(self._layouts):
-                self._layouts.append(_layout_of(messages[left[0]], self._codec, self._pick))
+                self._layouts.append(_layout_of(messages[left[0]], self._serialiser, self._pick))
             layout = self._layouts[number]
             if len(data) >= len(layout.pattern):
                 long = left[lengths[left] >= len(layout.pattern)]
@@ -54,7 +54,7 @@ class Picker:
                 rows[long[fits]] = layout.rows(beginnings)[fits]
                 left = np.setdiff1d(left, long[fits], assume_unique=True)
         for row in left.tolist():
-            message = self._codec.decode(messages[row])
+            message = self._serialiser.decode(messages[row])
             rows[row] = stamp_of(message) if hasattr(message, "header") else 0, *self._pick(message)
         return rows
 
@@ -89,11 +89,11 @@ class _Layout(NamedTuple):
         return rows
 
 
-def _layout_of(raw: bytes, codec: Codec, pick: Pick) -> _Layout:
+def _layout_of(raw: bytes, serialiser: Serialiser, pick: Pick) -> _Layout:
     """Mark each of a message's floats, and see which marks are picked, and where they are encoded."""
     marks: list[float] = []
-    message = _marked(codec.decode(raw), marks)
-    pattern = codec.encode(message)
+    message = _marked(serialiser.decode(raw), marks)
+    pattern = serialiser.encode(message)
     places = {mark: pattern.index(struct.pack("<d", mark)) for mark in marks}
     offsets = [None if math.isnan(number) else places[number] for number in pick(message)]
     length = max((offset + 8 for offset in offsets if offset is not None), default=len(pattern))
@@ -104,7 +104,7 @@ def _layout_of(raw: bytes, codec: Codec, pick: Pick) -> _Layout:
     if is_stamped:
         mask[0 if hasattr(message.header, "seq") else _STAMP : _STAMP + 8] = 0
     for offset in np.flatnonzero(mask[:length]).tolist():
-        if not pattern[offset] and _is_padding(pattern, offset, codec):
+        if not pattern[offset] and _is_padding(pattern, offset, serialiser):
             mask[offset] = 0
     return _Layout(np.frombuffer(pattern, np.uint8)[:length], mask[:length], is_stamped, offsets)
 
@@ -123,10 +123,10 @@ def _marked(part: Any, marks: list[float]) -> Any:
     return part
 
 
-def _is_padding(pattern: bytes, offset: int, codec: Codec) -> bool:
+def _is_padding(pattern: bytes, offset: int, serialiser: Serialiser) -> bool:
     """Whether a byte makes no difference. ROS 2 leaves there whatever was in its memory."""
     changed = pattern[:offset] + b"\x01" + pattern[offset + 1 :]
     try:
-        return codec.encode(codec.decode(changed)) == pattern
+        return serialiser.encode(serialiser.decode(changed)) == pattern
     except Exception:  # a wrong length fails in whichever way the decoder meets it
         return False

@@ -21,7 +21,7 @@ from sim2real.core.errors import InputError, telling_what_is_saved
 from sim2real.core.files import as_path
 from sim2real.core.robot import State
 from sim2real.core.seeds import derive
-from sim2real.core.vec_env import Account, Tally, tally
+from sim2real.core.vec_env import EpisodeMetrics, Tally, tally
 from sim2real.embodiments.base import Embodiment
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Deployment, Plan
@@ -141,8 +141,8 @@ def evaluate_with(
         result = _result(embodiment, played, "simulator" if on == "sim" else embodiment.real.name, is_slowed)
         result["warnings"] = warnings + [each for each in result["warnings"] if each not in warnings]
         result["overrides"] = changed
-        if played.account and played.account.examples and not is_bare:
-            examples.store(training, policy, result["played_on"], played.account.examples)
+        if played.metrics and played.metrics.examples and not is_bare:
+            examples.store(training, policy, result["played_on"], played.metrics.examples)
         if forecast:
             result["forecast"] = forecast
         try:
@@ -156,7 +156,7 @@ def evaluate_with(
 
 class _Played(NamedTuple):
     tally: Tally
-    account: Account | None
+    metrics: EpisodeMetrics | None
     has_given_cost: bool
     starts: State | None
 
@@ -174,7 +174,7 @@ def _play(embodiment: Embodiment, policy: Policy, plan: Plan, episodes: int, kep
         wind_down(env, policy.player)
         starts = env.starts if isinstance(env, TaskEnv) and embodiment.episodes_in_a_row > 1 else None
         begun = join(starts.begun) if isinstance(starts, FairStarts) else None
-        return _Played(played, env.account(), env.has_given_cost, begun)
+        return _Played(played, env.episode_metrics(), env.has_given_cost, begun)
 
 
 def _result(embodiment: Embodiment, played: _Played, played_on: str, is_slowed: bool) -> Evaluation:
@@ -187,8 +187,8 @@ def _result(embodiment: Embodiment, played: _Played, played_on: str, is_slowed: 
     result["cost_limit"] = train.cost_limit
     if train.limits:
         result["cost_limits"] = train.limits
-    if played.account:
-        result.update(cast(Evaluation, played.account.measures))
+    if played.metrics:
+        result.update(cast(Evaluation, played.metrics.measures))
     result["warnings"] += warnings_on_guard(played.tally, is_explained=is_slowed)
     result["warnings"] += faults_in(embodiment, means_of(played.tally))
     is_unknown = not played.has_given_cost and (played_on != "simulator" or not embodiment.gives_cost())

@@ -11,7 +11,7 @@ from sim2real.core.vec_env import Transition, VecEnv, VecEnvWrapper
 from sim2real.report import video
 
 
-class Filmed(VecEnvWrapper):
+class FilmedEnv(VecEnvWrapper):
     def __init__(self, env: VecEnv, picture: Callable[[], np.ndarray], period: float, path: Path) -> None:
         super().__init__(env)
         self._picture = picture

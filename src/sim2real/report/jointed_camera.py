@@ -1,7 +1,7 @@
 """What is drawn of a jointed robot's episodes."""
 
 from sim2real.jointed.state import JointStart, JointState
-from sim2real.report.jointed_viewer import Shot, Viewer
+from sim2real.report.jointed_viewer import JointedShot, JointedViewer
 from sim2real.tasks.jointed import JointTask
 
 
@@ -11,8 +11,8 @@ class JointedCamera:
     def __init__(self, task: JointTask) -> None:
         self._task = task
 
-    def viewer(self, window: bool) -> Viewer:
-        return Viewer(self._task.rig, window)
+    def viewer(self, window: bool) -> JointedViewer:
+        return JointedViewer(self._task.rig, window)
 
-    def shot(self, state: JointState, placement: JointStart) -> Shot:
-        return Shot(state, self._task.spheres())
+    def shot(self, state: JointState, placement: JointStart) -> JointedShot:
+        return JointedShot(state, self._task.spheres())

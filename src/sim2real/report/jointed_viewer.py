@@ -12,7 +12,7 @@ from sim2real.jointed.model.places import place_of
 from sim2real.jointed.rig import JointRig
 from sim2real.jointed.rotations import quaternion_of, rotation
 from sim2real.jointed.state import JointState
-from sim2real.report.studio import Camera, Studio
+from sim2real.report.studio import Studio, Viewpoint
 
 _GREEN = (0.1, 0.8, 0.2, 1)
 _RED = (0.95, 0.5, 0.45, 1)
@@ -21,13 +21,13 @@ _TABLE_THICKNESS = 0.01
 _TILES = range(-5, 6)  # along each side of the floor
 
 
-class Shot(NamedTuple):
+class JointedShot(NamedTuple):
     state: JointState | LegState
     spheres: list[tuple[np.ndarray, float, bool]]
     """The centre and radius of each of the task's, and whether it is a goal."""
 
 
-class Viewer:
+class JointedViewer:
     """Draws the first robot of a state. Its camera follows one that walks."""
 
     def __init__(self, rig: JointRig, window: bool) -> None:
@@ -41,18 +41,18 @@ class Viewer:
             self._studio.add_solid("box", size, _GREY, (0, 0, rig.table - _TABLE_THICKNESS / 2))
         self._studio.aim(self._camera(np.eye(4)))
 
-    def show(self, shot: Shot) -> None:
+    def show(self, shot: JointedShot) -> None:
         camera = self._stage(shot)
         if self._rig.feet:  # otherwise the window's camera is the user's to move
             self._studio.aim(camera)
 
-    def photograph(self, shot: Shot) -> Image.Image:
+    def photograph(self, shot: JointedShot) -> Image.Image:
         return self._studio.photograph(self._stage(shot))
 
     def close(self) -> None:
         self._studio.close()
 
-    def _stage(self, shot: Shot) -> Camera:
+    def _stage(self, shot: JointedShot) -> Viewpoint:
         """Arrange the scene, and give the camera that sees it."""
         state = shot.state
         base = np.eye(4)
@@ -74,23 +74,25 @@ class Viewer:
             )
         return self._camera(base)
 
-    def _camera(self, base: np.ndarray) -> Camera:
+    def _camera(self, base: np.ndarray) -> Viewpoint:
         rig = self._rig
         if rig.feet:
             extent = np.ptp(np.vstack([np.zeros(3), *rig.points(rig.home_positions[None])]), axis=0)
             if len(rig.feet) == 2:  # a biped has as much again above its hips
                 extent[2] *= 1.7
-            return Camera(
+            return Viewpoint(
                 (*base[:2, 3], 0.55 * extent[2]), 2.1 * float(np.linalg.norm(extent)), yaw=60, pitch=-20
             )
         if rig.objects:
             x, y, z = rig.objects[0].position
-            return Camera((0.75 * x, 0.75 * y, z + 0.17 * rig.length), 1.05 * rig.length, yaw=50, pitch=-25)
+            return Viewpoint(
+                (0.75 * x, 0.75 * y, z + 0.17 * rig.length), 1.05 * rig.length, yaw=50, pitch=-25
+            )
         x, y, z = rig.tree.bodies[rig.tree.lineage(rig.tool.body)[-1]].origin
         over_the_table = rig.table + 0.35 * rig.length
         if z < over_the_table:  # it cannot reach as far down as up
-            return Camera((x, y, over_the_table), 2.1 * rig.length, yaw=60, pitch=-20)
-        return Camera((x, y, z), 2.6 * rig.length, yaw=60, pitch=-20)
+            return Viewpoint((x, y, over_the_table), 2.1 * rig.length, yaw=60, pitch=-20)
+        return Viewpoint((x, y, z), 2.6 * rig.length, yaw=60, pitch=-20)
 
     def _add_look(self, look: Look) -> int:
         if look.solid.kind == "mesh":

@@ -21,7 +21,7 @@ _UPRIGHT = (1.0, 0.0, 0.0, 0.0)
 Vector = Sequence[float] | np.ndarray
 
 
-class Camera(NamedTuple):
+class Viewpoint(NamedTuple):
     """It looks at `target` from `distance` (m). Its angles are in degrees."""
 
     target: Vector
@@ -100,13 +100,13 @@ class Studio:
         for body in bodies:
             pybullet.removeBody(body, **self._world)
 
-    def aim(self, camera: Camera) -> None:
+    def aim(self, camera: Viewpoint) -> None:
         """Point the window's camera."""
         pybullet.resetDebugVisualizerCamera(
             camera.distance, camera.yaw, camera.pitch, camera.target, **self._world
         )
 
-    def photograph(self, camera: Camera) -> Image.Image:
+    def photograph(self, camera: Viewpoint) -> Image.Image:
         view = pybullet.computeViewMatrixFromYawPitchRoll(
             camera.target, camera.distance, camera.yaw, camera.pitch, roll=0, upAxisIndex=2
         )

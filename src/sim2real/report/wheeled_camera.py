@@ -1,7 +1,7 @@
 """What is drawn of a wheeled robot's episodes."""
 
 from sim2real.core.arrays import Arrays
-from sim2real.report.wheeled_viewer import Shot, Viewer
+from sim2real.report.wheeled_viewer import WheeledShot, WheeledViewer
 from sim2real.tasks.goal import GoalTask
 from sim2real.tasks.wheeled import Task
 from sim2real.wheeled.rig import Placement, Rig, RobotState
@@ -18,15 +18,15 @@ class WheeledCamera:
         # A live robot's surroundings are its own, whatever the task would place around it.
         self._own_scenery = Placement.clear(rig, task.settings.robots, Arrays()) if is_live else None
 
-    def viewer(self, window: bool) -> Viewer:
+    def viewer(self, window: bool) -> WheeledViewer:
         task = self._task
         furthest = task.settings.arena if isinstance(task, GoalTask) else task.settings.sight
-        return Viewer(
+        return WheeledViewer(
             task.spec, task.settings.robots, max(12 * task.spec.footprint_radius, 1.2 * furthest), window
         )
 
-    def shot(self, state: RobotState, placement: Placement) -> Shot:
+    def shot(self, state: RobotState, placement: Placement) -> WheeledShot:
         task = self._task
         discs = [(x, y, radius, _RED) for x, y, radius in task.hazards[0].tolist()]
         discs += [(x, y, task.settings.goal_radius, _GREEN) for x, y in task.goals_shown()]
-        return Shot(state.pose.copy(), self._own_scenery or placement, discs)
+        return WheeledShot(state.pose.copy(), self._own_scenery or placement, discs)

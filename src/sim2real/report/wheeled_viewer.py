@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from sim2real.report.studio import Camera, Studio
+from sim2real.report.studio import Studio, Viewpoint
 from sim2real.wheeled.rig import Placement, Rig
 from sim2real.wheeled.settings import Solver
 from sim2real.wheeled.simulators.bullet import BulletRobot
@@ -17,14 +17,14 @@ Disc = tuple[float, float, float, tuple[float, float, float, float]]
 _DISC_HEIGHT = 0.01
 
 
-class Shot(NamedTuple):
+class WheeledShot(NamedTuple):
     poses: np.ndarray
     scenery: Placement
     """Its first row's."""
     discs: list[Disc]
 
 
-class Viewer:
+class WheeledViewer:
     """Its camera follows the robots' middle, and keeps its bearing."""
 
     def __init__(self, spec: RobotSpec, count: int, span: float, window: bool) -> None:
@@ -32,19 +32,19 @@ class Viewer:
         self._puppets = BulletRobot(Rig(spec, period=1), count, Solver(), drawn=True, window=window)
         self._studio = Studio(self._puppets.client)
         self._span = span
-        self._last: Shot | None = None
+        self._last: WheeledShot | None = None
         self._discs: list[int] = []
 
-    def show(self, shot: Shot) -> None:
+    def show(self, shot: WheeledShot) -> None:
         self._studio.aim(self._stage(shot))
 
-    def photograph(self, shot: Shot) -> Image.Image:
+    def photograph(self, shot: WheeledShot) -> Image.Image:
         return self._studio.photograph(self._stage(shot))
 
     def close(self) -> None:
         self._puppets.close()
 
-    def _stage(self, shot: Shot) -> Camera:
+    def _stage(self, shot: WheeledShot) -> Viewpoint:
         """Arrange the scene, and give the camera that sees it."""
         last = self._last
         self._last = shot
@@ -60,4 +60,4 @@ class Viewer:
             ]
         self._puppets.stand_together(shot.poses)
         x, y = shot.poses[:, :2].mean(axis=0).tolist()
-        return Camera((x, y, 0), self._span, yaw=0, pitch=-60, field_of_view=55)
+        return Viewpoint((x, y, 0), self._span, yaw=0, pitch=-60, field_of_view=55)

@@ -35,7 +35,7 @@ class Row(EpochResult):
     seconds: float
 
 
-class Metrics:
+class MetricsWriter:
     """Begins from the backup's rows, dropping what a killed process logged after its last backup."""
 
     def __init__(self, folder: Path, rows: list[Row]) -> None:

@@ -23,7 +23,7 @@ class Mode(Enum):
 
 
 @dataclass(frozen=True)
-class Senses:
+class GuardInputs:
     """What the guard has heard."""
 
     surroundings: Surroundings
@@ -67,11 +67,11 @@ def enable(guard: Guard, enabled: bool) -> Guard:
     return replace(guard, mode=Mode.WAITING, reason="starting", lapses=lapses)
 
 
-def judge(guard: Guard, senses: Senses, now: float, rules: Rules, settings: BaseGuardSettings) -> Guard:
+def judge(guard: Guard, inputs: GuardInputs, now: float, rules: Rules, settings: BaseGuardSettings) -> Guard:
     """The guard at `now`."""
-    around = senses.surroundings
+    around = inputs.surroundings
     trespass = rules.trespass(around)
-    mode, reason = _mode(guard, senses, now, rules, settings)
+    mode, reason = _mode(guard, inputs, now, rules, settings)
     if mode is Mode.DRIVING and trespass and not guard.trespass and guard.mode is Mode.DRIVING:
         mode = Mode.STOPPED
         reason = trespass
@@ -83,7 +83,7 @@ def judge(guard: Guard, senses: Senses, now: float, rules: Rules, settings: Base
     stop = None
     if command == resting:
         stop = (guard.stop or rules.stop(guard.command, around)).after(
-            elapsed, around, _occasion(mode, senses)
+            elapsed, around, _occasion(mode, inputs)
         )
         command = stop.command
     return Guard(mode, reason, request, guard.request_time, command, stop, now, trespass, guard.lapses)
@@ -99,46 +99,48 @@ def must_insist(guard: Guard, still_for: float) -> bool:
     return guard.mode is Mode.STOPPED or still_for < (_HANDOVER if guard.mode is Mode.DISABLED else math.inf)
 
 
-def _occasion(mode: Mode, senses: Senses) -> Occasion:
-    if senses.is_ending or mode is Mode.DISABLED:
+def _occasion(mode: Mode, inputs: GuardInputs) -> Occasion:
+    if inputs.is_ending or mode is Mode.DISABLED:
         return Occasion.END
     return Occasion.PAUSE if mode is Mode.DRIVING else Occasion.FAULT
 
 
 def _mode(
-    guard: Guard, senses: Senses, now: float, rules: Rules, settings: BaseGuardSettings
+    guard: Guard, inputs: GuardInputs, now: float, rules: Rules, settings: BaseGuardSettings
 ) -> tuple[Mode, str]:
     """And the reason for it."""
-    if senses.e_stop:
+    if inputs.e_stop:
         return Mode.STOPPED, "the e-stop is pressed"
     if guard.mode in (Mode.DISABLED, Mode.STOPPED):
         return guard.mode, guard.reason
-    fault = senses.link_fault or rules.sensor_fault(senses.surroundings)
+    fault = inputs.link_fault or rules.sensor_fault(inputs.surroundings)
     if fault:
         return Mode.STOPPED, fault
-    unheard = rules.missing(senses.surroundings, now)
-    missing = unheard or _dead_man(senses, now, settings)
+    unheard = rules.missing(inputs.surroundings, now)
+    missing = unheard or _dead_man(inputs, now, settings)
     if guard.mode is Mode.WAITING and not (unheard and now > guard.lapses):
         return Mode.WAITING if missing else Mode.DRIVING, missing
-    fault = missing or _bad_request(guard, senses, now, rules, settings)
+    fault = missing or _bad_request(guard, inputs, now, rules, settings)
     return Mode.STOPPED if fault else Mode.DRIVING, fault
 
 
-def _dead_man(senses: Senses, now: float, settings: BaseGuardSettings) -> str:
+def _dead_man(inputs: GuardInputs, now: float, settings: BaseGuardSettings) -> str:
     button = settings.dead_man_button
     if button is None:
         return ""
-    if senses.dead_man_time == -math.inf:
+    if inputs.dead_man_time == -math.inf:
         return f"the dead-man button is not held (real.guard.dead_man_button is {button})"
-    return overdue("the dead-man button is silent", now - senses.dead_man_time, settings, "dead_man_timeout")
+    return overdue("the dead-man button is silent", now - inputs.dead_man_time, settings, "dead_man_timeout")
 
 
-def _bad_request(guard: Guard, senses: Senses, now: float, rules: Rules, settings: BaseGuardSettings) -> str:
+def _bad_request(
+    guard: Guard, inputs: GuardInputs, now: float, rules: Rules, settings: BaseGuardSettings
+) -> str:
     if guard.request is None:
         return ""
     if not all(map(math.isfinite, guard.request)):
         return f"the command {guard.request} is not finite"
-    if guard.request == rules.resting_request(senses.surroundings):
+    if guard.request == rules.resting_request(inputs.surroundings):
         return ""
     late = now - guard.request_time - rules.period
     return overdue("the commands are silent, and overdue", late, settings, "command_grace")

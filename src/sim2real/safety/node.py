@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from sim2real.core.topics import DIAGNOSTICS, ENABLE, GUARD, STATUS, WARY, Level, Sample, Status
 from sim2real.core.transport import Reply, Transport
-from sim2real.safety.guard import Guard, Mode, Senses, enable, judge, must_insist
+from sim2real.safety.guard import Guard, GuardInputs, Mode, enable, judge, must_insist
 from sim2real.safety.link import Link
 from sim2real.safety.rules import Command
 
@@ -136,8 +136,8 @@ class GuardNode:
         with self._lock:
             before = self._guard
             now = self._transport.monotonic()
-            senses = self._senses()
-            guard = self._guard = judge(change(before), senses, now, self._rules, self._link.guard)
+            inputs = self._inputs()
+            guard = self._guard = judge(change(before), inputs, now, self._rules, self._link.guard)
             if guard.moving or (self._sent_at > -math.inf and not self._is_at_rest):
                 self._moved_at = now
             if not (guard.moving and self._link.is_brisk(guard.command)):
@@ -148,7 +148,7 @@ class GuardNode:
             if guard.command and (changed or repeat or (forward and guard.mode is Mode.DRIVING)):
                 self._sensors.note(guard.command, guard.moving)
                 self._damping(bool(guard.stop and guard.stop.damps))
-                self._motors.send(guard.command, senses.surroundings)
+                self._motors.send(guard.command, inputs.surroundings)
                 self._sent_at = now
                 if not self._has_moved and any(guard.command):  # to hold a robot is to take it over
                     self._moved_at = now
@@ -156,11 +156,13 @@ class GuardNode:
             self._transport.alert(f"Stopped: {guard.reason}")
         return guard
 
-    def _senses(self) -> Senses:
+    def _inputs(self) -> GuardInputs:
         if self._guard.mode is Mode.DRIVING and not self._sensors.anchored:
             self._sensors.anchor()
         fault = self._transport.fault or self._frozen()
-        return Senses(self._sensors.surroundings(), self._dead_man_time, self._e_stop, fault, self._is_ending)
+        return GuardInputs(
+            self._sensors.surroundings(), self._dead_man_time, self._e_stop, fault, self._is_ending
+        )
 
     def _frozen(self) -> str:
         """A sensor that has lost its robot may go on repeating its last reading, with new stamps."""

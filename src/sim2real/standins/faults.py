@@ -8,7 +8,7 @@ import numpy as np
 from sim2real.core import geometry
 
 
-class Report(NamedTuple):
+class StampedReadings(NamedTuple):
     """What a node is about to publish."""
 
     readings: dict[str, Any]
@@ -16,7 +16,7 @@ class Report(NamedTuple):
     tick: int
 
 
-Fault: TypeAlias = Callable[[Report], Report]
+Fault: TypeAlias = Callable[[StampedReadings], StampedReadings]
 
 _FAR_FRAME = np.array([40.0, -30, 2])  # 50 m and 2 rad away
 
@@ -26,10 +26,10 @@ def _changing(
 ) -> Fault:
     """A change to None silences the stream."""
 
-    def fault(report: Report) -> Report:
-        if report.readings.get(stream) is None or not when(report.tick):
-            return report
-        return report._replace(readings=report.readings | {stream: change(report.readings[stream])})
+    def fault(stamped: StampedReadings) -> StampedReadings:
+        if stamped.readings.get(stream) is None or not when(stamped.tick):
+            return stamped
+        return stamped._replace(readings=stamped.readings | {stream: change(stamped.readings[stream])})
 
     return fault
 
@@ -47,8 +47,8 @@ def _from_afar(pose: Any) -> np.ndarray:
 
 
 OF_ANY_ROBOT: dict[str, Fault] = {
-    "frozen": lambda report: report._replace(stamp=1.0),
-    "clock_skew": lambda report: report._replace(stamp=report.stamp + 3600),
+    "frozen": lambda stamped: stamped._replace(stamp=1.0),
+    "clock_skew": lambda stamped: stamped._replace(stamp=stamped.stamp + 3600),
 }
 OF_A_BASE = OF_ANY_ROBOT | {
     "pose_silent": _changing("pose", _silence),

@@ -11,7 +11,7 @@ from sim2real.core.topics import Sample, plain
 from sim2real.safety.link import Link
 from sim2real.safety.rules import Command
 from sim2real.standins.driver import SimulatedDriver
-from sim2real.standins.faults import Fault, Report
+from sim2real.standins.faults import Fault, StampedReadings
 from sim2real.transports.graph import Graph
 
 Publisher: TypeAlias = Callable[[Mapping[str, Any], float], None]
@@ -68,12 +68,16 @@ class DriverNode:
             driver.send(np.array(self._command))
         driver.advance(self._period)
         self._ticks += 1
-        report = Report(self._without_a_repeated_scan(driver.read()), self._graph.now(), self._ticks)
+        stamped = StampedReadings(
+            self._without_a_repeated_scan(driver.read()), self._graph.now(), self._ticks
+        )
         for name, fault in self._known_faults.items():
             if name in self._faults:
-                report = fault(report)
-        self._publish(report.readings, report.stamp)
-        own = self._simulate_streams(driver.state) if isinstance(driver, SimulatedDriver) else report.readings
+                stamped = fault(stamped)
+        self._publish(stamped.readings, stamped.stamp)
+        own = (
+            self._simulate_streams(driver.state) if isinstance(driver, SimulatedDriver) else stamped.readings
+        )
         for name, publish in self._own_streams.items():
             if own.get(name) is not None:
                 publish(Sample(own[name]))

@@ -7,7 +7,7 @@ import pytest
 
 import sim2real
 from sim2real.embodiments.catalogue import embodiment_of
-from sim2real.grounding.uncertainty import REACH
+from sim2real.grounding.uncertainty import Z_90
 from sim2real.jointed.grounding import contact
 from sim2real.jointed.grounding.sightings import tracker_of
 from sim2real.jointed.parameters import nominal, stacked
@@ -62,7 +62,7 @@ def test_pushes_show_the_lag_and_the_friction(lag, friction):
     found = fitted(pushes(lag=lag, friction=friction))
     assert found["object_lag"][0] == pytest.approx(lag, abs=0.025)
     estimate, std = found["object_friction"]
-    assert np.log(estimate / friction) == pytest.approx(0, abs=REACH * std)
+    assert np.log(estimate / friction) == pytest.approx(0, abs=Z_90 * std)
     assert std < 0.25
 
 

@@ -103,7 +103,7 @@ def test_laps_are_timed_between_steps():
     timer.begin([5, 0, np.pi / 2])
     for angle in 0.1 * np.arange(1, 140):
         timer.note([5 * np.cos(angle), 5 * np.sin(angle), angle + np.pi / 2], 5.0, [1, 1], False)
-    measures, laps = timer.account()
+    measures, laps = timer.episode_metrics()
     assert measures == {"laps": [6.28, 6.28]}
     assert [lap["outcome"] for lap in laps] == ["finished", "finished", "unfinished"]
 
@@ -138,6 +138,11 @@ def test_a_stored_forecast_is_of_one_map(tmp_path):
     stored_forecast.store(open_trained(tmp_path / "policy", {"task.map": ring}), {"lap_seconds": [9, 10]})
     assert stored_forecast.load(open_trained(tmp_path / "policy", {"task.map": ring}))
     assert stored_forecast.load(open_trained(tmp_path / "policy", None)) is None
+    (tmp_path / "copy").mkdir()
+    copy = racing_car.ring_map(tmp_path / "copy").rename(tmp_path / "copy/renamed.yaml")
+    assert stored_forecast.load(open_trained(tmp_path / "policy", {"task.map": copy}))
+    narrower = racing_car.ring_map(tmp_path / "copy", inner=racing_car.INNER + 0.5)
+    assert stored_forecast.load(open_trained(tmp_path / "policy", {"task.map": narrower})) is None
 
 
 def test_its_training_resumes_exactly(tmp_path):

@@ -83,9 +83,9 @@ class Gym(Embodiment):
             env = RealEnv(bare, str(self.config.real.env)) if may_be_hardware else bare
         if not plan.video:
             return env
-        from sim2real.report.gym_film import Filmed
+        from sim2real.report.gym_film import FilmedEnv
 
-        return Filmed(env, bare.picture, bare.frame_period, plan.video)
+        return FilmedEnv(env, bare.picture, bare.frame_period, plan.video)
 
     @property
     def real(self) -> RealSide:

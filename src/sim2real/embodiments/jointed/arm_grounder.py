@@ -8,7 +8,7 @@ from sim2real.embodiments.jointed.grounder import JointedGrounder
 from sim2real.grounding.findings import finding
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import GroundResult
-from sim2real.grounding.uncertainty import REACH
+from sim2real.grounding.uncertainty import Z_90
 from sim2real.jointed.grounding import contact
 from sim2real.jointed.grounding.coverage import Coverage
 from sim2real.jointed.grounding.fitting import ActuatorFit, fit_of, measured_fit_of
@@ -148,7 +148,7 @@ def _on_the_objects(fit: ActuatorFit) -> str:
     ranges = []
     for name, prior in contact.PRIORS.items():
         mean, std = fit.objects.get(name, (prior.mean, prior.std))
-        reach = REACH * std * np.array([-1, 1])
+        reach = Z_90 * std * np.array([-1, 1])
         low, high = mean * np.exp(reach) if prior.is_log else (mean + reach).clip(min=0)
         ranges.append(f"{name} {low:.2f} to {high:.2f}{'' if name in fit.objects else ' (a guess)'}")
     cure = "" if fit.objects else " A log in which the arm moves the object would narrow them."

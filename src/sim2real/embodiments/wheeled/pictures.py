@@ -53,6 +53,6 @@ class NavigatingPictures(WheeledPictures):
 
         with closing(self._embodiment.loop(Plan(backend="planar", groundings=(grounding,)))) as env:
             play(env, player, _TRIPS_FOR_A_REPORT, self._embodiment.config.seed)
-            account = env.account()
-        assert account
-        return of_trips(account.examples, "planar simulator")
+            metrics = env.episode_metrics()
+        assert metrics
+        return of_trips(metrics.examples, "planar simulator")

@@ -75,9 +75,9 @@ class Racing(Wheeled):
             return plots
         with closing(self.loop(Plan(backend="planar", groundings=(grounding,)))) as env:
             play(env, player, 2, self.config.seed)
-            account = env.account()
-        assert account
-        return [*plots, self.plot_of(account.examples, "planar simulator")]
+            metrics = env.episode_metrics()
+        assert metrics
+        return [*plots, self.plot_of(metrics.examples, "planar simulator")]
 
     def plot_of(self, examples: list[Any], played_on: str) -> "Plot":
         from sim2real.report.lap_plots import of_laps

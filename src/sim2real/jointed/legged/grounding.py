@@ -5,7 +5,7 @@ import numpy as np
 from sim2real.core.errors import InputError
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.settings import GroundingSettings
-from sim2real.grounding.uncertainty import REACH
+from sim2real.grounding.uncertainty import Z_90
 from sim2real.jointed.grounding import procedure
 from sim2real.jointed.grounding.coverage import Coverage
 from sim2real.jointed.grounding.fitting import ActuatorFit, fit_of
@@ -91,7 +91,7 @@ def with_trunk(fit: ActuatorFit, walks: list[Recording], rig: LeggedRig, sim: Si
         added = {name: np.asarray(mean + deviations * std) for name, (mean, std) in found.under_load.items()}
         return standing.with_load(values, added, rig)
 
-    ends = {name: [loaded(fit.values, reach)[name] for reach in (-REACH, REACH)] for name in found.under_load}
+    ends = {name: [loaded(fit.values, reach)[name] for reach in (-Z_90, Z_90)] for name in found.under_load}
     changes = {
         "values": loaded(fit.values, 0),
         "members": [loaded(member, generator.standard_normal()) for member in fit.members],

@@ -37,7 +37,7 @@ class Algorithm(Stateful, ABC):
     policy: nn.Module
     memory_size: int
     """Of what an explorer carries from step to step."""
-    explores_alike = False
+    is_capturable = False
     """Whether an explorer depends only on its policy's weights and its draws, and so can be captured."""
 
     @abstractmethod
@@ -56,7 +56,7 @@ class Algorithm(Stateful, ABC):
         """The experience that `update` takes."""
         shape = collector.length, collector.env.count
         explorer = partial(self.explorer, collector.env.arrays, shape, progress, random)
-        if self.explores_alike and collector.is_on_gpu:
+        if self.is_capturable and collector.is_on_gpu:
             rollout = collector.collect_captured(explorer, random)
         else:
             rollout = collector.collect(explorer())

@@ -16,7 +16,7 @@ class Concurrent(Algorithm):
     def __init__(self, members: list[SinglePolicy]) -> None:
         self._members = members
         self.memory_size = members[0].memory_size
-        self.explores_alike = members[0].explores_alike
+        self.is_capturable = members[0].explores_alike
         self.policy = nn.ModuleList(member.policy for member in members)
 
     def actor(self, arrays: Arrays) -> Actor:

@@ -38,7 +38,7 @@ class OnPolicy(SinglePolicy):
     saved: ClassVar[tuple[str, ...]] = ("policy", "baseline")
     signals: tuple[str, ...] = ("reward",)
     """The fields of a transition that get advantages. Any named costs follow them."""
-    explores_alike = True
+    is_capturable = True
 
     def __init__(self, spaces: Spaces, settings: TrainSettings, device: str) -> None:
         super().__init__(spaces, settings, device)
@@ -79,8 +79,8 @@ class OnPolicy(SinglePolicy):
         flat = rollout.flat
         with torch.no_grad():
             inputs = self.policy.normaliser(rollout.observation)
-            truth = [] if rollout.truth is None else [rollout.truth[:, :, 0]]
-            critic_inputs = _joined(inputs, rollout.memory, *truth)
+            privileged = [] if rollout.privileged is None else [rollout.privileged[:, :, 0]]
+            critic_inputs = _joined(inputs, rollout.memory, *privileged)
             age = rollout.totals[..., LENGTH] - 1  # the episode's steps before this one
             advantages, returns = self._advantages(rollout, critic_inputs, age)
 
@@ -117,8 +117,8 @@ class OnPolicy(SinglePolicy):
 
         def values_after(steps: Tensor | EllipsisType) -> Tensor:
             inputs = self.policy.normaliser(result.observation[steps])
-            truth = [] if rollout.truth is None else [rollout.truth[:, :, 1][steps]]
-            inputs = _joined(inputs, rollout.policy_step.memory[steps], *truth)
+            privileged = [] if rollout.privileged is None else [rollout.privileged[:, :, 1][steps]]
+            inputs = _joined(inputs, rollout.policy_step.memory[steps], *privileged)
             return self.baseline.values(inputs.flatten(0, -2), age[steps].flatten() + 1)
 
         if self.on_gpu:  # picking some steps out would wait for it

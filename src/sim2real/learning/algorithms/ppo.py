@@ -38,12 +38,12 @@ class Ppo(OnPolicy):
             self.optimiser.tie(None)
             self.baseline.tie(None)
             return
-        seen, action, truth = symmetry
+        seen, action, privileged = symmetry
         of_noise = action._replace(signs=abs(action.signs))
         self.optimiser.tie(
             Mirror.side_by_side([self.policy.network.dense.weight_mirror(seen, action), of_noise])
         )
-        self.baseline.tie(Mirror.side_by_side([seen, truth]))
+        self.baseline.tie(Mirror.side_by_side([seen, privileged]))
         self._seen = seen.on(self.rate)
 
     def to_normalise_by(self, observations: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ import numpy as np
 
 from sim2real.core.arrays import Array, Arrays
 from sim2real.core.state import Stateful
-from sim2real.core.vec_env import Account
+from sim2real.core.vec_env import EpisodeMetrics
 from sim2real.tasks.navigate.body import Body
 from sim2real.tasks.wheeled_settings import TaskSettings
 from sim2real.wheeled.rig import Placement, Rig, RobotState
@@ -67,5 +67,5 @@ class Guide(Stateful, ABC):
     def counts(self) -> dict[str, Array]:
         return {}
 
-    def account(self) -> Account | None:
+    def episode_metrics(self) -> EpisodeMetrics | None:
         return None

@@ -8,11 +8,11 @@ import numpy as np
 from sim2real.core import geometry
 from sim2real.core.arrays import Array, Arrays
 from sim2real.core.errors import InputError
-from sim2real.core.vec_env import Account
+from sim2real.core.vec_env import EpisodeMetrics
 from sim2real.tasks.navigate.guide import Guide
 from sim2real.tasks.navigate.navigator import Navigator, Status
 from sim2real.tasks.navigate.route import points_along
-from sim2real.tasks.navigate.trips import OUT_OF_TIME, Trip, account_of
+from sim2real.tasks.navigate.trips import OUT_OF_TIME, Trip, metrics_of
 from sim2real.tasks.navigate.worlds import World
 from sim2real.tasks.wheeled_settings import TaskSettings
 from sim2real.wheeled.rig import Rig, RobotState
@@ -66,8 +66,8 @@ class PlannedGuide(Guide):
         collided = self.is_over & (trip["outcome"] == Status.COLLIDED.value)
         return {"arrived": arrived, "collided": collided, "seconds_if_arrived": arrived * trip["seconds"]}
 
-    def account(self) -> Account | None:
-        return account_of(self.trips)
+    def episode_metrics(self) -> EpisodeMetrics | None:
+        return metrics_of(self.trips)
 
     def resting(self) -> Array | None:
         return np.array([self.navigator.route is None])

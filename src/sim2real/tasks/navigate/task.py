@@ -13,7 +13,7 @@ from sim2real.control.terms import Observation, Reward
 from sim2real.core import geometry
 from sim2real.core.arrays import Array, Arrays, select, sigmoid
 from sim2real.core.fusion import fused
-from sim2real.core.vec_env import Account
+from sim2real.core.vec_env import EpisodeMetrics
 from sim2real.tasks.navigate.body import Body
 from sim2real.tasks.navigate.guide import AHEAD, Guide
 from sim2real.tasks.navigate.headway import CLEARANCE
@@ -97,8 +97,8 @@ class NavigateTask(Task):
             "seconds_to_goal": means["seconds_if_arrived"] / np.where(arrived > 0, arrived, np.nan),
         }
 
-    def account(self) -> Account | None:
-        return self.guide.account()
+    def episode_metrics(self) -> EpisodeMetrics | None:
+        return self.guide.episode_metrics()
 
     def ranges(self, state: RobotState) -> Array:
         """The nearest range in each of `task.sectors`, from a scan that has as many rays, or finer ones."""

@@ -4,7 +4,7 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
-from sim2real.core.vec_env import Account
+from sim2real.core.vec_env import EpisodeMetrics
 from sim2real.tasks.navigate.navigator import Status
 
 OUT_OF_TIME = "out of time"
@@ -28,9 +28,9 @@ def has_failed(trip: Trip) -> bool:
     return trip["outcome"] != Status.ARRIVED.value
 
 
-def account_of(trips: list[Trip]) -> Account:
+def metrics_of(trips: list[Trip]) -> EpisodeMetrics:
     measures = {"trips": [_in_brief(trip) for trip in trips]}
-    return Account(measures, sorted(trips, key=has_failed, reverse=True)[:SHOWN])
+    return EpisodeMetrics(measures, sorted(trips, key=has_failed, reverse=True)[:SHOWN])
 
 
 def _in_brief(trip: Trip) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import math
 
 from typing_extensions import TypedDict
 
-from sim2real.core.vec_env import Account
+from sim2real.core.vec_env import EpisodeMetrics
 from sim2real.wheeled.tracking import Triple, relative
 
 SHOWN = 6
@@ -62,11 +62,13 @@ class LapTimer:
     def note_crash(self) -> None:
         self._laps[-1]["outcome"] = "crashed"
 
-    def account(self) -> Account:
+    def episode_metrics(self) -> EpisodeMetrics:
         laps = [lap for lap in self._laps if lap["path"]]
         times = [round(lap["seconds"], 2) for lap in laps if lap["outcome"] == "finished"]
         order = ["crashed", "finished", "unfinished"]
-        return Account({"laps": times}, sorted(laps, key=lambda lap: order.index(lap["outcome"]))[:SHOWN])
+        return EpisodeMetrics(
+            {"laps": times}, sorted(laps, key=lambda lap: order.index(lap["outcome"]))[:SHOWN]
+        )
 
     def _begin_lap(self, seconds: float) -> None:
         self._distance = 0.0

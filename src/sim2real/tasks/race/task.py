@@ -14,7 +14,7 @@ from sim2real.core import geometry
 from sim2real.core.arrays import Array, Arrays, select, sigmoid
 from sim2real.core.errors import InputError
 from sim2real.core.robot import BaseRig, Guarding
-from sim2real.core.vec_env import Account
+from sim2real.core.vec_env import EpisodeMetrics
 from sim2real.tasks.race.cautions import Cautions
 from sim2real.tasks.race.centre_lines import CentreLines
 from sim2real.tasks.race.circuits import circuits_of, most_walls
@@ -204,5 +204,5 @@ class RaceTask(Task):
             "crashes": means["crashes"] * means.get("episodes", 1),
         }
 
-    def account(self) -> Account | None:
-        return self._timer.account() if self._timer else None
+    def episode_metrics(self) -> EpisodeMetrics | None:
+        return self._timer.episode_metrics() if self._timer else None

@@ -18,7 +18,7 @@ from sim2real.safety.link import Link
 from sim2real.transports.graph import Graph
 from sim2real.transports.own_guard import OwnGuard
 from sim2real.transports.ros1 import session
-from sim2real.transports.ros1.graph import Census
+from sim2real.transports.ros1.census import Census
 from sim2real.transports.ros1.messages import class_of, message_of
 
 log = logging.getLogger(__name__)
