@@ -7,8 +7,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import sim2real
+from sim2real.core.arrays import Arrays
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Plan
+from sim2real.jointed.legged.first_contact import wiring_fault
 from sim2real.jointed.legged.rig import ORIENTATION, tilt_of
 
 from legs import Dog, on_a_driver
@@ -44,6 +46,40 @@ def test_a_fault_in_its_wiring_or_its_imu_stops_it_before_it_stands(fault, cause
         robot.start()
     assert max(Dog.last.heights) < 0.9 * legged.rig.height
     assert Dog.last.heights[-1] < 0.11
+
+
+def first_contact_in_the_air(delay, wiring=lambda moves: moves):
+    """What it finds of joints that answer `delay` seconds late and come back slowly, and its length (s)."""
+    rig = dog().rig
+    pose = rig.home_positions
+    state = rig.blank_state(1, Arrays())._replace(positions=pose[None], commands=pose[None])
+    moves = [0 * pose] * round(delay / rig.period)
+    moved = 0 * pose
+    steps = 0
+
+    def step(target):
+        nonlocal moved, steps
+        moves.append(target - pose)
+        short = moves.pop(0) - moved
+        moved = moved + np.where(short * moved < 0, 0.05, 0.4) * short
+        steps += 1
+        return state._replace(positions=pose + wiring(moved)[None])
+
+    return wiring_fault(rig, pose, step), steps * rig.period
+
+
+@pytest.mark.parametrize(("delay", "seconds"), [(0, 6.02), (0.06, 6.02), (0.12, 6.02), (0.3, 6.2)])
+def test_a_late_robot_passes_its_first_contact_unless_it_is_miswired(delay, seconds):
+    assert first_contact_in_the_air(delay)[0] == ""
+    for wiring, cause in [
+        (lambda moves: moves * np.where(np.arange(12) == 11, -1, 1), "RL_lower_joint moved the other way"),
+        (lambda moves: -moves, "FR_hip_joint moved the other way"),
+        (lambda moves: moves * (np.arange(12) != 4), "FL_upper_joint"),
+        (lambda moves: moves[[3, 1, 2, 0, *range(4, 12)]], "FL_hip_joint moved when FR_hip_joint"),
+    ]:
+        fault, took = first_contact_in_the_air(delay, wiring)
+        assert cause in fault
+        assert took < seconds + 1e-6
 
 
 def stride(env, twist, steps):

@@ -19,6 +19,7 @@ _SWAY = 0.08  # rad by which the trunk is rolled, and then pitched
 _SWAYING = 0.8  # seconds that each takes
 _SPAN = 0.16  # seconds over which each change is taken
 _ANSWER = 0.03  # of a nudge: the least that counts as one
+_FOLLOWING = 0.1  # of a nudge: the least mean answer that shows how late the joints are
 _CLEARLY = 1.3  # times as far
 _FURTHEST_START = 1.5  # rad from any pose that it could rise from
 _FURTHEST_SAG = 0.9  # rad from its target
@@ -59,12 +60,12 @@ def wiring_fault(rig: LeggedRig, pose: np.ndarray, step: Callable[[np.ndarray], 
     if is_standing and rig.is_biped:  # it could not keep its balance
         return ""
     shares = _there_and_back(_NUDGING, rig)
-    answers = []
-    for way in np.diag(np.where(pose > rig.limits.mean(axis=0), -1, 1) * _NUDGE * rig.radian):
-        nudged = [step(pose + share * way) for share in shares]
-        answers.append(_answers(np.vstack([state.positions for state in nudged]) / way.sum(), shares))
-        states += nudged
-    fault = _wrong_answer(rig, np.array(answers), is_standing)
+    nudges = np.where(pose > rig.limits.mean(axis=0), -1, 1) * _NUDGE * rig.radian
+    states += [step(pose + share * way) for way in np.diag(nudges) for share in shares]
+    delay = _delay(_positions(states[1:]) / nudges, shares)
+    # A very late robot has yet to show its answer to the last nudge.
+    states += [step(pose) for _ in range(delay + shares.argmax() + len(shares) // 5 - len(shares))]
+    fault = _wrong_answer(rig, _answers(_positions(states[1:]), shares, delay) / nudges[:, None], is_standing)
     if fault:
         return fault
     if not is_standing:
@@ -79,14 +80,40 @@ def _there_and_back(seconds: float, rig: LeggedRig) -> np.ndarray:
     return np.append(np.sin(np.linspace(0, np.pi, 1 + steps)[1:]) ** 2, np.zeros(steps // 4))
 
 
-def _answers(positions: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """How far each joint moved with the (step,) `shares`, beyond settling, at whichever lag shows most."""
-    steps = np.arange(len(shares))
-    fits = [
-        np.linalg.lstsq(np.column_stack([np.roll(shares, lag), steps, steps**0]), positions, rcond=None)[0][0]
-        for lag in range(len(shares) // 4)
+def _positions(states: list[LegState]) -> np.ndarray:
+    return np.vstack([state.positions for state in states]).astype(float)
+
+
+def _delay(positions: np.ndarray, shares: np.ndarray) -> int:
+    """The steps by which the joints follow their nudges, from (step, joint) positions in units of a nudge.
+
+    It is found from how far they move and not which way, so that no wrong sign can pass for a delay.
+    """
+    top = shares.argmax()
+    paths = [
+        positions[joint * len(shares) :][: top + len(shares) * 4 // 5, joint]
+        for joint in range(positions.shape[1] - 1)
     ]
-    return max(fits, key=np.linalg.norm)
+    distances = np.mean([abs(path - path[0]) for path in paths], axis=0)
+    if distances.max() < _FOLLOWING:
+        return 0
+    return max(0, int(distances.argmax() - top))
+
+
+def _answers(positions: np.ndarray, shares: np.ndarray, delay: int) -> np.ndarray:
+    """(nudged joint, moved joint): how far each moved with the `shares` of a nudge, beyond settling.
+
+    Each is at whichever lag shows most, of those near `delay`.
+    """
+    lags = range(len(shares) // 4)
+    answers = []
+    for joint in range(positions.shape[1]):
+        window = positions[joint * len(shares) + max(0, delay - len(lags) // 2) :][: len(shares)]
+        steps = np.arange(len(window))
+        models = [np.column_stack([np.roll(shares, lag)[steps], steps, steps**0]) for lag in lags]
+        fits = [np.linalg.lstsq(model, window, rcond=None)[0][0] for model in models]
+        answers.append(max(fits, key=np.linalg.norm))
+    return np.array(answers)
 
 
 def _wrong_answer(rig: LeggedRig, answers: np.ndarray, is_standing: bool) -> str:
@@ -138,7 +165,7 @@ def _imu_fault(rig: LeggedRig, states: list[LegState]) -> str:
 def _best_wiring(rig: LeggedRig, states: list[LegState]) -> Hypothesis:
     """The config's, unless another explains the motion much better."""
     span = round(_SPAN / rig.period)
-    positions = np.vstack([state.positions for state in states]).astype(float)
+    positions = _positions(states)
     spins = np.vstack([state.trunk[SPIN] for state in states])
     angles = np.cumsum(spins - spins.mean(axis=0), axis=0) * rig.period - spins * rig.period / 2
     turns = angles[span:] - angles[:-span]
