@@ -8,6 +8,7 @@ from sim2real.config import FILE_KEYS
 from sim2real.core.errors import InputError
 from sim2real.core.files import Format
 from sim2real.core.ownership import claim_file, is_ours
+from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.results import Forecast
 from sim2real.pipeline.policies import Trained
 from sim2real.pipeline.real_results import policy_digest
@@ -19,7 +20,7 @@ FILE = "forecast.json"
 
 
 def store(trained: Trained, forecast: Forecast) -> None:
-    """It can be made again, so failing to is no error."""
+    """Write the forecast into the folder. It can be made again, so failing to is no error."""
     if trained.is_bare:
         return
     try:
@@ -30,15 +31,15 @@ def store(trained: Trained, forecast: Forecast) -> None:
 
 
 def load(trained: Trained) -> Forecast | None:
-    """None, unless it is of this policy, task and guard."""
+    """The stored forecast, if it is of this policy, task, map and guard."""
     path = trained.folder / FILE
     if trained.is_bare or not is_ours(path):
         return None
     try:
         stored = FORECAST.read_json(path)
-    except InputError:
+        return stored["forecast"] if stored["of"] == _subject(trained) else None
+    except InputError:  # a damaged file, or a map that the robot has no need to read
         return None
-    return stored["forecast"] if stored["of"] == _subject(trained) else None
 
 
 def _subject(trained: Trained) -> str:
@@ -48,7 +49,7 @@ def _subject(trained: Trained) -> str:
         key: value for key, value in keys if key.startswith(("task.", "real.guard.")) and key not in FILE_KEYS
     }
     if trained.config.task.map:
-        settings["task.map"] = trained.config.task.map.name
+        settings["task.map"] = embodiment_of(trained.config).map_digest()
     described = json.dumps(
         [policy_digest(trained.folder, trained.policy), settings], sort_keys=True, default=str
     )

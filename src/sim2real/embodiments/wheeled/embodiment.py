@@ -85,16 +85,13 @@ class Wheeled(RobotEmbodiment):
             "poses_from": config.task.poses_from,
         } | interface_of(self.task, self.rig)
 
-    def file_digests(self) -> dict[str, str]:
-        digests = {}
-        if self.config.task.map:
-            digests["task.map"] = self._map_digest()
-        if self.config.spec.urdf:
-            digests |= self.config.spec.urdf.digests()
-        return digests
+    def map_digest(self) -> str | None:
+        return map_digest(self.config.task) if self.config.task.map else None
 
-    def _map_digest(self) -> str:
-        return map_digest(self.config.task)
+    def file_digests(self) -> dict[str, str]:
+        of_map = self.map_digest()
+        urdf = self.config.spec.urdf
+        return ({"task.map": of_map} if of_map else {}) | (urdf.digests() if urdf else {})
 
     def _new_task(self, count: int, arrays: Arrays) -> Task:
         return self.task_class(self.config.task, self.config.spec, count, arrays)

@@ -65,9 +65,8 @@ class Navigating(Wheeled):
 
         return of_trips(examples, played_on)
 
-    def _map_digest(self) -> str:
-        assert self.config.task.map
-        return digest_of(self.config.task.map)
+    def map_digest(self) -> str | None:
+        return digest_of(self.config.task.map) if self.config.task.map else None
 
     @property
     def _simulated_guide(self) -> type[Guide]:
