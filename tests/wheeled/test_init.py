@@ -2,11 +2,14 @@ import shutil
 import struct
 import sys
 from contextlib import closing
+from types import SimpleNamespace
+from unittest.mock import create_autospec
 
 import pytest
 from rosbags import rosbag1
 
 import sim2real
+from sim2real import transports
 from sim2real.core.errors import InputError
 from sim2real.pipeline.deployment import check
 from sim2real.pipeline.describing import init
@@ -130,12 +133,42 @@ def test_the_frames_of_the_pose_follow_from_tf(tmp_path, links, frames):
     assert ("real.topics.pose" in guessed) == (frames is None)
 
 
-def live_graph(tf):
-    """A planner subscribes to `odom` and `scan`, and the lidar publishes `front_scan`."""
-    tree = FrameTree()
-    if tf:
-        tree.add("odom", "base_link", np.eye(4))
-    return tree
+def graph_with(published, subscribed, has_tf):
+    def subscribe(topic, callback):
+        if has_tf and topic.name == "/tf":
+            header = SimpleNamespace(frame_id="odom")
+            callback([SimpleNamespace(header=header, child_frame_id="base_link", transform=None)])
+
+    graph = create_autospec(transports.graph.Graph, instance=True, namespace="/")
+    graph.topic_types.return_value = published | subscribed
+    graph.published_topics.return_value = set(published)
+    graph.description.return_value = ""
+    graph.subscribe.side_effect = subscribe
+    graph.wait_until.side_effect = lambda condition, timeout: condition()
+    return graph
+
+
+@pytest.mark.parametrize(
+    ("published", "has_tf", "expected"),
+    [
+        ({}, True, {"pose_frames": ("odom", "base_link"), "scan": "scan"}),
+        ({}, False, {"pose_frames": None, "pose": "odom"}),
+        ({"/wheels/odometry": "nav_msgs/Odometry"}, True, {"pose_frames": None, "pose": "wheels/odometry"}),
+        ({"/front_laser": "sensor_msgs/LaserScan"}, True, {"scan": "front_laser"}),
+    ],
+)
+def test_a_sensors_topic_that_is_merely_subscribed_to_comes_last(
+    tmp_path, monkeypatch, published, has_tf, expected
+):
+    subscribed = {
+        "/cmd_vel": "geometry_msgs/Twist",
+        "/odom": "nav_msgs/Odometry",
+        "/scan": "sensor_msgs/LaserScan",
+    }
+    monkeypatch.setattr(transports.ros1, "join", lambda: graph_with(published, subscribed, has_tf))
+    init(["ros"], tmp_path / "mine.yaml")
+    topics = sim2real.load_config(tmp_path / "mine.yaml").real.topics
+    assert {key: getattr(topics, key) for key in expected} == expected
 
 
 @pytest.mark.ros

@@ -117,7 +117,7 @@ def _spec(facts: Facts) -> JointedSpec:
 def _of_topics(source: Source) -> Facts:
     if not source.topic_types:
         return {}
-    states = source.likeliest((messages.JOINT_STATE,), ("joint_states",))
+    states = source.likeliest_sensor((messages.JOINT_STATE,), ("joint_states",))
     if not states:
         raise InputError(f"no topic holds joint states. There are: {', '.join(sorted(source.topic_types))}")
     found: Facts = {"real.backend": "ros2" if source.is_ros2 else "ros", "real.topics.joint_states": states}
@@ -131,7 +131,7 @@ def _of_topics(source: Source) -> Facts:
             names = getattr(message, "joint_names", None) or getattr(message, "name", None)
             found |= {"robot.joints": list(names)} if names else {}
             break
-    imu = source.likeliest((messages.IMU,), ("imu", "imu/data"))
+    imu = source.likeliest_sensor((messages.IMU,), ("imu", "imu/data"))
     if imu:
         found["real.topics.imu"] = imu
     return source.relative(found)

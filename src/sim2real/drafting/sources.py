@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -33,6 +33,8 @@ class Source:
     description_text: str = ""
     """The graph's, which is in no file."""
     topic_types: Mapping[str, str] = field(default_factory=dict)
+    unpublished: frozenset[str] = frozenset()
+    """The topics of a graph that are merely subscribed to."""
     is_ros2: bool = False
 
     def likeliest(
@@ -46,6 +48,14 @@ class Source:
 
         names = [name for name, kind in self.topic_types.items() if kind in kinds and not name.endswith(but)]
         return min(names, key=rank, default=None)
+
+    def likeliest_sensor(
+        self, kinds: Sequence[str], endings: Sequence[str], but: tuple[str, ...] = ()
+    ) -> str | None:
+        """The likeliest topic that is published; or with none, one whose driver may not be running yet."""
+        published = {name: kind for name, kind in self.topic_types.items() if name not in self.unpublished}
+        heard = replace(self, topic_types=published)
+        return heard.likeliest(kinds, endings, but) or self.likeliest(kinds, endings, but)
 
     def relative(self, found: Facts) -> Facts:
         """So that topics follow ROS_NAMESPACE and remapping."""
@@ -109,5 +119,10 @@ def _of_graph(graph: Graph, is_ros2: bool) -> Source:
         robot = files.parsed(text.encode(), "robot_description")
         description = Description(robot, Path.cwd() / "robot_description")
     return Source(
-        graph=graph, description=description, description_text=text, topic_types=topic_types, is_ros2=is_ros2
+        graph=graph,
+        description=description,
+        description_text=text,
+        topic_types=topic_types,
+        unpublished=frozenset(topic_types.keys() - graph.published_topics()),
+        is_ros2=is_ros2,
     )

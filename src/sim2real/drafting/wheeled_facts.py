@@ -45,7 +45,7 @@ def facts_of(source: Source, given: Mapping[str, Any]) -> Facts:
     if source.bag:
         found |= _of_bag(source.bag, _of_topics(source))
     if source.graph:
-        found |= _of_graph(source.graph, _of_topics(source))
+        found |= _of_graph(source.graph, _of_topics(source), source.unpublished)
     if (source.bag or source.graph) and not found.keys() & _SIGNS_OF_A_BASE:
         names = ", ".join(sorted(source.topic_types)) or "none"
         raise InputError(f"no topic holds commands or poses. There are: {names}")
@@ -68,7 +68,7 @@ def _of_bag(parts: list[bags.Bag], found: Facts) -> Facts:
     return found
 
 
-def _of_graph(graph: Graph, found: Facts) -> Facts:
+def _of_graph(graph: Graph, found: Facts, unpublished: frozenset[str]) -> Facts:
     frames = LiveFrames(graph)
     scans = list[Sample]()
     name = found["real.topics.scan"]
@@ -76,8 +76,9 @@ def _of_graph(graph: Graph, found: Facts) -> Facts:
         graph.subscribe(topics.scans(name), scans.append)
         graph.wait_until(lambda: False, _LISTENING)
         found |= _of_lidar(scans[0].value, scans[0].frame, frames) if scans else {}
-    if "real.topics.pose" not in found:
-        graph.wait_until(lambda: bool(_of_tf(frames)), _LISTENING)
+    pose = found.get("real.topics.pose")
+    if (not pose or pose in unpublished) and graph.wait_until(lambda: bool(_of_tf(frames)), _LISTENING):
+        found.pop("real.topics.pose", None)
         found |= _of_tf(frames)
     return found
 
@@ -113,7 +114,8 @@ def _of_topics(source: Source) -> Facts:
     types = source.topic_types
     found: Facts = {"real.topics.scan": None}
     for role, (kinds, endings) in _WANTED.items():
-        name = source.likeliest(kinds, endings, but=NOT_ITS_POSE)
+        likeliest = source.likeliest if role == "command" else source.likeliest_sensor
+        name = likeliest(kinds, endings, but=NOT_ITS_POSE)
         if name:
             found[f"real.topics.{role}"] = name
     command = found.get("real.topics.command")
