@@ -26,7 +26,7 @@ from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Plan
 from sim2real.pipeline.policies import load_trained
 from sim2real.wheeled.footprint import footprint_of
-from sim2real.wheeled.live.memory import to_body
+from sim2real.wheeled.points import to_body
 
 from barn_worlds import RADIUS, RULES, START, Barn
 from common import COMMIT, WORK, Table

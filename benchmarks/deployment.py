@@ -29,7 +29,7 @@ from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Plan
 from sim2real.pipeline import deployment, policies
 from sim2real.pipeline.adapting import adapt
-from sim2real.wheeled.live.room import Room as GuardsRoom
+from sim2real.wheeled.live.braking import BrakingCheck
 from sim2real.wheeled.live.rules import WheeledRules
 
 from standin_driver import Room, hostile_episode, in_room
@@ -105,7 +105,7 @@ def guard_cost(preset: str) -> dict[str, float]:
         return float(np.mean(returns))
 
     guarded = mean_return()
-    with patch.multiple(GuardsRoom, is_open_for=lambda room, speed: True, fastest_turn=np.inf):
+    with patch.multiple(BrakingCheck, is_open_for=lambda check, speed: True, fastest_turn=np.inf):
         return {"guarded": guarded, "unguarded": mean_return()}
 
 

@@ -19,7 +19,7 @@ from sim2real.embodiments.plan import Plan
 from sim2real.pipeline.policies import load_trained
 from sim2real.report.plots import COLOURS
 from sim2real.report.trip_plots import draw_world
-from sim2real.wheeled.live.memory import to_world
+from sim2real.wheeled.points import to_world
 
 _WORLD = {"task.worlds": ["clutter"], "task.difficulty": [0.7, 0.7], "task.people": 0}
 _STEPS, _STRIDE = 200, 2

@@ -3,7 +3,7 @@ import pytest
 import sim2real
 from sim2real.core.errors import InputError
 from sim2real.runs.folder import RunFolder
-from sim2real.wheeled.grounding.physical import response_time
+from sim2real.wheeled.grounding.response import response_time
 
 from support import cli, progress, tiny
 from toys import toy

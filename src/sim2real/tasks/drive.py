@@ -62,9 +62,6 @@ class DriveTask(Task):
             drawn[:, :3], zeros(count, 3), zeros(count, 0, 3), drawn[:, 3:].reshape(count, walls, 4)
         )
 
-    def observe_ranges(self, state: RobotState) -> Array:
-        return self.arrays.xp.log(state.scan.clip(0.05, self.settings.sight))  # finest close by
-
     def observe_speed(self, state: RobotState) -> Array:
         return state.velocity[:, :1]
 

@@ -56,6 +56,10 @@ class Task(BaseTask):
         """The parts of the body's velocity that its drive commands."""
         return state.velocity[:, self._commanded]
 
+    def observe_ranges(self, state: RobotState) -> Array:
+        """The logarithm of each range, up to `task.sight`, which is finest close by."""
+        return self.arrays.xp.log(state.scan.clip(0.05, self.settings.sight))
+
     def velocity_change_reward(self, before: RobotState, after: RobotState) -> Array:
         return abs(after.velocity - before.velocity).sum(axis=1)
 

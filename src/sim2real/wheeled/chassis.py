@@ -150,7 +150,8 @@ class Chassis:
     def _find_steering(self) -> list[str]:
         if len(self.left) == 1 or self._steered is False:
             return []
-        if not self._steered and (rear := knuckles(self.model, self.left[0], self.right[0])):
+        rear = [] if self._steered else knuckles(self.model, self.left[0], self.right[0])
+        if rear:
             raise InputError(
                 f"{self.model.path} steers its rear wheels, by {rear[0].name}, and no drive here does. "
                 "Set robot.drive to ackermann or skid_steer, to hold them straight"

@@ -29,6 +29,11 @@ class Lidar(Section):
     """Whether it hangs the other way up, so that its angles run clockwise."""
 
     @property
+    def is_all_round(self) -> bool:
+        """Whether it covers a whole turn, which a config may give as 6.28."""
+        return self.field_of_view >= 6.28
+
+    @property
     def sees_behind(self) -> bool:
         off_axis = abs(math.remainder(math.pi - self.mount[2], math.tau))
         return off_axis <= self.field_of_view / 2 + 1e-3

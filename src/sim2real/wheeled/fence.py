@@ -86,7 +86,8 @@ class Fence:
     def towards_middle(self, pose: np.ndarray) -> np.ndarray:
         ahead, left, _ = geometry.relative(np.zeros(3), pose)
         if ahead < 0 and not self.may_reverse:  # so it turns round first
-            ahead, left = 1e-6, math.copysign(math.hypot(ahead, left), left)
+            left = math.copysign(math.hypot(ahead, left), left)
+            ahead = 1e-6
         return self.limits * self._drive.towards(ahead, left)
 
     def _homewards(self, pose: np.ndarray) -> np.ndarray:

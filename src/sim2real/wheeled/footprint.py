@@ -38,7 +38,8 @@ class Polygon(Footprint):
         self._corners = corners[:, None]
         self._sides = sides[:, None]
         self._per_side = 1 / sides[:, None]
-        self.reach = self.swing = float(abs(corners).max())
+        self.reach = float(abs(corners).max())
+        self.swing = self.reach
         self.outline = np.concatenate([corners + share * sides for share in (0, 1 / 3, 2 / 3)])
 
     def distance(self, points: np.ndarray, exact_within: float | np.ndarray = np.inf) -> np.ndarray:

@@ -77,7 +77,8 @@ class SensedRobot(RobotWrapper):
         self._scan_lag = fit.scan_lag
         # An old scan is moved to the present pose, and then shows much what a new one would.
         if rig.navigates:
-            self._scan_interval = self._scan_lag = 0.0
+            self._scan_interval = 0.0
+            self._scan_lag = 0.0
         self._pose_noise = arrays.asarray([fit.pose_noise, fit.pose_noise, fit.yaw_noise])
         angles = np.array(with_finer_rays(rig).ray_angles)
         self._directions = arrays.asarray(np.cos(angles)), arrays.asarray(np.sin(angles))
@@ -183,7 +184,7 @@ class SensedRobot(RobotWrapper):
         y = ranges * sin - mount_y
         distance = xp.sqrt(x * x + y * y)
         returned = (distance >= lidar.min_range) & (ranges < lidar.max_range)
-        if lidar.field_of_view < 6.28:
+        if not lidar.is_all_round:
             forwards = x * math.cos(mount_yaw) + y * math.sin(mount_yaw)
             returned = returned & (forwards >= distance * math.cos(lidar.field_of_view / 2))
         seen = xp.where(returned, measured, lidar.max_range)

@@ -60,7 +60,8 @@ class RobotSpec(Dimensions):
     @classmethod
     def _from_its_model(cls, values: Any) -> Any:
         """A stored config lists every key, so the file is not needed where that is read."""
-        if not (isinstance(values, dict) and isinstance(given := values.get("urdf"), dict)):
+        given = values.get("urdf") if isinstance(values, dict) else None
+        if not isinstance(given, dict):
             return values
         urdf = TypeAdapter(dict[str, Urdf]).validate_python({"urdf": given})["urdf"]  # so an error names it
         if _is_complete(values, urdf):
@@ -88,6 +89,11 @@ class RobotSpec(Dimensions):
         if urdf:
             drive.check_urdf(len(urdf.left_wheels), len(urdf.right_wheels), len(urdf.steering))
         return self
+
+    def with_lidar_range(self, sight: float) -> Self:
+        """Copy it with a lidar that sees no further than `sight` (m), which spares much ray casting."""
+        lidar = self.lidar.model_copy(update={"max_range": min(self.lidar.max_range, sight)})
+        return self.model_copy(update={"lidar": lidar})
 
     @property
     def kinematics(self) -> Drive:

@@ -5,7 +5,8 @@ from scipy.integrate import solve_ivp
 
 from sim2real.core.arrays import push
 from sim2real.wheeled.grounding.delay import Delay
-from sim2real.wheeled.grounding.physical import WheeledModel, as_arrays, response_time
+from sim2real.wheeled.grounding.physical import WheeledModel, as_arrays
+from sim2real.wheeled.grounding.response import response_time
 
 from support import rig
 

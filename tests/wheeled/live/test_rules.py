@@ -5,8 +5,8 @@ from sim2real.core import geometry
 from sim2real.safety.settings import GuardSettings
 from sim2real.standins.wheeled.robot import StandinRobot
 from sim2real.wheeled.footprint import Polygon
-from sim2real.wheeled.live.room import Surroundings
 from sim2real.wheeled.live.rules import WheeledRules
+from sim2real.wheeled.live.surroundings import Surroundings
 from sim2real.wheeled.settings import StandinSettings
 
 from support import rig

@@ -10,11 +10,11 @@ from sim2real.core.arrays import Arrays, DeviceArrays
 from sim2real.core.errors import SafetyStop
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.safety.settings import Handling
+from sim2real.wheeled.live.dead_reckoning import DeadReckoning
 from sim2real.wheeled.live.memory import View
 from sim2real.wheeled.live.racing_batch import EscapeModel, RacingBatchRules
 from sim2real.wheeled.live.racing_rules import _in_view
-from sim2real.wheeled.live.racing_sensors import Reckoning
-from sim2real.wheeled.live.room import Surroundings
+from sim2real.wheeled.live.surroundings import Surroundings
 from sim2real.wheeled.scans import Beams, Scan
 from sim2real.wheeled.tracking import ZERO
 
@@ -168,7 +168,7 @@ def test_a_rough_pose_on_a_plain_track_is_not_taken_for_a_frozen_scan():
 
 def test_dead_reckoning_follows_the_commands_after_their_delay():
     handling = Handling(**KNOWN | {"delay": 0.1})
-    reckoning = Reckoning(embodiment().rig.spec, handling)
+    reckoning = DeadReckoning(embodiment().rig.spec, handling)
     reckoning.tell(-1.0, (2.0, 0.0))
     reckoning.correct(0.0, (2.0, 0.0, 0.0))
     reckoning.tell(0.0, (3.0, 0.1))

@@ -16,8 +16,8 @@ from sim2real.tasks.navigate.live_guides import DeployedGuide
 from sim2real.tasks.navigate.navigator import Status
 from sim2real.tasks.navigate.planned_guide import NOTHING, position_of
 from sim2real.tasks.navigate.task import NavigateTask
-from sim2real.wheeled.live.memory import to_world
 from sim2real.wheeled.messages import pose_of
+from sim2real.wheeled.points import to_world
 from sim2real.wheeled.rig import RobotState
 from sim2real.wheeled.settings import Topics
 from sim2real.wheeled.tracking import ZERO, Triple, relative

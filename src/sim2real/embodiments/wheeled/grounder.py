@@ -19,7 +19,8 @@ from sim2real.wheeled.grounding.coverage import Coverage, Novelty
 from sim2real.wheeled.grounding.ensemble import JITTER, TIMEOUT, EnsembleFit
 from sim2real.wheeled.grounding.forward import ForwardFit
 from sim2real.wheeled.grounding.methods import FITS
-from sim2real.wheeled.grounding.physical import WheeledModel, response_time
+from sim2real.wheeled.grounding.physical import WheeledModel
+from sim2real.wheeled.grounding.response import response_time
 from sim2real.wheeled.live.rules import UNMEASURED_RESPONSE
 from sim2real.wheeled.logs.cleaning import only_driving
 from sim2real.wheeled.rig import Rig, RobotState

@@ -19,8 +19,9 @@ from sim2real.standins.driver import SimulatedDriver
 from sim2real.tasks.wheeled import Task
 from sim2real.transports import backends
 from sim2real.transports.graph import Graph
-from sim2real.wheeled.live.batch_rules import Lookout, SceneryLookout, WheeledBatchRules
+from sim2real.wheeled.live.batch_rules import WheeledBatchRules
 from sim2real.wheeled.live.braking_model import BrakingModel
+from sim2real.wheeled.live.lookouts import Lookout, SceneryLookout
 from sim2real.wheeled.live.publisher import WheeledPublisher
 from sim2real.wheeled.live.remote_simulator import RemoteSimulator
 from sim2real.wheeled.live.rules import WheeledRules

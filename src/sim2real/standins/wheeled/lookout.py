@@ -5,9 +5,10 @@ import numpy as np
 from sim2real.core.arrays import Array
 from sim2real.standins.wheeled.robot import StandinRobot
 from sim2real.wheeled.footprint import footprint_of
-from sim2real.wheeled.live.batch_rules import Lookout
-from sim2real.wheeled.live.memory import Memory, View, to_body
-from sim2real.wheeled.live.room import Surroundings
+from sim2real.wheeled.live.lookouts import Lookout
+from sim2real.wheeled.live.memory import Memory, View
+from sim2real.wheeled.live.surroundings import Surroundings
+from sim2real.wheeled.points import to_body
 from sim2real.wheeled.rig import Placement, RobotState
 from sim2real.wheeled.scans import Beams
 

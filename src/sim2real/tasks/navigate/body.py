@@ -26,6 +26,11 @@ class Body(NamedTuple):
         return self.half_width / 2
 
     @property
+    def surface_spacing(self) -> float:
+        """Between the points that stand for an obstacle's surface, so that they miss no cell (m)."""
+        return self.cell / 3
+
+    @property
     def tightest(self) -> float:
         """No route takes its centre nearer than this to an obstacle (m)."""
         return self.half_width + _MARGIN

@@ -12,7 +12,7 @@ from sim2real.tasks.navigate.search import STRIDE, TILE
 Window = tuple[slice, slice]
 
 _FINER = 2  # obstacles are kept on a grid this much finer than the cells that routes pass through
-_SURE = 3  # scans that must see through an obstacle before it is gone, since one may merely miss it
+_SCANS_TO_CLEAR = 3  # scans that must see through an obstacle before it is gone, since one may merely miss it
 _CLOSE = 3.0  # the extra cost of a metre at the least clearance, from a wide term
 _TIGHT = 12.0  # the same, from a narrow one
 
@@ -28,7 +28,7 @@ class Costmap:
         """The centre of the first cell."""
         self.costs = np.ones((TILE, TILE))
         self._evidence = np.zeros((_FINER * TILE, _FINER * TILE), np.int8)
-        self._shunned = np.zeros(0, complex)
+        self._blocked = np.zeros(0, complex)
         self.cover(points, margin)
 
     @property
@@ -72,15 +72,15 @@ class Costmap:
         return self.corner + self.cell / _FINER * (x + fine[0].start + 1j * (y + fine[1].start))
 
     def mark(self, points: np.ndarray) -> None:
-        self._evidence[self.index(points, _FINER)] = _SURE
+        self._evidence[self.index(points, _FINER)] = _SCANS_TO_CLEAR
 
-    def doubt(self, points: np.ndarray) -> None:
-        """Some of its `obstacles`, which a scan has seen through."""
+    def clear(self, points: np.ndarray) -> None:
+        """Count a scan that has seen through these of its `obstacles`. After a few, they are gone."""
         self._evidence[self.index(points, _FINER)] -= 1
 
-    def shun(self, point: complex) -> None:
+    def block(self, point: complex) -> None:
         """Keep routes from a spot, whatever scans show there."""
-        self._shunned = np.append(self._shunned, point)
+        self._blocked = np.append(self._blocked, point)
 
     def clearance(self, window: Window) -> np.ndarray:
         """From each cell's centre to the nearest obstacle (m); exact up to what is comfortable."""
@@ -103,7 +103,7 @@ class Costmap:
         closeness = (1 - spare / (body.comfortable - body.tightest)).clip(0, 1)
         tightness = (1 - spare / (body.reach / 2)).clip(0, 1)
         costs = np.where(spare < 0, np.inf, 1 + _CLOSE * closeness**2 + _TIGHT * tightness**2)
-        for spot in self._shunned:
+        for spot in self._blocked:
             costs[abs(self.centres(window) - spot) < body.half_width] = np.inf
         self.costs[window] = costs
 

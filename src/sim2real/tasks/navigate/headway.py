@@ -19,7 +19,7 @@ CLEARANCE = 0.05
 _CREEP = 0.1  # m/s, below which it may turn as it likes
 
 
-class Headway:
+class HeadwayLimiter:
     def __init__(self, settings: TaskSettings, spec: RobotSpec, arrays: Arrays) -> None:
         self._seconds = settings.headway
         self._top_speed = min(spec.max_speed, settings.max_speed or np.inf)

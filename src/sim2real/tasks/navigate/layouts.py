@@ -69,7 +69,8 @@ class Builder:
     def _partitions(self, centre: complex, length: float, width: float, way: complex) -> Iterator[np.ndarray]:
         """Cuts a room across its `length`, which runs along `way`, and then each part the other way."""
         smallest = self.gap + 3 * self.reach
-        corridor = (self.gap + self.reach) * (self.random.random() < 0.4 and length > 3 * smallest)
+        has_corridor = self.random.random() < 0.4 and length > 3 * smallest
+        corridor = self.gap + self.reach if has_corridor else 0.0
         if length < 2 * smallest + corridor:
             return
         cut = self.random.uniform(-1, 1) * (length / 2 - smallest - corridor / 2)

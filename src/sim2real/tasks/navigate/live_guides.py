@@ -1,44 +1,23 @@
-"""Trips of a live robot, in its own surroundings."""
+"""Trips of a live robot, in its own surroundings.
 
-import cmath
+Its poses are measured from `settings.live_origin`, and so its goals and its map must be.
+"""
 
 import numpy as np
 
 from sim2real.core.arrays import Array, Arrays
 from sim2real.core.errors import InputError
+from sim2real.tasks.navigate.body import Body
 from sim2real.tasks.navigate.navigator import Navigator, Status
 from sim2real.tasks.navigate.planned_guide import NOTHING, PlannedGuide, position_of
 from sim2real.tasks.navigate.worlds import mapped
 from sim2real.tasks.wheeled_settings import TaskSettings
+from sim2real.wheeled.points import to_body
 from sim2real.wheeled.rig import RobotState
 from sim2real.wheeled.spec import RobotSpec
 
 
-class LiveGuide(PlannedGuide):
-    """Its poses are measured from `settings.live_origin`, and so its goals and its map must be."""
-
-    def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
-        super().__init__(settings, spec, count, arrays)
-        self._goals = self._from_origin(np.array(settings.goals).reshape(-1, 2) @ (1, 1j)).tolist()
-        self.navigator = Navigator(settings, spec, self._map() if settings.route == "map" else NOTHING)
-
-    def _map(self) -> np.ndarray:
-        settings = self.settings
-        if not settings.map or len(worlds := mapped(settings.map)) != 1:
-            raise InputError("task.route is map, so a live robot needs one map in task.map")
-        if not (settings.frame or settings.start):
-            raise InputError(
-                "task.route is map, so say where the robot is on it: task.frame for a localiser's frame, "
-                "or task.start for the pose that it starts in"
-            )
-        return self._from_origin(worlds[0].surface(self.body.cell / 3))
-
-    def _from_origin(self, points: np.ndarray) -> np.ndarray:
-        x, y, yaw = self.settings.live_origin
-        return (points - complex(x, y)) * cmath.rect(1, -yaw)
-
-
-class RepeatingGuide(LiveGuide):
+class RepeatingGuide(PlannedGuide):
     """Each episode visits `task.goals`. With only one goal, they go there and back in turn."""
 
     def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
@@ -48,6 +27,8 @@ class RepeatingGuide(LiveGuide):
                 "`deploy` also takes goals from RViz, or routes from your own planner"
             )
         super().__init__(settings, spec, count, arrays)
+        self._goals = _goals_of(settings)
+        self.navigator = _navigator_for(settings, spec)
 
     def begin(self, mask: Array, state: RobotState) -> None:
         position = position_of(state)
@@ -59,11 +40,16 @@ class RepeatingGuide(LiveGuide):
         self.set_out(state, None)
 
 
-class DeployedGuide(LiveGuide):
+class DeployedGuide(PlannedGuide):
     """A deployment: `task.goals` once, and then whatever it is given. Between those, it rests.
 
     A trip outlasts an episode that runs out of steps.
     """
+
+    def __init__(self, settings: TaskSettings, spec: RobotSpec, count: int, arrays: Arrays) -> None:
+        super().__init__(settings, spec, count, arrays)
+        self._goals = _goals_of(settings)
+        self.navigator = _navigator_for(settings, spec)
 
     def begin(self, mask: Array, state: RobotState) -> None:
         if self._goals and not self.trips and self.settings.route != "topic":
@@ -74,3 +60,23 @@ class DeployedGuide(LiveGuide):
     def after_scoring(self, after: RobotState) -> None:
         if self.navigator.status is not Status.UNDER_WAY:
             self.navigator.stop(Status.IDLE)
+
+
+def _goals_of(settings: TaskSettings) -> list[complex]:
+    return to_body(np.array(settings.goals).reshape(-1, 2) @ (1, 1j), settings.live_origin).tolist()
+
+
+def _navigator_for(settings: TaskSettings, spec: RobotSpec) -> Navigator:
+    """Make a navigator, which knows `task.map` if `task.route` says so."""
+    if settings.route != "map":
+        return Navigator(settings, spec, NOTHING)
+    worlds = mapped(settings.map) if settings.map else []
+    if len(worlds) != 1:
+        raise InputError("task.route is map, so a live robot needs one map in task.map")
+    if not (settings.frame or settings.start):
+        raise InputError(
+            "task.route is map, so say where the robot is on it: task.frame for a localiser's frame, "
+            "or task.start for the pose that it starts in"
+        )
+    surface = worlds[0].surface(Body.of(spec).surface_spacing)
+    return Navigator(settings, spec, to_body(surface, settings.live_origin))

@@ -86,11 +86,14 @@ class Navigator:
             return
         position = complex(*pose[:2])
         if self._given is not None:
-            self.route = self._given = rest_of(self._given, position)
+            self._given = rest_of(self._given, position)
+            self.route = self._given
         else:
             assert self.planner
             self.route = self.planner.plan(pose, scan)
-        self._waited = 0.0 if self._gets_on(position, pose[2]) else self._waited + 1 / self._settings.rate
+        self._waited = (
+            0.0 if self._makes_progress(position, pose[2]) else self._waited + 1 / self._settings.rate
+        )
         if self._waited > _PATIENCE:
             self._recover(position)
 
@@ -101,7 +104,7 @@ class Navigator:
         self._tries = 0
         self._has_forgotten = False
 
-    def _gets_on(self, position: complex, yaw: float) -> bool:
+    def _makes_progress(self, position: complex, yaw: float) -> bool:
         """Whether it has moved by its own reach, or turned towards its route, since it last did."""
         if abs(position - self._moved_to) > self._body.reach:
             self._moved_to = position
@@ -133,7 +136,7 @@ class Navigator:
             if self._tries > _TRIES:
                 self.stop(Status.STUCK)
             elif planner:
-                planner.costmap.shun(self._just_ahead(self.route))
+                planner.costmap.block(self._just_ahead(self.route))
         elif planner and planner.is_blocked and self._has_forgotten:
             self.stop(Status.NO_WAY)
         elif planner and planner.is_blocked:  # a door may have opened out of sight, or the odometry drifted

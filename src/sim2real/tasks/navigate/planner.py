@@ -4,7 +4,6 @@ Near the robot the search is made anew from each scan. It ends at the edge of th
 a sweep of the whole floor, which goes on a little at each step and then begins again.
 """
 
-import cmath
 import math
 from collections.abc import Sequence
 
@@ -16,11 +15,12 @@ from sim2real.core.errors import InputError
 from sim2real.tasks.navigate.body import Body
 from sim2real.tasks.navigate.costmap import Costmap, Window
 from sim2real.tasks.navigate.search import TILE, Field, search, sweep
+from sim2real.wheeled.points import to_body
 from sim2real.wheeled.spec import RobotSpec
 
 _MOST_CELLS = 4e6  # between the robot and its goal
 _MOST_MAPPED_CELLS = 16e6
-_LOYALTY = 0.85  # the last route's share of its cost, or it would flicker between two as good
+_HYSTERESIS = 0.85  # the last route's share of its cost, or it would flicker between two as good
 _FIRST_STEP = 3.5  # cells to where a route may begin: too few to be beyond a wall
 _SHORT = 6.0  # the cost of each cell by which a route ends short of its goal
 _EDGE_OF_VIEW = 0.3  # rad; a scan was taken a little before the pose that it comes with
@@ -103,16 +103,16 @@ class Planner:
         lidar = self._lidar
         step = 2 * math.pi / len(scan)
         obstacles = costmap.obstacles(window)
-        in_body = (obstacles - position) * cmath.rect(1, -yaw)
-        from_lidar = (in_body - complex(*lidar.mount[:2])) * cmath.rect(1, -lidar.mount[2])
+        in_body = to_body(obstacles, (position.real, position.imag, yaw))
+        from_lidar = to_body(in_body, lidar.mount)
         in_view = (abs(from_lidar) > lidar.min_range + costmap.cell) & (abs(from_lidar) < lidar.max_range)
-        if lidar.field_of_view < 6.28:
+        if not lidar.is_all_round:
             in_view &= abs(np.angle(from_lidar)) < lidar.field_of_view / 2 - _EDGE_OF_VIEW
         # Between a coarse lidar's beams there are rays with no return.
         width = 1 + 2 * math.ceil(lidar.field_of_view / lidar.beams / step)
         free = ndimage.minimum_filter1d(scan, width, mode="wrap")
         rays = (np.round(np.angle(in_body) / step).astype(int) + len(scan) // 2) % len(scan)
-        costmap.doubt(obstacles[in_view & (abs(in_body) + costmap.cell < free[rays])])
+        costmap.clear(obstacles[in_view & (abs(in_body) + costmap.cell < free[rays])])
 
         is_near = scan < min(np.float32(lidar.max_range), TILE // 2 * costmap.cell)
         costmap.mark((position + scan * np.exp(1j * (yaw + geometry.fan(len(scan)))))[is_near])
@@ -144,7 +144,7 @@ class Planner:
         ends = beyond.values[window].copy()
         x, y = np.subtract(costmap.index(self._route), [[window[0].start], [window[1].start]])
         is_inside = (x >= 0) & (x < TILE) & (y >= 0) & (y < TILE)
-        costs[x[is_inside], y[is_inside]] *= _LOYALTY
+        costs[x[is_inside], y[is_inside]] *= _HYSTERESIS
         ends[2:-2, 2:-2] = np.inf
         near = search(costs, np.minimum(ends, self._ends(window)))
         first = self._first_cell(near.values, window, position)

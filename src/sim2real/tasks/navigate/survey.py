@@ -19,7 +19,7 @@ class Survey:
     def __init__(self, world: World, body: Body) -> None:
         self._world = world
         self._body = body
-        surface = world.surface(body.cell / 3)
+        surface = world.surface(body.surface_spacing)
         if world.patch:
             self._costmap, self._window = _of_patch(world.patch, body, surface)
         else:
@@ -51,7 +51,9 @@ class Survey:
         """For each person, the ends of a straight walk and a speed (m/s), which is 0 if they are absent."""
         lanes = np.zeros((crowd.PEOPLE, 5))
         has_room = self._on_floor & (self._clearance > crowd.RADIUS)
-        for lane in lanes if self._world.has_people and has_room.any() else ():
+        if not (self._world.has_people and has_room.any()):
+            return lanes
+        for lane in lanes:
             starts, ends = random.choice(self.centres[has_room], (2, 32 * _CANDIDATES, 1))
             ways = starts + np.linspace(0, 1, 64) * (ends - starts)
             x, y = self._costmap.index(ways)

@@ -15,7 +15,7 @@ from sim2real.core.arrays import Array, Arrays, select
 from sim2real.tasks.navigate.body import Body
 from sim2real.tasks.navigate.crowd import PEOPLE, Crowd
 from sim2real.tasks.navigate.guide import Guide
-from sim2real.tasks.navigate.headway import Headway
+from sim2real.tasks.navigate.headway import HeadwayLimiter
 from sim2real.tasks.navigate.patches import training_patches
 from sim2real.tasks.navigate.survey import Survey, far_from
 from sim2real.tasks.navigate.worlds import World, digest_of, nth_world, scenery_needed
@@ -27,11 +27,11 @@ log = logging.getLogger(__name__)
 
 _STARTS = 32  # for each goal
 _MOST_CELLS = 8e6  # of all routes together, at 24 bytes each
-_SECOND_THOUGHTS = 15.0  # mean seconds between changes of goal, as a route changes when more is seen
+_BETWEEN_GOAL_CHANGES = 15.0  # mean seconds between changes of goal, as a route changes when more is seen
 _STALLED = 5.0  # seconds in which it has not moved by its own reach
 
 
-class Table(NamedTuple):
+class TripTable(NamedTuple):
     """A row for each trip. Each pair of rows are two goals in one world."""
 
     posts: Array
@@ -57,20 +57,19 @@ class TableGuide(Guide):
         super().__init__(settings, spec, count, arrays)
         digest = digest_of(settings.map) if settings.map else None
         table = _table(settings.model_dump_json(), self.body, tuple(self.distances), digest)
-        self._table = Table(*(arrays.xp.asarray(part, device=arrays.device) for part in table))
+        self._table = TripTable(*(arrays.xp.asarray(part, device=arrays.device) for part in table))
         self.trip = 0 * arrays.arange(count)
         self.crowd = Crowd(count, arrays, self.body.reach, 1 / settings.rate)
         self.moved_to = arrays.zeros(count, 2)
         self.waited = arrays.zeros(count)
-        self._headway = Headway(settings, spec, arrays)
+        self._headway = HeadwayLimiter(settings, spec, arrays)
         self._is_guarded = arrays.arange(count) % 2 == 0
 
     @staticmethod
     def rig(settings: TaskSettings, spec: RobotSpec) -> Rig:
         """With a lidar that stops where the policy's sight does, which spares most of the ray casting."""
-        lidar = spec.lidar.model_copy(update={"max_range": min(spec.lidar.max_range, settings.sight)})
         angles = tuple(geometry.fan(settings.sectors).tolist())
-        spec = spec.model_copy(update={"lidar": lidar})
+        spec = spec.with_lidar_range(settings.sight)
         return Rig(spec, 1 / settings.rate, angles, *_scenery(settings, Body.of(spec)), navigates=True)
 
     def place(self, mask: Array) -> Placement:
@@ -111,7 +110,7 @@ class TableGuide(Guide):
 
     def after_scoring(self, after: RobotState) -> None:
         draws = abs(self.arrays.uniform(len(self.trip)))
-        changes_goal = draws < 1 / (_SECOND_THOUGHTS * self.settings.rate)
+        changes_goal = draws < 1 / (_BETWEEN_GOAL_CHANGES * self.settings.rate)
         self.trip = select(changes_goal, self.trip ^ 1, self.trip)
         self._look_up(after.pose)
 
@@ -139,7 +138,7 @@ def _scenery(settings: TaskSettings, body: Body) -> tuple[int, int]:
 
 
 @lru_cache(maxsize=1)
-def _table(settings_json: str, body: Body, distances: tuple[float, ...], digest: str | None) -> Table:
+def _table(settings_json: str, body: Body, distances: tuple[float, ...], digest: str | None) -> TripTable:
     """Plan the trips of a training. They are the same for every seed, so that no backup need hold them.
 
     `digest` is the map's, for the cache.
@@ -148,7 +147,7 @@ def _table(settings_json: str, body: Body, distances: tuple[float, ...], digest:
     scenery = _scenery(settings, body)
     patches = training_patches(settings, body) if settings.map else None
     random = np.random.default_rng(0)
-    rows: list[Table] = []
+    rows: list[TripTable] = []
     cells = 0
     while len(rows) < 2 * settings.training_worlds and cells < _MOST_CELLS:
         number = len(rows) // 2
@@ -161,24 +160,24 @@ def _table(settings_json: str, body: Body, distances: tuple[float, ...], digest:
             "Training has routes for only %d of its %d worlds, since they are so large; lower task.arena"
         )
         log.warning(message, len(rows) // 2, settings.training_worlds)
-    return Table(*map(np.concatenate, zip(*rows, strict=True)))
+    return TripTable(*map(np.concatenate, zip(*rows, strict=True)))
 
 
 def _two_trips(
     world: World, body: Body, distances: np.ndarray, scenery: tuple[int, int], random: np.random.Generator
-) -> list[Table]:
+) -> list[TripTable]:
     survey = Survey(world, body)
     spots = survey.spots()
     posts, walls = world.padded(scenery[0] - PEOPLE, scenery[1])
     one = far_from(spots.mean(), spots, random, among=2)
     lanes = survey.lanes(random)
 
-    def trip(goal: complex) -> Table:
+    def trip(goal: complex) -> TripTable:
         starts = [far_from(goal, spots, random, among=3) for _ in range(_STARTS)]
         parts = posts, walls, lanes, _xy(goal), _xy(starts), _xy(survey.centres[0, 0])
         routes = _xy(survey.routes_to(goal, distances)).reshape(-1, len(distances), 2)
         rows = [np.array([part], np.float32) for part in parts]
-        return Table._make([*rows, np.array([survey.centres.shape]), np.zeros(1, int), routes])
+        return TripTable._make([*rows, np.array([survey.centres.shape]), np.zeros(1, int), routes])
 
     return [trip(one), trip(far_from(one, spots, random, among=2))]
 

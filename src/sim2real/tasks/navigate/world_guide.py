@@ -110,7 +110,7 @@ class WorldGuide(PlannedGuide):
             )
 
     def _surface(self, world: World) -> np.ndarray:
-        return world.surface(self.body.cell / 3)
+        return world.surface(self.body.surface_spacing)
 
     def _circles(self) -> np.ndarray:
         return np.concatenate([self._crowd.circles, self._posts], axis=1)

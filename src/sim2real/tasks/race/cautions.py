@@ -9,7 +9,7 @@ _EASING = 0.7  # m/s under its present speed
 _GENTLE = 2.0  # m/s²; in a harder turn, braking would spin it
 
 
-class Cautions(Stateful):
+class YellowFlags(Stateful):
     """Now and then, each car is slowed towards a halt for a moment."""
 
     saved = ("left",)

@@ -15,7 +15,7 @@ from sim2real.core.arrays import Array, Arrays, select, sigmoid
 from sim2real.core.errors import InputError
 from sim2real.core.robot import BaseRig, Guarding
 from sim2real.core.vec_env import EpisodeMetrics
-from sim2real.tasks.race.cautions import Cautions
+from sim2real.tasks.race.cautions import YellowFlags
 from sim2real.tasks.race.centre_lines import CentreLines
 from sim2real.tasks.race.circuits import circuits_of, most_walls
 from sim2real.tasks.race.laps import LapTimer
@@ -84,22 +84,23 @@ class RaceTask(Task):
         )
         self._track_ahead = arrays.asarray(_TRACK_AHEAD)
         self.lines = CentreLines(circuits_of(settings, world == "training"), rig.walls, count, arrays)
-        self.cautions = Cautions(count, self._period, arrays)
+        self.cautions = YellowFlags(count, self._period, arrays)
         self.driven = arrays.zeros(count)
         self.stood = arrays.zeros(count)
         """Seconds since each car was placed, and since it last moved."""
         self._timer = LapTimer(self._period) if world != "training" else None
         self._finished_lap = 0.0
-        self._progress = self._gap = self._excess = arrays.zeros(count)
+        self._progress = arrays.zeros(count)
+        self._gap = arrays.zeros(count)
+        self._excess = arrays.zeros(count)
         self._has_crashed = arrays.flags(count, False)
 
     @staticmethod
     def rig(settings: TaskSettings, spec: RobotSpec) -> Rig:
         if not spec.kinematics.steered_wheels:
             raise InputError(f"`race` is for a car, and robot.drive is {spec.drive}; `drive` suits any base")
-        lidar = spec.lidar.model_copy(update={"max_range": min(spec.lidar.max_range, settings.sight)})
         angles = tuple(geometry.fan(settings.sectors, _FIELD_OF_VIEW).tolist())
-        near_sighted = spec.model_copy(update={"lidar": lidar})
+        near_sighted = spec.with_lidar_range(settings.sight)
         return Rig(
             near_sighted, 1 / settings.rate, angles, walls=most_walls(settings), navigates=True, races=True
         )
@@ -132,9 +133,6 @@ class RaceTask(Task):
             speed = self.cautions.slowed(speed, state.velocity)
         return self.arrays.xp.stack([speed, value[:, 1]], axis=1)
 
-    def observe_ranges(self, state: RobotState) -> Array:
-        return self.arrays.xp.log(state.scan.clip(0.05, self.settings.sight))  # finest close by
-
     def observe_motion(self, state: RobotState) -> Array:
         return state.velocity
 
@@ -162,12 +160,14 @@ class RaceTask(Task):
 
     def slide_reward(self, before: RobotState, after: RobotState) -> Array:
         """No model is sure of a car that drifts."""
+        if self._world != "training":
+            return self.arrays.zeros(self.count)
         slide = abs(after.velocity[:, 1]) / after.velocity[:, 0].clip(min=2)
-        return (slide - _USUAL_SLIDE).clip(min=0) * (self._world == "training")
+        return (slide - _USUAL_SLIDE).clip(min=0)
 
     def excess_reward(self, before: RobotState, after: RobotState) -> Array:
         """If asking for ever more speed cost nothing, a learner would lose the power to brake."""
-        return self._excess * (self._world == "training")
+        return self._excess if self._world == "training" else self.arrays.zeros(self.count)
 
     def crash_cost(self, before: RobotState, after: RobotState) -> tuple[Array, Array]:
         return self._has_crashed, self._has_crashed + 0.05 * sigmoid(40 * (_TOUCHING - self._gap))

@@ -17,7 +17,8 @@ log = logging.getLogger(__name__)
 _STARTS = 256
 _SHORTEST_OUTLINE = 8  # cells; anything smaller is noise in the map
 _CANDIDATES = 8  # of the largest areas
-_NARROWEST, _INFIELD = 0.5, 0.2  # a track's width (m); and what it goes round, as a share of its own area
+_NARROWEST = 0.5  # metres across a track
+_INFIELD = 0.2  # the least that a track goes round, as a share of its own area
 _SMOOTHING = 0.4  # metres along a centre line
 
 Start = tuple[float, ...] | None

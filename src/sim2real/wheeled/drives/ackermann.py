@@ -13,7 +13,7 @@ from sim2real.wheeled.drives.base import (
     SPEED,
     Drive,
     Motor,
-    Values,
+    ParameterArrays,
     Wheel,
     gain,
 )
@@ -109,7 +109,7 @@ class Ackermann(Drive):
             "max_turn_change": Parameter("rad/s", rate, 0.3, 20, "How fast the steering can move."),
         }
 
-    def set_point(self, command: Array, values: Values, motor: Motor) -> Array:
+    def set_point(self, command: Array, values: ParameterArrays, motor: Motor) -> Array:
         speed, steering = command.T
         steering = values["turn_gain"] * steering + values["steering_bias"]
         return namespace(command).stack([motor(speed, values["gain"]), steering], axis=1)

@@ -22,7 +22,7 @@ GRAVITY = 9.81
 SPEED = Channel("speed", "m/s", "v")
 YAW_RATE = Channel("yaw_rate", "rad/s", "w")
 
-Values = Mapping[str, Array]
+ParameterArrays = Mapping[str, Array]
 """The physical model's parameters, by name."""
 
 Motor = Callable[[Array, Array], Array]
@@ -231,7 +231,7 @@ class Drive(ABC):
         return Parameter("rad/s²", 4 * turn, 0.05 * turn, 40 * turn, "How fast the yaw rate can change.")
 
     @abstractmethod
-    def set_point(self, command: Array, values: Values, motor: Motor) -> Array:
+    def set_point(self, command: Array, values: ParameterArrays, motor: Motor) -> Array:
         """What the actuators settle at, under `command`."""
 
     def ideal_velocity(self, actuators: Array) -> tuple[Array, Array, Array]:

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from sim2real.core.arrays import Array, namespace
-from sim2real.wheeled.drives.base import HEADROOM, Drive, Motor, Values, Wheel, gain
+from sim2real.wheeled.drives.base import HEADROOM, Drive, Motor, ParameterArrays, Wheel, gain
 from sim2real.wheeled.parameters import Parameter
 
 
@@ -47,7 +47,7 @@ class Differential(Drive):
             "max_turn_change": self.yaw_acceleration(),
         }
 
-    def set_point(self, command: Array, values: Values, motor: Motor) -> Array:
+    def set_point(self, command: Array, values: ParameterArrays, motor: Motor) -> Array:
         asked_left, asked_right = self.side_speeds(*command.T)
         left = motor(asked_left, values["gain_left"])
         right = motor(asked_right, values["gain_right"])

@@ -22,7 +22,7 @@ from sim2real.wheeled.drives.base import (
     YAW_RATE,
     Drive,
     Motor,
-    Values,
+    ParameterArrays,
     Wheel,
     gain,
 )
@@ -118,7 +118,7 @@ class Holonomic(Drive):
             "max_turn_change": self.yaw_acceleration(),
         }
 
-    def set_point(self, command: Array, values: Values, motor: Motor) -> Array:
+    def set_point(self, command: Array, values: ParameterArrays, motor: Motor) -> Array:
         xp = namespace(command)
         forward, sideways, yaw_rate = command.T
         # Before the wheels, so that only commanded turns can move it, and not a dead band's side effects.

@@ -10,10 +10,11 @@ from sim2real.core.fusion import fused
 from sim2real.core.stored import stored_as
 from sim2real.grounding.network import MlpEnsemble
 from sim2real.wheeled.grounding.delay import Delay
+from sim2real.wheeled.grounding.extensions import IDLE_WITH_TYRES
 from sim2real.wheeled.grounding.forward import ForwardFit, ForwardModel, Prediction
 from sim2real.wheeled.grounding.jitter import Jitter, Lateness, worst
-from sim2real.wheeled.grounding.physical import IDLE_WITH_TYRES, WheeledModel
-from sim2real.wheeled.grounding.residual import Memory, in_motion
+from sim2real.wheeled.grounding.physical import WheeledModel
+from sim2real.wheeled.grounding.residual import FilterBank, in_motion
 from sim2real.wheeled.grounding.tyres import has_tyres
 from sim2real.wheeled.parameters import Parameter
 
@@ -67,7 +68,7 @@ class EnsembleFit(ForwardFit):
     def settling(self) -> float:
         """A controller that overshoots is slow to forget."""
         has_controller = bool(self.parameters.keys() & {"side_lag", "speed_jerk", "turn_jerk"})
-        return (4 if has_controller else 1) * super().settling
+        return 4 * super().settling if has_controller else super().settling
 
     @property
     def described(self) -> dict[str, float]:
@@ -104,7 +105,7 @@ class EnsembleModel(ForwardModel):
         self._residual = fit.residual.map(arrays.asarray) if fit.residual else None
         self._scale = arrays.asarray(physical.motion_scale)
         self._limits = arrays.asarray(physical.limits)
-        self._memory = Memory(
+        self._memory = FilterBank(
             fit.time_constants, fit.load_times, fit.motion_times, physical.period, self._limits, self._scale
         )
         self._trust = fit.trust

@@ -44,7 +44,8 @@ class EstimatedRobot(RobotWrapper):
         self._history = self.arrays.zeros(self.count, fit.history_length, len(self.rig.channels))
         self._missed = np.zeros((self.count, 3))  # the velocity that the model lacks
         self._noise = np.zeros((self.count, 3))  # of the last pose
-        self._estimated = self._sensed = robot.blank_state()
+        self._sensed = robot.blank_state()
+        self._estimated = self._sensed
 
     def reset(self, mask: Array, placement: Placement) -> RobotState:
         self._sensed = self.robot.sensed(self.robot.reset(mask, placement))

@@ -13,7 +13,7 @@ from sim2real.wheeled.grounding.residual import (
     LOAD_TIMES,
     MOTION_TIMES,
     TIME_CONSTANTS,
-    Memory,
+    FilterBank,
     fit_residual,
     in_motion,
 )
@@ -30,7 +30,7 @@ class EnsembleFitter:
         self._stretches = stretches
         self._members = members
         self._seed = seed
-        self._memory = Memory(
+        self._memory = FilterBank(
             TIME_CONSTANTS, LOAD_TIMES, MOTION_TIMES, model.period, model.limits, model.motion_scale
         )
         self.identification = Identification(model, stretches)

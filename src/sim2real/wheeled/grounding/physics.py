@@ -265,7 +265,7 @@ class WheeledPhysics:
     def _within_grip(self, driven: tuple[Array, Array, Array], before: Array) -> tuple[Array, Array]:
         """Step 6. Gives the velocity at the period's end, and the share of the grip that each part took."""
         values = self._values
-        (forward, sideways, yaw_rate) = driven
+        forward, sideways, yaw_rate = driven
         ahead, aside = geometry.rotate(before[:, 0], before[:, 1], -self._period * before[:, 2])
         push = forward - ahead
         pull = sideways - aside

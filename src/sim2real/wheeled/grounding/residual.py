@@ -38,7 +38,7 @@ _LEAST_GAIN = 0.05  # the share of a coordinate's squared error that its residua
 _UNSEEN_ERROR = 0.05  # of a large velocity: how far off the model is taken to be, far from all data
 
 
-class Memory:
+class FilterBank:
     """A memory holds the filtered commands, each recent load, and the filtered velocities, all as shares."""
 
     def __init__(

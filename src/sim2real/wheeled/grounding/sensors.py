@@ -91,7 +91,10 @@ def _lag(pairs: list[tuple[_Taken, _Taken]], poses: Stream) -> float:
 
 def _dropouts(triples: list[list[_Taken]], poses: Stream, lag: float) -> dict[str, float]:
     """The share and the width of beams that miss what the scans before and after both have in their way."""
-    due = missed = pairs_missed = pairs_begun = 0
+    due = 0
+    missed = 0
+    pairs_begun = 0
+    pairs_missed = 0
     for before, scan, after in triples:
         beams = scan.beams
         expected = np.ones(len(beams.ranges), bool)

@@ -1,70 +1,15 @@
 """The guard's rules, for a batch of simulated bases."""
 
-from typing import ClassVar
-
 import numpy as np
 
-from sim2real.core import geometry
 from sim2real.core.arrays import Array, Arrays, select
-from sim2real.core.state import Stateful
 from sim2real.safety.batch import BatchRules
 from sim2real.safety.settings import GuardSettings
 from sim2real.wheeled.live.braking_model import BrakingModel
-from sim2real.wheeled.live.room import Surroundings
+from sim2real.wheeled.live.lookouts import POOLED_ANGLES, Lookout
 from sim2real.wheeled.live.rules import WheeledRules
+from sim2real.wheeled.live.surroundings import Surroundings
 from sim2real.wheeled.rig import Placement, Rig, RobotState
-
-_ANGLES = geometry.fan(240).astype(np.float32)
-_DIRECTIONS = np.exp(1j * _ANGLES.astype(float))
-_POOLED = 4  # rays, of which the model takes the nearest
-
-
-class Lookout(Stateful):
-    """What the guard knows of the obstacles around each robot. This plain one has no lidar."""
-
-    resumable = True
-    ranges: np.ndarray | None = None
-    """(batch, pooled ray), where they hold all that the guard would know."""
-
-    def begin(self, mask: Array, placement: Placement) -> None: ...
-
-    def rearrange(self, obstacles: Array) -> None: ...
-
-    def look(self, state: RobotState) -> np.ndarray:
-        """Take in the present, and give each robot's distance from its centre to the nearest obstacle (m)."""
-        return np.full(len(state.pose), np.inf)
-
-    def with_obstacles(self, row: int, around: Surroundings) -> Surroundings:
-        """One robot's surroundings, with what was last seen."""
-        return around
-
-
-class SceneryLookout(Lookout):
-    """Sees a simulator's own posts and walls, all round. It stands for a lidar whose scans are remembered."""
-
-    saved: ClassVar[tuple[str, ...]] = ("obstacles", "walls")
-
-    def __init__(self, rig: Rig, count: int, horizon: float) -> None:
-        self._horizon = horizon
-        _, _, self.obstacles, self.walls = Placement.clear(rig, count, Arrays())
-
-    def begin(self, mask: Array, placement: Placement) -> None:
-        self.obstacles = select(mask, placement.obstacles, self.obstacles)
-        self.walls = select(mask, placement.walls, self.walls)
-
-    def rearrange(self, obstacles: Array) -> None:
-        self.obstacles = obstacles
-
-    def look(self, state: RobotState) -> np.ndarray:
-        to_posts = geometry.cast(state.pose, _ANGLES, self.obstacles, self._horizon)
-        ranges = np.minimum(to_posts, geometry.cast_at_walls(state.pose, _ANGLES, self.walls, self._horizon))
-        self._ranges = np.where(ranges < np.float32(self._horizon), ranges, np.inf)
-        self.ranges = self._ranges.reshape(len(ranges), -1, _POOLED).min(axis=2).clip(max=10 * self._horizon)
-        return self._ranges.min(axis=1)
-
-    def with_obstacles(self, row: int, around: Surroundings) -> Surroundings:
-        returned = np.isfinite(self._ranges[row])
-        return around._replace(returns=self._ranges[row, returned] * _DIRECTIONS[returned])
 
 
 class WheeledBatchRules(BatchRules):
@@ -76,9 +21,9 @@ class WheeledBatchRules(BatchRules):
         self, rig: Rig, count: int, settings: GuardSettings, lookout: Lookout, most_checked: int | None = None
     ) -> None:
         """Where more than `most_checked` robots are near obstacles at once, the model brakes the rest."""
-        self._model = BrakingModel(rig, settings, _ANGLES.reshape(-1, _POOLED).mean(axis=1), Arrays())
+        self._model = BrakingModel(rig, settings, POOLED_ANGLES, Arrays())
         self._most_checked = count if most_checked is None else most_checked
-        self._turns = np.random.default_rng(0)
+        self._random = np.random.default_rng(0)
         self._rules = WheeledRules(rig, settings)
         self._fence = (settings.geofence or np.inf) / 2
         self.lookout = lookout
@@ -100,7 +45,7 @@ class WheeledBatchRules(BatchRules):
         commands = commands.astype(float)
         near = np.flatnonzero(is_free & is_near)
         if self.lookout.ranges is not None and len(near) > 1:
-            near = self._left_by_the_model(near, commands, state.velocity, self.lookout.ranges)
+            near = self._rows_to_check(near, commands, state.velocity, self.lookout.ranges)
         for row in [*np.flatnonzero(~is_free), *near]:
             around = self.lookout.with_obstacles(row, _surroundings(state, row))
             request = tuple(requests[row].tolist())
@@ -114,13 +59,13 @@ class WheeledBatchRules(BatchRules):
         self.was_outside = is_outside
         return {row: self._rules.trespass(_surroundings(state, row)) for row in rows}
 
-    def _left_by_the_model(
+    def _rows_to_check(
         self, rows: np.ndarray, commands: np.ndarray, velocity: np.ndarray, ranges: np.ndarray
     ) -> np.ndarray:
         """Those of the `rows` that need the guard's own check. Any that must go without are braked in
         place."""
         shares, is_clear = self._model.verdicts(commands.astype(np.float32), velocity, ranges)
-        checked, rest = np.split(self._turns.permutation(rows[~is_clear[rows]]), [self._most_checked])
+        checked, rest = np.split(self._random.permutation(rows[~is_clear[rows]]), [self._most_checked])
         commands[rest] = self._model.slowed(commands[rest], shares[rest])
         return checked
 

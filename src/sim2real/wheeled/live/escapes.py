@@ -18,16 +18,18 @@ from sim2real.core.fusion import fused
 from sim2real.safety.settings import GuardSettings, Handling
 from sim2real.wheeled.drives.base import GRAVITY
 from sim2real.wheeled.footprint import footprint_of
+from sim2real.wheeled.live.car_model import next_yaw_rate, steering_angle, tyre_lag_at
 from sim2real.wheeled.rig import Rig
 
 _SHARPEST_TURN = 1.6  # rad
 _MOST_CORNERING = 0.8  # of the grip
 _CRAWL = 0.5  # m/s; a slower car's motion says little of its path
-_ASTRAY = 0.015  # metres of further clearance for each m/s, since a faster car strays further from its plan
+_CLEARANCE_PER_SPEED = (
+    0.015  # metres of further clearance for each m/s, since a faster car strays further from its plan
+)
 _BESIDE_A_WALL = 1.1  # m/s, for a car that is nearer than its clearance
 _TURN_TIME = 0.4  # seconds in which it makes a small turn
 _TURN_IN = 1.25  # its yaw rate on the way into a turn, over that of holding it
-YAW_LAG = 0.5  # of the tyres' lag, for a car whose mass lies well within its wheelbase
 _COUNTERSTEER = 0.7  # the gain on an error in yaw rate; under 1, no delay can make it swing
 _SLIDE = 0.33  # rad, at which it has let go of the brakes
 _SPIN = 0.7  # rad
@@ -48,7 +50,7 @@ FINE = Resolution(bearings=161, escapes=14, points=12)
 COARSE = Resolution(bearings=65, escapes=6, points=8)
 
 
-class Room(NamedTuple):
+class FreeSpace(NamedTuple):
     ahead: Array
     """(batch, bearing): how far the car's centre can go (m)."""
     beside: Array
@@ -81,14 +83,14 @@ class Escapes:
         self._cornering = _MOST_CORNERING * self.handling.cornering
         self._braking = min(self.handling.braking, settings.deceleration)
 
-    def room(self, ranges: Array, angles: Array, speed: Array, berth: float = 0.0) -> Room:
+    def room(self, ranges: Array, angles: Array, speed: Array, berth: float = 0.0) -> FreeSpace:
         """Given (batch, n) `ranges` along `angles`. `berth` is added to the clearance (m).
 
         A car that is already too near a wall may still follow it, or it could not get away.
         """
         xp = self._arrays.xp
         nearest = xp.amin(ranges, axis=1)
-        radius = xp.minimum(self._radius + berth + _ASTRAY * abs(speed), 0.95 * nearest).clip(
+        radius = xp.minimum(self._radius + berth + _CLEARANCE_PER_SPEED * abs(speed), 0.95 * nearest).clip(
             min=self._least_radius
         )
         circles = xp.stack(
@@ -96,9 +98,9 @@ class Escapes:
         )
         origin = self._arrays.zeros(len(ranges), 3)
         ahead = geometry.cast(origin, self.bearings, circles, self._spec.lidar.max_range)
-        return Room(ahead, nearest - self._radius)
+        return FreeSpace(ahead, nearest - self._radius)
 
-    def limit(self, request: Array, velocity: Array, room: Room) -> tuple[Array, Array]:
+    def limit(self, request: Array, velocity: Array, room: FreeSpace) -> tuple[Array, Array]:
         """The (batch, 2) commands that are let through, and in which rows the guard has stepped in."""
         xp = self._arrays.xp
         speed = velocity[:, 0]
@@ -114,7 +116,7 @@ class Escapes:
         crawl = xp.stack([asked.clip(max=0.8 * _CRAWL), request[:, 1]], axis=1)
         return select(steps_in, select(may_crawl, crawl, escape), request), steps_in
 
-    def best(self, request: Array, velocity: Array, room: Room) -> tuple[Array, Array]:
+    def best(self, request: Array, velocity: Array, room: FreeSpace) -> tuple[Array, Array]:
         """The room that each car's best escape has to spare (m), and the command that begins it."""
         xp = self._arrays.xp
         distances, sines = self._paths(request, velocity)
@@ -177,11 +179,13 @@ class Escapes:
         )
         speed = (present + gained).clip(min=_CRAWL / 5)
         seconds = (self._response + 1.5 * speed / self._braking) / self._points
-        steering = handling.steering_gain * request[:, 1:] + handling.steering_bias
-        asked = speed * steering / self._spec.wheelbase
-        yaw_rate = first_yaw_rate = velocity[:, 2:]
+        asked = speed * steering_angle(handling, request[:, 1:]) / self._spec.wheelbase
+        first_yaw_rate = velocity[:, 2:]
+        yaw_rate = first_yaw_rate
         course = sideways / forward.clip(min=2 * _CRAWL)
-        heading = x = y = 0.0
+        heading = 0.0
+        x = 0.0
+        y = 0.0
         distances = []
         sines = []
         for point in range(1, self._points + 1):
@@ -190,10 +194,8 @@ class Escapes:
             rolling = speed.clip(min=_CRAWL / 5)
             escape = self._yaw_rate_for(self._turns - heading, rolling, seconds)
             told = (1 - requested) * first_yaw_rate + (requested - escaping) * asked + escaping * escape
-            tyre_lag = speed / handling.stiffness
-            yaw_rate = yaw_rate + (told - yaw_rate) * seconds / (
-                seconds + handling.turn_lag + YAW_LAG * tyre_lag
-            )
+            tyre_lag = tyre_lag_at(handling, speed)
+            yaw_rate = next_yaw_rate(handling, yaw_rate, told, tyre_lag, seconds)
             heading = heading + yaw_rate * seconds
             most = self._cornering * seconds / rolling
             bend = ((heading - course) * seconds / (seconds + tyre_lag)).clip(-most, most)

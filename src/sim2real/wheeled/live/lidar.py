@@ -41,8 +41,9 @@ class LiveLidar:
         sample = self._first[0]
         configured = self._spec.lidar
         scan = sample.value
-        warnings = [*_differences(sample.value, configured)]
-        if self._from_tf and (disagreement := mount.disagreement(self._from_tf, configured)):
+        warnings = [*_differences(scan, configured)]
+        disagreement = mount.disagreement(self._from_tf, configured) if self._from_tf else ""
+        if disagreement:
             warnings.append(disagreement)
         warnings += self._own_body(Beams.of(scan, self._from_tf or configured))
         place = mount.in_words(self._from_tf or configured)

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from sim2real.wheeled.footprint import Footprint
+from sim2real.wheeled.points import to_body, to_world
 from sim2real.wheeled.scans import Beams
 from sim2real.wheeled.tracking import Triple
 
@@ -22,15 +23,8 @@ _CELL = 0.02  # metres; one return is kept in each
 _SLACK = 0.05  # metres, for the errors of ranges and poses
 _NEW_VIEW = 0.1  # metres, or twice as many radians, from the last view that was kept
 _NARROW = math.radians(3)  # failed beams over no more than this hide nothing that their neighbours miss
-_WALL_SEEN, _WALL_GOES_ON = math.radians(20), 1.5  # rad and m
-
-
-def to_world(points: np.ndarray, pose: Triple) -> np.ndarray:
-    return complex(*pose[:2]) + points * cmath.rect(1, pose[2])
-
-
-def to_body(points: np.ndarray, pose: Triple) -> np.ndarray:
-    return (points - complex(*pose[:2])) * cmath.rect(1, -pose[2])
+_WALL_SEEN = math.radians(20)  # at each edge of the view, in which a wall is looked for
+_WALL_GOES_ON = 1.5  # metres beyond that edge
 
 
 @dataclass(frozen=True)
@@ -100,9 +94,10 @@ class Memory:
 
     def in_plain_view(self, blind_allowed: float) -> float:
         """The radius of a disc about the centre that the last scan saw, but for `blind_allowed` of it."""
-        if not self.views or not (beams := self.views[0].beams).is_all_round:
+        if not self.views:
             return 0.0
-        if beams.least_range + abs(beams.origin) > blind_allowed:
+        beams = self.views[0].beams
+        if not beams.is_all_round or beams.least_range + abs(beams.origin) > blind_allowed:
             return 0.0
         return float(self.views[0].free[:-1].min()) - abs(beams.origin)
 
@@ -133,11 +128,11 @@ class Memory:
         return ~(gone | of_the_robot | stale)
 
 
-class Glance(Memory):
+class LastScanMemory(Memory):
     """One that holds only the last scan."""
 
-    def with_view(self, view: View) -> "Glance":
-        return Glance(self.footprint, self.horizon, (view,), to_world(view.beams.returns, view.pose))
+    def with_view(self, view: View) -> "LastScanMemory":
+        return LastScanMemory(self.footprint, self.horizon, (view,), to_world(view.beams.returns, view.pose))
 
     @cached_property
     def obstacles(self) -> np.ndarray:

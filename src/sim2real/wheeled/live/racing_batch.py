@@ -6,7 +6,7 @@ from sim2real.control.shaping import GuardModel
 from sim2real.core.arrays import Array, Arrays
 from sim2real.safety.batch import BatchRules
 from sim2real.safety.settings import GuardSettings
-from sim2real.wheeled.live.escapes import COARSE, Escapes, Room
+from sim2real.wheeled.live.escapes import COARSE, Escapes, FreeSpace
 from sim2real.wheeled.rig import Placement, Rig, RobotState
 
 _LEARNERS_CAUTION = 1.05  # a policy learns to drive at the model's very edge, which is not quite the guard's
@@ -26,7 +26,7 @@ class EscapeModel(GuardModel):
         cornering = abs(sensed.velocity[:, 0] * sensed.velocity[:, 2])
         return command, steps_in | (cornering > self.escapes.handling.cornering)
 
-    def room(self, sensed: RobotState, berth: float = 0.0) -> Room:
+    def room(self, sensed: RobotState, berth: float = 0.0) -> FreeSpace:
         """Along a wall, a sector's nearest return lies at its edge with the nearer of its neighbours."""
         at_edges = self._xp.maximum(sensed.scan[:, 1:], sensed.scan[:, :-1])
         return self.escapes.room(at_edges, self._edges, sensed.velocity[:, 0], berth)

@@ -9,10 +9,11 @@ from sim2real.core import geometry
 from sim2real.core.arrays import Arrays
 from sim2real.safety.rules import Command, Occasion, Stop, command_from
 from sim2real.safety.settings import GuardSettings
-from sim2real.wheeled.live.escapes import FINE, Escapes, Room
-from sim2real.wheeled.live.memory import Glance, Memory, View, to_world
-from sim2real.wheeled.live.room import Surroundings
+from sim2real.wheeled.live.escapes import FINE, Escapes, FreeSpace
+from sim2real.wheeled.live.memory import LastScanMemory, Memory, View
 from sim2real.wheeled.live.rules import WheeledRules
+from sim2real.wheeled.live.surroundings import Surroundings
+from sim2real.wheeled.points import to_world
 from sim2real.wheeled.rig import Rig
 from sim2real.wheeled.scans import sectors_of
 from sim2real.wheeled.tracking import Triple
@@ -35,7 +36,7 @@ class RacingRules(WheeledRules):
 
     def memory(self) -> Memory:
         """It never goes where its last scan cannot see, and at its speed odometry soon drifts."""
-        return Glance(self._footprint, self.horizon)
+        return LastScanMemory(self._footprint, self.horizon)
 
     def limit(self, request: Command, last: Command, elapsed: float, around: Surroundings) -> Command:
         speed, steering = self._within_hardware(request)
@@ -73,7 +74,7 @@ class RacingRules(WheeledRules):
         rates = speed * math.cos(yaw), speed * math.sin(yaw)
         return any(abs(place) > half and place * rate > 0 for place, rate in zip((x, y), rates, strict=True))
 
-    def _room(self, around: Surroundings) -> Room:
+    def _room(self, around: Surroundings) -> FreeSpace:
         """In doubles, which nothing compiles: the guard must never wait for that."""
         bearings = self._escapes.bearings.astype(float)
         reach = self._pooling.spec.lidar.max_range
@@ -87,7 +88,7 @@ class RacingRules(WheeledRules):
         if self._settings.geofence and not self.trespass(around):
             fence = self._settings.geofence / 2 * _SQUARE
             ahead = np.minimum(ahead, geometry.cast_at_walls(np.array([around.pose]), bearings, fence, reach))
-        return Room(ahead, beside)
+        return FreeSpace(ahead, beside)
 
 
 def _in_view(view: View, pose: Triple, bearings: np.ndarray, reach: float) -> np.ndarray:

@@ -8,8 +8,10 @@ import numpy as np
 from sim2real.safety.rules import Command, Rules, overdue
 from sim2real.safety.settings import GuardSettings
 from sim2real.wheeled.footprint import footprint_of
-from sim2real.wheeled.live.memory import Memory, to_world
-from sim2real.wheeled.live.room import Brakes, Motion, Room, Surroundings, stopping_room
+from sim2real.wheeled.live.braking import Brakes, BrakingCheck, Twist, stopping_room
+from sim2real.wheeled.live.memory import Memory
+from sim2real.wheeled.live.surroundings import Surroundings
+from sim2real.wheeled.points import to_world
 from sim2real.wheeled.rig import Rig, RobotState
 
 UNMEASURED_RESPONSE = 0.6  # seconds; slower than any robot that we have logs of
@@ -133,27 +135,29 @@ class WheeledRules(Rules):
             so_far = max(0.0, (self._travel(last) * abs(travel) / travel).real)
             travel *= min(1.0, (so_far + acceleration * elapsed) / abs(travel))
 
-        room = Room(around, self._footprint, self.brakes, self._settings)
-        if abs(turn) > room.fastest_turn:
-            turn = self._stopped(turn, room.fastest_turn / abs(turn))
+        check = BrakingCheck(around, self._footprint, self.brakes, self._settings)
+        if abs(turn) > check.fastest_turn:
+            turn = self._stopped(turn, check.fastest_turn / abs(turn))
         swinging = self._footprint.swing * max(abs(self._yaw_rate(travel, turn)), abs(around.velocity[2]))
-        if not room.is_open_for(max(abs(travel), abs(moving)) + swinging):
-            travel, turn = self._stoppable(travel, turn, last, room)
+        if not check.is_open_for(max(abs(travel), abs(moving)) + swinging):
+            travel, turn = self._stoppable(travel, turn, last, check)
         return *(travel.real, travel.imag)[: self._speeds], turn
 
-    def _stoppable(self, travel: complex, turn: float, last: Command, room: Room) -> tuple[complex, float]:
+    def _stoppable(
+        self, travel: complex, turn: float, last: Command, check: BrakingCheck
+    ) -> tuple[complex, float]:
         """Speed and turn take time to change, each its own. So the arcs between old and new count too."""
-        velocity = room.around.velocity
+        velocity = check.around.velocity
         creep = self._settings.creep
         moving = self._travel(velocity)
         turning = float(self._drive.command_for(np.array(velocity))[-1])
 
-        def motion(travel: complex, turn: float, creep: float | None = None) -> Motion:
+        def motion(travel: complex, turn: float, creep: float | None = None) -> Twist:
             yaw_rate = self._yaw_rate(travel, turn)
-            return Motion(travel + 1j * self._drive.pivot_offset * yaw_rate, yaw_rate, creep)
+            return Twist(travel + 1j * self._drive.pivot_offset * yaw_rate, yaw_rate, creep)
 
         # A robot that is already too fast needs all of the braking, not a lower target.
-        going_on, swerving = room.shares(motion(moving, turning, 2 * creep), motion(moving, turn))
+        going_on, swerving = check.shares(motion(moving, turning, 2 * creep), motion(moving, turn))
         reverses = travel and moving and (travel / moving).real < _AGAINST * abs(travel / moving)
         if abs(moving) > creep and swerving < going_on:
             return 0j, self._stopped(last[-1] if last else 0.0)  # so it keeps to its arc
@@ -170,12 +174,12 @@ class WheeledRules(Rules):
             parts, motions = zip((1.0, motion(travel, turn, creep)), *between, strict=True)
             allowed = min(
                 part * share if share < 1 else 1.0
-                for part, share in zip(parts, room.shares(*motions), strict=True)
+                for part, share in zip(parts, check.shares(*motions), strict=True)
             )
             if allowed >= CLOSE_ENOUGH:
                 return allowed * travel, turn
             travel *= allowed
-        return 0j, self._stopped(turn, *room.shares(motion(0j, turn, creep)))
+        return 0j, self._stopped(turn, *check.shares(motion(0j, turn, creep)))
 
     def _stopped(self, turn: float, share: float = 0.0) -> float:
         """A yaw rate at that share of itself. A steering angle stays."""

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim2real.wheeled.live.memory import View, to_body, to_world
+from sim2real.wheeled.live.memory import View
+from sim2real.wheeled.points import to_body, to_world
 from sim2real.wheeled.tracking import relative
 
 _TOLERANCE = 0.06  # metres, within which a return agrees with an earlier scan
@@ -74,7 +75,8 @@ class ScanCheck:
 
     def forget(self) -> None:
         """The poses have failed, so no scan from before can be set beside a later one."""
-        self._first_of_repeats = self._reference = None
+        self._first_of_repeats = None
+        self._reference = None
         self.frozen_since = math.inf
 
     def _repeats_in_motion(self, view: View) -> bool:
@@ -126,7 +128,8 @@ class ScanCheck:
             self.wrong_mounting = self.wrong_mounting or best
 
     def _refer_to(self, view: View) -> None:
-        self._reference = self._waypoint = view
+        self._reference = view
+        self._waypoint = view
         self._has_changed = False
 
     def _returns_of(self, view: View) -> np.ndarray:

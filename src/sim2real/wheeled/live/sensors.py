@@ -14,11 +14,12 @@ from sim2real.transports.frames import LiveFrames
 from sim2real.transports.graph import Graph
 from sim2real.wheeled.footprint import footprint_of
 from sim2real.wheeled.live.lidar import LiveLidar
-from sim2real.wheeled.live.memory import Memory, View, to_body
-from sim2real.wheeled.live.room import Surroundings
+from sim2real.wheeled.live.memory import Memory, View
 from sim2real.wheeled.live.scan_check import ScanCheck
 from sim2real.wheeled.live.setup import Setup
+from sim2real.wheeled.live.surroundings import Surroundings
 from sim2real.wheeled.live.task_frame import TaskFrame
+from sim2real.wheeled.points import to_body
 from sim2real.wheeled.rig import Rig, RobotState
 from sim2real.wheeled.scans import Beams, moved, sectors_of
 from sim2real.wheeled.tracking import ZERO, PoseTrack, Stitcher, Triple, relative
@@ -54,7 +55,8 @@ class WheeledSensors(Sensors):
         self._pose_age = 0.0
         # On the monotonic clock. A robot with no lidar is never overdue.
         self.pose_heard = -math.inf
-        self._scan_heard = self._return_heard = -math.inf if setup.topics.scan else math.inf
+        self._scan_heard = -math.inf if setup.topics.scan else math.inf
+        self._return_heard = self._scan_heard
         for stream, topic in setup.streams().items():
             transport.subscribe(topic, self._take_scan if stream == "scan" else self._take_pose)
         if setup.topics.pose_frames:
@@ -121,8 +123,10 @@ class WheeledSensors(Sensors):
         if self.pose_heard == -math.inf:
             source = "tf from {} to {}".format(*topics.pose_frames) if topics.pose_frames else topics.pose
             found.problems.append(f"{source} gives no finite pose")
-        elif lost := self.frame.lost(self.track.samples[-1][1:]):
-            found.problems.append(lost)
+        else:
+            lost = self.frame.lost(self.track.samples[-1][1:])
+            if lost:
+                found.problems.append(lost)
         if self._setup.guard.blind_timeout and self._return_heard == -math.inf:
             found.problems.append(
                 f"{topics.scan} holds no return; on open ground, set real.guard.blind_timeout to null"
@@ -169,29 +173,33 @@ class WheeledSensors(Sensors):
         lidar = self._lidar.of(sample, self._last_pose.moving, heard)
         if not lidar:
             return
-        beams = Beams.of(sample.value, lidar)
         scan = sample.value
+        beams = Beams.of(scan, lidar)
         self.returns = beams.returns.view(float).reshape(-1, 2)
-        if self._rig.navigates:
-            if not self.track.samples:
-                return
-            self._last_view = self.returns, self.track.at(now - self._age_of(sample, now))[0]
         # A blind scan does not clear the way, except where the user expects open ground.
-        if self._memory and (len(self.returns) or self._setup.guard.blind_timeout is None):
+        is_usable = len(self.returns) or self._setup.guard.blind_timeout is None
+        if self._rig.navigates or (self._memory and is_usable):
             if not self.track.samples:
                 return
             pose, _ = self.track.at(now - self._age_of(sample, now))
-            max_range = min(lidar.max_range, scan.range_max)  # in this order, a NaN is passed over
-            view = View(beams, max_range, pose, heard)
-            is_guessed = heard - self.pose_heard > self._setup.guard.pose_timeout
-            if is_guessed:  # so no later scan may be set beside this one either
-                self._scan_check.forget()
-            if is_guessed or self._scan_check.is_live(view):
-                self._memory = self._memory.with_view(view)
+            self._last_view = self.returns, pose
+            if is_usable:
+                max_range = min(lidar.max_range, scan.range_max)  # in this order, a NaN is passed over
+                self._remember(View(beams, max_range, pose, heard))
         self._scan_heard = heard
         if len(self.returns):
             self._return_heard = heard
         self.on_row("scans", scan.as_row(now))
+
+    def _remember(self, view: View) -> None:
+        """Add a view to the guard's memory, unless the scan has frozen."""
+        if not self._memory:
+            return
+        is_pose_guessed = view.time - self.pose_heard > self._setup.guard.pose_timeout
+        if is_pose_guessed:  # so no later scan may be compared with this one either
+            self._scan_check.forget()
+        if is_pose_guessed or self._scan_check.is_live(view):
+            self._memory = self._memory.with_view(view)
 
     def _age_of(self, scan: Sample, now: float) -> float:
         """On the poses' time line: by the stamps, where both have them, or else as a grounding measured."""

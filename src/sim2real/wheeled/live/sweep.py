@@ -6,7 +6,7 @@ import numpy as np
 
 from sim2real.core import geometry
 from sim2real.core.arrays import Array, Arrays
-from sim2real.wheeled.live.room import ASTRAY
+from sim2real.wheeled.live.arcs import TRACKING_ERROR
 from sim2real.wheeled.spec import RobotSpec
 
 _LOOKS = 4  # poses at which an arc is checked
@@ -54,7 +54,7 @@ class Sweep:
             east, north = geometry.rotate(forward * seconds, sideways * seconds, yaw_rate * seconds / 2)
             gap = self.gap(*geometry.rotate(x - east, y - north, -yaw_rate * seconds))
             before = spare
-            spare = gap - xp.maximum(clearance, ASTRAY * (speed * seconds)[:, 0])
+            spare = gap - xp.maximum(clearance, TRACKING_ERROR * (speed * seconds)[:, 0])
             part = xp.where(spare < 0, before / (before - spare).clip(min=1e-6), 1)
             share = share + xp.where(is_clear, part, 0) / _LOOKS
             is_clear = is_clear & (spare >= 0)

@@ -65,7 +65,8 @@ class TaskFrame:
             self._is_corrected = False
             self._last = pose
             self._gone = 0.0
-        if self._last and (stride := math.dist(pose[:2], self._last[:2])) > _STRIDE:
+        stride = math.dist(pose[:2], self._last[:2]) if self._last else 0.0
+        if stride > _STRIDE:
             self._last = pose
             self._gone = self._gone + stride
         gone = self._gone

@@ -48,7 +48,8 @@ def _poses(path: Path, parts: list[bags.Bag], topics: Topics) -> tuple[str, Iter
     others = [name for name, kind in bags.topic_types(parts).items() if kind in POSE_TYPES]
     is_named = bags.matching_topics(parts, topics.pose, POSE_TYPES)
     has_no_others = not is_named and all(name.endswith(NOT_ITS_POSE) for name in others)
-    for frames in [topics.pose_frames] if topics.pose_frames else _USUAL_FRAMES if has_no_others else ():
+    usual_frames = _USUAL_FRAMES if has_no_others else ()
+    for frames in [topics.pose_frames] if topics.pose_frames else usual_frames:
         if next(_in_tf(parts, *frames), None):
             return "tf from {} to {}".format(*frames), _in_tf(parts, *frames)
     if topics.pose_frames:

@@ -12,11 +12,11 @@ from sim2real.core.state import Checkpoint
 from sim2real.wheeled.drives.base import GRAVITY, HEADROOM
 from sim2real.wheeled.rig import Placement, Rig, RobotState
 from sim2real.wheeled.settings import Solver
-from sim2real.wheeled.simulators.bullet_body import Base, Body
+from sim2real.wheeled.simulators.bullet_body import Base, BulletBody
 from sim2real.wheeled.simulators.bullet_model import Blueprint, Model
 from sim2real.wheeled.simulators.bullet_scenery import Scenery
 
-_ASTRAY = 1e-3  # metres or radians
+_MISPLACED = 1e-3  # metres or radians
 SPACING = 500.0
 """Between the robots of a world (m): further than any drives or sees in an episode."""
 
@@ -99,7 +99,7 @@ class BulletRobot(Simulator):
         # An older checkpoint of a user's URDF places the body by an inertial frame that was wrong.
         offsets = geometry.relative(self._poses(), self.state.pose)
         offsets[:, 2] = geometry.wrap(offsets[:, 2])
-        self._place(abs(offsets).max(axis=1) > _ASTRAY, self.state.pose, self.state.velocity)
+        self._place(abs(offsets).max(axis=1) > _MISPLACED, self.state.pose, self.state.velocity)
 
     def close(self) -> None:
         if pybullet.isConnected(**self._world):
@@ -128,7 +128,7 @@ class BulletRobot(Simulator):
         )
         self.model = Model(spec, self._blueprint, self._origins, self.client)
         copies = zip(self.model.ids, self._origins, strict=True)
-        self._bodies = [Body(self.model, copy, origin, world) for copy, origin in copies]
+        self._bodies = [BulletBody(self.model, copy, origin, world) for copy, origin in copies]
         self.scenery = Scenery(self.client, self._origins, spec.friction)
         self.scenery.arrange(np.arange(self.count), self.obstacles, self.walls)
 

@@ -25,7 +25,7 @@ class Base(NamedTuple):
     angular_velocity: Any
 
 
-class Body:
+class BulletBody:
     def __init__(self, model: Model, copy: int, origin: np.ndarray, world: dict[str, int]) -> None:
         """`copy` is its id in PyBullet, and `origin` is where its poses are measured from."""
         self._model = model

@@ -6,8 +6,12 @@ from typing import Any
 import numpy as np
 import pybullet
 
-RAYS, FLOOR, SCENERY, BODIES, WHEELS = 1, 2, 4, 8, 16
-"""Collision groups. PyBullet puts rays in the first, and only the footprint meets scenery."""
+# Collision groups. PyBullet puts rays in the first, and only the footprint meets scenery.
+RAYS = 1
+FLOOR = 2
+SCENERY = 4
+BODIES = 8
+WHEELS = 16
 
 _RAYS_AT_ONCE = pybullet.MAX_RAY_INTERSECTION_BATCH_SIZE - 1
 

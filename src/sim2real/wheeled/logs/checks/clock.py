@@ -7,8 +7,8 @@ that they explain. It takes the size of a correlation and not its angle, so no f
 import numpy as np
 
 from sim2real.wheeled.drives.base import Drive
-from sim2real.wheeled.logs.checks.findings import Finding, Keys
-from sim2real.wheeled.logs.checks.motion import DELAYS, PERIOD, Motion
+from sim2real.wheeled.logs.checks.findings import Keys, LogFault
+from sim2real.wheeled.logs.checks.motion import DELAYS, PERIOD, LoggedMotion
 
 _USUAL_DELAY = 0.1  # seconds; a log cannot tell an offset from a delay
 _JITTER = 0.15  # seconds that stamps, or the models' crudeness, may put the motion early by
@@ -17,7 +17,7 @@ _SHORTEST = 6.0  # seconds of overlap
 
 
 class Timing:
-    def __init__(self, motion: Motion, drive: Drive) -> None:
+    def __init__(self, motion: LoggedMotion, drive: Drive) -> None:
         count = len(motion.seen)
         self.shifts = np.arange(1 - count, count)
         """Periods by which the motion may come after its commands."""
@@ -62,7 +62,7 @@ class Timing:
         return (abs(covariance) ** 2 / (done_variance * asked_variance).clip(min=1e-9)).max(axis=(0, 1))
 
 
-def check_offset(timing: Timing, keys: Keys) -> Finding | None:
+def check_offset(timing: Timing, keys: Keys) -> LogFault | None:
     best = timing.explained.max()
     sound = timing.explained[np.isin(timing.shifts, DELAYS)].max()
     shift = PERIOD * timing.shifts[timing.explained.argmax()]
@@ -75,17 +75,17 @@ def check_offset(timing: Timing, keys: Keys) -> Finding | None:
         if shift < 0
         else f"the robot moves {shift:.1f} s after it is told to, so the commands are stamped early"
     )
-    return Finding(
+    return LogFault(
         f"{cause}. Set {keys.commands_shifted(shift - _USUAL_DELAY)}, which supposes a true delay of "
         f"{_USUAL_DELAY:g} s, or better the clocks' own difference if you know it"
     )
 
 
-def check_related(timing: Timing) -> Finding | None:
+def check_related(timing: Timing) -> LogFault | None:
     sound = timing.explained[np.isin(timing.shifts, DELAYS)].max()
     if not timing.known or sound > 0.35:
         return None
-    return Finding(
+    return LogFault(
         f"its commands explain only {sound:.0%} of how its motion varies. See that both are of one robot and "
         "one drive: real.topics.command and real.topics.pose choose a bag's, and the `log` section a table's",
         certain=sound < 0.2,

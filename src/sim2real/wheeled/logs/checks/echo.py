@@ -5,7 +5,7 @@ import numpy as np
 from sim2real.core import geometry
 from sim2real.logs.recording import Recording
 from sim2real.wheeled.drives.base import Drive
-from sim2real.wheeled.logs.checks.findings import Finding
+from sim2real.wheeled.logs.checks.findings import LogFault
 
 _PERIOD = 0.2  # seconds
 _LATENCIES = np.arange(0, 0.11, 0.02)
@@ -14,7 +14,7 @@ _EXACT = 0.03  # of the yaw rate
 _NO_SLIP = 0.004  # rad for each m/s² of cornering; a model car has five times as much
 
 
-def check_echo(run: Recording, drive: Drive) -> Finding | None:
+def check_echo(run: Recording, drive: Drive) -> LogFault | None:
     starts = run.window_starts(_PERIOD, _PERIOD, _PERIOD)
     if not (drive.steered_wheels and len(starts)):
         return None
@@ -33,7 +33,7 @@ def check_echo(run: Recording, drive: Drive) -> Finding | None:
     (_, slip), *_ = np.linalg.lstsq(np.column_stack([yaw_rate, speed**2 * yaw_rate]), sideways)
     if abs(slip) > _NO_SLIP or min(map(unexplained, _LATENCIES)) > _EXACT:
         return None
-    return Finding(
+    return LogFault(
         "its poses echo the steering command: they turn exactly as they are told, and never slip. That is "
         "odometry, which shows nothing of the tyres. Point real.topics.pose at a localiser, and record again",
         False,

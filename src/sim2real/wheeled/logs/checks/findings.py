@@ -7,7 +7,7 @@ from sim2real.wheeled.pose_source import PLAIN, PoseSource
 from sim2real.wheeled.settings import LogSettings
 
 
-class Finding(NamedTuple):
+class LogFault(NamedTuple):
     text: str
     """Follows the log's name."""
     certain: bool = True

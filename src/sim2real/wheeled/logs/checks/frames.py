@@ -11,13 +11,14 @@ import numpy as np
 from sim2real.core.geometry import wrap
 from sim2real.logs.recording import Recording
 from sim2real.wheeled.drives.base import Drive
-from sim2real.wheeled.logs.checks.findings import Finding, Keys
-from sim2real.wheeled.logs.checks.motion import DELAYS, Motion, peak
+from sim2real.wheeled.logs.checks.findings import Keys, LogFault
+from sim2real.wheeled.logs.checks.motion import DELAYS, LoggedMotion, peak
 
 _AS_READ = ("x", "y", "z")
 _MOST_SAMPLES = 1000
 _USED = 0.08  # of a large velocity: a smaller command may be lost in a dead band
-_ASKEW, _TURNED = np.radians([10, 25])  # of the heading from the way of travel: suspicious, and wrong
+_ASKEW = np.radians(10)  # between the heading and the way of travel, which is suspicious
+_TURNED = np.radians(25)  # the same, which is wrong
 _POOR = 0.5  # a share of the motion that is left unexplained
 
 
@@ -59,7 +60,7 @@ class Agreement(NamedTuple):
     """The angle that a tracked point off the centre could add to that, as the robot turns (rad)."""
 
     @classmethod
-    def of(cls, motion: Motion, drive: Drive) -> "Agreement":
+    def of(cls, motion: LoggedMotion, drive: Drive) -> "Agreement":
         samples, asked = _paired(motion)
         speed, _, yaw_rate = drive.motion_scale
         travels = peak(np.hypot(*motion.asked[0, :2]).round(6)) > _USED * speed
@@ -120,7 +121,7 @@ class Agreement(NamedTuple):
         return float(self.unexplained[:, self.likely[0]].max())
 
 
-def check_frame(agreement: Agreement, drive: Drive, keys: Keys) -> Finding | None:
+def check_frame(agreement: Agreement, drive: Drive, keys: Keys) -> LogFault | None:
     best, *others = agreement.likely
     askew = abs(agreement.angles[best]) - agreement.slack
     # A base with rollers really does drift off its line, and its model has a term for that.
@@ -136,17 +137,17 @@ def check_frame(agreement: Agreement, drive: Drive, keys: Keys) -> Finding | Non
     rivals = [index for index in others if index and agreement.costs[index] < agreement.costs[best] + 0.05]
     text = f"{_symptom(agreement, best)}. It seems that {diagnosis(best)}"
     text += "".join(f". Or else {diagnosis(index)}" for index in rivals[:1])
-    return Finding(text, certain=bool(best or askew > _TURNED))
+    return LogFault(text, certain=bool(best or askew > _TURNED))
 
 
-def check_up(run: Recording, agreement: Agreement, keys: Keys) -> Finding | None:
+def check_up(run: Recording, agreement: Agreement, keys: Keys) -> LogFault | None:
     """A height that is read as x or y hardly changes, and the path that is left makes no sense."""
     low, high = np.percentile(run.states["poses"].values[:, :2], [1, 99], axis=0)
     extent = high - low
     if extent.min() > 0.05 * extent.max() or agreement.misfit < _enough(run):
         return None
     flat, axes = ("y", ("x", "-z", "y")) if extent[1] < extent[0] else ("x", ("y", "z", "x"))
-    return Finding(
+    return LogFault(
         f"its {flat} changes by only {extent.min():.2g} m in {extent.max():.2g} m, and it does not steer as "
         f"it is told to. If {flat} is the height, as in some motion capture, set {keys.axes_changed(axes)}"
     )
@@ -160,7 +161,7 @@ def _enough(run: Recording) -> float:
     return 0.3 if aligned > 0.9 else 0.1
 
 
-def _paired(motion: Motion) -> tuple[np.ndarray, np.ndarray]:
+def _paired(motion: LoggedMotion) -> tuple[np.ndarray, np.ndarray]:
     """Some samples of driving, and (3, delay and answer, sample): what each was asked to be."""
     moving = abs(motion.asked[0]).sum(axis=0) > 1e-6
     lately = np.convolve(moving, np.ones(2 * len(DELAYS)))[: len(moving)] > 0  # or it is being carried

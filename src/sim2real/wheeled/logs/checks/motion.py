@@ -25,7 +25,7 @@ _LEAD = 120.0  # of those, before its first command to move
 _SMOOTHING = 5  # periods, since noise would swamp a single one
 
 
-class Motion(NamedTuple):
+class LoggedMotion(NamedTuple):
     """Each array runs over time along its last axis."""
 
     travel: np.ndarray

@@ -4,7 +4,7 @@ import numpy as np
 
 from sim2real.logs.recording import Recording
 from sim2real.wheeled.drives.base import Drive
-from sim2real.wheeled.logs.checks.findings import Finding, Keys
+from sim2real.wheeled.logs.checks.findings import Keys, LogFault
 from sim2real.wheeled.logs.checks.motion import peak
 from sim2real.wheeled.pose_source import TO_METRES
 
@@ -28,20 +28,20 @@ def speed_asked(run: Recording) -> float:
     return peak(np.linalg.norm(run.commands.values[:, :-1], axis=1))
 
 
-def check_poses(run: Recording, drive: Drive, keys: Keys) -> Finding | None:
+def check_poses(run: Recording, drive: Drive, keys: Keys) -> LogFault | None:
     speed = peak(speeds(run)[0])
     limit = drive.spec.max_speed
     asked = min(speed_asked(run), limit) or limit
     if speed < max(2 * limit, _FAR * asked):
         return None
     unit = _nearest(TO_METRES, TO_METRES[keys.source.unit] * asked / speed)
-    return Finding(
+    return LogFault(
         f"its poses move at {speed:.4g} m/s, and robot.max_speed is {limit:g}, so they are not in "
         f"{keys.source.unit}. If they are in {unit}, set real.pose.unit={unit}"
     )
 
 
-def check_commands(run: Recording, drive: Drive, keys: Keys) -> Finding | None:
+def check_commands(run: Recording, drive: Drive, keys: Keys) -> LogFault | None:
     asked = np.array([peak(channel) for channel in run.commands.values.T])
     speed, yaw_rate = map(peak, speeds(run))
     steering = np.arctan2(drive.spec.wheelbase * yaw_rate, speed)
@@ -60,7 +60,7 @@ def check_commands(run: Recording, drive: Drive, keys: Keys) -> Finding | None:
     worst = int((asked / drive.limits).argmax())
     name, unit, _ = drive.channels[worst]
     cures = [f"If they are in {units}, set {keys.commands_scaled(list(by), drive)}" for units, by in readings]
-    return Finding(
+    return LogFault(
         f"its commands ask for a {name.replace('_', ' ')} of {asked[worst]:.4g} {unit}, and the robot's "
         f"limit is {drive.limits[worst]:g}. {'. '.join(cures)}"
     )

@@ -10,8 +10,8 @@ from sim2real.logs.marker import is_ours
 from sim2real.logs.recording import Recording
 from sim2real.wheeled.drives.base import Drive
 from sim2real.wheeled.logs.checks import clock, echo, frames, units
-from sim2real.wheeled.logs.checks.findings import Finding, Keys
-from sim2real.wheeled.logs.checks.motion import Motion, peak
+from sim2real.wheeled.logs.checks.findings import Keys, LogFault
+from sim2real.wheeled.logs.checks.motion import LoggedMotion, peak
 
 _SHORTEST = 2.0  # seconds; the fit leaves out a shorter run
 _STILL = 0.03  # of a large velocity
@@ -22,7 +22,7 @@ _AS_THEY_COME = Keys()
 
 class _Examined(NamedTuple):
     run: Recording
-    finding: Finding | None
+    finding: LogFault | None
     agreement: frames.Agreement | None = None
 
 
@@ -58,11 +58,11 @@ def check_runs(recordings: list[Recording], drive: Drive, keys: Keys = _AS_THEY_
 def _examine(run: Recording, drive: Drive, keys: Keys) -> _Examined:
     if not _moves(run, drive):
         brisk = units.speed_asked(run) > _BRISK * drive.spec.max_speed
-        return _Examined(run, Finding("the robot is told to move, and does not", False) if brisk else None)
+        return _Examined(run, LogFault("the robot is told to move, and does not", False) if brisk else None)
     finding = units.check_poses(run, drive, keys) or units.check_commands(run, drive, keys)
     if finding:
         return _Examined(run, finding)
-    motion = Motion.of(run, drive)
+    motion = LoggedMotion.of(run, drive)
     timing = clock.Timing(motion, drive)
     finding = clock.check_offset(timing, keys)
     if finding:
@@ -77,7 +77,7 @@ def _examine(run: Recording, drive: Drive, keys: Keys) -> _Examined:
     return _Examined(run, finding, agreement)
 
 
-def _shared_fault(examined: list[_Examined], drive: Drive, keys: Keys) -> Finding | None:
+def _shared_fault(examined: list[_Examined], drive: Drive, keys: Keys) -> LogFault | None:
     """A fault of the frame that suits every run. One that holds a single command cannot tell which it is."""
     agreements = [each.agreement for each in examined if each.agreement]
     if len(agreements) < 2:
@@ -102,7 +102,7 @@ def _all_of(runs: list[Recording]) -> str:
     return runs[0].name + (f" and {len(runs) - 1} more" if len(runs) > 1 else "")
 
 
-def _caveat(run: Recording, finding: Finding) -> str:
+def _caveat(run: Recording, finding: LogFault) -> str:
     if is_ours(Path(run.name)):
         if "log.command_" in finding.text:
             return " But `record` logged just what it sent, so no `log` key applies: mend the robot's driver."

@@ -19,34 +19,14 @@ import numpy as np
 from sim2real.core.arrays import Array
 from sim2real.safety.settings import GuardSettings
 from sim2real.wheeled.footprint import Footprint
-from sim2real.wheeled.live.memory import Memory, to_world
-from sim2real.wheeled.tracking import ZERO, Triple
+from sim2real.wheeled.live.arcs import SPACING, TRACKING_ERROR, Arcs
+from sim2real.wheeled.live.surroundings import Surroundings
+from sim2real.wheeled.points import to_world
 
-_SPACING, _MOST_POSES = 0.05, 64  # metres between the poses that an arc is checked at; and their number
-ASTRAY = 0.15  # metres that a base may leave its arc by, in each that it goes
 _WANDER = 0.12  # of its reach: how far its centre may move as it turns through a radian
 _CRAWL = 0.15  # m/s
 _EDGE = 0.005  # metres beyond the footprint that count as its own
-_ROUNDING = 1e-9
 _SIDES = np.array([1, 1j, -1, -1j])  # of the geofence
-
-
-class Surroundings(NamedTuple):
-    pose: Triple
-    """From the geofence's centre."""
-    velocity: Triple
-    returns: np.ndarray
-    """Of the last scan, and those remembered."""
-    memory: Memory | None = None
-    """None with no lidar, whose user answers for the way being clear."""
-    remembered_pose: Triple = ZERO
-    """In the memory's frame."""
-    pose_time: float = -math.inf
-    scan_time: float = -math.inf
-    return_time: float = -math.inf
-    """When the last pose came, the last scan, and the last that held a return. Infinity is never overdue."""
-    lost: str = ""
-    """Why the pose is not known in the task's frame, if it is not."""
 
 
 class Brakes(NamedTuple):
@@ -67,10 +47,10 @@ class Brakes(NamedTuple):
 
 def stopping_room(distance: Array, settings: GuardSettings) -> Array:
     """What must be free for a stop of that length (m)."""
-    return distance + np.maximum(settings.clearance, ASTRAY * distance)
+    return distance + np.maximum(settings.clearance, TRACKING_ERROR * distance)
 
 
-class Motion(NamedTuple):
+class Twist(NamedTuple):
     """A steady body velocity."""
 
     velocity: complex
@@ -79,50 +59,8 @@ class Motion(NamedTuple):
     """The speed that space which was never seen holds it to. With None, that is not checked."""
 
 
-class Arcs:
-    """Poses on the way, by (pose, arc). A short arc stays at its last. NumPy takes many as fast as one."""
-
-    def __init__(
-        self, velocities: np.ndarray, yaw_rates: np.ndarray, seconds: np.ndarray, lengths: np.ndarray
-    ) -> None:
-        self.velocities = velocities
-        self.yaw_rates = yaw_rates
-        self.lengths = lengths
-        steps = np.minimum(_MOST_POSES - 1, 1 + (lengths / _SPACING).astype(int))
-        self.times = np.minimum(np.arange(steps.max() + 1)[:, None], steps) * (seconds / steps)
-        half_turns = yaw_rates * self.times / 2
-        halfway = np.exp(1j * half_turns)
-        self.centres = velocities * self.times * np.sinc(half_turns / np.pi) * halfway
-        self.headings = halfway * halfway
-        self.astray = ASTRAY * abs(velocities) * self.times
-
-    def passing(self, points: np.ndarray, reaches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each arc and point, by number, where the centre may come within reach. The rest need no check."""
-        arcs, near = np.nonzero(abs(points) < (self.lengths + reaches)[:, None])
-        speeds = abs(self.velocities)
-        bends = (self.yaw_rates / np.maximum(speeds, _ROUNDING))[arcs]
-        ahead = points[near] * np.exp(-1j * np.angle(self.velocities))[arcs]
-        # The distance from the arc's circle, in a form that holds for a straight line too.
-        beside = (bends * abs(ahead) ** 2 - 2 * ahead.imag) / (1 + abs(bends * ahead - 1j))
-        passed = abs(beside) < reaches[arcs]
-        return arcs[passed], near[passed]
-
-    def first_below_zero(self, margins: np.ndarray, arcs: np.ndarray) -> np.ndarray:
-        """When any of each arc's (pose, …) `margins` first is, or infinity. `arcs` has each column's."""
-        rows = (margins < -_ROUNDING).argmax(axis=0)
-        firsts = np.full(len(self.lengths), np.inf)
-        (columns,) = rows.nonzero()
-        rows = rows[columns]
-        arcs = arcs[columns]
-        before = margins[rows - 1, columns]
-        after = margins[rows, columns]
-        crossings = rows - 1 + np.maximum(before / (before - after), 0)
-        np.minimum.at(firsts, arcs, crossings * self.times[1, arcs])
-        return firsts
-
-
 @dataclass(frozen=True)
-class Room:
+class BrakingCheck:
     """What bounds a base's motion at one moment."""
 
     around: Surroundings
@@ -148,7 +86,7 @@ class Room:
         spare = max(0.0, self._gap - self.settings.clearance / 4 - self._closing * self.brakes.response)
         return spare / (_WANDER * self.footprint.reach * self.brakes.response)
 
-    def shares(self, *motions: Motion) -> list[float]:
+    def shares(self, *motions: Twist) -> list[float]:
         """σ for each."""
         # Its tyres may hold no harder a turn than a stop. It then runs wide, unless it is slowed enough.
         held = {}
@@ -161,7 +99,7 @@ class Room:
         wide = {motion: min(share[each] for each in wider[motion]) for motion in motions}
         return [min(share[motion], max(wide[motion], math.sqrt(held[motion]))) for motion in motions]
 
-    def _on_their_arcs(self, motions: set[Motion]) -> dict[Motion, float]:
+    def _on_their_arcs(self, motions: set[Twist]) -> dict[Twist, float]:
         velocities, yaw_rates, creeps = zip(*motions, strict=True)
         speeds = np.abs(velocities) + np.abs(yaw_rates) * self.footprint.swing
         seconds = self.brakes.seconds(speeds)
@@ -182,15 +120,17 @@ class Room:
     def _to_obstacles(self, arcs: Arcs) -> np.ndarray | float:
         clearance = self.settings.clearance
         returns = self.around.returns
-        whose, passed = arcs.passing(returns, self.footprint.reach + np.maximum(clearance, arcs.astray[-1]))
+        whose, passed = arcs.passing(
+            returns, self.footprint.reach + np.maximum(clearance, arcs.tracking_errors[-1])
+        )
         if not len(passed):
             return math.inf
         seen_from_arc = (returns[passed] - arcs.centres[:, whose]) * arcs.headings.conj()[:, whose]
-        astray = arcs.astray[:, whose]
-        gaps = self.footprint.distance(seen_from_arc, np.maximum(astray, clearance) + _SPACING)
+        tracking_errors = arcs.tracking_errors[:, whose]
+        gaps = self.footprint.distance(seen_from_arc, np.maximum(tracking_errors, clearance) + SPACING)
         # A base that is already too near a wall may still follow it, or it could not get away.
         least = np.minimum(gaps[0], min(max(self._gap, clearance / 2), clearance))
-        return arcs.first_below_zero(gaps - np.maximum(least, astray + np.minimum(least, 0)), whose)
+        return arcs.first_below_zero(gaps - np.maximum(least, tracking_errors + np.minimum(least, 0)), whose)
 
     @cached_property
     def _nearest(self) -> float:
