@@ -61,7 +61,7 @@ def first_contact_in_the_air(delay, wiring=lambda moves: moves):
         nonlocal moved, steps
         moves.append(target - pose)
         short = moves.pop(0) - moved
-        moved = moved + np.where(short * moved < 0, 0.05, 0.4) * short
+        moved = moved + np.where(short * moved < 0, 0.03, 0.12) * short
         steps += 1
         return state._replace(positions=pose + wiring(moved)[None])
 

@@ -7,6 +7,7 @@ import numpy as np
 from sim2real.core.robot import State
 from sim2real.jointed.legged.rig import ORIENTATION, LeggedRig, LegState, tilt_of
 from sim2real.jointed.legged.stops import LONGEST_STOP, Sink, SitDown, Stand, Untouched
+from sim2real.jointed.live.faults import reading_fault
 from sim2real.jointed.live.rules import JointedRules
 from sim2real.jointed.live.surroundings import Surroundings
 from sim2real.jointed.settings import GuardSettings
@@ -27,7 +28,7 @@ class LeggedRules(JointedRules):
 
     def safe_command(self, around: Surroundings) -> Command:
         """Each joint's own position, which leaves its servo only the gain on speed. A wheel gets zero."""
-        positions = around.last if self.reading_fault(around) else around.positions
+        positions = around.last if reading_fault(self, around) else around.positions
         return () if positions is None else command_from(self.rig.first_command(positions))
 
     def resting_request(self, around: Surroundings) -> Command:
@@ -83,7 +84,7 @@ class LeggedRules(JointedRules):
 
     def missing(self, around: Surroundings, now: float) -> str:
         return (
-            self.reading_fault(around)
+            reading_fault(self, around)
             or overdue("the IMU is silent", around.imu_silence, self.settings, "imu_timeout")
             or self.leaning(around.tilt)
         )

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from sim2real.jointed.legged.rig import ON_ITS_FEET, LeggedRig
-from sim2real.jointed.live.limits import AT_REST
+from sim2real.jointed.live.faults import AT_REST
 from sim2real.jointed.live.surroundings import Surroundings
 from sim2real.safety.rules import Command, Occasion, Stop, command_from
 

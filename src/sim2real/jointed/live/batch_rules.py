@@ -6,6 +6,7 @@ import numpy as np
 
 from sim2real.core.arrays import Array, push, select
 from sim2real.core.robot import State
+from sim2real.jointed.live import faults
 from sim2real.jointed.live.rules import JointedRules
 from sim2real.jointed.state import JointStart
 from sim2real.safety.batch import BatchRules
@@ -29,7 +30,7 @@ class JointedBatchRules(BatchRules):
         self.under_way = select(
             mask, 0 if rules.control == "torque" or rules.rig.objects else math.inf, self.under_way
         )
-        trespassing = self._flags(rules.trespasses(state.positions, state.velocities))
+        trespassing = self._flags(faults.trespasses(rules, state.positions, state.velocities))
         self.was_trespassing = select(mask, trespassing, self.was_trespassing)
 
     def limit(self, requests: Array, state: State) -> Array:
@@ -43,10 +44,10 @@ class JointedBatchRules(BatchRules):
     def stops(self, state: State) -> dict[int, str]:
         """A robot that begins in trespass may come back, as a live one may."""
         rules = self._rules
-        trespasses = rules.trespasses(state.positions, state.velocities)
+        trespasses = faults.trespasses(rules, state.positions, state.velocities)
         stops = {row: reason for row, reason in trespasses.items() if not self.was_trespassing[row]}
         self.was_trespassing = self._flags(trespasses)
-        errors = rules.tracking_errors(self.told.swapaxes(0, 1), state.positions, state.velocities)
+        errors = faults.tracking_errors(rules, self.told.swapaxes(0, 1), state.positions, state.velocities)
         tilts = rules.tilts(state)
         for row in np.flatnonzero((errors.max(axis=1) > 1) | (tilts > rules.settings.max_tilt)).tolist():
             stops[row] = rules.mishap(errors[row], tilts[row])

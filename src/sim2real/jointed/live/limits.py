@@ -1,32 +1,20 @@
-"""The guard's limits on joints: position, speed, step, effort, workspace and self-collision.
+"""The guard's limits on commands to joints: position, speed, step, effort, workspace and self-collision.
 
 Arrays are (batch, joint), so that one implementation serves a live robot and a simulated batch.
 """
 
 import math
-from collections.abc import Callable, Iterator
-from typing import TypeAlias
 
 import numpy as np
 
-from sim2real.jointed.live.surroundings import Surroundings
 from sim2real.jointed.model.dynamics import dynamics_at
 from sim2real.jointed.rig import JointRig
 from sim2real.jointed.settings import GuardSettings
-from sim2real.safety.rules import Command, command_from, overdue
+from sim2real.safety.rules import Command, command_from
 
-GIVING_WAY = 0.6  # of `tracking_error`: how far a joint may recede from its target
-AT_REST = 0.1  # rad/s
-
-_RECEDING = 0.3  # rad/s away from its target, as when a joint has lost its power
 _LOOK_AHEAD = 0.3  # seconds, for a commanded velocity
-_LEEWAY = 0.1  # rad, by which a joint may overshoot a limit
 _TOOL_ERROR = 0.02  # metres
 _SKIMMING = 0.1  # of an object's height: how near the table the hand may go for it
-_CREDIBLE = 0.3  # rad past an end stop, beyond which it is the reading that must be wrong
-
-_Bound: TypeAlias = tuple[np.ndarray, Callable[[int], str]]
-"""(batch, k) excesses, which are positive past the bound; and the words for passing it in one column."""
 
 
 class JointLimits:
@@ -47,7 +35,8 @@ class JointLimits:
         if settings.max_effort:
             stiffness = rig.tree.column("stiffness").clip(min=1e-9)
             self._lead = np.minimum(self._lead, settings.max_effort / stiffness)
-        self._tool_error = settings.tool_error or (_usual_tool_error(rig) if rig.objects else None)
+        self.tool_error = settings.tool_error or (_usual_tool_error(rig) if rig.objects else None)
+        """How far the tool may be from where it was sent (m)."""
         self._over_the_table = min([settings.clearance, *(_SKIMMING * each.height for each in rig.objects)])
         # The shapes take a moment to make, which a tick cannot spare.
         self.intrusion(rig.home_positions[None])
@@ -97,88 +86,24 @@ class JointLimits:
         clearance = self.settings.clearance
         collisions = self.rig.collisions
         margins = collisions.margins(np.where(collisions.of_the_table, self._over_the_table / 2, clearance))
-        depths = self._depths(poses) + clearance
+        depths = self.depths(poses) + clearance
         depths[:, :1] += self._over_the_table - clearance
         intrusions = np.hstack([depths, margins - collisions.gaps(poses, margins)])
         return intrusions.clip(min=0).sum(axis=1)
 
+    def depths(self, poses: np.ndarray) -> np.ndarray:
+        """(pose, bound): how far the links' tips are in the table, and the tool out of the workspace (m)."""
+        box = self.settings.workspace
+        if not (box or np.isfinite(self.rig.table)):
+            return np.zeros((len(poses), 0))
+        points = self.rig.points(poses)
+        depths = self.rig.table - points[..., 2].min(axis=1, keepdims=True)
+        if not box:
+            return depths
+        return np.hstack([depths, box[0] - points[:, -1], points[:, -1] - box[1]])
+
     def within_efforts(self, torques: np.ndarray) -> Command:
         return command_from(torques.clip(-self.efforts, self.efforts))
-
-    def tracking_errors(self, told: np.ndarray, positions: np.ndarray, velocities: np.ndarray) -> np.ndarray:
-        """How far each joint is from all of its recent (time, batch, joint) commands, as a share of the
-        limit."""
-        lowest = told.min(axis=0)
-        highest = told.max(axis=0)
-        allowed = self.settings.tracking_error * self.rig.radian
-        if self.control == "torque":
-            return np.zeros_like(positions)
-        if self.control == "velocity":
-            return abs(velocities.clip(lowest, highest) - velocities) * self.settings.tracking_time / allowed
-        short = positions.clip(lowest, highest) - positions
-        approach = velocities * np.sign(short) / self.rig.radian
-        allowed = np.where(approach < -_RECEDING, GIVING_WAY * allowed, allowed)
-        short = np.where(approach > AT_REST, 0, short)  # a loaded servo is only slow
-        if self.rig.gripper:  # fingers that cannot shut have grasped something
-            shut, wide = self.rig.gripper.positions[[0, -1]]
-            short = np.where(self.rig.grips & (short * (shut - wide) > 0), 0, short)
-        return np.maximum(abs(short) / allowed, self._tool_errors(positions, short))
-
-    def _tool_errors(self, positions: np.ndarray, short: np.ndarray) -> np.ndarray:
-        """The tool's distance from where it was sent, as a share of its limit, at the most `short` joint.
-
-        What an arm pushes gives way, and its joints go on. A stiff arm that has stalled presses with all its
-        force.
-        """
-        if not (self._tool_error and short.any()):
-            return np.zeros_like(short)
-        there, here = self.rig.points(np.vstack([positions + short, positions]))[:, -1].reshape(2, -1, 3)
-        errors = np.linalg.norm(there - here, axis=1).reshape(*short.shape[:-1], 1) / self._tool_error
-        return errors * (abs(short) == abs(short).max(axis=-1, keepdims=True))
-
-    def trespasses(self, positions: np.ndarray, velocities: np.ndarray) -> dict[int, str]:
-        """The robots that are where they should not be, by row, each with the first reason."""
-        reasons: dict[int, str] = {}
-        for excesses, in_words in self._bounds(positions, velocities):
-            for row in np.flatnonzero((excesses > 0).any(axis=1)).tolist():
-                reasons.setdefault(row, in_words(int(excesses[row].argmax())))
-        return reasons
-
-    def reading_fault(self, around: Surroundings) -> str:
-        """Why the readings may not be the joints' positions now; or nothing."""
-        return (
-            overdue("the joint states are silent", around.silence, self.settings, "joint_states_timeout")
-            or self.misreading(around.positions)
-            or around.disagreement
-        )
-
-    def misreading(self, positions: np.ndarray) -> str:
-        """What shows that these cannot be the joints' positions, if anything."""
-        past = self.rig.past_end_stops(positions)
-        if past.max() <= _CREDIBLE:
-            return ""
-        return (
-            f"{self.rig.tree.names[past.argmax()]} lies far outside its limits, at "
-            f"{positions[past.argmax()]:.3g}. See that it is in radians, and robot.zeros"
-        )
-
-    def _bounds(self, positions: np.ndarray, velocities: np.ndarray) -> Iterator[_Bound]:
-        rig = self.rig
-        names = rig.tree.names
-        past = abs(positions - positions.clip(*rig.limits)) / rig.radian
-        yield past - _LEEWAY, lambda joint: f"{names[joint]} has passed its limit"
-        yield self._depths(positions), lambda _: "the robot has left real.guard.workspace, or is in the table"
-        if self.control != "torque":  # only a torque cannot be limited so as to keep the arm from the rest
-            return
-        yield (
-            abs(velocities) / self.speeds - 1,
-            lambda joint: f"{names[joint]} is too fast (see real.guard.max_speed)",
-        )
-        collisions = rig.collisions
-        ahead = positions + _LOOK_AHEAD / 2 * velocities
-        gaps, gaps_ahead = np.split(collisions.gaps(np.vstack([positions, ahead])), 2)
-        will_meet = (gaps_ahead < 0) & (gaps_ahead < gaps - collisions.margins(self.settings.clearance))
-        yield will_meet, lambda pair: "{} is about to hit {}".format(*collisions.in_words(pair))
 
     def _targets(
         self, asked: np.ndarray, last: np.ndarray, most: np.ndarray, positions: np.ndarray
@@ -210,17 +135,6 @@ class JointLimits:
                 weights[row] = dynamics_at(self.rig.tree, positions[row]).holding_torques
         pushes = (self._scale * (asked - weights)).clip(-most, most)
         return (weights + pushes).clip(-self.efforts, self.efforts)
-
-    def _depths(self, poses: np.ndarray) -> np.ndarray:
-        """(pose, bound): how far the links' tips are in the table, and the tool out of the workspace (m)."""
-        box = self.settings.workspace
-        if not (box or np.isfinite(self.rig.table)):
-            return np.zeros((len(poses), 0))
-        points = self.rig.points(poses)
-        depths = self.rig.table - points[..., 2].min(axis=1, keepdims=True)
-        if not box:
-            return depths
-        return np.hstack([depths, box[0] - points[:, -1], points[:, -1] - box[1]])
 
 
 def _usual_tool_error(rig: JointRig) -> float | None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from sim2real.core.robot import State
+from sim2real.jointed.live import faults
 from sim2real.jointed.live.limits import JointLimits
 from sim2real.jointed.live.stops import LONGEST_LOWERING, Damp, Hold, Support
 from sim2real.jointed.live.surroundings import Surroundings
@@ -44,7 +45,7 @@ class JointedRules(JointLimits, Rules):
         return Support.at(self, around) if self.efforts.all() else Damp((), limits=self)
 
     def missing(self, around: Surroundings, now: float) -> str:
-        return self.reading_fault(around) or self.mishap(around.tracking_errors, around.tilt)
+        return faults.reading_fault(self, around) or self.mishap(around.tracking_errors, around.tilt)
 
     def mishap(self, tracking_errors: np.ndarray, tilt: float) -> str:
         """What shows that the robot has hit something or fallen; or nothing."""
@@ -60,14 +61,14 @@ class JointedRules(JointLimits, Rules):
         return np.zeros(len(state.positions))
 
     def is_mishap(self, around: Surroundings) -> bool:
-        if self.reading_fault(around) or around.sensor_fault:
+        if faults.reading_fault(self, around) or around.sensor_fault:
             return False
         return bool(self.mishap(around.tracking_errors, around.tilt))
 
     def trespass(self, around: Surroundings) -> str:
-        if self.reading_fault(around):
+        if faults.reading_fault(self, around):
             return ""
-        return self.trespasses(around.positions[None], around.velocities[None]).get(0, "")
+        return faults.trespasses(self, around.positions[None], around.velocities[None]).get(0, "")
 
     def limit(self, request: Command, last: Command, elapsed: float, around: Surroundings) -> Command:
         if request == self.resting_request(around):

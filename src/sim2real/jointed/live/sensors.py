@@ -9,8 +9,8 @@ import numpy as np
 from sim2real.core.robot import State
 from sim2real.core.topics import Sample, Topic
 from sim2real.core.transport import Transport
+from sim2real.jointed.live import faults
 from sim2real.jointed.live.agreement import Agreement
-from sim2real.jointed.live.limits import AT_REST
 from sim2real.jointed.live.rules import JointedRules
 from sim2real.jointed.live.surroundings import Surroundings
 from sim2real.jointed.state import JointState
@@ -101,7 +101,7 @@ class JointedSensors(Sensors):
     def at_rest(self) -> bool:
         with self._lock:
             return bool(self._track) and bool(
-                (np.ptp(self._track, axis=0)[1:] < AT_REST * _KEPT * self._rig.radian).all()
+                (np.ptp(self._track, axis=0)[1:] < faults.AT_REST * _KEPT * self._rig.radian).all()
             )
 
     def forget(self) -> None:
@@ -123,7 +123,7 @@ class JointedSensors(Sensors):
         names = np.array(self._rig.tree.names)
         found = Findings([], [], [])
         silent = names[np.isinf(self._heard)]
-        misreading = self._rules.misreading(self._positions)
+        misreading = faults.misreading(self._rules.rig, self._positions)
         if len(silent):
             others = f". It names {', '.join(sorted(self._others))}" if self._others else ""
             found.problems.append(f"{self._topic.name} gives no position of {', '.join(silent)}{others}")
@@ -139,7 +139,7 @@ class JointedSensors(Sensors):
         if not self._sent or is_old:
             return np.zeros_like(velocities)
         told = np.array([command for _, command in self._sent])
-        return self._rules.tracking_errors(told, self._positions, velocities)
+        return faults.tracking_errors(self._rules, told, self._positions, velocities)
 
     def _velocities(self) -> np.ndarray:
         """Over the period up to the newest sample. An old one shows a robot at rest, or a fault."""

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sim2real.jointed.live.limits import AT_REST, GIVING_WAY, JointLimits
+from sim2real.jointed.live.faults import AT_REST, GIVING_WAY, reading_fault
+from sim2real.jointed.live.limits import JointLimits
 from sim2real.jointed.live.surroundings import Surroundings
 from sim2real.jointed.model.dynamics import dynamics_at
 from sim2real.safety.rules import Occasion, Stop, command_from
@@ -40,7 +41,7 @@ class Hold(Stop):
 
     def after(self, elapsed: float, around: Surroundings, occasion: Occasion) -> "Hold":
         limits = self.limits
-        if limits.reading_fault(around) or (self.is_blind and occasion is not Occasion.PAUSE):
+        if reading_fault(limits, around) or (self.is_blind and occasion is not Occasion.PAUSE):
             return Hold((), limits=limits, is_blind=True)
         positions = around.positions
         if around.last is None or not self.command:
@@ -89,7 +90,7 @@ class Support(Stop):
 
     def after(self, elapsed: float, around: Surroundings, occasion: Occasion) -> "Support":
         limits = self.limits
-        is_blind = bool(limits.reading_fault(around))
+        is_blind = bool(reading_fault(limits, around))
         starts_again = occasion is Occasion.PAUSE and not is_blind and (self.is_blind or self.is_done)
         if around.last is None and not self.is_done and occasion is not Occasion.PAUSE:
             return replace(self, command=(0.0,) * len(self.weight), is_done=True)  # it was never ours to bear
@@ -127,7 +128,7 @@ class Damp(Stop):
     limits: JointLimits
 
     def after(self, elapsed: float, around: Surroundings, occasion: Occasion) -> "Damp":
-        if occasion is Occasion.END or self.limits.reading_fault(around):
+        if occasion is Occasion.END or reading_fault(self.limits, around):
             return replace(self, command=(0.0,) * len(around.positions))
         damping = -_DAMPING * self.limits.rig.tree.inertias.min() * around.velocities
         return replace(self, command=self.limits.within_efforts(damping))
