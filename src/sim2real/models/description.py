@@ -2,29 +2,23 @@
 
 import itertools
 import math
-import tempfile
 from collections import Counter
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
-from xml.sax.saxutils import quoteattr
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from sim2real.core.errors import InputError
-from sim2real.core.extras import has_pybullet
-from sim2real.core.streams import STDERR, STDOUT, silenced
 from sim2real.models.expanding import MISSING, not_found
-from sim2real.models.meshes import is_text_stl, read_surfaces, stl_corners
+from sim2real.models.hulls import NO_POINTS, spanning_points
 from sim2real.models.packages import find_mesh
 
 _CORNERS = np.array([*itertools.product((-0.5, 0.5), repeat=3)])
 _AROUND = np.linspace(0, 2 * np.pi, 128, endpoint=False)
 _RING = np.column_stack([np.cos(_AROUND), np.sin(_AROUND), np.zeros_like(_AROUND)])
 _BALL = np.vstack([np.roll(_RING, shift, axis=1) for shift in range(3)])
-_NO_POINTS = np.zeros((0, 3))
 
 
 class Joint(NamedTuple):
@@ -85,9 +79,7 @@ class Shape(NamedTuple):
         if geometry.tag == "box":
             return _CORNERS * numbers(geometry, "size", "0 0 0")
         if geometry.tag == "mesh":
-            return (
-                _vertices(self.mesh, self.mesh.stat().st_mtime_ns) * self.scale if self.mesh else _NO_POINTS
-            )
+            return spanning_points(self.mesh) * self.scale if self.mesh else NO_POINTS
         (radius,) = numbers(geometry, "radius", "0")
         (length,) = numbers(geometry, "length", "0")
         end = radius * (_RING if geometry.tag == "cylinder" else _BALL)
@@ -179,10 +171,10 @@ class Description:
 
     def _points_of(self, link: str) -> np.ndarray:
         for role in ("collision", "visual"):
-            points = np.vstack([_NO_POINTS, *(shape.points() for shape in self.shapes(link, role))])
+            points = np.vstack([NO_POINTS, *(shape.points() for shape in self.shapes(link, role))])
             if len(points):
                 return points
-        return _NO_POINTS
+        return NO_POINTS
 
     def carried_by(self, link: str, moving: set[str]) -> list[str]:
         """`link`, and all that hangs from it but through a joint in `moving`."""
@@ -227,14 +219,6 @@ def numbers(element: Element | None, attribute: str, default: str) -> np.ndarray
         raise InputError(
             f'in the URDF, <{element.tag} {attribute}="{text}"> must be {wanted}, written as 0.5 is'
         ) from None
-
-
-def is_legible(mesh: Path) -> bool:
-    """Whether PyBullet may be given it. It crashes on empty COLLADA, and cannot read STL in text."""
-    if mesh.suffix.lower() == ".dae":
-        text = mesh.read_bytes()
-        return b"<library_geometries" in text and b"<library_visual_scenes" in text
-    return mesh.suffix.lower() in (".stl", ".obj") and not is_text_stl(mesh)
 
 
 def _colour(material: Element) -> tuple[float, ...] | None:
@@ -283,31 +267,3 @@ def _origin(element: Element) -> np.ndarray:
     place[:3, :3] = Rotation.from_euler("xyz", numbers(origin, "rpy", "0 0 0")).as_matrix()
     place[:3, 3] = numbers(origin, "xyz", "0 0 0")
     return place
-
-
-@cache
-def _vertices(mesh: Path, modified: int) -> np.ndarray:
-    """Those that span it, or none. `modified` is for the cache, in case the file is edited."""
-    if is_text_stl(mesh):
-        return stl_corners(mesh)
-    if not has_pybullet():
-        return np.vstack([_NO_POINTS, *(surface.vertices for surface in read_surfaces(mesh))])
-    return _hull(mesh) if is_legible(mesh) else _NO_POINTS
-
-
-def _hull(mesh: Path) -> np.ndarray:
-    """As PyBullet reads it. Only through a URDF does that read COLLADA."""
-    with silenced(STDERR), silenced(STDOUT):
-        import pybullet
-
-        world = {"physicsClientId": pybullet.connect(pybullet.DIRECT)}
-        shape = f"<collision><geometry><mesh filename={quoteattr(str(mesh))}/></geometry></collision>"
-        try:
-            with tempfile.NamedTemporaryFile("w", suffix=".urdf", encoding="utf-8") as file:
-                print(f'<robot name="mesh"><link name="mesh">{shape}</link></robot>', file=file, flush=True)
-                body = pybullet.loadURDF(file.name, **world)
-            return np.reshape(pybullet.getMeshData(body, **world)[1], (-1, 3))
-        except pybullet.error:
-            return _NO_POINTS
-        finally:
-            pybullet.disconnect(**world)

@@ -13,7 +13,8 @@ import numpy as np
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
-from sim2real.models.description import Description, Mass, Shape, is_legible
+from sim2real.models.description import Description, Mass, Shape
+from sim2real.models.hulls import pybullet_can_read
 from sim2real.models.meshes import is_text_stl
 
 _LEAST_MASS, _LEAST_INERTIA = 1e-6, 1e-9  # none at all would fix a link to the world
@@ -56,7 +57,7 @@ def rewritten(
 
 
 def _can_be_drawn(shape: Shape) -> bool:
-    return shape.geometry.tag != "mesh" or bool(shape.mesh and is_legible(shape.mesh))
+    return shape.geometry.tag != "mesh" or bool(shape.mesh and pybullet_can_read(shape.mesh))
 
 
 def _on_its_axes(mass: Mass) -> Mass:

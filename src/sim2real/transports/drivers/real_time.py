@@ -1,4 +1,4 @@
-"""A driver that lives in real time, in the guard's process. Run as a module, this is that process.
+"""The program's end of a driver that runs in real time, in the guard's process.
 
 Whatever becomes of the program, the guard is left with the driver, and stops the robot. If it is the
 guard's process that dies, the program opens the driver itself to send a stop.
@@ -7,37 +7,26 @@ guard's process that dies, the program opens the driver itself to send a stop.
 import contextlib
 import logging
 import math
-import os
 import select
-import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
 from multiprocessing import Pipe
-from multiprocessing.connection import Connection
-from queue import Full, Queue
 from typing import Any
 
-from sim2real.core.errors import Sim2RealError
 from sim2real.core.processes import start_module
 from sim2real.core.timeouts import OnOwnThread
 from sim2real.core.topics import STATUS, Level
-from sim2real.core.transport import PATIENCE, Reply
+from sim2real.core.transport import PATIENCE
 from sim2real.safety.link import Link
-from sim2real.safety.node import GuardNode
 from sim2real.safety.rules import Command
-from sim2real.transports.drivers import switchboard
+from sim2real.transports.drivers import guard_process
 from sim2real.transports.drivers.bus import Bus
 from sim2real.transports.drivers.driver import DriverFailed, DriverSource, SupervisedDriver
-from sim2real.transports.drivers.port import DriverPort
 from sim2real.transports.drivers.transport import DriverTransport
 
 log = logging.getLogger(__name__)
 
-_OPENED = "the driver is open"  # with spaces, as no topic's name has
-_FAILED = "the driver has failed"
-_BACKLOG = 1000  # messages
 _ENDING = 8.0  # seconds; enough for a read, a stop and a close that all hang
 
 
@@ -103,7 +92,7 @@ class _GuardProcess:
         with its_input, its_output:
             handles = its_input.fileno(), its_output.fileno()
             self._process = start_module(
-                __name__, *map(str, handles), pass_fds=handles, stdin=subprocess.DEVNULL
+                guard_process.__name__, *map(str, handles), pass_fds=handles, stdin=subprocess.DEVNULL
             )
         self._output.send((source, link))
         self._bus = bus
@@ -137,75 +126,9 @@ class _GuardProcess:
             while True:
                 name, value = self._input.recv()
                 self._heard = self._bus.monotonic()
-                if name == _OPENED:
+                if name == guard_process.OPENED:
                     self.opened = True
-                elif name == _FAILED:
+                elif name == guard_process.FAILED:
                     self.failure = value
                 else:
                     self._bus.deliver(name, value)
-
-
-class _GuardsEnd(Bus):
-    """The program may hang, so nothing here waits for it to read."""
-
-    def __init__(self, source: DriverSource, from_program: Connection, to_program: Connection) -> None:
-        super().__init__()
-        self._source = source
-        self._ending = contextlib.ExitStack()
-        self._outbox: Queue[tuple[str, Any] | None] = Queue(_BACKLOG)
-        self._talking = threading.Thread(target=self._talk, args=(to_program,), daemon=True)
-        self.listening = threading.Thread(target=self._listen, args=(from_program,), daemon=True)
-        self._talking.start()
-        self.relay = lambda name, value: self._post((name, value))
-
-    def serve_switch(self, name: str, handler: Callable[[bool], Reply]) -> None:
-        super().serve_switch(name, handler)
-        self._ending.callback(switchboard.serve(self._source, handler))
-
-    def close(self) -> None:
-        self._ending.close()
-        self._post(None)
-        self._talking.join(timeout=1)
-
-    def _post(self, message: tuple[str, Any] | None) -> None:
-        with contextlib.suppress(Full):
-            self._outbox.put_nowait(message)
-
-    def _talk(self, program: Connection) -> None:
-        with contextlib.suppress(OSError):
-            for message in iter(self._outbox.get, None):
-                program.send(message)
-
-    def _listen(self, program: Connection) -> None:
-        with contextlib.suppress(EOFError, OSError):
-            while True:
-                self.deliver(*program.recv())
-
-
-def _guard_for_program(from_program: Connection, to_program: Connection) -> bool:
-    """Until the program closes its end, or dies. Gives whether the robot took the last command."""
-    source, link = from_program.recv()
-    port = None
-    with contextlib.closing(_GuardsEnd(source, from_program, to_program)) as bus:
-        try:
-            guard = GuardNode(link, bus, autostart=True)
-            port = DriverPort(source, link, bus, drives=True)
-            with (
-                contextlib.closing(port),
-                contextlib.suppress(KeyboardInterrupt),
-            ):
-                bus.publish(_OPENED, None)
-                bus.listening.start()
-                guard.spin(go_on=bus.listening.is_alive)
-        except Sim2RealError as failure:
-            bus.publish(_FAILED, str(failure))
-    return port is None or port.delivered
-
-
-if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    status = 0 if _guard_for_program(Connection(int(sys.argv[1])), Connection(int(sys.argv[2]))) else 1
-    deadline = threading.Timer(1, os._exit, [status])  # a driver's own threads may never end
-    deadline.daemon = True
-    deadline.start()
-    sys.exit(status)
