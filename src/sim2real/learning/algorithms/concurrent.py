@@ -16,7 +16,7 @@ class Concurrent(Algorithm):
     def __init__(self, members: list[SinglePolicy]) -> None:
         self._members = members
         self.memory_size = members[0].memory_size
-        self.is_capturable = members[0].explores_alike
+        self.is_capturable = members[0].is_capturable
         self.policy = nn.ModuleList(member.policy for member in members)
 
     def actor(self, arrays: Arrays) -> Actor:
@@ -29,7 +29,7 @@ class Concurrent(Algorithm):
         return _in_turn([member.explorer(arrays, own, progress, random) for member in self._members])
 
     def update(self, experience: Rollout, status: TrainingStatus, random: DeviceArrays) -> Stats:
-        """Gives the mean of the members' stats."""
+        """Update each member on its own agent's rows, and give the mean of their statistics."""
         reports = []
         for agent, member in enumerate(self._members):
             own = _rows_of(agent, len(self._members), experience)
@@ -38,7 +38,8 @@ class Concurrent(Algorithm):
                 reports.append(member.update(own, status, random))
         stats: Stats = {}
         for name in reports[0]:
-            measured = [value for report in reports if (value := report[name]) is not None]
+            values = [report[name] for report in reports]
+            measured = [value for value in values if value is not None]
             stats[name] = fmean(measured) if measured else None
         return stats
 
