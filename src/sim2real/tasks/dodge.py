@@ -1,4 +1,4 @@
-"""`reach` with a `task.keep_out`."""
+"""The task `reach` for an arm that has a `task.keep_out` sphere to avoid."""
 
 import numpy as np
 
@@ -101,7 +101,7 @@ class DodgeTask(JointTask):
         return [(self.goal[0], self._radius, True), (self.sphere[0, :3], self.sphere[0, 3], False)]
 
     def _towards(self, state: JointState, point: Array, radius: Array, softness: float) -> Array:
-        """The way from the tool to a ball, the gap between them, and that way as the joints feel it.
+        """Give the direction from the tool to a ball, the gap, and that direction times the Jacobian.
 
         With the last, no policy need learn the kinematics.
         """
@@ -130,7 +130,7 @@ class DodgeTask(JointTask):
         return np.tanh(gap / (0.3 * self.rig.length))
 
     def _aim(self, mask: np.ndarray) -> None:
-        """The sphere lies about half-way, and is smaller where it would cover either end."""
+        """Draw a goal and a sphere under `mask`. The sphere lies about half-way, and covers neither end."""
         if not mask.any():
             return
         goal = self._targets[self.arrays.generator.integers(len(self._targets), size=self.count)]

@@ -46,7 +46,7 @@ class DriveTask(Task):
 
     @staticmethod
     def rig(settings: TaskSettings, spec: RobotSpec) -> Rig:
-        """Rays from hard right to hard left."""
+        """Give a rig with rays from hard right to hard left, and the course's walls."""
         step = math.pi / max(1, settings.sectors - 1)
         angles = geometry.fan(settings.sectors, step * settings.sectors)
         return Rig(spec, 1 / settings.rate, tuple(angles.tolist()), walls=_courses(settings, Arrays()).walls)
@@ -73,7 +73,7 @@ class DriveTask(Task):
         return nearest < TOO_CLOSE, sigmoid(10 * (TOO_CLOSE - nearest))
 
     def terminated(self, before: RobotState, after: RobotState) -> Array:
-        """A wall can touch the body between two rays, which then read a little more than its radius."""
+        """Whether it has crashed. Contact counts too, since a wall can touch the body between two rays."""
         return (self.arrays.xp.amin(after.scan, axis=1) < CRASHED) | after.contact
 
     def named_costs(self, before: RobotState, after: RobotState) -> dict[str, Array]:

@@ -63,11 +63,11 @@ class FleetTask(GoalTask):
         return self.arrays.xp.concatenate([self.hazards, others], axis=1)
 
     def _shown(self, state: RobotState) -> Array:
-        """The others appear where they will be by the time that a late robot can do anything about it."""
+        """Give the hazards, and the other robots where they will be once a late one can respond."""
         return self._keep_out(geometry.advance(state.pose, state.velocity, _LOOK_AHEAD))
 
     def _scatter(self, mask: Array, circles: Array, radius: float, spots: Array) -> Array:
-        """One draw for each arena, clear of all its robots."""
+        """Draw the circles once for each arena, clear of all its robots."""
         team = self._team
         by_arena = super()._scatter(mask[::team], circles[::team], radius, spots.reshape(-1, team, 2))
         return by_arena[self._arena]

@@ -129,7 +129,7 @@ class GoalTask(Task):
 
     @fused
     def _nearness(self, scan: Array, to_hazards: Array) -> Array:
-        """Hazards and solids share the sectors: either way, it is how far the centre may go."""
+        """Give each sector's nearness to a hazard or a solid, by how far the centre may go."""
         free = self.arrays.xp.minimum(to_hazards, scan - self.spec.footprint_radius)
         return (1 - free / self.settings.sight) ** 2  # finest close by, where it matters
 
@@ -149,7 +149,7 @@ class GoalTask(Task):
         return self._inside(scan - self.spec.footprint_radius)
 
     def _inside(self, clearances: Array) -> Array:
-        """Smoothly from 0 to 1, as the least of each row falls below zero."""
+        """Give a smooth step from 0 to 1, as the least clearance of each row falls below zero."""
         if not clearances.shape[1]:
             return self.arrays.zeros(len(clearances))
         return sigmoid(-self.arrays.xp.amin(clearances, axis=1) / (_SOFTNESS * self.settings.hazard_radius))
@@ -169,6 +169,7 @@ class GoalTask(Task):
         return self.hazards
 
     def _move_goal(self, mask: Array, pose: Array) -> None:
+        """Give the robots under `mask` their next goal: from `task.goals`, or a random clear spot."""
         if len(self._route):
             self.goal = select(mask, self._route[self.visited % len(self._route)], self.goal)
             return
@@ -181,7 +182,7 @@ class GoalTask(Task):
         self.goal = self.arrays.redraw(mask, self.goal, draw)
 
     def _to_keep_clear(self, pose: Array) -> Array:
-        """(batch, k, 2) spots: each robot's own, and its route's."""
+        """Give the (batch, k, 2) spots that nothing may cover: each robot's own, and its listed goals."""
         route = self._route + self.arrays.zeros(len(pose), 1, 1)
         return self.arrays.xp.concatenate([pose[:, None, :2], route], axis=1)
 

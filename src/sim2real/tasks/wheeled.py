@@ -76,7 +76,7 @@ class Task(BaseTask):
         return clear._replace(pose=clear.pose + self._middle)
 
     def carried_over(self, start: Placement, last: RobotState, stays: Array) -> Placement:
-        """New posts and walls are clear only of the new pose."""
+        """Begin where the last episode ended, under `stays`; but not among new posts or walls."""
         if start.obstacles.shape[1] or start.walls.shape[1]:
             return start
         return start._replace(

@@ -21,7 +21,10 @@ _SPRAWL = 10  # tracks: no body reaches so far
 
 
 class Chassis:
-    """Joints that are not named are found. `steered` says whether it is a car, if that is known."""
+    """The driven wheels and the steering joints of a robot's description.
+
+    Joints that are not named are found. `steered` says whether it is a car, if that is known.
+    """
 
     def __init__(
         self,
@@ -45,7 +48,7 @@ class Chassis:
             del pairs[1:-1]  # the middle axles of a longer base idle
         self.left = [hub for hub, _ in pairs]
         self.right = [hub for _, hub in pairs]
-        """Rear first."""
+        """Each side's wheels, rear first."""
         self._steered = steered
         self.steering = list(steering) or self._find_steering()
         self._check_sides()
@@ -61,7 +64,7 @@ class Chassis:
 
     @property
     def joints(self) -> dict[str, list[str]]:
-        """As the `urdf` section has them."""
+        """The names of its joints, under the keys of the `robot.urdf` section."""
         left, right = ([hub.joint.name for hub in side] for side in (self.left, self.right))
         return {"left_wheels": left, "right_wheels": right, "steering": self.steering}
 
@@ -78,7 +81,7 @@ class Chassis:
         return "holonomic" if self._has_rollers() else "skid_steer"
 
     def dimensions(self) -> dict[str, Any]:
-        """The keys of `robot` that the description tells of. What makes them doubtful is logged."""
+        """Give the keys of `robot` that the description sets, and warn of what makes them doubtful."""
         lock = min((self.model.joints[name].travel / 2 for name in self.steering), default=0)
         sizes = {
             "wheel_radius": np.mean([hub.radius for hub in self.hubs]),
@@ -93,7 +96,7 @@ class Chassis:
         return {"drive": self.drive} | {key: float(f"{size:.4g}") for key, size in sizes.items() if size > 0}
 
     def _footprint_radius(self) -> float:
-        """Zero if a part cannot be measured, since the guard would trust one that is too small."""
+        """Give the body's reach; or zero if a part cannot be measured, since too small a one is unsafe."""
         return 0.0 if self.model.unmeasured() else self.known_reach()
 
     def known_reach(self) -> float:
@@ -132,7 +135,7 @@ class Chassis:
         )
 
     def _words(self) -> str:
-        """The names of its links and their meshes, but for those of casters, which may have rollers."""
+        """Join the names of its links, meshes and wheels. Casters are left out, as they may have rollers."""
         model = self.model
         links = [
             model.root,
@@ -159,6 +162,7 @@ class Chassis:
         return [joint.name for joint in knuckles(self.model, self.left[-1], self.right[-1])]
 
     def _check_sides(self) -> None:
+        """Refuse joints that turn about the wrong axis, or that do not form left and right pairs."""
         joints = self.model.joints
         places = self.model.places
         for name, axis in [(hub.joint.name, 1) for hub in self.hubs] + [(name, 2) for name in self.steering]:
@@ -180,5 +184,5 @@ class Chassis:
 
 @cache
 def _warn_once(sentence: str) -> None:
-    """A command reads the file several times."""
+    """Log a warning only the first time, since a command reads the file several times."""
     log.warning("%s", sentence)

@@ -57,7 +57,7 @@ class Urdf(Section):
         return hash(self.model_dump_json())
 
     def chassis(self, steered: bool | None = False) -> "Chassis":
-        """Where no `steering` is named, `steered` says whether to find some. None leaves it to the model."""
+        """Read the model. With no `steering` named, `steered` says whether to find some, and None guesses."""
         from sim2real.models.description import Description
         from sim2real.wheeled.chassis import Chassis
 

@@ -26,7 +26,7 @@ class Fence:
         self._max_reverse = math.inf if max_reverse is None else max_reverse
         self._first: np.ndarray | None = None
         self.furthest = 0.0
-        """That the robot has been from where it was first seen (m)."""
+        """The furthest that the robot has been from where it was first seen (m)."""
         self.response_time = 0.0
         """The distance that the robot needs to stop, over its speed (s), as far as that is known."""
         self._sent: deque[np.ndarray] = deque(maxlen=round(_MOST_RESPONSE / rig.period))
@@ -35,25 +35,28 @@ class Fence:
 
     @property
     def limits(self) -> np.ndarray:
-        """The robot stops from these within half of the way from the centre to the edge."""
+        """The largest commands, from which the robot stops within half of the way to the edge."""
         return np.minimum(
             self._task_limits, self._drive.per_channel(self.half / 2 / self._look_ahead, math.inf)
         )
 
     @property
     def least(self) -> np.ndarray:
+        """The most negative commands."""
         return np.array([-min(self.limits[0], self._max_reverse), *-self.limits[1:]])
 
     @property
     def may_reverse(self) -> bool:
-        """Fast enough to get about so."""
+        """Whether it may back up fast enough to get about in reverse."""
         return self._max_reverse >= self.limits[0] / 2
 
     def note(self, state: RobotState) -> None:
+        """Update `furthest`."""
         self._first = state.pose[0, :2] if self._first is None else self._first
         self.furthest = max(self.furthest, math.dist(self._first, state.pose[0, :2]))
 
     def check(self, state: RobotState) -> None:
+        """Raise `SafetyStop` if the robot has left the area."""
         self.note(state)
         x, y, _ = state.pose[0]
         if max(abs(x), abs(y)) > self.half:
@@ -63,6 +66,7 @@ class Fence:
             )
 
     def steer(self, command: np.ndarray, state: RobotState) -> np.ndarray:
+        """Give `command` within the limits; or, if the robot is heading out, one that drives it back."""
         self.check(state)
         driven = self._drive.on_axes(state.velocity[0, self._drive.axes])
         coasted = geometry.compose(state.pose[0], max(_LEAST_LOOK_AHEAD, 1.3 * self.response_time) * driven)
@@ -84,6 +88,7 @@ class Fence:
         return max(_LEAST_LOOK_AHEAD, self.response_time)
 
     def towards_middle(self, pose: np.ndarray) -> np.ndarray:
+        """Give a command that leads from `pose` to the origin."""
         ahead, left, _ = geometry.relative(np.zeros(3), pose)
         if ahead < 0 and not self.may_reverse:  # so it turns round first
             left = math.copysign(math.hypot(ahead, left), left)
@@ -91,7 +96,7 @@ class Fence:
         return self.limits * self._drive.towards(ahead, left)
 
     def _homewards(self, pose: np.ndarray) -> np.ndarray:
-        """Ever more firmly if it is slow to get there, as when a dead band swallows the command."""
+        """Give a command towards the middle, which grows with time in case a dead band swallows it."""
         overdue = self._returning_for / self._look_ahead - _USUAL_RETURN
         if overdue > _HOPELESS_RETURN:
             raise SafetyStop(
@@ -100,7 +105,7 @@ class Fence:
         return self.towards_middle(pose) * max(1.0, overdue)
 
     def _once_obeyed(self, state: RobotState) -> np.ndarray:
-        """The pose after the commands that a late robot has yet to carry out."""
+        """Predict the pose after the commands that a late robot has yet to carry out."""
         pose = state.pose[:1]
         drive = self._drive
         pending = list(self._sent)[max(0, len(self._sent) - round(self.response_time / self._period)) :]

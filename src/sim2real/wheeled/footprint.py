@@ -19,7 +19,10 @@ class Footprint(ABC):
 
     @abstractmethod
     def distance(self, points: np.ndarray, exact_within: float | np.ndarray = np.inf) -> np.ndarray:
-        """From its edge; negative inside. Beyond `exact_within` it may be too low, but is still beyond."""
+        """Give each point's distance from the outline, which is negative inside (m).
+
+        One that is beyond `exact_within` may be underestimated, but never to less than that.
+        """
 
 
 class Disc(Footprint):

@@ -1,5 +1,4 @@
-"""A base whose poses are in the task's frame. Its simulators, and its guard, measure from the arena's
-centre."""
+"""Shifts a base's poses from the arena's centre, which simulators and the guard use, to the task's frame."""
 
 from sim2real.core.arrays import Array
 from sim2real.core.robot import Robot, RobotWrapper

@@ -17,7 +17,10 @@ _FACING = 0.5  # rad
 
 
 class WheeledHoming(Homing):
-    """It drives there forwards, where its lidar sees, and then turns on the spot. A car only drives there."""
+    """Drives forwards to the start, so that the lidar sees the way, and then turns on the spot.
+
+    A car cannot turn on the spot, so it keeps the heading that it arrives with.
+    """
 
     seconds = 60.0
 
@@ -34,6 +37,7 @@ class WheeledHoming(Homing):
         self._has_arrived = np.zeros(count, bool)
 
     def command(self, sensed: RobotState, start: Placement) -> tuple[Array, Array]:
+        """Give each robot's command, and whether it has arrived."""
         coasted = geometry.advance(sensed.pose, sensed.velocity, self._response_time)
         ahead, left, turn = geometry.relative(start.pose, coasted).T
         distance = np.hypot(ahead, left)
@@ -49,6 +53,7 @@ class WheeledHoming(Homing):
         return command, self._has_arrived
 
     def _by_turning(self, speed: Array, distance: Array, bearing: Array, turn: Array) -> tuple[Array, Array]:
+        """Give the speed and the yaw rate: it turns to face the start, drives there, and lines up."""
         self._is_there |= distance < max(_NEAR, 1.5 * _SLOWEST * self._speed * self._rig.period)
         self._has_arrived |= self._is_there & (abs(turn) < _LINED_UP)
         error: Array = np.where(self._is_there, turn, bearing)
@@ -57,7 +62,7 @@ class WheeledHoming(Homing):
         return speed * drives, np.sign(error) * np.maximum(2 * abs(error) / _APPROACH, least)
 
     def _by_steering(self, speed: Array, distance: Array, bearing: Array) -> tuple[Array, Array]:
-        """It goes straight on until the point is outside its turning circle."""
+        """Give a car's speed and steering. It goes straight until the start is outside its turning circle."""
         wheelbase = self._rig.spec.wheelbase
         self._is_there |= distance < wheelbase
         self._has_arrived = self._is_there

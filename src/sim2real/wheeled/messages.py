@@ -21,7 +21,7 @@ NOT_ITS_POSE = ("goal", "goal_pose", "initialpose", "amcl_pose")
 
 
 def command_of(message: Any) -> tuple[float, ...]:
-    """Forward, sideways and turn."""
+    """Give the forward speed, sideways speed and turn of a Twist or an AckermannDrive, stamped or not."""
     drive = getattr(message, "drive", message)
     if hasattr(drive, "steering_angle"):
         return drive.speed, 0.0, drive.steering_angle
@@ -30,6 +30,7 @@ def command_of(message: Any) -> tuple[float, ...]:
 
 
 def pose_of(message: Any, source: PoseSource = PLAIN) -> tuple[float, float, float]:
+    """Give the two level coordinates and the yaw of any of the `POSE_TYPES`."""
     transform = getattr(message, "transform", None)
     if transform:
         return source.on_floor(transform.translation, transform.rotation)

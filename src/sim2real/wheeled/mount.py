@@ -15,14 +15,17 @@ _RADIANS = 0.05
 
 
 def is_base(frame: str) -> bool:
-    """Then tf has nothing to say: some drivers label their scans so, wherever the lidar is."""
+    """Whether a frame is the base's own. Some drivers label their scans so, wherever the lidar is."""
     return not frame or frame.rpartition("/")[2] in _BASES
 
 
 def mounted(
     lidar: Lidar, base_link: Triple, source: PoseSource, tree: FrameTree, frame: str, tracked: str
 ) -> Lidar | None:
-    """`lidar`, where `tree` puts its `frame`, if that is joined to the base. Poses are of `tracked`."""
+    """Give `lidar` mounted where `tree` puts its `frame`; or None, if that is not joined to the base.
+
+    `tracked` is the frame whose poses are reported.
+    """
     prefix = plain(frame).rpartition("/")[0]
     bases = [name for name in tree.ancestry(frame) if is_base(name)]
     offsets = dict.fromkeys([*bases, *(plain(f"{prefix}/{name}") for name in _BASES)], base_link)
@@ -38,7 +41,7 @@ def mounted(
 
 
 def disagreement(found: Lidar, configured: Lidar) -> str:
-    """A sentence, or nothing."""
+    """Describe how two mounts differ, or give "" if they agree."""
     apart = math.dist(found.mount[:2], configured.mount[:2])
     turned = found.mount[2] - configured.mount[2]
     if apart < _METRES and abs(wrap(turned)) < _RADIANS and found.upside_down == configured.upside_down:

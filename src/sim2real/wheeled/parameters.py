@@ -1,4 +1,4 @@
-"""How the numbers that say how a wheeled base answers its commands are declared."""
+"""The types that declare the parameters of a base's physical model."""
 
 from typing import Literal, NamedTuple
 
@@ -6,10 +6,12 @@ LONGEST_DELAY = 2.2
 """Seconds. A little over what is promised, so that a fit of 2 s does not sit on its bound."""
 
 Values = dict[str, float]
-"""Of parameters, by name."""
+"""Parameters' values, by name."""
 
 
 class Parameter(NamedTuple):
+    """A fitted number's unit, starting value, bounds and meaning."""
+
     unit: str
     nominal: float
     """Where the fit starts, and where it stays if the data says nothing."""

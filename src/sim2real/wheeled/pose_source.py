@@ -60,7 +60,7 @@ class PoseSource(Section):
         return geometry.yaw_of(parts[self.floor[0]], parts[self.floor[1]], parts[self.up], w)
 
     def on_floor(self, point: object, quaternion: object) -> tuple[float, float, float]:
-        """From those parts of a message: the two level coordinates, and yaw."""
+        """Give the two level coordinates and the yaw, from a message's point and quaternion."""
         first, second = (getattr(point, axis) for axis in self.floor)
         return first, second, float(self.yaw_of(*(getattr(quaternion, part) for part in "xyzw")))
 

@@ -40,7 +40,7 @@ def with_signals(robot: Robot, fence: Fence, command_bounds: np.ndarray, seed: i
 
 
 def with_player(env: TaskEnv, player: Player, fence: Fence, seed: int) -> Iterator[None]:
-    """The same with a policy. On a course the walls keep the robot in, and elsewhere the fence does."""
+    """Drive by a policy for ever, a step for each item. The fence keeps it in, unless there are walls."""
     robot = env.robot.robot if isinstance(env.robot, FramedRobot) else env.robot
     assert isinstance(robot.rig, Rig)
 
@@ -60,8 +60,11 @@ def with_player(env: TaskEnv, player: Player, fence: Fence, seed: int) -> Iterat
 
 
 def _interludes(fence: Fence, period: float) -> list[np.ndarray]:
-    """What random signals are too brief for: the sharpest turns at top speed, held to each side, where a
-    policy may stay; and a creep that fades to nothing, which shows the dead band."""
+    """Give sequences of commands for what random signals are too brief to show.
+
+    They are the sharpest turns at top speed, held to each side, where a policy may stay; and a creep that
+    fades to nothing, which shows the dead band.
+    """
     steps = round(_SUSTAINED / period)
     interludes = []
     for way in (1, -1) if fence.may_reverse else (1,):
@@ -74,7 +77,7 @@ def _interludes(fence: Fence, period: float) -> list[np.ndarray]:
 
 
 def _mostly_forwards(signal: np.ndarray, fence: Fence) -> np.ndarray:
-    """The speeds that it may not back up at are mirrored. Clipped, half of a recording would be a creep."""
+    """Mirror a speed that is too fast backwards. Clipping it would leave half of a recording at a creep."""
     speed = signal[0]
     fastest_back = fence.least[0]
     return np.array([max(speed, 2 * fastest_back - speed), *signal[1:]])

@@ -12,7 +12,7 @@ from sim2real.wheeled.tracking import Triple, relative
 
 
 class Scan(NamedTuple):
-    """What a LaserScan says, under its names."""
+    """The fields of a LaserScan, under their names there."""
 
     ranges: Any
     angle_min: float
@@ -26,7 +26,7 @@ class Scan(NamedTuple):
 
     @classmethod
     def spread(cls, ranges: np.ndarray, lidar: Lidar) -> "Scan":
-        """With its beams spread anticlockwise over the lidar's field of view, one of them straight ahead."""
+        """Make a scan whose beams run anticlockwise over the field of view, one of them straight ahead."""
         step = lidar.field_of_view / len(ranges)
         return cls(ranges, -(len(ranges) // 2) * step, step, lidar.min_range, lidar.max_range)
 
@@ -35,7 +35,7 @@ class Scan(NamedTuple):
         return cls(row[5:], *row[1:5].tolist())
 
     def as_row(self, time: float) -> np.ndarray:
-        """As a log has it: the time, the other fields, and then the ranges."""
+        """Give a log's row: the time, the other fields, and then the ranges."""
         return np.concatenate([[time, *self[1:]], self.ranges])
 
     @property
@@ -56,7 +56,7 @@ class Beams(NamedTuple):
 
     @classmethod
     def of(cls, scan: Scan, lidar: Lidar) -> "Beams":
-        """Beams go by angle, so their count, origin and direction are free.
+        """Clean a scan's ranges, and place its beams by the lidar's mount.
 
         As in REP 117, -inf is something at the least range. A reading of 0 is many drivers' way to say +inf.
         """
@@ -79,10 +79,12 @@ class Beams(NamedTuple):
 
     @property
     def returned(self) -> np.ndarray:
+        """Whether each beam met something at a usable range."""
         return (self.ranges > 0) & (self.ranges < np.inf)
 
     @property
     def returns(self) -> np.ndarray:
+        """The points that the beams met."""
         returned = self.returned
         return self.origin + self.ranges[returned] * self.directions[returned]
 
@@ -91,7 +93,7 @@ class Beams(NamedTuple):
         return abs(self.step) * (len(self.ranges) + 2) >= 2 * math.pi
 
     def towards(self, offsets: np.ndarray) -> np.ndarray:
-        """The beam nearest to each offset from the lidar; or where it has none, their count."""
+        """Give the index of the beam nearest to each offset from the lidar; or their count, out of view."""
         count = len(self.ranges)
         a_turn = 2 * math.pi / abs(self.step)
         beams = (((np.angle(offsets) - self.first) / self.step + 0.5) % a_turn).astype(int)
@@ -100,17 +102,17 @@ class Beams(NamedTuple):
 
 @lru_cache(maxsize=4)
 def _directions(first: float, step: float, count: int) -> np.ndarray:
-    """Most lidars have the same in every scan."""
+    """Give each beam's unit vector. It is cached, since most lidars have the same in every scan."""
     return np.exp(1j * (first + step * np.arange(count)))
 
 
 def returns_of(scan: Scan, lidar: Lidar) -> np.ndarray:
-    """As (n, 2) points in the body frame."""
+    """Give a scan's returns as (n, 2) points in the body frame."""
     return Beams.of(scan, lidar).returns.view(float).reshape(-1, 2)
 
 
 def moved(returns: np.ndarray, taken_at: Triple, pose: Triple) -> np.ndarray:
-    """(n, 2) returns in the body frame of one pose, as they lie from another."""
+    """Move (n, 2) returns from the body frame of `taken_at` to that of `pose`."""
     x, y, yaw = relative(taken_at, pose)
     return returns @ [[math.cos(yaw), math.sin(yaw)], [-math.sin(yaw), math.cos(yaw)]] + (x, y)
 

@@ -46,7 +46,7 @@ class SensorFit(Stored):
 
 
 def with_finer_rays(rig: Rig) -> Rig:
-    """The rig of a robot that `SensedRobot` can wrap."""
+    """Give the rig of the robot that `SensedRobot` wraps, which has several rays in each sector."""
     if not (rig.has_scenery and rig.ray_angles):
         return rig
     offsets = geometry.fan(RAYS_A_SECTOR, _sector_width(rig))
@@ -60,7 +60,10 @@ def _sector_width(rig: Rig) -> float:
 
 
 class SensedRobot(RobotWrapper):
-    """Its states are the truth, which episodes are scored on. `sensed` is what the policy observes."""
+    """Adds the sensors' noise, rates, lag and dropouts to a simulated robot.
+
+    Its states are the truth, which episodes are scored on. `sensed` gives what the policy observes.
+    """
 
     saved: ClassVar[tuple[str, ...]] = ("robot", "arrays", "shown", "poses", "scans", "clock")
     rig: Rig
@@ -113,11 +116,11 @@ class SensedRobot(RobotWrapper):
         return self.shown
 
     def _if_slow(self, rate: float) -> float:
-        """The time between samples; or 0, where each step has a new one."""
+        """Give the time between a sensor's samples (s); or 0, where each step has a new one."""
         return 1 / rate if rate * self.rig.period < 0.9 else 0.0
 
     def _show(self, state: RobotState) -> RobotState:
-        """Also gives the truth, with each sector's middle ray."""
+        """Update `shown`, and give the true state with only each sector's middle ray."""
         pose, velocity = self._tracked()
         if not self._has_lidar:
             self.shown = state._replace(pose=pose, velocity=velocity)
@@ -129,7 +132,7 @@ class SensedRobot(RobotWrapper):
         return state._replace(scan=state.scan[:, RAYS_A_SECTOR // 2 :: RAYS_A_SECTOR])
 
     def _tracked(self) -> tuple[Array, Array]:
-        """As the live link has them: the velocity between the last two poses carries the newest forward."""
+        """Give the pose and the velocity as `PoseTrack` would: the last two poses are extrapolated."""
         if not self._pose_interval:
             return self.poses[:, 0], self._velocity(self.poses[:, :2])
         age = self._since_last(self._pose_interval, self.clock)
@@ -143,6 +146,7 @@ class SensedRobot(RobotWrapper):
         return geometry.velocity_between(poses[:, 1], poses[:, 0], self.rig.period)
 
     def _pose_at(self, age: Array) -> Array:
+        """Interpolate each robot's noisy pose of `age` seconds ago."""
         steps = self._steps(age)
         later = self.poses[self._rows, steps]
         earlier = self.poses[self._rows, steps + 1]
@@ -176,6 +180,7 @@ class SensedRobot(RobotWrapper):
 
     @fused
     def _nearest(self, ranges: Array, measured: Array) -> Array:
+        """Pool the `measured` ranges by sector, leaving out the rays that the lidar could not return."""
         xp = self.arrays.xp
         lidar = self.rig.spec.lidar
         mount_x, mount_y, mount_yaw = lidar.mount

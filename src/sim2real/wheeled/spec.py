@@ -28,7 +28,7 @@ _SAME_SIZE = 1.05
 
 
 def outgrown(preset: dict[str, Any], urdf: dict[str, Any]) -> list[str]:
-    """The keys of a preset's `robot` section that a user's own model shows to be unsafe for it."""
+    """List the keys of a preset's `robot` section that a user's own model shows to be unsafe for it."""
     try:
         chassis = Urdf.model_validate(urdf).chassis()
     except ValueError:  # whatever is wrong with it is told where it is needed
@@ -59,7 +59,7 @@ class RobotSpec(Dimensions):
     @model_validator(mode="before")
     @classmethod
     def _from_its_model(cls, values: Any) -> Any:
-        """A stored config lists every key, so the file is not needed where that is read."""
+        """Fill in the missing keys from the URDF. A stored config has them all, so it needs no file."""
         given = values.get("urdf") if isinstance(values, dict) else None
         if not isinstance(given, dict):
             return values

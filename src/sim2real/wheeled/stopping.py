@@ -21,7 +21,10 @@ _NOISE = 0.01  # metres
 
 
 def stopping_trials(robot: Robot, state: RobotState, fence: Fence) -> Generator[None, None, RobotState]:
-    """Ever faster runs to and fro, each ending in a stop that sets the fence's response time."""
+    """Make ever faster runs, each ending in a stop, and set the fence's response time from them.
+
+    It yields at each step, and returns the last state.
+    """
     share = 0.25
     way = 1
     ever_moved = False
@@ -47,7 +50,7 @@ def stopping_trials(robot: Robot, state: RobotState, fence: Fence) -> Generator[
 
 
 def _turning_back(robot: Robot, state: RobotState, fence: Fence) -> Generator[None, None, RobotState]:
-    """Until the robot has room ahead, as it must have for a trial."""
+    """Drive towards the middle until the robot has room ahead for another trial."""
     for _ in range(round(_LONGEST_STOP / robot.rig.period)):
         ahead, left, _ = geometry.relative(np.zeros(3), state.pose[0])
         if math.hypot(ahead, left) < 0.15 * fence.half or ahead > abs(left):
@@ -59,6 +62,8 @@ def _turning_back(robot: Robot, state: RobotState, fence: Fence) -> Generator[No
 
 
 class _Trial:
+    """One straight run at a speed, and the stop after it."""
+
     def __init__(self, robot: Robot, state: RobotState, fence: Fence, speed: float) -> None:
         self._robot = robot
         self.state = state
@@ -87,7 +92,7 @@ class _Trial:
 
     @property
     def response_time(self) -> float:
-        """Its overrun over its speed; or if it set off only after it was told to stop, how late that was."""
+        """The stopping distance over the speed (s); or, if it set off after the stop was sent, how late."""
         gone = self._gone()
         set_off = self._under_way().argmax()
         overrun = (gone[self._told :].max() - gone[self._told]) / self._speeds().max()
@@ -107,12 +112,13 @@ class _Trial:
         self._fence.check(self.state)
 
     def _gone(self) -> np.ndarray:
+        """Give the distance from the start at each step (m)."""
         return np.hypot(*(np.array(self._path) - self._path[0]).T)
 
     def _under_way(self) -> np.ndarray:
         return self._gone() > max(_MOVED * abs(self._speed), _NOISE)
 
     def _speeds(self) -> np.ndarray:
-        """Each over the last `_STILL_FOR` seconds."""
+        """Give the speed at each step, as a mean over the last `_STILL_FOR` seconds."""
         gone = np.pad(self._gone(), (self._window, 0))
         return abs(gone[self._window :] - gone[: -self._window]) / (self._window * self._period)

@@ -31,9 +31,10 @@ def compose(origin: Sequence[float], pose: Sequence[float]) -> Triple:
 
 
 class PoseTrack(Stateful):
-    """Velocity comes from the poses themselves: a driver's own figure may spike or echo the command.
+    """Keeps the last period's poses, and extrapolates them.
 
-    It is the mean over the last period, so a model that matches it also matches the path.
+    The velocity comes from the poses, since a driver's own figure may spike or echo the command. It is the
+    mean over the last period, so a model that matches it also matches the path.
     """
 
     saved = ("samples",)
@@ -83,6 +84,7 @@ class Stitcher:
         self._last: tuple[float, Sequence[float]] | None = None
 
     def follow(self, time: float, reported: Sequence[float]) -> Triple:
+        """Take the next reported pose, and give it on the unbroken path."""
         if self._last:
             then, before = self._last
             x, y, turn = relative(reported, before)
@@ -92,7 +94,9 @@ class Stitcher:
         return self.stitched(reported)
 
     def stitched(self, reported: Sequence[float]) -> Triple:
+        """Move a pose from the reported frame to the unbroken path's."""
         return compose(self._frame, reported)
 
     def reported(self, stitched: Sequence[float]) -> Triple:
+        """Move a pose from the unbroken path's frame to the reported one."""
         return relative(stitched, self._frame)

@@ -10,6 +10,8 @@ _TO_TURN = 0.1  # metres to spare, where a trip begins or ends
 
 
 class Body(NamedTuple):
+    """The two sizes of a base that its routes and worlds are scaled by."""
+
     half_width: float
     reach: float
     """From the centre to its furthest point (m)."""
@@ -22,17 +24,17 @@ class Body(NamedTuple):
 
     @property
     def cell(self) -> float:
-        """The side of those that its routes pass through (m)."""
+        """The side of the cells that its routes pass through (m)."""
         return self.half_width / 2
 
     @property
     def surface_spacing(self) -> float:
-        """Between the points that stand for an obstacle's surface, so that they miss no cell (m)."""
+        """The spacing of the points that stand for an obstacle's surface, so that they miss no cell (m)."""
         return self.cell / 3
 
     @property
     def tightest(self) -> float:
-        """No route takes its centre nearer than this to an obstacle (m)."""
+        """The least clearance that a route leaves its centre (m)."""
         return self.half_width + _MARGIN
 
     @property
@@ -42,5 +44,5 @@ class Body(NamedTuple):
 
     @property
     def comfortable(self) -> float:
-        """With more clearance than this, a route is no better (m)."""
+        """The clearance beyond which a route is no better (m)."""
         return self.tightest + 2 * self.reach

@@ -18,10 +18,10 @@ _TIGHT = 12.0  # the same, from a narrow one
 
 
 class Costmap:
-    """Space that was never seen is free. Arrays go by [x, y], and are a whole number of tiles."""
+    """A grid of obstacles and costs, by [x, y], that grows a tile at a time. Unseen space is free."""
 
     def __init__(self, body: Body, points: np.ndarray, margin: float = 0.0) -> None:
-        """Empty, and reaching `margin` beyond `points`."""
+        """Make an empty one that reaches `margin` beyond `points`."""
         self._body = body
         self.cell = body.cell
         self.corner = complex(points.real.min() - margin, points.imag.min() - margin)
@@ -62,7 +62,7 @@ class Costmap:
         return self.corner + self.cell * (x + 1j * y)
 
     def around(self, point: complex) -> Window:
-        """A tile's worth of cells."""
+        """Give the window of one tile that is centred on `point`."""
         x, y = (int(each) - TILE // 2 for each in self.index(point))
         return np.s_[x : x + TILE, y : y + TILE]
 
@@ -72,6 +72,7 @@ class Costmap:
         return self.corner + self.cell / _FINER * (x + fine[0].start + 1j * (y + fine[1].start))
 
     def mark(self, points: np.ndarray) -> None:
+        """Record obstacles at `points`."""
         self._evidence[self.index(points, _FINER)] = _SCANS_TO_CLEAR
 
     def clear(self, points: np.ndarray) -> None:
@@ -83,7 +84,7 @@ class Costmap:
         self._blocked = np.append(self._blocked, point)
 
     def clearance(self, window: Window) -> np.ndarray:
-        """From each cell's centre to the nearest obstacle (m); exact up to what is comfortable."""
+        """Give each cell's distance to the nearest obstacle (m). It is exact up to `Body.comfortable`."""
         spare = int(self._body.comfortable / self.cell) + 1
         wider = tuple(slice(max(0, each.start - spare), each.stop + spare) for each in window)
         free = self._evidence[_finer(wider)] == 0
@@ -96,7 +97,7 @@ class Costmap:
         return distances[tuple(inner)]
 
     def inflate(self, window: Window) -> None:
-        """Bring its costs up to date."""
+        """Recompute a window's costs from its obstacles."""
         body = self._body
         clearance = self.clearance(window)
         spare = clearance - body.tightest

@@ -33,7 +33,10 @@ class Crowd(Stateful):
         return self._at(self.along)
 
     def place(self, mask: Array, lanes: Array, pose: Array) -> None:
-        """`lanes` are as a `Survey` gives them. Whoever would stand where the robot starts stays away."""
+        """Put people on the `lanes` of a `Survey`, under `mask`.
+
+        Any who would start on the robot stay away.
+        """
         xp = self._arrays.xp
         run = lanes[..., 2:4] - lanes[..., :2]
         self.lanes = select(mask, lanes[..., :4], self.lanes)
@@ -43,6 +46,7 @@ class Crowd(Stateful):
         self.pace = select(mask, pace * (geometry.clearance(pose, self.circles) > self._space), self.pace)
 
     def walk(self, state: RobotState) -> None:
+        """Move each person one step, or turn them back at the end of their lane or near the robot."""
         xp = self._arrays.xp
         onward = self.along + self.pace
         robot = xp.stack([state.pose, geometry.advance(state.pose, state.velocity, _FORESIGHT)], axis=1)

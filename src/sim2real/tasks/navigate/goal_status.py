@@ -17,7 +17,10 @@ _SUCCEEDED = {"actionlib_msgs": 3, "action_msgs": 4}
 
 
 class GoalStatus:
-    """A planner that has no such action is always followed."""
+    """Follows the status of a planner's actions.
+
+    One that has none is taken always to want its route driven.
+    """
 
     def __init__(self, transport: Transport, is_ros_2: bool, actions: tuple[str, ...] | None) -> None:
         self._package = "action_msgs" if is_ros_2 else "actionlib_msgs"
@@ -33,7 +36,7 @@ class GoalStatus:
 
     @property
     def wants_a_route(self) -> bool:
-        """False where a route would only be a preview, or would belong to a goal that has ended."""
+        """Whether a route is to be driven: not if it is only a preview, or its goal has ended."""
         return not self._active or any(list(self._active.values()))
 
     def _take(self, action: str, statuses: dict[Any, int]) -> None:
@@ -47,7 +50,7 @@ class GoalStatus:
 
 
 def _statuses(message: Any) -> dict[Any, int]:
-    """By the id of each goal."""
+    """Give the status of each goal in a GoalStatusArray, by its id."""
     return {
         bytes(each.goal_info.goal_id.uuid) if hasattr(each, "goal_info") else each.goal_id.id: each.status
         for each in message.status_list

@@ -14,7 +14,7 @@ from sim2real.wheeled.live.sweep import Sweep
 from sim2real.wheeled.spec import RobotSpec
 
 CLEARANCE = 0.05
-"""Metres, as the guard allows."""
+"""The room to keep around the body, which is the guard's usual (m)."""
 
 _CREEP = 0.1  # m/s, below which it may turn as it likes
 
@@ -29,7 +29,10 @@ class HeadwayLimiter:
 
     @fused
     def allowed(self, command: Array, velocity: Array, ranges: Array) -> Array:
-        """A robot that is already too fast brakes fully, and on its own arc if a swerve would be worse."""
+        """Slow each command to what keeps `task.headway` clear.
+
+        A robot that is already too fast brakes fully, and on its own arc if a swerve would be worse.
+        """
         xp = self._xp
         asked = self._drive.body_velocity(self._drive.motor_targets(command))
         x, y = self._sweep.points(ranges)

@@ -19,7 +19,7 @@ _CORNERS = np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j])
 
 @dataclass(frozen=True)
 class Builder:
-    """Each of `task.worlds` is a method. A world is a square about the origin."""
+    """Generates a square world about the origin. It has a method for each of `task.worlds`."""
 
     side: float
     gap: float

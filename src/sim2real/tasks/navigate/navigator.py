@@ -29,7 +29,7 @@ class Status(str, Enum):
 
 
 class Navigator:
-    """Points are complex numbers, x + i · y (m), in the frame of the robot's poses."""
+    """Keeps one robot's goals, route and status. Points are x + i · y (m), in the frame of its poses."""
 
     def __init__(self, settings: TaskSettings, spec: RobotSpec, known: np.ndarray) -> None:
         """`known` are points on the obstacles of a map, if it is given one."""
@@ -41,13 +41,14 @@ class Navigator:
         self.planner: Planner | None = None
         self.status = Status.IDLE
         self.goals: list[complex] = []
-        """Those that are left."""
+        """The goals that it has yet to reach."""
         self.route: np.ndarray | None = None
         """None while the robot is to stand still."""
         self._given: np.ndarray | None = None
         self._waited = 0.0
 
     def visit(self, goals: Sequence[complex], position: complex) -> None:
+        """Plan its own way to each of `goals` in turn."""
         self.goals = list(goals)
         self._given = None
         self.status = Status.UNDER_WAY
@@ -55,7 +56,7 @@ class Navigator:
         self._aim(position)
 
     def follow(self, route: np.ndarray, position: complex) -> None:
-        """Another planner's route, which may replace an earlier one to the same goal."""
+        """Take another planner's route, which may replace an earlier one to the same goal."""
         if not (self.goals and abs(self.goals[0] - route[-1]) < self._settings.goal_radius):
             self._set_out(position)
         self.goals = [route[-1]]
@@ -68,7 +69,7 @@ class Navigator:
         self.route = None
 
     def reaches_a_goal(self, position: complex) -> bool:
-        """If so, it turns to the next."""
+        """Whether `position` is at the present goal. If so, go on to the next, or end the trip."""
         radius = self._settings.goal_radius
         if not self.goals or abs(self.goals[0] - position) >= radius:
             return False
@@ -81,7 +82,10 @@ class Navigator:
         return True
 
     def update(self, pose: Sequence[float], scan: np.ndarray) -> None:
-        """Once in each control period."""
+        """Bring `route` up to date, and recover or give up if the robot has stalled.
+
+        Call it once a period.
+        """
         if self.status is not Status.UNDER_WAY:
             return
         position = complex(*pose[:2])
@@ -105,7 +109,7 @@ class Navigator:
         self._has_forgotten = False
 
     def _makes_progress(self, position: complex, yaw: float) -> bool:
-        """Whether it has moved by its own reach, or turned towards its route, since it last did."""
+        """Whether it has moved by its own reach, or turned towards its route, since it last made progress."""
         if abs(position - self._moved_to) > self._body.reach:
             self._moved_to = position
             self._bearing = math.inf
@@ -129,6 +133,7 @@ class Navigator:
             self.stop(Status.TOO_FAR)
 
     def _recover(self, position: complex) -> None:
+        """Block a route that the robot will not take, or forget a costmap with no way through; or give up."""
         planner = self.planner if self._given is None else None
         if self.route is not None:
             self._waited = 0.0

@@ -66,7 +66,7 @@ def patch_of(world: World, place: complex, side: float, sight: float) -> World:
 
 @lru_cache(maxsize=1)
 def _patches(path: Path, digest: str, body: Body, count: int, side: float, sight: float) -> list[World]:
-    """`digest` is for the cache, in case a file is edited."""
+    """Cut `count` patches from the maps at `path`. `digest` is for the cache, in case a file is edited."""
     maps = mapped(path)
     if len(maps) > count:
         log.warning("task.training_worlds is %d, so training has only those of the %d maps", count, len(maps))

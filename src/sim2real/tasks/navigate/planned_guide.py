@@ -24,7 +24,10 @@ _RAYS = 360  # about; a costmap needs finer ones than a policy does
 
 
 class PlannedGuide(Guide):
-    """A subclass gives its `navigator` the goals, and calls `set_out`."""
+    """Guides one robot by a `navigator`, and records its trips.
+
+    A subclass sets goals, and calls `set_out`.
+    """
 
     navigator: Navigator
 

@@ -41,7 +41,7 @@ def check_map_fits(known: np.ndarray, body: Body) -> None:
 
 
 class Planner:
-    """Points are complex numbers, x + i · y (m)."""
+    """Plans one robot's route to one goal at a time. Points are complex numbers, x + i · y (m)."""
 
     def __init__(self, spec: RobotSpec, position: complex, known: np.ndarray) -> None:
         """`known` are points on the obstacles of a map, if there is one."""
@@ -58,7 +58,10 @@ class Planner:
         """Whether a whole sweep has found no way from where the robot is."""
 
     def aim(self, position: complex, goal: complex, tolerance: float) -> None:
-        """A route may end within `tolerance` of a goal that is too near an obstacle."""
+        """Set the goal, or raise `TooFar`.
+
+        If it is too near an obstacle, a route may end within `tolerance`.
+        """
         span = (goal - position) / self.costmap.cell
         if (abs(span.real) + TILE) * (abs(span.imag) + TILE) > _MOST_CELLS:
             raise TooFar
@@ -88,6 +91,7 @@ class Planner:
         return route
 
     def _make_room(self, position: complex) -> None:
+        """Grow the costmap, and the last sweep's field, to cover the robot's surroundings."""
         added = self.costmap.cover(np.array([position]), self._margin)
         if not added.any():
             return
@@ -99,6 +103,7 @@ class Planner:
         self._begin_sweep()
 
     def _look(self, window: Window, position: complex, yaw: float, scan: np.ndarray) -> None:
+        """Clear what a scan sees through, mark its returns, and inflate the window."""
         costmap = self.costmap
         lidar = self._lidar
         step = 2 * math.pi / len(scan)
@@ -125,10 +130,12 @@ class Planner:
         self._sweep = sweep(self.costmap.costs, ends)
 
     def _ends(self, window: Window) -> np.ndarray:
+        """Give the cost of ending a route at each cell of a window. It is infinite beyond the tolerance."""
         short = abs(self.costmap.centres(window) - self._goal)
         return np.where(short <= self._tolerance, _SHORT * short / self.costmap.cell, np.inf)
 
     def _sweep_on(self, position: complex) -> None:
+        """Search one more tile of the floor. When all are done, keep the field and begin again."""
         try:
             next(self._sweep)
         except StopIteration as done:
@@ -138,6 +145,7 @@ class Planner:
             self._begin_sweep()
 
     def _search(self, window: Window, position: complex, beyond: Field) -> np.ndarray | None:
+        """Find a route within the window, which goes on along the field `beyond`; or None."""
         costmap = self.costmap
         corner = complex(window[0].start, window[1].start)
         costs = costmap.costs[window].copy()
@@ -158,7 +166,7 @@ class Planner:
         return np.append(route, self._goal) if abs(route[-1] - self._goal) <= self._tolerance else route
 
     def _first_cell(self, values: np.ndarray, window: Window, position: complex) -> complex | None:
-        """The robot's own; or if that is too near an obstacle, the nearest that has a way."""
+        """Give the cell where a route begins: the nearest to the robot that has a way, if any is near."""
         distances = abs(self.costmap.centres(window) - position) / self.costmap.cell
         distances[np.isinf(values)] = np.inf
         nearest = np.unravel_index(distances.argmin(), distances.shape)

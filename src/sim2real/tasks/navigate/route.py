@@ -7,17 +7,17 @@ _EARLIER = 0.05  # metres nearer that a point must be, for each that it lies fur
 
 
 def lengths_of(route: np.ndarray) -> np.ndarray:
-    """How far along it each point is."""
+    """Give the distance along a route to each of its points (m)."""
     return np.append(0, abs(np.diff(route)).cumsum())
 
 
 def points_along(route: np.ndarray, distances: np.ndarray) -> np.ndarray:
-    """Beyond its end, they are its end."""
+    """Give the points at these distances along a route. Those beyond its end are its end."""
     return np.interp(distances, lengths_of(route), route)
 
 
 def rest_of(route: np.ndarray, position: complex) -> np.ndarray:
-    """From the point nearest to `position`. Where it passes twice, as a round trip does, from the first."""
+    """Give a route from its point nearest to `position`. Where it passes twice, the first pass counts."""
     lengths = lengths_of(route)
     along = np.arange(0, lengths[-1] + _SPACING, _SPACING)
     points = points_along(route, along)

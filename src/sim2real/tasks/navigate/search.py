@@ -36,7 +36,10 @@ class Field(NamedTuple):
 
 
 def search(costs: np.ndarray, ends: np.ndarray) -> Field:
-    """`costs` are for each cell's length of route, and `ends` is what it costs to end at each cell."""
+    """Find the cheapest way from every cell.
+
+    `costs` are per length of route, and `ends` for ending at a cell.
+    """
     neighbours, lengths = _lattice(costs.shape)
     (seeds,) = np.isfinite(ends + costs).ravel().nonzero()
     # It spreads from one more node, which leads to every end. That edge is 1 longer, since 0 is no edge.
@@ -54,7 +57,7 @@ def search(costs: np.ndarray, ends: np.ndarray) -> Field:
 
 
 def sweep(costs: np.ndarray, ends: np.ndarray) -> Generator[None, None, Field]:
-    """The same, pausing after each tile, so that no floor is too large for a control step.
+    """Do as `search` does, but yield after each tile, so that no floor is too large for a control step.
 
     A tile is searched whenever a neighbour has found a cheaper way to the cells that they share.
     """

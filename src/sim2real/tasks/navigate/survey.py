@@ -14,7 +14,7 @@ _CANDIDATES = 8
 
 
 class Survey:
-    """Points are complex numbers, x + i · y (m)."""
+    """A costmap of a true world, for drawing its trips. Points are complex numbers, x + i · y (m)."""
 
     def __init__(self, world: World, body: Body) -> None:
         self._world = world
@@ -31,7 +31,10 @@ class Survey:
         self._on_floor = world.floor.is_free(self.centres)
 
     def spots(self, linked_to: complex | None = None) -> np.ndarray:
-        """Where it has room to turn, in the largest area that wide ways join; or in that nearest a point."""
+        """Give the points where the robot has room to turn, all in one area that wide ways join.
+
+        That is the largest area, or the one nearest to `linked_to`.
+        """
         is_wide = self._on_floor & (self._clearance + self.cell / 2 >= self._world.gap / 2)
         areas, _ = ndimage.label(is_wide, np.ones((3, 3)))
         is_roomy = is_wide & (self._clearance >= self._body.turning_room)
@@ -67,7 +70,7 @@ class Survey:
         return lanes
 
     def routes_to(self, goal: complex, distances: np.ndarray) -> np.ndarray:
-        """By [x, y, distance], the points that lie so far along the route that a planner would find."""
+        """Give, by [x, y, distance], the points that lie so far along the best route from each cell."""
         self._costmap.inflate(self._window)
         at_goal = abs(self.centres - goal) < self.cell / 2
         field = search(self._costmap.costs[self._window], np.where(at_goal, 0, np.inf))
@@ -112,6 +115,6 @@ def _of_patch(patch: Patch, body: Body, surface: np.ndarray) -> tuple[Costmap, W
 def far_from(
     point: complex, spots: np.ndarray, random: np.random.Generator, among: int = _CANDIDATES
 ) -> complex:
-    """The furthest of a few."""
+    """Draw `among` of the spots, and give the one that is furthest from `point`."""
     candidates = random.choice(spots, among)
     return complex(candidates[abs(candidates - point).argmax()])

@@ -32,7 +32,7 @@ _STALLED = 5.0  # seconds in which it has not moved by its own reach
 
 
 class TripTable(NamedTuple):
-    """A row for each trip. Each pair of rows are two goals in one world."""
+    """The trips of a training, a row each. Each pair of rows are two goals in one world."""
 
     posts: Array
     walls: Array
@@ -67,7 +67,7 @@ class TableGuide(Guide):
 
     @staticmethod
     def rig(settings: TaskSettings, spec: RobotSpec) -> Rig:
-        """With a lidar that stops where the policy's sight does, which spares most of the ray casting."""
+        """Give a rig with room for any world's scenery, whose lidar stops where the policy's sight does."""
         angles = tuple(geometry.fan(settings.sectors).tolist())
         spec = spec.with_lidar_range(settings.sight)
         return Rig(spec, 1 / settings.rate, angles, *_scenery(settings, Body.of(spec)), navigates=True)
@@ -96,7 +96,7 @@ class TableGuide(Guide):
         return self._circles()
 
     def allowed(self, command: Array, state: RobotState) -> Array:
-        """Every other robot is slowed, so that a policy learns both to need no guard and to bear one."""
+        """Slow every other robot, so that a policy learns both to need no guard and to bear one."""
         allowed = self._headway.allowed(command, state.velocity, state.scan)
         self.held_back = abs(command - allowed)[:, :-1].sum(axis=1) / self.settings.rate
         return select(self._is_guarded, allowed, command)

@@ -119,7 +119,7 @@ class NavigateTask(Task):
         return self._approach(self.guide.ahead[:, 0], before.pose, after.pose)
 
     def goal_reward(self, before: RobotState, after: RobotState) -> Array:
-        """It is told to stop at its goal, and should not then coast far past."""
+        """Pay for a goal by how slowly it is reached, since the robot is then told to stop."""
         slowness = 1 - abs(after.velocity[:, 0]) / float(self.command_high[0])
         return select(self.guide.reached & ~after.contact, slowness, self.arrays.zeros(self.count))
 

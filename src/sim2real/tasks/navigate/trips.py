@@ -13,7 +13,7 @@ SHOWN = 12
 
 
 class Trip(TypedDict):
-    """In plain data, with places in metres."""
+    """The record of one episode, in plain data, with places in metres."""
 
     world: str
     outcome: str

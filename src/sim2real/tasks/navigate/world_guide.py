@@ -66,7 +66,7 @@ class WorldGuide(PlannedGuide):
         return Placement(pose, self.arrays.zeros(1, 3), self._circles(), walls)
 
     def begin(self, mask: Array, state: RobotState) -> None:
-        """A user's own planner is played by ours, on the map."""
+        """Set out on a trip. Our planner, knowing the map, stands in for a user's own."""
         known = NOTHING if self.settings.route == "scans" else self._surface(self._world)
         self.navigator = Navigator(self.settings, self.spec, known)
         self.navigator.visit(self._goals, position_of(state))

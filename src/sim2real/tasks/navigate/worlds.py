@@ -65,7 +65,7 @@ class World(NamedTuple):
         return np.concatenate([on_walls, x + 1j * y + radius * np.exp(2j * np.pi * turns)])
 
     def padded(self, posts: int, walls: int) -> tuple[np.ndarray, np.ndarray]:
-        """With as many of each as a simulator has."""
+        """Give its posts and walls, filled up to these numbers with some that are far away."""
         away = AWAY + self.floor.origin[0]
         return (
             np.vstack([self.posts, np.tile([away, 0, 0.1], (posts - len(self.posts), 1))]),
@@ -81,7 +81,7 @@ def scenery_needed(settings: TaskSettings) -> tuple[int, int]:
 
 
 def nth_world(settings: TaskSettings, body: Body, number: int, random: np.random.Generator) -> World:
-    """Maps, and kinds of world, are taken in turn."""
+    """Generate a world, or take a map. Maps, and kinds of world, come in turn."""
     difficulty = random.uniform(*settings.difficulty)
     gap = 2 * body.tightest + body.reach * (0.55 + 3.3 * (1 - difficulty))
     if settings.map:
@@ -101,7 +101,7 @@ def mapped_gap(body: Body) -> float:
 
 
 def mapped(path: Path) -> list[World]:
-    """One map's; or those of a folder's, in the order in which a person would count them."""
+    """Read a map's world; or those of a folder of maps, in natural order."""
     if not path.is_dir():
         return [_of_map(path, _stamp(path.parent))]
     files = [each for each in path.iterdir() if each.suffix.lower() in (".yaml", ".yml")]
@@ -114,7 +114,7 @@ def mapped(path: Path) -> list[World]:
 
 
 def digest_of(path: Path) -> str:
-    """The same for two files, or two folders, that describe the same walls."""
+    """Give a hash that is the same for two files, or two folders, that describe the same walls."""
     return hashlib.sha256(b"".join(world.walls.tobytes() for world in mapped(path))).hexdigest()
 
 
@@ -125,7 +125,10 @@ def _stamp(folder: Path) -> float:
 
 @cache
 def _of_map(path: Path, stamp: float) -> World:
-    """All that is not free is solid, and beyond the picture is open floor. `stamp` is for the cache."""
+    """Read a map as a world. All that is not free is solid, and beyond the picture is open floor.
+
+    `stamp` is for the cache.
+    """
     grid = read_grid(path)
     if not grid.free.any():
         raise InputError(f"task.map: {path} has no free space")

@@ -10,7 +10,7 @@ _GENTLE = 2.0  # m/s²; in a harder turn, braking would spin it
 
 
 class YellowFlags(Stateful):
-    """Now and then, each car is slowed towards a halt for a moment."""
+    """Slows each car towards a halt for a moment, now and then."""
 
     saved = ("left",)
 

@@ -14,7 +14,7 @@ _NOWHERE = (1e3, 0, 1e3, 1)  # a wall that fills up a row
 
 
 class CentreLines(Stateful):
-    """Each circuit has two, one for each way round."""
+    """Tracks each car along a centre line. A circuit has two, one for each way round."""
 
     saved = ("line", "along")
 
@@ -41,7 +41,7 @@ class CentreLines(Stateful):
         return LINE_POINTS * self._spacing
 
     def place(self, mask: Array) -> Placement:
-        """At rest on any of the lines, at the straightest of a few places."""
+        """Put each car under `mask` at rest on a random line, at the straightest of a few places."""
         arrays = self._arrays
         count = len(mask)
         self.line = select(mask, abs(arrays.uniform(count)) * len(self._spacings) * 0.9999, self.line)

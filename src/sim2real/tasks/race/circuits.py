@@ -28,7 +28,7 @@ class Circuit(NamedTuple):
 
 
 def circuits_of(settings: TaskSettings, for_training: bool) -> list[Circuit]:
-    """Half of a learner's are generated, so that it learns to race and not one track by heart."""
+    """Give the map's circuit, or generated ones. Half of a learner's are generated, lest it memorise one."""
     if not settings.map:
         return _generated(settings.arena, settings.course_width, seed=int(for_training))
     walls, line = read_track(settings)
@@ -58,7 +58,7 @@ def _generated(size: float, width: float, seed: int) -> list[Circuit]:
 
 
 def _corners(size: float, width: float, generator: np.random.Generator) -> np.ndarray:
-    """Those of a polygon round the origin, whose sides are a circuit's straights. Some have a chicane."""
+    """Draw the corners of a polygon round the origin, whose sides are straights. Some have a chicane."""
     count = generator.integers(6, 13)
     angles = 2 * np.pi * (np.arange(count) + generator.uniform(-0.4, 0.4, count)) / count
     polygon = size / 2 * generator.uniform(0.25, 1, count) * np.exp(1j * angles)
@@ -83,7 +83,7 @@ def _rounded(corners: np.ndarray, generator: np.random.Generator) -> np.ndarray:
 
 
 def _eased(points: np.ndarray, radius: float) -> np.ndarray:
-    """The same line, smoothed just where it is tighter than that. So a spike becomes a hairpin."""
+    """Smooth a closed line just where it is tighter than `radius`, so that a spike becomes a hairpin."""
     from scipy.ndimage import gaussian_filter1d
 
     line = _evenly(points, _COARSE_POINTS)
@@ -103,7 +103,7 @@ def _curvature(line: np.ndarray) -> np.ndarray:
 
 
 def _walled(line: np.ndarray, width: float) -> Circuit | None:
-    """None, if a corner is too tight for that width, or the track comes too near itself."""
+    """Put walls along a line. Gives None if a corner is too tight, or the track comes too near itself."""
     steps = np.roll(line, -1) - np.roll(line, 1)
     spacing = abs(steps).mean() / 2
     if _curvature(line).max() > 1 / (_TIGHTEST * width):
@@ -120,7 +120,7 @@ def _walled(line: np.ndarray, width: float) -> Circuit | None:
 
 
 def _evenly(points: np.ndarray, count: int) -> np.ndarray:
-    """So many along a closed line."""
+    """Resample a closed line to `count` evenly spaced points."""
     closed = np.append(points, points[0])
     along = np.append(0, abs(np.diff(closed)).cumsum())
     return np.interp(np.linspace(0, along[-1], count, endpoint=False), along, closed)

@@ -15,7 +15,7 @@ _SHORTEST_LAP = 8.0  # metres
 
 
 class Lap(TypedDict):
-    """In plain data, with a row for each step."""
+    """The record of one lap, in plain data, with a row for each step."""
 
     outcome: str
     seconds: float
@@ -35,7 +35,7 @@ class LapTimer:
         self._distance = 0.0
 
     def begin(self, pose: list[float]) -> None:
-        """From rest, at a new line."""
+        """Begin a lap from rest, with the line at `pose`."""
         self._start = pose[0], pose[1], pose[2]
         self._beyond = 0.0
         self._begin_lap(0.0)

@@ -20,7 +20,7 @@ _PURSUIT = 0.5  # seconds
 
 
 class Scout:
-    """Heads for where there is most room. It brakes and weaves on the way, so that the log shows the car."""
+    """A follow-the-gap driver. It also brakes and weaves, so that the log shows how the car handles."""
 
     def __init__(self, rig: Rig, settings: GuardSettings, top_speed: float, seed: int) -> None:
         self._model = EscapeModel(rig, settings, Arrays())

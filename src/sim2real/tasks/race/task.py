@@ -42,7 +42,7 @@ World = Literal["training", "simulated", "live"]
 
 
 class RaceTask(Task):
-    """Its episodes run on without a stop, until a crash."""
+    """Lap a circuit as fast as the tyres allow. Outside training, episodes run on until a crash."""
 
     saved = ("arrays", "lines", "cautions", "driven", "stood")
     ends_at_contact = True
@@ -59,7 +59,7 @@ class RaceTask(Task):
         self._world = world
         self.runs_on = world != "training"  # a learner sees more circuits, and more starts
         self.top_speed = math.inf
-        """That the guard allows, so that the policy asks for no more."""
+        """The speed that the guard allows, so that the policy asks for no more."""
         self._period = 1 / settings.rate
         self.command_low[0] = 0
         self.set_observations(
@@ -107,7 +107,7 @@ class RaceTask(Task):
 
     @property
     def command_bounds(self) -> np.ndarray:
-        """Only the guard stops the car. A policy that could would take a near wall for a reason to."""
+        """The bounds, with a least speed above zero. A policy that could stop would do so at a near wall."""
         bounds = super().command_bounds
         bounds[0, 0] = min(_LEAST_SPEED, bounds[1, 0] / 4)
         return bounds
@@ -155,18 +155,21 @@ class RaceTask(Task):
         self._has_crashed = after.contact | has_hit | ((self.stood > _STUCK_FOR) & (self._gap < _TOUCHING))
 
     def progress_reward(self, before: RobotState, after: RobotState) -> Array:
-        """A learner's is along the centre line, so that it cuts corners. Other cars' is their speed."""
+        """Pay the speed; in training, that along the centre line, so that a learner cuts corners."""
         return self._progress / self._period if self._world == "training" else after.velocity[:, 0]
 
     def slide_reward(self, before: RobotState, after: RobotState) -> Array:
-        """No model is sure of a car that drifts."""
+        """Give a learner's slip angle beyond the usual (rad), since no model is sure of a car that drifts."""
         if self._world != "training":
             return self.arrays.zeros(self.count)
         slide = abs(after.velocity[:, 1]) / after.velocity[:, 0].clip(min=2)
         return (slide - _USUAL_SLIDE).clip(min=0)
 
     def excess_reward(self, before: RobotState, after: RobotState) -> Array:
-        """If asking for ever more speed cost nothing, a learner would lose the power to brake."""
+        """Give the speed that a learner asks for beyond the guard's (m/s).
+
+        If free, it would unlearn braking.
+        """
         return self._excess if self._world == "training" else self.arrays.zeros(self.count)
 
     def crash_cost(self, before: RobotState, after: RobotState) -> tuple[Array, Array]:
@@ -189,7 +192,10 @@ class RaceTask(Task):
             self._timer.note_crash()
 
     def counts(self, before: RobotState, after: RobotState) -> dict[str, Array]:
-        """A simulated car's laps count in parts, since its episode may be shorter than one."""
+        """Count crashes, laps and their time.
+
+        A simulated car's laps count in parts, as episodes are short.
+        """
         if self._world == "live":
             seconds = self.arrays.asarray([self._finished_lap])
             return {"crashes": self._has_crashed, "laps": seconds > 0, "lap_time": seconds}

@@ -24,18 +24,18 @@ class Grid(NamedTuple):
     """The pose of the lower left corner."""
 
     def to_world(self, cells: np.ndarray) -> np.ndarray:
-        """From rows of x and y, counted in cells from that corner."""
+        """Give (n, 2) points in the world, from x and y in cells from the lower left corner."""
         x, y = cells.T * self.resolution
         return np.column_stack(geometry.rotate(x, y, self.origin[2])) + self.origin[:2]
 
     def cell_at(self, x: float, y: float) -> tuple[int, int] | None:
-        """Its [y, x], unless that is off the map."""
+        """Give the [y, x] of the cell at a point; or None, off the map."""
         offsets = geometry.rotate(x - self.origin[0], y - self.origin[1], -self.origin[2])
         column, row = (int(offset // self.resolution) for offset in offsets)
         return (row, column) if 0 <= row < self.free.shape[0] and 0 <= column < self.free.shape[1] else None
 
     def is_free(self, points: np.ndarray) -> np.ndarray:
-        """For complex numbers, x + i · y (m). None is, off the map."""
+        """Give whether each point, x + i · y (m), is in a free cell. None that is off the map is."""
         cells = (points - complex(*self.origin[:2])) * np.exp(-1j * self.origin[2]) / self.resolution
         rows = np.floor(cells.imag).astype(int)
         columns = np.floor(cells.real).astype(int)
@@ -44,7 +44,7 @@ class Grid(NamedTuple):
         return is_inside & self.free[rows.clip(0, height - 1), columns.clip(0, width - 1)]
 
     def corners(self) -> np.ndarray:
-        """Those of the box around its free cells, as complex numbers."""
+        """Give the corners of the box around its free cells, as complex numbers."""
         x, y = (np.flatnonzero(self.free.any(axis=axis))[[0, -1]] + (0, 1) for axis in (0, 1))
         return self.to_world(np.array(np.meshgrid(x, y)).reshape(2, -1).T) @ (1, 1j)
 
@@ -104,6 +104,7 @@ def _from_chords(points: np.ndarray, chords: np.ndarray) -> np.ndarray:
 
 
 def read_grid(path: Path, unknown_may_be_free: bool = False) -> Grid:
+    """Read a map's YAML file and its image. Raises `InputError` if either is unusable."""
     from PIL import Image
 
     try:
@@ -142,7 +143,10 @@ def read_grid(path: Path, unknown_may_be_free: bool = False) -> Grid:
 
 
 def _free(image: Any, about: dict[str, Any]) -> np.ndarray:
-    """A cell's shade is the mean of its colours. One that is not opaque is unknown."""
+    """Give which pixels are free.
+
+    A shade is the mean of the colours, and one that is not opaque is unknown.
+    """
     if image.mode.startswith("I"):  # 16 bits
         return _is_free(np.asarray(image) / 257, about)
     if image.mode == "L" and "transparency" not in image.info:  # as most maps are, and five times as quick

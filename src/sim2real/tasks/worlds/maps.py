@@ -38,7 +38,7 @@ def read_track(settings: TaskSettings) -> tuple[np.ndarray, np.ndarray]:
 
 
 def map_digest(settings: TaskSettings) -> str:
-    """The same for two files that describe one map."""
+    """Give a hash that is the same for two files that describe one map."""
     assert settings.map
     free, resolution, origin = read_grid(settings.map, _takes_the_largest(settings))
     return hashlib.sha256(np.array([*free.shape, resolution, *origin]).tobytes() + free.tobytes()).hexdigest()
@@ -49,7 +49,7 @@ def _takes_the_largest(settings: TaskSettings) -> bool:
 
 
 def _area(path: Path, grid: Grid, start: Start, largest: bool) -> np.ndarray:
-    """Its cells."""
+    """Give a mask of the free area to drive: that around `start`, the largest, or the most like a track."""
     from scipy import ndimage
 
     areas, count = ndimage.label(grid.free)
@@ -95,7 +95,7 @@ def _area(path: Path, grid: Grid, start: Start, largest: bool) -> np.ndarray:
 
 @functools.lru_cache(maxsize=1)
 def _driven(path: Path, start: Start, largest: bool, digest: str) -> Grid:
-    """The area alone, with a border of cells that are not free. `digest` is in case the file is edited."""
+    """Give a grid of that area alone, with a solid border. `digest` is for the cache, in case of an edit."""
     grid = read_grid(path, unknown_may_be_free=largest)
     free = np.pad(_area(path, grid, start, largest), 1)
     return Grid(free, grid.resolution, np.append(grid.to_world(-np.ones((1, 2))), grid.origin[2]))

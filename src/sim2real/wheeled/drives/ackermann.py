@@ -39,7 +39,7 @@ class Ackermann(Drive):
         return np.array([speed, speed, speed * steering / self.spec.wheelbase / 2])
 
     def within_wheel_speed(self, command: Array, headroom: float) -> Array:
-        """One motor drives it, so `robot.max_speed` is its only limit."""
+        """Leave it as it is: one motor drives a car, so `robot.max_speed` is its only limit."""
         return command
 
     def slowed(self, command: np.ndarray, share: float) -> np.ndarray:
@@ -66,12 +66,15 @@ class Ackermann(Drive):
         )
 
     def steering_angles(self, command: np.ndarray) -> np.ndarray:
-        """The inner wheel turns further, so that both circle one centre."""
+        """Give the left and the right wheel's angle. The inner turns further, so both circle one centre."""
         slope = np.tan(command[:, 1:])
         return np.arctan2(slope, 1 + slope * np.array([-1, 1]) * self.spec.track / (2 * self.spec.wheelbase))
 
     def towards(self, ahead: float, left: float) -> tuple[float, ...]:
-        """It must roll to turn, and steers the other way in reverse."""
+        """Give a command that leads to a point.
+
+        A car must roll to turn, and steers the other way in reverse.
+        """
         way = math.copysign(1, ahead)
         bearing = math.atan2(way * left, way * ahead)
         return 0.6 * way, way * np.clip(2 * bearing, -1, 1)
@@ -95,7 +98,7 @@ class Ackermann(Drive):
 
     @property
     def pivot_offset(self) -> float:
-        """The rear axle rolls straight."""
+        """Half of the wheelbase, since a car turns about its rear axle."""
         return self.spec.wheelbase / 2
 
     def parameters(self) -> dict[str, Parameter]:
@@ -118,7 +121,7 @@ class Ackermann(Drive):
         return actuators[:, 0], 0.0, self._yaw_rate(actuators)
 
     def actuators_for(self, ideal_velocity: Array, set_point: Array) -> Array:
-        """A slow car's motion says nothing of its steering."""
+        """Take the speed from the motion, and the steering from `set_point`: a slow car does not show it."""
         return namespace(set_point).stack([ideal_velocity[:, 0], set_point[:, 1]], axis=1)
 
     def _yaw_rate(self, command: Array) -> Array:

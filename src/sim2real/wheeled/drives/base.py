@@ -45,10 +45,12 @@ class Wheel(NamedTuple):
 
 
 class Drive(ABC):
-    """A command is the speeds that the base can be asked for, forward first, and then one turn.
+    """A base's kinematics, its limits, and its part of each simulator and of the physical model.
 
-    A body velocity is always (forward, sideways, yaw rate). What has a default here suits a base
-    whose turn is a yaw rate.
+    A command is the speeds that the base can be asked for, forward first, and then one turn.
+
+    A body velocity is always (forward, sideways, yaw rate). What has a default here suits a base whose turn
+    is a yaw rate.
     """
 
     channels: ClassVar[tuple[Channel, ...]] = (SPEED, YAW_RATE)
@@ -73,7 +75,7 @@ class Drive(ABC):
 
     @property
     def casters(self) -> list[float]:
-        """How far ahead of the centre each is (m)."""
+        """How far ahead of the centre each caster is (m)."""
         return []
 
     @property
@@ -124,7 +126,7 @@ class Drive(ABC):
         return np.array([self.spec.max_speed, self.spec.max_speed, self.limits[-1]])
 
     def per_channel(self, speed: Array, turn: Array) -> list[Array]:
-        """`speed` for each channel that is one, and then `turn`."""
+        """List `speed` for each channel that is a speed, and then `turn`."""
         return [speed] * (len(self.channels) - 1) + [turn]
 
     def clamp(self, command: Array, headroom: float = 1.0) -> Array:
@@ -146,7 +148,7 @@ class Drive(ABC):
         return share * command
 
     def on_axes(self, command: np.ndarray) -> np.ndarray:
-        """Each channel in its place among (forward, sideways, turn), and zero in any other."""
+        """Spread a command over (forward, sideways, turn), with zero where the drive has no channel."""
         spread = np.zeros((*command.shape[:-1], 3))
         spread[..., self.axes] = command
         return spread
@@ -168,11 +170,11 @@ class Drive(ABC):
         """What the drive's controller asks of each of `wheels` (m/s)."""
 
     def steering_angles(self, command: np.ndarray) -> np.ndarray:
-        """Of each of `steered_wheels` (rad)."""
+        """Give the angle of each of `steered_wheels` under (batch, channels) commands (rad)."""
         return np.zeros((len(command), 0))
 
     def side_speeds(self, speed: Array, yaw_rate: Array) -> list[Array]:
-        """Of the left and of the right wheels (m/s)."""
+        """Give the speeds of the left and of the right wheels (m/s)."""
         return [speed - yaw_rate * self.spec.half_track, speed + yaw_rate * self.spec.half_track]
 
     def towards(self, ahead: float, left: float) -> tuple[float, ...]:
@@ -203,11 +205,11 @@ class Drive(ABC):
 
     @abstractmethod
     def motor_rates(self, acceleration: float) -> list[float]:
-        """How fast each of those can change, where a wheel's rim gains `acceleration` (m/s²)."""
+        """Give how fast each motor can change, where a wheel's rim gains `acceleration` (m/s²)."""
 
     @abstractmethod
     def body_velocity(self, motors: Array) -> Array:
-        """What they give."""
+        """Give the (batch, 3) body velocity that the motors cause."""
 
     # The physical model, whose equations are in grounding/physics.py. It has an actuator a channel.
 
@@ -223,7 +225,7 @@ class Drive(ABC):
 
     @abstractmethod
     def parameters(self) -> dict[str, Parameter]:
-        """Those beside the ones that all drives have. One must be `max_turn_change`."""
+        """Give the drive's own parameters, beside those that all have. One must be `max_turn_change`."""
 
     def yaw_acceleration(self) -> Parameter:
         """`max_turn_change`, for a turn that is a yaw rate."""
@@ -235,7 +237,7 @@ class Drive(ABC):
         """What the actuators settle at, under `command`."""
 
     def ideal_velocity(self, actuators: Array) -> tuple[Array, Array, Array]:
-        """The body velocity that they give, with no understeer or slip."""
+        """Give the body velocity that the actuators cause, with no understeer or slip."""
         return actuators[:, 0], 0.0, actuators[:, 1]
 
     def actuators_for(self, ideal_velocity: Array, set_point: Array) -> Array:
@@ -244,4 +246,5 @@ class Drive(ABC):
 
 
 def gain(meaning: str) -> Parameter:
+    """Declare a parameter that is the ratio of what happens to what was asked for."""
     return Parameter("", 1, 0.2, 2, meaning, ("low", "high"))

@@ -105,7 +105,10 @@ class Holonomic(Drive):
         return float((np.abs(self._to_wheels) @ self.limits).max())
 
     def parameters(self) -> dict[str, Parameter]:
-        """Not a gain for each wheel, as those would trade off against `turn_gain` in a log with few turns."""
+        """Give its parameters.
+
+        The wheels share one gain, as their own would trade off against `turn_gain`.
+        """
         veer = 0.5 / self.spec.track
         return {
             "gain": gain("The wheels' speed, over that asked of them."),
@@ -134,7 +137,7 @@ class Holonomic(Drive):
 
     @cached_property
     def _to_wheels(self) -> Matrix:
-        """From a command, as the drive's controller has it."""
+        """The matrix from a command to the wheels' speeds, as the drive's controller has it."""
         return (self._jacobian * (1, 1, self.spec.track_multiplier)).tolist()
 
     @cached_property
@@ -143,7 +146,7 @@ class Holonomic(Drive):
 
     @cached_property
     def _to_body(self) -> Matrix:
-        """Four wheels can disagree. They then slip as little as they can."""
+        """The least-squares matrix from the wheels' speeds to the body's velocity, as four can disagree."""
         return np.linalg.pinv(self._jacobian).tolist()
 
     @property
@@ -158,7 +161,7 @@ class Holonomic(Drive):
 
 
 def _times(matrix: Matrix, vectors: Array) -> Array:
-    """With the matrix as plain numbers, which no device has to be sent."""
+    """Multiply vectors by a matrix of plain numbers, which need not be sent to a device."""
     rows = [sum(weight * vectors[..., i] for i, weight in enumerate(row)) for row in matrix]
     return namespace(vectors).stack(rows, axis=-1)
 

@@ -20,7 +20,7 @@ class SkidSteer(Differential):
 
     @cached_property
     def wheels(self) -> list[Wheel]:
-        """Where scrub would not turn it as it should, they share one axle of the effective track's length.
+        """Four wheels; but where scrub would turn it wrongly, on one axle of the effective track's length.
 
         The wheels of a user's URDF cannot be moved, so those slide sideways more easily instead.
         """
@@ -46,7 +46,7 @@ class SkidSteer(Differential):
 
     @property
     def _scrubbed_half_track(self) -> float:
-        """The estimate from its dimensions alone (m)."""
+        """The effective half track that its dimensions alone suggest (m)."""
         return (self.spec.track + _SCRUB * self.spec.wheelbase**2 / self.spec.track) / 2
 
     @property

@@ -29,6 +29,7 @@ class SCurves:
         self.size = 2 * len(self._limited)
 
     def step(self, command: Array, state: Array) -> tuple[Array, Array]:
+        """Give the mean limited command over one period, and the next state."""
         if not self.size:
             return command, state
         xp = namespace(command)
@@ -47,6 +48,7 @@ class SCurves:
         return namespace(output).stack(columns, axis=1) if columns else output[:, :0]
 
     def _follow(self, part: str, asked: Array, value: Array, rate: Array) -> tuple[Array, Array, Array]:
+        """Give one channel's mean output over a period, and its last output and rate."""
         xp = namespace(asked)
         names = ("jerk", "curve_rate", "curve_lag", "foresight")
         jerk, fastest, lag, foresight = (self._values[f"{part}_{name}"] for name in names)
@@ -76,6 +78,7 @@ class SideLoops:
         self.size = 4 if "side_lag" in values else 0
 
     def step(self, set_point: Array, state: Array) -> tuple[Array, Array]:
+        """Give the mean speed and yaw rate over one period, and the next state."""
         if not self.size:
             return set_point, state
         xp = namespace(state)
@@ -107,6 +110,6 @@ class SideLoops:
 
 
 def _parts_of(period: float) -> tuple[int, float]:
-    """Their number, and their length."""
+    """Give the number of substeps in a period, and their length (s)."""
     count = math.ceil(period / _LONGEST_PART)
     return count, period / count

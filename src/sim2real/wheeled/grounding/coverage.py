@@ -22,6 +22,8 @@ _DISAGREEMENT = 0.015  # of a large velocity
 
 @dataclass(frozen=True)
 class Coverage:
+    """A histogram of the recorded commands."""
+
     drive: Drive
     seconds: np.ndarray
     """Time spent in each cell of a grid over the hardware's range, with an axis for each channel."""
@@ -41,7 +43,7 @@ class Coverage:
         return float((self.novelty(commands) > 0).mean())
 
     def novelty(self, commands: np.ndarray) -> np.ndarray:
-        """For each command, from 0 beside a recorded one, to 1 a quarter of the hardware's range from any."""
+        """Score each command from 0, beside a recorded one, to 1, a quarter of the range from any."""
         return self._novelty_by_cell[self._cells(commands)]
 
     @cached_property

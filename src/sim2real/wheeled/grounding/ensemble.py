@@ -40,7 +40,7 @@ class EnsembleFit(ForwardFit):
     time_constants: tuple[float, ...] = ()
     load_times: tuple[float, ...] = ()
     motion_times: tuple[float, ...] = ()
-    """Of the residual's memory. An older one has none, and sees the last commands themselves."""
+    """The time constants of the `FilterBank` (s). An older fit has none, and sees the last commands."""
     noise: list[float]
     """The standard deviation of the velocity that neither explains, in each coordinate."""
     unrest: list[list[float]] | None = None
@@ -66,7 +66,7 @@ class EnsembleFit(ForwardFit):
 
     @property
     def settling(self) -> float:
-        """A controller that overshoots is slow to forget."""
+        """The seconds that its state needs to settle. A controller that overshoots is slow to forget."""
         has_controller = bool(self.parameters.keys() & {"side_lag", "speed_jerk", "turn_jerk"})
         return 4 * super().settling if has_controller else super().settling
 
@@ -89,7 +89,10 @@ class EnsembleFit(ForwardFit):
 
 
 class EnsembleModel(ForwardModel):
-    """Each episode draws one member, noise and jitter. With `stochastic` off it gives their mean."""
+    """Runs an `EnsembleFit`.
+
+    Each episode draws a member, noise and jitter; or with no `stochastic`, the mean.
+    """
 
     saved = ("state", "memory", "member", "noise", "lateness")
 

@@ -23,7 +23,7 @@ _CREDIBLE = 3.0  # standard deviations of the poses' own velocity
 
 
 class EstimatedRobot(RobotWrapper):
-    """Its states are as its sensors show them, but for the velocity. The policy still sees the poses' own."""
+    """Gives the sensed states with a filtered velocity. The policy still sees the poses' own, in `sensed`."""
 
     rig: Rig
 
@@ -85,7 +85,10 @@ class EstimatedRobot(RobotWrapper):
 
 
 def kalman_gains(missed: float, pose_noise: float, persistence: float, period: float) -> np.ndarray:
-    """The steady gains on a position and on a velocity, whose standard deviation `missed` drives it."""
+    """Give the steady Kalman gains on a position and on the velocity that the model misses.
+
+    `missed` is that velocity's standard deviation, and `persistence` its correlation from step to step.
+    """
     transition = np.array([[1, persistence * period], [0, persistence]])
     drive = missed / pose_noise * math.sqrt(1 - persistence**2) * np.array([[period], [1]])
     covariance = solve_discrete_are(transition.T, np.array([[1.0], [0.0]]), drive @ drive.T, np.eye(1))

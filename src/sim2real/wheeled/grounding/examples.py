@@ -24,6 +24,8 @@ _MOST_STRETCHES = 1000
 
 
 class WheeledExamples:
+    """Cuts recordings into the windows and stretches that fit and validate a model."""
+
     def __init__(self, recordings: list[Recording], rig: Rig, held_out: float) -> None:
         """The share `held_out` is at the end of each recording."""
         self._period = rig.period
@@ -67,7 +69,7 @@ class WheeledExamples:
         return possible_timeouts([recording.commands for recording, _ in self._runs])
 
     def windows(self, history_length: int) -> tuple[Windows, Windows]:
-        """Those to train on, and the held-out ones."""
+        """Give the windows to train on, and the held-out ones."""
         training = [
             replay.windows_of(
                 recording, self._split_starts(recording, boundary)[0], history_length, self._period
@@ -102,7 +104,7 @@ class WheeledExamples:
         return starts + _until_a_command(recording, starts, self._period)
 
     def _motion(self, recording: Recording, rig: Rig) -> tuple[np.ndarray, np.ndarray]:
-        """Each window's start; and whether it holds motion, or nothing does if none was commanded."""
+        """Give each window's start, and whether it holds motion. None does, if no motion was commanded."""
         starts = self._starts(recording)
         poses = recording.states["poses"]
         change = geometry.relative(poses.at(starts + replay.DURATION), poses.at(starts))
@@ -127,7 +129,10 @@ def _moving_at_first(recording: Recording) -> bool:
 
 
 def _until_a_command(recording: Recording, times: np.ndarray, period: float) -> np.ndarray:
-    """The wait, or 0 if it is a period or more. Steps that begin with a command do not blur two into one."""
+    """Give the wait from each time to the next command; or 0, if that is a period or more.
+
+    A step that begins with a command does not blur two into one.
+    """
     sent = recording.commands.times
     wait = sent[np.searchsorted(sent, times - 1e-6).clip(max=len(sent) - 1)] - times
     return np.where(wait < period, wait, 0).clip(min=0)

@@ -72,6 +72,7 @@ def extensions_for(drive: Drive, shared: dict[str, Parameter]) -> list[Extension
 
 
 def _second_order(part: str) -> Extension:
+    """Declare an inertia for the speed or the turn, with which it overshoots."""
     meaning = (
         f"With over half its lag, the {part} overshoots, and swings with a period of about 6 times this."
     )
@@ -87,6 +88,7 @@ def _second_order(part: str) -> Extension:
 
 
 def _integral(part: str, limit: float, unit: str) -> Extension:
+    """Declare a PI loop on the speed or the turn."""
     # fmt: off
     parameters = {
         f"{part}_integral": Parameter("1/s", 0.05, 0.05, 5,
@@ -100,6 +102,8 @@ def _integral(part: str, limit: float, unit: str) -> Extension:
 
 
 def _ramp(part: str, limit: float, unit: str, motors_limit: str) -> Extension:
+    """Declare the firmware's limits on how fast the speed or the turn grows and falls."""
+
     def rate(way: str) -> Parameter:
         meaning = f"How fast the firmware lets the {part} {way}."
         return Parameter(unit, 4 * limit, 0.05 * limit, 40 * limit, meaning, ("low",))
@@ -115,6 +119,7 @@ def _ramp(part: str, limit: float, unit: str, motors_limit: str) -> Extension:
 
 
 def _s_curve(part: str, limit: float, unit: str) -> Extension:
+    """Declare the firmware's limit on the jerk of the speed or the turn."""
     per_second = unit.replace("²", "³") if "²" in unit else f"{unit}²"
     # fmt: off
     parameters = {
@@ -139,6 +144,7 @@ def _s_curve(part: str, limit: float, unit: str) -> Extension:
 
 
 def _side_loops(speed: float, arm: float) -> Extension:
+    """Declare a PI loop for each side of a base that steers by its wheels' speeds."""
     # fmt: off
     parameters = {
         "side_lag": Parameter("s", 0.05, 0.03, 1, "The lag of the loop that each side has for its speed."),
@@ -164,6 +170,8 @@ def _side_loops(speed: float, arm: float) -> Extension:
 
 
 def _tyres(wheelbase: float) -> Extension:
+    """Declare a car's tyres, which slip."""
+
     def stiffness(axle: str) -> Parameter:
         meaning = f"The cornering that a car on {axle} tyres alone would get for each radian of their slip."
         return Parameter("m/s²", 60, 5, 400, meaning, ("low",))
@@ -196,4 +204,5 @@ def _sluggishness_of(part: str) -> tuple[str, ...]:
 
 
 def _grid(**choices: Array) -> list[Values]:
+    """List every combination of the `choices`."""
     return [dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values())]

@@ -36,7 +36,10 @@ class EnsembleFitter:
         self.identification = Identification(model, stretches)
 
     def fit(self, period: float, start: Values | None = None) -> tuple[EnsembleFit, EnsembleFit]:
-        """For a control `period` (s): a model that never saw the held-out steps, and one that has."""
+        """Fit for a control `period` (s).
+
+        Gives a model that never saw the held-out steps, and one that has.
+        """
         values = self.identification.polish(self.identification.search(start), with_held_out=False)
         validated, errors = self._with_learned_part(values, self._stretches.training, period)
         noise_fields = self._noise_fields(values, errors)
@@ -122,7 +125,7 @@ class EnsembleFitter:
         }
 
     def _unrest(self, values: Values, errors: np.ndarray, noise: np.ndarray) -> list[list[float]]:
-        """(lead, coordinate): how the errors' variance grows as commands change, over that of the `noise`."""
+        """Give (lead, coordinate) growths of the errors' variance as commands change, over `noise`'s."""
         (commands,), (velocity,) = roll_out(self._model, self._stretches, [values])
         spans = Spans(self._stretches.scored, self._model.period)
         # The constant term is the poses' noise, or the steady one.

@@ -33,7 +33,7 @@ class ForwardModel(Stateful, ABC):
         """Under `mask`, take the simulator's `velocity` in place of the model's own state."""
 
     def lead_in(self, everyone: Array, velocity: Array, commands: Array) -> None:
-        """Take up a motion under way, from its last `velocity` and a longer history than the model's own."""
+        """Set the state for a motion under way, from its last `velocity` and a long history of `commands`."""
         self.synchronise(everyone, velocity, commands[:, : self.history_length])
 
     @abstractmethod

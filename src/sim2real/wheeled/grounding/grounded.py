@@ -44,7 +44,7 @@ class GroundedRobot(RobotWrapper):
         return self.state
 
     def lead_in(self, commands: Array) -> None:
-        """After a reset of all: give the commands that led up to their placements, newest first."""
+        """Take the commands that led up to the placements, newest first, after all robots are reset."""
         self.history = commands[:, : self.forward.history_length]
         self.forward.lead_in(self.arrays.flags(self.count, True), self.state.velocity, commands)
 

@@ -33,7 +33,7 @@ def reached_in(recordings: list[Recording]) -> dict[str, float]:
 
 
 def handling_of(fit: EnsembleFit, sharpest_steering: float, wheelbase: float, is_doubtful: bool) -> Handling:
-    """A doubtful fit may make the guard more careful, and never less."""
+    """Give what the guard may count on. A doubtful fit may make it more careful, and never less."""
     found = fit.described
     reached = fit.reached or {}
     has_slip = has_tyres(found)

@@ -62,7 +62,7 @@ class SpanErrors:
 
 
 class Identification:
-    """Call `search` for the structure of the model, and then `polish` for its numbers."""
+    """Identifies the physical model. Call `search` for its structure, and then `polish` for its numbers."""
 
     def __init__(self, model: WheeledModel, stretches: Stretches) -> None:
         self._model = model
@@ -124,6 +124,7 @@ class Identification:
         return SpanErrors(self._model, self._searched, scored, self.usual)
 
     def _measure_usual_errors(self, values: Values) -> None:
+        """Set `usual` from the errors that `values` leave, so that each coordinate is weighted by its own."""
         training = self._errors(self._searched.training)
         shares = training.spans.sizes(training.distances([values])[0]) / self._motion
         # A coordinate that is all but exact must not bend the fit of the others.
@@ -151,7 +152,7 @@ class Identification:
         return extended if is_consistent(gains) else None
 
     def _pruned(self, values: Values) -> Values:
-        """Without any extension that does too little, as when a later one has taken over its work."""
+        """Drop each extension that does too little, as when a later one has taken over its work."""
         training = self._errors(self._searched.training)
         for extension in self._model.extensions():
             without = {name: value for name, value in values.items() if name not in extension.parameters}

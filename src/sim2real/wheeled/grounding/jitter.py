@@ -45,7 +45,7 @@ def fit_jitter(
 
 
 def worst(lateness: Lateness) -> float:
-    """The seconds that commands are no later than for 95% of the time; at least 0."""
+    """Give the 95th percentile of the lateness, and at least 0 (s)."""
     seconds, shares = np.array(sorted(lateness.items())).T
     return max(0.0, float(seconds[shares.cumsum().searchsorted(0.95)]))
 

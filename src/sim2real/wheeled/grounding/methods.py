@@ -56,7 +56,7 @@ def fit_forward(
 def _fit_physics(
     examples: WheeledExamples, physical: WheeledModel, members: int, seed: int
 ) -> tuple[EnsembleFit, EnsembleFit]:
-    """Read the log's silences with the command timeout that explains it best, if any clearly does."""
+    """Fit the physics and any networks, under the command timeout that best explains the log's silences."""
     from sim2real.wheeled.grounding.fitting import EnsembleFitter  # which needs SciPy
 
     periods_a_step = max(1, math.floor(_FINEST_STEP / physical.period + 1e-6))

@@ -25,7 +25,7 @@ _NEVER_EXPLAINED = 0.25  # for a fit that did not measure what it misses
 
 
 class Monitor:
-    """Runs the model on the commands that were sent, and sets its motion beside the poses.
+    """Runs the model on the commands that were sent, and compares its motion with the poses.
 
     Its figure is that of a grounding's `unexplained`: the error over a short span, as a share of the motion.
     """
@@ -66,7 +66,7 @@ class Monitor:
 
     @property
     def has_changed(self) -> bool:
-        """Page's CUSUM test: a mismatch far over the limit tells at once, and a slight one must last."""
+        """Whether Page's CUSUM test has fired: at once for a large mismatch, and in time for a slight one."""
         return self._excess > _PATIENCE
 
     @property
@@ -110,6 +110,7 @@ class Monitor:
         return before[1:] + change * (time - before[0]) / (after[0] - before[0])
 
     def _step(self, pose: np.ndarray) -> None:
+        """Compare one period of the model with the motion to `pose`, and add up each second of driving."""
         period = self._rig.period
         # The command of mid-period: a mean of two would set off a rate-limited model early.
         while self.commands and self.commands[0][0] <= self._clock + period / 2:

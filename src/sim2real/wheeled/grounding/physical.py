@@ -33,7 +33,7 @@ class WheeledModel:
         """The coordinates that the channels govern."""
 
     def at(self, period: float) -> Self:
-        """The same model in steps of another length. Parameters are in seconds, and so carry over."""
+        """Give the same model in steps of another length. Parameters are in seconds, and so carry over."""
         return type(self)(replace(self._rig, period=period))
 
     @cached_property
@@ -41,12 +41,12 @@ class WheeledModel:
         return {name: row.nominal for name, row in self.parameters().items()}
 
     def all_parameters(self) -> dict[str, Parameter]:
-        """Those that every robot has, and those of the extensions."""
+        """Give the parameters that every robot has, and those of the extensions."""
         extra = {name: row for extension in self.extensions() for name, row in extension.parameters.items()}
         return self.parameters() | extra
 
     def parameters(self) -> dict[str, Parameter]:
-        """Those that every robot with this drive has."""
+        """Give the parameters that every robot with this drive has."""
         drive = self._drive
         spec = drive.spec
         speed = spec.max_speed
@@ -140,5 +140,5 @@ class WheeledModel:
 
 
 def as_arrays(values: Mapping[str, float]) -> dict[str, np.ndarray]:
-    """One robot's values, as `WheeledModel.physics` takes them."""
+    """Give one robot's values as `WheeledModel.physics` takes them."""
     return {name: np.array([value]) for name, value in values.items()}

@@ -1,6 +1,6 @@
 """A wheeled base's equations of motion. Their names are those of the parameters in `physical.py`.
 
-What is in brackets is there only for a robot that needs it.
+What is in brackets is there only for a robot that needs it, and is declared in `extensions.py`.
 
 1. A command arrives late:  u(t) = command(t - delay).  [The turn is turn_delay later still.]
 2. [The firmware shapes it. Reversing waits for reverse_pause, and is scaled by reverse_gain. A command
@@ -48,11 +48,14 @@ _DOUBLINGS = 8  # a second-order response is worked out in 2⁸ parts of a perio
 
 
 class _State(NamedTuple):
-    """A part that the model has no need of has no columns."""
+    """The parts of the model's state, each (batch, columns).
+
+    One that the model does not need has no columns.
+    """
 
     actuators: Array
     rates: Array
-    """Of the actuators."""
+    """The actuators' rates of change."""
     integrals: Array
     """What a PI loop adds to each set point."""
     ramps: Array
@@ -168,14 +171,14 @@ class WheeledPhysics:
         return xp.concatenate(parts, axis=1)
 
     def _by_channel(self, speed: str | None, turn: str, absent: float = 0.0) -> Array:
-        """(1 or batch, channels), from a parameter for the speeds and one for the turn."""
+        """Give (1 or batch, channels) values, from a parameter for the speeds and one for the turn."""
         xp = namespace(self._values["delay"])
         delay = self._values["delay"]
         speeds, turns = (self._values.get(name or "", xp.full_like(delay, absent)) for name in (speed, turn))
         return xp.stack(self._drive.per_channel(speeds, turns), axis=1)
 
     def _paused(self, command: Array, reversing: Array) -> tuple[Array, Array]:
-        """Step 2: no reversing yet. Also gives how long it has now been asked for."""
+        """Step 2: hold back a command to reverse for `reverse_pause`. Also gives how long it has lasted."""
         if not reversing.shape[1]:
             return command, reversing
         xp = namespace(command)
@@ -185,7 +188,7 @@ class WheeledPhysics:
         return xp.concatenate([xp.where(speed < 0, passed * speed, speed), command[:, 1:]], axis=1), reversing
 
     def _shaped(self, command: Array) -> Array:
-        """Step 2: what has no memory."""
+        """Step 2: apply the curves and `reverse_gain`, which have no state."""
         values = self._values
         xp = namespace(command)
         if not values.keys() & {"reverse_gain", "speed_curve"}:
@@ -213,7 +216,7 @@ class WheeledPhysics:
         return ramps + change * (1 - abs(change) / (2 * reach)), ramps + change
 
     def _set_point(self, command: Array) -> Array:
-        """Step 3."""
+        """Step 3: what each actuator settles at."""
         return self._drive.set_point(command, self._values, self._motor)
 
     def _motor(self, asked: Array, gain: Array) -> Array:
@@ -249,7 +252,7 @@ class WheeledPhysics:
         return actuators + change, rates, abs(change) / reach
 
     def _driven_velocity(self, actuators: Array) -> tuple[Array, Array, Array]:
-        """Step 5."""
+        """Step 5: the body's velocity under these actuators, if it has grip enough."""
         forward, sideways, yaw_rate = self._drive.ideal_velocity(actuators)
         yaw_rate = yaw_rate / self._widening(forward)
         if "top_yaw_rate" in self._values:
@@ -281,7 +284,12 @@ class WheeledPhysics:
 
 
 def _by_axis(by_channel: Array) -> Array:
-    """With no sideways channel, slip follows the turn. A list of columns would have to be sent to a GPU."""
+    """Spread values by channel over (forward, sideways, yaw).
+
+    With no sideways channel, slip takes the turn's.
+
+    It uses slices, since a list of columns would have to be sent to a GPU.
+    """
     return namespace(by_channel).concatenate([by_channel[:, :2], by_channel[:, -1:]], axis=1)
 
 

@@ -24,10 +24,10 @@ DURATION = 2.0
 """The length of a window (s)."""
 
 STRIDE = 0.5
-"""From one window to the next (s)."""
+"""The time from one window's start to the next (s)."""
 
 SAMPLING = 0.1
-"""Between the log's samples (s)."""
+"""The time between a log's samples (s). A velocity over less would be mostly noise."""
 
 _AT_ONCE = 32
 
@@ -102,7 +102,7 @@ def play(make_simulator: Callable[[int], Robot], windows: Windows) -> np.ndarray
 
 
 def predict(fit: ForwardFit, physical: WheeledModel, windows: Windows) -> np.ndarray:
-    """As `play`, by the forward model alone."""
+    """Give the (window, step, 3) poses that the forward model alone reaches under each window's commands."""
     arrays = Arrays()
     count = len(windows.positions)
     velocity, history, commands, _ = map(arrays.asarray, windows)

@@ -22,13 +22,13 @@ from sim2real.grounding.validation import is_consistent
 from sim2real.wheeled.grounding.stretches import Spans
 
 TIME_CONSTANTS = (0.08, 0.16, 0.32, 0.64)
-"""Of the filters (s). Each follows the one before."""
+"""The time constants of the commands' filters (s). Each follows the one before."""
 
 LOAD_TIMES = (0.7, 2.5)
-"""Over which it remembers how hard the robot has been driven (s)."""
+"""The times over which it remembers how hard the robot has been driven (s)."""
 
 MOTION_TIMES = (0.25, 0.5, 1.0)
-"""Of a second chain, for the modelled velocity (s). With the first, it shows what an integrator holds."""
+"""Those of a second chain, for the modelled velocity (s). The two show what an integrator holds."""
 
 _WIDTH = 96  # hidden units
 _BLOCKS = 10  # of the log, for cross-validation and for the bootstrap
@@ -39,7 +39,7 @@ _UNSEEN_ERROR = 0.05  # of a large velocity: how far off the model is taken to b
 
 
 class FilterBank:
-    """A memory holds the filtered commands, each recent load, and the filtered velocities, all as shares."""
+    """The networks' memory: low-pass filters of the commands, the load and the velocity, all normalised."""
 
     def __init__(
         self,
@@ -79,7 +79,7 @@ class FilterBank:
         return xp.concatenate(filters + motions, axis=1), xp.concatenate(inputs + leads, axis=1)
 
     def unrest(self, inputs: Array) -> Array:
-        """How much the commands have been changing: the squares of their leads, of what `step` gave."""
+        """Give how much the commands have been changing: the squares of their leads in `inputs`."""
         first = len(self._scale) + len(self._limits)
         return inputs[..., first : first + self._loads.start] ** 2
 
@@ -101,7 +101,7 @@ def _chain(memory: Array, source: Array, shares: list[float]) -> tuple[list[Arra
 
 
 def in_motion(velocity: Array, scale: Array) -> Array:
-    """1 while the physical model moves, fading to 0: a robot at rest neither drifts nor trembles."""
+    """Give 1 while the physical model moves, fading to 0: a robot at rest neither drifts nor trembles."""
     return (abs(velocity) @ (20 / scale)).clip(max=1)[..., None]
 
 
@@ -114,10 +114,10 @@ def fit_residual(
     members: int,
     seed: int,
 ) -> MlpEnsemble:
-    """Networks whose output, times `activity`, makes up for `errors`. Their mean is zero if that does
-    not carry over.
+    """Fit networks whose output, times `activity`, makes up for `errors`.
 
-    Those three are (stretch, step, …). `usual` is each span's usual error in each coordinate, in their units.
+    Their mean is zero where that fails cross-validation. `inputs`, `activity` and `errors` are (stretch,
+    step, …). `usual` is each span's usual error in each coordinate, in the units of `errors`.
     """
     generator = np.random.default_rng(seed)
     size = inputs.shape[-1]

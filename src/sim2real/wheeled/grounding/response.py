@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 
 def response_time(parameters: Mapping[str, float], speed: float, deceleration: float) -> float:
-    """Delay, jitter and lag (s), plus what makes up for a robot that cannot brake from `speed` so hard."""
+    """Give delay, jitter and lag (s), plus an allowance if it cannot brake from `speed` at `deceleration`."""
     limits = ("grip", "speed_ramp_down", "speed_curve_rate", "side_acceleration")
     braking = parameters.get("max_braking", parameters["max_acceleration"])
     braking = min(braking, *(parameters.get(name, braking) for name in limits))

@@ -51,6 +51,8 @@ def _rate(times: np.ndarray) -> float:
 
 
 class _Taken(NamedTuple):
+    """A scan, and when it was logged."""
+
     time: float
     beams: Beams
 
@@ -72,7 +74,7 @@ def _noise(scans: list[Beams]) -> float:
 
 
 def _carried(scan: _Taken, to: _Taken, poses: Stream, lags: np.ndarray) -> np.ndarray:
-    """(lag, return): where one scan's returns should lie from the lidar, when it takes another."""
+    """Give, by (lag, return), where one scan's returns should lie from the lidar when it takes another."""
     (x, y, yaw), (to_x, to_y, to_yaw) = (poses.at(each.time - lags).T[..., None] for each in (scan, to))
     in_world = x + 1j * y + scan.beams.returns * np.exp(1j * yaw)
     return (in_world - (to_x + 1j * to_y)) * np.exp(-1j * to_yaw) - to.beams.origin

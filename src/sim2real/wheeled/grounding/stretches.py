@@ -50,7 +50,7 @@ class Stretches(NamedTuple):
 
 
 class Rollouts(NamedTuple):
-    """Each is (set of values, stretch, step, …)."""
+    """The model's runs through the stretches. Each field is (set of values, stretch, step, …)."""
 
     commands: np.ndarray
     """As they arrive."""
@@ -84,7 +84,7 @@ def roll_out(model: WheeledModel, stretches: Stretches, sets: Sequence[Mapping[s
 
 @lru_cache(maxsize=32)
 def _stepper(model: WheeledModel, names: tuple[str, ...]) -> Fused:
-    """A compiled step. Values are an argument, a column for each name, so one trace serves a whole fit."""
+    """Compile the model's step. Values are an argument, a column for each name, so one trace serves a fit."""
 
     def step(values: Array, state: Array, command: Array) -> tuple[Array, Array]:
         return model.physics(dict(zip(names, values.T, strict=True))).step(state, command)

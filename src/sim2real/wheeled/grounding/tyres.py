@@ -1,4 +1,4 @@
-"""A car on tyres that slip: the single-track model. Its parameters' names are those of `physical.py`.
+"""A car on tyres that slip: the single-track model. Its parameters' names are those of `extensions.py`.
 
 The car has the forward speed u, sideways speed s and yaw rate r, at the middle of its wheelbase L. Its
 steering angle is δ, and it gains speed at the rate a. Each axle slips sideways by an angle, and pushes back:

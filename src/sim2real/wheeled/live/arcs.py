@@ -3,7 +3,7 @@
 import numpy as np
 
 SPACING = 0.05
-"""Between the poses at which an arc is checked (m)."""
+"""The distance between the poses at which an arc is checked (m)."""
 TRACKING_ERROR = 0.15
 """How far a base may leave its arc, for each metre that it goes (m)."""
 
@@ -12,7 +12,7 @@ _ROUNDING = 1e-9
 
 
 class Arcs:
-    """Poses on the way, by (pose, arc). A short arc stays at its last. NumPy takes many as fast as one."""
+    """Poses along several arcs at once, by (pose, arc). A short arc repeats its last pose."""
 
     def __init__(
         self, velocities: np.ndarray, yaw_rates: np.ndarray, seconds: np.ndarray, lengths: np.ndarray
@@ -29,7 +29,7 @@ class Arcs:
         self.tracking_errors = TRACKING_ERROR * abs(velocities) * self.times
 
     def passing(self, points: np.ndarray, reaches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each arc and point, by number, where the centre may come within reach. The rest need no check."""
+        """Give the indices of each arc and point where the centre may come within that arc's reach."""
         arcs, near = np.nonzero(abs(points) < (self.lengths + reaches)[:, None])
         speeds = abs(self.velocities)
         bends = (self.yaw_rates / np.maximum(speeds, _ROUNDING))[arcs]
@@ -40,7 +40,10 @@ class Arcs:
         return arcs[passed], near[passed]
 
     def first_below_zero(self, margins: np.ndarray, arcs: np.ndarray) -> np.ndarray:
-        """When any of each arc's (pose, …) `margins` first is, or infinity. `arcs` has each column's."""
+        """Give the time at which a margin first falls below zero on each arc, or infinity.
+
+        `margins` are (pose, column), and `arcs` says which arc each column belongs to.
+        """
         rows = (margins < -_ROUNDING).argmax(axis=0)
         firsts = np.full(len(self.lengths), np.inf)
         (columns,) = rows.nonzero()

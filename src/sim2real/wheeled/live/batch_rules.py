@@ -13,7 +13,7 @@ from sim2real.wheeled.rig import Placement, Rig, RobotState
 
 
 class WheeledBatchRules(BatchRules):
-    """Most robots are plainly clear. Each of the others is put to the live guard's own `limit`."""
+    """Limits a batch's commands. Only robots that are not plainly clear go to the live guard's `limit`."""
 
     saved = ("last", "was_outside", "lookout")
 
@@ -62,8 +62,10 @@ class WheeledBatchRules(BatchRules):
     def _rows_to_check(
         self, rows: np.ndarray, commands: np.ndarray, velocity: np.ndarray, ranges: np.ndarray
     ) -> np.ndarray:
-        """Those of the `rows` that need the guard's own check. Any that must go without are braked in
-        place."""
+        """Give those of `rows` that need the guard's own check, up to `most_checked`.
+
+        The commands of any more are slowed in place, by the braking model.
+        """
         shares, is_clear = self._model.verdicts(commands.astype(np.float32), velocity, ranges)
         checked, rest = np.split(self._random.permutation(rows[~is_clear[rows]]), [self._most_checked])
         commands[rest] = self._model.slowed(commands[rest], shares[rest])

@@ -30,15 +30,17 @@ _SIDES = np.array([1, 1j, -1, -1j])  # of the geofence
 
 
 class Brakes(NamedTuple):
+    """The response time (s) and the deceleration (m/s²) that the guard counts on."""
+
     response: float
     deceleration: float
 
     def seconds(self, speed: Array) -> Array:
-        """How long, at a steady `speed`, the distance that a stop takes would take."""
+        """Give the stopping distance from `speed`, over that speed (s)."""
         return self.response + speed / (2 * self.deceleration)
 
     def share(self, speed: float, seconds: float) -> float:
-        """σ, for T = `seconds`."""
+        """Give σ, the share of `speed` from which it stops in time, for T = `seconds`."""
         if seconds >= self.seconds(speed):
             return 1.0
         braking = speed / self.deceleration
@@ -46,7 +48,7 @@ class Brakes(NamedTuple):
 
 
 def stopping_room(distance: Array, settings: GuardSettings) -> Array:
-    """What must be free for a stop of that length (m)."""
+    """Give the length that must be free for a stop of `distance`, with its margin (m)."""
     return distance + np.maximum(settings.clearance, TRACKING_ERROR * distance)
 
 
@@ -61,7 +63,7 @@ class Twist(NamedTuple):
 
 @dataclass(frozen=True)
 class BrakingCheck:
-    """What bounds a base's motion at one moment."""
+    """Checks twists against the obstacles, the geofence and the unseen space of one moment."""
 
     around: Surroundings
     footprint: Footprint
@@ -82,12 +84,15 @@ class BrakingCheck:
 
     @property
     def fastest_turn(self) -> float:
-        """On the spot (rad/s). Uneven wheels move even a round base, so one that all but touches may not."""
+        """The fastest yaw rate that is safe on the spot (rad/s).
+
+        Uneven wheels move even a round base as it turns, so one that all but touches something may not.
+        """
         spare = max(0.0, self._gap - self.settings.clearance / 4 - self._closing * self.brakes.response)
         return spare / (_WANDER * self.footprint.reach * self.brakes.response)
 
     def shares(self, *motions: Twist) -> list[float]:
-        """σ for each."""
+        """Give σ, the share that is safe, of each twist."""
         # Its tyres may hold no harder a turn than a stop. It then runs wide, unless it is slowed enough.
         held = {}
         wider = {}
@@ -100,6 +105,7 @@ class BrakingCheck:
         return [min(share[motion], max(wide[motion], math.sqrt(held[motion]))) for motion in motions]
 
     def _on_their_arcs(self, motions: set[Twist]) -> dict[Twist, float]:
+        """Give σ for each twist, supposing that the base keeps to its arc."""
         velocities, yaw_rates, creeps = zip(*motions, strict=True)
         speeds = np.abs(velocities) + np.abs(yaw_rates) * self.footprint.swing
         seconds = self.brakes.seconds(speeds)
@@ -118,6 +124,7 @@ class BrakingCheck:
         return dict(zip(motions, shares, strict=True))
 
     def _to_obstacles(self, arcs: Arcs) -> np.ndarray | float:
+        """Give the time on each arc until the body is too near a return (s)."""
         clearance = self.settings.clearance
         returns = self.around.returns
         whose, passed = arcs.passing(
@@ -134,12 +141,12 @@ class BrakingCheck:
 
     @cached_property
     def _nearest(self) -> float:
-        """The nearest return, from the centre."""
+        """The distance from the centre to the nearest return (m)."""
         return float(abs(self.around.returns).min(initial=math.inf))
 
     @property
     def _closing(self) -> float:
-        """Its speed towards that return. Beyond a crawl, the check of its arc leaves room enough."""
+        """The speed towards the nearest return, up to a crawl. Faster, the arc's check leaves enough room."""
         returns = self.around.returns
         if not len(returns):
             return 0.0
@@ -148,13 +155,16 @@ class BrakingCheck:
 
     @cached_property
     def _gap(self) -> float:
-        """The same, from the outline."""
+        """The distance from the outline to the nearest return (m)."""
         if self._nearest > 2 * self.footprint.reach or not self.footprint.swing:
             return self._nearest - self.footprint.reach
         return float(self.footprint.distance(self.around.returns, self.footprint.reach).min())
 
     def _to_fence(self, arcs: Arcs) -> np.ndarray:
-        """From outside, it may still come back."""
+        """Give the time on each arc until the centre is too near the geofence.
+
+        From outside, it may return.
+        """
         if self.settings.geofence is None:
             return np.full(len(arcs.lengths), np.inf)
         whose = np.arange(len(arcs.lengths)).repeat(len(_SIDES))
@@ -163,7 +173,7 @@ class BrakingCheck:
         return arcs.first_below_zero(gaps - np.minimum(gaps[0], self.settings.clearance), whose)
 
     def _to_unseen(self, arcs: Arcs, arc: int, clear: float) -> float:
-        """The last moment that is checked before any of the outline is in unseen space.
+        """Give the last time that is checked on an arc before any of the outline is in unseen space.
 
         It looks no further than the time `clear`: what lies behind a wall would be sought in every view.
         """
@@ -179,6 +189,7 @@ class BrakingCheck:
 
     @cached_property
     def _in_plain_view(self) -> float:
+        """The radius about the centre that the last scan showed to be free (m)."""
         memory = self.around.memory
         if not memory:
             return math.inf

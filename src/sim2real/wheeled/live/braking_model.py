@@ -32,7 +32,7 @@ class BrakingModel(GuardModel):
         return self._for_a_learner(command, sensed.velocity, sensed.scan)
 
     def share(self, command: Array, velocity: Array, ranges: Array, caution: float = 1.0) -> Array:
-        """Of each command's speed, what the guard would let through if stops took `caution` times as long."""
+        """Give the share of each speed that the guard allows, if stops take `caution` times as long."""
         xp = self._xp
         points = self._sweep.points(ranges)
         # Speed and turn each take their own time to change. So each is also tried with the other as it is.
@@ -51,8 +51,7 @@ class BrakingModel(GuardModel):
 
     @fused
     def verdicts(self, command: Array, velocity: Array, ranges: Array) -> tuple[Array, Array]:
-        """The `share` of each command, and whether it is so plainly clear that the guard need not be
-        asked."""
+        """Give the `share` of each command, and whether it is so clear that the guard need not be asked."""
         has_room = self._sweep.gap(*self._sweep.points(ranges)) > _ALL_BUT_TOUCHING
         is_clear = self.share(command, velocity, ranges, _CAUTION) >= 1
         return self.share(command, velocity, ranges), is_clear & has_room
@@ -62,7 +61,10 @@ class BrakingModel(GuardModel):
 
     @fused
     def _for_a_learner(self, command: Array, velocity: Array, ranges: Array) -> tuple[Array, Array]:
-        """It is slowed and never stopped, so it cannot count on the guard to save it, or waste episodes."""
+        """Give the slowed commands, and which the guard would have changed.
+
+        A learner is never stopped, so it cannot count on the guard to save it, or waste episodes.
+        """
         share = self.share(command, velocity, ranges, _LEARNERS_CAUTION)
         return self.slowed(command, share.clip(min=_LEAST_SHARE)), share < CLOSE_ENOUGH
 
@@ -72,7 +74,7 @@ class BrakingModel(GuardModel):
         return self._drive.body_velocity(self._drive.motor_targets(command))
 
     def _on_arc(self, velocity: Array, caution: float, x: Array, y: Array) -> Array:
-        """`Brakes.share`."""
+        """Give the share of each velocity from which it stops in time, as `Brakes.share` does for one."""
         response, deceleration = self._brakes
         speed = self._sweep.speed(velocity)
         headway = self._brakes.seconds(speed)

@@ -26,14 +26,17 @@ class DeadReckoning:
         self._last = -math.inf, ZERO  # a time, and the velocity then
 
     def tell(self, now: float, command: Command) -> None:
+        """Note a command that has just been sent."""
         self.at(now)
         acted = sum(time <= now for time, _ in self._commands)
         self._commands = *self._commands[acted - 1 :], (now + self._handling.delay, command)
 
     def correct(self, now: float, velocity: Triple) -> None:
+        """Take a measured velocity in place of the estimate."""
         self._last = now, velocity
 
     def at(self, now: float) -> Triple:
+        """Advance the estimate to `now`, and give it."""
         time, velocity = self._last
         time = max(time, now - _LONGEST)
         while time + _TICK / 2 < now:

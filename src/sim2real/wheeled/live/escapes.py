@@ -39,11 +39,13 @@ _OVERSTEER = 1.25  # a slide under braking, over that of the same turn without
 
 
 class Resolution(NamedTuple):
+    """How finely the free space and the escapes are sampled."""
+
     bearings: int
     escapes: int
-    """On each side of straight on."""
+    """How many turn to each side of straight on."""
     points: int
-    """Along each."""
+    """How many are checked along each escape."""
 
 
 FINE = Resolution(bearings=161, escapes=14, points=12)
@@ -51,6 +53,8 @@ COARSE = Resolution(bearings=65, escapes=6, points=8)
 
 
 class FreeSpace(NamedTuple):
+    """The room around each car of a batch."""
+
     ahead: Array
     """(batch, bearing): how far the car's centre can go (m)."""
     beside: Array
@@ -84,7 +88,7 @@ class Escapes:
         self._braking = min(self.handling.braking, settings.deceleration)
 
     def room(self, ranges: Array, angles: Array, speed: Array, berth: float = 0.0) -> FreeSpace:
-        """Given (batch, n) `ranges` along `angles`. `berth` is added to the clearance (m).
+        """Find the free space, from (batch, n) `ranges` along `angles`. `berth` adds to the clearance (m).
 
         A car that is already too near a wall may still follow it, or it could not get away.
         """
@@ -117,7 +121,7 @@ class Escapes:
         return select(steps_in, select(may_crawl, crawl, escape), request), steps_in
 
     def best(self, request: Array, velocity: Array, room: FreeSpace) -> tuple[Array, Array]:
-        """The room that each car's best escape has to spare (m), and the command that begins it."""
+        """Give the room that each car's best escape has to spare (m), and the command that begins it."""
         xp = self._arrays.xp
         distances, sines = self._paths(request, velocity)
         rows = self._arrays.arange(len(request))
@@ -128,10 +132,12 @@ class Escapes:
         return xp.amax(margins, axis=1), self._command(velocity, self._turns[best])
 
     def steering_for(self, curvature: Array) -> Array:
+        """Give the steering command for a path of that curvature (1/m)."""
         angle = self._arrays.xp.atan(self._spec.wheelbase * curvature)
         return (angle - self.handling.steering_bias) / self.handling.steering_gain
 
     def _command(self, velocity: Array, turn: Array) -> Array:
+        """Give the speed and the steering that begin an escape, which turns through `turn` (rad)."""
         xp = self._arrays.xp
         handling = self.handling
         forward, sideways, yaw_rate = velocity.T
@@ -150,16 +156,17 @@ class Escapes:
         return xp.stack([target.clip(min=0) / handling.speed_gain, steering], axis=1)
 
     def _braking_for(self, cornering: Array, slide: Array) -> Array:
-        """It takes the load off the rear tyres, so it is eased in a turn, and ended in a slide (m/s²).
+        """Give the deceleration that is safe at this cornering and slip angle (m/s²).
 
-        A spin is past catching, and had best be over soon.
+        Braking unloads the rear tyres, so it is eased in a turn, and ended in a slide. A spin is past
+        catching, and gets all of it.
         """
         used = ((cornering / self.handling.cornering) ** 2).clip(max=1)
         share = (1 - (1 - _IN_A_TURN) * used) * (2 - 2 * abs(slide) / _SLIDE).clip(0, 1)
         return self._braking * self._arrays.xp.where(abs(slide) > _SPIN, 1, share)
 
     def _yaw_rate_for(self, turn: Array, speed: Array, seconds: Array = 0.0) -> Array:
-        """With which an escape makes what is left of its turn, in a step of so many `seconds`."""
+        """Give the yaw rate with which an escape makes the rest of its `turn`, in a step of `seconds`."""
         most = self._arrays.xp.minimum(_TURN_IN * self._cornering / speed, self.handling.curvature * speed)
         return (turn / (_TURN_TIME + seconds)).clip(-most, most)
 
@@ -218,7 +225,7 @@ class Escapes:
 
 
 def _direction(angle: Array) -> tuple[Array, Array]:
-    """Its cosine and sine, by way of a series for tan(angle / 2), which compiles where they do not."""
+    """Give the cosine and the sine, by a series for tan(angle / 2), which compiles where they do not."""
     half = angle / 2
     tangent = half * (1 + half * half * (1 / 3 + half * half / 6))
     square = tangent * tangent

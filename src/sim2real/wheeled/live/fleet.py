@@ -60,7 +60,7 @@ class FleetRobot(RobotWrapper):
         return self._among_the_others(self.robot.step(command[[self.row]]))
 
     def guarding(self) -> Guarding | None:
-        """Its own guard's, in every row."""
+        """Give what its own guard did, in every row."""
         own = self.robot.guarding()
         if not own:
             return None
@@ -70,7 +70,7 @@ class FleetRobot(RobotWrapper):
         return self._among_the_others(self._own.unpause())
 
     def _check_frames(self, poses: np.ndarray) -> None:
-        """Plain odometry begins at zero on every robot, and would hide them from each other."""
+        """Halt unless the poses share a frame. Plain odometry begins at zero on every robot."""
         frames = {
             sensors.frame.of_poses.strip("/") for sensors in (self._own_sensors, *self._others.values())
         }

@@ -26,7 +26,10 @@ class LiveLidar:
         self._first: tuple[Sample, float] | None = None
 
     def of(self, scan: Sample, tracked: str, now: float) -> Lidar | None:
-        """The lidar that took `scan`; or None, while tf may yet say. The poses are of `tracked`."""
+        """Give the lidar that took `scan`, with its mount; or None, while tf may yet say where that is.
+
+        `tracked` is the frame whose poses are reported.
+        """
         self._first = self._first or (scan, now)
         if not (self._frames and self._frames.expected) or mount.is_base(scan.frame):
             return self._spec.lidar
@@ -54,7 +57,10 @@ class LiveLidar:
         return Findings([], warnings, [fact])
 
     def _own_body(self, beams: Beams) -> Iterator[str]:
-        """The guard cannot tell a mast from a post that has come that near, so it stops for both."""
+        """Warn of returns inside the footprint.
+
+        The guard cannot tell a mast from a post, so stops for both.
+        """
         inside = footprint_of(self._spec).distance(beams.returns, 0.0) < -_SAME_RANGE
         if inside.any():
             furthest = beams.ranges[beams.returned][inside].max()

@@ -59,7 +59,7 @@ class WheeledLink(Setup, Link):
         return Scan.spread(numbers, lidar) if stream == "scan" else numbers.tolist()
 
     def is_brisk(self, command: Command) -> bool:
-        """By the motion that it asks for, since a car at rest may steer as it likes."""
+        """Whether a command asks for clear motion. Steering alone does not, in a car at rest."""
         drive = self.rig.drive
         motion = drive.with_yaw_rate(np.array(command)).tolist()
         large = drive.motion_scale[drive.axes].tolist()

@@ -19,7 +19,7 @@ POOLED_ANGLES = _ANGLES.reshape(-1, _POOLED).mean(axis=1)
 
 
 class Lookout(Stateful):
-    """What the guard knows of the obstacles around each robot. This plain one has no lidar."""
+    """Tells the guard of the obstacles around each robot. This base class is for a robot with no lidar."""
 
     resumable = True
     ranges: np.ndarray | None = None
@@ -30,7 +30,7 @@ class Lookout(Stateful):
     def rearrange(self, obstacles: Array) -> None: ...
 
     def look(self, state: RobotState) -> np.ndarray:
-        """Take in the present, and give each robot's distance from its centre to the nearest obstacle (m)."""
+        """Update from the present state, and give each centre's distance to the nearest obstacle (m)."""
         return np.full(len(state.pose), np.inf)
 
     def with_obstacles(self, row: int, around: Surroundings) -> Surroundings:

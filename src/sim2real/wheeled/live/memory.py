@@ -38,7 +38,7 @@ class View:
 
     @cached_property
     def free(self) -> np.ndarray:
-        """How far each beam saw, and then a 0 for where there is no beam."""
+        """How far each beam saw free space (m), and then a 0 for the directions that have no beam."""
         ranges = self.beams.ranges
         failed = np.isnan(self.beams.ranges)
         if failed.any():
@@ -59,7 +59,7 @@ class View:
 
 @dataclass(frozen=True)
 class Memory:
-    """Each scan gives a new one, so that another thread may read at any time."""
+    """Recent views, and the returns that are still believed. It is immutable, so any thread may read it."""
 
     footprint: Footprint
     horizon: float
@@ -71,6 +71,7 @@ class Memory:
     """Returns, and when each was seen."""
 
     def with_view(self, view: View) -> "Memory":
+        """Give the memory after one more scan."""
         returns = view.beams.returns
         returns = to_world(returns[abs(returns) < self._worth_keeping(view)], view.pose)
         kept = self._still_there(view) if len(self.points) else slice(None)
@@ -93,7 +94,10 @@ class Memory:
         return np.concatenate([self.points, guessed[self.unseen(guessed)]])
 
     def in_plain_view(self, blind_allowed: float) -> float:
-        """The radius of a disc about the centre that the last scan saw, but for `blind_allowed` of it."""
+        """Give the radius about the centre that the last scan saw to be free (m).
+
+        It is 0 unless the lidar sees all round, and its blind spot lies within `blind_allowed` of the centre.
+        """
         if not self.views:
             return 0.0
         beams = self.views[0].beams
@@ -102,7 +106,7 @@ class Memory:
         return float(self.views[0].free[:-1].min()) - abs(beams.origin)
 
     def unseen(self, points: np.ndarray) -> np.ndarray:
-        """Whether no recent scan has shown each to be free."""
+        """Give, for each point, whether no recent scan has shown it to be free."""
         unseen = np.ones(len(points), bool)
         for view in self.views:
             if not unseen.any():
@@ -112,11 +116,14 @@ class Memory:
         return unseen
 
     def _worth_keeping(self, view: View) -> float:
-        """Out to what range (m). With a blind side, a far return may come near without being seen again."""
+        """Give the range within which returns are kept (m).
+
+        With a blind side, a far one may come near unseen.
+        """
         return self.horizon if view.beams.is_all_round else max(self.horizon, view.max_range)
 
     def _still_there(self, view: View) -> np.ndarray:
-        """A return stays until a scan sees it again or sees through it. Out of sight, it stays."""
+        """Give which remembered returns to keep. One goes when a scan sees it again, or sees through it."""
         distance, free = view.look_at(self.points)
         age = view.time - self.times
         in_body = to_body(self.points, view.pose)
@@ -129,7 +136,7 @@ class Memory:
 
 
 class LastScanMemory(Memory):
-    """One that holds only the last scan."""
+    """A memory that holds only the last scan."""
 
     def with_view(self, view: View) -> "LastScanMemory":
         return LastScanMemory(self.footprint, self.horizon, (view,), to_world(view.beams.returns, view.pose))
@@ -140,7 +147,7 @@ class LastScanMemory(Memory):
 
 
 def _walls_beyond_the_edges(beams: Beams, horizon: float) -> np.ndarray:
-    """A straight wall that runs out of the field of view is taken to go on. In the body frame."""
+    """Give points in the body frame that extend any straight wall which runs out of the field of view."""
     count = max(4, round(_WALL_SEEN / abs(beams.step)))
     walls = [np.zeros(0, complex)]
     for outwards in (np.s_[-count:], np.s_[count - 1 :: -1]):

@@ -13,6 +13,8 @@ _LEARNERS_CAUTION = 1.05  # a policy learns to drive at the model's very edge, w
 
 
 class EscapeModel(GuardModel):
+    """The guard for speed as training sees it, on coarse escapes and the policy's own sectors."""
+
     def __init__(
         self, rig: Rig, settings: GuardSettings, arrays: Arrays, caution: float = _LEARNERS_CAUTION
     ) -> None:
@@ -21,13 +23,16 @@ class EscapeModel(GuardModel):
         self._edges = arrays.asarray(np.convolve(rig.ray_angles, [0.5, 0.5], "valid"))
 
     def allowed(self, command: Array, sensed: RobotState) -> tuple[Array, Array]:
-        """A learner also answers for cornering beyond what the guard counts on."""
+        """Give the limited commands, and where the guard stepped in or the car corners too hard for it."""
         command, steps_in = self.escapes.limit(command, sensed.velocity, self.room(sensed))
         cornering = abs(sensed.velocity[:, 0] * sensed.velocity[:, 2])
         return command, steps_in | (cornering > self.escapes.handling.cornering)
 
     def room(self, sensed: RobotState, berth: float = 0.0) -> FreeSpace:
-        """Along a wall, a sector's nearest return lies at its edge with the nearer of its neighbours."""
+        """Find the free space from the sectors' ranges.
+
+        Along a wall, a sector's nearest return lies at its edge with the nearer of its neighbours.
+        """
         at_edges = self._xp.maximum(sensed.scan[:, 1:], sensed.scan[:, :-1])
         return self.escapes.room(at_edges, self._edges, sensed.velocity[:, 0], berth)
 

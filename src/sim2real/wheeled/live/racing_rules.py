@@ -35,7 +35,10 @@ class RacingRules(WheeledRules):
         self._escapes = Escapes(rig, settings, FINE, Arrays(), settings.wary_braking if wary else 1.0)
 
     def memory(self) -> Memory:
-        """It never goes where its last scan cannot see, and at its speed odometry soon drifts."""
+        """Make a memory of only the last scan.
+
+        A car goes only where that sees, and its odometry soon drifts.
+        """
         return LastScanMemory(self._footprint, self.horizon)
 
     def limit(self, request: Command, last: Command, elapsed: float, around: Surroundings) -> Command:
@@ -49,21 +52,21 @@ class RacingRules(WheeledRules):
         return command_from(self._drive.clamp(command[0]))
 
     def stop(self, last: Command, around: Surroundings) -> Stop:
-        """A guard that has not been driving leaves the steering to whoever has."""
+        """Begin a steered stop; but a guard that has not been driving leaves the steering to whoever has."""
         if not any(last):
             return super().stop(last, around)
         ceiling = max(0.0, around.velocity[0]) + _GRACE * _LEAST_BRAKING
         return SteeredStop(last, is_done=False, rules=self, ceiling=ceiling)
 
     def last_resort(self, around: Surroundings) -> Command:
-        """With no guard to steer it, a car had best keep to its arc."""
+        """Give no speed, and the steering that holds the car's arc, since no guard is left to steer."""
         return 0.0, float(self._drive.clamp(self._drive.command_for(np.array(around.velocity)))[-1])
 
     def may_be_left(self, around: Surroundings) -> bool:
         return around.velocity[0] <= self._settings.creep
 
     def escape(self, last: Command, around: Surroundings) -> Command:
-        """The command that begins the best one."""
+        """Give the command that begins the best escape."""
         _, command = self._escapes.best(np.array([last]), np.array([around.velocity]), self._room(around))
         return command_from(self._drive.clamp(command[0]))
 
@@ -75,7 +78,7 @@ class RacingRules(WheeledRules):
         return any(abs(place) > half and place * rate > 0 for place, rate in zip((x, y), rates, strict=True))
 
     def _room(self, around: Surroundings) -> FreeSpace:
-        """In doubles, which nothing compiles: the guard must never wait for that."""
+        """Find the free space. It uses doubles, which nothing compiles, so the guard never waits for that."""
         bearings = self._escapes.bearings.astype(float)
         reach = self._pooling.spec.lidar.max_range
         returns = np.column_stack([around.returns.real, around.returns.imag])
@@ -108,11 +111,11 @@ def _in_view(view: View, pose: Triple, bearings: np.ndarray, reach: float) -> np
 
 @dataclass(frozen=True)
 class SteeredStop(Stop):
-    """It follows the best escape until it is at rest. With straight wheels, or in a spin, it would crash."""
+    """A stop that follows the best escape to rest. With straight wheels, or in a spin, a car would crash."""
 
     rules: RacingRules = field(kw_only=True)
     ceiling: float = 0.0
-    """On the speed that it asks for. That falls by itself, since a wrong pose may never show the car slow."""
+    """The most speed that it asks for. That falls by itself, as a wrong pose may never show the car slow."""
 
     def after(self, elapsed: float, around: Surroundings, occasion: Occasion) -> Stop:
         ceiling = self.ceiling - _LEAST_BRAKING * elapsed

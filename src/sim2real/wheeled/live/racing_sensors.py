@@ -22,6 +22,11 @@ _BESIDE = 0.1  # metres from the footprint, within which a wall may be what hold
 
 
 class RacingSensors(WheeledSensors):
+    """Gives the measured velocity, or a dead-reckoned one while the pose is stale.
+
+    The guard steers its stop by that. The program has its own, for `last_resort`, in case the guard has died.
+    """
+
     def __init__(self, setup: Setup, transport: Transport, for_guard: bool) -> None:
         self._reckoning = DeadReckoning(setup.rig.spec, setup.guard.handling or Handling())
         self._is_frozen = False
@@ -41,7 +46,7 @@ class RacingSensors(WheeledSensors):
         return pose, self._reckoning.at(now) if is_stale else velocity
 
     def _take_pose(self, sample: Sample) -> None:
-        """A frozen pose counts as silence. Otherwise it would show a car at rest, free to set off."""
+        """Take a pose, unless it has frozen: that would show a car at rest, free to set off."""
         is_repeat = np.array_equal(sample.value, self._last_pose.value)
         self._is_frozen = is_repeat and self._is_under_way()
         if self._is_frozen:
@@ -52,6 +57,7 @@ class RacingSensors(WheeledSensors):
             self._reckoning.correct(self.pose_heard, self.track.at(self._transport.now())[1])
 
     def _is_under_way(self) -> bool:
+        """Whether its commands should be moving it, with no wall beside it to hold it back."""
         gap = self._footprint.distance(self.returns.view(complex).ravel()).min(initial=math.inf)
         speed, *_ = self._reckoning.at(self._transport.monotonic())
         return speed > (_AT_REST if self._is_frozen else _UNDER_WAY) and gap > _BESIDE

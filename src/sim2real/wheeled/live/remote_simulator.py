@@ -97,7 +97,10 @@ class RemoteSimulator(Simulator):
             self._arrived.notify()
 
     def _state_at(self, stamp: float, timeout: float) -> RobotState | None:
-        """The state with this very stamp, so never one from before a reset."""
+        """Wait for the state with this very stamp, so never one from before a reset.
+
+        Gives None on a timeout.
+        """
 
         def all_here() -> bool:
             return all(abs(sample.stamp - stamp) < 1e-6 for sample in self._newest.values())

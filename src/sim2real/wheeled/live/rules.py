@@ -24,7 +24,7 @@ _ON_THE_WAY = (0.2, 0.5)  # shares of a speed, at which a base that is speeding 
 
 
 class WheeledRules(Rules):
-    """Its travel is a complex number, ahead + i · left (m/s), as far as the drive commands it."""
+    """Limits one base's commands. A `travel` is their speeds as a complex number, ahead + i · left (m/s)."""
 
     def __init__(self, rig: Rig, settings: GuardSettings, wary: bool = False) -> None:
         """With `wary`, the robot no longer moves as it was measured to."""
@@ -46,7 +46,7 @@ class WheeledRules(Rules):
         return stopping_room(speed * self.brakes.seconds(speed), self._settings) + self._footprint.reach
 
     def memory(self) -> Memory:
-        """An empty one, for the scans that these rules go by."""
+        """Make an empty memory, for the scans that these rules go by."""
         return Memory(self._footprint, self.horizon)
 
     def safe_command(self, around: Surroundings) -> Command:
@@ -78,10 +78,10 @@ class WheeledRules(Rules):
     def in_the_open(
         self, requests: np.ndarray, last: np.ndarray, state: RobotState, nearest: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """A batch's requests within the hardware's limits, the rows that only an obstacle could limit, and
-        those in which one is near enough to.
+        """Sort a batch by what could limit it, without checking any arc.
 
-        `nearest` is each robot's distance from its centre to the nearest obstacle (m).
+        Gives the requests within the hardware's limits, the rows that only an obstacle could limit, and those
+        in which one is near enough to. `nearest` is each centre's distance to the nearest obstacle (m).
         """
         drive = self._drive
         settings = self._settings
@@ -98,6 +98,7 @@ class WheeledRules(Rules):
         return asked, ~(is_fenced | is_abrupt), is_near
 
     def limit(self, request: Command, last: Command, elapsed: float, around: Surroundings) -> Command:
+        """Hold a request to every limit. Towards what lies in a contact zone, it may still creep."""
         asked = self._within_hardware(request)
         usual = self._limited(asked, last, elapsed, around)
         if usual == asked or not self._settings.contact_zones:
@@ -127,6 +128,7 @@ class WheeledRules(Rules):
         return abs(self._travel(motion)) + self._footprint.swing * abs(yaw_rate)
 
     def _limited(self, asked: Command, last: Command, elapsed: float, around: Surroundings) -> Command:
+        """Limit the acceleration, a turn on the spot, and then the speed that it can stop from."""
         turn = asked[-1]
         travel = self._travel(asked)
         moving = self._travel(around.velocity)
@@ -146,7 +148,10 @@ class WheeledRules(Rules):
     def _stoppable(
         self, travel: complex, turn: float, last: Command, check: BrakingCheck
     ) -> tuple[complex, float]:
-        """Speed and turn take time to change, each its own. So the arcs between old and new count too."""
+        """Give the most of `travel`, and the turn, from which the base can stop.
+
+        Speed and turn each take their own time to change, so the arcs between the old and the new count too.
+        """
         velocity = check.around.velocity
         creep = self._settings.creep
         moving = self._travel(velocity)
@@ -182,11 +187,11 @@ class WheeledRules(Rules):
         return 0j, self._stopped(turn, *check.shares(motion(0j, turn, creep)))
 
     def _stopped(self, turn: float, share: float = 0.0) -> float:
-        """A yaw rate at that share of itself. A steering angle stays."""
+        """Scale a turn for a base that has no speed. A yaw rate keeps `share`, and a steering angle stays."""
         return float(self._drive.slowed(np.array(self._drive.per_channel(0.0, turn)), share)[-1])
 
     def _within_hardware(self, request: Command) -> Command:
-        """And slowed by `speed_scale`. Most requests need neither, and are spared NumPy's overhead."""
+        """Clamp a request, and apply `speed_scale`. Most need neither, and are spared NumPy's overhead."""
         drive = self._drive
         inside = all(abs(part) <= limit for part, limit in zip(request, self._limits, strict=True))
         if inside and self._scale == 1 and not drive.spec.max_wheel_speed:
@@ -194,7 +199,7 @@ class WheeledRules(Rules):
         return tuple(drive.slowed(drive.clamp(np.array(request)), self._scale).tolist())
 
     def _travel(self, motion: Sequence[float]) -> complex:
-        """Of a command or a velocity."""
+        """Give the speeds of a command or of a velocity, as a complex number."""
         return complex(*motion[: self._speeds])
 
     def _yaw_rate(self, travel: complex, turn: float) -> float:

@@ -65,7 +65,7 @@ class ScanCheck:
         self.wrong_mounting: Mounting | None = None
 
     def is_live(self, view: View) -> bool:
-        """Take the next scan. One that stays the same while the robot moves says nothing of what is near."""
+        """Take the next scan, and give whether it is news. One that stays the same in motion is not."""
         if self._repeats_in_motion(view) or self._compare(view):
             self.frozen_since = min(self.frozen_since, view.time)
         else:
@@ -74,12 +74,13 @@ class ScanCheck:
         return self.frozen_since == math.inf and not is_old
 
     def forget(self) -> None:
-        """The poses have failed, so no scan from before can be set beside a later one."""
+        """Drop the earlier scans, since the poses that related them to later ones have failed."""
         self._first_of_repeats = None
         self._reference = None
         self.frozen_since = math.inf
 
     def _repeats_in_motion(self, view: View) -> bool:
+        """Whether the scan repeats an earlier one to the bit, though the poses say that it should differ."""
         first = self._first_of_repeats
         if not (first and np.array_equal(first.beams.ranges, view.beams.ranges, equal_nan=True)):
             self._first_of_repeats = view
@@ -88,7 +89,7 @@ class ScanCheck:
         return _explains_better(np.ones(len(returns), bool), _moved(returns, view, first, _EXACT_TOLERANCE))
 
     def _compare(self, view: View) -> bool:
-        """Set the scan beside the reference, if the robot has moved since. Gives whether it is frozen.
+        """Compare the scan with the reference, if the robot has moved since. Gives whether it is frozen.
 
         That verdict lapses at rest, or a robot whose wheels once slipped could never be enabled again.
         """
@@ -114,7 +115,10 @@ class ScanCheck:
     def _judge_mounting(
         self, returns: np.ndarray, view: View, earlier: View, as_configured: np.ndarray
     ) -> None:
-        """A scan may be later than we know. That cancels out only while the robot keeps its velocity."""
+        """Set `wrong_mounting`, if another mounting explains several scans in a row far better.
+
+        A scan may be later than we know. That cancels out only while the robot keeps its velocity.
+        """
         before = self._velocity
         self._velocity = _motion(earlier, view) / max(view.time - earlier.time, 1e-3)
         levers = np.array([1, 1, np.median(abs(returns))])  # how fast each part moves the returns
@@ -138,7 +142,7 @@ class ScanCheck:
 
 
 def _motion(before: View, after: View) -> np.ndarray:
-    """Forwards, sideways and about the vertical."""
+    """Give the change of pose between two views: forwards, sideways (m) and in yaw (rad)."""
     forward, sideways, turn = relative(after.pose, before.pose)
     return np.array([forward, sideways, math.remainder(turn, math.tau)])
 

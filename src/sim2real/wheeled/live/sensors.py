@@ -31,7 +31,10 @@ _OLDEST_SCAN = 0.5  # seconds older than the pose; stamps that say more are from
 
 
 class WheeledSensors(Sensors):
-    """Samples are timed as they arrive, since the robot's clock may differ."""
+    """Keeps a base's newest pose and scan.
+
+    Each is timed as it arrives, since the robot's clock may differ.
+    """
 
     def __init__(self, setup: Setup, transport: Transport, for_guard: bool) -> None:
         self._setup = setup
@@ -106,7 +109,7 @@ class WheeledSensors(Sensors):
         return heard and self.frame.is_known
 
     def retreat(self) -> Command | None:
-        """Straight, and as nearly away from the nearest return as the drive can go."""
+        """Give a slow, straight command, as nearly away from the nearest return as the drive can go."""
         returns = self.returns
         spec = self._rig.spec
         drive = self._rig.drive
@@ -134,10 +137,11 @@ class WheeledSensors(Sensors):
         return found
 
     def _motion(self, time: float) -> tuple[Triple, Triple]:
-        """The pose and the velocity."""
+        """Give the stitched pose and the body velocity at `time`."""
         return self.track.at(time)
 
     def _scan_fault(self) -> str:
+        """Say why the scans cannot be trusted, or give ""."""
         mounting = self._scan_check.wrong_mounting
         if mounting:
             return f"the scans do not fit the robot's motion, unless the lidar is {mounting}"
@@ -202,7 +206,7 @@ class WheeledSensors(Sensors):
             self._memory = self._memory.with_view(view)
 
     def _age_of(self, scan: Sample, now: float) -> float:
-        """On the poses' time line: by the stamps, where both have them, or else as a grounding measured."""
+        """Give a scan's age on the poses' time line (s): by their stamps, or else as a grounding measured."""
         age = now - scan.stamp - self._pose_age
         if scan.stamp and self._last_pose.stamp and abs(age) < _OLDEST_SCAN:
             return max(0.0, age)
@@ -210,7 +214,7 @@ class WheeledSensors(Sensors):
 
 
 def touching(ranges: np.ndarray, rig: Rig) -> Array:
-    """Contact, for a robot with no bumper: a return at the edge of its footprint."""
+    """Give whether each robot has a return at the edge of its footprint, which stands in for a bumper."""
     if rig.navigates:  # it passes close by things, and one noisy range must not end its trip
         return (ranges < rig.edge + _TOUCHING / 2).sum(axis=-1) >= _TOUCHING_RAYS
     return (ranges < rig.spec.footprint_radius + _TOUCHING).any(axis=-1)

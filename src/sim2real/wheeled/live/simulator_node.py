@@ -18,12 +18,15 @@ from sim2real.wheeled.settings import Topics
 
 
 def steps(node: str) -> Topic:
-    """Forward, sideways and turn, for one period. For a drive with no sideways channel, sideways is slip."""
+    """Give the topic of lock-step commands: forward, sideways and turn.
+
+    With no such channel, sideways is slip.
+    """
     return Topic(f"{node}/step", (topics.TWIST,), topics.twist, command_of, delivery=Delivery.EVERY)
 
 
 def follows(node: str) -> Topic:
-    """The same, from a grounding: a command, and then the body velocity that it must give."""
+    """Give the topic of a grounding's lock-step commands: each is followed by the body velocity to give."""
     return plain(f"{node}/follow", "Float64MultiArray")
 
 
@@ -93,7 +96,7 @@ class SimulatorNode:
                 self._publish(self._robot.follow(row[:, :-3], row[:, -3:]))
 
     def _take_lock_step(self, on: bool) -> Reply:
-        """Answers with the period, for the caller to check against its own."""
+        """Switch lock-step on or off. It answers with the period, for the caller to check against its own."""
         with self._lock:
             self._lock_step = on
             self._command = self._rig.safe_command(self._state)

@@ -11,14 +11,14 @@ from sim2real.wheeled.tracking import ZERO, Triple
 
 class Surroundings(NamedTuple):
     pose: Triple
-    """From the geofence's centre."""
+    """Measured from the geofence's centre."""
     velocity: Triple
     returns: np.ndarray
-    """Of the last scan, and those remembered."""
+    """Those of the last scan and those remembered, as complex numbers in the body frame (m)."""
     memory: Memory | None = None
     """None with no lidar, whose user answers for the way being clear."""
     remembered_pose: Triple = ZERO
-    """In the memory's frame."""
+    """The pose in the memory's frame."""
     pose_time: float = -math.inf
     scan_time: float = -math.inf
     return_time: float = -math.inf

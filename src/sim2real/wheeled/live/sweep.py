@@ -14,7 +14,7 @@ _SLACK = 0.005  # metres by which a robot that is already too near may come near
 
 
 class Sweep:
-    """A cheap likeness of the guard's check of an arc. Its methods can be fused."""
+    """A cheap approximation of the guard's check of an arc, for a batch. Its methods can be fused."""
 
     def __init__(
         self, spec: RobotSpec, angles: Sequence[float] | np.ndarray, clearance: float, arrays: Arrays
@@ -34,13 +34,12 @@ class Sweep:
         return ranges * self._cos, ranges * self._sin
 
     def speed(self, velocity: Array) -> Array:
-        """(batch, 1)."""
+        """Give the (batch, 1) speed over the floor."""
         forward, sideways, _ = velocity.T[:, :, None]
         return self._xp.sqrt(forward * forward + sideways * sideways)
 
     def clear(self, velocity: Array, headway: Array, x: Array, y: Array) -> Array:
-        """The share of the (batch, 1) seconds `headway` for which a steady velocity keeps clear of the
-        points."""
+        """Give the share of the (batch, 1) `headway` (s) for which a steady velocity clears the points."""
         xp = self._xp
         forward, sideways, yaw_rate = velocity.T[:, :, None]
         speed = self.speed(velocity)
@@ -61,7 +60,7 @@ class Sweep:
         return share
 
     def gap(self, x: Array, y: Array) -> Array:
-        """From the body to the nearest of the points."""
+        """Give the distance from the body to the nearest of the points (m)."""
         back, right = self._least
         front, left = self._most
         along = x - x.clip(back, front)

@@ -12,7 +12,7 @@ _STRIDE = 0.1  # metres; a path is summed in steps too long for the pose's noise
 
 
 class TaskFrame:
-    """About where the robot started, or fixed in the poses' own frame, or in one that tf relates to that."""
+    """Places the task's origin: where the robot started, in the poses' own frame, or in one that tf gives."""
 
     def __init__(self, setup: Setup, stitcher: Stitcher, frames: LiveFrames | None) -> None:
         self._setup = setup
@@ -42,20 +42,20 @@ class TaskFrame:
 
     @property
     def origin(self) -> Triple:
-        """The arena's centre."""
+        """The pose of the arena's centre, among the stitched poses."""
         if not self._is_fixed:
             return self._start or ZERO
         return self._stitcher.stitched(self.in_frame_of_poses((*self._setup.centre, 0), self.name) or ZERO)
 
     def in_frame_of_poses(self, pose: Triple, frame: str) -> Triple | None:
-        """A pose that is given in `frame`; or None, if tf does not relate the two."""
+        """Move a pose from `frame` to the poses' frame. Gives None if tf does not relate the two."""
         if not (frame and self.of_poses) or plain(frame) == plain(self.of_poses):
             return pose
         place = self._frames.place(frame, within=self.of_poses) if self._frames else None
         return None if place is None else compose(on_floor(place), pose)
 
     def lost(self, pose: Sequence[float]) -> str:
-        """Why a stitched pose is not to be trusted in this frame; or nothing.
+        """Add a stitched pose to the path, and say why it cannot be trusted in this frame; or give "".
 
         A localiser may be silent while the robot rests, so it is distance that counts, and not time.
         """
@@ -76,7 +76,7 @@ class TaskFrame:
         return ""
 
     def _note_correction(self, child: str) -> None:
-        """A localiser moves the poses' frame, or one above it, within the task's."""
+        """Note a localiser's transform, which moves the poses' frame, or one above, in the task's."""
         frames = self._frames
         if frames and self.name and child in frames.ancestry(self.of_poses):
             self._is_corrected |= child not in frames.ancestry(self.name)

@@ -65,12 +65,12 @@ def commands(topics: Topics, drive: Drive) -> Topic:
 
 
 def poses(name: str, source: PoseSource = PLAIN) -> Topic:
-    """A sample's value is (x, y, yaw), on the source's floor."""
+    """Give the topic of poses. A sample's value is (x, y, yaw), on the source's floor."""
     return Topic(name, POSE_TYPES, decode=lambda message: Sample.of(message, pose_of(message, source)))
 
 
 def odometry(name: str) -> Topic:
-    """A sample's value is a pose and a body velocity."""
+    """Give the topic of odometry. A sample's value is a pose and a body velocity."""
 
     def encode(sample: Sample) -> Fields:
         pose, velocity = sample.value
@@ -89,7 +89,7 @@ def odometry(name: str) -> Topic:
 
 
 def scans(name: str) -> Topic:
-    """A sample's value is a `Scan`."""
+    """Give the topic of scans. A sample's value is a `Scan`."""
 
     def encode(sample: Sample) -> Fields:
         scan = sample.value
@@ -108,7 +108,7 @@ def twist(velocity: Sequence[float]) -> Fields:
 
 
 def _placed(pose: Sequence[float]) -> tuple[Fields, Fields]:
-    """A point and a quaternion."""
+    """Give a pose as the fields of a point and of a quaternion."""
     x, y, yaw = pose
     return {"x": x, "y": y}, {"z": math.sin(yaw / 2), "w": math.cos(yaw / 2)}
 

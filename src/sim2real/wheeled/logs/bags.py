@@ -24,7 +24,7 @@ _USUAL_FRAMES = (("odom", "base_link"), ("odom", "base_footprint"))
 def read_bag(
     path: Path, spec: RobotSpec, topics: Topics, names: LogSettings, source: PoseSource
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of (t, each channel) and of the centre's (t, x, y, yaw). Other topics stay undecoded."""
+    """Read rows of (t, each channel) and of the centre's (t, x, y, yaw). Other topics stay undecoded."""
     drive = spec.kinematics
     with bags.opened(path) as parts:
         command_topic, kind = bags.find_topic(parts, topics.command, COMMAND_TYPES, "command")
@@ -44,7 +44,10 @@ def read_bag(
 
 
 def _poses(path: Path, parts: list[bags.Bag], topics: Topics) -> tuple[str, Iterator[bags.Received]]:
-    """Where they are, and the messages. tf serves where the config says so, or where nothing else can."""
+    """Give the name of the poses' source, and its messages.
+
+    It is tf if the config says so, or no topic can be.
+    """
     others = [name for name, kind in bags.topic_types(parts).items() if kind in POSE_TYPES]
     is_named = bags.matching_topics(parts, topics.pose, POSE_TYPES)
     has_no_others = not is_named and all(name.endswith(NOT_ITS_POSE) for name in others)

@@ -17,7 +17,7 @@ _FAR_BEYOND = 1.5
 
 
 def as_logged(name: str, command_rows: np.ndarray, pose_rows: np.ndarray) -> Recording:
-    """From rows of (t, each channel) and of (t, x, y, yaw). Its state `poses` has its yaw unwrapped."""
+    """Make a recording from rows of (t, each channel) and of (t, x, y, yaw), with its yaw unwrapped."""
     recording = Recording.of(name, command_rows, {"poses": pose_rows})
     poses = recording.states["poses"]
     poses.values[:, 2] = np.unwrap(poses.values[:, 2])
@@ -25,14 +25,14 @@ def as_logged(name: str, command_rows: np.ndarray, pose_rows: np.ndarray) -> Rec
 
 
 def gaps_and_jumps(poses: Stream, drive: Drive) -> np.ndarray:
-    """For each step between poses, whether it is one."""
+    """Give, for each step between poses, whether it is too long a silence or too large a move."""
     durations = np.diff(poses.times)
     east, north, turn = np.diff(poses.values, axis=0).T
     return (durations > LONGEST_GAP) | drive.is_jump(np.hypot(east, north), turn, durations)
 
 
 def only_driving(recording: Recording, spec: RobotSpec) -> Recording:
-    """With its commands clamped, and breaks over whatever they did not cause."""
+    """Clamp a recording's commands, and break it at gaps, jumps and motion that they did not cause."""
     name = recording.name
     commands = recording.commands
     poses = recording.states["poses"]

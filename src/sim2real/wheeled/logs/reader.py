@@ -30,7 +30,7 @@ def logged_runs(
 def read_log(
     path: Path, spec: RobotSpec, topics: Topics, names: LogSettings, source: PoseSource = PLAIN
 ) -> Recording:
-    """One log, cleaned."""
+    """Read one log, and clean it."""
     return only_driving(_logged(path, spec, topics, names, source), spec)
 
 

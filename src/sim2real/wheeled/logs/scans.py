@@ -32,10 +32,11 @@ class ScanLog(NamedTuple):
     lidar: Lidar
     """Mounted as the log's tf says, or else as the config does."""
     pose_age: float | None = None
-    """From stamp to arrival (s)."""
+    """The poses' median time from stamp to arrival (s)."""
 
 
 def read_scans(path: Path, spec: RobotSpec, topics: Topics, source: PoseSource) -> ScanLog:
+    """Read the first scans of a recording or of a bag. Any other log has none."""
     table = path / "scans.csv"
     if path.is_dir() and is_ours(path) and table.exists():
         rows = _rows_of(table)
@@ -77,7 +78,7 @@ def _rows_of(table: Path) -> list[np.ndarray]:
 
 
 def tree_of(parts: list[bags.Bag]) -> FrameTree:
-    """As it stood near the start of a bag."""
+    """Give the tree of frames as it stood near the start of a bag."""
     tree = FrameTree()
     for name in ("tf_static", "tf"):
         for _, message in _first(parts, name, TYPES):
@@ -86,6 +87,6 @@ def tree_of(parts: list[bags.Bag]) -> FrameTree:
 
 
 def _first(parts: list[bags.Bag], wanted: str | None, types: tuple[str, ...]) -> list[bags.Received]:
-    """None, unless just one topic matches."""
+    """Read the first messages of the topic `wanted`; or none, unless just one topic matches."""
     matches = bags.matching_topics(parts, wanted, types) if wanted else []
     return list(islice(bags.messages(parts, matches[0]), _MOST)) if len(matches) == 1 else []

@@ -33,7 +33,7 @@ _TWIST = 1  # its place among the layouts of a file of commands
 def read_tables(
     path: Path, names: LogSettings, spec: RobotSpec, topics: Topics, source: PoseSource
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of (t, each channel) and of the centre's (t, x, y, yaw), from a folder or from one file."""
+    """Read rows of (t, each channel) and of the centre's (t, x, y, yaw), from a folder or from one file."""
     ours = is_ours(path)
     drive = spec.kinematics
     if ours or (not (path / names.commands_file).exists() and (path / "commands.csv").exists()):
@@ -68,7 +68,7 @@ def read_tables(
 
 
 def _of_centre(poses: Table, source: PoseSource, spec: RobotSpec, path: Path) -> np.ndarray:
-    """From rows of time, two level coordinates, and a yaw or a quaternion."""
+    """Give the centre's (t, x, y, yaw), from time, two level coordinates, and a yaw or a quaternion."""
     poses.rows[:, 1:3] /= np.where(poses.in_si[1:3], TO_METRES[source.unit], 1)  # a heading's unit prevails
     times, first, second, *heading = poses.rows.T[:_POSE_WIDTH]
 
@@ -86,7 +86,7 @@ def _of_centre(poses: Table, source: PoseSource, spec: RobotSpec, path: Path) ->
 
 
 def _file(log_path: Path, name: str, topic: str) -> Path:
-    """An export is commonly named after its topic."""
+    """Find a stream's file: the one called `name`, or else one named after its topic, as exports are."""
     if log_path.is_file():
         return log_path
     parts = topic.strip("/").split("/")
@@ -96,8 +96,11 @@ def _file(log_path: Path, name: str, topic: str) -> Path:
 
 
 def _fields(topic: str, wrapper: str, fields: list[str]) -> list[Column]:
-    """A message's columns, as rostopic heads them (`field.linear.x`), bagpy (`linear.x`) or PlotJuggler
-    (`/cmd_vel/linear/x`). As in a bag, the very topic comes before one that has its name in a namespace."""
+    """Give the columns of a message's fields, under each tool's headings.
+
+    rostopic writes `field.linear.x`, bagpy `linear.x`, and PlotJuggler `/cmd_vel/linear/x`. As in a bag, the
+    very topic comes before one that has its name in a namespace.
+    """
     name = re.escape(topic.strip("/"))
     wrapped = f"(?:{wrapper}[./]){{0,{1 + (wrapper == 'pose')}}}"
     starts = rf"(?:field\.|/?{name}[./])?", f".*/{name}[./]"
@@ -120,7 +123,7 @@ def _stamped(file: CsvFile, names: LogSettings, columns: list[str], *messages: l
 
 
 def _to_seconds(commands: Table, poses: Table, names: LogSettings, path: Path) -> None:
-    """In place, and on a simulator's clock if the poses' own stamps show one."""
+    """Convert the times to seconds in place, on a simulator's clock if the poses' own stamps show one."""
     known = commands.in_si[0], poses.in_si[0]
     of_commands, of_poses = time_units(path, commands.rows[:, 0], poses.rows[:, 0], known, names.time_unit)
     commands.rows[:, 0] *= TO_SECONDS[of_commands]

@@ -18,7 +18,7 @@ from sim2real.wheeled.simulators.bullet_scenery import Scenery
 
 _MISPLACED = 1e-3  # metres or radians
 SPACING = 500.0
-"""Between the robots of a world (m): further than any drives or sees in an episode."""
+"""The distance between the robots of a world (m): further than any drives or sees in an episode."""
 
 
 class BulletRobot(Simulator):
@@ -58,7 +58,7 @@ class BulletRobot(Simulator):
         self.obstacles = obstacles
 
     def step(self, command: Array, slip: Array | None = None) -> RobotState:
-        """`slip` is (batch, 1), and sideways (m/s)."""
+        """Advance by one period. `slip` is a (batch, 1) sideways speed that is added to the bodies (m/s)."""
         if slip is not None:
             east, north = geometry.rotate(0, slip[:, 0] * self.rig.period, self.state.pose[:, 2])
             for body, x, y in zip(self._bodies, east.tolist(), north.tolist(), strict=True):
@@ -67,6 +67,7 @@ class BulletRobot(Simulator):
         return self._arrive(self._contacts())
 
     def follow(self, command: Array, velocity: Array) -> RobotState:
+        """Advance by one period, and make up what each body lacks of `velocity`, unless it is blocked."""
         if self.rig.has_scenery:  # with nothing to hit, the physics cannot change the outcome
             self._simulate(command)
         pose = self._poses()
@@ -80,7 +81,7 @@ class BulletRobot(Simulator):
         return self._arrive(contact)
 
     def stand_together(self, poses: np.ndarray) -> None:
-        """At rest, and all about the first one's origin, for a picture."""
+        """Put the robots at rest at `poses`, all about the first one's origin, for a picture."""
         self._place(np.ones(self.count, bool), poses - self._origins, np.zeros_like(poses))
 
     def checkpoint(self) -> Checkpoint:
@@ -150,6 +151,7 @@ class BulletRobot(Simulator):
             pybullet.stepSimulation(**self._world)
 
     def _arrive(self, contact: np.ndarray) -> RobotState:
+        """Sense the state after a step, with the mean velocity since the last."""
         pose = self._poses()
         return self._sense(pose, geometry.velocity_between(self.state.pose, pose, self.rig.period), contact)
 

@@ -25,7 +25,7 @@ Frame = tuple[Any, Any]
 
 
 def _motor_force(spec: RobotSpec) -> float:
-    """Of all the wheels together (N): for `robot.max_acceleration`, and enough to turn against scrub."""
+    """Give the force of all the wheels together (N): enough for `robot.max_acceleration`, and for scrub."""
     force = (1 + DRIVE_INERTIA) * spec.mass * spec.max_acceleration
     side_grip = spec.kinematics.wheels[0].side_grip
     if side_grip == 1:
@@ -35,6 +35,8 @@ def _motor_force(spec: RobotSpec) -> float:
 
 
 class Blueprint(NamedTuple):
+    """The files that PyBullet loads a robot from, and the names of its driven joints."""
+
     files: dict[str, str]
     """By name: the URDF first, and then any mesh that was written for it."""
     wheels: list[str]
@@ -43,9 +45,10 @@ class Blueprint(NamedTuple):
 
     @classmethod
     def of(cls, spec: RobotSpec, drawn: bool = True, outline: np.ndarray | None = None) -> "Blueprint":
-        """A user's model that is not `drawn` goes without its visual meshes, and loads far sooner.
+        """Write the model from the dimensions, with any `outline` for its body; or adapt the user's URDF.
 
-        Our own takes any `outline` for its body. A user's keeps the shapes that it has.
+        A user's keeps its own shapes. Unless it is `drawn` it goes without visual meshes, and loads far
+        sooner.
         """
         if not spec.urdf:
             mesh = {} if outline is None else {"outline.obj": prism(outline, spec.wheel_radius)}
@@ -123,13 +126,13 @@ class Model:
         return np.array([position for position, _ in masses]) + offsets, np.array(turns)
 
     def _roll_sign(self, joint: int) -> float:
-        """Of the spin with which a wheel rolls along its heading."""
+        """Give the sign of the spin with which a wheel rolls along its heading."""
         x, y, _ = self._axis(joint)
         heading = self._wheel_at[joint].heading
         return float(np.sign(y * np.cos(heading) - x * np.sin(heading)))
 
     def _axis(self, joint: int) -> tuple[float, float, float]:
-        """In the world. PyBullet gives it in the link's inertial frame, which a URDF may turn any way."""
+        """Give a joint's axis in the world. PyBullet has it in the inertial frame, which a URDF may turn."""
         inertial = pybullet.getLinkState(self.ids[0], joint, **self._world)[1]
         return pybullet.rotateVector(inertial, pybullet.getJointInfo(self.ids[0], joint, **self._world)[13])
 
@@ -151,7 +154,7 @@ class Model:
                 raise InputError("robot.urdf: PyBullet cannot load it, or one of its meshes") from error
 
     def _tune(self, body: int, spec: RobotSpec) -> None:
-        """Only wheels grip, and only the rest meets scenery."""
+        """Set friction and collision groups, so that only wheels grip, and only the rest meets scenery."""
         world = self._world
         pybullet.changeDynamics(body, -1, linearDamping=0, angularDamping=0, maxJointVelocity=1e3, **world)
         pybullet.setJointMotorControlArray(

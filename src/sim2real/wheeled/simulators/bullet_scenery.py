@@ -33,7 +33,7 @@ class Scenery:
                 self._bodies[i].append(self._walls(self._origins[i], walls[i]))
 
     def move(self, robot: int, post: int, circle: np.ndarray) -> None:
-        """It keeps its radius."""
+        """Move one of a robot's posts to the centre of `circle`. It keeps its radius."""
         position = self._origins[robot] + (*circle[:2], 0)
         pybullet.resetBasePositionAndOrientation(
             self._bodies[robot][post], position, (0, 0, 0, 1), **self._world
@@ -57,7 +57,7 @@ class Scenery:
         )
 
     def _walls(self, origin: np.ndarray, segments: np.ndarray) -> int:
-        """One mesh for them all: a body for each would slow every step of the world."""
+        """Add the walls as one mesh, since a body for each would slow every step of the world."""
         corners, triangles = _mesh_lists(len(segments))
         for corner, (x, y) in zip(corners, segments.reshape(-1, 2).repeat(2, axis=0).tolist(), strict=True):
             corner[:2] = x, y

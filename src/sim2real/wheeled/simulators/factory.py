@@ -32,7 +32,7 @@ _WORTH_A_WORKER = 4  # robots; fewer are stepped sooner than they are sent
 
 @dataclass(frozen=True)
 class Simulators:
-    """A `backend` is "planar", or else PyBullet: the node of `sim.launch` is that too."""
+    """Opens simulators for a rig. Any `backend` but "planar" is PyBullet, as the node of `sim.launch` is."""
 
     rig: Rig
     settings: SimSettings
@@ -50,18 +50,18 @@ class Simulators:
         return RobotPool(self.rig, count, workers, partial(worker, make, self.rig))
 
     def bare(self, backend: str, count: int) -> Simulator:
-        """In this process, on an empty floor, with no lidar: all that grounding needs."""
+        """Open one in this process, with no scenery or lidar, which is all that grounding needs."""
         if backend != "planar":
             self.vet()
         return _in_process(backend, self._bare_rig, self.settings.solver, count)
 
     def vet(self) -> None:
-        """A user's URDF, in this process, so that a bad one is not left to a dying worker to name."""
+        """Check a user's URDF in this process, so that a bad one is not left to a dying worker to name."""
         if self.rig.spec.urdf:
             _vet_once(self.name("pybullet"), self._bare_rig, self.settings.solver)
 
     def name(self, backend: str) -> str:
-        """Differs between simulators that need different inverse models."""
+        """Give a key that differs between simulators which need different inverse models."""
         if backend == "planar":
             return "planar"
         solver = self.settings.solver
@@ -80,7 +80,7 @@ class Simulators:
     def grounded(
         self, simulator: Simulator, backend: str, grounding: Grounding | None, stochastic: bool = True
     ) -> Robot:
-        """`simulator` under `grounding`, with an inverse model learned now if that has none for it."""
+        """Wrap `simulator` in `grounding`. An inverse model is learned now, if that has none for it."""
         if not (grounding and isinstance(grounding.forward, ForwardFit)):
             return simulator
         fit = grounding.forward
@@ -100,14 +100,14 @@ class Simulators:
 
 @cache
 def learned_inverse(name: str, rig: Rig, solver: Solver) -> MlpEnsemble:
-    """The same simulator always gives the same inverse, whoever asks and when."""
+    """Learn a simulator's inverse model. Its seed is fixed, so the same simulator always gives the same."""
     with tuned_numpy(), closing(_in_process(name, rig, solver, inverse.ROBOTS)) as robot:
         return inverse.learn_inverse(robot, rig.drive, np.random.default_rng(0))
 
 
 @cache
 def _vet_once(name: str, rig: Rig, solver: Solver) -> None:
-    """`name` is for the cache, in case the file is edited."""
+    """Check a user's URDF. `name` is for the cache, in case the file is edited."""
     from sim2real.wheeled.simulators.vetting import vet
 
     assert rig.spec.urdf

@@ -41,7 +41,7 @@ class PlanarRobot(Simulator):
         self.obstacles = obstacles
 
     def step(self, command: Array, slip: Array | None = None) -> RobotState:
-        """`slip` is (batch, 1), and sideways (m/s)."""
+        """Advance by one period. `slip` is a (batch, 1) sideways speed that is added to the bodies (m/s)."""
         self.motors, velocity = self._driven(self.motors, command)
         if slip is not None:
             velocity[:, 1:2] += slip
@@ -90,7 +90,7 @@ class PlanarRobot(Simulator):
         return pose, geometry.velocity_between(before, pose, self.rig.period), (abs(push) > 0).any(axis=1)
 
     def _unless_blocked(self, pose: Array, velocity: Array) -> RobotState:
-        """A body of any shape touches what one of its rays meets within it. It then stays where it was."""
+        """Move to `pose`, unless a ray meets something within the body there, which is then a contact."""
         scan = self._scan(pose)
         was = self.state
         contact = (scan < self._edge).any(axis=1)

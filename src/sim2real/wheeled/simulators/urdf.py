@@ -53,13 +53,16 @@ def _needs_ballast(spec: RobotSpec) -> bool:
 
 
 def prism(outline: np.ndarray, height: float) -> str:
-    """An OBJ file. PyBullet takes the convex hull of the corners that its faces name."""
+    """Write an outline's prism as an OBJ file.
+
+    PyBullet takes the convex hull of the corners that faces name.
+    """
     corners = [f"v {x} {y} {z}" for x, y in outline.tolist() for z in (-height / 2, height / 2)]
     return "\n".join([*corners, *(f"f {n} {n + 1} {n + 2}" for n in range(1, len(corners) - 1)), ""])
 
 
 def urdf(spec: RobotSpec, mesh: str = "") -> str:
-    """`mesh` names a file that is the body, in place of the disc."""
+    """Write a base's URDF. `mesh` names a file that is the body, in place of the disc."""
     radius = spec.wheel_radius
     wheel_mass = WHEEL_MASS_SHARE * spec.mass
     body_mass = spec.mass - wheel_mass * len(spec.kinematics.wheels)

@@ -18,7 +18,7 @@ _MARGIN = 0.001  # metres that PyBullet adds around a cylinder or a mesh
 
 
 def adapted(chassis: Chassis, spec: RobotSpec, drawn: bool) -> dict[str, str]:
-    """Files that load from any folder, by their names. The base is at the middle of the wheels.
+    """Give the model's files by name, rewritten to load from any folder, with the base amid the wheels.
 
     Only the wheels and the steering move: a caster slides without friction, and an arm stays where it is.
     """
@@ -50,12 +50,12 @@ def _links(chassis: Chassis, body: str) -> list[str]:
 
 
 def _tyre(model: Description, hub: Hub, spec: RobotSpec) -> Shape:
-    """Only a sphere rolls true in PyBullet. A cylinder is a prism there, and runs 3% fast if it is small."""
+    """Give a wheel's sphere. In PyBullet a cylinder is a prism, and runs 3% fast if it is small."""
     return _at(hub.centre, Element("sphere", radius=str(_radius(model, hub, spec))))
 
 
 def _radius(model: Description, hub: Hub, spec: RobotSpec) -> float:
-    """The file's own for a round wheel. A box or a mesh only suggests one."""
+    """Give a round wheel's radius in the file; or `robot.wheel_radius`, if it is a box or a mesh."""
     links = model.carried_by(hub.joint.child, model.moving)
     kinds = {shape.geometry.tag for link in links for shape in model.shapes(link)}
     return hub.radius if kinds and kinds <= {"sphere", "cylinder"} else spec.wheel_radius
@@ -66,7 +66,7 @@ def _floor(chassis: Chassis, spec: RobotSpec) -> float:
 
 
 def _off_the_floor(shape: Shape, floor: float, spec: RobotSpec) -> Shape:
-    """With its springs locked, a base could rest on its casters, and leave its wheels no grip."""
+    """Lift a shape clear of the floor. With its springs locked, a base could rest on its casters."""
     depth = floor - _bottom(shape)
     if depth > _SPRUNG * spec.wheel_radius:
         return shape
@@ -79,7 +79,7 @@ def _bottom(shape: Shape) -> float:
 
 
 def _readable(shape: Shape, model: Description) -> Shape:
-    """PyBullet would leave out a mesh that it cannot read, and say nothing."""
+    """Refuse a mesh that is missing or empty, which PyBullet would silently leave out."""
     name = shape.geometry.get("filename", "").rpartition("://")[2]
     if shape.geometry.tag == "mesh" and not shape.mesh:
         raise InputError(

@@ -27,7 +27,10 @@ _TIPPED = math.radians(10)
 
 
 def vet(robot: "BulletRobot", chassis: Chassis) -> None:
-    """Refuse or warn. `robot` is one, on an empty floor."""
+    """Refuse a model that does not drive, or warn of one that drives poorly.
+
+    `robot` is one, on an empty floor.
+    """
     spec = robot.rig.spec
     disagreements = list(_disagreements(spec, chassis))
     for sentence in disagreements:
@@ -85,6 +88,7 @@ def _disagreements(spec: RobotSpec, chassis: Chassis) -> Iterator[str]:
 
 
 def _check_loaded(robot: "BulletRobot", chassis: Chassis) -> None:
+    """Refuse a model whose mass or wheels PyBullet has not read as the file gives them."""
     kilograms, centre, hubs = robot.model.as_loaded()
     mass = chassis.model.mass
     middle = chassis.centre
@@ -102,7 +106,7 @@ def _check_loaded(robot: "BulletRobot", chassis: Chassis) -> None:
 
 
 def _mean_velocity(robot: "BulletRobot", command: np.ndarray) -> np.ndarray:
-    """Over the second half of a short drive."""
+    """Give the mean body velocity over the second half of a short drive."""
     robot.start()
     steps = math.ceil(_DRIVE / robot.rig.period)
     velocities = [robot.step(command).velocity[0] for _ in range(steps)]

@@ -17,6 +17,8 @@ _SHORTEST = 6.0  # seconds of overlap
 
 
 class Timing:
+    """The share of the motion that the commands explain, at each shift in time between the two."""
+
     def __init__(self, motion: LoggedMotion, drive: Drive) -> None:
         count = len(motion.seen)
         self.shifts = np.arange(1 - count, count)
@@ -41,7 +43,7 @@ class Timing:
         self.explained = np.mean(shares, axis=0) * enough if shares else np.zeros(len(self.shifts))
 
     def _sums(self, done: np.ndarray, asked: np.ndarray) -> np.ndarray:
-        """Of done(t) · conj(asked(t - shift)) over t, for each shift."""
+        """Cross-correlate: give the sum over t of done(t) · conj(asked(t - shift)), for each shift."""
         spectrum = np.fft.fft(done, self._size) * np.fft.fft(asked, self._size).conj()
         return np.fft.ifft(spectrum)[..., self.shifts]
 
@@ -63,6 +65,7 @@ class Timing:
 
 
 def check_offset(timing: Timing, keys: Keys) -> LogFault | None:
+    """Find commands whose stamps are on another clock than the poses'."""
     best = timing.explained.max()
     sound = timing.explained[np.isin(timing.shifts, DELAYS)].max()
     shift = PERIOD * timing.shifts[timing.explained.argmax()]
@@ -82,6 +85,7 @@ def check_offset(timing: Timing, keys: Keys) -> LogFault | None:
 
 
 def check_related(timing: Timing) -> LogFault | None:
+    """Find commands that do not explain the motion at any sound delay."""
     sound = timing.explained[np.isin(timing.shifts, DELAYS)].max()
     if not timing.known or sound > 0.35:
         return None

@@ -15,6 +15,7 @@ _NO_SLIP = 0.004  # rad for each m/s² of cornering; a model car has five times 
 
 
 def check_echo(run: Recording, drive: Drive) -> LogFault | None:
+    """Find a car's poses that turn exactly as it is steered, and never slip."""
     starts = run.window_starts(_PERIOD, _PERIOD, _PERIOD)
     if not (drive.steered_wheels and len(starts)):
         return None

@@ -9,13 +9,13 @@ from sim2real.wheeled.settings import LogSettings
 
 class LogFault(NamedTuple):
     text: str
-    """Follows the log's name."""
+    """A sentence that follows the log's name."""
     certain: bool = True
     """Whether it is plainly wrong, or only suspicious."""
 
 
 class Keys(NamedTuple):
-    """As the logs were read. Each method gives the `key=value` that makes one further change."""
+    """The settings that the logs were read with. Each method gives the `key=value` for one further change."""
 
     source: PoseSource = PLAIN
     log: LogSettings = LogSettings()
@@ -28,7 +28,7 @@ class Keys(NamedTuple):
         return f"log.command_offset={self.log.command_offset + seconds:.2f}"
 
     def axes_changed(self, axes: tuple[str, ...]) -> str:
-        """`axes` are among those of the poses as they were read."""
+        """Give the key for other `axes`, which are named among those of the poses as they were read."""
         old = dict(zip("xyz", self.source.axes, strict=True))
         new = [(axis[:-1] + old[axis[-1]]).replace("--", "") for axis in axes]
         return f"real.pose.axes={_listed(new)}"
@@ -39,5 +39,5 @@ class Keys(NamedTuple):
 
 
 def _listed(values: list[str]) -> str:
-    """With no spaces, so that it is one word after `--set`."""
+    """Write a YAML list with no spaces, so that it is one word after `--set`."""
     return f"[{','.join(values)}]"

@@ -23,11 +23,13 @@ _POOR = 0.5  # a share of the motion that is left unexplained
 
 
 class Misreading(NamedTuple):
+    """A way in which a log's axes or signs may be wrong."""
+
     cause: str
     axes: tuple[str, str, str] = _AS_READ
-    """Those that undo it."""
+    """The axes that undo it."""
     signs: tuple[int, int, int] = (1, 1, 1)
-    """Those that undo it, for the forward speed, the sideways speed and the turn."""
+    """The signs that undo it, for the forward speed, the sideways speed and the turn."""
 
     @property
     def rarity(self) -> float:
@@ -51,7 +53,10 @@ _MISREADINGS = [
 
 
 class Agreement(NamedTuple):
-    """Of motion with commands, once each misreading is undone. NaN for what was never asked."""
+    """How well motion correlates with commands once each misreading is undone.
+
+    NaN for what was never asked.
+    """
 
     travel: np.ndarray
     """Complex correlations, whose angle leads from the way asked to the way gone."""
@@ -122,6 +127,7 @@ class Agreement(NamedTuple):
 
 
 def check_frame(agreement: Agreement, drive: Drive, keys: Keys) -> LogFault | None:
+    """Find wrong axes, wrong signs, or a tracked frame that is turned on the robot."""
     best, *others = agreement.likely
     askew = abs(agreement.angles[best]) - agreement.slack
     # A base with rollers really does drift off its line, and its model has a term for that.
@@ -141,7 +147,7 @@ def check_frame(agreement: Agreement, drive: Drive, keys: Keys) -> LogFault | No
 
 
 def check_up(run: Recording, agreement: Agreement, keys: Keys) -> LogFault | None:
-    """A height that is read as x or y hardly changes, and the path that is left makes no sense."""
+    """Find a height that is read as x or y. It hardly changes, and the path that is left makes no sense."""
     low, high = np.percentile(run.states["poses"].values[:, :2], [1, 99], axis=0)
     extent = high - low
     if extent.min() > 0.05 * extent.max() or agreement.misfit < _enough(run):
@@ -154,7 +160,7 @@ def check_up(run: Recording, agreement: Agreement, keys: Keys) -> LogFault | Non
 
 
 def _enough(run: Recording) -> float:
-    """The misfit that shows a height to be one. Less will do if it faces every way, yet keeps to a line."""
+    """Give the misfit that shows a height. Less will do if it faces every way, yet keeps to a line."""
     x, y, yaw = run.states["poses"].values.T
     steps = np.hypot(np.diff(x), np.diff(y))
     aligned = abs(steps @ np.exp(2j * yaw[1:])) / max(steps.sum(), 1e-9)

@@ -16,7 +16,7 @@ from sim2real.wheeled.logs.cleaning import gaps_and_jumps
 PERIOD = 0.1
 """Seconds between samples."""
 DELAYS = range(26)
-"""Those that a sound robot may seem to have, in periods: up to 2 s, and a margin."""
+"""The delays that a sound robot may seem to have, in periods: up to 2 s, and a margin."""
 
 _LAGS = (0.0, 0.1, 0.2, 0.4, 0.8, 1.5, 3.0)  # seconds; a long one also stands for a rate limit
 _TIMEOUTS = (np.inf, 0.3)  # seconds that a driver holds a command for
@@ -26,7 +26,7 @@ _SMOOTHING = 5  # periods, since noise would swamp a single one
 
 
 class LoggedMotion(NamedTuple):
-    """Each array runs over time along its last axis."""
+    """A run's motion and commands, evenly sampled. Each array runs over time along its last axis."""
 
     travel: np.ndarray
     """Velocity in the fixed frame."""
@@ -61,7 +61,7 @@ class LoggedMotion(NamedTuple):
         )
 
     def velocity(self, mirrored: bool = False) -> np.ndarray:
-        """In the body frame; or as it would be if yaw ran the other way."""
+        """Give the velocity in the body frame; or, if `mirrored`, as it would be if yaw ran the other way."""
         return _smoothed(self.travel * np.exp(1j * self.yaw * (1 if mirrored else -1))) * self.seen
 
     def turning(self) -> np.ndarray:
@@ -69,7 +69,7 @@ class LoggedMotion(NamedTuple):
 
 
 def peak(values: np.ndarray) -> float:
-    """How large they get, but for spikes and however long they rest at zero."""
+    """Give the 90th percentile of the sizes that are not zero, which ignores spikes and rests."""
     sizes = abs(values[values != 0])
     return float(np.percentile(sizes, 90)) if len(sizes) else 0.0
 
@@ -79,6 +79,7 @@ def _within(edges: np.ndarray, stream: Stream) -> np.ndarray:
 
 
 def _answers(commands: Stream, times: np.ndarray, drive: Drive) -> np.ndarray:
+    """Give the (answer, 3, time) velocities of ideal robots with several lags and command timeouts."""
     held = commands._replace(values=drive.clamp(commands.values)).held_mean(times, PERIOD)
     newest = np.searchsorted(commands.times, times + PERIOD / 2) - 1
     age = (times - commands.times[newest])[:, None]

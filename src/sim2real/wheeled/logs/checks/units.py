@@ -29,6 +29,7 @@ def speed_asked(run: Recording) -> float:
 
 
 def check_poses(run: Recording, drive: Drive, keys: Keys) -> LogFault | None:
+    """Find positions that are in another unit than the config says."""
     speed = peak(speeds(run)[0])
     limit = drive.spec.max_speed
     asked = min(speed_asked(run), limit) or limit
@@ -42,6 +43,7 @@ def check_poses(run: Recording, drive: Drive, keys: Keys) -> LogFault | None:
 
 
 def check_commands(run: Recording, drive: Drive, keys: Keys) -> LogFault | None:
+    """Find commands that are not in SI units."""
     asked = np.array([peak(channel) for channel in run.commands.values.T])
     speed, yaw_rate = map(peak, speeds(run))
     steering = np.arctan2(drive.spec.wheelbase * yaw_rate, speed)

@@ -78,7 +78,7 @@ def _examine(run: Recording, drive: Drive, keys: Keys) -> _Examined:
 
 
 def _shared_fault(examined: list[_Examined], drive: Drive, keys: Keys) -> LogFault | None:
-    """A fault of the frame that suits every run. One that holds a single command cannot tell which it is."""
+    """Find a fault of the frame that suits every run. A run of a single command cannot tell which it has."""
     agreements = [each.agreement for each in examined if each.agreement]
     if len(agreements) < 2:
         return None
@@ -90,7 +90,7 @@ def _shared_fault(examined: list[_Examined], drive: Drive, keys: Keys) -> LogFau
 
 
 def _moves(run: Recording, drive: Drive) -> bool:
-    """Faster than noise would make it seem to, for more than an instant."""
+    """Whether the robot moves faster than noise would make it seem to, for more than an instant."""
     speed, yaw_rate = units.speeds(run)
     large, _, sharp = drive.motion_scale
     asked = min(units.speed_asked(run), large) or large
