@@ -36,7 +36,7 @@ A1 = embodiment_of(CONFIG)
 
 def judged(player: Player, grounding: str) -> dict[str, Any]:
     with contextlib.closing(A1.sim_env("mujoco", EPISODES, load_grounding(CONFIG, grounding))) as env:
-        scores = measured(A1, tally(env, player, EPISODES, seed=5))
+        scores = measured(A1.metrics, tally(env, player, EPISODES, seed=5))
     error = round(scores["speed_error"], 3)
     return {"speed_error": error, "falls": scores["cost"], "passes": error <= GATE and not scores["cost"]}
 

@@ -56,7 +56,7 @@ def trace_of(training, tape=None):
     embodiment = embodiment_of(config)
     player = trained.policy.player
     rows = defaultdict(list)
-    with closing(embodiment.sim_env(embodiment.simulator, 1, trained.grounding)) as env:
+    with closing(embodiment.sim_env(embodiment.simulation.backend, 1, trained.grounding)) as env:
         env.robot = tap = Tap(env.robot, tape)
         observation = env.reset(0)
         player.reset(np.ones(env.count, bool))

@@ -17,7 +17,7 @@ from sim2real.core.errors import InputError, SafetyStop
 from sim2real.core.topics import GUARD, METRICS, RESULT
 from sim2real.core.transport import Publish
 from sim2real.core.vec_env import Player
-from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.embodiments.catalogue import embodiment_of, robot_for_node
 from sim2real.grounding.grounding import Grounding
 from sim2real.logs.transcript import transcribed
 from sim2real.pipeline import deployment, folders, policies, stored_forecast
@@ -67,13 +67,13 @@ def trainer() -> None:
 def sim_robot() -> None:
     with _node("sim_robot") as node:
         config = node.config()
-        embodiment_of(config).simulator_node(node.join(config)).spin()
+        robot_for_node(config).simulation.simulator_node(node.join(config)).spin()
 
 
 def standin_robot() -> None:
     with _node("standin_robot") as node:
         config = node.config()
-        standin = embodiment_of(config).standin_node(node.join(config))
+        standin = robot_for_node(config).standin_node(node.join(config))
         log.info("The stand-in is running, and takes commands on %s", config.real.topics.command)
         standin.spin()
 
@@ -88,14 +88,14 @@ def safety_guard() -> None:
         else:
             config = node.config()
         graph = node.join(config)
-        GuardNode(embodiment_of(config).link(), graph, node.flag("autostart"), f"{graph.name}/enable").spin()
+        GuardNode(robot_for_node(config).link(), graph, node.flag("autostart"), f"{graph.name}/enable").spin()
 
 
 def recorder() -> None:
     with _node("recorder") as node:
         config = load_config(node.config(), {"real.backend": node.backend})
         out = node.required("out")
-        seconds = float(node.required("seconds"))
+        seconds = node.number("seconds")
         graph = node.join(config)
         graph.await_clock()
         result = record_with(
@@ -136,7 +136,7 @@ def policy_runner() -> None:
                 watch.switch_off()
                 for warning in warnings_on_guard(played, is_explained=bool(watch.warnings)):
                     log.warning("%s", warning)
-                outcome = deployment.outcome_of(played, embodiment_of(trained.config)) or "finished"
+                outcome = deployment.outcome_of(played, embodiment_of(trained.config).metrics) or "finished"
                 log.info("The job has %s.", outcome)
                 tell(outcome)
                 if not node.flag("repeat"):
@@ -188,6 +188,13 @@ class _Node:
         if value and not (value.isdecimal() and int(value)):
             raise InputError(f"{name} must be a whole number, at least 1, and not '{value}'")
         return int(value) if value else None
+
+    def number(self, name: str) -> float:
+        value = self.required(name)
+        try:
+            return float(value)
+        except ValueError:
+            raise InputError(f"{name} must be a number, and not '{value}'") from None
 
     def required(self, name: str) -> str:
         value = self.text(name)

@@ -21,7 +21,7 @@ OPEN_FLOOR = {"real.topics.scan": None, "task.hazards": 0}
 
 def guarded_simulator(config, count=1):
     embodiment = embodiment_of(config)
-    return closing(embodiment.loop(Plan(backend=embodiment.simulator, count=count)))
+    return closing(embodiment.loop(Plan(backend=embodiment.simulation.backend, count=count)))
 
 
 LIMITED = "of the commands, so it limits this result"

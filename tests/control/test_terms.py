@@ -28,7 +28,7 @@ def own(name, **more):
 
 def env_of(config, count=1):
     embodiment = embodiment_of(config).in_training
-    return closing(embodiment.sim_env(embodiment.local_simulator, count, None))
+    return closing(embodiment.sim_env(embodiment.simulation.local_backend, count, None))
 
 
 def steps(config, action, count=12):

@@ -11,7 +11,7 @@ import pytest
 import sim2real
 from sim2real import summaries
 from sim2real.embodiments.catalogue import embodiment_of
-from sim2real.embodiments.wheeled.embodiment import Wheeled
+from sim2real.embodiments.wheeled.pictures import WheeledPictures
 from sim2real.pipeline import policies
 from sim2real.pipeline.deployment import deploy, export
 from sim2real.pipeline.folders import load_grounding
@@ -40,7 +40,7 @@ def forecast(monkeypatch):
     said = dict(WIDE)
     for method in ("forecast", "regardless"):
         monkeypatch.setattr(Forecaster, method, lambda *_, **__: dict(said))
-    monkeypatch.setattr(Wheeled, "plots", lambda *_: [])
+    monkeypatch.setattr(WheeledPictures, "plots", lambda *_: [])
     return said
 
 

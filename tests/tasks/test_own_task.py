@@ -191,10 +191,10 @@ def test_a_plain_subclass_of_a_built_in_task_passes_and_is_traced(tmp_path, pres
     (tmp_path / f"plain_{kind}.py").write_text(f"import sim2real\nclass Plain(sim2real.{kind}Task): ...")
     own = {"task.name": f"plain_{kind}:Plain", "task.folder": tmp_path}
     embodiment = embodiment_of(sim2real.load_config(preset, own))
-    embodiment.try_task()
-    steps = json.loads(json.dumps(embodiment.steps_for_trace(None, None)))
-    assert embodiment.task_responses(steps) == embodiment.task_responses(steps)
-    assert np.std(embodiment.task_responses(steps)["reward"]) > 0
+    embodiment.own_code.check()
+    steps = json.loads(json.dumps(embodiment.own_code.steps_to_trace(None, None)))
+    assert embodiment.own_code.responses(steps) == embodiment.own_code.responses(steps)
+    assert np.std(embodiment.own_code.responses(steps)["reward"]) > 0
 
 
 # A training knows its task

@@ -7,7 +7,7 @@ import numpy as np
 
 from sim2real.control.task import BaseTask
 from sim2real.control.task_env import TaskEnv
-from sim2real.control.trial import Puppet, naming_the_users_method
+from sim2real.control.trial import MadeUpRobot, naming_the_users_method
 from sim2real.core.arrays import Arrays, join, take
 from sim2real.core.robot import BaseRig, State
 from sim2real.core.vec_env import Player
@@ -77,7 +77,7 @@ def changed(stored: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
     return [name for name in stored if not is_same(name)]
 
 
-class _Replay(Puppet):
+class _Replay(MadeUpRobot):
     def __init__(self, rig: BaseRig, before: State, after: State, task: BaseTask) -> None:
         super().__init__(rig, len(before[0]))
         self._before = before

@@ -21,14 +21,14 @@ from sim2real.core.state import to_plain
 from sim2real.core.vec_env import Transition
 
 ROBOTS = 13
-"""In each of a trial's teams. An odd number, so that no width is taken for it."""
+"""The number of teams in a trial. An odd number, so that no width is taken for it."""
 
 _STEPS = 12
 _NOT_THE_USERS = (str(Path(__file__).parents[1]), sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
 
 
-class Puppet(Robot):
-    """Whatever it is told, it is at random places near its start."""
+class MadeUpRobot(Robot):
+    """A batch of robots that are at random places near their starts, whatever they are told."""
 
     saved = ("arrays", "placement", "state")
 
@@ -47,10 +47,17 @@ class Puppet(Robot):
         return self.state
 
 
+def made_up_env(new_task: Callable[[int, Arrays], BaseTask], rig: BaseRig, team: int) -> TaskEnv:
+    """A new task on `ROBOTS` teams of robots, whose states are made up."""
+    count = ROBOTS * team
+    return TaskEnv(MadeUpRobot(rig, count), new_task(count, Arrays()))
+
+
 def try_task(new_task: Callable[[int, Arrays], BaseTask], rig: BaseRig, team: int) -> bool:
     """Raise `InputError` at any fault. Gives whether a cost was ever seen, or its smooth version."""
     with naming_the_users_method():
-        env, resumed = (TaskEnv(Puppet(rig, ROBOTS * team), new_task(ROBOTS * team, Arrays())) for _ in "12")
+        env = made_up_env(new_task, rig, team)
+        resumed = made_up_env(new_task, rig, team)
         _check_finite(env, "observe", "an observation", env.reset(0))
         steps = _play(env)
         checkpoint = env.checkpoint()
@@ -69,7 +76,7 @@ def try_task(new_task: Callable[[int, Arrays], BaseTask], rig: BaseRig, team: in
 
 def described(new_task: Callable[[int, Arrays], BaseTask], rig: BaseRig, team: int) -> str:
     """A sentence on what a task was found to have, in which its author may see what is missing."""
-    env = TaskEnv(Puppet(rig, ROBOTS * team), new_task(ROBOTS * team, Arrays()))
+    env = made_up_env(new_task, rig, team)
     env.reset(0)
     _play(env)
     task = env.task

@@ -1,7 +1,9 @@
 """The embodiment that a config describes. Each is imported only when it is asked for."""
 
 from sim2real.config import Config, JointedConfig
-from sim2real.embodiments.base import Embodiment
+from sim2real.core.errors import InputError
+from sim2real.embodiments.base import NO_NODES, Embodiment
+from sim2real.embodiments.robot import RobotEmbodiment
 from sim2real.tasks.navigate.task import NavigateTask
 from sim2real.tasks.race.task import RaceTask
 
@@ -27,3 +29,11 @@ def embodiment_of(config: Config) -> Embodiment:
     from sim2real.embodiments.wheeled.navigating import Navigating
 
     return Navigating(config)
+
+
+def robot_for_node(config: Config) -> RobotEmbodiment:
+    """The embodiment of a config that a ROS node was given, which cannot be an environment's."""
+    embodiment = embodiment_of(config)
+    if not isinstance(embodiment, RobotEmbodiment):
+        raise InputError(NO_NODES)
+    return embodiment

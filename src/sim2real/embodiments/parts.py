@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from sim2real.config import Config
 from sim2real.control.guarded import GuardedRobot
@@ -18,7 +18,7 @@ from sim2real.core.arrays import Array
 from sim2real.core.errors import InputError
 from sim2real.core.robot import RealRobot, Robot, State
 from sim2real.core.vec_env import Player
-from sim2real.embodiments.base import Node
+from sim2real.embodiments.interfaces import Pictures, Simulation
 from sim2real.embodiments.logged import LoggedRobot
 from sim2real.embodiments.plan import Deployment, Plan
 from sim2real.grounding.grounding import Grounding
@@ -38,9 +38,14 @@ if TYPE_CHECKING:
 
 
 NOT_AIMED = "only a jointed robot's test signals can be aimed by a grounding"
+_IN_A_ROW = 3  # episodes; the last stands for all that would follow it
 
 
-class Simulation(ABC):
+class Node(Protocol):
+    def spin(self) -> None: ...
+
+
+class RobotSimulation(Simulation):
     """A robot's simulators and its stand-in."""
 
     faults: ClassVar[Mapping[str, Fault]]
@@ -50,16 +55,16 @@ class Simulation(ABC):
 
     @property
     @abstractmethod
-    def forecast_episodes(self) -> int:
-        """How many guarded episodes a forecast can afford."""
+    def forecast_episodes(self) -> int: ...
 
     @property
     @abstractmethod
     def carries_over(self) -> bool:
         """Whether its robots can begin an episode where they ended the last."""
 
-    @abstractmethod
-    def robots_at_once(self, backend: str) -> int: ...
+    @property
+    def episodes_in_a_row(self) -> int:
+        return _IN_A_ROW if self.carries_over else 1
 
     @abstractmethod
     def simulator(
@@ -91,7 +96,7 @@ class Simulation(ABC):
         return None
 
     @abstractmethod
-    def simulator_driver(self, grounding: Grounding | None, seed: int) -> SimulatedDriver: ...
+    def driver(self, grounding: Grounding | None, seed: int) -> SimulatedDriver: ...
 
     @abstractmethod
     def standin_driver(self) -> SimulatedDriver:
@@ -183,8 +188,12 @@ class Recorder(ABC):
         """Follow test signals or `player` for `steps` steps, a step for each item."""
 
 
-class Pictures(ABC):
-    """Films and plots. Each method imports its heavy libraries only when it runs."""
+class RobotPictures(Pictures, ABC):
+    """A robot's films and plots."""
+
+    def plots(self, grounding: Grounding | None, player: Player | None) -> list["Plot"]:
+        found = self.of_grounding(grounding) if grounding else []
+        return [*found, self.of_policy(player, grounding)] if player else found
 
     @abstractmethod
     def camera(self, task: Any, is_live: bool) -> "Camera": ...

@@ -1,8 +1,6 @@
 """What the embodiments of all robots share: above all, the one assembly of the control loop."""
 
-import sys
 from abc import abstractmethod
-from collections.abc import Mapping
 from contextlib import ExitStack, closing, nullcontext
 from functools import cached_property, partial
 from itertools import islice
@@ -21,39 +19,37 @@ from sim2real.control.starts import FairStarts, GivenStarts, LearnersStarts, Sta
 from sim2real.control.task import BaseTask
 from sim2real.control.task_env import TaskEnv, spaces_of
 from sim2real.control.teams import OneAgentsScore
-from sim2real.control.trace import Steps, responses, telling_steps
-from sim2real.control.trial import ROBOTS, Puppet, described, naming_the_users_method, try_task
-from sim2real.core import plugins
+from sim2real.control.trial import naming_the_users_method
 from sim2real.core.arrays import Arrays, DeviceArrays
 from sim2real.core.errors import InputError
 from sim2real.core.robot import BaseRig, Robot, Traffic
 from sim2real.core.seeds import derive
 from sim2real.core.spaces import Spaces
-from sim2real.core.vec_env import Player, VecEnv
-from sim2real.embodiments.base import Embodiment, Node, RealSide
+from sim2real.core.vec_env import VecEnv
+from sim2real.embodiments.base import Embodiment, RealSide, log_source
 from sim2real.embodiments.logged import open_log
-from sim2real.embodiments.parts import Pictures, RealLayers, Recorder, Simulation, only_one
+from sim2real.embodiments.own_code import TaskCode
+from sim2real.embodiments.parts import Node, RealLayers, Recorder, RobotPictures, RobotSimulation, only_one
 from sim2real.embodiments.plan import Plan
 from sim2real.grounding.grounding import Grounding
 from sim2real.safety.link import Findings, Link
-from sim2real.standins.driver import SimulatedDriver
 from sim2real.standins.node import DriverNode
 from sim2real.transports import backends, check
 from sim2real.transports.graph import Graph
 
 if TYPE_CHECKING:
-    from sim2real.report.plots import Plot
     from sim2real.runs.policy import Policy
-
-_IN_A_ROW = 3  # episodes; the last stands for all that would follow it
 
 
 class RobotEmbodiment(Embodiment):
     """A kind of robot gives the parts, and this class puts them together."""
 
     def loop(self, plan: Plan) -> VecEnv:
-        """From the robot outwards: the guard, the log, the estimate that is scored, any correction or fleet,
-        the camera, and the task."""
+        """Assemble it from the robot outwards.
+
+        The order is: the guard, the log, the estimate that is scored, any correction or fleet, the camera,
+        and the task.
+        """
         if self.is_training and not plan.backend and self.real.is_live:  # which has no easier form
             return type(self)(self.config).loop(plan)
         self.check_plan(plan)
@@ -69,7 +65,9 @@ class RobotEmbodiment(Embodiment):
                 plan.deployment.switch_off = live.switch_off
             if plan.deployment:
                 writer = open_log(
-                    plan.deployment, self.config, partial(self.recorder.writer, source=self.source)
+                    plan.deployment,
+                    self.config,
+                    partial(self.recorder.writer, source=log_source(self.config)),
                 )
                 robot = self.layers.logged(guarded, writer, plan.deployment, plan)
             robot = self.layers.adapted(self.layers.as_scored(robot, plan), live, plan)
@@ -160,20 +158,23 @@ class RobotEmbodiment(Embodiment):
     ) -> None:
         recorder = self.recorder.aimed_at(grounding) if grounding and not policy else self.recorder
         recorder.check(has_policy=bool(policy))
-        writer = recorder.writer(out, self.source, with_scans=True)
+        writer = recorder.writer(out, log_source(self.config), with_scans=True)
         # Each further drive in a log is a new one.
         seed = derive(self.config.seed, f"recording after {writer.rows_at_start} rows")
         robot = self.real_robot(graph=graph, for_signals=not policy)
         robot.plays_episodes = bool(policy)
-        if policy and isinstance(robot, LiveRobot):
-            self.layers.calibrate(robot, grounding)
-        motion = recorder.motion(robot, out, policy.player if policy else None, steps, seed)
+        with ExitStack() as on_failure:
+            on_failure.callback(robot.close)
+            if policy and isinstance(robot, LiveRobot):
+                self.layers.calibrate(robot, grounding)
+            motion = recorder.motion(robot, out, policy.player if policy else None, steps, seed)
+            on_failure.pop_all()
         writer.record(robot, islice(motion, steps))
 
     def listen(self, out: Path, steps: int) -> None:
         if not self.real.is_live:
             raise InputError("nobody else drives the stand-in; set real.backend to ros, ros2 or driver")
-        writer = self.recorder.writer(out, self.source, with_scans=True)
+        writer = self.recorder.writer(out, log_source(self.config), with_scans=True)
         link = self.link()
         traffic: Traffic = {stream: [] for stream in writer.streams}
         with closing(backends.connect(self.config.real)) as transport:
@@ -181,11 +182,10 @@ class RobotEmbodiment(Embodiment):
             writer.follow(traffic, listener.steps(steps), self.rig.period, listener.close)
 
     def check(self) -> Findings:
-        of_the_task = self.try_task()
+        of_the_task = self.own_code.check()
         found = self.layers.findings()
         found.warnings.extend(of_the_task)
-        if self._is_traceable:
-            found.facts.append(described(self._new_task, self.rig, self.config.task.robots))
+        found.facts.extend(self.own_code.facts())
         if self.real.is_live:
             with closing(backends.connect(self.config.real)) as transport:
                 own = OwnSensors(self.config.real.streams, transport)
@@ -197,7 +197,7 @@ class RobotEmbodiment(Embodiment):
         return found
 
     def standin_node(self, graph: Graph) -> Node:
-        """A config's own simulated driver takes the place of the stand-in."""
+        """The stand-in as a ROS node; or in its place, the config's own simulated driver."""
         simulation = self.simulation
         publisher = simulation.publisher(graph)
         driver = backends.simulated_driver(self.config.real) or simulation.standin_driver()
@@ -211,50 +211,30 @@ class RobotEmbodiment(Embodiment):
             partial(simulated_streams, self.task),
         )
 
-    def plots(self, grounding: Grounding | None, player: Player | None) -> list["Plot"]:
-        found = self.pictures.of_grounding(grounding) if grounding else []
-        return [*found, self.pictures.of_policy(player, grounding)] if player else found
-
     @property
     def real(self) -> RealSide:
         real = self.config.real
+        side = partial(RealSide, may_be_slowed=self.may_be_slowed)
         if real.backend == "standin":
-            return RealSide("stand-in")
+            return side("stand-in")
         address = backends.address(real, real.topics.command)
         if backends.is_simulated(real):
-            return RealSide("simulated robot", address)
-        return RealSide("robot", address, real_time=True, needs_trained_policy=True)
+            return side("simulated robot", address)
+        return side("robot", address, real_time=True, needs_trained_policy=True)
 
     @property
-    def simulator(self) -> str:
-        return self.config.sim.backend
+    def metrics(self) -> BaseTask:
+        return self.task
 
-    @property
-    def forecast_episodes(self) -> int:
-        return self.simulation.forecast_episodes
+    @cached_property
+    def own_code(self) -> TaskCode:
+        def sim_env(count: int, grounding: Grounding | None) -> TaskEnv:
+            return self.sim_env(self.simulation.quickest_backend, count, grounding)
 
-    @property
-    def episodes_in_a_row(self) -> int:
-        return _IN_A_ROW if self.simulation.carries_over else 1
-
-    @property
-    def ends_with_success(self) -> bool:
-        return bool(self.task.ends_with_success)
-
-    def measures(self, means: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-        return dict(self.task.measures(means))
-
-    def faults(self, measures: Mapping[str, float]) -> list[str]:
-        return list(self.task.faults(measures))
-
-    def robots_at_once(self, backend: str) -> int:
-        return self.simulation.robots_at_once(backend)
-
-    def simulated(self, grounding: Grounding | None, seed: int) -> SimulatedDriver:
-        return self.simulation.simulator_driver(grounding, seed)
-
-    def simulator_node(self, graph: Graph) -> Node:
-        return self.simulation.simulator_node(graph)
+        with naming_the_users_method():
+            task = self.task
+            rig = self.rig
+        return TaskCode(self.config, rig, task, self._new_task, sim_env, is_batched=self.episodes_at_once > 1)
 
     def link(self) -> Link:
         return self.layers.link()
@@ -267,68 +247,12 @@ class RobotEmbodiment(Embodiment):
 
     @cached_property
     def task(self) -> Any:
-        """For its range of commands and its terms. Each environment makes its own."""
+        """A task to ask for its range of commands and its terms. Each environment makes its own."""
         with naming_the_users_method() if ":" in self.config.task.name else nullcontext():
             return self._new_task(self.config.task.robots, Arrays())
 
-    def own_files(self) -> list[Path]:
-        settings = self.config.task
-        groups: list[Mapping[str, Any]] = [
-            settings.rewards.added,
-            settings.costs.added,
-            settings.observations,
-        ]
-        terms = [term for group in groups for term in group.values()]
-        functions = [plugins.load(term.function, "task", settings.folder) for term in terms if term.function]
-        classes = [kind for kind in type(self.task).__mro__ if issubclass(kind, BaseTask)]
-        modules = [
-            sys.modules[each.__module__] for each in (*classes, *functions) if hasattr(each, "__module__")
-        ]
-        own = [each for each in modules if not each.__name__.startswith("sim2real.")]
-        return sorted({Path(file) for module in own if (file := getattr(module, "__file__", None))})
-
-    def try_task(self) -> list[str]:
-        self._check_streams()
-        if not self._is_traceable:
-            return []
-        has_cost = try_task(self._new_task, self.rig, self.config.task.robots)
-        if has_cost or self.config.train.cost_limit is None:
-            return []
-        return [
-            f"train.cost_limit is set, but {type(self.task).__name__} gave no cost in any state that was "
-            "tried, nor a smooth one. If it never does, the limit protects nothing."
-        ]
-
-    def _check_streams(self) -> None:
-        """That the task simulates just those that the config names."""
-        with naming_the_users_method(), np.errstate(all="ignore"):
-            simulated = simulated_streams(self.task, self.rig.blank_state(self.task.count, Arrays()))
-        task = type(self.task).__name__
-        for name in simulated.keys() - self.config.real.streams.keys():
-            raise InputError(f"{task}.simulate_streams gives '{name}', which real.streams does not name")
-        for name in self.config.real.streams.keys() - simulated.keys():
-            raise InputError(f"real.streams.{name}: {task}.simulate_streams does not give it")
-
-    def steps_for_trace(self, grounding: Grounding | None, player: Player | None) -> Steps | None:
-        if not self._is_traceable:
-            return None
-        if player:
-            with closing(self.sim_env(self.fast_simulator or "mujoco", ROBOTS, grounding)) as env:
-                return telling_steps(env, player, self.config.task.steps)
-        count = ROBOTS * self.config.task.robots
-        env = TaskEnv(Puppet(self.rig, count), self._new_task(count, Arrays()))
-        return telling_steps(env, Player(lambda _: env.safe_action(), lambda rows: None), length=50)
-
-    def task_responses(self, steps: Steps) -> dict[str, list[Any]]:
-        return responses(self._new_task, self.rig, steps)
-
-    @property
-    def _is_traceable(self) -> bool:
-        """It has code of the user's own, and does not need a world to plan in."""
-        return self.episodes_at_once > 1 and bool(self.own_files())
-
     def _task_for(self, robot: Robot, live: LiveRobot | None, plan: Plan) -> Any:
-        """The task draws from a generator of its own, on the robot's device."""
+        """A new task for that robot, which draws from a generator of its own on the robot's device."""
         arrays = DeviceArrays(robot.arrays.device) if isinstance(robot.arrays, DeviceArrays) else Arrays()
         return self._new_task(robot.count, arrays)
 
@@ -338,12 +262,16 @@ class RobotEmbodiment(Embodiment):
     @abstractmethod
     def rig(self) -> BaseRig: ...
 
+    @property
+    @abstractmethod
+    def may_be_slowed(self) -> bool: ...
+
     @abstractmethod
     def _new_task(self, count: int, arrays: Arrays) -> BaseTask: ...
 
     @property
     @abstractmethod
-    def simulation(self) -> Simulation: ...
+    def simulation(self) -> RobotSimulation: ...
 
     @property
     @abstractmethod
@@ -355,4 +283,4 @@ class RobotEmbodiment(Embodiment):
 
     @property
     @abstractmethod
-    def pictures(self) -> Pictures: ...
+    def pictures(self) -> RobotPictures: ...

@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 from sim2real.config import load_config
 from sim2real.core.errors import InputError
 from sim2real.core.files import as_path
-from sim2real.embodiments.base import Embodiment
 from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.grounding.grounder import Grounder
 from sim2real.grounding.grounding import Grounding
 from sim2real.logs import deployments
 from sim2real.logs.runs import digest_of
@@ -36,7 +36,7 @@ def adapt(
     if new.resolve() == training.resolve():
         raise InputError("the adapted policy needs a folder of its own")
     config = load_config(training / CONFIG_FILE, overrides)
-    embodiment = embodiment_of(config)
+    grounder = embodiment_of(config).grounder
     with RunFolder(new).locked():
         check_trainable(new)
         grounding = folders.own_grounding(config, new)
@@ -48,13 +48,13 @@ def adapt(
             raise InputError(f"{new} was adapted to another log than {recording}; choose another folder")
         if not grounding:
             source = as_path(recording) if recording else deployments.newest_log(training)
-            grounding = _ground_on_a_copy(embodiment, source, new, folders.own_grounding(config, training))
+            grounding = _ground_on_a_copy(grounder, source, new, folders.own_grounding(config, training))
     trained = train_with(config, new, grounding, start_from=training)
-    return {"grounding": embodiment.grounder.describe(grounding), "training": trained}
+    return {"grounding": grounder.describe(grounding), "training": trained}
 
 
 def _ground_on_a_copy(
-    embodiment: Embodiment, log_folder: Path, out: Path, earlier: Grounding | None
+    grounder: Grounder, log_folder: Path, out: Path, earlier: Grounding | None
 ) -> Grounding:
     """Ground on what counts of the log, and keep that in `out` with the grounding."""
     copy = out / _COPY
@@ -64,9 +64,7 @@ def _ground_on_a_copy(
         if copy.exists() and digest_of(copy) != digest_of(draft):
             raise InputError(f"{copy} is not this log's copy, and would be lost; choose another folder")
         log.info("Grounding on %s", log_folder)
-        grounding = embodiment.grounder.ground_again(draft, earlier).model_copy(
-            update={"logs": [digest_of(log_folder)]}
-        )
+        grounding = grounder.ground_again(draft, earlier).model_copy(update={"logs": [digest_of(log_folder)]})
         if not copy.exists():
             draft.rename(copy)
     grounding.save(out)

@@ -71,19 +71,14 @@ def admit(trained: Trained, force: bool, forecast: Forecast | None = None) -> Ad
     Raises `Refused` on a live robot, unless `force`. `forecast` is the policy's under this config.
     """
     config = trained.config
-    embodiment = embodiment_of(config)
+    real = embodiment_of(config).real
     reasons = refuse_if_unfit(trained, force, forecast)
     told = warnings_of(trained.policy, trained.grounding)
     warnings = [reason for reason in reasons if reason not in told]
-    if reasons and not embodiment.real.is_live:
+    if reasons and not real.is_live:
         warnings.append("On a live robot, this policy would be refused.")
     cause = "it was forced" if reasons else _why_no_forecast(trained, forecast)
-    is_slowed = bool(
-        cause
-        and embodiment.real.is_live
-        and embodiment.may_be_slowed
-        and config.real.guard.speed_scale is None
-    )
+    is_slowed = bool(cause and real.is_live and real.may_be_slowed and config.real.guard.speed_scale is None)
     if is_slowed:
         scale = config.real.guard.wary_speed
         config = load_config(config, {"real.guard.speed_scale": scale})
@@ -139,7 +134,8 @@ def _why_no_forecast(trained: Trained, forecast: Forecast | None) -> str:
     grounding = trained.grounding
     if not (grounding and has_forecast(embodiment_of(trained.config), grounding)):
         return "the policy has no forecast"
-    if not forecast and (results := real_results.all_of(trained)):
+    results = [] if forecast else real_results.all_of(trained)
+    if results:
         forecast = results[-1].get("forecast")
     if grounding.verdict == "doubtful" or (forecast and "declined" in forecast):
         return "the policy's forecast is declined"

@@ -20,7 +20,7 @@ def batch_scale(config: Config, capacity: int) -> int:
     is_free = sizes == (None, None, usual.epoch_steps, usual.minibatch)
     embodiment = embodiment_of(config)
     is_batched = embodiment.fast_simulator and (
-        train.pretrain.share or embodiment.simulator == embodiment.fast_simulator
+        train.pretrain.share or embodiment.simulation.backend == embodiment.fast_simulator
     )
     if (
         not (is_free and is_batched)

@@ -14,6 +14,7 @@ from sim2real.core.seeds import derive
 from sim2real.core.vec_env import Player, Tally, VecEnv, joined, tally
 from sim2real.embodiments.base import Embodiment
 from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.embodiments.interfaces import TaskMetrics
 from sim2real.embodiments.plan import Deployment, Plan
 from sim2real.grounding.grounding import Grounding
 from sim2real.grounding.results import Forecast, forecast_in_words
@@ -29,6 +30,7 @@ from sim2real.transports.graph import Graph
 
 log = logging.getLogger(__name__)
 
+_ENDINGS = {SUCCEEDED: ", a success", FAILED: ", no success", "": ""}
 _UNGROUNDED = "The policy is ungrounded: it was not trained on a model of how this robot really moves."
 
 
@@ -78,7 +80,7 @@ def _result(
     admission: Admitted,
     forecast: Forecast | None,
 ) -> DeployResult:
-    measures = measured(embodiment, played)
+    measures = measured(embodiment.metrics, played)
     result: DeployResult = {
         "played_on": embodiment.real.name,
         "episodes": len(played.returns),
@@ -97,7 +99,7 @@ def _result(
     result["warnings"] += deployment.warnings
     if "success" in played.terms:
         result["success_rate"] = measures["success_rate"]
-    outcome = deployment.outcome or outcome_of(played, embodiment)
+    outcome = deployment.outcome or outcome_of(played, embodiment.metrics)
     if outcome:
         result["outcome"] = outcome
     return result
@@ -131,25 +133,29 @@ def job(env: VecEnv, player: Player, config: Config, deployment: Deployment, epi
     def is_done() -> bool:
         if episodes:
             return len(played) == episodes
-        outcome = outcome_of(played[-1], embodiment)
+        outcome = outcome_of(played[-1], embodiment.metrics)
         tries = config.run.episodes if outcome else 1
         return outcome == SUCCEEDED or (not real_time and len(played) >= tries)
 
     while not (played and (deployment.is_over or is_done())):
         deployment.episodes += 1
         played.append(tally(env, player, 1, derive(config.seed, f"deployed episode {deployment.episodes}")))
-        (score,), (cost,) = played[-1][:2]
-        ending = {SUCCEEDED: ", a success", FAILED: ", no success"}.get(
-            outcome_of(played[-1], embodiment), ""
+        last = played[-1]
+        ending = _ENDINGS[outcome_of(last, embodiment.metrics)]
+        log.info(
+            "Episode %d: return %.1f, cost %.0f%s",
+            deployment.episodes,
+            last.returns[0],
+            last.costs[0],
+            ending,
         )
-        log.info("Episode %d: return %.1f, cost %.0f%s", deployment.episodes, score, cost, ending)
     wind_down(env, player)
     return joined(played)
 
 
-def outcome_of(played: Tally, embodiment: Embodiment) -> str:
+def outcome_of(played: Tally, metrics: TaskMetrics) -> str:
     """Nothing, for a task that gives no `success`, or that goes on after one."""
-    if not ("success" in played.terms and embodiment.ends_with_success):
+    if not ("success" in played.terms and metrics.ends_with_success):
         return ""
     return SUCCEEDED if played.terms["success"].any() else FAILED
 

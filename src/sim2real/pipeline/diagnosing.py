@@ -17,7 +17,7 @@ def diagnose(folder: StrPath, log: StrPath | None = None, overrides: Overrides =
     """
     trained = open_trained(folder, overrides)
     path = deployments.newest_log(trained.folder) if log is None else as_path(log)
-    diagnosis = embodiment_of(trained.config).diagnosis(trained.policy, path, trained.grounding)
+    diagnosis = embodiment_of(trained.config).importer.diagnosis(trained.policy, path, trained.grounding)
     known = trained.policy.metadata["findings"]
     if is_ours(path) and fails_in_simulation(known):
         diagnosis["findings"].insert(0, known[0])  # of its import, whose layout `deploy` ran

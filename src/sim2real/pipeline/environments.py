@@ -70,7 +70,7 @@ def simulated(config: ConfigSource, grounding: StrPath | None = None, seed: int 
     config = load_config(config)
     embodiment = embodiment_of(config)
     loaded = load_grounding(config, grounding)
-    return embodiment.simulated(loaded and embodiment.grounder.drawn(loaded, seed), seed)
+    return embodiment.simulation.driver(loaded and embodiment.grounder.drawn(loaded, seed), seed)
 
 
 def registered(
@@ -89,19 +89,22 @@ def registered_vec(
     return make_vec(config, num_envs, on, grounding)
 
 
-def env_on(embodiment: Embodiment, on: Where, count: int, grounding: Grounding | None) -> VecEnv:
+def check_where(on: str) -> None:
     if on not in ("sim", "real"):
         raise InputError(f"`on` must be 'sim' or 'real', not {on!r}")
-    return (
-        embodiment.loop(Plan(count=count))
-        if on == "real"
-        else embodiment.sim_env(embodiment.simulator, count, grounding)
-    )
+
+
+def env_on(embodiment: Embodiment, on: Where, count: int, grounding: Grounding | None) -> VecEnv:
+    """Open `count` episodes: in the simulator with no guard, or on the real side behind it."""
+    check_where(on)
+    if on == "real":
+        return embodiment.loop(Plan(count=count))
+    return embodiment.sim_env(embodiment.simulation.backend, count, grounding)
 
 
 def _env(config: Config, on: Where, count: int, grounding: StrPath | None) -> VecEnv:
     if grounding is not None and on == "real":
         raise InputError("a grounding corrects the simulator, and does not apply to on='real'")
-    embodiment_of(config).try_task()
+    embodiment_of(config).own_code.check()
     env = env_on(embodiment_of(config).in_training, on, count, load_grounding(config, grounding))
     return controlled(env, config.agents)

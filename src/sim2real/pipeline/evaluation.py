@@ -29,7 +29,7 @@ from sim2real.grounding.results import forecast_in_words
 from sim2real.logs.transcript import transcribed
 from sim2real.pipeline import examples, forecasting, real_results, stored_forecast
 from sim2real.pipeline.admission import admit, announce
-from sim2real.pipeline.environments import Where
+from sim2real.pipeline.environments import Where, check_where
 from sim2real.pipeline.folders import Overrides, StrPath
 from sim2real.pipeline.measures import faults_in, means_of, measured, warnings_on_guard
 from sim2real.pipeline.misses import Inquiry
@@ -93,10 +93,9 @@ def evaluate_with(
     watched = bool(show or film)
     if watched:
         _check_watchable(live, show, film)
-    if on not in ("sim", "real"):
-        raise InputError(f"`on` must be 'sim' or 'real', not {on!r}")
+    check_where(on)
     if episodes is None:
-        episodes = 1 if watched else max(1, config.run.episodes) if live else _usual_episodes(embodiment)
+        episodes = 1 if watched else _usual_episodes(embodiment, live)
     if episodes < 1:
         raise InputError(f"episodes must be at least 1, not {episodes}")
 
@@ -123,13 +122,13 @@ def evaluate_with(
         if on == "real":
             before_moving(config)
 
-        is_remote = on == "sim" and embodiment.simulator != embodiment.local_simulator
+        is_remote = on == "sim" and embodiment.simulation.backend != embodiment.simulation.local_backend
         one_at_a_time = watched or live or is_remote
         may_miss = on == "real" and bool(forecast and "return" in forecast) and not is_slowed
         # The stand-in's motion is logged only for as long as a miss may need explaining.
         deployment = Deployment(training, transcript) if live else Deployment(Path(scratch))
         plan = Plan(
-            backend=embodiment.simulator if on == "sim" else None,
+            backend=embodiment.simulation.backend if on == "sim" else None,
             groundings=(grounding,),
             count=1 if one_at_a_time else forecasting.robots_for(embodiment, episodes),
             deployment=deployment if live or may_miss else None,
@@ -172,25 +171,27 @@ def _play(embodiment: Embodiment, policy: Policy, plan: Plan, episodes: int, kep
             env, policy.player, episodes, derive(config.seed, "evaluation"), [*config.train.limits]
         )
         wind_down(env, policy.player)
-        starts = env.starts if isinstance(env, TaskEnv) and embodiment.episodes_in_a_row > 1 else None
+        starts = (
+            env.starts if isinstance(env, TaskEnv) and embodiment.simulation.episodes_in_a_row > 1 else None
+        )
         begun = join(starts.begun) if isinstance(starts, FairStarts) else None
         return _Played(played, env.episode_metrics(), env.has_given_cost, begun)
 
 
 def _result(embodiment: Embodiment, played: _Played, played_on: str, is_slowed: bool) -> Evaluation:
     train = embodiment.config.train
-    returns, costs = played.tally[:2]
+    returns = played.tally.returns
     result = cast(Evaluation, {"played_on": played_on, "episodes": len(returns), "warnings": []})
-    result.update(cast(Evaluation, measured(embodiment, played.tally)))
+    result.update(cast(Evaluation, measured(embodiment.metrics, played.tally)))
     result["return_interval"] = interval(returns)
-    result["cost_interval"] = interval(costs, least=0)
+    result["cost_interval"] = interval(played.tally.costs, least=0)
     result["cost_limit"] = train.cost_limit
     if train.limits:
         result["cost_limits"] = train.limits
     if played.metrics:
         result.update(cast(Evaluation, played.metrics.measures))
     result["warnings"] += warnings_on_guard(played.tally, is_explained=is_slowed)
-    result["warnings"] += faults_in(embodiment, means_of(played.tally))
+    result["warnings"] += faults_in(embodiment.metrics, means_of(played.tally))
     is_unknown = not played.has_given_cost and (played_on != "simulator" or not embodiment.gives_cost())
     if train.cost_limit is not None and is_unknown:
         result["cost_limit"] = None
@@ -207,10 +208,12 @@ def _explain(result: Evaluation, inquiry: Inquiry) -> None:
         result["warnings"].append(miss["sentence"])
 
 
-def _usual_episodes(embodiment: Embodiment) -> int:
+def _usual_episodes(embodiment: Embodiment, live: bool) -> int:
+    if live:
+        return max(1, embodiment.config.run.episodes)
     if embodiment.episodes_at_once == 1:  # a forecast can afford only a few of those
         return _USUAL_EPISODES
-    return min(_USUAL_EPISODES, embodiment.forecast_episodes or _USUAL_EPISODES)
+    return min(_USUAL_EPISODES, embodiment.simulation.forecast_episodes or _USUAL_EPISODES)
 
 
 def _check_watchable(live: bool, show: bool, film: Path | None) -> None:

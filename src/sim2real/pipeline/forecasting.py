@@ -28,12 +28,14 @@ _UNKNOWN_WORLD = "The forecast is wide, since it is for any generated world. Giv
 
 def has_forecast(embodiment: Embodiment, grounding: Grounding | None) -> bool:
     """Whether the task is of a kind, and the grounding of a method, that can give one."""
-    return bool(grounding and embodiment.forecast_episodes and embodiment.grounder.members(grounding))
+    return bool(
+        grounding and embodiment.simulation.forecast_episodes and embodiment.grounder.members(grounding)
+    )
 
 
 def robots_for(embodiment: Embodiment, episodes: int) -> int:
     """How many simulated robots share that many episodes."""
-    return min(math.ceil(episodes / embodiment.episodes_in_a_row), embodiment.episodes_at_once)
+    return min(math.ceil(episodes / embodiment.simulation.episodes_in_a_row), embodiment.episodes_at_once)
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Forecaster:
         reason = reason_to_decline(grounding, outside)
         if reason:
             return {"declined": reason, "commands_outside_data": outside, "advice": advice}
-        margins = self.embodiment.margins(self.player, grounding)
+        margins = self.embodiment.importer.margins(self.player, grounding)
         return forecast | {"advice": advice + forecast["advice"]} | ({"margins": margins} if margins else {})
 
     def regardless(
@@ -72,14 +74,16 @@ class Forecaster:
         """
         embodiment = self.embodiment
         totals, outside = self._play(grounding, starts, scored_with or grounding)
-        samples = Samples(totals, self._weights(totals["return"].shape[1]), partial(measures_of, embodiment))
+        samples = Samples(
+            totals, self._weights(totals["return"].shape[1]), partial(measures_of, embodiment.metrics)
+        )
         # In one world, each episode is much like the last.
         episodes = 1 if embodiment.has_unknown_world else self.episodes
         forecast = grouped(intervals(samples, grounding.validation, episodes, unknown(grounding, outside)))
         stopped = totals["terms/guard/stopped"][:-1]
         advice = guard_stops(round(stopped.sum()), stopped.size, "forecast episodes")
         advice += guard_limits(np.mean(forecast["guard_share"]), "is forecast to change")
-        advice += faults_in(embodiment, {name: each[:-1].mean() for name, each in totals.items()})
+        advice += faults_in(embodiment.metrics, {name: each[:-1].mean() for name, each in totals.items()})
         advice += _far_over_the_limit(forecast["cost"][1], embodiment.config.train.cost_limit, episodes)
         advice += [_UNKNOWN_WORLD] if embodiment.has_unknown_world else []
         return forecast | {"episodes": self.episodes, "commands_outside_data": outside, "advice": advice}
@@ -91,11 +95,11 @@ class Forecaster:
         """The `totals` of `Samples`, and the share of the members' steps that go beyond the data."""
         embodiment = self.embodiment.for_forecast
         groundings = (*embodiment.grounder.members(grounding), None)
-        in_a_row = embodiment.episodes_in_a_row
-        count = math.ceil(max(_FEWEST, embodiment.forecast_episodes / len(groundings)) / in_a_row)
+        in_a_row = embodiment.simulation.episodes_in_a_row
+        count = math.ceil(max(_FEWEST, embodiment.simulation.forecast_episodes / len(groundings)) / in_a_row)
         plan = partial(
             Plan,
-            backend=embodiment.fast_simulator or "mujoco",
+            backend=embodiment.simulation.quickest_backend,
             fair_starts=True,
             starts=starts,
             forecast_of=scored_with,
@@ -137,7 +141,7 @@ class Forecaster:
     def _weights(self, simulated: int) -> np.ndarray:
         """For each of a member's episodes, how many real ones have its place in their row."""
         embodiment = self.embodiment
-        in_a_row = embodiment.episodes_in_a_row
+        in_a_row = embodiment.simulation.episodes_in_a_row
         robots = 1 if embodiment.real.is_live else robots_for(embodiment, self.episodes)
         places = np.minimum(np.arange(self.episodes) // robots, in_a_row - 1)
         return np.bincount(places, minlength=in_a_row).repeat(simulated // in_a_row).astype(float)

@@ -43,11 +43,11 @@ def import_policy(
     if folder.has_backup:
         raise InputError(f"{folder.path} holds a training; choose another folder")
     given = load_config(config)
-    theirs = embodiment_of(given).imported(as_path(file), None if layout is None else as_path(layout))
+    theirs = embodiment_of(given).importer.read(as_path(file), None if layout is None else as_path(layout))
     config = with_usual_keys(theirs.config)
     embodiment = embodiment_of(config)
     grounded = load_grounding(config, grounding)
-    metadata: dict[str, Any] = described(config) | embodiment.particulars()
+    metadata: dict[str, Any] = described(config) | embodiment.runtime_metadata()
     metadata |= {"imported": as_path(file).name, "costs": [], "grounding": grounded and grounded.identity}
     with_layout = theirs.graph({"layout": json.dumps(metadata["layout"])})
     metadata["digest"] = hashlib.sha256(with_layout).hexdigest()[:16]
@@ -55,14 +55,14 @@ def import_policy(
         metadata["verdict"] = grounded.verdict
 
     def graph() -> bytes:
-        return theirs.graph(embodiment.properties() | {METADATA_KEY: json.dumps(metadata)})
+        return theirs.graph(embodiment.onnx_properties() | {METADATA_KEY: json.dumps(metadata)})
 
     with folder.locked():
         with TemporaryDirectory() as scratch:
             draft = Path(scratch, POLICY_FILE)
             draft.write_bytes(graph())
             log.info("Trying the policy in the simulator")
-            findings = embodiment.trial(Policy(draft).player, grounded)
+            findings = embodiment.importer.trial(Policy(draft).player, grounded)
         failures = [each["sentence"] for each in findings[:1]]
         if fails_in_simulation(findings):
             failures = [f"{failures[0]} Until then, `deploy` refuses it."]

@@ -14,7 +14,7 @@ def markers(config: Config, out: StrPath) -> dict[str, str]:
     if path.suffix.lower() != ".pdf":
         raise InputError(f"the markers go to a .pdf file, and not to {path}")
     claim_file(path, "markers.pdf")
-    sheet = embodiment_of(config).marker_sheet()
+    sheet = embodiment_of(config).pictures.marker_sheet()
     path.parent.mkdir(parents=True, exist_ok=True)
     make_way(path, sheet)
     write_atomically(path, sheet)

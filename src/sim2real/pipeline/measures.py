@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sim2real.core.vec_env import Tally
-from sim2real.embodiments.base import Embodiment
+from sim2real.embodiments.interfaces import TaskMetrics
 from sim2real.grounding.forecast import Totals
 from sim2real.pipeline.results import guard_holds, guard_limits, guard_stops
 
@@ -30,12 +30,12 @@ def means_of(played: Tally) -> dict[str, np.ndarray]:
     return {name: each.mean() for name, each in totals_of(played).items()}
 
 
-def faults_in(embodiment: Embodiment, means: Totals) -> list[str]:
+def faults_in(metrics: TaskMetrics, means: Totals) -> list[str]:
     """What the task finds wrong with a policy, from the means of its episodes' totals."""
-    return embodiment.faults({name: float(each) for name, each in embodiment.measures(means).items()})
+    return metrics.faults({name: float(each) for name, each in metrics.measures(means).items()})
 
 
-def measures_of(embodiment: Embodiment, means: Totals) -> dict[str, np.ndarray]:
+def measures_of(metrics: TaskMetrics, means: Totals) -> dict[str, np.ndarray]:
     """From the means of those totals, or from many such means at once."""
     reported = ("return", "cost", "costs", "terms")
     measures = {name: mean for name, mean in means.items() if name.partition("/")[0] in reported}
@@ -43,12 +43,12 @@ def measures_of(embodiment: Embodiment, means: Totals) -> dict[str, np.ndarray]:
         measures["guard_share"] = means["terms/guard/changed"] / means["steps"]
     if "terms/success" in means:
         measures["success_rate"] = measures.pop("terms/success")
-    return measures | embodiment.measures(means)
+    return measures | metrics.measures(means)
 
 
-def measured(embodiment: Embodiment, played: Tally) -> dict[str, Any]:
+def measured(metrics: TaskMetrics, played: Tally) -> dict[str, Any]:
     """The measures of some episodes, as a result holds them. One that has no value is None."""
-    measures = measures_of(embodiment, means_of(played))
+    measures = measures_of(metrics, means_of(played))
     return grouped({name: None if math.isnan(value) else float(value) for name, value in measures.items()})
 
 

@@ -81,9 +81,10 @@ class Outputs:
     def _export(self, weights: Checkpoint, backup: Backup, folder: RunFolder, is_the_best: bool) -> None:
         """Only the best policy has been evaluated."""
         state = backup["learner"]
+        embodiment = embodiment_of(self._config)
         shortcomings = self._judge.shortcomings(backup) if is_the_best else []
         metadata = policy_metadata(self._config) | {"agents": state["spaces"]["codecs"]}
-        metadata |= embodiment_of(self._config).particulars()
+        metadata |= embodiment.runtime_metadata()
         metadata |= {"digest": digest(weights), "warnings": shortcomings}
         metadata |= {"costs": _costs_of(state["best"], self._config.train) if is_the_best else []}
         metadata |= {"grounding": self._grounding and self._grounding.identity}
@@ -92,11 +93,11 @@ class Outputs:
             metadata[own_task.TRACE] = backup["task_trace"]
         grounding = self._grounding
         if grounding:
-            metadata |= embodiment_of(self._config).grounder.measured(grounding)
+            metadata |= embodiment.grounder.measured(grounding)
             metadata |= {"verdict": grounding.verdict, "warnings": grounding.warnings + shortcomings}
-        bounds = embodiment_of(self._config).command_bounds()
+        bounds = embodiment.command_bounds()
         commands = None if bounds is None else np.array([*metadata["command_range"], *bounds])
-        described = embodiment_of(self._config).properties() | {METADATA_KEY: json.dumps(metadata)}
+        described = embodiment.onnx_properties() | {METADATA_KEY: json.dumps(metadata)}
         graph = to_onnx(weights, Spaces(**state["spaces"]), self._config.train, commands, described)
         write_atomically(folder.path / POLICY_FILE, graph)
 

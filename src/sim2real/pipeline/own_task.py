@@ -31,12 +31,12 @@ def trace_of(
 ) -> dict[str, Any] | None:
     """In the states that a `player` comes to, which take in its successes; or without one, in made-up
     states."""
-    embodiment = embodiment_of(config)
-    steps = embodiment.steps_for_trace(grounding, player)
+    code = embodiment_of(config).own_code
+    steps = code.steps_to_trace(grounding, player)
     if not steps:
         return None
     settings = config.task.model_dump(mode="json", exclude={key.removeprefix("task.") for key in FILE_KEYS})
-    return {"task": settings, "steps": steps, "responses": embodiment.task_responses(steps)}
+    return {"task": settings, "steps": steps, "responses": code.responses(steps)}
 
 
 def check_observation(config: Config, stored: dict[str, Any] | None) -> None:
@@ -60,7 +60,7 @@ def check_resumable(config: Config, stored: dict[str, Any] | None, folder: Path)
 
 
 def keep_source(config: Config, folder: Path) -> None:
-    for path in embodiment_of(config).own_files():
+    for path in embodiment_of(config).own_code.files():
         copy = folder / SOURCE / path.name
         copy.parent.mkdir(exist_ok=True)
         source = path.read_bytes()
@@ -91,4 +91,4 @@ def _changes(config: Config, stored: dict[str, Any] | None) -> list[str]:
         key: value for key, value in config.dotted().items() if key in FILE_KEYS and key.startswith("task.")
     }
     as_trained = load_config(config, {"task": stored["task"]} | paths)
-    return trace.changed(stored["responses"], embodiment_of(as_trained).task_responses(stored["steps"]))
+    return trace.changed(stored["responses"], embodiment_of(as_trained).own_code.responses(stored["steps"]))

@@ -26,18 +26,20 @@ def phases_of(
     embodiment = embodiment_of(config)
     if train.traits.own_workers and train.ray_address:
         device = "cpu"  # its actors ask for no GPU
-    final = _REAL if train.target == "real" else embodiment.simulator
+    final = _REAL if train.target == "real" else embodiment.simulation.backend
     fast = embodiment.fast_simulator or final
     switch = 0 if final in (fast, _REAL) else _pretraining_steps(config)
     stages = {stage.until: _staged(config, number) for number, stage in enumerate(train.curriculum, 1)}
 
     def phase(start: int, end: int) -> Phase:
-        backend, count = (fast, _fast_count(config)) if start < switch else (final, _count(config, final))
+        is_pretraining = start < switch
+        backend = fast if is_pretraining else final
+        count = _fast_count(config) if is_pretraining else _count(config, final)
         later = [until for until in stages if end <= until]
         name = f"{backend}, stage {len(stages) - len(later) + 1}" if later else backend
         staged = stages[later[0]] if later else config
         env = partial(_env, staged, grounding, device, folder, backend, count)
-        judged_on = fast if start < switch else embodiment.local_simulator
+        judged_on = fast if is_pretraining else embodiment.simulation.local_backend
         judge = partial(
             _env, _in_process(staged), grounding, device, folder, judged_on, train.evaluation_episodes
         )
@@ -79,7 +81,7 @@ def _count(config: Config, backend: str) -> int:
         return config.train.envs
     if backend == embodiment.fast_simulator:
         return _fast_count(config)
-    return _arenas(config, embodiment.robots_at_once(backend))
+    return _arenas(config, embodiment.simulation.robots_at_once(backend))
 
 
 def _fast_count(config: Config) -> int:
@@ -96,7 +98,9 @@ def _staged(config: Config, number: int) -> Config:
 
     def interface(config: Config) -> object:
         embodiment = embodiment_of(config)
-        with closing(embodiment.sim_env(embodiment.fast_simulator or embodiment.simulator, 1, None)) as env:
+        with closing(
+            embodiment.sim_env(embodiment.fast_simulator or embodiment.simulation.backend, 1, None)
+        ) as env:
             return env.spaces, embodiment.interface()
 
     if interface(staged) != interface(config):

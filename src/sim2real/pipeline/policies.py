@@ -166,7 +166,7 @@ def described(config: Config) -> dict[str, Any]:
 def fitted(config: Config, policy: Policy) -> Config:
     """`config`, if `policy` fits it, with what the policy's grounding measured for the guard."""
     config = with_history_of(policy, _with_its_stored_tree(config, policy))
-    embodiment_of(config).try_task()
+    embodiment_of(config).own_code.check()
     check_fit(policy, config)
     own_task.check_observation(config, policy.metadata.get(own_task.TRACE))
     return with_measured(config, policy.metadata)

@@ -7,6 +7,7 @@ from sim2real.config import Config, ConfigSource, load_config
 from sim2real.core.errors import InputError, telling_what_is_saved
 from sim2real.core.files import as_path
 from sim2real.core.ownership import claim_folder
+from sim2real.embodiments.base import log_source
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.logs.marker import check_source, is_ours
 from sim2real.logs.transcript import transcribed
@@ -68,10 +69,10 @@ def record_with(
             config = admit(trained, force).config
         folder = as_path(out)
         embodiment = embodiment_of(config)
-        embodiment.try_task()
+        embodiment.own_code.check()
         steps = max(1, round(seconds * config.task.rate))
         with claim_folder(folder), telling_what_is_saved(lambda: _what_is_saved(out)):
-            check_source(folder, embodiment.source)
+            check_source(folder, log_source(config))
             transcript.save_in(folder, config.to_yaml())
             if listen:
                 embodiment.listen(folder, steps)

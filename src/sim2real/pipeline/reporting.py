@@ -37,7 +37,8 @@ def report(
     for source in sources:
         inside = [source, *sorted(source.glob("round-*/training")), source / "ungrounded"]
         inside += sorted(source.glob("seed-*"), key=lambda path: (len(path.name), path.name))
-        found = [(path, backup) for path in inside if (backup := RunFolder(path).load_backup())]
+        backups = {path: RunFolder(path).load_backup() for path in inside}
+        found = [(path, backup) for path, backup in backups.items() if backup]
         if not found and (source / POLICY_FILE).exists():
             trained = policies.open_trained(source, overrides)
             chapters.append(_describe_import(str(source.relative_to(shared)), trained))
@@ -60,7 +61,7 @@ def _describe_grounding(
     if not (config and grounding):
         raise InputError(f"{folder} holds no training to report on. A grounding alone needs --config too")
     embodiment = embodiment_of(config)
-    return Chapter(name, embodiment.grounder.describe(grounding), embodiment.plots(grounding, None))
+    return Chapter(name, embodiment.grounder.describe(grounding), embodiment.pictures.plots(grounding, None))
 
 
 def _describe_import(name: str, trained: policies.Trained) -> Chapter:
@@ -75,7 +76,7 @@ def _describe_import(name: str, trained: policies.Trained) -> Chapter:
             f"over {result['episodes']} episodes."
         )
     described = embodiment.grounder.describe(grounding) if grounding else None
-    plots = embodiment.plots(grounding, trained.policy.player)
+    plots = embodiment.pictures.plots(grounding, trained.policy.player)
     return Chapter(
         name, described, plots, warnings=policies.warnings_of(trained.policy, grounding), notes=notes
     )
@@ -94,8 +95,8 @@ def _describe(name: str, folder: Path, backup: Backup, overrides: Overrides) -> 
     evaluations, stale = _evaluations(folder, backup, policy) if policy else ([], 0)
     # With overrides, the user asks to see other episodes than those that were last evaluated.
     kept = examples.load(folder, policy) if policy and not overrides else None
-    drawn = embodiment.plot_of(*kept) if kept else None
-    plots = embodiment.plots(grounding, policy.player if policy and not drawn else None)
+    drawn = embodiment.pictures.of_examples(*kept) if kept else None
+    plots = embodiment.pictures.plots(grounding, policy.player if policy and not drawn else None)
     return Training(
         name=name,
         rows=backup["rows"],

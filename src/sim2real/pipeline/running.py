@@ -13,6 +13,7 @@ from sim2real.core.errors import InputError
 from sim2real.core.files import as_path
 from sim2real.core.ownership import claim_file, claim_files, claim_folder, set_aside
 from sim2real.core.seeds import derive
+from sim2real.embodiments.base import log_source
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import FILE as GROUNDING_FILE
 from sim2real.grounding.grounding import Grounding
@@ -54,7 +55,7 @@ def run(config: Config, out: StrPath, before_moving: Callable[[], None], force: 
         raise InputError("`run` trains in the simulator; train.target: real is for `train`")
     if config.task.robots > 1 and embodiment.real.is_live and config.run.episodes:
         raise InputError("a live fleet is deployed a robot at a time, so `run` needs run.episodes: 0")
-    embodiment.try_task()  # before a recording is spent on it
+    embodiment.own_code.check()  # before a recording is spent on it
     folder = RunFolder(as_path(out))
     if not folders.holds_a_run(folder.path):
         check_has_its_cost(config)
@@ -90,13 +91,13 @@ def _check_folder(config: Config, folder: RunFolder) -> None:
         raise InputError(f"{folder.path} belongs to `ground`; choose another folder")
     for partial in folder.path.glob("round-*/recording.partial"):
         if not is_of_standin(source_of(partial)):
-            check_source(partial, embodiment_of(config).source)
+            check_source(partial, log_source(config))
     for grounding in folder.path.glob("round-*/grounding"):
         claim_file(grounding / GROUNDING_FILE)
     trainings = [*folder.path.glob("round-*/training"), folder.path / "ungrounded"]
     for training in trainings:
         claim_files(training, (*TRAINING_FILES, folders.EVALUATION_FILE))
-    backups = [backup for path in trainings if (backup := RunFolder(path).load_backup())]
+    backups = list(filter(None, (RunFolder(path).load_backup() for path in trainings)))
     is_grounded = any(folder.path.glob(f"round-*/grounding/{GROUNDING_FILE}"))
     free = (() if backups else _READ_BY_TRAINING) + (() if is_grounded else _READ_BY_GROUNDING)
     if (backups or is_grounded or any(folder.path.glob("round-*/recording"))) and folder.has_config:
@@ -125,9 +126,9 @@ class _Stages:
                     break
                 reason = _reason_to_go_on(best["grounded"])
                 log.info("Taking a further round, since %s", reason)
-            doubt = _reason_not_to_speed_up(best["grounded"]) if speeds_up else ""
-            if doubt:
-                best["warnings"].append(f"It went no faster after round {best['round']}, since {doubt}.")
+            objection = _reason_not_to_speed_up(best["grounded"]) if speeds_up else ""
+            if objection:
+                best["warnings"].append(f"It went no faster after round {best['round']}, since {objection}.")
                 log.warning("%s", best["warnings"][-1])
                 break
             latest = best
@@ -209,7 +210,8 @@ class _Stages:
         trained = train_with(config, out, grounding, start_from=start_from)
         result = open_trained(out, None)
         made_from = {"policy": policy_digest(out, result.policy), "episodes": episodes}
-        if path.exists() and _is_current(stored := folders.EVALUATION.read_json(path), trained, made_from):
+        stored = folders.EVALUATION.read_json(path) if path.exists() else None
+        if stored and _is_current(stored, trained, made_from):
             warnings = trained["warnings"] + (sentences_on_misses(stored) if episodes else [])
             added_since = {"warnings": warnings, "overrides": {}}
             return cast(Evaluation, added_since | stored)

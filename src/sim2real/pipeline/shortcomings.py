@@ -67,7 +67,7 @@ class Judge:
     def _faults(self, best: BestPolicy) -> list[str]:
         """A task may count nothing in training, and a backup of release 2 has no counts."""
         counts = {name: np.asarray(each) for name, each in best.get("counts", {}).items()}
-        return faults_in(embodiment_of(self._config), counts) if counts.keys() - {"steps"} else []
+        return faults_in(embodiment_of(self._config).metrics, counts) if counts.keys() - {"steps"} else []
 
     @cached_property
     def _lacks_its_cost(self) -> bool:
@@ -158,7 +158,8 @@ def collapsed(
         for row in pretraining
         if row["evaluation_return"] is not None and row["phase"] != best["phase"]
     ]
-    if not (earlier and (name := _to_beat(best, scores, limit))):
+    name = _to_beat(best, scores, limit)
+    if not (earlier and name):
         return None
     before, _ = max(earlier, key=lambda scored: merit(scored[0], scored[1], limit))
     yardstick = scores[name]

@@ -71,7 +71,7 @@ def train_with(
         config = starting_from(start_from, config)
     if config.train.target == "real":
         _check_real_start(config, folder, grounding, start_from, force)
-    for warning in embodiment_of(config).try_task():
+    for warning in embodiment_of(config).own_code.check():
         log.warning("%s", warning)
     if not folder.has_backup:
         check_has_its_cost(config)

@@ -32,7 +32,7 @@ def yardsticks(config: Config, grounding: Grounding | None, episodes: int) -> di
     """By name, on the episodes that policies are chosen on, in the cheapest simulator."""
     embodiment = embodiment_of(config).in_training
     bare = embodiment.learners_env(
-        embodiment.fast_simulator or embodiment.local_simulator, episodes, grounding
+        embodiment.fast_simulator or embodiment.simulation.local_backend, episodes, grounding
     )
     with closing(controlled(bare, config.agents)) as env:
         untrained = make_algorithm(env.spaces, config.train, "cpu", config.seed)

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import sim2real
+from sim2real.embodiments.base import log_source
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Plan
 from sim2real.jointed.engines.base import Bodies
@@ -177,7 +178,7 @@ def test_a_hung_log_gives_the_actuators_and_one_on_its_feet_the_trunk(tmp_path):
     robot.start()
     offsets = (gait.offsets(np.array([step * RIG.period * gait.cadence]), twist) for step in range(450))
     steps = (robot.step(RIG.home_positions + each / 2) for each in offsets)
-    A1.recorder.writer(tmp_path / "walk", A1.source).record(robot, steps)
+    A1.recorder.writer(tmp_path / "walk", log_source(A1.config)).record(robot, steps)
 
     with pytest.raises(sim2real.InputError, match="hangs in the air"):
         sim2real.ground(config, tmp_path / "walk", tmp_path / "grounding")

@@ -122,13 +122,13 @@ def test_a_dead_stop_beside_a_wall_is_a_crash(speed, gap, crashes):
 def test_episodes_run_on_and_a_simulated_car_laps_as_a_live_one_does(tmp_path):
     racing = embodiment_of(racing_car.config(task__map=racing_car.ring_map(tmp_path), task__steps=200))
     with closing(racing.loop(Plan(fair_starts=True))) as env:
-        live = measured(racing, joined([tally(env, STEADY, 2, seed) for seed in range(2)]))
+        live = measured(racing.metrics, joined([tally(env, STEADY, 2, seed) for seed in range(2)]))
         car = racing_car.Car.last
         assert min(speed for speed, *_ in car.sent[50:]) > 2.9
     assert live["crashes"] == 0
     assert live["lap_seconds"] == pytest.approx(32 * 2 * np.pi / car.turned, rel=0.01)
     with closing(racing.loop(Plan(backend="planar", count=4))) as env:
-        simulated = measured(racing, tally(env, STEADY, 4, seed=0))
+        simulated = measured(racing.metrics, tally(env, STEADY, 4, seed=0))
     assert simulated["lap_seconds"] == pytest.approx(live["lap_seconds"], rel=0.03)
 
 

@@ -1,5 +1,6 @@
 """An environment, as the pipeline sees it. Its real side is a second one, `real.env`."""
 
+from collections.abc import Mapping
 from contextlib import closing
 from functools import cached_property
 from itertools import islice
@@ -12,8 +13,9 @@ from sim2real.core import plugins
 from sim2real.core.errors import InputError
 from sim2real.core.seeds import derive
 from sim2real.core.vec_env import VecEnv
-from sim2real.embodiments.base import Embodiment, RealSide
+from sim2real.embodiments.base import NO_NODES, Embodiment, RealSide, log_source
 from sim2real.embodiments.gym.grounder import GymGrounder
+from sim2real.embodiments.interfaces import Simulation
 from sim2real.embodiments.parts import NOT_AIMED
 from sim2real.embodiments.plan import Plan
 from sim2real.grounding.grounding import Grounding
@@ -34,7 +36,29 @@ if TYPE_CHECKING:
 _STEPS_TO_FIND_A_COST = 5000
 
 
+class _EnvSimulation(Simulation):
+    backend = "env"
+
+    def robots_at_once(self, backend: str) -> int:
+        return 8
+
+
+class _NoMetrics:
+    """An environment gives only a reward and costs."""
+
+    ends_with_success = True
+
+    def measures(self, means: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        return {}
+
+    def faults(self, measures: Mapping[str, float]) -> list[str]:
+        return []
+
+
 class Gym(Embodiment):
+    simulation = _EnvSimulation()
+    metrics = _NoMetrics()
+
     @cached_property
     def grounder(self) -> GymGrounder:
         return GymGrounder(self.config, lambda: self.sim_env("env", 1, None))
@@ -53,20 +77,13 @@ class Gym(Embodiment):
                     return True
         return False
 
-    @property
-    def simulator(self) -> str:
-        return "env"
-
-    def robots_at_once(self, backend: str) -> int:
-        return 8
-
     def sim_env(self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu") -> VecEnv:
         return _grounded(self._make(str(self.config.env), self.config.env_options, count), grounding)
 
     def loop(self, plan: Plan) -> VecEnv:
         """An environment has no guard: whatever it drives must look after itself."""
         if plan.graph:
-            self._has_no_nodes()
+            raise InputError(NO_NODES)
         if plan.correction:
             raise InputError(
                 "correcting actions needs a robot's physical model; train with --grounding instead"
@@ -114,10 +131,10 @@ class Gym(Embodiment):
         grounding: Grounding | None = None,
     ) -> None:
         if graph:
-            self._has_no_nodes()
+            raise InputError(NO_NODES)
         if grounding and not policy:
             raise InputError(NOT_AIMED)
-        check_source(out, self.source)
+        check_source(out, log_source(self.config))
         earlier = [logs.read(out)] if (out / logs.STEPS_FILE).exists() else []
         seed = derive(self.config.seed, f"recording after {sum(len(log.episode) for log in earlier)} steps")
         rows: list[tuple[Any, ...]] = []
@@ -126,7 +143,7 @@ class Gym(Embodiment):
                 rows.extend(islice(explore(env, seed, policy), steps))
         finally:
             if rows:  # whatever ended the drive, it is kept
-                mark(out, self.source)
+                mark(out, log_source(self.config))
                 logs.write(out, logs.in_turn([*earlier, as_log(rows)]))
 
     def _make(self, name: str, options: dict[str, Any], count: int) -> ExternalVecEnv:

@@ -1,42 +1,35 @@
 """Arms and legs, as the pipeline sees them."""
 
+from abc import abstractmethod
 from functools import cached_property, reduce
 from operator import getitem
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sim2real.config import JointedConfig
 from sim2real.control.task_env import interface_of
 from sim2real.core.arrays import Arrays
 from sim2real.core.errors import InputError
-from sim2real.core.vec_env import Player
-from sim2real.embodiments.base import Imported
-from sim2real.embodiments.jointed import packaged_models, trials
+from sim2real.embodiments.jointed import packaged_models
 from sim2real.embodiments.jointed.arm_grounder import ArmGrounder
 from sim2real.embodiments.jointed.grounder import JointedGrounder
+from sim2real.embodiments.jointed.importer import LeggedImporter
 from sim2real.embodiments.jointed.layers import ArmLayers, LeggedLayers
 from sim2real.embodiments.jointed.legged_grounder import LeggedGrounder
-from sim2real.embodiments.jointed.pictures import JointedPictures
+from sim2real.embodiments.jointed.pictures import ArmPictures, JointedPictures
 from sim2real.embodiments.jointed.recorder import ArmRecorder, LeggedRecorder
 from sim2real.embodiments.jointed.simulation import JointedSimulation, LeggedSimulation
 from sim2real.embodiments.robot import RobotEmbodiment
-from sim2real.grounding.findings import Diagnosis, Finding
 from sim2real.grounding.grounding import Grounding
 from sim2real.jointed.grounding.export import ExportedModel, exported_model
-from sim2real.jointed.grounding.fitting import measured_fit_of
 from sim2real.jointed.grounding.monitor import Monitor
 from sim2real.jointed.legged.rig import LeggedRig
 from sim2real.jointed.model.stored import tree_to_plain
 from sim2real.jointed.rig import JointRig
-from sim2real.logs.marker import is_ours
 from sim2real.tasks.catalogue import task_class
 from sim2real.tasks.jointed import JointTask
 from sim2real.tasks.layout_walk import LayoutWalkTask
 from sim2real.tasks.swing_up import SwingUpTask
 from sim2real.tasks.walk import WalkTask
-
-if TYPE_CHECKING:
-    from sim2real.runs.policy import Policy
 
 _GO_WITH_A_LAYOUT = (
     *("robot.joints", "robot.home", "robot.stiffness", "robot.damping", "robot.max_effort"),
@@ -59,13 +52,13 @@ class Jointed(RobotEmbodiment):
             self.config.robot, 1 / self.config.task.rate, self.task_class.objects(self.config.task)
         )
 
-    @cached_property
-    def grounder(self) -> JointedGrounder:
-        return JointedGrounder(self.config, self.rig)
+    @property
+    @abstractmethod
+    def grounder(self) -> JointedGrounder: ...
 
-    @cached_property
-    def pictures(self) -> JointedPictures:
-        return JointedPictures(self, self.rig)
+    @property
+    @abstractmethod
+    def simulation(self) -> JointedSimulation: ...
 
     def interface(self) -> dict[str, Any]:
         config = self.config
@@ -78,7 +71,7 @@ class Jointed(RobotEmbodiment):
             "rate": config.task.rate,
         } | interface_of(self.task, self.rig)
 
-    def particulars(self) -> dict[str, Any]:
+    def runtime_metadata(self) -> dict[str, Any]:
         """With the tree, the robot's computer needs neither the model's file nor a simulator to read it."""
         action_parameters = self.task.action_term(self.rig).parameters()
         return {"action_parameters": action_parameters, "tree": tree_to_plain(self.rig.model_tree)}
@@ -90,7 +83,6 @@ class Jointed(RobotEmbodiment):
         return exported_model(self.rig, self.grounder.values(grounding), self.grounder.trunk(grounding))
 
     def _monitor(self, grounding: Grounding | None) -> Monitor | None:
-        assert isinstance(self.simulation, JointedSimulation)
         return self.simulation.monitor(grounding)
 
     def _new_task(self, count: int, arrays: Arrays) -> JointTask:
@@ -122,13 +114,16 @@ class Arm(Jointed):
     def may_be_slowed(self) -> bool:
         return not issubclass(self.task_class, SwingUpTask)
 
-    def marker_sheet(self) -> bytes:
-        from sim2real.report import marker_sheet
-
-        return marker_sheet.as_pdf(self.rig.objects)
+    @cached_property
+    def pictures(self) -> ArmPictures:
+        return ArmPictures(self, self.rig)
 
 
 class Legged(Jointed):
+    """Any jointed robot with a floating base."""
+
+    may_be_slowed = False
+
     @cached_property
     def rig(self) -> LeggedRig:
         if self.task_class.objects(self.config.task):
@@ -152,6 +147,14 @@ class Legged(Jointed):
     def recorder(self) -> LeggedRecorder:
         return LeggedRecorder(self.layers, self.env_on)
 
+    @cached_property
+    def pictures(self) -> JointedPictures:
+        return JointedPictures(self, self.rig)
+
+    @cached_property
+    def importer(self) -> LeggedImporter:
+        return LeggedImporter(self.config, lambda: self.simulation)
+
     def interface(self) -> dict[str, Any]:
         """With what shapes the stride, since an action only corrects that."""
         task = self.config.task
@@ -162,44 +165,16 @@ class Legged(Jointed):
         layout = {"layout": task.layout.model_dump(mode="json")} if task.layout else {}
         return super().interface() | stride | gains | layout
 
-    def particulars(self) -> dict[str, Any]:
+    def runtime_metadata(self) -> dict[str, Any]:
         """With a layout come the keys that any config of the same robot needs, to run the policy."""
         if not self.config.task.layout:
-            return super().particulars()
+            return super().runtime_metadata()
         config = self.config.model_dump(mode="json")
         keys = {key: reduce(getitem, key.split("."), config) for key in _GO_WITH_A_LAYOUT}
-        return super().particulars() | {"keys": keys}
+        return super().runtime_metadata() | {"keys": keys}
 
-    def properties(self) -> dict[str, str]:
+    def onnx_properties(self) -> dict[str, str]:
         from sim2real.integrations.policies import mjlab_metadata
 
         task = self.task
         return mjlab_metadata.properties(task.adapter, self.rig) if isinstance(task, LayoutWalkTask) else {}
-
-    def imported(self, file: Path, layout: Path | None) -> Imported:
-        from sim2real.embodiments.jointed import importing
-
-        if self.config.task.name != "walk":
-            return super().imported(file, layout)
-        return importing.imported(self.config, file, layout)
-
-    def trial(self, player: Player, grounding: Grounding | None) -> list[Finding]:
-        return trials.layout_findings(self.simulation, player, grounding)
-
-    def margins(self, player: Player, grounding: Grounding) -> dict[str, float]:
-        return trials.margins(self.simulation, player, grounding) if self.config.task.layout else {}
-
-    def diagnosis(self, policy: "Policy", log: Path, grounding: Grounding | None) -> Diagnosis:
-        from sim2real.jointed.diagnosis.procedure import Case, diagnose
-
-        case = Case(
-            rig=self.rig,
-            sim=self.config.sim,
-            values=self.grounder.estimate(grounding),
-            is_grounded=measured_fit_of(grounding) is not None,
-            layout=self.config.task.layout,
-            player=policy.player,
-            has_memory=policy.has_memory,
-            was_run_by_us=is_ours(log),
-        )
-        return diagnose(case, self.grounder.read_with_velocities(log))

@@ -11,7 +11,7 @@ import numpy as np
 from sim2real.config import JointedConfig, load_config
 from sim2real.core.arrays import Arrays
 from sim2real.core.errors import InputError
-from sim2real.embodiments.base import Imported
+from sim2real.embodiments.interfaces import Imported
 from sim2real.embodiments.jointed import packaged_models
 from sim2real.integrations.policies import descriptions, graphs, leapp
 from sim2real.integrations.policies.descriptions import Context, Description

@@ -7,7 +7,7 @@ import numpy as np
 
 from sim2real.core.extras import require_pybullet
 from sim2real.core.vec_env import Player, play
-from sim2real.embodiments.parts import Pictures
+from sim2real.embodiments.parts import RobotPictures
 from sim2real.embodiments.robot import RobotEmbodiment
 from sim2real.grounding.grounding import Grounding
 from sim2real.jointed.rig import JointRig
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from sim2real.report.plots import Plot
 
 
-class JointedPictures(Pictures):
+class JointedPictures(RobotPictures):
     def __init__(self, embodiment: RobotEmbodiment, rig: JointRig) -> None:
         self._embodiment = embodiment
         self._rig = rig
@@ -45,6 +45,13 @@ class JointedPictures(Pictures):
             states.append(env.state)
             return player.act(observation)
 
-        with closing(embodiment.sim_env(embodiment.simulator, 1, grounding)) as env:
+        with closing(embodiment.sim_env(embodiment.simulation.backend, 1, grounding)) as env:
             play(env, player._replace(act=act), 1, embodiment.config.seed)
         return jointed_plots.of_policy(states, self._rig)
+
+
+class ArmPictures(JointedPictures):
+    def marker_sheet(self) -> bytes:
+        from sim2real.report import marker_sheet
+
+        return marker_sheet.as_pdf(self._rig.objects)

@@ -11,9 +11,9 @@ import numpy as np
 from sim2real.core.errors import InputError
 from sim2real.core.robot import Robot
 from sim2real.core.seeds import derive
-from sim2real.embodiments.base import Node
 from sim2real.embodiments.jointed.grounder import JointedGrounder
-from sim2real.embodiments.parts import Simulation
+from sim2real.embodiments.jointed.legged_grounder import LeggedGrounder
+from sim2real.embodiments.parts import Node, RobotSimulation
 from sim2real.grounding.grounding import Grounding
 from sim2real.jointed.grounding.coverage import Coverage
 from sim2real.jointed.grounding.fitting import fit_of, measured_fit_of
@@ -42,11 +42,12 @@ _WITH_OBJECTS = 128  # episodes of a forecast, whose contacts take long
 _TRUNKS = 1024  # plausible ones, or plausible objects, among which a seed chooses
 
 
-class JointedSimulation(Simulation):
+class JointedSimulation(RobotSimulation):
     """That of an arm."""
 
     faults = faults.OF_JOINTS
     node_period = 0.01
+    quickest_backend = "mujoco"
     forecast_steps: ClassVar[int] = 40_000
     """That a forecast can afford. Most of an arm's time goes on the guard's check for collisions."""
     driver_class: ClassVar[type[JointedDriver]] = JointedDriver
@@ -57,6 +58,10 @@ class JointedSimulation(Simulation):
         self.grounder = grounder
         self.is_training = is_training
         self._link = link
+
+    @property
+    def backend(self) -> str:
+        return self.config.sim.backend
 
     @property
     def forecast_episodes(self) -> int:
@@ -77,15 +82,13 @@ class JointedSimulation(Simulation):
         fit = fit_of(grounding)
         if self.is_training and fit and not (settings.rate or self.rig.objects):
             settings = settings.model_copy(update={"rate": fit.training_rate})
-        return self._engine_robot(self.rig, stacked(sets, np.arange(count) % len(sets)), settings, grounding)
+        return self.robots_of(stacked(sets, np.arange(count) % len(sets)), settings, grounding)
 
     def side_by_side(self, backend: str, count: int, groundings: Sequence[Grounding | None]) -> Robot:
         """In one engine, which is quicker. They all have the sensors and the trunks of the first."""
         sets = [self.grounder.values(grounding)[0] for grounding in groundings]
         values = stacked(sets, np.arange(len(sets)).repeat(count))
-        return self._engine_robot(
-            self.rig, values, self.config.sim.model_copy(update={"backend": backend}), groundings[0]
-        )
+        return self.robots_of(values, self.config.sim.model_copy(update={"backend": backend}), groundings[0])
 
     def standin(self, count: int, for_signals: bool = False) -> JointStandin:
         return self._standin_on(self.rig, count, is_hung=for_signals)
@@ -99,7 +102,7 @@ class JointedSimulation(Simulation):
     def batch_rules(self, robot: Robot, for_forecast: bool = False) -> JointedBatchRules:
         return JointedBatchRules(self._link().rules(), robot.count)
 
-    def simulator_driver(self, grounding: Grounding | None, seed: int) -> JointedDriver:
+    def driver(self, grounding: Grounding | None, seed: int) -> JointedDriver:
         """It ticks at each step of the physics, so that a controller may run at any rate up to that."""
         rig = self.rig.unguarded(self.rig.period / substeps_of(self.rig, self.config.sim))
         values = self._drawn(grounding, seed)
@@ -113,9 +116,7 @@ class JointedSimulation(Simulation):
         values = self.grounder.estimate(grounding)
         settings = self.config.sim.model_copy(update={"backend": "mujoco", "workers": 0, "floors": 1})
         try:
-            return Monitor(
-                self.rig, values, lambda sets: self._engine_robot(self.rig, sets, settings, grounding)
-            )
+            return Monitor(self.rig, values, lambda sets: self.robots_of(sets, settings, grounding))
         except (ImportError, InputError) as error:
             log.info(
                 "A change in the robot will go unnoticed, since it cannot be simulated here (%s).", error
@@ -161,6 +162,7 @@ class JointedSimulation(Simulation):
 class LeggedSimulation(JointedSimulation):
     forecast_steps = 72_000
     driver_class = LeggedDriver
+    grounder: LeggedGrounder
     rig: LeggedRig
 
     def is_symmetric(self, grounding: Grounding | None) -> bool:

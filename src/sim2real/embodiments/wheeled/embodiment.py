@@ -53,20 +53,12 @@ class Wheeled(RobotEmbodiment):
     @cached_property
     def grounder(self) -> WheeledGrounder:
         return WheeledGrounder(
-            self.config, self.rig, self.task, self.simulation.simulators, self.local_simulator
+            self.config, self.rig, self.task, self.simulation.simulators, self.simulation.local_backend
         )
 
     @cached_property
     def pictures(self) -> WheeledPictures:
         return WheeledPictures(self, self.simulation)
-
-    @property
-    def simulator(self) -> str:
-        return self.simulation.backend
-
-    @property
-    def local_simulator(self) -> str:
-        return self.simulation.local_backend
 
     @property
     def has_unknown_world(self) -> bool:

@@ -1,7 +1,6 @@
 """A wheeled robot that navigates, as the pipeline sees it."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
 
 from typing_extensions import Self
 
@@ -13,6 +12,7 @@ from sim2real.embodiments.plan import Plan
 from sim2real.embodiments.wheeled.embodiment import Wheeled
 from sim2real.embodiments.wheeled.navigating_layers import NavigatingLayers
 from sim2real.embodiments.wheeled.pictures import NavigatingPictures
+from sim2real.embodiments.wheeled.simulation import WheeledSimulation
 from sim2real.tasks.navigate.guide import Guide
 from sim2real.tasks.navigate.live_guides import DeployedGuide, RepeatingGuide
 from sim2real.tasks.navigate.table_guide import TableGuide
@@ -21,19 +21,15 @@ from sim2real.tasks.navigate.world_guide import WorldGuide
 from sim2real.tasks.navigate.worlds import digest_of
 from sim2real.wheeled.rig import Rig
 
-if TYPE_CHECKING:
-    from sim2real.report.plots import Plot
+
+class NavigatingSimulation(WheeledSimulation):
+    forecast_episodes = 15  # each needs a planner of its own
 
 
 class Navigating(Wheeled):
     """After training, its routes are planned as it goes, for one robot at a time."""
 
     episodes_at_once = 1
-
-    @property
-    def forecast_episodes(self) -> int:
-        """Each needs a planner of its own."""
-        return 15
 
     @property
     def for_forecast(self) -> Self:
@@ -48,6 +44,10 @@ class Navigating(Wheeled):
         return self._simulated_guide.rig(self.config.task, self.config.spec)
 
     @cached_property
+    def simulation(self) -> NavigatingSimulation:
+        return NavigatingSimulation(self.config, self.rig, self.task, self.is_training)
+
+    @cached_property
     def layers(self) -> NavigatingLayers:
         return NavigatingLayers(self.config, self.rig, self.task)
 
@@ -59,11 +59,6 @@ class Navigating(Wheeled):
         super().check_plan(plan)
         if not plan.backend and self.real.is_live:
             self._guided(self._live_guide(plan), 1, Arrays())
-
-    def plot_of(self, examples: list[Any], played_on: str) -> "Plot":
-        from sim2real.report.trip_plots import of_trips
-
-        return of_trips(examples, played_on)
 
     def map_digest(self) -> str | None:
         return digest_of(self.config.task.map) if self.config.task.map else None

@@ -1,11 +1,12 @@
 """A wheeled robot's films and plots."""
 
+from abc import abstractmethod
 from contextlib import closing
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from sim2real.core.extras import require_pybullet
 from sim2real.core.vec_env import Player, play
-from sim2real.embodiments.parts import Pictures
+from sim2real.embodiments.parts import RobotPictures
 from sim2real.embodiments.plan import Plan
 from sim2real.embodiments.robot import RobotEmbodiment
 from sim2real.embodiments.wheeled.simulation import WheeledSimulation
@@ -17,10 +18,8 @@ if TYPE_CHECKING:
     from sim2real.report.filmed import Camera
     from sim2real.report.plots import Plot
 
-_TRIPS_FOR_A_REPORT = 8
 
-
-class WheeledPictures(Pictures):
+class WheeledPictures(RobotPictures):
     def __init__(self, embodiment: RobotEmbodiment, simulation: WheeledSimulation) -> None:
         self._embodiment = embodiment
         self._simulation = simulation
@@ -47,12 +46,35 @@ class WheeledPictures(Pictures):
         return wheeled_plots.of_policy(env, planar, player, config.seed)
 
 
-class NavigatingPictures(WheeledPictures):
-    def of_policy(self, player: Player, grounding: Grounding | None) -> "Plot":
-        from sim2real.report.trip_plots import of_trips
+class _ExamplePictures(WheeledPictures):
+    """Draws a policy by the examples that its task keeps of some episodes."""
 
+    episodes: ClassVar[int]
+
+    @abstractmethod
+    def of_examples(self, examples: list[Any], played_on: str) -> "Plot": ...
+
+    def of_policy(self, player: Player, grounding: Grounding | None) -> "Plot":
         with closing(self._embodiment.loop(Plan(backend="planar", groundings=(grounding,)))) as env:
-            play(env, player, _TRIPS_FOR_A_REPORT, self._embodiment.config.seed)
+            play(env, player, self.episodes, self._embodiment.config.seed)
             metrics = env.episode_metrics()
         assert metrics
-        return of_trips(metrics.examples, "planar simulator")
+        return self.of_examples(metrics.examples, "planar simulator")
+
+
+class NavigatingPictures(_ExamplePictures):
+    episodes = 8
+
+    def of_examples(self, examples: list[Any], played_on: str) -> "Plot":
+        from sim2real.report.trip_plots import of_trips
+
+        return of_trips(examples, played_on)
+
+
+class RacingPictures(_ExamplePictures):
+    episodes = 2
+
+    def of_examples(self, examples: list[Any], played_on: str) -> "Plot":
+        from sim2real.report.lap_plots import of_laps
+
+        return of_laps(examples, played_on)

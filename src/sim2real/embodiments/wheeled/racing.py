@@ -1,10 +1,9 @@
 """A car that races, as the pipeline sees it."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +14,11 @@ from sim2real.control.live_robot import LiveRobot
 from sim2real.control.task_env import TaskEnv
 from sim2real.core.arrays import Array, Arrays
 from sim2real.core.robot import Robot
-from sim2real.core.vec_env import Player, play
+from sim2real.core.vec_env import Player
 from sim2real.embodiments.plan import Plan
 from sim2real.embodiments.wheeled.embodiment import Wheeled
 from sim2real.embodiments.wheeled.grounder import WheeledGrounder
+from sim2real.embodiments.wheeled.pictures import RacingPictures
 from sim2real.embodiments.wheeled.recorder import WheeledRecorder
 from sim2real.embodiments.wheeled.simulation import WheeledSimulation
 from sim2real.grounding.grounding import Grounding
@@ -32,9 +32,6 @@ from sim2real.wheeled.grounding.ensemble import EnsembleFit
 from sim2real.wheeled.grounding.handling import GROWTH, handling_of
 from sim2real.wheeled.live.racing_batch import EscapeModel, RacingBatchRules
 from sim2real.wheeled.rig import RobotState
-
-if TYPE_CHECKING:
-    from sim2real.report.plots import Plot
 
 _FORECAST_STEPS = 300_000
 
@@ -53,10 +50,14 @@ class Racing(Wheeled):
     @cached_property
     def grounder(self) -> "RacingGrounder":
         return RacingGrounder(
-            self.config, self.rig, self.task, self.simulation.simulators, self.local_simulator
+            self.config, self.rig, self.task, self.simulation.simulators, self.simulation.local_backend
         )
 
-    def particulars(self) -> dict[str, Any]:
+    @cached_property
+    def pictures(self) -> RacingPictures:
+        return RacingPictures(self, self.simulation)
+
+    def runtime_metadata(self) -> dict[str, Any]:
         return {"action_parameters": self.task.action_term(self.rig).parameters()}
 
     def learners_env(
@@ -68,21 +69,6 @@ class Racing(Wheeled):
             return super().learners_env(backend, count, grounding, device)
         config = load_config(self.config, {"real.guard.handling": handling.model_dump()})
         return type(self)(config, self.is_training).learners_env(backend, count, grounding, device)
-
-    def plots(self, grounding: Grounding | None, player: Player | None) -> list["Plot"]:
-        plots = super().plots(grounding, None)
-        if not player:
-            return plots
-        with closing(self.loop(Plan(backend="planar", groundings=(grounding,)))) as env:
-            play(env, player, 2, self.config.seed)
-            metrics = env.episode_metrics()
-        assert metrics
-        return [*plots, self.plot_of(metrics.examples, "planar simulator")]
-
-    def plot_of(self, examples: list[Any], played_on: str) -> "Plot":
-        from sim2real.report.lap_plots import of_laps
-
-        return of_laps(examples, played_on)
 
     def _new_task(self, count: int, arrays: Arrays, world: World | None = None) -> RaceTask:
         assert issubclass(self.task_class, RaceTask)

@@ -8,8 +8,7 @@ from sim2real.config import Config
 from sim2real.control.shaping import GuardModel
 from sim2real.core.extras import has_pybullet
 from sim2real.core.robot import RealRobot, Robot, Simulator
-from sim2real.embodiments.base import Node
-from sim2real.embodiments.parts import Simulation, only_one
+from sim2real.embodiments.parts import Node, RobotSimulation, only_one
 from sim2real.embodiments.wheeled import consistency, drivers
 from sim2real.embodiments.wheeled.grounder import measured_for_guard
 from sim2real.grounding.grounding import Grounding
@@ -37,9 +36,10 @@ _BRAKING_STEPS = 80_000  # the same, among posts and walls
 _BRAKING_CHECKS = 6_000  # of those steps, the most that the guard's own check of arcs can be made in
 
 
-class WheeledSimulation(Simulation):
+class WheeledSimulation(RobotSimulation):
     faults = faults.OF_A_BASE
     node_period = 0.02
+    quickest_backend = "planar"
 
     def __init__(self, config: Config, rig: Rig, task: Task, is_training: bool) -> None:
         self.config = config
@@ -59,7 +59,6 @@ class WheeledSimulation(Simulation):
 
     @property
     def local_backend(self) -> str:
-        """The same, as it runs in this process."""
         if self.config.sim.backend == "planar":
             return "planar"
         if has_pybullet():
@@ -104,7 +103,7 @@ class WheeledSimulation(Simulation):
             self.rig, count, self.config.real.standin, lidar=self.config.task.sensors == "real"
         )
 
-    def simulator_driver(self, grounding: Grounding | None, seed: int) -> SimulatedDriver:
+    def driver(self, grounding: Grounding | None, seed: int) -> SimulatedDriver:
         return drivers.simulated(self.config, self.rig, self.task, self.local_backend, grounding, seed)
 
     def standin_driver(self) -> SimulatedDriver:
