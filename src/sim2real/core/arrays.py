@@ -31,7 +31,7 @@ def select(mask: Array, chosen: Array, other: Array) -> Array:
 
 
 def activated(x: Array, activation: str) -> Array:
-    """By a network's `relu`, `tanh`, `elu` or `silu`."""
+    """Apply a network's `relu`, `tanh`, `elu` or `silu`."""
     xp = namespace(x)
     match activation:
         case "tanh":
@@ -111,7 +111,7 @@ class Arrays(Stateful):
 
 
 class DeviceArrays(Arrays):
-    """The same with torch. It computes rows that it will not use, in place of waiting for a mask."""
+    """Makes arrays and random numbers with torch. It computes unused rows, in place of waiting for a mask."""
 
     def __init__(self, device: str, seed: int = 0) -> None:
         import torch
@@ -123,7 +123,7 @@ class DeviceArrays(Arrays):
         super().__init__(seed)
 
     def asarray(self, values: Any) -> Array:
-        """A few plain numbers are sent only once, since sending waits for the device."""
+        """Convert to a tensor. A few plain numbers are sent only once, since sending waits for the device."""
         if isinstance(values, list | tuple) and all(isinstance(each, int | float) for each in values):
             return self._constant(tuple(values)).clone()
         return super().asarray(values)

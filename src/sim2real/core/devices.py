@@ -16,7 +16,7 @@ _PROCESSORS_A_SCALE = 8  # multiprocessors that a batch of the CPU's size keeps 
 
 @cache
 def why_no_gpu() -> str | None:
-    """None if there is one that runs a kernel. torch also lists those that it has no kernels for.
+    """Why no GPU can run a kernel; or None, if one can. torch also lists those that it has no kernels for.
 
     torch gives the cause, such as a driver that is too old, only as a warning, and only once.
     """
@@ -45,12 +45,12 @@ def gpu_in_words() -> str:
 
 
 def _has_gpu() -> bool:
-    """Usable or not."""
+    """Whether the machine has a GPU, usable or not."""
     return torch.cuda.is_available() or shutil.which("nvidia-smi") is not None
 
 
 def choose_device(wanted: str) -> str:
-    """For the config's `device`."""
+    """Resolve the config's `device` to "cpu" or "cuda"."""
     if wanted == "cpu":
         return "cpu"
     reason = why_no_gpu()

@@ -29,7 +29,7 @@ class Damaged(InputError):
 
 
 def as_path(path: str | os.PathLike[str]) -> Path:
-    """With `~` expanded. `Path.expanduser` would fail on a file whose name merely begins with one."""
+    """A path with `~` expanded. `Path.expanduser` would fail on a file whose name merely begins with one."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
@@ -58,7 +58,7 @@ def append(path: Path, data: bytes) -> None:
 
 @contextmanager
 def _naming(path: Path) -> Iterator[None]:
-    """The error of a full disk names no file by itself."""
+    """Put `path` in any `OSError`. That of a full disk names no file by itself."""
     try:
         yield
     except OSError as error:

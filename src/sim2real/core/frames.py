@@ -29,7 +29,7 @@ class FrameTree:
         return list(self._links)
 
     def place(self, frame: str, within: str) -> np.ndarray | None:
-        """None unless the tree joins the two, by finite transforms."""
+        """The matrix of `frame` in the frame `within`; or None, unless finite transforms join the two."""
         ours = self.ancestry(frame)
         theirs = self.ancestry(within)
         shared = next((name for name in ours if name in theirs), None)
@@ -41,7 +41,10 @@ class FrameTree:
     def ancestry(self, frame: str) -> list[str]:
         """`frame`, its parent, and so on."""
         names = [plain(frame)]
-        while names[-1] in self._links and (parent := self._links[names[-1]][0]) not in names:
+        while names[-1] in self._links:
+            parent, _ = self._links[names[-1]]
+            if parent in names:  # a loop
+                break
             names.append(parent)
         return names
 
@@ -79,7 +82,7 @@ class FrameFollower:
 
 
 def plain(frame: str) -> str:
-    """Older programs begin a frame's name with a slash."""
+    """A frame's name, without the slash that older programs begin it with."""
     return frame.strip("/")
 
 
@@ -95,12 +98,12 @@ def matrix_of(transform: Any) -> np.ndarray:
 
 
 def on_floor(place: np.ndarray) -> tuple[float, float, float]:
-    """Its x, y and yaw."""
+    """The x, y and yaw of a 4 × 4 matrix."""
     return float(place[0, 3]), float(place[1, 3]), wrap(math.atan2(place[1, 0], place[0, 0]))
 
 
 def transform_of(place: np.ndarray) -> Any:
-    """With the attributes of ROS's Transform."""
+    """A 4 × 4 matrix as an object with the attributes of ROS's Transform."""
     turn = place[:3, :3]
     x, y, z = place[:3, 3].tolist()
     twisted = (turn - turn.T)[(2, 0, 1), (1, 2, 0)]

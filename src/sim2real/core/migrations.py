@@ -27,7 +27,7 @@ _OVER_A_LIMIT = re.compile(
 
 
 def config(tree: Tree) -> Tree:
-    """A stored config lists every key, and one that a person wrote does not."""
+    """Update a config. One that was stored is known by listing every key, as a person's does not."""
     task = tree.get("task")
     if isinstance(task, dict) and task.keys() >= _IN_A_STORED_TASK and any(task.get("centre") or ()):
         tree = tree | {"task": {"poses_from": "centre"} | task}  # as release 2's tasks had them
@@ -49,7 +49,7 @@ def config(tree: Tree) -> Tree:
 
 
 def _as_release_2_walked(tree: Tree) -> Tree:
-    """It trotted on any number of legs, moved every joint, and took no stance from a keyframe."""
+    """Keep release 2's walk: a trot on any number of legs, with every joint moving and no keyframe."""
     if not (isinstance(tree.get("robot"), dict) and tree["robot"].get("base") == "floating"):
         return tree
     return tree | {
@@ -59,7 +59,7 @@ def _as_release_2_walked(tree: Tree) -> Tree:
 
 
 def _as_release_2_reached(tree: Tree) -> Tree:
-    """A sphere always stood in the way."""
+    """Keep release 2's reach, in which a sphere always stood in the way."""
     task = tree["task"]
     if task["name"] != "reach" or task["keep_out"] is not None:
         return tree
@@ -89,7 +89,7 @@ def finding(sentence: str) -> Tree:
 
 
 def _terms(metadata: Tree) -> Tree:
-    """A walk's history was a feature of its own."""
+    """Describe an observation as terms. A walk's history was once a feature of its own."""
     parts = dict(metadata["observation"])
     terms = {
         name: {"name": name, "width": width, "scale": 1.0, "history": 0} for name, width in parts.items()
@@ -103,7 +103,7 @@ def _terms(metadata: Tree) -> Tree:
 
 
 def backup(stored: Tree) -> Tree:
-    """From version 1."""
+    """Update a backup of version 1."""
     if stored["version"] != 1 or not stored.get("learner"):
         return stored
     stored = copy.deepcopy(stored) | {"version": 2}

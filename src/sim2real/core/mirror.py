@@ -25,13 +25,13 @@ class Mirror(NamedTuple):
         return cls(np.concatenate(order), np.concatenate([part.signs for part in parts]))
 
     def among(self, columns: np.ndarray) -> "Mirror | None":
-        """Of those sorted columns alone; or None, if the image of one is not among them."""
+        """The mirror of those sorted columns alone; or None, if the image of one is not among them."""
         if not np.isin(self.order[columns], columns).all():
             return None
         return Mirror(np.searchsorted(columns, self.order[columns]), self.signs[columns])
 
     def on(self, like: Array) -> "Mirror":
-        """In the same kind of array, on the same device."""
+        """The same mirror, in the kind of array and on the device of `like`."""
         return Mirror(*(namespace(like).asarray(each, device=like.device) for each in self))
 
     def __call__(self, rows: Array) -> Array:

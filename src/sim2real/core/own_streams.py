@@ -1,6 +1,5 @@
 """A sensor that only a user's own task reads, such as a charging contact: its settings, and its topic."""
 
-from functools import reduce
 from operator import attrgetter
 from typing import Any
 
@@ -25,7 +24,7 @@ class OwnStream(Section):
     """The robot is stopped after this much silence (s)."""
 
     def as_topic(self, name: str) -> Topic:
-        """A sample's value is a row of numbers; or for a message that lacks a field, a sentence."""
+        """Its topic, whose samples hold a row of numbers; or a sentence, if a message lacks a field."""
         return Topic(self.topic or name, (self.type,), self._encode, self._decode)
 
     def _decode(self, message: Any) -> Sample:
@@ -35,11 +34,18 @@ class OwnStream(Section):
             return Sample(f"its fields hold no numbers: {error}")
 
     def _encode(self, sample: Sample) -> Fields:
-        cast = bool if self.type.endswith("Bool") else int if "Int" in self.type else float
-        numbers = [cast(number) for number in np.ravel(sample.value)]
+        numbers = [self._typed(number) for number in np.ravel(sample.value)]
         values = [numbers] if self.type.endswith("Array") else numbers
         message: Fields = {}
         for field, value in zip(self.fields, values, strict=True):
             *path, last = field.split(".")
-            reduce(lambda inner, name: inner.setdefault(name, {}), path, message)[last] = value
+            inner = message
+            for name in path:
+                inner = inner.setdefault(name, {})
+            inner[last] = value
         return message
+
+    def _typed(self, number: float) -> float:
+        if self.type.endswith("Bool"):
+            return bool(number)
+        return int(number) if "Int" in self.type else float(number)

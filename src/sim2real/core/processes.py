@@ -9,7 +9,7 @@ _SAFE_PATH = ["-P"] if sys.version_info >= (3, 11) else []
 
 
 def start_module(name: str, *arguments: str, **options: Any) -> "subprocess.Popen[bytes]":
-    """Started afresh, not through `multiprocessing`, so that a user's script needs no main guard."""
+    """Run a module in a new Python. Unlike `multiprocessing`, this needs no main guard in a user's script."""
     return subprocess.Popen(
         [sys.executable, *_SAFE_PATH, "-m", name, *arguments],
         env=os.environ | {"OMP_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(sys.path)},

@@ -95,25 +95,25 @@ class Robot(Stateful, ABC):
         return state
 
     def rearrange(self, obstacles: Array) -> None:
-        """Move those that a simulation's `Start` placed. A physical robot's surroundings are its own."""
+        """Move the obstacles that a simulation's `Start` placed. A physical robot ignores this."""
 
     def uncertainty(self) -> Array:
         """How unsure a grounded simulator was of its last step, as a share of a large velocity."""
         return 0.0
 
     def own_streams(self) -> dict[str, Array] | None:
-        """The newest of those that only the task reads. None for a simulator, whose task makes them up."""
+        """The newest reading of each stream that only the task reads. None in a simulator."""
         return None
 
     def guarding(self) -> Guarding | None:
-        """None for a robot with no guard, as in training."""
+        """What the guard did in the last step. None for a robot with no guard, as in training."""
         return None
 
     def pause(self) -> None:
-        """The next step will be a while. A robot that lives in real time stops meanwhile."""
+        """Prepare for a long wait before the next step. A robot that lives in real time stops meanwhile."""
 
     def unpause(self) -> State | None:
-        """The state that such a robot has come to. A simulator has stood still in time, and gives None."""
+        """End a pause, and give the state that a real-time robot has come to. A simulator gives None."""
         return None
 
     def close(self) -> None:
@@ -133,7 +133,7 @@ class Simulator(Robot):
 
     @abstractmethod
     def step(self, command: Array, slip: Array | None = None) -> State:
-        """`slip` is a velocity to add to each body's own, for this period."""
+        """Follow a command for one period, with the velocity `slip` added to each body's own."""
 
     @abstractmethod
     def follow(self, command: Array, velocity: Array) -> State:

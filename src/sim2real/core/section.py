@@ -62,7 +62,8 @@ def differences(was: dict[str, Any], now: dict[str, Any]) -> dict[str, str]:
 def _flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in tree.items():
-        flat |= (
-            _flatten(value, f"{prefix}{key}.") if value and isinstance(value, dict) else {prefix + key: value}
-        )
+        if value and isinstance(value, dict):
+            flat |= _flatten(value, f"{prefix}{key}.")
+        else:
+            flat[prefix + key] = value
     return flat

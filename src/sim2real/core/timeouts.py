@@ -11,18 +11,18 @@ from typing import Any, NoReturn, Protocol
 
 
 class Overdue(BaseException):
-    """Not an `Exception`, which the code that hangs might catch."""
+    """A call ran out of time. It is no `Exception`, which the code that hangs might catch."""
 
 
 class TimedCalls(Protocol):
     def run(self, call: Callable[[], Any], timeout: float) -> Any:
-        """Its result. Raises what it raised, or `Overdue`."""
+        """Give `call`'s result. Raises what it raised, or `Overdue`."""
 
     def end(self) -> None: ...
 
 
 class OnOwnThread:
-    """A call that hangs is left behind with its thread. An executor would wait for it when Python exits."""
+    """Runs calls on a thread, which is left behind if one hangs. An executor would wait for it at exit."""
 
     def __init__(self) -> None:
         self._start()
@@ -55,7 +55,7 @@ class OnOwnThread:
 
 
 class OnThisThread:
-    """With none of the cost of changing threads. A signal interrupts a call, if it is on the main thread."""
+    """Runs calls directly, which is quicker. A signal interrupts one that hangs on the main thread."""
 
     def __init__(self) -> None:
         self._deadline = math.inf

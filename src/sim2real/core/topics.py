@@ -69,12 +69,12 @@ class Status(NamedTuple):
 
 
 def seconds_of(time: Any) -> float:
-    """Of ROS 1's, or ROS 2's."""
+    """A time of ROS 1 or ROS 2, in seconds."""
     return time.to_sec() if hasattr(time, "to_sec") else time.sec + time.nanosec / 1e9
 
 
 def plain(name: str, kind: str) -> Topic:
-    """For one of std_msgs, which holds only `data`."""
+    """A topic of one of std_msgs' types, which hold only `data`."""
     return Topic(
         name,
         (f"std_msgs/{kind}",),

@@ -31,7 +31,7 @@ class Unreachable(Exception):
 
 
 class Transport(ABC):
-    """Callbacks may come on any thread. Closing it ends all that was opened through it."""
+    """Publishes and subscribes. Callbacks may come on any thread. Closing it ends all that it opened."""
 
     fault = ""
     """What has broken the link as a whole, if anything."""
@@ -62,7 +62,7 @@ class Transport(ABC):
         return True
 
     def topic_types(self) -> dict[str, str]:
-        """Of each topic that another node publishes or subscribes to."""
+        """The type of each topic that another node publishes or subscribes to."""
         return {}
 
     def resolve(self, name: str) -> str:
@@ -72,7 +72,7 @@ class Transport(ABC):
         self.subscribe(flag(name), handler)
 
     def set_switch(self, name: str, on: bool) -> Reply:
-        """Raises `Unreachable` where the transport can tell."""
+        """Turn another node's switch on or off. Raises `Unreachable` where the transport can tell."""
         self.publisher(flag(name))(on)
         return Reply(True, "")
 
@@ -122,7 +122,7 @@ class Transport(ABC):
         threading.Thread(target=keep_time, daemon=True).start()
 
     def wait_until(self, condition: Callable[[], object], timeout: float = PATIENCE) -> bool:
-        """Whether `condition` came true in time."""
+        """Wait for `condition`, and say whether it came true in time."""
         deadline = self.monotonic() + timeout
         while not condition():
             if self.monotonic() > deadline:

@@ -78,7 +78,7 @@ class VecEnv(Stateful, ABC):
         """Begin anew under `mask`, which is the rows that just ended or all; and return all observations."""
 
     def named_costs(self) -> Mapping[str, Array]:
-        """Those of the last step that `train.cost_limits` may name. They are asked for before any restart."""
+        """The last step's costs that `train.cost_limits` may name. They are asked for before any restart."""
         return {}
 
     def terms(self) -> Mapping[str, Array]:
@@ -94,14 +94,14 @@ class VecEnv(Stateful, ABC):
         return None
 
     def pause(self) -> None:
-        """The next step will be a while."""
+        """Prepare for a long wait before the next step."""
 
     def unpause(self, observation: Array) -> Array:
         """What to act on next: the `observation` from before the pause, unless time has passed here too."""
         return observation
 
     def episode_metrics(self) -> EpisodeMetrics | None:
-        """Of the episodes that it has begun."""
+        """The metrics of the episodes that it has begun, if its task keeps any."""
         return None
 
     @abstractmethod
@@ -170,7 +170,7 @@ class Player(NamedTuple):
 
 
 def costs_named(env: VecEnv, names: Sequence[str]) -> list[Array]:
-    """Of the last step."""
+    """The last step's costs with those `names`. Raises `InputError` for one that the task lacks."""
     given = env.named_costs() if names else {}
     unknown = [name for name in names if name not in given]
     if unknown:

@@ -39,18 +39,16 @@ class _Unpythoned(_Loader):
 def _plain(loader: _Loader, suffix: str, node: yaml.Node) -> Any:
     if isinstance(node, yaml.MappingNode):
         return loader.construct_mapping(node, deep=True)
-    return (
-        loader.construct_sequence(node, deep=True)
-        if suffix == "tuple" and isinstance(node, yaml.SequenceNode)
-        else None
-    )
+    if suffix == "tuple" and isinstance(node, yaml.SequenceNode):
+        return loader.construct_sequence(node, deep=True)
+    return None
 
 
 _Unpythoned.add_multi_constructor("tag:yaml.org,2002:python/", _plain)
 
 
 def _check_size(text: bytes | str) -> None:
-    """Before anything is built. An alias counts as all that it stands for."""
+    """Refuse a text that is too large or too deep, with each alias counted as all that it stands for."""
     count = 0.0
     sizes = dict[str | None, float]()
     opened = list[tuple[str | None, float]]()

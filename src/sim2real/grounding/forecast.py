@@ -44,11 +44,13 @@ def cost_margin(usual: float, grounding: Grounding | None) -> float:
     """
     if not grounding:
         return usual
-    sure, unsure = (1 + Z_90 * _allowance(share)[1] for share in (0, unknown(grounding)))
+    sure = 1 + Z_90 * _allowance(0)[1]
+    unsure = 1 + Z_90 * _allowance(unknown(grounding))[1]
     return float(1 - (1 - usual) / (1 + _allowance(0)[1]) * sure / unsure)
 
 
 def reason_to_decline(grounding: Grounding, outside: float) -> str | None:
+    """Why no forecast should be given, if none should. `outside` is the share of commands beyond the data."""
     if grounding.verdict == "doubtful":
         return "The grounding is doubtful, so its simulator cannot speak for the robot."
     if outside > _MOSTLY_UNSEEN:

@@ -72,8 +72,10 @@ class Grounder(ABC):
         return members[np.random.default_rng(derive(seed, "member")).integers(len(members))]
 
     def outside_data(self, grounding: Grounding, count: int) -> Callable[[State, Array], float]:
-        """A function to call with each step's states and commands of `count` robots, which gives the share of
-        them that go beyond the grounding's logs."""
+        """Make a function that gives the share of `count` robots that are beyond the grounding's logs.
+
+        Call it with each step's states and commands.
+        """
         return lambda state, commands: 0.0
 
     def sensors_in(self, log: Path) -> dict[str, float]:

@@ -82,7 +82,7 @@ class Grounding(Stored):
 
     @property
     def findings(self) -> list[Finding]:
-        """One for each warning."""
+        """A finding for each warning."""
         recorded = {each["sentence"]: each for each in self.recorded_findings}
         return [
             recorded.get(sentence) or cast(Finding, migrations.finding(sentence))

@@ -47,7 +47,7 @@ def _number(value: float | None, is_unshown: bool) -> str:
 
 
 def _interval(ends: Sequence[float]) -> str:
-    """To the place at which they differ."""
+    """An interval in words, to the decimal place at which its ends differ."""
     if not ends:
         return ""
     low, high = ends

@@ -17,13 +17,13 @@ class Loss(Protocol):
     def cost(self, residuals: np.ndarray) -> float: ...
 
     def weights(self, residuals: np.ndarray) -> np.ndarray:
-        """One for each residual."""
+        """A weight for each residual."""
 
     def unit(self, residuals: np.ndarray) -> float:
         """How much the cost falls when every residual shrinks by a small share, over that share."""
 
     def curvature(self, residuals: np.ndarray) -> float:
-        """The cost's own, over that which the `weights` give it. Reweighting overstates it."""
+        """The cost's true curvature, over that which the `weights` give it. Reweighting overstates it."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class SoftL1:
     """The share of the residuals that count as independent measurements."""
 
     def costs(self, residuals: np.ndarray) -> np.ndarray:
-        """One for each residual."""
+        """A cost for each residual."""
         return self.independence * (np.sqrt(1 + residuals**2) - 1)
 
     def cost(self, residuals: np.ndarray) -> float:
@@ -81,6 +81,6 @@ class Laplace:
         return self.samples_per_row * rows * columns
 
     def curvature(self, residuals: np.ndarray) -> float:
-        """By Fisher's information, which is 1 over the square of the scale."""
+        """The ratio by Fisher's information, which is 1 over the square of the scale."""
         scales = np.exp(self.log_scales(residuals))
         return float(1 / (scales / np.hypot(residuals, _ROUNDING * scales)).mean())

@@ -41,7 +41,7 @@ class MlpEnsemble(NamedTuple):
         return x @ self.direct + features.clip(-1, 1) @ self.output + self.output_bias
 
     def members(self) -> list[Self]:
-        """Each alone. A part that has one entry is shared by all."""
+        """Each member as an ensemble of one. A part that has one entry is shared by all."""
         count = len(self.output)
         return [type(self)(*(part[[n % len(part)]] for part in self)) for n in range(count)]
 

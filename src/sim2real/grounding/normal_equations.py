@@ -12,7 +12,7 @@ _ON_A_BOUND = 1e-9
 
 @dataclass(frozen=True)
 class NormalEquations:
-    """Of the data's cost, plus a normal prior on the point.
+    """The normal equations of the data's cost, plus a normal prior on the point.
 
     Blocks are long enough to be about independent of each other. Weighting them gives the equations of a log
     that lacks some of them, for cross-validation, or has more of some, for a bootstrap.
@@ -52,7 +52,7 @@ class NormalEquations:
         return point if self.precision is None else self.precision @ point
 
     def weighted(self, block_weights: np.ndarray) -> Self:
-        """With each block counted so many times."""
+        """The equations with each block counted so many times."""
         return replace(
             self,
             hessians=block_weights[:, None, None] * self.hessians,

@@ -11,7 +11,7 @@ import numpy as np
 from sim2real.grounding.normal_equations import NormalEquations
 from sim2real.grounding.priors import ParameterSpace
 
-_FREEDOM = 2.0  # Student's degrees of it
+_FREEDOM = 2.0  # the degrees of freedom of Student's t
 _ROUNDS = 6
 
 
@@ -28,9 +28,8 @@ def pooled(equations: NormalEquations, space: ParameterSpace) -> NormalEquations
         # Given a point, each coordinate's expected distance from its group's value is this times it.
         apart = variances[:, None] * equations.precision
         squares = (apart @ equations.minimum()) ** 2
-        uncertain = np.diag(apart @ np.linalg.solve(equations.hessian, apart.T)) + variances * (
-            1 - np.diag(apart)
-        )
+        of_the_point = np.diag(apart @ np.linalg.solve(equations.hessian, apart.T))
+        uncertain = of_the_point + variances * (1 - np.diag(apart))
         typical = np.nanmedian(np.where(is_alike, squares, np.nan), axis=1)
         variances = (_FREEDOM * np.maximum(usual, typical) + squares + uncertain) / (_FREEDOM + 1)
     return replace(equations, precision=np.linalg.inv(is_alike + np.diag(variances)))

@@ -100,7 +100,7 @@ def outside_forecast(result: Mapping[str, Any]) -> dict[str, str]:
 
 
 def sentences_on_misses(result: Mapping[str, Any]) -> list[str]:
-    """Of a stored result. Those of release 2 give no causes."""
+    """A sentence for each score of a stored result that missed its forecast. Release 2's give no causes."""
     return [miss["sentence"] for miss in result.get("misses", [])] or [*outside_forecast(result).values()]
 
 

@@ -1,4 +1,4 @@
-"""A parameter earns its place: it leaves its default only where the log shows that it should."""
+"""Parameter selection: a parameter leaves its default only where the log shows that it should."""
 
 from collections.abc import Collection, Sequence
 

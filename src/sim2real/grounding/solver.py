@@ -148,7 +148,7 @@ class _Objective:
         return self._problem.residuals([self.values(point) for point in points])
 
     def cost(self, equations: NormalEquations, point: np.ndarray, residuals: np.ndarray) -> float:
-        """Infinite for a rollout that has blown up."""
+        """The loss plus the prior's cost. It is infinite for a rollout that has blown up."""
         cost = self._problem.loss.cost(residuals) + float(point @ equations.prior_gradient(point)) / 2
         return cost if np.isfinite(cost) else np.inf
 
@@ -180,9 +180,8 @@ class _Objective:
         rollouts = _rollout_numbers([name for name, _ in self.space.coordinates], affected)
         varied = np.array([point + steps * (rollouts == number) for number in range(rollouts.max() + 1)])
         growth = self.space.growth(steps)[self._scales]
-        varied[rollouts[self._scales], self._scaled] = self.space.scaled(point, self._scaled, growth)[
-            self._scaled
-        ]
+        scaled = self.space.scaled(point, self._scaled, growth)
+        varied[rollouts[self._scales], self._scaled] = scaled[self._scaled]
         changes = self.residuals(list(varied)) - residuals
         jacobian = changes[rollouts] * (affected / steps[:, None])[:, None, None]
         dragged = growth * self.space.rates(point)[self._scaled] / steps[self._scales]
@@ -190,7 +189,7 @@ class _Objective:
         return jacobian
 
     def _affected_columns(self, columns: int) -> np.ndarray:
-        """(coordinate, column) booleans."""
+        """(coordinate, column): whether each coordinate affects each column of the residuals."""
         affected = np.ones((len(self.space.coordinates), columns), bool)
         for coordinate, (name, entry) in enumerate(self.space.coordinates):
             if name in self._problem.sparsity:

@@ -13,7 +13,7 @@ Z_90 = 1.645  # standard deviations, for 90%
 
 
 def standard_deviations(solution: Solution) -> Values:
-    """Of each fitted parameter, or of its logarithm if its prior is log-normal, by Laplace's approximation.
+    """Each parameter's standard deviation, by Laplace's approximation; of its logarithm, if it is log-normal.
 
     A parameter that the log does not show keeps its prior's, and a fixed one has 0.
     """

@@ -37,7 +37,7 @@ def generalised_advantages(
 
 
 class ZeroBaseline(Stateful):
-    """What the others build on. `inputs` hold the policy's memory too, so none needs its own."""
+    """A value of zero, and the base of the others. `inputs` hold the policy's memory too."""
 
     def __init__(self, spaces: Spaces, signals: int, settings: TrainSettings, device: str) -> None:
         self._signals = signals
@@ -90,7 +90,8 @@ class NetworkBaseline(ZeroBaseline):
 
     def __init__(self, spaces: Spaces, signals: int, settings: TrainSettings, device: str) -> None:
         super().__init__(spaces, signals, settings, device)
-        self._widths = [1, signals - 1][:signals]  # the reward has one critic, and the costs share another
+        # The reward has one critic, and any costs share another.
+        self._widths = [1, signals - 1] if signals > 1 else [1]
         self._networks = [
             Network(spaces, width, settings.network.without_memory(), 1.0) for width in self._widths
         ]
@@ -116,7 +117,7 @@ class NetworkBaseline(ZeroBaseline):
     def fit(
         self, inputs: Tensor, age: Tensor, returns: Tensor, rate: Tensor, random: DeviceArrays
     ) -> Measures:
-        """By the mean squared error."""
+        """Fit the critics to `returns`, by the mean squared error."""
         settings = self._settings
         steps = []
         for x, targets in minibatches([inputs, returns], settings.minibatch, settings.passes, random):

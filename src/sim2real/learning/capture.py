@@ -46,7 +46,10 @@ class Captured(Generic[Result]):
         self._inputs: list[Tensor] = []
 
     def __call__(self, work: Callable[[], Result], inputs: Any = ()) -> Result:
-        """`inputs` hold the tensors that the work reads beside its owners'. A result lasts for one call."""
+        """Do `work`, and give a result that lasts until the next call.
+
+        `inputs` hold the tensors that the work reads beside its owners'.
+        """
         tensors = list(_tensors(inputs).values())
         shapes = [each.shape for each in tensors]
         if shapes != self._shapes:
@@ -71,7 +74,7 @@ class Captured(Generic[Result]):
         return work()
 
     def _capture(self, work: Callable[[], Result], start: "_Snapshot") -> None:
-        """Does the work once."""
+        """Do the work once, and keep its graph if that gives the same. Raises `NotCapturable`."""
         with never_waiting():
             result = work()
             expected = _copies(_tensors([result, self._owners]))
@@ -98,7 +101,7 @@ class Captured(Generic[Result]):
 
 
 def record(work: Callable[[], None], generators: Sequence[torch.Generator]) -> Callable[[], None]:
-    """Runs the Python of `work`, but none of its kernels. Those are what the result runs."""
+    """Capture `work` as a graph, and give its replay. This runs its Python, but none of its kernels."""
     graph = torch.cuda.CUDAGraph()
     for generator in generators:
         graph.register_generator_state(generator)
@@ -119,7 +122,7 @@ def record(work: Callable[[], None], generators: Sequence[torch.Generator]) -> C
 
 @contextmanager
 def _collecting_no_garbage() -> Iterator[None]:
-    """An old graph that was destroyed during a capture would spoil it."""
+    """Pause the garbage collector. An old graph that was destroyed during a capture would spoil it."""
     was_enabled = gc.isenabled()
     gc.collect()
     gc.disable()
@@ -158,7 +161,7 @@ class _Snapshot:
         self._attributes = [(each, dict(vars(each))) for each in found if _has_state(each)]
 
     def changed_on_host(self) -> list[Path]:
-        """A graph would hold these at their first values."""
+        """The plain values that have changed or appeared. A graph would hold them at their first values."""
         return [
             path
             for path, value in _walk(self._owners)

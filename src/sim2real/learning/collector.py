@@ -52,12 +52,12 @@ class Collector(Stateful):
         super().restore(checkpoint)
 
     def collect_captured(self, explorer: Callable[[], Actor], random: DeviceArrays) -> Rollout:
-        """As a CUDA graph, which makes its `explorer` too. That draws from `random`."""
+        """As `collect`, in a CUDA graph. That calls `explorer` too, which draws from `random`."""
         self._graph = self._graph or Captured("Collection", self, random)
         return self._graph(lambda: self.collect(explorer()))
 
     def collect(self, actor: Actor) -> Rollout:
-        """Where the environment is on the GPU, nothing here waits for it."""
+        """Take `length` steps in every row, without ever waiting for a GPU."""
         env = self.env
         stack = self.env.arrays.xp.stack
         self.observation = env.unpause(self.observation)

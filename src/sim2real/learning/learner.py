@@ -133,10 +133,10 @@ class Learner(Stateful):
         self.collector.env.close()
 
     def _collect_and_update(self) -> tuple[np.ndarray, TrainingStatus, Stats]:
-        """Gives the episodes that ended, the last update's status and statistics, and each term's total in
-        an episode.
+        """Run an epoch: one rollout, or with a replay buffer several short ones.
 
-        An epoch is one rollout, or with a replay buffer several short ones.
+        Gives the episodes that ended, the last update's status, and its statistics with each term's total in
+        an episode.
         """
         settings = self._settings
         rollout_steps = self.collector.length * self.collector.env.count
@@ -195,7 +195,7 @@ class Learner(Stateful):
         return float(self.lengths.mean())
 
     def _evaluation_is_due(self, since: int) -> bool:
-        """They are evenly spaced over a phase, and the last is at its end."""
+        """Whether one is. Evaluations are evenly spaced over a phase, and the last is at its end."""
         start = self.phase.start
         end = self.phase.end
 
@@ -262,19 +262,25 @@ class Learner(Stateful):
 
     @property
     def _has_gone_back(self) -> bool:
-        """A policy that has proved itself in the last phase is beaten only there."""
+        """Whether more `train.steps` have led back from the last phase, whose best is beaten only there."""
         return _is_of_last_phase(self.best) and self.phase is not self._phases[-1]
 
 
 def _episode_costs(summaries: list[RolloutSummary], length: float) -> list[float]:
-    """From this epoch's cost per step, since episodes that have ended tell of older policies."""
+    """Estimate an episode's cost and named costs from this epoch's cost per step.
+
+    Episodes that have ended would tell of older policies.
+    """
     costs = zip(*((summary.cost, *summary.named_costs) for summary in summaries), strict=True)
     steps = sum(summary.steps for summary in summaries)
     return [length * sum(each) / steps for each in costs]
 
 
 def is_finished(steps: int, best: BestPolicy | None, settings: TrainSettings) -> bool:
-    """A long epoch may overshoot the whole of the last phase, which still gets an epoch of its own."""
+    """Whether the steps or the patience are used up, and a policy has been evaluated in the last phase.
+
+    A long epoch may overshoot the whole of that phase, which still gets an epoch of its own.
+    """
     if not (best and _is_of_last_phase(best)):
         return False
     evaluations_since_best = settings.evaluations * (steps - best["steps"]) / settings.steps

@@ -12,7 +12,10 @@ from sim2real.core.arrays import DeviceArrays
 def minibatches(
     parts: Sequence[Tensor], size: int, passes: int, random: DeviceArrays, sequence_length: int = 1
 ) -> Iterator[tuple[Tensor, ...]]:
-    """Sequences of samples stay in order, for a recurrent network. The last one wraps round."""
+    """Shuffle the rows of `parts` into minibatches of `size`, `passes` times.
+
+    Sequences of samples stay in order, for a recurrent network. The last one wraps round.
+    """
     count = len(parts[0])
     sequence_count = math.ceil(count / sequence_length)
     size = sequence_length * max(1, size // sequence_length)  # whole sequences only

@@ -8,10 +8,12 @@ class PidMultiplier(Stateful):
     saved = ("error", "integral", "value")
 
     def __init__(self, settings: TrainSettings, name: str | None = None) -> None:
-        """Of `train.cost_limit`, or of a named cost's."""
+        """It follows `train.cost_limit`, or with a `name` that cost's limit."""
         self._settings = settings
         self._limit = settings.limits[name] if name else settings.cost_limit
-        self.error = self.integral = self.value = 0.0
+        self.error = 0.0
+        self.integral = 0.0
+        self.value = 0.0
 
     def update(self, episode_cost: float) -> float:
         """The multiplier, given the latest estimate of an episode's true cost."""

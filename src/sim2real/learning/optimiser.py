@@ -33,7 +33,7 @@ def _views(part: nn.Module, vector: Tensor) -> Iterator[tuple[nn.Parameter, Tens
 
 
 class ClippedAdam(Stateful):
-    """For one part of a learner, which must already be on its device."""
+    """Adam for one part of a learner, which must already be on its device."""
 
     saved = ("steps", "momentum", "variance")
 
@@ -41,7 +41,9 @@ class ClippedAdam(Stateful):
         self.weights = flattened(part)
         self._max_norm = max_norm
         self.mirror: Mirror | None = None
-        self.gradient, self.momentum, self.variance = (torch.zeros_like(self.weights) for _ in range(3))
+        self.gradient = torch.zeros_like(self.weights)
+        self.momentum = torch.zeros_like(self.weights)
+        self.variance = torch.zeros_like(self.weights)
         self.steps = self.weights.new_zeros(())
         for parameter, view in _views(part, self.gradient):
             parameter.grad = view
@@ -63,7 +65,7 @@ class ClippedAdam(Stateful):
         self._untie_if_lopsided()
 
     def restore(self, checkpoint: Checkpoint) -> None:
-        """After its part has been."""
+        """Restore the moments. The part's weights must have been restored first."""
         super().restore(checkpoint)
         self._untie_if_lopsided()
 

@@ -51,7 +51,7 @@ class JobResult(NamedTuple):
 
 
 def play_pairs(env: VecEnv, spec: PopulationSpec, job: Job) -> JobResult:
-    """Both of a pair play the same episode, so that their difference is the perturbation's."""
+    """Play each row's episode twice: with a perturbation of the weights added, and with it taken away."""
     random = np.random.default_rng(job.seed)
     size = len(job.weights)
     indices = random.integers(len(spec.noise) - size + 1, size=env.count)
@@ -110,7 +110,7 @@ def _layers(weights: np.ndarray, widths: list[int], arrays: Arrays) -> list[tupl
 
 
 class RayPopulation:
-    """Ray restarts an actor that dies, and gives its job to the new one."""
+    """Workers on Ray, which restarts an actor that dies and gives its job to the new one."""
 
     def __init__(
         self, address: str, workers: int, open_env: Callable[[], VecEnv], spec: PopulationSpec

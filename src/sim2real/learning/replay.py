@@ -12,7 +12,7 @@ from sim2real.learning.rollout import Rollout
 
 
 class ReplayBatch(NamedTuple):
-    """A row for each step. The fields' names are stored in backups."""
+    """Stored steps, with a row for each. The fields' names are stored in backups."""
 
     observation: Tensor
     memory: Tensor

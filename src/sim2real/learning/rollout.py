@@ -29,7 +29,7 @@ class RolloutSummary(NamedTuple):
 
 
 class Rollout(NamedTuple):
-    """Tensors of (step, row, …)."""
+    """Collected steps, as tensors of (step, row, …)."""
 
     observation: Tensor
     memory: Tensor

@@ -12,7 +12,7 @@ from sim2real.runs.folder import BestPolicy
 
 
 class Score(NamedTuple):
-    """Of an evaluation's episodes."""
+    """The statistics of an evaluation's episodes."""
 
     mean_return: float
     mean_cost: float
@@ -26,7 +26,7 @@ class Score(NamedTuple):
 
 
 def score(env: VecEnv, player: Player, episodes: int, seed: int, names: Sequence[str] = ()) -> Score:
-    """On the same episodes for every player, given the training's `seed`."""
+    """Evaluate a player. Given the training's `seed`, every player gets the same episodes."""
     with torch_threads(1):
         played = tally(env, player, episodes, derive(seed, "selection"), names)
     returns, costs, lengths, named, terms, counts = played
@@ -69,7 +69,7 @@ def merit(
 
 
 def merit_of(evaluation: Mapping[str, Any], limit: float | None) -> tuple[float, float]:
-    """The same, from what `evaluate` gives."""
+    """The `merit` of a result that `evaluate` gave."""
     excess = excess_over(evaluation.get("cost_limits", {}), evaluation.get("costs", {}))
     return merit(evaluation["return"], evaluation["cost"], limit, excess)
 
@@ -80,7 +80,7 @@ def excess_over(limits: Mapping[str, float], costs: Mapping[str, float]) -> floa
 
 
 def better(held: BestPolicy | None, new: BestPolicy) -> BestPolicy:
-    """Scores of different phases do not compare, and then the new one stands."""
+    """The better of two policies. Scores of different phases do not compare, and then the new one stands."""
     if held and held["phase"] == new["phase"] and held["rank"][1:] > new["rank"][1:]:
         return held
     return new

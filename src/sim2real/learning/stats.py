@@ -21,7 +21,7 @@ def means(steps: Sequence[dict[str, Tensor]]) -> Measures:
 
 
 def read(measures: Measures) -> Stats:
-    """What was on the device must be finite."""
+    """Bring the measures from the device as floats. Raises `Diverged` at one that is not finite."""
     stats: Stats = {}
     for name, value in measures.items():
         if isinstance(value, Tensor):

@@ -10,7 +10,7 @@ AlgorithmName = Literal["ppo_lagrangian", "ppo", "cpo", "trpo", "vpg", "sac", "d
 
 @dataclass(frozen=True, kw_only=True)
 class Defaults:
-    """Of the `train` keys with these names."""
+    """An algorithm's defaults for the `train` keys with these names."""
 
     steps: int
     epoch_steps: int

@@ -76,7 +76,7 @@ def is_of_ros2(bag: Bag) -> bool:
 
 @cache
 def message_types(distribution: Stores) -> Typestore:
-    """Used in place of a bag's own definitions, which older ROS 2 bags and rosserial's topics lack."""
+    """Our own message definitions, since older ROS 2 bags and rosserial's topics come without theirs."""
     store = get_typestore(distribution)
     for name, fields in (FIELDS | BEGINNINGS).items():
         store.register(get_types_from_msg("\n".join(fields), name.replace("/", "/msg/")))
@@ -97,12 +97,13 @@ def matching_topics(bags: list[Bag], wanted: str, types: tuple[str, ...]) -> lis
 def find_topic(
     bags: list[Bag], wanted: str, types: tuple[str, ...], role: str, but: str = ""
 ) -> tuple[str, str]:
-    """Its whole name, and its type. `but` is a topic that has another role."""
+    """The full name and the type of the one topic that matches `wanted`. `but` has another role."""
     kinds = topic_types(bags)
     matches = matching_topics(bags, wanted, types)
     if matches == [but]:
         raise InputError(f"{but} holds what the robot did, and not its {role}; set real.topics.{role}")
-    if not matches and (others := matching_topics(bags, wanted, tuple(kinds.values()))):
+    others = matching_topics(bags, wanted, tuple(kinds.values()))
+    if others and not matches:
         raise InputError(
             f"{others[0]} is a {kinds[others[0]]}, and a {role} is read from {' or '.join(types)}; "
             f"set real.topics.{role}"
@@ -151,7 +152,8 @@ def messages(bags: list[Bag], topic: str) -> Iterator[Received]:
         for time, message in _messages(bag, topic):
             first = time if first is None else first
             yield time, message
-        spans += [] if first is None else [(first, time)]
+        if first is not None:
+            spans.append((first, time))
     _check_is_one_run(spans, topic)
 
 

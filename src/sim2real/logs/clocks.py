@@ -19,7 +19,10 @@ _AS_LONG = 4  # the most that one stream of a log outlasts another by, for that 
 def time_units(
     path: Path, commands: np.ndarray, states: np.ndarray, known: tuple[bool, bool], given: str
 ) -> tuple[str, str]:
-    """Of the commands' stamps and of the states'. `known` ones are in seconds, and `given` may be "auto"."""
+    """The units of the commands' stamps and of the states'.
+
+    `known` stamps are in seconds. `given` is the config's unit, which may be "auto".
+    """
     commands, states = (np.unique(stamps[np.isfinite(stamps)]) for stamps in (commands, states))
     if given != "auto":
         of_commands, of_states = ("s" if is_known else given for is_known in known)
@@ -34,10 +37,11 @@ def time_units(
             f"{path}: its commands and its poses have different clocks. The commands would last as long if "
             f"they were in {fitting}, and not in {of_commands}. Name each file's unit, as in `t [{fitting}]`"
         )
+    assumed = of_commands if known[1] else of_states
     if of_commands != of_states and not any(known):
         log.info("%s: time is taken to be in %s for commands, and %s for poses", path, of_commands, of_states)
-    elif (unit := of_commands if known[1] else of_states) != "s":
-        log.info("%s: time is taken to be in %s", path, unit)
+    elif assumed != "s":
+        log.info("%s: time is taken to be in %s", path, assumed)
     return of_commands, of_states
 
 
@@ -93,5 +97,5 @@ def _lasting_as_long(stamps: np.ndarray, others: np.ndarray, their_unit: str) ->
 
 
 def _length(stamps: np.ndarray) -> float:
-    """Of their middle, so that a stray stamp changes nothing."""
+    """The span of the middle 90% of the stamps, which a stray one does not change."""
     return float(np.ptp(np.percentile(stamps, [5, 95])))

@@ -75,7 +75,7 @@ class CsvFile(NamedTuple):
         return Table(header.layout, rows, list(map(bool, sizes)))
 
     def _rows(self, body: "_Body", header: Header) -> tuple[np.ndarray, bool]:
-        """One for each line; and whether the first column holds dates."""
+        """Read a row for each line, and say whether the first column holds dates."""
         table = bytearray()  # which grows with no second copy
         count = 0
         dated = False
@@ -109,7 +109,7 @@ class CsvFile(NamedTuple):
         return cells
 
     def _numbers_in(self, cells: pd.DataFrame, header: Header, is_cut_short: bool) -> np.ndarray:
-        """Those of the wanted columns. A last line with no end may be anything, and may be left out."""
+        """Parse the wanted columns. A last line with no end may be anything, and may be left out."""
         columns = [cells[place].str.strip().replace("", None) for place in header.wanted]
         rows = np.column_stack([_numbers(texts) for texts in columns])
         unread = [
@@ -131,7 +131,7 @@ class CsvFile(NamedTuple):
             return file.read() in b"\r\n"
 
     def _check_is_one_run(self, times: np.ndarray, repeats: list[int], header: Header) -> None:
-        """Files that were joined may each have counted time from zero, and sorting would shuffle them."""
+        """Refuse a file of joined runs that each count time from zero, which sorting would shuffle."""
         parts = zip([0, *repeats], np.split(times, repeats), strict=True)
         spans = sorted((*_span(part), row) for row, part in parts if np.isfinite(part).any())
         for (start, end, row), (next_start, _, next_row) in pairwise(spans):
@@ -167,7 +167,7 @@ class _Body:
         yield block + following, True
 
     def cleaned(self, block: str, first_row: int) -> str:
-        """With its comments, and any repeats of the headings, left blank."""
+        """The block, with its comments and any repeats of the headings left blank."""
         return "".join(self._row(number, line) for number, line in enumerate(io.StringIO(block), first_row))
 
     def _block(self) -> str:
@@ -183,7 +183,7 @@ class _Body:
         return self._without_comment(line) if "#" in line else line
 
     def _without_comment(self, line: str) -> str:
-        """A `#` is text, such as a lap's number, if the row needs what comes after it."""
+        """The line, less any comment. A `#` is text, such as a lap's number, if the row needs the rest."""
         is_marked = line.lstrip().startswith("#")
         if is_marked and not self._begins_with_text:
             return "\n"
@@ -258,7 +258,7 @@ def _restarts(times: np.ndarray) -> list[int]:
 
 
 def _span(times: np.ndarray) -> list[float]:
-    """Of all but the strays."""
+    """The first and the last time, leaving out strays."""
     return np.nanpercentile(times, [5, 95], method="nearest").tolist()
 
 

@@ -46,7 +46,7 @@ class Column(NamedTuple):
 
 
 def column(name: str, is_time: bool = False) -> Column:
-    """Headed `x`, `x [mm]` or `x (mm)`; or else `x_mm` or `x/mm`. With an unknown unit, it is not found."""
+    """A column headed `x`, `x [mm]` or `x (mm)`; or else `x_mm` or `x/mm`. An unknown unit does not match."""
     own = re.escape(name)
     units = "|".join(_TIMES if is_time else _MOTIONS)
     patterns = f"{own}(?:{_BRACKETED.format(units)})?", f"{own}(?:_| +| ?/ ?|(?=[°º]))({units})"
@@ -93,7 +93,7 @@ def find_header(path: Path, lines: list[str], layouts: Sequence[Sequence[Column]
 
 
 def _matches(wanted: Column, headings: list[str]) -> dict[int, float | None]:
-    """The size of each one's unit, by its place."""
+    """The headings that match a column, by their place, each with the size of its unit."""
     for pattern in wanted.patterns:
         matches = {place: re.fullmatch(pattern, heading, re.I) for place, heading in enumerate(headings)}
         if any(matches.values()):
@@ -113,7 +113,7 @@ def _size_in(heading: re.Match[str], wanted: Column) -> float | None:
 
 
 def _with_units_row(header: Header, layout: Sequence[Column], line: str) -> Header:
-    """If that is what the line under the headings is."""
+    """The header, with the units in `line` taken in, if that is a row of units."""
     cells = dict(enumerate(cells_of(line.lstrip("# "), header.separator)))
     units = [cells.get(place, "").strip("[]()- ") for place in header.wanted]
     sizes = list(map(Column.size_of, layout, units))

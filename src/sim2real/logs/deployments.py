@@ -39,7 +39,7 @@ def remove_empty_log(log: Path) -> None:
 
 
 def newest_log(training: Path) -> Path:
-    """In which the robot was sent a command: a deployment that was never enabled leaves a log too."""
+    """The newest log in which the robot was sent a command. A deployment that never moved leaves one too."""
     for table in sorted(training.glob(f"{FOLDER}/*/commands.csv"), reverse=True):
         if is_ours(table.parent) and table.read_bytes().count(b"\n") > 1:
             return table.parent
@@ -51,7 +51,10 @@ def mark_change(log: Path, moment: float) -> None:
 
 
 def copy_since_change(log: Path, to: Path) -> None:
-    """All of it, if no change was noticed. A model of the robot both before and after would fit neither."""
+    """Copy the rows of a log from when the robot changed; or all of them, if no change was noticed.
+
+    A model of the robot both before and after would fit neither.
+    """
     if not is_ours(log):
         raise InputError(f"{log} is not a log that `deploy` or `record` wrote")
     since = CHANGE.read_json(log / CHANGE_FILE)["time"] if (log / CHANGE_FILE).exists() else -math.inf

@@ -16,6 +16,7 @@ Source: TypeAlias = dict[str, Any]
 
 
 def is_ours(folder: Path) -> bool:
+    """Whether `record` or `deploy` wrote the log. Raises `InputError` if its marker cannot be read."""
     marker = folder / MARKER
     if marker.exists():
         RECORDING.read_json(marker)
@@ -27,7 +28,7 @@ def mark(folder: Path, source: Source) -> None:
 
 
 def source_of(folder: Path) -> Source:
-    """Empty for a log that does not say, as those of release 2 do not."""
+    """The config keys of the robot that a log is of. Empty where it does not say, as in release 2."""
     return RECORDING.read_json(folder / MARKER).get("source", {}) if is_ours(folder) else {}
 
 

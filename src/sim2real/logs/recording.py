@@ -31,7 +31,7 @@ class Recording:
 
     @classmethod
     def of(cls, name: str, commands: np.ndarray, states: dict[str, np.ndarray]) -> Self:
-        """From rows of a time and its values, as they were logged. It has no breaks yet."""
+        """Check and sort rows of a time and its values, as they were logged. The result has no breaks yet."""
         unusable = sum(map(_unusable, (commands, *states.values())))
         if unusable:
             log.warning("%s: %d rows with an empty or non-finite value are left out", name, unusable)
@@ -40,7 +40,7 @@ class Recording:
         return cls(name, sent, checked, np.zeros((0, 2)))
 
     def broken_at(self, state: str, broken: np.ndarray) -> Self:
-        """With breaks over the steps of one state, from a sample to the next, that `broken` marks."""
+        """A copy with breaks over the steps of one state, from a sample to the next, that `broken` marks."""
         edges = np.flatnonzero(np.diff(broken, prepend=False, append=False))
         return replace(self, breaks=self.states[state].times[edges].reshape(-1, 2))
 
@@ -60,14 +60,16 @@ class Recording:
         return replace(self, commands=timed_out(self.commands, timeout))
 
     def resampled(self, period: float, in_step: bool = False) -> Self:
-        """With `in_step`, its samples fall where most commands do, if those keep to this period.
+        """A copy with a sample every `period`.
 
-        Out of step, a mean blurs each command into the last, which sets off a rate-limited robot early.
+        With `in_step`, those fall where most commands do, if the commands keep to this period. Out of step, a
+        mean blurs each command into the last, which sets off a rate-limited robot early.
         """
         start, end = self.span
         phases = (self.commands.times - start) % period
         beat = np.exp(2j * np.pi * phases / period)
-        if in_step and abs(mean := beat.mean()) > _STEADY_BEAT:
+        mean = beat.mean()
+        if in_step and abs(mean) > _STEADY_BEAT:
             start += phases[np.argsort(np.angle(beat / mean))[len(phases) // 2]]  # the median one
         times = np.arange(start, end + 1e-6, period)
         states = {kind: Stream(times, stream.at(times)) for kind, stream in self.states.items()}
@@ -90,15 +92,19 @@ def _unusable(rows: np.ndarray) -> int:
 
 
 def _finely_stamped(name: str, kind: str, rows: np.ndarray) -> Stream:
-    """Of rows that share a stamp only the last is kept, which is too little where the stamps are coarse."""
+    """The stream of `rows`. Only the last row of each stamp is kept, so coarse stamps are refused."""
     stream = Stream.of(rows)
     count = len(stream.times)
     if count >= 0.75 * len(rows):
         return stream
     usable = rows[np.isfinite(rows).all(axis=1)]
-    if count < 0.75 * len(usable) and count < (distinct := len(np.unique(usable, axis=0))):
+    if count >= 0.75 * len(usable):
+        return stream
+    distinct = len(np.unique(usable, axis=0))
+    if count < distinct:
         complaint = f"{name} has coarse stamps: only {count} of {distinct} {kind} have their own"
-        if count > 1 and (step := np.diff(stream.times).min()) > _COARSEST:
+        step = np.diff(stream.times).min() if count > 1 else 0.0
+        if step > _COARSEST:
             raise InputError(f"{complaint}, in steps of {step:g} s. Export them with their fractions")
         if count < 0.75 * distinct:
             log.warning("%s", complaint)
@@ -111,7 +117,8 @@ def _checked(name: str, kind: str, rows: np.ndarray, commands: Stream) -> Stream
     count = len(state.times)
     if len(commands.times) < 1 or count < 2:
         raise InputError(f"{name} holds {len(commands.times)} usable commands and {count} usable {kind}")
-    if count > 10 and (apart := np.median(np.diff(state.times))) > LONGEST_GAP:
+    apart = np.median(np.diff(state.times))
+    if count > 10 and apart > LONGEST_GAP:
         raise InputError(
             f"{name}: its {kind} are {apart:.4g} s apart, and what happened between them is unknown. "
             "They must come at least once a second, and ten times is better"

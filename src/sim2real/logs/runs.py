@@ -24,7 +24,7 @@ def _logs_under(path: Path, commands_file: str) -> list[Path]:
 
 
 def digest_of(log: Path) -> str:
-    """Of the content of its files, at any depth. Its transcripts and hidden files are no part of it."""
+    """A hash of a log's files, at any depth. Its transcripts and hidden files are no part of it."""
     digest = hashlib.sha256()
     for path in sorted(log.rglob("[!.]*")):
         if path.is_file() and not is_transcript(path):

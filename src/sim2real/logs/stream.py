@@ -27,7 +27,7 @@ class Stream(NamedTuple):
         return cls(times, rows[newest_first[kept], 1:])
 
     def at(self, times: np.ndarray) -> np.ndarray:
-        """Interpolated, as suits a measurement."""
+        """The values at `times`, interpolated, as suits a measurement."""
         return np.stack([np.interp(times, self.times, column) for column in self.values.T], axis=-1)
 
     def held_mean(self, times: np.ndarray, period: float) -> np.ndarray:

@@ -10,7 +10,7 @@ _TELLING = 0.02  # the share of a log that a timeout must change, to show in it
 
 
 def possible_timeouts(streams: list[Stream]) -> list[float]:
-    """Those that would make a difference to these commands."""
+    """The common timeouts that would make a difference to these commands."""
     held = np.concatenate([np.diff(stream.times)[stream.values[:-1].any(axis=1)] for stream in streams])
     usual = np.median(held) if len(held) else 0
     # Between quick commands a timeout would look just like a low gain.
@@ -19,7 +19,7 @@ def possible_timeouts(streams: list[Stream]) -> list[float]:
 
 
 def timed_out(commands: Stream, timeout: float | None) -> Stream:
-    """With a zero wherever the robot stopped by itself."""
+    """The commands, with a zero wherever a robot with that `timeout` stopped by itself."""
     if timeout is None:
         return commands
     (silent,) = np.nonzero(np.diff(commands.times) > timeout)

@@ -145,7 +145,7 @@ def _times_in(path: Path) -> np.ndarray:
 
 
 def _line(numbers: list[float], fixed: int | None) -> str:
-    """Those past the first `fixed` share a cell, and are kept to a thousandth."""
+    """A row as a line of CSV. Numbers past the first `fixed` share a cell, and are kept to a thousandth."""
     cells = [f"{number:.6f}" for number in numbers[:fixed]]
     if fixed:
         rest = numbers[fixed:]

@@ -88,7 +88,7 @@ class Shape(NamedTuple):
 
     @property
     def scale(self) -> np.ndarray:
-        """A mesh's. PyBullet lets a file give one number for all three, or one too many."""
+        """A mesh's scale on each axis. PyBullet lets a file give one number for all, or one too many."""
         count = len(self.geometry.get("scale", "").split()) or 1
         return np.resize(numbers(self.geometry, "scale", "1 " * count), 3)
 
@@ -125,7 +125,7 @@ class Description:
         return {name for name, joint in self.joints.items() if joint.kind != "fixed"}
 
     def mass_of(self, link: str) -> Mass:
-        """A link with no <inertial> is a mere frame, and weighs nothing."""
+        """A link's mass. One with no <inertial> is a mere frame, and weighs nothing."""
         inertial = self._links.get(link, Element("")).find("inertial")
         if inertial is None:
             return Mass.of_all([])
@@ -145,7 +145,7 @@ class Description:
         return Mass.of_all([self.mass_of(link) for link in self.places])
 
     def shapes(self, link: str, role: str = "collision") -> list[Shape]:
-        """`role` is that, or "visual"."""
+        """A link's shapes, in the `role` "collision" or "visual"."""
         found = []
         for element in self._links.get(link, Element("")).findall(role):
             for geometry in element.findall("geometry/*")[:1]:
@@ -161,7 +161,7 @@ class Description:
         return None
 
     def points(self, links: list[str]) -> np.ndarray:
-        """Those of each one's collision shapes, or if none can be had, of its visual ones."""
+        """(n, 3) points that span each link's collision shapes, or failing those its visual ones."""
         return np.vstack([self._points_of(link) for link in links])
 
     def unmeasured(self) -> list[str]:
@@ -192,15 +192,17 @@ class Description:
         return self.above(parent) if parent.kind == "fixed" else [parent, *self.above(parent)]
 
     def _add(self, element: Element) -> str:
-        """Gives its child."""
+        """Add a joint, place its child link, and give that link's name."""
         parent = _link_of(element, "parent")
         child = _link_of(element, "child")
         kind = element.get("type", "")
-        place = self.places[child] = self.places[parent] @ _origin(element)
+        place = self.places[parent] @ _origin(element)
+        self.places[child] = place
         axis = place[:3, :3] @ numbers(element.find("axis"), "xyz", "1 0 0")
         limit = element.find("limit")
-        (lower,), (upper,) = (numbers(limit, end, "0").tolist() for end in ("lower", "upper"))
-        travel = math.inf if kind == "continuous" else 0.0 if kind == "fixed" else upper - lower
+        (lower,) = numbers(limit, "lower", "0").tolist()
+        (upper,) = numbers(limit, "upper", "0").tolist()
+        travel = {"continuous": math.inf, "fixed": 0.0}.get(kind, upper - lower)
         name = element.get("name", "")
         self.joints[name] = Joint(name, kind, parent, child, axis / (np.linalg.norm(axis) or 1), travel)
         return child

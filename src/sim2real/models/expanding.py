@@ -49,7 +49,7 @@ class _Budget:
 
 
 def needs_expanding(robot: Element) -> bool:
-    """Many a file that is named .urdf is a xacro."""
+    """Whether a description uses xacro. Many a file that is named .urdf does."""
     parts = [each for part in robot if part.tag in ("link", "joint") for each in part.iter()]
     substitutes = any("${" in text or "$(" in text for part in parts for text in part.attrib.values())
     return substitutes or any(each.tag.startswith("xacro:") for each in robot.iter())
@@ -107,7 +107,9 @@ def _advice(error: str, missing: set[str]) -> str:
 def _as_ros_writes(value: object) -> str:
     if isinstance(value, list):
         return " ".join(map(_as_ros_writes, value))
-    return str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else str(value)
 
 
 def _document(text: bytes, name: str) -> Any:

@@ -14,7 +14,7 @@ from sim2real.models.packages import find_mesh
 
 
 def read(path: Path, arguments: Mapping[str, object]) -> Element:
-    """`arguments` are for a xacro."""
+    """Read a URDF, or expand a xacro with its `arguments`."""
     robot = _as_written(path)
     return parsed(expanded(path, arguments), str(path)) if needs_expanding(robot) else robot
 
@@ -34,7 +34,7 @@ def parsed(text: bytes, name: str) -> Element:
 
 
 def digest(path: Path, arguments: Mapping[str, object]) -> str:
-    """The same for two files that differ only in their comments and layout, or in where they lie."""
+    """A hash of a description, which ignores its comments, its layout and where it lies."""
     robot = _as_written(path)
     if path.suffix == ".xacro" and needs_expanding(robot):
         return _hashed(_portable(read(path, arguments)))
@@ -42,7 +42,7 @@ def digest(path: Path, arguments: Mapping[str, object]) -> str:
 
 
 def digest_of_parts(path: Path, arguments: Mapping[str, object]) -> str:
-    """Of the links and joints, wherever they are included from, and of the meshes that collide."""
+    """A hash of the links and joints, wherever they are included from, and of the meshes that collide."""
     robot = read(path, arguments)
     names = [mesh.get("filename", "") for mesh in robot.iterfind("link/collision/geometry/mesh")]
     meshes = filter(None, (find_mesh(name, path) for name in names))

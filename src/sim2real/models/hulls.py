@@ -29,7 +29,7 @@ def pybullet_can_read(mesh: Path) -> bool:
 
 @cache
 def _vertices(mesh: Path, modified: int) -> np.ndarray:
-    """`modified` is part of the cache's key, in case the file is edited."""
+    """Read a mesh's points. `modified` is part of the cache's key, in case the file is edited."""
     if is_text_stl(mesh):
         return stl_corners(mesh)
     if not has_pybullet():
@@ -38,7 +38,7 @@ def _vertices(mesh: Path, modified: int) -> np.ndarray:
 
 
 def _hull(mesh: Path) -> np.ndarray:
-    """As PyBullet reads it. Only through a URDF does that read COLLADA."""
+    """A mesh's hull as PyBullet reads it. Only through a URDF does that read COLLADA."""
     with silenced(STDERR), silenced(STDOUT):
         import pybullet
 

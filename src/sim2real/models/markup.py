@@ -8,7 +8,7 @@ from sim2real.core.errors import InputError
 
 
 def tree(text: bytes, name: str) -> Element:
-    """Its elements and their attributes, which is all that a URDF says."""
+    """Parse the elements and their attributes, which is all that a URDF says."""
     builder = TreeBuilder()
     parser = expat.ParserCreate()
 
@@ -38,5 +38,5 @@ def tree(text: bytes, name: str) -> Element:
 
 
 def tidied(text: bytes) -> bytes:
-    """Comments leave their line breaks behind, so that an error can name its line."""
+    """The text without comments or leading space. Comments leave their line breaks, for errors to count."""
     return re.sub(rb"(?s)<!--.*?-->", lambda comment: b"\n" * comment[0].count(b"\n"), text).lstrip()

@@ -61,7 +61,7 @@ def _surface(corners: np.ndarray, colour: tuple[float, ...] | None = None) -> Su
 
 
 def _obj_surfaces(path: Path) -> list[Surface]:
-    """One for each object, group or material in it."""
+    """An OBJ file's surfaces: one for each object, group or material in it."""
     points = list[list[str]]()
     colours = dict[str, tuple[float, ...]]()
     parts = defaultdict[tuple[str, str], list[int]](list)
@@ -135,7 +135,7 @@ class _Collada:
                 yield _surface(corners, self._colour(materials.get(faces.get("material"), "")))
 
     def _corners(self, faces: Element) -> np.ndarray:
-        """(3 · face, 3). A polygon becomes a fan of triangles."""
+        """(3 · face, 3): the corners of each triangle. A polygon becomes a fan of triangles."""
         inputs = {each.attrib["semantic"]: each for each in faces.iterfind("input")}
         stride = 1 + max(int(each.attrib["offset"]) for each in faces.iterfind("input"))
         vertex = inputs["VERTEX"].attrib

@@ -17,7 +17,8 @@ from sim2real.models.description import Description, Mass, Shape
 from sim2real.models.hulls import pybullet_can_read
 from sim2real.models.meshes import is_text_stl
 
-_LEAST_MASS, _LEAST_INERTIA = 1e-6, 1e-9  # none at all would fix a link to the world
+_LEAST_MASS = 1e-6  # none at all would fix a link to the world
+_LEAST_INERTIA = 1e-9
 
 
 def rewritten(
@@ -61,7 +62,7 @@ def _can_be_drawn(shape: Shape) -> bool:
 
 
 def _on_its_axes(mass: Mass) -> Mass:
-    """PyBullet turns a link to its principal axes, and with it the directions in which a tyre grips."""
+    """Drop the products of inertia. PyBullet would turn the link to its principal axes, and its grip too."""
     return mass._replace(inertia=np.diag(np.diag(mass.inertia)))
 
 
@@ -77,7 +78,7 @@ def add_mass(link: Element, mass: Mass, origin: np.ndarray) -> None:
 
 
 def _add_shape(element: Element, shape: Shape, origin: np.ndarray, meshes: dict[str, str]) -> None:
-    """A mesh that has to be converted is added to `meshes`."""
+    """Write a shape into `element`. A mesh that has to be converted is added to `meshes`."""
     attributes = shape.geometry.attrib
     if shape.mesh and is_text_stl(shape.mesh):
         attributes = {"filename": f"{len(meshes)}.obj"}

@@ -82,7 +82,7 @@ def knuckles(model: Description, left: Hub, right: Hub) -> list[Joint]:
 
 
 def _is_round(model: Description, hub: Hub) -> bool:
-    """A shin that turns without end is not."""
+    """Whether a hub's shapes are centred on it, as those of a shin that turns without end are not."""
     offsets = (model.points(model.carried_by(hub.joint.child, model.moving)) - hub.centre)[:, ::2]
     return not len(offsets) or abs(offsets.min(axis=0) + offsets.max(axis=0)).max() < hub.radius / 2
 
@@ -93,14 +93,14 @@ def _pivots(model: Description, wheel: Joint) -> list[Joint]:
 
 
 def _share_an_axle(left: Hub, right: Hub) -> bool:
-    """A gear on that axle is no partner for a wheel."""
+    """Whether two hubs are a left and a right wheel. A gear on that axle is no partner for a wheel."""
     track = left.centre[1] - right.centre[1]
     unlike = abs(left.radius - right.radius) > (1 - _SMALLER) * left.radius
     return track > 0.01 and _in_line(left, right, track) and not unlike
 
 
 def _one_to_an_axle(pairs: list[tuple[Hub, Hub]]) -> list[tuple[Hub, Hub]]:
-    """The outermost, where there are twin tyres or gears between them."""
+    """Keep the outermost pair on each axle, where there are twin tyres or gears between the wheels."""
     kept: list[tuple[Hub, Hub]] = []
     for left, right in sorted(pairs, key=lambda pair: pair[1].centre[1] - pair[0].centre[1]):
         if not any(_in_line(left, other, track=other.centre[1] - right.centre[1]) for other, _ in kept):
@@ -113,7 +113,7 @@ def _in_line(one: Hub, other: Hub, track: float) -> bool:
 
 
 def _is_caster(model: Description, hub: Hub) -> bool:
-    """By its name, or because it trails behind a swivel of its own."""
+    """Whether a wheel is a caster: by its name, or because it trails behind a swivel of its own."""
     if _is_named_caster(hub.joint):
         return True
     for swivel in _pivots(model, hub.joint)[:1]:
@@ -137,7 +137,7 @@ def _why_it_cannot_roll(joint: Joint) -> str | None:
 
 
 def _why_none(model: Description) -> str:
-    """From the joints whose names say that they are meant as wheels."""
+    """Explain why no wheels were found, from the joints whose names say that they are meant as wheels."""
     meant = [joint for joint in model.joints.values() if "wheel" in f"{joint.name} {joint.child}".lower()]
     for joint in sorted(meant, key=lambda joint: -joint.travel):
         reason = _why_it_cannot_roll(joint)

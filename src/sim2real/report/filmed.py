@@ -31,7 +31,7 @@ class Camera(Protocol):
 
 
 class FilmedRobot(RobotWrapper):
-    """A film is drawn once the robot is closed, so that drawing never holds up a command."""
+    """Shows or films a robot. A film is drawn once it is closed, so that drawing never holds up a command."""
 
     def __init__(self, robot: Robot, camera: Camera, show: bool, film: Path | None) -> None:
         super().__init__(robot)

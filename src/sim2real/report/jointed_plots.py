@@ -9,13 +9,13 @@ from matplotlib.figure import Figure
 from sim2real.jointed.grounding.windows import DURATION, SAMPLES
 from sim2real.jointed.rig import JointRig
 from sim2real.jointed.state import JointState
-from sim2real.report.plots import COLOURS, Plot, encoded, is_drawable, new_figure
+from sim2real.report.plots import COLOURS, Plot, encoded, is_drawable, new_grid
 
 _COLUMNS = 2
 
 
 def of_replay(paths: dict[str, np.ndarray], rig: JointRig) -> Plot:
-    """`paths` are (window, sample, joint), by whose they are."""
+    """Plot each joint's replays against the log. `paths` are (window, sample, joint), by their source."""
     apart = {
         name: np.pad(each, [(0, 0), (0, 1), (0, 0)], constant_values=np.nan) for name, each in paths.items()
     }
@@ -64,11 +64,9 @@ def _by_joint(curves: dict[str, np.ndarray], period: float, rig: JointRig, legen
 
 
 def _panels(rig: JointRig) -> tuple[Figure, list[Axes]]:
-    """One for each joint, under its name."""
+    """A figure with a titled panel for each joint."""
     rows = math.ceil(len(rig.channels) / _COLUMNS)
-    figure, panels = new_figure(rows, _COLUMNS, height=0.6 + 1.7 * rows)
-    for panel in panels[len(rig.channels) :]:
-        panel.set_visible(False)
+    figure, panels = new_grid(len(rig.channels), rows, _COLUMNS, height=0.6 + 1.7 * rows)
     for number, (panel, name) in enumerate(zip(panels, rig.tree.names, strict=False), 1):
         panel.set_title(name if is_drawable(name) else f"joint {number}", fontsize="small", parse_math=False)
-    return figure, list(panels[: len(rig.channels)])
+    return figure, panels

@@ -12,10 +12,8 @@ from sim2real.jointed.model.places import place_of
 from sim2real.jointed.rig import JointRig
 from sim2real.jointed.rotations import quaternion_of, rotation
 from sim2real.jointed.state import JointState
-from sim2real.report.studio import Studio, Viewpoint
+from sim2real.report.studio import GREEN, RED, Studio, Viewpoint
 
-_GREEN = (0.1, 0.8, 0.2, 1)
-_RED = (0.95, 0.5, 0.45, 1)
 _GREY = (0.62, 0.66, 0.7, 1)
 _TABLE_THICKNESS = 0.01
 _TILES = range(-5, 6)  # along each side of the floor
@@ -65,12 +63,12 @@ class JointedViewer:
             self._studio.move(body, place[:3, 3], quaternion_of(place[:3, :3]))
         self._studio.remove(self._props)
         self._props = [
-            self._studio.add_solid(thing.kind, thing.size, _RED, pose[:3], pose[3:])
+            self._studio.add_solid(thing.kind, thing.size, RED, pose[:3], pose[3:])
             for thing, pose in zip(self._rig.objects, state.objects[0].tolist(), strict=True)
         ]
         for centre, radius, is_goal in shot.spheres:
             self._props.append(
-                self._studio.add_solid("sphere", [radius + 1e-4], _GREEN if is_goal else _RED, centre)
+                self._studio.add_solid("sphere", [radius + 1e-4], GREEN if is_goal else RED, centre)
             )
         return self._camera(base)
 

@@ -5,6 +5,7 @@ import io
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.ticker import EngFormatter
@@ -12,6 +13,7 @@ from matplotlib.ticker import EngFormatter
 from sim2real.runs.metrics import Row
 
 COLOURS = {"real": "#222222", "ungrounded": "#d95f02", "grounded": "#1b78c2"}
+RED = "#c0392b"
 
 
 class Plot(NamedTuple):
@@ -25,7 +27,8 @@ def learning_curves(groups: list[tuple[str, list[list[Row]]]], limits: set[float
     figure, panels = new_figure(1, 2, height=3.4)
     for panel, name in zip(panels, ("return", "cost"), strict=True):
         for colour, runs in groups:
-            curves = [curve for rows in runs if (curve := _points(rows, name)).size]
+            curves = [_points(rows, name) for rows in runs]
+            curves = [curve for curve in curves if curve.size]
             if curves:
                 steps = min((curve[0] for curve in curves), key=max)
                 values = np.array([np.interp(steps, *curve) for curve in curves])
@@ -45,12 +48,22 @@ def learning_curves(groups: list[tuple[str, list[list[Row]]]], limits: set[float
 
 
 def _points(rows: list[Row], key: str) -> np.ndarray:
-    return np.reshape([(row["steps"], x) for row in rows if (x := row.get(key)) is not None], (-1, 2)).T
+    """(2, n): the steps and the values of the epochs that measured `key`."""
+    points = [(row["steps"], row.get(key)) for row in rows if row.get(key) is not None]
+    return np.array(points, float).reshape(-1, 2).T
 
 
 def new_figure(rows: int, columns: int, height: float, width: float = 10) -> tuple[Figure, Any]:
     figure = Figure((width, height), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False).ravel()
+
+
+def new_grid(count: int, rows: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
+    """A figure with `count` panels, and the rest of its grid left blank."""
+    figure, panels = new_figure(rows, columns, height)
+    for panel in panels[count:]:
+        panel.set_visible(False)
+    return figure, list(panels[:count])
 
 
 def is_drawable(text: str) -> bool:

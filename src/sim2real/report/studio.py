@@ -14,6 +14,9 @@ from sim2real.core.streams import STDERR, silenced
 with silenced(STDERR):  # PyBullet announces its build time
     import pybullet
 
+GREEN = (0.1, 0.8, 0.2, 1.0)
+RED = (0.95, 0.5, 0.45, 1.0)
+
 _WIDTH = 480
 _HEIGHT = 360
 _UPRIGHT = (1.0, 0.0, 0.0, 0.0)
@@ -22,7 +25,7 @@ Vector = Sequence[float] | np.ndarray
 
 
 class Viewpoint(NamedTuple):
-    """It looks at `target` from `distance` (m). Its angles are in degrees."""
+    """A camera that looks at `target` from `distance` (m). Its angles are in degrees."""
 
     target: Vector
     distance: float
@@ -40,7 +43,7 @@ class Studio:
 
     @cached_property
     def _folder(self) -> tempfile.TemporaryDirectory[str]:
-        """PyBullet takes large meshes only from files."""
+        """A folder for meshes, since PyBullet takes large ones only from files."""
         return tempfile.TemporaryDirectory()
 
     @classmethod

@@ -7,26 +7,26 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PatchCollection
 from matplotlib.patches import Circle
 
-from sim2real.report.plots import COLOURS, Plot, encoded, new_figure
+from sim2real.report.plots import COLOURS, RED, Plot, encoded, new_grid
 from sim2real.tasks.navigate.trips import Trip, has_failed
 
 _COLUMNS = 4
-_RED = "#c0392b"
 _GREEN = "#1e9e4a"
 
 
 def of_trips(trips: list[Trip], played_on: str) -> Plot:
     rows = math.ceil(len(trips) / _COLUMNS)
-    figure, panels = new_figure(rows, min(len(trips), _COLUMNS), height=2.9 * rows + (len(trips) < _COLUMNS))
-    for panel in panels[len(trips) :]:
-        panel.set_visible(False)
-    for panel, trip in zip(panels, trips, strict=False):
+    height = 2.9 * rows
+    if len(trips) < _COLUMNS:  # each panel is then wider
+        height += 1
+    figure, panels = new_grid(len(trips), rows, min(len(trips), _COLUMNS), height)
+    for panel, trip in zip(panels, trips, strict=True):
         draw_world(panel, trip)
-        colour = _RED if has_failed(trip) else COLOURS["grounded"]
+        colour = RED if has_failed(trip) else COLOURS["grounded"]
         path = np.array(trip["path"])
         panel.plot(*path.T, "-o", color=colour, linewidth=1.5, markevery=[0], markersize=4)
         if has_failed(trip):
-            panel.plot(*path[-1], "X", color=_RED, markersize=10, markeredgecolor="white")
+            panel.plot(*path[-1], "X", color=RED, markersize=10, markeredgecolor="white")
         title = f"{trip['world']}\n{trip['outcome']}, {trip['seconds']:.1f} s"
         panel.set_title(title, fontsize="small", color=colour, parse_math=False)
     note = (

@@ -12,7 +12,7 @@ SUFFIXES = (".mp4", ".gif", ".webp")
 
 
 def save(frames: Iterable[Image.Image], period: float, path: Path) -> None:
-    """`period` is the seconds from one frame to the next."""
+    """Write `frames`, `period` seconds apart, in the format that the path's suffix names."""
     make_way(path)
     if path.suffix.lower() == ".mp4":
         return _save_mp4(frames, period, path)

@@ -1,13 +1,11 @@
 """What is drawn of a wheeled robot's episodes."""
 
 from sim2real.core.arrays import Arrays
+from sim2real.report.studio import GREEN, RED
 from sim2real.report.wheeled_viewer import WheeledShot, WheeledViewer
 from sim2real.tasks.goal import GoalTask
 from sim2real.tasks.wheeled import Task
 from sim2real.wheeled.rig import Placement, Rig, RobotState
-
-_GREEN = (0.1, 0.8, 0.2, 1.0)
-_RED = (0.95, 0.5, 0.45, 1.0)
 
 
 class WheeledCamera:
@@ -27,6 +25,6 @@ class WheeledCamera:
 
     def shot(self, state: RobotState, placement: Placement) -> WheeledShot:
         task = self._task
-        discs = [(x, y, radius, _RED) for x, y, radius in task.hazards[0].tolist()]
-        discs += [(x, y, task.settings.goal_radius, _GREEN) for x, y in task.goals_shown()]
+        discs = [(x, y, radius, RED) for x, y, radius in task.hazards[0].tolist()]
+        discs += [(x, y, task.settings.goal_radius, GREEN) for x, y in task.goals_shown()]
         return WheeledShot(state.pose.copy(), self._own_scenery or placement, discs)

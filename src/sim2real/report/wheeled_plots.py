@@ -8,7 +8,7 @@ from matplotlib.patches import Circle
 from sim2real.control.task_env import TaskEnv
 from sim2real.core.vec_env import Player
 from sim2real.grounding.grounding import Grounding
-from sim2real.report.plots import COLOURS, Plot, encoded, new_figure
+from sim2real.report.plots import COLOURS, RED, Plot, encoded, new_figure, new_grid
 from sim2real.tasks.wheeled import Task
 from sim2real.wheeled.drives.base import Drive
 from sim2real.wheeled.simulators.planar import PlanarRobot
@@ -48,7 +48,7 @@ def of_policy(env: TaskEnv, planar: PlanarRobot, player: Player, seed: int) -> P
         episode = np.s_[first : first + task.robots, : ended[first].argmax() + 1]
         for path in places[episode]:
             panel.plot(*path.T, "-o", linewidth=1, markevery=[0])
-        panel.plot(*places[episode][costly[episode]].T, ".", color="#c0392b")
+        panel.plot(*places[episode][costly[episode]].T, ".", color=RED)
         panel.set_aspect("equal")
     note = (
         "In metres. The large dot is the start, a star is the first goal, and red dots are steps that cost."
@@ -73,10 +73,9 @@ def _coverage(seconds: np.ndarray, drive: Drive) -> str:
 
 
 def _replayed_paths(paths: dict[str, np.ndarray]) -> str:
-    figure, panels = new_figure(2, 4, height=5)
+    figure, panels = new_grid(len(paths["real"]), rows=2, columns=4, height=5)
     for number, panel in enumerate(panels):
-        panel.set_visible(number < len(paths["real"]))
-        for kind, colour in COLOURS.items() if panel.get_visible() else ():
+        for kind, colour in COLOURS.items():
             x, y = np.vstack([[0, 0], paths[kind][number, :, :2]]).T
             width = 3.5 if kind == "real" else 1.5
             panel.plot(x, y, "-o", color=colour, label=kind, linewidth=width, markevery=[-1], markersize=5)

@@ -25,7 +25,7 @@ class WheeledShot(NamedTuple):
 
 
 class WheeledViewer:
-    """Its camera follows the robots' middle, and keeps its bearing."""
+    """Draws a shot. Its camera follows the robots' middle, and keeps its bearing."""
 
     def __init__(self, spec: RobotSpec, count: int, span: float, window: bool) -> None:
         """`span` is the width of floor to keep in view (m)."""

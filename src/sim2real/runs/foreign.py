@@ -15,7 +15,7 @@ _NO_ACTION = "std|prob|var|value|shape|logit|mask"  # in the names of what expor
 
 
 class ForeignSession:
-    """It takes observations alone. Its action is the output most plainly named so, or else the first."""
+    """Wraps a session that takes observations alone. Its action is the output most plainly named so."""
 
     def __init__(self, session: Any, path: Path, codecs: list[Codec], together: int) -> None:
         """`together` agents share a row. The graph is tried, so that it cannot fail once a robot moves."""

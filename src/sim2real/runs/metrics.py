@@ -36,7 +36,7 @@ class Row(EpochResult):
 
 
 class MetricsWriter:
-    """Begins from the backup's rows, dropping what a killed process logged after its last backup."""
+    """Writes each epoch's row. It begins from the backup's rows, and drops any that came after those."""
 
     def __init__(self, folder: Path, rows: list[Row]) -> None:
         self._table = folder / "progress.csv"
@@ -62,7 +62,7 @@ class MetricsWriter:
         )
 
     def _send(self, **event: Any) -> None:
-        """Not through `SummaryWriter`, whose thread meets a full disk with a traceback."""
+        """Append an event for TensorBoard. `SummaryWriter` would meet a full disk with a traceback."""
         record = io.BytesIO()
         RecordWriter(record).write(Event(wall_time=time.time(), **event).SerializeToString())
         append(self._events, record.getvalue())

@@ -36,12 +36,16 @@ class Policy:
         except Exception as error:  # ONNX Runtime's errors share no other base
             raise InputError(f"{path} is not a readable ONNX file: {error}") from error
         stored = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
-        if not (stored or described):
+        self.metadata: dict[str, Any]
+        if stored:
+            self.metadata = json.loads(stored)
+        elif described:
+            self.metadata = described()
+        else:
             raise InputError(
                 f"{path} is not a sim2real policy. `import` makes it one, or `evaluate` and `deploy` take it "
                 "with --config"
             )
-        self.metadata: dict[str, Any] = json.loads(stored) if stored else described() if described else {}
         POLICY.check(self.metadata, path)
         self.metadata = migrations.policy(self.metadata)
         self._agents = {name: Codec(**codec) for name, codec in self.metadata["agents"].items()}
@@ -80,7 +84,7 @@ class Policy:
 
     @property
     def player(self) -> Player:
-        """For a batch's rows, one for each agent."""
+        """The policy as a player of a batch's rows, one for each agent."""
         return Player(self._act_on_rows, self._forget)
 
     def check_spaces(self, spaces: Spaces) -> None:
@@ -120,7 +124,7 @@ class Policy:
 
 
 def session_of(graph: bytes, folder: Path | None = None) -> Any:
-    """On one thread. `folder` holds any weights that the graph keeps apart."""
+    """Load an ONNX graph, to run on one thread. `folder` holds any weights that it keeps apart."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4  # its errors are raised as well
@@ -130,7 +134,7 @@ def session_of(graph: bytes, folder: Path | None = None) -> Any:
 
 
 def digest(weights: Mapping[str, np.ndarray]) -> str:
-    """Tells policies apart, whatever else their files say."""
+    """A hash of a policy's weights, which tells policies apart whatever else their files say."""
     return hashlib.sha256(b"".join(weights[name].tobytes() for name in sorted(weights))).hexdigest()[:16]
 
 

@@ -21,7 +21,7 @@ class BatchRules(Stateful, ABC):
         """Start afresh for the robots under `mask`, which have been put in place."""
 
     def rearrange(self, obstacles: Array) -> None:
-        """Those of the placement have moved."""
+        """Take note that the placement's obstacles have moved."""
 
     @abstractmethod
     def limit(self, requests: Array, state: State) -> Array:

@@ -22,6 +22,8 @@ class SwitchedOff(SafetyStop):
 
 
 class GuardClient:
+    """Sends a program's requests to its guard, and stops the robot itself if the guard falls silent."""
+
     def __init__(self, link: Link, transport: RobotTransport, own: bool, sensors: Sensors) -> None:
         """With `own`, start an enabled guard. Otherwise one runs as a node beside this one."""
         self._link = link
@@ -72,7 +74,10 @@ class GuardClient:
         return self._transport.wait_until(checked, timeout)
 
     def await_driving(self) -> bool:
-        """Whether an operator had to enable it, as they may a launched one. Our own has only one chance."""
+        """Wait until the guard lets commands through, and say whether an operator had to enable it.
+
+        Only a launched guard waits for an operator. Our own has one chance to start.
+        """
         transport = self._transport
         if not transport.wait_until(
             lambda: self._heard > -math.inf and transport.has_peer(self._link.request())
@@ -92,7 +97,7 @@ class GuardClient:
         return self._status.message
 
     def start_over(self) -> None:
-        """Its own guard has begun anew, and will drive once it has heard the sensors."""
+        """Take note that its own guard has restarted, and will drive once it has heard the sensors."""
         self._was_driving = self._status.level == Level.OK
 
     def disable(self) -> None:
@@ -142,7 +147,7 @@ class GuardClient:
         self._was_driving |= status.level == Level.OK
 
     def _watch(self) -> None:
-        """On its own thread, so that a dead guard stops the robot whatever the program is doing."""
+        """Stop the robot once the guard has been silent too long, whatever the program's thread is doing."""
         timeout = self._link.guard.guard_timeout
         now = self._transport.monotonic()
         deadline = math.inf

@@ -1,4 +1,4 @@
-"""Whether a sensor's message is news."""
+"""Tell a sensor's new messages from repeated and backlogged ones."""
 
 import math
 
@@ -10,13 +10,16 @@ class Freshness:
     _DRIFT = 0.001  # between two clocks, at worst
 
     def __init__(self, shared_clock: bool = False) -> None:
-        """With `shared_clock`, as under simulated time, a stamp from the future only shows that our
-        own reading of the clock is late, or has yet to come."""
+        """`shared_clock` says that stamps are on our own clock, as under simulated time.
+
+        A stamp from the future then only shows that our reading of that clock is late, or has yet to come.
+        """
         self._stamp = 0.0
         self._least_age = math.inf
         self._youngest = 0.0 if shared_clock else -math.inf
 
     def is_news(self, stamp: float, now: float) -> bool:
+        """Whether a message has a new stamp, and is not much later than the sensor's promptest."""
         if not stamp:  # this driver does not stamp
             return True
         advance = stamp - self._stamp

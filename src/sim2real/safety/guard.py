@@ -28,25 +28,27 @@ class GuardInputs:
 
     surroundings: Surroundings
     dead_man_time: float = -math.inf
-    """Of the last message, if it showed the button held."""
+    """When the joystick's last message came, if it showed the button held."""
     e_stop: bool = False
     link_fault: str = ""
     """What has broken the link as a whole, if anything."""
     is_ending: bool = False
-    """Whether the guard's own process is."""
+    """Whether the guard's own process is ending."""
 
 
 @dataclass(frozen=True)
 class Guard:
+    """The state of the guard at one moment."""
+
     mode: Mode = Mode.DISABLED
     reason: str = NOT_ENABLED
     request: Command | None = None
-    """The last since it began to drive."""
+    """The last request since it began to drive."""
     request_time: float = -math.inf
     command: Command = ()
     """What the motors may be told. It is empty until the guard is first judged."""
     stop: Stop | None = None
-    """The one that the command is part of, unless the robot is moving."""
+    """The stop that the command is part of, unless the robot is moving."""
     time: float = -math.inf
     trespass: str = ""
     lapses: float = math.inf
@@ -58,7 +60,7 @@ class Guard:
 
 
 def enable(guard: Guard, enabled: bool) -> Guard:
-    """It takes effect when the guard is next judged."""
+    """Switch the guard on or off. That takes effect when it is next judged."""
     if not enabled:
         return replace(guard, mode=Mode.DISABLED, reason=NOT_ENABLED)
     if guard.mode in (Mode.DRIVING, Mode.WAITING):
@@ -68,7 +70,7 @@ def enable(guard: Guard, enabled: bool) -> Guard:
 
 
 def judge(guard: Guard, inputs: GuardInputs, now: float, rules: Rules, settings: BaseGuardSettings) -> Guard:
-    """The guard at `now`."""
+    """Advance the guard to `now`: choose its mode, and the command that the motors may have."""
     around = inputs.surroundings
     trespass = rules.trespass(around)
     mode, reason = _mode(guard, inputs, now, rules, settings)
@@ -82,9 +84,8 @@ def judge(guard: Guard, inputs: GuardInputs, now: float, rules: Rules, settings:
     command = resting if request is None else rules.limit(request, guard.command or resting, elapsed, around)
     stop = None
     if command == resting:
-        stop = (guard.stop or rules.stop(guard.command, around)).after(
-            elapsed, around, _occasion(mode, inputs)
-        )
+        begun = guard.stop or rules.stop(guard.command, around)
+        stop = begun.after(elapsed, around, _occasion(mode, inputs))
         command = stop.command
     return Guard(mode, reason, request, guard.request_time, command, stop, now, trespass, guard.lapses)
 
@@ -96,7 +97,9 @@ def must_insist(guard: Guard, still_for: float) -> bool:
     """
     if guard.moving:
         return False
-    return guard.mode is Mode.STOPPED or still_for < (_HANDOVER if guard.mode is Mode.DISABLED else math.inf)
+    if guard.mode is Mode.DISABLED:
+        return still_for < _HANDOVER
+    return guard.mode is Mode.STOPPED or still_for < math.inf
 
 
 def _occasion(mode: Mode, inputs: GuardInputs) -> Occasion:
@@ -108,7 +111,7 @@ def _occasion(mode: Mode, inputs: GuardInputs) -> Occasion:
 def _mode(
     guard: Guard, inputs: GuardInputs, now: float, rules: Rules, settings: BaseGuardSettings
 ) -> tuple[Mode, str]:
-    """And the reason for it."""
+    """The guard's next mode, and the reason for it."""
     if inputs.e_stop:
         return Mode.STOPPED, "the e-stop is pressed"
     if guard.mode in (Mode.DISABLED, Mode.STOPPED):
@@ -125,6 +128,7 @@ def _mode(
 
 
 def _dead_man(inputs: GuardInputs, now: float, settings: BaseGuardSettings) -> str:
+    """Why the dead-man button forbids driving; or nothing."""
     button = settings.dead_man_button
     if button is None:
         return ""
@@ -136,6 +140,7 @@ def _dead_man(inputs: GuardInputs, now: float, settings: BaseGuardSettings) -> s
 def _bad_request(
     guard: Guard, inputs: GuardInputs, now: float, rules: Rules, settings: BaseGuardSettings
 ) -> str:
+    """Why the last request calls for a stop; or nothing."""
     if guard.request is None:
         return ""
     if not all(map(math.isfinite, guard.request)):

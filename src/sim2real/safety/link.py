@@ -17,7 +17,7 @@ from sim2real.safety.settings import BaseGuardSettings
 
 
 class Findings(NamedTuple):
-    """Each is a list of sentences."""
+    """What `check` finds of a link, as lists of sentences."""
 
     problems: list[str]
     """Why the robot cannot be driven."""
@@ -39,25 +39,26 @@ class Sensors(ABC):
 
     @property
     @abstractmethod
-    def anchored(self) -> bool: ...
+    def anchored(self) -> bool:
+        """Whether `anchor` has been called."""
 
     @abstractmethod
     def anchor(self) -> None:
         """Measure from where the robot now is, since odometry may start anywhere."""
 
     def note(self, command: Command, moving: bool) -> None:
-        """What the guard has just let through, and whether that is anything but a stop."""
+        """Remember the command that the guard has just let through, and whether it is anything but a stop."""
 
     def note_setpoint(self, setpoint: Command) -> None:
-        """What the robot has just been sent, on the way to that."""
+        """Remember the setpoint that the robot has just been sent, on the way to that command."""
 
     @abstractmethod
     def state(self, time: float) -> State:
-        """For a task, as a batch of one."""
+        """The robot's state at `time`, for a task, as a batch of one."""
 
     @abstractmethod
     def surroundings(self) -> Surroundings:
-        """For the guard's rules."""
+        """The newest readings, for the guard's rules."""
 
     @abstractmethod
     def at_rest(self) -> bool: ...
@@ -72,7 +73,7 @@ class Sensors(ABC):
 
     @abstractmethod
     def heard_since(self, moment: float) -> bool:
-        """Whether every stream has, by the transport's monotonic clock."""
+        """Whether every stream has been heard since `moment`, by the transport's monotonic clock."""
 
     @abstractmethod
     def retreat(self) -> Command | None:
@@ -80,7 +81,7 @@ class Sensors(ABC):
 
     @abstractmethod
     def findings(self) -> Findings:
-        """About the samples so far."""
+        """What the samples so far show about the sensors."""
 
     def close(self) -> None:
         """Release whatever it has opened beside the transport."""
@@ -99,22 +100,22 @@ class Link(ABC):
 
     @abstractmethod
     def command(self) -> Topic:
-        """To the robot. Its value is a `Command`."""
+        """The topic of commands to the robot. Its value is a `Command`."""
 
     @abstractmethod
     def request(self) -> Topic:
-        """The same, to the guard."""
+        """The topic of commands to the guard. Its value is a `Command`."""
 
     def allowed(self) -> Topic | None:
-        """From the guard, where the robot gets setpoints in their place: the commands that it let through."""
+        """The topic of the commands that the guard let through, where the robot gets setpoints instead."""
         return None
 
     def overheard(self, transport: Transport) -> Topic:
-        """Where someone else's commands are heard."""
+        """The topic on which someone else's commands are heard."""
         return self.command()
 
     def motors(self, transport: Transport, sensors: Sensors) -> Motors:
-        """For the guard, whose `sensors` those are."""
+        """Open the guard's output to the robot. `sensors` are the guard's own."""
         return Motors(transport.publisher(self.command()))
 
     def command_interfaces(self) -> tuple[str, ...]:
@@ -123,7 +124,7 @@ class Link(ABC):
 
     @abstractmethod
     def streams(self) -> dict[str, Topic]:
-        """From the robot, under the names that a driver's `read` uses. Each value is a `Sample`."""
+        """The sensors' topics, under the names that a driver's `read` uses. Each value is a `Sample`."""
 
     def introduce_to(self, transport: Transport) -> None:
         """Let a transport learn what it must of the robot, before any of its topics is opened."""
@@ -131,7 +132,7 @@ class Link(ABC):
         transport.meet([self.command(), *streams.values()], streams.get(self.motion_stream))
 
     def optional_streams(self) -> dict[str, Topic]:
-        """Likewise, of those that may be silent."""
+        """As `streams`, for the sensors that may be silent."""
         return {}
 
     @property
@@ -140,11 +141,11 @@ class Link(ABC):
         return any(channel.unit.endswith("/s") for channel in self.rig.channels)
 
     def damping(self) -> Topic | None:
-        """To a robot whose servos should let go in a stop. Its value is whether they should now."""
+        """The topic that tells servos whether to let go, for a robot whose servos should in a stop."""
         return None
 
     def key_of(self, stream: str) -> str:
-        """What the config calls it."""
+        """A stream's name under `real.topics`."""
         return stream
 
     @abstractmethod
@@ -152,11 +153,11 @@ class Link(ABC):
 
     @abstractmethod
     def joy(self) -> Topic:
-        """Its value is the buttons."""
+        """The joystick's topic. Its value is the buttons."""
 
     @abstractmethod
     def timeout(self, stream: str) -> float:
-        """The longest that the guard lets it be silent (s)."""
+        """The longest that the guard lets a stream be silent (s)."""
 
     @abstractmethod
     def from_driver(self, stream: str, numbers: np.ndarray) -> Any:
@@ -164,12 +165,12 @@ class Link(ABC):
 
     @abstractmethod
     def is_brisk(self, command: Command) -> bool:
-        """Whether any robot that works would move under it."""
+        """Whether any robot that works would move under `command`."""
 
     @abstractmethod
     def sensors(self, transport: Transport, for_guard: bool = False) -> Sensors:
-        """Only a guard's need to remember what is no longer in view."""
+        """Subscribe to the sensors. Only those `for_guard` remember what is no longer in view."""
 
     @abstractmethod
     def rules(self, wary: bool = False) -> Rules:
-        """With `wary`, for a robot that no longer moves as it was measured to."""
+        """The guard's rules. `wary` ones are for a robot that no longer moves as it was measured to."""

@@ -12,7 +12,7 @@ class Motors:
         self._publish = publish
 
     def send(self, command: Command, around: Surroundings) -> None:
-        """`around` is as it was before this command."""
+        """Send `command` to the robot. `around` is what the sensors said before it."""
         self._publish(command)
 
     @property

@@ -21,15 +21,20 @@ _LAST_STOPS = 5  # each given a tick to leave, since the process is about to end
 
 
 class GuardNode:
+    """Judges each request and each tick, tells the motors the outcome, and publishes its status."""
+
     def __init__(self, link: Link, transport: Transport, autostart: bool, switch: str = ENABLE) -> None:
-        """`switch` enables and disables it."""
+        """`switch` names the service that enables and disables the guard."""
         link.introduce_to(transport)
         self._link = link
         self._transport = transport
         self._rules = link.rules()
         self._guard = enable(Guard(), autostart)
         self._lock = threading.Lock()
-        self._moved_at = self._sent_at = self._diagnosed_at = self._dead_man_time = -math.inf
+        self._moved_at = -math.inf
+        self._sent_at = -math.inf
+        self._diagnosed_at = -math.inf
+        self._dead_man_time = -math.inf
         self._e_stop = False
         self._name = transport.resolve(GUARD)
         self._is_ending = False
@@ -49,6 +54,7 @@ class GuardNode:
         transport.on_shutdown(self.stop)
 
     def spin(self, go_on: Callable[[], bool] = lambda: True) -> None:
+        """Tick in real time while `go_on()` holds, and then stop the robot."""
         try:
             while go_on() and self._transport.is_open:
                 self.tick()
@@ -165,11 +171,12 @@ class GuardNode:
         )
 
     def _frozen(self) -> str:
-        """A sensor that has lost its robot may go on repeating its last reading, with new stamps."""
-        if (
-            self._transport.monotonic() - max(self._idle_at, self._sensors.changed_at) <= _FROZEN
-            or not self._guard.moving
-        ):
+        """A fault, if the motion stream has stopped changing under brisk commands; or nothing.
+
+        A sensor that has lost its robot may go on repeating its last reading, with new stamps.
+        """
+        unchanged_for = self._transport.monotonic() - max(self._idle_at, self._sensors.changed_at)
+        if unchanged_for <= _FROZEN or not self._guard.moving:
             return ""
         return f"the {self._link.motion_stream} has not changed in {_FROZEN:g} s of driving"
 

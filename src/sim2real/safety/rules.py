@@ -44,10 +44,10 @@ class Stop:
 
 
 class Rules(ABC):
-    """Pure functions. Times are seconds on the guard's clock."""
+    """One kind of robot's limits and stops, as pure functions. Times are seconds on the guard's clock."""
 
     period: float
-    """From one command to the next."""
+    """Seconds from one command to the next."""
     settling = 0.0
     """The longest that one of its stops takes to be done."""
 
@@ -56,15 +56,15 @@ class Rules(ABC):
         """The best stop that is only one command. It is empty if nothing is known to be safe to send."""
 
     def last_resort(self, around: Surroundings) -> Command:
-        """That stop, for a program to send to the robot itself, when its guard may have died."""
+        """The command that a program sends to the robot itself, when its guard may have died."""
         return self.safe_command(around)
 
     def may_be_left(self, around: Surroundings) -> bool:
-        """Whether its stop is done, and the `last_resort` would undo it."""
+        """Whether the robot's stop is done, so that the `last_resort` would only undo it."""
         return False
 
     def stop(self, last: Command, around: Surroundings) -> Stop:
-        """Begin to stop a robot that was last let have `last`."""
+        """Begin to stop a robot whose last command was `last`."""
         return Stop(self.safe_command(around))
 
     def resting_request(self, around: Surroundings) -> Command:

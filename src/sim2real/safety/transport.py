@@ -16,7 +16,7 @@ class RobotTransport(Transport):
 
     @abstractmethod
     def start_guard(self, link: Link) -> None:
-        """An enabled guard, where a hung or killed program cannot take it along."""
+        """Start an enabled guard, where a hung or killed program cannot take it along."""
 
     def end_guard(self) -> None:
         """Wait while that guard brings the robot to rest, and ends. `brake` may do this itself."""
@@ -33,14 +33,17 @@ class RobotTransport(Transport):
         """Tell a person how to turn `switch` on."""
 
     def reset_robot(self, was_stopped: bool) -> bool:
-        """Have it do so. If that moves it, or the guard had stopped it, begin anew, and say so."""
+        """Reset a simulated robot, and say whether the guard was restarted.
+
+        It is if the reset moved the robot, or if the robot `was_stopped`.
+        """
         raise NotImplementedError
 
     def open_to_listen(self, link: Link) -> None:
         """Get ready to hear the robot, with no guard."""
 
     def survey(self, link: Link) -> dict[str, list[str]]:
-        """What is plainly wrong, under "command", "rivals" or a stream."""
+        """List what is plainly wrong with the link, under "command", "rivals" or a stream's name."""
         return {}
 
     def silence(self, stream: str, topic: Topic) -> str:

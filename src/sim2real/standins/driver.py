@@ -10,7 +10,7 @@ from sim2real.core.robot import Robot, Start, State
 
 
 class SimulatedDriver(ABC):
-    """It holds its last command for ever, as some firmware does."""
+    """A driver of one simulated robot. It holds its last command for ever, as some firmware does."""
 
     def __init__(self, robot: Robot, start: Start, seed: int) -> None:
         """`robot` is a batch of one, and moves in ticks of its rig's period."""
@@ -53,7 +53,7 @@ class SimulatedDriver(ABC):
 
     @property
     def state(self) -> State:
-        """The true one."""
+        """The robot's true state."""
         return self._state
 
     @property

@@ -24,7 +24,7 @@ _FAR_FRAME = np.array([40.0, -30, 2])  # 50 m and 2 rad away
 def _changing(
     stream: str, change: Callable[[Any], Any], when: Callable[[int], bool] = lambda tick: True
 ) -> Fault:
-    """A change to None silences the stream."""
+    """A fault that applies `change` to a stream in the ticks that `when` picks. None is silence."""
 
     def fault(stamped: StampedReadings) -> StampedReadings:
         if stamped.readings.get(stream) is None or not when(stamped.tick):

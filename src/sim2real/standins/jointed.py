@@ -62,10 +62,11 @@ class JointStandin(EngineRobot, RealRobot):
         """Whether its position servos have let go."""
 
     def reset(self, mask: Array, placement: JointStart) -> JointState:
-        """A log shows its objects come to rest, and then a pause in which it is put back."""
+        """Reset the robots. A log first shows the objects come to rest, and then a pause for putting back."""
         if self.tracker and self.traffic and self.now and mask[0]:
-            for _ in range(round(_PUTTING_BACK / self.rig.period) if mask.all() else 0):
-                self.step(self.state.commands)
+            if mask.all():
+                for _ in range(round(_PUTTING_BACK / self.rig.period)):
+                    self.step(self.state.commands)
             self.now += _PUTTING_BACK
         return super().reset(mask, placement)
 

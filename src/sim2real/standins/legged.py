@@ -12,7 +12,7 @@ from sim2real.standins.jointed import JointStandin
 
 
 class HungStandin(JointStandin):
-    """With an IMU, on a trunk that is held still."""
+    """A stand-in with an IMU, on a trunk that is held still."""
 
     rig: HungRig
     rate = 200.0

@@ -21,8 +21,7 @@ _JAMMED = "jammed"  # a fault of the robot itself, and not of what it reports
 
 
 class DriverNode:
-    """It runs in real time. `~faults` takes the space-separated names of the faults that hold from then
-    on."""
+    """Runs a driver in real time. `~faults` takes the space-separated names of the faults that then hold."""
 
     def __init__(
         self,
@@ -83,7 +82,7 @@ class DriverNode:
                 publish(Sample(own[name]))
 
     def _without_a_repeated_scan(self, readings: Mapping[str, Any]) -> dict[str, Any]:
-        """A lidar is slower than the ticks, and a driver gives its newest scan until there is another."""
+        """Drop a scan that was published already. A driver repeats its newest until there is another."""
         scan = readings.get("scan")
         is_repeated = scan is self._scan
         self._scan = scan

@@ -15,6 +15,7 @@ from sim2real.transports.settings import LinkSettings
 
 
 def connect(real: LinkSettings) -> RobotTransport:
+    """Open the transport that `real.backend` names."""
     if real.backend == "driver":
         return LockStep(_driver(real)) if is_simulated(real) else RealTime(_driver(real))
     graph = join(real)
@@ -23,12 +24,12 @@ def connect(real: LinkSettings) -> RobotTransport:
 
 
 def join(real: LinkSettings) -> Graph:
-    """ROS 2 where the config or a launch file says so, and otherwise ROS 1."""
+    """Become a node: on ROS 2 where the config or a launch file says so, and otherwise on ROS 1."""
     return ros2.join(real.ros2) if real.backend == "ros2" or ros2.was_launched() else ros1.join()
 
 
 def switch_guard(real: LinkSettings, on: bool) -> Reply:
-    """From outside the program that it guards. Raises `Unreachable`."""
+    """Enable or disable a guard from outside the program that it guards. Raises `Unreachable`."""
     if real.backend == "driver":
         return switchboard.call(_driver(real), on)
     with closing(join(real)) as graph:
@@ -45,12 +46,12 @@ def simulated_driver(real: LinkSettings) -> Driver | None:
 
 
 def can_damp(real: LinkSettings) -> bool:
-    """On ROS there is no telling what a base does with the topic."""
+    """Whether the robot can be told to damp. On ROS it is taken to, since there is no telling."""
     return real.backend != "driver" or _driver(real).can_damp
 
 
 def address(real: LinkSettings, command_topic: str) -> str:
-    """The robot, as a person would know it."""
+    """Name the robot as a person would know it."""
     if real.backend == "driver":
         return f"the robot behind {real.driver}"
     renamed = real.ros2.remap if real.backend == "ros2" else {}

@@ -15,6 +15,7 @@ _SKEW = 0.5  # seconds between a stamp and its arrival, beyond which it is no me
 
 
 def findings(link: Link, transport: RobotTransport) -> Findings:
+    """Listen to the robot for a few seconds, and list the problems, warnings and facts of its link."""
     link.introduce_to(transport)
     transport.open_to_listen(link)
     surveyed = transport.survey(link)
@@ -45,7 +46,7 @@ def findings(link: Link, transport: RobotTransport) -> Findings:
 
 
 class _Listener:
-    """Times a topic."""
+    """Measures a topic's rate, gaps and latency."""
 
     def __init__(self, transport: RobotTransport, stream: str, topic: Topic, link: Link) -> None:
         self._transport = transport

@@ -13,7 +13,7 @@ STATIC = MOVING._replace(name="/tf_static", latched=True)
 
 
 class LiveFrames(FrameTree):
-    """It stays empty on a transport that has no tf."""
+    """A tree of frames that follows tf. It stays empty on a transport that has none."""
 
     def __init__(self, transport: Transport) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""A transport with other people's nodes on it."""
+"""What ROS 1 and ROS 2 share."""
 
 import time
 from abc import abstractmethod
@@ -11,6 +11,8 @@ from sim2real.safety.link import Link
 from sim2real.safety.rules import Command
 from sim2real.safety.transport import RobotTransport
 from sim2real.transports.own_guard import OwnGuard
+
+_LAST_STOPS = 5
 
 
 class Graph(RobotTransport):
@@ -25,10 +27,10 @@ class Graph(RobotTransport):
     _guard_name = ""  # once one guards this node
 
     def await_clock(self) -> None:
-        """Under simulated time that is known of before the robot is."""
+        """Wait for `/clock`, where simulated time is known of before the robot is."""
 
     def spin(self, tick: Callable[[], None], period: float) -> None:
-        """Until this node ends, in real time. It catches up on at most a second."""
+        """Call `tick` every `period` of real time, until this node ends. It catches up 1 s at most."""
         due = time.monotonic()
         while self.is_open:
             tick()
@@ -44,8 +46,10 @@ class Graph(RobotTransport):
         self._guard_name = self.resolve(GUARD)
 
     def brake(self, safe: Command) -> None:
-        """Several times, with time to leave: it may be this process's last act."""
-        for _ in range(5 if safe else 0):
+        """Publish `safe` several times, with time to leave: it may be this process's last act."""
+        if not safe:
+            return
+        for _ in range(_LAST_STOPS):
             self._brake(safe)
             time.sleep(0.01)
 
@@ -73,15 +77,15 @@ class Graph(RobotTransport):
 
     @abstractmethod
     def parameter(self, name: str, default: Any) -> Any:
-        """One of this node's own."""
+        """Read one of this node's own parameters."""
 
     @abstractmethod
     def serve_trigger(self, name: str, handler: Callable[[], Reply]) -> None: ...
 
     @abstractmethod
     def trigger(self, name: str, parameters: dict[str, Any]) -> Reply:
-        """Having set those parameters of the node that serves it. Raises `Unreachable`."""
+        """Set the `parameters` of the node that serves `name`, and then call it. Raises `Unreachable`."""
 
     @abstractmethod
     def await_service(self, name: str) -> bool:
-        """Whether it came up in time."""
+        """Wait for a service, and say whether it came up in time."""

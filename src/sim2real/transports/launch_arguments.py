@@ -1,4 +1,4 @@
-"""Neither roslaunch nor `ros2 launch` minds an argument that its file does not declare. We do."""
+"""Refuse an argument that a launch file does not declare, which roslaunch and `ros2 launch` would ignore."""
 
 from collections.abc import Collection, Sequence
 from itertools import pairwise

@@ -31,7 +31,7 @@ class Worker(Protocol):
         """Begin a call of one of the robot's methods."""
 
     def receive(self) -> Any:
-        """The result of the call that was begun. Raises `WorkerDied`."""
+        """Wait for the result of the call that was begun. Raises `WorkerDied`."""
 
     def close(self) -> None: ...
 

@@ -53,7 +53,7 @@ class Algorithm(Stateful, ABC):
     def collect(
         self, collector: Collector, progress: float, random: DeviceArrays
     ) -> tuple[Any, RolloutSummary]:
-        """The experience that `update` takes."""
+        """Collect the experience that `update` takes, and summarise it."""
         shape = collector.length, collector.env.count
         explorer = partial(self.explorer, collector.env.arrays, shape, progress, random)
         if self.is_capturable and collector.is_on_gpu:
@@ -71,7 +71,7 @@ class Algorithm(Stateful, ABC):
         """Take what the same algorithm learned in another training, but none of its experience."""
 
     def use_symmetry(self, symmetry: Symmetry | None) -> None:
-        """That of the environment that it is about to learn in, if it has a use for one."""
+        """Take note of the symmetry of the environment that it is about to learn in."""
 
     def close(self) -> None:
         """Release any workers. They start again when they are needed."""
@@ -99,5 +99,5 @@ class SinglePolicy(Algorithm):
 
 
 def step_by_step(noise: Tensor, arrays: Arrays) -> Iterator[Array]:
-    """A rollout's noise is drawn at once, and then used in the environment's arrays."""
+    """Iterate over the steps of a rollout's noise, in the environment's arrays."""
     return iter(arrays.asarray(noise.to(arrays.device)))

@@ -52,7 +52,7 @@ def solve(q: float, r: float, s: float, excess: float, max_kl: float) -> Solutio
 
 
 class Cpo(Trpo):
-    """The true cost says how far the limit is, and the smooth cost gives the direction."""
+    """TRPO under a cost limit. The true cost gives the distance to it, and the smooth cost the way."""
 
     saved = (*Trpo.saved, "optimism")
     signals = ("reward", "continuous_cost")
@@ -94,7 +94,10 @@ class Cpo(Trpo):
         return self.report(samples, g, share) | {"case": float(solution.case), "optimism": self.optimism}
 
     def _learn_optimism(self, excess: float) -> None:
-        """At most the whole aim: a step that aimed under zero cost could only ever be a recovery."""
+        """Update the allowance for steps that miss their cost.
+
+        It is at most the whole aim: a step that aimed under zero cost could only ever be a recovery.
+        """
         limit = self.settings.cost_limit
         if limit is not None:
             grown = self.optimism + _OPTIMISM_GAIN * min(excess, limit)

@@ -43,7 +43,7 @@ class Ddpg(OffPolicy):
     def explorer(
         self, arrays: Arrays, shape: tuple[int, int], progress: float, random: DeviceArrays
     ) -> Actor:
-        """Adds Ornstein-Uhlenbeck noise."""
+        """The policy, with Ornstein-Uhlenbeck noise on its actions."""
         actor = self.warming_up(arrays, shape, random)
         if actor:
             return actor

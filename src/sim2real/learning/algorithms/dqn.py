@@ -53,7 +53,7 @@ class Dqn(OffPolicy):
         return super().update(experience, status, random) | {"epsilon": self._epsilon(status.progress)}
 
     def warm_start(self, checkpoint: Checkpoint) -> None:
-        """A policy that has learned does not go back to acting at random, perhaps on a robot."""
+        """Start at the final epsilon: a trained policy must not act at random, perhaps on a robot."""
         super().warm_start(checkpoint | {"initial_epsilon": self.settings.dqn.final_epsilon})
 
     def gradient_step(self, batch: ReplayBatch, rate: float, random: DeviceArrays) -> tuple[Tensor, ...]:

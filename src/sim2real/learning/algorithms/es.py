@@ -39,7 +39,7 @@ class EvolutionStrategies(SinglePolicy):
     def explorer(
         self, arrays: Arrays, shape: tuple[int, int], progress: float, random: DeviceArrays
     ) -> Actor:
-        """It explores in its weights, and not in its actions."""
+        """The deterministic policy, since it explores in its weights and not in its actions."""
         return self.actor(arrays)
 
     def collect(
@@ -109,7 +109,7 @@ class EvolutionStrategies(SinglePolicy):
 
 
 def centred_ranks(returns: np.ndarray) -> np.ndarray:
-    """From -0.5 to 0.5. Ties share a rank, so that equal returns pull nowhere."""
+    """The ranks of `returns`, from -0.5 to 0.5. Ties share a rank, so that equal returns pull nowhere."""
     _, place, ties = np.unique(returns.ravel(), return_inverse=True, return_counts=True)
     ranks = ties.cumsum() - (ties + 1) / 2
     return ranks[place].reshape(returns.shape) / (returns.size - 1) - 0.5

@@ -67,7 +67,7 @@ class OffPolicy(SinglePolicy):
         self.restore(checkpoint | {"replay": self.replay.checkpoint()})
 
     def warming_up(self, arrays: Arrays, shape: tuple[int, int], random: DeviceArrays) -> Actor | None:
-        """Evenly random continuous actions, for as long as a new policy has nothing to go on."""
+        """An actor that draws uniformly, until the policy has seen `replay.warm_up` steps; and then None."""
         if self.policy.normaliser.count >= self.settings.replay.warm_up:
             return None
         actions = step_by_step(random.uniform(*shape, self.policy.head.action_size), arrays)

@@ -24,7 +24,7 @@ _SMALL_MINIBATCH = 512  # under this, two threads mostly wait for Python's lock
 
 
 class Samples(NamedTuple):
-    """A row for each step."""
+    """What a policy gradient learns from, with a row for each step."""
 
     network_input: NetworkInput
     output: Tensor
@@ -76,6 +76,7 @@ class OnPolicy(SinglePolicy):
         return read(self.learn(experience, status, random)) | {"learning_rate": rate}
 
     def learn(self, rollout: Rollout, status: TrainingStatus, random: DeviceArrays) -> Measures:
+        """Estimate advantages, and update the policy, the baseline and the normaliser."""
         flat = rollout.flat
         with torch.no_grad():
             inputs = self.policy.normaliser(rollout.observation)
@@ -99,6 +100,7 @@ class OnPolicy(SinglePolicy):
         return of_policy | of_baseline | {"entropy": self.head.entropy(samples.output).mean()}
 
     def to_normalise_by(self, observations: Tensor) -> Tensor:
+        """The observations that the normaliser learns from."""
         return observations
 
     @property

@@ -15,7 +15,7 @@ from sim2real.learning.stats import Stats
 
 
 class PpoLagrangian(Ppo):
-    """The true cost sets the multiplier, and the smooth cost gives the direction."""
+    """PPO with a Lagrange multiplier, which the true cost sets. The smooth cost gives the direction."""
 
     saved = (*Ppo.saved, "multiplier")
     signals = ("reward", "continuous_cost")

@@ -128,7 +128,7 @@ def squashed_sample(output: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _mean_and_std(output: Array) -> tuple[Array, Array]:
-    """Of the action before its tanh."""
+    """The mean and the standard deviation of the action before its tanh."""
     columns = output.shape[1] // 2
     log_std = output[:, columns:].clip(*_LOG_STD_RANGE)
     return output[:, :columns], namespace(output).exp(log_std)

@@ -50,7 +50,7 @@ class Head(nn.Module, ABC):
 
 
 class Stochastic(Head):
-    """Learning uses torch's distributions. Acting adds noise drawn beforehand, which NumPy can do too."""
+    """A head that samples. Learning uses torch's distributions; acting adds noise drawn beforehand."""
 
     @abstractmethod
     def noise(self, random: DeviceArrays, *shape: int) -> Tensor: ...
@@ -60,7 +60,7 @@ class Stochastic(Head):
 
     @abstractmethod
     def distribution(self, output: Tensor) -> distributions.Distribution:
-        """One for each sample and column. It does not validate, since that would wait for a GPU."""
+        """A distribution for each sample and column, unvalidated, since that would wait for a GPU."""
 
     def log_probability(self, output: Tensor, action: Tensor) -> Tensor:
         return self.distribution(output).log_prob(action).sum(dim=1)
@@ -110,7 +110,7 @@ class Gaussian(Stochastic):
         return -(deviation * deviation / 2 + log_std).sum(dim=0) - self.action_size * _LOG_ROOT_2_PI
 
     def entropy(self, output: Tensor) -> Tensor:
-        """Above that of a standard deviation of 1, which is how progress.csv gives it."""
+        """The entropy, less that of a standard deviation of 1, which is how progress.csv gives it."""
         return output[:, self.action_size :].sum(dim=1)
 
 
@@ -149,7 +149,7 @@ class Categorical(Stochastic):
         return distributions.Categorical(logits=logits, validate_args=False)
 
     def kl(self, old: Tensor, new: Tensor) -> Tensor:
-        """torch's is infinite once a new probability rounds to zero, however small the old one was."""
+        """The KL divergence. torch's is infinite once a new probability rounds to zero."""
         before = self.distribution(old)
         after = self.distribution(new)
         return (before.probs * (before.logits - after.logits)).sum(dim=(1, 2))

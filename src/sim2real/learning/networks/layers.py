@@ -45,7 +45,7 @@ class Mlp(nn.Module):
         return nn.functional.linear(x, *self.weights[-1])
 
     def weight_mirror(self, inputs: Mirror, outputs: Mirror) -> Mirror:
-        """Of its weights, in order. Where they equal that, mirrored inputs give mirrored outputs.
+        """The mirror of its weights. Where they equal their image, mirrored inputs give mirrored outputs.
 
         Each hidden layer's units are in pairs, which swap.
         """

@@ -13,7 +13,7 @@ from sim2real.learning.settings import NetworkSettings
 
 
 class NetworkInput(NamedTuple):
-    """A row for each sample. With memory, an episode's samples lie in order.
+    """A network's inputs, with a row for each sample. With memory, an episode's samples lie in order.
 
     Each stores its starting memory, so any slice of them is a valid sequence.
     """

@@ -31,7 +31,7 @@ class FaultyLidar(Stateful):
         self.in_transit.append((now + self._settings.scan_age, self.read(ranges, random)))
 
     def arrived(self, now: float) -> np.ndarray | None:
-        """The newest scan that has, since the last call."""
+        """The newest scan that has arrived since the last call, if any has."""
         newest = None
         while self.in_transit and self.in_transit[0][0] <= now + 1e-6:
             _, newest = self.in_transit.pop(0)

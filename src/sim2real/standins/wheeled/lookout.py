@@ -27,7 +27,7 @@ class ScanLookout(Lookout):
             self._memories[row] = self._blank
 
     def look(self, state: RobotState) -> np.ndarray:
-        """Space that was never seen may lie anywhere, so no robot counts as in the open."""
+        """Remember each new scan. Every distance is 0, since space that was never seen may lie anywhere."""
         lidar = self._robot.rig.spec.lidar
         for row, body in enumerate(self._robot.bodies):
             if body.ranges is not self._remembered[row]:

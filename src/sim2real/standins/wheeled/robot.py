@@ -192,7 +192,7 @@ class Body(Stateful):
         return super().checkpoint() | {"physics": physics}
 
     def restore(self, checkpoint: Checkpoint) -> None:
-        """An older one goes on to say where its scenery was, which `rearrange` does anyway."""
+        """Restore the body. An older checkpoint also says where its scenery was, which `rearrange` redoes."""
         super().restore(checkpoint)
         physics = checkpoint["physics"][: mujoco.mj_stateSize(self._model, _PHYSICS)]
         mujoco.mj_setState(self._model, self._data, physics, _PHYSICS)

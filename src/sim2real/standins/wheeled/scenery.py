@@ -41,19 +41,19 @@ class Scenery:
         self._model.geom_aabb[self._geoms, 3:] = sizes[:, None] + (0, 0, 1)
 
     def is_touched(self) -> bool:
-        """As of MuJoCo's last search for contacts."""
+        """Whether the robot touches the scenery, as of MuJoCo's last search for contacts."""
         return bool((self._model.geom_group[self._data.contact.geom] == SCENERY_GROUP).any())
 
     def ranges(self, pose: np.ndarray, angles: np.ndarray, reach: float) -> np.ndarray:
         """How far level rays go from `pose`."""
         if not self.is_whole:
-            at, rays, posts, walls = (
-                np.asarray(each, np.float32) for each in ([pose], angles, [self._obstacles], [self._walls])
-            )
+            at = np.asarray([pose], np.float32)
+            rays = np.asarray(angles, np.float32)
+            posts = np.asarray([self._obstacles], np.float32)
+            walls = np.asarray([self._walls], np.float32)
             to_posts = geometry.cast(at, rays, posts, reach)[0].astype(float)
-            return to_posts.clip(
-                max=geometry.cast_at_walls(at, rays, walls, reach)[0] if walls.size else reach
-            )
+            to_walls = geometry.cast_at_walls(at, rays, walls, reach)[0] if walls.size else reach
+            return to_posts.clip(max=to_walls)
         mujoco.mj_kinematics(self._model, self._data)
         headings = pose[2] + angles
         count = len(angles)

@@ -51,7 +51,7 @@ class Driver(Protocol):
 
 
 class DriverFailed(SafetyStop):
-    pass
+    """A call of the driver raised, hung, or gave something that cannot be used."""
 
 
 class DriverSource(NamedTuple):
@@ -70,7 +70,7 @@ class DriverSource(NamedTuple):
         return callable(getattr(self.load(), "reset", None))
 
     def load(self) -> Any:
-        """Its class, which must take the options."""
+        """Import the driver's class, and check that it has the methods and takes the options."""
         kind = plugins.load(_BUILT_IN.get(self.name, self.name), "real.driver", self.folder)
         lacking = [method for method in ("send", "read", "close") if not hasattr(kind, method)]
         if lacking:
@@ -85,7 +85,7 @@ class DriverSource(NamedTuple):
         return self.load()(*self._before_options(rig), **self.options)
 
     def _before_options(self, rig: BaseRig | None) -> list[BaseRig | None]:
-        """Our own drivers take the robot's joints and gains from its rig."""
+        """The constructor's positional arguments. Our own drivers take joints and gains from the rig."""
         return [rig] if self.name in _BUILT_IN else []
 
     @property
@@ -94,9 +94,10 @@ class DriverSource(NamedTuple):
 
 
 class SupervisedDriver:
-    """The driver is made and called on one thread, so it needs no locks.
+    """A driver whose calls have a time limit, and whose failures become `DriverFailed`.
 
-    Only after a call has hung may another thread take over, to stop the robot all the same.
+    It is made and called on one thread, so it needs no locks. Only after a call has hung may another thread
+    take over, to stop the robot all the same.
     """
 
     def __init__(self, source: DriverSource, rig: BaseRig, calls: TimedCalls, timeout: float) -> None:
@@ -106,7 +107,7 @@ class SupervisedDriver:
         self._driver = self._supervised("constructor", partial(source.make, rig), PATIENCE)
 
     def call(self, method: str, *arguments: Any) -> Any:
-        """Raises `DriverFailed`."""
+        """Call one of the driver's methods. Raises `DriverFailed`."""
         return self._supervised(method, partial(getattr(self._driver, method), *arguments), self._timeout)
 
     def command(self, command: Command, damps: bool, has_speeds: bool) -> None:

@@ -26,7 +26,7 @@ _BACKLOG = 1000  # messages
 
 
 class _PipeBus(Bus):
-    """The program may hang, so nothing here waits for it to read."""
+    """The guard's bus, relayed to the program over pipes. It never waits for the program, which may hang."""
 
     def __init__(self, source: DriverSource, from_program: Connection, to_program: Connection) -> None:
         super().__init__()
@@ -63,7 +63,7 @@ class _PipeBus(Bus):
 
 
 def _guard_for_program(from_program: Connection, to_program: Connection) -> bool:
-    """Until the program closes its end, or dies. Gives whether the robot took the last command."""
+    """Guard the robot until the program closes its pipe or dies. Gives whether the last command arrived."""
     source, link = from_program.recv()
     port = None
     with contextlib.closing(_PipeBus(source, from_program, to_program)) as bus:

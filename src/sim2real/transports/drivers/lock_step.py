@@ -43,11 +43,11 @@ class LockStep(DriverTransport):
         return self.now()
 
     def repeat(self, tick: Callable[[], float]) -> None:
-        """Its ticks must divide the period."""
+        """Call `tick` as simulated time passes. The intervals that it gives must divide the period."""
         self._repeated = tick
 
     def idle(self) -> None:
-        """One control period."""
+        """Advance the simulated robot by one control period, and read its sensors."""
         if not self.port:
             raise InputError("the robot has been closed")
         if self._guard:
@@ -74,6 +74,6 @@ class LockStep(DriverTransport):
         return True
 
     def brake(self, safe: Command) -> None:
-        """This guard cannot die alone, so it is the one to stop the robot."""
+        """Have the guard stop the robot. It shares this process, so it cannot have died alone."""
         if self._guard:
             self._guard.stop()

@@ -22,10 +22,10 @@ _SIMULATED_CALL = 10.0  # seconds that a simulator may think for
 
 
 class DriverPort:
-    """Whatever goes wrong with the driver becomes the bus's fault. From then on it only sends."""
+    """Joins a driver to a bus. Any failure becomes the bus's fault, and from then on it only sends."""
 
     def __init__(self, source: DriverSource, link: Link, bus: Bus, drives: bool) -> None:
-        """Unless it `drives`, it passes nothing on."""
+        """Open the driver. Unless it `drives`, it only listens."""
         self._drives = drives
         self._link = link
         self._bus = bus
@@ -65,7 +65,7 @@ class DriverPort:
         )
 
     def advance(self, seconds: float) -> None:
-        """Of a simulated robot, under the newest command."""
+        """Advance a simulated robot, under the newest command."""
         self._send()
         if not self._bus.fault:
             with self._as_fault():
@@ -102,7 +102,7 @@ class DriverPort:
                     self._publish(stream, value)
 
     def close(self) -> None:
-        """After the last command, which the guard has made a stop. Raises a fault that is news."""
+        """Send the guard's last command, which is a stop, and close the driver. Raises any new fault."""
         known = self._bus.fault
         self._closing.set()
         if self._polling.is_alive():
@@ -122,7 +122,7 @@ class DriverPort:
             self.read()
 
     def _send(self, patience: float = 0) -> None:
-        """The newest command, if there is one or it comes in time."""
+        """Send the newest command, if there is one or it comes within `patience` seconds."""
         try:
             command, is_damping = self._unsent.get(timeout=patience)
         except Empty:
@@ -148,13 +148,17 @@ class DriverPort:
             elif stream in self._link.own_streams:
                 topic = self._link.own_streams[stream].as_topic(stream)
                 self._bus.publish(topic.name, Sample(np.array(value, float).ravel()))
-            elif stream in self._streams and self._is_news(stream, numbers := np.array(value, float)):
-                self._bus.publish(self._streams[stream].name, Sample(self._link.from_driver(stream, numbers)))
+            elif stream in self._streams:
+                self._publish_sample(stream, np.array(value, float))
         except Exception as error:  # a value of the driver's own type may raise anything
             raise DriverFailed(f"the driver's '{stream}' cannot be used: {error}") from error
 
+    def _publish_sample(self, stream: str, numbers: np.ndarray) -> None:
+        if self._is_news(stream, numbers):
+            self._bus.publish(self._streams[stream].name, Sample(self._link.from_driver(stream, numbers)))
+
     def _publish_image(self, image: np.ndarray) -> None:
-        """A driver gives its newest until there is another."""
+        """Publish an image if it is new. A driver repeats its newest until there is another."""
         if image.dtype != np.uint8 or image.shape[2:] not in ((), (3,)) or image.ndim < 2:
             raise ValueError(
                 f"it is {image.shape} of {image.dtype}, and not a grey or a colour image of bytes"
@@ -164,16 +168,19 @@ class DriverPort:
             self._bus.publish(self._streams["image"].name, self._image)
 
     def _is_news(self, stream: str, numbers: np.ndarray) -> bool:
-        """With no stamps, a repeat may be of a slow sensor, a robot at rest, or a sensor that froze."""
+        """Whether to publish a reading: it has changed, or has repeated for as long as a robot at rest would.
+
+        With no stamps, a repeat may also be of a slow sensor, or of one that froze.
+        """
         now = self._bus.monotonic()
         content = numbers.tobytes()
         last, changed_at = self._last.get(stream, (None, now))
         if content != last:
             self._last[stream] = content, now
             return True
-        return not self._bus.real_time or now - changed_at > min(
-            _SLOWEST_SENSOR, self._link.timeout(stream) / 2
-        )
+        if not self._bus.real_time:
+            return True
+        return now - changed_at > min(_SLOWEST_SENSOR, self._link.timeout(stream) / 2)
 
     @contextmanager
     def _as_fault(self) -> Iterator[None]:

@@ -16,7 +16,7 @@ from typing import Any
 
 from sim2real.core.processes import start_module
 from sim2real.core.timeouts import OnOwnThread
-from sim2real.core.topics import STATUS, Level
+from sim2real.core.topics import STATUS, Level, Status
 from sim2real.core.transport import PATIENCE
 from sim2real.safety.link import Link
 from sim2real.safety.rules import Command
@@ -36,10 +36,14 @@ class RealTime(DriverTransport):
         self._ending = threading.Lock()
         self._guard: _GuardProcess | None = None
         self._is_driving = False
-        self.subscribe(STATUS, lambda status: setattr(self, "_is_driving", status.level == Level.OK))
+        self.subscribe(STATUS, self._take_status)
+
+    def _take_status(self, status: Status) -> None:
+        self._is_driving = status.level == Level.OK
 
     def start_guard(self, link: Link) -> None:
-        guard = self._guard = _GuardProcess(self.source, link, self)
+        guard = _GuardProcess(self.source, link, self)
+        self._guard = guard
         self.relay = guard.send
         self._link = link
         self.wait_until(lambda: guard.opened or not guard.listening.is_alive(), 2 * PATIENCE)
@@ -49,11 +53,12 @@ class RealTime(DriverTransport):
             )
 
     def _await_keyboard(self) -> bool:
-        """Unless `sim2real enable` comes first."""
+        """Wait for a line of input, and say whether it came before a `sim2real enable`."""
         self.wait_until(lambda: self._is_driving or select.select([sys.stdin], [], [], 0)[0], math.inf)
         return not self._is_driving
 
     def brake(self, safe: Command) -> None:
+        """End the guard, which stops the robot. If it could not, open the driver here and send `safe`."""
         with self._ending:
             if not self._guard or self._guard.end():
                 return
@@ -86,6 +91,8 @@ def stop_directly(source: DriverSource, link: Link, safe: Command) -> None:
 
 
 class _GuardProcess:
+    """A handle on the guard's process, which relays messages to it and from it."""
+
     def __init__(self, source: DriverSource, link: Link, bus: Bus) -> None:
         its_input, self._output = Pipe(duplex=False)
         self._input, its_output = Pipe(duplex=False)
@@ -110,7 +117,10 @@ class _GuardProcess:
             self._output.send((name, value))
 
     def end(self) -> bool:
-        """Whether it left the robot stopped. One that hangs is killed, so that it lets go of the robot."""
+        """End the process, and say whether it left the robot stopped.
+
+        One that hangs is killed, so that it lets go of the robot.
+        """
         with self._sending:
             self._output.close()
         silent = self._bus.monotonic() - self._heard > self._longest_silence

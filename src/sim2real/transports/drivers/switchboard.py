@@ -20,7 +20,7 @@ _REPLY_TIME = 2.0  # seconds
 
 
 def serve(source: DriverSource, handler: Callable[[bool], Reply]) -> Callable[[], None]:
-    """Gives what takes the socket away again."""
+    """Answer `call`s with `handler`, in the background. Gives a function that removes the socket."""
     path = _address(source)
     server = socket.socket(socket.AF_UNIX)
     try:
@@ -48,6 +48,7 @@ def serve(source: DriverSource, handler: Callable[[bool], Reply]) -> Callable[[]
 
 
 def call(source: DriverSource, on: bool) -> Reply:
+    """Enable or disable the guard that holds a driver. Raises `Unreachable`."""
     try:
         with socket.socket(socket.AF_UNIX) as guard:
             guard.settimeout(_REPLY_TIME)
@@ -59,7 +60,7 @@ def call(source: DriverSource, on: bool) -> Reply:
 
 
 def _address(source: DriverSource) -> Path:
-    """A driver's class and options tell one robot from another."""
+    """The path of a robot's socket, which follows from its driver's class and options."""
     robot = json.dumps([source.name, source.options], sort_keys=True, default=str)
     folder = as_path(os.environ.get("XDG_RUNTIME_DIR") or "~/.cache") / "sim2real-guards"
     return folder / hashlib.sha256(robot.encode()).hexdigest()[:16]

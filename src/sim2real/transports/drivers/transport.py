@@ -42,7 +42,7 @@ class DriverTransport(Bus, RobotTransport):
         self.set_switch(switch, True)
 
     def _await_keyboard(self) -> bool:
-        """Whether it is to be read."""
+        """Wait for the operator, and say whether the answer is to be read from the keyboard."""
         return True
 
     def silence(self, stream: str, topic: Topic) -> str:

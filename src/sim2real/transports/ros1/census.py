@@ -8,6 +8,8 @@ from sim2real.transports.ros1 import session
 
 
 class Census:
+    """A snapshot of the master's publishers and subscribers. Its methods list problems, as sentences."""
+
     def __init__(self) -> None:
         publishers, subscribers, _ = rosgraph.Master(rospy.get_name()).getSystemState()
         self._publishers = dict(publishers)
@@ -31,13 +33,13 @@ class Census:
         return [f"{topic.name} has a rival publisher: {', '.join(others)}"] if others else []
 
     def topic_types(self) -> dict[str, str]:
-        taken = {
-            name: kind
-            for name in self._subscribers
-            for node in _others(self._subscribers, name)
-            if (kind := session.type_taken(node, name)) and kind != "*"
-        }
-        return self._types | taken
+        types = dict(self._types)
+        for name in self._subscribers:
+            for node in _others(self._subscribers, name):
+                kind = session.type_taken(node, name)
+                if kind and kind != "*":
+                    types[name] = kind
+        return types
 
     def published_topics(self) -> set[str]:
         return {name for name in self._publishers if _others(self._publishers, name)}
@@ -57,6 +59,5 @@ class Census:
 
 def _others(nodes: dict[str, list[str]], topic: str) -> list[str]:
     """The other nodes on a topic, less the killed ones that the master still remembers."""
-    return sorted(
-        filter(session.is_running, set(nodes.get(rospy.resolve_name(topic), [])) - {rospy.get_name()})
-    )
+    others = set(nodes.get(rospy.resolve_name(topic), [])) - {rospy.get_name()}
+    return sorted(filter(session.is_running, others))

@@ -29,7 +29,10 @@ class Roslaunch:
 
     @classmethod
     def of_this_node(cls) -> "Roslaunch | None":
-        """None too if a user's launch file includes ours, since that launch is not ours to end."""
+        """The launch that started this node from one of our files, if one did.
+
+        A user's launch file that includes ours gives None, since that launch is not ours to end.
+        """
         file = os.environ.get(_FILE)
         parent = psutil.Process().parent()
         if file and parent and launches(parent.cmdline(), Path(file)):
@@ -57,7 +60,7 @@ class Roslaunch:
 
     @contextlib.contextmanager
     def _alone(self) -> Iterator[None]:
-        """Two nodes that fail would wait for each other. Raises `Timeout` for the second."""
+        """Hold a lock, or raise `Timeout`: two nodes that fail would otherwise wait for each other."""
         path = Path(tempfile.gettempdir()) / f"sim2real-roslaunch-{os.getuid()}-{self._process.pid}.lock"
         with FileLock(path, blocking=False):
             yield
@@ -71,7 +74,10 @@ def _is_core(process: psutil.Process) -> bool:
 
 
 def _ended(processes: list[psutil.Process]) -> bool:
-    """roslaunch may leave its children as zombies, which `psutil.wait_procs` would wait for."""
+    """Wait for processes to end, and say whether they did.
+
+    roslaunch may leave its children as zombies, which `psutil.wait_procs` would wait for.
+    """
     deadline = time.monotonic() + _PATIENCE
     for process in processes:
         with contextlib.suppress(psutil.NoSuchProcess):

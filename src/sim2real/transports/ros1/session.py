@@ -44,7 +44,7 @@ def master_answers() -> bool:
 
 
 def topic_types() -> dict[str, str]:
-    """Of the topics that have a publisher. The master also remembers those that once had."""
+    """The type of each topic that has a publisher. The master also remembers those that once had."""
     return dict(rosgraph.Master(rospy.get_name()).getPublishedTopics(""))
 
 

@@ -191,7 +191,7 @@ class Ros1(Graph):
         rospy.signal_shutdown("the node has ended")
 
     def _watch_master(self) -> None:
-        """On its own thread, since a lost master can make a call hang."""
+        """Keep `fault` up to date. It has its own thread, since a lost master can make a call hang."""
         while not self._closed.wait(_MASTER_POLL):
             # Topics go on without the master, but a new e-stop could not connect.
             self.fault = "" if session.master_answers() else "the ROS master is lost"

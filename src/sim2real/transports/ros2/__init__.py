@@ -15,7 +15,7 @@ def was_launched() -> bool:
 
 
 def join(settings: Ros2Settings, name: str = "") -> "Ros2":
-    """Under a name of its own making, unless it is given one."""
+    """Become a ROS 2 node. With no `name`, it makes one up."""
     from sim2real.transports.ros2.transport import Ros2
 
     return Ros2(settings, Arguments.parse(sys.argv), name)

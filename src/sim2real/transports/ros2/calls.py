@@ -24,7 +24,7 @@ def _replies(name: str) -> Topic:
 
 
 def serve(transport: Transport, name: str, handler: Callable[[Any], Reply]) -> None:
-    """A request that comes again is answered again, and not carried out twice."""
+    """Answer calls of `name`. A request that comes again is answered again, and not carried out twice."""
     send = transport.publisher(_replies(name))
     answered = dict[str, Reply]()
 
@@ -46,7 +46,7 @@ class Caller:
         transport.subscribe(_replies(name), self._take_reply)
 
     def call(self, value: Any) -> Reply:
-        """Raises `Unreachable`."""
+        """Send `value` until it is answered, and give the reply. Raises `Unreachable`."""
         key = uuid.uuid4().hex
         for _ in range(round(_PATIENCE / _REPEAT)):  # until the two ends have found each other
             self._send(json.dumps([key, value]))

@@ -7,6 +7,8 @@ from sim2real.transports.ros2.middleware import Endpoint
 
 
 class Census:
+    """A snapshot of other nodes' publishers and subscriptions. Its methods list problems, as sentences."""
+
     def __init__(self, endpoints: list[Endpoint], resolve: Callable[[str], str], domain: int) -> None:
         self._all = endpoints
         self._resolve = resolve

@@ -24,14 +24,19 @@ class Controllers:
         self._middleware = middleware
 
     def problems(self, topic: str, interfaces: Sequence[str]) -> list[str]:
-        """`interfaces` are those of our commands, in order. A manager that does not answer shows none."""
+        """List why the controller on `topic` would not follow commands for `interfaces`, in that order.
+
+        A manager that does not answer shows no problems.
+        """
         takers = [each.node for each in self._middleware.endpoints(topic) if not each.publishes]
         controllers = self._among({topic.rpartition("/")[0], *takers} if takers else ())
         active = {node: each for node, each in controllers.items() if each.state == "active"}
         if not active:
             return [_inactive(each, topic) for each in controllers.values()]
+        if not interfaces:
+            return []
         problems = []
-        for node, controller in active.items() if interfaces else ():
+        for node, controller in active.items():
             if controller.type.endswith("JointTrajectoryController"):
                 problems += self._trajectory_problems(node, _joints_of(interfaces))
             elif controller.type.partition("/")[0] in _FORWARDING:
@@ -55,7 +60,7 @@ class Controllers:
         return {node: state for node, state in found.items() if node in nodes}
 
     def _trajectory_problems(self, node: str, ours: list[str]) -> list[str]:
-        """It takes positions by name, whichever interface it drives the hardware by."""
+        """Check a trajectory controller's joints, whose positions it takes by name on any hardware."""
         request = {"names": ["joints", "allow_partial_joints_goal"]}
         reply = self._middleware.call(f"{node}/get_parameters", "rcl_interfaces/GetParameters", request)
         if not (reply and reply.values):
@@ -82,7 +87,7 @@ def _inactive(controller: Any, topic: str) -> str:
 
 
 def _array_problems(node: str, theirs: Sequence[str], ours: Sequence[str]) -> list[str]:
-    """It writes an array's numbers straight to its interfaces, in its own order."""
+    """Check a forwarding controller, which writes an array straight to its interfaces, in its own order."""
     if list(theirs) == list(ours):
         return []
     is_of_the_joints = _joints_of(theirs) != _joints_of(ours)

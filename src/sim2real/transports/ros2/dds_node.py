@@ -39,7 +39,7 @@ class DdsNode(Middleware):
     """As in `dds_types.carrier`, for the topics that are opened from now on."""
 
     def __init__(self, name: str, domain_id: int, interface: str | None = None) -> None:
-        """`interface` names the network's."""
+        """`interface` names the network interface to use."""
         if os.environ.get("ROS_DISCOVERY_SERVER"):
             raise InputError("ROS_DISCOVERY_SERVER is set, and only real.ros2.transport: rclpy can reach one")
         try:
@@ -76,7 +76,7 @@ class DdsNode(Middleware):
         return lambda fields: write(dds_types.encoded(kind, fields))
 
     def raw_writer(self, topic: str, kind: str, qos: Qos) -> Callable[[bytes], None]:
-        """For messages that are already encoded."""
+        """As `writer`, for messages that are already encoded."""
         writer = self._open(pub.DataWriter, _PREFIX + topic, kind, qos)
         self._note(writer, publishes=True)
         return partial(self._write, writer)
@@ -129,10 +129,10 @@ class DdsNode(Middleware):
             self._write(writer, data)
             time.sleep(_ASKING_AGAIN)
             replies = [each.cdr for each in reader.take(100) if each.sample_info.valid_data]
-            for reply in filter(
-                None, (dds_services.reply_in(each, header, f"{kind}_Response") for each in replies)
-            ):
-                return reply
+            for each in replies:
+                reply = dds_services.reply_in(each, header, f"{kind}_Response")
+                if reply:
+                    return reply
         return None
 
     def _servers(self) -> dict[str, bytes]:
@@ -176,7 +176,8 @@ class DdsNode(Middleware):
 
     def _serve(self, reader: Any, take: Callable[[Any], object]) -> None:
         with self._lock:
-            self._served = [*self._served, (unread := core.ReadCondition(reader, _ANY), take)]
+            unread = core.ReadCondition(reader, _ANY)
+            self._served = [*self._served, (unread, take)]  # a new list, since `_spin` may be in the old one
             self._waiting.attach(unread)
 
     def _spin(self) -> None:
@@ -234,7 +235,7 @@ class DdsNode(Middleware):
 
 @cache
 def _domain(number: int, interface: str | None) -> Any:
-    """Kept to this machine where ROS's own variables ask for that, unless an interface is named."""
+    """Open a DDS domain: on loopback where ROS's own variables ask for that, unless an interface is named."""
     reach = os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE")
     is_local = os.environ.get("ROS_LOCALHOST_ONLY") == "1" or reach in ("LOCALHOST", "OFF")
     network = _ON_LOOPBACK if is_local else ""

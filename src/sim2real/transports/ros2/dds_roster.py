@@ -40,7 +40,7 @@ class Roster:
                 return
 
     def entry(self, name: str, process: bytes, readers: list[bytes], writers: list[bytes]) -> bytes | None:
-        """Ours, unless the others have shown no size, or both."""
+        """Our own message for the topic; or None, if the others have shown no size of id, or both."""
         if len(self._sizes) != 1:
             return None
         (size,) = self._sizes

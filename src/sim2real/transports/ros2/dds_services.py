@@ -46,7 +46,7 @@ _DEFINITIONS = {
 
 @cache
 def stores() -> list[Typestore]:
-    """One for each layout, with the services' types in it. The first is the one that describes our topics."""
+    """A type store for each layout, with the services' types in it. The first also describes our topics."""
     for distribution, added in _ADDED.items():
         controller = {"controller_manager_msgs/msg/ControllerState": _CONTROLLER.format(*added)}
         for name, text in (_DEFINITIONS | controller).items():
@@ -55,7 +55,7 @@ def stores() -> list[Typestore]:
 
 
 def wants_header(server: bytes) -> bool:
-    """Of the process with that id."""
+    """Whether the process with the id `server` expects a header before each request."""
     return server.startswith(_CYCLONE)
 
 

@@ -35,7 +35,10 @@ _TIME_TO_BACK_UP = "60"  # seconds before an interrupted node is terminated
 
 
 def described(nodes: Sequence[str], arguments: Mapping[str, str | None], file: str) -> LaunchDescription:
-    """Each node gets every argument as a parameter, and ends the others with it. None has no default."""
+    """Describe a launch of `nodes`, each of which gets every argument as a parameter.
+
+    `arguments` gives each one's default, or None where it has none. A node that ends takes the others along.
+    """
     defaults = {**arguments, "set": "", "namespace": os.environ.get("ROS_NAMESPACE", "")}
     if launches(sys.argv, Path(file)):
         check_arguments(sys.argv, Path(file), defaults)
@@ -61,7 +64,7 @@ def described(nodes: Sequence[str], arguments: Mapping[str, str | None], file: s
 
 
 def _end_the_launch(event: Any, context: Any) -> Shutdown:
-    """A launch exits with a failure only if a handler raises. It then shuts its other nodes down, too."""
+    """End the launch when a node ends. It exits with a failure only if a handler raises."""
     if event.returncode and not context.is_shutdown:
         raise RuntimeError(f"{event.process_name} ended with status {event.returncode}")
     return Shutdown()

@@ -1,4 +1,4 @@
-"""The little that differs between rclpy and plain DDS. Names here are whole."""
+"""The little that differs between rclpy and plain DDS. Names here are fully qualified."""
 
 import logging
 from abc import ABC, abstractmethod
@@ -38,18 +38,18 @@ class Middleware(ABC):
 
     @abstractmethod
     def writer(self, topic: str, kind: str, qos: Qos) -> Callable[[Fields], None]:
-        """Once this is closed, it does nothing."""
+        """Open a publisher, and give a function that publishes. After `close`, that does nothing."""
 
     @abstractmethod
     def reader(self, topic: str, kind: str, qos: Qos, callback: Callable[[Any], object]) -> None: ...
 
     @abstractmethod
     def endpoints(self, topic: str | None = None) -> list[Endpoint]:
-        """Those known so far. A killed node's linger for 10 to 20 s."""
+        """Other nodes' endpoints, as far as they are known. A killed node's linger for 10 to 20 s."""
 
     @abstractmethod
     def services(self) -> list[str]:
-        """The names of those known so far."""
+        """The names of the services that are known so far."""
 
     @abstractmethod
     def call(self, service: str, kind: str, request: Fields) -> Any:
@@ -60,7 +60,7 @@ class Middleware(ABC):
 
 
 def survived(topic: str, callback: Callable[[Any], object], message: Any) -> None:
-    """One bad message must not end the thread that serves every topic, the e-stop among them."""
+    """Call `callback`, and log any error. One bad message must not end the thread that serves the e-stop."""
     try:
         callback(message)
     except Exception as error:

@@ -1,4 +1,4 @@
-"""Whole names, from those that a config and the nodes use."""
+"""Fully qualified names, from those that a config and the nodes use."""
 
 import os
 import re

@@ -23,7 +23,7 @@ _CONVERTED: dict[str, Callable[[Any], Any]] = {"float": float, "double": float, 
 
 
 class RclpyNode(Middleware):
-    """It has a context of its own, so a program's own nodes and signal handlers are left alone."""
+    """An rclpy node in its own context, which leaves a program's nodes and signal handlers alone."""
 
     def __init__(self, name: str, domain: int) -> None:
         self._name = name

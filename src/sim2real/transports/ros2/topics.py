@@ -18,7 +18,10 @@ _LATCHED_KEPT = 100  # messages: tf_static has one from each of its publishers
 
 
 class Topics:
-    """One whose type is not settled waits for the other end, since two types on a topic break ROS's tools."""
+    """Opens publishers and subscriptions.
+
+    A topic whose type is not settled waits for the other end, since two types on a topic break ROS's tools.
+    """
 
     def __init__(self, middleware: Middleware, resolve: Callable[[str], str]) -> None:
         self._middleware = middleware
@@ -76,7 +79,7 @@ class Topics:
         self._thread.join()
 
     def _wanted(self, topic: Topic) -> set[Qos]:
-        """A reader that asks for more than a publisher offers hears nothing, and makes it complain."""
+        """The QoS of each reader to open. One that asks for more than a publisher offers hears nothing."""
         if topic.latched:
             return {Qos(True, latched=True, depth=_LATCHED_KEPT)}
         if topic.delivery is not Delivery.ANY_WAY:

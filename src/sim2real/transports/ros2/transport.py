@@ -214,7 +214,7 @@ class Ros2(Graph):
         self.close()
 
     def _check_has_no_guard(self) -> None:
-        """A killed guard stays in the graph for a while, so it is its voice that counts."""
+        """Refuse if a guard's status can be heard. A killed guard lingers in the graph, but is silent."""
         if self._is_published(STATUS.name) and self._first(STATUS):
             raise InputError(
                 f"{self.resolve(GUARD)} is running, so something else is in charge of this robot"
@@ -229,7 +229,7 @@ class Ros2(Graph):
         self.shared_clock = not sample or abs(sample.stamp - self._clock) <= abs(sample.stamp - self.now())
 
     def _first(self, topic: Topic) -> Any:
-        """A value, if one comes soon."""
+        """The first value to arrive on a topic, or None if none comes soon."""
         heard: deque[Any] = deque(maxlen=1)
         self.subscribe(topic, heard.append)
         return heard[0] if self.wait_until(lambda: heard, _FIRST_MESSAGE) else None
