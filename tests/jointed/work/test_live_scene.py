@@ -10,7 +10,6 @@ import pytest
 import sim2real
 from sim2real.core.topics import Sample
 from sim2real.embodiments.catalogue import embodiment_of
-from sim2real.jointed.live.faults import tracking_errors
 from sim2real.jointed.live.publisher import JointedPublisher
 from sim2real.jointed.scene import poses
 from sim2real.jointed.scene.live import Scene
@@ -127,7 +126,7 @@ def tracking(preset, short, velocities=0.0, weightless=True):
         embodiment_of(sim2real.load_config(preset, {"robot.gravity_compensated": weightless})).link().rules()
     )
     positions = rules.rig.home_positions
-    return tracking_errors(rules, (positions + short)[None], positions, velocities + 0 * positions).max()
+    return rules.tracking_errors((positions + short)[None], positions, velocities + 0 * positions).max()
 
 
 def test_the_guard_tells_a_grasp_and_a_push_from_a_collision():

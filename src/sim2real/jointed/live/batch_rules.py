@@ -47,7 +47,7 @@ class JointedBatchRules(BatchRules):
         trespasses = faults.trespasses(rules, state.positions, state.velocities)
         stops = {row: reason for row, reason in trespasses.items() if not self.was_trespassing[row]}
         self.was_trespassing = self._flags(trespasses)
-        errors = faults.tracking_errors(rules, self.told.swapaxes(0, 1), state.positions, state.velocities)
+        errors = rules.tracking_errors(self.told.swapaxes(0, 1), state.positions, state.velocities)
         tilts = rules.tilts(state)
         for row in np.flatnonzero((errors.max(axis=1) > 1) | (tilts > rules.settings.max_tilt)).tolist():
             stops[row] = rules.mishap(errors[row], tilts[row])

@@ -47,6 +47,10 @@ class JointedRules(JointLimits, Rules):
     def missing(self, around: Surroundings, now: float) -> str:
         return faults.reading_fault(self, around) or self.mishap(around.tracking_errors, around.tilt)
 
+    def tracking_errors(self, told: np.ndarray, positions: np.ndarray, velocities: np.ndarray) -> np.ndarray:
+        """How far each joint lags its recent commands. Over 1 is a `mishap`."""
+        return faults.tracking_errors(self, told, positions, velocities)
+
     def mishap(self, tracking_errors: np.ndarray, tilt: float) -> str:
         """What shows that the robot has hit something or fallen; or nothing."""
         if tracking_errors.max() <= 1:

@@ -139,7 +139,7 @@ class JointedSensors(Sensors):
         if not self._sent or is_old:
             return np.zeros_like(velocities)
         told = np.array([command for _, command in self._sent])
-        return faults.tracking_errors(self._rules, told, self._positions, velocities)
+        return self._rules.tracking_errors(told, self._positions, velocities)
 
     def _velocities(self) -> np.ndarray:
         """Over the period up to the newest sample. An old one shows a robot at rest, or a fault."""
