@@ -111,7 +111,7 @@ def recorder() -> None:
 
 
 def policy_runner() -> None:
-    """Each time that the guard is enabled it does one job, and tells `RESULT` how that ended."""
+    """Do one job each time that the guard is enabled, and tell `RESULT` how it ended."""
     with _node("policy_runner") as node, transcribed() as transcript:
         trained, correction = node.admitted()
         episodes = node.count("episodes")
@@ -145,7 +145,7 @@ def policy_runner() -> None:
 
 
 def _telling(player: Player, tell: Publish) -> Player:
-    """An episode waits for the guard, and resets its player only once it is under way."""
+    """The player, telling "running" as it is reset, which happens only once an episode is under way."""
 
     def reset(rows: Any) -> None:
         tell("running")
@@ -155,7 +155,10 @@ def _telling(player: Player, tell: Publish) -> Player:
 
 
 class _Node:
-    """ROS 1 has a node's parameters on its master. ROS 2 has them on its command line, before it joins."""
+    """A node's parameters, and its way onto the graph.
+
+    ROS 1 has a node's parameters on its master. ROS 2 has them on its command line, before it joins.
+    """
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -183,7 +186,7 @@ class _Node:
         return self.text(name).lower() == "true"
 
     def count(self, name: str) -> int | None:
-        """None, if it is not set."""
+        """A parameter that is a positive whole number; or None, if it is not set."""
         value = self.text(name)
         if value and not (value.isdecimal() and int(value)):
             raise InputError(f"{name} must be a whole number, at least 1, and not '{value}'")

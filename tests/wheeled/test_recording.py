@@ -5,12 +5,14 @@ import sim2real
 from sim2real.core.errors import InputError, SafetyStop
 from sim2real.core.ownership import claim_folder
 from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.embodiments.wheeled.recorder import WheeledRecorder
 from sim2real.pipeline.folders import load_grounding
 from sim2real.wheeled.fence import Fence
 from sim2real.wheeled.rig import RobotState
 from sim2real.wheeled.stopping import stopping_trials
 
 from support import rig, tiny
+from toy_drivers import entries, on_driver
 
 
 def table(folder, name):
@@ -34,6 +36,17 @@ def test_a_recording_covers_the_commands_and_stays_in_its_area(tmp_path, preset)
 def test_a_late_or_sluggish_robot_stays_in_its_area(tmp_path, faults):
     sim2real.record(tiny(real__standin=faults), tmp_path, 60)
     assert 0.5 < abs(table(tmp_path, "poses")[:, :2]).max() < 3
+
+
+def test_a_recording_that_fails_before_its_first_step_closes_the_robot(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise SafetyStop("it cannot start")
+
+    monkeypatch.setattr(WheeledRecorder, "motion", refuse)
+    config = sim2real.load_config("turtlebot3", on_driver("Simulated", tmp_path / "diary"))
+    with pytest.raises(SafetyStop, match="it cannot start"):
+        sim2real.record(config, tmp_path / "log", 1)
+    assert len(entries(tmp_path / "diary", "closed")) == 1
 
 
 def test_the_stopping_trials_measure_delay_and_lag():

@@ -15,7 +15,7 @@ def is_users(task: BaseTask) -> bool:
 
 
 def conformed_start(task: BaseTask, mask: Array, rig: BaseRig) -> Start:
-    """`place`'s. What it leaves out is as the robot stands at home."""
+    """The task's `place`. What it leaves out is as the robot stands at home."""
     start = task.place(mask)
     if not is_users(task):
         return start
@@ -34,7 +34,7 @@ def conformed_start(task: BaseTask, mask: Array, rig: BaseRig) -> Start:
 
 
 def conformed_features(task: BaseTask, state: State) -> list[Array]:
-    """`observe`'s, as (batch, width) arrays. They may be fewer than its `features`, or more."""
+    """The task's `observe`, as (batch, width) arrays. They may be fewer than its `features`, or more."""
     given = task.observe(state)
     if not is_users(task):
         return given
@@ -57,7 +57,7 @@ def conformed_features(task: BaseTask, state: State) -> list[Array]:
 
 
 def simulated_streams(task: BaseTask, state: State) -> dict[str, Array]:
-    """`simulate_streams`'s, as (batch, width) arrays."""
+    """The task's `simulate_streams`, as (batch, width) arrays."""
     count = len(state[0])
     streams = {}
     for name, given in task.simulate_streams(state).items():
@@ -70,8 +70,10 @@ def simulated_streams(task: BaseTask, state: State) -> dict[str, Array]:
 
 
 def conformed_outcome(task: BaseTask, before: State, after: State) -> Outcome:
-    """`score`'s, with every field but perhaps `success`. With no smooth cost, the true one shapes the
-    gradient."""
+    """The task's `score`, with every field but perhaps `success`.
+
+    With no smooth cost, the true one shapes the gradient.
+    """
     given = task.score(before, after)
     if not is_users(task):
         return given

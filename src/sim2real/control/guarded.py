@@ -16,7 +16,7 @@ _ROUNDING = 1e-4  # of a command, in its own units
 
 
 class GuardedRobot(RealRobot, ABC):
-    """It tells what the guard did in each step."""
+    """A robot that tells what its guard did in each step."""
 
     plays_episodes = False
     """Whether a task is playing on it, whose episode a stop can end."""
@@ -31,7 +31,7 @@ class GuardedRobot(RealRobot, ABC):
 
 
 class GuardedBatch(RobotWrapper, GuardedRobot):
-    """The guard's rules act in line, since a node for each of hundreds of robots would take minutes."""
+    """Simulated robots with the guard's rules in line, as a node for each would take minutes."""
 
     saved: ClassVar[tuple[str, ...]] = ("robot", "rules", "seen")
 
@@ -81,8 +81,10 @@ class GuardedBatch(RobotWrapper, GuardedRobot):
         return self._guarding
 
     def _tell_of(self, reason: str) -> None:
-        """Once. Test signals go on, since they have no episode to end, and a simulated robot comes to no
-        harm."""
+        """Log the first stop.
+
+        Test signals go on, as they have no episode to end and nothing can come to harm.
+        """
         if self._has_told:
             return
         self._has_told = True

@@ -63,7 +63,7 @@ class Listener:
         return bool(np.isfinite(self._command).all())
 
     def _take_command(self, command: Command) -> None:
-        """A joint that a message leaves out keeps its last command."""
+        """Log a command. A joint that a message leaves out keeps its last."""
         self._command = np.where(np.isfinite(command), command, self._command)
         self._note("commands", np.append(self._transport.now(), self._command))
 

@@ -28,7 +28,7 @@ _BACKING = 8.0  # seconds of backing away, at most
 
 
 class LiveRobot(GuardedRobot):
-    """It is measured from where it was at the first reset. Closing it closes its transport."""
+    """One robot on a transport, measured from where it was at the first reset. Closing it closes that too."""
 
     def __init__(self, link: Link, transport: RobotTransport, own_guard: bool) -> None:
         super().__init__(link.rig, 1)
@@ -117,18 +117,17 @@ class LiveRobot(GuardedRobot):
         self._guard.wait_for(lambda: not self._own_sensors.complaint(), _LATECOMERS)
         if not self.sensors.anchored:
             self.sensors.anchor()
-        for warning in [] if self._checked else self.sensors.findings().warnings:
-            log.warning("%s", warning)
-        is_first_contact = not self._checked
-        self._checked = True
-        if is_first_contact:
+        if not self._checked:
+            for warning in self.sensors.findings().warnings:
+                log.warning("%s", warning)
+            self._checked = True
             self.make_first_contact()
         state = self.unpause()
         self._has_started = True
         return state
 
     def own_streams(self) -> dict[str, Array]:
-        """One that falls silent stops the robot."""
+        """The newest of each of `real.streams`. One that falls silent stops the robot."""
         complaint = self._own_sensors.complaint()
         if complaint:
             self.halt(complaint)
@@ -153,7 +152,8 @@ class LiveRobot(GuardedRobot):
         period = self.rig.period
         request = tuple(command[0].tolist())
         too_late = now() > self._tick + period / 2  # to catch up would be a rush
-        due = self._tick = (now() if too_late else self._tick) + period
+        due = (now() if too_late else self._tick) + period
+        self._tick = due
         self._guard.send(request)
         self._has_driven = self._has_driven or request != self._guard.resting_request()
         if not self._guard.wait_for(lambda: now() >= due - 1e-6):
@@ -190,7 +190,10 @@ class LiveRobot(GuardedRobot):
             self.transport.close()
 
     def _await_guard(self) -> None:
-        """The first time, also see that the robot takes its commands, as `check` does."""
+        """Wait until the guard drives.
+
+        The first time, also see that the robot takes commands, as `check` does.
+        """
         try:
             if self._guard.await_driving() and self.link.between_episodes == "wait":
                 self._has_driven = False  # the operator has just let it go on
@@ -208,7 +211,7 @@ class LiveRobot(GuardedRobot):
             log.warning("%s", rival)
 
     def _survey(self) -> list[str]:
-        """Rivals are let be: an idle teleoperation node is one."""
+        """The link's problems, less any rivals: an idle teleoperation node is one."""
         surveyed = self.transport.survey(self.link)
         return [problem for kind, problems in surveyed.items() if kind != "rivals" for problem in problems]
 
@@ -224,7 +227,7 @@ class LiveRobot(GuardedRobot):
                 self.drive(np.array([away]))
 
     def _note_command(self, sent: Command) -> None:
-        """What the guard let through, which may not be what was asked."""
+        """Remember what the guard let through, which may not be what was asked."""
         self._sent = sent
         self.sensors.note(sent, moving=False)
 

@@ -32,7 +32,7 @@ class Entry(NamedTuple):
 
 
 class Observer(Stateful):
-    """The terms are the task's `features`, then those that the config adds, and last the recent actions."""
+    """Assembles the task's `features`, then the terms that the config adds, and last the recent actions."""
 
     saved = ("history",)
 
@@ -78,7 +78,10 @@ class Observer(Stateful):
         return self._task.truth_size + sum(entry.width for entry in self._critic)
 
     def symmetry(self) -> Symmetry | None:
-        """None unless every term has a mirror, and the config adds no reward or cost that may lack one."""
+        """How a swap of left and right changes the observations and the action.
+
+        None unless every term has a mirror, and the config adds no reward or cost that may lack one.
+        """
         settings = self._task.settings
         mirrors = dict(self._task.mirrors())
         if not mirrors or settings.rewards.added or settings.costs.added:

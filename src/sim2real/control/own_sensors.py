@@ -12,12 +12,12 @@ from sim2real.core.transport import Transport
 
 
 def log_name(stream: str) -> str:
-    """Apart from the streams that every log has."""
+    """A stream's name in a log, which sets it apart from those that every log has."""
     return f"stream_{stream}"
 
 
 class OwnSensors:
-    """Keeps the newest of each."""
+    """Subscribes to `real.streams`, and keeps the newest sample of each."""
 
     def __init__(
         self,
@@ -37,7 +37,7 @@ class OwnSensors:
             transport.subscribe(stream.as_topic(name), partial(self._take, name))
 
     def complaint(self) -> str:
-        """About the first that has been silent for too long; or nothing."""
+        """A sentence on the first stream that has been silent for too long; or nothing."""
         for name, stream in self._streams.items():
             if self._transport.monotonic() - self._heard[name] > stream.timeout:
                 why = self._unreadable.get(name, f"real.streams.{name}.timeout is {stream.timeout:g} s")
@@ -45,7 +45,7 @@ class OwnSensors:
         return ""
 
     def _take(self, name: str, sample: Sample) -> None:
-        """What is not finite counts as silence."""
+        """Keep a sample. One that is not finite counts as silence."""
         if isinstance(sample.value, str):
             self._unreadable[name] = sample.value
         elif np.isfinite(sample.value).all():

@@ -12,7 +12,7 @@ from sim2real.core.errors import InputError
 
 
 class OwnFunction:
-    """Calls it with the task first, and gives its result as the task's kind of array."""
+    """A user's function, which is called with the task first, and whose result is checked and converted."""
 
     def __init__(self, name: str, key: str, task: BaseTask) -> None:
         """`key` is where the config names it."""

@@ -17,7 +17,10 @@ log = logging.getLogger(__name__)
 
 
 class Scorer:
-    """The added terms stand outside the task, so that they also count where it writes its own `score`."""
+    """Scores a step with a task and the config's added terms.
+
+    The added terms stand outside the task, so that they also count where it writes its own `score`.
+    """
 
     def __init__(self, task: BaseTask) -> None:
         settings = task.settings
@@ -30,7 +33,7 @@ class Scorer:
         self._costs: dict[str, Array] = {}
 
     def score(self, before: State, after: State) -> Outcome:
-        """The added terms go first, and so see the goal that held during the step."""
+        """Score a step. The added terms go first, and so see the goal that held during it."""
         task = self._task
         if not (self._reward_terms or self._cost_terms):
             return conformed_outcome(task, before, after)
@@ -55,7 +58,7 @@ class Scorer:
         return self._task.named_costs(before, after) | self._costs
 
     def terms(self) -> dict[str, Array]:
-        """Those of the last step, as `reward/NAME` and `cost/NAME`."""
+        """The last step's terms, as `reward/NAME` and `cost/NAME`."""
         rewards = self._task.last_rewards | self._rewards
         costs = self._task.last_costs | self._costs
         named = {f"reward/{name}": value for name, value in rewards.items()}

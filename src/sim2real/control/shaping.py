@@ -17,8 +17,11 @@ class GuardModel(ABC):
 
 
 class Shaping:
-    """Each charge takes a share of what a step earned. So none needs the rewards' scale, or makes it pay to
-    end an episode."""
+    """Changes a learner's commands, reward and smooth cost.
+
+    Each charge takes a share of what a step earned. So none needs the rewards' scale, or makes it pay to end
+    an episode.
+    """
 
     def __init__(
         self,
@@ -40,7 +43,7 @@ class Shaping:
         return command
 
     def reward(self, reward: Array, action: Array, last_action: Array) -> Array:
-        """A step in which the guard steps in earns nothing."""
+        """The reward, less its charges. A step in which the guard steps in earns nothing."""
         if self._smoothness:
             roughness = ((action - last_action) ** 2).mean(axis=1)
             kept = namespace(reward).exp(-self._smoothness * roughness)

@@ -9,7 +9,7 @@ from sim2real.core.robot import Robot, Start, State
 
 
 class SideBySide(Robot):
-    """Its rows are those of each batch in turn. So one task and one guard serve all of an ensemble."""
+    """A robot whose rows are those of each batch in turn, so that one task and guard serve an ensemble."""
 
     def __init__(self, batches: Sequence[Robot]) -> None:
         """They have one rig and one size, and NumPy's arrays."""

@@ -18,7 +18,7 @@ _SETTLING = 1.0  # seconds at rest, after a move
 
 
 class Starts:
-    """These plain ones are wherever the task places them. A live robot stays where it is."""
+    """Begins each episode where the task places it. A live robot stays where it is."""
 
     def __init__(self, robot: Robot, task: BaseTask) -> None:
         self._robot = robot
@@ -33,7 +33,7 @@ class Starts:
 
 
 class LearnersStarts(Starts):
-    """Some begin where the last ran out of steps, as they will in a deployment."""
+    """Begins some episodes where the last ran out of steps, as a deployment will."""
 
     def begin(self, mask: Array, last: State, age: Array) -> State:
         task = self._task
@@ -60,7 +60,7 @@ class Homing(ABC):
 
 
 class FairStarts(Starts):
-    """Each begins where the last ended; or, for a task that has a start of its own, after a move to that."""
+    """Begins each episode where the last ended; or if the task has a start of its own, after a move there."""
 
     def __init__(
         self, robot: Robot, task: BaseTask, homing: Homing | None, was_put_back: Callable[[], bool] | None
@@ -87,16 +87,18 @@ class FairStarts(Starts):
 
     def _move(self, homing: Homing, state: State, start: Start, settling: float = _SETTLING) -> State:
         robot = self._robot
+        is_live = self._was_put_back is not None
         homing.begin(robot.count)
         for _ in range(round(homing.seconds / robot.rig.period)):
             command, has_arrived = homing.command(robot.sensed(state), start)
             if has_arrived.all():
                 break
             state = robot.step(robot.arrays.asarray(command))
-            if self._was_put_back and (guarding := robot.guarding()) and guarding.stopped.any():
+            guarding = robot.guarding()
+            if is_live and guarding and guarding.stopped.any():
                 return robot.start(start)
         else:
-            if self._was_put_back:
+            if is_live:
                 log.warning("The robot did not reach its start in %.0f s, so it begins here", homing.seconds)
         for _ in range(round(settling / robot.rig.period)):
             state = robot.step(robot.rig.safe_command(robot.sensed(state)))
@@ -104,7 +106,7 @@ class FairStarts(Starts):
 
 
 class GivenStarts(Starts):
-    """Those that a real robot's episodes had, in turn."""
+    """Begins episodes in the states that a real robot's began in, in turn."""
 
     def __init__(self, robot: Robot, task: BaseTask, states: State) -> None:
         super().__init__(robot, task)

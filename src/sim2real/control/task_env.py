@@ -25,7 +25,10 @@ from sim2real.core.vec_env import EpisodeMetrics, Transition, VecEnv
 
 
 class TaskEnv(VecEnv):
-    """Actions run from -1 to 1, and stand for the task's range of commands."""
+    """Joins a task to a batch of robots.
+
+    Actions run from -1 to 1, and stand for the task's range of commands.
+    """
 
     saved = ("robot", "task", "observer", "state", "actions", "age")
 
@@ -38,7 +41,8 @@ class TaskEnv(VecEnv):
         self.operator = Operator()
         self.starts = Starts(robot, task)
         self.shaping = Shaping()
-        self._before = self.state = robot.blank_state()
+        self.state = robot.blank_state()
+        self._before = self.state
         self.observer = _observer(task, self.state)
         self.action_term = task.action_term(robot.rig)
         self._scorer = Scorer(task)
@@ -130,7 +134,7 @@ class TaskEnv(VecEnv):
 
     @fused
     def _bounded(self, action: Array) -> Array:
-        """An infinite action is a fault for the guard to see, not a large one to clip."""
+        """Clip an action. An infinite one becomes NaN, since it is a fault for the guard to see."""
         return self.arrays.xp.where(abs(action) == np.inf, np.nan, action.clip(self._least, self._most))
 
     @fused
@@ -170,7 +174,7 @@ class TaskEnv(VecEnv):
         return terms
 
     def counts(self) -> dict[str, Array]:
-        """With the share of an episode's last second in which the guard held its robot back."""
+        """The task's counts, and the share of an episode's last second in which the guard held it back."""
         guarding = self.robot.guarding()
         self.task.witness(self.state, guarding)
         counts = self.task.counts(self._before, self.state)
@@ -202,7 +206,7 @@ class TaskEnv(VecEnv):
 
 
 def spaces_of(task: BaseTask, rig: BaseRig) -> Spaces:
-    """Those of a task's environment, with no robot opened."""
+    """The spaces of a task's environment, with no robot opened."""
     return _spaces(task, _observer(task, rig.blank_state(task.settings.robots, task.arrays)))
 
 
@@ -220,7 +224,7 @@ def interface_of(task: BaseTask, rig: BaseRig) -> dict[str, Any]:
 
 
 def _observer(task: BaseTask, blank: State) -> Observer:
-    """A term may read the task's own streams, so those are first given their shapes."""
+    """The task's observer. A term may read the task's own streams, so those are first given their shapes."""
     with np.errstate(all="ignore"):
         task.streams = {
             name: task.arrays.zeros(*each.shape) for name, each in simulated_streams(task, blank).items()

@@ -10,11 +10,11 @@ from sim2real.core.vec_env import Transition, VecEnv, VecEnvWrapper, episodes_ov
 def controlled(env: VecEnv, settings: AgentSettings) -> VecEnv:
     if env.spaces.team == 1:
         return env
-    return Joint(env) if settings.control == "centralized" else Team(env, settings)
+    return CentralizedTeam(env) if settings.control == "centralized" else Team(env, settings)
 
 
 class Team(VecEnvWrapper):
-    """A row for each agent."""
+    """A team with a row for each agent."""
 
     def __init__(self, env: VecEnv, settings: AgentSettings) -> None:
         super().__init__(env)
@@ -34,8 +34,8 @@ class Team(VecEnvWrapper):
         return step._replace(reward=(mean[:, None] * playing).reshape(-1))
 
 
-class Joint(VecEnvWrapper):
-    """A row for each team, with its agents side by side. Reward and cost are their means."""
+class CentralizedTeam(VecEnvWrapper):
+    """A team with one row, in which its agents are side by side. Reward and cost are their means."""
 
     def __init__(self, env: VecEnv) -> None:
         super().__init__(env)
@@ -76,8 +76,8 @@ class Joint(VecEnvWrapper):
         return self._means(self.env.terms())
 
     def privileged_observation(self) -> Array | None:
-        truth = self.env.privileged_observation()
-        return None if truth is None else self._joined(truth)
+        privileged = self.env.privileged_observation()
+        return None if privileged is None else self._joined(privileged)
 
     def _means(self, named: Mapping[str, Array]) -> dict[str, Array]:
         return {name: self._joined(self.arrays.asarray(each)).mean(axis=1) for name, each in named.items()}

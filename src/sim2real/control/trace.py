@@ -22,7 +22,9 @@ _DECIMALS = 4
 def telling_steps(env: TaskEnv, player: Player, length: int) -> Steps:
     """Out of `length` steps of each robot: those that paid most and least, cost most, and some others."""
     observation = env.reset(0)
-    befores, afters, scores = [], [], []
+    befores = []
+    afters = []
+    scores = []
     for _ in range(length):
         befores.append(_copy(env.state))
         step = env.step(player.act(observation))

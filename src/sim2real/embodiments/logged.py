@@ -46,7 +46,7 @@ class Tapped(list[np.ndarray]):
 
 
 class LoggedRobot(RobotWrapper):
-    """A log that cannot be written is no reason to stop."""
+    """Writes a robot's messages to a log. One that cannot be written is no reason to stop."""
 
     robot: RealRobot
 
@@ -64,7 +64,8 @@ class LoggedRobot(RobotWrapper):
         self._deployment = deployment
         self._ending = ExitStack()
         self._ending.callback(self._drop_empty_log)
-        self._traffic = robot.traffic = traffic
+        self._traffic = traffic
+        robot.traffic = traffic
         self._writing = self._ending.enter_context(writer.writing(traffic)) if writer else None
 
     def step(self, command: Array) -> State:
@@ -88,7 +89,7 @@ class LoggedRobot(RobotWrapper):
             self._deployment.log = None
 
     def _warn_of_a_change(self, sentence: str, since: float) -> None:
-        """`since` is on the log's clock, so that `adapt` can leave out what came before."""
+        """Warn, and mark the time `since` in the log, so that `adapt` can leave out what came before."""
         self._warn(
             f"{sentence} After a minute more, `sim2real adapt` can ground on this deployment and train on."
         )

@@ -73,18 +73,18 @@ class RobotSimulation(Simulation):
 
     @abstractmethod
     def standin(self, count: int, for_signals: bool = False) -> RealRobot:
-        """`for_signals` sets it up as a person would for test signals."""
+        """Open `count` stand-ins. `for_signals` sets them up as a person would for test signals."""
 
     @abstractmethod
     def batch_rules(self, robot: Robot, for_forecast: bool = False) -> BatchRules:
-        """The guard's rules for either. A forecast's may save time at some cost in exactness."""
+        """The guard's rules for a simulator or a stand-in. A forecast's may trade exactness for time."""
 
     def side_by_side(self, backend: str, count: int, groundings: Sequence[Grounding | None]) -> Robot:
-        """`count` robots for each grounding in turn."""
+        """One batch, with `count` robots for each grounding in turn."""
         return SideBySide([self.simulator(backend, count, grounding) for grounding in groundings])
 
     def novelty(self, grounding: Grounding | None) -> Callable[[State], Array] | None:
-        """For a learner's `Shaping`."""
+        """A measure of how far states lie beyond the recording, for a learner's `Shaping`."""
         return None
 
     def is_symmetric(self, grounding: Grounding | None) -> bool:
@@ -100,7 +100,7 @@ class RobotSimulation(Simulation):
 
     @abstractmethod
     def standin_driver(self) -> SimulatedDriver:
-        """Its ticks are `node_period` long."""
+        """The stand-in as a driver, whose ticks are `node_period` long."""
 
     @abstractmethod
     def publisher(self, graph: Graph) -> Publisher:
@@ -148,7 +148,7 @@ class RealLayers(ABC):
         """Tell its sensors what a grounding has measured of them."""
 
     def starts(self, env: TaskEnv, live: LiveRobot | None) -> Starts | None:
-        """Those that a live robot's episodes must have, whatever they are played for."""
+        """The starts that a live robot's episodes must have, whatever they are played for."""
         return None
 
     def homing(self) -> Homing | None:
@@ -174,12 +174,12 @@ class Recorder(ABC):
         """Refuse a recording that cannot be made."""
 
     def aimed_at(self, grounding: Grounding) -> "Recorder":
-        """One whose test signals go where that grounding is unsure."""
+        """A recorder whose test signals go where that grounding is unsure."""
         raise InputError(NOT_AIMED)
 
     @abstractmethod
     def writer(self, out: Path, source: Source, with_scans: bool = False) -> LogWriter:
-        """Without `with_scans`, it holds only commands and motion, as a deployment's log does."""
+        """A writer of the log `out`. Without `with_scans`, that holds only commands and motion."""
 
     @abstractmethod
     def motion(
@@ -206,7 +206,7 @@ class RobotPictures(Pictures, ABC):
 
 
 def own_columns(config: Config) -> dict[str, list[str]]:
-    """Those of a live robot's own streams, for a `LogWriter`. Each has one ragged column."""
+    """The columns of a live robot's own streams, for a `LogWriter`. Each stream has one, which is ragged."""
     streams = {} if config.real.backend == "standin" else config.real.streams
     return {log_name(name): ["values"] for name in streams}
 

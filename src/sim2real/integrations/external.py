@@ -12,16 +12,16 @@ from sim2real.core.spaces import Spaces
 from sim2real.core.state import Checkpoint
 from sim2real.core.vec_env import NotRepeatable, Transition, VecEnv
 
-Score = tuple[float, float, float, bool, bool]
+StepScore = tuple[float, float, float, bool, bool]
 """Reward, cost, continuous cost, terminated and truncated."""
 
 
 def costs_in(info: Mapping[str, Any]) -> dict[str, Any]:
-    """By name. As in Safety-Gymnasium, `cost_hazards` is the cost `hazards`."""
-    return {key[5:]: value for key, value in info.items() if str(key).startswith("cost_")}
+    """The named costs in an info. As in Safety-Gymnasium, `cost_hazards` is the cost `hazards`."""
+    return {key.removeprefix("cost_"): value for key, value in info.items() if str(key).startswith("cost_")}
 
 
-class Adapter(ABC):
+class EnvAdapter(ABC):
     """Someone else's environment, as rows: one for each agent, or for each copy if it is vectorised."""
 
     may_idle = True
@@ -44,16 +44,16 @@ class Adapter(ABC):
     def begin(self, seed: int) -> None: ...
 
     @abstractmethod
-    def advance(self, actions: np.ndarray) -> tuple[np.ndarray, Sequence[Score] | np.ndarray]:
+    def advance(self, actions: np.ndarray) -> tuple[np.ndarray, Sequence[StepScore] | np.ndarray]:
         """The observation that each row's action led to, and its score."""
 
 
 class ExternalVecEnv(VecEnv):
-    """An environment's insides are out of reach, so it is saved as its seed and the actions since."""
+    """A batch of environments. Their insides are out of reach, so each is saved as its seed and actions."""
 
     saved = ("arrays", "seeds")
 
-    def __init__(self, adapters: Sequence[Adapter]) -> None:
+    def __init__(self, adapters: Sequence[EnvAdapter]) -> None:
         self._adapters = adapters
         self._rows = len(adapters[0].idle)
         self.count = len(adapters) * self._rows
@@ -129,7 +129,7 @@ class ExternalVecEnv(VecEnv):
             adapter.env.close()
 
     def picture(self) -> np.ndarray:
-        """Of the first environment, which must have been made with the render_mode `rgb_array`."""
+        """Render the first environment, which must have been made with the render_mode `rgb_array`."""
         picture = self._adapters[0].env.render()
         if picture is None:
             raise InputError("this environment gives no picture in the render_mode rgb_array")

@@ -11,7 +11,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import iterate
 
 from sim2real.core.errors import InputError
-from sim2real.integrations.external import Adapter, Score, costs_in
+from sim2real.integrations.external import EnvAdapter, StepScore, costs_in
 from sim2real.integrations.spaces import codec_for, spaces_for
 
 _LONGEST_JOURNAL = 20_000
@@ -19,8 +19,8 @@ _LONGEST_JOURNAL = 20_000
 which can be repeated only from a reset of all."""
 
 
-def gymnasium_adapters(name: str, options: dict[str, Any], count: int, vectorized: bool) -> list[Adapter]:
-    """`name` is an id, with `module:` before it if importing that registers it."""
+def gymnasium_adapters(name: str, options: dict[str, Any], count: int, vectorized: bool) -> list[EnvAdapter]:
+    """Make `count` environments. `name` is an id, with `module:` before it if importing that registers it."""
     with making(name):
         spec = gym.spec(registered(name))
         # Gymnasium's generic vector form is no faster, and rounds all costs if the first is a whole number.
@@ -51,7 +51,7 @@ def making(name: str) -> Iterator[None]:
         raise InputError(f"env: cannot make '{name}': {error}") from error
 
 
-class SingleAdapter(Adapter):
+class SingleAdapter(EnvAdapter):
     may_idle = False
 
     def __init__(self, env: gym.Env[Any, Any], time_limit: float) -> None:
@@ -64,18 +64,18 @@ class SingleAdapter(Adapter):
         self._codec.encode(self.env.reset(seed=seed)[0], self.observations[0])
         self._age = 0
 
-    def advance(self, actions: np.ndarray) -> tuple[np.ndarray, list[Score]]:
+    def advance(self, actions: np.ndarray) -> tuple[np.ndarray, list[StepScore]]:
         step: tuple[Any, ...] = self.env.step(self._codec.decode(actions[0]))
         observation, reward, *safety_gymnasium_cost, terminated, truncated, info = step
         self._codec.encode(observation, self.observations[0])
-        self._age = self._age + 1
+        self._age += 1
         self.named_costs = costs_in(info)
         cost = self.cost_in({"cost": safety_gymnasium_cost[0]} if safety_gymnasium_cost else info)
         truncated = truncated or self._age >= self._time_limit
         return self.observations, [(reward, cost, info.get("continuous_cost", cost), terminated, truncated)]
 
 
-class VectorAdapter(Adapter):
+class VectorAdapter(EnvAdapter):
     def __init__(self, envs: gym.vector.VectorEnv[Any, Any, Any]) -> None:
         self._age = 0
         self._mode = AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))

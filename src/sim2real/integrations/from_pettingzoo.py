@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 
 from sim2real.core.extras import import_extra
-from sim2real.integrations.external import Adapter, Score, costs_in
+from sim2real.integrations.external import EnvAdapter, StepScore, costs_in
 from sim2real.integrations.from_gymnasium import making, registered
 from sim2real.integrations.spaces import codec_for, spaces_for
 
 
-def pettingzoo_adapters(name: str, options: dict[str, Any], count: int) -> list[Adapter]:
-    """`name` is an id, perhaps after `module:`; or a module that has a `parallel_env`."""
+def pettingzoo_adapters(name: str, options: dict[str, Any], count: int) -> list[EnvAdapter]:
+    """Make `count` environments.
+
+    `name` is an id, perhaps after `module:`; or a module with a `parallel_env`.
+    """
     pettingzoo = import_extra("pettingzoo", "agents.control with `env`")
     # YAML has no tuples, and some environments insist on them.
     options = {key: tuple(value) if isinstance(value, list) else value for key, value in options.items()}
@@ -26,8 +29,8 @@ def pettingzoo_adapters(name: str, options: dict[str, Any], count: int) -> list[
         ]
 
 
-class ParallelAdapter(Adapter):
-    """An agent that is not in the episode sees zeros."""
+class ParallelAdapter(EnvAdapter):
+    """One environment, with a row for each agent. One that is not in the episode sees zeros."""
 
     def __init__(self, env: Any) -> None:
         self._agents = list(env.possible_agents)
@@ -41,12 +44,12 @@ class ParallelAdapter(Adapter):
     def begin(self, seed: int) -> None:
         self._see(self.env.reset(seed=seed)[0])
 
-    def advance(self, actions: np.ndarray) -> tuple[np.ndarray, list[Score]]:
+    def advance(self, actions: np.ndarray) -> tuple[np.ndarray, list[StepScore]]:
         rows = np.flatnonzero(~self.idle).tolist()
         chosen = {self._agents[row]: self._codecs[row].decode(actions[row]) for row in rows}
         observations, rewards, terminated, truncated, infos = self.env.step(chosen)
         reached = self._see(observations)
-        scores: list[Score] = [(0, 0, 0, False, False)] * len(self._agents)
+        scores: list[StepScore] = [(0, 0, 0, False, False)] * len(self._agents)
         for row, agent in zip(rows, chosen, strict=True):
             info = infos.get(agent, {})
             cut = truncated.get(agent, False)
@@ -59,7 +62,7 @@ class ParallelAdapter(Adapter):
         return reached, scores
 
     def _see(self, observations: dict[Any, Any]) -> np.ndarray:
-        """Gives them as rows, with the last ones of agents that have just left."""
+        """Keep the observations, and give them as rows, with the last ones of agents that have just left."""
         rows = np.zeros_like(self.observations)
         for agent, codec, row in zip(self._agents, self._codecs, rows, strict=True):
             if agent in observations:

@@ -99,9 +99,8 @@ class Follower:
             )
         with ExitStack() as on_failure:
             try:
-                self._bus.connect(
-                    handshake=False
-                )  # which tries nothing twice; the next line reads every motor
+                # The handshake tries nothing twice, and `is_calibrated` reads every motor anyway.
+                self._bus.connect(handshake=False)
                 on_failure.callback(self.close)
                 is_calibrated = robot.is_calibrated
             except ConnectionError as error:
@@ -114,14 +113,14 @@ class Follower:
             on_failure.pop_all()
 
     def _by_joint(self, degrees: float | dict[str, float] | None) -> dict[str, float] | None:
-        """LeRobot raises at an integer, and at any other joints than those that are sent."""
+        """A float for each joint that is sent. LeRobot raises at an integer, and at any other joints."""
         if degrees is None:
             return None
         given = degrees if isinstance(degrees, dict) else dict.fromkeys(self._joints, degrees)
         return {joint: float(given.get(joint, np.inf)) for joint in self._joints}
 
     def _flushed(self, call: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-        """What is left of a bad reply would be taken for the next one."""
+        """Make a call, and drop what is left of a bad reply, which would be taken for the next one."""
         try:
             return call(*arguments, **options)
         except ConnectionError:
@@ -139,7 +138,10 @@ class Follower:
 
 
 def _robot(kind: str, **options: Any) -> Any:
-    """LeRobot is imported only here, since that takes seconds, and only the guard's process needs it."""
+    """Make LeRobot's robot.
+
+    It is imported only here, since that takes seconds, and only the guard needs it.
+    """
     if kind not in _MODULES:
         raise InputError(f"real.driver_options.type is {kind}, and must be one of {', '.join(_MODULES)}")
     try:

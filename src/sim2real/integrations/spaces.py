@@ -37,7 +37,8 @@ def codec_for(observations: Space[Any], actions: Space[Any]) -> Codec:
 
 def spaces_for(codecs: dict[str, Codec]) -> Spaces:
     """Rows with room for any of the agents."""
-    first, *others = agents = list(codecs.values())
+    agents = list(codecs.values())
+    first, *others = agents
     if any(other.discrete != first.discrete for other in others):
         raise InputError("env: some of its agents act discretely and some continuously")
     columns = range(max(len(agent.low) for agent in agents))

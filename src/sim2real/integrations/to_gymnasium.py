@@ -73,7 +73,7 @@ class RobotVectorEnv(VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
 
 
 def gym_spaces(spaces: Spaces) -> tuple[gym.Space[Any], gym.Space[Any]]:
-    """Of a row's observation, and of its action."""
+    """Gymnasium's spaces for one row's observation and action."""
     largest = np.finfo(np.float32).max
     low, high = np.array([spaces.low, spaces.high], np.float32)
     observations = gym.spaces.Box(-largest, largest, (spaces.observation_size,))

@@ -11,7 +11,7 @@ from sim2real.integrations.to_gymnasium import Info, checked, costs, gym_spaces
 
 
 class TeamEnv(ParallelEnv):  # type: ignore[misc]
-    """Each agent's info holds its `cost` and `continuous_cost`."""
+    """One team. Each agent's info holds its `cost` and `continuous_cost`."""
 
     def __init__(self, env: VecEnv) -> None:
         self.env = env

@@ -10,7 +10,7 @@ from sim2real.integrations.to_gymnasium import RobotVectorEnv
 
 
 class StableBaselinesEnv(VecEnv):
-    """Each step's infos hold `cost`. The reward is less `cost_weight` times that."""
+    """Many robots, whose reward is less `cost_weight` times the `cost` that each step's infos hold."""
 
     def __init__(self, robots: RobotVectorEnv, cost_weight: float) -> None:
         self._robots = robots

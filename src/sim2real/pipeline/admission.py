@@ -47,7 +47,7 @@ class MeasuredCost(NamedTuple):
 
     @property
     def lower_bound(self) -> float:
-        """One-sided, at 95%, by the gamma interval for a weighted count.
+        """The mean's one-sided 95% bound, by the gamma interval for a weighted count.
 
         Costs come in rare lumps, so Student's interval would reach below zero for a policy that is far over.
         Where the spread is unknown, every episode is taken to have had its share; but a lump is at least 1.
@@ -130,7 +130,7 @@ def announce(config: Config) -> None:
 
 
 def _why_no_forecast(trained: Trained, forecast: Forecast | None) -> str:
-    """Or nothing, if it has one, though that may not be at hand on a computer with no simulator."""
+    """Why the policy has no forecast to trust; or nothing, even if the one that it has is not at hand."""
     grounding = trained.grounding
     if not (grounding and has_forecast(embodiment_of(trained.config), grounding)):
         return "the policy has no forecast"
@@ -143,7 +143,7 @@ def _why_no_forecast(trained: Trained, forecast: Forecast | None) -> str:
 
 
 def _costs_in_training(trained: Trained) -> Iterator[MeasuredCost]:
-    """From the policy's file; or for one of release 1, from its backup."""
+    """The costs of the training's own evaluation: from the policy's file, or in release 1, its backup."""
     metadata = trained.policy.metadata
     train = trained.config.train
     if "costs" in metadata:
@@ -157,7 +157,7 @@ def _costs_in_training(trained: Trained) -> Iterator[MeasuredCost]:
 
 
 def _real_costs(results: list[Evaluation]) -> Iterator[MeasuredCost]:
-    """Once a live robot has given a result, the stand-in's no longer count."""
+    """The costs of real results. Once a live robot has given one, the stand-in's no longer count."""
     real = [result for result in results if result["played_on"] != "simulator"]
     live = [result for result in real if result["played_on"] != "stand-in"]
     for result in live or real:
@@ -170,7 +170,7 @@ def _real_costs(results: list[Evaluation]) -> Iterator[MeasuredCost]:
 
 
 def _standard_error(result: Evaluation) -> float | None:
-    """Of the cost, from the top of its 95% interval, since the bottom is cut off at zero."""
+    """The cost's standard error, from the top of its 95% interval, since the bottom is cut off at zero."""
     interval = result["cost_interval"]
     if not interval:
         return None

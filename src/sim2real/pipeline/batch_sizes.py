@@ -10,7 +10,7 @@ log = logging.getLogger(__name__)
 
 
 def batch_scale(config: Config, capacity: int) -> int:
-    """As far as `capacity`, but never so that there are fewer updates than in a training of the usual length.
+    """The factor for the batches: up to `capacity`, while it leaves as many updates as a usual training has.
 
     Sizes that the config sets are kept, and so are those of an algorithm that replays or has its own workers.
     """

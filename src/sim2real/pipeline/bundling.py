@@ -129,7 +129,7 @@ def _sort_out(folder: Path) -> Iterator[tuple[Path, str | None]]:
 
 
 def _holds_our_folders(folder: Path) -> bool:
-    """A round, the deployments, and seeds that are still training have no file of their own."""
+    """Whether it is a round, the deployments, or unfinished seeds, which have no file of their own."""
     return _matches(folder, ("round-*", deployments.FOLDER)) or any(folder.glob("seed-*"))
 
 
@@ -143,7 +143,7 @@ def _matches(path: Path, patterns: Iterable[str]) -> bool:
 
 
 def _by_worth(files: list[Path]) -> list[Path]:
-    """Results, the smallest first; and then logs, the largest and oldest last.
+    """Sort the files: results first, from the smallest; and then logs, with the largest and oldest last.
 
     A log's size is multiplied by its folder's place in age, which is 1 for the newest.
     """
@@ -158,7 +158,10 @@ def _by_worth(files: list[Path]) -> list[Path]:
 
 
 def _time_of(log: Path) -> float:
-    """A deployment's folder is named for its time, which survives a copy from the robot."""
+    """When a log was written.
+
+    A deployment's folder is named for that, which survives a copy from the robot.
+    """
     try:
         return datetime.strptime(log.parent.name.partition("-")[0], "%Y%m%dT%H%M%S%z").timestamp()
     except ValueError:
@@ -178,7 +181,7 @@ def _what_does_not_fit(files: list[Path], root: Path, room: int) -> dict[Path, s
 
 
 def _compressed_size(path: Path, enough: int) -> int:
-    """It stops counting beyond `enough`, since a log may have gigabytes."""
+    """A file's size in a zip. It stops counting beyond `enough`, since a log may have gigabytes."""
     compressor = zlib.compressobj()
     size = 0
     with path.open("rb") as file:
@@ -227,10 +230,10 @@ def _zipped(root: Path, names: list[str], manifest: str) -> bytes:
 
 
 def _name_in_zip(root: Path, path: Path) -> str:
-    """Under the folder's own name, so that it unpacks as one folder that the commands take."""
+    """A file's name under the folder's own, so that the zip unpacks as one folder that the commands take."""
     return _printable(path.relative_to(root.parent).as_posix())
 
 
 def _printable(name: str) -> str:
-    """A file's name need not be UTF-8."""
+    """The name in valid UTF-8, which a file's need not be."""
     return name.encode(errors="replace").decode()

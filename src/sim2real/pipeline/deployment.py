@@ -154,14 +154,14 @@ def job(env: VecEnv, player: Player, config: Config, deployment: Deployment, epi
 
 
 def outcome_of(played: Tally, metrics: TaskMetrics) -> str:
-    """Nothing, for a task that gives no `success`, or that goes on after one."""
+    """`SUCCEEDED` or `FAILED`; or nothing, for a task that gives no `success` or goes on after one."""
     if not ("success" in played.terms and metrics.ends_with_success):
         return ""
     return SUCCEEDED if played.terms["success"].any() else FAILED
 
 
 def _forecast(trained: policies.Trained, episodes: int) -> Forecast | None:
-    """The stored one, if it is current; or a new one, if this computer can simulate the robot."""
+    """The stored forecast, if it is current; or a new one, if this computer can simulate the robot."""
     embodiment = embodiment_of(trained.config)
     forecast = stored_forecast.load(trained)
     if forecast or not (trained.grounding and has_forecast(embodiment, trained.grounding)):

@@ -32,7 +32,7 @@ class Machine(NamedTuple):
 
 
 def doctor(device: str, seconds: float) -> DoctorResult:
-    """With torch, it also trains for about `seconds` on the `device`."""
+    """Survey this machine. With torch, also train for about `seconds` on the `device`."""
     found, has_torch = survey()
     if not has_torch:
         return {"found": found, "self_test": None}

@@ -32,7 +32,7 @@ from sim2real.pipeline.admission import admit, announce
 from sim2real.pipeline.environments import Where, check_where
 from sim2real.pipeline.folders import Overrides, StrPath
 from sim2real.pipeline.measures import faults_in, means_of, measured, warnings_on_guard
-from sim2real.pipeline.misses import Inquiry
+from sim2real.pipeline.misses import MissAnalysis
 from sim2real.pipeline.policies import Trained, open_trained, warn_of, warn_of_lack
 from sim2real.pipeline.results import NO_COST, Evaluation
 from sim2real.report.video import SUFFIXES
@@ -83,10 +83,16 @@ def evaluate_with(
     store: bool = True,
     force: bool = False,
 ) -> Evaluation:
-    """`before_moving` is called once the warnings and the forecast have been logged."""
-    config, policy, training, grounding, lacks, is_bare = trained
-    if lacks and on == "sim":
-        raise InputError(f"{lacks}. Without it, the simulator is not the one that the policy learned in")
+    """Evaluate an opened policy. `before_moving` is called once the warnings and forecast are logged."""
+    config = trained.config
+    policy = trained.policy
+    training = trained.folder
+    grounding = trained.grounding
+    is_bare = trained.is_bare
+    if trained.lacks and on == "sim":
+        raise InputError(
+            f"{trained.lacks}. Without it, the simulator is not the one that the policy learned in"
+        )
     embodiment = embodiment_of(config)
     film = None if video is None else as_path(video)
     live = on == "real" and embodiment.real.is_live
@@ -146,8 +152,8 @@ def evaluate_with(
             result["forecast"] = forecast
         try:
             if grounding and may_miss:
-                _explain(result, Inquiry(forecaster, grounding, deployment.log, played.starts))
-        finally:  # a drive cannot be had again, and the inquiry may be interrupted
+                _explain(result, MissAnalysis(forecaster, grounding, deployment.log, played.starts))
+        finally:  # a drive cannot be had again, and the analysis may be interrupted
             if on == "real" and store and not is_bare:
                 real_results.store(training, policy, result)
     return result
@@ -199,8 +205,8 @@ def _result(embodiment: Embodiment, played: _Played, played_on: str, is_slowed: 
     return result
 
 
-def _explain(result: Evaluation, inquiry: Inquiry) -> None:
-    misses = inquiry.misses(result)
+def _explain(result: Evaluation, analysis: MissAnalysis) -> None:
+    misses = analysis.misses(result)
     if misses:
         result["misses"] = misses
     for miss in misses:

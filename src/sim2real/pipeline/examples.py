@@ -17,7 +17,7 @@ EXAMPLES_FILE = "examples.json"
 
 
 def store(training: Path, policy: Policy, played_on: str, examples: list[Any]) -> None:
-    """Failing to must not lose the result."""
+    """Keep the examples in the training's folder. A failure only warns, so as not to lose the result."""
     kept = {"policy": policy_digest(training, policy), "played_on": played_on, "examples": examples}
     try:
         claim_file(training / EXAMPLES_FILE)
@@ -27,7 +27,7 @@ def store(training: Path, policy: Policy, played_on: str, examples: list[Any]) -
 
 
 def load(training: Path, policy: Policy) -> tuple[list[Any], str] | None:
-    """With where they were played; unless the training has since kept another policy."""
+    """The kept examples, and where they were played; or None, if they are of another policy."""
     path = training / EXAMPLES_FILE
     if not is_ours(path):
         return None

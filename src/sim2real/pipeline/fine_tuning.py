@@ -8,7 +8,7 @@ import torch
 from sim2real.config import Config, load_config
 from sim2real.core.errors import InputError
 from sim2real.core.vec_env import VecEnv
-from sim2real.integrations.policies.mlp import Weights, weights_of
+from sim2real.integrations.policies.mlp import MlpWeights, weights_of
 from sim2real.learning.networks.policy import TorchPolicy
 from sim2real.pipeline.policies import with_keys_of
 from sim2real.runs.policy import Policy
@@ -25,7 +25,7 @@ _FOR_GOOD = 1e15  # observations that the normaliser is told it has seen, so tha
 
 
 def for_fine_tuning(policy: Policy, config: Config) -> Config:
-    """With the policy's own network, and steps small enough not to undo what it knows."""
+    """The config with the policy's own network, and steps small enough not to undo what it knows."""
     config = with_keys_of(policy, config)
     if config.train.algorithm not in ("ppo", "ppo_lagrangian"):
         raise InputError("an imported policy is fine-tuned with train.algorithm: ppo_lagrangian or ppo")
@@ -66,8 +66,11 @@ def take_weights(policy: Policy, learning: TorchPolicy, env: VecEnv, seed: int) 
     )
 
 
-def _with_best_gain(weights: Weights, env: VecEnv, seed: int) -> tuple[Weights, np.ndarray]:
-    """And what it saw. A late robot shakes until the loop's gain comes down, which PPO is slow to find."""
+def _with_best_gain(weights: MlpWeights, env: VecEnv, seed: int) -> tuple[MlpWeights, np.ndarray]:
+    """The weights with their output scaled as plays best, and the observations that they saw.
+
+    A late robot shakes until the loop's gain comes down, which PPO is slow to find.
+    """
     *hidden, (weight, bias) = weights.layers
     gains = _GAINS[: env.count]
     networks = [weights._replace(layers=[*hidden, (gain * weight, gain * bias)]) for gain in gains]
@@ -90,5 +93,5 @@ def _with_best_gain(weights: Weights, env: VecEnv, seed: int) -> tuple[Weights, 
     return networks[best], np.array(seen)[:, groups[best]]
 
 
-def _weights(policy: Policy) -> Weights:
+def _weights(policy: Policy) -> MlpWeights:
     return weights_of(policy.path.read_bytes(), policy.metadata["layout"]["action_clip"])

@@ -35,7 +35,7 @@ def seed_folder(out: Path, seed: int) -> Path:
 
 
 def holds_seeds(folder: Path) -> bool:
-    """Finished or not."""
+    """Whether `train --seeds` has begun in the folder."""
     return (folder / SEEDS_FILE).exists() or any(folder.glob(f"seed-*/{CONFIG_FILE}"))
 
 

@@ -40,14 +40,14 @@ def robots_for(embodiment: Embodiment, episodes: int) -> int:
 
 @dataclass(frozen=True)
 class Forecaster:
-    """Of one policy's result over so many real `episodes`."""
+    """Forecasts one policy's result over so many real `episodes`."""
 
     embodiment: Embodiment
     player: Player
     episodes: int
 
     def forecast(self, grounding: Grounding) -> Forecast:
-        """It is declined where the grounding cannot speak for the robot."""
+        """Make the forecast, or decline it where the grounding cannot speak for the robot."""
         reason = reason_to_decline(grounding, outside=0.0)
         advice = self.embodiment.grounder.advice_on_data(grounding)
         if reason:
@@ -148,7 +148,10 @@ class Forecaster:
 
 
 def _far_over_the_limit(most: float, limit: float | None, episodes: int) -> list[str]:
-    """A single event, which few episodes can never rule out, is no reason to warn."""
+    """A warning, if the cost may be far over its limit.
+
+    A single event can never be ruled out, so gives none.
+    """
     if limit is None or most <= max(2 * limit, 1 / episodes):
         return []
     return [

@@ -95,5 +95,5 @@ def export_model(config: ConfigSource, grounding: StrPath, out: StrPath) -> Mode
 
 
 def _as_text(name: str) -> str:
-    """A spreadsheet would run a cell that begins as a formula does."""
+    """Quote a cell that begins as a formula does, which a spreadsheet would run."""
     return f"'{name}" if name.startswith(("=", "+", "-", "@")) else name

@@ -16,7 +16,7 @@ from sim2real.pipeline.results import guard_holds, guard_limits, guard_stops
 
 
 def totals_of(played: Tally, episodes: int | None = None) -> dict[str, np.ndarray]:
-    """By name, each episode's. A name with a slash is that of a group, and of one of its parts.
+    """Each episode's totals, by name. A name with a slash is that of a group, and of one of its parts.
 
     `episodes` is the number of those that they stand for, if that is not their own.
     """
@@ -36,7 +36,7 @@ def faults_in(metrics: TaskMetrics, means: Totals) -> list[str]:
 
 
 def measures_of(metrics: TaskMetrics, means: Totals) -> dict[str, np.ndarray]:
-    """From the means of those totals, or from many such means at once."""
+    """The measures that follow from the means of those totals, or from many such means at once."""
     reported = ("return", "cost", "costs", "terms")
     measures = {name: mean for name, mean in means.items() if name.partition("/")[0] in reported}
     if "terms/guard/changed" in means:
@@ -53,7 +53,7 @@ def measured(metrics: TaskMetrics, played: Tally) -> dict[str, Any]:
 
 
 def warnings_on_guard(played: Tally, is_explained: bool) -> list[str]:
-    """Of its stops; and of how far it held the robot back, unless another warning has said why it did."""
+    """Warnings of the guard's stops; and of how far it held the robot back, unless that `is_explained`."""
     if "guard/stopped" not in played.terms:
         return []
     episodes = len(played.returns)
@@ -67,7 +67,7 @@ def warnings_on_guard(played: Tally, is_explained: bool) -> list[str]:
 
 
 def grouped(named: Mapping[str, Any]) -> dict[str, Any]:
-    """With each group's parts in a dict of their own."""
+    """Nest each `group/part` in a dict of its group."""
     tree: dict[str, Any] = {}
     for name, value in named.items():
         group, slash, part = name.partition("/")

@@ -37,8 +37,8 @@ class _Suspect(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Inquiry:
-    """Into one real run."""
+class MissAnalysis:
+    """Finds the cause of each miss of one real run."""
 
     forecaster: Forecaster
     grounding: Grounding
@@ -132,7 +132,7 @@ class Inquiry:
         )
 
     def _from_the_log(self, find: Callable[[Path], dict[str, Any]]) -> dict[str, Any]:
-        """Nothing, where there is no log or it is too short. That must not lose the result."""
+        """What `find` gives of the log; or nothing if there is none or it is too short, which is no error."""
         try:
             return find(self.log) if self.log else {}
         except InputError as error:
@@ -150,5 +150,5 @@ def _is_narrow(name: str, result: Mapping[str, Any]) -> bool:
 
 
 def _accounts_for(score: float, forecast: list[float], put_right: list[float]) -> bool:
-    """By the intervals' middles, since a wider one explains nothing."""
+    """Whether putting it right removes most of the miss. It goes by middles, as width explains nothing."""
     return bool(abs(np.mean(put_right) - score) < _MOST * abs(np.mean(forecast) - score))

@@ -31,7 +31,7 @@ class Outputs:
         self._exported: tuple[int, str, list[str]] | None = None
 
     def write(self, backup: Backup) -> None:
-        """After each epoch."""
+        """Export the best policy and any snapshot, after an epoch."""
         epoch = len(backup["rows"])
         wanted = self._config.train.snapshots
         state = backup["learner"]
@@ -45,7 +45,10 @@ class Outputs:
             self._snapshot(f"epoch-{epoch}", backup)
 
     def export_best(self, backup: Backup) -> list[str]:
-        """Gives its shortcomings, which the file carries too."""
+        """Write the best policy's file, if it has changed.
+
+        Gives its shortcomings, which the file carries too.
+        """
         state = backup["learner"]
         shortcomings = self._judge.shortcomings(backup)
         latest = state["best"]["steps"], state["best"]["phase"], shortcomings
@@ -79,7 +82,7 @@ class Outputs:
         self._export(state["policy"], backup, folder, is_the_best)
 
     def _export(self, weights: Checkpoint, backup: Backup, folder: RunFolder, is_the_best: bool) -> None:
-        """Only the best policy has been evaluated."""
+        """Write a policy's file. Only the best has been evaluated, and so has costs and shortcomings."""
         state = backup["learner"]
         embodiment = embodiment_of(self._config)
         shortcomings = self._judge.shortcomings(backup) if is_the_best else []

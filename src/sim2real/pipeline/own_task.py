@@ -29,8 +29,7 @@ SOURCE = "task_source"
 def trace_of(
     config: Config, grounding: Grounding | None = None, player: Player | None = None
 ) -> dict[str, Any] | None:
-    """In the states that a `player` comes to, which take in its successes; or without one, in made-up
-    states."""
+    """What the task gives in the states that a `player` comes to, or with none, in made-up states."""
     code = embodiment_of(config).own_code
     steps = code.steps_to_trace(grounding, player)
     if not steps:
@@ -75,7 +74,7 @@ def keep_source(config: Config, folder: Path) -> None:
 
 
 def _code_of(source: bytes) -> str:
-    """Less its comments and its layout."""
+    """A source's syntax tree, which leaves out its comments and its layout."""
     try:
         return ast.dump(ast.parse(source))
     except (SyntaxError, ValueError):  # the copy is anyone's to edit
@@ -83,8 +82,10 @@ def _code_of(source: bytes) -> str:
 
 
 def _changes(config: Config, stored: dict[str, Any] | None) -> list[str]:
-    """Under the training's own settings, since a deployment may rightly give others, such as a goal's
-    place."""
+    """Which of the task's responses differ from the stored ones.
+
+    They are compared under the training's own settings, since a deployment may rightly give others.
+    """
     if not stored:
         return []
     paths = {

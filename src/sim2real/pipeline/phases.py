@@ -21,7 +21,7 @@ _REAL = "real"
 def phases_of(
     config: Config, grounding: Grounding | None, device: str, folder: Path | None = None
 ) -> list[Phase]:
-    """A live robot's motion is logged in the training's `folder`."""
+    """A training's phases, in order. A live robot's motion is logged in the training's `folder`."""
     train = config.train
     embodiment = embodiment_of(config)
     if train.traits.own_workers and train.ray_address:
@@ -49,12 +49,12 @@ def phases_of(
 
 
 def _in_process(config: Config) -> Config:
-    """The training's workers stay open during an evaluation, and as many again would take 100 MB each."""
+    """The config with no workers. The training's stay open meanwhile, and more would take 100 MB each."""
     return load_config(config, {"sim.workers": 0}) if config.kind == "wheeled" else config
 
 
 def _pretraining_steps(config: Config) -> int:
-    """Rounded down to whole epochs, so that the final phase is never empty."""
+    """The steps on the fast simulator, rounded down to whole epochs so that some are left for the last."""
     train = config.train
     count = _fast_count(config)
     epoch = math.ceil(train.epoch_steps / count) * count

@@ -97,7 +97,7 @@ def open_trained(
     config: ConfigSource | None = None,
     grounding: StrPath | None = None,
 ) -> Trained:
-    """From a training's folder; or from an ONNX file, ours or not, with `config` and any `grounding`."""
+    """Open a training's folder; or an ONNX file, ours or not, with `config` and any `grounding`."""
     if config is not None:
         return _bare(as_path(source), load_config(config, overrides), grounding)
     if grounding is not None:
@@ -130,7 +130,7 @@ def for_config(source: StrPath, config: Config) -> Trained:
 
 
 def _grounding_used(policy: Policy, folder: Path) -> str | None:
-    """Its identity. An older policy does not name it, and may have been copied without its backup."""
+    """The identity of the policy's grounding. An older file does not name it, and may have no backup."""
     if "grounding" in policy.metadata:
         return policy.metadata["grounding"]
     backup = RunFolder(folder).load_backup()
@@ -173,21 +173,20 @@ def fitted(config: Config, policy: Policy) -> Config:
 
 
 def with_keys_of(policy: Policy, config: Config) -> Config:
-    """An imported policy brings its own layout, stance, gains and rate to a config that has no layout."""
+    """The config with an imported policy's layout, stance, gains and rate, if it has no layout itself."""
     if "keys" not in policy.metadata or config.dotted().get("task.layout", "") is not None:
         return config
     return with_usual_keys(load_config(config, policy.metadata["keys"]))
 
 
 def with_usual_keys(config: Config) -> Config:
-    """With what suits such a policy, for each key that the config leaves unset."""
+    """The config with what suits an imported policy, for each key that it leaves unset."""
     given = config.dotted(only_given=True)
     return load_config(config, {key: value for key, value in _FOR_AN_IMPORT.items() if key not in given})
 
 
 def _as_it_observed(config: Config, policy: Policy) -> Config:
-    """A policy of release 2 saw its poses from `task.centre`, and a sphere in `reach`. Its own folder's
-    config would say so."""
+    """The config with what a policy of release 2 saw: poses from `task.centre`, and a sphere in `reach`."""
     if (
         "sphere" in dict(policy.metadata.get("observation", []))
         and config.dotted().get("task.keep_out", 0) is None
@@ -199,7 +198,7 @@ def _as_it_observed(config: Config, policy: Policy) -> Config:
 
 
 def with_history_of(policy: Policy, config: Config) -> Config:
-    """`task.action_history` is only the least, and a training may have added to it."""
+    """The config with the policy's `task.action_history`, which its training may have added to."""
     numbers = dict(policy.metadata.get("observation", [])).get(RECENT_ACTIONS, 0)
     history = numbers // len(policy.metadata["command_range"][0]) if numbers else 0
     if history <= config.task.action_history:
@@ -208,7 +207,7 @@ def with_history_of(policy: Policy, config: Config) -> Config:
 
 
 def _with_its_stored_tree(config: Config, policy: Policy) -> Config:
-    """The policy's file stands in for a model that cannot be read here, as on the robot's own computer."""
+    """The config with the policy's file for a model that cannot be read here, as on a robot's computer."""
     model = config.dotted().get("robot.model")
     if not (model and "tree" in policy.metadata):
         return config
@@ -218,14 +217,14 @@ def _with_its_stored_tree(config: Config, policy: Policy) -> Config:
 
 
 def with_measured(config: Config, measured: dict[str, Any]) -> Config:
-    """For those of the guard's keys that the user has not set."""
+    """The config with what a grounding measured, for those of the guard's keys that the user has not set."""
     keys = "response_time", "scan_lag", "handling"
     unset = [key for key in keys if getattr(config.real.guard, key, 0) is None]
     return load_config(config, {f"real.guard.{key}": measured.get(key) for key in unset})
 
 
 def warnings_of(policy: Policy | None, grounding: Grounding | None = None) -> list[str]:
-    """Those of a grounding in use, and those that the policy carries from its training."""
+    """The warnings of a grounding in use, and those that the policy carries from its training."""
     sentences = [*(grounding.warnings if grounding else []), *(policy.metadata["warnings"] if policy else [])]
     return list(dict.fromkeys(sentences))
 
@@ -241,7 +240,7 @@ def warn_of(policy: Policy | None, grounding: Grounding | None = None) -> list[s
 
 
 def warn_of_lack(trained: Trained, outcome: str) -> list[str]:
-    """A robot can be driven without the grounding."""
+    """Warn if the policy's grounding is not at hand. A robot can be driven without it."""
     if not trained.lacks:
         return []
     sentence = f"{trained.lacks}, so {outcome}."
@@ -254,7 +253,10 @@ def policy_metadata(config: Config) -> dict[str, Any]:
 
 
 def check_fit(policy: Policy, config: Config) -> None:
-    """A key that came after the policy was stored has no bearing on it."""
+    """Raise `InputError` unless the policy was made for this config.
+
+    Keys that are newer than it do not count.
+    """
     stored = {key: value for key, value in policy.metadata.items() if key not in POLICY.header}
     needed = {key: value for key, value in policy_metadata(config).items() if key in stored}
     changed = differences({key: stored[key] for key in needed}, needed)

@@ -28,7 +28,7 @@ def changed_keys(training: Path, overrides: Overrides) -> dict[str, Any]:
 
 
 def store(training: Path, policy: Policy, result: Evaluation) -> None:
-    """Beside any earlier ones, as a drive cannot be had again. Failing to must not lose the result."""
+    """Add a result to the earlier ones, as a drive cannot be had again. A failure only warns."""
     other = [key for key in result["overrides"] if key.split(".")[0] in PROBLEM_SECTIONS]
     if other:
         log.info("The result is not stored, since it is not this training's with another %s", other[0])
@@ -43,7 +43,7 @@ def store(training: Path, policy: Policy, result: Evaluation) -> None:
 
 
 def load(training: Path, policy: Policy) -> tuple[list[Evaluation], int]:
-    """Those of `policy`, and the number that are of policies which it has replaced."""
+    """The stored results of `policy`, and the number that are of policies which it has replaced."""
     entries = _entries(training)
     own = policy_digest(training, policy)
     current = [cast(Evaluation, entry["result"]) for entry in entries if entry["policy"] == own]

@@ -51,7 +51,7 @@ def record_with(
     before_moving: Callable[[Config], None] = announce,
     graph: Graph | None = None,
 ) -> RecordResult:
-    """As a node of `graph`, if one is given, beside that graph's guard."""
+    """Record under a loaded config. With a `graph`, it is a node there, beside that graph's guard."""
     if not 0 < seconds < math.inf:
         raise InputError(f"seconds must be a positive number, not {seconds}")
     if policy is not None and grounding is not None:

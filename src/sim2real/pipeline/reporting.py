@@ -65,7 +65,7 @@ def _describe_grounding(
 
 
 def _describe_import(name: str, trained: policies.Trained) -> Chapter:
-    """A policy with no backup has no training to tell of."""
+    """The chapter of a policy that has no backup, and so no training to tell of."""
     embodiment = embodiment_of(trained.config)
     grounding = trained.grounding
     forecast = stored_forecast.load(trained)
@@ -113,7 +113,7 @@ def _describe(name: str, folder: Path, backup: Backup, overrides: Overrides) -> 
 
 
 def _evaluations(folder: Path, backup: Backup, policy: Policy) -> tuple[list[Any], int]:
-    """Those of `run` and of `evaluate`, and the number that the policy has trained on from."""
+    """The results of `run` and of `evaluate`, and the number that are of an earlier policy."""
     results, stale = real_results.load(folder, policy)
     path = folder / folders.EVALUATION_FILE
     if not path.exists():

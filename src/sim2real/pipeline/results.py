@@ -220,7 +220,7 @@ class AdaptResult(TypedDict):
 
 
 class RunResult(TypedDict):
-    """Of the best round."""
+    """The results of a run's best round."""
 
     round: int
     grounding: GroundResult

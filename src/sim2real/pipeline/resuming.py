@@ -73,7 +73,7 @@ def prepare_folder(folder: RunFolder, config: Config, grounding: Grounding | Non
 
 
 def _keep_policy(folder: RunFolder) -> None:
-    """With what it needs to be deployed. With no backup, training begins again, and would write over it."""
+    """Set aside a policy that has no backup, with all that it needs, before training writes over it."""
     place = place_for_superseded(folder.path, "training")
     place.mkdir()
     for path in filter(Path.exists, (folder.path / name for name in (CONFIG_FILE, GROUNDING_FILE))):
@@ -83,8 +83,7 @@ def _keep_policy(folder: RunFolder) -> None:
 
 
 def check_backup(backup: Backup, config: Config, folder: RunFolder) -> None:
-    """That it was begun with this config, with the same content in each file that it names, and the same
-    task."""
+    """Raise `InputError` unless it was begun with this config and task, and each file as it is now."""
     check_unchanged(stored_config(backup["config"]), config, folder)
     files = embodiment_of(config).file_digests()
     changed = differences(backup["files"], {key: files.get(key) for key in backup["files"]})

@@ -74,7 +74,7 @@ def run(config: Config, out: StrPath, before_moving: Callable[[], None], force: 
 
 @contextmanager
 def _unless_refused(outcome: str) -> Iterator[None]:
-    """A run has a result without its comparison or a further round, so it goes on if those are refused."""
+    """Only warn of a refusal, since a run has a result without its comparison or a further round."""
     try:
         yield
     except Refused as refusal:
@@ -82,7 +82,10 @@ def _unless_refused(outcome: str) -> Iterator[None]:
 
 
 def _check_folder(config: Config, folder: RunFolder) -> None:
-    """A key may change until a stage that reads it has stored its result, so no drive is wasted."""
+    """Raise `InputError` unless the run may go on in this folder.
+
+    A key may change until a stage that reads it has stored its result, so no drive is wasted.
+    """
     if folder.has_backup:
         raise InputError(f"{folder.path} belongs to `train`; choose another folder")
     if folders.holds_seeds(folder.path):

@@ -45,7 +45,7 @@ class Judge:
         self._grounding = grounding
 
     def shortcomings(self, backup: Backup) -> list[str]:
-        """A policy is expected to be of use only once its training has finished."""
+        """What is wrong with the best policy. It is expected to be of use only once training has finished."""
         state = backup["learner"]
         train = self._config.train
         best = state["best"]
@@ -65,13 +65,13 @@ class Judge:
         return [sentence for sentence in found if sentence]
 
     def _faults(self, best: BestPolicy) -> list[str]:
-        """A task may count nothing in training, and a backup of release 2 has no counts."""
+        """What the task finds wrong. It may count nothing in training, as in any backup of release 2."""
         counts = {name: np.asarray(each) for name, each in best.get("counts", {}).items()}
         return faults_in(embodiment_of(self._config).metrics, counts) if counts.keys() - {"steps"} else []
 
     @cached_property
     def _lacks_its_cost(self) -> bool:
-        """As a backup of release 2 may. A new training is refused."""
+        """Whether a cost is limited and never given, as a backup of release 2 allowed."""
         return lacks_its_cost(self._config)
 
     @cached_property
@@ -87,7 +87,7 @@ class Judge:
 
 
 def is_far_ahead(best: BestPolicy, scores: Mapping[str, Score]) -> bool:
-    """Of the luckiest episode of every yardstick, by more than the spread of either's episodes."""
+    """Whether it beats every yardstick's luckiest episode, by more than the spread of either's episodes."""
     spread = best.get("return_deviation", math.inf)
     return all(
         best["return"] - each.highest_return > max(spread, each.return_deviation) for each in scores.values()
@@ -133,7 +133,7 @@ def unsuccessful(
 
 
 def useless(best: BestPolicy, scores: Mapping[str, Score], limit: float | None, episodes: int) -> str | None:
-    """If its lead over the best yardstick is one that chance or luck would give."""
+    """A sentence, if its lead over the best yardstick is one that chance or luck would give."""
     name = _to_beat(best, scores, limit)
     if not name:
         return None
@@ -152,7 +152,7 @@ def useless(best: BestPolicy, scores: Mapping[str, Score], limit: float | None, 
 def collapsed(
     best: BestPolicy, pretraining: list[Row], scores: Mapping[str, Score], limit: float | None
 ) -> str | None:
-    """If most of what the fast simulator taught was lost on the final one."""
+    """A sentence, if most of what the fast simulator taught was lost on the final one."""
     earlier = [
         (row["evaluation_return"], row["evaluation_cost"] or 0.0)
         for row in pretraining

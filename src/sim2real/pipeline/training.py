@@ -154,7 +154,7 @@ def _check_real_start(
 
 
 def _allowing_for(grounding: Grounding | None, config: Config) -> TrainSettings:
-    """The less a grounding explains, the further under the cost limit training aims."""
+    """The training's settings, which aim further under the cost limit the less the grounding explains."""
     margin = cost_margin(config.train.cost_margin, grounding)
     settings = config.train.model_copy(update={"cost_margin": margin})
     # The multiplier lags behind so low an aim. But a limit under 1 is of rare events, which would shake it.

@@ -15,7 +15,7 @@ from sim2real.runs.folder import CONFIG_FILE, RunFolder
 
 
 def starting_from(folder: StrPath, config: Config) -> Config:
-    """A policy that was imported, or fine-tuned from one, brings its layout and its network."""
+    """The config with the layout and the network of a policy that was imported, or fine-tuned from one."""
     policy = load_policy(folder)
     if "imported" in policy.metadata:
         return for_fine_tuning(policy, config)
@@ -27,7 +27,7 @@ def starting_from(folder: StrPath, config: Config) -> Config:
 
 
 def warm_start(folder: StrPath, config: Config, learner: Learner) -> None:
-    """With the same algorithm, take all that it learned. With another, take the policy alone."""
+    """Give the learner all that another training learned; or under another algorithm, the policy alone."""
     policy = load_policy(folder)
     check_fit(policy, config)
     if "imported" in policy.metadata:

@@ -29,7 +29,7 @@ class _Endless(Exception):
 
 
 def yardsticks(config: Config, grounding: Grounding | None, episodes: int) -> dict[str, Score]:
-    """By name, on the episodes that policies are chosen on, in the cheapest simulator."""
+    """Each one's score by name, on the episodes that policies are chosen on, in the cheapest simulator."""
     embodiment = embodiment_of(config).in_training
     bare = embodiment.learners_env(
         embodiment.fast_simulator or embodiment.simulation.local_backend, episodes, grounding

@@ -67,7 +67,7 @@ class Gym(Embodiment):
         return {"env": self.config.env, "control": self.config.agents.control}
 
     def gives_cost(self) -> bool:
-        """Some environments give a cost only in the steps that have one, so play at random for a while."""
+        """Whether a cost shows in random play. Some environments give one only in the steps that have it."""
         generator = np.random.default_rng(0)
         with closing(self.sim_env("env", 1, None)) as env:
             env.reset(0)
@@ -81,7 +81,7 @@ class Gym(Embodiment):
         return _grounded(self._make(str(self.config.env), self.config.env_options, count), grounding)
 
     def loop(self, plan: Plan) -> VecEnv:
-        """An environment has no guard: whatever it drives must look after itself."""
+        """Open the environment, with no guard: whatever it drives must look after itself."""
         if plan.graph:
             raise InputError(NO_NODES)
         if plan.correction:
@@ -116,7 +116,7 @@ class Gym(Embodiment):
         return RealSide("real environment", f"whatever the environment '{name}' drives", real_time=True)
 
     def check(self) -> Findings:
-        """It is made and closed. Even a reset might move it."""
+        """Make the real environment, compare its spaces, and close it. Even a reset might move it."""
         with closing(self.loop(Plan())) as real, closing(self.sim_env("env", 1, None)) as simulated:
             alike = real.spaces.codecs == simulated.spaces.codecs
         problem = f"{self.config.real.env} has other observations or actions than {self.config.env}"

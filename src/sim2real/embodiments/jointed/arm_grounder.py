@@ -34,11 +34,14 @@ class ArmGrounder(JointedGrounder):
         grounding = self._of_motors(self._untouched(runs, camera), logs)
         if camera:
             grounding = grounding.model_copy(update={"camera": camera.as_stored()})
-            grounding = grounding.with_findings(finding("other", each) for each in _doubts(camera))
+            grounding = grounding.with_findings(finding("other", each) for each in _camera_warnings(camera))
         return self._with_its_scene(grounding, runs)
 
     def ground_further(self, logs: list[Path], earlier: Grounding) -> Grounding:
-        """A policy's hand is seldom clear of its object, so its log adds little to the motors' fit."""
+        """Fit only the scene, if the motors have been fitted.
+
+        A policy's hand is seldom clear of its object, so its log adds little to the motors' fit.
+        """
         if not (self.rig.objects and measured_fit_of(earlier)):
             return self.ground(logs)
         return self._with_its_scene(earlier, [run for log in logs for run in self.read(log)])
@@ -125,7 +128,7 @@ def camera_of(grounding: Grounding | None) -> Camera | None:
     return Camera.model_validate(grounding.camera) if grounding and grounding.camera else None
 
 
-def _doubts(camera: Camera) -> list[str]:
+def _camera_warnings(camera: Camera) -> list[str]:
     if camera.error < _MISPLACED:
         return []
     return [

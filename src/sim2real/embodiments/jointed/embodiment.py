@@ -72,7 +72,7 @@ class Jointed(RobotEmbodiment):
         } | interface_of(self.task, self.rig)
 
     def runtime_metadata(self) -> dict[str, Any]:
-        """With the tree, the robot's computer needs neither the model's file nor a simulator to read it."""
+        """The action's parameters and the tree, so that the robot's computer needs no model or simulator."""
         action_parameters = self.task.action_term(self.rig).parameters()
         return {"action_parameters": action_parameters, "tree": tree_to_plain(self.rig.model_tree)}
 
@@ -156,7 +156,7 @@ class Legged(Jointed):
         return LeggedImporter(self.config, lambda: self.simulation)
 
     def interface(self) -> dict[str, Any]:
-        """With what shapes the stride, since an action only corrects that."""
+        """An arm's interface, with the gains and what shapes the stride, which an action only corrects."""
         task = self.config.task
         stride: dict[str, Any] = {"cadence": task.cadence, "foot_lift": task.foot_lift}
         if isinstance(self.task, WalkTask):
@@ -166,7 +166,7 @@ class Legged(Jointed):
         return super().interface() | stride | gains | layout
 
     def runtime_metadata(self) -> dict[str, Any]:
-        """With a layout come the keys that any config of the same robot needs, to run the policy."""
+        """An arm's metadata; and with a layout, the keys that any config needs to run the policy."""
         if not self.config.task.layout:
             return super().runtime_metadata()
         config = self.config.model_dump(mode="json")

@@ -15,7 +15,7 @@ from sim2real.embodiments.interfaces import Imported
 from sim2real.embodiments.jointed import packaged_models
 from sim2real.integrations.policies import descriptions, graphs, leapp
 from sim2real.integrations.policies.descriptions import Context, Description
-from sim2real.integrations.policies.graphs import Network
+from sim2real.integrations.policies.graphs import OnnxNetwork
 from sim2real.jointed.configured import robots_position
 from sim2real.jointed.legged.rig import LeggedRig
 from sim2real.jointed.rig import JointRig
@@ -56,7 +56,7 @@ def imported(config: JointedConfig, file: Path, layout: Path | None) -> Imported
     if not network:
         from sim2real.integrations.policies import torchscript
 
-        network = Network.of(torchscript.as_onnx(file, adapter.size), file)
+        network = OnnxNetwork.of(torchscript.as_onnx(file, adapter.size), file)
     _check_sizes(network, task)
     if task.layout.find("base_velocity"):
         warnings.append(
@@ -71,7 +71,7 @@ def imported(config: JointedConfig, file: Path, layout: Path | None) -> Imported
     )
 
 
-def _read(file: Path, layout: Path | None, rig: JointRig) -> tuple[Network | None, Description]:
+def _read(file: Path, layout: Path | None, rig: JointRig) -> tuple[OnnxNetwork | None, Description]:
     """A policy's network and its description.
 
     TorchScript does not say how much it takes, so its network is None until the layout is known.
@@ -84,7 +84,7 @@ def _read(file: Path, layout: Path | None, rig: JointRig) -> tuple[Network | Non
         return descriptions.parsed(bundles[0], lambda: leapp.read_bundle(bundles[0]))
     if not file.is_file():
         raise InputError(f"{file} is not a policy: give an ONNX or TorchScript file, or a LEAPP bundle")
-    network = None if zipfile.is_zipfile(file) else Network.of(graphs.read_onnx(file), file)
+    network = None if zipfile.is_zipfile(file) else OnnxNetwork.of(graphs.read_onnx(file), file)
     metadata = {each.key: each.value for each in network.model.metadata_props} if network else {}
     if not layout and "observation_names" in metadata:
         return network, descriptions.parsed(file, lambda: descriptions.of_mjlab(metadata))
@@ -107,7 +107,7 @@ def _read(file: Path, layout: Path | None, rig: JointRig) -> tuple[Network | Non
 
 
 def _leg_joints(rig: JointRig) -> tuple[str, ...]:
-    """Those of the limbs that reach lowest, in the model's order."""
+    """The joints of the limbs that reach lowest, in the model's order."""
     tree = rig.tree
     heights = rig.points(rig.home_positions[None])[0, :-1, 2]
     is_low = heights < heights.min() + 0.2 * np.ptp(heights)
@@ -257,7 +257,7 @@ def _task_of(config: JointedConfig) -> LayoutWalkTask:
     return LayoutWalkTask(config.task, LeggedRig(config.robot, 1 / config.task.rate), 1, Arrays())
 
 
-def _check_sizes(network: Network, task: LayoutWalkTask) -> None:
+def _check_sizes(network: OnnxNetwork, task: LayoutWalkTask) -> None:
     adapter = task.adapter
     if network.observation_size != adapter.size:
         terms = zip(task.layout.observation, adapter.widths, strict=True)

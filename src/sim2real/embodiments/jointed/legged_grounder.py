@@ -48,7 +48,7 @@ class LeggedGrounder(JointedGrounder):
         return runs
 
     def ground_further(self, logs: list[Path], earlier: Grounding) -> Grounding:
-        """Only hung runs are fitted for the actuators. With no new one, that fit would come out the same."""
+        """Fit only the walks, unless the newest log has a hung run: only those bear on the actuators."""
         by_log = [self._hung_and_walking(log) for log in logs]
         newly_hung, _ = by_log[-1]
         if newly_hung or not measured_fit_of(earlier):

@@ -39,11 +39,11 @@ from sim2real.transports.graph import Graph
 log = logging.getLogger(__name__)
 
 _WITH_OBJECTS = 128  # episodes of a forecast, whose contacts take long
-_TRUNKS = 1024  # plausible ones, or plausible objects, among which a seed chooses
+_DRAWS = 1024  # plausible trunks or objects, among which a seed chooses
 
 
 class JointedSimulation(RobotSimulation):
-    """That of an arm."""
+    """The simulators and the stand-in of an arm."""
 
     faults = faults.OF_JOINTS
     node_period = 0.01
@@ -76,7 +76,7 @@ class JointedSimulation(RobotSimulation):
         return min(256, self.config.train.planar_robots) if backend != "pybullet" else 16
 
     def simulator(self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu") -> Robot:
-        """Its robots take the fit, and each of its members, in turn."""
+        """A batch of robots, which take the fit and each of its members in turn."""
         sets = self.grounder.values(grounding)
         settings = self.config.sim.model_copy(update={"backend": backend})
         fit = fit_of(grounding)
@@ -85,7 +85,7 @@ class JointedSimulation(RobotSimulation):
         return self.robots_of(stacked(sets, np.arange(count) % len(sets)), settings, grounding)
 
     def side_by_side(self, backend: str, count: int, groundings: Sequence[Grounding | None]) -> Robot:
-        """In one engine, which is quicker. They all have the sensors and the trunks of the first."""
+        """One engine for them all, which is quicker. They have the sensors and the trunks of the first."""
         sets = [self.grounder.values(grounding)[0] for grounding in groundings]
         values = stacked(sets, np.arange(len(sets)).repeat(count))
         return self.robots_of(values, self.config.sim.model_copy(update={"backend": backend}), groundings[0])
@@ -94,7 +94,10 @@ class JointedSimulation(RobotSimulation):
         return self._standin_on(self.rig, count, is_hung=for_signals)
 
     def novelty(self, grounding: Grounding | None) -> Callable[[JointState], np.ndarray] | None:
-        """An arm with joints to spare would otherwise let them drift, from one episode to the next."""
+        """How far states lie beyond the recording.
+
+        An arm with joints to spare would otherwise let them drift, from one episode to the next.
+        """
         if not (grounding and self.carries_over):
             return None
         return partial(Coverage(*grounding.coverage).novelty, rig=self.rig)
@@ -103,14 +106,17 @@ class JointedSimulation(RobotSimulation):
         return JointedBatchRules(self._link().rules(), robot.count)
 
     def driver(self, grounding: Grounding | None, seed: int) -> JointedDriver:
-        """It ticks at each step of the physics, so that a controller may run at any rate up to that."""
+        """A driver that ticks at each step of the physics, so a controller may run at any rate up to that."""
         rig = self.rig.unguarded(self.rig.period / substeps_of(self.rig, self.config.sim))
         values = self._drawn(grounding, seed)
         robot = self._engine_robot(rig, values, self.config.sim, grounding)
         return self.driver_class(robot, rig.home(1, robot.arrays), derive(seed, "robot"))
 
     def monitor(self, grounding: Grounding | None) -> Monitor | None:
-        """None without a fit, with objects that it may touch, or on a computer that cannot simulate it."""
+        """A monitor that notices a change in the robot.
+
+        None without a fit, with objects that it may touch, or on a computer that cannot simulate it.
+        """
         if not measured_fit_of(grounding) or self.rig.objects:
             return None
         values = self.grounder.estimate(grounding)
@@ -135,14 +141,14 @@ class JointedSimulation(RobotSimulation):
         raise InputError("a jointed robot is simulated in the trainer; for one on ROS, launch the stand-in")
 
     def robots_of(self, values: Values, settings: SimSettings, grounding: Grounding | None) -> EngineRobot:
-        """One for each row of `values`, with that grounding's sensors."""
+        """A simulated robot for each row of `values`, with that grounding's sensors."""
         return self._engine_robot(self.rig, values, settings, grounding)
 
     def _drawn(self, grounding: Grounding | None, seed: int) -> Values:
         """The parameters of one robot, as a batch of one."""
         sets = self.grounder.values(grounding)
         objects = {
-            name: each[[seed % _TRUNKS]] for name, each in self.grounder.objects(grounding, _TRUNKS).items()
+            name: each[[seed % _DRAWS]] for name, each in self.grounder.objects(grounding, _DRAWS).items()
         }
         return stacked(sets, np.array([seed % len(sets)])) | objects
 
@@ -169,9 +175,9 @@ class LeggedSimulation(JointedSimulation):
         return is_symmetric(self.rig, self.grounder.estimate(grounding))
 
     def _drawn(self, grounding: Grounding | None, seed: int) -> Values:
-        trunks = legs.trunks(self.rig, grounding, _TRUNKS)
+        trunks = legs.trunks(self.rig, grounding, _DRAWS)
         return super()._drawn(grounding, seed) | {
-            name: each[[seed % _TRUNKS]] for name, each in trunks.items()
+            name: each[[seed % _DRAWS]] for name, each in trunks.items()
         }
 
     def _engine_robot(

@@ -41,7 +41,7 @@ _WEAKNESSES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.65)
 
 
 class Outcomes(NamedTuple):
-    """A number for each case."""
+    """How the robots of a trial did, with a number for each case."""
 
     falls: np.ndarray
     """The share of its robots."""
@@ -127,12 +127,12 @@ def _play(
     seconds: float,
     sets: list[Values] | None = None,
 ) -> Outcomes:
-    """Each of the `layouts`, or each of the `sets`, is a case with so many `robots`, behind the guard."""
+    """Play each of the `layouts`, or each of the `sets`, on so many `robots` behind the guard."""
     sets = sets or [simulation.grounder.estimate(grounding)] * len(layouts)
     count = robots * len(sets)
     rig = simulation.rig
     settings = simulation.config.task.model_copy(update={"steps": round(seconds / rig.period)})
-    task = _Trial(settings, rig, count, Arrays())
+    task = _LayoutComparison(settings, rig, count, Arrays())
     task.compare(
         [
             LayoutWalkTask(settings.model_copy(update={"layout": each}), rig, count // len(layouts), Arrays())
@@ -154,8 +154,8 @@ def _play(
     return Outcomes(means["falls"], means["steps"] * rig.period, measures["gait/tremor"], tracking)
 
 
-class _Trial(LayoutWalkTask):
-    """Its robots are in equal groups, each of which sees and acts by a layout of its own."""
+class _LayoutComparison(LayoutWalkTask):
+    """A walk whose robots are in equal groups, each of which sees and acts by a layout of its own."""
 
     def compare(self, tasks: list[LayoutWalkTask]) -> None:
         size = self.count // len(tasks)

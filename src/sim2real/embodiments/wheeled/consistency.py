@@ -50,7 +50,7 @@ def of_task(config: Config, played: Task) -> Iterator[str]:
 
 
 def _of_footprint(spec: RobotSpec) -> Iterator[str]:
-    """A model that is not on this computer cannot be asked."""
+    """A sentence if the URDF reaches beyond the footprint. One that is not on this computer is let be."""
     if not (spec.urdf and spec.urdf.file.is_file()):
         return
     try:

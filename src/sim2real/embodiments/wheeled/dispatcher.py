@@ -39,7 +39,7 @@ _SHOWN_EVERY = 0.5  # seconds between drawings of the route
 
 
 def tell(deployment: Deployment, origin: Triple, status: Status, position: complex) -> None:
-    """`position` is measured from `origin`, which is in the frame of `task.goals`."""
+    """Log how a trip ended. `position` is measured from `origin`, which is in the frame of `task.goals`."""
     place = to_world(np.array(position), origin)
     sentence = _SENTENCES[status].format(place=f"({place.real:.1f}, {place.imag:.1f})")
     deployment.outcome = status.value
@@ -49,7 +49,7 @@ def tell(deployment: Deployment, origin: Triple, status: Status, position: compl
 
 
 def routes(name: str) -> Topic:
-    """A sample's value is the route's points, as complex numbers."""
+    """A topic of routes, whose samples hold the points as complex numbers."""
 
     def decode(message: Any) -> Sample:
         return Sample.of(message, np.array([complex(*pose_of(each)[:2]) for each in message.poses], complex))
@@ -85,9 +85,8 @@ class Dispatcher(Display):
         position = position_of(state)
         if settings.route == "topic":  # RViz's goals are then for the user's planner
             self._follow_new_route(position)
-        elif (goal := self._given_goal()) and self._is_new(complex(*goal)):
-            self._aimed_at = complex(*goal)
-            navigator.visit([self._aimed_at], position)
+        else:
+            self._visit_new_goal(position)
         if navigator.status is Status.UNDER_WAY:
             self._publish_status(Status.UNDER_WAY)
         if self._steps % math.ceil(_SHOWN_EVERY * settings.rate) == 0:
@@ -96,6 +95,12 @@ class Dispatcher(Display):
             )
             self._show(_xy(navigator.goals), _xy(route))
         self._steps += 1
+
+    def _visit_new_goal(self, position: complex) -> None:
+        goal = self._given_goal()
+        if goal and self._is_new(complex(*goal)):
+            self._aimed_at = complex(*goal)
+            self._navigator.visit([self._aimed_at], position)
 
     def _follow_new_route(self, position: complex) -> None:
         if self._goal_status.is_withdrawn and self._navigator.status is Status.UNDER_WAY:

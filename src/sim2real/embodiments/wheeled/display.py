@@ -29,10 +29,9 @@ _CYLINDER = 3  # a Marker's type
 _LINE_STRIP = 4
 _DELETE_ALL = 3  # a Marker's action
 _NO_ROUTE = np.zeros((0, 2))
-_GREEN, _RED, _YELLOW = (
-    dict(zip("rgba", colour, strict=True))
-    for colour in ((0.1, 0.8, 0.2, 0.8), (0.9, 0.2, 0.1, 0.5), (1, 0.8, 0, 1))
-)
+_GREEN = {"r": 0.1, "g": 0.8, "b": 0.2, "a": 0.8}
+_RED = {"r": 0.9, "g": 0.2, "b": 0.1, "a": 0.5}
+_YELLOW = {"r": 1, "g": 0.8, "b": 0, "a": 1}
 
 
 class Display(Operator):
@@ -74,7 +73,7 @@ class Display(Operator):
             self._given = None
 
     def _given_goal(self) -> tuple[float, float] | None:
-        """Where it lies now: a localiser moves its frame as it corrects the odometry."""
+        """Where RViz's goal lies now. A localiser moves its frame as it corrects the odometry."""
         given = self._given
         if given is None:
             return None
@@ -102,12 +101,12 @@ class Display(Operator):
         self._given = goal
 
     def _in_tasks_frame(self, pose: Triple) -> tuple[float, float]:
-        """From the frame of the robot's pose."""
+        """The x and y in the task's frame, of a pose in the robot's fixed frame."""
         return relative(self._sensors.stitcher.stitched(pose), self._origin)[:2]
 
     @property
     def _origin(self) -> Triple:
-        """Of the task's poses, among the stitched ones."""
+        """The origin of the task's frame, among the stitched poses."""
         x, y = self._task.settings.arena_centre
         return compose(self._sensors.frame.origin, (-x, -y, 0))
 
@@ -147,7 +146,7 @@ class Display(Operator):
         return {"header": header, "ns": name, "type": shape, "color": colour, "pose": pose}
 
     def _point(self, x: float, y: float) -> Fields:
-        """From the task's frame to that of the robot's pose."""
+        """A point of the task's frame, as a message has it in the robot's fixed frame."""
         pose = compose(self._origin, (x, y, 0))
         x, y, _ = self._sensors.stitcher.reported(pose)
         return {"x": round(x, 3), "y": round(y, 3)}

@@ -25,7 +25,7 @@ _FAR_AWAY = (100.0, 0.0, 0.1)  # a post
 def simulated(
     config: Config, rig: Rig, task: Task, backend: str, grounding: Grounding | None, seed: int
 ) -> WheeledDriver:
-    """Its sensors have the faults that the grounding measured."""
+    """One simulated base as a driver, whose sensors have the faults that the grounding measured."""
     rig, start = _scene(config, rig, task, seed)
     simulators = Simulators(rig, config.sim)
     robot = simulators.grounded(simulators.open(backend, 1), backend, grounding)
@@ -44,7 +44,7 @@ def simulated(
 
 
 def standin(config: Config, rig: Rig, task: Task, period: float) -> WheeledDriver:
-    """Its poses are noisy already."""
+    """The stand-in as a driver. Its poses are noisy already."""
     from sim2real.standins.wheeled.robot import StandinRobot
 
     rig, start = _scene(config, replace(rig, period=period), task, config.seed)

@@ -71,7 +71,7 @@ class WheeledGrounder(Grounder):
         return self._sensors(self.read(log))
 
     def _sensors(self, recordings: list[Recording]) -> dict[str, float]:
-        """Each figure from the longest run that shows it."""
+        """Measure the sensors, taking each figure from the longest run that shows it."""
         from sim2real.wheeled.grounding.sensors import measure
         from sim2real.wheeled.logs.scans import read_scans
 

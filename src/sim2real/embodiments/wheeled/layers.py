@@ -75,7 +75,7 @@ class WheeledLayers(RealLayers):
             consistency.check_fleet(self.config)
 
     def drives_only_its_own(self, plan: Plan) -> bool:
-        """Each robot of a fleet on ROS has its own node."""
+        """Whether it is one of a fleet on ROS, where each robot has its own node."""
         return self._is_deployed_on_ros(plan) and self.config.task.robots > 1
 
     def logged(

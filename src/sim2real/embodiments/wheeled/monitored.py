@@ -27,7 +27,7 @@ class MonitoredRobot(LoggedRobot):
         return state
 
     def _notice(self, monitor: Monitor) -> None:
-        """Once: it stays wary until it is deployed again."""
+        """Warn of the change once, and keep the guard wary until the next deployment."""
         self._has_noticed = True
         slowed = ""
         if isinstance(self.robot, LiveRobot):

@@ -27,13 +27,13 @@ class NavigatingSimulation(WheeledSimulation):
 
 
 class Navigating(Wheeled):
-    """After training, its routes are planned as it goes, for one robot at a time."""
+    """A base that navigates. After training, its routes are planned as it goes, for one robot at a time."""
 
     episodes_at_once = 1
 
     @property
     def for_forecast(self) -> Self:
-        """A live robot's goals are measured from where it starts."""
+        """This embodiment, starting at the origin if a live robot's goals are measured from its start."""
         task = self.config.task
         if not (self.real.is_live and task.goals) or task.start or task.frame:
             return self

@@ -63,7 +63,7 @@ class Racing(Wheeled):
     def learners_env(
         self, backend: str, count: int, grounding: Grounding | None, device: str = "cpu"
     ) -> TaskEnv:
-        """It meets the guard that its policy will carry from the grounding."""
+        """A learner's environment, with the guard that its policy will carry from the grounding."""
         handling = _handling(grounding, self.task)
         if self.config.real.guard.handling or not handling:
             return super().learners_env(backend, count, grounding, device)
@@ -99,7 +99,7 @@ class RacingGrounder(WheeledGrounder):
         return super().measured(grounding) | ({"handling": handling.model_dump()} if handling else {})
 
     def outside_data(self, grounding: Grounding, count: int) -> Callable[[RobotState, Array], float]:
-        """Each round is meant to go a little beyond the last. This counts what goes further still."""
+        """Count the cars that go further beyond the recording than one round is meant to."""
         assert isinstance(grounding.forward, EnsembleFit)
         reached = grounding.forward.reached or {"speed": 0.0, "cornering": 0.0}
         most = 1.1 * GROWTH
@@ -125,7 +125,7 @@ class RacingRecorder(WheeledRecorder):
     def motion(
         self, robot: GuardedRobot, out: Path, player: Player | None, steps: int, seed: int
     ) -> Iterator[None]:
-        """On a track, the first recording is of laps. In the open, it is of the usual test signals."""
+        """Follow the policy; or with none, drive laps on a track, and the usual test signals in the open."""
         if player or (isinstance(robot, LiveRobot) and not self._is_on_a_track(robot.start())):
             return super().motion(robot, out, player, steps, seed)
         env = self._env_on(self.config, robot)

@@ -45,7 +45,7 @@ class WheeledRecorder(Recorder):
             consistency.refuse(consistency.of_recording(self.config))
 
     def writer(self, out: Path, source: Source, with_scans: bool = False) -> LogWriter:
-        """The stand-in in this process sees only what its task puts around it."""
+        """A writer of the log `out`. The stand-in in this process has scans only if its task has scenery."""
         columns = {"commands": [channel.column for channel in self.rig.channels], "poses": ["x", "y", "yaw"]}
         if with_scans and self.config.real.topics.scan and (self.rig.has_scenery or not self._is_in_process):
             columns["scans"] = [*Scan._fields[1:], "ranges"]
@@ -70,7 +70,7 @@ class WheeledRecorder(Recorder):
             yield
 
     def _within_the_area(self, robot: GuardedRobot) -> TaskEnv:
-        """Unless the task has walls of its own, its arena shrinks to fit inside `record.area`."""
+        """The task on that robot, with its arena shrunk to fit `record.area` unless it has walls."""
         config = self.config
         if not self.rig.walls:
             task = config.task.model_copy(update={"arena": min(config.task.arena, config.record.area / 2)})

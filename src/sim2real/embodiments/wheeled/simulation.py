@@ -89,7 +89,7 @@ class WheeledSimulation(RobotSimulation):
         return self.simulators.grounded(remote, backend, grounding)
 
     def sensed(self, simulator: Simulator, backend: str, grounding: Grounding | None) -> Robot:
-        """One of `simulators`: grounded, and seen through the robot's sensors."""
+        """Ground one of `simulators`, and show it through the robot's sensors."""
         robot = self.simulators.grounded(simulator, backend, grounding)
         measured = grounding.sensors if grounding else {}
         if self.config.task.sensors == "real" and (self.rig.has_scenery or measured):
@@ -129,8 +129,7 @@ class WheeledSimulation(RobotSimulation):
         return WheeledBatchRules(self.rig, robot.count, guard, self._lookout(robot), most_checked)
 
     def guard_model(self, robot: Robot, grounding: Grounding | None) -> GuardModel | None:
-        """`navigate` keeps a headway of its own. The model would keep a robot from a contact that is
-        meant."""
+        """A model of the guard's braking, unless the task slows by itself or means to touch things."""
         guard = self.config.real.guard
         if not self._brakes_for_scenery or self.rig.navigates or guard.contact_zones:
             return None
@@ -157,7 +156,7 @@ class WheeledSimulation(RobotSimulation):
 
 @cache
 def _warn_of_no_pybullet() -> None:
-    """Once in a process, since one command opens many simulators."""
+    """Warn once in a process, since one command opens many simulators."""
     log.warning(
         "PyBullet is not installed, so the planar simulator takes its place. The extra `pybullet` adds it"
     )

@@ -30,7 +30,7 @@ def explore(env: VecEnv, seed: int, policy: Policy | None) -> Iterator[tuple[Any
         step = env.step(action[None])
         yield episode, observation[0], action, step.observation[0]
         observation = env.restart(step.ended)
-        episode = episode + int(step.ended[0])
+        episode += int(step.ended[0])
         if policy and step.ended[0]:
             policy.reset()
 

@@ -42,7 +42,7 @@ def write(folder: Path, steps: Transitions) -> None:
 
 
 def in_turn(logs: list[Transitions]) -> Transitions:
-    """One log, whose episodes stay apart."""
+    """Join logs into one, whose episodes stay apart."""
     if len({(log.observation.shape[1], log.action.shape[1]) for log in logs}) > 1:
         raise InputError("these logs are of environments with different observations or actions")
     firsts = np.cumsum([0] + [log.episode[-1] + 1 for log in logs[:-1]])

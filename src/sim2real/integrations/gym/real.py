@@ -11,7 +11,10 @@ from sim2real.core.vec_env import Transition, VecEnv, VecEnvWrapper
 
 
 class RealEnv(VecEnvWrapper):
-    """We know nothing of what it drives, so to stop it is its own `close`'s job."""
+    """Turns an environment's failures into a `SafetyStop`.
+
+    To stop what it drives is its own `close`'s job.
+    """
 
     def __init__(self, env: VecEnv, name: str) -> None:
         super().__init__(env)

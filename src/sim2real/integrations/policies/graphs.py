@@ -27,7 +27,7 @@ class RecurrentState(NamedTuple):
     first: np.ndarray | float = 0.0
 
 
-class Network(NamedTuple):
+class OnnxNetwork(NamedTuple):
     model: onnx.ModelProto
     inputs: tuple[str, ...]
     """Those that the observation is cut into, in order."""
@@ -35,8 +35,11 @@ class Network(NamedTuple):
     states: tuple[RecurrentState, ...] = ()
 
     @classmethod
-    def of(cls, model: onnx.ModelProto, source: Path) -> "Network":
-        """Its observation is its first input, unless one is so named. Any others are recurrent states."""
+    def of(cls, model: onnx.ModelProto, source: Path) -> "OnnxNetwork":
+        """Find a model's observation, action and recurrent states.
+
+        Its observation is its first input, unless one is so named. Any others are recurrent states.
+        """
         inputs = list(shapes_of_inputs(model))
         outputs = [each.name for each in model.graph.output]
         if not (inputs and outputs):
@@ -61,13 +64,13 @@ class Network(NamedTuple):
         return sum(math.prod(shapes[name]) for name in self.inputs)
 
     def once(self, outputs: list[str], inputs: Mapping[str, np.ndarray] | None = None) -> list[np.ndarray]:
-        """Those outputs for one robot. An input that is not given is zero."""
+        """Run it for one robot, and give those outputs. An input that is not given is zero."""
         shapes = shapes_of_inputs(self.model)
         given = {state.input: state.first for state in self.states} | dict(inputs or {})
         feed = {name: np.zeros(shape, np.float32) + given.get(name, 0) for name, shape in shapes.items()}
         try:
             return session_of(self.model.SerializeToString()).run(
-                outputs, {k: np.float32(v) for k, v in feed.items()}
+                outputs, {name: np.float32(value) for name, value in feed.items()}
             )
         except Exception as error:  # ONNX Runtime's errors share no other base
             raise InputError(f"the network cannot be run: {error}") from error
@@ -81,7 +84,7 @@ def read_onnx(path: Path) -> onnx.ModelProto:
 
 
 def shapes_of_inputs(model: onnx.ModelProto) -> dict[str, tuple[int, ...]]:
-    """For one robot: a size that may vary is 1."""
+    """Each input's shape for one robot: a size that may vary is 1."""
     weights = {each.name for each in model.graph.initializer}
     return {
         each.name: tuple(size.dim_value or 1 for size in each.type.tensor_type.shape.dim)
@@ -91,7 +94,7 @@ def shapes_of_inputs(model: onnx.ModelProto) -> dict[str, tuple[int, ...]]:
 
 
 def wrapped(
-    network: Network, offset: np.ndarray, scale: np.ndarray, clip: float, metadata: Mapping[str, str]
+    network: OnnxNetwork, offset: np.ndarray, scale: np.ndarray, clip: float, metadata: Mapping[str, str]
 ) -> bytes:
     """A graph that takes `observation` and gives `action` and `command`, for any number of robots.
 
@@ -139,7 +142,7 @@ def wrapped(
     return bytes(whole.SerializeToString())
 
 
-def _takes_any_number(network: Network) -> bool:
+def _takes_any_number(network: OnnxNetwork) -> bool:
     """Whether a graph that was exported for one robot gives the same for each of several."""
     if (
         network.states
@@ -163,7 +166,7 @@ def _takes_any_number(network: Network) -> bool:
 
 
 def _for_one_robot(
-    network: Network, theirs: Any, shapes: Mapping[str, tuple[int, ...]], sizes: Mapping[str, int]
+    network: OnnxNetwork, theirs: Any, shapes: Mapping[str, tuple[int, ...]], sizes: Mapping[str, int]
 ) -> Any:
     graph = _Graph("row/")
     flat = graph.constant(np.array([-1]))

@@ -9,7 +9,7 @@ from safetensors.numpy import load_file
 
 from sim2real.core.errors import InputError
 from sim2real.integrations.policies.descriptions import Description, read_yaml
-from sim2real.integrations.policies.graphs import Network, RecurrentState, read_onnx
+from sim2real.integrations.policies.graphs import OnnxNetwork, RecurrentState, read_onnx
 
 _TERMS = {
     "state/joint/position": "joint_positions",
@@ -26,7 +26,7 @@ def is_bundle(path: Path) -> bool:
     return path.suffix in (".yaml", ".yml") and {"models", "pipeline"} <= read_yaml(path).keys()
 
 
-def read_bundle(path: Path) -> tuple[Network, Description]:
+def read_bundle(path: Path) -> tuple[OnnxNetwork, Description]:
     tree = read_yaml(path)
     pipeline = tree["pipeline"]
     if len(tree["models"]) > 1:
@@ -47,7 +47,7 @@ def read_bundle(path: Path) -> tuple[Network, Description]:
         for to in destinations
     )
     model = read_onnx(path.parent / entry["parameters"]["model_path"])
-    network = Network(model, tuple(each["name"] for each in inputs), target["name"], states)
+    network = OnnxNetwork(model, tuple(each["name"] for each in inputs), target["name"], states)
     joints = target["element_names"][-1]
     description: Description = {
         "joints": joints,
@@ -72,7 +72,7 @@ def _first_values(path: Path) -> dict[str, np.ndarray]:
 
 
 def _term(entry: dict[str, Any]) -> dict[str, Any]:
-    """One that is not known keeps its own name, by which the config may define it."""
+    """The term for one input. One that is not known keeps its own name, by which the config may define it."""
     name = (
         "projected_gravity"
         if "gravity" in entry["name"]
@@ -86,7 +86,7 @@ def _term(entry: dict[str, Any]) -> dict[str, Any]:
     return {"term": name}
 
 
-def _stance(network: Network, inputs: list[dict[str, Any]], joints: list[str]) -> list[float]:
+def _stance(network: OnnxNetwork, inputs: list[dict[str, Any]], joints: list[str]) -> list[float]:
     """The mean pose that the policy asks of an upright robot at rest, whose joints slowly follow."""
     upright = {"projected_gravity": [0, 0, -1], "wxyz": [1, 0, 0, 0], "xyzw": [0, 0, 0, 1]}
     terms = {each["name"]: _term(each) for each in inputs}

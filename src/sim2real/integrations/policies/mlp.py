@@ -15,7 +15,7 @@ _ACTIVATIONS = {"Elu": "elu", "Relu": "relu", "Sigmoid": "silu", "Tanh": "tanh"}
 _PROBES = 64
 
 
-class Weights(NamedTuple):
+class MlpWeights(NamedTuple):
     layers: list[tuple[np.ndarray, np.ndarray]]
     """Each one's (output, input) weights and its biases. The first has any normaliser folded in."""
     activation: str
@@ -33,7 +33,7 @@ class Weights(NamedTuple):
         return np.tanh(x) if self.output == "tanh" else x
 
 
-def weights_of(graph: bytes, largest_action: float) -> Weights:
+def weights_of(graph: bytes, largest_action: float) -> MlpWeights:
     """Read an imported policy's weights off its nodes, and check them against what its graph gives."""
     refusal = InputError(
         "only an MLP can be fine-tuned, with ELU, SiLU, ReLU or tanh between its layers; this policy is "
@@ -72,7 +72,7 @@ def weights_of(graph: bytes, largest_action: float) -> Weights:
     weight, bias = layers[-1]
     layers[-1] = weight[: actions.shape[1]], bias[: actions.shape[1]]  # the rest are of its noise
     is_squashed = any(node.op_type == "Tanh" for node in nodes[products[-1] :])
-    weights = Weights(layers, _ACTIVATIONS[between.pop()], "tanh" if is_squashed else "linear")
+    weights = MlpWeights(layers, _ACTIVATIONS[between.pop()], "tanh" if is_squashed else "linear")
     if not np.allclose(
         weights(np.asarray(rows)).clip(-largest_action, largest_action), actions, rtol=0.01, atol=0.01
     ):

@@ -121,7 +121,7 @@ def _beyond_arithmetic(source: bytes) -> set[str]:
 
 
 class _Recurrent(nn.Module):
-    """As rsl_rl's exporters make them: any normaliser, an LSTM or a GRU, and then the rest in turn."""
+    """A network as rsl_rl exports it: any normaliser, an LSTM or a GRU, and then the rest in turn."""
 
     def __init__(self, script: Any) -> None:
         super().__init__()
@@ -148,7 +148,7 @@ class _Recurrent(nn.Module):
 
 
 def _check_agrees(network: nn.Module, script: Any, states: list[Tensor], observation_size: int) -> None:
-    """That the network gives what the file does, over a few steps, and that nothing else remembers."""
+    """Raise `InputError` unless the network gives what the file does, over a few steps."""
     for name, buffer in script.named_buffers(recurse=False):
         if name.endswith("state"):
             buffer.zero_()

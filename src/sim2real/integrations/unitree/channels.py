@@ -25,7 +25,10 @@ _TRIES = 20
 
 
 class Channels:
-    """Nothing is sent on `rt/lowcmd` until the first `command`. After it, the newest is sent at 500 Hz."""
+    """Reads `rt/lowstate`, and writes `rt/lowcmd`.
+
+    Nothing is sent on `rt/lowcmd` until the first `command`. After it, the newest is sent at 500 Hz.
+    """
 
     def __init__(self, family: Family, domain: int, interface: str | None) -> None:
         dds_types.define(DEFINITIONS)
@@ -78,7 +81,10 @@ class Channels:
         self._node.close()
 
     def _find_states(self, kind: str) -> tuple[Callable[[], Any], Any]:
-        """A robot has Cyclone DDS 0.10. A simulator may have a later one, with other descriptions."""
+        """A poller of the robot's states, and the first of them.
+
+        A robot has Cyclone DDS 0.10. A simulator may have a later one, with other descriptions.
+        """
         if not _awaited(lambda: self._node.endpoints("/lowstate"), _DISCOVERY):
             raise InputError(
                 "nobody publishes rt/lowstate. Set real.driver_options.interface to the network interface "

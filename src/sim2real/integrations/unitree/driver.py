@@ -20,7 +20,7 @@ _Q, _DQ, _TAU, _KP, _KD = range(5)
 
 
 class Unitree:
-    """Whenever it has sent anything, the last that it sends is damping."""
+    """The driver. Whenever it has sent anything, the last that it sends is damping."""
 
     def __init__(
         self,

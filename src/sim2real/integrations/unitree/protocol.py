@@ -67,7 +67,7 @@ class Family(NamedTuple):
 
 
 def crc(packed: bytes) -> int:
-    """Of a message as it lies in C's memory, less its last word.
+    """The CRC of a message as it lies in C's memory, less its last word.
 
     It is CRC-32/MPEG-2 of each word's bytes, high first, which is zlib's CRC in a mirror.
     """
@@ -83,7 +83,7 @@ def _go_command(motors: np.ndarray, mode_machine: int) -> Fields:
 
 
 def _hg_command(motors: np.ndarray, mode_machine: int) -> Fields:
-    """`mode_pr` is left at 0, so that ankles and waists are commanded by their pitch and roll."""
+    """A G1's LowCmd. `mode_pr` is left at 0, so that ankles and waists take their pitch and roll."""
     rows = motors.tolist()
     packed = (
         struct.pack("<xB2x", mode_machine) + _packed(rows, "<B3x5f4x") + bytes(28 * (35 - len(rows)) + 16)
