@@ -132,7 +132,7 @@ def test_rows_in_the_open_are_those_that_the_guard_would_leave_alone():
             _, is_free, is_near = batch._rules.in_the_open(
                 requests, batch.last, state, batch.lookout.look(state)
             )
-            batch._left_by_the_model = lambda rows, *_: rows
+            batch._rows_to_check = lambda rows, *_: rows
             quick = batch.limit(requests, state)
             batch._rules.in_the_open = lambda requests, *_: (requests, *np.zeros((2, 300), bool))
             assert 10 < (is_free & ~is_near).sum() < 290
