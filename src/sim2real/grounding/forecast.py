@@ -54,7 +54,10 @@ def reason_to_decline(grounding: Grounding, outside: float) -> str | None:
     if grounding.verdict == "doubtful":
         return "The grounding is doubtful, so its simulator cannot speak for the robot."
     if outside > _MOSTLY_UNSEEN:
-        return f"{outside:.0%} of the policy's commands are like none that was recorded."
+        return (
+            f"{outside:.0%} of the policy's commands are like none that was recorded. "
+            "Record with it (`record --policy`), ground on both logs, and train on."
+        )
     return None
 
 

@@ -5,6 +5,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+import sim2real
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Plan
 from sim2real.pipeline.folders import load_grounding
@@ -61,3 +62,15 @@ def test_a_command_is_the_more_novel_the_further_it_is_from_the_recording():
     drive = tiny().spec.kinematics
     cells_away = np.outer([0, 1, 2, 3, 4, 7], [2 * drive.limits[0] / 15, 0])
     assert Coverage(drive, seconds).novelty(cells_away) == pytest.approx([0, 0, 1 / 3, 2 / 3, 1, 1])
+
+
+def test_a_log_that_is_hard_to_fit_is_not_beyond_its_own_data(tmp_path):
+    config = tiny(real__standin={"delay_jitter": 0.2, "lag": 0, "backlash": 0.5, "message_loss": 0.3})
+    sim2real.record(config, tmp_path / "log", 60)
+    sim2real.ground(config, tmp_path / "log", tmp_path / "grounding")
+    grounding = load_grounding(config, tmp_path / "grounding")
+    grounder = embodiment_of(config).grounder
+    (run,) = grounder.read(tmp_path / "log")
+    commands = run.commands.held_mean(run.window_starts(0.1, 0.1, 0.1), 0.1)
+    outside = grounder.outside_data(grounding, 1)
+    assert np.mean([outside(None, command[None]) for command in commands]) < 0.03

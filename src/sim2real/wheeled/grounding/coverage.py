@@ -80,15 +80,18 @@ class Novelty:
     """Follows a batch's commands, and gives the share that go beyond the log in each step.
 
     The grid shows those that do so in size. The ensemble's members, which remember, disagree about those that
-    do so in how long they last.
+    do so in how long they last. They also disagree about a log that is hard to fit, so only more than that
+    counts.
     """
 
     def __init__(self, coverage: Coverage, fit: EnsembleFit, rig: Rig, count: int) -> None:
         self._coverage = coverage
         self._model = fit.model(WheeledModel(rig), count, Arrays(), stochastic=True)
+        self._most_disagreement = max(_DISAGREEMENT, fit.usual_disagreement)
         self._history = np.zeros((count, fit.history_length, len(rig.channels)), np.float32)
 
     def __call__(self, state: RobotState, commands: np.ndarray) -> float:
         self._history = push(self._history, commands.astype(np.float32))
         _, disagreement = self._model.predict(self._history, None)
-        return float(np.maximum(self._coverage.novelty(commands), disagreement > _DISAGREEMENT).mean())
+        is_unsure = disagreement > self._most_disagreement
+        return float(np.maximum(self._coverage.novelty(commands), is_unsure).mean())

@@ -14,7 +14,7 @@ from sim2real.wheeled.grounding.extensions import IDLE_WITH_TYRES
 from sim2real.wheeled.grounding.forward import ForwardFit, ForwardModel, Prediction
 from sim2real.wheeled.grounding.jitter import Jitter, Lateness, worst
 from sim2real.wheeled.grounding.physical import WheeledModel
-from sim2real.wheeled.grounding.residual import FilterBank, in_motion
+from sim2real.wheeled.grounding.residual import FilterBank, disagreement_of, in_motion
 from sim2real.wheeled.grounding.tyres import has_tyres
 from sim2real.wheeled.parameters import Parameter
 
@@ -37,6 +37,8 @@ class EnsembleFit(ForwardFit):
     parameters: dict[str, float] = stored_as("physical")
     residual: MlpEnsemble | None
     """None for the physics alone."""
+    usual_disagreement: float = 0.0
+    """What the networks' disagreement stays under, in nearly all of the log's own steps."""
     time_constants: tuple[float, ...] = ()
     load_times: tuple[float, ...] = ()
     motion_times: tuple[float, ...] = ()
@@ -188,10 +190,9 @@ class EnsembleModel(ForwardModel):
     ) -> tuple[Array, Array, Array]:
         """The next noise; the velocity with that and its member's residual; and the members' disagreement."""
         correction = (residuals * member[..., None]).sum(axis=1)
-        disagreement = abs(residuals - residuals.mean(axis=1)[:, None]).mean(axis=1).mean(axis=1)
         noise = self._persistence * noise + self._innovation * draws
         loudness = 1.0
         if self._unrest is not None:
             loudness = (self._memory.unrest(inputs) @ self._unrest).clip(1, _LOUDEST**2) ** 0.5
         added = in_motion(velocity, self._scale) * (correction * self._scale + loudness * noise)
-        return noise, velocity + added, disagreement
+        return noise, velocity + added, disagreement_of(residuals)

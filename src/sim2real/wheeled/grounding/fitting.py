@@ -14,6 +14,7 @@ from sim2real.wheeled.grounding.residual import (
     MOTION_TIMES,
     TIME_CONSTANTS,
     FilterBank,
+    disagreement_of,
     fit_residual,
     in_motion,
 )
@@ -21,6 +22,7 @@ from sim2real.wheeled.grounding.stretches import LONG, MEDIUM, SHORT, SPANS, Spa
 from sim2real.wheeled.parameters import Values
 
 _MEDIAN = 0.6745  # of a normal error's size, in standard deviations
+_NEARLY_ALL = 0.99
 
 
 class EnsembleFitter:
@@ -58,6 +60,7 @@ class EnsembleFitter:
         (commands,), (velocity,) = roll_out(model, self._stretches, [values])
         errors = self._stretches.velocity - velocity
         residual = None
+        usual_disagreement = 0.0
         if self._members:
             inputs = self._inputs(commands, velocity)
             activity = in_motion(velocity, scale)
@@ -65,13 +68,15 @@ class EnsembleFitter:
             usual = self.identification.usual[spans.kind] / scale
             residual = fit_residual(inputs, activity, errors / scale, spans, usual, self._members, self._seed)
         if residual:
-            learned = residual(np.concatenate(inputs)).mean(axis=0).reshape(errors.shape)
-            errors = errors - activity * learned * scale
+            residuals = residual(np.concatenate(inputs)).swapaxes(0, 1)
+            errors = errors - activity * residuals.mean(axis=1).reshape(errors.shape) * scale
+            usual_disagreement = float(np.quantile(disagreement_of(residuals)[scored.ravel()], _NEARLY_ALL))
         longest_delay = model.physics(as_arrays(values)).delays.max()
         fit = EnsembleFit(
             history_length=math.floor(longest_delay / period) + 2,
             parameters=values,
             residual=residual,
+            usual_disagreement=usual_disagreement,
             time_constants=TIME_CONSTANTS,
             load_times=LOAD_TIMES,
             motion_times=MOTION_TIMES,

@@ -105,6 +105,11 @@ def in_motion(velocity: Array, scale: Array) -> Array:
     return (abs(velocity) @ (20 / scale)).clip(max=1)[..., None]
 
 
+def disagreement_of(residuals: Array) -> Array:
+    """Give the mean deviation of (batch, member, coordinate) `residuals`, for each row."""
+    return abs(residuals - residuals.mean(axis=1)[:, None]).mean(axis=1).mean(axis=1)
+
+
 def fit_residual(
     inputs: np.ndarray,
     activity: np.ndarray,
