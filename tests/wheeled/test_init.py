@@ -104,6 +104,13 @@ def test_a_bag_with_its_pose_only_in_tf_gives_the_frames(tmp_path):
     assert sim2real.replay(config, bag)["position_error"] < 0.01
 
 
+def test_the_most_that_a_bag_asked_for_is_only_a_guess_at_the_limits(tmp_path):
+    bag = str(INPUTS / "bag_pose_in_tf/log.bag")
+    guessed = init([bag], tmp_path / "mine.yaml", {"robot.max_yaw_rate": 2})["guessed"]
+    assert "robot.max_speed" in guessed
+    assert "robot.max_yaw_rate" not in guessed
+
+
 def test_a_pose_topic_that_is_given_comes_before_tf(tmp_path):
     init([str(INPUTS / "bag_pose_in_tf/log.bag")], tmp_path / "mine.yaml", {"real.topics.pose": "where"})
     topics = sim2real.load_config(tmp_path / "mine.yaml").real.topics

@@ -20,9 +20,9 @@ _COMMENTS = {
     "robot.mass": "kg",
     "robot.footprint_radius": "of the disc that encloses it (m)",
     "robot.base_link": "that frame's x, y and yaw, from the middle of the wheels",
-    "robot.max_speed": "the hardware's limit, or the most that a bag asked for (m/s)",
-    "robot.max_yaw_rate": "rad/s",
-    "robot.max_steering": "rad",
+    "robot.max_speed": "the hardware's limit, which may be more than a bag asked for (m/s)",
+    "robot.max_yaw_rate": "the hardware's limit (rad/s)",
+    "robot.max_steering": "the hardware's limit (rad)",
     "robot.lidar.beams": "",
     "robot.lidar.field_of_view": "rad",
     "robot.lidar.min_range": "it sees nothing nearer (m)",
@@ -69,9 +69,11 @@ def drafted(sources: Sequence[Source], given: Mapping[str, Any]) -> Draft:
     if from_base_link:
         mount = compose(facts.get("robot.base_link", (0, 0, 0)), from_base_link)
         facts["robot.lidar.mount"] = [round(part, 3) for part in mount]
+    doubted = [key for key in facts.pop("only asked for", []) if key not in given]
     guesses = {key: value for key, value in _guesses(facts).items() if key not in facts}
     values = _scaled_task(guesses | facts) | guesses | facts
-    return Draft("base", values, list(guesses), _COMMENTS, "see that your floor has room for record.area")
+    precaution = "see that your floor has room for record.area"
+    return Draft("base", values, [*doubted, *guesses], _COMMENTS, precaution)
 
 
 def _updated(facts: Facts, later: Mapping[str, Any]) -> Facts:

@@ -136,11 +136,12 @@ def _of_lidar(scan: Scan, frame: str, tree: FrameTree) -> Facts:
 
 
 def _of_commands(rows: np.ndarray, found: Facts) -> Facts:
-    """It is known to take what it was sent. A percentile leaves out stray values."""
+    """The most that it was asked for stands in for its limits. A percentile leaves out stray values."""
     speed, sideways, turn = np.percentile(abs(rows), 99, axis=0).round(2).tolist() if len(rows) else (0, 0, 0)
     turn_key = "robot.max_steering" if found.get("robot.drive") == "ackermann" else "robot.max_yaw_rate"
-    limits = {"robot.max_speed": speed, turn_key: turn, "robot.drive": "holonomic" if sideways else 0}
-    return {key: value for key, value in limits.items() if value}
+    limits = {key: value for key, value in {"robot.max_speed": speed, turn_key: turn}.items() if value}
+    drive = {"robot.drive": "holonomic"} if sideways else {}
+    return limits | drive | {"only asked for": list(limits)}
 
 
 def _rounded(values: Iterable[float]) -> list[float]:

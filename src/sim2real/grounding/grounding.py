@@ -60,7 +60,9 @@ class Grounding(Stored):
         wanted = {key: wanted.get(key) for key in stored["fitted_for"]}
         changed = "; ".join(differences(stored["fitted_for"], wanted).values())
         if changed:
-            raise InputError(f"the grounding in {folder} is for another robot: {changed}")
+            raise InputError(
+                f"the grounding in {folder} is for another robot: {changed}. Undo that, or ground again"
+            )
         forward = fits[stored["method"]].model_validate(stored["forward"]) if stored["forward"] else None
         return cls.model_validate(stored | {"forward": forward})
 

@@ -14,6 +14,10 @@ log = logging.getLogger(__name__)
 
 _COASTING = 2.5  # seconds that a robot may move on for, after its last command to move
 _FAR_BEYOND = 1.5
+_BEYOND_THE_LIMITS = (
+    "%s has commands far beyond %s's limits, and they are clipped. If robot.max_speed and the limit on "
+    "turning are the hardware's, it may be from another robot. If not, correct them, and ground again."
+)
 
 
 def as_logged(name: str, command_rows: np.ndarray, pose_rows: np.ndarray) -> Recording:
@@ -39,7 +43,7 @@ def only_driving(recording: Recording, spec: RobotSpec) -> Recording:
     broken = gaps_and_jumps(poses, spec.kinematics)
     broken |= _carried(commands, poses, broken, spec)
     if (abs(commands.values) > _FAR_BEYOND * spec.kinematics.limits).any(axis=1).mean() > 0.1:
-        log.warning("%s may be from another robot: its commands go far beyond %s's limits", name, spec.name)
+        log.warning(_BEYOND_THE_LIMITS, name, spec.name)
     followed = commands._replace(values=spec.kinematics.clamp(commands.values))
     return replace(recording, commands=followed).broken_at("poses", broken)
 
