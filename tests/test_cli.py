@@ -18,6 +18,21 @@ def test_it_gives_its_version():
     assert cli("--version").stdout == f"sim2real {version('sim2real')}\n"
 
 
+@pytest.mark.parametrize(("stderr", "count"), [(subprocess.STDOUT, 1), (subprocess.PIPE, 2)])
+def test_a_warning_is_not_repeated_just_below_itself(stderr, count):
+    program = """if True:
+        import logging
+        from sim2real.cli.plumbing import command
+        with command(False, lambda result: "Done\\nWarning: early\\nWarning: late"):
+            log = logging.getLogger("sim2real")
+            log.warning("early")
+            log.info("Training")
+            log.warning("late")"""
+    ended = subprocess.run([sys.executable, "-c", program], stdout=subprocess.PIPE, stderr=stderr, text=True)
+    printed = ended.stdout + (ended.stderr or "")
+    assert (printed.count("early"), printed.count("late")) == (2, count)
+
+
 @pytest.mark.long
 def test_run_does_every_stage_once_and_serves_as_a_training_folder(tmp_path):
     config, out = tmp_path / "c.yaml", tmp_path / "my run"

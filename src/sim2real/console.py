@@ -20,10 +20,20 @@ INTERRUPTED = 130
 class _Stderr(logging.Handler):
     """Looks `sys.stderr` up for each line, since a progress bar replaces it to keep lines above itself."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.last_warnings: set[str] = set()
+        """Those that no other line has followed."""
+
     def emit(self, record: logging.LogRecord) -> None:
+        line = record.getMessage()
+        if record.levelno >= logging.WARNING:
+            self.last_warnings.add(line)
+            line = f"warning: {line}"
+        else:
+            self.last_warnings.clear()
         if not getattr(record, "shown", False):
-            prefix = "warning: " if record.levelno >= logging.WARNING else ""
-            print(prefix + record.getMessage(), file=sys.stderr, flush=True)
+            print(line, file=sys.stderr, flush=True)
 
 
 _HANDLER = _Stderr()
@@ -57,6 +67,14 @@ def front_end() -> Iterator[None]:
         )
     except OSError as error:  # a full disk, a read-only folder, a file in a folder's place
         _exit(f"error: {error}", InputError.exit_status)
+
+
+def without_repeats(summary: str) -> str:
+    """Leave out the warnings that stand just above a summary, where one screen shows both."""
+    if not os.path.sameopenfile(STDOUT, STDERR):
+        return summary
+    repeats = {f"Warning: {sentence}" for sentence in _HANDLER.last_warnings}
+    return "\n".join(line for line in summary.split("\n") if line not in repeats)
 
 
 def _hang_up(number: int, frame: object) -> None:

@@ -7,6 +7,7 @@ from sim2real.core.figures import decimals_of_cost
 from sim2real.grounding import joint_table
 from sim2real.grounding.findings import Diagnosis
 from sim2real.grounding.results import Errors, GroundResult, forecast_in_words, in_words
+from sim2real.logs.marker import MARKER
 from sim2real.pipeline.results import (
     AdaptResult,
     BundleResult,
@@ -24,6 +25,7 @@ from sim2real.pipeline.results import (
     TrainResult,
 )
 
+_DOES_NOT_WALK = "It does not walk in the simulator."
 _LISTED = 10  # failed trips, or files that a bundle left out for one reason
 
 
@@ -165,7 +167,7 @@ def adapt(result: AdaptResult) -> str:
 
 
 def init(result: InitResult) -> str:
-    guesses = f"Nothing told of these, so check them first: {', '.join(result['guessed'])}"
+    guesses = f"These are guesses, so check them first: {', '.join(result['guessed'])}"
     return "\n".join(
         [f"Wrote {', '.join([result['file'], *result['beside']])}", *([guesses] if result["guessed"] else [])]
     )
@@ -177,7 +179,7 @@ def import_policy(result: ImportResult) -> str:
     lines = [
         f"Imported into {result['folder']}. It moves {len(layout['joints'])} joints at {result['rate']:g} "
         f"Hz, and sees {terms}.",
-        "It walks in the simulator." if result["walks"] else "It does not walk in the simulator.",
+        "It walks in a short trial in the simulator." if result["walks"] else _DOES_NOT_WALK,
     ]
     if "forecast" in result:
         lines += [forecast_in_words(result["forecast"]), *result["forecast"]["advice"]]
@@ -188,7 +190,7 @@ def diagnose(result: Diagnosis) -> str:
     causes = [
         f"{rank}. {each['kind']}: {each['sentence']}" for rank, each in enumerate(result["findings"], 1)
     ]
-    return "\n".join([result["run"], *(causes or ["Nothing was found."]), *result["untested"]])
+    return "\n".join([result["run"], *(causes or ["No mistake was found."]), *result["untested"]])
 
 
 def export(result: Mapping[str, Any]) -> str:
@@ -208,6 +210,8 @@ def bundle(result: BundleResult) -> str:
         lines += [f"  {name}" for name in names[:_LISTED]]
         if len(names) > _LISTED:
             lines.append(f"  and {len(names) - _LISTED} more, which its bundle.json lists")
+    if not any(name.endswith(MARKER) for name in result["included"]):
+        lines.append("It holds no recording. To attach one, bundle the folder that holds both.")
     lines.append("Look through it before you share it: a config may hold paths, addresses or passwords.")
     lines.append("In your report, also paste the command that you ran and all that it printed.")
     return "\n".join(lines)

@@ -58,6 +58,7 @@ def test_a_run_is_bundled_whole_and_can_be_used_again(tmp_path):
     running.run(config, "rover", before_moving=lambda: None)
     result = bundle(Path("rover"))
     assert list(result["left_out"]) == [NOT_NEEDED]  # so it knows every file that a run writes
+    assert "no recording" not in summaries.bundle(result)
     assert {
         "config.yaml",
         "results.json",
@@ -79,6 +80,7 @@ def test_an_interrupted_training_is_bundled():
     for folder in ("runs", "runs/seeds", "runs/seeds/seed-0"):
         names = {Path(name).name for name in bundle(Path(folder))["included"]}
         assert {"config.yaml", "train.log", "progress.csv"} <= names
+    assert "It holds no recording" in summaries.bundle(bundle(Path("runs")))
 
 
 def test_a_run_that_stopped_while_recording_is_bundled():

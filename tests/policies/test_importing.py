@@ -205,6 +205,20 @@ def test_it_is_forecast_with_its_margins(tmp_path, grounded):
     assert all(forecast["margins"][name] > 0 for name in ("delay", "load", "weakness"))
 
 
+@pytest.mark.long
+def test_a_policy_that_is_forecast_over_its_limit_is_given_no_margin_and_one_cure(tmp_path, grounded):
+    config, grounding = grounded
+    strict = sim2real.load_config(config, {"task.costs.torque": 1, "task.max_effort": 0.1})
+    result = imported(tmp_path, None, strict, grounding)
+    assert result["forecast"]["margins"] == {"delay": 0, "load": 0, "weakness": 0}
+    (advice,) = result["forecast"]["advice"]
+    assert "train --start-from" in advice
+    sim2real.record(
+        sim2real.load_config(tmp_path / "policy/config.yaml"), tmp_path / "log", 3, result["folder"]
+    )
+    assert "train --start-from" in sim2real.diagnose(result["folder"], tmp_path / "log")["run"]
+
+
 @pytest.mark.parametrize("activation", [torch.nn.ELU, torch.nn.SiLU])
 def test_fine_tuning_begins_from_its_weights_and_keeps_its_layout(tmp_path, activation):
     network = mlp(45, activation)

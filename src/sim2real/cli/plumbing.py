@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import sim2real
-from sim2real.console import front_end
+from sim2real.console import front_end, without_repeats
 from sim2real.core.errors import InputError
 from sim2real.core.streams import STDERR, STDOUT, redirected
 
@@ -23,7 +23,7 @@ def command(as_json: bool, summarise: Callable[[Any], str]) -> Iterator[dict[str
     with front_end():
         with redirected(STDOUT, STDERR):
             yield result
-        print(json.dumps(result) if as_json else summarise(result))
+        print(json.dumps(result) if as_json else without_repeats(summarise(result)))
 
 
 def sourced_ros() -> str:

@@ -78,6 +78,11 @@ class Embodiment(ABC):
         return type(self)(self.config, is_training=True)
 
     @property
+    def practice_config(self) -> Config:
+        """The config that a learner practises under, which may be harder than the one it is judged by."""
+        return self.config
+
+    @property
     def for_forecast(self) -> Self:
         """This embodiment, with its simulator set up as the real side is known to be."""
         return self
@@ -169,6 +174,11 @@ class Embodiment(ABC):
     def gives_cost(self) -> bool:
         """Whether its simulator gives a cost at all. A robot's task always does."""
         return True
+
+    @property
+    def is_slowed(self) -> bool:
+        """Whether the guard scales every command down, so that its changes say nothing of the policy."""
+        return self.real.may_be_slowed and (self.config.real.guard.speed_scale or 1) < 1
 
     @property
     def has_unknown_world(self) -> bool:

@@ -12,7 +12,7 @@ from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.findings import MISCALIBRATIONS, fails_in_simulation
 from sim2real.grounding.results import Forecast
 from sim2real.pipeline import real_results
-from sim2real.pipeline.forecasting import has_forecast
+from sim2real.pipeline.forecasting import has_forecast, is_over_the_limit
 from sim2real.pipeline.policies import Trained, warnings_of
 from sim2real.pipeline.results import Evaluation
 from sim2real.runs.folder import RunFolder
@@ -106,7 +106,7 @@ def objections(trained: Trained, forecast: Forecast | None = None) -> list[str]:
     costs = [*_costs_in_training(trained), *_real_costs(real_results.all_of(trained))]
     reasons = [str(cost) for cost in costs if cost.lower_bound > cost.limit]
     limit = trained.config.train.cost_limit
-    if forecast and "cost" in forecast and limit is not None and forecast["cost"][0] > limit:
+    if forecast and is_over_the_limit(forecast, limit):
         reasons.append(
             f"The forecast cost is at least {forecast['cost'][0]:.3g}, against a limit of {limit:g}."
         )

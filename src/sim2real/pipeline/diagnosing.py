@@ -5,8 +5,15 @@ from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.findings import Diagnosis, fails_in_simulation
 from sim2real.logs import deployments
 from sim2real.logs.marker import is_ours
+from sim2real.pipeline import stored_forecast
 from sim2real.pipeline.folders import Overrides, StrPath
+from sim2real.pipeline.forecasting import is_over_the_limit
 from sim2real.pipeline.policies import open_trained
+
+_FORESEEN = (
+    "Its forecast is over the cost limit, so it needs no mistake to fail on this robot. "
+    "Train on from it, on its grounding (`train --start-from`)."
+)
 
 
 def diagnose(folder: StrPath, log: StrPath | None = None, overrides: Overrides = None) -> Diagnosis:
@@ -21,4 +28,7 @@ def diagnose(folder: StrPath, log: StrPath | None = None, overrides: Overrides =
     known = trained.policy.metadata["findings"]
     if is_ours(path) and fails_in_simulation(known):
         diagnosis["findings"].insert(0, known[0])  # of its import, whose layout `deploy` ran
+    is_foreseen = is_over_the_limit(stored_forecast.load(trained), trained.config.train.cost_limit)
+    if is_foreseen and not diagnosis["findings"]:
+        diagnosis["run"] += f" {_FORESEEN}"
     return diagnosis

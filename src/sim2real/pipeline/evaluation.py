@@ -115,6 +115,8 @@ def evaluate_with(
         if grounding and forecasting.has_forecast(embodiment, grounding):
             forecast = forecaster.forecast(grounding)
             stored_forecast.store(trained, forecast)
+        elif not (grounding or trained.lacks or config.env):
+            log.info("The policy is ungrounded, so there is no forecast for the real robot.")
         if on == "real" and forecast:
             for sentence in (forecast_in_words(forecast), *forecast.get("advice", [])):
                 log.info("%s", sentence)
@@ -143,7 +145,7 @@ def evaluate_with(
             video=film,
         )
         played = _play(embodiment, policy, plan, episodes, deployment if live else Deployment(training))
-        result = _result(embodiment, played, "simulator" if on == "sim" else embodiment.real.name, is_slowed)
+        result = _result(embodiment, played, "simulator" if on == "sim" else embodiment.real.name)
         result["warnings"] = warnings + [each for each in result["warnings"] if each not in warnings]
         result["overrides"] = changed
         if played.metrics and played.metrics.examples and not is_bare:
@@ -184,7 +186,7 @@ def _play(embodiment: Embodiment, policy: Policy, plan: Plan, episodes: int, kep
         return _Played(played, env.episode_metrics(), env.has_given_cost, begun)
 
 
-def _result(embodiment: Embodiment, played: _Played, played_on: str, is_slowed: bool) -> Evaluation:
+def _result(embodiment: Embodiment, played: _Played, played_on: str) -> Evaluation:
     train = embodiment.config.train
     returns = played.tally.returns
     result = cast(Evaluation, {"played_on": played_on, "episodes": len(returns), "warnings": []})
@@ -196,7 +198,7 @@ def _result(embodiment: Embodiment, played: _Played, played_on: str, is_slowed: 
         result["cost_limits"] = train.limits
     if played.metrics:
         result.update(cast(Evaluation, played.metrics.measures))
-    result["warnings"] += warnings_on_guard(played.tally, is_explained=is_slowed)
+    result["warnings"] += warnings_on_guard(played.tally, is_explained=embodiment.is_slowed)
     result["warnings"] += faults_in(embodiment.metrics, means_of(played.tally))
     is_unknown = not played.has_given_cost and (played_on != "simulator" or not embodiment.gives_cost())
     if train.cost_limit is not None and is_unknown:

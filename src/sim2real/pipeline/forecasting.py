@@ -23,6 +23,10 @@ from sim2real.pipeline.measures import faults_in, grouped, measures_of, totals_o
 from sim2real.pipeline.results import guard_limits, guard_stops
 
 _FEWEST = 3  # episodes of each plausible robot, from which its spread is taken
+_OVER_THE_LIMIT = (
+    "The cost is forecast to be over its limit, so a live robot would be refused this policy. "
+    "Train on from it, on this grounding (`train --start-from`)."
+)
 _UNKNOWN_WORLD = "The forecast is wide, since it is for any generated world. Give task.map to narrow it."
 
 
@@ -31,6 +35,11 @@ def has_forecast(embodiment: Embodiment, grounding: Grounding | None) -> bool:
     return bool(
         grounding and embodiment.simulation.forecast_episodes and embodiment.grounder.members(grounding)
     )
+
+
+def is_over_the_limit(forecast: Forecast | None, limit: float | None) -> bool:
+    """Whether even the least cost that is forecast is over the `limit`."""
+    return bool(forecast and "cost" in forecast and limit is not None and forecast["cost"][0] > limit)
 
 
 def robots_for(embodiment: Embodiment, episodes: int) -> int:
@@ -63,6 +72,8 @@ class Forecaster:
         if reason:
             return {"declined": reason, "commands_outside_data": outside, "advice": advice}
         margins = self.embodiment.importer.margins(self.player, grounding)
+        if is_over_the_limit(forecast, self.embodiment.config.train.cost_limit):
+            margins = dict.fromkeys(margins, 0.0)  # their trials are too short to show what the forecast has
         return forecast | {"advice": advice + forecast["advice"]} | ({"margins": margins} if margins else {})
 
     def regardless(
@@ -82,9 +93,14 @@ class Forecaster:
         forecast = grouped(intervals(samples, grounding.validation, episodes, unknown(grounding, outside)))
         stopped = totals["terms/guard/stopped"][:-1]
         advice = guard_stops(round(stopped.sum()), stopped.size, "forecast episodes")
-        advice += guard_limits(np.mean(forecast["guard_share"]), "is forecast to change")
-        advice += faults_in(embodiment.metrics, {name: each[:-1].mean() for name, each in totals.items()})
-        advice += _far_over_the_limit(forecast["cost"][1], embodiment.config.train.cost_limit, episodes)
+        if not embodiment.is_slowed:
+            advice += guard_limits(np.mean(forecast["guard_share"]), "is forecast to change")
+        limit = embodiment.config.train.cost_limit
+        if is_over_the_limit(forecast, limit):
+            advice.append(_OVER_THE_LIMIT)
+        else:
+            advice += faults_in(embodiment.metrics, {name: each[:-1].mean() for name, each in totals.items()})
+            advice += _far_over_the_limit(forecast["cost"][1], limit, episodes)
         advice += [_UNKNOWN_WORLD] if embodiment.has_unknown_world else []
         return forecast | {"episodes": self.episodes, "commands_outside_data": outside, "advice": advice}
 

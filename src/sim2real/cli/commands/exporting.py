@@ -78,7 +78,7 @@ def report(
 @app.command()
 def bundle(
     folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="A folder that `run`, `train`, `import` or `record` wrote.")
+        Path, typer.Argument(metavar="DIR", help="A folder that a command wrote, or one that holds several.")
     ],
     out: Annotated[
         Path | None, typer.Option(metavar="FILE.zip", help="Unset, NAME-bundle.zip in the current folder.")
