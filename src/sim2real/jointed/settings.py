@@ -26,7 +26,7 @@ class SimSettings(Section):
     """*Legs.* An episode's floor has up to this many times more or less friction than the recorded one."""
     push: NonNegativeFloat | None = None
     """*Legs.* In training, the most speed that a push adds, about every five seconds (m/s). Unset, by the
-    robot's size: 0.5 for an A1."""
+    robot's size: 0.5 for an A1. A quadruped is judged under such pushes, and practises under harder ones."""
     bumps: NonNegativeFloat | None = None
     """*Legs.* In training on MuJoCo, each foothold lies up to this much higher than the floor (m). Unset, 5%
     of the robot's height, or 2% of a biped's."""

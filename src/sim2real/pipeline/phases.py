@@ -38,7 +38,7 @@ def phases_of(
         later = [until for until in stages if end <= until]
         name = f"{backend}, stage {len(stages) - len(later) + 1}" if later else backend
         staged = stages[later[0]] if later else config
-        env = partial(_env, staged, grounding, device, folder, backend, count)
+        env = partial(_env, embodiment_of(staged).practice_config, grounding, device, folder, backend, count)
         judged_on = fast if is_pretraining else embodiment.simulation.local_backend
         judge = partial(
             _env, _in_process(staged), grounding, device, folder, judged_on, train.evaluation_episodes

@@ -17,6 +17,7 @@ from sim2real.jointed.engines.factory import open_engine
 from sim2real.jointed.legged import grounding, odometry, standing
 from sim2real.jointed.parameters import nominal, stacked
 from sim2real.pipeline.folders import load_grounding
+from sim2real.pipeline.phases import phases_of
 from sim2real.tasks.gait_meter import GaitMeter
 
 from legs import SMALL
@@ -39,6 +40,13 @@ def test_the_a1_stands_on_four_balls():
     assert RIG.tree.names[:4] == ("FR_hip_joint", "FR_upper_joint", "FR_lower_joint", "FL_hip_joint")
     names = [RIG.tree.bodies[foot.body].joint.name[:2] for foot in RIG.feet]
     assert (names, {foot.radius for foot in RIG.feet}) == (["FR", "FL", "RR", "RL"], {0.02})
+
+
+@pytest.mark.parametrize(("preset", "practised"), [("a1", 0.48), ("biped", 0.3)])
+def test_four_legs_practise_under_harder_pushes_than_they_are_judged_by(preset, practised):
+    (phase,) = phases_of(sim2real.load_config(preset, {"sim.push": 0.3}), None, "cpu")
+    assert phase.open.args[0].sim.push == pytest.approx(practised)
+    assert phase.open_for_evaluation.args[0].sim.push == 0.3
 
 
 def test_an_mjcf_is_seen_from_its_hips_and_a_neck_is_no_leg(tmp_path):

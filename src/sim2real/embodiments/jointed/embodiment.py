@@ -23,6 +23,7 @@ from sim2real.grounding.grounding import Grounding
 from sim2real.jointed.grounding.export import ExportedModel, exported_model
 from sim2real.jointed.grounding.monitor import Monitor
 from sim2real.jointed.legged.rig import LeggedRig
+from sim2real.jointed.legged.simulator import push_of
 from sim2real.jointed.model.stored import tree_to_plain
 from sim2real.jointed.rig import JointRig
 from sim2real.tasks.catalogue import task_class
@@ -30,6 +31,8 @@ from sim2real.tasks.jointed import JointTask
 from sim2real.tasks.layout_walk import LayoutWalkTask
 from sim2real.tasks.swing_up import SwingUpTask
 from sim2real.tasks.walk import WalkTask
+
+_HARDER_PUSHES = 1.6
 
 _GO_WITH_A_LAYOUT = (
     *("robot.joints", "robot.home", "robot.stiffness", "robot.damping", "robot.max_effort"),
@@ -154,6 +157,14 @@ class Legged(Jointed):
     @cached_property
     def importer(self) -> LeggedImporter:
         return LeggedImporter(self.config, lambda: self.simulation)
+
+    @property
+    def practice_config(self) -> JointedConfig:
+        """Four legs are pushed harder, since they fall too seldom to learn from. A biped falls enough."""
+        if self.rig.is_biped:
+            return self.config
+        push = _HARDER_PUSHES * push_of(self.rig, self.config.sim)
+        return self.config.model_copy(update={"sim": self.config.sim.model_copy(update={"push": push})})
 
     def interface(self) -> dict[str, Any]:
         """An arm's interface, with the gains and what shapes the stride, which an action only corrects."""

@@ -87,7 +87,7 @@ class LeggedSimulator(OnFeet, JointSimulator):
     ) -> None:
         super().__init__(rig, values, settings, noise["position_noise"])
         self._floors = settings.floors
-        self._push = _PUSH * rig.speed if settings.push is None else settings.push
+        self._push = push_of(rig, settings)
         usual_bumps = (_BIPEDS_BUMPS if rig.is_biped else _BUMPS) * rig.height
         self._bumps = usual_bumps if settings.bumps is None else settings.bumps
         self._usual_friction = values["floor_friction"]
@@ -118,6 +118,11 @@ class LeggedSimulator(OnFeet, JointSimulator):
         if len(rows):
             self.bodies.trunk[rows, 7:9] += self._push * self.arrays.uniform(len(rows), 2)
             self._engine.place(rows, take(self.bodies, rows), self._engine.passive()[rows])
+
+
+def push_of(rig: LeggedRig, settings: SimSettings) -> float:
+    """The most speed that a push adds (m/s)."""
+    return _PUSH * rig.speed if settings.push is None else settings.push
 
 
 def noisy(trunk: np.ndarray, noise: tuple[float, float], arrays: Arrays) -> np.ndarray:
