@@ -9,18 +9,14 @@ an unfinished one resumes.
 
 import itertools
 import json
-import re
 import resource
 import sys
 from contextlib import closing
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 import arm_scripts
 import numpy as np
-import yaml
-from forecasts import HERE, Cell, Run
+from cells import HERE, Cell, Run
 
 import sim2real
 from sim2real.core.vec_env import Player, Tally, tally
@@ -28,9 +24,6 @@ from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Plan
 from sim2real.pipeline.folders import load_grounding
 
-from common import COMMIT, WORK, Table
-
-TABLE = Table("arms_at_work")
 VARIANTS = {
     "reach": [{"kp": 12, "latency": 0.028}, {"kp": 24, "latency": 0.04}, {"kp": 32, "latency": 0.004}],
     "push": [
@@ -59,18 +52,8 @@ _TRUTH = "--set=real.driver_options.truth=truth.json"
 _KEPT = ("return", "cost", "cost_limit", "success_rate", "rest_error", "guard_share", "forecast", "warnings")
 
 
-class ArmCell(Cell):
-    @property
-    def folder(self) -> Path:
-        return WORK / "arms_at_work" / COMMIT / f"{self.robot}-{self.method}-{self.seed}"
-
-
 class ArmRun(Run):
-    def __init__(self, cell: Cell, robots: Path) -> None:
-        self._cell = cell
-        self._folder = cell.folder
-        self._folder.mkdir(parents=True, exist_ok=True)
-        (self._folder / "robot.yaml").write_text(yaml.safe_dump(_config(cell, robots)))
+    benchmark = "arms_at_work"
 
     def result(self) -> dict[str, Any]:
         by_method = {"default": self._whole_run, "script": self._script}
@@ -90,7 +73,7 @@ class ArmRun(Run):
 
     def _rival(self) -> dict[str, Any]:
         """It reads the default method's log only to print its validation."""
-        log = self._cell._replace(method="default").folder / "run/round-1/recording"
+        log = self._folder_of("default") / "run/round-1/recording"
         return self._evaluate(
             self._train("policy", f"--log={log}"), "--force", "--set=real.guard.speed_scale=1"
         )
@@ -119,7 +102,7 @@ class ArmRun(Run):
         config = sim2real.load_config(self._folder / "robot.yaml", changes)
         if task == "reach":  # so that a target may lead its joint as far as the policy's
             config = sim2real.load_config(config, {"task.spread": 1.5})
-        groundings = sorted(self._cell._replace(method="default").folder.glob("run/round-*/grounding"))
+        groundings = sorted(self._folder_of("default").glob("run/round-*/grounding"))
         grounding = load_grounding(config, groundings[-1])
         embodiment = embodiment_of(config)
 
@@ -142,6 +125,43 @@ class ArmRun(Run):
         )
         return {"gains": gains, "cost": result.costs.mean(), "steps": result.lengths.mean()}
 
+    def _config(self) -> dict[str, Any]:
+        """A rival trains in one round, for as many steps as all of the default method's."""
+        cell = self._cell
+        options: dict[str, Any] = VARIANTS[cell.robot][cell.seed] | {"seed": cell.seed}
+        if cell.robot == "pick_place":
+            joints = [*(f"joint{number}" for number in range(1, 8)), "finger_joint1"]
+            robot = {"model": str(self._robots / "panda/model/panda.xml"), "joints": joints, "tool": "hand"}
+            preset, driver, folder = "panda-pick", "Panda", "panda"
+        else:
+            robot = {
+                "model": str(self._robots / "so101/model/so101_new_calib.xml"),
+                "joints": _SO101,
+                "tool": "gripperframe",
+            }
+            preset, driver, folder = "so101-push" if cell.robot == "push" else "so101", "So101", "so101"
+        options |= {"folder": str(self._robots / folder), "cube": cell.robot != "reach"}
+        real = {
+            "backend": "driver",
+            "driver": f"watched_arms:{driver}",
+            "driver_folder": str(HERE),
+            "driver_options": options,
+        }
+        config = {
+            "extends": preset,
+            "seed": cell.seed + 1,
+            "robot": robot,
+            "real": real,
+            "sim": {"workers": 0},
+        }
+        if cell.method in ("none", "randomize"):
+            usual = sim2real.load_config(preset, {"robot": robot})
+            config |= {
+                "grounding": {"method": cell.method},
+                "train": {"steps": usual.run.rounds * usual.train.steps},
+            }
+        return config
+
 
 def _targets(seed: int) -> list[list[float]]:
     """Where the tool is in random poses about home."""
@@ -150,48 +170,11 @@ def _targets(seed: int) -> list[list[float]]:
     return points[points[:, 2] > 0.06][:60].round(4).tolist()
 
 
-def _config(cell: Cell, robots: Path) -> dict[str, Any]:
-    """A rival trains in one round, for as many steps as all of the default method's."""
-    options: dict[str, Any] = VARIANTS[cell.robot][cell.seed] | {"seed": cell.seed}
-    if cell.robot == "pick_place":
-        joints = [*(f"joint{number}" for number in range(1, 8)), "finger_joint1"]
-        robot = {"model": str(robots / "panda/model/panda.xml"), "joints": joints, "tool": "hand"}
-        preset, driver, folder = "panda-pick", "Panda", "panda"
-    else:
-        robot = {
-            "model": str(robots / "so101/model/so101_new_calib.xml"),
-            "joints": _SO101,
-            "tool": "gripperframe",
-        }
-        preset, driver, folder = "so101-push" if cell.robot == "push" else "so101", "So101", "so101"
-    options |= {"folder": str(robots / folder), "cube": cell.robot != "reach"}
-    real = {
-        "backend": "driver",
-        "driver": f"watched_arms:{driver}",
-        "driver_folder": str(HERE),
-        "driver_options": options,
-    }
-    config = {"extends": preset, "seed": cell.seed + 1, "robot": robot, "real": real, "sim": {"workers": 0}}
-    if cell.method in ("none", "randomize"):
-        usual = sim2real.load_config(preset, {"robot": robot})
-        config |= {
-            "grounding": {"method": cell.method},
-            "train": {"steps": usual.run.rounds * usual.train.steps},
-        }
-    return config
-
-
-def _result(cell: Cell, robots: Path) -> dict[str, Any]:
-    return ArmRun(cell, robots).result()
-
-
 def main(robots: str, pattern: str = "") -> None:
     """The rivals need the default method's cell of the same seed."""
     methods = ("default", "script", "none", "randomize")
-    for method, seed, task in itertools.product(methods, range(3), VARIANTS):
-        cell = ArmCell(task, method, seed)
-        if re.search(pattern, " ".join(map(str, cell))):
-            TABLE.fill(cell._asdict(), partial(_result, cell, Path(robots).absolute()))
+    cells = [Cell(task, method, seed) for method in methods for seed in range(3) for task in VARIANTS]
+    ArmRun.fill(cells, pattern, robots)
 
 
 if __name__ == "__main__":

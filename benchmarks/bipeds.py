@@ -8,22 +8,16 @@ again, and an unfinished one resumes.
 """
 
 import json
-import re
 import resource
 import sys
 import time
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 import yaml
-from forecasts import HERE, Cell, Run
+from cells import HERE, Cell, Run
 
 import sim2real
 
-from common import COMMIT, WORK, Table
-
-TABLE = Table("bipeds")
 VARIANTS = {
     "duck": [
         {"lag": 16, "strength": 0.85, "payload": 0.2},
@@ -44,18 +38,8 @@ EVALUATED = 8  # episodes under the task's twists, which are what the forecast i
 _KEPT = ("return", "speed_error", "yaw_rate_error", "fall_rate", "gait", "forecast", "warnings")
 
 
-class BipedCell(Cell):
-    @property
-    def folder(self) -> Path:
-        return WORK / "bipeds" / COMMIT / f"{self.robot}-{self.method}-{self.seed}"
-
-
 class BipedRun(Run):
-    def __init__(self, cell: Cell, robots: Path) -> None:
-        self._cell = cell
-        self._folder = cell.folder
-        self._folder.mkdir(parents=True, exist_ok=True)
-        (self._folder / "robot.yaml").write_text(yaml.safe_dump(_config(cell, robots)))
+    benchmark = "bipeds"
 
     def result(self) -> dict[str, Any]:
         began = time.monotonic()
@@ -80,37 +64,34 @@ class BipedRun(Run):
         real["forecast"].pop("terms", None)
         return result | {key: real[key] for key in _KEPT}
 
-
-def _config(cell: Cell, robots: Path) -> dict[str, Any]:
-    """A rival trains in one round, for as many steps as two."""
-    options: dict[str, Any] = VARIANTS[cell.robot][cell.seed] | {"seed": cell.seed}
-    if cell.robot == "duck":
-        config = yaml.safe_load((robots / "duck" / "robot.yaml").read_text()) | {"extends": "biped"}
-        config["robot"]["model"] = str(robots / "duck" / config["robot"]["model"])
-        driver = {"driver": "watched_duck:Duck", "driver_folder": str(HERE)}
-        options["folder"] = str(robots / "duck")
-    else:
-        config = {"extends": "upkie"}
-        driver = {"driver": "upkie_driver:Upkie", "driver_folder": str(HERE.parent / "examples" / "upkie")}
-    config |= {"seed": cell.seed + 1, "sim": {"workers": 0}}
-    config["real"] = {"backend": "driver", "driver_options": options} | driver
-    method, _, spread = cell.method.partition("-")
-    if method != "default":
-        config["grounding"] = {"method": method, "spread": float(spread or 1)}
-        config["train"] = {"steps": 2 * sim2real.load_config(config["extends"]).train.steps}
-    return config
-
-
-def _result(cell: Cell, robots: Path) -> dict[str, Any]:
-    return BipedRun(cell, robots).result()
+    def _config(self) -> dict[str, Any]:
+        """A rival trains in one round, for as many steps as two."""
+        cell = self._cell
+        options: dict[str, Any] = VARIANTS[cell.robot][cell.seed] | {"seed": cell.seed}
+        if cell.robot == "duck":
+            config = yaml.safe_load((self._robots / "duck" / "robot.yaml").read_text()) | {"extends": "biped"}
+            config["robot"]["model"] = str(self._robots / "duck" / config["robot"]["model"])
+            driver = {"driver": "watched_duck:Duck", "driver_folder": str(HERE)}
+            options["folder"] = str(self._robots / "duck")
+        else:
+            config = {"extends": "upkie"}
+            driver = {
+                "driver": "upkie_driver:Upkie",
+                "driver_folder": str(HERE.parent / "examples" / "upkie"),
+            }
+        config |= {"seed": cell.seed + 1, "sim": {"workers": 0}}
+        config["real"] = {"backend": "driver", "driver_options": options} | driver
+        method, _, spread = cell.method.partition("-")
+        if method != "default":
+            config["grounding"] = {"method": method, "spread": float(spread or 1)}
+            config["train"] = {"steps": 2 * sim2real.load_config(config["extends"]).train.steps}
+        return config
 
 
 def main(robots: str, pattern: str = "") -> None:
-    cells = [BipedCell(robot, "default", seed) for seed in range(3) for robot in VARIANTS]
-    cells += [BipedCell(robot, method, 0) for method in RIVALS for robot in VARIANTS]
-    for cell in cells:
-        if re.search(pattern, " ".join(map(str, cell))):
-            TABLE.fill(cell._asdict(), partial(_result, cell, Path(robots).absolute()))
+    cells = [Cell(robot, "default", seed) for seed in range(3) for robot in VARIANTS]
+    cells += [Cell(robot, method, 0) for method in RIVALS for robot in VARIANTS]
+    BipedRun.fill(cells, pattern, robots)
 
 
 if __name__ == "__main__":

@@ -2,12 +2,14 @@
 
 import numpy as np
 import pandas as pd
-from forecasts import TABLE, TUNED_WHEELS, Cell
+from forecasts import TUNED_WHEELS, kind_of
+
+from common import Table
 
 
 def results() -> pd.DataFrame:
-    rows = pd.DataFrame(TABLE.rows())
-    rows["kind"] = [Cell(robot, "", 0).kind for robot in rows.robot]
+    rows = pd.DataFrame(Table("forecasts").rows())
+    rows["kind"] = rows.robot.map(kind_of)
     rows["group"] = rows.robot.where(rows.kind != "wheels", "wheels:unseen")
     rows.loc[rows.robot.isin(TUNED_WHEELS), "group"] = "wheels:tuned"
     return rows

@@ -8,7 +8,6 @@ publishes them. It needs commonroad-vehicle-models. A cell that this commit has 
 """
 
 import json
-import re
 import resource
 import sys
 from contextlib import chdir
@@ -19,16 +18,12 @@ from typing import Any
 
 import follow_the_gap
 import numpy as np
-import yaml
-from forecasts import HERE, Cell, Run
+from cells import HERE, Cell, Run
 from stewarded_car import FAULTS
 
 import sim2real
 from sim2real.pipeline.deployment import deploy
 
-from common import COMMIT, WORK, Table
-
-TABLE = Table("race")
 VARIANTS = {
     "dry": {"friction": 1.05},
     "wet": {"friction": 0.6},
@@ -45,20 +40,12 @@ _FAULT_TIMES = [3 + 1.7 * number for number in range(10)]  # seconds
 _KEPT = ("return", "cost", "lap_seconds", "crashes", "guard_share", "forecast", "warnings")
 
 
-class RaceCell(Cell):
-    @property
-    def folder(self) -> Path:
-        return WORK / "race" / COMMIT / f"{self.robot}-{self.method}-{self.seed}"
-
-
 class RaceRun(Run):
-    def __init__(self, cell: RaceCell, robots: Path, tracks: Path) -> None:
-        self._cell = cell
-        self._robots = robots
+    benchmark = "race"
+
+    def __init__(self, cell: Cell, robots: Path, tracks: Path) -> None:
+        super().__init__(cell, robots)
         self._tracks = tracks
-        self._folder = cell.folder
-        self._folder.mkdir(parents=True, exist_ok=True)
-        (self._folder / "robot.yaml").write_text(yaml.safe_dump(self._config()))
 
     def result(self) -> dict[str, Any]:
         methods = {"default": self._whole_run, "gap": self._gap, "stops": self._stops}
@@ -80,7 +67,7 @@ class RaceRun(Run):
 
     def _rival(self) -> dict[str, Any]:
         """It has the guard that the grounded policy ended with, or that would hold it to a crawl."""
-        grounded = self._cell._replace(method="default").folder / "run"
+        grounded = self._folder_of("default") / "run"
         handling = json.dumps(sim2real.load_policy(grounded).metadata["handling"])
         self._step(
             "grounding", "ground", "robot.yaml", "--out=grounding", f"--log={grounded}/round-1/recording"
@@ -105,7 +92,7 @@ class RaceRun(Run):
 
     def _stops(self) -> dict[str, Any]:
         """For each fault at each moment of a lap, the speed at which the car met a wall, if it did."""
-        policy = self._cell._replace(method="default").folder / "run"
+        policy = self._folder_of("default") / "run"
         impacts: dict[str, list[float | None]] = {fault: [] for fault in FAULTS}
         for fault, at in product(FAULTS, _FAULT_TIMES):
             overrides = {"real.driver_options.fault": fault, "real.driver_options.at": at}
@@ -160,20 +147,12 @@ class RaceRun(Run):
         return config
 
 
-def _result(cell: RaceCell, robots: Path, tracks: Path) -> dict[str, Any]:
-    return RaceRun(cell, robots, tracks).result()
-
-
 def main(robots: str, tracks: str, pattern: str = "") -> None:
     """The rivals and the stops need the default method's cell."""
-    cells = [RaceCell(variant, "default", seed) for seed in range(3) for variant in VARIANTS]
+    cells = [Cell(variant, "default", seed) for seed in range(3) for variant in VARIANTS]
     others = "gap", "none", "randomize", "stops"
-    cells += [RaceCell(variant, method, 0) for method in others for variant in VARIANTS]
-    for cell in cells:
-        if re.search(pattern, " ".join(map(str, cell))):
-            TABLE.fill(
-                cell._asdict(), partial(_result, cell, Path(robots).absolute(), Path(tracks).absolute())
-            )
+    cells += [Cell(variant, method, 0) for method in others for variant in VARIANTS]
+    RaceRun.fill(cells, pattern, robots, tracks)
 
 
 if __name__ == "__main__":
