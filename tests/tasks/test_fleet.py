@@ -23,6 +23,12 @@ def test_a_fleet_shares_its_arena_and_starts_apart():
     assert not env.step(np.zeros((150, 2), np.float32)).cost.any()
 
 
+def test_a_fleet_starts_outside_its_keep_out_zones():
+    env = embodiment_of(tiny(task__robots=2, task__keep_out=[[0, 0, 1.5]])).sim_env("planar", 50, None)
+    env.reset(0)
+    assert np.hypot(*env.state.pose[:, :2].T).min() > 1.5
+
+
 def test_robots_see_each_other_and_pay_for_coming_close():
     task = embodiment_of(tiny(task__robots=3, task__hazards=0, task__separation=1)).task
     pose = np.float32([[0, 0, np.pi / 2], [0, 0.9, np.pi], [2.5, 0, 0]])

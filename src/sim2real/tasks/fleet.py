@@ -51,12 +51,15 @@ class FleetTask(GoalTask):
 
     def place(self, mask: Array) -> Placement:
         xp = self.arrays.xp
-        placed = self._circles(self.arrays.zeros(len(mask) // self._team, 1, 2) + math.inf, 0)  # none yet
+        nowhere = self._circles(self.arrays.zeros(len(mask) // self._team, 1, 2) + math.inf, 0)
+        zones = self.hazards[:: self._team, self.settings.hazards :]
+        placed = xp.concatenate([nowhere, zones], axis=1)
         for _ in range(self._team):
             spot = self._clear_spots(1, placed, self._separation)
             placed = xp.concatenate([placed, self._circles(spot, self._separation)], axis=1)
         heading = self._span[2] * self.arrays.uniform(len(mask), 1)
-        return self._placement(mask, xp.concatenate([placed[:, 1:, :2].reshape(-1, 2), heading], axis=1))
+        spots = placed[:, -self._team :, :2].reshape(-1, 2)
+        return self._placement(mask, xp.concatenate([spots, heading], axis=1))
 
     def _keep_out(self, pose: Array) -> Array:
         others = self._circles(pose[self._others, :2], self._separation)
