@@ -19,7 +19,7 @@ import numpy as np
 from cells import HERE, Cell, Run
 
 import sim2real
-from sim2real.core.vec_env import Player, Tally, tally
+from sim2real.core.playing import Player, Tally, tally
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Plan
 from sim2real.pipeline.folders import load_grounding

@@ -21,7 +21,7 @@ import numpy as np
 
 import sim2real
 from sim2real.config import Config
-from sim2real.core.vec_env import play
+from sim2real.core.playing import play
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Plan
 from sim2real.pipeline.policies import load_trained

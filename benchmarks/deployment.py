@@ -24,7 +24,7 @@ from common import COMMIT, WORK, Table
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import sim2real
 from sim2real.config import Config
-from sim2real.core.vec_env import play
+from sim2real.core.playing import play
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Plan
 from sim2real.pipeline import deployment, policies

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.ndimage import map_coordinates
 
 from sim2real.control.task_env import TaskEnv
-from sim2real.core.vec_env import Player
+from sim2real.core.playing import Player
 from sim2real.tasks.navigate.route import points_along
 
 _SAMPLES, _TEMPERATURE = 1000, 0.3

@@ -18,8 +18,8 @@ import torch
 from tensordict import TensorDict
 
 import sim2real
+from sim2real.core.playing import Player, tally
 from sim2real.core.threads import tuned_numpy
-from sim2real.core.vec_env import Player, tally
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.pipeline.folders import load_grounding
 from sim2real.pipeline.measures import measured

@@ -25,9 +25,9 @@ import sim2real
 from sim2real.config import Config, ConfigSource
 from sim2real.control.task_env import TaskEnv
 from sim2real.core.arrays import Array
+from sim2real.core.playing import play
 from sim2real.core.robot import RealRobot
 from sim2real.core.seeds import derive
-from sim2real.core.vec_env import play
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Plan
 from sim2real.embodiments.wheeled.embodiment import Wheeled

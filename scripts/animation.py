@@ -13,7 +13,7 @@ from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sim2real.core.vec_env import play
+from sim2real.core.playing import play
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Plan
 from sim2real.pipeline.policies import load_trained

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 import sim2real
-from sim2real.core.vec_env import Player, play
+from sim2real.core.playing import Player, play
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.pipeline.environments import env_on
 

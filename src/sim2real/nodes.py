@@ -14,9 +14,9 @@ from sim2real import summaries
 from sim2real.config import Config, load_config, parse_overrides
 from sim2real.console import INTERRUPTED, NO_SUCCESS, front_end
 from sim2real.core.errors import InputError, SafetyStop
+from sim2real.core.playing import Player
 from sim2real.core.topics import GUARD, METRICS, RESULT
 from sim2real.core.transport import Publish
-from sim2real.core.vec_env import Player
 from sim2real.embodiments.catalogue import embodiment_of, robot_for_node
 from sim2real.grounding.grounding import Grounding
 from sim2real.logs.transcript import transcribed

@@ -4,7 +4,8 @@ import itertools
 from collections.abc import Iterator
 
 from sim2real.control.task_env import TaskEnv
-from sim2real.core.vec_env import Player, VecEnv
+from sim2real.core.playing import Player
+from sim2real.core.vec_env import VecEnv
 
 
 def endless_steps(env: VecEnv, player: Player, seed: int, last: int | None = None) -> Iterator[None]:

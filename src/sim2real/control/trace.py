@@ -9,8 +9,8 @@ from sim2real.control.task import BaseTask
 from sim2real.control.task_env import TaskEnv
 from sim2real.control.trial import MadeUpRobot, naming_the_users_method
 from sim2real.core.arrays import Arrays, join, take
+from sim2real.core.playing import Player
 from sim2real.core.robot import BaseRig, State
-from sim2real.core.vec_env import Player
 
 Steps: TypeAlias = dict[str, dict[str, Any]]
 """The states `before` and `after` some steps, each by its fields."""

@@ -1,11 +1,8 @@
 """A vectorised environment: a batch of episodes, as learners and evaluation see any."""
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
-
-import numpy as np
 
 from sim2real.core.arrays import Array, Arrays
 from sim2real.core.errors import InputError
@@ -163,12 +160,6 @@ class VecEnvWrapper(VecEnv):
         self.env.close()
 
 
-class Player(NamedTuple):
-    act: Callable[[Array], Array]
-    reset: Callable[[Array], None]
-    """Forget the episodes so far, in the rows under a mask."""
-
-
 def costs_named(env: VecEnv, names: Sequence[str]) -> list[Array]:
     """The last step's costs with those `names`. Raises `InputError` for one that the task lacks."""
     given = env.named_costs() if names else {}
@@ -177,69 +168,6 @@ def costs_named(env: VecEnv, names: Sequence[str]) -> list[Array]:
         known = ", ".join(given) or "none"
         raise InputError(f"train.cost_limits: there is no cost '{unknown[0]}'; this task names {known}")
     return [env.arrays.asarray(given[name]) for name in names]
-
-
-class Tally(NamedTuple):
-    """Totals, with a number for each episode. A team's is the mean of its agents'."""
-
-    returns: np.ndarray
-    costs: np.ndarray
-    lengths: np.ndarray
-    named_costs: dict[str, np.ndarray]
-    terms: dict[str, np.ndarray]
-    counts: dict[str, np.ndarray]
-
-
-def play(env: VecEnv, player: Player, episodes: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The return and the cost of each of `episodes` episodes."""
-    return tally(env, player, episodes, seed)[:2]
-
-
-def tally(env: VecEnv, player: Player, episodes: int, seed: int, names: Sequence[str] = ()) -> Tally:
-    """Play `episodes` episodes, and total their rewards, their terms, and the costs with those `names`.
-
-    Every row plays a set number of whole episodes. Taking the first to finish would favour short ones.
-    """
-    rounds = []
-    observation = env.reset(seed)
-    for number in range(math.ceil(episodes * env.spaces.team / env.count)):
-        if number:
-            observation = env.restart(env.arrays.flags(env.count, True))
-        rounds.append(_one_episode_each(env, player, observation, names))
-    return joined(rounds, episodes)
-
-
-def joined(tallies: Sequence[Tally], most: int | None = None) -> Tally:
-    """The episodes of each in turn, up to the `most`."""
-
-    def join(parts: Sequence[Any]) -> Any:
-        if isinstance(parts[0], dict):
-            return {name: join([part[name] for part in parts]) for name in parts[0]}
-        return np.concatenate(parts)[:most]
-
-    return Tally._make(map(join, zip(*tallies, strict=True)))
-
-
-def _one_episode_each(env: VecEnv, player: Player, observation: Array, names: Sequence[str]) -> Tally:
-    team = env.spaces.team
-    totals: Array = 0
-    running = env.arrays.flags(env.count, True)
-    player.reset(running)
-    while True:
-        idle = env.idle
-        step = env.step(player.act(observation))
-        if idle is not None:
-            player.reset(idle)
-        groups = dict(zip(names, costs_named(env, names), strict=True)), env.terms(), env.counts()
-        scores = [step.reward, step.cost, running, *(each for group in groups for each in group.values())]
-        totals = totals + env.arrays.xp.stack([env.arrays.asarray(each) for each in scores]) * running
-        running = (running.reshape(-1, team) & ~episodes_over(env, step)[:, None]).reshape(-1)
-        if not running.any():
-            break
-        observation = env.restart(step.ended)
-    returns, costs, lengths, *rest = np.reshape(totals.tolist(), (len(totals), -1, team)).mean(axis=2)
-    named = iter(rest)
-    return Tally(returns, costs, lengths, *({name: next(named) for name in group} for group in groups))
 
 
 def episodes_over(env: VecEnv, step: Transition) -> Array:

@@ -13,7 +13,7 @@ import numpy as np
 from sim2real.config import Config
 from sim2real.control.trace import Steps
 from sim2real.core.errors import InputError
-from sim2real.core.vec_env import Player
+from sim2real.core.playing import Player
 from sim2real.grounding.findings import Diagnosis, Finding
 from sim2real.grounding.grounding import Grounding
 from sim2real.standins.driver import SimulatedDriver

@@ -16,8 +16,8 @@ from sim2real.control.task_env import TaskEnv
 from sim2real.core import plugins
 from sim2real.core.arrays import Arrays
 from sim2real.core.errors import InputError
+from sim2real.core.playing import Player
 from sim2real.core.robot import BaseRig
-from sim2real.core.vec_env import Player
 from sim2real.embodiments.interfaces import OwnCode
 from sim2real.grounding.grounding import Grounding
 

@@ -16,8 +16,8 @@ from sim2real.control.starts import Homing, Starts
 from sim2real.control.task_env import TaskEnv
 from sim2real.core.arrays import Array
 from sim2real.core.errors import InputError
+from sim2real.core.playing import Player
 from sim2real.core.robot import RealRobot, Robot, State
-from sim2real.core.vec_env import Player
 from sim2real.embodiments.interfaces import Pictures, Simulation
 from sim2real.embodiments.logged import LoggedRobot
 from sim2real.embodiments.plan import Deployment, Plan

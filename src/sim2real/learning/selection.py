@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sim2real.core.arrays import Array
+from sim2real.core.playing import Player, tally
 from sim2real.core.seeds import derive
 from sim2real.core.threads import torch_threads
-from sim2real.core.vec_env import Player, VecEnv, tally
+from sim2real.core.vec_env import VecEnv
 from sim2real.learning.algorithms.base import Algorithm
 from sim2real.runs.folder import BestPolicy
 

@@ -10,8 +10,9 @@ from sim2real.control.episodes import wind_down
 from sim2real.core.errors import InputError, telling_what_is_saved
 from sim2real.core.files import as_path, write_atomically
 from sim2real.core.ownership import claim_file, is_ours, make_way
+from sim2real.core.playing import Player, Tally, joined, tally
 from sim2real.core.seeds import derive
-from sim2real.core.vec_env import Player, Tally, VecEnv, joined, tally
+from sim2real.core.vec_env import VecEnv
 from sim2real.embodiments.base import Embodiment
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.interfaces import TaskMetrics

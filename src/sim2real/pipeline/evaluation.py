@@ -19,9 +19,10 @@ from sim2real.control.task_env import TaskEnv
 from sim2real.core.arrays import join
 from sim2real.core.errors import InputError, telling_what_is_saved
 from sim2real.core.files import as_path
+from sim2real.core.playing import Tally, tally
 from sim2real.core.robot import State
 from sim2real.core.seeds import derive
-from sim2real.core.vec_env import EpisodeMetrics, Tally, tally
+from sim2real.core.vec_env import EpisodeMetrics
 from sim2real.embodiments.base import Embodiment
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Deployment, Plan

@@ -10,10 +10,10 @@ import numpy as np
 from sim2real.control.task_env import TaskEnv
 from sim2real.core.arrays import take
 from sim2real.core.errors import InputError
+from sim2real.core.playing import Player, tally
 from sim2real.core.robot import State
 from sim2real.core.seeds import derive
 from sim2real.core.threads import tuned_numpy
-from sim2real.core.vec_env import Player, tally
 from sim2real.embodiments.base import Embodiment
 from sim2real.embodiments.plan import Plan
 from sim2real.grounding.forecast import Samples, intervals, reason_to_decline, unknown

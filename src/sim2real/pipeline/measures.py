@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from sim2real.core.vec_env import Tally
+from sim2real.core.playing import Tally
 from sim2real.embodiments.interfaces import TaskMetrics
 from sim2real.grounding.forecast import Totals
 from sim2real.pipeline.results import guard_holds, guard_limits, guard_stops

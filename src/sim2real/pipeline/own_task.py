@@ -14,7 +14,7 @@ from sim2real.control import trace
 from sim2real.core.errors import InputError
 from sim2real.core.files import write_atomically
 from sim2real.core.ownership import make_way
-from sim2real.core.vec_env import Player
+from sim2real.core.playing import Player
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import Grounding
 

@@ -10,8 +10,9 @@ from sim2real.config import Config
 from sim2real.control.task_env import TaskEnv
 from sim2real.control.teams import controlled
 from sim2real.core.arrays import Array
+from sim2real.core.playing import Player
 from sim2real.core.seeds import derive
-from sim2real.core.vec_env import Player, VecEnv
+from sim2real.core.vec_env import VecEnv
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.grounding.grounding import Grounding
 from sim2real.learning.algorithms import make_algorithm

@@ -6,7 +6,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.patches import Circle
 
 from sim2real.control.task_env import TaskEnv
-from sim2real.core.vec_env import Player
+from sim2real.core.playing import Player
 from sim2real.grounding.grounding import Grounding
 from sim2real.report.plots import COLOURS, RED, Plot, encoded, new_figure, new_grid
 from sim2real.tasks.wheeled import Task

@@ -12,8 +12,8 @@ import numpy as np
 from sim2real.core import migrations
 from sim2real.core.errors import InputError
 from sim2real.core.files import Format
+from sim2real.core.playing import Player
 from sim2real.core.spaces import Codec, Spaces
-from sim2real.core.vec_env import Player
 from sim2real.runs.foreign import ForeignSession
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reads this when it is imported

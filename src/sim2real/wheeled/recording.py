@@ -7,9 +7,9 @@ import numpy as np
 from sim2real.control.episodes import endless_steps
 from sim2real.control.task_env import TaskEnv
 from sim2real.core.arrays import Array
+from sim2real.core.playing import Player
 from sim2real.core.robot import Robot
 from sim2real.core.seeds import derive
-from sim2real.core.vec_env import Player
 from sim2real.logs.excitation import Excitation
 from sim2real.wheeled.fence import Fence
 from sim2real.wheeled.framed import FramedRobot

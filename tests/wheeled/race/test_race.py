@@ -9,7 +9,7 @@ import racing_car
 import sim2real
 from sim2real.core.arrays import Arrays, DeviceArrays
 from sim2real.core.errors import InputError, SafetyStop
-from sim2real.core.vec_env import Player, joined, tally
+from sim2real.core.playing import Player, joined, tally
 from sim2real.embodiments.catalogue import embodiment_of
 from sim2real.embodiments.plan import Plan
 from sim2real.pipeline import stored_forecast

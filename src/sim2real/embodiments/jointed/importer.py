@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sim2real.config import JointedConfig
-from sim2real.core.vec_env import Player
+from sim2real.core.playing import Player
 from sim2real.embodiments.interfaces import Imported, Importer
 from sim2real.embodiments.jointed import trials
 from sim2real.embodiments.jointed.simulation import LeggedSimulation

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sim2real.core.extras import require_pybullet
-from sim2real.core.vec_env import Player, play
+from sim2real.core.playing import Player, play
 from sim2real.embodiments.parts import RobotPictures
 from sim2real.embodiments.robot import RobotEmbodiment
 from sim2real.grounding.grounding import Grounding

@@ -10,8 +10,8 @@ from sim2real.control.guarded import GuardedRobot
 from sim2real.control.task_env import TaskEnv
 from sim2real.core.errors import InputError, SafetyStop
 from sim2real.core.extras import import_extra
+from sim2real.core.playing import Player
 from sim2real.core.robot import Robot
-from sim2real.core.vec_env import Player
 from sim2real.embodiments.jointed.layers import ArmLayers, JointedLayers, LeggedLayers
 from sim2real.embodiments.parts import Recorder, own_columns
 from sim2real.grounding.grounding import Grounding

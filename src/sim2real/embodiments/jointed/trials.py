@@ -11,8 +11,8 @@ from sim2real.control.actions import Action
 from sim2real.control.guarded import GuardedBatch
 from sim2real.control.task_env import TaskEnv
 from sim2real.core.arrays import Array, Arrays, take
+from sim2real.core.playing import Player, tally
 from sim2real.core.robot import BaseRig
-from sim2real.core.vec_env import Player, tally
 from sim2real.embodiments.jointed.simulation import LeggedSimulation
 from sim2real.grounding.findings import Finding, finding
 from sim2real.grounding.grounding import Grounding

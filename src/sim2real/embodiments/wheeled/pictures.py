@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from sim2real.core.extras import require_pybullet
-from sim2real.core.vec_env import Player, play
+from sim2real.core.playing import Player, play
 from sim2real.embodiments.parts import RobotPictures
 from sim2real.embodiments.plan import Plan
 from sim2real.embodiments.robot import RobotEmbodiment

@@ -13,8 +13,8 @@ from sim2real.control.guarded import GuardedRobot
 from sim2real.control.live_robot import LiveRobot
 from sim2real.control.task_env import TaskEnv
 from sim2real.core.arrays import Array, Arrays
+from sim2real.core.playing import Player
 from sim2real.core.robot import Robot
-from sim2real.core.vec_env import Player
 from sim2real.embodiments.plan import Plan
 from sim2real.embodiments.wheeled.embodiment import Wheeled
 from sim2real.embodiments.wheeled.grounder import WheeledGrounder

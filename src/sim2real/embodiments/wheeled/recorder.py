@@ -7,8 +7,8 @@ from sim2real.config import Config
 from sim2real.control.guarded import GuardedRobot
 from sim2real.control.task_env import TaskEnv
 from sim2real.core.errors import InputError, SafetyStop
+from sim2real.core.playing import Player
 from sim2real.core.robot import Robot
-from sim2real.core.vec_env import Player
 from sim2real.embodiments.parts import Recorder, own_columns
 from sim2real.embodiments.wheeled import consistency
 from sim2real.logs.marker import Source

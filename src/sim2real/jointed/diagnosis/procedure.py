@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim2real.core.vec_env import Player
+from sim2real.core.playing import Player
 from sim2real.grounding.findings import Diagnosis, Finding, finding
 from sim2real.jointed.diagnosis import imu, physics, runner
 from sim2real.jointed.diagnosis.episode import Episode

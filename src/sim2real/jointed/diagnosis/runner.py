@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sim2real.core.vec_env import Player
+from sim2real.core.playing import Player
 from sim2real.grounding.findings import Finding, finding
 from sim2real.jointed.diagnosis import suspects
 from sim2real.jointed.diagnosis.episode import Episode
