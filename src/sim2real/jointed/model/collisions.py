@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from sim2real.jointed.model.parts import BASE
 from sim2real.jointed.model.spheres import spheres_of
@@ -133,27 +134,33 @@ class Collisions:
         if self.zones:
             apart = np.where(others == _ZONES, self._to_the_zones(middles[:, links]), apart)
         gaps = np.where(others == _TABLE, middles[:, links, 2] - self._table, apart) - radii[links]
-        is_near = gaps < exact_within
+        within = np.broadcast_to(exact_within, len(pairs))
+        is_near = gaps < within
         for index in np.flatnonzero(is_near.any(axis=0)):
             near = is_near[:, index]
-            gaps[near, index] = self._exact(pairs[index], motions[near])
+            gaps[near, index] = self._exact(pairs[index], motions[near], within[index])
         return gaps
 
-    def _exact(self, pair: Pair, motions: np.ndarray) -> np.ndarray:
+    def _exact(self, pair: Pair, motions: np.ndarray, within: float) -> np.ndarray:
+        if pair.other >= BASE:
+            return self._between_bodies(pair, motions, within)
         own = self._spheres[pair.link]
         centres = _placed(own, motions[:, pair.link])
         if pair.other == _TABLE:
             return (centres[..., 2] - own[:, 3]).min(axis=1) - self._table
-        if pair.other == _ZONES:
-            return (self._to_the_zones(centres) - own[:, 3]).min(axis=1)
+        return (self._to_the_zones(centres) - own[:, 3]).min(axis=1)
+
+    def _between_bodies(self, pair: Pair, motions: np.ndarray, within: float) -> np.ndarray:
+        """It works in the other body's frame, and on only the spheres that come near that body's bound."""
+        own = self._spheres[pair.link]
         theirs = self._spheres[pair.other]
-        others = _placed(theirs, motions[:, pair.other])
-        squares = -2 * centres @ others.swapaxes(1, 2)
-        squares += (centres**2).sum(axis=2)[:, :, None]
-        squares += (others**2).sum(axis=2)[:, None]
-        distances = np.sqrt(abs(squares), out=squares)
-        distances -= np.add.outer(own[:, 3], theirs[:, 3])
-        return distances.min(axis=(1, 2))
+        bound = self._bounds[pair.other]
+        frame = motions[:, pair.other]
+        centres = (_placed(own, motions[:, pair.link]) - frame[:, None, :3, 3]) @ frame[:, :3, :3]
+        gaps = np.linalg.norm(centres - bound[:3], axis=2) - bound[3]
+        is_near = gaps - own[:, 3] < within
+        gaps[is_near] = (cdist(centres[is_near], theirs[:, :3]) - theirs[:, 3]).min(axis=1)
+        return (gaps - own[:, 3]).min(axis=1)
 
     def _to_the_zones(self, points: np.ndarray) -> np.ndarray:
         return np.min([zone.distances(points) for zone in self.zones], axis=0)
