@@ -14,6 +14,9 @@ import sim2real
 
 from common import save
 
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+import foreign_policies
+
 ROBOTS = ("mecanum", "race", "so101", "so101-push", "a1", "biped")
 RECORDED = (20, 300)  # seconds
 BRIEF = ("--set", "train.steps=16384")
@@ -64,6 +67,20 @@ def of_functions(preset: Path, grounding: Path) -> dict[str, int]:
     return speeds
 
 
+def of_a_foreign_policy(preset: Path, folder: Path) -> dict[str, float]:
+    """The policy is a scripted trot for the `a1`, and its log has 3 s."""
+    foreign_policies.imported(folder, config=preset)
+    importing = "import", folder / "theirs.onnx", "--config", preset, "--layout", folder / "layout.yaml"
+    log = foreign_policies.run_by_hand(folder / "by-hand")
+    return {
+        "import": seconds(*importing, "--out", folder / "plain"),
+        "import, grounded": seconds(
+            *importing, "--grounding", folder / "grounding", "--out", folder / "fitted"
+        ),
+        "diagnose": seconds("diagnose", folder / "plain", "--log", log),
+    }
+
+
 def main() -> None:
     results = {}
     for preset in ROBOTS:
@@ -71,6 +88,8 @@ def main() -> None:
             config = Path(name, "robot.yaml")
             config.write_text(f"extends: {preset}\nreal: {{backend: standin}}")
             times = of_commands(config, Path(name))
+            if preset == "a1":
+                times |= of_a_foreign_policy(config, Path(name))
             results[preset] = {
                 "seconds": times,
                 "steps_per_second": of_functions(config, Path(name, "grounding")),

@@ -119,8 +119,8 @@ def evaluate(result: Evaluation) -> str:
     forecast = result.get("forecast")
     if forecast:
         lines.append(forecast_in_words(forecast))
-        outside = forecast.get("commands_outside_data")
-        if outside is not None:
+        if "declined" not in forecast:
+            outside = forecast["commands_outside_data"]
             lines.append(f"{outside:.1%} of the policy's commands lie outside the recording.")
         lines += forecast.get("advice", [])
     return "\n".join(lines + _warnings(result["warnings"]))
