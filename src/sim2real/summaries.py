@@ -7,7 +7,6 @@ from sim2real.core.figures import decimals_of_cost
 from sim2real.grounding import joint_table
 from sim2real.grounding.findings import Diagnosis
 from sim2real.grounding.results import Errors, GroundResult, forecast_in_words, in_words
-from sim2real.logs.marker import MARKER
 from sim2real.pipeline.results import (
     AdaptResult,
     BundleResult,
@@ -210,7 +209,7 @@ def bundle(result: BundleResult) -> str:
         lines += [f"  {name}" for name in names[:_LISTED]]
         if len(names) > _LISTED:
             lines.append(f"  and {len(names) - _LISTED} more, which its bundle.json lists")
-    if not any(name.endswith(MARKER) for name in result["included"]):
+    if not any(name.endswith("recording.json") for name in result["included"]):
         lines.append("It holds no recording. To attach one, bundle the folder that holds both.")
     lines.append("Look through it before you share it: a config may hold paths, addresses or passwords.")
     lines.append("In your report, also paste the command that you ran and all that it printed.")

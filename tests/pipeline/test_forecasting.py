@@ -87,12 +87,6 @@ def test_every_measure_has_an_interval_and_deploy_shows_it_before_it_asks(folder
     assert "No forecast can be made here" in caplog.text
 
 
-def test_a_speed_scale_that_was_asked_for_draws_no_advice_on_the_guard(folder):
-    result = sim2real.evaluate(folder, episodes=2, overrides={"real.guard.speed_scale": 0.3})
-    assert result["guard_share"] > 0.9
-    assert "Train for what it allows" not in summaries.evaluate(result)
-
-
 def test_an_ungrounded_policy_is_said_to_have_no_forecast(trained, caplog):
     caplog.set_level("INFO")
     assert "forecast" not in sim2real.evaluate(trained, episodes=1)

@@ -176,11 +176,6 @@ class Embodiment(ABC):
         return True
 
     @property
-    def is_slowed(self) -> bool:
-        """Whether the guard scales every command down, so that its changes say nothing of the policy."""
-        return self.real.may_be_slowed and (self.config.real.guard.speed_scale or 1) < 1
-
-    @property
     def has_unknown_world(self) -> bool:
         """Whether the simulator can only guess at the walls that a live robot is among."""
         return False

@@ -39,6 +39,7 @@ class Admitted(NamedTuple):
     trained: policies.Trained
     """With the guard's speed settled."""
     warnings: list[str]
+    is_slowed: bool
 
 
 def deploy(
@@ -70,7 +71,7 @@ def deploy(
         with telling_what_is_saved(deployment.what_is_saved), closing(env):
             trained.policy.check_spaces(env.spaces)
             played = job(env, trained.policy.player, config, deployment, episodes)
-        return _result(embodiment_of(admission.trained.config), played, deployment, admission, forecast)
+        return _result(embodiment_of(config), played, deployment, admission, forecast)
 
 
 def _result(
@@ -93,7 +94,7 @@ def _result(
         result["forecast"] = forecast
     if "guard_share" in measures:
         result["guard_share"] = measures["guard_share"]
-    for warning in warnings_on_guard(played, is_explained=embodiment.is_slowed or bool(deployment.warnings)):
+    for warning in warnings_on_guard(played, is_explained=admission.is_slowed or bool(deployment.warnings)):
         log.warning("%s", warning)
         result["warnings"].append(warning)
     result["warnings"] += deployment.warnings
@@ -193,7 +194,9 @@ def admitted(
         for sentence in (forecast_in_words(forecast), *forecast["advice"]):
             log.info("%s", sentence)
     admission = admit(trained, force, forecast)
-    return Admitted(trained._replace(config=admission.config), warnings + admission.warnings)
+    return Admitted(
+        trained._replace(config=admission.config), warnings + admission.warnings, admission.is_slowed
+    )
 
 
 def deployed(

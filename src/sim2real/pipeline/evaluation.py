@@ -146,7 +146,7 @@ def evaluate_with(
             video=film,
         )
         played = _play(embodiment, policy, plan, episodes, deployment if live else Deployment(training))
-        result = _result(embodiment, played, "simulator" if on == "sim" else embodiment.real.name)
+        result = _result(embodiment, played, "simulator" if on == "sim" else embodiment.real.name, is_slowed)
         result["warnings"] = warnings + [each for each in result["warnings"] if each not in warnings]
         result["overrides"] = changed
         if played.metrics and played.metrics.examples and not is_bare:
@@ -187,7 +187,7 @@ def _play(embodiment: Embodiment, policy: Policy, plan: Plan, episodes: int, kep
         return _Played(played, env.episode_metrics(), env.has_given_cost, begun)
 
 
-def _result(embodiment: Embodiment, played: _Played, played_on: str) -> Evaluation:
+def _result(embodiment: Embodiment, played: _Played, played_on: str, is_slowed: bool) -> Evaluation:
     train = embodiment.config.train
     returns = played.tally.returns
     result = cast(Evaluation, {"played_on": played_on, "episodes": len(returns), "warnings": []})
@@ -199,7 +199,7 @@ def _result(embodiment: Embodiment, played: _Played, played_on: str) -> Evaluati
         result["cost_limits"] = train.limits
     if played.metrics:
         result.update(cast(Evaluation, played.metrics.measures))
-    result["warnings"] += warnings_on_guard(played.tally, is_explained=embodiment.is_slowed)
+    result["warnings"] += warnings_on_guard(played.tally, is_explained=is_slowed)
     result["warnings"] += faults_in(embodiment.metrics, means_of(played.tally))
     is_unknown = not played.has_given_cost and (played_on != "simulator" or not embodiment.gives_cost())
     if train.cost_limit is not None and is_unknown:

@@ -93,8 +93,7 @@ class Forecaster:
         forecast = grouped(intervals(samples, grounding.validation, episodes, unknown(grounding, outside)))
         stopped = totals["terms/guard/stopped"][:-1]
         advice = guard_stops(round(stopped.sum()), stopped.size, "forecast episodes")
-        if not embodiment.is_slowed:
-            advice += guard_limits(np.mean(forecast["guard_share"]), "is forecast to change")
+        advice += guard_limits(np.mean(forecast["guard_share"]), "is forecast to change")
         limit = embodiment.config.train.cost_limit
         if is_over_the_limit(forecast, limit):
             advice.append(_OVER_THE_LIMIT)

@@ -28,8 +28,9 @@ def guard_limits(share: float, changed: str = "changed") -> list[str]:
     if share < _LIMITING:
         return []
     return [
-        f"The guard {changed} {share:.0%} of the commands, so it limits this result. Train for what it "
-        "allows, such as with a lower task.max_speed, or set real.guard for the robot that you have."
+        f"The guard {changed} {share:.0%} of the commands, so it limits this result. Unless you slowed it on "
+        "purpose, train for what it allows, such as with a lower task.max_speed, or set real.guard for the "
+        "robot that you have."
     ]
 
 
