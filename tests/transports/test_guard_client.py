@@ -5,8 +5,12 @@ from unittest.mock import Mock
 
 import pytest
 
+import sim2real
+from sim2real.control import live_robot
 from sim2real.core.topics import GUARD, Level, Status
 from sim2real.core.transport import Unreachable
+from sim2real.embodiments.catalogue import embodiment_of
+from sim2real.jointed.legged.robot import LiveLegs
 from sim2real.safety.client import GuardClient, GuardLost
 from sim2real.safety.settings import GuardSettings
 
@@ -46,3 +50,13 @@ def test_a_guard_that_vanishes_before_its_silence_shows_is_lost_too():
     client._transport.set_switch.side_effect = Unreachable("nothing answers")
     with pytest.raises(GuardLost, match="cannot be reached: nothing answers"):
         client.hand_to_operator()
+
+
+def test_the_link_that_a_guard_is_sent_shares_no_cache_with_the_sensors_threads(monkeypatch):
+    link = embodiment_of(sim2real.load_config("a1", {"real.backend": "ros"})).link()
+    monkeypatch.setattr(type(link), "sensors", Mock())
+    monkeypatch.setattr(live_robot, "GuardClient", Mock())
+    LiveLegs(link, Mock(real_time=True), True)
+    sent, *_ = live_robot.GuardClient.call_args.args
+    assert sent.rig is not link.rig
+    assert sent.rig.channels == link.rig.channels

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from copy import deepcopy
 from typing import NoReturn
 
 import numpy as np
@@ -47,6 +48,8 @@ class LiveRobot(GuardedRobot):
         with ExitStack() as on_failure:
             on_failure.callback(transport.close)
             link.introduce_to(transport)
+            # A guard's own process is sent a pickle of its link, which the sensors' threads must not touch.
+            guards_link = deepcopy(link) if own_guard and transport.real_time else link
             self.sensors = link.sensors(transport)
             on_failure.callback(self.sensors.close)
             self.sensors.on_row = self._note
@@ -54,7 +57,7 @@ class LiveRobot(GuardedRobot):
             transport.subscribe(link.command(), self._note_setpoint)
             transport.subscribe(link.allowed() or link.command(), self._note_command)
             self._wary = transport.publisher(WARY)
-            self._guard = GuardClient(link, transport, own_guard, self.sensors)
+            self._guard = GuardClient(guards_link, transport, own_guard, self.sensors)
             on_failure.pop_all()
 
     @property
