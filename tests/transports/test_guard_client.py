@@ -49,7 +49,7 @@ def test_a_guard_that_vanishes_before_its_silence_shows_is_lost_too():
     client = watched([0], heard_at={0})
     client._transport.set_switch.side_effect = Unreachable("nothing answers")
     with pytest.raises(GuardLost, match="cannot be reached: nothing answers"):
-        client.hand_to_operator()
+        client.hand_to_operator("an episode has ended")
 
 
 def test_the_link_that_a_guard_is_sent_shares_no_cache_with_the_sensors_threads(monkeypatch):

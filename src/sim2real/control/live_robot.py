@@ -12,6 +12,7 @@ from sim2real.control.guarded import GuardedRobot
 from sim2real.control.own_sensors import OwnSensors
 from sim2real.core.arrays import Array
 from sim2real.core.errors import InputError, SafetyStop
+from sim2real.core.garbage import brief_collections
 from sim2real.core.robot import Start, State
 from sim2real.core.topics import WARY
 from sim2real.safety.client import GuardClient
@@ -45,6 +46,7 @@ class LiveRobot(GuardedRobot):
         self._rules = link.rules()
         self._is_down = False  # after a fall or a crash
         self._sent: Command = ()
+        self._until_closed = ExitStack()
         with ExitStack() as on_failure:
             on_failure.callback(transport.close)
             link.introduce_to(transport)
@@ -107,6 +109,8 @@ class LiveRobot(GuardedRobot):
 
     def _begin_episode(self) -> State:
         self.put_back()
+        if self.transport.real_time and not self._has_started:
+            self._until_closed.enter_context(brief_collections())
         self._await_guard()
         if self._has_driven:  # a robot that was resting stays at rest
             self._between_episodes()
@@ -191,6 +195,7 @@ class LiveRobot(GuardedRobot):
         finally:
             self.sensors.close()
             self.transport.close()
+            self._until_closed.close()
 
     def _await_guard(self) -> None:
         """Wait until the guard drives.
@@ -221,7 +226,7 @@ class LiveRobot(GuardedRobot):
     def _between_episodes(self) -> None:
         if self.link.between_episodes == "wait":
             self.pause()
-            self._guard.hand_to_operator()
+            self._guard.hand_to_operator("an episode has ended")
         if self.link.between_episodes == "back_away":
             for _ in range(round(_BACKING / self.rig.period)):
                 away = self.sensors.retreat()

@@ -85,7 +85,7 @@ class GuardClient:
             raise GuardLost(f"no safety guard answers on {transport.resolve(STATUS.name)}")
         needs_operator = not (self._own or self._is_driving())
         if needs_operator:
-            self._await_operator()
+            self._await_operator(self.complaint)
         elif not transport.wait_until(lambda: self._was_driving or self._status.level == Level.ERROR):
             raise InputError(f"nothing moved: {self._status.message}. `sim2real check` tells more")
         self.check()
@@ -107,10 +107,10 @@ class GuardClient:
             raise GuardLost(f"the safety guard cannot be reached: {error}") from error
         self._transport.wait_until(lambda: not self._is_driving(), timeout=1)
 
-    def hand_to_operator(self) -> None:
+    def hand_to_operator(self, reason: str) -> None:
         """Disable the guard, and wait until someone enables it."""
         self.disable()
-        self._await_operator()
+        self._await_operator(reason)
 
     def stop(self) -> None:
         """Have the guard stop the robot, and then stop it ourselves, in case the guard has just died."""
@@ -131,9 +131,9 @@ class GuardClient:
         self._closed.set()
         self.stop()
 
-    def _await_operator(self) -> None:
+    def _await_operator(self, reason: str) -> None:
         if not self._is_driving():
-            self._transport.call_operator(ENABLE, self._status.message)
+            self._transport.call_operator(ENABLE, reason)
         self._transport.wait_until(self._is_driving, math.inf)
 
     def _is_driving(self) -> bool:

@@ -1,4 +1,4 @@
-"""Tell a sensor's new messages from repeated and backlogged ones."""
+"""Tell a sensor's new messages from repeated and backlogged ones, and put them on our own clock."""
 
 import math
 
@@ -14,6 +14,7 @@ class Freshness:
 
         A stamp from the future then only shows that our reading of that clock is late, or has yet to come.
         """
+        self._shared_clock = shared_clock
         self._stamp = 0.0
         self._least_age = math.inf
         self._youngest = 0.0 if shared_clock else -math.inf
@@ -29,3 +30,12 @@ class Freshness:
         age = max(now - stamp, self._youngest)
         self._least_age = min(self._least_age + self._DRIFT * abs(advance), age)
         return advance != 0 and age - self._least_age < self._BACKLOG
+
+    def time_of(self, stamp: float, now: float) -> float:
+        """When a message that is news would have come, had it been as prompt as the sensor's promptest.
+
+        Messages that were held up come in a burst. Timed as they came, they would show a halt and a leap.
+        """
+        if self._shared_clock:
+            return stamp
+        return stamp + self._least_age if stamp else now

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from sim2real.core.garbage import brief_collections
 from sim2real.core.topics import DIAGNOSTICS, ENABLE, GUARD, STATUS, WARY, Level, Sample, Status
 from sim2real.core.transport import Reply, Transport
 from sim2real.safety.guard import Guard, GuardInputs, Mode, enable, judge, must_insist
@@ -55,12 +56,13 @@ class GuardNode:
 
     def spin(self, go_on: Callable[[], bool] = lambda: True) -> None:
         """Tick in real time while `go_on()` holds, and then stop the robot."""
-        try:
-            while go_on() and self._transport.is_open:
-                self.tick()
-                time.sleep(_TICK)
-        finally:
-            self.stop()  # a shutdown's hooks run on a thread that exit does not wait for
+        with brief_collections():
+            try:
+                while go_on() and self._transport.is_open:
+                    self.tick()
+                    time.sleep(_TICK)
+            finally:
+                self.stop()  # a shutdown's hooks run on a thread that exit does not wait for
 
     def tick(self) -> None:
         now = self._transport.monotonic()

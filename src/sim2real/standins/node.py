@@ -57,7 +57,7 @@ class DriverNode:
     def spin(self) -> None:
         self._graph.spin(self._tick, self._period)
 
-    def _tick(self) -> None:
+    def _tick(self, lateness: float) -> None:
         driver = self._driver
         if hasattr(driver, "jam"):
             driver.jam(_JAMMED in self._faults)
@@ -68,7 +68,7 @@ class DriverNode:
         driver.advance(self._period)
         self._ticks += 1
         stamped = StampedReadings(
-            self._without_a_repeated_scan(driver.read()), self._graph.now(), self._ticks
+            self._without_a_repeated_scan(driver.read()), self._graph.now() - lateness, self._ticks
         )
         for name, fault in self._known_faults.items():
             if name in self._faults:

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any
 
+from sim2real.core.garbage import brief_collections
 from sim2real.core.topics import GUARD, Sample
 from sim2real.core.transport import Reply
 from sim2real.safety.link import Link
@@ -13,6 +14,7 @@ from sim2real.safety.transport import RobotTransport
 from sim2real.transports.own_guard import OwnGuard
 
 _LAST_STOPS = 5
+_CATCHING_UP = 0.3  # seconds of late ticks that are made up for; much later, a guard would not heed them
 
 
 class Graph(RobotTransport):
@@ -29,13 +31,14 @@ class Graph(RobotTransport):
     def await_clock(self) -> None:
         """Wait for `/clock`, where simulated time is known of before the robot is."""
 
-    def spin(self, tick: Callable[[], None], period: float) -> None:
-        """Call `tick` every `period` of real time, until this node ends. It catches up 1 s at most."""
+    def spin(self, tick: Callable[[float], None], period: float) -> None:
+        """Call `tick` every `period` of real time, until this node ends. It is told how late it is (s)."""
         due = time.monotonic()
-        while self.is_open:
-            tick()
-            due = max(due + period, time.monotonic() - 1)
-            time.sleep(max(0.0, due - time.monotonic()))
+        with brief_collections():
+            while self.is_open:
+                tick(time.monotonic() - due)
+                due = max(due + period, time.monotonic() - _CATCHING_UP)
+                time.sleep(max(0.0, due - time.monotonic()))
 
     def renamed(self, name: str) -> str:
         """What a robot like this one calls a topic, within its own namespace."""

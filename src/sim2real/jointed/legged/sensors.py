@@ -115,7 +115,7 @@ class LeggedSensors(JointedSensors):
         self._unlogged |= is_news
         if self._unlogged.all():  # a driver gives its two parts in turn
             self._unlogged[:] = False
-            moment = sample.stamp if self._transport.shared_clock else now
+            moment = self._imu_freshness.time_of(sample.stamp, now)
             self._imu_check.take(moment, self._imu)
             self.on_row("imu", np.append(moment, self._imu))
 

@@ -24,7 +24,7 @@ _LAPSE = 1.0  # seconds after which our last command no longer holds, and after 
 
 
 class JointedSensors(Sensors):
-    """Samples are timed as they arrive, since the robot's clock may differ."""
+    """Keeps the last moments of the joints' positions. Each joint may have a publisher of its own."""
 
     anchored = True  # joints count from their own zeros
 
@@ -38,6 +38,7 @@ class JointedSensors(Sensors):
         self._heard = np.full(len(rules.rig.channels), -math.inf)
         self._freshness = {name: Freshness(transport.shared_clock) for name in rules.rig.tree.names}
         self._track: deque[np.ndarray] = deque()  # rows of a time and the positions
+        self._tracked_at = -math.inf  # when its last row came
         self._sent: deque[tuple[float, np.ndarray]] = deque()
         self._moved_at = -math.inf
         self._set_off = -math.inf
@@ -143,7 +144,7 @@ class JointedSensors(Sensors):
 
     def _velocities(self) -> np.ndarray:
         """Over the period up to the newest sample. An old one shows a robot at rest, or a fault."""
-        if not self._track or self._transport.now() - self._track[-1][0] > max(3 * self._rig.period, 0.1):
+        if not self._track or self._transport.now() - self._tracked_at > max(3 * self._rig.period, 0.1):
             return 0 * self._positions
         rows = np.array(self._track)
         before, after = Stream(rows[:, 0], rows[:, 1:]).at(rows[-1, 0] - np.array([self._rig.period, 0]))
@@ -178,8 +179,17 @@ class JointedSensors(Sensors):
             self._positions = np.where(is_news, said, self._positions)
             if np.isinf(self._heard).any():
                 return
-            row = np.append(sample.stamp if self._transport.shared_clock else now, self._positions)
-            self._track.append(row)
-            while len(self._track) > 2 and self._track[1][0] < row[0] - _KEPT:
-                self._track.popleft()
+            moment = self._freshness[rig.tree.names[is_news.argmax()]].time_of(sample.stamp, now)
+            row = self._extend_track(moment)
+            self._tracked_at = now
         self.on_row("joints", row)
+
+    def _extend_track(self, moment: float) -> np.ndarray:
+        """Add the positions as a row, and give it. A late publisher's follows those that overtook it."""
+        track = self._track
+        if track and not self._transport.shared_clock:
+            moment = max(moment, track[-1][0])
+        track.append(np.append(moment, self._positions))
+        while len(track) > 2 and track[1][0] < moment - _KEPT:
+            track.popleft()
+        return track[-1]

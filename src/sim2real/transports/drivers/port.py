@@ -154,8 +154,12 @@ class DriverPort:
             raise DriverFailed(f"the driver's '{stream}' cannot be used: {error}") from error
 
     def _publish_sample(self, stream: str, numbers: np.ndarray) -> None:
+        """Publish a reading that is news. The motion is stamped, as it may wait in the program's pipe."""
         if self._is_news(stream, numbers):
-            self._bus.publish(self._streams[stream].name, Sample(self._link.from_driver(stream, numbers)))
+            stamp = self._bus.now() if self._bus.real_time and stream == self._link.motion_stream else 0.0
+            self._bus.publish(
+                self._streams[stream].name, Sample(self._link.from_driver(stream, numbers), stamp)
+            )
 
     def _publish_image(self, image: np.ndarray) -> None:
         """Publish an image if it is new. A driver repeats its newest until there is another."""

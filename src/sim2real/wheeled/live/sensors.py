@@ -31,10 +31,7 @@ _OLDEST_SCAN = 0.5  # seconds older than the pose; stamps that say more are from
 
 
 class WheeledSensors(Sensors):
-    """Keeps a base's newest pose and scan.
-
-    Each is timed as it arrives, since the robot's clock may differ.
-    """
+    """Keeps a base's newest pose and scan."""
 
     def __init__(self, setup: Setup, transport: Transport, for_guard: bool) -> None:
         self._setup = setup
@@ -157,7 +154,7 @@ class WheeledSensors(Sensors):
         now = self._transport.now()
         if not (self._poses.is_news(sample.stamp, now) and all(map(math.isfinite, sample.value))):
             return  # which counts as silence
-        moment = sample.stamp if self._transport.shared_clock else now
+        moment = self._poses.time_of(sample.stamp, now)
         source = self._setup.source
         self.track.add(moment, *self.stitcher.follow(moment, source.of_centre(sample.value)))
         # Under other axes it is another frame, and a goal given in the source's would lead elsewhere.
