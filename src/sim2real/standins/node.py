@@ -57,7 +57,7 @@ class DriverNode:
     def spin(self) -> None:
         self._graph.spin(self._tick, self._period)
 
-    def _tick(self, lateness: float) -> None:
+    def _tick(self, due: float) -> None:
         driver = self._driver
         if hasattr(driver, "jam"):
             driver.jam(_JAMMED in self._faults)
@@ -67,9 +67,7 @@ class DriverNode:
             driver.send(np.array(self._command))
         driver.advance(self._period)
         self._ticks += 1
-        stamped = StampedReadings(
-            self._without_a_repeated_scan(driver.read()), self._graph.now() - lateness, self._ticks
-        )
+        stamped = StampedReadings(self._without_a_repeated_scan(driver.read()), due, self._ticks)
         for name, fault in self._known_faults.items():
             if name in self._faults:
                 stamped = fault(stamped)

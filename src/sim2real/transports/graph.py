@@ -32,11 +32,11 @@ class Graph(RobotTransport):
         """Wait for `/clock`, where simulated time is known of before the robot is."""
 
     def spin(self, tick: Callable[[float], None], period: float) -> None:
-        """Call `tick` every `period` of real time, until this node ends. It is told how late it is (s)."""
+        """Call `tick` with when it is due, by `now`, every `period` of real time until this node ends."""
         due = time.monotonic()
         with brief_collections():
             while self.is_open:
-                tick(time.monotonic() - due)
+                tick(self.now() - (time.monotonic() - due))
                 due = max(due + period, time.monotonic() - _CATCHING_UP)
                 time.sleep(max(0.0, due - time.monotonic()))
 

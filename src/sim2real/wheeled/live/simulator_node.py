@@ -56,7 +56,7 @@ class SimulatorNode:
         graph.serve_trigger("~reset", self._take_reset)
 
     def spin(self) -> None:
-        self._graph.spin(lambda lateness: self._tick(), self._rig.period)
+        self._graph.spin(lambda due: self._tick(), self._rig.period)
 
     def _tick(self) -> None:
         with self._lock:
