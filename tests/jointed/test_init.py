@@ -37,6 +37,15 @@ def test_an_arm_gets_its_joints_and_its_tool_and_a_task_that_learns(tmp_path):
     assert sim2real.train(short, tmp_path / "policy")["success_rate"] > 0.9
 
 
+def test_a_config_can_be_moved_with_the_model_in_its_folder(tmp_path):
+    model = tmp_path / "here/models/arm.xml"
+    model.parent.mkdir(parents=True)
+    model.write_text(POSED)
+    drafted(tmp_path / "here", model)
+    moved = (tmp_path / "here").rename(tmp_path / "there")
+    assert Path(sim2real.load_config(moved / "mine.yaml").robot.model) == moved / "models/arm.xml"
+
+
 @pytest.mark.parametrize("model", ["a1/a1.urdf", "laikago/laikago_toes_zup.urdf"])
 def test_legs_get_a_stance_with_each_foot_under_its_hip(tmp_path, model):
     config, result = drafted(tmp_path, SHIPPED / model, task=True)

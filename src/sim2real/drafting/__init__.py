@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sim2real.config import PRESETS
+from sim2real.config.loading import FILE_KEYS
 from sim2real.drafting import jointed, wheeled
 from sim2real.drafting.sources import Source, opened
 from sim2real.drafting.text import commented
@@ -34,6 +35,8 @@ def draft(names: Sequence[str], path: Path, given: Mapping[str, Any], with_task:
         module = _module_name(path)
         contents[path.with_name(f"{module}.py")] = (PRESETS / "tasks" / f"{drafted.body}.py").read_bytes()
         drafted.values["task.name"] = f"{module}:{_STARTERS[drafted.body]}"
+    for key in drafted.values.keys() & FILE_KEYS:
+        drafted.values[key] = _from_within(path.parent.resolve(), drafted.values[key])
     contents[path] = commented(drafted).encode()
     return Files(contents | drafted.files, drafted.guessed)
 
@@ -50,6 +53,12 @@ def _is_jointed(sources: Sequence[Source], given: Mapping[str, Any]) -> bool:
         if source.description:
             return not may_have_wheels(source.description)
     return any(jointed.has_only_joints(source.topic_types) for source in sources)
+
+
+def _from_within(folder: Path, file: Any) -> Any:
+    """A file in the config's folder by its relative path, so that the folder can be moved or shared."""
+    is_within = isinstance(file, str) and Path(file).is_relative_to(folder)
+    return Path(file).relative_to(folder).as_posix() if is_within else file
 
 
 def _module_name(path: Path) -> str:
