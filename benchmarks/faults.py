@@ -95,24 +95,18 @@ class Bench:
 
 
 def latency(rig: Rig, run: Path) -> dict[str, Any]:
-    """Of a pose on its way here; and from the tick that reads the newest until the robot has the command."""
+    """From the tick that reads the newest pose until the robot has the command."""
     env = sim2real.make(sim2real.load_config(run / "config.yaml", rig.overrides), on="real")
-    policy, sensors, ticks, ages = sim2real.load_policy(run), env.env.robot.sensors, [], []
+    policy, sensors, ticks = sim2real.load_policy(run), env.env.robot.sensors, []
     state = sensors.state
-    sensors.state = lambda due: (ticks.append(time.monotonic()), ages.append(sensors._pose_age), state(due))[
-        -1
-    ]
+    sensors.state = lambda due: (ticks.append(time.monotonic()), state(due))[-1]
     observation, _ = env.reset()
     for _ in range(10 * STEADY):
         observation, *_ = env.step(policy.act(observation))
     env.close()
     arrivals = np.array([moment for moment, _ in rig.commands])
-    delays = {"tick_to_command_ms": arrivals[np.searchsorted(arrivals, ticks[:-1])] - ticks[:-1]}
-    delays |= {"pose_to_node_ms": ages} if isinstance(rig, OnRos) else {}  # a driver has no stamps
-    return {
-        name: {f"p{p}": round(1000 * np.percentile(values, p), 2) for p in (50, 99)}
-        for name, values in delays.items()
-    }
+    delays = arrivals[np.searchsorted(arrivals, ticks[:-1])] - ticks[:-1]
+    return {"tick_to_command_ms": {f"p{p}": round(1000 * np.percentile(delays, p), 2) for p in (50, 99)}}
 
 
 def main(link: str, folder: Path) -> None:
