@@ -32,7 +32,7 @@ def link_of(preset):
 
 
 def heard(link, stream, value_at):
-    """The velocities that the guard has after each sample of a burst, and the times that are logged."""
+    """What the guard is shown after each sample of a burst, and the times that are logged."""
     tape, logged = Tape(), []
     sensors = link.sensors(tape)
     sensors.on_row = lambda stream, row: logged.append(row[0])
@@ -102,9 +102,8 @@ def test_a_stand_in_that_was_held_up_stamps_each_pose_with_when_it_was_due(monke
     graph.publisher = lambda topic: (
         (lambda sample: stamps.append(sample.stamp)) if topic.name == "odom" else Mock()
     )
-    embodiment_of(sim2real.load_config("turtlebot3", {"real.standin.message_loss": 0})).standin_node(
-        graph
-    ).spin()
+    config = sim2real.load_config("turtlebot3", {"real.standin.message_loss": 0})
+    embodiment_of(config).standin_node(graph).spin()
     assert np.diff(stamps) == pytest.approx([0.02] * 19)
 
 

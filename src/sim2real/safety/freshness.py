@@ -17,7 +17,6 @@ class Freshness:
         self._shared_clock = shared_clock
         self._stamp = 0.0
         self._least_age = math.inf
-        self._youngest = 0.0 if shared_clock else -math.inf
 
     def is_news(self, stamp: float, now: float) -> bool:
         """Whether a message has a new stamp, and is not much later than the sensor's promptest."""
@@ -27,7 +26,7 @@ class Freshness:
         self._stamp = stamp
         if advance < 0:  # its clock was set back
             self._least_age = math.inf
-        age = max(now - stamp, self._youngest)
+        age = max(now - stamp, 0.0) if self._shared_clock else now - stamp
         self._least_age = min(self._least_age + self._DRIFT * abs(advance), age)
         return advance != 0 and age - self._least_age < self._BACKLOG
 
